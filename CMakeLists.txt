@@ -1,0 +1,52 @@
+cmake_minimum_required(VERSION 3.16)
+project(pitviper VERSION 0.1.0 LANGUAGES C)
+
+include(GNUInstallDirs)
+include(cmake/dependencies.cmake)
+include(cmake/embed.cmake)
+
+option(PITVIPER_WERROR "Treat warnings as errors" OFF)
+option(PITVIPER_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
+
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE RelWithDebInfo)
+endif()
+set(CMAKE_C_STANDARD 17)
+set(CMAKE_C_EXTENSIONS ON)
+set(CMAKE_C_FLAGS_RELWITHDEBINFO "-O2 -g")
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+
+add_compile_definitions(_GNU_SOURCE PV_VERSION="${PROJECT_VERSION}")
+add_compile_options(-Wall -Wextra -Wshadow -Wformat=2 -Wstrict-prototypes -Wmissing-prototypes
+                    -Wvla -Wundef -fstack-protector-strong)
+add_link_options(LINKER:--as-needed,-z,relro,-z,now)
+if(PITVIPER_WERROR)
+  add_compile_options(-Werror)
+endif()
+if(PITVIPER_SANITIZE)
+  add_compile_options(-O1 -fsanitize=address,undefined -fno-sanitize-recover=all)
+  add_link_options(-fsanitize=address,undefined)
+else()
+  add_compile_options(-U_FORTIFY_SOURCE -D_FORTIFY_SOURCE=2)
+endif()
+
+# Everything but main(), so that the unit tests link the same code.
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/*.c)
+list(FILTER sources EXCLUDE REGEX "/cli/main\\.c$")
+add_library(core STATIC ${sources})
+target_include_directories(core PUBLIC src)
+target_link_libraries(core PUBLIC ${PITVIPER_LIBRARIES})
+pitviper_embed_web_files(core)
+
+add_executable(pitviper src/cli/main.c)
+target_link_libraries(pitviper PRIVATE core)
+install(TARGETS pitviper)
+install(FILES LICENSE README.md TYPE DOC)
+
+pkg_check_modules(CHECK QUIET IMPORTED_TARGET check)
+if(CHECK_FOUND)
+  file(GLOB_RECURSE unit_tests CONFIGURE_DEPENDS tests/unit/*.c)
+  add_executable(unit-tests EXCLUDE_FROM_ALL ${unit_tests})
+  target_include_directories(unit-tests PRIVATE tests/unit)
+  target_link_libraries(unit-tests PRIVATE core PkgConfig::CHECK)
+endif()

@@ -1,0 +1,21 @@
+/* Allocation that cannot fail: without memory the program ends with a message.
+ * Callers bound every size that comes from outside. Results are released with free(). */
+#pragma once
+
+#include <stdarg.h>
+#include <stddef.h>
+
+#include "base/scope.h"
+
+#define PV_ALLOCATES __attribute__((returns_nonnull, warn_unused_result))
+
+/* Zeroed room for `count` items. */
+PV_ALLOCATES void *pv_alloc(size_t count, size_t size);
+PV_ALLOCATES void *pv_resize(void *block, size_t count, size_t size);
+
+PV_ALLOCATES char *pv_strdup(const char *text);
+PV_ALLOCATES char *pv_strndup(const char *text, size_t length);
+PV_ALLOCATES PV_PRINTF(1, 2) char *pv_sprintf(const char *format, ...);
+PV_ALLOCATES PV_PRINTF(1, 0) char *pv_vsprintf(const char *format, va_list arguments);
+
+#define PV_NEW(type) ((type *)pv_alloc(1, sizeof(type)))

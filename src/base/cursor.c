@@ -1,0 +1,51 @@
+#include "base/cursor.h"
+
+bool pv_cursor_literal(struct pv_cursor *cursor, const char *literal)
+{
+    size_t length = strlen(literal);
+    return length <= cursor->left && memcmp(cursor->next, literal, length) == 0 &&
+           pv_cursor_skip(cursor, length);
+}
+
+void pv_cursor_skip_blanks(struct pv_cursor *cursor)
+{
+    while (cursor->left && (*cursor->next == ' ' || *cursor->next == '\t'))
+        pv_cursor_skip(cursor, 1);
+}
+
+static unsigned digit_value(uint8_t c)
+{
+    if (c >= '0' && c <= '9')
+        return c - '0';
+    c |= 'a' - 'A';
+    return c >= 'a' && c <= 'f' ? c - 'a' + 10U : UINT8_MAX;
+}
+
+bool pv_cursor_number(struct pv_cursor *cursor, unsigned base, uint64_t *value)
+{
+    struct pv_cursor rest = *cursor;
+    pv_cursor_skip_blanks(&rest);
+    size_t before = rest.left;
+    uint64_t number = 0;
+    for (unsigned digit; rest.left && (digit = digit_value(*rest.next)) < base;) {
+        if (__builtin_mul_overflow(number, base, &number) ||
+            __builtin_add_overflow(number, digit, &number))
+            return false;
+        pv_cursor_skip(&rest, 1);
+    }
+    if (rest.left == before)
+        return false;
+    *cursor = rest;
+    *value = number;
+    return true;
+}
+
+bool pv_cursor_until(struct pv_cursor *cursor, char separator, struct pv_cursor *part)
+{
+    if (cursor->left == 0)
+        return false;
+    const uint8_t *found = memchr(cursor->next, separator, cursor->left);
+    size_t length = found ? (size_t)(found - cursor->next) : cursor->left;
+    *part = pv_cursor_over(cursor->next, length);
+    return pv_cursor_skip(cursor, length + (found != NULL));
+}

@@ -1,0 +1,59 @@
+/* The checked way through untrusted bytes. A read past the end returns false and moves nothing. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <string.h>
+
+struct pv_cursor {
+    const uint8_t *next;
+    size_t left;
+};
+
+static inline struct pv_cursor pv_cursor_over(const void *bytes, size_t size)
+{
+    return (struct pv_cursor){bytes, size};
+}
+
+static inline bool pv_cursor_skip(struct pv_cursor *cursor, size_t size)
+{
+    if (size > cursor->left)
+        return false;
+    if (size)
+        cursor->next += size;
+    cursor->left -= size;
+    return true;
+}
+
+static inline bool pv_cursor_read(struct pv_cursor *cursor, void *out, size_t size)
+{
+    if (size > cursor->left)
+        return false;
+    if (size)
+        memcpy(out, cursor->next, size);
+    return pv_cursor_skip(cursor, size);
+}
+
+/* Reads one value of the type that `out` points to, in this machine's byte order. */
+#define PV_CURSOR_GET(cursor, out) pv_cursor_read(cursor, out, sizeof(*(out)))
+
+/* The same at an offset from the cursor, which stays where it is. */
+#define PV_CURSOR_GET_AT(cursor, offset, out) pv_cursor_read_at(cursor, offset, out, sizeof(*(out)))
+
+static inline bool pv_cursor_read_at(struct pv_cursor cursor, size_t offset, void *out, size_t size)
+{
+    return pv_cursor_skip(&cursor, offset) && pv_cursor_read(&cursor, out, size);
+}
+
+/* Text. Each moves past what it matched, and nowhere if it fails. */
+
+bool pv_cursor_literal(struct pv_cursor *cursor, const char *literal);
+
+/* Digits in base 10 or 16, after any spaces or tabs. Fails on overflow. */
+bool pv_cursor_number(struct pv_cursor *cursor, unsigned base, uint64_t *value);
+
+/* Gives what lies before the next `separator`, or all the rest. Fails only at the end. */
+bool pv_cursor_until(struct pv_cursor *cursor, char separator, struct pv_cursor *part);
+
+void pv_cursor_skip_blanks(struct pv_cursor *cursor);

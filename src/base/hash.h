@@ -1,0 +1,16 @@
+/* Hashes for tables and fingerprints. None is cryptographic, and none is ever stored. */
+#pragma once
+
+#include <stddef.h>
+#include <stdint.h>
+
+/* Spreads the bits of a word; different words give different results. */
+static inline uint64_t pv_hash_word(uint64_t word)
+{
+    const uint64_t golden_ratio = 0x9e3779b97f4a7c15;
+    word = (word ^ word >> 32) * golden_ratio;
+    return word ^ word >> 29;
+}
+
+/* Passing one result as the next `seed` hashes several pieces together. */
+uint64_t pv_hash_bytes(const void *bytes, size_t size, uint64_t seed);

@@ -1,0 +1,50 @@
+#include "base/intern.h"
+
+#include <string.h>
+
+#include "base/alloc.h"
+#include "base/hash.h"
+
+enum {
+    BLOCK_SIZE = 16 * 1024,
+    ALIGNMENT = 8,
+};
+
+static const char *store(struct pv_intern *table, const void *bytes, size_t size)
+{
+    size_t padded = (size + ALIGNMENT) & ~(size_t)(ALIGNMENT - 1);
+    if (padded > table->room_size) {
+        table->room_size = PV_MAX(padded, (size_t)BLOCK_SIZE);
+        table->room = pv_alloc(table->room_size, 1);
+        PV_PUSH(&table->blocks, table->room);
+    }
+    char *copy = memcpy(table->room, bytes, size);
+    table->room += padded;
+    table->room_size -= padded;
+    return copy;
+}
+
+uint32_t pv_intern_add(struct pv_intern *table, const void *bytes, size_t size)
+{
+    /* Runs with one hash take the following keys. */
+    uint64_t key = pv_hash_bytes(bytes, size, 0);
+    for (const uint64_t *id; (id = pv_map_find(&table->ids, key)); key++) {
+        const struct pv_interned *entry = &table->entries.items[*id];
+        if (entry->size == size && memcmp(entry->bytes, bytes, size) == 0)
+            return (uint32_t)*id;
+    }
+    uint32_t id = pv_intern_count(table);
+    PV_PUSH(&table->entries, (struct pv_interned){store(table, bytes, size), size});
+    *pv_map_slot(&table->ids, key) = id;
+    return id;
+}
+
+void pv_intern_release(struct pv_intern *table)
+{
+    PV_EACH (block, &table->blocks)
+        free(*block);
+    free(table->blocks.items);
+    free(table->entries.items);
+    pv_map_release(&table->ids);
+    *table = (struct pv_intern){0};
+}

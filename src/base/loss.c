@@ -1,0 +1,13 @@
+#include "base/loss.h"
+
+#include <stddef.h>
+
+const struct pv_loss_cause pv_loss_causes[PV_LOSS_COUNT] = {
+    [PV_LOSS_MISSED_TICK] = {"missed_ticks", NULL, "ticks missed"},
+    [PV_LOSS_UNREADABLE] = {"unreadable", "[unreadable]", "stacks could not be read"},
+    [PV_LOSS_UNSTABLE] = {"unstable", "[unstable]", "stacks changed during every unpaused read"},
+    [PV_LOSS_TRUNCATED] = {"truncated", "[truncated]", "stacks were too deep to keep whole"},
+    [PV_LOSS_UNKNOWN_CODE] = {"unknown_code", "[unknown code]",
+                              "stacks hold code that was freed before it was named"},
+    [PV_LOSS_THREAD_EXITED] = {"thread_exited", NULL, "threads ended while being read"},
+};

@@ -1,0 +1,21 @@
+/* The ways in which a sample, or part of one, is lost. Each is counted, and none is logged. */
+#pragma once
+
+enum pv_loss {
+    PV_LOSS_NONE = -1,
+    PV_LOSS_MISSED_TICK,
+    PV_LOSS_UNREADABLE,
+    PV_LOSS_UNSTABLE,
+    PV_LOSS_TRUNCATED,
+    PV_LOSS_UNKNOWN_CODE,
+    PV_LOSS_THREAD_EXITED,
+    PV_LOSS_COUNT,
+};
+
+struct pv_loss_cause {
+    const char *key;     /* its name in --stats; released, so it never changes */
+    const char *frame;   /* what stands for it in a stack, or NULL if there is no sample */
+    const char *meaning; /* completes "N ..." in the summary */
+};
+
+extern const struct pv_loss_cause pv_loss_causes[PV_LOSS_COUNT];

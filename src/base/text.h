@@ -1,0 +1,44 @@
+/* Builds strings, and keeps untrusted text from being anything but text where it is shown. */
+#pragma once
+
+#include <stddef.h>
+#include <stdint.h>
+
+#include "base/array.h"
+
+/* All zeros is the empty string. */
+struct pv_text {
+    PV_ARRAY(char) bytes;
+};
+
+/* Every style gives valid UTF-8: a byte that is not part of a character becomes `\xNN`. */
+enum pv_escape {
+    PV_ESCAPE_NOTHING,   /* only that */
+    PV_ESCAPE_TERMINAL,  /* also controls, line separators and direction marks, as \xNN or \uNNNN */
+    PV_ESCAPE_COLLAPSED, /* as for the terminal, and `;`, which parts collapsed frames */
+    PV_ESCAPE_XML,       /* as for the terminal, and markup characters as entities */
+    PV_ESCAPE_JSON,      /* the inside of a JSON string, which is also safe in a <script> */
+};
+
+void pv_text_add(struct pv_text *text, const char *string);
+void pv_text_add_bytes(struct pv_text *text, const void *bytes, size_t size);
+PV_PRINTF(2, 3) void pv_text_printf(struct pv_text *text, const char *format, ...);
+void pv_text_add_escaped(struct pv_text *text, const char *string, enum pv_escape style);
+
+/* Appends a code point as UTF-8. NUL, surrogates and values past Unicode are spelled out. */
+void pv_text_add_code_point(struct pv_text *text, uint32_t code_point);
+
+/* Valid until the text next changes. */
+const char *pv_text_string(const struct pv_text *text);
+
+static inline size_t pv_text_length(const struct pv_text *text)
+{
+    return text->bytes.count;
+}
+
+/* Keeps the first `length` bytes, and the memory. */
+void pv_text_cut(struct pv_text *text, size_t length);
+void pv_text_release(struct pv_text *text);
+
+/* The part of a path after its last slash. */
+const char *pv_base_name(const char *path);
