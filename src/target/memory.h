@@ -1,0 +1,30 @@
+/* Reads a process's memory. It is never written. Failures leave the cause in errno. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+
+#include "target/process.h"
+
+/* All or nothing. */
+PV_MUST_CHECK bool pv_memory_read(struct pv_process *process, pv_address address, void *out,
+                                  size_t size);
+
+/* Reads one value of the type that `out` points to. */
+#define PV_MEMORY_GET(process, address, out) pv_memory_read(process, address, out, sizeof(*(out)))
+
+/* Reads up to the first page that is not mapped, and returns how much that was. */
+size_t pv_memory_read_some(struct pv_process *process, pv_address address, void *out, size_t size);
+
+/* The pointer stored at `address`, or 0 if it cannot be read. */
+pv_address pv_memory_pointer(struct pv_process *process, pv_address address);
+
+struct pv_piece {
+    pv_address address;
+    size_t size;
+    void *out;
+    size_t copied; /* the result: a piece ends early at a page that is not mapped */
+};
+
+/* Reads the pieces in order, in one system call if all are there. A hole costs only its piece. */
+void pv_memory_read_pieces(struct pv_process *process, struct pv_piece *pieces, size_t count);

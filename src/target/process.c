@@ -1,0 +1,207 @@
+#include "target/process.h"
+
+#include <elf.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+
+#include "base/alloc.h"
+#include "target/memory.h"
+#include "target/procfs.h"
+
+enum {
+    AUXV_LIMIT = 4096,
+    COMMAND_LIMIT = 4096, /* longer ones are of no use as a label */
+    ENTRY_PATH_SIZE = 64,
+};
+
+static bool is_live(const struct pv_process *process, pid_t tid)
+{
+    char path[ENTRY_PATH_SIZE];
+    snprintf(path, sizeof(path), "%d/stat", tid);
+    struct pv_stat stat;
+    return pv_procfs_read_stat(process->task_dir, path, &stat) && !stat.is_exiting;
+}
+
+struct reader_search {
+    struct pv_process *process;
+    bool found;
+};
+
+static void consider_reader(void *context, pid_t tid)
+{
+    struct reader_search *search = context;
+    if (!search->found && is_live(search->process, tid)) {
+        search->process->reader = tid;
+        search->found = true;
+    }
+}
+
+bool pv_process_find_reader(struct pv_process *process)
+{
+    struct reader_search search = {process, false};
+    pv_procfs_list(process->task_dir, consider_reader, &search);
+    return search.found;
+}
+
+static const char *entry_path(const struct pv_process *process, const char *name, char *path)
+{
+    snprintf(path, ENTRY_PATH_SIZE, "%d/%s", process->reader, name);
+    return path;
+}
+
+int pv_process_open_entry(struct pv_process *process, const char *name, int flags)
+{
+    char path[ENTRY_PATH_SIZE];
+    return openat(process->task_dir, entry_path(process, name, path), flags | O_CLOEXEC);
+}
+
+bool pv_process_read_entry(struct pv_process *process, const char *name, size_t limit,
+                           struct pv_text *text)
+{
+    char path[ENTRY_PATH_SIZE];
+    return pv_procfs_read(process->task_dir, entry_path(process, name, path), limit, text);
+}
+
+bool pv_process_read_link(struct pv_process *process, const char *name, struct pv_text *text)
+{
+    char path[ENTRY_PATH_SIZE];
+    return pv_procfs_read_link(process->task_dir, entry_path(process, name, path), text);
+}
+
+void pv_process_command(struct pv_process *process, struct pv_text *text)
+{
+    pv_process_read_entry(process, "cmdline", COMMAND_LIMIT, text);
+    size_t length = pv_text_length(text);
+    while (length && text->bytes.items[length - 1] == '\0')
+        length--;
+    pv_text_cut(text, length);
+    PV_EACH (byte, &text->bytes)
+        if (*byte == '\0')
+            *byte = ' ';
+}
+
+static struct pv_error *ended(const struct pv_process *process)
+{
+    return pv_error_new(PV_GONE, "process %d has ended", process->pid);
+}
+
+static struct pv_error *read_failure(struct pv_process *process, int number)
+{
+    /* A process in mid-exit refuses with the same codes as one that is off limits. */
+    if (!pv_process_find_reader(process))
+        return ended(process);
+    if (number == EPERM || number == EACCES || number == ENOSYS)
+        return pv_error_new(PV_DENIED, "cannot read process %d", process->pid);
+    return pv_error_new(PV_ABSENT, "process %d is still starting", process->pid);
+}
+
+static void parse_auxiliary_vector(struct pv_process *process, struct pv_cursor vector)
+{
+    process->exec_mark_address = process->program_headers = 0;
+    for (Elf64_auxv_t entry; PV_CURSOR_GET(&vector, &entry) && entry.a_type != AT_NULL;) {
+        if (entry.a_type == AT_RANDOM)
+            process->exec_mark_address = entry.a_un.a_val;
+        else if (entry.a_type == AT_PHDR)
+            process->program_headers = entry.a_un.a_val;
+    }
+}
+
+struct pv_error *pv_process_read_image(struct pv_process *process)
+{
+    if (!pv_process_find_reader(process))
+        return ended(process);
+    PV_AUTO(pv_text) text = {0};
+    if (!pv_process_read_entry(process, "auxv", AUXV_LIMIT, &text))
+        return read_failure(process, errno);
+    parse_auxiliary_vector(process, pv_procfs_cursor(&text));
+    if (!pv_memory_read(process, process->exec_mark_address, process->exec_mark, PV_EXEC_MARK_SIZE))
+        return read_failure(process, errno);
+
+    char path[ENTRY_PATH_SIZE];
+    snprintf(path, sizeof(path), "%d/stat", process->pid);
+    struct pv_stat stat;
+    if (!pv_procfs_read_stat(process->task_dir, path, &stat))
+        return ended(process);
+    process->stack_start = stat.stack_start;
+    process->forked_without_exec = stat.forked_without_exec;
+    return NULL;
+}
+
+bool pv_process_image_changed(struct pv_process *process)
+{
+    uint8_t mark[PV_EXEC_MARK_SIZE];
+    return !pv_memory_read(process, process->exec_mark_address, mark, sizeof(mark)) ||
+           memcmp(mark, process->exec_mark, sizeof(mark)) != 0;
+}
+
+static struct pv_error *no_such_process(pid_t id)
+{
+    return pv_error_remedy(pv_error_new(PV_GONE, "there is no process %d", id),
+                           "check the pid with ps; a container's processes have other pids on "
+                           "the host than inside it");
+}
+
+static struct pv_error *identify(struct pv_process *process, pid_t id)
+{
+    PV_AUTO_FREE char *path = pv_sprintf("/proc/%d/status", id);
+    PV_AUTO(pv_text) status = {0};
+    if (!pv_procfs_read(AT_FDCWD, path, PV_PROCFS_STATUS_LIMIT, &status))
+        return errno == ENOENT || errno == ESRCH ? no_such_process(id)
+                                                 : pv_error_errno(errno, "cannot read %s", path);
+    uint64_t pid;
+    if (!pv_procfs_number(pv_procfs_cursor(&status), "Tgid:", 10, &pid))
+        return no_such_process(id);
+    process->pid = process->reader = (pid_t)pid;
+
+    struct pv_cursor ids;
+    uint64_t inner;
+    process->in_other_pid_namespace = pv_procfs_field(pv_procfs_cursor(&status), "NSpid:", &ids) &&
+                                      pv_cursor_number(&ids, 10, &inner) &&
+                                      pv_cursor_number(&ids, 10, &inner);
+    return NULL;
+}
+
+static struct pv_error *check_kind(struct pv_process *process)
+{
+    PV_AUTO_FREE char *path = pv_sprintf("%d/stat", process->pid);
+    struct pv_stat stat;
+    if (!pv_procfs_read_stat(process->task_dir, path, &stat))
+        return no_such_process(process->pid);
+    if (stat.is_kernel_thread)
+        return pv_error_remedy(
+            pv_error_new(PV_UNSUPPORTED, "process %d is a kernel thread", process->pid),
+            "check the pid with ps");
+    if (!pv_process_find_reader(process))
+        return pv_error_remedy(
+            pv_error_new(PV_GONE, "process %d is a zombie: it has exited", process->pid),
+            "nothing is left to read; its parent, process %d, has yet to collect its status",
+            stat.parent);
+    return NULL;
+}
+
+struct pv_error *pv_process_open(pid_t id, struct pv_process **opened)
+{
+    PV_AUTO_PTR(pv_process) process = PV_NEW(struct pv_process);
+    process->task_dir = -1;
+    PV_TRY(identify(process, id));
+
+    PV_AUTO_FREE char *path = pv_sprintf("/proc/%d/task", process->pid);
+    process->task_dir = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (process->task_dir < 0)
+        return errno == ENOENT ? no_such_process(id)
+                               : pv_error_errno(errno, "cannot open %s", path);
+    PV_TRY(check_kind(process));
+
+    PV_AUTO_PTR(pv_error) error = pv_process_read_image(process);
+    if (error && error->status != PV_ABSENT)
+        return PV_TAKE(error);
+    *opened = PV_TAKE(process);
+    return NULL;
+}
+
+void pv_process_free(struct pv_process *process)
+{
+    pv_close_at(&process->task_dir);
+    free(process);
+}

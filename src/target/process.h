@@ -1,0 +1,51 @@
+/* A process seen from outside: who it is, and the handles through which it is read.
+ *
+ * The handles are bound to the process, not to its number. If the pid is reused, they fail. */
+#pragma once
+
+#include <stdbool.h>
+#include <sys/types.h>
+
+#include "base/error.h"
+#include "base/text.h"
+#include "target/address.h"
+
+#define PV_EXEC_MARK_SIZE 16
+
+struct pv_process {
+    pid_t pid;
+    pid_t reader; /* a live thread, through which memory is read: the first may have exited */
+    int task_dir; /* /proc/PID/task */
+    bool in_other_pid_namespace;
+
+    /* Facts of the program that it now runs, renewed by pv_process_read_image(). */
+    pv_address program_headers; /* of the executable */
+    pv_address stack_start;
+    bool forked_without_exec;
+    pv_address exec_mark_address;
+    uint8_t exec_mark[PV_EXEC_MARK_SIZE]; /* random bytes that the kernel gives to each exec */
+};
+
+/* `id` may be any thread of the process. Fails with PV_GONE if there is no such process or it is
+ * a zombie, with PV_UNSUPPORTED for a kernel thread, and with PV_DENIED without ptrace access. */
+PV_MUST_CHECK struct pv_error *pv_process_open(pid_t id, struct pv_process **process);
+void pv_process_free(struct pv_process *process);
+PV_DEFINE_AUTO_PTR(pv_process)
+
+/* Whether it has called exec since the image was last read. Also true once it has ended. */
+bool pv_process_image_changed(struct pv_process *process);
+
+/* Fails with PV_GONE, with PV_DENIED, or with PV_ABSENT in the middle of an exec. */
+PV_MUST_CHECK struct pv_error *pv_process_read_image(struct pv_process *process);
+
+/* Moves `reader` to a live thread. False if there is none. */
+bool pv_process_find_reader(struct pv_process *process);
+
+/* These reach the entry `name` of /proc/PID by way of a live thread, and set errno on failure. */
+int pv_process_open_entry(struct pv_process *process, const char *name, int flags);
+bool pv_process_read_entry(struct pv_process *process, const char *name, size_t limit,
+                           struct pv_text *text);
+bool pv_process_read_link(struct pv_process *process, const char *name, struct pv_text *text);
+
+/* Its arguments joined by spaces, or nothing if they cannot be read. */
+void pv_process_command(struct pv_process *process, struct pv_text *text);

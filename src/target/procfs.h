@@ -1,0 +1,49 @@
+/* Reads and parses the small text files of /proc. Failures leave the cause in errno. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+#include <sys/types.h>
+
+#include "base/cursor.h"
+#include "base/text.h"
+#include "target/address.h"
+
+/* Replaces `text` with the file `path` under the directory `dir`, or its first `limit` bytes. */
+bool pv_procfs_read(int dir, const char *path, size_t limit, struct pv_text *text);
+
+/* The same for the target of a link. */
+bool pv_procfs_read_link(int dir, const char *path, struct pv_text *text);
+
+static inline struct pv_cursor pv_procfs_cursor(const struct pv_text *text)
+{
+    return pv_cursor_over(pv_text_string(text), pv_text_length(text));
+}
+
+/* In a file of "Key: value" lines, such as `status`, finds what follows `key`, colon included. */
+bool pv_procfs_field(struct pv_cursor file, const char *key, struct pv_cursor *value);
+bool pv_procfs_number(struct pv_cursor file, const char *key, unsigned base, uint64_t *number);
+
+/* A `status` file is far smaller, unless its user is in thousands of groups. */
+#define PV_PROCFS_STATUS_LIMIT ((size_t)1 << 20)
+
+/* The kernel keeps 15 bytes of a thread's name. */
+#define PV_THREAD_NAME_SIZE 16
+
+/* The fields of a `stat` file that pitviper uses. */
+struct pv_stat {
+    char name[PV_THREAD_NAME_SIZE];
+    char state; /* R, S, D, T, t, Z, X, ... */
+    pid_t parent;
+    bool is_exiting;
+    bool is_kernel_thread;
+    bool forked_without_exec;
+    pv_address stack_start; /* the upper end of the first thread's stack */
+    int cpu;                /* on which it runs, or last ran */
+};
+
+bool pv_procfs_parse_stat(struct pv_cursor file, struct pv_stat *stat);
+bool pv_procfs_read_stat(int dir, const char *path, struct pv_stat *stat);
+
+/* Calls `visit` for each entry of the open directory whose name is a number. */
+bool pv_procfs_list(int dir, void (*visit)(void *context, pid_t id), void *context);

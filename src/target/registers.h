@@ -1,0 +1,27 @@
+/* A thread's registers, as far as they are known, numbered as DWARF numbers them. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#if defined(__x86_64__)
+#include "target/registers_x86_64.h"
+#else
+#error "pitviper runs on x86-64 only"
+#endif
+
+struct pv_registers {
+    uint64_t values[PV_REGISTER_COUNT];
+    uint64_t known; /* one bit a register */
+};
+
+static inline bool pv_registers_has(const struct pv_registers *registers, unsigned number)
+{
+    return number < PV_REGISTER_COUNT && (registers->known >> number & 1);
+}
+
+static inline void pv_registers_set(struct pv_registers *registers, unsigned number, uint64_t value)
+{
+    registers->values[number] = value;
+    registers->known |= UINT64_C(1) << number;
+}
