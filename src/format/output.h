@@ -1,0 +1,35 @@
+/* A destination that is checked before recording starts, and replaced atomically afterwards.
+ *
+ * A regular file is replaced by renaming, and keeps its mode and the symbolic links to it. Where
+ * its directory forbids that, it is overwritten once the room is reserved. "-" (standard output),
+ * /dev/stdout, devices and FIFOs are written as they are. SIGPIPE and SIGXFSZ must be ignored. */
+#pragma once
+
+#include <stdio.h>
+#include <sys/types.h>
+
+#include "base/error.h"
+
+struct pv_output;
+
+struct pv_owner {
+    uid_t uid;
+    gid_t gid;
+};
+
+/* Refuses a path that cannot be written, and creates nothing. A FIFO waits here for its reader.
+ * `owner`, unless NULL, is given any file that is new; one that exists keeps its owner. */
+PV_MUST_CHECK struct pv_error *pv_output_open(const char *path, const struct pv_owner *owner,
+                                              struct pv_output **result);
+
+/* May call `write` several times, and needs the same bytes from each call.
+ *
+ * Fails with PV_GONE if the reader of a pipe has left. After any other failure the bytes are put in
+ * a new private file in $TMPDIR or /tmp, which the remedy names. */
+PV_MUST_CHECK struct pv_error *pv_output_write(struct pv_output *output,
+                                               void (*write)(FILE *, const void *context),
+                                               const void *context);
+
+/* Accepts NULL. */
+void pv_output_free(struct pv_output *output);
+PV_DEFINE_AUTO_PTR(pv_output)
