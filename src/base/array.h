@@ -34,7 +34,7 @@
 
 /* Loops with `item` pointing to each item. The array must not grow meanwhile. */
 #define PV_EACH(item, array)                                                                       \
-    for (__typeof__((array)->items) item = (array)->items;                                         \
+    for (__typeof__(*(array)->items) *item = (array)->items;                                       \
          item && item < (array)->items + (array)->count; item++)
 
 /* Three-way comparison, for sorting. */
