@@ -3,6 +3,8 @@
 
 #include <stdbool.h>
 
+#include "profile/profile.h"
+
 enum pv_lines {
     PV_LINES_EXACT,    /* the line being run */
     PV_LINES_FUNCTION, /* the function's first line (-F) */
@@ -15,3 +17,10 @@ struct pv_view {
     bool threads;   /* each stack starts with its thread (-t) */
     bool processes; /* and before that with its process and that one's ancestors (-s) */
 };
+
+/* The line to show for a frame, or 0 for none. */
+int32_t pv_view_line(const struct pv_view *view, const struct pv_frame *frame);
+
+/* Where to say that a frame is: its source file, else its library's base name, else "". */
+const char *pv_view_place(const struct pv_view *view, const struct pv_profile *profile,
+                          const struct pv_frame *frame);

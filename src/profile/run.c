@@ -1,0 +1,42 @@
+#include "profile/run.h"
+
+#include <inttypes.h>
+
+#include "base/clock.h"
+
+/* A busy machine costs a few ticks in a hundred, and a run's ends can cost one each. */
+static const double TOLERATED_SHARE = 0.05;
+static const double TOLERATED_TICKS = 2;
+
+double pv_run_seconds(const struct pv_run *run)
+{
+    return (double)run->duration / PV_SECOND;
+}
+
+double pv_run_achieved_rate(const struct pv_run *run)
+{
+    if (run->ticks == 0)
+        return 0;
+    /* The first tick is at time 0, so a short run would seem faster than it was. */
+    if ((double)run->ticks >= pv_run_seconds(run) * run->rate)
+        return run->rate;
+    return (double)run->ticks / pv_run_seconds(run);
+}
+
+bool pv_run_kept_rate(const struct pv_run *run)
+{
+    double planned = pv_run_seconds(run) * run->rate;
+    return planned - (double)run->ticks <= PV_MAX(TOLERATED_TICKS, planned * TOLERATED_SHARE);
+}
+
+void pv_run_describe_losses(const struct pv_run *run, struct pv_text *text)
+{
+    const char *separator = "";
+    for (int loss = 0; loss < PV_LOSS_COUNT; loss++) {
+        if (run->losses[loss] == 0)
+            continue;
+        pv_text_printf(text, "%s%" PRIu64 " %s", separator, run->losses[loss],
+                       pv_loss_causes[loss].meaning);
+        separator = ", ";
+    }
+}

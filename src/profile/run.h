@@ -1,0 +1,16 @@
+/* Figures that follow from a run's counters, so that every output states the same ones. */
+#pragma once
+
+#include "base/text.h"
+#include "profile/profile.h"
+
+double pv_run_seconds(const struct pv_run *run);
+
+/* Ticks a second that took place; 0 if none did. */
+double pv_run_achieved_rate(const struct pv_run *run);
+
+/* False if the achieved rate fell short by more than chance delays explain. */
+bool pv_run_kept_rate(const struct pv_run *run);
+
+/* Appends "3 ticks missed, 1 ...", or nothing if nothing was lost. */
+void pv_run_describe_losses(const struct pv_run *run, struct pv_text *text);
