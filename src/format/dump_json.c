@@ -1,0 +1,92 @@
+/* The dump for programs to read. */
+#include <inttypes.h>
+
+#include "format/dump.h"
+#include "format/put.h"
+
+static const char *boolean(bool value)
+{
+    return value ? "true" : "false";
+}
+
+static void put_frame(FILE *out, const struct pv_profile *profile, const struct pv_view *view,
+                      const struct pv_frame *frame)
+{
+    pv_string_id file = frame->file ? frame->file : frame->module;
+    pv_put_json(out, "      {\"name\": ", pv_profile_string(profile, frame->name));
+    pv_put_json(out, ", \"filename\": ", pv_profile_string(profile, file));
+    pv_put_json_or_null(out, ", \"module\": ", pv_profile_string(profile, frame->module));
+    pv_put_json_or_null(out, ", \"short_filename\": ", pv_view_place(view, profile, frame));
+    fprintf(out, ", \"line\": %d, \"locals\": null, \"is_entry\": %s, \"is_shim_entry\": false}",
+            pv_view_line(view, frame), boolean(frame->is_entry));
+}
+
+static void put_frames(FILE *out, const struct pv_profile *profile, const struct pv_view *view,
+                       pv_stack_id stack)
+{
+    fputs("[", out);
+    for (pv_stack_id id = stack; id; id = profile->stacks.items[id].caller) {
+        fputs(id == stack ? "\n" : ",\n", out);
+        put_frame(out, profile, view, pv_profile_frame(profile, profile->stacks.items[id].frame));
+    }
+    fputs(stack ? "\n    ]" : "]", out);
+}
+
+static void put_ancestry(FILE *out, const struct pv_profile *profile, pv_process_id id)
+{
+    size_t depth = 0;
+    for (; id != PV_NO_PROCESS; id = profile->processes.items[id].parent, depth++) {
+        const struct pv_profile_process *process = &profile->processes.items[id];
+        fprintf(out, "{\"pid\": %d", process->pid);
+        pv_put_json(out, ", \"command_line\": ", pv_profile_string(profile, process->command));
+        fputs(", \"parent\": ", out);
+    }
+    fputs("null", out);
+    while (depth--)
+        fputs("}", out);
+}
+
+static void put_thread(FILE *out, const struct pv_profile *profile, const struct pv_view *view,
+                       const struct pv_sample *sample)
+{
+    const struct pv_profile_thread *thread = &profile->threads.items[sample->thread];
+    fprintf(out, "  {\n    \"pid\": %d", profile->processes.items[thread->process].pid);
+    fprintf(out, ",\n    \"thread_id\": %" PRIu64, thread->runtime_id);
+    pv_put_json_or_null(out, ",\n    \"thread_name\": ", pv_profile_string(profile, thread->name));
+    fprintf(out, ",\n    \"os_thread_id\": %d", thread->tid);
+    fprintf(out, ",\n    \"active\": %s", boolean(sample->state & PV_SAMPLE_ACTIVE));
+    fprintf(out, ",\n    \"owns_gil\": %s", boolean(sample->state & PV_SAMPLE_HOLDS_GIL));
+    fputs(",\n    \"frames\": ", out);
+    put_frames(out, profile, view, sample->stack);
+    fputs(",\n    \"process_info\": ", out);
+    put_ancestry(out, profile, view->processes ? thread->process : PV_NO_PROCESS);
+    fputs("\n  }", out);
+}
+
+static pv_process_id process_at(const struct pv_profile *profile, size_t index)
+{
+    return profile->threads.items[profile->timeline.items[index].thread].process;
+}
+
+static size_t end_of_process(const struct pv_profile *profile, size_t first)
+{
+    size_t end = first + 1;
+    while (end < profile->timeline.count && process_at(profile, end) == process_at(profile, first))
+        end++;
+    return end;
+}
+
+void pv_dump_write_json(FILE *out, const struct pv_profile *profile, const struct pv_view *view)
+{
+    const char *separator = "\n";
+    fputs("[", out);
+    for (size_t first = 0, end = 0; first < profile->timeline.count; first = end) {
+        end = end_of_process(profile, first);
+        for (size_t i = end; i > first; i--) {
+            fputs(separator, out);
+            put_thread(out, profile, view, &profile->timeline.items[i - 1]);
+            separator = ",\n";
+        }
+    }
+    fputs(profile->timeline.count ? "\n]\n" : "]\n", out);
+}

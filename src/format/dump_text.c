@@ -1,0 +1,127 @@
+/* The dump for people to read. */
+#include "base/alloc.h"
+#include "format/dump.h"
+#include "format/put.h"
+
+#define RULE "----------------------------------------"
+
+/* Parameters of the terminal's "select graphic rendition" sequence. */
+#define PLAIN NULL
+#define BOLD "1"
+#define FAINT "2"
+#define GREEN "32"
+#define CYAN "36"
+#define BOLD_YELLOW "1;33"
+
+struct writer {
+    FILE *out;
+    const struct pv_profile *profile;
+    const struct pv_view *view;
+    bool colour;
+};
+
+/* Writes `prefix` as it is, then untrusted text in a style. */
+static void put(const struct writer *writer, const char *prefix, const char *style,
+                const char *text)
+{
+    bool is_styled = writer->colour && style;
+    fputs(prefix, writer->out);
+    if (is_styled)
+        fprintf(writer->out, "\x1b[%sm", style);
+    pv_put_escaped(writer->out, text, PV_ESCAPE_TERMINAL);
+    if (is_styled)
+        fputs("\x1b[0m", writer->out);
+}
+
+static void put_string(const struct writer *writer, const char *prefix, const char *style,
+                       pv_string_id id)
+{
+    put(writer, prefix, style, pv_profile_string(writer->profile, id));
+}
+
+static void put_number(const struct writer *writer, const char *prefix, const char *style,
+                       int32_t number)
+{
+    PV_AUTO_FREE char *digits = pv_sprintf("%d", number);
+    put(writer, prefix, style, digits);
+}
+
+static void put_command(const struct writer *writer, const char *title, pv_process_id id)
+{
+    const struct pv_profile_process *process = &writer->profile->processes.items[id];
+    put_number(writer, title, BOLD_YELLOW, process->pid);
+    put_string(writer, ": ", PLAIN, process->command);
+    fputs("\n", writer->out);
+}
+
+static void put_process(const struct writer *writer, pv_process_id id)
+{
+    const struct pv_profile_process *process = &writer->profile->processes.items[id];
+    put_command(writer, "Process ", id);
+    if (process->runtime) {
+        put_string(writer, "", BOLD, process->runtime);
+        put_string(writer, " (", FAINT, process->executable);
+        fputs(")", writer->out);
+    } else {
+        put_string(writer, "", FAINT, process->executable);
+    }
+    fputs("\n", writer->out);
+    if (process->parent != PV_NO_PROCESS)
+        put_command(writer, "Parent Process ", process->parent);
+    fputs("\n", writer->out);
+}
+
+static void put_frame(const struct writer *writer, const struct pv_frame *frame)
+{
+    const char *place = pv_view_place(writer->view, writer->profile, frame);
+    int32_t line = pv_view_line(writer->view, frame);
+    put_string(writer, "    ", frame->kind == PV_FRAME_MARKER ? FAINT : GREEN, frame->name);
+    if (*place) {
+        put(writer, " (", CYAN, place);
+        if (line)
+            put_number(writer, ":", FAINT, line);
+        fputs(")", writer->out);
+    }
+    fputs("\n", writer->out);
+}
+
+static const char *state_name(uint32_t state)
+{
+    if (!(state & PV_SAMPLE_ACTIVE))
+        return "idle";
+    return state & PV_SAMPLE_HOLDS_GIL ? "active+gil" : "active";
+}
+
+static void put_thread(const struct writer *writer, const struct pv_sample *sample)
+{
+    const struct pv_profile *profile = writer->profile;
+    const struct pv_profile_thread *thread = &profile->threads.items[sample->thread];
+    put_number(writer, "Thread ", BOLD_YELLOW, thread->tid);
+    fprintf(writer->out, " (%s)", state_name(sample->state));
+    if (thread->name) {
+        put_string(writer, ": \"", PLAIN, thread->name);
+        fputs("\"", writer->out);
+    }
+    fputs("\n", writer->out);
+    for (pv_stack_id id = sample->stack; id; id = profile->stacks.items[id].caller)
+        put_frame(writer, pv_profile_frame(profile, profile->stacks.items[id].frame));
+}
+
+void pv_dump_write_text(FILE *out, const struct pv_profile *profile, const struct pv_view *view,
+                        bool colour)
+{
+    const struct writer writer = {out, profile, view, colour};
+    pv_process_id current = PV_NO_PROCESS;
+    PV_EACH (sample, &profile->timeline) {
+        pv_process_id process = profile->threads.items[sample->thread].process;
+        if (process != current) {
+            if (current != PV_NO_PROCESS) {
+                put(&writer, "\n", FAINT, RULE RULE);
+                fputs("\n", out);
+            }
+            put_process(&writer, process);
+            current = process;
+        }
+        put_thread(&writer, sample);
+    }
+}

@@ -1,0 +1,23 @@
+#include "format/stats.h"
+
+#include <inttypes.h>
+
+#include "format/put.h"
+#include "profile/run.h"
+
+void pv_stats_write(FILE *out, const struct pv_profile *profile)
+{
+    const struct pv_run *run = &profile->run;
+    pv_put_json(out, "{\n  \"engine\": ", pv_profile_string(profile, run->engine));
+    pv_put_json(out, ",\n  \"mode\": ", pv_mode_names[run->mode]);
+    fprintf(out, ",\n  \"rate\": %" PRIu32, run->rate);
+    fprintf(out, ",\n  \"achieved_rate\": %.3f", pv_run_achieved_rate(run));
+    fprintf(out, ",\n  \"duration_seconds\": %.6f", pv_run_seconds(run));
+    fprintf(out, ",\n  \"ticks\": %" PRIu64, run->ticks);
+    fprintf(out, ",\n  \"samples\": %" PRIu64, run->samples);
+    fputs(",\n  \"losses\": {", out);
+    for (int loss = 0; loss < PV_LOSS_COUNT; loss++)
+        fprintf(out, "%s\n    \"%s\": %" PRIu64, loss ? "," : "", pv_loss_causes[loss].key,
+                run->losses[loss]);
+    fputs("\n  }\n}\n", out);
+}
