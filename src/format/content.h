@@ -1,0 +1,18 @@
+/* Bytes that a function can produce on demand, and their way into a descriptor. */
+#pragma once
+
+#include <stdio.h>
+#include <sys/types.h>
+
+#include "base/scope.h"
+
+struct pv_content {
+    void (*write)(FILE *out, const void *context);
+    const void *context;
+};
+
+/* Gives 0, or the errno value of the first write that failed. The descriptor stays open. */
+PV_MUST_CHECK int pv_content_send(const struct pv_content *content, int fd);
+
+/* Produces the bytes only to count them. */
+off_t pv_content_size(const struct pv_content *content);

@@ -1,0 +1,234 @@
+#include "format/output.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#include "base/alloc.h"
+#include "base/text.h"
+#include "format/content.h"
+#include "format/entry.h"
+
+enum {
+    LONGEST_EXTENSION = 32 /* that a rescued file's name takes over */
+};
+
+struct pv_output {
+    char *path;
+    bool has_owner;
+    struct pv_owner owner;
+    bool is_stream;        /* written as it is, and never replaced */
+    int fd;                /* the stream, or the file that was there; else -1 */
+    struct pv_entry entry; /* of a regular file */
+};
+
+static const char *remedy_for(int failure)
+{
+    switch (failure) {
+    case ENOENT:
+    case ENOTDIR:
+        return "create the directory first, or choose another path";
+    case EISDIR:
+        return "give the name of a file, not of a directory";
+    case EACCES:
+    case EPERM:
+    case EROFS:
+        return "choose a path that you may write to, such as one in /tmp";
+    case ENOSPC:
+    case EDQUOT:
+        return "free some space, or choose a path on another disk";
+    default:
+        return "choose another path";
+    }
+}
+
+static struct pv_error *cannot_write(const struct pv_output *output, int failure)
+{
+    if (strcmp(output->path, "-") == 0)
+        return pv_error_errno(failure, "cannot write to standard output");
+    return pv_error_errno(failure, "cannot write '%s'", output->path);
+}
+
+/* Opening /dev/stdout anew would lose the place in a redirected file, and fails on a socket. */
+static int share_descriptor(struct pv_output *output, int fd)
+{
+    output->is_stream = true;
+    output->fd = fcntl(fd, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
+    if (output->fd < 0)
+        return errno;
+    int flags = fcntl(output->fd, F_GETFL);
+    return (flags & O_ACCMODE) == O_RDONLY ? EBADF : 0;
+}
+
+static int open_destination(struct pv_output *output)
+{
+    if (strcmp(output->path, "-") == 0)
+        return share_descriptor(output, STDOUT_FILENO);
+    int failure = pv_entry_find(&output->entry, output->path);
+    if (failure)
+        return failure;
+    int descriptor = pv_entry_descriptor(&output->entry);
+    if (descriptor >= 0)
+        return share_descriptor(output, descriptor);
+
+    /* By the whole path, so that the kernel's rules on links in shared directories apply. */
+    output->fd = open(output->path, O_WRONLY | O_NOCTTY | O_CLOEXEC);
+    if (output->fd < 0)
+        return errno == ENOENT ? pv_entry_probe(&output->entry) : errno;
+    struct stat status;
+    if (fstat(output->fd, &status) != 0)
+        return errno;
+    output->is_stream = !S_ISREG(status.st_mode) || !pv_entry_is_file(&output->entry, output->fd);
+    return 0;
+}
+
+struct pv_error *pv_output_open(const char *path, const struct pv_owner *owner,
+                                struct pv_output **result)
+{
+    PV_AUTO_PTR(pv_output) output = PV_NEW(struct pv_output);
+    *output = (struct pv_output){.path = pv_strdup(path), .has_owner = owner != NULL, .fd = -1};
+    if (owner)
+        output->owner = *owner;
+    int failure = open_destination(output);
+    if (failure)
+        return pv_error_remedy(cannot_write(output, failure), "%s", remedy_for(failure));
+    *result = PV_TAKE(output);
+    return NULL;
+}
+
+/* Some file systems have no owners, and only root may give a file away. Neither is worth the
+ * loss of a recording. */
+static void try_to_give(int fd, uid_t uid, gid_t gid)
+{
+    bool is_given = fchown(fd, uid, gid) == 0 || fchown(fd, (uid_t)-1, gid) == 0;
+    (void)is_given;
+}
+
+static void give_to_owner(const struct pv_output *output, int fd)
+{
+    if (output->has_owner)
+        try_to_give(fd, output->owner.uid, output->owner.gid);
+}
+
+static void set_rights(const struct pv_output *output, int fd)
+{
+    struct stat old;
+    if (output->fd < 0 || fstat(output->fd, &old) != 0) {
+        give_to_owner(output, fd);
+        return;
+    }
+    try_to_give(fd, old.st_uid, old.st_gid);
+    fchmod(fd, old.st_mode & ACCESSPERMS);
+}
+
+/* A network file system may report a full disk only when the file is synced. */
+static int store(const struct pv_content *content, int fd)
+{
+    int failure = pv_content_send(content, fd);
+    if (!failure && fsync(fd) != 0 && errno != EINVAL)
+        return errno;
+    return failure;
+}
+
+static int replace(const struct pv_output *output, const struct pv_content *content)
+{
+    const struct pv_entry *entry = &output->entry;
+    PV_AUTO_FREE char *name = NULL;
+    PV_AUTO_FD int fd = -1;
+    int failure = pv_entry_create_beside(entry, output->fd < 0 ? 0666 : 0600, &name, &fd);
+    if (failure)
+        return failure;
+    set_rights(output, fd);
+    failure = store(content, fd);
+    if (!failure && renameat(entry->directory, name, entry->directory, entry->name) != 0)
+        failure = errno;
+    if (failure)
+        unlinkat(entry->directory, name, 0);
+    return failure;
+}
+
+/* The room is reserved first, so that a full disk is met while the old bytes are still whole. */
+static int overwrite(int fd, const struct pv_content *content)
+{
+    struct stat old;
+    if (fstat(fd, &old) != 0 || lseek(fd, 0, SEEK_SET) != 0)
+        return errno;
+    off_t size = pv_content_size(content);
+    int failure = size > old.st_size ? posix_fallocate(fd, old.st_size, size - old.st_size) : 0;
+    if (!failure)
+        failure = store(content, fd);
+    if (ftruncate(fd, failure ? old.st_size : size) != 0 && !failure)
+        return errno;
+    return failure;
+}
+
+/* The directory is not ours, is sticky or is read-only, or the file is a mount point. */
+static bool forbids_only_replacing(int failure)
+{
+    return failure == EACCES || failure == EPERM || failure == EROFS || failure == EBUSY;
+}
+
+static int deliver(const struct pv_output *output, const struct pv_content *content)
+{
+    if (output->is_stream)
+        return pv_content_send(content, output->fd);
+    int failure = replace(output, content);
+    if (output->fd >= 0 && forbids_only_replacing(failure))
+        return overwrite(output->fd, content);
+    return failure;
+}
+
+/* Gives the path of the new file, or NULL. */
+static char *rescue_to(const char *directory, const struct pv_output *output,
+                       const struct pv_content *content)
+{
+    const char *extension = strchrnul(pv_base_name(output->path), '.');
+    if (strlen(extension) > LONGEST_EXTENSION)
+        extension = "";
+    PV_AUTO_FREE char *path = pv_sprintf("%s/pitviper-XXXXXX%s", directory, extension);
+    PV_AUTO_FD int fd = mkostemps(path, (int)strlen(extension), O_CLOEXEC);
+    if (fd < 0)
+        return NULL;
+    if (store(content, fd) != 0) {
+        unlink(path);
+        return NULL;
+    }
+    give_to_owner(output, fd);
+    return PV_TAKE(path);
+}
+
+static char *rescue(const struct pv_output *output, const struct pv_content *content)
+{
+    const char *preferred = getenv("TMPDIR");
+    char *path = preferred && *preferred ? rescue_to(preferred, output, content) : NULL;
+    return path ? path : rescue_to("/tmp", output, content);
+}
+
+struct pv_error *pv_output_write(struct pv_output *output,
+                                 void (*write)(FILE *, const void *context), const void *context)
+{
+    const struct pv_content content = {write, context};
+    int failure = deliver(output, &content);
+    if (!failure)
+        return NULL;
+    struct pv_error *error = cannot_write(output, failure);
+    if (failure == EPIPE) {
+        error->status = PV_GONE;
+        return error;
+    }
+    PV_AUTO_FREE char *rescued = rescue(output, &content);
+    if (rescued)
+        return pv_error_remedy(error, "the output was saved as '%s' instead", rescued);
+    return pv_error_remedy(error, "it could not be saved in /tmp either; %s", remedy_for(failure));
+}
+
+void pv_output_free(struct pv_output *output)
+{
+    if (!output)
+        return;
+    pv_close_at(&output->fd);
+    pv_entry_release(&output->entry);
+    free(output->path);
+    free(output);
+}
