@@ -1,0 +1,180 @@
+/* Chrome's trace events: a slice for each stretch of samples in which a thread kept a frame. */
+#include <inttypes.h>
+
+#include "base/alloc.h"
+#include "base/clock.h"
+#include "format/put.h"
+#include "format/writers.h"
+#include "profile/labels.h"
+#include "profile/run.h"
+
+struct writer {
+    FILE *out;
+    const struct pv_profile *profile;
+    int64_t period;
+    bool has_events;
+    struct pv_labels labels;
+    PV_ARRAY(char *) members; /* by label: what all its events have in common, as JSON */
+    struct pv_path before, after;
+
+    /* The last sample of each row of the viewer. After exec, two threads share a row. */
+    PV_ARRAY(const struct pv_sample *) rows;
+    struct pv_map row_numbers; /* by pid and tid; from 1 */
+};
+
+static void writer_release(struct writer *writer)
+{
+    pv_labels_release(&writer->labels);
+    PV_EACH (members, &writer->members)
+        free(*members);
+    PV_ARRAY_RELEASE(&writer->members);
+    pv_path_release(&writer->before);
+    pv_path_release(&writer->after);
+    PV_ARRAY_RELEASE(&writer->rows);
+    pv_map_release(&writer->row_numbers);
+}
+
+static int32_t pid_of(const struct pv_profile *profile, const struct pv_profile_thread *thread)
+{
+    return profile->processes.items[thread->process].pid;
+}
+
+static void begin_event(struct writer *writer, char phase, int32_t pid, int32_t tid, int64_t time)
+{
+    fprintf(writer->out,
+            "%s\n{\"ph\":\"%c\",\"cat\":\"pitviper\",\"pid\":%d,\"tid\":%d,\"ts\":%" PRId64 ",",
+            writer->has_events ? "," : "", phase, pid, tid, time / PV_MICROSECOND);
+    writer->has_events = true;
+}
+
+static void put_name(struct writer *writer, const char *kind, int32_t pid, int32_t tid,
+                     pv_string_id name)
+{
+    if (!name)
+        return;
+    begin_event(writer, 'M', pid, tid, 0);
+    pv_put_json(writer->out, "\"name\":", kind);
+    pv_put_json(writer->out, ",\"args\":{\"name\":", pv_profile_string(writer->profile, name));
+    fputs("}}", writer->out);
+}
+
+static void put_names(struct writer *writer)
+{
+    const struct pv_profile *profile = writer->profile;
+    PV_EACH (process, &profile->processes)
+        put_name(writer, "process_name", process->pid, process->pid, process->command);
+    PV_EACH (thread, &profile->threads)
+        put_name(writer, "thread_name", pid_of(profile, thread), thread->tid, thread->name);
+}
+
+static char *spell_members(const struct pv_label *label, const struct pv_view *view)
+{
+    PV_AUTO(pv_text) text = {0};
+    pv_text_add(&text, "\"name\":\"");
+    pv_text_add_escaped(&text, label->name, PV_ESCAPE_JSON);
+    pv_text_add(&text, "\",\"args\":{\"filename\":\"");
+    pv_text_add_escaped(&text, label->place, PV_ESCAPE_JSON);
+    if (view->lines == PV_LINES_NONE)
+        pv_text_add(&text, "\",\"line\":null}");
+    else
+        pv_text_printf(&text, "\",\"line\":%d}", label->line);
+    return pv_strdup(pv_text_string(&text));
+}
+
+static void put_edge(struct writer *writer, char phase, pv_thread_id id, pv_label_id label,
+                     int64_t time)
+{
+    for (pv_label_id next = (pv_label_id)writer->members.count; next <= label; next++)
+        PV_PUSH(&writer->members,
+                spell_members(pv_labels_get(&writer->labels, next), &writer->labels.view));
+    const struct pv_profile_thread *thread = &writer->profile->threads.items[id];
+    begin_event(writer, phase, pid_of(writer->profile, thread), thread->tid, time);
+    fprintf(writer->out, "%s}", writer->members.items[label]);
+}
+
+static size_t common_depth(const struct pv_path *a, const struct pv_path *b)
+{
+    size_t depth = 0, most = PV_MIN(a->labels.count, b->labels.count);
+    while (depth < most && a->labels.items[depth] == b->labels.items[depth])
+        depth++;
+    return depth;
+}
+
+/* Ends the slices of `sample` that lie below `depth`. Its path is in `before`. */
+static void end_slices(struct writer *writer, const struct pv_sample *sample, size_t depth,
+                       int64_t time)
+{
+    for (size_t i = writer->before.labels.count; i > depth; i--)
+        put_edge(writer, 'E', sample->thread, writer->before.labels.items[i - 1], time);
+}
+
+static void end_row(struct writer *writer, const struct pv_sample *last)
+{
+    pv_labels_trace(&writer->labels, last->thread, last->stack, &writer->before);
+    end_slices(writer, last, 0, last->time + writer->period);
+}
+
+/* `last` is NULL if no slice is open. */
+static void change_stack(struct writer *writer, const struct pv_sample *last,
+                         const struct pv_sample *sample)
+{
+    size_t kept = 0;
+    pv_labels_trace(&writer->labels, sample->thread, sample->stack, &writer->after);
+    if (last) {
+        pv_labels_trace(&writer->labels, last->thread, last->stack, &writer->before);
+        kept = common_depth(&writer->before, &writer->after);
+        end_slices(writer, last, kept, sample->time);
+    }
+    for (size_t i = kept; i < writer->after.labels.count; i++)
+        put_edge(writer, 'B', sample->thread, writer->after.labels.items[i], sample->time);
+}
+
+static const struct pv_sample **row_of(struct writer *writer, pv_thread_id id)
+{
+    const struct pv_profile_thread *thread = &writer->profile->threads.items[id];
+    uint64_t key = pv_map_pair((uint32_t)pid_of(writer->profile, thread), (uint32_t)thread->tid);
+    uint64_t *number = pv_map_slot(&writer->row_numbers, key);
+    if (*number == 0) {
+        PV_PUSH(&writer->rows, NULL);
+        *number = writer->rows.count;
+    }
+    return &writer->rows.items[*number - 1];
+}
+
+static void put_sample(struct writer *writer, const struct pv_sample *sample)
+{
+    const struct pv_sample **row = row_of(writer, sample->thread);
+    const struct pv_sample *last = *row;
+    *row = sample;
+
+    /* Jitter stretches one step by up to half a period. A longer gap is a tick without it. */
+    if (last && sample->time - last->time > writer->period + writer->period / 2) {
+        end_row(writer, last);
+        last = NULL;
+    }
+    if (!last || last->stack != sample->stack || last->thread != sample->thread)
+        change_stack(writer, last, sample);
+}
+
+/* At a rate that was not kept, the period asked for would make every step look like a sleep. */
+static int64_t period_of(const struct pv_run *run)
+{
+    double rate = pv_run_kept_rate(run) ? run->rate : pv_run_achieved_rate(run);
+    return rate > 0 ? (int64_t)(PV_SECOND / rate) : 0;
+}
+
+void pv_chrometrace_write(FILE *out, const struct pv_profile *profile, const struct pv_view *view)
+{
+    PV_AUTO(writer) writer = {.out = out, .profile = profile, .period = period_of(&profile->run)};
+    struct pv_view with_full_names = *view;
+    with_full_names.full_filenames = true;
+    pv_labels_init(&writer.labels, profile, &with_full_names, PV_ESCAPE_NOTHING);
+
+    fputs("[", out);
+    put_names(&writer);
+    PV_EACH (sample, &profile->timeline)
+        put_sample(&writer, sample);
+    PV_EACH (last, &writer.rows)
+        end_row(&writer, *last);
+    fputs("\n]\n", out);
+}

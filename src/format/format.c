@@ -1,0 +1,47 @@
+#include "format/format.h"
+
+#include <string.h>
+#include <strings.h>
+
+#include "format/writers.h"
+
+#define EXTENSIONS(...) ((const char *const[]){__VA_ARGS__, NULL})
+
+const struct pv_format pv_formats[] = {
+    {"flamegraph", EXTENSIONS(".svg"), PV_DETAIL_STACKS, pv_flamegraph_write},
+    {"raw", EXTENSIONS(".txt", ".raw", ".collapsed", ".folded", ".col"), PV_DETAIL_STACKS,
+     pv_raw_write},
+    {"speedscope", EXTENSIONS(".json", ".speedscope", ".speedscope.json"), PV_DETAIL_TIMELINE,
+     pv_speedscope_write},
+    {"chrometrace", EXTENSIONS(".trace.json", ".trace", ".chrometrace", ".chrometrace.json"),
+     PV_DETAIL_TIMELINE, pv_chrometrace_write},
+};
+
+const size_t pv_format_count = PV_COUNT(pv_formats);
+
+const struct pv_format *pv_format_named(const char *name)
+{
+    for (size_t i = 0; i < pv_format_count; i++)
+        if (strcasecmp(name, pv_formats[i].name) == 0)
+            return &pv_formats[i];
+    return NULL;
+}
+
+static const struct pv_format *format_with_extension(const char *wanted)
+{
+    for (size_t i = 0; i < pv_format_count; i++)
+        for (const char *const *extension = pv_formats[i].extensions; *extension; extension++)
+            if (strcasecmp(wanted, *extension) == 0)
+                return &pv_formats[i];
+    return NULL;
+}
+
+const struct pv_format *pv_format_for_path(const char *path)
+{
+    for (const char *dot = strchr(path, '.'); dot; dot = strchr(dot + 1, '.')) {
+        const struct pv_format *format = format_with_extension(dot);
+        if (format)
+            return format;
+    }
+    return NULL;
+}
