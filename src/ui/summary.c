@@ -1,0 +1,67 @@
+#include "ui/summary.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#include "profile/functions.h"
+#include "profile/run.h"
+
+enum {
+    TOP_FUNCTIONS = 5
+};
+
+static void print_functions(FILE *out, const struct pv_profile *profile, const struct pv_view *view)
+{
+    PV_AUTO(pv_functions) functions = {0};
+    pv_functions_init(&functions, profile, view);
+    double percent = 100.0 / (double)profile->run.samples;
+    fputs("\n     own   total  function\n", out);
+    for (size_t i = 0; i < PV_MIN(functions.ranked.count, TOP_FUNCTIONS); i++) {
+        const struct pv_function *function = &functions.ranked.items[i];
+        if (function->own)
+            fprintf(out, "  %5.1f%%  %5.1f%%  %s\n", (double)function->own * percent,
+                    (double)function->total * percent, function->text);
+    }
+    fputs("\n", out);
+}
+
+static void print_rate(FILE *out, const struct pv_run *run)
+{
+    fprintf(out, "%" PRIu64 " sample%s in %.1f s at %.*f Hz (%s mode).\n", run->samples,
+            run->samples == 1 ? "" : "s", pv_run_seconds(run), pv_run_achieved_rate(run) < 10,
+            pv_run_achieved_rate(run), pv_mode_names[run->mode]);
+    if (!pv_run_kept_rate(run))
+        fprintf(out, "The rate of %" PRIu32 " Hz could not be kept; try a lower --rate.\n",
+                run->rate);
+}
+
+static void print_losses(FILE *out, const struct pv_run *run)
+{
+    PV_AUTO(pv_text) losses = {0};
+    pv_run_describe_losses(run, &losses);
+    if (pv_text_length(&losses))
+        fprintf(out, "Lost: %s.\n", pv_text_string(&losses));
+}
+
+static void print_destination(FILE *out, const char *path, const char *format_name)
+{
+    PV_AUTO(pv_text) shown = {0};
+    pv_text_add_escaped(&shown, strcmp(path, "-") == 0 ? "standard output" : path,
+                        PV_ESCAPE_TERMINAL);
+    fprintf(out, "Wrote %s output to %s\n", format_name, pv_text_string(&shown));
+}
+
+void pv_summary_print(FILE *out, const struct pv_profile *profile, const struct pv_view *view,
+                      const char *path, const char *format_name)
+{
+    const struct pv_run *run = &profile->run;
+    if (run->samples)
+        print_functions(out, profile, view);
+    print_rate(out, run);
+    print_losses(out, run);
+    if (run->samples == 0 && run->mode != PV_MODE_WALL)
+        fprintf(out, "No thread was seen %s. To see where the program waits, use --mode wall.\n",
+                run->mode == PV_MODE_GIL ? "holding the GIL" : "running");
+    if (path)
+        print_destination(out, path, format_name);
+}

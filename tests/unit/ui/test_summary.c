@@ -1,0 +1,51 @@
+#include "profile/example.h"
+#include "ui/summary.h"
+#include "unit.h"
+
+static void print_summary(FILE *out, const struct pv_profile *profile, const struct pv_view *view)
+{
+    pv_summary_print(out, profile, view, "out.svg", "flamegraph");
+}
+
+static char *summarise(const struct pv_profile *profile)
+{
+    return example_text(print_summary, profile, (struct pv_view){0});
+}
+
+UNIT_TEST(test_summary_of_a_healthy_run_is_short)
+{
+    PV_AUTO(pv_profile) profile = {0};
+    example_init(&profile);
+    example_run(&profile, MAIN_THREAD, example_stack(&profile, "main:2 f:3 \x1b:4"), 75);
+    example_run(&profile, MAIN_THREAD, example_stack(&profile, "main:2 f:3 f:4"), 25);
+    PV_AUTO_FREE char *text = summarise(&profile);
+    ck_assert_str_eq(text, "\n     own   total  function\n"
+                           "   75.0%   75.0%  \\x1b (app.py:1)\n"
+                           "   25.0%  100.0%  f (app.py:1)\n\n"
+                           "100 samples in 1.0 s at 100 Hz (cpu mode).\n"
+                           "Wrote flamegraph output to out.svg\n");
+}
+
+UNIT_TEST(test_summary_states_a_missed_rate_and_each_loss)
+{
+    PV_AUTO(pv_profile) profile = {0};
+    example_init(&profile);
+    example_run(&profile, MAIN_THREAD, example_stack(&profile, "f:3"), 100);
+    profile.run.rate = 1000;
+    profile.run.losses[PV_LOSS_MISSED_TICK] = 900;
+    profile.run.losses[PV_LOSS_UNREADABLE] = 2;
+    PV_AUTO_FREE char *text = summarise(&profile);
+    assert_contains(text, "at 100 Hz (cpu mode).\nThe rate of 1000 Hz could not be kept");
+    assert_contains(text, "Lost: 900 ticks missed, 2 stacks could not be read.\n");
+}
+
+UNIT_TEST(test_run_without_samples_suggests_wall_mode_unless_it_had_it)
+{
+    PV_AUTO(pv_profile) profile = {0};
+    example_init(&profile);
+    PV_AUTO_FREE char *cpu = summarise(&profile);
+    profile.run.mode = PV_MODE_WALL;
+    PV_AUTO_FREE char *wall = summarise(&profile);
+    assert_contains(cpu, "--mode wall");
+    assert_lacks(wall, "--mode wall");
+}
