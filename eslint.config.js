@@ -1,0 +1,16 @@
+import js from "@eslint/js";
+import globals from "globals";
+
+export default [
+  js.configs.recommended,
+  {
+    rules: {
+      eqeqeq: "error",
+      "no-shadow": "error",
+      "no-var": "error",
+      "prefer-const": "error",
+    },
+  },
+  { files: ["web/**"], languageOptions: { sourceType: "script", globals: globals.browser } },
+  { files: ["tests/browser/**"], languageOptions: { globals: globals.node } },
+];
