@@ -1,0 +1,40 @@
+/* Holds one running thread still so that its stack can be copied.
+ *
+ * The thread is seized and released at each pause: one that stayed seized would get EINTR from
+ * signals that it ignores. If pitviper dies, the kernel releases it. */
+#pragma once
+
+#include "base/array.h"
+#include "target/registers.h"
+
+/* What outlasts a pause. All zeros is ready for use. */
+struct pv_pauser {
+    /* Threads that were told to stop and have not yet, for want of a CPU or because they are deep
+     * in the kernel. ptrace cannot let go of a thread before it stops. */
+    PV_ARRAY(pid_t) stragglers;
+};
+
+enum pv_hold {
+    PV_HOLD_NONE,    /* refused: it has a tracer already, ptrace is barred, or it has ended */
+    PV_HOLD_PENDING, /* it will stop before it runs any more of its own code */
+    PV_HOLD_STOPPED,
+};
+
+struct pv_pause {
+    struct pv_pauser *pauser;
+    pid_t tid;
+    enum pv_hold hold;
+    int signal; /* that it stopped to receive, and is still owed */
+};
+
+/* Never waits for more than a moment. */
+enum pv_hold pv_pause_begin(struct pv_pause *pause, struct pv_pauser *pauser, pid_t tid);
+
+/* Lets the thread run on. Safe to repeat. */
+void pv_pause_release(struct pv_pause *pause);
+
+/* Lets go of the stragglers that have stopped by now; SIGCHLD tells when one has. */
+void pv_pauser_settle(struct pv_pauser *pauser);
+
+/* Waits briefly for the last stragglers. Any others are let go when pitviper exits. */
+void pv_pauser_release(struct pv_pauser *pauser);

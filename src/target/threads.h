@@ -1,0 +1,72 @@
+/* The threads of a process as the kernel lists them, and whether each is running.
+ *
+ * A thread that sleeps costs one small read a poll, on a file that is kept open while the limit
+ * on descriptors leaves room. */
+#pragma once
+
+#include "base/array.h"
+#include "base/map.h"
+#include "target/process.h"
+#include "target/procfs.h"
+
+enum pv_activity {
+    PV_ACTIVITY_ENDED,   /* exiting or gone */
+    PV_ACTIVITY_RUNNING, /* on a CPU, or perhaps waiting for one */
+    PV_ACTIVITY_READY,   /* waiting for a CPU, for certain */
+    PV_ACTIVITY_ASLEEP,  /* or stopped, frozen, or in uninterruptible sleep */
+};
+
+/* Counters of which at least one changes whenever the thread gets a CPU. */
+struct pv_run_marks {
+    uint64_t values[2];
+};
+
+struct pv_thread {
+    pid_t tid;
+    pv_inner_tid inner_tid;
+    enum pv_activity activity; /* at the last poll */
+    bool has_run;              /* perhaps, between the last two polls */
+    bool is_gone;
+    struct pv_stat stat;
+    struct pv_run_marks marks;
+    int marks_fd, stat_fd;
+    void *attachment; /* the caller's */
+};
+
+struct pv_threads {
+    struct pv_process *process;
+    PV_ARRAY(struct pv_thread *) list; /* oldest first */
+    struct pv_map by_tid, by_inner_tid;
+    bool has_schedstat;
+    bool must_list; /* a thread has gone, and another may have taken its place in the count */
+    int kept_fd_limit;
+    void (*release_attachment)(void *attachment);
+};
+
+void pv_threads_init(struct pv_threads *threads, struct pv_process *process,
+                     void (*release_attachment)(void *attachment));
+void pv_threads_release(struct pv_threads *threads);
+
+/* Drops the threads that polls found gone and appends new ones. Returns the first new index. */
+size_t pv_threads_update(struct pv_threads *threads);
+
+/* NULL if no such thread is known. */
+const struct pv_thread *pv_threads_find_inner(const struct pv_threads *threads, pv_inner_tid tid);
+
+/* Renews `activity` and `has_run`. */
+enum pv_activity pv_thread_poll(struct pv_threads *threads, struct pv_thread *thread);
+
+/* Whether a thread that was ready or asleep at its last poll has stayed off every CPU since, so
+ * that whatever was read of its stack meanwhile is whole. */
+bool pv_thread_stayed_still(struct pv_threads *threads, struct pv_thread *thread);
+
+/* Where a thread is blocked. */
+struct pv_blocked_call {
+    int64_t number; /* negative if it is not in a system call */
+    uint64_t arguments[6];
+    pv_address sp, pc;
+};
+
+/* False if the thread is running, or if that may not be read. */
+bool pv_thread_blocked_call(const struct pv_threads *threads, const struct pv_thread *thread,
+                            struct pv_blocked_call *call);
