@@ -1,0 +1,75 @@
+#include "runtime/cpython/chain.h"
+
+#include "runtime/cpython/cycle.h"
+
+bool pv_frame_read(struct pv_snapshot *snapshot, const struct pv_layout *layout, pv_address address,
+                   struct pv_frame_bytes *copy, struct pv_python_frame *frame)
+{
+    if (address % sizeof(pv_address) ||
+        !pv_snapshot_read(snapshot, address, copy->bytes, layout->frame.size))
+        return false;
+    pv_decode_frame(layout, copy, address, frame);
+    return true;
+}
+
+enum pv_loss pv_chain_follow(struct pv_chain *chain, struct pv_snapshot *snapshot,
+                             const struct pv_layout *layout, pv_address leaf, pv_address stop)
+{
+    struct pv_cycle_guard guard = {0};
+    struct pv_frame_bytes copy = {0};
+    struct pv_python_frame frame;
+    for (pv_address address = leaf; address && address != stop; address = frame.previous) {
+        if (chain->frames.count >= PV_RUNTIME_DEPTH_LIMIT)
+            return PV_LOSS_TRUNCATED;
+        if (pv_cycle_closes(&guard, address) ||
+            !pv_frame_read(snapshot, layout, address, &copy, &frame))
+            return PV_LOSS_UNREADABLE;
+        PV_PUSH(&chain->frames, frame);
+    }
+    return PV_LOSS_NONE;
+}
+
+enum pv_loss pv_chain_read_still(struct pv_chain *chain, struct pv_snapshot *snapshot,
+                                 const struct pv_layout *layout,
+                                 const struct pv_python_state *state)
+{
+    size_t first = chain->frames.count;
+    enum pv_loss loss = pv_chain_follow(chain, snapshot, layout, state->frame, 0);
+    /* A thread can stop between publishing a new _PyCFrame and filling it in. What is left there
+     * from an earlier call may then point to a frame that has been popped. */
+    for (size_t i = first; i < chain->frames.count && layout->cframe.holds_frame; i++) {
+        const struct pv_python_frame *frame = &chain->frames.items[i];
+        if (frame->home != PV_HOME_CHUNK)
+            continue;
+        bool is_popped = frame->address >= state->top && frame->address - state->top < PV_PAGE_SIZE;
+        return is_popped ? PV_LOSS_UNREADABLE : loss;
+    }
+    return loss;
+}
+
+bool pv_chain_identify(const struct pv_chain *chain, struct pv_codes *codes, enum pv_motion motion,
+                       struct pv_runtime_stack *stack)
+{
+    PV_EACH (frame, &chain->frames) {
+        if (frame->home == PV_HOME_SHIM) {
+            if (stack->frames.count)
+                stack->frames.items[stack->frames.count - 1].is_entry = true;
+            continue;
+        }
+        struct pv_code *code = pv_codes_get(codes, frame->code, motion);
+        int32_t position;
+        if (!code || !pv_codes_position(codes, code, frame, &position))
+            return false;
+        /* Until its first traceable instruction a frame is still being built. */
+        if (frame->home == PV_HOME_CHUNK && position < code->first_traceable)
+            continue;
+        PV_PUSH(&stack->frames,
+                (struct pv_runtime_frame){frame->code, code->identity, position, frame->is_entry});
+    }
+    return true;
+}
+
+void pv_chain_release(struct pv_chain *chain)
+{
+    PV_ARRAY_RELEASE(&chain->frames);
+}

@@ -1,0 +1,27 @@
+/* Follows the chain of frames that starts at a thread state, and turns it into a stack. */
+#pragma once
+
+#include "runtime/cpython/code.h"
+
+/* Frames as CPython links them, leaf first, with shims and half-built frames. */
+struct pv_chain {
+    PV_ARRAY(struct pv_python_frame) frames;
+};
+
+bool pv_frame_read(struct pv_snapshot *snapshot, const struct pv_layout *layout, pv_address address,
+                   struct pv_frame_bytes *copy, struct pv_python_frame *frame);
+
+/* Appends the frames from `leaf` to the root, or up to but not including `stop`. */
+enum pv_loss pv_chain_follow(struct pv_chain *chain, struct pv_snapshot *snapshot,
+                             const struct pv_layout *layout, pv_address leaf, pv_address stop);
+
+/* Appends the frames of a thread that is still. */
+enum pv_loss pv_chain_read_still(struct pv_chain *chain, struct pv_snapshot *snapshot,
+                                 const struct pv_layout *layout,
+                                 const struct pv_python_state *state);
+
+/* Appends the frames that a traceback would show. False if one is not running a code object. */
+bool pv_chain_identify(const struct pv_chain *chain, struct pv_codes *codes, enum pv_motion motion,
+                       struct pv_runtime_stack *stack);
+
+void pv_chain_release(struct pv_chain *chain);

@@ -1,0 +1,76 @@
+/* Knows the code objects of one process, and notices when an address comes to hold another.
+ *
+ * A code object is copied once. Each later use is confirmed after the thread has resumed: if it
+ * looks the same then as it did before, it was the same in between. Code at an address that was
+ * lately reused is copied afresh while the thread is still. */
+#pragma once
+
+#include "base/map.h"
+#include "runtime/cpython/decode.h"
+#include "runtime/cpython/lines.h"
+#include "runtime/cpython/objects.h"
+#include "runtime/runtime.h"
+#include "target/snapshot.h"
+
+enum pv_code_part {
+    PV_CODE_NAME,
+    PV_CODE_FILE,
+    PV_CODE_LINES,
+    PV_CODE_PARTS,
+};
+
+struct pv_code {
+    pv_address address;
+    uint64_t identity;    /* a hash of its names and lines */
+    uint64_t fingerprint; /* a hash of the fields of its header that never change */
+    bool is_numbered;     /* it has a version, so the fingerprint alone tells it from others */
+    struct pv_python_contents parts[PV_CODE_PARTS];
+    uint8_t *copies[PV_CODE_PARTS];
+    int32_t first_line;
+
+    /* From 3.11; all in bytes. */
+    int64_t bytecode_size, first_traceable, frame_size;
+
+    uint64_t checked_at; /* the walk that last copied or confirmed it */
+    unsigned suspicion;  /* for how many more walks it is copied afresh */
+    bool is_stale;
+
+    /* Made when first asked for. */
+    struct pv_text name, file;
+    struct pv_line_table lines;
+    bool is_decoded;
+    PV_ARRAY(pv_address) bytecode_copies;
+    struct pv_map opcodes; /* by position */
+};
+
+struct pv_codes {
+    const struct pv_python *python;
+    struct pv_map by_address;
+    size_t size; /* roughly, in bytes */
+    pv_address code_type;
+    uint64_t walk;
+    size_t copied; /* code objects in this walk */
+    struct pv_footprint footprint;
+    struct pv_snapshot snapshot;
+    PV_ARRAY(struct pv_code *) unconfirmed;
+};
+
+/* Starts a walk. Pointers to code stay valid until the next one starts. */
+void pv_codes_begin_walk(struct pv_codes *codes);
+
+/* NULL if no code object can be read there. */
+struct pv_code *pv_codes_get(struct pv_codes *codes, pv_address address, enum pv_motion motion);
+
+/* A frame's byte offset in its bytecode. False if it points elsewhere. */
+bool pv_codes_position(struct pv_codes *codes, struct pv_code *code,
+                       const struct pv_python_frame *frame, int32_t *position);
+
+/* The opcode at a position, as it was when first asked for; or 0. */
+uint8_t pv_codes_opcode(struct pv_codes *codes, struct pv_code *code, int32_t position);
+
+/* As `confirm` and `describe` in runtime/runtime.h. */
+bool pv_codes_confirm(struct pv_codes *codes, const struct pv_runtime_stack *stack);
+bool pv_codes_describe(struct pv_codes *codes, const struct pv_runtime_frame *frame,
+                       struct pv_source_place *place);
+
+void pv_codes_release(struct pv_codes *codes);

@@ -1,0 +1,192 @@
+#include "runtime/cpython/cpython.h"
+
+#include "base/alloc.h"
+#include "runtime/cpython/binding.h"
+#include "runtime/cpython/detect.h"
+#include "runtime/cpython/moving.h"
+#include "runtime/cpython/paths.h"
+#include "runtime/cpython/pthreads.h"
+#include "runtime/cpython/thread_names.h"
+
+enum {
+    MOVING_ATTEMPTS = 16,
+    /* Frames that the copy lacks are read a moment later. The next copy has them, unless the stack
+     * is too large or too restless for that. */
+    ATTEMPTS_FOR_WHOLE_COPY = 3,
+};
+
+struct cpython {
+    struct pv_runtime runtime;
+    struct pv_python python;
+    struct pv_states states;
+    struct pv_codes codes;
+    struct pv_thread_names names;
+    struct pv_snapshot snapshot;
+    struct pv_chain chain;
+    struct pv_moving moving;
+};
+
+struct pv_runtime_thread {
+    struct pv_binding binding;
+    struct pv_footprint footprint; /* of its frames */
+    struct pv_recent_frames *recent;
+};
+
+static struct cpython *cpython_of(struct pv_runtime *runtime)
+{
+    return (struct cpython *)runtime;
+}
+
+static struct pv_error *detect(struct pv_threads *threads, const struct pv_images *images,
+                               struct pv_runtime **runtime)
+{
+    struct pv_python python;
+    PV_TRY(pv_python_detect(threads->process, images, &python));
+    python.tid_offset = pv_pthreads_published_tid_offset(images);
+
+    struct cpython *self = PV_NEW(struct cpython);
+    const struct pv_python_version *version = &python.version;
+    *self = (struct cpython){
+        .runtime.language = &pv_cpython_language,
+        .runtime.title = pv_sprintf("Python v%u.%u.%u%s", version->major, version->minor,
+                                    version->micro, version->suffix),
+        .python = python,
+        .states = {.python = &self->python, .threads = threads},
+        .codes = {.python = &self->python},
+        .moving = {.layout = &self->python.layout,
+                   .snapshot = &self->snapshot,
+                   .codes = &self->codes},
+    };
+    *runtime = &self->runtime;
+    return NULL;
+}
+
+static void free_runtime(struct pv_runtime *runtime)
+{
+    struct cpython *self = cpython_of(runtime);
+    pv_states_release(&self->states);
+    pv_codes_release(&self->codes);
+    pv_snapshot_release(&self->snapshot);
+    pv_chain_release(&self->chain);
+    pv_moving_release(&self->moving);
+    free(runtime->title);
+    free(self);
+}
+
+static struct pv_runtime_thread *new_thread(const struct pv_thread *os_thread)
+{
+    struct pv_runtime_thread *thread = PV_NEW(struct pv_runtime_thread);
+    thread->binding.thread = os_thread;
+    return thread;
+}
+
+static void free_thread(struct pv_runtime_thread *thread)
+{
+    pv_binding_release(&thread->binding);
+    pv_footprint_release(&thread->footprint);
+    free(thread->recent);
+    free(thread);
+}
+
+/* The state in the oldest interpreter, where the thread started; or NULL. */
+static const struct pv_python_state *home_state(const struct pv_runtime_thread *thread)
+{
+    const struct pv_binding *binding = &thread->binding;
+    return binding->count ? &binding->states[binding->count - 1] : NULL;
+}
+
+static enum pv_standing locate(struct pv_runtime *runtime, struct pv_runtime_thread *thread,
+                               struct pv_runtime_stack *stack)
+{
+    struct cpython *self = cpython_of(runtime);
+    enum pv_standing standing = pv_binding_locate(&thread->binding, &self->states, &self->snapshot);
+    const struct pv_python_state *home = home_state(thread);
+    stack->frames.count = 0;
+    stack->thread_id = home ? home->pthread : 0;
+    stack->is_attached = home && thread->binding.states[0].is_attached;
+    return standing;
+}
+
+static enum pv_loss walk_once(struct cpython *self, struct pv_runtime_thread *thread,
+                              enum pv_motion motion, struct pv_runtime_stack *stack)
+{
+    pv_snapshot_take(&self->snapshot, self->python.process, &thread->footprint);
+    pv_codes_begin_walk(&self->codes);
+    self->chain.frames.count = stack->frames.count = 0;
+    stack->is_attached = false;
+    enum pv_loss loss = PV_LOSS_NONE;
+    for (size_t i = 0; i < thread->binding.count && loss == PV_LOSS_NONE; i++) {
+        struct pv_python_state state;
+        if (!pv_binding_read(&self->python, &self->snapshot, &thread->binding.states[i], &state)) {
+            /* A state that is gone has no frames, but one that cannot be read may have. */
+            if (!pv_state_read(&self->snapshot, &self->python.layout,
+                               thread->binding.states[i].address, &state))
+                return PV_LOSS_UNREADABLE;
+            continue;
+        }
+        stack->is_attached |= state.is_attached;
+        if (motion == PV_MOTION_MOVING)
+            loss = pv_moving_read(&self->moving, &state, thread->recent, &self->chain);
+        else
+            loss = pv_chain_read_still(&self->chain, &self->snapshot, &self->python.layout, &state);
+    }
+    if (loss != PV_LOSS_NONE && loss != PV_LOSS_TRUNCATED)
+        return loss;
+    return pv_chain_identify(&self->chain, &self->codes, motion, stack) ? loss : PV_LOSS_UNREADABLE;
+}
+
+static enum pv_loss walk(struct pv_runtime *runtime, struct pv_runtime_thread *thread,
+                         enum pv_motion motion, struct pv_runtime_stack *stack)
+{
+    struct cpython *self = cpython_of(runtime);
+    if (motion == PV_MOTION_STILL)
+        return walk_once(self, thread, motion, stack);
+    if (!thread->recent)
+        thread->recent = PV_NEW(struct pv_recent_frames);
+    for (int attempt = 1; attempt <= MOVING_ATTEMPTS; attempt++) {
+        enum pv_loss loss = walk_once(self, thread, motion, stack);
+        /* Code that was first seen after the frames were copied may not be the code they ran. */
+        if ((loss == PV_LOSS_NONE || loss == PV_LOSS_TRUNCATED) && self->codes.copied == 0 &&
+            (self->snapshot.late_reads == 0 || attempt > ATTEMPTS_FOR_WHOLE_COPY))
+            return loss;
+    }
+    return PV_LOSS_UNSTABLE;
+}
+
+static bool confirm(struct pv_runtime *runtime, const struct pv_runtime_stack *stack)
+{
+    return pv_codes_confirm(&cpython_of(runtime)->codes, stack);
+}
+
+static bool describe(struct pv_runtime *runtime, const struct pv_runtime_frame *frame,
+                     struct pv_source_place *place)
+{
+    return pv_codes_describe(&cpython_of(runtime)->codes, frame, place);
+}
+
+static const char *shorten(struct pv_runtime *runtime, const char *file)
+{
+    return pv_python_short_path(cpython_of(runtime)->python.process, file);
+}
+
+static bool name_thread(struct pv_runtime *runtime, struct pv_runtime_thread *thread,
+                        struct pv_text *name)
+{
+    struct cpython *self = cpython_of(runtime);
+    const struct pv_python_state *home = home_state(thread);
+    return home && pv_thread_names_read(&self->names, &self->python, home->interpreter,
+                                        home->pthread, name);
+}
+
+const struct pv_language pv_cpython_language = {
+    .detect = detect,
+    .free = free_runtime,
+    .new_thread = new_thread,
+    .free_thread = free_thread,
+    .locate = locate,
+    .walk = walk,
+    .confirm = confirm,
+    .describe = describe,
+    .shorten = shorten,
+    .name_thread = name_thread,
+};

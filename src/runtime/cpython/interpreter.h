@@ -1,0 +1,23 @@
+/* One CPython found in a process: the facts from which all else is read. */
+#pragma once
+
+#include "runtime/cpython/layout.h"
+#include "target/process.h"
+
+struct pv_python_version {
+    unsigned major, minor, micro;
+    char suffix[8]; /* such as "rc1" */
+    bool free_threaded;
+};
+
+struct pv_python {
+    struct pv_process *process;
+    struct pv_python_version version;
+    struct pv_layout layout;
+    pv_address interpreters; /* of the pointer to the newest interpreter */
+    pv_address gil_holder;   /* of the pointer to the GIL's thread state; 0 if there is none */
+    uint32_t tid_offset;     /* where libc keeps a thread's id in its pthread_t; 0 if unknown */
+};
+
+/* Bounds the walk of the interpreters' list. */
+#define PV_PYTHON_INTERPRETER_LIMIT 4096

@@ -1,0 +1,15 @@
+/* The table of layouts, one for each supported version. */
+#pragma once
+
+#include "base/cursor.h"
+#include "base/error.h"
+#include "runtime/cpython/interpreter.h"
+
+/* Fails with PV_UNSUPPORTED, naming the version, if there is no layout for it. */
+PV_MUST_CHECK struct pv_error *pv_layouts_choose(const struct pv_python_version *version,
+                                                 struct pv_layout *layout);
+
+/* Overrides the fields that the process publishes in `offsets`, a copy of its _Py_DebugOffsets.
+ * Returns false, and changes nothing, if any of them is implausible. */
+bool pv_layouts_apply_published(const struct pv_python_version *version, struct pv_cursor offsets,
+                                struct pv_layout *layout);

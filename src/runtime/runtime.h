@@ -1,0 +1,92 @@
+/* A language runtime inside a process: detect it, walk a thread's frames, and name them.
+ *
+ * Each language is one folder that fills in a `pv_language`, and one row in runtime.c. The calls
+ * for a thread come in the order locate, walk, confirm, describe. Only `walk` wants it still. */
+#pragma once
+
+#include "base/loss.h"
+#include "native/image.h"
+#include "target/threads.h"
+
+/* What a runtime makes of an OS thread. */
+enum pv_standing {
+    PV_STANDING_OUTSIDE,    /* it has no frame of this language */
+    PV_STANDING_DETACHED,   /* it has frames, which cannot change until it attaches again */
+    PV_STANDING_ATTACHED,   /* it holds the GIL, or the like, and its frames may be changing */
+    PV_STANDING_UNKNOWN,    /* the runtime's tables kept changing, or are damaged */
+    PV_STANDING_NO_RUNTIME, /* the runtime has shut down or was unloaded */
+};
+
+enum pv_motion {
+    PV_MOTION_STILL,  /* the caller holds the thread, or will check that it did not move */
+    PV_MOTION_MOVING, /* it runs on meanwhile */
+};
+
+/* A frame that has yet to be named. It is compared bytewise, so it has no padding. */
+struct pv_runtime_frame {
+    pv_address code;
+    uint64_t identity; /* tells this code from any other that was, or will be, at its address */
+    int32_t position;  /* within the code */
+    uint32_t is_entry; /* native code called it */
+};
+
+struct pv_runtime_stack {
+    PV_ARRAY(struct pv_runtime_frame) frames; /* leaf first */
+    uint64_t thread_id;                       /* the runtime's own name for the thread */
+    bool is_attached;
+};
+
+/* Past this depth, the leaf end of a stack is kept. */
+#define PV_RUNTIME_DEPTH_LIMIT 65536
+
+/* The strings are the runtime's, and last until its next walk. */
+struct pv_source_place {
+    const char *function, *file;
+    int32_t line, first_line;
+};
+
+struct pv_runtime {
+    const struct pv_language *language;
+    char *title; /* such as "Python v3.12.1" */
+};
+
+/* What a runtime remembers of one OS thread. */
+struct pv_runtime_thread;
+
+struct pv_language {
+    /* Fails with PV_ABSENT if the runtime is not there or not yet running. `threads` must outlive
+     * the runtime. */
+    struct pv_error *(*detect)(struct pv_threads *threads, const struct pv_images *images,
+                               struct pv_runtime **runtime);
+    void (*free)(struct pv_runtime *runtime);
+
+    struct pv_runtime_thread *(*new_thread)(const struct pv_thread *thread);
+    void (*free_thread)(struct pv_runtime_thread *thread);
+
+    /* Empties `stack`, and sets its other members. */
+    enum pv_standing (*locate)(struct pv_runtime *runtime, struct pv_runtime_thread *thread,
+                               struct pv_runtime_stack *stack);
+
+    /* Fills `stack`, or says why not. With PV_LOSS_TRUNCATED the frames are still good. */
+    enum pv_loss (*walk)(struct pv_runtime *runtime, struct pv_runtime_thread *thread,
+                         enum pv_motion motion, struct pv_runtime_stack *stack);
+
+    /* Checks, once the thread runs again, that the walk did not rely on stale knowledge of code.
+     * If it did, the next walk will not. */
+    bool (*confirm)(struct pv_runtime *runtime, const struct pv_runtime_stack *stack);
+
+    /* False if the frame's code is no longer known. */
+    bool (*describe)(struct pv_runtime *runtime, const struct pv_runtime_frame *frame,
+                     struct pv_source_place *place);
+
+    /* The end of a source file's path that identifies it to a programmer. */
+    const char *(*shorten)(struct pv_runtime *runtime, const char *file);
+
+    /* Appends the name that the program gave to a located thread, if it has one. */
+    bool (*name_thread)(struct pv_runtime *runtime, struct pv_runtime_thread *thread,
+                        struct pv_text *name);
+};
+
+/* Tries each language. Fails with PV_ABSENT if none is running in the process. */
+PV_MUST_CHECK struct pv_error *pv_runtime_detect(struct pv_threads *threads,
+                                                 struct pv_runtime **runtime);
