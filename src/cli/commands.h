@@ -1,0 +1,16 @@
+/* The commands. */
+#pragma once
+
+#include "cli/options.h"
+
+struct pv_command {
+    const char *name;
+    enum pv_command_set id;
+    const char *summary;
+    const char *usage, *examples; /* lines that each end with a newline */
+    /* `words` are those after the options. A `*status` other than 0 overrides the usual one. */
+    struct pv_error *(*run)(struct pv_settings *settings, char **words, int *status);
+};
+
+extern const struct pv_command pv_record_command;
+extern const struct pv_command pv_dump_command;

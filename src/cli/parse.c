@@ -1,0 +1,74 @@
+#include "cli/parse.h"
+
+struct parser {
+    char **next;
+    enum pv_command_set command;
+    struct pv_settings *settings;
+};
+
+/* By its letter, or else by the first `length` characters of `name`. */
+static const struct pv_option *find(const struct parser *parser, char letter, const char *name,
+                                    size_t length)
+{
+    for (const struct pv_option *option = pv_options; option < pv_options + pv_option_count;
+         option++) {
+        bool matches = letter
+                           ? option->letter == letter
+                           : strlen(option->name) == length && !strncmp(option->name, name, length);
+        if (matches && (option->commands & parser->command))
+            return option;
+    }
+    return NULL;
+}
+
+/* `value` is what was joined to the option, or NULL. */
+static struct pv_error *apply(struct parser *parser, const struct pv_option *option,
+                              const char *value)
+{
+    if (!option->operand) {
+        *(bool *)((char *)parser->settings + option->flag) = true;
+        return value ? pv_error_new(PV_USAGE, "--%s takes no value", option->name) : NULL;
+    }
+    if (!value && (!*parser->next || strcmp(*parser->next, "--") == 0))
+        return pv_error_new(PV_USAGE, "--%s needs a value: %s", option->name, option->operand);
+    value = value ?: *parser->next++;
+    struct pv_error *error = option->parse(parser->settings, value);
+    return error ? pv_error_context(error, "'%s' is not valid for --%s", value, option->name)
+                 : NULL;
+}
+
+static struct pv_error *parse_long(struct parser *parser, const char *name)
+{
+    size_t length = strcspn(name, "=");
+    const struct pv_option *option = find(parser, 0, name, length);
+    if (!option)
+        return pv_error_new(PV_USAGE, "unknown option '--%.*s'", (int)length, name);
+    return apply(parser, option, name[length] ? name + length + 1 : NULL);
+}
+
+static struct pv_error *parse_letters(struct parser *parser, const char *letters)
+{
+    for (; *letters; letters++) {
+        const struct pv_option *option = find(parser, *letters, NULL, 0);
+        if (!option)
+            return pv_error_new(PV_USAGE, "unknown option '-%c'", *letters);
+        if (option->operand && letters[1])
+            return apply(parser, option, letters + 1 + (letters[1] == '='));
+        PV_TRY(apply(parser, option, NULL));
+    }
+    return NULL;
+}
+
+struct pv_error *pv_parse_options(char **words, enum pv_command_set command,
+                                  struct pv_settings *settings, char ***rest)
+{
+    struct parser parser = {words, command, settings};
+    while (*parser.next && (*parser.next)[0] == '-' && (*parser.next)[1]) {
+        const char *word = *parser.next++;
+        if (strcmp(word, "--") == 0)
+            break;
+        PV_TRY(word[1] == '-' ? parse_long(&parser, word + 2) : parse_letters(&parser, word + 1));
+    }
+    *rest = parser.next;
+    return NULL;
+}

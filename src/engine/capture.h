@@ -1,0 +1,22 @@
+/* What an engine makes: one thread at one moment, with its frames not yet named. */
+#pragma once
+
+#include "engine/subject.h"
+
+/* It is valid only during the call that delivers it. */
+struct pv_capture {
+    struct pv_subject *subject;
+    const struct pv_thread *thread;
+    struct pv_tracked_thread *tracked;
+    int64_t time; /* of its tick, on the monotonic clock */
+    bool is_active;
+    /* NULL if the thread has not run since its last capture, which then stands. Without frames,
+     * it is a thread that is outside the runtime. */
+    const struct pv_runtime_stack *stack;
+    enum pv_loss loss; /* why the stack is missing, or cut short */
+};
+
+struct pv_capture_sink {
+    void (*deliver)(void *context, const struct pv_capture *capture);
+    void *context;
+};

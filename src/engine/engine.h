@@ -1,0 +1,44 @@
+/* An engine decides when and how to capture threads. This is what all of them offer. */
+#pragma once
+
+#include "engine/capture.h"
+
+/* Which threads are worth the cost of a capture. The sink may still be given others. */
+enum pv_interest {
+    PV_INTEREST_ACTIVE,
+    PV_INTEREST_ATTACHED,
+    PV_INTEREST_ALL,
+};
+
+struct pv_engine_options {
+    const char *name; /* "auto", or an engine's own */
+    enum pv_interest interest;
+    bool nonblocking;
+    struct pv_capture_sink sink;
+};
+
+struct pv_engine {
+    const struct pv_engine_kind *kind;
+};
+
+struct pv_engine_kind {
+    const char *name;
+    struct pv_error *(*start)(const struct pv_engine_options *options, struct pv_engine **engine);
+
+    /* Captures the subject's threads for the tick at `time`, and keeps the subject up to date. */
+    void (*tick)(struct pv_engine *engine, struct pv_subject *subject, int64_t time);
+
+    /* Whether the engine has work that cannot wait for the next tick. If so, `attend` is to be
+     * called whenever SIGCHLD arrives. */
+    bool (*needs_attention)(const struct pv_engine *engine);
+    void (*attend)(struct pv_engine *engine);
+
+    void (*stop)(struct pv_engine *engine);
+};
+
+/* The names that pv_engine_start() takes, the default first. */
+extern const char *const pv_engine_names[];
+extern const size_t pv_engine_name_count;
+
+PV_MUST_CHECK struct pv_error *pv_engine_start(const struct pv_engine_options *options,
+                                               struct pv_engine **engine);

@@ -1,0 +1,90 @@
+#include "engine/remote/reader.h"
+
+#include <string.h>
+
+struct job {
+    struct pv_reader *reader;
+    struct pv_runtime *runtime;
+    struct pv_thread *thread;
+    struct pv_runtime_thread *in_runtime;
+};
+
+static bool has_stack(enum pv_loss loss)
+{
+    return loss == PV_LOSS_NONE || loss == PV_LOSS_TRUNCATED;
+}
+
+static enum pv_loss walk(const struct job *job, enum pv_motion motion,
+                         struct pv_runtime_stack *stack)
+{
+    return job->runtime->language->walk(job->runtime, job->in_runtime, motion, stack);
+}
+
+static bool is_same(const struct pv_runtime_stack *a, const struct pv_runtime_stack *b)
+{
+    return a->is_attached == b->is_attached && a->frames.count == b->frames.count &&
+           (a->frames.count == 0 || memcmp(a->frames.items, b->frames.items,
+                                           a->frames.count * sizeof(*a->frames.items)) == 0);
+}
+
+/* For a thread that should not be moving, though nothing holds it. */
+static enum pv_loss walk_twice(const struct job *job)
+{
+    struct pv_reader *reader = job->reader;
+    enum pv_loss loss = walk(job, PV_MOTION_STILL, &reader->stack);
+    if (has_stack(loss) && (walk(job, PV_MOTION_STILL, &reader->second_reading) != loss ||
+                            !is_same(&reader->stack, &reader->second_reading)))
+        return PV_LOSS_UNSTABLE;
+    return loss;
+}
+
+static enum pv_loss walk_running(const struct job *job, enum pv_standing standing)
+{
+    struct pv_reader *reader = job->reader;
+    if (standing == PV_STANDING_DETACHED) {
+        enum pv_loss loss = walk_twice(job);
+        if (has_stack(loss) && !reader->stack.is_attached)
+            return loss;
+    }
+    PV_AUTO(pv_pause) pause = {0};
+    if (reader->may_pause)
+        pv_pause_begin(&pause, &reader->pauser, job->thread->tid);
+    if (pause.hold == PV_HOLD_STOPPED)
+        return walk(job, PV_MOTION_STILL, &reader->stack);
+    return pause.hold == PV_HOLD_PENDING ? walk_twice(job)
+                                         : walk(job, PV_MOTION_MOVING, &reader->stack);
+}
+
+enum pv_reading pv_reader_read(struct pv_reader *reader, struct pv_subject *subject,
+                               struct pv_thread *thread, enum pv_loss *loss)
+{
+    const struct pv_language *language = subject->runtime->language;
+    struct job job = {reader, subject->runtime, thread,
+                      pv_subject_track(subject, thread)->in_runtime};
+    bool is_running = thread->activity == PV_ACTIVITY_RUNNING;
+
+    enum pv_standing standing = language->locate(job.runtime, job.in_runtime, &reader->stack);
+    if (standing == PV_STANDING_NO_RUNTIME)
+        return PV_READING_NO_RUNTIME;
+    if (standing == PV_STANDING_UNKNOWN)
+        *loss = PV_LOSS_UNREADABLE;
+    else if (standing == PV_STANDING_OUTSIDE ||
+             (standing == PV_STANDING_DETACHED && reader->only_if_attached))
+        *loss = PV_LOSS_NONE;
+    else
+        *loss =
+            is_running ? walk_running(&job, standing) : walk(&job, PV_MOTION_STILL, &reader->stack);
+
+    if (has_stack(*loss) && !language->confirm(job.runtime, &reader->stack))
+        *loss = PV_LOSS_UNKNOWN_CODE;
+    if (!is_running && !pv_thread_stayed_still(&subject->threads, thread))
+        *loss = PV_LOSS_UNSTABLE;
+    return has_stack(*loss) ? PV_READING_DONE : PV_READING_FAILED;
+}
+
+void pv_reader_release(struct pv_reader *reader)
+{
+    pv_pauser_release(&reader->pauser);
+    PV_ARRAY_RELEASE(&reader->stack.frames);
+    PV_ARRAY_RELEASE(&reader->second_reading.frames);
+}

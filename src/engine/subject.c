@@ -1,0 +1,146 @@
+#include "engine/subject.h"
+
+#include "base/alloc.h"
+#include "base/clock.h"
+#include "host/access.h"
+
+/* A process that stays without a runtime is searched less and less often: after a tenth of its
+ * age so far, at least once a second, and never for more than a tenth of the time. */
+#define SEARCH_SPACING 10
+#define LONGEST_SEARCH_GAP PV_SECOND
+
+static void leave_runtime(struct pv_tracked_thread *tracked)
+{
+    if (tracked->in_runtime)
+        tracked->language->free_thread(PV_TAKE(tracked->in_runtime));
+    tracked->is_captured = false;
+}
+
+static void free_tracked(void *attachment)
+{
+    struct pv_tracked_thread *tracked = attachment;
+    leave_runtime(tracked);
+    free(tracked->notes);
+    free(tracked);
+}
+
+struct pv_tracked_thread *pv_subject_track(struct pv_subject *subject, struct pv_thread *thread)
+{
+    if (!thread->attachment)
+        thread->attachment = PV_NEW(struct pv_tracked_thread);
+    struct pv_tracked_thread *tracked = thread->attachment;
+    if (!tracked->in_runtime) {
+        tracked->language = subject->runtime->language;
+        tracked->in_runtime = tracked->language->new_thread(thread);
+    }
+    return tracked;
+}
+
+static void search_soon(struct pv_subject *subject)
+{
+    subject->image_seen_at = pv_clock_now();
+    subject->next_search = 0;
+    subject->ran_since_search = true;
+}
+
+void pv_subject_drop_runtime(struct pv_subject *subject)
+{
+    PV_EACH (thread, &subject->threads.list)
+        if ((*thread)->attachment)
+            leave_runtime((*thread)->attachment);
+    if (subject->runtime)
+        subject->runtime->language->free(subject->runtime);
+    subject->runtime = NULL;
+    search_soon(subject);
+}
+
+struct pv_error *pv_subject_open(pid_t pid, struct pv_subject **opened)
+{
+    struct pv_process *process = NULL;
+    struct pv_error *error = pv_process_open(pid, &process);
+    if (error)
+        return pv_access_explain(error, pid);
+    struct pv_subject *subject = PV_NEW(struct pv_subject);
+    subject->process = process;
+    pv_threads_init(&subject->threads, process, free_tracked);
+    search_soon(subject);
+    *opened = subject;
+    return NULL;
+}
+
+void pv_subject_free(struct pv_subject *subject)
+{
+    pv_subject_drop_runtime(subject);
+    pv_threads_release(&subject->threads);
+    pv_process_free(subject->process);
+    pv_error_free(subject->no_runtime);
+    free(subject->notes);
+    free(subject);
+}
+
+static void set_reason(struct pv_subject *subject, struct pv_error *error)
+{
+    pv_error_free(subject->no_runtime);
+    subject->no_runtime = error ? pv_access_explain(error, subject->process->pid) : NULL;
+}
+
+/* False while the process cannot be read: in mid-exec, running a setuid program, or gone. */
+static bool follow_exec(struct pv_subject *subject)
+{
+    if (!pv_process_image_changed(subject->process))
+        return true;
+    pv_subject_drop_runtime(subject);
+    struct pv_error *error = pv_process_read_image(subject->process);
+    if (error) {
+        /* That it has ended says less than why it had no runtime before. */
+        if (error->status == PV_GONE && subject->no_runtime)
+            pv_error_free(error);
+        else
+            set_reason(subject, error);
+        return false;
+    }
+    pv_threads_release(&subject->threads);
+    pv_threads_init(&subject->threads, subject->process, free_tracked);
+    subject->image++;
+    return true;
+}
+
+void pv_subject_check_end(struct pv_subject *subject)
+{
+    PV_EACH (thread, &subject->threads.list)
+        if ((*thread)->activity != PV_ACTIVITY_ENDED)
+            return;
+    subject->has_ended = !pv_process_find_reader(subject->process);
+}
+
+static void search(struct pv_subject *subject, int64_t now)
+{
+    int64_t start = pv_clock_read(CLOCK_THREAD_CPUTIME_ID);
+    struct pv_error *error = pv_runtime_detect(&subject->threads, &subject->runtime);
+    if (error && error->status == PV_GONE)
+        pv_error_free(error);
+    else
+        set_reason(subject, error);
+    subject->had_runtime |= subject->runtime != NULL;
+    subject->ran_since_search = false;
+    int64_t cost = pv_clock_read(CLOCK_THREAD_CPUTIME_ID) - start;
+    int64_t gap = PV_MIN((now - subject->image_seen_at) / SEARCH_SPACING, LONGEST_SEARCH_GAP);
+    subject->next_search = now + PV_MAX(gap, cost * SEARCH_SPACING);
+}
+
+bool pv_subject_prepare(struct pv_subject *subject, int64_t now)
+{
+    bool is_readable = follow_exec(subject);
+    if (subject->runtime)
+        return true;
+    pv_threads_update(&subject->threads);
+    PV_EACH (thread, &subject->threads.list) {
+        pv_thread_poll(&subject->threads, *thread);
+        subject->ran_since_search |= (*thread)->has_run;
+    }
+    pv_subject_check_end(subject);
+    if (is_readable && !subject->has_ended && subject->ran_since_search &&
+        now >= subject->next_search)
+        search(subject, now);
+    return subject->runtime != NULL;
+}

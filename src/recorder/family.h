@@ -1,0 +1,34 @@
+/* The processes that are being profiled: one, or one and its descendants. */
+#pragma once
+
+#include "resolve/resolver.h"
+
+struct pv_family {
+    struct pv_resolver *resolver;
+    PV_ARRAY(struct pv_subject *) members; /* the root, then each after its parent */
+    struct pv_map by_pid;                  /* NULL for a child that may not be read */
+    bool adopts_orphans;
+    bool lacks_child_lists;
+    bool has_refusals;
+    int64_t next_full_search;
+};
+
+/* Fails as pv_subject_open() does. */
+PV_MUST_CHECK struct pv_error *pv_family_open(struct pv_family *family, pid_t root,
+                                              struct pv_resolver *resolver);
+
+/* Before the root is launched: has descendants that lose their parent become pitviper's children,
+ * so that they are found however soon that happens. */
+void pv_family_adopt_orphans(struct pv_family *family);
+
+/* Calls `visit` for each member, which must poll its threads. With `grow`, new children are added
+ * and visited too. Members other than the root are dropped once they have ended. */
+void pv_family_visit(struct pv_family *family, bool grow,
+                     void (*visit)(void *context, struct pv_subject *subject), void *context);
+
+static inline struct pv_subject *pv_family_root(const struct pv_family *family)
+{
+    return family->members.items[0];
+}
+
+void pv_family_release(struct pv_family *family);

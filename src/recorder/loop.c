@@ -1,0 +1,85 @@
+#include "recorder/loop.h"
+
+#include "base/clock.h"
+#include "base/log.h"
+#include "recorder/schedule.h"
+#include "ui/progress.h"
+
+/* An interpreter starts within milliseconds, so the first looks for it come close together. */
+#define SHORTEST_SEARCH_GAP (500 * PV_MICROSECOND)
+#define LONGEST_SEARCH_GAP (10 * PV_MILLISECOND)
+#define QUIET_WAIT PV_SECOND
+
+/* False if a signal asks for the end. */
+static bool sleep_until(const struct pv_loop *loop, int64_t deadline)
+{
+    struct pv_engine *engine = loop->sampler->engine;
+    for (;;) {
+        bool needs_attention = engine->kind->needs_attention(engine);
+        enum pv_wake wake = pv_signals_wait(loop->signals, deadline, needs_attention);
+        if (needs_attention)
+            engine->kind->attend(engine);
+        if (wake == PV_WAKE_SUSPEND)
+            pv_signals_suspend();
+        else if (wake != PV_WAKE_CHILD)
+            return wake == PV_WAKE_DEADLINE;
+    }
+}
+
+static struct pv_error *await_runtime(const struct pv_loop *loop)
+{
+    int64_t start = pv_clock_now();
+    bool has_spoken = false;
+    while (!pv_sampler_search(loop->sampler)) {
+        int64_t now = pv_clock_now();
+        int64_t gap = PV_MIN(PV_MAX((now - start) / 50, SHORTEST_SEARCH_GAP), LONGEST_SEARCH_GAP);
+        if (pv_sampler_has_ended(loop->sampler) || pv_sampler_is_hopeless(loop->sampler) ||
+            (loop->patience && now - start >= loop->patience) || !sleep_until(loop, now + gap))
+            return pv_sampler_no_runtime(loop->sampler);
+        if (!has_spoken && now - start >= QUIET_WAIT) {
+            pv_log_note("waiting for Python to start in process %d",
+                        pv_family_root(&loop->sampler->family)->process->pid);
+            has_spoken = true;
+        }
+    }
+    return NULL;
+}
+
+static void tick_until_end(const struct pv_loop *loop, struct pv_schedule *schedule)
+{
+    struct pv_run *run = &loop->profile->run;
+    PV_AUTO(pv_progress) progress = {0};
+    if (loop->shows_progress)
+        pv_progress_begin(&progress, loop->duration);
+    int64_t end = loop->duration ? schedule->start + loop->duration : INT64_MAX;
+    while (sleep_until(loop, PV_MIN(pv_schedule_deadline(schedule), end))) {
+        int64_t now = pv_clock_now();
+        run->losses[PV_LOSS_MISSED_TICK] += pv_schedule_skip_missed(schedule, now);
+        if (schedule->slot >= schedule->slot_count)
+            return;
+        uint64_t samples_before = run->samples;
+        pv_sampler_tick(loop->sampler, pv_schedule_slot_start(schedule, schedule->slot++));
+        bool has_ended = pv_sampler_has_ended(loop->sampler);
+        run->ticks += !has_ended || run->samples != samples_before;
+        if (has_ended)
+            return;
+        run->duration = now - schedule->start;
+        pv_progress_update(&progress, run);
+    }
+}
+
+struct pv_error *pv_loop_run(const struct pv_loop *loop)
+{
+    pv_schedule_be_punctual();
+    PV_TRY(await_runtime(loop));
+
+    struct pv_run *run = &loop->profile->run;
+    struct pv_schedule schedule;
+    pv_schedule_init(&schedule, pv_clock_now(), loop->rate, loop->duration);
+    loop->sampler->resolver.first_tick = schedule.start;
+    run->rate = loop->rate;
+    run->started = pv_clock_read(CLOCK_REALTIME);
+    tick_until_end(loop, &schedule);
+    run->duration = pv_clock_now() - schedule.start;
+    return NULL;
+}

@@ -1,0 +1,19 @@
+/* The run loop: waits for a runtime, then ticks until the time is up, the process has ended, or a
+ * signal asks for the end. */
+#pragma once
+
+#include "recorder/sampler.h"
+#include "recorder/signals.h"
+
+struct pv_loop {
+    struct pv_sampler *sampler;
+    struct pv_signals *signals;
+    struct pv_profile *profile;
+    uint32_t rate;
+    int64_t duration; /* nanoseconds from the first tick; 0 for no limit */
+    int64_t patience; /* for a runtime to appear; 0 for no limit */
+    bool shows_progress;
+};
+
+/* Fills in the profile's run. Fails only if no runtime was ever seen. */
+PV_MUST_CHECK struct pv_error *pv_loop_run(const struct pv_loop *loop);

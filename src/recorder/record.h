@@ -1,0 +1,22 @@
+/* Records a process, or a program that it launches, and writes the result. */
+#pragma once
+
+#include "format/format.h"
+#include "recorder/sampler.h"
+
+struct pv_record_options {
+    struct pv_sampler_options sampler;
+    pid_t pid;            /* or else */
+    char *const *program; /* its arguments, ending with NULL */
+    bool capture;
+    uint32_t rate;
+    int64_t duration; /* nanoseconds; 0 for no limit */
+    const char *output;
+    const char *stats; /* may be NULL */
+    const struct pv_format *format;
+    struct pv_view view;
+    bool hide_progress;
+};
+
+/* `*status` is that of a launched program that ended by itself, also on failure; else 0. */
+PV_MUST_CHECK struct pv_error *pv_record(const struct pv_record_options *options, int *status);

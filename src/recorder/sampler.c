@@ -1,0 +1,109 @@
+#include "recorder/sampler.h"
+
+#include <sys/resource.h>
+
+#include "base/clock.h"
+
+static const enum pv_interest interest_by_mode[PV_MODE_COUNT] = {
+    [PV_MODE_CPU] = PV_INTEREST_ACTIVE,
+    [PV_MODE_WALL] = PV_INTEREST_ALL,
+    [PV_MODE_GIL] = PV_INTEREST_ATTACHED,
+};
+
+/* Each thread's files are cheaper to keep open than to open at each tick. */
+static void raise_descriptor_limit(void)
+{
+    struct rlimit files;
+    if (getrlimit(RLIMIT_NOFILE, &files) != 0)
+        return;
+    files.rlim_cur = files.rlim_max;
+    setrlimit(RLIMIT_NOFILE, &files);
+}
+
+struct pv_error *pv_sampler_open(struct pv_sampler *sampler, pid_t pid,
+                                 const struct pv_sampler_options *options,
+                                 struct pv_profile *profile)
+{
+    raise_descriptor_limit();
+    sampler->options = *options;
+    pv_resolver_init(&sampler->resolver, profile);
+    sampler->resolver.hides_native_threads = options->no_native_threads;
+    PV_TRY(pv_family_open(&sampler->family, pid, &sampler->resolver));
+
+    struct pv_engine_options engine_options = {
+        .name = options->engine,
+        .interest = interest_by_mode[options->mode],
+        .nonblocking = options->nonblocking,
+        .sink = pv_resolver_sink(&sampler->resolver),
+    };
+    PV_TRY(pv_engine_start(&engine_options, &sampler->engine));
+    profile->run.mode = options->mode;
+    profile->run.engine = pv_profile_add_string(profile, sampler->engine->kind->name);
+    return NULL;
+}
+
+static void search_subject(void *context, struct pv_subject *subject)
+{
+    struct pv_sampler *sampler = context;
+    sampler->has_seen_runtime |= pv_subject_prepare(subject, pv_clock_now());
+}
+
+bool pv_sampler_search(struct pv_sampler *sampler)
+{
+    pv_family_visit(&sampler->family, sampler->options.subprocesses, search_subject, sampler);
+    return sampler->has_seen_runtime;
+}
+
+struct tick {
+    struct pv_sampler *sampler;
+    int64_t time;
+};
+
+static void tick_subject(void *context, struct pv_subject *subject)
+{
+    const struct tick *tick = context;
+    tick->sampler->engine->kind->tick(tick->sampler->engine, subject, tick->time);
+}
+
+void pv_sampler_tick(struct pv_sampler *sampler, int64_t time)
+{
+    struct tick tick = {sampler, time};
+    pv_family_visit(&sampler->family, sampler->options.subprocesses, tick_subject, &tick);
+}
+
+bool pv_sampler_has_ended(const struct pv_sampler *sampler)
+{
+    return pv_family_root(&sampler->family)->has_ended;
+}
+
+bool pv_sampler_is_hopeless(const struct pv_sampler *sampler)
+{
+    const struct pv_error *reason = pv_family_root(&sampler->family)->no_runtime;
+    return reason && reason->status == PV_UNSUPPORTED && !sampler->options.subprocesses;
+}
+
+struct pv_error *pv_sampler_no_runtime(struct pv_sampler *sampler)
+{
+    struct pv_subject *root = pv_family_root(&sampler->family);
+    PV_EACH (member, &sampler->family.members)
+        if ((*member)->no_runtime && (*member)->no_runtime->status != PV_ABSENT)
+            return PV_TAKE((*member)->no_runtime);
+    if (sampler->options.subprocesses)
+        return pv_error_remedy(
+            pv_error_new(PV_ABSENT, "no Python program was seen in process %d or its descendants",
+                         root->process->pid),
+            "check the pid or the command");
+    if (root->no_runtime)
+        return PV_TAKE(root->no_runtime);
+    return pv_error_new(PV_GONE, "process %d ended before any Python was seen in it",
+                        root->process->pid);
+}
+
+void pv_sampler_release(struct pv_sampler *sampler)
+{
+    if (sampler->engine)
+        sampler->engine->kind->stop(sampler->engine);
+    sampler->engine = NULL;
+    pv_family_release(&sampler->family);
+    pv_resolver_release(&sampler->resolver);
+}

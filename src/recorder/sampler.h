@@ -1,0 +1,45 @@
+/* The pipeline put together: an engine that reads a family of processes into a profile. */
+#pragma once
+
+#include "engine/engine.h"
+#include "recorder/family.h"
+
+struct pv_sampler_options {
+    const char *engine;
+    enum pv_mode mode;
+    bool subprocesses;
+    bool nonblocking;
+    bool no_native_threads;
+};
+
+/* All zeros can be released. Once it is open, it must not be moved. */
+struct pv_sampler {
+    struct pv_sampler_options options;
+    struct pv_resolver resolver;
+    struct pv_family family;
+    struct pv_engine *engine;
+    bool has_seen_runtime;
+};
+
+/* Sets the profile's mode and engine. Also raises pitviper's own limit on descriptors, so a
+ * program is to be launched before. */
+PV_MUST_CHECK struct pv_error *pv_sampler_open(struct pv_sampler *sampler, pid_t pid,
+                                               const struct pv_sampler_options *options,
+                                               struct pv_profile *profile);
+
+/* Looks for a runtime without taking samples. Returns `has_seen_runtime`. */
+bool pv_sampler_search(struct pv_sampler *sampler);
+
+/* Takes one tick's samples. */
+void pv_sampler_tick(struct pv_sampler *sampler, int64_t time);
+
+/* Whether the first process has ended. */
+bool pv_sampler_has_ended(const struct pv_sampler *sampler);
+
+/* Whether waiting for a runtime is in vain: the one that the process has cannot be read. */
+bool pv_sampler_is_hopeless(const struct pv_sampler *sampler);
+
+/* Why no runtime has been seen. */
+PV_FAILURE struct pv_error *pv_sampler_no_runtime(struct pv_sampler *sampler);
+
+void pv_sampler_release(struct pv_sampler *sampler);

@@ -1,0 +1,96 @@
+#include "recorder/signals.h"
+
+#include <errno.h>
+
+#include "base/clock.h"
+
+/* They are blocked rather than ignored, so what a launched program inherits is left alone. */
+static sigset_t write_failures(void)
+{
+    sigset_t set;
+    sigemptyset(&set);
+    sigaddset(&set, SIGPIPE);
+    sigaddset(&set, SIGXFSZ);
+    return set;
+}
+
+void pv_signals_ignore_write_failures(void)
+{
+    sigset_t set = write_failures();
+    sigprocmask(SIG_BLOCK, &set, NULL);
+}
+
+void pv_signals_hold(struct pv_signals *signals)
+{
+    *signals = (struct pv_signals){.is_held = true};
+    sigemptyset(&signals->awaited);
+    sigaddset(&signals->awaited, SIGINT);
+    sigaddset(&signals->awaited, SIGTERM);
+    sigaddset(&signals->awaited, SIGTSTP);
+    struct sigaction hangup;
+    /* nohup ignores it. */
+    if (sigaction(SIGHUP, NULL, &hangup) == 0 && hangup.sa_handler != SIG_IGN)
+        sigaddset(&signals->awaited, SIGHUP);
+
+    sigset_t blocked = signals->awaited;
+    sigaddset(&blocked, SIGCHLD);
+    sigprocmask(SIG_BLOCK, &blocked, &signals->original_mask);
+    /* While it is ignored, the kernel neither sends it nor keeps a child's exit status. */
+    sigaction(SIGCHLD, &(struct sigaction){.sa_handler = SIG_DFL}, &signals->original_child_action);
+}
+
+enum pv_wake pv_signals_wait(struct pv_signals *signals, int64_t deadline, bool for_child)
+{
+    sigset_t set = signals->awaited;
+    if (for_child)
+        sigaddset(&set, SIGCHLD);
+    siginfo_t info;
+    int number;
+    do {
+        struct timespec span = pv_clock_span(deadline - pv_clock_now());
+        number = sigtimedwait(&set, &info, &span);
+    } while (number < 0 && errno == EINTR);
+    if (number < 0)
+        return PV_WAKE_DEADLINE;
+    if (number == SIGCHLD)
+        return PV_WAKE_CHILD;
+    if (number == SIGTSTP)
+        return PV_WAKE_SUSPEND;
+    signals->stop_signal = number;
+    signals->is_from_terminal = info.si_code == SI_KERNEL && number == SIGINT;
+    return PV_WAKE_STOP;
+}
+
+void pv_signals_suspend(void)
+{
+    sigset_t set;
+    sigemptyset(&set);
+    sigaddset(&set, SIGTSTP);
+    raise(SIGTSTP);
+    sigprocmask(SIG_UNBLOCK, &set, NULL);
+    sigprocmask(SIG_BLOCK, &set, NULL);
+}
+
+static void restore(const struct pv_signals *signals)
+{
+    sigaction(SIGCHLD, &signals->original_child_action, NULL);
+    sigprocmask(SIG_SETMASK, &signals->original_mask, NULL);
+}
+
+void pv_signals_restore_for_exec(const struct pv_signals *signals)
+{
+    restore(signals);
+    sigset_t set = write_failures();
+    sigprocmask(SIG_UNBLOCK, &set, NULL);
+}
+
+void pv_signals_release(struct pv_signals *signals)
+{
+    if (!signals->is_held)
+        return;
+    /* sudo and timeout pass on a signal that the whole process group has already had. */
+    while (signals->stop_signal && pv_signals_wait(signals, 0, false) != PV_WAKE_DEADLINE)
+        ;
+    restore(signals);
+    signals->is_held = false;
+}

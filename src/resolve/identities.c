@@ -1,0 +1,111 @@
+#include "resolve/identities.h"
+
+#include "base/alloc.h"
+#include "base/clock.h"
+
+/* A name is set just after a thread starts and seldom later, so it is read again each time the
+ * thread's age has doubled, and at least this often while it runs. */
+#define LONGEST_NAMING_GAP (2 * PV_SECOND)
+
+struct subject_notes {
+    pv_process_id parent, id;
+    unsigned image;
+    bool is_entered;
+    bool has_samples;
+    pv_thread_id all_threads;
+};
+
+struct pv_thread_notes *pv_identities_notes(const struct pv_capture *capture)
+{
+    if (!capture->tracked->notes)
+        capture->tracked->notes = PV_NEW(struct pv_thread_notes);
+    return capture->tracked->notes;
+}
+
+static void describe_process(struct pv_profile *profile, struct pv_subject *subject,
+                             struct pv_profile_process *entry)
+{
+    PV_AUTO(pv_text) text = {0};
+    pv_process_command(subject->process, &text);
+    entry->command = pv_profile_add_string(profile, pv_text_string(&text)) ?: entry->command;
+    pv_process_read_link(subject->process, "exe", &text);
+    entry->executable = pv_profile_add_string(profile, pv_text_string(&text)) ?: entry->executable;
+    if (subject->runtime)
+        entry->runtime = pv_profile_add_string(profile, subject->runtime->title);
+}
+
+/* A process is entered when it first matters, so that brief helpers leave nothing behind. */
+static struct subject_notes *enter_process(struct pv_profile *profile, struct pv_subject *subject)
+{
+    struct subject_notes *notes = subject->notes;
+    if (notes->is_entered && notes->image == subject->image)
+        return notes;
+    struct pv_profile_process entry = {.pid = subject->process->pid, .parent = notes->parent};
+    describe_process(profile, subject, &entry);
+    notes->id = pv_profile_add_process(profile, entry);
+    notes->image = subject->image;
+    notes->is_entered = true;
+    notes->has_samples = false;
+    return notes;
+}
+
+void pv_identities_add_subject(struct pv_profile *profile, struct pv_subject *subject,
+                               struct pv_subject *parent)
+{
+    struct subject_notes *notes = PV_NEW(struct subject_notes);
+    notes->parent = parent ? enter_process(profile, parent)->id : PV_NO_PROCESS;
+    subject->notes = notes;
+}
+
+static void name_thread(struct pv_profile *profile, const struct pv_capture *capture,
+                        struct pv_profile_thread *entry)
+{
+    struct pv_runtime *runtime = capture->subject->runtime;
+    PV_AUTO(pv_text) name = {0};
+    if (runtime->language->name_thread(runtime, capture->tracked->in_runtime, &name))
+        entry->name = pv_profile_add_string(profile, pv_text_string(&name));
+    else if (!entry->runtime_id)
+        entry->name = pv_profile_add_string(profile, capture->thread->stat.name);
+}
+
+static pv_thread_id enter_thread(struct pv_profile *profile, const struct pv_capture *capture,
+                                 pv_process_id process)
+{
+    struct pv_thread_notes *notes = pv_identities_notes(capture);
+    if (!notes->is_entered) {
+        struct pv_profile_thread entry = {.process = process, .tid = capture->thread->tid};
+        notes->id = pv_profile_add_thread(profile, entry);
+        notes->is_entered = true;
+        notes->first_seen = capture->time;
+    }
+    if (!capture->stack && notes->next_naming)
+        return notes->id;
+    struct pv_profile_thread *entry = &profile->threads.items[notes->id];
+    if (capture->stack && capture->stack->thread_id && !entry->runtime_id) {
+        entry->runtime_id = capture->stack->thread_id;
+        entry->name = 0;
+    }
+    /* A thread that goes to sleep without a name gets no later chance. */
+    if (capture->time >= notes->next_naming || (!entry->name && !capture->is_active)) {
+        name_thread(profile, capture, entry);
+        notes->next_naming =
+            capture->time + PV_MIN(capture->time - notes->first_seen, LONGEST_NAMING_GAP);
+    }
+    return notes->id;
+}
+
+pv_thread_id pv_identities_thread(struct pv_profile *profile, const struct pv_capture *capture)
+{
+    struct subject_notes *notes = enter_process(profile, capture->subject);
+    if (!notes->has_samples) {
+        /* It may have been entered as a parent, before it had a runtime. */
+        if (!profile->processes.items[notes->id].runtime)
+            describe_process(profile, capture->subject, &profile->processes.items[notes->id]);
+        if (profile->detail == PV_DETAIL_STACKS)
+            notes->all_threads =
+                pv_profile_add_thread(profile, (struct pv_profile_thread){.process = notes->id});
+        notes->has_samples = true;
+    }
+    return profile->detail == PV_DETAIL_STACKS ? notes->all_threads
+                                               : enter_thread(profile, capture, notes->id);
+}

@@ -1,0 +1,26 @@
+/* Enters a capture's process and thread into the profile, and keeps their names current. */
+#pragma once
+
+#include "engine/capture.h"
+#include "profile/profile.h"
+
+/* What the resolver keeps with each thread, as pv_tracked_thread.notes. */
+struct pv_thread_notes {
+    /* Its last capture, which stands while it sleeps. */
+    pv_stack_id stack;
+    enum pv_loss loss;
+    bool holds_gil, is_native;
+
+    bool is_entered;
+    pv_thread_id id;
+    int64_t first_seen, next_naming;
+};
+
+struct pv_thread_notes *pv_identities_notes(const struct pv_capture *capture);
+
+/* `parent` is a subject that was added, or NULL. */
+void pv_identities_add_subject(struct pv_profile *profile, struct pv_subject *subject,
+                               struct pv_subject *parent);
+
+/* The entry that the capture's sample belongs to. */
+pv_thread_id pv_identities_thread(struct pv_profile *profile, const struct pv_capture *capture);

@@ -1,0 +1,23 @@
+/* Turns captures into the samples of a profile, whichever engine made them. */
+#pragma once
+
+#include "engine/capture.h"
+#include "resolve/frames.h"
+
+struct pv_resolver {
+    struct pv_profile *profile;
+    bool hides_native_threads;
+    int64_t first_tick; /* sample times count from this */
+    struct pv_frame_names names;
+    struct pv_text text;
+};
+
+void pv_resolver_init(struct pv_resolver *resolver, struct pv_profile *profile);
+void pv_resolver_release(struct pv_resolver *resolver);
+
+/* Must come before a subject's first capture. `parent` is a subject that was added, or NULL. */
+void pv_resolver_add_subject(struct pv_resolver *resolver, struct pv_subject *subject,
+                             struct pv_subject *parent);
+
+/* Adds a sample if the profile's mode wants the capture, and counts what was lost of it. */
+struct pv_capture_sink pv_resolver_sink(struct pv_resolver *resolver);
