@@ -14,6 +14,9 @@ enum {
     PATH_SIZE = 48,
     SMALL_FILE_SIZE = 1536, /* more than the longest `stat` */
     RESERVED_FDS = 16,
+    /* A thread that keeps running has its `stat` read only this often, for its name and CPU. */
+    POLLS_PER_STAT = 32,
+    STEADY_POLLS = 4,
 };
 
 struct small_file {
@@ -106,11 +109,22 @@ static bool same_marks(const struct pv_run_marks *a, const struct pv_run_marks *
     return memcmp(a, b, sizeof(*a)) == 0;
 }
 
+/* With cold caches, `stat` costs three times as much as `syscall`, which says only this. */
+static bool is_still_running(const struct pv_threads *threads, struct pv_thread *thread)
+{
+    struct small_file file;
+    return thread->running_polls >= STEADY_POLLS && thread->running_polls % POLLS_PER_STAT != 0 &&
+           read_small(threads, thread, "syscall", &thread->call_fd, &file) &&
+           pv_cursor_literal(&file.text, "running");
+}
+
 enum pv_activity pv_thread_poll(struct pv_threads *threads, struct pv_thread *thread)
 {
     thread->has_run = true;
     if (!is_resting(thread->activity)) {
-        thread->activity = read_activity(threads, thread);
+        if (!is_still_running(threads, thread))
+            thread->activity = read_activity(threads, thread);
+        thread->running_polls = thread->activity == PV_ACTIVITY_RUNNING ? thread->running_polls + 1 : 0;
         if (!is_resting(thread->activity))
             return thread->activity;
         thread->marks.values[0] = UINT64_MAX;
@@ -128,6 +142,11 @@ enum pv_activity pv_thread_poll(struct pv_threads *threads, struct pv_thread *th
     thread->has_run = !same_marks(&marks, &thread->marks) || !is_resting(thread->activity);
     thread->marks = marks;
     return thread->activity;
+}
+
+void pv_thread_doubt_running(struct pv_thread *thread)
+{
+    thread->running_polls = 0;
 }
 
 bool pv_thread_stayed_still(struct pv_threads *threads, struct pv_thread *thread)
@@ -184,6 +203,7 @@ static void add_if_new(void *context, pid_t tid)
         .activity = PV_ACTIVITY_RUNNING,
         .marks_fd = -1,
         .stat_fd = -1,
+        .call_fd = -1,
     };
     if (threads->process->in_other_pid_namespace && !read_inner_tid(threads, thread))
         return;
@@ -200,6 +220,7 @@ static void drop(struct pv_threads *threads, struct pv_thread *thread)
         threads->release_attachment(thread->attachment);
     pv_close_at(&thread->marks_fd);
     pv_close_at(&thread->stat_fd);
+    pv_close_at(&thread->call_fd);
     free(thread);
 }
 

@@ -29,7 +29,8 @@ struct pv_thread {
     bool is_gone;
     struct pv_stat stat;
     struct pv_run_marks marks;
-    int marks_fd, stat_fd;
+    unsigned running_polls; /* in a row */
+    int marks_fd, stat_fd, call_fd;
     void *attachment; /* the caller's */
 };
 
@@ -55,6 +56,9 @@ const struct pv_thread *pv_threads_find_inner(const struct pv_threads *threads, 
 
 /* Renews `activity` and `has_run`. */
 enum pv_activity pv_thread_poll(struct pv_threads *threads, struct pv_thread *thread);
+
+/* For a thread that seemed to be running but had no CPU: the next polls will look more closely. */
+void pv_thread_doubt_running(struct pv_thread *thread);
 
 /* Whether a thread that was ready or asleep at its last poll has stayed off every CPU since, so
  * that whatever was read of its stack meanwhile is whole. */

@@ -51,8 +51,10 @@ static enum pv_loss walk_running(const struct job *job, enum pv_standing standin
         pv_pause_begin(&pause, &reader->pauser, job->thread->tid);
     if (pause.hold == PV_HOLD_STOPPED)
         return walk(job, PV_MOTION_STILL, &reader->stack);
-    return pause.hold == PV_HOLD_PENDING ? walk_twice(job)
-                                         : walk(job, PV_MOTION_MOVING, &reader->stack);
+    if (pause.hold == PV_HOLD_NONE)
+        return walk(job, PV_MOTION_MOVING, &reader->stack);
+    pv_thread_doubt_running(job->thread);
+    return walk_twice(job);
 }
 
 enum pv_reading pv_reader_read(struct pv_reader *reader, struct pv_subject *subject,

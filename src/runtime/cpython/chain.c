@@ -25,6 +25,10 @@ enum pv_loss pv_chain_follow(struct pv_chain *chain, struct pv_snapshot *snapsho
             !pv_frame_read(snapshot, layout, address, &copy, &frame))
             return PV_LOSS_UNREADABLE;
         PV_PUSH(&chain->frames, frame);
+        /* The root was called from C. A generator is the top frame for an instant before it is
+         * linked to its caller, and looks like a root then. */
+        if (!frame.previous && !frame.is_entry && frame.home != PV_HOME_SHIM)
+            return PV_LOSS_UNREADABLE;
     }
     return PV_LOSS_NONE;
 }
