@@ -33,6 +33,9 @@ struct pv_engine_kind {
     bool (*needs_attention)(const struct pv_engine *engine);
     void (*attend)(struct pv_engine *engine);
 
+    /* Leaves the target in a state in which pitviper can be suspended. */
+    void (*step_back)(struct pv_engine *engine);
+
     void (*stop)(struct pv_engine *engine);
 };
 

@@ -19,10 +19,12 @@ static bool sleep_until(const struct pv_loop *loop, int64_t deadline)
         enum pv_wake wake = pv_signals_wait(loop->signals, deadline, needs_attention);
         if (needs_attention)
             engine->kind->attend(engine);
-        if (wake == PV_WAKE_SUSPEND)
-            pv_signals_suspend();
-        else if (wake != PV_WAKE_CHILD)
+        if (wake == PV_WAKE_DEADLINE || wake == PV_WAKE_STOP)
             return wake == PV_WAKE_DEADLINE;
+        if (wake == PV_WAKE_SUSPEND) {
+            engine->kind->step_back(engine);
+            pv_signals_suspend();
+        }
     }
 }
 

@@ -95,12 +95,17 @@ void pv_pauser_settle(struct pv_pauser *pauser)
     }
 }
 
-void pv_pauser_release(struct pv_pauser *pauser)
+void pv_pauser_drain(struct pv_pauser *pauser)
 {
     int64_t deadline = pv_clock_now() + LAST_WAIT;
     struct timespec step = pv_clock_span(100 * PV_MICROSECOND);
     for (pv_pauser_settle(pauser); pauser->stragglers.count && pv_clock_now() < deadline;
          pv_pauser_settle(pauser))
         nanosleep(&step, NULL);
+}
+
+void pv_pauser_release(struct pv_pauser *pauser)
+{
+    pv_pauser_drain(pauser);
     PV_ARRAY_RELEASE(&pauser->stragglers);
 }

@@ -36,5 +36,8 @@ void pv_pause_release(struct pv_pause *pause);
 /* Lets go of the stragglers that have stopped by now; SIGCHLD tells when one has. */
 void pv_pauser_settle(struct pv_pauser *pauser);
 
-/* Waits briefly for the last stragglers. Any others are let go when pitviper exits. */
+/* The same, but waits briefly for the others, as pitviper is about to stop watching. */
+void pv_pauser_drain(struct pv_pauser *pauser);
+
+/* Drains. Any straggler that is left is let go when pitviper exits. */
 void pv_pauser_release(struct pv_pauser *pauser);

@@ -124,7 +124,8 @@ enum pv_activity pv_thread_poll(struct pv_threads *threads, struct pv_thread *th
     if (!is_resting(thread->activity)) {
         if (!is_still_running(threads, thread))
             thread->activity = read_activity(threads, thread);
-        thread->running_polls = thread->activity == PV_ACTIVITY_RUNNING ? thread->running_polls + 1 : 0;
+        thread->running_polls =
+            thread->activity == PV_ACTIVITY_RUNNING ? thread->running_polls + 1 : 0;
         if (!is_resting(thread->activity))
             return thread->activity;
         thread->marks.values[0] = UINT64_MAX;

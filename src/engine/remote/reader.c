@@ -2,6 +2,17 @@
 
 #include <string.h>
 
+#include "base/clock.h"
+
+enum {
+    ATTEMPTS = 8,
+    /* A thread that wakes during this many reads is taken as running, whatever it seems to be. */
+    RESTLESS_WAKES = 2,
+};
+
+/* A thread that was caught relinking its frames needs a moment to get past that. */
+#define BREATHING_TIME (20 * PV_MICROSECOND)
+
 struct job {
     struct pv_reader *reader;
     struct pv_runtime *runtime;
@@ -57,31 +68,53 @@ static enum pv_loss walk_running(const struct job *job, enum pv_standing standin
     return walk_twice(job);
 }
 
-enum pv_reading pv_reader_read(struct pv_reader *reader, struct pv_subject *subject,
-                               struct pv_thread *thread, enum pv_loss *loss)
+static enum pv_loss read_located(const struct job *job, enum pv_standing standing, bool is_running)
 {
-    const struct pv_language *language = subject->runtime->language;
+    struct pv_reader *reader = job->reader;
+    if (standing == PV_STANDING_UNKNOWN)
+        return PV_LOSS_UNREADABLE;
+    if (standing == PV_STANDING_OUTSIDE ||
+        (standing == PV_STANDING_DETACHED && reader->only_if_attached))
+        return PV_LOSS_NONE;
+    enum pv_loss loss =
+        is_running ? walk_running(job, standing) : walk(job, PV_MOTION_STILL, &reader->stack);
+    if (has_stack(loss) && !job->runtime->language->confirm(job->runtime, &reader->stack))
+        return PV_LOSS_UNKNOWN_CODE;
+    return loss;
+}
+
+bool pv_reader_read(struct pv_reader *reader, struct pv_subject *subject, struct pv_thread *thread,
+                    enum pv_loss *loss)
+{
     struct job job = {reader, subject->runtime, thread,
                       pv_subject_track(subject, thread)->in_runtime};
-    bool is_running = thread->activity == PV_ACTIVITY_RUNNING;
-
-    enum pv_standing standing = language->locate(job.runtime, job.in_runtime, &reader->stack);
-    if (standing == PV_STANDING_NO_RUNTIME)
-        return PV_READING_NO_RUNTIME;
-    if (standing == PV_STANDING_UNKNOWN)
-        *loss = PV_LOSS_UNREADABLE;
-    else if (standing == PV_STANDING_OUTSIDE ||
-             (standing == PV_STANDING_DETACHED && reader->only_if_attached))
-        *loss = PV_LOSS_NONE;
-    else
-        *loss =
-            is_running ? walk_running(&job, standing) : walk(&job, PV_MOTION_STILL, &reader->stack);
-
-    if (has_stack(*loss) && !language->confirm(job.runtime, &reader->stack))
-        *loss = PV_LOSS_UNKNOWN_CODE;
-    if (!is_running && !pv_thread_stayed_still(&subject->threads, thread))
-        *loss = PV_LOSS_UNSTABLE;
-    return has_stack(*loss) ? PV_READING_DONE : PV_READING_FAILED;
+    int wakes = 0;
+    for (int attempt = 0; attempt < ATTEMPTS; attempt++) {
+        enum pv_standing standing =
+            job.runtime->language->locate(job.runtime, job.in_runtime, &reader->stack);
+        if (standing == PV_STANDING_NO_RUNTIME)
+            return false;
+        bool is_running = thread->activity == PV_ACTIVITY_RUNNING;
+        *loss = read_located(&job, standing, is_running);
+        if (!is_running && !pv_thread_stayed_still(&subject->threads, thread)) {
+            *loss = PV_LOSS_UNSTABLE;
+            wakes++;
+        }
+        if (has_stack(*loss))
+            return true;
+        if (*loss == PV_LOSS_UNREADABLE && thread->activity != PV_ACTIVITY_ASLEEP) {
+            pv_pauser_settle(&reader->pauser);
+            nanosleep(&(struct timespec){.tv_nsec = BREATHING_TIME}, NULL);
+        }
+        if (pv_thread_poll(&subject->threads, thread) == PV_ACTIVITY_ENDED) {
+            *loss = PV_LOSS_THREAD_EXITED;
+            break;
+        }
+        if (wakes >= RESTLESS_WAKES && thread->has_run)
+            thread->activity = PV_ACTIVITY_RUNNING;
+    }
+    reader->stack.frames.count = 0;
+    return true;
 }
 
 void pv_reader_release(struct pv_reader *reader)

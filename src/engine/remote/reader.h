@@ -16,14 +16,9 @@ struct pv_reader {
     struct pv_pauser pauser;
 };
 
-enum pv_reading {
-    PV_READING_DONE,   /* `loss` is PV_LOSS_NONE or PV_LOSS_TRUNCATED */
-    PV_READING_FAILED, /* `loss` says why; it may work after a new poll */
-    PV_READING_NO_RUNTIME,
-};
-
-/* The thread must have been polled just before. */
-enum pv_reading pv_reader_read(struct pv_reader *reader, struct pv_subject *subject,
-                               struct pv_thread *thread, enum pv_loss *loss);
+/* The thread must have been polled just before. The stack has no frames if `loss` is anything but
+ * PV_LOSS_NONE or PV_LOSS_TRUNCATED. Returns false if the subject's runtime has gone. */
+bool pv_reader_read(struct pv_reader *reader, struct pv_subject *subject, struct pv_thread *thread,
+                    enum pv_loss *loss);
 
 void pv_reader_release(struct pv_reader *reader);

@@ -3,11 +3,6 @@
 #include "base/alloc.h"
 #include "engine/remote/reader.h"
 
-enum {
-    /* A read is repeated if the thread woke meanwhile, or was caught relinking its frames. */
-    ATTEMPTS = 6,
-};
-
 struct remote {
     struct pv_engine engine;
     struct pv_engine_options options;
@@ -30,24 +25,6 @@ static bool is_active(const struct pv_thread *thread)
     return thread->activity == PV_ACTIVITY_RUNNING || thread->activity == PV_ACTIVITY_READY;
 }
 
-/* False if the subject's runtime has gone. */
-static bool read_stack(struct remote *self, struct pv_thread *thread, struct pv_capture *capture)
-{
-    struct pv_subject *subject = capture->subject;
-    capture->stack = &self->reader.stack;
-    for (int attempt = 1;; attempt++) {
-        enum pv_reading reading = pv_reader_read(&self->reader, subject, thread, &capture->loss);
-        if (reading != PV_READING_FAILED)
-            return reading == PV_READING_DONE;
-        if (pv_thread_poll(&subject->threads, thread) == PV_ACTIVITY_ENDED)
-            capture->loss = PV_LOSS_THREAD_EXITED;
-        if (attempt == ATTEMPTS || capture->loss == PV_LOSS_THREAD_EXITED) {
-            self->reader.stack.frames.count = 0;
-            return true;
-        }
-    }
-}
-
 static void capture_thread(struct remote *self, struct pv_subject *subject,
                            struct pv_thread *thread, int64_t time)
 {
@@ -65,7 +42,8 @@ static void capture_thread(struct remote *self, struct pv_subject *subject,
     if (self->options.interest == PV_INTEREST_ACTIVE && !capture.is_active)
         return;
     if (!capture.tracked->is_captured) {
-        if (!read_stack(self, thread, &capture)) {
+        capture.stack = &self->reader.stack;
+        if (!pv_reader_read(&self->reader, subject, thread, &capture.loss)) {
             pv_subject_drop_runtime(subject);
             return;
         }
@@ -104,6 +82,11 @@ static void attend(struct pv_engine *engine)
     pv_pauser_settle(&((struct remote *)engine)->reader.pauser);
 }
 
+static void step_back(struct pv_engine *engine)
+{
+    pv_pauser_drain(&((struct remote *)engine)->reader.pauser);
+}
+
 static void stop(struct pv_engine *engine)
 {
     pv_reader_release(&((struct remote *)engine)->reader);
@@ -116,5 +99,6 @@ const struct pv_engine_kind pv_remote_engine = {
     .tick = tick,
     .needs_attention = needs_attention,
     .attend = attend,
+    .step_back = step_back,
     .stop = stop,
 };

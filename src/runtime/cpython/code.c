@@ -69,6 +69,14 @@ static uint64_t fingerprint(const struct pv_layout *layout, const struct header 
     return pv_hash_bytes(fields, sizeof(fields), 0);
 }
 
+/* The names of a code object that was freed may already hold other text. Its first word is then
+ * the allocator's: 0 or a pointer. One with a version is never taken for its successor anyway. */
+static bool is_alive(const struct pv_layout *layout, const struct header *header)
+{
+    uint64_t references = PV_FIELD(uint64_t, header->bytes, 0);
+    return layout->code.version || (references && references <= UINT32_MAX);
+}
+
 static void read_numbers(const struct pv_layout *layout, const struct header *header,
                          struct pv_code *code)
 {
@@ -149,7 +157,7 @@ static bool copy_code(struct pv_codes *codes, struct pv_code *code)
     struct header header = {0};
     if (codes->size > WALK_LIMIT ||
         !pv_memory_read(python->process, code->address, header.bytes, python->layout.code.size) ||
-        !is_code(codes, code->address, &header))
+        !is_code(codes, code->address, &header) || !is_alive(&python->layout, &header))
         return false;
     read_numbers(&python->layout, &header, code);
     return find_parts(python, &header, code) && copy_parts(python, code);
@@ -266,7 +274,7 @@ static bool is_unchanged(struct pv_codes *codes, const struct pv_code *code)
     const struct pv_layout *layout = &codes->python->layout;
     struct header header = {0};
     if (!pv_snapshot_read(&codes->snapshot, code->address, header.bytes, layout->code.size) ||
-        fingerprint(layout, &header) != code->fingerprint)
+        fingerprint(layout, &header) != code->fingerprint || !is_alive(layout, &header))
         return false;
     for (int i = 0; i < PV_CODE_PARTS; i++) {
         uint8_t now[PV_PYTHON_NAME_LIMIT + sizeof(uint32_t)];

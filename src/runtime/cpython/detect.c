@@ -2,7 +2,7 @@
 
 #include "base/alloc.h"
 #include "base/log.h"
-#include "runtime/cpython/decode.h"
+#include "native/accessor.h"
 #include "runtime/cpython/layouts.h"
 #include "runtime/cpython/objects.h"
 #include "runtime/cpython/version.h"
@@ -17,6 +17,8 @@ enum {
     BLOCK_OVERLAP = 512,
     /* Each pointer that a scan tries costs a system call. */
     SCAN_TRIES_LIMIT = 20000,
+    /* The newest thread state may be freed just as it is read. */
+    FIRST_STATE_ATTEMPTS = 32,
 };
 
 /* One loaded file that may be an interpreter. */
@@ -93,20 +95,16 @@ static bool read_version(struct candidate *candidate)
     return scan_data(candidate, holds_version);
 }
 
-static bool read_first_state(const struct pv_python *python, pv_address interpreter,
-                             struct pv_python_state *state)
+static bool first_state_points_back(const struct pv_python *python, pv_address interpreter)
 {
     const struct pv_layout *layout = &python->layout;
-    struct pv_state_bytes copy = {0};
     pv_address first =
         pv_memory_pointer(python->process, interpreter + layout->interpreter.threads);
-    if (!first || !pv_memory_read(python->process, first, copy.bytes, layout->thread.size))
-        return false;
-    pv_decode_state(layout, &copy, first, state);
-    return state->interpreter == interpreter;
+    return first &&
+           pv_memory_pointer(python->process, first + layout->thread.interpreter) == interpreter;
 }
 
-/* An interpreter's first thread state points back to it. A subinterpreter may have none. */
+/* The last of the list, if it has a thread state that points back to it. */
 static pv_address main_interpreter(const struct pv_python *python, pv_address newest)
 {
     pv_address interpreter = newest;
@@ -114,9 +112,9 @@ static pv_address main_interpreter(const struct pv_python *python, pv_address ne
         pv_address next;
         if (!PV_MEMORY_GET(python->process, interpreter + python->layout.interpreter.next, &next))
             return 0;
-        struct pv_python_state state;
-        if (next == 0)
-            return read_first_state(python, interpreter, &state) ? interpreter : 0;
+        for (int attempt = 0; next == 0 && attempt < FIRST_STATE_ATTEMPTS; attempt++)
+            if (first_state_points_back(python, interpreter))
+                return interpreter;
         interpreter = next;
     }
     return 0;
@@ -130,23 +128,26 @@ static bool has_modules(const struct pv_python *python, pv_address interpreter)
         "dict");
 }
 
-/* The list's head is the first pointer to an interpreter in _PyRuntime, which also has the main
- * one and the GIL's. Without _PyRuntime, any will do: all lead to the main interpreter. */
+/* In _PyRuntime the list's head is followed by the main interpreter. Before 3.7 nothing marks it,
+ * and another variable that leads to the main interpreter may be found instead. */
 static bool holds_interpreters(struct candidate *candidate, pv_address start,
                                struct pv_cursor block)
 {
     struct pv_python *python = &candidate->python;
     const struct pv_image *image = candidate->image;
     pv_address image_end = image->data[image->data_count - 1].end;
-    for (pv_address value; PV_CURSOR_GET(&block, &value); start += sizeof(value)) {
-        /* Before 3.11 an interpreter is on the heap. */
-        if (value < PV_PAGE_SIZE || value % sizeof(value) ||
-            (value >= image->first->start && value < image_end))
+    for (pv_address pair[2]; PV_CURSOR_GET_AT(block, 0, &pair);
+         start += sizeof(*pair), pv_cursor_skip(&block, sizeof(*pair))) {
+        /* Only the main interpreter, from 3.11, is not on the heap. */
+        bool is_static = pair[0] >= image->first->start && pair[0] < image_end;
+        if (pair[0] < PV_PAGE_SIZE || pair[0] % sizeof(*pair) ||
+            (is_static && (pair[1] != pair[0] || pair[0] < start)))
             continue;
         if (candidate->scan_tries++ > SCAN_TRIES_LIMIT)
             return false;
-        struct pv_python_state state;
-        if (read_first_state(python, value, &state) && has_modules(python, value)) {
+        if (first_state_points_back(python, pair[0]) && has_modules(python, pair[0]) &&
+            (!python->layout.runtime.interpreters ||
+             main_interpreter(python, pair[0]) == pair[1])) {
             python->interpreters = start;
             return true;
         }
@@ -161,9 +162,12 @@ static void find_interpreters(struct candidate *candidate)
         python->interpreters = candidate->runtime + python->layout.runtime.interpreters;
         return;
     }
-    python->interpreters = pv_image_static_symbol(candidate->image, "interp_head");
-    if (!python->interpreters && scan_data(candidate, holds_interpreters) &&
-        python->layout.runtime.interpreters)
+    pv_address accessor = pv_image_dynamic_symbol(candidate->image, "PyInterpreterState_Head");
+    python->interpreters = pv_accessor_variable(python->process, accessor)
+                               ?: pv_image_static_symbol(candidate->image, "interp_head");
+    if (!python->interpreters && !scan_data(candidate, holds_interpreters))
+        return;
+    if (python->layout.runtime.interpreters)
         set_runtime(candidate, python->interpreters - python->layout.runtime.interpreters);
 }
 
