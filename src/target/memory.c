@@ -47,6 +47,8 @@ static size_t read_until_hole(struct pv_process *process, struct pv_piece *piece
     struct iovec local[PIECES_PER_CALL];
     struct iovec remote[PIECES_PER_CALL];
     size_t batch = PV_MIN(count, (size_t)PIECES_PER_CALL);
+    if (batch == 0)
+        return 0;
     for (size_t i = 0; i < batch; i++) {
         local[i] = (struct iovec){pieces[i].out, pieces[i].size};
         remote[i] = (struct iovec){(void *)pieces[i].address, pieces[i].size};

@@ -153,11 +153,11 @@ void pv_thread_doubt_running(struct pv_thread *thread)
 bool pv_thread_stayed_still(struct pv_threads *threads, struct pv_thread *thread)
 {
     /* A thread shows as asleep just before it leaves its CPU, and may yet change its mind. */
-    if (thread->activity == PV_ACTIVITY_ASLEEP &&
-        read_activity(threads, thread) != thread->activity)
-        return false;
+    if (thread->activity == PV_ACTIVITY_ASLEEP)
+        thread->activity = read_activity(threads, thread);
     struct pv_run_marks marks;
-    return read_marks(threads, thread, &marks) && same_marks(&marks, &thread->marks);
+    return is_resting(thread->activity) && read_marks(threads, thread, &marks) &&
+           same_marks(&marks, &thread->marks);
 }
 
 bool pv_thread_blocked_call(const struct pv_threads *threads, const struct pv_thread *thread,

@@ -61,7 +61,7 @@ enum pv_activity pv_thread_poll(struct pv_threads *threads, struct pv_thread *th
 void pv_thread_doubt_running(struct pv_thread *thread);
 
 /* Whether a thread that was ready or asleep at its last poll has stayed off every CPU since, so
- * that whatever was read of its stack meanwhile is whole. */
+ * that whatever was read of its stack meanwhile is whole. Renews `activity`. */
 bool pv_thread_stayed_still(struct pv_threads *threads, struct pv_thread *thread);
 
 /* Where a thread is blocked. */
