@@ -1,0 +1,137 @@
+"""What a sample costs the profiler and the target, and what `dump` and memory cost."""
+
+from __future__ import annotations
+
+import statistics
+import subprocess
+import tempfile
+import time
+from dataclasses import dataclass
+from pathlib import Path
+
+import profilers
+import table
+from harness import interpreters
+from harness.interpreters import Interpreter
+from harness.process import PITVIPER, Target
+from harness.stacks import count_with
+
+RATE = 100
+SHORT, LONG = 1, 6  # seconds; their difference cancels start-up and exit
+ROUNDS = 3
+DUMPS = 15
+
+
+@dataclass
+class Cost:
+    cpu: float
+    lost: float
+
+
+def busy(python: Interpreter, sleepers: int) -> Target:
+    target = Target([python.path, Path(__file__).with_name("busy.py"), sleepers])
+    target.report()
+    return target
+
+
+def _idle_loss(target: Target) -> float:
+    """The share of time that the busy thread spends off the CPU with no profiler at all."""
+    shares = []
+    for _ in range(5):
+        before = target.ask()
+        time.sleep(1)
+        shares.append(float(target.ask() - before))
+    return statistics.median(shares)
+
+
+def _measure(profiler: profilers.Profiler, target: Target) -> Cost:
+    """The target's loss includes whatever else the machine did meanwhile."""
+    totals = []
+    for seconds in (SHORT, LONG):
+        before = target.ask()
+        usage = profiler.record(target.pid, seconds, RATE)
+        totals.append((count_with(usage.stacks, "spin"), usage.cpu_seconds, target.ask() - before))
+    samples, cpu, lost = (long - short for short, long in zip(*totals))
+    return Cost(cpu / samples, lost / samples)
+
+
+def compare(title: str, target: Target, contenders: list[profilers.Profiler]) -> None:
+    """Rounds are interleaved, so that a noisy spell does not fall on one contender alone."""
+    rounds = [[_measure(profiler, target) for profiler in contenders] for _ in range(ROUNDS)]
+    costs = [
+        Cost(statistics.median(c.cpu for c in runs), statistics.median(c.lost for c in runs))
+        for runs in zip(*rounds)
+    ]
+    own = costs[0]
+    for profiler, cost in zip(contenders, costs):
+        ratios = [table.fraction(own.cpu, cost.cpu), table.fraction(own.lost, cost.lost)]
+        if profiler.name.startswith("pitviper"):
+            ratios = ["", ""]
+        table.row(
+            [title, profiler.name, table.duration(cost.cpu), table.duration(cost.lost), *ratios]
+        )
+    table.row([title, "none", "", table.duration(_idle_loss(target) / RATE), "", ""])
+
+
+def start_table(title: str) -> None:
+    table.start(
+        title, "target", "profiler", "its CPU", "target's loss", "pitviper's CPU", "pitviper's loss"
+    )
+
+
+def default_python() -> Interpreter:
+    return interpreters.series("3.12") or interpreters.system()
+
+
+def run_samples() -> None:
+    start_table("Cost of a sample")
+    own, sampler = profilers.pitviper(), profilers.cpython_sampler()
+    everyone = [
+        *[own, own.variant("--nonblocking"), profilers.py_spy(), profilers.austin()],
+        *[sampler, sampler and sampler.variant("--blocking")],
+    ]
+    for python in filter(None, [default_python(), interpreters.series("3.15")]):
+        for sleepers in (0, 200):
+            with busy(python, sleepers) as target:
+                contenders = [p for p in everyone if p and p.reads(python)]
+                compare(f"{python.series}, {sleepers} asleep", target, contenders)
+    # Its frames are scattered, and its code has no version to tell it by.
+    old = interpreters.series("3.9")
+    if old:
+        with busy(old, 0) as target:
+            compare("3.9, 0 asleep", target, [own, *filter(None, [profilers.py_spy()])])
+
+
+def dump_time(program: object, pid: int, *flags: str) -> float:
+    command = [str(program), "dump", "-p", str(pid), *flags]
+    return statistics.median(profilers.run_measured(command).seconds for _ in range(DUMPS))
+
+
+def peak_memory(command: list[str]) -> str:
+    """Read from /proc as it runs: the kernel's own figure includes the parent's before exec."""
+    peak = 0
+    with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as process:
+        while process.poll() is None:
+            for line in Path(f"/proc/{process.pid}/status").read_text().splitlines():
+                peak = int(line.split()[1]) if line.startswith("VmHWM:") else peak
+            time.sleep(0.002)
+    return f"{peak / 1024:.1f} MB"
+
+
+def run_footprint() -> None:
+    table.start(
+        "dump, and peak memory", "target", "profiler", "dump", "2 s at 1 kHz", "10 s at 1 kHz"
+    )
+    for sleepers in (0, 200):
+        with busy(default_python(), sleepers) as target, tempfile.TemporaryDirectory() as folder:
+            contenders = [profilers.pitviper(), None if sleepers else profilers.py_spy()]
+            for profiler, program in zip(contenders, [PITVIPER, profilers.find_peer("py-spy")]):
+                commands = [
+                    profiler.command(target.pid, seconds, 1000, Path(folder) / "profile")
+                    for seconds in (2, 10)
+                    if profiler
+                ]
+                if program:
+                    peaks = [*map(peak_memory, commands)] or ["", ""]
+                    took = table.duration(dump_time(program, target.pid))
+                    table.row([f"{sleepers} asleep", Path(program).name, took, *peaks])

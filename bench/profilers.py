@@ -1,0 +1,126 @@
+"""How each profiler is run, and how its samples are read back."""
+
+from __future__ import annotations
+
+import os
+import re
+import shutil
+import subprocess
+import tempfile
+import time
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from harness import interpreters
+from harness.interpreters import Interpreter
+from harness.process import PITVIPER
+from harness.stacks import Frame, Stack, parse_collapsed
+
+
+@dataclass
+class Usage:
+    seconds: float
+    cpu_seconds: float
+    stacks: Counter[Stack] = field(default_factory=Counter)
+
+
+def run_measured(command: list[str]) -> Usage:
+    start = time.monotonic()
+    with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as process:
+        usage = os.wait4(process.pid, 0)[2]
+    return Usage(time.monotonic() - start, usage.ru_utime + usage.ru_stime)
+
+
+@dataclass
+class Profiler:
+    name: str
+    template: list[str]  # with {pid}, {seconds}, {rate}, {interval} in µs, and {output}
+    reads: Callable[[Interpreter], bool] = lambda _: True
+    parse: Callable[[str], Counter[Stack]] = parse_collapsed
+
+    def command(self, pid: int, seconds: int, rate: int, output: Path) -> list[str]:
+        values = {"pid": pid, "seconds": seconds, "rate": rate, "interval": 10**6 // rate}
+        return [word.format(output=output, **values) for word in self.template]
+
+    def record(self, pid: int, seconds: int, rate: int) -> Usage:
+        with tempfile.TemporaryDirectory() as folder:
+            output = Path(folder) / "profile.txt"
+            usage = run_measured(self.command(pid, seconds, rate, output))
+            usage.stacks = self.parse(output.read_text(errors="replace"))
+        return usage
+
+    def variant(self, flag: str) -> Profiler:
+        return Profiler(f"{self.name} {flag}", [*self.template, flag], self.reads, self.parse)
+
+
+def _parse_frames(text: str, prefix_fields: int, weighted: bool) -> Counter[Stack]:
+    """Austin and CPython's sampler write each frame as FILE:NAME:LINE, after the thread."""
+    counts: Counter[Stack] = Counter()
+    for line in text.splitlines():
+        frames, _, weight = line.rpartition(" ")
+        parts = [part.split(":") for part in frames.split(";")[prefix_fields:]]
+        stack = tuple(
+            Frame(part[-2], part[0], int(part[-1]))
+            for part in parts
+            if len(part) >= 3 and part[-1].isdigit()
+        )
+        if stack and not line.startswith("#"):
+            counts[stack] += int(weight) if weighted else 1
+    return counts
+
+
+def find_peer(name: str) -> str | None:
+    cached = interpreters.CACHE / "peers" / name / "bin" / name
+    return str(cached) if cached.exists() else shutil.which(name)
+
+
+def _version(program: str) -> str:
+    text = subprocess.run([program, "--version"], capture_output=True, text=True, check=True).stdout
+    return str(re.findall(r"\d+\.\d+\.\d+", text)[0])
+
+
+RECORD = ["record", "-p", "{pid}", "-d", "{seconds}", "-r", "{rate}", "-f", "raw", "-o", "{output}"]
+
+
+def pitviper() -> Profiler:
+    return Profiler("pitviper", [str(PITVIPER), *RECORD])
+
+
+def py_spy() -> Profiler | None:
+    program = find_peer("py-spy")
+    if not program:
+        return None
+    return Profiler(
+        f"py-spy {_version(program)}",
+        [program, *RECORD],
+        lambda python: python.version < (3, 15) and not python.free_threaded,
+    )
+
+
+def austin() -> Profiler | None:
+    program = find_peer("austin")
+    if not program:
+        return None
+    return Profiler(
+        f"Austin {_version(program)}",
+        [program, "-s", "-p", "{pid}", "-x", "{seconds}", "-i", "{interval}", "-o", "{output}"],
+        lambda python: (3, 8) <= python.version < (3, 14) and not python.free_threaded,
+        lambda text: _parse_frames(text, 2, weighted=False),
+    )
+
+
+def cpython_sampler() -> Profiler | None:
+    own = interpreters.series("3.15")
+    if not own:
+        return None
+    return Profiler(
+        f"profiling.sampling {_version(str(own.path))}",
+        [
+            *[str(own.path), "-m", "profiling.sampling", "attach", "{pid}", "--all-threads"],
+            *["--mode", "cpu", "-d", "{seconds}", "-r", "{rate}", "--collapsed", "-o", "{output}"],
+        ],
+        lambda python: python == own,
+        lambda text: _parse_frames(text, 1, weighted=True),
+    )

@@ -1,0 +1,22 @@
+"""Runs pitviper beside the peers that are installed. Usage: run.py [SECTION ...]"""
+
+import os
+import platform
+import sys
+
+import accuracy
+import cost
+
+SECTIONS = {"cost": cost.run_samples, "footprint": cost.run_footprint, "truth": accuracy.run}
+
+
+def main(wanted: list[str]) -> None:
+    if not set(wanted) <= SECTIONS.keys():
+        sys.exit(f"sections: {', '.join(SECTIONS)}")
+    print(f"Linux {platform.release()}, {os.cpu_count()} CPUs")
+    for name in wanted or SECTIONS:
+        SECTIONS[name]()
+
+
+if __name__ == "__main__":
+    main(sys.argv[1:])
