@@ -50,3 +50,9 @@ if(CHECK_FOUND)
   target_include_directories(unit-tests PRIVATE tests/unit)
   target_link_libraries(unit-tests PRIVATE core PkgConfig::CHECK)
 endif()
+
+add_executable(decode-lines EXCLUDE_FROM_ALL tests/drivers/decode_lines.c)
+target_link_libraries(decode-lines PRIVATE core)
+
+add_executable(floor EXCLUDE_FROM_ALL bench/floor.c)
+target_link_libraries(floor PRIVATE core)

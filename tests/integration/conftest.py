@@ -1,0 +1,75 @@
+import os
+import shutil
+import signal
+import subprocess
+import tempfile
+from pathlib import Path
+
+import pytest
+
+from driving import compile_c
+from harness import interpreters
+from harness.process import PATIENCE, PITVIPER, TARGETS
+
+
+@pytest.hookimpl(hookwrapper=True)
+def pytest_runtest_makereport():
+    report = (yield).get_result()
+    if report.skipped and os.environ.get("CI"):
+        report.outcome = "failed"
+        report.longrepr = f"no test may be skipped in CI: {report.longrepr}"
+
+
+@pytest.fixture(autouse=True)
+def time_limit():
+    def give_up(*_):
+        raise TimeoutError("the test hangs")
+
+    signal.signal(signal.SIGALRM, give_up)
+    # It repeats, as cleaning up after a hang may hang too.
+    signal.setitimer(signal.ITIMER_REAL, 2 * PATIENCE, 5)
+    yield
+    signal.setitimer(signal.ITIMER_REAL, 0)
+
+
+@pytest.fixture(scope="session")
+def public():
+    """A folder that any user can read, with copies of pitviper and the targets."""
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        shutil.copytree(TARGETS, folder, dirs_exist_ok=True)
+        shutil.copy(PITVIPER, folder)
+        subprocess.run(["chmod", "-R", "a+rX", folder], check=True)
+        yield folder
+
+
+@pytest.fixture(scope="session", autouse=True)
+def helpers_library(public):
+    os.environ["HELPERS"] = str(compile_c("helpers.c", public / "helpers.so", "-shared", "-fPIC"))
+    os.environ["PYTHONDONTWRITEBYTECODE"] = "1"
+    # Under sudo, pitviper would launch programs as the user who ran the tests.
+    os.environ.pop("SUDO_UID", None)
+
+
+@pytest.fixture
+def python():
+    """For what does not depend on the version."""
+    return interpreters.system()
+
+
+@pytest.fixture(scope="session")
+def container():
+    """The start of a command that runs the rest in its own PID, mount and user namespaces."""
+    prefix = ["unshare", "--map-root-user", "--pid", "--fork", "--kill-child", "--mount-proc"]
+    if subprocess.run([*prefix, "true"], check=False).returncode:
+        pytest.skip("needs user namespaces")
+    return prefix
+
+
+@pytest.fixture
+def two_cpus():
+    """Options that keep a target and pitviper apart, so that the target runs while it is read."""
+    cpus = sorted(os.sched_getaffinity(0))
+    if len(cpus) < 2:
+        pytest.skip("needs two CPUs")
+    return [{"preexec_fn": lambda cpu=cpu: os.sched_setaffinity(0, [cpu])} for cpu in cpus[:2]]

@@ -1,0 +1,155 @@
+"""Runs the binary as a user does, and reads what it wrote."""
+
+import json
+import math
+import os
+import subprocess
+import tempfile
+from dataclasses import dataclass
+from pathlib import Path
+
+import pytest
+
+from harness import interpreters
+from harness.process import PATIENCE, PITVIPER, TARGETS, Target, thread_state, wait_until
+from harness.stacks import count_with, parse_collapsed
+
+NOBODY = 65534
+
+every_build = pytest.mark.parametrize("python", interpreters.installed(), ids=str)
+needs_root = pytest.mark.skipif(os.geteuid() != 0, reason="needs root")
+
+
+def every_series(since=(2, 7), free_threaded=True):
+    chosen = [
+        python
+        for python in interpreters.newest_of_each_series()
+        if python.version >= since and (free_threaded or not python.free_threaded)
+    ]
+    return pytest.mark.parametrize("python", chosen, ids=str)
+
+
+def some_series(*names):
+    """For what differs only between the great eras of CPython."""
+    chosen = [
+        pytest.param(python, id=name)
+        if (python := interpreters.series(name))
+        else pytest.param(None, id=name, marks=pytest.mark.skip(reason=f"needs Python {name}"))
+        for name in names
+    ]
+    return pytest.mark.parametrize("python", chosen)
+
+
+def scene_command(python, name, *arguments):
+    return [python.path, TARGETS / "scenes.py", name, *arguments]
+
+
+def scene(python, name, *arguments, **options):
+    return Target(scene_command(python, name, *arguments), **options)
+
+
+def c_scene(python, name, *arguments, prefix=(), **options):
+    return Target([*prefix, python.path, TARGETS / "scenes_with_c.py", name, *arguments], **options)
+
+
+def run(*arguments, prefix=(), program=PITVIPER, **options):
+    """Output is decoded as strict UTF-8."""
+    command = [str(word) for word in [*prefix, program, *arguments]]
+    return subprocess.run(
+        command, capture_output=True, encoding="utf-8", timeout=PATIENCE, check=False, **options
+    )
+
+
+def dump(pid, *flags, **options):
+    """The threads by their id."""
+    result = run("dump", "--json", "-p", pid, *flags, **options)
+    assert (result.returncode, result.stderr) == (0, "")
+    threads = json.loads(result.stdout)
+    by_tid = {thread["os_thread_id"]: thread for thread in threads}
+    assert len(by_tid) == len(threads)
+    return by_tid
+
+
+def functions(thread):
+    """Leaf first."""
+    return [frame["name"] for frame in thread["frames"]]
+
+
+def await_sleep(*tids):
+    """Until they are all blocked in read() or pause(), and not merely waiting for the GIL."""
+
+    def is_blocked(tid):
+        call = Path(f"/proc/{tid}/syscall").read_text().split()[0]
+        return call in ("0", "34") and thread_state(tid) == "S"
+
+    wait_until(lambda: all(map(is_blocked, tids)), "the target sleeps")
+
+
+@dataclass
+class Recording:
+    stacks: dict
+    stats: dict
+    result: subprocess.CompletedProcess
+
+    def count(self, name):
+        return count_with(self.stacks, name)
+
+    @property
+    def ticks(self):
+        return self.stats["ticks"]
+
+    @property
+    def bad_stacks(self):
+        losses = self.stats["losses"]
+        return sum(losses.values()) - losses["missed_ticks"] - losses["thread_exited"]
+
+
+def record(*arguments, status=0, **options):
+    with tempfile.TemporaryDirectory() as folder:
+        os.chmod(folder, 0o777)
+        raw, stats = Path(folder, "profile.txt"), Path(folder, "stats.json")
+        result = run("record", "-o", raw, "--stats", stats, *arguments, **options)
+        assert result.returncode == status, result.stderr
+        recording = Recording(
+            parse_collapsed(raw.read_text()), json.loads(stats.read_text()), result
+        )
+    assert sum(recording.stacks.values()) == recording.stats["samples"]
+    return recording
+
+
+def start_recording(pid, output, *flags, **options):
+    """Returns once it has found the interpreter."""
+    command = [str(word) for word in [PITVIPER, "record", "-v", "-p", pid, "-o", output, *flags]]
+    profiler = subprocess.Popen(command, stderr=subprocess.PIPE, text=True, **options)
+    assert "layout from" in profiler.stderr.readline()
+    return profiler
+
+
+def await_ticks(profiler, count):
+    """It sleeps once between two ticks."""
+
+    def sleeps():
+        status = Path(f"/proc/{profiler.pid}/status").read_text()
+        return int(status.split("\nvoluntary_ctxt_switches:")[1].split()[0])
+
+    wanted = sleeps() + count
+    wait_until(lambda: sleeps() >= wanted, f"{count} ticks have passed")
+
+
+def assert_share(part, whole, expected):
+    """Within five standard errors, which chance exceeds about once in two million runs."""
+    assert abs(part / whole - expected) <= 5 * math.sqrt(expected * (1 - expected) / whole)
+
+
+def assert_refused(result, *words, status=1):
+    assert result.returncode == status, result.stderr
+    message = result.stderr[result.stderr.index("Error: ") :]
+    assert "\nHint: " in message
+    for word in words:
+        assert word in message
+
+
+def compile_c(source, output, *flags, compiler="cc"):
+    command = [compiler, "-O2", "-D_GNU_SOURCE", "-pthread", "-o", output, TARGETS / source, *flags]
+    subprocess.run(command, check=True)
+    return output

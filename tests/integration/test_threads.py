@@ -1,0 +1,142 @@
+"""Every thread is sampled under its true id, whatever the others do."""
+
+import json
+import resource
+from pathlib import Path
+
+import pytest
+
+from driving import (
+    await_sleep,
+    c_scene,
+    dump,
+    every_series,
+    functions,
+    record,
+    run,
+    scene,
+    some_series,
+)
+from harness.process import TARGETS, Target, thread_state, wait_until
+from harness.stacks import names
+
+
+def tids_of(pid):
+    return {int(path.name) for path in Path(f"/proc/{pid}/task").iterdir()}
+
+
+@some_series("2.7", "3.6", "3.9", "3.11", "3.12", "3.14t", "3.15")
+@pytest.mark.parametrize("manner", ["busy", "asleep"])
+def test_dying_threads_cost_no_other_sample(python, manner):
+    with c_scene(python, "churn_all_ways", manner) as target:
+        target.report()
+        recording = record("-p", target.pid, "-d", 1.5, "-r", 1000, "--idle")
+    assert recording.count("churn_all_ways") >= recording.ticks * 0.999
+    assert recording.count("churn") >= recording.ticks * 0.999
+    assert "pitviper:" not in recording.result.stderr
+
+
+@some_series("2.7", "3.11", "3.14t")
+def test_dump_finds_a_long_lived_thread_amid_churn(python):
+    with c_scene(python, "churn_all_ways", "asleep") as target:
+        target.report()
+        for _ in range(30):
+            assert "churn_all_ways" in functions(dump(target.pid)[target.pid])
+
+
+@every_series()
+def test_child_of_raw_fork_has_true_ids_and_no_dead_threads_stack(python):
+    with c_scene(python, "raw_fork") as target:
+        child = target.report()
+        await_sleep(child["tid"], child["worker"])
+        threads = dump(child["tid"])
+    assert child["reused"], "the C thread should have taken over the dead thread's pthread_t"
+    assert threads.keys() == {child["tid"], child["worker"]}
+    assert functions(threads[child["tid"]]) == ["await_nudge", "raw_fork", "<module>"]
+    assert functions(threads[child["worker"]]) == ["[native thread: heir]"]
+
+
+def test_unknown_thread_is_shown_without_warning_unless_hidden(python):
+    with c_scene(python, "native_worker") as target:
+        await_sleep(target.report()["tid"])
+        shown = record("-p", target.pid, "-d", 0.3)
+        hidden = record("-p", target.pid, "-d", 0.1, "--idle", "--no-native-threads")
+    assert [names(stack) for stack in shown.stacks] == [["[native thread: blas-worker]"]]
+    assert (shown.stats["samples"], shown.bad_stacks) == (shown.ticks, 0)
+    assert "pitviper:" not in shown.result.stderr
+    assert hidden.count("asleep") == hidden.stats["samples"] == hidden.ticks
+
+
+@some_series("3.6", "3.12")
+def test_threads_are_sampled_after_the_main_thread_has_exited(python):
+    with c_scene(python, "leader_exits") as target:
+        target.report()
+        wait_until(lambda: thread_state(target.pid) == "Z", "the main thread has exited")
+        target.nudge()
+        target.report()
+        recording = record("-p", target.pid, "-d", 0.2)
+    assert recording.count("spin") == recording.ticks > 0
+
+
+@every_series()
+def test_states_without_a_frame_or_a_thread_are_no_error(python):
+    with c_scene(python, "odd_states") as target:
+        facts = target.report()
+        await_sleep(facts["tid"], facts["frameless"])
+        threads = dump(target.pid)
+    assert {tid: functions(thread) for tid, thread in threads.items()} == {
+        facts["tid"]: ["await_nudge", "odd_states", "<module>"],
+        facts["frameless"]: ["[native thread: frameless]"],
+    }
+
+
+@every_series()
+def test_subinterpreters_frames_continue_the_stack_of_the_thread_that_runs_them(python):
+    with Target([python.path, TARGETS / "subinterpreters.py"]) as target:
+        tids = target.report()
+        target.nudge()
+        tids |= target.report()
+        await_sleep(*tids.values())
+        threads = dump(target.pid)
+    assert len(threads) == 2
+    for who, tid in tids.items():
+        found = functions(threads[tid])
+        assert found[:3] == [f"inner_{who}", "<module>", "enter"]
+        assert found.count("enter") == 1
+
+
+@pytest.mark.parametrize("limit", [32, 1024])
+def test_thousands_of_threads_need_few_descriptors(python, limit):
+    def lower_limit():
+        resource.setrlimit(resource.RLIMIT_NOFILE, (limit, limit))
+
+    with scene(python, "many_threads", 2000) as target:
+        target.report()
+        recording = record("-p", target.pid, "-d", 0.5, "-i", "-t", preexec_fn=lower_limit)
+        tids = tids_of(target.pid)
+    seen = {stack[0].name.split(":")[0] for stack in recording.stacks}
+    assert seen == {f"thread ({tid})" for tid in tids}
+    assert recording.stats["samples"] == recording.ticks * 2001
+    assert recording.bad_stacks == 0
+
+
+def test_thread_id_stands_for_its_process(python):
+    with scene(python, "many_threads", 1) as target:
+        target.report()
+        tids = tids_of(target.pid)
+        threads = json.loads(run("dump", "-j", "-p", hex(max(tids - {target.pid}))).stdout)
+    assert {(thread["pid"], thread["os_thread_id"]) for thread in threads} == {
+        (target.pid, tid) for tid in tids
+    }
+
+
+@every_series()
+def test_dump_names_the_holder_of_the_gil(python):
+    with scene(python, "many_threads", 1) as target:
+        target.report()
+
+        def holders():
+            threads = dump(target.pid).values()
+            return [(t["os_thread_id"], t["active"]) for t in threads if t["owns_gil"]]
+
+        wait_until(lambda: holders() == [(target.pid, True)], "the busy thread alone has the GIL")

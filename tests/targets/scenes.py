@@ -1,0 +1,177 @@
+"""Small programs that need nothing but Python. Usage: scenes.py SCENE [ARGUMENT ...]"""
+
+import os
+import sys
+import threading
+import time
+import zlib
+
+from reporting import await_nudge, report, report_when_asked, tid
+
+
+def in_background(function, *arguments):
+    thread = threading.Thread(target=function, args=arguments, name=function.__name__)
+    thread.daemon = True
+    thread.start()
+
+
+def spin(seconds=1e6):
+    end = time.time() + float(seconds)
+    while time.time() < end:
+        pass
+
+
+def busy(seconds=1e6):
+    report_when_asked(lambda: "alive")
+    report({"pid": os.getpid(), "tid": tid()})
+    spin(seconds)
+
+
+def asleep():
+    report({"pid": os.getpid(), "tid": tid()})
+    await_nudge()
+
+
+def nap():
+    time.sleep(1e6)
+
+
+def compress():
+    """Runs without the GIL."""
+    data = os.urandom(1 << 22)
+    while True:
+        zlib.compress(data)
+
+
+def three_kinds():
+    in_background(nap)
+    in_background(compress)
+    busy()
+
+
+def burn(until):
+    while time.time() < until:
+        pass
+
+
+def three_quarters(start):
+    burn(start + 0.0075)
+
+
+def one_quarter(start):
+    burn(start + 0.01)
+
+
+def rhythm():
+    """Repeats exactly every 10 ms, as a profiler at 100 Hz does."""
+    report()
+    while True:
+        start = time.time() // 0.01 * 0.01
+        three_quarters(start)
+        one_quarter(start)
+
+
+def brief():
+    pass
+
+
+def churn():
+    while True:
+        thread = threading.Thread(target=brief)
+        thread.start()
+        thread.join()
+
+
+def many_threads(count):
+    threading.stack_size(256 << 10)
+    for _ in range(int(count)):
+        in_background(nap)
+    busy()
+
+
+def descend(depth):
+    if depth:
+        descend(depth - 1)
+    else:
+        asleep()
+
+
+def deep(depth):
+    sys.setrecursionlimit(int(depth) + 100)
+    threading.stack_size(512 << 20)
+    in_background(descend, int(depth))
+    nap()
+
+
+def count_down(count):
+    while count:
+        count -= 1
+
+
+def passing_code(kinds):
+    """Makes and frees code without end. Each piece has a name and a line that go together."""
+    report()
+    while True:
+        for number in range(int(kinds)):
+            source = "\n" * number + "def made_%d(): count_down(300)\n" % number
+            scope = {"count_down": count_down}
+            exec(compile(source, "made_%d.py" % number, "exec"), scope)
+            (from_even if number % 2 == 0 else from_odd)(scope.pop("made_%d" % number))
+
+
+def from_even(function):
+    function()
+
+
+def from_odd(function):
+    function()
+
+
+def exec_into(*command):
+    report()
+    spin(0.3)
+    os.execv(command[0], command)
+
+
+def short_children(count):
+    import subprocess
+
+    for _ in range(int(count)):
+        subprocess.call(["true"])
+        subprocess.call([sys.executable, "-S", __file__, "busy", "0.2"])
+
+
+def pool(method):
+    import multiprocessing
+
+    context = multiprocessing.get_context(method)
+    workers = [context.Process(target=busy, args=(0.4,)) for _ in range(2)]
+    for worker in workers:
+        worker.start()
+    for worker in workers:
+        worker.join()
+
+
+def odd_names():
+    def leaf():
+        busy()
+
+    name = "a;b\n</script>]]>\x1b[2J\"'&\u86c7\U0001f40d"
+    file = os.fsdecode(b"/nowhere/\xff\xfe;<b>.py")
+    leaf.__code__ = leaf.__code__.replace(co_name=name, co_qualname=name, co_filename=file)
+    threading.current_thread().name = name
+    leaf()
+
+
+def chatter(status):
+    spin(0.3)
+    print("out:" + sys.stdin.readline().strip())
+    sys.stdout.flush()
+    sys.stderr.write("err:%d\n" % os.getuid())
+    if int(status) < 0:
+        os.kill(os.getpid(), -int(status))
+    sys.exit(int(status))
+
+
+if __name__ == "__main__":
+    globals()[sys.argv[1]](*sys.argv[2:])

@@ -1,0 +1,9 @@
+/* A C program with Python linked in, which runs its argument. */
+void Py_Initialize(void);
+int PyRun_SimpleString(const char *code);
+
+int main(int count, char **arguments)
+{
+    Py_Initialize();
+    return count != 2 || PyRun_SimpleString(arguments[1]) != 0;
+}
