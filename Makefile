@@ -1,20 +1,52 @@
+# A short front for CMake. See the README for what each target is for.
 BUILD ?= build
 PREFIX ?= /usr/local
 CMAKE_FLAGS ?=
 JOBS ?= $(shell nproc)
+# The distribution's own Python, for which its packages install pytest and mypy.
+PYTHON ?= /usr/bin/python3
 MAKEFLAGS += --no-print-directory
+export PITVIPER = $(abspath $(BUILD))/pitviper
 
-.PHONY: all configure unit clean
+.PHONY: all configure setup demo unit test bench lint install clean
 
 all: configure
 	@cmake --build $(BUILD) -j $(JOBS)
 
 configure:
-	@cmake -S . -B $(BUILD) --log-level=WARNING -DCMAKE_INSTALL_PREFIX=$(PREFIX) $(CMAKE_FLAGS) >/dev/null
+	@for tool in $${CC:-cc} cmake pkg-config; do command -v $$tool >/dev/null || { \
+	    echo "$$tool is missing. On Debian or Ubuntu, 'make setup' installs all that is needed." >&2; \
+	    exit 1; }; done
+	@cmake -S . -B $(BUILD) --log-level=WARNING $(CMAKE_FLAGS) >/dev/null
+
+setup:
+	@tools/install-packages build
+
+demo:
+	@tools/install-packages build demo
+	@$(MAKE) all
+	$(BUILD)/pitviper record -o $(BUILD)/demo.svg --rate 500 -- $(PYTHON) examples/log_report.py
+	@echo "Open $(abspath $(BUILD))/demo.svg in a browser."
 
 unit: configure
 	@cmake --build $(BUILD) -j $(JOBS) --target unit-tests
 	$(BUILD)/unit-tests
+
+test:
+	@tools/install-packages build test
+	@$(MAKE) all unit
+	@cmake --build $(BUILD) -j $(JOBS) --target decode-lines
+	$(PYTHON) -B -m pytest $(PYTEST_FLAGS)
+
+bench: all
+	@cmake --build $(BUILD) -j $(JOBS) --target floor >/dev/null
+	PYTHONPATH=tests $(PYTHON) -B bench/run.py $(SECTIONS)
+
+lint: configure
+	tools/lint $(BUILD)
+
+install: all
+	cmake --install $(BUILD) --prefix $(PREFIX)
 
 clean:
 	rm -rf $(BUILD)

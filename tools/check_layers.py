@@ -1,0 +1,43 @@
+"""Fails if a file in src/ includes a layer that its own may not use. See docs/architecture.md."""
+
+import re
+import sys
+from pathlib import Path
+
+READING = {"base", "target", "host", "native", "runtime"}
+SAMPLING = READING | {"engine", "profile"}
+EVERYTHING = SAMPLING | {"resolve", "format", "ui"}
+
+MAY_INCLUDE: dict[str, set[str]] = {
+    "base": set(),
+    "target": {"base"},
+    "host": {"base", "target"},
+    "native": {"base", "target"},
+    "runtime": {"base", "target", "native"},
+    "engine": READING,
+    "profile": {"base"},
+    "resolve": SAMPLING,
+    "format": {"base", "profile"},
+    "ui": {"base", "profile"},
+    "recorder": EVERYTHING,
+    "cli": EVERYTHING | {"recorder"},
+}
+
+
+def faults_in(source: Path) -> list[str]:
+    faults = []
+    for path in sorted(source.rglob("*.[ch]")):
+        layer = path.relative_to(source).parts[0]
+        if layer not in MAY_INCLUDE:
+            faults.append(f"{path}: '{layer}' is not a layer")
+            continue
+        for header in re.findall(r'^\s*#\s*include\s*["<](.*)[">]', path.read_text(), re.MULTILINE):
+            used = header.split("/")[0]
+            is_ours = used in MAY_INCLUDE or ".." in header
+            if is_ours and (".." in header or used not in MAY_INCLUDE[layer] | {layer}):
+                faults.append(f"{path}: {layer}/ may not include {header}")
+    return faults
+
+
+if __name__ == "__main__":
+    sys.exit("\n".join(faults_in(Path(sys.argv[1]))) or None)
