@@ -1,0 +1,33 @@
+/* What an address in a module is called. All its text is untrusted, and may not be UTF-8. */
+#pragma once
+
+#include <stddef.h>
+#include <stdint.h>
+
+enum pv_name_detail {
+    PV_NAME_SYMBOL, /* one function, from the symbol tables; no DWARF is loaded */
+    PV_NAME_SOURCE, /* also files, lines and inlined functions */
+};
+
+enum pv_function_role {
+    PV_FUNCTION_PLAIN,
+    PV_FUNCTION_CYTHON, /* written in a .pyx file */
+    /* Unpacks arguments for the Cython function of the same name. Hide it only if that function
+     * is the next frame inward: otherwise the function was inlined, and this stands for it. */
+    PV_FUNCTION_CYTHON_WRAPPER,
+    PV_FUNCTION_CYTHON_HELPER, /* Cython's own support code */
+};
+
+struct pv_function {
+    const char *name; /* demangled and tidied; never NULL */
+    const char *file; /* NULL if not known */
+    uint32_t line;    /* 0 if not known */
+    enum pv_function_role role;
+};
+
+/* One allocation holds it and its text. */
+struct pv_name {
+    const char *symbol;             /* as the file spells it, or NULL if none covers the address */
+    size_t count;                   /* 0 if the address has no name */
+    struct pv_function functions[]; /* innermost first: all but the last are inlined */
+};

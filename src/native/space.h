@@ -1,0 +1,23 @@
+/* One process's code: which module is mapped where, kept true as libraries come and go.
+ *
+ * A file is opened when an address first falls in it. The vDSO, and files that cannot be opened,
+ * are copied from the process's memory. After an exec, make a new space. */
+#pragma once
+
+#include "native/module.h"
+#include "target/process.h"
+
+struct pv_space;
+
+/* Reads nothing yet. Both arguments must outlive the space. */
+struct pv_space *pv_space_new(struct pv_modules *modules, struct pv_process *process);
+void pv_space_free(struct pv_space *space);
+PV_DEFINE_AUTO_PTR(pv_space)
+
+/* Says that the process has run. Call it once a tick, before the tick's first unwind: each library
+ * that is then used is checked once against the process's memory. */
+void pv_space_expire(struct pv_space *space);
+
+/* The module whose code is at `address`, or NULL, and the address within it. The module is valid
+ * until the next lookup or unwind in any space, unless it is held. */
+struct pv_module *pv_space_locate(struct pv_space *space, pv_address address, uint64_t *within);
