@@ -14,9 +14,23 @@ macro(pitviper_need module debian_package)
   endif()
 endmacro()
 
+pitviper_need(libdw libdw-dev)
 pitviper_need(libelf libelf-dev)
+pitviper_need(liblzma liblzma-dev)
+pitviper_need(libzstd libzstd-dev)
+pitviper_need(zlib zlib1g-dev)
 pitviper_need(libxxhash libxxhash-dev)
 pitviper_need(jansson libjansson-dev)
+
+# libiberty has no pkg-config file.
+find_library(IBERTY_LIBRARY iberty)
+find_path(IBERTY_INCLUDE_DIR libiberty/demangle.h)
+if(IBERTY_LIBRARY AND IBERTY_INCLUDE_DIR)
+  list(APPEND PITVIPER_LIBRARIES ${IBERTY_LIBRARY})
+  include_directories(SYSTEM ${IBERTY_INCLUDE_DIR})
+else()
+  string(APPEND missing_packages " libiberty-dev")
+endif()
 
 if(missing_packages)
   message(FATAL_ERROR "Libraries are missing. On Debian or Ubuntu, run 'make setup' or:\n"

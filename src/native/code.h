@@ -1,0 +1,55 @@
+/* What machine code itself tells about its frames. Each CPU has its own implementation.
+ *
+ * `pc` is where a frame will go on: for a caller (`is_caller`), its return address. A `rule` must
+ * be all zeros, and is left so on failure. Rules from here are inferences: check their outcome. */
+#pragma once
+
+#include "native/elf_file.h"
+#include "native/rule.h"
+
+#if defined(__x86_64__)
+#include "native/code_x86_64.h"
+#endif
+
+/* Small enough to be cheap from a process, and large enough for a typical loop. */
+#define PV_CODE_WINDOW_SIZE 1024
+
+/* Code in a file or, if `elf` is NULL, in a process. Set that and the budget; leave the rest 0. */
+struct pv_code {
+    const struct pv_elf *elf;
+    struct pv_process *process;
+    size_t budget; /* how many more instructions may be looked at */
+
+    uint64_t window_start;
+    size_t window_size;
+    uint8_t window[PV_CODE_WINDOW_SIZE];
+};
+
+/* The bytes from `address` on: at least `size` of them, unless the code ends sooner. */
+struct pv_cursor pv_code_at(struct pv_code *code, uint64_t address, size_t size);
+
+/* Whether a call ends at `pc`. Code that cannot be read gets the benefit of the doubt. */
+bool pv_code_follows_call(struct pv_code *code, uint64_t pc);
+
+/* For the trampoline through which a signal handler returns. */
+bool pv_code_signal_rule(struct pv_code *code, uint64_t pc, struct pv_rule *rule);
+
+/* For a caller that is the entry point of a program or of a new thread. */
+bool pv_code_root_rule(struct pv_code *code, uint64_t pc, struct pv_rule *rule);
+
+/* Follows the code from `pc` to a return, and notes what it takes off the stack. It needs no
+ * symbol, but fails in a function that never returns. */
+bool pv_code_exit_rule(struct pv_code *code, uint64_t pc, bool is_caller, struct pv_rule *rule);
+
+/* Follows the function in [start, end) up to `pc`, and notes what it puts on the stack. The rule
+ * needs only sp, so it fails for a frame whose size varies. */
+bool pv_code_entry_rule(struct pv_code *code, uint64_t start, uint64_t end, uint64_t pc,
+                        bool is_caller, struct pv_rule *rule);
+
+/* The same, for a function whose start has to be found. It may give the next rule instead. */
+bool pv_code_prologue_rule(struct pv_code *code, uint64_t pc, bool is_caller, struct pv_rule *rule);
+
+void pv_code_frame_pointer_rule(struct pv_rule *rule);
+
+/* The slot of the GOT through which the PLT stub at `address` jumps, or 0. */
+uint64_t pv_code_stub_slot(struct pv_code *code, uint64_t address);

@@ -1,0 +1,24 @@
+/* Maps lines of a C file that Cython generated to .pyx lines, by the comments in that file. */
+#pragma once
+
+#include "base/intern.h"
+#include "native/module_file.h"
+
+struct pv_cython_mark {
+    uint32_t c_line;
+    uint32_t file, line;
+};
+
+/* For one module. All zeros has read nothing yet. */
+struct pv_cython_lines {
+    char *c_path; /* a module has one generated file; this is the one that was last asked about */
+    PV_ARRAY(struct pv_cython_mark) marks;
+    struct pv_intern files;
+};
+
+/* Changes `*file` and `*line` if the C file is at its path or beside the module, in the target's
+ * root. The new text is valid until the release. */
+void pv_cython_lines_map(struct pv_cython_lines *lines, const struct pv_module *module,
+                         const char **file, uint32_t *line);
+
+void pv_cython_lines_release(struct pv_cython_lines *lines);

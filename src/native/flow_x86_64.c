@@ -1,0 +1,186 @@
+/* Derives a frame's rule by following the branches of its function. */
+#include "base/map.h"
+#include "native/code.h"
+#include "native/path_x86_64.h"
+
+enum {
+    WORD = 8,
+    PENDING_LIMIT = 1024, /* paths set aside; more are dropped */
+};
+
+struct flow {
+    struct pv_code *code;
+    uint64_t start, end; /* paths that leave this range are dropped */
+    struct pv_path path;
+    bool has_path;
+    PV_ARRAY(struct pv_path) pending;
+    struct pv_map sp_at; /* by the address of each instruction that was seen */
+    bool sp_varies;
+};
+
+static void flow_release(struct flow *flow)
+{
+    PV_ARRAY_RELEASE(&flow->pending);
+    pv_map_release(&flow->sp_at);
+}
+
+static struct pv_place sp_of(const struct pv_path *path)
+{
+    return path->registers[PV_REGISTER_SP];
+}
+
+/* Never 0. */
+static uint64_t packed_sp(const struct pv_path *path)
+{
+    struct pv_place sp = sp_of(path);
+    return pv_map_pair((sp.kind + 1U) << 8 | sp.base, (uint32_t)sp.offset);
+}
+
+static bool is_new_ground(struct flow *flow)
+{
+    if (flow->path.pc < flow->start || flow->path.pc >= flow->end)
+        return false;
+    uint64_t *seen = pv_map_slot(&flow->sp_at, flow->path.pc);
+    if (*seen) {
+        flow->sp_varies |= *seen != packed_sp(&flow->path);
+        return false;
+    }
+    *seen = packed_sp(&flow->path);
+    return true;
+}
+
+/* Gives the next instruction that has not been seen. `path` is the state before it. */
+static bool flow_next(struct flow *flow, struct pv_instruction *instruction)
+{
+    for (; flow->code->budget > 0; flow->has_path = false) {
+        flow->code->budget--;
+        if (!flow->has_path) {
+            if (flow->pending.count == 0)
+                return false;
+            flow->path = flow->pending.items[--flow->pending.count];
+            flow->has_path = true;
+        }
+        if (is_new_ground(flow) &&
+            pv_instruction_decode(pv_code_at(flow->code, flow->path.pc, PV_INSTRUCTION_LIMIT),
+                                  instruction))
+            return true;
+    }
+    return false;
+}
+
+/* The way to the higher address is taken first, since it tends to lead out of loops. */
+static void branch(struct flow *flow, uint64_t target)
+{
+    struct pv_path *path = &flow->path;
+    const uint64_t *seen = pv_map_find(&flow->sp_at, target);
+    if (seen && *seen != packed_sp(path) && target < path->pc) {
+        /* A loop that moves sp, as a stack probe does. */
+        path->registers[PV_REGISTER_SP] = (struct pv_place){PV_PLACE_UNKNOWN};
+        flow->sp_varies = true;
+        return;
+    }
+    uint64_t higher = PV_MAX(target, path->pc);
+    path->pc = PV_MIN(target, path->pc);
+    if (flow->pending.count < PENDING_LIMIT)
+        PV_PUSH(&flow->pending, *path);
+    path->pc = higher;
+}
+
+static void flow_execute(struct flow *flow, const struct pv_instruction *instruction)
+{
+    pv_path_apply(&flow->path, instruction);
+    flow->path.pc += instruction->length;
+    uint64_t target = flow->path.pc + (uint64_t)(int64_t)instruction->offset;
+    switch (instruction->effect) {
+    case PV_EFFECT_JUMP:
+        flow->path.pc = target;
+        break;
+    case PV_EFFECT_BRANCH:
+        branch(flow, target);
+        break;
+    case PV_EFFECT_RETURN:
+    case PV_EFFECT_SLOT_JUMP:
+    case PV_EFFECT_COMPUTED_JUMP:
+    case PV_EFFECT_TRAP:
+        flow->has_path = false;
+        break;
+    default:
+        break;
+    }
+}
+
+/* After a call that does not return, a path runs on into the next function. That one returns
+ * with sp as it found it, whereas a function that calls has a frame to take down first. */
+static bool has_run_past_end(const struct pv_path *path)
+{
+    struct pv_place sp = sp_of(path), at_call = path->highest_call;
+    return at_call.kind == PV_PLACE_SUM && at_call.base == sp.base && at_call.offset >= sp.offset;
+}
+
+static bool rule_at_exit(const struct pv_path *path, struct pv_rule *rule)
+{
+    struct pv_place sp = sp_of(path);
+    if (sp.kind != PV_PLACE_SUM || (sp.base == PV_REGISTER_SP && sp.offset < 0))
+        return false;
+    rule->cfa = pv_place_sum(sp.base, sp.offset + WORD);
+    pv_rule_add(rule, PV_REGISTER_PC, pv_place_at(PV_BASE_CFA, -WORD));
+    for (unsigned number = 0; number < PV_REGISTER_COUNT; number++)
+        if ((PV_CALLEE_SAVED >> number & 1) &&
+            !pv_place_equals(path->registers[number], pv_place_sum(number, 0)))
+            pv_rule_add(rule, number, path->registers[number]);
+    return true;
+}
+
+bool pv_code_exit_rule(struct pv_code *code, uint64_t pc, bool is_caller, struct pv_rule *rule)
+{
+    PV_AUTO(flow) flow = {.code = code, .end = UINT64_MAX, .has_path = true};
+    pv_path_begin(&flow.path, pc);
+    if (is_caller)
+        pv_path_apply(&flow.path,
+                      &(struct pv_instruction){.effect = PV_EFFECT_CALL, .base = PV_NO_REGISTER});
+    for (struct pv_instruction instruction; flow_next(&flow, &instruction);) {
+        enum pv_effect effect = instruction.effect;
+        bool exits = effect == PV_EFFECT_RETURN || effect == PV_EFFECT_SLOT_JUMP;
+        if (exits && !has_run_past_end(&flow.path) && rule_at_exit(&flow.path, rule))
+            return true;
+        flow_execute(&flow, &instruction);
+    }
+    return false;
+}
+
+static bool rule_since_entry(const struct pv_path *path, bool is_caller, struct pv_rule *rule)
+{
+    struct pv_place sp = sp_of(path);
+    if (sp.kind != PV_PLACE_SUM || sp.base != PV_REGISTER_SP || sp.offset > (is_caller ? -WORD : 0))
+        return false;
+    rule->cfa = pv_place_sum(PV_REGISTER_SP, WORD - sp.offset);
+    pv_rule_add(rule, PV_REGISTER_PC, pv_place_at(PV_BASE_CFA, -WORD));
+    unsigned unplaced = PV_CALLEE_SAVED;
+    for (const struct pv_slot *slot = path->slots; slot < path->slots + path->slot_count; slot++) {
+        unsigned number = slot->value.base;
+        if (slot->address.base == PV_REGISTER_SP && (unplaced >> number & 1) &&
+            pv_place_equals(slot->value, pv_place_sum(number, 0))) {
+            pv_rule_add(rule, number, pv_place_at(PV_BASE_CFA, slot->address.offset - WORD));
+            unplaced &= ~(1U << number);
+        }
+    }
+    return true;
+}
+
+bool pv_code_entry_rule(struct pv_code *code, uint64_t start, uint64_t end, uint64_t pc,
+                        bool is_caller, struct pv_rule *rule)
+{
+    PV_AUTO(flow) flow = {.code = code, .start = start, .end = end, .has_path = true};
+    pv_path_begin(&flow.path, start);
+    struct pv_path found = {0};
+    for (struct pv_instruction instruction; flow_next(&flow, &instruction);) {
+        bool arrives = is_caller ? instruction.effect == PV_EFFECT_CALL &&
+                                       flow.path.pc + instruction.length == pc
+                                 : flow.path.pc == pc;
+        if (arrives)
+            found = flow.path;
+        flow_execute(&flow, &instruction);
+    }
+    /* Only when every path has been seen is it known that all agree. */
+    return code->budget > 0 && !flow.sp_varies && rule_since_entry(&found, is_caller, rule);
+}

@@ -1,0 +1,37 @@
+/* Decodes an x86-64 instruction as far as unwinding needs: its length, where control goes, and
+ * what it does to pointers into the stack. */
+#pragma once
+
+#include "base/cursor.h"
+
+#define PV_INSTRUCTION_LIMIT 15
+#define PV_NO_REGISTER 0xff
+
+enum pv_effect {
+    PV_EFFECT_NONE,
+    PV_EFFECT_PADDING,
+    PV_EFFECT_PUSH,    /* of `reg`, which may be none */
+    PV_EFFECT_POP,     /* likewise */
+    PV_EFFECT_MOVE,    /* reg = base + offset */
+    PV_EFFECT_LOAD,    /* reg = the word at base + offset */
+    PV_EFFECT_STORE,   /* the word at base + offset = reg */
+    PV_EFFECT_CLOBBER, /* reg gets another value; told only for what might be done to sp */
+    PV_EFFECT_LEAVE,
+    PV_EFFECT_CALL,
+    PV_EFFECT_RETURN,
+    PV_EFFECT_JUMP,          /* to `offset` from the instruction's end */
+    PV_EFFECT_BRANCH,        /* the same, or onward */
+    PV_EFFECT_SLOT_JUMP,     /* through the pointer at `offset` from its end: a tail call */
+    PV_EFFECT_COMPUTED_JUMP, /* a switch, or a tail call */
+    PV_EFFECT_TRAP,
+};
+
+struct pv_instruction {
+    size_t length;
+    enum pv_effect effect;
+    uint8_t reg, base; /* as DWARF numbers them */
+    int32_t offset;
+};
+
+/* False if the bytes are not a whole instruction. */
+bool pv_instruction_decode(struct pv_cursor bytes, struct pv_instruction *instruction);

@@ -1,0 +1,187 @@
+#include <sys/resource.h>
+
+#include "base/alloc.h"
+#include "base/hash.h"
+#include "base/map.h"
+#include "native/debug_file.h"
+#include "native/module_file.h"
+#include "native/sites.h"
+#include "target/files.h"
+
+enum {
+    /* Enough for the libraries that short-lived programs have in common. */
+    IDLE_LIMIT = 32,
+    /* A module has up to four descriptors, and half of all must be left for others. */
+    DESCRIPTORS_PER_MODULE = 8,
+};
+
+/* For all the modules that are copied from memory. */
+#define COPIED_LIMIT ((size_t)128 << 20)
+
+struct pv_modules {
+    PV_ARRAY(struct pv_module *) list;
+    struct pv_map by_key;
+    uint64_t clock; /* counts uses, and gives the ids */
+    size_t file_limit;
+};
+
+struct usage {
+    size_t files, copied_bytes, idle;
+    struct pv_module **oldest_idle;
+};
+
+struct pv_modules *pv_modules_new(void)
+{
+    struct pv_modules *modules = PV_NEW(struct pv_modules);
+    struct rlimit descriptors = {0};
+    getrlimit(RLIMIT_NOFILE, &descriptors);
+    modules->file_limit = descriptors.rlim_cur / DESCRIPTORS_PER_MODULE;
+    return modules;
+}
+
+void pv_modules_free(struct pv_modules *modules)
+{
+    PV_EACH (module, &modules->list)
+        pv_module_drop(*module);
+    PV_ARRAY_RELEASE(&modules->list);
+    pv_map_release(&modules->by_key);
+    free(modules);
+}
+
+void pv_module_hold(struct pv_module *module)
+{
+    if (module)
+        module->holders++;
+}
+
+void pv_module_drop(struct pv_module *module)
+{
+    if (!module || --module->holders > 0)
+        return;
+    pv_sites_free(module->sites);
+    pv_close_at(&module->early_debug_file);
+    pv_origin_drop(module->origin);
+    pv_elf_free(module->elf);
+    free(module->path);
+    free(module);
+}
+
+uint64_t pv_module_id(const struct pv_module *module)
+{
+    return module->id;
+}
+
+const char *pv_module_path(const struct pv_module *module)
+{
+    return module->path;
+}
+
+const char *pv_module_build_id(const struct pv_module *module)
+{
+    return module->elf->build_id.text;
+}
+
+static struct usage measure(struct pv_modules *modules)
+{
+    struct usage usage = {0};
+    PV_EACH (entry, &modules->list) {
+        const struct pv_module *module = *entry;
+        usage.files += module->elf->fd >= 0;
+        PV_EACH (piece, &module->elf->pieces)
+            usage.copied_bytes += piece->size;
+        if (module->holders > 1)
+            continue;
+        usage.idle++;
+        if (!usage.oldest_idle || module->last_use < (*usage.oldest_idle)->last_use)
+            usage.oldest_idle = entry;
+    }
+    return usage;
+}
+
+void pv_modules_trim(struct pv_modules *modules)
+{
+    for (;;) {
+        struct usage usage = measure(modules);
+        bool is_tight =
+            usage.files > modules->file_limit / 2 || usage.copied_bytes > COPIED_LIMIT / 4;
+        if (!usage.oldest_idle || (usage.idle <= IDLE_LIMIT && !is_tight))
+            return;
+        struct pv_module *module = *usage.oldest_idle;
+        if (pv_map_pointer(&modules->by_key, module->key) == module)
+            pv_map_remove(&modules->by_key, module->key);
+        PV_SWAP_REMOVE(&modules->list, usage.oldest_idle);
+        pv_module_drop(module);
+    }
+}
+
+static struct pv_module_mark mark_of(const struct pv_elf *elf)
+{
+    struct pv_module_mark mark = {elf->build_id_address, elf->build_id.size, 0};
+    const Elf64_Phdr *first = pv_elf_segment(elf, PT_LOAD);
+    if (first && (mark.size == 0 || !pv_elf_segment_at(elf, mark.address)))
+        mark = (struct pv_module_mark){first->p_vaddr, PV_PAGE_SIZE, 0};
+    uint8_t bytes[PV_PAGE_SIZE];
+    mark.size = pv_elf_read_at(elf, mark.address, bytes, mark.size);
+    mark.hash = pv_hash_bytes(bytes, mark.size, 0);
+    return mark;
+}
+
+/* The size tells a stripped file from its original, and either from a copy out of memory. */
+static uint64_t key_of(const struct pv_elf *elf, const struct pv_mapping *mapping)
+{
+    if (elf->build_id.size)
+        return pv_hash_bytes(elf->build_id.bytes, elf->build_id.size, elf->size);
+    uint64_t facts[] = {mapping->device, mapping->inode, elf->size, (uint64_t)elf->modified};
+    return pv_hash_bytes(facts, sizeof(facts), mark_of(elf).hash);
+}
+
+static struct pv_module *find(struct pv_modules *modules, const struct pv_elf *elf,
+                              const struct pv_mapping *mapping)
+{
+    struct pv_module *module = pv_map_pointer(&modules->by_key, key_of(elf, mapping));
+    if (!module || pv_elf_has_changed(module->elf))
+        return NULL;
+    module->last_use = ++modules->clock;
+    pv_module_hold(module);
+    return module;
+}
+
+static struct pv_module *add(struct pv_modules *modules, struct pv_elf *elf,
+                             struct pv_origin *origin, const struct pv_mapping *mapping)
+{
+    struct pv_module *module = PV_NEW(struct pv_module);
+    module->id = module->last_use = ++modules->clock;
+    module->path = pv_strdup(mapping->path);
+    module->elf = elf;
+    module->origin = origin;
+    origin->holders++;
+    module->early_debug_file = origin->is_our_root ? -1 : pv_debug_file_open_early(module);
+    module->mark = mark_of(elf);
+    module->key = key_of(elf, mapping);
+    module->holders = 2;
+    module->sites = pv_sites_new(module);
+    PV_PUSH(&modules->list, module);
+    pv_map_set_pointer(&modules->by_key, module->key, module);
+    return module;
+}
+
+struct pv_module *pv_modules_open(struct pv_modules *modules, struct pv_process *process,
+                                  struct pv_origin *origin, const struct pv_mapping *mapping,
+                                  pv_address header)
+{
+    struct usage usage = measure(modules);
+    PV_AUTO_PTR(pv_elf) file = pv_elf_open(pv_files_open_mapped(process, mapping));
+    struct pv_module *module = file ? find(modules, file, mapping) : NULL;
+    if (module)
+        return module;
+    if (file && usage.files < modules->file_limit)
+        return add(modules, PV_TAKE(file), origin, mapping);
+
+    PV_AUTO_PTR(pv_elf) copy = header ? pv_elf_from_process(process, header) : NULL;
+    module = copy ? find(modules, copy, mapping) : NULL;
+    if (module || !copy || usage.copied_bytes >= COPIED_LIMIT)
+        return module;
+    module = add(modules, PV_TAKE(copy), origin, mapping);
+    pv_elf_copy_segments(module->elf, process);
+    return module;
+}

@@ -1,0 +1,40 @@
+/* The inside of a module, for the rest of this layer. */
+#pragma once
+
+#include "native/elf_file.h"
+#include "native/module.h"
+#include "native/origin.h"
+#include "target/mappings.h"
+
+/* Bytes by which a process's memory shows that the module is still mapped there: its build id,
+ * or else its first page. */
+struct pv_module_mark {
+    uint64_t address;
+    size_t size; /* at most a page */
+    uint64_t hash;
+};
+
+struct pv_module {
+    /* These never change, so the naming thread may read them while the module is held for it. */
+    uint64_t id;
+    char *path;
+    struct pv_elf *elf;
+    struct pv_origin *origin;
+    int early_debug_file; /* from a container, opened while that could be done; unchecked; or -1 */
+    struct pv_module_mark mark;
+
+    /* These belong to the sampling thread. */
+    uint64_t key;
+    uint64_t last_use;
+    size_t holders; /* the table is one */
+    struct pv_sites *sites;
+};
+
+/* The module behind a mapping, held for the caller, or NULL. `header` is where the file's first
+ * byte is mapped, or 0. */
+struct pv_module *pv_modules_open(struct pv_modules *modules, struct pv_process *process,
+                                  struct pv_origin *origin, const struct pv_mapping *mapping,
+                                  pv_address header);
+
+/* Forgets the modules that have been idle longest, past the number that is kept. */
+void pv_modules_trim(struct pv_modules *modules);

@@ -1,0 +1,32 @@
+/* The inside of a space, for the unwinder.
+ *
+ * A walk looks up regions as they were last seen, and then asks whether they were right. So one
+ * read of the process checks all the libraries on a stack. */
+#pragma once
+
+#include "native/module_file.h"
+#include "native/space.h"
+
+/* An executable mapping. */
+struct pv_region {
+    struct pv_mapping mapping;
+    struct pv_module *module; /* NULL for code outside any ELF file */
+    uint64_t bias;            /* an address in the process less that in the module */
+
+    pv_address header; /* where the file's first byte is mapped, or 0 */
+    bool is_bound;     /* `module` has been sought */
+    bool is_permanent; /* it stays until the next exec */
+    uint64_t used_in_tick;
+};
+
+/* NULL if no code is known to be there. Valid until pv_space_correct(). */
+const struct pv_region *pv_space_region(struct pv_space *space, pv_address address);
+
+/* Checks the regions that were looked up. True if they were out of date and have been renewed,
+ * so that the walk should be made again. `is_stuck` says that it ended at an unknown address. */
+bool pv_space_correct(struct pv_space *space, bool is_stuck);
+
+/* The first walk may find the map old, and the second that a library has just been replaced. */
+#define PV_SPACE_WALK_LIMIT 3
+
+struct pv_process *pv_space_process(const struct pv_space *space);

@@ -1,0 +1,291 @@
+#include "base/alloc.h"
+#include "base/clock.h"
+#include "base/hash.h"
+#include "native/region.h"
+#include "target/memory.h"
+
+/* Addresses that are in no library may cost one part in this many of the time, in readings of the
+ * mappings that show nothing new; and this much at once. */
+#define FRUITLESS_SHARE 500
+#define FRUITLESS_BURST (5 * PV_MILLISECOND)
+
+/* Code without a build id cannot be told for certain by its bytes, so its mapping is read again. */
+#define UNMARKED_LIFETIME PV_SECOND
+
+struct regions {
+    PV_ARRAY(struct pv_region) list; /* in order of address */
+    struct pv_text paths;
+};
+
+struct pv_space {
+    struct pv_modules *modules;
+    struct pv_process *process;
+    struct pv_origin *origin;
+    struct regions regions;
+
+    uint64_t tick, read_in_tick;
+    int64_t read_at;
+    int64_t next_fruitless_read;
+
+    /* What the current walk has found. */
+    PV_ARRAY(struct pv_region *) unchecked;
+    bool needs_reading, used_unmarked;
+
+    PV_ARRAY(struct pv_piece) pieces;
+    PV_ARRAY(uint8_t) marks;
+};
+
+static void regions_release(struct regions *regions)
+{
+    PV_EACH (region, &regions->list)
+        pv_module_drop(region->module);
+    PV_ARRAY_RELEASE(&regions->list);
+    pv_text_release(&regions->paths);
+}
+
+struct pv_space *pv_space_new(struct pv_modules *modules, struct pv_process *process)
+{
+    struct pv_space *space = PV_NEW(struct pv_space);
+    space->modules = modules;
+    space->process = process;
+    space->tick = 1;
+    return space;
+}
+
+void pv_space_free(struct pv_space *space)
+{
+    regions_release(&space->regions);
+    pv_modules_trim(space->modules);
+    pv_origin_drop(space->origin);
+    PV_ARRAY_RELEASE(&space->unchecked);
+    PV_ARRAY_RELEASE(&space->pieces);
+    PV_ARRAY_RELEASE(&space->marks);
+    free(space);
+}
+
+void pv_space_expire(struct pv_space *space)
+{
+    space->tick++;
+}
+
+struct pv_process *pv_space_process(const struct pv_space *space)
+{
+    return space->process;
+}
+
+static struct pv_region *search(const struct regions *regions, pv_address address)
+{
+    for (size_t low = 0, high = regions->list.count; low < high;) {
+        size_t middle = (low + high) / 2;
+        struct pv_region *region = &regions->list.items[middle];
+        if (address < region->mapping.start)
+            high = middle;
+        else if (address >= region->mapping.end)
+            low = middle + 1;
+        else
+            return region;
+    }
+    return NULL;
+}
+
+static bool is_same_file(const struct pv_mapping *a, const struct pv_mapping *b)
+{
+    return a && b && a->inode && a->inode == b->inode && a->device == b->device;
+}
+
+static void list_regions(struct regions *regions, struct pv_mappings *mappings,
+                         const struct pv_process *process)
+{
+    const struct pv_mapping *program = pv_mappings_find(mappings, process->program_headers);
+    const struct pv_mapping *first = NULL;
+    PV_EACH (mapping, &mappings->list) {
+        /* lld puts several segments in a small file's first page, so each is at offset 0. */
+        bool continues = is_same_file(first, mapping) && mapping[-1].end == mapping->start &&
+                         mapping[-1].offset == 0 && !mapping[-1].writable;
+        if (mapping->inode && mapping->offset == 0 && !continues)
+            first = mapping;
+        if (!mapping->executable)
+            continue;
+        struct pv_region region = {.mapping = *mapping};
+        if (strcmp(mapping->path, "[vdso]") == 0) {
+            region.header = mapping->start;
+            region.is_permanent = true;
+        } else if (first && is_same_file(first, mapping)) {
+            region.header = first->start;
+            region.is_permanent = first == program;
+        }
+        PV_PUSH(&regions->list, region);
+    }
+    regions->paths = mappings->file;
+    mappings->file = (struct pv_text){0};
+}
+
+/* Moves over the modules of the regions that have not changed. False if that is all of them. */
+static bool inherit(struct regions *fresh, struct regions *old)
+{
+    bool is_news = false;
+    PV_EACH (region, &fresh->list) {
+        const struct pv_mapping *now = &region->mapping;
+        struct pv_region *before = search(old, now->start);
+        if (!before || before->mapping.start != now->start || before->mapping.end != now->end ||
+            before->mapping.offset != now->offset || before->mapping.inode != now->inode ||
+            before->mapping.device != now->device) {
+            is_news = true;
+        } else if (before->module) {
+            region->module = PV_TAKE(before->module);
+            region->bias = before->bias;
+            region->is_bound = true;
+        }
+    }
+    return is_news;
+}
+
+/* If the process has ended, the regions stay as they were last seen. */
+static bool read_regions(struct pv_space *space)
+{
+    int64_t start = pv_clock_now();
+    space->read_in_tick = space->tick;
+    space->read_at = start;
+    PV_AUTO(pv_mappings) mappings = {0};
+    PV_AUTO_PTR(pv_error) error = pv_mappings_read(&mappings, space->process);
+    if (error || mappings.list.count == 0)
+        return false;
+    struct regions fresh = {0};
+    list_regions(&fresh, &mappings, space->process);
+    bool is_news = inherit(&fresh, &space->regions);
+    regions_release(&space->regions);
+    space->regions = fresh;
+    pv_modules_trim(space->modules);
+    if (!is_news) {
+        int64_t earliest = start - FRUITLESS_BURST * FRUITLESS_SHARE;
+        int64_t cost = PV_MIN(pv_clock_now() - start, FRUITLESS_BURST / 4);
+        space->next_fruitless_read =
+            PV_MAX(space->next_fruitless_read, earliest) + cost * FRUITLESS_SHARE;
+    }
+    return true;
+}
+
+/* Each mapping is placed by its own offset, so a file may be mapped twice. Segments can share a
+ * page of the file, and then the executable one is meant. */
+static bool find_bias(const struct pv_elf *elf, const struct pv_mapping *mapping, uint64_t *bias)
+{
+    uint64_t end_offset = mapping->offset + (mapping->end - mapping->start);
+    for (size_t i = 0; i < elf->segments.count; i++) {
+        const Elf64_Phdr *segment = &elf->segments.items[i];
+        if (segment->p_type == PT_LOAD && (segment->p_flags & PF_X) &&
+            segment->p_offset < end_offset &&
+            mapping->offset < segment->p_offset + segment->p_filesz) {
+            *bias = mapping->start - mapping->offset - (segment->p_vaddr - segment->p_offset);
+            return true;
+        }
+    }
+    return false;
+}
+
+static void bind_module(struct pv_space *space, struct pv_region *region)
+{
+    region->is_bound = true;
+    if (!region->mapping.inode && !region->header)
+        return;
+    if (!space->origin)
+        space->origin = pv_origin_new(space->process);
+    region->module = pv_modules_open(space->modules, space->process, space->origin,
+                                     &region->mapping, region->header);
+    if (region->module && !find_bias(region->module->elf, &region->mapping, &region->bias))
+        pv_module_drop(PV_TAKE(region->module));
+}
+
+const struct pv_region *pv_space_region(struct pv_space *space, pv_address address)
+{
+    struct pv_region *region = search(&space->regions, address);
+    if (!region || region->used_in_tick == space->tick)
+        return region;
+    if (!region->is_bound) {
+        /* Another file may be there by now, and would get this one's path. */
+        if (region->mapping.inode && space->read_in_tick != space->tick) {
+            space->needs_reading = true;
+            return NULL;
+        }
+        bind_module(space, region);
+    }
+    region->used_in_tick = space->tick;
+    if (region->is_permanent)
+        return region;
+    if (region->module)
+        PV_PUSH(&space->unchecked, region);
+    space->used_unmarked |= !region->module || !region->module->elf->build_id.size;
+    return region;
+}
+
+static void read_marks(struct pv_space *space)
+{
+    size_t total = 0;
+    PV_EACH (region, &space->unchecked)
+        total += (*region)->module->mark.size;
+    PV_RESERVE(&space->marks, total);
+    uint8_t *out = space->marks.items;
+    space->pieces.count = 0;
+    PV_EACH (region, &space->unchecked) {
+        const struct pv_module_mark *mark = &(*region)->module->mark;
+        PV_PUSH(&space->pieces,
+                (struct pv_piece){(*region)->bias + mark->address, mark->size, out, 0});
+        out += mark->size;
+    }
+    pv_memory_read_pieces(space->process, space->pieces.items, space->pieces.count);
+}
+
+/* Takes their modules from the regions that no longer hold them. */
+static bool unbind_replaced(struct pv_space *space)
+{
+    read_marks(space);
+    bool found = false;
+    for (size_t i = 0; i < space->unchecked.count; i++) {
+        struct pv_region *region = space->unchecked.items[i];
+        const struct pv_piece *piece = &space->pieces.items[i];
+        if (piece->copied < piece->size) {
+            /* It was unloaded or the process has ended, and the mappings tell which. */
+            space->needs_reading = true;
+        } else if (pv_hash_bytes(piece->out, piece->size, 0) != region->module->mark.hash) {
+            pv_module_drop(PV_TAKE(region->module));
+            found = true;
+        }
+    }
+    return found;
+}
+
+static bool is_worth_reading(const struct pv_space *space, bool is_stuck)
+{
+    if (space->read_in_tick == space->tick)
+        return false;
+    if (space->needs_reading)
+        return true;
+    if (!is_stuck && !space->used_unmarked)
+        return false;
+    int64_t now = pv_clock_now();
+    return now >= space->next_fruitless_read &&
+           (is_stuck || now - space->read_at > UNMARKED_LIFETIME);
+}
+
+bool pv_space_correct(struct pv_space *space, bool is_stuck)
+{
+    bool was_replaced = space->unchecked.count && unbind_replaced(space);
+    space->needs_reading |= was_replaced;
+    bool should_read = is_worth_reading(space, is_stuck);
+    space->unchecked.count = 0;
+    space->needs_reading = space->used_unmarked = false;
+    return (should_read && read_regions(space)) || was_replaced;
+}
+
+struct pv_module *pv_space_locate(struct pv_space *space, pv_address address, uint64_t *within)
+{
+    for (int walk = 0; walk < PV_SPACE_WALK_LIMIT; walk++) {
+        const struct pv_region *region = pv_space_region(space, address);
+        if (pv_space_correct(space, !region))
+            continue;
+        if (!region || !region->module)
+            break;
+        *within = address - region->bias;
+        return region->module;
+    }
+    return NULL;
+}

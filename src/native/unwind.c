@@ -1,0 +1,187 @@
+#include "native/unwind.h"
+
+#include "native/code.h"
+#include "native/region.h"
+#include "native/sites.h"
+
+enum {
+    /* Only a signal frame may lead to a lower address, so only those could form a cycle. */
+    SIGNAL_FRAME_LIMIT = 64,
+    /* Code outside any file can change, so it is read anew each time: enough for a trampoline. */
+    LOOSE_CODE_BUDGET = 16,
+};
+
+/* A frame, and what is known of its code. */
+struct position {
+    struct pv_registers registers;
+    bool is_caller;
+    const struct pv_region *region;
+    struct pv_site site;
+};
+
+struct walk {
+    struct pv_space *space;
+    struct pv_stack_reader stack;
+    bool met_unknown_address; /* in the last step */
+    int signal_frames;
+};
+
+static pv_address pc_of(const struct position *frame)
+{
+    return frame->registers.values[PV_REGISTER_PC];
+}
+
+static pv_address sp_of(const struct position *frame)
+{
+    return frame->registers.values[PV_REGISTER_SP];
+}
+
+static struct pv_site site_of(const struct position *frame, enum pv_method method)
+{
+    return pv_sites_find(frame->region->module->sites, pc_of(frame) - frame->region->bias,
+                         frame->is_caller, method);
+}
+
+static bool loose_code_follows_call(const struct walk *walk, pv_address pc)
+{
+    struct pv_code code = {.process = pv_space_process(walk->space)};
+    return pv_code_follows_call(&code, pc);
+}
+
+/* Finds the frame's code. False if a thread cannot be there. */
+static bool settle(struct walk *walk, struct position *frame, const struct pv_region *likely)
+{
+    pv_address address = pc_of(frame) - frame->is_caller;
+    bool is_likely = likely && address >= likely->mapping.start && address < likely->mapping.end;
+    frame->region = is_likely ? likely : pv_space_region(walk->space, address);
+    frame->site = (struct pv_site){0};
+    if (!frame->region) {
+        walk->met_unknown_address = true;
+        return false;
+    }
+    if (!frame->region->module)
+        return !frame->is_caller || loose_code_follows_call(walk, pc_of(frame));
+    frame->site = site_of(frame, PV_METHOD_USUAL);
+    return !frame->is_caller || frame->site.can_be_returned_to;
+}
+
+static enum pv_step try_rule(struct walk *walk, const struct pv_rule *rule,
+                             const struct position *frame, struct position *caller)
+{
+    if (!rule)
+        return PV_STEP_INVALID;
+    enum pv_step step = pv_rule_apply(rule, &frame->registers, &walk->stack, &caller->registers);
+    if (step != PV_STEP_DONE)
+        return step;
+    caller->is_caller = !rule->is_signal_return;
+    /* A leaf may hold its return address in a register, as vfork does, and have no frame. */
+    bool makes_progress = rule->is_signal_return ? ++walk->signal_frames <= SIGNAL_FRAME_LIMIT
+                                                 : sp_of(caller) >= sp_of(frame) + frame->is_caller;
+    return makes_progress && settle(walk, caller, frame->region) ? PV_STEP_DONE : PV_STEP_INVALID;
+}
+
+static enum pv_step step_in_module(struct walk *walk, const struct position *frame,
+                                   struct position *caller)
+{
+    enum pv_step usual = try_rule(walk, frame->site.rule, frame, caller);
+    if (usual == PV_STEP_DONE || (frame->site.rule && frame->site.rule->is_signal_return))
+        return usual;
+    for (enum pv_method method = PV_METHOD_EXIT; method < PV_METHOD_COUNT; method++) {
+        enum pv_step step = try_rule(walk, site_of(frame, method).rule, frame, caller);
+        if (step == PV_STEP_DONE)
+            return step;
+        if (!frame->site.rule)
+            usual = step;
+    }
+    return usual;
+}
+
+static enum pv_step step_in_loose_code(struct walk *walk, const struct position *frame,
+                                       struct position *caller)
+{
+    struct pv_code code = {.process = pv_space_process(walk->space), .budget = LOOSE_CODE_BUDGET};
+    struct pv_rule rule = {0};
+    if (pv_code_exit_rule(&code, pc_of(frame), frame->is_caller, &rule) &&
+        try_rule(walk, &rule, frame, caller) == PV_STEP_DONE)
+        return PV_STEP_DONE;
+    rule = (struct pv_rule){0};
+    pv_code_frame_pointer_rule(&rule);
+    enum pv_step step = try_rule(walk, &rule, frame, caller);
+    /* A register that points off the stack was no frame pointer. */
+    return step == PV_STEP_UNREADABLE ? PV_STEP_INVALID : step;
+}
+
+static struct pv_native_frame describe(const struct position *frame)
+{
+    struct pv_module *module = frame->region ? frame->region->module : NULL;
+    bool is_signal_return = frame->site.rule && frame->site.rule->is_signal_return;
+    /* A handler returns to the trampoline's first byte, and no call comes before that. */
+    pv_address address = pc_of(frame) - (frame->is_caller && !is_signal_return);
+    return (struct pv_native_frame){
+        .module = module,
+        .address = module ? address - frame->region->bias : address,
+        .function = frame->site.function,
+        .sp = sp_of(frame),
+        .is_signal_return = is_signal_return,
+    };
+}
+
+static enum pv_unwind_end end_for(enum pv_step step)
+{
+    if (step == PV_STEP_UNREADABLE)
+        return PV_UNWIND_STACK_ENDED;
+    return step == PV_STEP_NEEDS_REGISTER ? PV_UNWIND_NEEDS_REGISTER : PV_UNWIND_FAILED;
+}
+
+static enum pv_unwind_end walk_stack(struct walk *walk, const struct pv_registers *registers,
+                                     struct pv_unwound *out)
+{
+    struct position positions[2] = {{.registers = *registers}};
+    walk->signal_frames = 0;
+    settle(walk, &positions[0], NULL);
+    for (size_t depth = 0; depth < PV_UNWIND_FRAME_LIMIT; depth++) {
+        const struct position *frame = &positions[depth % 2];
+        struct position *caller = &positions[(depth + 1) % 2];
+        PV_PUSH(&out->frames, describe(frame));
+        if (!frame->region)
+            return PV_UNWIND_FAILED;
+        walk->met_unknown_address = false;
+        if (frame->site.rule && frame->site.rule->is_root)
+            return PV_UNWIND_ROOT;
+        enum pv_step step = frame->region->module ? step_in_module(walk, frame, caller)
+                                                  : step_in_loose_code(walk, frame, caller);
+        if (step != PV_STEP_DONE)
+            return end_for(step);
+        out->frames.items[depth].cfa = sp_of(caller);
+    }
+    return PV_UNWIND_STACK_ENDED;
+}
+
+void pv_unwind(struct pv_space *space, const struct pv_registers *registers,
+               const struct pv_stack *stack, struct pv_unwound *out)
+{
+    /* Set field by field, so that the reader's page is not cleared for each sample. */
+    struct walk walk;
+    walk.space = space;
+    walk.stack.stack = stack;
+    walk.stack.has_page = false;
+    out->frames.count = 0;
+    if (!pv_registers_has(registers, PV_REGISTER_SP) ||
+        !pv_registers_has(registers, PV_REGISTER_PC)) {
+        out->end = PV_UNWIND_NEEDS_REGISTER;
+        return;
+    }
+    for (int attempt = 0; attempt < PV_SPACE_WALK_LIMIT; attempt++) {
+        walk.met_unknown_address = false;
+        out->end = walk_stack(&walk, registers, out);
+        if (!pv_space_correct(space, walk.met_unknown_address))
+            return;
+        out->frames.count = 0;
+    }
+    out->end = PV_UNWIND_FAILED;
+}
+
+void pv_unwound_release(struct pv_unwound *unwound)
+{
+    PV_ARRAY_RELEASE(&unwound->frames);
+}
