@@ -1,14 +1,56 @@
 #include "native/dwarf_file.h"
 
+#include "base/alloc.h"
+#include "base/cursor.h"
 #include "native/elf_section.h"
 
-/* The sections are held in memory. A file with more is named by its symbols. */
+/* All of it may come to be in memory. A file with more is named by its symbols. */
 #define DWARF_LIMIT ((uint64_t)256 << 20)
+
+/* An entry's strings are nearly always in another section, which leaves it far smaller. */
+#define ENTRY_SIZE 512
 
 static const char *const wanted[] = {
     ".debug_info",     ".debug_abbrev", ".debug_line",   ".debug_str",      ".debug_str_offsets",
     ".debug_line_str", ".debug_addr",   ".debug_ranges", ".debug_rnglists",
 };
+
+static void need(struct pv_dwarf_section *section, uint64_t offset, size_t size)
+{
+    if (!section->has_page || offset >= section->size)
+        return;
+    uint64_t end = PV_MIN(offset + size, section->size);
+    for (uint64_t at = offset & ~(PV_PAGE_SIZE - 1); at < end; at += PV_PAGE_SIZE) {
+        bool *has_page = &section->has_page[at / PV_PAGE_SIZE];
+        *has_page =
+            *has_page || pv_elf_read(section->elf, section->offset + at, section->bytes + at,
+                                     PV_MIN(PV_PAGE_SIZE, section->size - at));
+    }
+}
+
+void pv_dwarf_section_need_entry(struct pv_dwarf_section *section, uint64_t offset)
+{
+    need(section, offset, ENTRY_SIZE);
+}
+
+/* The mark of 64-bit DWARF, which is for sections past the limit, reads as too long a length. */
+static size_t need_unit_start(struct pv_dwarf_section *section, uint64_t offset)
+{
+    pv_dwarf_section_need_entry(section, offset);
+    struct pv_cursor unit = pv_cursor_over(section->bytes, section->size);
+    uint32_t length;
+    if (!pv_cursor_skip(&unit, offset) || !PV_CURSOR_GET(&unit, &length) || length == 0 ||
+        length > unit.left)
+        return 0;
+    return sizeof(length) + length;
+}
+
+size_t pv_dwarf_section_need_unit(struct pv_dwarf_section *section, uint64_t offset)
+{
+    size_t size = need_unit_start(section, offset);
+    need(section, offset, size);
+    return size;
+}
 
 /* Returns how many sections there are to load. */
 static size_t choose(const struct pv_elf *elf, struct pv_excerpt_section *sections)
@@ -26,6 +68,21 @@ static size_t choose(const struct pv_elf *elf, struct pv_excerpt_section *sectio
     return count;
 }
 
+static bool fill(struct pv_dwarf_file *file, const struct pv_elf *elf,
+                 const struct pv_excerpt_section *room)
+{
+    const Elf64_Shdr *header = pv_elf_section(elf, room->name);
+    struct pv_dwarf_section *large = strcmp(room->name, ".debug_info") == 0   ? &file->info
+                                     : strcmp(room->name, ".debug_line") == 0 ? &file->line
+                                                                              : NULL;
+    if (large)
+        *large = (struct pv_dwarf_section){elf, header->sh_offset, room->bytes, room->size, NULL};
+    if (!large || (header->sh_flags & SHF_COMPRESSED))
+        return pv_elf_section_read(elf, header, room->bytes, room->size);
+    large->has_page = pv_alloc(room->size / PV_PAGE_SIZE + 1, sizeof(bool));
+    return true;
+}
+
 void pv_dwarf_file_load(struct pv_dwarf_file *file, const struct pv_elf *elf)
 {
     struct pv_excerpt_section sections[PV_COUNT(wanted) + 1];
@@ -37,16 +94,20 @@ void pv_dwarf_file_load(struct pv_dwarf_file *file, const struct pv_elf *elf)
     pv_excerpt_lay_out(&file->excerpt, elf->header.e_machine, sections, count + 1);
     bool is_whole = true;
     for (size_t i = 0; is_whole && i < count; i++)
-        is_whole = pv_elf_section_read(elf, pv_elf_section(elf, sections[i].name),
-                                       sections[i].bytes, sections[i].size);
+        is_whole = fill(file, elf, &sections[i]);
+    for (size_t offset = 0, size = 1; is_whole && size; offset += size)
+        size = need_unit_start(&file->info, offset);
     Elf *handle = is_whole ? pv_excerpt_open(&file->excerpt) : NULL;
     file->dwarf = handle ? dwarf_begin_elf(handle, DWARF_C_READ, NULL) : NULL;
     if (!file->dwarf)
-        pv_excerpt_release(&file->excerpt);
+        pv_dwarf_file_release(file);
 }
 
 void pv_dwarf_file_release(struct pv_dwarf_file *file)
 {
-    dwarf_end(PV_TAKE(file->dwarf));
+    dwarf_end(file->dwarf);
     pv_excerpt_release(&file->excerpt);
+    free(file->info.has_page);
+    free(file->line.has_page);
+    *file = (struct pv_dwarf_file){0};
 }

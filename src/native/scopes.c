@@ -114,13 +114,16 @@ static void add_inlined(struct pv_scope_chain *chain, uint64_t address)
     }
 }
 
-bool pv_scopes_find(struct pv_scopes *scopes, Dwarf *dwarf, uint64_t address,
+bool pv_scopes_find(struct pv_scopes *scopes, struct pv_dwarf_file *file, uint64_t address,
                     struct pv_scope_chain *chain)
 {
+    Dwarf *dwarf = file->dwarf;
     if (!scopes->has_units)
         index_units(scopes, dwarf);
     if (!find_entry(&scopes->units, dwarf, address, &chain->unit))
         return false;
+    pv_dwarf_section_need_unit(&file->info,
+                               dwarf_dieoffset(&chain->unit) - dwarf_cuoffset(&chain->unit));
     chain->count =
         find_entry(functions_of(scopes, &chain->unit), dwarf, address, &chain->functions[0]);
     if (chain->count)

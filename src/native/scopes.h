@@ -4,10 +4,9 @@
  * each address. */
 #pragma once
 
-#include <elfutils/libdw.h>
-
 #include "base/array.h"
 #include "base/map.h"
+#include "native/dwarf_file.h"
 
 /* Templates and iterators reach a few dozen. Deeper functions are left out. */
 #define PV_INLINE_LIMIT 64
@@ -36,7 +35,7 @@ struct pv_scope_chain {
 };
 
 /* False if no unit covers the address. Assembly has a unit, but may have no function. */
-bool pv_scopes_find(struct pv_scopes *scopes, Dwarf *dwarf, uint64_t address,
+bool pv_scopes_find(struct pv_scopes *scopes, struct pv_dwarf_file *file, uint64_t address,
                     struct pv_scope_chain *chain);
 
 void pv_scopes_release(struct pv_scopes *scopes);

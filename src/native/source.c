@@ -4,11 +4,16 @@
 
 #include "base/alloc.h"
 #include "native/debug_file.h"
-#include "native/dwarf_file.h"
+#include "native/line_program.h"
+
+/* From an inlined copy to its function, and on to that one's declaration, takes two or three. */
+#define REFERENCE_LIMIT 8
 
 struct pv_source {
     struct pv_dwarf_file own, shared;
+    struct pv_elf *shared_file;
     struct pv_scopes scopes;
+    struct pv_map line_programs; /* by offset in .debug_line */
 };
 
 struct pv_source *pv_source_open(const struct pv_module *module, const struct pv_elf *elf)
@@ -19,9 +24,9 @@ struct pv_source *pv_source_open(const struct pv_module *module, const struct pv
         return NULL;
     struct pv_source *source = PV_NEW(struct pv_source);
     source->own = own;
-    PV_AUTO_PTR(pv_elf) shared = pv_debug_file_open_shared(module, elf);
-    if (shared)
-        pv_dwarf_file_load(&source->shared, shared);
+    source->shared_file = pv_debug_file_open_shared(module, elf);
+    if (source->shared_file)
+        pv_dwarf_file_load(&source->shared, source->shared_file);
     if (source->shared.dwarf)
         dwarf_setalt(own.dwarf, source->shared.dwarf);
     return source;
@@ -31,9 +36,18 @@ void pv_source_free(struct pv_source *source)
 {
     if (!source)
         return;
+    size_t position = 0;
+    for (const struct pv_map_entry *entry;
+         (entry = pv_map_next(&source->line_programs, &position));) {
+        struct pv_line_program *program = (struct pv_line_program *)(uintptr_t)entry->value;
+        pv_line_program_release(program);
+        free(program);
+    }
+    pv_map_release(&source->line_programs);
     pv_scopes_release(&source->scopes);
     pv_dwarf_file_release(&source->own);
     pv_dwarf_file_release(&source->shared);
+    pv_elf_free(source->shared_file);
     free(source);
 }
 
@@ -45,7 +59,7 @@ size_t pv_source_size(const struct pv_source *source)
 static const char *text_of(Dwarf_Die *entry, unsigned name)
 {
     Dwarf_Attribute attribute;
-    return dwarf_formstring(dwarf_attr_integrate(entry, name, &attribute));
+    return dwarf_formstring(dwarf_attr(entry, name, &attribute));
 }
 
 static bool number_of(Dwarf_Die *entry, unsigned name, Dwarf_Word *number)
@@ -54,50 +68,94 @@ static bool number_of(Dwarf_Die *entry, unsigned name, Dwarf_Word *number)
     return dwarf_formudata(dwarf_attr(entry, name, &attribute), number) == 0;
 }
 
+/* Moves to the entry that this one is a copy or the definition of, which may not be loaded yet. */
+static bool follow_reference(struct pv_source *source, Dwarf_Die *entry)
+{
+    Dwarf_Attribute attribute;
+    if ((!dwarf_attr(entry, DW_AT_abstract_origin, &attribute) &&
+         !dwarf_attr(entry, DW_AT_specification, &attribute)) ||
+        !dwarf_formref_die(&attribute, entry))
+        return false;
+    bool is_own = dwarf_cu_getdwarf(entry->cu) == source->own.dwarf;
+    pv_dwarf_section_need_entry(is_own ? &source->own.info : &source->shared.info,
+                                dwarf_dieoffset(entry));
+    return true;
+}
+
 /* A mangled name has the scopes that the plain name lacks. Any other is an assembler's alias. */
-static const char *name_of(Dwarf_Die *function)
+static const char *name_of(struct pv_source *source, Dwarf_Die entry)
 {
-    const char *linked = text_of(function, DW_AT_linkage_name);
-    if (!linked)
-        linked = text_of(function, DW_AT_MIPS_linkage_name);
-    if (linked && linked[0] == '_' && (linked[1] == 'Z' || linked[1] == 'R'))
-        return linked;
-    return text_of(function, DW_AT_name);
+    const char *plain = NULL;
+    int references = 0;
+    do {
+        const char *linked = text_of(&entry, DW_AT_linkage_name);
+        if (!linked)
+            linked = text_of(&entry, DW_AT_MIPS_linkage_name);
+        if (linked && linked[0] == '_' && (linked[1] == 'Z' || linked[1] == 'R'))
+            return linked;
+        if (!plain)
+            plain = text_of(&entry, DW_AT_name);
+    } while (++references < REFERENCE_LIMIT && follow_reference(source, &entry));
+    return plain;
 }
 
-static struct pv_source_place place_of_code(Dwarf_Die *unit, uint64_t address)
+/* libdw cannot list a unit's files without keeping all its rows, so it is left only the header. */
+static void hide_rows(uint8_t *table, const struct pv_line_program *program)
 {
-    Dwarf_Line *row = dwarf_getsrc_die(unit, address);
-    int line;
-    if (!row || dwarf_lineno(row, &line) != 0)
-        return (struct pv_source_place){0};
-    return (struct pv_source_place){.file = dwarf_linesrc(row, NULL, NULL), .line = (uint32_t)line};
+    uint32_t length = (uint32_t)(program->header_size - sizeof(length));
+    memcpy(table, &length, sizeof(length));
 }
 
-static struct pv_source_place place_of_call(Dwarf_Die *unit, Dwarf_Die *inlined)
+static const struct pv_line_program *lines_of(struct pv_source *source, Dwarf_Die *unit)
 {
-    Dwarf_Files *files;
+    Dwarf_Word offset;
+    if (!number_of(unit, DW_AT_stmt_list, &offset))
+        return NULL;
+    struct pv_line_program *program = pv_map_pointer(&source->line_programs, offset);
+    if (!program) {
+        program = PV_NEW(struct pv_line_program);
+        pv_map_set_pointer(&source->line_programs, offset, program);
+        struct pv_dwarf_section *section = &source->own.line;
+        size_t size = pv_dwarf_section_need_unit(section, offset);
+        if (size && pv_line_program_read(program, pv_cursor_over(section->bytes + offset, size)))
+            hide_rows(section->bytes + offset, program);
+    }
+    return program->bookmarks.count ? program : NULL;
+}
+
+static struct pv_source_place place_at(Dwarf_Files *files, Dwarf_Word file, Dwarf_Word line)
+{
+    const char *path = dwarf_filesrc(files, file, NULL, NULL);
+    return (struct pv_source_place){.file = path, .line = path ? (uint32_t)line : 0};
+}
+
+static struct pv_source_place place_of_call(Dwarf_Files *files, Dwarf_Die *inlined)
+{
     Dwarf_Word file, line;
-    if (!number_of(inlined, DW_AT_call_file, &file) ||
-        !number_of(inlined, DW_AT_call_line, &line) || dwarf_getsrcfiles(unit, &files, NULL) != 0)
+    if (!number_of(inlined, DW_AT_call_file, &file) || !number_of(inlined, DW_AT_call_line, &line))
         return (struct pv_source_place){0};
-    return (struct pv_source_place){.file = dwarf_filesrc(files, file, NULL, NULL),
-                                    .line = (uint32_t)line};
+    return place_at(files, file, line);
 }
 
 void pv_source_find(struct pv_source *source, uint64_t address, struct pv_source_chain *chain)
 {
     struct pv_scope_chain scopes;
     chain->count = 0;
-    if (!pv_scopes_find(&source->scopes, source->own.dwarf, address, &scopes))
+    if (!pv_scopes_find(&source->scopes, &source->own, address, &scopes))
         return;
     chain->folder = text_of(&scopes.unit, DW_AT_comp_dir);
     chain->count = PV_MAX(scopes.count, 1U);
-    chain->places[0] = place_of_code(&scopes.unit, address);
+    chain->places[0] = (struct pv_source_place){0};
+    const struct pv_line_program *lines = lines_of(source, &scopes.unit);
+    Dwarf_Files *files = NULL;
+    struct pv_line_row row;
+    if (lines && dwarf_getsrcfiles(&scopes.unit, &files, NULL) == 0 &&
+        pv_line_program_find(lines, address, &row))
+        chain->places[0] = place_at(files, row.file, row.line);
     for (size_t i = 0; i < scopes.count; i++) {
         Dwarf_Die *function = &scopes.functions[scopes.count - 1 - i];
-        chain->places[i].function = name_of(function);
+        chain->places[i].function = name_of(source, *function);
         if (i + 1 < scopes.count)
-            chain->places[i + 1] = place_of_call(&scopes.unit, function);
+            chain->places[i + 1] = place_of_call(files, function);
     }
 }

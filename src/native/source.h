@@ -19,7 +19,8 @@ struct pv_source_chain {
     struct pv_source_place places[PV_INLINE_LIMIT]; /* innermost first */
 };
 
-/* Loads the DWARF of `elf`, which is the module's own file or its debug file. NULL if it cannot. */
+/* Loads the DWARF of `elf`, which is the module's own file or its debug file. NULL if it cannot.
+ * `elf` must outlive the source. */
 struct pv_source *pv_source_open(const struct pv_module *module, const struct pv_elf *elf);
 
 /* Accepts NULL. */

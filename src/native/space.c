@@ -1,7 +1,7 @@
 #include "base/alloc.h"
 #include "base/clock.h"
 #include "base/hash.h"
-#include "native/region.h"
+#include "native/space_walk.h"
 #include "target/memory.h"
 
 /* Addresses that are in no library may cost one part in this many of the time, in readings of the
@@ -12,16 +12,11 @@
 /* Code without a build id cannot be told for certain by its bytes, so its mapping is read again. */
 #define UNMARKED_LIFETIME PV_SECOND
 
-struct regions {
-    PV_ARRAY(struct pv_region) list; /* in order of address */
-    struct pv_text paths;
-};
-
 struct pv_space {
     struct pv_modules *modules;
     struct pv_process *process;
     struct pv_origin *origin;
-    struct regions regions;
+    struct pv_regions regions;
 
     uint64_t tick, read_in_tick;
     int64_t read_at;
@@ -29,19 +24,11 @@ struct pv_space {
 
     /* What the current walk has found. */
     PV_ARRAY(struct pv_region *) unchecked;
-    bool needs_reading, used_unmarked;
+    bool needs_reading, used_unmarked, used_unknown_file;
 
     PV_ARRAY(struct pv_piece) pieces;
     PV_ARRAY(uint8_t) marks;
 };
-
-static void regions_release(struct regions *regions)
-{
-    PV_EACH (region, &regions->list)
-        pv_module_drop(region->module);
-    PV_ARRAY_RELEASE(&regions->list);
-    pv_text_release(&regions->paths);
-}
 
 struct pv_space *pv_space_new(struct pv_modules *modules, struct pv_process *process)
 {
@@ -54,7 +41,7 @@ struct pv_space *pv_space_new(struct pv_modules *modules, struct pv_process *pro
 
 void pv_space_free(struct pv_space *space)
 {
-    regions_release(&space->regions);
+    pv_regions_release(&space->regions);
     pv_modules_trim(space->modules);
     pv_origin_drop(space->origin);
     PV_ARRAY_RELEASE(&space->unchecked);
@@ -73,75 +60,8 @@ struct pv_process *pv_space_process(const struct pv_space *space)
     return space->process;
 }
 
-static struct pv_region *search(const struct regions *regions, pv_address address)
-{
-    for (size_t low = 0, high = regions->list.count; low < high;) {
-        size_t middle = (low + high) / 2;
-        struct pv_region *region = &regions->list.items[middle];
-        if (address < region->mapping.start)
-            high = middle;
-        else if (address >= region->mapping.end)
-            low = middle + 1;
-        else
-            return region;
-    }
-    return NULL;
-}
-
-static bool is_same_file(const struct pv_mapping *a, const struct pv_mapping *b)
-{
-    return a && b && a->inode && a->inode == b->inode && a->device == b->device;
-}
-
-static void list_regions(struct regions *regions, struct pv_mappings *mappings,
-                         const struct pv_process *process)
-{
-    const struct pv_mapping *program = pv_mappings_find(mappings, process->program_headers);
-    const struct pv_mapping *first = NULL;
-    PV_EACH (mapping, &mappings->list) {
-        /* lld puts several segments in a small file's first page, so each is at offset 0. */
-        bool continues = is_same_file(first, mapping) && mapping[-1].end == mapping->start &&
-                         mapping[-1].offset == 0 && !mapping[-1].writable;
-        if (mapping->inode && mapping->offset == 0 && !continues)
-            first = mapping;
-        if (!mapping->executable)
-            continue;
-        struct pv_region region = {.mapping = *mapping};
-        if (strcmp(mapping->path, "[vdso]") == 0) {
-            region.header = mapping->start;
-            region.is_permanent = true;
-        } else if (first && is_same_file(first, mapping)) {
-            region.header = first->start;
-            region.is_permanent = first == program;
-        }
-        PV_PUSH(&regions->list, region);
-    }
-    regions->paths = mappings->file;
-    mappings->file = (struct pv_text){0};
-}
-
-/* Moves over the modules of the regions that have not changed. False if that is all of them. */
-static bool inherit(struct regions *fresh, struct regions *old)
-{
-    bool is_news = false;
-    PV_EACH (region, &fresh->list) {
-        const struct pv_mapping *now = &region->mapping;
-        struct pv_region *before = search(old, now->start);
-        if (!before || before->mapping.start != now->start || before->mapping.end != now->end ||
-            before->mapping.offset != now->offset || before->mapping.inode != now->inode ||
-            before->mapping.device != now->device) {
-            is_news = true;
-        } else if (before->module) {
-            region->module = PV_TAKE(before->module);
-            region->bias = before->bias;
-            region->is_bound = true;
-        }
-    }
-    return is_news;
-}
-
 /* If the process has ended, the regions stay as they were last seen. */
-static bool read_regions(struct pv_space *space)
+static void read_regions(struct pv_space *space)
 {
     int64_t start = pv_clock_now();
     space->read_in_tick = space->tick;
@@ -149,11 +69,11 @@ static bool read_regions(struct pv_space *space)
     PV_AUTO(pv_mappings) mappings = {0};
     PV_AUTO_PTR(pv_error) error = pv_mappings_read(&mappings, space->process);
     if (error || mappings.list.count == 0)
-        return false;
-    struct regions fresh = {0};
-    list_regions(&fresh, &mappings, space->process);
-    bool is_news = inherit(&fresh, &space->regions);
-    regions_release(&space->regions);
+        return;
+    struct pv_regions fresh = {0};
+    pv_regions_list(&fresh, &mappings, space->process);
+    bool is_news = pv_regions_inherit(&fresh, &space->regions);
+    pv_regions_release(&space->regions);
     space->regions = fresh;
     pv_modules_trim(space->modules);
     if (!is_news) {
@@ -162,7 +82,6 @@ static bool read_regions(struct pv_space *space)
         space->next_fruitless_read =
             PV_MAX(space->next_fruitless_read, earliest) + cost * FRUITLESS_SHARE;
     }
-    return true;
 }
 
 /* Each mapping is placed by its own offset, so a file may be mapped twice. Segments can share a
@@ -197,7 +116,7 @@ static void bind_module(struct pv_space *space, struct pv_region *region)
 
 const struct pv_region *pv_space_region(struct pv_space *space, pv_address address)
 {
-    struct pv_region *region = search(&space->regions, address);
+    struct pv_region *region = pv_regions_find(&space->regions, address);
     if (!region || region->used_in_tick == space->tick)
         return region;
     if (!region->is_bound) {
@@ -213,6 +132,7 @@ const struct pv_region *pv_space_region(struct pv_space *space, pv_address addre
         return region;
     if (region->module)
         PV_PUSH(&space->unchecked, region);
+    space->used_unknown_file |= !region->module && region->mapping.inode;
     space->used_unmarked |= !region->module || !region->module->elf->build_id.size;
     return region;
 }
@@ -270,10 +190,12 @@ bool pv_space_correct(struct pv_space *space, bool is_stuck)
 {
     bool was_replaced = space->unchecked.count && unbind_replaced(space);
     space->needs_reading |= was_replaced;
-    bool should_read = is_worth_reading(space, is_stuck);
+    bool should_read = is_worth_reading(space, is_stuck || space->used_unknown_file);
     space->unchecked.count = 0;
-    space->needs_reading = space->used_unmarked = false;
-    return (should_read && read_regions(space)) || was_replaced;
+    space->needs_reading = space->used_unmarked = space->used_unknown_file = false;
+    if (should_read)
+        read_regions(space);
+    return should_read || was_replaced;
 }
 
 struct pv_module *pv_space_locate(struct pv_space *space, pv_address address, uint64_t *within)

@@ -1,8 +1,8 @@
 #include "native/unwind.h"
 
 #include "native/code.h"
-#include "native/region.h"
 #include "native/sites.h"
+#include "native/space_walk.h"
 
 enum {
     /* Only a signal frame may lead to a lower address, so only those could form a cycle. */

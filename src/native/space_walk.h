@@ -4,20 +4,8 @@
  * read of the process checks all the libraries on a stack. */
 #pragma once
 
-#include "native/module_file.h"
+#include "native/regions.h"
 #include "native/space.h"
-
-/* An executable mapping. */
-struct pv_region {
-    struct pv_mapping mapping;
-    struct pv_module *module; /* NULL for code outside any ELF file */
-    uint64_t bias;            /* an address in the process less that in the module */
-
-    pv_address header; /* where the file's first byte is mapped, or 0 */
-    bool is_bound;     /* `module` has been sought */
-    bool is_permanent; /* it stays until the next exec */
-    uint64_t used_in_tick;
-};
 
 /* NULL if no code is known to be there. Valid until pv_space_correct(). */
 const struct pv_region *pv_space_region(struct pv_space *space, pv_address address);

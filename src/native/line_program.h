@@ -1,0 +1,36 @@
+/* Finds the line of an address by running a unit's DWARF line program.
+ *
+ * libdw would keep every row of the unit, at more than ten times the program's size. This keeps a
+ * bookmark every few hundred rows, and runs the program again from there. */
+#pragma once
+
+#include "base/array.h"
+#include "base/cursor.h"
+
+struct pv_line_row {
+    uint64_t address;
+    uint32_t file, line;
+};
+
+struct pv_line_bookmark {
+    struct pv_line_row row;
+    uint64_t end;    /* of the addresses that follow from here */
+    uint32_t offset; /* in the program, after the row */
+};
+
+/* All zeros has no rows. */
+struct pv_line_program {
+    size_t header_size; /* from the start of the table to the program */
+    struct pv_cursor operand_counts, code;
+    uint8_t address_step, line_range, first_special;
+    int8_t line_base;
+    PV_ARRAY(struct pv_line_bookmark) bookmarks; /* in order of address */
+};
+
+/* `table` is one unit's part of .debug_line, and must outlive the program. */
+bool pv_line_program_read(struct pv_line_program *program, struct pv_cursor table);
+
+bool pv_line_program_find(const struct pv_line_program *program, uint64_t address,
+                          struct pv_line_row *row);
+
+void pv_line_program_release(struct pv_line_program *program);
