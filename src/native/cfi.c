@@ -53,7 +53,7 @@ static struct pv_place place_of(struct pv_rule *rule, const Dwarf_Op *ops, size_
                                 bool is_value)
 {
     if (count == 0 || count > PV_RULE_OPERATION_LIMIT - rule->operation_count)
-        return (struct pv_place){PV_PLACE_UNKNOWN};
+        return (struct pv_place){.kind = PV_PLACE_UNKNOWN};
     struct pv_operation *operations = rule->operations + rule->operation_count;
     for (size_t i = 0; i < count; i++)
         operations[i] = translate(ops, count, &ops[i]);

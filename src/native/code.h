@@ -41,6 +41,10 @@ bool pv_code_root_rule(struct pv_code *code, uint64_t pc, struct pv_rule *rule);
  * symbol, but fails in a function that never returns. */
 bool pv_code_exit_rule(struct pv_code *code, uint64_t pc, bool is_caller, struct pv_rule *rule);
 
+/* Whether the code at `function` is seen to return with sp as it found it, which that at a label
+ * inside a frame does not. Calls from inside a frame are not followed. */
+bool pv_code_returns(struct pv_code *code, uint64_t function);
+
 /* Follows the function in [start, end) up to `pc`, and notes what it puts on the stack. The rule
  * needs only sp, so it fails for a frame whose size varies. */
 bool pv_code_entry_rule(struct pv_code *code, uint64_t start, uint64_t end, uint64_t pc,

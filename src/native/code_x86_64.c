@@ -95,7 +95,8 @@ static bool begins_frame(struct pv_code *code, uint64_t address)
     struct pv_instruction first;
     if (!pv_instruction_decode(pv_code_at(code, address, PV_INSTRUCTION_LIMIT), &first))
         return false;
-    return (first.effect == PV_EFFECT_PUSH && first.reg != PV_NO_REGISTER) ||
+    return (first.effect == PV_EFFECT_PUSH && first.reg != PV_NO_REGISTER &&
+            (PV_CALLEE_SAVED >> first.reg & 1)) ||
            (first.effect == PV_EFFECT_MOVE && first.reg == PV_REGISTER_SP && first.offset < 0) ||
            IS_AT(code, address, ENDBR);
 }
@@ -110,6 +111,25 @@ static bool may_start_function(struct pv_code *code, uint64_t address)
            can_end_at(code, address, CALL_LIMIT, endings);
 }
 
+/* A few instructions and a computed jump: a wrapper that has no frame. */
+static bool only_forwards(struct pv_code *code, uint64_t start)
+{
+    struct pv_instruction instruction;
+    for (uint64_t at = start; at < start + FUNCTION_ALIGNMENT; at += instruction.length) {
+        if (!pv_instruction_decode(pv_code_at(code, at, PV_INSTRUCTION_LIMIT), &instruction) ||
+            instruction.effect == PV_EFFECT_CALL)
+            return false;
+        if (instruction.effect == PV_EFFECT_COMPUTED_JUMP)
+            return true;
+    }
+    return false;
+}
+
+static bool is_surely_function(struct pv_code *code, uint64_t start)
+{
+    return begins_frame(code, start) || only_forwards(code, start) || pv_code_returns(code, start);
+}
+
 static bool try_start(struct pv_code *code, uint64_t start, uint64_t pc, bool is_caller,
                       struct pv_rule *rule)
 {
@@ -117,7 +137,8 @@ static bool try_start(struct pv_code *code, uint64_t start, uint64_t pc, bool is
         pv_code_entry_rule(code, start, pc + BODY_REACH, pc, is_caller, rule)) {
         /* A label inside a function shows no frame, or one that would misalign a call. */
         int32_t size = rule->cfa.offset;
-        if (is_caller ? size % FUNCTION_ALIGNMENT == 0 : size > WORD)
+        if (is_caller ? size % FUNCTION_ALIGNMENT == 0
+                      : size > WORD || is_surely_function(code, start))
             return true;
         *rule = (struct pv_rule){0};
     }
@@ -126,7 +147,8 @@ static bool try_start(struct pv_code *code, uint64_t start, uint64_t pc, bool is
 
 bool pv_code_prologue_rule(struct pv_code *code, uint64_t pc, bool is_caller, struct pv_rule *rule)
 {
-    for (uint64_t back = 1; back < PROLOGUE_REACH && back < pc && code->budget > 0; back++) {
+    for (uint64_t back = is_caller; back < PROLOGUE_REACH && back < pc && code->budget > 0;
+         back++) {
         uint64_t start = pc - back;
         /* The window is filled forwards, so it is placed well back. */
         if (start < code->window_start + CALL_LIMIT)

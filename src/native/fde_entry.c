@@ -64,7 +64,7 @@ static bool find_encoding(const Dwarf_CIE *cie, uint8_t *encoding)
         return cie->augmentation[0] == '\0' || strcmp(cie->augmentation, "S") == 0;
     struct pv_cursor data = pv_cursor_over(cie->augmentation_data, cie->augmentation_data_size);
     for (const char *letter = cie->augmentation + 1; *letter; letter++) {
-        uint8_t other;
+        uint8_t other = 0;
         uint64_t personality;
         if (*letter == 'R')
             return PV_CURSOR_GET(&data, encoding);

@@ -5,7 +5,9 @@
 
 enum {
     WORD = 8,
-    PENDING_LIMIT = 1024, /* paths set aside; more are dropped */
+    DIRECT_CALL_SIZE = 5,
+    PUSH_FROM_GOT_SIZE = 6,
+    PENDING_LIMIT = 1024, /* paths set aside, of each kind */
 };
 
 struct flow {
@@ -14,6 +16,8 @@ struct flow {
     struct pv_path path;
     bool has_path;
     PV_ARRAY(struct pv_path) pending;
+    PV_ARRAY(struct pv_path) after_calls; /* taken last, and in order: a call may never return */
+    size_t next_after_call;
     struct pv_map sp_at; /* by the address of each instruction that was seen */
     bool sp_varies;
 };
@@ -21,6 +25,7 @@ struct flow {
 static void flow_release(struct flow *flow)
 {
     PV_ARRAY_RELEASE(&flow->pending);
+    PV_ARRAY_RELEASE(&flow->after_calls);
     pv_map_release(&flow->sp_at);
 }
 
@@ -49,17 +54,25 @@ static bool is_new_ground(struct flow *flow)
     return true;
 }
 
+static bool resume_path(struct flow *flow)
+{
+    if (flow->pending.count > 0)
+        flow->path = flow->pending.items[--flow->pending.count];
+    else if (flow->next_after_call < flow->after_calls.count)
+        flow->path = flow->after_calls.items[flow->next_after_call++];
+    else
+        return false;
+    flow->has_path = true;
+    return true;
+}
+
 /* Gives the next instruction that has not been seen. `path` is the state before it. */
 static bool flow_next(struct flow *flow, struct pv_instruction *instruction)
 {
     for (; flow->code->budget > 0; flow->has_path = false) {
         flow->code->budget--;
-        if (!flow->has_path) {
-            if (flow->pending.count == 0)
-                return false;
-            flow->path = flow->pending.items[--flow->pending.count];
-            flow->has_path = true;
-        }
+        if (!flow->has_path && !resume_path(flow))
+            return false;
         if (is_new_ground(flow) &&
             pv_instruction_decode(pv_code_at(flow->code, flow->path.pc, PV_INSTRUCTION_LIMIT),
                                   instruction))
@@ -75,7 +88,7 @@ static void branch(struct flow *flow, uint64_t target)
     const uint64_t *seen = pv_map_find(&flow->sp_at, target);
     if (seen && *seen != packed_sp(path) && target < path->pc) {
         /* A loop that moves sp, as a stack probe does. */
-        path->registers[PV_REGISTER_SP] = (struct pv_place){PV_PLACE_UNKNOWN};
+        path->registers[PV_REGISTER_SP] = (struct pv_place){.kind = PV_PLACE_UNKNOWN};
         flow->sp_varies = true;
         return;
     }
@@ -88,8 +101,8 @@ static void branch(struct flow *flow, uint64_t target)
 
 static void flow_execute(struct flow *flow, const struct pv_instruction *instruction)
 {
-    pv_path_apply(&flow->path, instruction);
     flow->path.pc += instruction->length;
+    pv_path_apply(&flow->path, instruction);
     uint64_t target = flow->path.pc + (uint64_t)(int64_t)instruction->offset;
     switch (instruction->effect) {
     case PV_EFFECT_JUMP:
@@ -97,6 +110,12 @@ static void flow_execute(struct flow *flow, const struct pv_instruction *instruc
         break;
     case PV_EFFECT_BRANCH:
         branch(flow, target);
+        break;
+    case PV_EFFECT_CALL:
+        if (flow->after_calls.count < PENDING_LIMIT) {
+            PV_PUSH(&flow->after_calls, flow->path);
+            flow->has_path = false;
+        }
         break;
     case PV_EFFECT_RETURN:
     case PV_EFFECT_SLOT_JUMP:
@@ -109,12 +128,36 @@ static void flow_execute(struct flow *flow, const struct pv_instruction *instruc
     }
 }
 
-/* After a call that does not return, a path runs on into the next function. That one returns
- * with sp as it found it, whereas a function that calls has a frame to take down first. */
-static bool has_run_past_end(const struct pv_path *path)
+bool pv_code_returns(struct pv_code *code, uint64_t function)
 {
-    struct pv_place sp = sp_of(path), at_call = path->highest_call;
-    return at_call.kind == PV_PLACE_SUM && at_call.base == sp.base && at_call.offset >= sp.offset;
+    PV_AUTO(flow) flow = {.code = code, .end = UINT64_MAX, .has_path = true};
+    pv_path_begin(&flow.path, function);
+    for (struct pv_instruction instruction; flow_next(&flow, &instruction);) {
+        bool has_frame = !pv_place_equals(sp_of(&flow.path), pv_place_sum(PV_REGISTER_SP, 0));
+        if (instruction.effect == PV_EFFECT_RETURN && !has_frame)
+            return true;
+        if (instruction.effect == PV_EFFECT_CALL && has_frame)
+            flow.has_path = false;
+        else
+            flow_execute(&flow, &instruction);
+    }
+    return false;
+}
+
+/* After a call that does not return, a path runs on into the next function. That one returns
+ * with sp as it found it, whereas a function that calls has a frame to take down first. Only for
+ * a simple callee in the same file does GCC leave the frame out. */
+static bool has_run_past_end(struct flow *flow)
+{
+    struct pv_place sp = sp_of(&flow->path), at_call = flow->path.highest_call;
+    if (at_call.kind != PV_PLACE_SUM || at_call.base != sp.base || at_call.offset < sp.offset)
+        return false;
+    uint64_t call = flow->path.after_highest_call - DIRECT_CALL_SIZE;
+    struct pv_instruction instruction;
+    return !pv_instruction_decode(pv_code_at(flow->code, call, DIRECT_CALL_SIZE), &instruction) ||
+           instruction.effect != PV_EFFECT_CALL || instruction.offset == 0 ||
+           !pv_code_returns(flow->code,
+                            call + DIRECT_CALL_SIZE + (uint64_t)(int64_t)instruction.offset);
 }
 
 static bool rule_at_exit(const struct pv_path *path, struct pv_rule *rule)
@@ -131,6 +174,17 @@ static bool rule_at_exit(const struct pv_path *path, struct pv_rule *rule)
     return true;
 }
 
+/* The head of a PLT jumps to the loader with two words pushed, which the loader takes off. Only
+ * GNU ld writes CFI for this. */
+static void leave_plt_head(struct flow *flow)
+{
+    static const char push_from_got[] = "\xff\x35";
+    uint64_t head = flow->path.pc - PUSH_FROM_GOT_SIZE;
+    struct pv_cursor bytes = pv_code_at(flow->code, head, PUSH_FROM_GOT_SIZE);
+    if (head % PV_PLT_STUB_SIZE == 0 && pv_cursor_literal(&bytes, push_from_got))
+        flow->path.registers[PV_REGISTER_SP].offset += 2 * WORD;
+}
+
 bool pv_code_exit_rule(struct pv_code *code, uint64_t pc, bool is_caller, struct pv_rule *rule)
 {
     PV_AUTO(flow) flow = {.code = code, .end = UINT64_MAX, .has_path = true};
@@ -140,8 +194,10 @@ bool pv_code_exit_rule(struct pv_code *code, uint64_t pc, bool is_caller, struct
                       &(struct pv_instruction){.effect = PV_EFFECT_CALL, .base = PV_NO_REGISTER});
     for (struct pv_instruction instruction; flow_next(&flow, &instruction);) {
         enum pv_effect effect = instruction.effect;
+        if (effect == PV_EFFECT_SLOT_JUMP)
+            leave_plt_head(&flow);
         bool exits = effect == PV_EFFECT_RETURN || effect == PV_EFFECT_SLOT_JUMP;
-        if (exits && !has_run_past_end(&flow.path) && rule_at_exit(&flow.path, rule))
+        if (exits && !has_run_past_end(&flow) && rule_at_exit(&flow.path, rule))
             return true;
         flow_execute(&flow, &instruction);
     }

@@ -7,7 +7,7 @@ enum {
     OFFSET_LIMIT = 1 << 28, /* no frame is this large, and a few such offsets add up safely */
 };
 
-static const struct pv_place unknown = {PV_PLACE_UNKNOWN};
+static const struct pv_place unknown = {.kind = PV_PLACE_UNKNOWN};
 
 void pv_path_begin(struct pv_path *path, uint64_t pc)
 {
@@ -102,8 +102,10 @@ static void call(struct pv_path *path)
 {
     struct pv_place sp = path->registers[PV_REGISTER_SP], *highest = &path->highest_call;
     if (highest->kind != PV_PLACE_SUM ||
-        (sp.kind == PV_PLACE_SUM && sp.base == highest->base && sp.offset > highest->offset))
+        (sp.kind == PV_PLACE_SUM && sp.base == highest->base && sp.offset >= highest->offset)) {
         *highest = sp;
+        path->after_highest_call = path->pc;
+    }
     for (unsigned number = 0; number < PV_REGISTER_COUNT; number++)
         if (number != PV_REGISTER_SP && !is_callee_saved(number))
             path->registers[number] = unknown;

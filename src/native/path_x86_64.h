@@ -20,11 +20,12 @@ struct pv_path {
     struct pv_slot slots[PV_PATH_SLOT_LIMIT]; /* where callee-saved registers were put */
     size_t slot_count;
     struct pv_place highest_call; /* the highest sp at any call, or unknown */
+    uint64_t after_highest_call;  /* the last, if there are several */
 };
 
 void pv_path_begin(struct pv_path *path, uint64_t pc);
 
-/* Applies what the instruction does to the registers and the stack, but not to `pc`. */
+/* Applies what the instruction does to the registers and the stack, once `pc` has moved past it. */
 void pv_path_apply(struct pv_path *path, const struct pv_instruction *instruction);
 
 static inline bool pv_place_equals(struct pv_place a, struct pv_place b)

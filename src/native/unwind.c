@@ -24,6 +24,8 @@ struct walk {
     struct pv_stack_reader stack;
     bool met_unknown_address; /* in the last step */
     int signal_frames;
+    bool has_guessed;   /* where a function starts */
+    size_t sure_frames; /* those before the first guess */
 };
 
 static pv_address pc_of(const struct position *frame)
@@ -88,8 +90,10 @@ static enum pv_step step_in_module(struct walk *walk, const struct position *fra
         return usual;
     for (enum pv_method method = PV_METHOD_EXIT; method < PV_METHOD_COUNT; method++) {
         enum pv_step step = try_rule(walk, site_of(frame, method).rule, frame, caller);
-        if (step == PV_STEP_DONE)
+        if (step == PV_STEP_DONE) {
+            walk->has_guessed |= method == PV_METHOD_ENTRY && !frame->site.function;
             return step;
+        }
         if (!frame->site.rule)
             usual = step;
     }
@@ -138,11 +142,14 @@ static enum pv_unwind_end walk_stack(struct walk *walk, const struct pv_register
 {
     struct position positions[2] = {{.registers = *registers}};
     walk->signal_frames = 0;
+    walk->met_unknown_address = walk->has_guessed = false;
     settle(walk, &positions[0], NULL);
     for (size_t depth = 0; depth < PV_UNWIND_FRAME_LIMIT; depth++) {
         const struct position *frame = &positions[depth % 2];
         struct position *caller = &positions[(depth + 1) % 2];
         PV_PUSH(&out->frames, describe(frame));
+        if (!walk->has_guessed)
+            walk->sure_frames = depth + 1;
         if (!frame->region)
             return PV_UNWIND_FAILED;
         walk->met_unknown_address = false;
@@ -155,6 +162,15 @@ static enum pv_unwind_end walk_stack(struct walk *walk, const struct pv_register
         out->frames.items[depth].cfa = sp_of(caller);
     }
     return PV_UNWIND_STACK_ENDED;
+}
+
+/* A wrong guess can land on a stale return address, but hardly leads from there to the root. */
+static void drop_unproven(const struct walk *walk, struct pv_unwound *out)
+{
+    if (out->end == PV_UNWIND_ROOT)
+        return;
+    out->frames.count = walk->sure_frames;
+    out->frames.items[out->frames.count - 1].cfa = 0;
 }
 
 void pv_unwind(struct pv_space *space, const struct pv_registers *registers,
@@ -172,8 +188,8 @@ void pv_unwind(struct pv_space *space, const struct pv_registers *registers,
         return;
     }
     for (int attempt = 0; attempt < PV_SPACE_WALK_LIMIT; attempt++) {
-        walk.met_unknown_address = false;
         out->end = walk_stack(&walk, registers, out);
+        drop_unproven(&walk, out);
         if (!pv_space_correct(space, walk.met_unknown_address))
             return;
         out->frames.count = 0;

@@ -55,8 +55,9 @@ struct pv_unwound {
     enum pv_unwind_end end;
 };
 
-/* Replaces `out`. `registers` must have at least sp and pc. Call it soon after the capture: the
- * libraries are those that are mapped now, or were last seen if the process has ended. */
+/* Replaces `out`. Call it soon after the capture: the libraries are those that are mapped now, or
+ * were last seen if the process has ended. There are no frames if sp or pc is unknown, or if
+ * libraries are replaced faster than they can be checked. */
 void pv_unwind(struct pv_space *space, const struct pv_registers *registers,
                const struct pv_stack *stack, struct pv_unwound *out);
 
