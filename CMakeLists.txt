@@ -49,6 +49,7 @@ if(CHECK_FOUND)
   add_executable(unit-tests EXCLUDE_FROM_ALL ${unit_tests})
   target_include_directories(unit-tests PRIVATE tests/unit)
   target_link_libraries(unit-tests PRIVATE core PkgConfig::CHECK)
+  include(cmake/native_fixtures.cmake)
 endif()
 
 add_executable(decode-lines EXCLUDE_FROM_ALL tests/drivers/decode_lines.c)
