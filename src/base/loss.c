@@ -10,4 +10,9 @@ const struct pv_loss_cause pv_loss_causes[PV_LOSS_COUNT] = {
     [PV_LOSS_UNKNOWN_CODE] = {"unknown_code", "[unknown code]",
                               "stacks hold code that was freed before it was named"},
     [PV_LOSS_THREAD_EXITED] = {"thread_exited", NULL, "threads ended while being read"},
+    [PV_LOSS_UNWIND_FAILED] = {"unwind_failed", "[unwind failed]",
+                               "native stacks did not unwind to their root"},
+    [PV_LOSS_NOT_UNWOUND] =
+        {"not_unwound", NULL,
+         "stacks have Python frames only, as their running threads were not paused"},
 };

@@ -9,12 +9,14 @@ enum pv_loss {
     PV_LOSS_TRUNCATED,
     PV_LOSS_UNKNOWN_CODE,
     PV_LOSS_THREAD_EXITED,
+    PV_LOSS_UNWIND_FAILED,
+    PV_LOSS_NOT_UNWOUND,
     PV_LOSS_COUNT,
 };
 
 struct pv_loss_cause {
     const char *key;     /* its name in --stats; released, so it never changes */
-    const char *frame;   /* what stands for it in a stack, or NULL if there is no sample */
+    const char *frame;   /* what stands for it in a stack, or NULL if nothing does */
     const char *meaning; /* completes "N ..." in the summary */
 };
 

@@ -17,6 +17,7 @@ static struct pv_error *run(struct pv_settings *settings, char **words, int *sta
         return pv_error_new(PV_USAGE, "give the process with --pid PID");
     options->sampler.mode = PV_MODE_WALL;
     options->sampler.engine = "remote";
+    options->sampler.resolver.notes_blocked_calls = true;
     options->view.processes = options->sampler.subprocesses;
 
     PV_AUTO(pv_profile) profile;

@@ -37,6 +37,7 @@ static struct pv_error *run_command(const struct pv_command *command, char **wor
         return NULL;
     }
     pv_log_set_verbose(settings.verbose);
+    settings.record.sampler.native |= settings.record.sampler.resolver.keeps_plumbing;
     return command->run(&settings, words, status);
 }
 

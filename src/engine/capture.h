@@ -2,18 +2,21 @@
 #pragma once
 
 #include "engine/subject.h"
+#include "native/unwind.h"
 
 /* It is valid only during the call that delivers it. */
 struct pv_capture {
     struct pv_subject *subject;
-    const struct pv_thread *thread;
+    struct pv_thread *thread;
     struct pv_tracked_thread *tracked;
     int64_t time; /* of its tick, on the monotonic clock */
     bool is_active;
     /* NULL if the thread has not run since its last capture, which then stands. Without frames,
      * it is a thread that is outside the runtime. */
     const struct pv_runtime_stack *stack;
-    enum pv_loss loss; /* why the stack is missing, or cut short */
+    enum pv_loss loss;               /* why the stack is missing, or cut short */
+    const struct pv_unwound *native; /* of the same moment; NULL if there are none */
+    bool lacks_native;               /* they were asked for, but the thread was not to be paused */
 };
 
 struct pv_capture_sink {

@@ -20,7 +20,8 @@ static void free_tracked(void *attachment)
 {
     struct pv_tracked_thread *tracked = attachment;
     leave_runtime(tracked);
-    free(tracked->notes);
+    if (tracked->notes)
+        tracked->free_notes(tracked->notes);
     free(tracked);
 }
 
@@ -29,7 +30,8 @@ struct pv_tracked_thread *pv_subject_track(struct pv_subject *subject, struct pv
     if (!thread->attachment)
         thread->attachment = PV_NEW(struct pv_tracked_thread);
     struct pv_tracked_thread *tracked = thread->attachment;
-    if (!tracked->in_runtime) {
+    if (!tracked->in_runtime && subject->runtime) {
+        tracked->is_captured = false;
         tracked->language = subject->runtime->language;
         tracked->in_runtime = tracked->language->new_thread(thread);
     }
@@ -51,10 +53,26 @@ void pv_subject_drop_runtime(struct pv_subject *subject)
     if (subject->runtime)
         subject->runtime->language->free(subject->runtime);
     subject->runtime = NULL;
+    subject->runtime_module = 0;
     search_soon(subject);
 }
 
-struct pv_error *pv_subject_open(pid_t pid, struct pv_subject **opened)
+static void start_image(struct pv_subject *subject)
+{
+    pv_threads_init(&subject->threads, subject->process, free_tracked);
+    if (subject->modules)
+        subject->space = pv_space_new(subject->modules, subject->process);
+    search_soon(subject);
+}
+
+static void end_image(struct pv_subject *subject)
+{
+    pv_threads_release(&subject->threads);
+    if (subject->space)
+        pv_space_free(PV_TAKE(subject->space));
+}
+
+struct pv_error *pv_subject_open(pid_t pid, struct pv_modules *modules, struct pv_subject **opened)
 {
     struct pv_process *process = NULL;
     struct pv_error *error = pv_process_open(pid, &process);
@@ -62,8 +80,8 @@ struct pv_error *pv_subject_open(pid_t pid, struct pv_subject **opened)
         return pv_access_explain(error, pid);
     struct pv_subject *subject = PV_NEW(struct pv_subject);
     subject->process = process;
-    pv_threads_init(&subject->threads, process, free_tracked);
-    search_soon(subject);
+    subject->modules = modules;
+    start_image(subject);
     *opened = subject;
     return NULL;
 }
@@ -71,7 +89,7 @@ struct pv_error *pv_subject_open(pid_t pid, struct pv_subject **opened)
 void pv_subject_free(struct pv_subject *subject)
 {
     pv_subject_drop_runtime(subject);
-    pv_threads_release(&subject->threads);
+    end_image(subject);
     pv_process_free(subject->process);
     pv_error_free(subject->no_runtime);
     free(subject->notes);
@@ -99,18 +117,28 @@ static bool follow_exec(struct pv_subject *subject)
             set_reason(subject, error);
         return false;
     }
-    pv_threads_release(&subject->threads);
-    pv_threads_init(&subject->threads, subject->process, free_tracked);
+    end_image(subject);
+    start_image(subject);
     subject->image++;
     return true;
 }
 
-void pv_subject_check_end(struct pv_subject *subject)
+void pv_subject_review(struct pv_subject *subject)
 {
-    PV_EACH (thread, &subject->threads.list)
-        if ((*thread)->activity != PV_ACTIVITY_ENDED)
-            return;
-    subject->has_ended = !pv_process_find_reader(subject->process);
+    bool has_live_thread = false;
+    PV_EACH (thread, &subject->threads.list) {
+        has_live_thread |= (*thread)->activity != PV_ACTIVITY_ENDED;
+        subject->ran_since_search |= (*thread)->has_run;
+    }
+    subject->has_ended = !has_live_thread && !pv_process_find_reader(subject->process);
+}
+
+static void find_runtime_module(struct pv_subject *subject)
+{
+    uint64_t within;
+    const struct pv_module *module =
+        pv_space_locate(subject->space, subject->runtime->machinery.code, &within);
+    subject->runtime_module = module ? pv_module_id(module) : 0;
 }
 
 static void search(struct pv_subject *subject, int64_t now)
@@ -121,7 +149,7 @@ static void search(struct pv_subject *subject, int64_t now)
         pv_error_free(error);
     else
         set_reason(subject, error);
-    subject->had_runtime |= subject->runtime != NULL;
+
     subject->ran_since_search = false;
     int64_t cost = pv_clock_read(CLOCK_THREAD_CPUTIME_ID) - start;
     int64_t gap = PV_MIN((now - subject->image_seen_at) / SEARCH_SPACING, LONGEST_SEARCH_GAP);
@@ -131,16 +159,18 @@ static void search(struct pv_subject *subject, int64_t now)
 bool pv_subject_prepare(struct pv_subject *subject, int64_t now)
 {
     bool is_readable = follow_exec(subject);
-    if (subject->runtime)
-        return true;
-    pv_threads_update(&subject->threads);
-    PV_EACH (thread, &subject->threads.list) {
-        pv_thread_poll(&subject->threads, *thread);
-        subject->ran_since_search |= (*thread)->has_run;
-    }
-    pv_subject_check_end(subject);
-    if (is_readable && !subject->has_ended && subject->ran_since_search &&
+    if (!subject->runtime && is_readable && subject->ran_since_search &&
         now >= subject->next_search)
         search(subject, now);
-    return subject->runtime != NULL;
+    if (subject->space)
+        pv_space_expire(subject->space);
+    if (subject->space && subject->runtime && !subject->runtime_module)
+        find_runtime_module(subject);
+    if (subject->runtime || (subject->space && is_readable))
+        return true;
+    pv_threads_update(&subject->threads);
+    PV_EACH (thread, &subject->threads.list)
+        pv_thread_poll(&subject->threads, *thread);
+    pv_subject_review(subject);
+    return false;
 }

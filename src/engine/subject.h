@@ -3,14 +3,22 @@
  * A subject follows its process through exec, and finds a runtime that starts late. */
 #pragma once
 
+#include "native/space.h"
 #include "runtime/runtime.h"
+#include "target/registers.h"
 
 /* What is kept for each thread, as its pv_thread.attachment. */
 struct pv_tracked_thread {
     const struct pv_language *language;
     struct pv_runtime_thread *in_runtime;
     bool is_captured; /* the last capture holds for as long as the thread does not run */
-    void *notes;      /* the resolver's; one block, freed here */
+    /* With native frames. */
+    struct pv_registers registers; /* at its last pause */
+    struct pv_blocked_call call;   /* in which it was captured; `pc` is 0 if there is none */
+    bool outgrew_copy;             /* its stack went on past the end that was expected */
+
+    void *notes; /* the resolver's */
+    void (*free_notes)(void *notes);
 };
 
 struct pv_subject {
@@ -18,7 +26,9 @@ struct pv_subject {
     struct pv_threads threads;
     struct pv_runtime *runtime;  /* NULL while it has none */
     struct pv_error *no_runtime; /* and why, once it has been looked for */
-    bool had_runtime;
+    struct pv_modules *modules;  /* NULL unless native frames are wanted, */
+    struct pv_space *space;      /* as is this */
+    uint64_t runtime_module;     /* the id of the module that holds the runtime, or 0 */
     bool has_ended;
     unsigned image; /* counts the execs that were seen */
     int64_t image_seen_at, next_search;
@@ -26,19 +36,20 @@ struct pv_subject {
     void *notes; /* the resolver's; one block, freed here */
 };
 
-/* Fails as pv_process_open() does. */
-PV_MUST_CHECK struct pv_error *pv_subject_open(pid_t pid, struct pv_subject **subject);
+/* Fails as pv_process_open() does. `modules` is given for native frames, and must outlive it. */
+PV_MUST_CHECK struct pv_error *pv_subject_open(pid_t pid, struct pv_modules *modules,
+                                               struct pv_subject **subject);
 void pv_subject_free(struct pv_subject *subject);
 
-/* Notices an exec, and looks for a runtime if there is none. Returns whether there is one now; if
- * not, it has also polled the threads and set `has_ended`. */
+/* Notices an exec, and looks for a runtime if there is none. Returns whether there is anything to
+ * capture: a runtime, or native frames. If not, it has also polled the threads and reviewed. */
 bool pv_subject_prepare(struct pv_subject *subject, int64_t now);
 
-/* Sets `has_ended` from the threads' last polls. */
-void pv_subject_check_end(struct pv_subject *subject);
+/* After its threads were polled: sets `has_ended`, and notes whether it has run. */
+void pv_subject_review(struct pv_subject *subject);
 
 /* For a runtime that has shut down. */
 void pv_subject_drop_runtime(struct pv_subject *subject);
 
-/* Makes the thread's attachment on first use. The subject must have a runtime. */
+/* Makes the thread's attachment on first use. */
 struct pv_tracked_thread *pv_subject_track(struct pv_subject *subject, struct pv_thread *thread);

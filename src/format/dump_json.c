@@ -56,6 +56,11 @@ static void put_thread(FILE *out, const struct pv_profile *profile, const struct
     fprintf(out, ",\n    \"os_thread_id\": %d", thread->tid);
     fprintf(out, ",\n    \"active\": %s", boolean(sample->state & PV_SAMPLE_ACTIVE));
     fprintf(out, ",\n    \"owns_gil\": %s", boolean(sample->state & PV_SAMPLE_HOLDS_GIL));
+    if (thread->blocked_in) {
+        pv_put_json(out, ",\n    \"blocked_in\": ", pv_profile_string(profile, thread->blocked_in));
+        pv_put_json_or_null(
+            out, ",\n    \"blocked_on\": ", pv_profile_string(profile, thread->blocked_on));
+    }
     fputs(",\n    \"frames\": ", out);
     put_frames(out, profile, view, sample->stack);
     fputs(",\n    \"process_info\": ", out);

@@ -103,6 +103,12 @@ static void put_thread(const struct writer *writer, const struct pv_sample *samp
         fputs("\"", writer->out);
     }
     fputs("\n", writer->out);
+    if (thread->blocked_in) {
+        put_string(writer, "    [blocked in ", BOLD, thread->blocked_in);
+        if (thread->blocked_on)
+            put_string(writer, " on ", CYAN, thread->blocked_on);
+        fputs("]\n", writer->out);
+    }
     for (pv_stack_id id = sample->stack; id; id = profile->stacks.items[id].caller)
         put_frame(writer, pv_profile_frame(profile, profile->stacks.items[id].frame));
 }

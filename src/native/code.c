@@ -2,7 +2,7 @@
 
 #include "target/memory.h"
 
-static size_t read_code(struct pv_code *code, uint64_t address)
+static size_t read_code(struct pv_machine_code *code, uint64_t address)
 {
     if (!code->elf)
         return pv_memory_read_some(code->process, address, code->window, sizeof(code->window));
@@ -12,7 +12,7 @@ static size_t read_code(struct pv_code *code, uint64_t address)
     return pv_elf_read_at(code->elf, address, code->window, sizeof(code->window));
 }
 
-struct pv_cursor pv_code_at(struct pv_code *code, uint64_t address, size_t size)
+struct pv_cursor pv_code_at(struct pv_machine_code *code, uint64_t address, size_t size)
 {
     struct pv_cursor bytes = pv_cursor_over(code->window, code->window_size);
     if (pv_cursor_skip(&bytes, address - code->window_start) && bytes.left >= size)

@@ -15,7 +15,7 @@
 #define PV_CODE_WINDOW_SIZE 1024
 
 /* Code in a file or, if `elf` is NULL, in a process. Set that and the budget; leave the rest 0. */
-struct pv_code {
+struct pv_machine_code {
     const struct pv_elf *elf;
     struct pv_process *process;
     size_t budget; /* how many more instructions may be looked at */
@@ -26,34 +26,36 @@ struct pv_code {
 };
 
 /* The bytes from `address` on: at least `size` of them, unless the code ends sooner. */
-struct pv_cursor pv_code_at(struct pv_code *code, uint64_t address, size_t size);
+struct pv_cursor pv_code_at(struct pv_machine_code *code, uint64_t address, size_t size);
 
 /* Whether a call ends at `pc`. Code that cannot be read gets the benefit of the doubt. */
-bool pv_code_follows_call(struct pv_code *code, uint64_t pc);
+bool pv_code_follows_call(struct pv_machine_code *code, uint64_t pc);
 
 /* For the trampoline through which a signal handler returns. */
-bool pv_code_signal_rule(struct pv_code *code, uint64_t pc, struct pv_rule *rule);
+bool pv_code_signal_rule(struct pv_machine_code *code, uint64_t pc, struct pv_rule *rule);
 
 /* For a caller that is the entry point of a program or of a new thread. */
-bool pv_code_root_rule(struct pv_code *code, uint64_t pc, struct pv_rule *rule);
+bool pv_code_root_rule(struct pv_machine_code *code, uint64_t pc, struct pv_rule *rule);
 
 /* Follows the code from `pc` to a return, and notes what it takes off the stack. It needs no
  * symbol, but fails in a function that never returns. */
-bool pv_code_exit_rule(struct pv_code *code, uint64_t pc, bool is_caller, struct pv_rule *rule);
+bool pv_code_exit_rule(struct pv_machine_code *code, uint64_t pc, bool is_caller,
+                       struct pv_rule *rule);
 
 /* Whether the code at `function` is seen to return with sp as it found it, which that at a label
  * inside a frame does not. Calls from inside a frame are not followed. */
-bool pv_code_returns(struct pv_code *code, uint64_t function);
+bool pv_code_returns(struct pv_machine_code *code, uint64_t function);
 
 /* Follows the function in [start, end) up to `pc`, and notes what it puts on the stack. The rule
  * needs only sp, so it fails for a frame whose size varies. */
-bool pv_code_entry_rule(struct pv_code *code, uint64_t start, uint64_t end, uint64_t pc,
+bool pv_code_entry_rule(struct pv_machine_code *code, uint64_t start, uint64_t end, uint64_t pc,
                         bool is_caller, struct pv_rule *rule);
 
 /* The same, for a function whose start has to be found. It may give the next rule instead. */
-bool pv_code_prologue_rule(struct pv_code *code, uint64_t pc, bool is_caller, struct pv_rule *rule);
+bool pv_code_prologue_rule(struct pv_machine_code *code, uint64_t pc, bool is_caller,
+                           struct pv_rule *rule);
 
 void pv_code_frame_pointer_rule(struct pv_rule *rule);
 
 /* The slot of the GOT through which the PLT stub at `address` jumps, or 0. */
-uint64_t pv_code_stub_slot(struct pv_code *code, uint64_t address);
+uint64_t pv_code_stub_slot(struct pv_machine_code *code, uint64_t address);

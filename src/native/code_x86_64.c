@@ -19,7 +19,7 @@ enum {
 #define CLEAR_FRAME_POINTER "\x31\xed"
 #define SET_FRAME_POINTER "\x55\x48\x89\xe5" /* push %rbp; mov %rsp, %rbp */
 
-static bool is_at(struct pv_code *code, uint64_t address, const char *bytes, size_t size)
+static bool is_at(struct pv_machine_code *code, uint64_t address, const char *bytes, size_t size)
 {
     struct pv_cursor here = pv_code_at(code, address, size);
     return here.left >= size && memcmp(here.next, bytes, size) == 0;
@@ -28,7 +28,8 @@ static bool is_at(struct pv_code *code, uint64_t address, const char *bytes, siz
 #define IS_AT(code, address, literal) is_at(code, address, literal, sizeof(literal) - 1)
 
 /* Whether an instruction with one of the `effects`, a bit each, can end at `address`. */
-static bool can_end_at(struct pv_code *code, uint64_t address, size_t longest, unsigned effects)
+static bool can_end_at(struct pv_machine_code *code, uint64_t address, size_t longest,
+                       unsigned effects)
 {
     for (size_t length = longest; length > 0; length--) {
         struct pv_instruction instruction;
@@ -39,13 +40,13 @@ static bool can_end_at(struct pv_code *code, uint64_t address, size_t longest, u
     return false;
 }
 
-bool pv_code_follows_call(struct pv_code *code, uint64_t pc)
+bool pv_code_follows_call(struct pv_machine_code *code, uint64_t pc)
 {
     return can_end_at(code, pc, CALL_LIMIT, 1U << PV_EFFECT_CALL) ||
            pv_code_at(code, pc - 1, 1).left == 0;
 }
 
-bool pv_code_signal_rule(struct pv_code *code, uint64_t pc, struct pv_rule *rule)
+bool pv_code_signal_rule(struct pv_machine_code *code, uint64_t pc, struct pv_rule *rule)
 {
     static const char sigreturn[] = "\x48\xc7\xc0\x0f\x00\x00\x00" SYSCALL; /* mov $15, %rax */
     static const uint8_t in_context[PV_REGISTER_COUNT] = {
@@ -65,7 +66,7 @@ bool pv_code_signal_rule(struct pv_code *code, uint64_t pc, struct pv_rule *rule
 }
 
 /* The child of clone clears the frame pointer, as the ABI asks, and calls its function. */
-static bool starts_thread(struct pv_code *code, uint64_t pc)
+static bool starts_thread(struct pv_machine_code *code, uint64_t pc)
 {
     bool after_syscall = false;
     for (uint64_t back = THREAD_CODE_LIMIT; back > 0; back--) {
@@ -76,7 +77,7 @@ static bool starts_thread(struct pv_code *code, uint64_t pc)
     return false;
 }
 
-bool pv_code_root_rule(struct pv_code *code, uint64_t pc, struct pv_rule *rule)
+bool pv_code_root_rule(struct pv_machine_code *code, uint64_t pc, struct pv_rule *rule)
 {
     uint64_t entry = code->elf ? code->elf->header.e_entry : 0;
     rule->is_root = (entry && pc - entry <= ENTRY_CODE_LIMIT) || starts_thread(code, pc);
@@ -90,7 +91,7 @@ void pv_code_frame_pointer_rule(struct pv_rule *rule)
     pv_rule_add(rule, PV_REGISTER_FP, pv_place_at(PV_BASE_CFA, -2 * WORD));
 }
 
-static bool begins_frame(struct pv_code *code, uint64_t address)
+static bool begins_frame(struct pv_machine_code *code, uint64_t address)
 {
     struct pv_instruction first;
     if (!pv_instruction_decode(pv_code_at(code, address, PV_INSTRUCTION_LIMIT), &first))
@@ -102,7 +103,7 @@ static bool begins_frame(struct pv_code *code, uint64_t address)
 }
 
 /* A function starts where control cannot fall in, or after a call that does not return. */
-static bool may_start_function(struct pv_code *code, uint64_t address)
+static bool may_start_function(struct pv_machine_code *code, uint64_t address)
 {
     const unsigned endings = 1U << PV_EFFECT_RETURN | 1U << PV_EFFECT_JUMP | 1U << PV_EFFECT_TRAP |
                              1U << PV_EFFECT_SLOT_JUMP | 1U << PV_EFFECT_COMPUTED_JUMP |
@@ -112,7 +113,7 @@ static bool may_start_function(struct pv_code *code, uint64_t address)
 }
 
 /* A few instructions and a computed jump: a wrapper that has no frame. */
-static bool only_forwards(struct pv_code *code, uint64_t start)
+static bool only_forwards(struct pv_machine_code *code, uint64_t start)
 {
     struct pv_instruction instruction;
     for (uint64_t at = start; at < start + FUNCTION_ALIGNMENT; at += instruction.length) {
@@ -125,12 +126,12 @@ static bool only_forwards(struct pv_code *code, uint64_t start)
     return false;
 }
 
-static bool is_surely_function(struct pv_code *code, uint64_t start)
+static bool is_surely_function(struct pv_machine_code *code, uint64_t start)
 {
     return begins_frame(code, start) || only_forwards(code, start) || pv_code_returns(code, start);
 }
 
-static bool try_start(struct pv_code *code, uint64_t start, uint64_t pc, bool is_caller,
+static bool try_start(struct pv_machine_code *code, uint64_t start, uint64_t pc, bool is_caller,
                       struct pv_rule *rule)
 {
     if (pv_code_entry_rule(code, start, pc + 1, pc, is_caller, rule) ||
@@ -145,7 +146,8 @@ static bool try_start(struct pv_code *code, uint64_t start, uint64_t pc, bool is
     return false;
 }
 
-bool pv_code_prologue_rule(struct pv_code *code, uint64_t pc, bool is_caller, struct pv_rule *rule)
+bool pv_code_prologue_rule(struct pv_machine_code *code, uint64_t pc, bool is_caller,
+                           struct pv_rule *rule)
 {
     for (uint64_t back = is_caller; back < PROLOGUE_REACH && back < pc && code->budget > 0;
          back++) {
@@ -167,7 +169,7 @@ bool pv_code_prologue_rule(struct pv_code *code, uint64_t pc, bool is_caller, st
     return false;
 }
 
-uint64_t pv_code_stub_slot(struct pv_code *code, uint64_t address)
+uint64_t pv_code_stub_slot(struct pv_machine_code *code, uint64_t address)
 {
     if (IS_AT(code, address, ENDBR))
         address += sizeof(ENDBR) - 1;

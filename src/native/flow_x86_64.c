@@ -11,12 +11,13 @@ enum {
 };
 
 struct flow {
-    struct pv_code *code;
+    struct pv_machine_code *code;
     uint64_t start, end; /* paths that leave this range are dropped */
-    struct pv_path path;
+    struct pv_code_path path;
     bool has_path;
-    PV_ARRAY(struct pv_path) pending;
-    PV_ARRAY(struct pv_path) after_calls; /* taken last, and in order: a call may never return */
+    PV_ARRAY(struct pv_code_path) pending;
+    PV_ARRAY(struct pv_code_path)
+    after_calls; /* taken last, and in order: a call may never return */
     size_t next_after_call;
     struct pv_map sp_at; /* by the address of each instruction that was seen */
     bool sp_varies;
@@ -29,13 +30,13 @@ static void flow_release(struct flow *flow)
     pv_map_release(&flow->sp_at);
 }
 
-static struct pv_place sp_of(const struct pv_path *path)
+static struct pv_place sp_of(const struct pv_code_path *path)
 {
     return path->registers[PV_REGISTER_SP];
 }
 
 /* Never 0. */
-static uint64_t packed_sp(const struct pv_path *path)
+static uint64_t packed_sp(const struct pv_code_path *path)
 {
     struct pv_place sp = sp_of(path);
     return pv_map_pair((sp.kind + 1U) << 8 | sp.base, (uint32_t)sp.offset);
@@ -84,7 +85,7 @@ static bool flow_next(struct flow *flow, struct pv_instruction *instruction)
 /* The way to the higher address is taken first, since it tends to lead out of loops. */
 static void branch(struct flow *flow, uint64_t target)
 {
-    struct pv_path *path = &flow->path;
+    struct pv_code_path *path = &flow->path;
     const uint64_t *seen = pv_map_find(&flow->sp_at, target);
     if (seen && *seen != packed_sp(path) && target < path->pc) {
         /* A loop that moves sp, as a stack probe does. */
@@ -128,7 +129,7 @@ static void flow_execute(struct flow *flow, const struct pv_instruction *instruc
     }
 }
 
-bool pv_code_returns(struct pv_code *code, uint64_t function)
+bool pv_code_returns(struct pv_machine_code *code, uint64_t function)
 {
     PV_AUTO(flow) flow = {.code = code, .end = UINT64_MAX, .has_path = true};
     pv_path_begin(&flow.path, function);
@@ -160,7 +161,7 @@ static bool has_run_past_end(struct flow *flow)
                             call + DIRECT_CALL_SIZE + (uint64_t)(int64_t)instruction.offset);
 }
 
-static bool rule_at_exit(const struct pv_path *path, struct pv_rule *rule)
+static bool rule_at_exit(const struct pv_code_path *path, struct pv_rule *rule)
 {
     struct pv_place sp = sp_of(path);
     if (sp.kind != PV_PLACE_SUM || (sp.base == PV_REGISTER_SP && sp.offset < 0))
@@ -185,7 +186,8 @@ static void leave_plt_head(struct flow *flow)
         flow->path.registers[PV_REGISTER_SP].offset += 2 * WORD;
 }
 
-bool pv_code_exit_rule(struct pv_code *code, uint64_t pc, bool is_caller, struct pv_rule *rule)
+bool pv_code_exit_rule(struct pv_machine_code *code, uint64_t pc, bool is_caller,
+                       struct pv_rule *rule)
 {
     PV_AUTO(flow) flow = {.code = code, .end = UINT64_MAX, .has_path = true};
     pv_path_begin(&flow.path, pc);
@@ -204,7 +206,7 @@ bool pv_code_exit_rule(struct pv_code *code, uint64_t pc, bool is_caller, struct
     return false;
 }
 
-static bool rule_since_entry(const struct pv_path *path, bool is_caller, struct pv_rule *rule)
+static bool rule_since_entry(const struct pv_code_path *path, bool is_caller, struct pv_rule *rule)
 {
     struct pv_place sp = sp_of(path);
     if (sp.kind != PV_PLACE_SUM || sp.base != PV_REGISTER_SP || sp.offset > (is_caller ? -WORD : 0))
@@ -223,12 +225,12 @@ static bool rule_since_entry(const struct pv_path *path, bool is_caller, struct 
     return true;
 }
 
-bool pv_code_entry_rule(struct pv_code *code, uint64_t start, uint64_t end, uint64_t pc,
+bool pv_code_entry_rule(struct pv_machine_code *code, uint64_t start, uint64_t end, uint64_t pc,
                         bool is_caller, struct pv_rule *rule)
 {
     PV_AUTO(flow) flow = {.code = code, .start = start, .end = end, .has_path = true};
     pv_path_begin(&flow.path, start);
-    struct pv_path found = {0};
+    struct pv_code_path found = {0};
     for (struct pv_instruction instruction; flow_next(&flow, &instruction);) {
         bool arrives = is_caller ? instruction.effect == PV_EFFECT_CALL &&
                                        flow.path.pc + instruction.length == pc

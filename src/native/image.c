@@ -65,6 +65,8 @@ static bool read_image(struct pv_image *image, const struct pv_mappings *mapping
         if (!is_loaded_as(image, mappings, &segment))
             return false;
         pv_address start = image->bias + segment.p_vaddr;
+        if ((segment.p_flags & PF_X) && !image->code)
+            image->code = start;
         if ((segment.p_flags & PF_W) && image->data_count < PV_IMAGE_DATA_SEGMENTS)
             image->data[image->data_count++] = (struct pv_segment){start, start + segment.p_memsz};
     }

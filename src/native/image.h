@@ -17,6 +17,7 @@ struct pv_image {
     struct pv_process *process;
     const struct pv_mapping *first; /* the mapping of its header */
     pv_address bias;
+    pv_address code;                                /* the start of its first executable segment */
     bool is_executable;                             /* rather than a library */
     struct pv_segment data[PV_IMAGE_DATA_SEGMENTS]; /* writable, .bss included */
     size_t data_count;

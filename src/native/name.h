@@ -18,7 +18,7 @@ enum pv_function_role {
     PV_FUNCTION_CYTHON_HELPER, /* Cython's own support code */
 };
 
-struct pv_function {
+struct pv_native_function {
     const char *name; /* demangled and tidied; never NULL */
     const char *file; /* NULL if not known */
     uint32_t line;    /* 0 if not known */
@@ -27,7 +27,7 @@ struct pv_function {
 
 /* One allocation holds it and its text. */
 struct pv_name {
-    const char *symbol;             /* as the file spells it, or NULL if none covers the address */
-    size_t count;                   /* 0 if the address has no name */
-    struct pv_function functions[]; /* innermost first: all but the last are inlined */
+    const char *symbol; /* as the file spells it, or NULL if none covers the address */
+    size_t count;       /* 0 if the address has no name */
+    struct pv_native_function functions[]; /* innermost first: all but the last are inlined */
 };

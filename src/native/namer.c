@@ -138,7 +138,7 @@ static char *path_of(const char *folder, const char *file)
 }
 
 static void add_function(struct pv_namer *namer, struct draft *draft, const char *folder,
-                         struct pv_source_place place)
+                         struct pv_native_place place)
 {
     PV_AUTO_FREE char *symbol = pv_strndup(place.function, strnlen(place.function, TEXT_LIMIT));
     PV_AUTO(pv_text) name = {0};
@@ -181,7 +181,7 @@ static void add_stub(struct draft *draft, const char *target)
 static struct pv_name *finish(struct draft *draft, const char *symbol)
 {
     size_t symbol_offset = add_text(draft, symbol);
-    size_t head = sizeof(struct pv_name) + draft->count * sizeof(struct pv_function);
+    size_t head = sizeof(struct pv_name) + draft->count * sizeof(struct pv_native_function);
     struct pv_name *name = pv_alloc(1, head + pv_text_length(&draft->text));
     char *text = (char *)name + head;
     memcpy(text, pv_text_string(&draft->text), pv_text_length(&draft->text));
@@ -189,7 +189,7 @@ static struct pv_name *finish(struct draft *draft, const char *symbol)
     name->count = draft->count;
     for (size_t i = 0; i < draft->count; i++) {
         size_t file = draft->functions[i].file;
-        name->functions[i] = (struct pv_function){
+        name->functions[i] = (struct pv_native_function){
             .name = text + draft->functions[i].name,
             .file = file == NO_TEXT ? NULL : text + file,
             .line = draft->functions[i].line,

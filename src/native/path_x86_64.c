@@ -9,9 +9,9 @@ enum {
 
 static const struct pv_place unknown = {.kind = PV_PLACE_UNKNOWN};
 
-void pv_path_begin(struct pv_path *path, uint64_t pc)
+void pv_path_begin(struct pv_code_path *path, uint64_t pc)
 {
-    *path = (struct pv_path){.pc = pc};
+    *path = (struct pv_code_path){.pc = pc};
     for (unsigned number = 0; number < PV_REGISTER_COUNT; number++)
         path->registers[number] = pv_place_sum(number, 0);
 }
@@ -26,7 +26,7 @@ static struct pv_place plus(struct pv_place place, int64_t offset)
     return pv_place_sum(place.base, (int32_t)offset);
 }
 
-static struct pv_slot *slot_at(struct pv_path *path, struct pv_place address)
+static struct pv_slot *slot_at(struct pv_code_path *path, struct pv_place address)
 {
     for (size_t i = 0; i < path->slot_count; i++)
         if (pv_place_equals(path->slots[i].address, address))
@@ -34,7 +34,7 @@ static struct pv_slot *slot_at(struct pv_path *path, struct pv_place address)
     return NULL;
 }
 
-static bool is_saved(const struct pv_path *path, struct pv_place value)
+static bool is_saved(const struct pv_code_path *path, struct pv_place value)
 {
     for (size_t i = 0; i < path->slot_count; i++)
         if (pv_place_equals(path->slots[i].value, value))
@@ -42,14 +42,14 @@ static bool is_saved(const struct pv_path *path, struct pv_place value)
     return false;
 }
 
-static void forget(struct pv_path *path, struct pv_place address)
+static void forget(struct pv_code_path *path, struct pv_place address)
 {
     struct pv_slot *slot = slot_at(path, address);
     if (slot)
         *slot = path->slots[--path->slot_count];
 }
 
-static struct pv_place load(struct pv_path *path, struct pv_place address)
+static struct pv_place load(struct pv_code_path *path, struct pv_place address)
 {
     const struct pv_slot *slot = slot_at(path, address);
     if (slot)
@@ -62,14 +62,14 @@ static bool is_callee_saved(unsigned number)
     return number < PV_REGISTER_COUNT && (PV_CALLEE_SAVED >> number & 1);
 }
 
-static void save(struct pv_path *path, struct pv_place address, unsigned number)
+static void save(struct pv_code_path *path, struct pv_place address, unsigned number)
 {
     if (address.kind == PV_PLACE_SUM && path->slot_count < PV_PATH_SLOT_LIMIT)
         path->slots[path->slot_count++] = (struct pv_slot){address, path->registers[number]};
 }
 
 /* Only a register's first store to the stack can be the one that saves it. */
-static void store(struct pv_path *path, struct pv_place address, unsigned number)
+static void store(struct pv_code_path *path, struct pv_place address, unsigned number)
 {
     struct pv_place original = pv_place_sum(number, 0);
     if (address.base == PV_REGISTER_SP && is_callee_saved(number) &&
@@ -79,7 +79,7 @@ static void store(struct pv_path *path, struct pv_place address, unsigned number
     }
 }
 
-static void push(struct pv_path *path, unsigned number)
+static void push(struct pv_code_path *path, unsigned number)
 {
     struct pv_place *sp = &path->registers[PV_REGISTER_SP];
     *sp = plus(*sp, -WORD);
@@ -88,7 +88,7 @@ static void push(struct pv_path *path, unsigned number)
         save(path, *sp, number);
 }
 
-static void pop(struct pv_path *path, unsigned number)
+static void pop(struct pv_code_path *path, unsigned number)
 {
     struct pv_place *sp = &path->registers[PV_REGISTER_SP];
     struct pv_place value = load(path, *sp);
@@ -98,7 +98,7 @@ static void pop(struct pv_path *path, unsigned number)
         path->registers[number] = value;
 }
 
-static void call(struct pv_path *path)
+static void call(struct pv_code_path *path)
 {
     struct pv_place sp = path->registers[PV_REGISTER_SP], *highest = &path->highest_call;
     if (highest->kind != PV_PLACE_SUM ||
@@ -111,7 +111,7 @@ static void call(struct pv_path *path)
             path->registers[number] = unknown;
 }
 
-void pv_path_apply(struct pv_path *path, const struct pv_instruction *instruction)
+void pv_path_apply(struct pv_code_path *path, const struct pv_instruction *instruction)
 {
     struct pv_place *registers = path->registers;
     unsigned reg = instruction->reg;

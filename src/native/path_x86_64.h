@@ -14,7 +14,7 @@ struct pv_slot {
     struct pv_place address, value;
 };
 
-struct pv_path {
+struct pv_code_path {
     uint64_t pc;
     struct pv_place registers[PV_REGISTER_COUNT];
     struct pv_slot slots[PV_PATH_SLOT_LIMIT]; /* where callee-saved registers were put */
@@ -23,10 +23,10 @@ struct pv_path {
     uint64_t after_highest_call;  /* the last, if there are several */
 };
 
-void pv_path_begin(struct pv_path *path, uint64_t pc);
+void pv_path_begin(struct pv_code_path *path, uint64_t pc);
 
 /* Applies what the instruction does to the registers and the stack, once `pc` has moved past it. */
-void pv_path_apply(struct pv_path *path, const struct pv_instruction *instruction);
+void pv_path_apply(struct pv_code_path *path, const struct pv_instruction *instruction);
 
 static inline bool pv_place_equals(struct pv_place a, struct pv_place b)
 {

@@ -48,7 +48,7 @@ struct question {
     uint64_t pc;
     bool is_caller;
     const struct pv_fde *fde; /* may be NULL */
-    struct pv_code code;
+    struct pv_machine_code code;
 };
 
 static bool by_cfi(struct question *asked, struct pv_rule *rule)

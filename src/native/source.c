@@ -123,17 +123,17 @@ static const struct pv_line_program *lines_of(struct pv_source *source, Dwarf_Di
     return program->bookmarks.count ? program : NULL;
 }
 
-static struct pv_source_place place_at(Dwarf_Files *files, Dwarf_Word file, Dwarf_Word line)
+static struct pv_native_place place_at(Dwarf_Files *files, Dwarf_Word file, Dwarf_Word line)
 {
     const char *path = dwarf_filesrc(files, file, NULL, NULL);
-    return (struct pv_source_place){.file = path, .line = path ? (uint32_t)line : 0};
+    return (struct pv_native_place){.file = path, .line = path ? (uint32_t)line : 0};
 }
 
-static struct pv_source_place place_of_call(Dwarf_Files *files, Dwarf_Die *inlined)
+static struct pv_native_place place_of_call(Dwarf_Files *files, Dwarf_Die *inlined)
 {
     Dwarf_Word file, line;
     if (!number_of(inlined, DW_AT_call_file, &file) || !number_of(inlined, DW_AT_call_line, &line))
-        return (struct pv_source_place){0};
+        return (struct pv_native_place){0};
     return place_at(files, file, line);
 }
 
@@ -145,7 +145,7 @@ void pv_source_find(struct pv_source *source, uint64_t address, struct pv_source
         return;
     chain->folder = text_of(&scopes.unit, DW_AT_comp_dir);
     chain->count = PV_MAX(scopes.count, 1U);
-    chain->places[0] = (struct pv_source_place){0};
+    chain->places[0] = (struct pv_native_place){0};
     const struct pv_line_program *lines = lines_of(source, &scopes.unit);
     Dwarf_Files *files = NULL;
     struct pv_line_row row;

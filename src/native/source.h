@@ -6,7 +6,7 @@
 
 struct pv_source;
 
-struct pv_source_place {
+struct pv_native_place {
     const char *function; /* perhaps mangled; may be NULL */
     const char *file;     /* may be NULL */
     uint32_t line;
@@ -16,7 +16,7 @@ struct pv_source_place {
 struct pv_source_chain {
     const char *folder; /* where relative files start; may be NULL */
     size_t count;
-    struct pv_source_place places[PV_INLINE_LIMIT]; /* innermost first */
+    struct pv_native_place places[PV_INLINE_LIMIT]; /* innermost first */
 };
 
 /* Loads the DWARF of `elf`, which is the module's own file or its debug file. NULL if it cannot.

@@ -5,7 +5,7 @@
 #include "native/unwind.h"
 
 struct pv_stack_reader {
-    const struct pv_stack *stack;
+    const struct pv_stack_copy *stack;
     bool has_page;
     pv_address page_address;
     uint8_t page[PV_PAGE_SIZE];
@@ -14,7 +14,7 @@ struct pv_stack_reader {
 static inline bool pv_stack_reader_word(struct pv_stack_reader *reader, pv_address address,
                                         uint64_t *word)
 {
-    const struct pv_stack *stack = reader->stack;
+    const struct pv_stack_copy *stack = reader->stack;
     if (PV_CURSOR_GET_AT(pv_cursor_over(stack->bytes, stack->size), address - stack->start, word))
         return true;
     if (!stack->read_page)

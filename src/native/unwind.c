@@ -46,7 +46,7 @@ static struct pv_site site_of(const struct position *frame, enum pv_method metho
 
 static bool loose_code_follows_call(const struct walk *walk, pv_address pc)
 {
-    struct pv_code code = {.process = pv_space_process(walk->space)};
+    struct pv_machine_code code = {.process = pv_space_process(walk->space)};
     return pv_code_follows_call(&code, pc);
 }
 
@@ -103,7 +103,8 @@ static enum pv_step step_in_module(struct walk *walk, const struct position *fra
 static enum pv_step step_in_loose_code(struct walk *walk, const struct position *frame,
                                        struct position *caller)
 {
-    struct pv_code code = {.process = pv_space_process(walk->space), .budget = LOOSE_CODE_BUDGET};
+    struct pv_machine_code code = {.process = pv_space_process(walk->space),
+                                   .budget = LOOSE_CODE_BUDGET};
     struct pv_rule rule = {0};
     if (pv_code_exit_rule(&code, pc_of(frame), frame->is_caller, &rule) &&
         try_rule(walk, &rule, frame, caller) == PV_STEP_DONE)
@@ -174,7 +175,7 @@ static void drop_unproven(const struct walk *walk, struct pv_unwound *out)
 }
 
 void pv_unwind(struct pv_space *space, const struct pv_registers *registers,
-               const struct pv_stack *stack, struct pv_unwound *out)
+               const struct pv_stack_copy *stack, struct pv_unwound *out)
 {
     /* Set field by field, so that the reader's page is not cleared for each sample. */
     struct walk walk;

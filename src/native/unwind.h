@@ -13,7 +13,7 @@
 /* Start the copy this far below sp if possible: a leaf may keep saved registers there. */
 #define PV_STACK_RED_ZONE 128
 
-struct pv_stack {
+struct pv_stack_copy {
     pv_address start;
     const void *bytes;
     size_t size; /* may be 0 */
@@ -59,6 +59,6 @@ struct pv_unwound {
  * were last seen if the process has ended. There are no frames if sp or pc is unknown, or if
  * libraries are replaced faster than they can be checked. */
 void pv_unwind(struct pv_space *space, const struct pv_registers *registers,
-               const struct pv_stack *stack, struct pv_unwound *out);
+               const struct pv_stack_copy *stack, struct pv_unwound *out);
 
 void pv_unwound_release(struct pv_unwound *unwound);

@@ -70,6 +70,8 @@ struct pv_profile_thread {
     int32_t tid;
     uint64_t runtime_id; /* Python's threading.get_ident(); 0 for a native thread */
     pv_string_id name;   /* the last one seen */
+    /* Only in a dump with native frames: its system call, and the file or socket of that. */
+    pv_string_id blocked_in, blocked_on;
 };
 
 enum pv_sample_state {

@@ -21,15 +21,17 @@ struct search {
 static struct pv_error *add(struct pv_family *family, pid_t pid, struct pv_subject *parent)
 {
     struct pv_subject *subject = NULL;
-    PV_TRY(pv_subject_open(pid, &subject));
+    PV_TRY(pv_subject_open(pid, family->modules, &subject));
     pv_resolver_add_subject(family->resolver, subject, parent);
     pv_map_set_pointer(&family->by_pid, (uint64_t)subject->process->pid, subject);
     PV_PUSH(&family->members, subject);
     return NULL;
 }
 
-struct pv_error *pv_family_open(struct pv_family *family, pid_t root, struct pv_resolver *resolver)
+struct pv_error *pv_family_open(struct pv_family *family, pid_t root, struct pv_resolver *resolver,
+                                bool native)
 {
+    family->modules = native ? pv_modules_new() : NULL;
     family->resolver = resolver;
     family->lacks_child_lists = access("/proc/thread-self/children", F_OK) != 0;
     return add(family, root, NULL);
@@ -138,4 +140,6 @@ void pv_family_release(struct pv_family *family)
         pv_subject_free(*member);
     PV_ARRAY_RELEASE(&family->members);
     pv_map_release(&family->by_pid);
+    if (family->modules)
+        pv_modules_free(PV_TAKE(family->modules));
 }

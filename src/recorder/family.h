@@ -5,6 +5,7 @@
 
 struct pv_family {
     struct pv_resolver *resolver;
+    struct pv_modules *modules;            /* shared by all; NULL without native frames */
     PV_ARRAY(struct pv_subject *) members; /* the root, then each after its parent */
     struct pv_map by_pid;                  /* NULL for a child that may not be read */
     bool adopts_orphans;
@@ -15,7 +16,7 @@ struct pv_family {
 
 /* Fails as pv_subject_open() does. */
 PV_MUST_CHECK struct pv_error *pv_family_open(struct pv_family *family, pid_t root,
-                                              struct pv_resolver *resolver);
+                                              struct pv_resolver *resolver, bool native);
 
 /* Before the root is launched: has descendants that lose their parent become pitviper's children,
  * so that they are found however soon that happens. */

@@ -59,12 +59,11 @@ static void tick_until_end(const struct pv_loop *loop, struct pv_schedule *sched
         run->losses[PV_LOSS_MISSED_TICK] += pv_schedule_skip_missed(schedule, now);
         if (schedule->slot >= schedule->slot_count)
             return;
-        uint64_t samples_before = run->samples;
+
         pv_sampler_tick(loop->sampler, pv_schedule_slot_start(schedule, schedule->slot++));
-        bool has_ended = pv_sampler_has_ended(loop->sampler);
-        run->ticks += !has_ended || run->samples != samples_before;
-        if (has_ended)
+        if (pv_sampler_has_ended(loop->sampler))
             return;
+        run->ticks++;
         run->duration = now - schedule->start;
         pv_progress_update(&progress, run);
     }
@@ -83,5 +82,6 @@ struct pv_error *pv_loop_run(const struct pv_loop *loop)
     run->started = pv_clock_read(CLOCK_REALTIME);
     tick_until_end(loop, &schedule);
     run->duration = pv_clock_now() - schedule.start;
+    pv_sampler_finish(loop->sampler);
     return NULL;
 }

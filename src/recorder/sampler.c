@@ -3,6 +3,7 @@
 #include <sys/resource.h>
 
 #include "base/clock.h"
+#include "base/log.h"
 
 static const enum pv_interest interest_by_mode[PV_MODE_COUNT] = {
     [PV_MODE_CPU] = PV_INTEREST_ACTIVE,
@@ -26,9 +27,8 @@ struct pv_error *pv_sampler_open(struct pv_sampler *sampler, pid_t pid,
 {
     raise_descriptor_limit();
     sampler->options = *options;
-    pv_resolver_init(&sampler->resolver, profile);
-    sampler->resolver.hides_native_threads = options->no_native_threads;
-    PV_TRY(pv_family_open(&sampler->family, pid, &sampler->resolver));
+    pv_resolver_init(&sampler->resolver, profile, &options->resolver);
+    PV_TRY(pv_family_open(&sampler->family, pid, &sampler->resolver, options->native));
 
     struct pv_engine_options engine_options = {
         .name = options->engine,
@@ -45,13 +45,13 @@ struct pv_error *pv_sampler_open(struct pv_sampler *sampler, pid_t pid,
 static void search_subject(void *context, struct pv_subject *subject)
 {
     struct pv_sampler *sampler = context;
-    sampler->has_seen_runtime |= pv_subject_prepare(subject, pv_clock_now());
+    sampler->has_subject |= pv_subject_prepare(subject, pv_clock_now());
 }
 
 bool pv_sampler_search(struct pv_sampler *sampler)
 {
     pv_family_visit(&sampler->family, sampler->options.subprocesses, search_subject, sampler);
-    return sampler->has_seen_runtime;
+    return sampler->has_subject;
 }
 
 struct tick {
@@ -69,6 +69,15 @@ void pv_sampler_tick(struct pv_sampler *sampler, int64_t time)
 {
     struct tick tick = {sampler, time};
     pv_family_visit(&sampler->family, sampler->options.subprocesses, tick_subject, &tick);
+}
+
+void pv_sampler_finish(struct pv_sampler *sampler)
+{
+    sampler->engine->kind->step_back(sampler->engine);
+    pv_resolver_finish(&sampler->resolver);
+    const struct pv_error *reason = pv_family_root(&sampler->family)->no_runtime;
+    if (sampler->options.native && reason && reason->status == PV_UNSUPPORTED)
+        pv_log_note("showing native frames only: %s", reason->message);
 }
 
 bool pv_sampler_has_ended(const struct pv_sampler *sampler)

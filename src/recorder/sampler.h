@@ -9,7 +9,8 @@ struct pv_sampler_options {
     enum pv_mode mode;
     bool subprocesses;
     bool nonblocking;
-    bool no_native_threads;
+    bool native;
+    struct pv_resolver_options resolver;
 };
 
 /* All zeros can be released. Once it is open, it must not be moved. */
@@ -18,7 +19,7 @@ struct pv_sampler {
     struct pv_resolver resolver;
     struct pv_family family;
     struct pv_engine *engine;
-    bool has_seen_runtime;
+    bool has_subject; /* there has been something to sample */
 };
 
 /* Sets the profile's mode and engine. Also raises pitviper's own limit on descriptors, so a
@@ -27,11 +28,14 @@ PV_MUST_CHECK struct pv_error *pv_sampler_open(struct pv_sampler *sampler, pid_t
                                                const struct pv_sampler_options *options,
                                                struct pv_profile *profile);
 
-/* Looks for a runtime without taking samples. Returns `has_seen_runtime`. */
+/* Looks for a runtime without taking samples. Returns `has_subject`. */
 bool pv_sampler_search(struct pv_sampler *sampler);
 
 /* Takes one tick's samples. */
 void pv_sampler_tick(struct pv_sampler *sampler, int64_t time);
+
+/* After the last tick: completes the profile. */
+void pv_sampler_finish(struct pv_sampler *sampler);
 
 /* Whether the first process has ended. */
 bool pv_sampler_has_ended(const struct pv_sampler *sampler);

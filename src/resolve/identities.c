@@ -2,6 +2,7 @@
 
 #include "base/alloc.h"
 #include "base/clock.h"
+#include "target/blocked.h"
 
 /* A name is set just after a thread starts and seldom later, so it is read again each time the
  * thread's age has doubled, and at least this often while it runs. */
@@ -15,10 +16,18 @@ struct subject_notes {
     pv_thread_id all_threads;
 };
 
+static void free_notes(void *notes)
+{
+    pv_draft_drop(((struct pv_thread_notes *)notes)->draft);
+    free(notes);
+}
+
 struct pv_thread_notes *pv_identities_notes(const struct pv_capture *capture)
 {
-    if (!capture->tracked->notes)
+    if (!capture->tracked->notes) {
         capture->tracked->notes = PV_NEW(struct pv_thread_notes);
+        capture->tracked->free_notes = free_notes;
+    }
     return capture->tracked->notes;
 }
 
@@ -62,7 +71,8 @@ static void name_thread(struct pv_profile *profile, const struct pv_capture *cap
 {
     struct pv_runtime *runtime = capture->subject->runtime;
     PV_AUTO(pv_text) name = {0};
-    if (runtime->language->name_thread(runtime, capture->tracked->in_runtime, &name))
+    if (capture->tracked->in_runtime &&
+        runtime->language->name_thread(runtime, capture->tracked->in_runtime, &name))
         entry->name = pv_profile_add_string(profile, pv_text_string(&name));
     else if (!entry->runtime_id)
         entry->name = pv_profile_add_string(profile, capture->thread->stat.name);
@@ -108,4 +118,18 @@ pv_thread_id pv_identities_thread(struct pv_profile *profile, const struct pv_ca
     }
     return profile->detail == PV_DETAIL_STACKS ? notes->all_threads
                                                : enter_thread(profile, capture, notes->id);
+}
+
+void pv_identities_note_call(struct pv_profile *profile, const struct pv_capture *capture,
+                             pv_thread_id id)
+{
+    const struct pv_blocked_call *call = &capture->tracked->call;
+    if (!call->pc || call->number < 0)
+        return;
+    PV_AUTO(pv_text) name = {0};
+    PV_AUTO(pv_text) object = {0};
+    pv_blocked_name(call, &name);
+    pv_blocked_object(capture->subject->process, call, &object);
+    profile->threads.items[id].blocked_in = pv_profile_add_string(profile, pv_text_string(&name));
+    profile->threads.items[id].blocked_on = pv_profile_add_string(profile, pv_text_string(&object));
 }

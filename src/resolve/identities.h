@@ -2,14 +2,16 @@
 #pragma once
 
 #include "engine/capture.h"
-#include "profile/profile.h"
+#include "resolve/draft.h"
 
 /* What the resolver keeps with each thread, as pv_tracked_thread.notes. */
 struct pv_thread_notes {
     /* Its last capture, which stands while it sleeps. */
     pv_stack_id stack;
+    struct pv_draft *draft; /* in place of `stack`, if that had to wait for names */
     enum pv_loss loss;
     bool holds_gil, is_native;
+    bool has_gap, lacks_native;
 
     bool is_entered;
     pv_thread_id id;
@@ -24,3 +26,7 @@ void pv_identities_add_subject(struct pv_profile *profile, struct pv_subject *su
 
 /* The entry that the capture's sample belongs to. */
 pv_thread_id pv_identities_thread(struct pv_profile *profile, const struct pv_capture *capture);
+
+/* Notes with a thread's entry the system call in which it was captured, if any. */
+void pv_identities_note_call(struct pv_profile *profile, const struct pv_capture *capture,
+                             pv_thread_id id);

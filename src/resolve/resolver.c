@@ -1,15 +1,26 @@
 #include "resolve/resolver.h"
 
+#include "base/clock.h"
 #include "resolve/identities.h"
 
-void pv_resolver_init(struct pv_resolver *resolver, struct pv_profile *profile)
+/* Far longer than the largest debug files take, but an end to a file system that hangs. */
+#define NAMING_PATIENCE (30 * PV_SECOND)
+
+void pv_resolver_init(struct pv_resolver *resolver, struct pv_profile *profile,
+                      const struct pv_resolver_options *options)
 {
-    *resolver = (struct pv_resolver){.profile = profile};
+    *resolver = (struct pv_resolver){
+        .profile = profile,
+        .options = *options,
+        .backlog.merger.sites = {.profile = profile, .keeps_plumbing = options->keeps_plumbing},
+    };
 }
 
 void pv_resolver_release(struct pv_resolver *resolver)
 {
     pv_frame_names_release(&resolver->names);
+    pv_draft_release(&resolver->draft);
+    pv_backlog_release(&resolver->backlog);
     pv_text_release(&resolver->text);
 }
 
@@ -19,52 +30,103 @@ void pv_resolver_add_subject(struct pv_resolver *resolver, struct pv_subject *su
     pv_identities_add_subject(resolver->profile, subject, parent);
 }
 
-static pv_stack_id push_marker(struct pv_resolver *resolver, pv_stack_id stack, const char *name)
-{
-    return pv_profile_add_stack(resolver->profile, stack,
-                                pv_profile_add_marker(resolver->profile, name));
-}
-
-static pv_stack_id native_thread_root(struct pv_resolver *resolver, const struct pv_thread *thread)
+static pv_stack_id root_for(struct pv_resolver *resolver, const struct pv_capture *capture,
+                            const struct pv_thread_notes *notes)
 {
     pv_text_cut(&resolver->text, 0);
-    pv_text_printf(&resolver->text, "[native thread: %s]", thread->stat.name);
-    return push_marker(resolver, 0, pv_text_string(&resolver->text));
+    if (notes->is_native)
+        pv_text_printf(&resolver->text, "[native thread: %s]", capture->thread->stat.name);
+    else if (notes->loss != PV_LOSS_NONE)
+        pv_text_add(&resolver->text, pv_loss_causes[notes->loss].frame);
+    else
+        return 0;
+    pv_frame_id marker = pv_profile_add_marker(resolver->profile, pv_text_string(&resolver->text));
+    return pv_profile_add_stack(resolver->profile, 0, marker);
+}
+
+static void draft_runtime_frames(struct pv_resolver *resolver, const struct pv_capture *capture,
+                                 struct pv_thread_notes *notes)
+{
+    struct pv_draft *draft = &resolver->draft;
+    draft->root = root_for(resolver, capture, notes);
+    draft->frames.count = 0;
+    PV_EACH (frame, &capture->stack->frames) {
+        pv_frame_id id;
+        if (!pv_frame_names_find(&resolver->names, resolver->profile, capture->subject->runtime,
+                                 frame, &id)) {
+            notes->loss = PV_LOSS_UNKNOWN_CODE;
+            id = pv_profile_add_marker(resolver->profile, pv_loss_causes[notes->loss].frame);
+        }
+        PV_PUSH(&draft->frames, (struct pv_draft_frame){id, frame->is_entry, frame->native_anchor});
+    }
+}
+
+static void draft_native_frames(struct pv_draft *draft, const struct pv_capture *capture)
+{
+    const struct pv_runtime *runtime = capture->subject->runtime;
+    draft->machinery = runtime ? runtime->machinery : (struct pv_machinery){0};
+    draft->runtime_module = capture->subject->runtime_module;
+    draft->reaches_root = capture->native->end == PV_UNWIND_ROOT;
+    draft->is_merged = false;
+    draft->native.count = 0;
+    PV_EACH (frame, &capture->native->frames)
+        PV_PUSH(&draft->native, *frame);
 }
 
 static void resolve_stack(struct pv_resolver *resolver, const struct pv_capture *capture,
                           struct pv_thread_notes *notes)
 {
-    notes->stack = 0;
-    if (notes->is_native)
-        notes->stack = native_thread_root(resolver, capture->thread);
-    else if (notes->loss != PV_LOSS_NONE)
-        notes->stack = push_marker(resolver, 0, pv_loss_causes[notes->loss].frame);
-    for (size_t i = capture->stack->frames.count; i-- > 0;) {
-        pv_frame_id frame;
-        if (pv_frame_names_find(&resolver->names, resolver->profile, capture->subject->runtime,
-                                &capture->stack->frames.items[i], &frame)) {
-            notes->stack = pv_profile_add_stack(resolver->profile, notes->stack, frame);
-        } else {
-            notes->loss = PV_LOSS_UNKNOWN_CODE;
-            notes->stack = push_marker(resolver, notes->stack, pv_loss_causes[notes->loss].frame);
-        }
+    struct pv_draft *draft = &resolver->draft;
+    pv_draft_drop(PV_TAKE(notes->draft));
+    notes->has_gap = false;
+    draft_runtime_frames(resolver, capture, notes);
+    if (!capture->native) {
+        notes->stack = draft->root;
+        for (size_t i = draft->frames.count; i-- > 0;)
+            notes->stack =
+                pv_profile_add_stack(resolver->profile, notes->stack, draft->frames.items[i].id);
+        return;
+    }
+    draft_native_frames(draft, capture);
+    if (pv_merge(&resolver->backlog.merger, draft, false)) {
+        notes->stack = draft->stack;
+        notes->has_gap = draft->has_gap;
+    } else {
+        notes->draft = pv_draft_keep(draft);
     }
 }
 
 static bool is_wanted(const struct pv_resolver *resolver, const struct pv_thread_notes *notes)
 {
     return (resolver->profile->run.mode != PV_MODE_GIL || notes->holds_gil) &&
-           !(notes->is_native && resolver->hides_native_threads);
+           !(notes->is_native && resolver->options.hides_native_threads);
+}
+
+static void add_sample(struct pv_resolver *resolver, const struct pv_capture *capture,
+                       const struct pv_thread_notes *notes)
+{
+    struct pv_profile *profile = resolver->profile;
+    profile->run.losses[PV_LOSS_UNWIND_FAILED] += notes->has_gap;
+    profile->run.losses[PV_LOSS_NOT_UNWOUND] += notes->lacks_native;
+    struct pv_sample sample = {
+        .time = capture->time - resolver->first_tick,
+        .thread = pv_identities_thread(profile, capture),
+        .stack = notes->stack,
+        .state = (capture->is_active ? PV_SAMPLE_ACTIVE : 0) |
+                 (notes->holds_gil ? PV_SAMPLE_HOLDS_GIL : 0),
+    };
+    if (resolver->options.notes_blocked_calls)
+        pv_identities_note_call(profile, capture, sample.thread);
+    pv_backlog_add(&resolver->backlog, &sample, notes->draft);
 }
 
 static void deliver(void *context, const struct pv_capture *capture)
 {
     struct pv_resolver *resolver = context;
-    struct pv_profile *profile = resolver->profile;
     struct pv_thread_notes *notes = pv_identities_notes(capture);
     if (capture->stack) {
         notes->loss = capture->loss;
+        notes->lacks_native = capture->lacks_native;
         notes->holds_gil = capture->stack->is_attached;
         notes->is_native = capture->stack->frames.count == 0 && capture->loss == PV_LOSS_NONE;
     }
@@ -74,20 +136,17 @@ static void deliver(void *context, const struct pv_capture *capture)
     if (has_sample && capture->stack)
         resolve_stack(resolver, capture, notes);
     if (notes->loss != PV_LOSS_NONE)
-        profile->run.losses[notes->loss]++;
-    if (!has_sample)
-        return;
-    struct pv_sample sample = {
-        .time = capture->time - resolver->first_tick,
-        .thread = pv_identities_thread(profile, capture),
-        .stack = notes->stack,
-        .state = (capture->is_active ? PV_SAMPLE_ACTIVE : 0) |
-                 (notes->holds_gil ? PV_SAMPLE_HOLDS_GIL : 0),
-    };
-    pv_profile_add_sample(profile, &sample);
+        resolver->profile->run.losses[notes->loss]++;
+    if (has_sample)
+        add_sample(resolver, capture, notes);
 }
 
 struct pv_capture_sink pv_resolver_sink(struct pv_resolver *resolver)
 {
     return (struct pv_capture_sink){deliver, resolver};
+}
+
+void pv_resolver_finish(struct pv_resolver *resolver)
+{
+    pv_backlog_flush(&resolver->backlog, NAMING_PATIENCE);
 }

@@ -2,17 +2,27 @@
 #pragma once
 
 #include "engine/capture.h"
+#include "resolve/backlog.h"
 #include "resolve/frames.h"
+
+struct pv_resolver_options {
+    bool hides_native_threads;
+    bool keeps_plumbing;      /* the runtime's own native frames */
+    bool notes_blocked_calls; /* with each thread, which suits a single tick */
+};
 
 struct pv_resolver {
     struct pv_profile *profile;
-    bool hides_native_threads;
+    struct pv_resolver_options options;
     int64_t first_tick; /* sample times count from this */
     struct pv_frame_names names;
+    struct pv_draft draft;
+    struct pv_backlog backlog;
     struct pv_text text;
 };
 
-void pv_resolver_init(struct pv_resolver *resolver, struct pv_profile *profile);
+void pv_resolver_init(struct pv_resolver *resolver, struct pv_profile *profile,
+                      const struct pv_resolver_options *options);
 void pv_resolver_release(struct pv_resolver *resolver);
 
 /* Must come before a subject's first capture. `parent` is a subject that was added, or NULL. */
@@ -21,3 +31,6 @@ void pv_resolver_add_subject(struct pv_resolver *resolver, struct pv_subject *su
 
 /* Adds a sample if the profile's mode wants the capture, and counts what was lost of it. */
 struct pv_capture_sink pv_resolver_sink(struct pv_resolver *resolver);
+
+/* A sample with native frames may wait for their names. This completes the profile. */
+void pv_resolver_finish(struct pv_resolver *resolver);

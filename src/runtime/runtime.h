@@ -28,12 +28,14 @@ struct pv_runtime_frame {
     uint64_t identity; /* tells this code from any other that was, or will be, at its address */
     int32_t position;  /* within the code */
     uint32_t is_entry; /* native code called it */
+    pv_address native_anchor; /* of an entry: an address in the native frame that runs it, or 0 */
 };
 
 struct pv_runtime_stack {
     PV_ARRAY(struct pv_runtime_frame) frames; /* leaf first */
     uint64_t thread_id;                       /* the runtime's own name for the thread */
     bool is_attached;
+    bool wants_anchors; /* the caller's request, as they may cost more reading */
 };
 
 /* Past this depth, the leaf end of a stack is kept. */
@@ -45,9 +47,19 @@ struct pv_source_place {
     int32_t line, first_line;
 };
 
+/* How a runtime shows in a native stack. It refers only to static data. */
+struct pv_machinery {
+    pv_address code;            /* some address in the code of the file that holds the runtime */
+    const char *evaluator;      /* the function that runs frames */
+    bool leaves_anchors;        /* if not, every frame is an entry, with a call of that function */
+    const char *stack_switcher; /* part of the name of a library that swaps stacks beneath it */
+    bool (*is_plumbing)(const char *function);
+};
+
 struct pv_runtime {
     const struct pv_language *language;
     char *title; /* such as "Python v3.12.1" */
+    struct pv_machinery machinery;
 };
 
 /* What a runtime remembers of one OS thread. */

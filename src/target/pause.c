@@ -26,10 +26,16 @@ static bool is_own_child(pid_t tid)
 }
 
 /* WNOWAIT leaves a signal with the thread, which would lose it if pitviper were killed now. */
+static bool peek(pid_t tid, siginfo_t *event)
+{
+    event->si_pid = 0;
+    return waitid(P_PID, (id_t)tid, event, WEXITED | WNOHANG | WNOWAIT | __WALL) == 0;
+}
+
 static enum pv_hold check(struct pv_pause *pause)
 {
-    siginfo_t event = {0};
-    if (waitid(P_PID, (id_t)pause->tid, &event, WEXITED | WNOHANG | WNOWAIT | __WALL) != 0)
+    siginfo_t event;
+    if (!peek(pause->tid, &event))
         return PV_HOLD_NONE;
     if (event.si_pid == 0)
         return PV_HOLD_PENDING;
@@ -45,30 +51,61 @@ static enum pv_hold check(struct pv_pause *pause)
     return PV_HOLD_NONE;
 }
 
-static bool resume_waiting_for(struct pv_pauser *pauser, pid_t tid)
+static bool take_out(pv_tids *list, pid_t tid)
 {
-    PV_EACH (straggler, &pauser->stragglers) {
-        if (*straggler == tid) {
-            PV_SWAP_REMOVE(&pauser->stragglers, straggler);
+    PV_EACH (item, list) {
+        if (*item == tid) {
+            PV_SWAP_REMOVE(list, item);
             return true;
         }
     }
     return false;
 }
 
-enum pv_hold pv_pause_begin(struct pv_pause *pause, struct pv_pauser *pauser, pid_t tid)
+enum pv_hold pv_pause_begin(struct pv_pause *pause, struct pv_pauser *pauser, pid_t tid,
+                            bool is_running)
 {
     *pause = (struct pv_pause){.pauser = pauser, .tid = tid};
-    if (resume_waiting_for(pauser, tid))
+    if (take_out(&pauser->stragglers, tid) || take_out(&pauser->awaited, tid))
         return pause->hold = check(pause);
     if (ptrace(PTRACE_SEIZE, tid, NULL, NULL) != 0)
         return PV_HOLD_NONE;
     ptrace(PTRACE_INTERRUPT, tid, NULL, NULL);
-    int64_t deadline = pv_clock_now() + SPIN_TIME;
+    int64_t deadline = pv_clock_now() + (is_running ? SPIN_TIME : 0);
     do
         pause->hold = check(pause);
     while (pause->hold == PV_HOLD_PENDING && pv_clock_now() < deadline);
     return pause->hold;
+}
+
+void pv_pause_defer(struct pv_pause *pause)
+{
+    PV_PUSH(&pause->pauser->awaited, pause->tid);
+    pause->hold = PV_HOLD_NONE;
+}
+
+bool pv_pause_has_landed(pid_t tid)
+{
+    siginfo_t event;
+    return !peek(tid, &event) || event.si_pid != 0;
+}
+
+bool pv_pause_await_landing(int64_t deadline)
+{
+    sigset_t child;
+    sigemptyset(&child);
+    sigaddset(&child, SIGCHLD);
+    int64_t left = deadline - pv_clock_now();
+    struct timespec span = pv_clock_span(left);
+    return left > 0 && (sigtimedwait(&child, NULL, &span) == SIGCHLD || errno == EINTR);
+}
+
+void pv_pauser_abandon(struct pv_pauser *pauser)
+{
+    PV_EACH (tid, &pauser->awaited)
+        PV_PUSH(&pauser->stragglers, *tid);
+    pauser->awaited.count = 0;
+    pv_pauser_settle(pauser);
 }
 
 void pv_pause_release(struct pv_pause *pause)
@@ -108,4 +145,5 @@ void pv_pauser_release(struct pv_pauser *pauser)
 {
     pv_pauser_drain(pauser);
     PV_ARRAY_RELEASE(&pauser->stragglers);
+    PV_ARRAY_RELEASE(&pauser->awaited);
 }

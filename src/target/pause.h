@@ -7,11 +7,14 @@
 #include "base/array.h"
 #include "target/registers.h"
 
+typedef PV_ARRAY(pid_t) pv_tids;
+
 /* What outlasts a pause. All zeros is ready for use. */
 struct pv_pauser {
     /* Threads that were told to stop and have not yet, for want of a CPU or because they are deep
      * in the kernel. ptrace cannot let go of a thread before it stops. */
-    PV_ARRAY(pid_t) stragglers;
+    pv_tids stragglers;
+    pv_tids awaited; /* the same, but to be held when they stop, not let go */
 };
 
 enum pv_hold {
@@ -27,8 +30,21 @@ struct pv_pause {
     int signal; /* that it stopped to receive, and is still owed */
 };
 
-/* Never waits for more than a moment. */
-enum pv_hold pv_pause_begin(struct pv_pause *pause, struct pv_pauser *pauser, pid_t tid);
+/* Waits for a moment at most, and only if the thread may be on a CPU. */
+enum pv_hold pv_pause_begin(struct pv_pause *pause, struct pv_pauser *pauser, pid_t tid,
+                            bool is_running);
+
+/* Ends a pending pause for now, to be taken up by the next pv_pause_begin() on its thread. */
+void pv_pause_defer(struct pv_pause *pause);
+
+/* Whether the thread of a deferred pause has stopped or ended by now. */
+bool pv_pause_has_landed(pid_t tid);
+
+/* Sleeps until some thread may have. False if `deadline` came first. SIGCHLD must be blocked. */
+bool pv_pause_await_landing(int64_t deadline);
+
+/* Gives up the pauses that are still deferred. */
+void pv_pauser_abandon(struct pv_pauser *pauser);
 
 /* Lets the thread run on. Safe to repeat. */
 void pv_pause_release(struct pv_pause *pause);

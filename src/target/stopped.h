@@ -3,6 +3,12 @@
 
 #include <sys/types.h>
 
+#include "target/address.h"
+#include "target/registers.h"
+
+/* `descriptor` is the thread pointer, which libc sets to the thread's own block. */
+bool pv_stopped_read_registers(pid_t tid, struct pv_registers *registers, pv_address *descriptor);
+
 /* If the stop made a system call fail with EINTR, has the kernel run that call again instead,
  * unless a signal handler runs first. Its result register is all that pitviper ever writes. */
 void pv_stopped_restart_call(pid_t tid);

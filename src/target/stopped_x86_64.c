@@ -3,37 +3,34 @@
 #include <errno.h>
 #include <stddef.h>
 #include <sys/ptrace.h>
-#include <sys/syscall.h>
 #include <sys/user.h>
 
-#include "base/scope.h"
-#include "target/registers.h"
+#include "target/calls.h"
 
 /* The kernel's own code for "run the call again, or fail with EINTR if a handler runs". */
 enum {
     ERESTARTNOHAND = 514
 };
 
-#ifndef SYS_epoll_pwait2
-#define SYS_epoll_pwait2 441
-#endif
-
-/* The calls that a stop interrupts (signal(7)) and that have done nothing when they say EINTR.
- * close() is the kind that must not be here: it has closed the descriptor by then. */
-static const long repeatable_calls[] = {
-    SYS_epoll_wait, SYS_epoll_pwait,  SYS_epoll_pwait2,   SYS_rt_sigtimedwait, SYS_semop,
-    SYS_semtimedop, SYS_io_getevents, SYS_io_uring_enter, SYS_accept,          SYS_accept4,
-    SYS_connect,    SYS_read,         SYS_readv,          SYS_recvfrom,        SYS_recvmsg,
-    SYS_recvmmsg,   SYS_write,        SYS_writev,         SYS_sendto,          SYS_sendmsg,
-    SYS_sendmmsg,   SYS_sendfile,     SYS_splice,         SYS_preadv2,         SYS_pwritev2,
-};
-
-static bool is_repeatable(long call)
+bool pv_stopped_read_registers(pid_t tid, struct pv_registers *registers, pv_address *descriptor)
 {
-    for (size_t i = 0; i < PV_COUNT(repeatable_calls); i++)
-        if (repeatable_calls[i] == call)
-            return true;
-    return false;
+    struct user_regs_struct r;
+    if (ptrace(PTRACE_GETREGS, tid, NULL, &r) != 0)
+        return false;
+    *registers = (struct pv_registers){
+        .values = {r.rax, r.rdx, r.rcx, r.rbx, r.rsi, r.rdi, r.rbp, r.rsp, r.r8, r.r9, r.r10, r.r11,
+                   r.r12, r.r13, r.r14, r.r15, r.rip},
+        .known = (UINT64_C(1) << PV_REGISTER_COUNT) - 1,
+    };
+    *descriptor = r.fs_base;
+    return true;
+}
+
+static bool is_repeatable(long number)
+{
+    const struct pv_call *call = pv_call_find(number);
+    return call &&
+           (call->restart == PV_CALL_REPEATABLE || call->restart == PV_CALL_RESUMES_ON_FILE);
 }
 
 void pv_stopped_restart_call(pid_t tid)

@@ -13,11 +13,14 @@ enum {
 /* A thread that was caught relinking its frames needs a moment to get past that. */
 #define BREATHING_TIME (20 * PV_MICROSECOND)
 
+/* One attempt at one thread. */
 struct job {
     struct pv_reader *reader;
-    struct pv_runtime *runtime;
-    struct pv_thread *thread;
-    struct pv_runtime_thread *in_runtime;
+    struct pv_capture *capture;
+    struct pv_runtime *runtime; /* may be NULL */
+    enum pv_standing standing;
+    bool wants_native, may_defer;
+    bool is_deferred, was_still;
 };
 
 static bool has_stack(enum pv_loss loss)
@@ -25,10 +28,27 @@ static bool has_stack(enum pv_loss loss)
     return loss == PV_LOSS_NONE || loss == PV_LOSS_TRUNCATED;
 }
 
+static void locate(struct job *job)
+{
+    struct pv_runtime_stack *stack = &job->reader->stack;
+    stack->frames.count = stack->thread_id = 0;
+    stack->is_attached = false;
+    job->standing =
+        job->runtime
+            ? job->runtime->language->locate(job->runtime, job->capture->tracked->in_runtime, stack)
+            : PV_STANDING_OUTSIDE;
+}
+
 static enum pv_loss walk(const struct job *job, enum pv_motion motion,
                          struct pv_runtime_stack *stack)
 {
-    return job->runtime->language->walk(job->runtime, job->in_runtime, motion, stack);
+    if (job->standing == PV_STANDING_UNKNOWN)
+        return PV_LOSS_UNREADABLE;
+    if (job->standing != PV_STANDING_ATTACHED && job->standing != PV_STANDING_DETACHED)
+        return PV_LOSS_NONE;
+    stack->wants_anchors = job->wants_native;
+    return job->runtime->language->walk(job->runtime, job->capture->tracked->in_runtime, motion,
+                                        stack);
 }
 
 static bool is_same(const struct pv_runtime_stack *a, const struct pv_runtime_stack *b)
@@ -42,6 +62,8 @@ static bool is_same(const struct pv_runtime_stack *a, const struct pv_runtime_st
 static enum pv_loss walk_twice(const struct job *job)
 {
     struct pv_reader *reader = job->reader;
+    reader->second_reading.frames.count = 0;
+    reader->second_reading.is_attached = reader->stack.is_attached;
     enum pv_loss loss = walk(job, PV_MOTION_STILL, &reader->stack);
     if (has_stack(loss) && (walk(job, PV_MOTION_STILL, &reader->second_reading) != loss ||
                             !is_same(&reader->stack, &reader->second_reading)))
@@ -49,77 +71,130 @@ static enum pv_loss walk_twice(const struct job *job)
     return loss;
 }
 
-static enum pv_loss walk_running(const struct job *job, enum pv_standing standing)
+static enum pv_loss read_stopped(struct job *job, struct pv_pause *pause)
 {
     struct pv_reader *reader = job->reader;
-    if (standing == PV_STANDING_DETACHED) {
+    struct pv_capture *capture = job->capture;
+    /* It may have entered the runtime since, and its native frames would show that. */
+    if (job->standing == PV_STANDING_OUTSIDE)
+        locate(job);
+    enum pv_loss loss = walk(job, PV_MOTION_STILL, &reader->stack);
+    bool has_native = job->wants_native &&
+                      pv_native_stack_copy(&reader->native, capture->subject, capture->thread);
+    pv_pause_release(pause);
+    if (has_native) {
+        pv_native_stack_finish(&reader->native, capture->subject, capture->thread);
+        capture->native = &reader->native.unwound;
+    }
+    return loss;
+}
+
+static enum pv_loss read_running(struct job *job)
+{
+    struct pv_reader *reader = job->reader;
+    struct pv_thread *thread = job->capture->thread;
+    bool needs_registers = job->wants_native && reader->may_pause;
+    if (job->standing != PV_STANDING_ATTACHED && !needs_registers) {
         enum pv_loss loss = walk_twice(job);
-        if (has_stack(loss) && !reader->stack.is_attached)
+        if (job->standing != PV_STANDING_DETACHED ||
+            (has_stack(loss) && !reader->stack.is_attached))
             return loss;
     }
     PV_AUTO(pv_pause) pause = {0};
     if (reader->may_pause)
-        pv_pause_begin(&pause, &reader->pauser, job->thread->tid);
+        pv_pause_begin(&pause, &reader->pauser, thread->tid,
+                       thread->activity == PV_ACTIVITY_RUNNING);
     if (pause.hold == PV_HOLD_STOPPED)
-        return walk(job, PV_MOTION_STILL, &reader->stack);
+        return read_stopped(job, &pause);
     if (pause.hold == PV_HOLD_NONE)
         return walk(job, PV_MOTION_MOVING, &reader->stack);
-    pv_thread_doubt_running(job->thread);
-    return walk_twice(job);
+    pv_thread_doubt_running(thread);
+    job->is_deferred = needs_registers && job->may_defer;
+    if (!job->is_deferred)
+        return walk_twice(job);
+    pv_pause_defer(&pause);
+    return PV_LOSS_NONE;
 }
 
-static enum pv_loss read_located(const struct job *job, enum pv_standing standing, bool is_running)
+static enum pv_loss read_resting(struct job *job)
 {
     struct pv_reader *reader = job->reader;
-    if (standing == PV_STANDING_UNKNOWN)
-        return PV_LOSS_UNREADABLE;
-    if (standing == PV_STANDING_OUTSIDE ||
-        (standing == PV_STANDING_DETACHED && reader->only_if_attached))
-        return PV_LOSS_NONE;
-    enum pv_loss loss =
-        is_running ? walk_running(job, standing) : walk(job, PV_MOTION_STILL, &reader->stack);
-    if (has_stack(loss) && !job->runtime->language->confirm(job->runtime, &reader->stack))
-        return PV_LOSS_UNKNOWN_CODE;
-    return loss;
+    struct pv_capture *capture = job->capture;
+    if (job->wants_native) {
+        enum pv_sleeper_reading reading =
+            capture->thread->activity == PV_ACTIVITY_ASLEEP
+                ? pv_native_stack_of_sleeper(&reader->native, capture->subject, capture->thread)
+                : PV_SLEEPER_NOT_BLOCKED;
+        if (reader->may_pause && job->may_defer &&
+            (reading == PV_SLEEPER_WORTH_A_PAUSE || capture->thread->activity == PV_ACTIVITY_READY))
+            return read_running(job);
+        capture->native = reading == PV_SLEEPER_NOT_BLOCKED ? NULL : &reader->native.unwound;
+    }
+    job->was_still = true;
+    return walk(job, PV_MOTION_STILL, &reader->stack);
 }
 
-bool pv_reader_read(struct pv_reader *reader, struct pv_subject *subject, struct pv_thread *thread,
-                    enum pv_loss *loss)
+/* Sets the capture's losses. Returns whether a thread that was taken to be resting has moved. */
+static bool read_located(struct job *job)
 {
-    struct job job = {reader, subject->runtime, thread,
-                      pv_subject_track(subject, thread)->in_runtime};
-    int wakes = 0;
-    for (int attempt = 0; attempt < ATTEMPTS; attempt++) {
-        enum pv_standing standing =
-            job.runtime->language->locate(job.runtime, job.in_runtime, &reader->stack);
-        if (standing == PV_STANDING_NO_RUNTIME)
-            return false;
-        bool is_running = thread->activity == PV_ACTIVITY_RUNNING;
-        *loss = read_located(&job, standing, is_running);
-        if (!is_running && !pv_thread_stayed_still(&subject->threads, thread)) {
-            *loss = PV_LOSS_UNSTABLE;
-            wakes++;
-        }
-        if (has_stack(*loss))
-            return true;
-        if (*loss == PV_LOSS_UNREADABLE && thread->activity != PV_ACTIVITY_ASLEEP) {
+    struct pv_reader *reader = job->reader;
+    struct pv_capture *capture = job->capture;
+    bool is_running = capture->thread->activity == PV_ACTIVITY_RUNNING;
+    capture->native = NULL;
+    if (reader->only_if_attached && job->standing != PV_STANDING_ATTACHED) {
+        capture->loss = PV_LOSS_NONE;
+        job->was_still = !is_running;
+    } else {
+        capture->loss = is_running ? read_running(job) : read_resting(job);
+    }
+    capture->lacks_native = job->wants_native && !capture->native;
+    if (has_stack(capture->loss) && reader->stack.frames.count &&
+        !job->runtime->language->confirm(job->runtime, &reader->stack))
+        capture->loss = PV_LOSS_UNKNOWN_CODE;
+    bool has_moved =
+        job->was_still && !pv_thread_stayed_still(&capture->subject->threads, capture->thread);
+    if (has_moved) {
+        capture->loss = PV_LOSS_UNSTABLE;
+        capture->native = NULL;
+    }
+    return has_moved;
+}
+
+enum pv_reading pv_reader_read(struct pv_reader *reader, struct pv_capture *capture, bool may_defer)
+{
+    struct pv_subject *subject = capture->subject;
+    struct pv_thread *thread = capture->thread;
+    capture->stack = &reader->stack;
+    for (int attempt = 1, wakes = 0;; attempt++) {
+        struct job job = {reader, capture, subject->runtime, .wants_native = subject->space != NULL,
+                          .may_defer = may_defer};
+        locate(&job);
+        if (job.standing == PV_STANDING_NO_RUNTIME)
+            return PV_READING_NO_RUNTIME;
+        wakes += read_located(&job);
+        if (has_stack(capture->loss))
+            return job.is_deferred ? PV_READING_DEFERRED : PV_READING_DONE;
+        if (attempt == ATTEMPTS)
+            break;
+        if (capture->loss == PV_LOSS_UNREADABLE && thread->activity != PV_ACTIVITY_ASLEEP) {
             pv_pauser_settle(&reader->pauser);
             nanosleep(&(struct timespec){.tv_nsec = BREATHING_TIME}, NULL);
         }
         if (pv_thread_poll(&subject->threads, thread) == PV_ACTIVITY_ENDED) {
-            *loss = PV_LOSS_THREAD_EXITED;
+            capture->loss = PV_LOSS_THREAD_EXITED;
             break;
         }
         if (wakes >= RESTLESS_WAKES && thread->has_run)
             thread->activity = PV_ACTIVITY_RUNNING;
     }
     reader->stack.frames.count = 0;
-    return true;
+    return PV_READING_DONE;
 }
 
 void pv_reader_release(struct pv_reader *reader)
 {
     pv_pauser_release(&reader->pauser);
+    pv_native_stack_release(&reader->native);
     PV_ARRAY_RELEASE(&reader->stack.frames);
     PV_ARRAY_RELEASE(&reader->second_reading.frames);
 }

@@ -1,12 +1,18 @@
 #include "engine/remote/remote.h"
 
 #include "base/alloc.h"
+#include "base/clock.h"
 #include "engine/remote/reader.h"
+
+/* A thread that waits for a CPU stops as soon as it gets one, which on a loaded machine can take
+ * several time slices. After this long it is sampled without its native frames. */
+#define LANDING_PATIENCE (50 * PV_MILLISECOND)
 
 struct remote {
     struct pv_engine engine;
     struct pv_engine_options options;
     struct pv_reader reader;
+    PV_ARRAY(struct pv_capture) deferred; /* until their threads have stopped */
 };
 
 static struct pv_error *start(const struct pv_engine_options *options, struct pv_engine **engine)
@@ -25,6 +31,30 @@ static bool is_active(const struct pv_thread *thread)
     return thread->activity == PV_ACTIVITY_RUNNING || thread->activity == PV_ACTIVITY_READY;
 }
 
+/* False if it has to wait for its thread to stop. */
+static bool complete(struct remote *self, struct pv_capture *capture, bool may_defer)
+{
+    enum pv_reading reading = pv_reader_read(&self->reader, capture, may_defer);
+    if (reading == PV_READING_NO_RUNTIME) {
+        pv_subject_drop_runtime(capture->subject);
+    } else if (reading == PV_READING_DONE) {
+        capture->tracked->is_captured = capture->thread->activity != PV_ACTIVITY_RUNNING;
+        self->options.sink.deliver(self->options.sink.context, capture);
+    }
+    return reading != PV_READING_DEFERRED;
+}
+
+static void complete_deferred(struct remote *self, bool is_last_chance)
+{
+    size_t kept = 0;
+    PV_EACH (capture, &self->deferred) {
+        bool is_due = is_last_chance || pv_pause_has_landed(capture->thread->tid);
+        if (!is_due || !complete(self, capture, !is_last_chance))
+            self->deferred.items[kept++] = *capture;
+    }
+    self->deferred.count = kept;
+}
+
 static void capture_thread(struct remote *self, struct pv_subject *subject,
                            struct pv_thread *thread, int64_t time)
 {
@@ -38,27 +68,33 @@ static void capture_thread(struct remote *self, struct pv_subject *subject,
         .is_active = is_active(thread),
         .loss = PV_LOSS_NONE,
     };
-    capture.tracked->is_captured &= !thread->has_run;
+    if (thread->has_run) {
+        capture.tracked->is_captured = false;
+        capture.tracked->call.pc = 0;
+    }
     if (self->options.interest == PV_INTEREST_ACTIVE && !capture.is_active)
         return;
-    if (!capture.tracked->is_captured) {
-        capture.stack = &self->reader.stack;
-        if (!pv_reader_read(&self->reader, subject, thread, &capture.loss)) {
-            pv_subject_drop_runtime(subject);
-            return;
-        }
-        capture.tracked->is_captured = thread->activity != PV_ACTIVITY_RUNNING;
-    }
-    self->options.sink.deliver(self->options.sink.context, &capture);
+    if (capture.tracked->is_captured)
+        self->options.sink.deliver(self->options.sink.context, &capture);
+    else if (!complete(self, &capture, true))
+        PV_PUSH(&self->deferred, capture);
 }
 
 static void capture_from(struct remote *self, struct pv_subject *subject, size_t first,
                          int64_t time)
 {
-    for (size_t i = first; i < subject->threads.list.count && subject->runtime; i++) {
+    for (size_t i = first; i < subject->threads.list.count && (subject->runtime || subject->space);
+         i++) {
         capture_thread(self, subject, subject->threads.list.items[i], time);
+        complete_deferred(self, false);
         pv_pauser_settle(&self->reader.pauser);
     }
+    if (self->deferred.count) {
+        int64_t deadline = pv_clock_now() + LANDING_PATIENCE;
+        while (self->deferred.count)
+            complete_deferred(self, !pv_pause_await_landing(deadline));
+    }
+    pv_pauser_abandon(&self->reader.pauser);
 }
 
 static void tick(struct pv_engine *engine, struct pv_subject *subject, int64_t time)
@@ -69,7 +105,7 @@ static void tick(struct pv_engine *engine, struct pv_subject *subject, int64_t t
     /* Known threads go first: their polls show whether any has made way for a new one. */
     capture_from(self, subject, 0, time);
     capture_from(self, subject, pv_threads_update(&subject->threads), time);
-    pv_subject_check_end(subject);
+    pv_subject_review(subject);
 }
 
 static bool needs_attention(const struct pv_engine *engine)
@@ -89,8 +125,10 @@ static void step_back(struct pv_engine *engine)
 
 static void stop(struct pv_engine *engine)
 {
-    pv_reader_release(&((struct remote *)engine)->reader);
-    free(engine);
+    struct remote *self = (struct remote *)engine;
+    pv_reader_release(&self->reader);
+    PV_ARRAY_RELEASE(&self->deferred);
+    free(self);
 }
 
 const struct pv_engine_kind pv_remote_engine = {

@@ -2,6 +2,10 @@
 
 #include "runtime/cpython/cycle.h"
 
+enum {
+    SPARE_CFRAME_LIMIT = 3
+};
+
 bool pv_frame_read(struct pv_snapshot *snapshot, const struct pv_layout *layout, pv_address address,
                    struct pv_frame_bytes *copy, struct pv_python_frame *frame)
 {
@@ -51,13 +55,55 @@ enum pv_loss pv_chain_read_still(struct pv_chain *chain, struct pv_snapshot *sna
     return loss;
 }
 
+static pv_address cframe_before(struct pv_snapshot *snapshot, const struct pv_layout *layout,
+                                pv_address cframe)
+{
+    pv_address previous;
+    return cframe && PV_SNAPSHOT_GET(snapshot, cframe + layout->cframe.previous, &previous)
+               ? previous
+               : 0;
+}
+
+int pv_chain_add_cframes(struct pv_chain *chain, size_t first, struct pv_snapshot *snapshot,
+                         const struct pv_layout *layout, pv_address cframe)
+{
+    size_t count = chain->frames.count - first;
+    /* The frames move out of the way, and come back with the shims between them. */
+    struct pv_python_frame *frames = PV_RESERVE(&chain->frames, first + 2 * count);
+    memcpy(frames + first + count, frames + first, count * sizeof(*frames));
+    chain->frames.count = first;
+    for (size_t i = first + count; i < first + 2 * count; i++) {
+        struct pv_python_frame frame = frames[i];
+        frames[chain->frames.count++] = frame;
+        if (!frame.is_entry)
+            continue;
+        frames[chain->frames.count++] =
+            (struct pv_python_frame){.address = cframe, .home = PV_HOME_SHIM};
+        cframe = cframe_before(snapshot, layout, cframe);
+    }
+    int spare = -1;
+    for (; cframe && spare < SPARE_CFRAME_LIMIT; spare++)
+        cframe = cframe_before(snapshot, layout, cframe);
+    return spare;
+}
+
+static void mark_entry(struct pv_runtime_stack *stack, pv_address shim)
+{
+    struct pv_runtime_frame *callee =
+        stack->frames.count ? &stack->frames.items[stack->frames.count - 1] : NULL;
+    /* A second shim in a row is of a call that has no finished frame yet. */
+    if (callee && !callee->native_anchor) {
+        callee->is_entry = true;
+        callee->native_anchor = shim;
+    }
+}
+
 bool pv_chain_identify(const struct pv_chain *chain, struct pv_codes *codes, enum pv_motion motion,
                        struct pv_runtime_stack *stack)
 {
     PV_EACH (frame, &chain->frames) {
         if (frame->home == PV_HOME_SHIM) {
-            if (stack->frames.count)
-                stack->frames.items[stack->frames.count - 1].is_entry = true;
+            mark_entry(stack, frame->address);
             continue;
         }
         struct pv_code *code = pv_codes_get(codes, frame->code, motion);
@@ -67,8 +113,8 @@ bool pv_chain_identify(const struct pv_chain *chain, struct pv_codes *codes, enu
         /* Until its first traceable instruction a frame is still being built. */
         if (frame->home == PV_HOME_CHUNK && position < code->first_traceable)
             continue;
-        PV_PUSH(&stack->frames,
-                (struct pv_runtime_frame){frame->code, code->identity, position, frame->is_entry});
+        PV_PUSH(&stack->frames, (struct pv_runtime_frame){frame->code, code->identity, position,
+                                                          frame->is_entry, 0});
     }
     return true;
 }

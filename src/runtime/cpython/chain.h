@@ -20,6 +20,12 @@ enum pv_loss pv_chain_read_still(struct pv_chain *chain, struct pv_snapshot *sna
                                  const struct pv_layout *layout,
                                  const struct pv_python_state *state);
 
+/* Where calls from C are marked by CFrames, puts a shim at the address of each after its entry
+ * frame, from the frame at `first` on. Returns how many CFrames were left over, or lacking, less
+ * the thread's own first one; more than a few count as a few. */
+int pv_chain_add_cframes(struct pv_chain *chain, size_t first, struct pv_snapshot *snapshot,
+                         const struct pv_layout *layout, pv_address cframe);
+
 /* Appends the frames that a traceback would show. False if one is not running a code object. */
 bool pv_chain_identify(const struct pv_chain *chain, struct pv_codes *codes, enum pv_motion motion,
                        struct pv_runtime_stack *stack);

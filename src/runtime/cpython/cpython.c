@@ -5,6 +5,7 @@
 #include "runtime/cpython/detect.h"
 #include "runtime/cpython/moving.h"
 #include "runtime/cpython/paths.h"
+#include "runtime/cpython/plumbing.h"
 #include "runtime/cpython/pthreads.h"
 #include "runtime/cpython/thread_names.h"
 
@@ -30,6 +31,7 @@ struct pv_runtime_thread {
     struct pv_binding binding;
     struct pv_footprint footprint; /* of its frames */
     struct pv_recent_frames *recent;
+    int spare_cframes;
 };
 
 static struct cpython *cpython_of(struct pv_runtime *runtime)
@@ -50,6 +52,15 @@ static struct pv_error *detect(struct pv_threads *threads, const struct pv_image
         .runtime.language = &pv_cpython_language,
         .runtime.title = pv_sprintf("Python v%u.%u.%u%s", version->major, version->minor,
                                     version->micro, version->suffix),
+        .runtime.machinery =
+            {
+                .code = python.code,
+                .evaluator =
+                    version->major == 2 ? "PyEval_EvalFrameEx" : "_PyEval_EvalFrameDefault",
+                .leaves_anchors = python.layout.thread.cframe || python.layout.frame.shim_owner,
+                .stack_switcher = "greenlet",
+                .is_plumbing = pv_python_is_plumbing,
+            },
         .python = python,
         .states = {.python = &self->python, .threads = threads},
         .codes = {.python = &self->python},
@@ -107,6 +118,20 @@ static enum pv_standing locate(struct pv_runtime *runtime, struct pv_runtime_thr
     return standing;
 }
 
+/* On 3.10 a frame and its CFrame are linked one after the other, and a thread that is stopped in
+ * between has one too many of either. With greenlets it has for good, so a count that is seen twice
+ * in a row is believed. */
+static enum pv_loss mark_calls_from_c(struct cpython *self, struct pv_runtime_thread *thread,
+                                      const struct pv_python_state *state, size_t first)
+{
+    const struct pv_layout *layout = &self->python.layout;
+    int spare = pv_chain_add_cframes(&self->chain, first, &self->snapshot, layout, state->cframe);
+    if (layout->cframe.holds_frame || spare == thread->spare_cframes || thread->binding.count > 1)
+        return PV_LOSS_NONE;
+    thread->spare_cframes = spare;
+    return PV_LOSS_UNREADABLE;
+}
+
 static enum pv_loss walk_once(struct cpython *self, struct pv_runtime_thread *thread,
                               enum pv_motion motion, struct pv_runtime_stack *stack)
 {
@@ -125,10 +150,14 @@ static enum pv_loss walk_once(struct cpython *self, struct pv_runtime_thread *th
             continue;
         }
         stack->is_attached |= state.is_attached;
+        size_t first = self->chain.frames.count;
         if (motion == PV_MOTION_MOVING)
             loss = pv_moving_read(&self->moving, &state, thread->recent, &self->chain);
         else
             loss = pv_chain_read_still(&self->chain, &self->snapshot, &self->python.layout, &state);
+        if (stack->wants_anchors && state.cframe && motion == PV_MOTION_STILL &&
+            loss == PV_LOSS_NONE)
+            loss = mark_calls_from_c(self, thread, &state, first);
     }
     if (loss != PV_LOSS_NONE && loss != PV_LOSS_TRUNCATED)
         return loss;

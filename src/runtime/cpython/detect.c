@@ -274,7 +274,7 @@ struct pv_error *pv_python_detect(struct pv_process *process, const struct pv_im
         struct candidate candidate = {
             .image = &images->list.items[i],
             .executable = &images->list.items[0],
-            .python = {.process = process},
+            .python = {.process = process, .code = images->list.items[i].code},
         };
         if (!consider(&candidate))
             continue;

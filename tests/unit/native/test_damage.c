@@ -48,7 +48,7 @@ static size_t use_code(struct observer *observer, struct pv_module *module, pv_a
 {
     PV_AUTO(pv_unwound) unwound = {0};
     uint64_t words[32];
-    struct pv_stack stack = {.start = PV_PAGE_SIZE, .bytes = words, .size = sizeof(words)};
+    struct pv_stack_copy stack = {.start = PV_PAGE_SIZE, .bytes = words, .size = sizeof(words)};
     struct pv_registers registers = {0};
     pv_registers_set(&registers, PV_REGISTER_SP, stack.start);
     pv_registers_set(&registers, PV_REGISTER_FP, stack.start);

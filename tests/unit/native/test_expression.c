@@ -7,7 +7,7 @@ static enum pv_step evaluate(const struct pv_operation *operations, size_t count
 {
     struct pv_registers registers = {0};
     pv_registers_set(&registers, PV_REGISTER_SP, 1000);
-    struct pv_stack stack = {0};
+    struct pv_stack_copy stack = {0};
     struct pv_stack_reader reader = {.stack = &stack};
     struct pv_frame_state frame = {&registers, &reader, 0};
     return pv_expression_evaluate(operations, count, &frame, result);

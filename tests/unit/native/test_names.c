@@ -19,7 +19,7 @@ static void assert_named_at(const char *path, uint64_t address, enum pv_name_det
     const struct pv_name *name = observer_name(&observer, module, address, detail);
     PV_AUTO(pv_text) text = {0};
     for (size_t i = 0; i < name->count; i++) {
-        const struct pv_function *function = &name->functions[i];
+        const struct pv_native_function *function = &name->functions[i];
         pv_text_printf(&text, "%s%s", i ? " < " : "", function->name);
         if (function->file)
             pv_text_printf(&text, " (%s:%u)", pv_base_name(function->file), function->line);
@@ -156,7 +156,7 @@ static uint64_t pyx_lines_of(const char *path, const char *symbol, const char *e
     uint64_t size, lines = 0;
     uint64_t start = fixture_symbol(path, symbol, &size);
     for (uint64_t address = start; address < start + size; address++) {
-        const struct pv_function *function =
+        const struct pv_native_function *function =
             observer_name(&observer, module, address, PV_NAME_SOURCE)->functions;
         ck_assert_str_eq(function->name, expected_name);
         ck_assert_int_eq(function->role, PV_FUNCTION_CYTHON);

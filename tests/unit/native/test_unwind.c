@@ -160,7 +160,7 @@ UNIT_TEST(test_short_copy_ends_the_stack_and_a_long_one_does_not)
     static uint8_t copy[64 << 10];
     pv_address sp = tracee.registers.values[PV_REGISTER_SP];
     size_t size = pv_memory_read_some(tracee.observer.process, sp, copy, sizeof(copy));
-    tracee.stack = (struct pv_stack){.start = sp, .bytes = copy, .size = size};
+    tracee.stack = (struct pv_stack_copy){.start = sp, .bytes = copy, .size = size};
     assert_whole_stack(&tracee, "leaf middle main ");
     tracee.stack.size = 64;
     ck_assert_str_eq(tracee_unwind(&tracee), "leaf middle ");

@@ -9,7 +9,7 @@ struct tracee {
     pid_t stopped; /* the thread that is at a trap */
     struct observer observer;
     struct pv_registers registers;
-    struct pv_stack stack; /* reads the live memory, unless a test changes it */
+    struct pv_stack_copy stack; /* reads the live memory, unless a test changes it */
     struct pv_unwound unwound;
     struct pv_text text;
 };

@@ -39,7 +39,8 @@ void tracee_start(struct tracee *tracee, const char *const *arguments)
     ck_assert(waitpid(tracee->pid, &status, 0) == tracee->pid && WIFSTOPPED(status));
     ptrace(PTRACE_SETOPTIONS, tracee->pid, NULL, PTRACE_O_TRACECLONE);
     observer_begin(&tracee->observer, tracee->pid);
-    tracee->stack = (struct pv_stack){.read_page = read_page, .context = tracee->observer.process};
+    tracee->stack =
+        (struct pv_stack_copy){.read_page = read_page, .context = tracee->observer.process};
     tracee_run_to_trap(tracee);
 }
 

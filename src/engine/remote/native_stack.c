@@ -1,0 +1,100 @@
+#include "engine/remote/native_stack.h"
+
+#include "target/blocked.h"
+#include "target/memory.h"
+#include "target/stopped.h"
+
+enum {
+    /* Copying more would take longer than unwinding in place. Stacks of megabytes, as in OpenBLAS,
+     * are mostly buffers that unwinding steps over. */
+    WHOLE_COPY_LIMIT = 256 << 10,
+    FIRST_PART = 8 << 10,
+};
+
+static bool read_live_page(void *process, pv_address page, void *out)
+{
+    return pv_memory_read(process, page, out, PV_PAGE_SIZE);
+}
+
+static void copy_from(struct pv_native_stack *stack, struct pv_process *process, pv_address sp,
+                      size_t size)
+{
+    pv_address start = sp - PV_STACK_RED_ZONE;
+    uint8_t *bytes = PV_RESERVE(&stack->bytes, size + PV_STACK_RED_ZONE);
+    size_t copied = pv_memory_read_some(process, start, bytes, size + PV_STACK_RED_ZONE);
+    /* The red zone may lie in a page that the stack has yet to grow into. */
+    if (copied == 0) {
+        start = sp;
+        copied = pv_memory_read_some(process, start, bytes, size);
+    }
+    stack->copy = (struct pv_stack_copy){.start = start, .bytes = bytes, .size = copied};
+}
+
+/* For a thread that is still. */
+static void unwind_in_place(struct pv_native_stack *stack, struct pv_subject *subject,
+                            const struct pv_registers *registers)
+{
+    copy_from(stack, subject->process, registers->values[PV_REGISTER_SP], FIRST_PART);
+    stack->copy.read_page = read_live_page;
+    stack->copy.context = subject->process;
+    pv_unwind(subject->space, registers, &stack->copy, &stack->unwound);
+    stack->is_unwound = true;
+}
+
+bool pv_native_stack_copy(struct pv_native_stack *stack, struct pv_subject *subject,
+                          const struct pv_thread *thread)
+{
+    struct pv_tracked_thread *tracked = thread->attachment;
+    pv_address descriptor;
+    if (!pv_stopped_read_registers(thread->tid, &tracked->registers, &descriptor))
+        return false;
+    /* A thread's stack ends below its descriptor; the first thread's, where the kernel says. On any
+     * other stack, such as a signal handler's, neither is near. */
+    pv_address sp = tracked->registers.values[PV_REGISTER_SP];
+    uint64_t size = PV_MIN(descriptor - sp, subject->process->stack_start + sizeof(sp) - sp);
+    stack->is_unwound = false;
+    if (size <= WHOLE_COPY_LIMIT && !tracked->outgrew_copy)
+        copy_from(stack, subject->process, sp, size);
+    else
+        unwind_in_place(stack, subject, &tracked->registers);
+    return true;
+}
+
+void pv_native_stack_finish(struct pv_native_stack *stack, struct pv_subject *subject,
+                            const struct pv_thread *thread)
+{
+    struct pv_tracked_thread *tracked = thread->attachment;
+    if (stack->is_unwound)
+        return;
+    pv_unwind(subject->space, &tracked->registers, &stack->copy, &stack->unwound);
+    tracked->outgrew_copy = stack->unwound.end == PV_UNWIND_STACK_ENDED;
+}
+
+enum pv_sleeper_reading pv_native_stack_of_sleeper(struct pv_native_stack *stack,
+                                                   struct pv_subject *subject,
+                                                   const struct pv_thread *thread)
+{
+    struct pv_tracked_thread *tracked = thread->attachment;
+    struct pv_blocked_call call;
+    if (!pv_thread_blocked_call(&subject->threads, thread, &call))
+        return PV_SLEEPER_NOT_BLOCKED;
+    tracked->call = call;
+    /* The registers of its last pause hold while it is at the same place. */
+    struct pv_registers registers = tracked->registers;
+    if (registers.values[PV_REGISTER_SP] != call.sp || registers.values[PV_REGISTER_PC] != call.pc)
+        registers = (struct pv_registers){0};
+    pv_registers_set(&registers, PV_REGISTER_SP, call.sp);
+    pv_registers_set(&registers, PV_REGISTER_PC, call.pc);
+    unwind_in_place(stack, subject, &registers);
+    if (stack->unwound.end == PV_UNWIND_NEEDS_REGISTER &&
+        !pv_registers_has(&registers, PV_REGISTER_FP) &&
+        pv_blocked_is_safe_to_stop(subject->process, thread, &call))
+        return PV_SLEEPER_WORTH_A_PAUSE;
+    return PV_SLEEPER_UNWOUND;
+}
+
+void pv_native_stack_release(struct pv_native_stack *stack)
+{
+    pv_unwound_release(&stack->unwound);
+    PV_ARRAY_RELEASE(&stack->bytes);
+}

@@ -1,0 +1,34 @@
+/* Takes a thread's native frames: from a copy made while it is paused, or as it sleeps. */
+#pragma once
+
+#include "engine/subject.h"
+#include "native/unwind.h"
+
+/* All zeros is ready for use. */
+struct pv_native_stack {
+    struct pv_unwound unwound; /* the result */
+    PV_ARRAY(uint8_t) bytes;
+    struct pv_stack_copy copy;
+    bool is_unwound;
+};
+
+/* While the thread is stopped: takes its registers and as little else as it can. */
+bool pv_native_stack_copy(struct pv_native_stack *stack, struct pv_subject *subject,
+                          const struct pv_thread *thread);
+
+/* After that, and best once the thread runs again. */
+void pv_native_stack_finish(struct pv_native_stack *stack, struct pv_subject *subject,
+                            const struct pv_thread *thread);
+
+enum pv_sleeper_reading {
+    PV_SLEEPER_UNWOUND,
+    PV_SLEEPER_WORTH_A_PAUSE, /* unwound in part; a pause would give the rest, and do no harm */
+    PV_SLEEPER_NOT_BLOCKED,   /* it has woken, or the kernel does not say where it is */
+};
+
+/* For a thread that is asleep. The caller is to check that it stayed so. */
+enum pv_sleeper_reading pv_native_stack_of_sleeper(struct pv_native_stack *stack,
+                                                   struct pv_subject *subject,
+                                                   const struct pv_thread *thread);
+
+void pv_native_stack_release(struct pv_native_stack *stack);

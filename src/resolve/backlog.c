@@ -1,0 +1,85 @@
+#include "resolve/backlog.h"
+
+#include <string.h>
+
+#include "base/clock.h"
+
+/* About 16 MB. Past it, sampling waits for a while, and then does without names. */
+#define WEIGHT_LIMIT 350000
+#define OVERFLOW_PATIENCE PV_SECOND
+#define TRY_GAP (5 * PV_MILLISECOND)
+
+static size_t weight_of(const struct pv_draft *draft)
+{
+    return 1 + (draft && !draft->is_merged ? draft->native.count + draft->frames.count : 0);
+}
+
+static bool enter(struct pv_backlog *backlog, struct pv_waiting_sample *waiting, bool is_final)
+{
+    struct pv_profile *profile = backlog->merger.sites.profile;
+    struct pv_draft *draft = waiting->draft;
+    if (draft && !draft->is_merged) {
+        if (!pv_merge(&backlog->merger, draft, is_final))
+            return false;
+        pv_draft_trim(draft);
+    }
+    if (draft) {
+        waiting->sample.stack = draft->stack;
+        profile->run.losses[PV_LOSS_UNWIND_FAILED] += draft->has_gap;
+    }
+    pv_profile_add_sample(profile, &waiting->sample);
+    pv_draft_drop(draft);
+    return true;
+}
+
+static void drain(struct pv_backlog *backlog, bool is_final)
+{
+    for (; backlog->first < backlog->waiting.count; backlog->first++) {
+        struct pv_waiting_sample *waiting = &backlog->waiting.items[backlog->first];
+        size_t weight = weight_of(waiting->draft);
+        if (!enter(backlog, waiting, is_final))
+            break;
+        backlog->weight -= PV_MIN(weight, backlog->weight);
+    }
+    size_t left = backlog->waiting.count - backlog->first;
+    if (left > backlog->first || backlog->first == 0)
+        return;
+    memcpy(backlog->waiting.items, backlog->waiting.items + backlog->first,
+           left * sizeof(*backlog->waiting.items));
+    backlog->waiting.count = left;
+    backlog->first = 0;
+    backlog->weight = left ? backlog->weight : 0;
+}
+
+void pv_backlog_add(struct pv_backlog *backlog, const struct pv_sample *sample,
+                    struct pv_draft *draft)
+{
+    if (draft)
+        draft->references++;
+    PV_PUSH(&backlog->waiting, (struct pv_waiting_sample){*sample, draft});
+    backlog->weight += weight_of(draft);
+    if (backlog->weight > WEIGHT_LIMIT) {
+        pv_backlog_flush(backlog, OVERFLOW_PATIENCE);
+    } else if (backlog->waiting.count == 1 || sample->time >= backlog->next_try) {
+        drain(backlog, false);
+        backlog->next_try = sample->time + TRY_GAP;
+    }
+}
+
+void pv_backlog_flush(struct pv_backlog *backlog, int64_t patience)
+{
+    int64_t deadline = pv_clock_now() + patience;
+    /* The cache of names is bounded, so an answer may have to be asked for again. */
+    while (backlog->waiting.count && pv_clock_now() < deadline &&
+           pv_callsites_wait(&backlog->merger.sites, deadline))
+        drain(backlog, false);
+    drain(backlog, true);
+}
+
+void pv_backlog_release(struct pv_backlog *backlog)
+{
+    for (size_t i = backlog->first; i < backlog->waiting.count; i++)
+        pv_draft_drop(backlog->waiting.items[i].draft);
+    PV_ARRAY_RELEASE(&backlog->waiting);
+    pv_merger_release(&backlog->merger);
+}

@@ -1,0 +1,26 @@
+/* Holds samples, in order, while their native names are read, so that sampling need not wait. */
+#pragma once
+
+#include "resolve/merge.h"
+
+struct pv_waiting_sample {
+    struct pv_sample sample;
+    struct pv_draft *draft; /* gives it its stack; NULL if it has one */
+};
+
+struct pv_backlog {
+    struct pv_merger merger;
+    PV_ARRAY(struct pv_waiting_sample) waiting;
+    size_t first;  /* those before it are in the profile */
+    size_t weight; /* of what waits, in frames */
+    int64_t next_try;
+};
+
+/* Adds the sample to the profile, now or later. `draft`, unless NULL, is a kept one. */
+void pv_backlog_add(struct pv_backlog *backlog, const struct pv_sample *sample,
+                    struct pv_draft *draft);
+
+/* Adds all that waits. Addresses whose names take longer than `patience` stay unnamed. */
+void pv_backlog_flush(struct pv_backlog *backlog, int64_t patience);
+
+void pv_backlog_release(struct pv_backlog *backlog);

@@ -1,0 +1,145 @@
+#include "resolve/callsites.h"
+
+#include <inttypes.h>
+
+#include "base/alloc.h"
+#include "base/hash.h"
+#include "base/text.h"
+
+/* About 4 MB of tables, which then start anew. */
+enum {
+    REMEMBERED_LIMIT = 90000
+};
+
+static bool is_c_library(const char *path)
+{
+    static const char *const prefixes[] = {"libc.so", "libc-", "libpthread", "ld-linux", "ld-musl"};
+    for (size_t i = 0; i < PV_COUNT(prefixes); i++)
+        if (strncmp(pv_base_name(path), prefixes[i], strlen(prefixes[i])) == 0)
+            return true;
+    return false;
+}
+
+/* Every stack passes through the runtime and libc. Their debug files are large, and their lines
+ * say little about the program. */
+static enum pv_name_detail detail_for(const struct pv_callsites *sites, struct pv_module *module,
+                                      bool is_in_runtime)
+{
+    bool is_background = is_in_runtime || is_c_library(pv_module_path(module));
+    return is_background && !sites->keeps_plumbing ? PV_NAME_SYMBOL : PV_NAME_SOURCE;
+}
+
+static void add_function(struct pv_callsites *sites, const struct pv_module *module,
+                         const struct pv_native_function *function)
+{
+    struct pv_profile *profile = sites->profile;
+    const char *file = function->file ?: "";
+    struct pv_frame frame = {
+        .name = pv_profile_add_string(profile, function->name),
+        .file = pv_profile_add_string(profile, file),
+        .short_file = pv_profile_add_string(profile, pv_base_name(file)),
+        .module = pv_profile_add_string(profile, pv_module_path(module)),
+        .line = *file ? (int32_t)PV_MIN(function->line, (uint32_t)INT32_MAX) : 0,
+        .kind = PV_FRAME_NATIVE,
+    };
+    PV_PUSH(&sites->frames, pv_profile_add_frame(profile, &frame));
+}
+
+/* All addresses of one function read alike, if its start is known. */
+static void add_unnamed(struct pv_callsites *sites, const struct pv_native_frame *frame)
+{
+    PV_AUTO_FREE char *name =
+        pv_sprintf("%s+0x%" PRIx64, pv_base_name(pv_module_path(frame->module)),
+                   frame->function ?: frame->address);
+    add_function(sites, frame->module, &(struct pv_native_function){.name = name});
+}
+
+static bool is_plumbing(const struct pv_draft *draft, const struct pv_callsite *site,
+                        const struct pv_native_function *function)
+{
+    return function->role == PV_FUNCTION_CYTHON_HELPER ||
+           (site->is_in_runtime && draft->machinery.is_plumbing(function->name));
+}
+
+/* `name` is NULL if it never came. */
+static void describe(struct pv_callsites *sites, const struct pv_draft *draft,
+                     const struct pv_native_frame *frame, const struct pv_name *name,
+                     struct pv_callsite *site)
+{
+    site->first = (uint32_t)sites->frames.count;
+    site->is_unnamed = !name || name->count == 0;
+    /* What a stripped interpreter does not export is nearly all plumbing. */
+    if (site->is_unnamed && (sites->keeps_plumbing || !site->is_in_runtime))
+        add_unnamed(sites, frame);
+    for (size_t i = 0; name && i < name->count; i++) {
+        const struct pv_native_function *function = &name->functions[i];
+        if (sites->keeps_plumbing || !is_plumbing(draft, site, function))
+            add_function(sites, frame->module, function);
+        site->is_wrapper = function->role == PV_FUNCTION_CYTHON_WRAPPER && !sites->keeps_plumbing;
+        site->is_evaluator =
+            site->is_in_runtime && strcmp(function->name, draft->machinery.evaluator) == 0;
+    }
+    site->count = (uint32_t)sites->frames.count - site->first;
+}
+
+static bool find_one(struct pv_callsites *sites, const struct pv_draft *draft,
+                     const struct pv_native_frame *frame, bool is_final, struct pv_callsite *site)
+{
+    uint64_t module = frame->module ? pv_module_id(frame->module) : 0;
+    *site = (struct pv_callsite){.is_in_runtime = module && module == draft->runtime_module};
+    uint64_t key = module ? pv_hash_word(module * 2 + site->is_in_runtime) ^ frame->address : 0;
+    const uint64_t *known = pv_map_find(&sites->by_address, key);
+    if (known) {
+        *site = sites->all.items[*known];
+        return true;
+    }
+    if (module) {
+        const struct pv_name *name =
+            pv_names_find(sites->names, frame->module, frame->address,
+                          detail_for(sites, frame->module, site->is_in_runtime));
+        if (!name && !is_final)
+            return false;
+        describe(sites, draft, frame, name, site);
+        if (!name)
+            return true;
+    } else {
+        *site = (struct pv_callsite){.first = (uint32_t)sites->frames.count, .count = 1};
+        PV_PUSH(&sites->frames, pv_profile_add_marker(sites->profile, "[generated code]"));
+    }
+    *pv_map_slot(&sites->by_address, key) = sites->all.count;
+    PV_PUSH(&sites->all, *site);
+    return true;
+}
+
+bool pv_callsites_find(struct pv_callsites *sites, const struct pv_draft *draft, bool is_final)
+{
+    if (!sites->names)
+        sites->names = pv_names_new();
+    if (sites->all.count >= REMEMBERED_LIMIT || sites->frames.count >= 4 * REMEMBERED_LIMIT) {
+        pv_map_clear(&sites->by_address);
+        sites->all.count = sites->frames.count = 0;
+    }
+    /* Every address is asked for, so that all the work is queued at once. */
+    bool is_complete = true;
+    sites->found.count = 0;
+    PV_EACH (frame, &draft->native) {
+        struct pv_callsite site;
+        is_complete &= find_one(sites, draft, frame, is_final, &site);
+        PV_PUSH(&sites->found, site);
+    }
+    return is_complete;
+}
+
+bool pv_callsites_wait(struct pv_callsites *sites, int64_t deadline)
+{
+    return !sites->names || pv_names_wait(sites->names, deadline);
+}
+
+void pv_callsites_release(struct pv_callsites *sites)
+{
+    pv_names_free_at(&sites->names);
+    pv_map_release(&sites->by_address);
+    PV_ARRAY_RELEASE(&sites->all);
+    PV_ARRAY_RELEASE(&sites->frames);
+    PV_ARRAY_RELEASE(&sites->found);
+}

@@ -1,0 +1,42 @@
+/* A thread's two stacks, the runtime's and the native one, before they are merged.
+ *
+ * Native names come from another thread, so a draft may have to outlast its capture and process. */
+#pragma once
+
+#include "native/unwind.h"
+#include "profile/profile.h"
+#include "runtime/runtime.h"
+
+struct pv_draft_frame {
+    pv_frame_id id;
+    bool is_entry;
+    pv_address native_anchor;
+};
+
+/* All zeros is empty. */
+struct pv_draft {
+    pv_stack_id root;                        /* markers that go below everything else */
+    PV_ARRAY(struct pv_draft_frame) frames;  /* leaf first */
+    PV_ARRAY(struct pv_native_frame) native; /* leaf first */
+    bool reaches_root;
+    struct pv_machinery machinery; /* all zeros without a runtime */
+    uint64_t runtime_module;       /* the id of the module that holds the runtime, or 0 */
+
+    /* The result. */
+    bool is_merged, has_gap;
+    pv_stack_id stack;
+
+    unsigned references; /* of a kept draft */
+};
+
+/* A copy with one reference, which holds its modules. */
+struct pv_draft *pv_draft_keep(const struct pv_draft *draft);
+
+/* Lets go of a kept draft's frames, once it is merged. */
+void pv_draft_trim(struct pv_draft *kept);
+
+/* Accepts NULL. */
+void pv_draft_drop(struct pv_draft *kept);
+
+/* For one that was not kept. */
+void pv_draft_release(struct pv_draft *draft);

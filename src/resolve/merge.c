@@ -1,0 +1,160 @@
+#include "resolve/merge.h"
+
+#include <string.h>
+
+#include "base/text.h"
+
+static size_t count_evaluators(const struct pv_callsites *sites)
+{
+    size_t count = 0;
+    PV_EACH (site, &sites->found)
+        count += site->is_evaluator;
+    return count;
+}
+
+static uint64_t size_of(const struct pv_native_frame *frame)
+{
+    return frame->cfa - frame->sp;
+}
+
+/* Compilers move a function's rare paths into a part of their own, which a stripped file does not
+ * name. Such a part still runs in the function's frame, so it has that frame's size. */
+static void find_unnamed_evaluators(struct pv_merger *merger, const struct pv_draft *draft)
+{
+    struct pv_callsite *sites = merger->sites.found.items;
+    /* The innermost frame may be half built, and the outermost has no known size. */
+    for (size_t i = 1; i + 1 < draft->native.count; i++)
+        if (sites[i].is_evaluator)
+            merger->evaluator_size = size_of(&draft->native.items[i]);
+    if (count_evaluators(&merger->sites) >= draft->frames.count)
+        return;
+    for (size_t i = 0; i < draft->native.count; i++)
+        sites[i].is_evaluator |= sites[i].is_in_runtime && sites[i].is_unnamed &&
+                                 size_of(&draft->native.items[i]) == merger->evaluator_size;
+}
+
+static bool switches_stacks(const struct pv_draft *draft)
+{
+    PV_EACH (frame, &draft->native)
+        if (frame->module &&
+            strstr(pv_base_name(pv_module_path(frame->module)), draft->machinery.stack_switcher))
+            return true;
+    return false;
+}
+
+/* A call of the evaluator that is just starting or ending has no frame. One call too many can also
+ * be of another coroutine, whose native frames are left below this one's. */
+static void discount_empty_evaluator(struct pv_merger *merger, const struct pv_draft *draft)
+{
+    if (!draft->reaches_root || count_evaluators(&merger->sites) != draft->frames.count + 1 ||
+        switches_stacks(draft))
+        return;
+    PV_EACH (site, &merger->sites.found) {
+        if (site->is_evaluator || !site->is_in_runtime) {
+            site->is_evaluator = false;
+            return;
+        }
+    }
+}
+
+/* The native frame, from `first` on, in whose call the entry frame runs; or their count. */
+static size_t find_place(const struct pv_merger *merger, const struct pv_draft *draft,
+                         const struct pv_draft_frame *entry, size_t first)
+{
+    size_t i = first;
+    for (; i < draft->native.count; i++) {
+        const struct pv_native_frame *frame = &draft->native.items[i];
+        if (draft->machinery.leaves_anchors
+                ? entry->native_anchor >= frame->sp && entry->native_anchor < frame->cfa
+                : merger->sites.found.items[i].is_evaluator)
+            break;
+    }
+    return i;
+}
+
+static bool repeats_last_name(const struct pv_merger *merger, pv_frame_id frame)
+{
+    const struct pv_profile *profile = merger->sites.profile;
+    if (merger->merged.count == 0)
+        return false;
+    const struct pv_frame *last =
+        pv_profile_frame(profile, merger->merged.items[merger->merged.count - 1]);
+    return last->kind == PV_FRAME_NATIVE && last->name == pv_profile_frame(profile, frame)->name;
+}
+
+static void add_native(struct pv_merger *merger, size_t first, size_t end)
+{
+    for (size_t i = first; i < end; i++) {
+        const struct pv_callsite *site = &merger->sites.found.items[i];
+        for (uint32_t k = 0; k < site->count; k++) {
+            pv_frame_id frame = merger->sites.frames.items[site->first + k];
+            if (!site->is_wrapper || k + 1 < site->count || !repeats_last_name(merger, frame))
+                PV_PUSH(&merger->merged, frame);
+        }
+    }
+}
+
+/* What was inlined into the evaluator runs on behalf of the frames, so it goes above them. */
+static void add_inlined(struct pv_merger *merger, struct pv_callsite *site)
+{
+    for (; site->count > 1; site->count--)
+        PV_PUSH(&merger->merged, merger->sites.frames.items[site->first++]);
+}
+
+static void add_runtime(struct pv_merger *merger, const struct pv_draft *draft, size_t first,
+                        size_t end)
+{
+    for (size_t i = first; i < end; i++)
+        PV_PUSH(&merger->merged, draft->frames.items[i].id);
+}
+
+static void interleave(struct pv_merger *merger, struct pv_draft *draft)
+{
+    size_t native_done = 0, frames_done = 0, search_from = 0;
+    for (size_t i = 0; i < draft->frames.count; i++) {
+        if (!draft->frames.items[i].is_entry)
+            continue;
+        size_t place = find_place(merger, draft, &draft->frames.items[i], search_from);
+        if (place == draft->native.count)
+            break;
+        add_native(merger, native_done, place);
+        add_inlined(merger, &merger->sites.found.items[place]);
+        add_runtime(merger, draft, frames_done, i + 1);
+        native_done = place;
+        frames_done = i + 1;
+        search_from = place + 1;
+    }
+    draft->has_gap = !draft->reaches_root || frames_done < draft->frames.count;
+    /* If frames are left over though nothing was lost, the native ones may lie on either side. */
+    if (!draft->reaches_root || !draft->has_gap)
+        add_native(merger, native_done, draft->native.count);
+    if (draft->has_gap)
+        PV_PUSH(&merger->merged,
+                pv_profile_add_marker(merger->sites.profile,
+                                      pv_loss_causes[PV_LOSS_UNWIND_FAILED].frame));
+    add_runtime(merger, draft, frames_done, draft->frames.count);
+}
+
+bool pv_merge(struct pv_merger *merger, struct pv_draft *draft, bool is_final)
+{
+    if (!pv_callsites_find(&merger->sites, draft, is_final))
+        return false;
+    if (draft->frames.count && !draft->machinery.leaves_anchors) {
+        find_unnamed_evaluators(merger, draft);
+        discount_empty_evaluator(merger, draft);
+    }
+    merger->merged.count = 0;
+    interleave(merger, draft);
+    draft->stack = draft->root;
+    for (size_t i = merger->merged.count; i-- > 0;)
+        draft->stack =
+            pv_profile_add_stack(merger->sites.profile, draft->stack, merger->merged.items[i]);
+    draft->is_merged = true;
+    return true;
+}
+
+void pv_merger_release(struct pv_merger *merger)
+{
+    pv_callsites_release(&merger->sites);
+    PV_ARRAY_RELEASE(&merger->merged);
+}

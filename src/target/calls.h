@@ -1,0 +1,31 @@
+/* The system calls in which a thread can block. Each CPU has a file with its table. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+enum pv_call_object {
+    PV_CALL_ON_NOTHING,
+    PV_CALL_ON_DESCRIPTOR, /* in the argument */
+    PV_CALL_ON_POLL_LIST,  /* in the argument, with its length in the next */
+    PV_CALL_ON_PATH,
+};
+
+/* What becomes of a blocked call if its thread is stopped and continued (signal(7)). */
+enum pv_call_restart {
+    PV_CALL_DISTURBED,      /* it may fail, or return early with part of its work done */
+    PV_CALL_REPEATABLE,     /* the same, but if it fails with EINTR it has done nothing */
+    PV_CALL_RESUMES,        /* unnoticed, its timeout included */
+    PV_CALL_RESUMES_ON_FILE /* the same, unless it is on a socket, where it is repeatable */
+};
+
+struct pv_call {
+    int64_t number;
+    const char *name;
+    enum pv_call_restart restart;
+    enum pv_call_object object;
+    unsigned argument;
+};
+
+/* NULL for any other call. */
+const struct pv_call *pv_call_find(int64_t number);

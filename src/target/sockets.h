@@ -1,0 +1,8 @@
+/* Looks a socket up in the tables of a process's network namespace. */
+#pragma once
+
+#include "target/process.h"
+
+/* Appends, say, "tcp 127.0.0.1:41230 -> 127.0.0.1:5432" or "unix /run/app.sock". False if the
+ * socket is of another kind, or has no address. */
+bool pv_sockets_describe(struct pv_process *process, uint64_t inode, struct pv_text *text);
