@@ -16,8 +16,8 @@ from harness.interpreters import Interpreter
 from harness.process import PITVIPER, Target
 from harness.stacks import count_with
 
-RATE = 100
-SHORT, LONG = 1, 6  # seconds; their difference cancels start-up and exit
+RATES = (100, 1000)  # caches go cold between ticks at the first, and stay warm at the second
+SHORT, LONG = 1, 4  # seconds; their difference cancels start-up and exit
 ROUNDS = 3
 DUMPS = 15
 
@@ -37,32 +37,33 @@ def busy(python: Interpreter, sleepers: int) -> Target:
 def _idle_loss(target: Target) -> float:
     """The share of time that the busy thread spends off the CPU with no profiler at all."""
     shares = []
-    for _ in range(5):
+    for _ in range(3):
         before = target.ask()
         time.sleep(1)
         shares.append(float(target.ask() - before))
     return statistics.median(shares)
 
 
-def _measure(profiler: profilers.Profiler, target: Target) -> Cost:
+def _measure(profiler: profilers.Profiler, target: Target, rate: int) -> Cost:
     """The target's loss includes whatever else the machine did meanwhile."""
     totals = []
     for seconds in (SHORT, LONG):
         before = target.ask()
-        usage = profiler.record(target.pid, seconds, RATE)
+        usage = profiler.record(target.pid, seconds, rate)
         totals.append((count_with(usage.stacks, "spin"), usage.cpu_seconds, target.ask() - before))
     samples, cpu, lost = (long - short for short, long in zip(*totals))
     return Cost(cpu / samples, lost / samples)
 
 
-def compare(title: str, target: Target, contenders: list[profilers.Profiler]) -> None:
+def compare(title: str, target: Target, contenders: list[profilers.Profiler], rate: int) -> None:
     """Rounds are interleaved, so that a noisy spell does not fall on one contender alone."""
-    rounds = [[_measure(profiler, target) for profiler in contenders] for _ in range(ROUNDS)]
+    rounds = [[_measure(profiler, target, rate) for profiler in contenders] for _ in range(ROUNDS)]
     costs = [
         Cost(statistics.median(c.cpu for c in runs), statistics.median(c.lost for c in runs))
         for runs in zip(*rounds)
     ]
     own = costs[0]
+    title = f"{title}, {rate} Hz"
     for profiler, cost in zip(contenders, costs):
         ratios = [table.fraction(own.cpu, cost.cpu), table.fraction(own.lost, cost.lost)]
         if profiler.name.startswith("pitviper"):
@@ -70,7 +71,7 @@ def compare(title: str, target: Target, contenders: list[profilers.Profiler]) ->
         table.row(
             [title, profiler.name, table.duration(cost.cpu), table.duration(cost.lost), *ratios]
         )
-    table.row([title, "none", "", table.duration(_idle_loss(target) / RATE), "", ""])
+    table.row([title, "none", "", table.duration(_idle_loss(target) / rate), "", ""])
 
 
 def start_table(title: str) -> None:
@@ -85,21 +86,21 @@ def default_python() -> Interpreter:
 
 def run_samples() -> None:
     start_table("Cost of a sample")
-    own, sampler = profilers.pitviper(), profilers.cpython_sampler()
-    everyone = [
-        *[own, own.variant("--nonblocking"), profilers.py_spy(), profilers.austin()],
-        *[sampler, sampler and sampler.variant("--blocking")],
+    own, spy, floor = profilers.pitviper(), profilers.py_spy(), profilers.floor()
+    sampler = profilers.cpython_sampler()
+    peers = [spy, profilers.austin(), sampler, sampler and sampler.variant("--blocking")]
+    scenes = [
+        *((default_python(), 0, rate, [own.variant("--nonblocking"), floor]) for rate in RATES),
+        (default_python(), 200, RATES[0], []),
+        *((interpreters.series("3.15"), sleepers, RATES[0], []) for sleepers in (0, 200)),
+        # Its frames are scattered, and its code has no version to be told apart by.
+        (interpreters.series("3.9"), 0, RATES[0], []),
     ]
-    for python in filter(None, [default_python(), interpreters.series("3.15")]):
-        for sleepers in (0, 200):
+    for python, sleepers, rate, others in scenes:
+        if python:
             with busy(python, sleepers) as target:
-                contenders = [p for p in everyone if p and p.reads(python)]
-                compare(f"{python.series}, {sleepers} asleep", target, contenders)
-    # Its frames are scattered, and its code has no version to tell it by.
-    old = interpreters.series("3.9")
-    if old:
-        with busy(old, 0) as target:
-            compare("3.9, 0 asleep", target, [own, *filter(None, [profilers.py_spy()])])
+                contenders = [own, *others, *(p for p in peers if p and p.reads(python))]
+                compare(f"{python.series}, {sleepers} asleep", target, contenders, rate)
 
 
 def dump_time(program: object, pid: int, *flags: str) -> float:

@@ -23,14 +23,19 @@ from harness.stacks import Frame, Stack, parse_collapsed
 class Usage:
     seconds: float
     cpu_seconds: float
+    errors: int  # as py-spy reports them
     stacks: Counter[Stack] = field(default_factory=Counter)
 
 
 def run_measured(command: list[str]) -> Usage:
-    start = time.monotonic()
-    with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as process:
-        usage = os.wait4(process.pid, 0)[2]
-    return Usage(time.monotonic() - start, usage.ru_utime + usage.ru_stime)
+    with tempfile.TemporaryFile() as output:
+        start = time.monotonic()
+        with subprocess.Popen(command, stdout=output, stderr=subprocess.DEVNULL) as process:
+            usage = os.wait4(process.pid, 0)[2]
+        seconds = time.monotonic() - start
+        output.seek(0)
+        errors = sum(map(int, re.findall(rb"Errors: (\d+)", output.read())))
+    return Usage(seconds, usage.ru_utime + usage.ru_stime, errors)
 
 
 @dataclass
@@ -86,6 +91,11 @@ RECORD = ["record", "-p", "{pid}", "-d", "{seconds}", "-r", "{rate}", "-f", "raw
 
 def pitviper() -> Profiler:
     return Profiler("pitviper", [str(PITVIPER), *RECORD])
+
+
+def floor() -> Profiler:
+    program = str(PITVIPER.with_name("floor"))
+    return Profiler("floor", [program, "{pid}", "{seconds}", "{rate}", "{output}"])
 
 
 def py_spy() -> Profiler | None:

@@ -6,8 +6,14 @@ import sys
 
 import accuracy
 import cost
+import native
 
-SECTIONS = {"cost": cost.run_samples, "footprint": cost.run_footprint, "truth": accuracy.run}
+SECTIONS = {
+    "cost": cost.run_samples,
+    "footprint": cost.run_footprint,
+    "native": native.run,
+    "truth": accuracy.run,
+}
 
 
 def main(wanted: list[str]) -> None:

@@ -163,6 +163,38 @@ def odd_names():
     leaf()
 
 
+def blocked_everywhere(folder):
+    """Reports the call of each thread, by name, and what it is on."""
+    import fcntl
+    import select
+    import socket
+
+    expected = {"MainThread": ["read", os.readlink("/proc/self/fd/0")]}
+
+    def block(name, call, on, function, *arguments):
+        expected[name] = [call, on]
+        threading.Thread(target=function, args=arguments, name=name, daemon=True).start()
+
+    def endpoints(client):
+        return "tcp %s:%d -> %s:%d" % (client.getsockname() + client.getpeername())
+
+    server = socket.create_server(("127.0.0.1", 0))
+    plain, timed = (socket.create_connection(server.getsockname(), t) for t in (None, 1000))
+    block("plain", "recvfrom", endpoints(plain), plain.recv, 1)
+    block("timed", "poll", endpoints(timed), timed.recv, 1)
+    local = socket.create_server(folder + "/socket", family=socket.AF_UNIX)
+    block("local", "accept4", "unix " + folder + "/socket", local.accept)
+    holder, waiter = (os.open(folder + "/lock", os.O_CREAT) for _ in range(2))
+    fcntl.flock(holder, fcntl.LOCK_EX)
+    block("lock", "flock", folder + "/lock", fcntl.flock, waiter, fcntl.LOCK_EX)
+    os.mkfifo(folder + "/fifo")
+    block("fifo", "openat", folder + "/fifo", open, folder + "/fifo")
+    block("epoll", "epoll_wait", "anon_inode:[eventpoll]", select.epoll().poll)
+    block("nap", "clock_nanosleep", None, nap)
+    report(expected)
+    await_nudge()
+
+
 def chatter(status):
     spin(0.3)
     print("out:" + sys.stdin.readline().strip())

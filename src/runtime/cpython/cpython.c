@@ -118,15 +118,15 @@ static enum pv_standing locate(struct pv_runtime *runtime, struct pv_runtime_thr
     return standing;
 }
 
-/* On 3.10 a frame and its CFrame are linked one after the other, and a thread that is stopped in
- * between has one too many of either. With greenlets it has for good, so a count that is seen twice
- * in a row is believed. */
+/* A frame and its CFrame are linked one after the other, and a thread that is stopped in between
+ * has one too many of either. With greenlets it has for good, so a count that is seen twice in a
+ * row is believed. */
 static enum pv_loss mark_calls_from_c(struct cpython *self, struct pv_runtime_thread *thread,
                                       const struct pv_python_state *state, size_t first)
 {
     const struct pv_layout *layout = &self->python.layout;
     int spare = pv_chain_add_cframes(&self->chain, first, &self->snapshot, layout, state->cframe);
-    if (layout->cframe.holds_frame || spare == thread->spare_cframes || thread->binding.count > 1)
+    if (spare == thread->spare_cframes || thread->binding.count > 1)
         return PV_LOSS_NONE;
     thread->spare_cframes = spare;
     return PV_LOSS_UNREADABLE;
@@ -155,8 +155,8 @@ static enum pv_loss walk_once(struct cpython *self, struct pv_runtime_thread *th
             loss = pv_moving_read(&self->moving, &state, thread->recent, &self->chain);
         else
             loss = pv_chain_read_still(&self->chain, &self->snapshot, &self->python.layout, &state);
-        if (stack->wants_anchors && state.cframe && motion == PV_MOTION_STILL &&
-            loss == PV_LOSS_NONE)
+        if (stack->wants_anchors && state.cframe && !self->python.layout.frame.shim_owner &&
+            motion == PV_MOTION_STILL && loss == PV_LOSS_NONE)
             loss = mark_calls_from_c(self, thread, &state, first);
     }
     if (loss != PV_LOSS_NONE && loss != PV_LOSS_TRUNCATED)

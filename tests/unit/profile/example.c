@@ -24,9 +24,9 @@ void example_init(struct pv_profile *profile)
     add_process(profile, 10, PV_NO_PROCESS, "python app.py", "Python v3.12.1");
     add_process(profile, 20, 0, "worker", "");
     pv_string_id name = pv_profile_add_string(profile, "MainThread");
-    pv_profile_add_thread(profile, (struct pv_profile_thread){0, 10, 1000, name});
-    pv_profile_add_thread(profile, (struct pv_profile_thread){0, 11, 1100, 0});
-    pv_profile_add_thread(profile, (struct pv_profile_thread){1, 20, 2000, 0});
+    pv_profile_add_thread(profile, (struct pv_profile_thread){0, 10, 1000, .name = name});
+    pv_profile_add_thread(profile, (struct pv_profile_thread){0, 11, 1100, .name = 0});
+    pv_profile_add_thread(profile, (struct pv_profile_thread){1, 20, 2000, .name = 0});
 }
 
 struct pv_frame example_frame(struct pv_profile *profile, const char *name, int32_t line)
