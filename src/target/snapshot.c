@@ -21,20 +21,30 @@ static size_t first_part(pv_address address, size_t size)
     return PV_MIN(size, page_of(address) + PV_PAGE_SIZE - address);
 }
 
+/* Where the page's extent is, or belongs. */
+static size_t place_of(const struct pv_footprint *footprint, pv_address page)
+{
+    if (footprint->last < footprint->extents.count &&
+        footprint->extents.items[footprint->last].page == page)
+        return footprint->last;
+    size_t low = 0;
+    for (size_t high = footprint->extents.count; low < high;) {
+        size_t middle = (low + high) / 2;
+        if (footprint->extents.items[middle].page < page)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
 static void add_within_page(struct pv_footprint *footprint, pv_address address, size_t size)
 {
     struct pv_extent added = {.page = page_of(address)};
     added.start = (uint16_t)(address - added.page);
     added.end = (uint16_t)(added.start + size);
 
-    size_t low = 0;
-    for (size_t high = footprint->extents.count; low < high;) {
-        size_t middle = (low + high) / 2;
-        if (footprint->extents.items[middle].page < added.page)
-            low = middle + 1;
-        else
-            high = middle;
-    }
+    size_t low = footprint->last = place_of(footprint, added.page);
     if (low < footprint->extents.count && footprint->extents.items[low].page == added.page) {
         added.start = PV_MIN(added.start, footprint->extents.items[low].start);
         added.end = PV_MAX(added.end, footprint->extents.items[low].end);
@@ -54,6 +64,12 @@ void pv_footprint_add(struct pv_footprint *footprint, pv_address address, size_t
         part = first_part(address, size);
         add_within_page(footprint, address, part);
     }
+}
+
+void pv_footprint_renew(struct pv_footprint *footprint)
+{
+    PV_EACH (extent, &footprint->extents)
+        extent->idle = 0;
 }
 
 void pv_footprint_clear(struct pv_footprint *footprint)

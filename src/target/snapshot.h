@@ -18,10 +18,13 @@ struct pv_extent {
 /* All zeros is empty. */
 struct pv_footprint {
     PV_ARRAY(struct pv_extent) extents; /* in order of address */
+    size_t last; /* the one last added to, which the next read tends to be in too */
 };
 
 /* A footprint is bounded, and ignores pages past that bound. */
 void pv_footprint_add(struct pv_footprint *footprint, pv_address address, size_t size);
+/* Counts all of it as just read. */
+void pv_footprint_renew(struct pv_footprint *footprint);
 void pv_footprint_clear(struct pv_footprint *footprint);
 void pv_footprint_release(struct pv_footprint *footprint);
 

@@ -66,7 +66,10 @@ static uint64_t fingerprint(const struct pv_layout *layout, const struct header 
         PV_OPTIONAL_FIELD(uint32_t, header->bytes, layout->code.version),
         layout->code.bytecode ? PV_FIELD(uint64_t, header->bytes, layout->object.size) : 0,
     };
-    return pv_hash_bytes(fields, sizeof(fields), 0);
+    uint64_t hash = 0;
+    for (size_t i = 0; i < PV_COUNT(fields); i++)
+        hash = pv_hash_word(hash + fields[i]);
+    return hash;
 }
 
 /* The names of a code object that was freed may already hold other text. Its first word is then
@@ -260,46 +263,70 @@ uint8_t pv_codes_opcode(struct pv_codes *codes, struct pv_code *code, int32_t po
     return opcode;
 }
 
+/* A successor often gets the very addresses of its predecessor for its parts too. */
+static int confirmed_parts(const struct pv_codes *codes, const struct pv_code *code)
+{
+    return code->is_numbered && !codes->distrusts_versions ? 0 : PV_CODE_PARTS;
+}
+
 static size_t confirmed_size(const struct pv_code *code, enum pv_code_part part)
 {
-    /* A successor often gets the very addresses of its predecessor for its parts too. */
-    if (code->is_numbered)
-        return 0;
     size_t size = copy_size(&code->parts[part]);
     return part == PV_CODE_LINES ? PV_MIN(size, (size_t)CONFIRMED_LINES) : size;
+}
+
+/* `room` is for bytes that the snapshot does not hold in one piece. */
+static const void *bytes_now(struct pv_codes *codes, pv_address address, size_t size, void *room)
+{
+    return pv_snapshot_peek(&codes->snapshot, address, size)
+               ?: pv_memory_read(codes->python->process, address, room, size) ? room
+                                                                              : NULL;
 }
 
 static bool is_unchanged(struct pv_codes *codes, const struct pv_code *code)
 {
     const struct pv_layout *layout = &codes->python->layout;
-    struct header header = {0};
-    if (!pv_snapshot_read(&codes->snapshot, code->address, header.bytes, layout->code.size) ||
-        fingerprint(layout, &header) != code->fingerprint || !is_alive(layout, &header))
+    uint8_t room[PV_PYTHON_NAME_LIMIT + sizeof(uint32_t)];
+    /* A layout's offsets lie within its size, so no more than that is looked at. */
+    const struct header *header = bytes_now(codes, code->address, layout->code.size, room);
+    if (!header || fingerprint(layout, header) != code->fingerprint || !is_alive(layout, header))
         return false;
-    for (int i = 0; i < PV_CODE_PARTS; i++) {
-        uint8_t now[PV_PYTHON_NAME_LIMIT + sizeof(uint32_t)];
+    for (int i = 0; i < confirmed_parts(codes, code); i++) {
         size_t size = confirmed_size(code, i);
-        if (!pv_snapshot_read(&codes->snapshot, code->parts[i].address, now, size) ||
-            memcmp(now, code->copies[i], size) != 0)
+        const void *now = bytes_now(codes, code->parts[i].address, size, room);
+        if (!now || memcmp(now, code->copies[i], size) != 0)
             return false;
     }
     return true;
 }
 
+static void plan_confirmation(struct pv_codes *codes)
+{
+    pv_footprint_clear(&codes->footprint);
+    PV_EACH (each, &codes->unconfirmed) {
+        const struct pv_code *code = *each;
+        pv_footprint_add(&codes->footprint, code->address, codes->python->layout.code.size);
+        for (int i = 0; i < confirmed_parts(codes, code); i++)
+            pv_footprint_add(&codes->footprint, code->parts[i].address, confirmed_size(code, i));
+    }
+}
+
 bool pv_codes_confirm(struct pv_codes *codes, const struct pv_runtime_stack *stack)
 {
     codes->unconfirmed.count = 0;
-    pv_footprint_clear(&codes->footprint);
+    uint64_t wanted = codes->distrusts_versions;
     PV_EACH (frame, &stack->frames) {
         struct pv_code *code = pv_map_pointer(&codes->by_address, frame->code);
         if (!code || code->checked_at == codes->walk)
             continue;
         code->checked_at = codes->walk;
         PV_PUSH(&codes->unconfirmed, code);
-        pv_footprint_add(&codes->footprint, code->address, codes->python->layout.code.size);
-        for (int i = 0; i < PV_CODE_PARTS; i++)
-            pv_footprint_add(&codes->footprint, code->parts[i].address, confirmed_size(code, i));
+        wanted = pv_hash_word(wanted + code->address + code->fingerprint);
     }
+    if (wanted != codes->planned)
+        plan_confirmation(codes);
+    codes->planned = wanted;
+    pv_footprint_renew(&codes->footprint);
     pv_snapshot_take(&codes->snapshot, codes->python->process, &codes->footprint);
     bool all_hold = true;
     PV_EACH (code, &codes->unconfirmed) {

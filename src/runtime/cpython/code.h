@@ -20,20 +20,20 @@ enum pv_code_part {
 };
 
 struct pv_code {
+    /* What each sample needs comes first, to share a cache line. */
     pv_address address;
     uint64_t identity;    /* a hash of its names and lines */
     uint64_t fingerprint; /* a hash of the fields of its header that never change */
-    bool is_numbered;     /* it has a version, so the fingerprint alone tells it from others */
+    uint64_t checked_at;  /* the walk that last copied or confirmed it */
+    int64_t bytecode_size, first_traceable; /* from 3.11; in bytes */
+    unsigned suspicion;                     /* for how many more walks it is copied afresh */
+    bool is_numbered; /* it has a version, so the fingerprint alone tells it from others */
+    bool is_stale;
+
+    int64_t frame_size; /* from 3.11; in bytes */
+    int32_t first_line;
     struct pv_python_contents parts[PV_CODE_PARTS];
     uint8_t *copies[PV_CODE_PARTS];
-    int32_t first_line;
-
-    /* From 3.11; all in bytes. */
-    int64_t bytecode_size, first_traceable, frame_size;
-
-    uint64_t checked_at; /* the walk that last copied or confirmed it */
-    unsigned suspicion;  /* for how many more walks it is copied afresh */
-    bool is_stale;
 
     /* Made when first asked for. */
     struct pv_text name, file;
@@ -51,6 +51,8 @@ struct pv_codes {
     uint64_t walk;
     size_t copied; /* code objects in this walk */
     struct pv_footprint footprint;
+    uint64_t planned;        /* a hash of the code that the footprint covers */
+    bool distrusts_versions; /* each interpreter numbers its code anew */
     struct pv_snapshot snapshot;
     PV_ARRAY(struct pv_code *) unconfirmed;
 };

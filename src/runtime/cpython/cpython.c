@@ -184,7 +184,9 @@ static enum pv_loss walk(struct pv_runtime *runtime, struct pv_runtime_thread *t
 
 static bool confirm(struct pv_runtime *runtime, const struct pv_runtime_stack *stack)
 {
-    return pv_codes_confirm(&cpython_of(runtime)->codes, stack);
+    struct cpython *self = cpython_of(runtime);
+    self->codes.distrusts_versions |= self->states.interpreter_count > 1;
+    return pv_codes_confirm(&self->codes, stack);
 }
 
 static bool describe(struct pv_runtime *runtime, const struct pv_runtime_frame *frame,

@@ -78,6 +78,12 @@ static bool fits_copies(struct pv_layout *layout)
     for (size_t i = 0; i < PV_COUNT(state_fields); i++)
         layout->thread.size = PV_MAX(layout->thread.size, state_fields[i] + (__u32)sizeof(__u64));
     layout->code.size = layout->code.bytecode;
+    const __u32 code_fields[] = {layout->object.type,     layout->code.name,
+                                 layout->code.filename,   layout->code.line_table,
+                                 layout->code.first_line, layout->code.version};
+    for (size_t i = 0; i < PV_COUNT(code_fields); i++)
+        if (code_fields[i] + sizeof(__u64) > layout->code.size)
+            return false;
     return layout->thread.size <= PV_LAYOUT_THREAD_LIMIT && layout->code.bytecode &&
            layout->code.size <= PV_LAYOUT_CODE_LIMIT &&
            layout->frame.size <= PV_LAYOUT_FRAME_LIMIT && layout->frame.owner &&
