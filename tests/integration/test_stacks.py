@@ -128,7 +128,7 @@ def test_code_that_comes_and_goes_never_has_a_stale_name(python, flags, two_cpus
     named = 0
     for stack, count in recording.stacks.items():
         for caller, frame in zip(stack, stack[1:]):
-            if caller.name in ("from_even", "from_odd"):
+            if caller.name in ("from_even", "from_odd") and frame.name != "[unknown code]":
                 number = int(frame.name.removeprefix("made_"))
                 assert (frame.file, frame.line) == (f"made_{number}.py", number + 1)
                 assert caller.name == ("from_odd" if number % 2 else "from_even")

@@ -3,16 +3,24 @@
 #include "base/alloc.h"
 #include "base/clock.h"
 #include "engine/remote/reader.h"
+#include "host/load.h"
 
 /* A thread that waits for a CPU stops as soon as it gets one, which on a loaded machine can take
  * several time slices. After this long it is sampled without its native frames. */
 #define LANDING_PATIENCE (50 * PV_MILLISECOND)
+
+enum {
+    /* With fewer threads, polling them all is no dearer than finding out that there is no need. */
+    MANY_THREADS = 12,
+};
 
 struct remote {
     struct pv_engine engine;
     struct pv_engine_options options;
     struct pv_reader reader;
     PV_ARRAY(struct pv_capture) deferred; /* until their threads have stopped */
+    PV_ARRAY(struct pv_thread *) sleepers;
+    int load;
 };
 
 static struct pv_error *start(const struct pv_engine_options *options, struct pv_engine **engine)
@@ -20,6 +28,7 @@ static struct pv_error *start(const struct pv_engine_options *options, struct pv
     struct remote *self = PV_NEW(struct remote);
     self->engine.kind = &pv_remote_engine;
     self->options = *options;
+    self->load = pv_load_open();
     self->reader.may_pause = !options->nonblocking;
     self->reader.only_if_attached = options->interest == PV_INTEREST_ATTACHED;
     *engine = &self->engine;
@@ -38,7 +47,10 @@ static bool complete(struct remote *self, struct pv_capture *capture, bool may_d
     if (reading == PV_READING_NO_RUNTIME) {
         pv_subject_drop_runtime(capture->subject);
     } else if (reading == PV_READING_DONE) {
-        capture->tracked->is_captured = capture->thread->activity != PV_ACTIVITY_RUNNING;
+        /* What could not be read is tried again, even if the thread sleeps on. */
+        capture->tracked->is_captured =
+            capture->thread->activity != PV_ACTIVITY_RUNNING &&
+            (capture->loss == PV_LOSS_NONE || capture->loss == PV_LOSS_TRUNCATED);
         self->options.sink.deliver(self->options.sink.context, capture);
     }
     return reading != PV_READING_DEFERRED;
@@ -128,6 +140,8 @@ static void stop(struct pv_engine *engine)
     struct remote *self = (struct remote *)engine;
     pv_reader_release(&self->reader);
     PV_ARRAY_RELEASE(&self->deferred);
+    PV_ARRAY_RELEASE(&self->sleepers);
+    pv_close_at(&self->load);
     free(self);
 }
 

@@ -113,8 +113,9 @@ bool pv_chain_identify(const struct pv_chain *chain, struct pv_codes *codes, enu
         /* Until its first traceable instruction a frame is still being built. */
         if (frame->home == PV_HOME_CHUNK && position < code->first_traceable)
             continue;
-        PV_PUSH(&stack->frames, (struct pv_runtime_frame){frame->code, code->identity, position,
-                                                          frame->is_entry, 0});
+        PV_PUSH(&stack->frames,
+                (struct pv_runtime_frame){frame->code, pv_code_identity(code, motion), position,
+                                          frame->is_entry, 0});
     }
     return true;
 }

@@ -331,6 +331,7 @@ bool pv_codes_confirm(struct pv_codes *codes, const struct pv_runtime_stack *sta
     bool all_hold = true;
     PV_EACH (code, &codes->unconfirmed) {
         (*code)->is_stale = !is_unchanged(codes, *code);
+        (*code)->suspicion -= (*code)->suspicion && !(*code)->is_stale;
         all_hold &= !(*code)->is_stale;
     }
     return all_hold;

@@ -26,8 +26,8 @@ struct pv_code {
     uint64_t fingerprint; /* a hash of the fields of its header that never change */
     uint64_t checked_at;  /* the walk that last copied or confirmed it */
     int64_t bytecode_size, first_traceable; /* from 3.11; in bytes */
-    unsigned suspicion;                     /* for how many more walks it is copied afresh */
-    bool is_numbered; /* it has a version, so the fingerprint alone tells it from others */
+    unsigned suspicion; /* for how many more walks its address counts as lately reused */
+    bool is_numbered;   /* it has a version, so the fingerprint alone tells it from others */
     bool is_stale;
 
     int64_t frame_size; /* from 3.11; in bytes */
@@ -62,6 +62,13 @@ void pv_codes_begin_walk(struct pv_codes *codes);
 
 /* NULL if no code object can be read there. */
 struct pv_code *pv_codes_get(struct pv_codes *codes, pv_address address, enum pv_motion motion);
+
+/* What names the code in a stack. It is 0, which names nothing, for code that comes and goes too
+ * fast to be told from its successors while its thread runs. */
+static inline uint64_t pv_code_identity(const struct pv_code *code, enum pv_motion motion)
+{
+    return motion == PV_MOTION_MOVING && code->suspicion && !code->is_numbered ? 0 : code->identity;
+}
 
 /* A frame's byte offset in its bytecode. False if it points elsewhere. */
 bool pv_codes_position(struct pv_codes *codes, struct pv_code *code,

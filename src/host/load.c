@@ -1,0 +1,32 @@
+#include "host/load.h"
+
+#include <fcntl.h>
+#include <linux/magic.h>
+#include <sys/vfs.h>
+
+#include "base/cursor.h"
+#include "base/scope.h"
+
+enum {
+    AVERAGES = 3
+};
+
+int pv_load_open(void)
+{
+    PV_AUTO_FD int load = open("/proc/loadavg", O_RDONLY | O_CLOEXEC);
+    struct statfs system;
+    return fstatfs(load, &system) == 0 && system.f_type == PROC_SUPER_MAGIC ? pv_take_fd(&load)
+                                                                            : -1;
+}
+
+unsigned pv_load_runnable(int load)
+{
+    char bytes[128];
+    ssize_t size = pread(load, bytes, sizeof(bytes), 0);
+    struct pv_cursor text = pv_cursor_over(bytes, size < 0 ? 0 : (size_t)size);
+    struct pv_cursor average;
+    for (int i = 0; i < AVERAGES; i++)
+        pv_cursor_until(&text, ' ', &average);
+    uint64_t count;
+    return pv_cursor_number(&text, 10, &count) ? (unsigned)count : 0;
+}
