@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import os
-
 import profilers
 import table
 from harness import interpreters, truth
@@ -27,11 +25,8 @@ def _judge(
 
 
 def _compare(python: Interpreter, style: str, others: list[profilers.Profiler]) -> None:
-    # On a CPU that it shares with the profiler, the target would hold still.
-    cpus = sorted(os.sched_getaffinity(0))
-    with Target([python.path, TARGETS / "alternating.py", style]) as target:
-        os.sched_setaffinity(target.pid, cpus[:1])
-        os.sched_setaffinity(0, cpus[1:] or cpus)
+    command = [python.path, TARGETS / "alternating.py", style]
+    with Target(command, preexec_fn=profilers.move_to_targets_cpu) as target:
         call_lines = target.report()
         paused, _ = _judge(profilers.pitviper(), target, call_lines)
         for profiler in others:
@@ -50,7 +45,6 @@ def _compare(python: Interpreter, style: str, others: list[profilers.Profiler]) 
                     paused.mixed + paused.wrong_line,
                 ]
             )
-    os.sched_setaffinity(0, cpus)
 
 
 def run() -> None:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import statistics
 import subprocess
 import tempfile
@@ -29,7 +30,10 @@ class Cost:
 
 
 def busy(python: Interpreter, sleepers: int) -> Target:
-    target = Target([python.path, Path(__file__).with_name("busy.py"), sleepers])
+    target = Target(
+        [python.path, Path(__file__).with_name("busy.py"), sleepers],
+        preexec_fn=profilers.move_to_targets_cpu,
+    )
     target.report()
     return target
 
@@ -52,7 +56,7 @@ def _measure(profiler: profilers.Profiler, target: Target, rate: int) -> Cost:
         usage = profiler.record(target.pid, seconds, rate)
         totals.append((count_with(usage.stacks, "spin"), usage.cpu_seconds, target.ask() - before))
     samples, cpu, lost = (long - short for short, long in zip(*totals))
-    return Cost(cpu / samples, lost / samples)
+    return Cost(cpu / samples, lost / samples) if samples > 0 else Cost(math.nan, math.nan)
 
 
 def compare(title: str, target: Target, contenders: list[profilers.Profiler], rate: int) -> None:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import functools
+import os
 import tempfile
 from pathlib import Path
 
@@ -27,7 +29,8 @@ def _run_numerics(contenders: list[profilers.Profiler], programs: list[object]) 
         *["profiler", "samples", "to the root", "on native threads", "peak memory", "dump"],
     )
     command = [interpreters.system().path, TARGETS / "numerics.py"]
-    with Target(command) as target, tempfile.TemporaryDirectory() as folder:
+    everywhere = functools.partial(os.sched_setaffinity, 0, profilers.CPUS)
+    with Target(command, preexec_fn=everywhere) as target, tempfile.TemporaryDirectory() as folder:
         target.report()
         for profiler, program in zip(contenders, programs):
             usage = profiler.record(target.pid, SECONDS, 100)

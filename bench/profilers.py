@@ -18,6 +18,17 @@ from harness.interpreters import Interpreter
 from harness.process import PITVIPER
 from harness.stacks import Frame, Stack, parse_collapsed
 
+CPUS = sorted(os.sched_getaffinity(0))
+
+
+def move_to_targets_cpu() -> None:
+    os.sched_setaffinity(0, CPUS[:1])
+
+
+def leave_targets_cpu() -> None:
+    """A profiler on the target's CPU would cost it all of its own time, and find it still."""
+    os.sched_setaffinity(0, CPUS[1:] or CPUS)
+
 
 @dataclass
 class Usage:

@@ -7,6 +7,7 @@ import sys
 import accuracy
 import cost
 import native
+import profilers
 
 SECTIONS = {
     "cost": cost.run_samples,
@@ -20,6 +21,7 @@ def main(wanted: list[str]) -> None:
     if not set(wanted) <= SECTIONS.keys():
         sys.exit(f"sections: {', '.join(SECTIONS)}")
     print(f"Linux {platform.release()}, {os.cpu_count()} CPUs")
+    profilers.leave_targets_cpu()
     for name in wanted or SECTIONS:
         SECTIONS[name]()
 

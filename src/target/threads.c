@@ -235,7 +235,8 @@ static bool count_differs(const struct pv_threads *threads)
 
 size_t pv_threads_update(struct pv_threads *threads)
 {
-    if (!threads->must_list && !count_differs(threads))
+    threads->has_changed = threads->must_list || count_differs(threads);
+    if (!threads->has_changed)
         return threads->list.count;
     size_t kept = 0;
     PV_EACH (thread, &threads->list) {

@@ -39,7 +39,8 @@ struct pv_threads {
     PV_ARRAY(struct pv_thread *) list; /* oldest first */
     struct pv_map by_tid, by_inner_tid;
     bool has_schedstat;
-    bool must_list; /* a thread has gone, and another may have taken its place in the count */
+    bool must_list;   /* a thread has gone, and another may have taken its place in the count */
+    bool has_changed; /* at the last update */
     int kept_fd_limit;
     void (*release_attachment)(void *attachment);
 };

@@ -57,6 +57,15 @@ def test_program_in_step_with_the_rate_does_not_alias(python):
     assert_share(recording.count("three_quarters"), recording.count("rhythm"), 0.75)
 
 
+def test_brief_work_of_one_sleeper_among_many_gets_its_share(python):
+    with scene(python, "bursts_among_sleepers") as target:
+        target.report()
+        recording = record("-p", target.pid, "-d", 2, "-r", 500)
+        target.nudge()
+        share = target.report()
+    assert_share(recording.count("burn"), recording.ticks, share)
+
+
 @some_series("2.7", "3.6", "3.8", "3.11", "3.12", "3.14t", "3.15")
 @pytest.mark.parametrize("mode", ["cpu", "wall", "gil"])
 def test_each_mode_samples_its_threads(python, mode):

@@ -89,6 +89,25 @@ def many_threads(count):
     busy()
 
 
+def bursts():
+    while True:
+        time.sleep(0.02)
+        start = time.time()
+        burn(start + 0.002)
+        bursts.seconds += time.time() - start
+
+
+def bursts_among_sleepers():
+    """Tells for what share of the time one thread, which mostly sleeps, has been at work."""
+    for _ in range(50):
+        in_background(nap)
+    bursts.seconds, start = 0, time.time()
+    in_background(bursts)
+    report()
+    await_nudge()
+    report(bursts.seconds / (time.time() - start))
+
+
 def descend(depth):
     if depth:
         descend(depth - 1)

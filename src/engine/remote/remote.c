@@ -92,15 +92,17 @@ static void capture_thread(struct remote *self, struct pv_subject *subject,
         PV_PUSH(&self->deferred, capture);
 }
 
-static void capture_from(struct remote *self, struct pv_subject *subject, size_t first,
-                         int64_t time)
+static void visit(struct remote *self, struct pv_subject *subject, struct pv_thread *thread,
+                  int64_t time)
 {
-    for (size_t i = first; i < subject->threads.list.count && (subject->runtime || subject->space);
-         i++) {
-        capture_thread(self, subject, subject->threads.list.items[i], time);
-        complete_deferred(self, false);
-        pv_pauser_settle(&self->reader.pauser);
-    }
+    if (subject->runtime || subject->space)
+        capture_thread(self, subject, thread, time);
+    complete_deferred(self, false);
+    pv_pauser_settle(&self->reader.pauser);
+}
+
+static void await_deferred(struct remote *self)
+{
     if (self->deferred.count) {
         int64_t deadline = pv_clock_now() + LANDING_PATIENCE;
         while (self->deferred.count)
@@ -109,14 +111,46 @@ static void capture_from(struct remote *self, struct pv_subject *subject, size_t
     pv_pauser_abandon(&self->reader.pauser);
 }
 
+/* If nothing on the machine is runnable but pitviper and the threads known to be, no sleeper has
+ * woken, and where only active threads matter none has to be polled. */
+static void capture_known(struct remote *self, struct pv_subject *subject, int64_t time)
+{
+    const struct pv_threads *threads = &subject->threads;
+    bool may_skip = self->options.interest == PV_INTEREST_ACTIVE &&
+                    threads->list.count >= MANY_THREADS && !threads->has_changed;
+    unsigned runnable = may_skip ? pv_load_runnable(self->load) : 0;
+    unsigned accounted_for = 1;
+    self->sleepers.count = 0;
+    PV_EACH (thread, &threads->list) {
+        if (may_skip && (*thread)->activity == PV_ACTIVITY_ASLEEP) {
+            (*thread)->has_run = false;
+            PV_PUSH(&self->sleepers, *thread);
+        } else {
+            visit(self, subject, *thread, time);
+            accounted_for += is_active(*thread);
+        }
+    }
+    if (runnable != accounted_for)
+        PV_EACH (thread, &self->sleepers)
+            visit(self, subject, *thread, time);
+    await_deferred(self);
+}
+
+static void capture_new(struct remote *self, struct pv_subject *subject, int64_t time)
+{
+    for (size_t i = pv_threads_update(&subject->threads); i < subject->threads.list.count; i++)
+        visit(self, subject, subject->threads.list.items[i], time);
+    await_deferred(self);
+}
+
 static void tick(struct pv_engine *engine, struct pv_subject *subject, int64_t time)
 {
     struct remote *self = (struct remote *)engine;
     if (!pv_subject_prepare(subject, time))
         return;
     /* Known threads go first: their polls show whether any has made way for a new one. */
-    capture_from(self, subject, 0, time);
-    capture_from(self, subject, pv_threads_update(&subject->threads), time);
+    capture_known(self, subject, time);
+    capture_new(self, subject, time);
     pv_subject_review(subject);
 }
 
