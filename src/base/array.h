@@ -37,6 +37,20 @@
     for (__typeof__(*(array)->items) *item = (array)->items;                                       \
          item && item < (array)->items + (array)->count; item++)
 
+/* In an array that is sorted by `member`, how many items have it at or below `key`. */
+#define PV_COUNT_UP_TO(array, member, key)                                                         \
+    ({                                                                                             \
+        size_t low_ = 0;                                                                           \
+        for (size_t high_ = (array)->count; low_ < high_;) {                                       \
+            size_t middle_ = (low_ + high_) / 2;                                                   \
+            if ((array)->items[middle_].member <= (key))                                           \
+                low_ = middle_ + 1;                                                                \
+            else                                                                                   \
+                high_ = middle_;                                                                   \
+        }                                                                                          \
+        low_;                                                                                      \
+    })
+
 /* Three-way comparison, for sorting. */
 #define PV_COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
 

@@ -107,14 +107,7 @@ static bool search_on_disk(const struct pv_fde_finder *finder, uint64_t address,
 
 static bool search_index(const struct pv_fde_table *table, uint64_t address, uint64_t *offset)
 {
-    size_t low = 0;
-    for (size_t high = table->index.count; low < high;) {
-        size_t middle = (low + high) / 2;
-        if (table->index.items[middle].start <= address)
-            low = middle + 1;
-        else
-            high = middle;
-    }
+    size_t low = PV_COUNT_UP_TO(&table->index, start, address);
     if (low > 0)
         *offset = table->index.items[low - 1].offset;
     return low > 0;

@@ -33,14 +33,7 @@ static void add_ranges(struct pv_scopes *scopes, struct pv_scope_ranges *ranges,
 static bool find_entry(const struct pv_scope_ranges *ranges, Dwarf *dwarf, uint64_t address,
                        Dwarf_Die *entry)
 {
-    size_t low = 0;
-    for (size_t high = ranges->list.count; low < high;) {
-        size_t middle = (low + high) / 2;
-        if (ranges->list.items[middle].start <= address)
-            low = middle + 1;
-        else
-            high = middle;
-    }
+    size_t low = PV_COUNT_UP_TO(&ranges->list, start, address);
     return low > 0 && address < ranges->list.items[low - 1].end &&
            dwarf_offdie(dwarf, ranges->list.items[low - 1].entry, entry);
 }

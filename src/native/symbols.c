@@ -46,15 +46,7 @@ void pv_symbols_load(struct pv_symbols *symbols, struct pv_symbol_table table)
 
 static size_t count_up_to(const struct pv_symbols *symbols, uint64_t address)
 {
-    size_t low = 0;
-    for (size_t high = symbols->list.count; low < high;) {
-        size_t middle = (low + high) / 2;
-        if (symbols->list.items[middle].address <= address)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
+    return PV_COUNT_UP_TO(&symbols->list, address, address);
 }
 
 /* The name that a programmer wrote is exported, has the fewest underscores in front, and is the

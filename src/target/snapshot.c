@@ -27,15 +27,7 @@ static size_t place_of(const struct pv_footprint *footprint, pv_address page)
     if (footprint->last < footprint->extents.count &&
         footprint->extents.items[footprint->last].page == page)
         return footprint->last;
-    size_t low = 0;
-    for (size_t high = footprint->extents.count; low < high;) {
-        size_t middle = (low + high) / 2;
-        if (footprint->extents.items[middle].page < page)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
+    return page ? PV_COUNT_UP_TO(&footprint->extents, page, page - 1) : 0;
 }
 
 static void add_within_page(struct pv_footprint *footprint, pv_address address, size_t size)
@@ -131,14 +123,7 @@ void pv_snapshot_take(struct pv_snapshot *snapshot, struct pv_process *process,
 
 const void *pv_snapshot_peek(const struct pv_snapshot *snapshot, pv_address address, size_t size)
 {
-    size_t low = 0;
-    for (size_t high = snapshot->pieces.count; low < high;) {
-        size_t middle = (low + high) / 2;
-        if (snapshot->pieces.items[middle].address <= address)
-            low = middle + 1;
-        else
-            high = middle;
-    }
+    size_t low = PV_COUNT_UP_TO(&snapshot->pieces, address, address);
     if (low == 0)
         return NULL;
     const struct pv_piece *piece = &snapshot->pieces.items[low - 1];

@@ -106,14 +106,7 @@ int32_t pv_lines_find(const struct pv_line_table *table, int32_t offset)
 {
     if (offset < 0)
         return table->first_line;
-    size_t low = 0;
-    for (size_t high = table->ranges.count; low < high;) {
-        size_t middle = (low + high) / 2;
-        if (table->ranges.items[middle].end <= offset)
-            low = middle + 1;
-        else
-            high = middle;
-    }
+    size_t low = PV_COUNT_UP_TO(&table->ranges, end, offset);
     return low < table->ranges.count ? table->ranges.items[low].line : 0;
 }
 
