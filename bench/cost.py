@@ -93,10 +93,11 @@ def run_samples() -> None:
     own, spy, floor = profilers.pitviper(), profilers.py_spy(), profilers.floor()
     sampler = profilers.cpython_sampler()
     peers = [spy, profilers.austin(), sampler, sampler and sampler.variant("--blocking")]
-    scenes = [
+    scenes: list[tuple[Interpreter | None, int, int, list[profilers.Profiler]]] = [
         *((default_python(), 0, rate, [own.variant("--nonblocking"), floor]) for rate in RATES),
         (default_python(), 200, RATES[0], []),
-        *((interpreters.series("3.15"), sleepers, RATES[0], []) for sleepers in (0, 200)),
+        (interpreters.series("3.15"), 0, RATES[0], []),
+        (interpreters.series("3.15"), 200, RATES[0], []),
         # Its frames are scattered, and its code has no version to be told apart by.
         (interpreters.series("3.9"), 0, RATES[0], []),
     ]

@@ -51,7 +51,7 @@ uint64_t *pv_map_slot(struct pv_map *map, uint64_t key)
     uint64_t *found = pv_map_find(map, key);
     if (found)
         return found;
-    if ((map->count + 1) * 4 > map->capacity * 3)
+    if (!map->slots || (map->count + 1) * 4 > map->capacity * 3)
         grow(map);
     struct pv_map_entry *entry = key ? probe(map, key) : &map->slots[map->capacity];
     *entry = (struct pv_map_entry){.key = key};

@@ -86,12 +86,12 @@ int epoll_is_interrupted(int milliseconds)
 /* The parent of a vfork() is in uninterruptible sleep until the child ends. */
 void sleep_uninterruptibly(void)
 {
-    /* NOLINTBEGIN(*-vfork,*.Vfork) */
+    /* NOLINTBEGIN(*fork) */
     if (vfork() == 0) {
         pause();
         _exit(0);
     }
-    /* NOLINTEND(*-vfork,*.Vfork) */
+    /* NOLINTEND(*fork) */
 }
 
 static atomic_long signals_seen;

@@ -25,7 +25,8 @@ static void *run(void *unused)
     } name = {{.length = 7, .state = {.kind = 1, .compact = 1, .ascii = 1}}, "on_musl"};
     static PyBytesObject lines;
     static PyObject modules = {.ob_type = &PyDict_Type};
-    static PyCodeObject code = {.ob_base = {1, &PyCode_Type}, .co_firstlineno = 7};
+    static PyCodeObject code = {.ob_base = {.ob_refcnt = 1, .ob_type = &PyCode_Type},
+                                .co_firstlineno = 7};
     static PyFrameObject frame = {.f_code = &code};
     static PyInterpreterState interpreter = {.modules = &modules};
     static PyThreadState state = {.interp = &interpreter, .frame = &frame};

@@ -49,8 +49,8 @@ void C_INNER(enum manner manner)
         below_alloca(manner);
     if (manner == SPIN_IN_HANDLER && signal(SIGUSR2, handler) != SIG_ERR)
         raise(SIGUSR2);
-    while (manner == READ_THE_CLOCK)
-        clock_gettime(CLOCK_MONOTONIC, &now);
+    while (manner == READ_THE_CLOCK && clock_gettime(CLOCK_MONOTONIC, &now) == 0)
+        counter++;
     for (int i = 0; i < 300 || manner == SPIN; i = (i + 1) % 1000)
         counter++;
 }

@@ -32,7 +32,8 @@
 #define FIELD(name, value) printf("        ." #name " = %lu,\n", (unsigned long)(value))
 #define OFFSET(name, type, member) FIELD(name, offsetof(type, member))
 #define SYMBOL(name, value) puts("        ." #name " = " #value ",")
-#define END_OF(type, member) (offsetof(type, member) + sizeof(((type *)0)->member))
+/* The last field that is read is always a word. */
+#define END_OF(type, member) (offsetof(type, member) + sizeof(void *))
 
 static void print_objects(void)
 {

@@ -184,8 +184,8 @@ static struct pv_code *load(struct pv_codes *codes, pv_address address, struct p
     }
     codes->copied++;
     if (known) {
-        bool is_same = !known->is_stale && known->identity == fresh.identity;
-        fresh.suspicion = is_same ? known->suspicion - 1 : SUSPICION;
+        bool is_same = known->identity == fresh.identity && known->fingerprint == fresh.fingerprint;
+        fresh.suspicion = is_same ? known->suspicion - (known->suspicion > 0) : SUSPICION;
         codes->size -= size_of(known);
         release_contents(known);
     } else {
@@ -331,7 +331,10 @@ bool pv_codes_confirm(struct pv_codes *codes, const struct pv_runtime_stack *sta
     bool all_hold = true;
     PV_EACH (code, &codes->unconfirmed) {
         (*code)->is_stale = !is_unchanged(codes, *code);
-        (*code)->suspicion -= (*code)->suspicion && !(*code)->is_stale;
+        if ((*code)->is_stale)
+            (*code)->suspicion = SUSPICION;
+        else if ((*code)->suspicion)
+            (*code)->suspicion--;
         all_hold &= !(*code)->is_stale;
     }
     return all_hold;
