@@ -4,17 +4,13 @@
  * signals that it ignores. If pitviper dies, the kernel releases it. */
 #pragma once
 
-#include "base/array.h"
-#include "target/registers.h"
-
-typedef PV_ARRAY(pid_t) pv_tids;
+#include "target/seize.h"
 
 /* What outlasts a pause. All zeros is ready for use. */
 struct pv_pauser {
     /* Threads that were told to stop and have not yet, for want of a CPU or because they are deep
      * in the kernel. ptrace cannot let go of a thread before it stops. */
-    pv_tids stragglers;
-    pv_tids awaited; /* the same, but to be held when they stop, not let go */
+    struct pv_tracees stragglers;
 };
 
 enum pv_hold {
@@ -25,20 +21,20 @@ enum pv_hold {
 
 struct pv_pause {
     struct pv_pauser *pauser;
-    pid_t tid;
+    struct pv_tracee tracee;
     enum pv_hold hold;
     int signal; /* that it stopped to receive, and is still owed */
 };
 
 /* Waits for a moment at most, and only if the thread may be on a CPU. */
-enum pv_hold pv_pause_begin(struct pv_pause *pause, struct pv_pauser *pauser, pid_t tid,
+enum pv_hold pv_pause_begin(struct pv_pause *pause, struct pv_pauser *pauser, pid_t pid, pid_t tid,
                             bool is_running);
 
 /* Ends a pending pause for now, to be taken up by the next pv_pause_begin() on its thread. */
 void pv_pause_defer(struct pv_pause *pause);
 
 /* Whether the thread of a deferred pause has stopped or ended by now. */
-bool pv_pause_has_landed(pid_t tid);
+bool pv_pause_has_landed(pid_t pid, pid_t tid);
 
 /* Sleeps until some thread may have. False if `deadline` came first. SIGCHLD must be blocked. */
 bool pv_pause_await_landing(int64_t deadline);

@@ -13,6 +13,7 @@ import pytest
 from driving import (
     await_ticks,
     c_scene,
+    compile_c,
     dump,
     functions,
     needs_root,
@@ -147,3 +148,9 @@ def test_each_signal_is_delivered_once(python, tmp_path, two_cpus):
         profiler.communicate()
         wait_until(lambda: status_field(target.pid, "ShdPnd") == 0, "all are delivered")
         assert target.ask() == 5000
+
+
+def test_exec_from_any_thread_goes_through_while_others_are_being_paused(tmp_path):
+    program = compile_c("exec_storm.c", tmp_path / "app")
+    recording = record("--engine", "remote", "-n", "-r", 20000, "--", program, 200)
+    assert recording.count("exec_again") > 0

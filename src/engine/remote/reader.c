@@ -102,7 +102,7 @@ static enum pv_loss read_running(struct job *job)
     }
     PV_AUTO(pv_pause) pause = {0};
     if (reader->may_pause)
-        pv_pause_begin(&pause, &reader->pauser, thread->tid,
+        pv_pause_begin(&pause, &reader->pauser, job->capture->subject->process->pid, thread->tid,
                        thread->activity == PV_ACTIVITY_RUNNING);
     if (pause.hold == PV_HOLD_STOPPED)
         return read_stopped(job, &pause);

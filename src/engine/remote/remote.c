@@ -60,7 +60,8 @@ static void complete_deferred(struct remote *self, bool is_last_chance)
 {
     size_t kept = 0;
     PV_EACH (capture, &self->deferred) {
-        bool is_due = is_last_chance || pv_pause_has_landed(capture->thread->tid);
+        bool is_due = is_last_chance ||
+                      pv_pause_has_landed(capture->subject->process->pid, capture->thread->tid);
         if (!is_due || !complete(self, capture, !is_last_chance))
             self->deferred.items[kept++] = *capture;
     }
@@ -156,7 +157,7 @@ static void tick(struct pv_engine *engine, struct pv_subject *subject, int64_t t
 
 static bool needs_attention(const struct pv_engine *engine)
 {
-    return ((const struct remote *)engine)->reader.pauser.stragglers.count != 0;
+    return ((const struct remote *)engine)->reader.pauser.stragglers.list.count != 0;
 }
 
 static void attend(struct pv_engine *engine)
