@@ -12,6 +12,8 @@
 /* Code without a build id cannot be told for certain by its bytes, so its mapping is read again. */
 #define UNMARKED_LIFETIME PV_SECOND
 
+#define RESTLESS_TIME (5 * PV_SECOND)
+
 struct pv_space {
     struct pv_modules *modules;
     struct pv_process *process;
@@ -21,6 +23,8 @@ struct pv_space {
     uint64_t tick, read_in_tick;
     int64_t read_at;
     int64_t next_fruitless_read;
+    uint64_t changes;
+    int64_t restless_until;
 
     /* What the current walk has found. */
     PV_ARRAY(struct pv_region *) unchecked;
@@ -55,6 +59,22 @@ void pv_space_expire(struct pv_space *space)
     space->tick++;
 }
 
+uint64_t pv_space_changes(const struct pv_space *space)
+{
+    return space->changes;
+}
+
+bool pv_space_is_restless(const struct pv_space *space)
+{
+    return space->restless_until && pv_clock_now() < space->restless_until;
+}
+
+static void note_unloading(struct pv_space *space)
+{
+    space->changes++;
+    space->restless_until = pv_clock_now() + RESTLESS_TIME;
+}
+
 struct pv_process *pv_space_process(const struct pv_space *space)
 {
     return space->process;
@@ -73,6 +93,10 @@ static void read_regions(struct pv_space *space)
     struct pv_regions fresh = {0};
     pv_regions_list(&fresh, &mappings, space->process);
     bool is_news = pv_regions_inherit(&fresh, &space->regions);
+    space->changes += is_news;
+    PV_EACH (region, &space->regions.list)
+        if (region->module)
+            note_unloading(space);
     pv_regions_release(&space->regions);
     space->regions = fresh;
     pv_modules_trim(space->modules);
@@ -167,6 +191,7 @@ static bool unbind_replaced(struct pv_space *space)
             space->needs_reading = true;
         } else if (pv_hash_bytes(piece->out, piece->size, 0) != region->module->mark.hash) {
             pv_module_drop(PV_TAKE(region->module));
+            note_unloading(space);
             found = true;
         }
     }

@@ -18,6 +18,13 @@ PV_DEFINE_AUTO_PTR(pv_space)
  * that is then used is checked once against the process's memory. */
 void pv_space_expire(struct pv_space *space);
 
+/* Counts the times that code was found to have come or gone. A stack that was copied before the
+ * last of those may have been of other code. */
+uint64_t pv_space_changes(const struct pv_space *space);
+
+/* Whether a library that was in use has been unloaded in the last few seconds. */
+bool pv_space_is_restless(const struct pv_space *space);
+
 /* The module whose code is at `address`, or NULL, and the address within it. The module is valid
  * until the next lookup or unwind in any space, unless it is held. */
 struct pv_module *pv_space_locate(struct pv_space *space, pv_address address, uint64_t *within);

@@ -37,6 +37,7 @@ static void unwind_in_place(struct pv_native_stack *stack, struct pv_subject *su
     copy_from(stack, subject->process, registers->values[PV_REGISTER_SP], FIRST_PART);
     stack->copy.read_page = read_live_page;
     stack->copy.context = subject->process;
+    pv_space_expire(subject->space);
     pv_unwind(subject->space, registers, &stack->copy, &stack->unwound);
     stack->is_unwound = true;
 }
@@ -53,21 +54,24 @@ bool pv_native_stack_copy(struct pv_native_stack *stack, struct pv_subject *subj
     pv_address sp = tracked->registers.values[PV_REGISTER_SP];
     uint64_t size = PV_MIN(descriptor - sp, subject->process->stack_start + sizeof(sp) - sp);
     stack->is_unwound = false;
-    if (size <= WHOLE_COPY_LIMIT && !tracked->outgrew_copy)
+    if (size <= WHOLE_COPY_LIMIT && !tracked->outgrew_copy && !pv_space_is_restless(subject->space))
         copy_from(stack, subject->process, sp, size);
     else
         unwind_in_place(stack, subject, &tracked->registers);
     return true;
 }
 
-void pv_native_stack_finish(struct pv_native_stack *stack, struct pv_subject *subject,
+bool pv_native_stack_finish(struct pv_native_stack *stack, struct pv_subject *subject,
                             const struct pv_thread *thread)
 {
     struct pv_tracked_thread *tracked = thread->attachment;
     if (stack->is_unwound)
-        return;
+        return true;
+    uint64_t changes = pv_space_changes(subject->space);
+    pv_space_expire(subject->space);
     pv_unwind(subject->space, &tracked->registers, &stack->copy, &stack->unwound);
     tracked->outgrew_copy = stack->unwound.end == PV_UNWIND_STACK_ENDED;
+    return pv_space_changes(subject->space) == changes;
 }
 
 enum pv_sleeper_reading pv_native_stack_of_sleeper(struct pv_native_stack *stack,

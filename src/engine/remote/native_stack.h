@@ -16,8 +16,8 @@ struct pv_native_stack {
 bool pv_native_stack_copy(struct pv_native_stack *stack, struct pv_subject *subject,
                           const struct pv_thread *thread);
 
-/* After that, and best once the thread runs again. */
-void pv_native_stack_finish(struct pv_native_stack *stack, struct pv_subject *subject,
+/* After that, and best once the thread runs again. False if libraries have changed meanwhile. */
+bool pv_native_stack_finish(struct pv_native_stack *stack, struct pv_subject *subject,
                             const struct pv_thread *thread);
 
 enum pv_sleeper_reading {

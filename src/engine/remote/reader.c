@@ -82,10 +82,9 @@ static enum pv_loss read_stopped(struct job *job, struct pv_pause *pause)
     bool has_native = job->wants_native &&
                       pv_native_stack_copy(&reader->native, capture->subject, capture->thread);
     pv_pause_release(pause);
-    if (has_native) {
-        pv_native_stack_finish(&reader->native, capture->subject, capture->thread);
-        capture->native = &reader->native.unwound;
-    }
+    if (has_native && !pv_native_stack_finish(&reader->native, capture->subject, capture->thread))
+        return PV_LOSS_UNSTABLE;
+    capture->native = has_native ? &reader->native.unwound : NULL;
     return loss;
 }
 
