@@ -30,23 +30,28 @@ static enum pv_hold check_again(struct pv_pause *pause)
     return hold == PV_HOLD_PENDING && !pv_seize_is_held(pause->tracee.tid) ? PV_HOLD_NONE : hold;
 }
 
-static bool take_out(struct pv_tracees *tracees, pid_t tid)
+static struct pv_tracee *find_straggler(const struct pv_pauser *pauser, pid_t tid)
 {
-    PV_EACH (tracee, &tracees->list) {
-        if (tracee->tid == tid) {
-            PV_SWAP_REMOVE(&tracees->list, tracee);
-            return true;
-        }
-    }
-    return false;
+    PV_EACH (tracee, &pauser->stragglers.list)
+        if (tracee->tid == tid)
+            return tracee;
+    return NULL;
+}
+
+bool pv_pauser_holds(const struct pv_pauser *pauser, pid_t tid)
+{
+    return find_straggler(pauser, tid) != NULL;
 }
 
 enum pv_hold pv_pause_begin(struct pv_pause *pause, struct pv_pauser *pauser, pid_t pid, pid_t tid,
                             bool is_running)
 {
     *pause = (struct pv_pause){.pauser = pauser, .tracee = {pid, tid, false}};
-    if (take_out(&pauser->stragglers, tid))
+    struct pv_tracee *straggler = find_straggler(pauser, tid);
+    if (straggler) {
+        PV_SWAP_REMOVE(&pauser->stragglers.list, straggler);
         return pause->hold = check_again(pause);
+    }
     if (!pv_seize(tid, &pauser->stragglers))
         return PV_HOLD_NONE;
     int64_t deadline = pv_clock_now() + (is_running ? SPIN_TIME : 0);

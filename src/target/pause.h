@@ -39,6 +39,9 @@ bool pv_pause_has_landed(pid_t pid, pid_t tid);
 /* Sleeps until some thread may have. False if `deadline` came first. SIGCHLD must be blocked. */
 bool pv_pause_await_landing(int64_t deadline);
 
+/* Whether the thread is a straggler, which looks asleep once it has stopped. */
+bool pv_pauser_holds(const struct pv_pauser *pauser, pid_t tid);
+
 /* Gives up the pauses that are still deferred. */
 void pv_pauser_abandon(struct pv_pauser *pauser);
 

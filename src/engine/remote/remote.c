@@ -73,6 +73,8 @@ static void capture_thread(struct remote *self, struct pv_subject *subject,
 {
     if (pv_thread_poll(&subject->threads, thread) == PV_ACTIVITY_ENDED)
         return;
+    if (thread->stat.state == 't' && pv_pauser_holds(&self->reader.pauser, thread->tid))
+        thread->activity = PV_ACTIVITY_RUNNING;
     struct pv_capture capture = {
         .subject = subject,
         .thread = thread,
