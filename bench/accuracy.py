@@ -8,8 +8,8 @@ from harness import interpreters, truth
 from harness.interpreters import Interpreter
 from harness.process import TARGETS, Target
 
-RATE = 2000
-SECONDS = 3
+RATE = 3000
+SECONDS = 2
 STYLES = ["calls", "through-c", "coroutines"]
 
 
