@@ -6,6 +6,7 @@
 #include <sys/uio.h>
 
 #include "base/alloc.h"
+#include "host/kernel.h"
 #include "target/procfs.h"
 
 enum {
@@ -40,16 +41,13 @@ static bool cannot_read_self(void)
 
 static struct pv_access_facts gather(pid_t pid)
 {
-    struct pv_access_facts facts = {.is_root = geteuid() == 0, .is_filtered = cannot_read_self()};
+    struct pv_access_facts facts = {
+        .has_ptrace_capability = pv_kernel_grants(CAP_SYS_PTRACE),
+        .is_root = geteuid() == 0,
+        .is_filtered = cannot_read_self(),
+        .yama_scope = (unsigned)pv_kernel_setting("yama/ptrace_scope", 0),
+    };
     PV_AUTO(pv_text) text = {0};
-    uint64_t number;
-    if (pv_procfs_read(AT_FDCWD, "/proc/self/status", PV_PROCFS_STATUS_LIMIT, &text) &&
-        pv_procfs_number(pv_procfs_cursor(&text), "CapEff:", 16, &number))
-        facts.has_ptrace_capability = number >> CAP_SYS_PTRACE & 1;
-    if (pv_procfs_read(AT_FDCWD, "/proc/sys/kernel/yama/ptrace_scope", 16, &text) &&
-        pv_procfs_number(pv_procfs_cursor(&text), "", 10, &number))
-        facts.yama_scope = (unsigned)number;
-
     PV_AUTO_FREE char *path = pv_sprintf("/proc/%d/status", pid);
     pv_procfs_read(AT_FDCWD, path, PV_PROCFS_STATUS_LIMIT, &text);
     facts.is_other_user = !ids_are(pv_procfs_cursor(&text), "Uid:", getuid()) ||
