@@ -4,6 +4,7 @@ project(pitviper VERSION 0.1.0 LANGUAGES C)
 include(GNUInstallDirs)
 include(cmake/dependencies.cmake)
 include(cmake/embed.cmake)
+include(cmake/bpf.cmake)
 
 option(PITVIPER_WERROR "Treat warnings as errors" OFF)
 option(PITVIPER_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
@@ -32,11 +33,12 @@ endif()
 
 # Everything but main(), so that the unit tests link the same code.
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/*.c)
-list(FILTER sources EXCLUDE REGEX "/cli/main\\.c$")
+list(FILTER sources EXCLUDE REGEX "(/cli/main|\\.bpf)\\.c$")
 add_library(core STATIC ${sources})
 target_include_directories(core PUBLIC src)
 target_link_libraries(core PUBLIC ${PITVIPER_LIBRARIES})
 pitviper_embed_web_files(core)
+pitviper_embed_bpf_program(core)
 
 add_executable(pitviper src/cli/main.c)
 target_link_libraries(pitviper PRIVATE core)

@@ -1,4 +1,4 @@
-# Finds the libraries that pitviper links, and names all that are missing at once.
+# Finds the libraries that pitviper links and the BPF compiler, and names all that are missing at once.
 
 find_package(PkgConfig REQUIRED)
 find_package(Threads REQUIRED)
@@ -14,6 +14,7 @@ macro(pitviper_need module debian_package)
   endif()
 endmacro()
 
+pitviper_need(libbpf libbpf-dev)
 pitviper_need(libdw libdw-dev)
 pitviper_need(libelf libelf-dev)
 pitviper_need(liblzma liblzma-dev)
@@ -32,7 +33,12 @@ else()
   string(APPEND missing_packages " libiberty-dev")
 endif()
 
+find_program(BPF_COMPILER clang DOC "The compiler of the BPF program")
+if(NOT BPF_COMPILER)
+  string(APPEND missing_packages " clang")
+endif()
+
 if(missing_packages)
-  message(FATAL_ERROR "Libraries are missing. On Debian or Ubuntu, run 'make setup' or:\n"
+  message(FATAL_ERROR "Packages are missing. On Debian or Ubuntu, run 'make setup' or:\n"
                       "  sudo apt-get install${missing_packages}\n")
 endif()

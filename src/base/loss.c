@@ -15,4 +15,8 @@ const struct pv_loss_cause pv_loss_causes[PV_LOSS_COUNT] = {
     [PV_LOSS_NOT_UNWOUND] =
         {"not_unwound", NULL,
          "stacks have Python frames only, as their running threads were not paused"},
+    [PV_LOSS_RING_FULL] = {"ring_full", NULL, "samples found the kernel's buffer full"},
+    [PV_LOSS_NOT_RESIDENT] = {"not_resident", "[not resident]",
+                              "stacks needed a page that was not in memory"},
+    [PV_LOSS_THROTTLED] = {"throttled", NULL, "samples were throttled, or their timer was late"},
 };

@@ -15,6 +15,8 @@ static struct pv_error *run(struct pv_settings *settings, char **words, int *sta
                             *words);
     if (!options->pid)
         return pv_error_new(PV_USAGE, "give the process with --pid PID");
+    if (strcmp(options->sampler.engine, "bpf") == 0)
+        return pv_error_new(PV_USAGE, "dump reads with the remote engine only");
     options->sampler.mode = PV_MODE_WALL;
     options->sampler.engine = "remote";
     options->sampler.resolver.notes_blocked_calls = true;

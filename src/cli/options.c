@@ -36,7 +36,7 @@ static struct pv_error *parse_rate(struct pv_settings *settings, const char *val
     uint64_t rate;
     if (!parse_count(value, 10, RATE_LIMIT, &rate))
         return pv_error_new(PV_USAGE, "expected a whole number from 1 to %d", RATE_LIMIT);
-    settings->record.rate = (uint32_t)rate;
+    settings->record.sampler.rate = (uint32_t)rate;
     return NULL;
 }
 
@@ -131,6 +131,8 @@ const struct pv_option pv_options[] = {
     {"native", 'n', BOTH, NULL, "include C, C++, Rust and Cython frames", FLAG(record.sampler.native)},
     {"native-all", 0, BOTH, NULL, "the same, with the interpreter's own frames too",
      FLAG(record.sampler.resolver.keeps_plumbing)},
+    {"kernel", 'k', PV_FOR_RECORD, NULL, "include the kernel's frames; needs eBPF",
+     FLAG(record.sampler.kernel)},
     {"subprocesses", 's', BOTH, NULL, "include the process's descendants",
      FLAG(record.sampler.subprocesses)},
     {"threads", 't', PV_FOR_RECORD, NULL, "keep threads apart", FLAG(record.view.threads)},
@@ -142,12 +144,13 @@ const struct pv_option pv_options[] = {
     {"full-filenames", 0, BOTH, NULL, "show whole paths", FLAG(record.view.full_filenames)},
     {"nonblocking", 0, BOTH, NULL, "never pause a thread, at a small cost in exactness",
      FLAG(record.sampler.nonblocking)},
-    {"engine", 0, BOTH, "ENGINE", "auto (default) or remote", .parse = parse_engine},
+    {"engine", 0, BOTH, "ENGINE", "auto (default), bpf or remote; dump is always remote",
+     .parse = parse_engine},
     {"stats", 0, PV_FOR_RECORD, "FILE", "also write the counters as JSON", .parse = parse_stats},
     {"capture", 0, PV_FOR_RECORD, NULL, "hide PROGRAM's output unless it fails",
      FLAG(record.capture)},
     {"hideprogress", 0, PV_FOR_RECORD, NULL, "show no progress line", FLAG(record.hide_progress)},
-    {"verbose", 'v', BOTH, NULL, "say how each interpreter was found", FLAG(verbose)},
+    {"verbose", 'v', BOTH, NULL, "say how each interpreter was found, or why eBPF was refused", FLAG(verbose)},
     {"help", 'h', BOTH, NULL, "show this help", FLAG(help)},
 };
 // clang-format on
@@ -157,6 +160,6 @@ const size_t pv_option_count = PV_COUNT(pv_options);
 void pv_settings_init(struct pv_settings *settings)
 {
     *settings = (struct pv_settings){
-        .record = {.rate = DEFAULT_RATE, .sampler.engine = pv_engine_names[0]},
+        .record.sampler = {.rate = DEFAULT_RATE, .engine = pv_engine_names[0]},
     };
 }

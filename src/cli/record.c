@@ -38,6 +38,8 @@ static struct pv_error *run(struct pv_settings *settings, char **words, int *sta
     if (!options->pid && !options->program)
         return pv_error_new(PV_USAGE, "give --pid PID, or a program to run after '--'");
     PV_TRY(settle_mode(settings));
+    if (options->sampler.kernel && strcmp(options->sampler.engine, "remote") == 0)
+        return pv_error_new(PV_USAGE, "--kernel contradicts --engine remote");
     if (settings->nolineno || settings->function)
         options->view.lines = settings->nolineno ? PV_LINES_NONE : PV_LINES_FUNCTION;
     options->view.processes = options->sampler.subprocesses;

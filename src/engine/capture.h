@@ -17,9 +17,13 @@ struct pv_capture {
     enum pv_loss loss;               /* why the stack is missing, or cut short */
     const struct pv_unwound *native; /* of the same moment; NULL if there are none */
     bool lacks_native;               /* they were asked for, but the thread was not to be paused */
+    /* The kernel's functions, leaf first. A name is NULL if it is not known. */
+    const char *const *kernel;
+    size_t kernel_depth;
 };
 
 struct pv_capture_sink {
     void (*deliver)(void *context, const struct pv_capture *capture);
+    void (*lose)(void *context, enum pv_loss loss, uint64_t count); /* samples without a capture */
     void *context;
 };

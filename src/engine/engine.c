@@ -2,20 +2,23 @@
 
 #include <string.h>
 
+#include "base/log.h"
+#include "engine/bpf/bpf.h"
 #include "engine/remote/remote.h"
 
-const char *const pv_engine_names[] = {"auto", "remote"};
+const char *const pv_engine_names[] = {"auto", "bpf", "remote"};
 const size_t pv_engine_name_count = PV_COUNT(pv_engine_names);
-
-/* In order of preference. */
-static const struct pv_engine_kind *const kinds[] = {
-    &pv_remote_engine,
-};
 
 struct pv_error *pv_engine_start(const struct pv_engine_options *options, struct pv_engine **engine)
 {
-    for (size_t i = 0; i < PV_COUNT(kinds); i++)
-        if (strcmp(options->name, "auto") == 0 || strcmp(options->name, kinds[i]->name) == 0)
-            return kinds[i]->start(options, engine);
-    return pv_error_new(PV_USAGE, "there is no engine '%s'", options->name);
+    if (strcmp(options->name, pv_remote_engine.name) == 0)
+        return pv_remote_engine.start(options, engine);
+    PV_AUTO_PTR(pv_error) error = pv_bpf_engine.start(options, engine);
+    if (!error)
+        return NULL;
+    if (strcmp(options->name, pv_bpf_engine.name) == 0)
+        return pv_error_context(PV_TAKE(error), "eBPF cannot be used");
+    pv_log_note("eBPF cannot be used: %s; %s. Using the remote engine%s.", error->message,
+                error->remedy, options->kernel ? ", which has no kernel frames" : "");
+    return pv_remote_engine.start(options, engine);
 }

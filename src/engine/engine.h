@@ -13,12 +13,19 @@ enum pv_interest {
 struct pv_engine_options {
     const char *name; /* "auto", or an engine's own */
     enum pv_interest interest;
+    uint32_t rate;
     bool nonblocking;
+    bool native, kernel, subprocesses;
     struct pv_capture_sink sink;
 };
 
 struct pv_engine {
     const struct pv_engine_kind *kind;
+    /* It samples between ticks, which only collect. They need then keep no schedule: one is due
+     * within `patience`, or as soon as `wake_fd` is readable. */
+    bool is_self_timed;
+    int wake_fd;
+    int64_t patience;
 };
 
 struct pv_engine_kind {
@@ -36,6 +43,9 @@ struct pv_engine_kind {
     /* Leaves the target in a state in which pitviper can be suspended. */
     void (*step_back)(struct pv_engine *engine);
 
+    /* After the last tick: delivers what was sampled before `end`, and lets go of the target. */
+    void (*finish)(struct pv_engine *engine, int64_t end);
+
     void (*stop)(struct pv_engine *engine);
 };
 
@@ -43,5 +53,6 @@ struct pv_engine_kind {
 extern const char *const pv_engine_names[];
 extern const size_t pv_engine_name_count;
 
+/* With "auto", says why if it has to pass over an engine. */
 PV_MUST_CHECK struct pv_error *pv_engine_start(const struct pv_engine_options *options,
                                                struct pv_engine **engine);

@@ -16,6 +16,9 @@ struct pv_tracked_thread {
     struct pv_registers registers; /* at its last pause */
     struct pv_blocked_call call;   /* in which it was captured; `pc` is 0 if there is none */
     bool outgrew_copy;             /* its stack went on past the end that was expected */
+    /* With an engine that has timers of its own. */
+    int64_t last_time; /* of its last capture */
+    int64_t owed;      /* the ticks that found it active, less its captures while it was */
 
     void *notes; /* the resolver's */
     void (*free_notes)(void *notes);

@@ -1,5 +1,7 @@
 #include "recorder/loop.h"
 
+#include <sys/syscall.h>
+
 #include "base/clock.h"
 #include "base/log.h"
 #include "recorder/schedule.h"
@@ -47,13 +49,10 @@ static struct pv_error *await_runtime(const struct pv_loop *loop)
     return NULL;
 }
 
-static void tick_until_end(const struct pv_loop *loop, struct pv_schedule *schedule)
+static void tick_until_end(const struct pv_loop *loop, struct pv_schedule *schedule, int64_t end,
+                           struct pv_progress *progress)
 {
     struct pv_run *run = &loop->profile->run;
-    PV_AUTO(pv_progress) progress = {0};
-    if (loop->shows_progress)
-        pv_progress_begin(&progress, loop->duration);
-    int64_t end = loop->duration ? schedule->start + loop->duration : INT64_MAX;
     while (sleep_until(loop, PV_MIN(pv_schedule_deadline(schedule), end))) {
         int64_t now = pv_clock_now();
         run->losses[PV_LOSS_MISSED_TICK] += pv_schedule_skip_missed(schedule, now);
@@ -65,7 +64,47 @@ static void tick_until_end(const struct pv_loop *loop, struct pv_schedule *sched
             return;
         run->ticks++;
         run->duration = now - schedule->start;
-        pv_progress_update(&progress, run);
+        pv_progress_update(progress, run);
+    }
+}
+
+/* For an engine whose own timers tick. */
+static void collect_until_end(const struct pv_loop *loop, const struct pv_schedule *schedule,
+                              int64_t end, struct pv_progress *progress)
+{
+    struct pv_run *run = &loop->profile->run;
+    struct pv_sampler *sampler = loop->sampler;
+    const struct pv_engine *engine = sampler->engine;
+    PV_AUTO_FD int exit_fd =
+        (int)syscall(SYS_pidfd_open, pv_family_root(&sampler->family)->process->pid, 0);
+    int64_t now = schedule->start;
+    for (enum pv_wake wake = PV_WAKE_DEADLINE; wake != PV_WAKE_STOP && now < end;) {
+        pv_sampler_tick(sampler, now);
+        if (pv_sampler_has_ended(sampler))
+            break;
+        pv_progress_update(progress, run);
+        wake = pv_signals_wait_or_poll(loop->signals, PV_MIN(now + engine->patience, end),
+                                       engine->wake_fd, exit_fd);
+        if (wake == PV_WAKE_SUSPEND)
+            pv_signals_suspend();
+        now = PV_MIN(pv_clock_now(), end);
+        run->ticks = pv_schedule_slots_by(schedule, now);
+        run->duration = now - schedule->start;
+    }
+}
+
+static void run_until_end(const struct pv_loop *loop, struct pv_schedule *schedule)
+{
+    struct pv_run *run = &loop->profile->run;
+    PV_AUTO(pv_progress) progress = {0};
+    if (loop->shows_progress)
+        pv_progress_begin(&progress, loop->duration);
+    int64_t end = loop->duration ? schedule->start + loop->duration : INT64_MAX;
+    if (loop->sampler->engine->is_self_timed) {
+        collect_until_end(loop, schedule, end, &progress);
+    } else {
+        tick_until_end(loop, schedule, end, &progress);
+        run->duration = pv_clock_now() - schedule->start;
     }
 }
 
@@ -80,8 +119,7 @@ struct pv_error *pv_loop_run(const struct pv_loop *loop)
     loop->sampler->resolver.first_tick = schedule.start;
     run->rate = loop->rate;
     run->started = pv_clock_read(CLOCK_REALTIME);
-    tick_until_end(loop, &schedule);
-    run->duration = pv_clock_now() - schedule.start;
-    pv_sampler_finish(loop->sampler);
+    run_until_end(loop, &schedule);
+    pv_sampler_finish(loop->sampler, schedule.start + run->duration);
     return NULL;
 }

@@ -22,12 +22,13 @@ struct pv_error *pv_moment_take(pid_t pid, const struct pv_sampler_options *opti
     PV_AUTO(pv_signals) signals = {0};
     pv_signals_hold(&signals);
     PV_AUTO(pv_sampler) sampler = {0};
-    PV_TRY(pv_sampler_open(&sampler, pid, options, profile));
+    pv_sampler_init(&sampler, options, profile);
+    PV_TRY(pv_sampler_open(&sampler, pid));
     if (!pv_sampler_search(&sampler))
         return pv_sampler_no_runtime(&sampler);
     sampler.resolver.first_tick = pv_clock_now();
     pv_sampler_tick(&sampler, sampler.resolver.first_tick);
-    pv_sampler_finish(&sampler);
+    pv_sampler_finish(&sampler, pv_clock_now());
 
     /* A thread that was slow to stop came after younger ones. */
     if (profile->timeline.count)

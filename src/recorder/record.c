@@ -54,14 +54,15 @@ static struct pv_error *sample(struct recording *recording)
 {
     const struct pv_record_options *options = recording->options;
     PV_AUTO(pv_sampler) sampler = {0};
+    pv_sampler_init(&sampler, &options->sampler, &recording->profile);
     if (options->program) {
+        PV_TRY(pv_sampler_start_engine(&sampler));
         if (options->sampler.subprocesses)
             pv_family_adopt_orphans(&sampler.family);
         PV_TRY(pv_launch_start(&recording->launch, options->program, options->capture,
                                recording->invoker, &recording->signals));
     }
-    struct pv_error *error = pv_sampler_open(&sampler, recording->launch.pid ?: options->pid,
-                                             &options->sampler, &recording->profile);
+    struct pv_error *error = pv_sampler_open(&sampler, recording->launch.pid ?: options->pid);
     if (error && error->status == PV_GONE && options->program) {
         pv_error_free(error);
         recording->has_ended = true;
@@ -75,7 +76,7 @@ static struct pv_error *sample(struct recording *recording)
         .sampler = &sampler,
         .signals = &recording->signals,
         .profile = &recording->profile,
-        .rate = options->rate,
+        .rate = options->sampler.rate,
         .duration = options->duration,
         .patience = patience_for(options),
         /* A launched program's output would run into the line. */

@@ -9,7 +9,6 @@ struct pv_record_options {
     pid_t pid;            /* or else */
     char *const *program; /* its arguments, ending with NULL */
     bool capture;
-    uint32_t rate;
     int64_t duration; /* nanoseconds; 0 for no limit */
     const char *output;
     const char *stats; /* may be NULL */

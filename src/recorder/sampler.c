@@ -21,25 +21,38 @@ static void raise_descriptor_limit(void)
     setrlimit(RLIMIT_NOFILE, &files);
 }
 
-struct pv_error *pv_sampler_open(struct pv_sampler *sampler, pid_t pid,
-                                 const struct pv_sampler_options *options,
-                                 struct pv_profile *profile)
+void pv_sampler_init(struct pv_sampler *sampler, const struct pv_sampler_options *options,
+                     struct pv_profile *profile)
 {
-    raise_descriptor_limit();
     sampler->options = *options;
     pv_resolver_init(&sampler->resolver, profile, &options->resolver);
-    PV_TRY(pv_family_open(&sampler->family, pid, &sampler->resolver, options->native));
+}
 
+struct pv_error *pv_sampler_start_engine(struct pv_sampler *sampler)
+{
+    const struct pv_sampler_options *options = &sampler->options;
     struct pv_engine_options engine_options = {
         .name = options->engine,
         .interest = interest_by_mode[options->mode],
+        .rate = options->rate,
         .nonblocking = options->nonblocking,
+        .native = options->native,
+        .kernel = options->kernel,
+        .subprocesses = options->subprocesses,
         .sink = pv_resolver_sink(&sampler->resolver),
     };
     PV_TRY(pv_engine_start(&engine_options, &sampler->engine));
+    struct pv_profile *profile = sampler->resolver.profile;
     profile->run.mode = options->mode;
     profile->run.engine = pv_profile_add_string(profile, sampler->engine->kind->name);
     return NULL;
+}
+
+struct pv_error *pv_sampler_open(struct pv_sampler *sampler, pid_t pid)
+{
+    raise_descriptor_limit();
+    PV_TRY(pv_family_open(&sampler->family, pid, &sampler->resolver, sampler->options.native));
+    return sampler->engine ? NULL : pv_sampler_start_engine(sampler);
 }
 
 static void search_subject(void *context, struct pv_subject *subject)
@@ -71,9 +84,9 @@ void pv_sampler_tick(struct pv_sampler *sampler, int64_t time)
     pv_family_visit(&sampler->family, sampler->options.subprocesses, tick_subject, &tick);
 }
 
-void pv_sampler_finish(struct pv_sampler *sampler)
+void pv_sampler_finish(struct pv_sampler *sampler, int64_t end)
 {
-    sampler->engine->kind->step_back(sampler->engine);
+    sampler->engine->kind->finish(sampler->engine, end);
     pv_resolver_finish(&sampler->resolver);
     const struct pv_error *reason = pv_family_root(&sampler->family)->no_runtime;
     if (sampler->options.native && reason && reason->status == PV_UNSUPPORTED)

@@ -7,13 +7,14 @@
 struct pv_sampler_options {
     const char *engine;
     enum pv_mode mode;
+    uint32_t rate;
     bool subprocesses;
     bool nonblocking;
-    bool native;
+    bool native, kernel;
     struct pv_resolver_options resolver;
 };
 
-/* All zeros can be released. Once it is open, it must not be moved. */
+/* All zeros can be released. Once it is initialised, it must not be moved. */
 struct pv_sampler {
     struct pv_sampler_options options;
     struct pv_resolver resolver;
@@ -22,11 +23,15 @@ struct pv_sampler {
     bool has_subject; /* there has been something to sample */
 };
 
-/* Sets the profile's mode and engine. Also raises pitviper's own limit on descriptors, so a
+void pv_sampler_init(struct pv_sampler *sampler, const struct pv_sampler_options *options,
+                     struct pv_profile *profile);
+
+/* Sets the profile's mode and engine. It takes a while, so it is best done before a launch. */
+PV_MUST_CHECK struct pv_error *pv_sampler_start_engine(struct pv_sampler *sampler);
+
+/* Starts the engine, unless that was done. Also raises pitviper's own limit on descriptors, so a
  * program is to be launched before. */
-PV_MUST_CHECK struct pv_error *pv_sampler_open(struct pv_sampler *sampler, pid_t pid,
-                                               const struct pv_sampler_options *options,
-                                               struct pv_profile *profile);
+PV_MUST_CHECK struct pv_error *pv_sampler_open(struct pv_sampler *sampler, pid_t pid);
 
 /* Looks for a runtime without taking samples. Returns `has_subject`. */
 bool pv_sampler_search(struct pv_sampler *sampler);
@@ -34,8 +39,8 @@ bool pv_sampler_search(struct pv_sampler *sampler);
 /* Takes one tick's samples. */
 void pv_sampler_tick(struct pv_sampler *sampler, int64_t time);
 
-/* After the last tick: completes the profile. */
-void pv_sampler_finish(struct pv_sampler *sampler);
+/* After the last tick: completes the profile with what was sampled before `end`. */
+void pv_sampler_finish(struct pv_sampler *sampler, int64_t end);
 
 /* Whether the first process has ended. */
 bool pv_sampler_has_ended(const struct pv_sampler *sampler);

@@ -30,6 +30,11 @@ int64_t pv_schedule_slot_start(const struct pv_schedule *schedule, uint64_t slot
            (int64_t)(slot % schedule->rate) * PV_SECOND / schedule->rate;
 }
 
+uint64_t pv_schedule_slots_by(const struct pv_schedule *schedule, int64_t time)
+{
+    return PV_MIN(periods_in(time - schedule->start, schedule->rate) + 1, schedule->slot_count);
+}
+
 int64_t pv_schedule_deadline(const struct pv_schedule *schedule)
 {
     uint64_t random = pv_hash_bytes(&schedule->slot, sizeof(schedule->slot), schedule->seed);

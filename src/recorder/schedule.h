@@ -19,6 +19,9 @@ void pv_schedule_init(struct pv_schedule *schedule, int64_t start, uint32_t rate
 
 int64_t pv_schedule_slot_start(const struct pv_schedule *schedule, uint64_t slot);
 
+/* How many slots have begun by `time`. */
+uint64_t pv_schedule_slots_by(const struct pv_schedule *schedule, int64_t time);
+
 /* The moment of the next tick. */
 int64_t pv_schedule_deadline(const struct pv_schedule *schedule);
 

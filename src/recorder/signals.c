@@ -1,8 +1,11 @@
 #include "recorder/signals.h"
 
 #include <errno.h>
+#include <poll.h>
+#include <sys/signalfd.h>
 
 #include "base/clock.h"
+#include "base/scope.h"
 
 /* They are blocked rather than ignored, so what a launched program inherits is left alone. */
 static sigset_t write_failures(void)
@@ -31,6 +34,7 @@ void pv_signals_hold(struct pv_signals *signals)
     /* nohup ignores it. */
     if (sigaction(SIGHUP, NULL, &hangup) == 0 && hangup.sa_handler != SIG_IGN)
         sigaddset(&signals->awaited, SIGHUP);
+    signals->pending_fd = signalfd(-1, &signals->awaited, SFD_CLOEXEC);
 
     sigset_t blocked = signals->awaited;
     sigaddset(&blocked, SIGCHLD);
@@ -59,6 +63,21 @@ enum pv_wake pv_signals_wait(struct pv_signals *signals, int64_t deadline, bool 
     signals->stop_signal = number;
     signals->is_from_terminal = info.si_code == SI_KERNEL && number == SIGINT;
     return PV_WAKE_STOP;
+}
+
+enum pv_wake pv_signals_wait_or_poll(struct pv_signals *signals, int64_t deadline, int first_fd,
+                                     int second_fd)
+{
+    struct pollfd fds[] = {
+        {.fd = signals->pending_fd, .events = POLLIN},
+        {.fd = first_fd, .events = POLLIN},
+        {.fd = second_fd, .events = POLLIN},
+    };
+    struct timespec span = pv_clock_span(deadline - pv_clock_now());
+    int ready = ppoll(fds, PV_COUNT(fds), &span, NULL);
+    if (fds[0].revents || signals->pending_fd < 0)
+        return pv_signals_wait(signals, 0, false);
+    return ready > 0 ? PV_WAKE_READABLE : PV_WAKE_DEADLINE;
 }
 
 void pv_signals_suspend(void)
@@ -92,5 +111,6 @@ void pv_signals_release(struct pv_signals *signals)
     while (signals->stop_signal && pv_signals_wait(signals, 0, false) != PV_WAKE_DEADLINE)
         ;
     restore(signals);
+    pv_close_at(&signals->pending_fd);
     signals->is_held = false;
 }

@@ -10,6 +10,7 @@ struct pv_signals {
     sigset_t original_mask;
     struct sigaction original_child_action;
     sigset_t awaited;
+    int pending_fd;        /* readable while one of those is pending */
     int stop_signal;       /* the SIGINT, SIGTERM or SIGHUP that asked for the end; or 0 */
     bool is_from_terminal; /* so the rest of the process group got it too */
 };
@@ -17,6 +18,7 @@ struct pv_signals {
 enum pv_wake {
     PV_WAKE_DEADLINE,
     PV_WAKE_CHILD,
+    PV_WAKE_READABLE,
     PV_WAKE_SUSPEND, /* Ctrl-Z: the caller is to tidy up, and then call pv_signals_suspend() */
     PV_WAKE_STOP,
 };
@@ -28,6 +30,10 @@ void pv_signals_hold(struct pv_signals *signals);
 
 /* Sleeps until `deadline` on the monotonic clock, or a signal. SIGCHLD counts only if asked for. */
 enum pv_wake pv_signals_wait(struct pv_signals *signals, int64_t deadline, bool for_child);
+
+/* The same, but it also ends when either descriptor is readable. A negative one is ignored. */
+enum pv_wake pv_signals_wait_or_poll(struct pv_signals *signals, int64_t deadline, int first_fd,
+                                     int second_fd);
 
 /* Returns once pitviper has been continued. */
 void pv_signals_suspend(void);

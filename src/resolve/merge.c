@@ -144,6 +144,8 @@ bool pv_merge(struct pv_merger *merger, struct pv_draft *draft, bool is_final)
         discount_empty_evaluator(merger, draft);
     }
     merger->merged.count = 0;
+    PV_EACH (frame, &draft->kernel)
+        PV_PUSH(&merger->merged, *frame);
     interleave(merger, draft);
     draft->stack = draft->root;
     for (size_t i = merger->merged.count; i-- > 0;)

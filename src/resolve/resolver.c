@@ -73,6 +73,36 @@ static void draft_native_frames(struct pv_draft *draft, const struct pv_capture 
         PV_PUSH(&draft->native, *frame);
 }
 
+static pv_frame_id kernel_frame(struct pv_profile *profile, const char *name)
+{
+    if (!name)
+        return pv_profile_add_marker(profile, "[kernel]");
+    struct pv_frame frame = {
+        .name = pv_profile_add_string(profile, name),
+        .module = pv_profile_add_string(profile, "kernel"),
+        .kind = PV_FRAME_KERNEL,
+    };
+    return pv_profile_add_frame(profile, &frame);
+}
+
+static void draft_kernel_frames(struct pv_resolver *resolver, const struct pv_capture *capture)
+{
+    resolver->draft.kernel.count = 0;
+    for (size_t i = 0; i < capture->kernel_depth; i++)
+        if (capture->kernel[i] || i == 0 || capture->kernel[i - 1])
+            PV_PUSH(&resolver->draft.kernel, kernel_frame(resolver->profile, capture->kernel[i]));
+}
+
+static pv_stack_id stack_without_native(struct pv_profile *profile, const struct pv_draft *draft)
+{
+    pv_stack_id stack = draft->root;
+    for (size_t i = draft->frames.count; i-- > 0;)
+        stack = pv_profile_add_stack(profile, stack, draft->frames.items[i].id);
+    for (size_t i = draft->kernel.count; i-- > 0;)
+        stack = pv_profile_add_stack(profile, stack, draft->kernel.items[i]);
+    return stack;
+}
+
 static void resolve_stack(struct pv_resolver *resolver, const struct pv_capture *capture,
                           struct pv_thread_notes *notes)
 {
@@ -80,11 +110,9 @@ static void resolve_stack(struct pv_resolver *resolver, const struct pv_capture 
     pv_draft_drop(PV_TAKE(notes->draft));
     notes->has_gap = false;
     draft_runtime_frames(resolver, capture, notes);
+    draft_kernel_frames(resolver, capture);
     if (!capture->native) {
-        notes->stack = draft->root;
-        for (size_t i = draft->frames.count; i-- > 0;)
-            notes->stack =
-                pv_profile_add_stack(resolver->profile, notes->stack, draft->frames.items[i].id);
+        notes->stack = stack_without_native(resolver->profile, draft);
         return;
     }
     draft_native_frames(draft, capture);
@@ -141,9 +169,15 @@ static void deliver(void *context, const struct pv_capture *capture)
         add_sample(resolver, capture, notes);
 }
 
+static void lose(void *context, enum pv_loss loss, uint64_t count)
+{
+    struct pv_resolver *resolver = context;
+    resolver->profile->run.losses[loss] += count;
+}
+
 struct pv_capture_sink pv_resolver_sink(struct pv_resolver *resolver)
 {
-    return (struct pv_capture_sink){deliver, resolver};
+    return (struct pv_capture_sink){deliver, lose, resolver};
 }
 
 void pv_resolver_finish(struct pv_resolver *resolver)

@@ -4,8 +4,10 @@
  * for a thread come in the order locate, walk, confirm, describe. Only `walk` wants it still. */
 #pragma once
 
+#include "base/cursor.h"
 #include "base/loss.h"
 #include "native/image.h"
+#include "runtime/probe.h"
 #include "target/threads.h"
 
 /* What a runtime makes of an OS thread. */
@@ -97,6 +99,18 @@ struct pv_language {
     /* Appends the name that the program gave to a located thread, if it has one. */
     bool (*name_thread)(struct pv_runtime *runtime, struct pv_runtime_thread *thread,
                         struct pv_text *name);
+
+    /* The rest serve the runtime's probe, which does in the kernel what locate, walk and confirm do
+     * here. This one says what the probe must know. It may forget earlier notes, and so change the
+     * plan, so it is to be called regularly but only when no record is waiting. */
+    void (*plan)(struct pv_runtime *runtime, struct pv_probe_plan *plan);
+
+    /* Takes a PV_PROBE_NOTE, after its head. */
+    void (*take_note)(struct pv_runtime *runtime, struct pv_cursor note);
+
+    /* Fills `stack` from what the probe saw, and locates the thread. */
+    void (*interpret)(struct pv_runtime *runtime, struct pv_runtime_thread *thread,
+                      const struct pv_probe_stack *seen, struct pv_runtime_stack *stack);
 };
 
 /* Tries each language. Fails with PV_ABSENT if none is running in the process. */

@@ -192,25 +192,34 @@ static bool read_inner_tid(const struct pv_threads *threads, struct pv_thread *t
     return true;
 }
 
-static void add_if_new(void *context, pid_t tid)
+struct pv_thread *pv_threads_adopt(struct pv_threads *threads, pid_t tid, pv_inner_tid inner_tid)
 {
-    struct pv_threads *threads = context;
-    if (pv_map_find(&threads->by_tid, (uint64_t)tid))
-        return;
-    PV_AUTO_FREE struct pv_thread *thread = PV_NEW(struct pv_thread);
+    struct pv_thread *thread = pv_map_pointer(&threads->by_tid, (uint64_t)tid);
+    if (thread)
+        return thread;
+    thread = PV_NEW(struct pv_thread);
     *thread = (struct pv_thread){
         .tid = tid,
-        .inner_tid = {tid},
+        .inner_tid = inner_tid,
         .activity = PV_ACTIVITY_RUNNING,
         .marks_fd = -1,
         .stat_fd = -1,
         .call_fd = -1,
     };
-    if (threads->process->in_other_pid_namespace && !read_inner_tid(threads, thread))
-        return;
     pv_map_set_pointer(&threads->by_tid, (uint64_t)tid, thread);
-    pv_map_set_pointer(&threads->by_inner_tid, (uint64_t)thread->inner_tid.value, thread);
-    PV_PUSH(&threads->list, PV_TAKE(thread));
+    pv_map_set_pointer(&threads->by_inner_tid, (uint64_t)inner_tid.value, thread);
+    PV_PUSH(&threads->list, thread);
+    return thread;
+}
+
+static void add_if_new(void *context, pid_t tid)
+{
+    struct pv_threads *threads = context;
+    if (pv_map_find(&threads->by_tid, (uint64_t)tid))
+        return;
+    struct pv_thread ids = {.tid = tid, .inner_tid = {tid}};
+    if (!threads->process->in_other_pid_namespace || read_inner_tid(threads, &ids))
+        pv_threads_adopt(threads, tid, ids.inner_tid);
 }
 
 static void drop(struct pv_threads *threads, struct pv_thread *thread)

@@ -52,6 +52,10 @@ void pv_threads_release(struct pv_threads *threads);
 /* Drops the threads that polls found gone and appends new ones. Returns the first new index. */
 size_t pv_threads_update(struct pv_threads *threads);
 
+/* The thread with these ids, which were learned elsewhere. It is appended if it is not known, even
+ * if it has ended. */
+struct pv_thread *pv_threads_adopt(struct pv_threads *threads, pid_t tid, pv_inner_tid inner_tid);
+
 /* NULL if no such thread is known. */
 const struct pv_thread *pv_threads_find_inner(const struct pv_threads *threads, pv_inner_tid tid);
 

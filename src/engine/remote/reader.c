@@ -92,6 +92,8 @@ static enum pv_loss read_running(struct job *job)
 {
     struct pv_reader *reader = job->reader;
     struct pv_thread *thread = job->capture->thread;
+    if (reader->only_if_still)
+        return walk_twice(job);
     bool needs_registers = job->wants_native && reader->may_pause;
     if (job->standing != PV_STANDING_ATTACHED && !needs_registers) {
         enum pv_loss loss = walk_twice(job);
@@ -173,7 +175,7 @@ enum pv_reading pv_reader_read(struct pv_reader *reader, struct pv_capture *capt
         wakes += read_located(&job);
         if (has_stack(capture->loss))
             return job.is_deferred ? PV_READING_DEFERRED : PV_READING_DONE;
-        if (attempt == ATTEMPTS)
+        if (attempt == ATTEMPTS || (reader->only_if_still && !job.was_still))
             break;
         if (capture->loss == PV_LOSS_UNREADABLE && thread->activity != PV_ACTIVITY_ASLEEP) {
             pv_pauser_settle(&reader->pauser);

@@ -13,6 +13,7 @@
 struct pv_reader {
     bool may_pause;
     bool only_if_attached; /* leave the stack of any other thread empty */
+    bool only_if_still;    /* fail rather than read a thread that is moving */
     struct pv_runtime_stack stack, second_reading;
     struct pv_native_stack native;
     struct pv_pauser pauser;

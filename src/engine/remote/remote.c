@@ -172,6 +172,12 @@ static void step_back(struct pv_engine *engine)
     pv_pauser_drain(&((struct remote *)engine)->reader.pauser);
 }
 
+static void finish(struct pv_engine *engine, int64_t end)
+{
+    (void)end;
+    step_back(engine);
+}
+
 static void stop(struct pv_engine *engine)
 {
     struct remote *self = (struct remote *)engine;
@@ -189,5 +195,6 @@ const struct pv_engine_kind pv_remote_engine = {
     .needs_attention = needs_attention,
     .attend = attend,
     .step_back = step_back,
+    .finish = finish,
     .stop = stop,
 };

@@ -2,6 +2,7 @@
 
 #include "base/alloc.h"
 #include "base/hash.h"
+#include "runtime/cpython/bpf/plan.h"
 
 enum {
     CACHE_LIMIT = 6 << 20,      /* several thousand functions; past it the cache starts anew */
@@ -38,6 +39,7 @@ static void forget_all(struct pv_codes *codes)
     }
     pv_map_clear(&codes->by_address);
     codes->size = 0;
+    codes->epoch++;
 }
 
 void pv_codes_begin_walk(struct pv_codes *codes)
@@ -128,6 +130,13 @@ static size_t copy_size(const struct pv_python_contents *part)
     return part->size + PV_MAX(part->width, 1U);
 }
 
+static void set_identity(struct pv_code *code)
+{
+    code->identity = (uint32_t)code->first_line;
+    for (int i = 0; i < PV_CODE_PARTS; i++)
+        code->identity = pv_hash_bytes(code->copies[i], copy_size(&code->parts[i]), code->identity);
+}
+
 static bool copy_parts(const struct pv_python *python, struct pv_code *code)
 {
     struct pv_piece pieces[PV_CODE_PARTS];
@@ -137,19 +146,17 @@ static bool copy_parts(const struct pv_python *python, struct pv_code *code)
         pieces[i] = (struct pv_piece){code->parts[i].address, size, code->copies[i], 0};
     }
     pv_memory_read_pieces(python->process, pieces, PV_CODE_PARTS);
-    code->identity = (uint32_t)code->first_line;
-    for (int i = 0; i < PV_CODE_PARTS; i++) {
+    for (int i = 0; i < PV_CODE_PARTS; i++)
         if (pieces[i].copied != pieces[i].size)
             return false;
-        code->identity = pv_hash_bytes(code->copies[i], pieces[i].size, code->identity);
-    }
+    set_identity(code);
     return true;
 }
 
-static bool is_code(struct pv_codes *codes, pv_address address, const struct header *header)
+static bool is_code(struct pv_codes *codes, const struct header *header)
 {
     pv_address type = PV_FIELD(pv_address, header->bytes, codes->python->layout.object.type);
-    if (!codes->code_type && pv_python_type_is(codes->python, address, "code"))
+    if (!codes->code_type && pv_python_type_has_name(codes->python, type, "code"))
         codes->code_type = type;
     return type && type == codes->code_type;
 }
@@ -160,7 +167,7 @@ static bool copy_code(struct pv_codes *codes, struct pv_code *code)
     struct header header = {0};
     if (codes->size > WALK_LIMIT ||
         !pv_memory_read(python->process, code->address, header.bytes, python->layout.code.size) ||
-        !is_code(codes, code->address, &header) || !is_alive(&python->layout, &header))
+        !is_code(codes, &header) || !is_alive(&python->layout, &header))
         return false;
     read_numbers(&python->layout, &header, code);
     return find_parts(python, &header, code) && copy_parts(python, code);
@@ -205,6 +212,70 @@ struct pv_code *pv_codes_get(struct pv_codes *codes, pv_address address, enum pv
         (code->suspicion && motion == PV_MOTION_STILL && code->checked_at != codes->walk))
         return load(codes, address, code);
     return code;
+}
+
+static bool copy_from_note(const struct pv_code_note *note, struct pv_cursor contents,
+                           struct pv_code *code)
+{
+    for (int i = 0; i < PV_CODE_PARTS; i++) {
+        code->parts[i] = (struct pv_python_contents){0, note->sizes[i], note->widths[i]};
+        if (note->sizes[i] > contents.left || note->widths[i] > sizeof(uint32_t))
+            return false;
+        if (i != PV_CODE_LINES)
+            code->parts[i].size = PV_MIN(code->parts[i].size, (uint64_t)PV_PYTHON_NAME_LIMIT);
+        code->copies[i] = pv_alloc(copy_size(&code->parts[i]), 1);
+        pv_cursor_read_at(contents, 0, code->copies[i], code->parts[i].size);
+        pv_cursor_skip(&contents, note->sizes[i]);
+    }
+    set_identity(code);
+    return true;
+}
+
+static bool begins_as_noted(const struct pv_code_note *note, struct pv_cursor contents,
+                            const struct pv_code *code)
+{
+    for (int i = 0; i < PV_CODE_PARTS; i++) {
+        const uint8_t *noted = contents.next;
+        if (!pv_cursor_skip(&contents, note->sizes[i]) ||
+            memcmp(noted, code->copies[i], PV_MIN(note->sizes[i], code->parts[i].size)) != 0)
+            return false;
+    }
+    return true;
+}
+
+static bool read_note(struct pv_codes *codes, const struct pv_code_note *note,
+                      struct pv_cursor contents, struct pv_code *code)
+{
+    const struct pv_layout *layout = &codes->python->layout;
+    struct header header;
+    memcpy(header.bytes, note->header, sizeof(header.bytes));
+    if (!note->is_whole)
+        return copy_code(codes, code) && code->fingerprint == fingerprint(layout, &header) &&
+               begins_as_noted(note, contents, code);
+    read_numbers(layout, &header, code);
+    return codes->size <= WALK_LIMIT && is_code(codes, &header) &&
+           copy_from_note(note, contents, code);
+}
+
+void pv_codes_take_note(struct pv_codes *codes, struct pv_cursor record)
+{
+    struct pv_code_note note;
+    if (!pv_cursor_read(&record, &note, sizeof(note)) || pv_map_find(&codes->by_address, note.key))
+        return;
+    PV_AUTO_FREE struct pv_code *code = PV_NEW(struct pv_code);
+    code->address = note.address;
+    if (!read_note(codes, &note, record, code)) {
+        release_contents(code);
+        return;
+    }
+    codes->size += size_of(code);
+    pv_map_set_pointer(&codes->by_address, note.key, PV_TAKE(code));
+}
+
+uint64_t pv_codes_noted_identity(const struct pv_codes *codes, uint64_t key)
+{
+    const struct pv_code *code = pv_map_pointer(&codes->by_address, key);
+    return code ? code->identity : 0;
 }
 
 /* From 3.14, each thread of a free-threaded build runs a copy of the bytecode. The copies are

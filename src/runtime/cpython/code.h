@@ -2,7 +2,9 @@
  *
  * A code object is copied once. Each later use is confirmed after the thread has resumed: if it
  * looks the same then as it did before, it was the same in between. Code at an address that was
- * lately reused is copied afresh while the thread is still. */
+ * lately reused is copied afresh while the thread is still.
+ *
+ * Code that the probe has copied is kept under its note's key, in place of its address. */
 #pragma once
 
 #include "base/map.h"
@@ -46,7 +48,8 @@ struct pv_code {
 struct pv_codes {
     const struct pv_python *python;
     struct pv_map by_address;
-    size_t size; /* roughly, in bytes */
+    size_t size;    /* roughly, in bytes */
+    uint32_t epoch; /* how often all has been forgotten */
     pv_address code_type;
     uint64_t walk;
     size_t copied; /* code objects in this walk */
@@ -69,6 +72,12 @@ static inline uint64_t pv_code_identity(const struct pv_code *code, enum pv_moti
 {
     return motion == PV_MOTION_MOVING && code->suspicion && !code->is_numbered ? 0 : code->identity;
 }
+
+/* Takes a pv_code_note. One that is not whole is completed from the process, if it still has it. */
+void pv_codes_take_note(struct pv_codes *codes, struct pv_cursor record);
+
+/* The identity of the code of a note, or 0 if it is not known. */
+uint64_t pv_codes_noted_identity(const struct pv_codes *codes, uint64_t key);
 
 /* A frame's byte offset in its bytecode. False if it points elsewhere. */
 bool pv_codes_position(struct pv_codes *codes, struct pv_code *code,

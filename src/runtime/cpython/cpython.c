@@ -2,6 +2,7 @@
 
 #include "base/alloc.h"
 #include "runtime/cpython/binding.h"
+#include "runtime/cpython/bpf/plan.h"
 #include "runtime/cpython/detect.h"
 #include "runtime/cpython/moving.h"
 #include "runtime/cpython/paths.h"
@@ -32,6 +33,9 @@ struct pv_runtime_thread {
     struct pv_footprint footprint; /* of its frames */
     struct pv_recent_frames *recent;
     int spare_cframes;
+    /* Of its state in the oldest interpreter, where it started; 0 if it has none. */
+    pv_address home;
+    uint64_t pthread;
 };
 
 static struct cpython *cpython_of(struct pv_runtime *runtime)
@@ -99,21 +103,16 @@ static void free_thread(struct pv_runtime_thread *thread)
     free(thread);
 }
 
-/* The state in the oldest interpreter, where the thread started; or NULL. */
-static const struct pv_python_state *home_state(const struct pv_runtime_thread *thread)
-{
-    const struct pv_binding *binding = &thread->binding;
-    return binding->count ? &binding->states[binding->count - 1] : NULL;
-}
-
 static enum pv_standing locate(struct pv_runtime *runtime, struct pv_runtime_thread *thread,
                                struct pv_runtime_stack *stack)
 {
     struct cpython *self = cpython_of(runtime);
     enum pv_standing standing = pv_binding_locate(&thread->binding, &self->states, &self->snapshot);
-    const struct pv_python_state *home = home_state(thread);
+    size_t count = thread->binding.count;
+    const struct pv_python_state *home = count ? &thread->binding.states[count - 1] : NULL;
+    thread->home = home ? home->interpreter : 0;
     stack->frames.count = 0;
-    stack->thread_id = home ? home->pthread : 0;
+    stack->thread_id = thread->pthread = home ? home->pthread : 0;
     stack->is_attached = home && thread->binding.states[0].is_attached;
     return standing;
 }
@@ -200,13 +199,60 @@ static const char *shorten(struct pv_runtime *runtime, const char *file)
     return pv_python_short_path(cpython_of(runtime)->python.process, file);
 }
 
+/* A sample may be older than the end of its thread, whose pthread_t then passes to another. */
+static bool still_has_pthread(const struct cpython *self, const struct pv_runtime_thread *thread)
+{
+    pv_inner_tid tid;
+    return !self->python.tid_offset ||
+           (PV_MEMORY_GET(self->python.process, thread->pthread + self->python.tid_offset, &tid) &&
+            tid.value == thread->binding.thread->inner_tid.value);
+}
+
 static bool name_thread(struct pv_runtime *runtime, struct pv_runtime_thread *thread,
                         struct pv_text *name)
 {
     struct cpython *self = cpython_of(runtime);
-    const struct pv_python_state *home = home_state(thread);
-    return home && pv_thread_names_read(&self->names, &self->python, home->interpreter,
-                                        home->pthread, name);
+    return thread->home &&
+           pv_thread_names_read(&self->names, &self->python, thread->home, thread->pthread, name) &&
+           still_has_pthread(self, thread);
+}
+
+static void make_plan(struct pv_runtime *runtime, struct pv_probe_plan *plan)
+{
+    struct cpython *self = cpython_of(runtime);
+    pv_codes_begin_walk(&self->codes);
+    struct pv_python_plan own = {
+        .layout = self->python.layout,
+        .interpreters = self->python.interpreters,
+        .gil_holder = self->python.gil_holder,
+        .forked_without_exec = self->python.process->forked_without_exec,
+        .epoch = self->codes.epoch,
+    };
+    memcpy(plan, &own, sizeof(own));
+}
+
+static void take_note(struct pv_runtime *runtime, struct pv_cursor note)
+{
+    pv_codes_take_note(&cpython_of(runtime)->codes, note);
+}
+
+static void interpret(struct pv_runtime *runtime, struct pv_runtime_thread *thread,
+                      const struct pv_probe_stack *seen, struct pv_runtime_stack *stack)
+{
+    /* As in mark_calls_from_c(), but there is no second reading, so only the anchors are lost. */
+    bool anchors_hold = !seen->spare_anchors || seen->spare_anchors == thread->spare_cframes;
+    thread->spare_cframes = seen->spare_anchors;
+    thread->home = seen->home;
+    stack->thread_id = thread->pthread = seen->thread_id;
+    stack->is_attached = seen->is_attached;
+    stack->frames.count = 0;
+    for (const struct pv_probe_frame *frame = seen->frames; frame < seen->frames + seen->count;
+         frame++) {
+        uint64_t identity = pv_codes_noted_identity(&cpython_of(runtime)->codes, frame->code);
+        PV_PUSH(&stack->frames,
+                (struct pv_runtime_frame){frame->code, identity, frame->position, frame->is_entry,
+                                          anchors_hold ? frame->native_anchor : 0});
+    }
 }
 
 const struct pv_language pv_cpython_language = {
@@ -220,4 +266,7 @@ const struct pv_language pv_cpython_language = {
     .describe = describe,
     .shorten = shorten,
     .name_thread = name_thread,
+    .plan = make_plan,
+    .take_note = take_note,
+    .interpret = interpret,
 };

@@ -8,13 +8,24 @@
 
 #define PV_DECODER static inline __attribute__((always_inline))
 
+#ifdef __bpf__
+/* The verifier must see the very register checked that is then used, and a copy of unknown
+ * alignment would go a byte at a time. */
+#define PV_FIELD_PIN(offset) __asm__("" : "+r"(offset))
+#define PV_FIELD_LOAD(value, bytes) ((value) = *(const __typeof__(value) *)(bytes))
+#else
+#define PV_FIELD_PIN(offset) (void)(offset)
+#define PV_FIELD_LOAD(value, bytes) __builtin_memcpy(&(value), bytes, sizeof(value))
+#endif
+
 /* The value at `offset` in an array of bytes, or 0 if it does not lie within. */
 #define PV_FIELD(type, array, offset)                                                              \
     ({                                                                                             \
         type value_ = 0;                                                                           \
         __u64 offset_ = (offset);                                                                  \
+        PV_FIELD_PIN(offset_);                                                                     \
         if (offset_ <= sizeof(array) - sizeof(type))                                               \
-            __builtin_memcpy(&value_, (array) + offset_, sizeof(type));                            \
+            PV_FIELD_LOAD(value_, (array) + offset_);                                              \
         value_;                                                                                    \
     })
 

@@ -16,8 +16,13 @@ enum {
 
 bool pv_python_type_is(const struct pv_python *python, pv_address object, const char *name)
 {
+    pv_address type = pv_memory_pointer(python->process, object + python->layout.object.type);
+    return pv_python_type_has_name(python, type, name);
+}
+
+bool pv_python_type_has_name(const struct pv_python *python, pv_address type, const char *name)
+{
     struct pv_process *process = python->process;
-    pv_address type = pv_memory_pointer(process, object + python->layout.object.type);
     pv_address type_name = pv_memory_pointer(process, type + python->layout.type.name);
     char found[TYPE_NAME_LIMIT];
     size_t size = PV_MIN(strlen(name) + 1, sizeof(found));

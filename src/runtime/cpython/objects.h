@@ -7,6 +7,7 @@
 
 /* Whether `object` can be read and its type has this name. */
 bool pv_python_type_is(const struct pv_python *python, pv_address object, const char *name);
+bool pv_python_type_has_name(const struct pv_python *python, pv_address type, const char *name);
 
 /* How much of the start of a bytes or string object is enough to find its contents. */
 #define PV_PYTHON_HEADER_SIZE 64

@@ -1,0 +1,28 @@
+# Compiles the BPF program with clang, whatever compiles the rest, and has program.c embed it.
+
+function(pitviper_embed_bpf_program target)
+  set(source ${PROJECT_SOURCE_DIR}/src/engine/bpf/sampler.bpf.c)
+  set(object ${PROJECT_BINARY_DIR}/sampler.bpf.o)
+  file(GLOB_RECURSE headers CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/runtime/*.h
+       ${PROJECT_SOURCE_DIR}/src/engine/bpf/*.h ${PROJECT_SOURCE_DIR}/src/target/registers_*.h)
+
+  # Version 2 of the instruction set has no 32-bit registers, whose bounds older verifiers lose.
+  set(flags -target bpf -mcpu=v2 -std=gnu17 -O2 -g -ffreestanding -fno-strict-aliasing
+            -Wall -Wextra -Wshadow -D__x86_64__ -I${PROJECT_SOURCE_DIR}/src)
+  # For a BPF target, clang does not look in the folder that has the host's <asm/types.h>.
+  foreach(folder ${libbpf_INCLUDE_DIRS} /usr/include/${CMAKE_LIBRARY_ARCHITECTURE})
+    list(APPEND flags -idirafter${folder})
+  endforeach()
+  if(PITVIPER_WERROR)
+    list(APPEND flags -Werror)
+  endif()
+  # For tools/lint.
+  string(REPLACE ";" "\n" lines "${flags}")
+  file(WRITE ${PROJECT_BINARY_DIR}/bpf/compile_flags.txt "${lines}\n")
+
+  add_custom_command(OUTPUT ${object} DEPENDS ${source} ${headers} VERBATIM
+                     COMMAND ${BPF_COMPILER} ${flags} -c ${source} -o ${object})
+  set_source_files_properties(${PROJECT_SOURCE_DIR}/src/engine/bpf/program.c PROPERTIES
+                              OBJECT_DEPENDS ${object})
+  target_compile_definitions(${target} PRIVATE PV_BPF_OBJECT="${object}")
+endfunction()

@@ -1,0 +1,201 @@
+#include "engine/bpf/bpf.h"
+
+#include "base/alloc.h"
+#include "base/log.h"
+#include "engine/bpf/intake.h"
+#include "engine/bpf/off_cpu.h"
+#include "engine/bpf/timers.h"
+
+enum {
+    /* The timers interrupt every process on the machine, for some microseconds each time. */
+    RATE_LIMIT = 20000,
+    /* Ended threads are looked for when their list has doubled, and grown by this much. */
+    PRUNING_SLACK = 64,
+};
+
+/* A wake-up costs as much as dozens of samples, so they are collected in batches. */
+#define PATIENCE (500 * PV_MILLISECOND)
+/* Nothing announces that a runtime has started, so a young process without one is watched. */
+#define YOUTH PV_SECOND
+#define PATIENCE_WITH_YOUTH (5 * PV_MILLISECOND)
+
+struct bpf {
+    struct pv_engine engine;
+    struct pv_engine_options options;
+    struct pv_bpf_program *program;
+    struct pv_bpf_timers timers;
+    struct pv_intake intake;
+    struct pv_off_cpu off_cpu;
+    int64_t tick_time; /* 0 before the first */
+};
+
+static void stop(struct pv_engine *engine)
+{
+    struct bpf *self = (struct bpf *)engine;
+    pv_bpf_timers_release(&self->timers);
+    pv_bpf_program_free_at(&self->program);
+    pv_intake_release(&self->intake);
+    pv_off_cpu_release(&self->off_cpu);
+    free(self);
+}
+
+static struct pv_error *load(struct bpf *self)
+{
+    const struct pv_engine_options *options = &self->options;
+    struct pv_bpf_settings settings = {
+        .native = options->native,
+        .kernel = options->kernel,
+        .subprocesses = options->subprocesses && self->engine.is_self_timed,
+        .may_wake = self->engine.is_self_timed,
+    };
+    pv_bpf_timers_choose_periods(self->intake.slots.rate, settings.periods);
+    PV_TRY(pv_bpf_program_load(settings, pv_intake_receive, &self->intake, &self->program));
+    self->intake.watches.program = self->program;
+    self->engine.wake_fd = pv_bpf_program_ring_fd(self->program);
+    return pv_bpf_timers_open(&self->timers, settings.periods, pv_bpf_program_fd(self->program));
+}
+
+static struct pv_error *start(const struct pv_engine_options *options, struct pv_engine **engine)
+{
+    if (options->rate > RATE_LIMIT)
+        return pv_error_remedy(pv_error_new(PV_UNSUPPORTED,
+                                            "its timers would take too much of every CPU at %u Hz",
+                                            options->rate),
+                               "give a --rate of at most %d", RATE_LIMIT);
+    struct bpf *self = PV_NEW(struct bpf);
+    self->engine.kind = &pv_bpf_engine;
+    self->engine.is_self_timed = options->interest == PV_INTEREST_ACTIVE;
+    self->options = *options;
+    self->intake.sink = options->sink;
+    self->intake.slots.rate = PV_MAX(options->rate, 1U);
+    pv_off_cpu_init(&self->off_cpu, options, &self->intake.slots);
+    struct pv_error *error = load(self);
+    if (error) {
+        stop(&self->engine);
+        return error;
+    }
+    if (options->kernel && !pv_kernel_symbols_read(&self->intake.kernel_symbols))
+        pv_log_note("kernel frames will have no names; that takes CAP_SYSLOG, and "
+                    "kernel.kptr_restrict below 2");
+    *engine = &self->engine;
+    return NULL;
+}
+
+static void begin_tick(struct bpf *self, int64_t time)
+{
+    struct pv_intake *intake = &self->intake;
+    if (!self->tick_time) {
+        intake->slots.origin = time;
+        pv_bpf_timers_start(&self->timers);
+    } else if (!self->engine.is_self_timed) {
+        /* Ticks that were missed have no sleepers, so their running threads would weigh too much.
+         */
+        intake->gap_start = self->tick_time + pv_slots_period(&intake->slots);
+        intake->gap_end = time;
+    }
+    self->tick_time = time;
+    self->engine.patience = PATIENCE;
+}
+
+static void prune_threads(struct pv_watch *watch)
+{
+    struct pv_threads *threads = &watch->subject->threads;
+    if (threads->list.count < 2 * watch->pruned_count + PRUNING_SLACK)
+        return;
+    PV_EACH (thread, &threads->list)
+        pv_thread_poll(threads, *thread);
+    pv_threads_update(threads);
+    watch->pruned_count = threads->list.count;
+}
+
+/* The recorder looks for children below the threads that have run, and now and then below all. */
+static void point_out_parents(struct pv_watch *watch)
+{
+    struct pv_threads *threads = &watch->subject->threads;
+    pv_threads_update(threads);
+    PV_EACH (thread, &threads->list)
+        (*thread)->has_run = false;
+    PV_EACH (parent, &watch->parents)
+        pv_threads_adopt(threads, (pid_t)parent->tid, (pv_inner_tid){(int32_t)parent->inner_tid})
+            ->has_run = true;
+}
+
+/* Does without polling, so that threads that sleep cost nothing. */
+static void tend(struct bpf *self, struct pv_watch *watch, bool was_polled, int64_t time)
+{
+    const struct pv_subject *subject = watch->subject;
+    if (!was_polled)
+        prune_threads(watch);
+    if (!was_polled && self->options.subprocesses)
+        point_out_parents(watch);
+    watch->parents.count = 0;
+    /* A child's parent may have had its turn in this tick already. */
+    if (self->intake.has_new_child || (!subject->runtime && time - subject->image_seen_at < YOUTH))
+        self->engine.patience = PATIENCE_WITH_YOUTH;
+    self->intake.has_new_child = false;
+}
+
+static void tick(struct pv_engine *engine, struct pv_subject *subject, int64_t time)
+{
+    struct bpf *self = (struct bpf *)engine;
+    if (time != self->tick_time)
+        begin_tick(self, time);
+    struct pv_watch *watch = pv_watches_get(&self->intake.watches, subject);
+    /* In this order, all samples of an image are in before what is known of it is dropped. */
+    bool is_settled = subject->runtime && !pv_process_image_changed(subject->process);
+    pv_intake_drain(&self->intake);
+    if (watch->has_lost_runtime) {
+        watch->has_lost_runtime = is_settled = false;
+        pv_subject_drop_runtime(subject);
+        pv_watches_renew(&self->intake.watches, watch);
+    }
+    bool needs_preparing = !is_settled || (subject->space && !subject->runtime_module);
+    bool has_captures = !needs_preparing || pv_subject_prepare(subject, time);
+    if (engine->is_self_timed) {
+        tend(self, watch, !has_captures, time);
+    } else if (has_captures) {
+        if (subject->space)
+            pv_space_expire(subject->space);
+        pv_off_cpu_tick(&self->off_cpu, subject, time);
+    }
+    pv_watches_renew(&self->intake.watches, watch);
+}
+
+static bool needs_attention(const struct pv_engine *engine)
+{
+    (void)engine;
+    return false;
+}
+
+/* It never holds a thread. */
+static void leave_as_it_is(struct pv_engine *engine)
+{
+    (void)engine;
+}
+
+static void finish(struct pv_engine *engine, int64_t end)
+{
+    struct bpf *self = (struct bpf *)engine;
+    struct pv_intake *intake = &self->intake;
+    pv_bpf_timers_release(&self->timers);
+    intake->gap_start =
+        engine->is_self_timed ? end : self->tick_time + pv_slots_period(&intake->slots);
+    intake->gap_end = INT64_MAX;
+    pv_intake_drain(intake);
+
+    struct pv_bpf_drops drops = pv_bpf_program_drops(self->program);
+    intake->sink.lose(intake->sink.context, PV_LOSS_RING_FULL, drops.ring_full);
+    intake->sink.lose(intake->sink.context, PV_LOSS_THROTTLED, drops.throttled);
+    intake->sink.lose(intake->sink.context, PV_LOSS_THREAD_EXITED, drops.exiting);
+}
+
+const struct pv_engine_kind pv_bpf_engine = {
+    .name = "bpf",
+    .start = start,
+    .tick = tick,
+    .needs_attention = needs_attention,
+    .attend = leave_as_it_is,
+    .step_back = leave_as_it_is,
+    .finish = finish,
+    .stop = stop,
+};

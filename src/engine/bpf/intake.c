@@ -1,0 +1,176 @@
+#include "engine/bpf/intake.h"
+
+#include "target/memory.h"
+
+enum {
+    CPU_LIMIT = 1 << 16,
+    WAITING_PARENT_LIMIT = 256, /* more are found by the recorder's own search */
+};
+
+static struct pv_pieces *pieces_of(struct pv_intake *intake, uint32_t cpu)
+{
+    while (intake->pieces.count <= cpu)
+        PV_PUSH(&intake->pieces, (struct pv_pieces){0});
+    return &intake->pieces.items[cpu];
+}
+
+/* A read from here brings the page in, if there is one, so the next sample will have it. */
+static bool is_mapped(const struct pv_subject *subject, pv_address address)
+{
+    uint8_t byte;
+    return PV_MEMORY_GET(subject->process, address, &byte);
+}
+
+static enum pv_loss loss_of(const struct pv_subject *subject, const struct pv_probe_stack *seen)
+{
+    switch (seen->outcome) {
+    case PV_PROBE_WHOLE:
+    case PV_PROBE_NO_RUNTIME:
+        return PV_LOSS_NONE;
+    case PV_PROBE_TRUNCATED:
+        return PV_LOSS_TRUNCATED;
+    case PV_PROBE_FAULT:
+        return is_mapped(subject, seen->fault) ? PV_LOSS_NOT_RESIDENT : PV_LOSS_UNREADABLE;
+    default:
+        return PV_LOSS_UNREADABLE;
+    }
+}
+
+static void add_runtime_frames(struct pv_intake *intake, const struct pv_probe_stack *seen,
+                               struct pv_capture *capture)
+{
+    struct pv_runtime *runtime = capture->subject->runtime;
+    struct pv_runtime_stack *stack = &intake->stack;
+    stack->frames.count = stack->thread_id = 0;
+    stack->is_attached = false;
+    capture->stack = stack;
+    if (!seen || !runtime)
+        return;
+    runtime->language->interpret(runtime, capture->tracked->in_runtime, seen, stack);
+    capture->loss = loss_of(capture->subject, seen);
+}
+
+static void add_native_frames(struct pv_intake *intake, struct pv_watch *watch,
+                              const struct pv_bpf_sample *sample, struct pv_capture *capture)
+{
+    struct pv_space *space = watch->subject->space;
+    if (watch->drain != intake->drain)
+        pv_space_expire(space);
+    watch->drain = intake->drain;
+    pv_pieces_unwind(pieces_of(intake, sample->head.cpu), sample, space, &intake->unwound);
+    capture->native = &intake->unwound;
+}
+
+static void add_kernel_frames(struct pv_intake *intake, const struct pv_pieces *pieces,
+                              struct pv_capture *capture)
+{
+    intake->kernel_names.count = 0;
+    /* A return address lies just past its call, which may be a function's last instruction. */
+    for (size_t i = 0; i < pieces->kernel.count; i++)
+        PV_PUSH(&intake->kernel_names,
+                pv_kernel_symbols_find(&intake->kernel_symbols, pieces->kernel.items[i] - (i > 0)));
+    if (intake->kernel_names.count == 0)
+        PV_PUSH(&intake->kernel_names, NULL);
+    capture->kernel = intake->kernel_names.items;
+    capture->kernel_depth = intake->kernel_names.count;
+}
+
+static struct pv_capture begin_capture(struct pv_intake *intake, struct pv_subject *subject,
+                                       const struct pv_bpf_sample *sample)
+{
+    struct pv_thread *thread = pv_threads_adopt(&subject->threads, (pid_t)sample->tid,
+                                                (pv_inner_tid){(int32_t)sample->inner_tid});
+    memcpy(thread->stat.name, sample->name, sizeof(thread->stat.name) - 1);
+    struct pv_tracked_thread *tracked = pv_subject_track(subject, thread);
+    tracked->is_captured = false;
+    tracked->owed--;
+    subject->ran_since_search = true;
+    int64_t slot = pv_slots_start(&intake->slots, (int64_t)sample->time);
+    return (struct pv_capture){
+        .subject = subject,
+        .thread = thread,
+        .tracked = tracked,
+        .time = pv_slots_claim(&intake->slots, tracked, slot),
+        .is_active = true,
+        .loss = PV_LOSS_NONE,
+    };
+}
+
+static void take_sample(struct pv_intake *intake, struct pv_watch *watch, struct pv_cursor record)
+{
+    struct pv_bpf_sample sample = {0};
+    pv_cursor_read(&record, &sample, PV_MIN(record.left, sizeof(sample)));
+    if ((int64_t)sample.time >= intake->gap_start && (int64_t)sample.time < intake->gap_end)
+        return;
+    const struct pv_pieces *pieces = pieces_of(intake, sample.head.cpu);
+    const struct pv_probe_stack *seen = sample.has_stack ? pieces->stack : NULL;
+    if (seen && seen->outcome == PV_PROBE_NO_RUNTIME) {
+        watch->has_lost_runtime = true;
+        if (!watch->subject->space)
+            return;
+    }
+    struct pv_capture capture = begin_capture(intake, watch->subject, &sample);
+    add_runtime_frames(intake, seen, &capture);
+    if (watch->subject->space)
+        add_native_frames(intake, watch, &sample, &capture);
+    if (sample.has_kernel_stack)
+        add_kernel_frames(intake, pieces, &capture);
+    intake->sink.deliver(intake->sink.context, &capture);
+}
+
+static void take_new_child(struct pv_intake *intake, struct pv_watch *watch,
+                           struct pv_cursor record)
+{
+    struct pv_bpf_new_child child;
+    intake->has_new_child = true;
+    if (watch && watch->parents.count < WAITING_PARENT_LIMIT && PV_CURSOR_GET(&record, &child))
+        PV_PUSH(&watch->parents, child);
+}
+
+/* After an exec there is nothing to sample until the new program has been looked at. */
+static void take_new_image(struct pv_intake *intake, const struct pv_subject *subject)
+{
+    if (subject->runtime && !pv_process_image_changed(subject->process))
+        intake->sink.lose(intake->sink.context, PV_LOSS_NOT_RESIDENT, 1);
+}
+
+void pv_intake_receive(void *context, struct pv_cursor record)
+{
+    struct pv_intake *intake = context;
+    struct pv_probe_head head;
+    struct pv_cursor body = record;
+    if (!PV_CURSOR_GET(&body, &head) || head.cpu >= CPU_LIMIT)
+        return;
+    struct pv_watch *watch = pv_watches_find(&intake->watches, &head);
+    struct pv_runtime *runtime = watch ? watch->subject->runtime : NULL;
+    if (head.kind == PV_BPF_NEW_CHILD)
+        take_new_child(intake, watch, record);
+    else if (!watch)
+        intake->sink.lose(intake->sink.context, PV_LOSS_THREAD_EXITED, head.kind == PV_BPF_SAMPLE);
+    else if (head.kind == PV_BPF_SAMPLE)
+        take_sample(intake, watch, record);
+    else if (head.kind == PV_BPF_NEW_IMAGE)
+        take_new_image(intake, watch->subject);
+    else if (head.kind == PV_PROBE_NOTE && runtime)
+        runtime->language->take_note(runtime, body);
+    else
+        pv_pieces_add(pieces_of(intake, head.cpu), head.kind, record);
+}
+
+void pv_intake_drain(struct pv_intake *intake)
+{
+    intake->drain++;
+    pv_bpf_program_drain(intake->watches.program);
+}
+
+void pv_intake_release(struct pv_intake *intake)
+{
+    PV_EACH (pieces, &intake->pieces)
+        pv_pieces_release(pieces);
+    PV_ARRAY_RELEASE(&intake->pieces);
+    PV_ARRAY_RELEASE(&intake->stack.frames);
+    PV_ARRAY_RELEASE(&intake->kernel_names);
+    pv_unwound_release(&intake->unwound);
+    pv_kernel_symbols_release(&intake->kernel_symbols);
+    pv_watches_release(&intake->watches);
+}

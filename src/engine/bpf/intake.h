@@ -1,0 +1,33 @@
+/* Turns the BPF program's records into captures. */
+#pragma once
+
+#include "engine/bpf/pieces.h"
+#include "engine/bpf/slots.h"
+#include "engine/bpf/watches.h"
+#include "engine/engine.h"
+#include "native/kernel_symbols.h"
+
+/* The members down to `watches` are the caller's to set. */
+struct pv_intake {
+    struct pv_capture_sink sink;
+    struct pv_slots slots;
+    /* Samples are ignored from `gap_start` until `gap_end`. */
+    int64_t gap_start, gap_end;
+    struct pv_kernel_symbols kernel_symbols;
+    struct pv_watches watches;
+
+    uint64_t drain;
+    bool has_new_child;
+    PV_ARRAY(struct pv_pieces) pieces; /* by CPU */
+    struct pv_runtime_stack stack;
+    struct pv_unwound unwound;
+    PV_ARRAY(const char *) kernel_names;
+};
+
+/* The program's receiver. Its context is a pv_intake. */
+pv_bpf_receiver pv_intake_receive;
+
+/* Delivers the samples that wait, whichever subjects they are of. */
+void pv_intake_drain(struct pv_intake *intake);
+
+void pv_intake_release(struct pv_intake *intake);

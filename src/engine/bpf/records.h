@@ -1,0 +1,79 @@
+/* What the BPF program and user space exchange. Needs no libc.
+ *
+ * A sample comes in pieces, so that none needs a large buffer in the kernel: the runtime's stack,
+ * pages of the native stack, the kernel's frames, and last a pv_bpf_sample that says which of those
+ * belong to it. The pieces of different CPUs are interleaved. */
+#pragma once
+
+#include "runtime/probe.h"
+#include "target/registers_x86_64.h"
+
+#define PV_BPF_TIMERS_A_CPU 2
+
+/* Fixed before the program is loaded. */
+struct pv_bpf_settings {
+    __u64 periods[PV_BPF_TIMERS_A_CPU];
+    __u64 wake_level;    /* bytes in the ring buffer */
+    __u32 pid_namespace; /* the inode of pitviper's own, in which all ids are given */
+    __u32 own_pid;
+    __u32 native, kernel, subprocesses;
+    __u32 may_wake; /* else user space comes at every tick anyway */
+};
+
+/* A process that is being profiled, by its pid. */
+struct pv_bpf_process {
+    __u32 generation;
+    __u32 has_plan;
+    __u64 exec_mark_address, exec_mark[2];
+    __u64 stack_start;
+    __u64 start_time; /* set by the program, to tell it from a successor with the same pid */
+    struct pv_probe_plan plan;
+};
+
+/* Samples that left no record, summed over all CPUs. */
+struct pv_bpf_drops {
+    __u64 ring_full, throttled, exiting;
+};
+
+enum {
+    PV_BPF_PAGE = PV_PROBE_KINDS,
+    PV_BPF_KERNEL_STACK,
+    PV_BPF_SAMPLE,
+    PV_BPF_NEW_IMAGE, /* a head alone: the process may have called exec */
+    PV_BPF_NEW_CHILD,
+};
+
+enum {
+    PV_BPF_PAGE_BYTES = 4096,
+    PV_BPF_PAGE_LIMIT = 64,    /* that are copied of one stack */
+    PV_BPF_KERNEL_DEPTH = 127, /* the default of kernel.perf_event_max_stack */
+    PV_BPF_THREAD_NAME_SIZE = 16,
+};
+
+struct pv_bpf_page {
+    struct pv_probe_head head;
+    __u64 address;
+    __u64 index; /* among the pages of its sample */
+    __u8 bytes[PV_BPF_PAGE_BYTES];
+};
+
+struct pv_bpf_kernel_stack {
+    struct pv_probe_head head;
+    __u64 addresses[PV_BPF_KERNEL_DEPTH]; /* leaf first; sent only as far as they are filled */
+};
+
+struct pv_bpf_sample {
+    struct pv_probe_head head;
+    __u64 time;
+    __u32 tid, inner_tid;
+    char name[PV_BPF_THREAD_NAME_SIZE];
+    __u32 page_count;
+    __u8 has_stack, has_kernel_stack, has_registers;
+    __u64 registers[PV_REGISTER_COUNT]; /* of user space; sent only with --native */
+};
+
+/* A thread of the process in the head has a descendant that is not yet being profiled. */
+struct pv_bpf_new_child {
+    struct pv_probe_head head;
+    __u32 tid, inner_tid;
+};

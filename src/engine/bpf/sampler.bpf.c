@@ -1,0 +1,224 @@
+/* SPDX-License-Identifier: MIT OR GPL-2.0-only */
+
+/* The program that the timers run: samples the interrupted thread if its process is profiled. Of
+ * any other process it reads nothing but ids. */
+
+#include "engine/bpf/pages.bpf.h"
+#include "engine/bpf/registers_x86_64.bpf.h"
+#include "runtime/cpython/bpf/probe.bpf.h"
+
+char licence[] SEC("license") = "Dual MIT/GPL";
+
+enum {
+    PROCESS_LIMIT = 4096,
+    ANCESTOR_LIMIT = 4, /* wrappers between a profiled process and a new descendant */
+    /* Sampling may take a quarter of a CPU, beyond a burst of some milliseconds. */
+    COST_FACTOR = 4,
+    BURST = 20 * 1000 * 1000,
+    /* A stack pointer further than this from the end of the thread's stack is on another stack. */
+    STACK_SIZE_LIMIT = 1 << 30,
+};
+
+const volatile struct pv_bpf_settings settings SEC(".rodata.settings");
+struct pv_bpf_drops drops SEC(".data.drops");
+
+struct {
+    __uint(type, BPF_MAP_TYPE_HASH);
+    __uint(max_entries, PROCESS_LIMIT);
+    __type(key, __u32);
+    __type(value, struct pv_bpf_process);
+} pv_processes SEC(".maps");
+
+struct firing {
+    __u64 time, switches;
+    __u32 tid;
+};
+
+struct cpu {
+    struct firing firings[PV_BPF_TIMERS_A_CPU]; /* the last that met a profiled thread */
+    __u64 paid_until; /* when the cost of sampling will have been evened out */
+    struct pt_regs saved;
+    struct pv_probe_thread thread;
+    struct pv_bpf_sample sample;
+    struct pv_bpf_kernel_stack kernel_stack;
+};
+
+PV_BPF_PER_CPU(this_cpu, struct cpu)
+
+PV_BPF_INLINE __u32 id_of(const struct task_struct *task)
+{
+    return id_in_namespace((__u64)task, settings.pid_namespace);
+}
+
+PV_BPF_INLINE bool send_last(void *record, __u64 size, bool is_urgent)
+{
+    bool wakes = (is_urgent && settings.may_wake) ||
+                 bpf_ringbuf_query(&pv_ring, BPF_RB_AVAIL_DATA) >= settings.wake_level;
+    return !bpf_ringbuf_output(&pv_ring, record, size,
+                               wakes ? BPF_RB_FORCE_WAKEUP : BPF_RB_NO_WAKEUP);
+}
+
+PV_BPF_INLINE void report_if_descendant(const struct task_struct *leader)
+{
+    for (int i = 0; i < ANCESTOR_LIMIT; i++) {
+        const struct task_struct *parent = BPF_CORE_READ(leader, real_parent);
+        leader = BPF_CORE_READ(parent, group_leader);
+        __u32 pid = id_of(leader);
+        const struct pv_bpf_process *process = bpf_map_lookup_elem(&pv_processes, &pid);
+        /* Orphans become pitviper's own children. */
+        if (!process && pid != settings.own_pid)
+            continue;
+        struct pv_bpf_new_child record = {
+            .head = {PV_BPF_NEW_CHILD, 0, pid, process ? process->generation : 0},
+            .tid = id_of(parent),
+            .inner_tid = innermost_id(parent),
+        };
+        send_last(&record, sizeof(record), true);
+        return;
+    }
+}
+
+PV_BPF_INLINE bool is_same_process(struct pv_bpf_process *process, const struct task_struct *leader)
+{
+    __u64 start_time = BPF_CORE_READ(leader, start_time);
+    if (!process->start_time)
+        process->start_time = start_time;
+    return process->start_time == start_time;
+}
+
+PV_BPF_INLINE bool is_same_image(const struct pv_bpf_process *process)
+{
+    __u64 mark[2];
+    return pv_probe_read(mark, sizeof(mark), process->exec_mark_address) &&
+           mark[0] == process->exec_mark[0] && mark[1] == process->exec_mark[1];
+}
+
+/* If a thread has had the CPU ever since this timer last fired, then each period in between is a
+ * sample that the kernel throttled, or skipped as the timer was late. */
+PV_BPF_INLINE void count_skipped(struct cpu *cpu, const struct task_struct *task, __u64 period)
+{
+    struct firing *last = period == settings.periods[0] ? &cpu->firings[0] : &cpu->firings[1];
+    struct firing now = {cpu->sample.time, BPF_CORE_READ(task, nvcsw) + BPF_CORE_READ(task, nivcsw),
+                         cpu->sample.tid};
+    __u64 gap = now.time - last->time;
+    if (now.tid == last->tid && now.switches == last->switches && gap >= 2 * period)
+        __sync_fetch_and_add(&drops.throttled, gap / period - 1);
+    *last = now;
+}
+
+/* A thread's stack lies just below its descriptor, unless it is the process's first stack. */
+PV_BPF_INLINE __u64 stack_end(const struct pv_bpf_process *process, __u64 sp, __u64 pointer)
+{
+    __u64 end =
+        sp < pointer && pointer - sp < process->stack_start - sp ? pointer : process->stack_start;
+    return end - sp < STACK_SIZE_LIMIT ? end : 0;
+}
+
+PV_BPF_INLINE void describe_thread(struct cpu *cpu, const struct task_struct *task,
+                                   const struct pv_bpf_process *process)
+{
+    struct pv_bpf_sample *sample = &cpu->sample;
+    struct pv_probe_thread *thread = &cpu->thread;
+    sample->inner_tid = innermost_id(task);
+    bpf_get_current_comm(sample->name, sizeof(sample->name));
+    sample->has_registers = read_saved_registers(task, &cpu->saved);
+    number_registers(&cpu->saved, sample->registers);
+    thread->head = sample->head;
+    thread->pointer = thread_pointer(task);
+    thread->sp = sample->registers[PV_REGISTER_SP];
+    thread->stack_end = sample->has_registers ? stack_end(process, thread->sp, thread->pointer) : 0;
+    thread->tid = sample->tid;
+    thread->inner_tid = sample->inner_tid;
+    thread->is_first = sample->tid == sample->head.pid;
+    thread->wants_anchors = settings.native;
+}
+
+/* Each of these is false if the ring buffer is full. */
+PV_BPF_INLINE bool send_native_stack(struct cpu *cpu)
+{
+    int count = 0;
+    if (settings.native && cpu->sample.has_registers)
+        count = send_pages(&cpu->sample.head, cpu->thread.sp - RED_ZONE, cpu->thread.stack_end);
+    cpu->sample.page_count = count;
+    return count >= 0;
+}
+
+PV_BPF_INLINE bool send_kernel_stack(struct cpu *cpu, struct bpf_perf_event_data *event)
+{
+    struct pv_bpf_kernel_stack *stack = &cpu->kernel_stack;
+    cpu->sample.has_kernel_stack = settings.kernel && interrupted_kernel(event);
+    if (!cpu->sample.has_kernel_stack)
+        return true;
+    stack->head = cpu->sample.head;
+    stack->head.kind = PV_BPF_KERNEL_STACK;
+    __u64 size = bpf_get_stack(event, stack->addresses, sizeof(stack->addresses), 0);
+    PV_BPF_PIN(size);
+    if (size > sizeof(stack->addresses))
+        size = 0;
+    return pv_probe_send(stack, sizeof(stack->head) + size);
+}
+
+PV_BPF_INLINE bool send_sample(struct cpu *cpu, struct bpf_perf_event_data *event,
+                               const struct pv_bpf_process *process)
+{
+    struct pv_bpf_sample *sample = &cpu->sample;
+    enum pv_probe_result result = PV_PROBE_SENT;
+    sample->has_stack = process->has_plan;
+    if (sample->has_stack)
+        result = pv_cpython_probe(&process->plan, &cpu->thread);
+    if (result == PV_PROBE_RING_FULL || !send_native_stack(cpu) || !send_kernel_stack(cpu, event))
+        return false;
+    /* A native stack must be unwound while its libraries are still mapped. */
+    if (settings.native)
+        return send_last(sample, sizeof(*sample), true);
+    return send_last(sample, __builtin_offsetof(struct pv_bpf_sample, registers),
+                     result == PV_PROBE_SENT_URGENTLY);
+}
+
+PV_BPF_INLINE void sample_thread(struct cpu *cpu, struct bpf_perf_event_data *event,
+                                 const struct task_struct *task,
+                                 const struct pv_bpf_process *process)
+{
+    __u64 start = cpu->sample.time;
+    if (cpu->paid_until > start + BURST) {
+        __sync_fetch_and_add(&drops.throttled, 1);
+        return;
+    }
+    describe_thread(cpu, task, process);
+    if (!send_sample(cpu, event, process))
+        __sync_fetch_and_add(&drops.ring_full, 1);
+    __u64 cost = bpf_ktime_get_ns() - start;
+    cpu->paid_until = (cpu->paid_until > start ? cpu->paid_until : start) + cost * COST_FACTOR;
+}
+
+SEC("perf_event")
+int pitviper_sample(struct bpf_perf_event_data *event)
+{
+    const struct task_struct *task = (const void *)bpf_get_current_task();
+    const struct task_struct *leader = BPF_CORE_READ(task, group_leader);
+    __u32 pid = id_of(leader);
+    struct pv_bpf_process *process = bpf_map_lookup_elem(&pv_processes, &pid);
+    if (!process && pid && settings.subprocesses)
+        report_if_descendant(leader);
+    struct cpu *cpu = this_cpu();
+    if (!process || !cpu || !is_same_process(process, leader))
+        return 0;
+    bool is_wanted = process->has_plan || settings.native;
+    if (!BPF_CORE_READ(task, mm)) {
+        __sync_fetch_and_add(&drops.exiting, is_wanted);
+        return 0;
+    }
+    struct pv_probe_head *head = &cpu->sample.head;
+    *head =
+        (struct pv_probe_head){PV_BPF_SAMPLE, bpf_get_smp_processor_id(), pid, process->generation};
+    if (!is_same_image(process)) {
+        head->kind = PV_BPF_NEW_IMAGE;
+        send_last(head, sizeof(*head), true);
+    } else if (is_wanted) {
+        cpu->sample.time = bpf_ktime_get_ns();
+        cpu->sample.tid = task == leader ? pid : id_of(task);
+        count_skipped(cpu, task, event->sample_period);
+        sample_thread(cpu, event, task, process);
+    }
+    return 0;
+}

@@ -1,0 +1,72 @@
+/* Reads the kernel's record of a thread. Only the fields that are used are declared, and the
+ * loader finds them in the running kernel's BTF. */
+#pragma once
+
+#include "runtime/probe.bpf.h"
+
+#include <bpf/bpf_core_read.h>
+
+#define PV_BPF_RELOCATED __attribute__((preserve_access_index))
+
+struct ns_common {
+    unsigned inum;
+} PV_BPF_RELOCATED;
+
+struct pid_namespace {
+    struct ns_common ns;
+} PV_BPF_RELOCATED;
+
+struct upid {
+    int nr;
+    struct pid_namespace *ns;
+} PV_BPF_RELOCATED;
+
+struct pid {
+    unsigned level;
+    struct upid numbers[1];
+} PV_BPF_RELOCATED;
+
+struct thread_struct {
+    unsigned long fsbase;
+} PV_BPF_RELOCATED;
+
+struct task_struct {
+    void *stack;
+    struct mm_struct *mm;
+    struct task_struct *group_leader, *real_parent;
+    struct pid *thread_pid;
+    unsigned long nvcsw, nivcsw;
+    __u64 start_time;
+    struct thread_struct thread;
+} PV_BPF_RELOCATED;
+
+enum {
+    PID_NAMESPACE_DEPTH = 33 /* the kernel's limit */
+};
+
+PV_BPF_INLINE const struct upid *id_at_level(const struct pid *pid, __u64 level)
+{
+    return (const void *)pid + bpf_core_field_offset(pid->numbers) +
+           level * bpf_core_type_size(struct upid);
+}
+
+/* The id of a task in the PID namespace with this inode, or 0 if it is not seen from there. */
+PV_BPF_FUNCTION id_in_namespace(__u64 task_address, __u32 inode)
+{
+    const struct task_struct *task = (const void *)task_address;
+    const struct pid *pid = BPF_CORE_READ(task, thread_pid);
+    unsigned innermost = BPF_CORE_READ(pid, level);
+    for (unsigned level = 0; level < PID_NAMESPACE_DEPTH && level <= innermost; level++) {
+        const struct upid *id = id_at_level(pid, level);
+        if (BPF_CORE_READ(id, ns, ns.inum) == inode)
+            return BPF_CORE_READ(id, nr);
+    }
+    return 0;
+}
+
+PV_BPF_INLINE __u32 innermost_id(const struct task_struct *task)
+{
+    const struct pid *pid = BPF_CORE_READ(task, thread_pid);
+    const struct upid *id = id_at_level(pid, BPF_CORE_READ(pid, level));
+    return BPF_CORE_READ(id, nr);
+}

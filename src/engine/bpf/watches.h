@@ -1,0 +1,35 @@
+/* Keeps the BPF program's table of processes in step with the subjects. */
+#pragma once
+
+#include "engine/bpf/program.h"
+#include "engine/subject.h"
+
+struct pv_watch {
+    struct pv_subject *subject;
+    struct pv_bpf_process told; /* to the program */
+    unsigned image;
+    bool has_lost_runtime;                     /* by the probe's word */
+    uint64_t drain;                            /* in which its libraries were last checked */
+    PV_ARRAY(struct pv_bpf_new_child) parents; /* of children that have yet to be found */
+    size_t pruned_count; /* of its threads, when ended ones were last dropped */
+};
+
+/* Only `program` need be set. */
+struct pv_watches {
+    struct pv_bpf_program *program;
+    struct pv_map by_pid;
+    uint32_t generation;
+    bool has_overflowed;
+};
+
+/* The subject's watch, which is made on first use. */
+struct pv_watch *pv_watches_get(struct pv_watches *watches, struct pv_subject *subject);
+
+/* The watch that a record is for. NULL if its process, image or runtime has gone since. */
+struct pv_watch *pv_watches_find(const struct pv_watches *watches,
+                                 const struct pv_probe_head *head);
+
+/* Tells the program what has changed. Frees the watch of a subject that has ended. */
+void pv_watches_renew(struct pv_watches *watches, struct pv_watch *watch);
+
+void pv_watches_release(struct pv_watches *watches);

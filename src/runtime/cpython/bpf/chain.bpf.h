@@ -1,0 +1,166 @@
+/* Follows the frames of a thread state, by the rules of chain.c, into a record for user space. */
+#pragma once
+
+#include "runtime/cpython/bpf/code.bpf.h"
+
+enum {
+    /* Together they allow a shim for every frame. */
+    FRAMES_A_BATCH = 32,
+    FRAME_BATCHES = 2 * PV_PROBE_DEPTH_LIMIT / FRAMES_A_BATCH + 1,
+    CODE_UNIT = 2,
+};
+
+struct stack_record {
+    struct pv_probe_head head;
+    struct pv_probe_stack stack;
+};
+
+PV_BPF_PER_CPU(this_stack, struct stack_record)
+
+/* The frame's byte offset in its bytecode. Ends the walk if it points elsewhere. */
+PV_BPF_INLINE bool find_position(struct walk *walk, __s64 *position)
+{
+    const struct pv_layout *layout = &walk->plan.layout;
+    const struct pv_python_frame *frame = &walk->frame;
+    *position = (__s64)frame->instruction;
+    if (!layout->code.bytecode)
+        return true;
+    __u64 bytecode = frame->code + layout->code.bytecode;
+    if (frame->copy_index) {
+        __u64 copies = PV_FIELD(__u64, walk->code, layout->code.copies);
+        if (!read_word(walk, copies + (frame->copy_index + 1UL) * sizeof(__u64), &bytecode))
+            return false;
+    }
+    *position -= (__s64)bytecode;
+    __s64 size = (__s64)PV_FIELD(__s32, walk->code, layout->object.size) * CODE_UNIT;
+    if (*position >= -CODE_UNIT && *position < size)
+        return true;
+    end_walk(walk, PV_PROBE_BROKEN);
+    return false;
+}
+
+/* Each call of the eval loop has one _PyCFrame, so they are used up by the entry frames. */
+PV_BPF_INLINE __u64 take_cframe(struct walk *walk)
+{
+    __u64 cframe = walk->chain.cframe;
+    if (!cframe || !walk->frame.is_entry || !walk->thread.wants_anchors)
+        return 0;
+    pv_probe_read(&walk->chain.cframe, sizeof(__u64), cframe + walk->plan.layout.cframe.previous);
+    return cframe;
+}
+
+PV_BPF_FUNCTION add_frame(void)
+{
+    struct walk *walk = this_walk();
+    struct stack_record *record = this_stack();
+    if (!walk || !record)
+        return DONE;
+    const struct pv_layout *layout = &walk->plan.layout;
+    const struct pv_python_frame *frame = &walk->frame;
+    if (frame->code != walk->code_address) {
+        if (!PV_PROBE_READ_INTO(walk->code, layout->code.size, frame->code))
+            return end_at_fault(walk, frame->code);
+        walk->code_address = frame->code;
+        walk->code_key = 0;
+    }
+    __s64 position;
+    if (!frame->code)
+        return end_walk(walk, PV_PROBE_BROKEN);
+    if (!find_position(walk, &position))
+        return DONE;
+    __u64 anchor = take_cframe(walk);
+    __s64 first_traceable = PV_FIELD(__s32, walk->code, layout->code.first_traceable);
+    if (frame->home == PV_HOME_CHUNK && position < first_traceable * CODE_UNIT)
+        return GO_ON;
+    if (!walk->code_key)
+        identify_code();
+    __u64 count = record->stack.count;
+    PV_BPF_PIN(count);
+    if (count >= PV_PROBE_DEPTH_LIMIT)
+        return end_walk(walk, PV_PROBE_TRUNCATED);
+    record->stack.frames[count] =
+        (struct pv_probe_frame){walk->code_key, anchor, (__s32)position, frame->is_entry};
+    record->stack.count = count + 1;
+    return GO_ON;
+}
+
+PV_BPF_INLINE int add_shim(const struct walk *walk)
+{
+    struct stack_record *record = this_stack();
+    if (!record)
+        return DONE;
+    __u64 last = record->stack.count - 1UL;
+    PV_BPF_PIN(last);
+    /* A second shim in a row is of a call that has no finished frame yet. */
+    if (last < PV_PROBE_DEPTH_LIMIT && !record->stack.frames[last].native_anchor) {
+        record->stack.frames[last].is_entry = true;
+        record->stack.frames[last].native_anchor = walk->frame.address;
+    }
+    return GO_ON;
+}
+
+/* As in cycle.h. */
+PV_BPF_INLINE bool closes_cycle(struct walk *walk, __u64 address)
+{
+    if (address == walk->landmark)
+        return true;
+    walk->steps++;
+    if ((walk->steps & (walk->steps - 1)) == 0)
+        walk->landmark = address;
+    return false;
+}
+
+/* Whether the frame is what an earlier call left in a _PyCFrame that is not yet filled in. Only
+ * the first frame in the data stack can show it. */
+PV_BPF_INLINE bool is_popped(struct walk *walk)
+{
+    if (!walk->plan.layout.cframe.holds_frame || walk->frame.home != PV_HOME_CHUNK)
+        return false;
+    __u64 top = walk->chain.top;
+    walk->chain.top = 0;
+    return top && walk->frame.address - top < PV_BPF_PAGE_SIZE;
+}
+
+PV_BPF_FUNCTION follow_frame(void)
+{
+    struct walk *walk = this_walk();
+    if (!walk || !walk->chain.frame)
+        return DONE;
+    const struct pv_layout *layout = &walk->plan.layout;
+    struct pv_python_frame *frame = &walk->frame;
+    __u64 address = walk->chain.frame;
+    if (address % sizeof(__u64) || closes_cycle(walk, address))
+        return end_walk(walk, PV_PROBE_BROKEN);
+    if (!PV_PROBE_READ_INTO(walk->frame_bytes.bytes, layout->frame.size, address))
+        return end_at_fault(walk, address);
+    pv_decode_frame(layout, &walk->frame_bytes, address, frame);
+    walk->chain.frame = frame->previous;
+    if (frame->home == PV_HOME_SHIM)
+        return add_shim(walk);
+    if ((!frame->previous && !frame->is_entry) || is_popped(walk))
+        return end_walk(walk, PV_PROBE_BROKEN);
+    return add_frame();
+}
+
+PV_BPF_FUNCTION follow_batch(void)
+{
+    for (int i = 0; i < FRAMES_A_BATCH; i++)
+        if (follow_frame() == DONE)
+            return DONE;
+    return GO_ON;
+}
+
+/* Appends the frames of one of `walk->bound`, if there is such a one and all is well so far. */
+PV_BPF_FUNCTION follow_chain(__u64 index)
+{
+    struct walk *walk = this_walk();
+    if (!walk || index >= walk->bound_count || walk->outcome != PV_PROBE_WHOLE)
+        return DONE;
+    PV_BPF_PIN(index);
+    walk->chain = walk->bound[index % BOUND_LIMIT];
+    walk->landmark = walk->steps = 0;
+    for (int i = 0; i < FRAME_BATCHES; i++)
+        if (follow_batch() == DONE)
+            return DONE;
+    return end_walk(walk, PV_PROBE_TRUNCATED);
+}

@@ -1,0 +1,76 @@
+/* CPython's probe: reads the interrupted thread's Python stack, and sends it to user space. */
+#pragma once
+
+#include "runtime/cpython/bpf/binding.bpf.h"
+#include "runtime/cpython/bpf/chain.bpf.h"
+
+enum {
+    SPARE_CFRAME_LIMIT = 3
+};
+
+PV_BPF_FUNCTION walk_thread(void)
+{
+    struct walk *walk = this_walk();
+    if (!walk)
+        return DONE;
+    bind_thread();
+    /* Other threads change the lists of states meanwhile. */
+    if (walk->outcome == PV_PROBE_BROKEN || walk->outcome == PV_PROBE_FAULT)
+        bind_thread();
+    follow_chain(walk->attached_index);
+    for (__u64 i = 0; i < BOUND_LIMIT && i < walk->bound_count; i++)
+        if (i != walk->attached_index)
+            follow_chain(i);
+    return DONE;
+}
+
+/* As pv_chain_add_cframes() counts them, where frames and their _PyCFrame are linked apart. */
+PV_BPF_INLINE int count_spare_cframes(struct walk *walk)
+{
+    const struct pv_layout *layout = &walk->plan.layout;
+    if (!walk->thread.wants_anchors || !layout->thread.cframe || layout->cframe.holds_frame ||
+        walk->bound_count != 1 || walk->outcome != PV_PROBE_WHOLE)
+        return 0;
+    int spare = -1;
+    for (__u64 cframe = walk->chain.cframe; cframe && spare < SPARE_CFRAME_LIMIT; spare++)
+        pv_probe_read(&cframe, sizeof(cframe), cframe + layout->cframe.previous);
+    return spare;
+}
+
+PV_BPF_INLINE enum pv_probe_result send_stack(struct walk *walk, struct stack_record *record)
+{
+    struct pv_probe_stack *stack = &record->stack;
+    record->head = walk->thread.head;
+    record->head.kind = PV_PROBE_STACK;
+    stack->thread_id = walk->home ? walk->thread.pointer : 0;
+    stack->home = walk->home;
+    stack->fault = walk->fault;
+    stack->outcome = walk->outcome;
+    stack->is_attached = walk->is_attached;
+    stack->spare_anchors = count_spare_cframes(walk);
+    if (walk->outcome > PV_PROBE_TRUNCATED)
+        stack->count = 0;
+    __u64 size = __builtin_offsetof(struct stack_record, stack.frames) +
+                 stack->count * sizeof(struct pv_probe_frame);
+    PV_BPF_PIN(size);
+    if (size > sizeof(*record) || !pv_probe_send(record, size))
+        return PV_PROBE_RING_FULL;
+    return walk->is_urgent || walk->outcome >= PV_PROBE_FAULT ? PV_PROBE_SENT_URGENTLY
+                                                              : PV_PROBE_SENT;
+}
+
+PV_BPF_INLINE enum pv_probe_result pv_cpython_probe(const struct pv_probe_plan *plan,
+                                                    const struct pv_probe_thread *thread)
+{
+    struct walk *walk = this_walk();
+    struct stack_record *record = this_stack();
+    if (!walk || !record)
+        return PV_PROBE_RING_FULL;
+    bpf_probe_read_kernel(&walk->plan, sizeof(walk->plan), plan);
+    walk->thread = *thread;
+    walk->salt = (__u64)thread->head.generation << 32 | walk->plan.epoch;
+    walk->code_address = walk->file_object = record->stack.count = 0;
+    walk->is_urgent = false;
+    walk_thread();
+    return send_stack(walk, record);
+}

@@ -1,0 +1,84 @@
+/* The state of one walk in the kernel, which all parts of CPython's probe share. */
+#pragma once
+
+#include "runtime/cpython/bpf/plan.h"
+#include "runtime/cpython/decode.h"
+#include "runtime/probe.bpf.h"
+
+enum {
+    BOUND_LIMIT = 8, /* interpreters that one thread is in at once */
+    OBJECT_START_WORDS = 16,
+};
+
+/* Where a thread state's frames start. */
+struct bound_state {
+    __u64 frame, cframe, top;
+};
+
+/* What a function in a loop returns. */
+enum {
+    GO_ON,
+    DONE,
+};
+
+struct walk {
+    struct pv_python_plan plan;
+    struct pv_probe_thread thread;
+    __u64 fault;
+    __u32 outcome;
+    bool is_urgent, is_attached;
+
+    /* The search for the thread's states. */
+    __u64 interpreter, next_state;
+    __u64 home; /* the oldest interpreter in which it has one */
+    bool may_be_lent;
+    struct pv_python_state state, found;
+    struct bound_state bound[BOUND_LIMIT];
+    __u64 bound_count, attached_index;
+
+    /* The chain of frames. */
+    struct bound_state chain;
+    __u64 landmark, steps;
+    struct pv_python_frame frame;
+    __u64 code_address, code_key; /* of the code in `code` */
+    __u64 file_object, file_hash;
+    __u64 salt;
+
+    /* Copies of the target's memory. */
+    struct pv_state_bytes state_bytes;
+    struct pv_frame_bytes frame_bytes;
+    __u8 code[PV_LAYOUT_CODE_LIMIT];
+    union {
+        __u8 bytes[OBJECT_START_WORDS * sizeof(__u64)];
+        __u64 words[OBJECT_START_WORDS];
+    } object;
+};
+
+PV_BPF_PER_CPU(this_walk, struct walk)
+
+PV_BPF_INLINE int end_walk(struct walk *walk, enum pv_probe_outcome outcome)
+{
+    walk->outcome = outcome;
+    return DONE;
+}
+
+PV_BPF_INLINE int end_at_fault(struct walk *walk, __u64 address)
+{
+    walk->fault = address;
+    return end_walk(walk, PV_PROBE_FAULT);
+}
+
+/* Ends the walk if it fails. */
+PV_BPF_INLINE bool read_word(struct walk *walk, __u64 address, __u64 *word)
+{
+    if (pv_probe_read(word, sizeof(*word), address))
+        return true;
+    end_at_fault(walk, address);
+    return false;
+}
+
+PV_BPF_INLINE __u64 mix(__u64 hash, __u64 word)
+{
+    hash = (hash ^ word) * 0x9e3779b97f4a7c15;
+    return hash ^ hash >> 32;
+}
