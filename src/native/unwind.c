@@ -125,6 +125,7 @@ static struct pv_native_frame describe(const struct position *frame)
     return (struct pv_native_frame){
         .module = module,
         .address = module ? address - frame->region->bias : address,
+        .pc = address,
         .function = frame->site.function,
         .sp = sp_of(frame),
         .is_signal_return = is_signal_return,

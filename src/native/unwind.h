@@ -32,6 +32,7 @@ struct pv_native_frame {
     /* As the module's symbols count it, or as the process does if there is no module. For a
      * caller it is the return address less one, which lies within the call. */
     uint64_t address;
+    pv_address pc;     /* the same place, always as the process counts it */
     uint64_t function; /* where the FDE that covers `address` starts, or 0 */
 
     /* The frame's data lies in [sp, cfa). The last frame's `cfa` is 0, as it is not known. */

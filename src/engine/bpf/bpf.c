@@ -52,7 +52,8 @@ static struct pv_error *load(struct bpf *self)
     PV_TRY(pv_bpf_program_load(settings, pv_intake_receive, &self->intake, &self->program));
     self->intake.watches.program = self->program;
     self->engine.wake_fd = pv_bpf_program_ring_fd(self->program);
-    return pv_bpf_timers_open(&self->timers, settings.periods, pv_bpf_program_fd(self->program));
+    PV_TRY(pv_bpf_timers_open(&self->timers, settings.periods, pv_bpf_program_fd(self->program)));
+    return options->native ? pv_loads_open(&self->intake.loads) : NULL;
 }
 
 static struct pv_error *start(const struct pv_engine_options *options, struct pv_engine **engine)

@@ -54,10 +54,14 @@ static void add_native_frames(struct pv_intake *intake, struct pv_watch *watch,
                               const struct pv_bpf_sample *sample, struct pv_capture *capture)
 {
     struct pv_space *space = watch->subject->space;
-    if (watch->drain != intake->drain)
+    if (watch->expired_at < (int64_t)sample->time) {
+        watch->expired_at = pv_clock_now();
         pv_space_expire(space);
-    watch->drain = intake->drain;
+    }
     pv_pieces_unwind(pieces_of(intake, sample->head.cpu), sample, space, &intake->unwound);
+    pv_loads_listen(&intake->loads, &intake->watches);
+    pv_loads_check(&intake->loads, (pid_t)sample->head.pid, (int64_t)sample->time,
+                   &intake->unwound);
     capture->native = &intake->unwound;
 }
 
@@ -159,7 +163,7 @@ void pv_intake_receive(void *context, struct pv_cursor record)
 
 void pv_intake_drain(struct pv_intake *intake)
 {
-    intake->drain++;
+    pv_loads_listen(&intake->loads, &intake->watches);
     pv_bpf_program_drain(intake->watches.program);
 }
 
@@ -172,5 +176,6 @@ void pv_intake_release(struct pv_intake *intake)
     PV_ARRAY_RELEASE(&intake->kernel_names);
     pv_unwound_release(&intake->unwound);
     pv_kernel_symbols_release(&intake->kernel_symbols);
+    pv_loads_release(&intake->loads);
     pv_watches_release(&intake->watches);
 }

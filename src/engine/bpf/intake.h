@@ -1,6 +1,7 @@
 /* Turns the BPF program's records into captures. */
 #pragma once
 
+#include "engine/bpf/loads.h"
 #include "engine/bpf/pieces.h"
 #include "engine/bpf/slots.h"
 #include "engine/bpf/watches.h"
@@ -14,9 +15,9 @@ struct pv_intake {
     /* Samples are ignored from `gap_start` until `gap_end`. */
     int64_t gap_start, gap_end;
     struct pv_kernel_symbols kernel_symbols;
+    struct pv_loads loads;
     struct pv_watches watches;
 
-    uint64_t drain;
     bool has_new_child;
     PV_ARRAY(struct pv_pieces) pieces; /* by CPU */
     struct pv_runtime_stack stack;

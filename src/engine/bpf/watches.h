@@ -9,7 +9,7 @@ struct pv_watch {
     struct pv_bpf_process told; /* to the program */
     unsigned image;
     bool has_lost_runtime;                     /* by the probe's word */
-    uint64_t drain;                            /* in which its libraries were last checked */
+    int64_t expired_at;                        /* its libraries have been checked since */
     PV_ARRAY(struct pv_bpf_new_child) parents; /* of children that have yet to be found */
     size_t pruned_count; /* of its threads, when ended ones were last dropped */
 };

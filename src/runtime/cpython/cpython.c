@@ -225,6 +225,7 @@ static void make_plan(struct pv_runtime *runtime, struct pv_probe_plan *plan)
         .layout = self->python.layout,
         .interpreters = self->python.interpreters,
         .gil_holder = self->python.gil_holder,
+        .code_type = self->codes.code_type,
         .forked_without_exec = self->python.process->forked_without_exec,
         .epoch = self->codes.epoch,
     };

@@ -64,7 +64,8 @@ PV_BPF_FUNCTION add_frame(void)
         walk->code_key = 0;
     }
     __s64 position;
-    if (!frame->code)
+    __u64 type = PV_FIELD(__u64, walk->code, layout->object.type);
+    if (!frame->code || (walk->plan.code_type && type != walk->plan.code_type))
         return end_walk(walk, PV_PROBE_BROKEN);
     if (!find_position(walk, &position))
         return DONE;

@@ -7,6 +7,7 @@
 struct pv_python_plan {
     struct pv_layout layout;
     __u64 interpreters, gil_holder; /* as in struct pv_python */
+    __u64 code_type;                /* 0 until user space has seen a code object */
     __u32 forked_without_exec;
     __u32 epoch; /* changes when the notes so far have been forgotten */
 };

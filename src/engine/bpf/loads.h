@@ -1,0 +1,39 @@
+/* Hears from the kernel when code is mapped.
+ *
+ * A stack is unwound a moment after it was copied, by the libraries that are mapped then. If one
+ * took another's place in between, the frames would get its names. */
+#pragma once
+
+#include "engine/bpf/watches.h"
+#include "native/unwind.h"
+
+#define PV_RECENT_LOADS 256
+
+struct pv_load {
+    pid_t pid;
+    int64_t time;
+    pv_address start, end;
+    uint64_t name; /* a hash of the file's base name */
+};
+
+/* All zeros is closed. */
+struct pv_loads {
+    PV_ARRAY(struct perf_event_mmap_page *) buffers; /* one for each CPU */
+    struct pv_load recent[PV_RECENT_LOADS];          /* of watched processes, in a circle */
+    size_t count;
+    int64_t newest;     /* the time of any of those */
+    int64_t deaf_until; /* loads before this may have been missed */
+};
+
+/* Fails as pv_bpf_explain() says. */
+PV_MUST_CHECK struct pv_error *pv_loads_open(struct pv_loads *loads);
+
+/* Takes what the kernel has to say. Only so much of that can wait. */
+void pv_loads_listen(struct pv_loads *loads, const struct pv_watches *watches);
+
+/* Ends a stack that was copied at `time` before its first frame whose library is in doubt. Must
+ * come after the unwinding, and after listening. */
+void pv_loads_check(const struct pv_loads *loads, pid_t pid, int64_t time,
+                    struct pv_unwound *unwound);
+
+void pv_loads_release(struct pv_loads *loads);
