@@ -1,3 +1,4 @@
+import functools
 import os
 import shutil
 import signal
@@ -7,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from driving import compile_c
+from driving import compile_c, engine_flags, run
 from harness import interpreters
 from harness.process import PATIENCE, PITVIPER, TARGETS
 
@@ -30,6 +31,24 @@ def time_limit():
     signal.setitimer(signal.ITIMER_REAL, 2 * PATIENCE, 5)
     yield
     signal.setitimer(signal.ITIMER_REAL, 0)
+
+
+@functools.cache
+def refusal_of_bpf():
+    result = run("record", "--engine", "bpf", "-o", os.devnull, "--", "true")
+    return result.stderr if "eBPF cannot be used" in result.stderr else None
+
+
+@pytest.fixture(autouse=True)
+def engine(request):
+    name = getattr(request, "param", None)
+    if name == "bpf" and refusal_of_bpf():
+        # A program that the kernel finds fault with is ours to mend.
+        assert "verifier" not in refusal_of_bpf()
+        pytest.skip(refusal_of_bpf())
+    engine_flags[:] = ["--engine", name] if name else []
+    yield name
+    engine_flags.clear()
 
 
 @pytest.fixture(scope="session")

@@ -19,6 +19,12 @@ NOBODY = 65534
 every_build = pytest.mark.parametrize("python", interpreters.installed(), ids=str)
 needs_root = pytest.mark.skipif(os.geteuid() != 0, reason="needs root")
 
+# The `engine` fixture then has `record` use that engine. Other tests leave it to choose.
+each_engine = pytest.mark.parametrize("engine", ["bpf", "remote"], indirect=True)
+bpf_only = pytest.mark.parametrize("engine", ["bpf"], indirect=True)
+remote_only = pytest.mark.parametrize("engine", ["remote"], indirect=True)
+engine_flags: list[str] = []
+
 
 def every_series(since=(2, 7), free_threaded=True):
     chosen = [
@@ -54,6 +60,8 @@ def c_scene(python, name, *arguments, prefix=(), **options):
 
 def run(*arguments, prefix=(), program=PITVIPER, **options):
     """Output is decoded as strict UTF-8."""
+    if arguments[:1] == ("record",):
+        arguments = ("record", *engine_flags, *arguments[1:])
     command = [str(word) for word in [*prefix, program, *arguments]]
     return subprocess.run(
         command, capture_output=True, encoding="utf-8", timeout=PATIENCE, check=False, **options
@@ -99,9 +107,25 @@ class Recording:
         return self.stats["ticks"]
 
     @property
+    def busy_ticks(self):
+        """The samples that are due to the target's only busy thread.
+
+        In cpu mode eBPF counts time on a CPU, of which a loaded machine gives less.
+        """
+        return self.stats["samples"] if self.stats["engine"] == "bpf" else self.ticks
+
+    @property
+    def slack(self):
+        """How far a thread's samples may be from the ticks in wall mode.
+
+        With eBPF, its time on a CPU and its time asleep are sampled apart.
+        """
+        return 3 + 5 * math.sqrt(self.ticks) if self.stats["engine"] == "bpf" else 0
+
+    @property
     def bad_stacks(self):
-        losses = self.stats["losses"]
-        return sum(losses.values()) - losses["missed_ticks"] - losses["thread_exited"]
+        without_a_sample = ("missed_ticks", "thread_exited", "throttled")
+        return sum(n for cause, n in self.stats["losses"].items() if cause not in without_a_sample)
 
 
 def record(*arguments, status=0, **options):
@@ -119,14 +143,15 @@ def record(*arguments, status=0, **options):
 
 def start_recording(pid, output, *flags, **options):
     """Returns once it has found the interpreter."""
-    command = [str(word) for word in [PITVIPER, "record", "-v", "-p", pid, "-o", output, *flags]]
+    arguments = ["record", *engine_flags, "-v", "-p", pid, "-o", output, *flags]
+    command = [str(word) for word in [PITVIPER, *arguments]]
     profiler = subprocess.Popen(command, stderr=subprocess.PIPE, text=True, **options)
     assert "layout from" in profiler.stderr.readline()
     return profiler
 
 
 def await_ticks(profiler, count):
-    """It sleeps once between two ticks."""
+    """It sleeps once between two ticks, or with eBPF between two batches of them."""
 
     def sleeps():
         status = Path(f"/proc/{profiler.pid}/status").read_text()

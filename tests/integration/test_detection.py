@@ -16,6 +16,7 @@ from driving import (
     c_scene,
     compile_c,
     dump,
+    each_engine,
     functions,
     needs_root,
     record,
@@ -121,6 +122,7 @@ def test_live_one_of_two_libraries_is_used(host_program, order):
         assert_embedded_is_found(target)
 
 
+@each_engine
 def test_interpreter_is_sampled_whenever_it_exists(python, host_program):
     steps = ["run", SPIN.format("first"), "stop", "start", "run", SPIN.format("second"), "stop"]
     late = ["sh", "-c", 'sleep 0.3; exec "$@"', "sh", host_program, "load", python.library, "start"]
@@ -142,6 +144,7 @@ def test_attached_recording_waits_for_dlopen(python, host_program, tmp_path):
 
 
 @some_series("2.7", "3.15")
+@each_engine
 def test_exec_into_another_python_is_followed(python):
     system = interpreters.system()
     for first, second in [(system, python), (python, system), (system, system)]:
@@ -215,11 +218,12 @@ def test_each_lack_of_permission_has_its_cause(python, public):
         assert_refused(run("dump", "-p", target.pid, program=program, **AS_NOBODY), "not dumpable")
 
 
-def test_recording_ends_with_its_target(python, tmp_path):
+@each_engine
+def test_recording_ends_with_its_target(python, tmp_path, engine):
     with scene(python, "busy") as target:
         target.report()
         profiler = start_recording(target.pid, tmp_path / "out.txt", "-r", 5000)
-        await_ticks(profiler, 20)
+        await_ticks(profiler, 20 if engine == "remote" else 3)
         os.kill(target.pid, signal.SIGKILL)
         profiler.communicate(timeout=PATIENCE)
         assert target.process.wait(PATIENCE) == -signal.SIGKILL

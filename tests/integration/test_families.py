@@ -11,6 +11,7 @@ import pytest
 from driving import (
     await_sleep,
     dump,
+    each_engine,
     functions,
     needs_root,
     record,
@@ -41,6 +42,7 @@ def assert_each_reporter_is_sampled(recording, count):
     assert sampled == pids
 
 
+@each_engine
 def test_brief_children_below_a_shell_are_covered(python):
     script = shell_words(scene_command(python, "short_children", 4)) + "; true"
     recording = record("-s", "--", "sh", "-c", script)
@@ -52,10 +54,12 @@ def test_brief_children_below_a_shell_are_covered(python):
 
 @some_series("3.6", "3.14")
 @pytest.mark.parametrize("method", ["fork", "spawn", "forkserver"])
+@each_engine
 def test_multiprocessing_workers_are_covered(python, method):
     assert_each_reporter_is_sampled(record("-s", "--", *scene_command(python, "pool", method)), 2)
 
 
+@each_engine
 def test_orphan_of_a_launched_program_is_covered(python):
     script = f"({shell_words(scene_command(python, 'busy', 0.3))} &) | cat"
     assert_each_reporter_is_sampled(record("-s", "--", "sh", "-c", script), 1)
@@ -101,6 +105,7 @@ def test_container_has_the_same_stacks_from_outside_and_inside(python, container
 
 @needs_root
 @some_series("3.6")
+@each_engine
 def test_container_of_a_real_runtime_is_read_from_the_host(python, tmp_path):
     """The interpreter and the script are at paths that exist only inside."""
     if not shutil.which("crun"):
@@ -143,6 +148,6 @@ def test_container_of_a_real_runtime_is_read_from_the_host(python, tmp_path):
             recording = record("-p", pid, "-d", 0.2, "-t", "--full-filenames")
         finally:
             subprocess.run([*hide, *crun, "delete", "--force", name], check=False)
-    assert recording.count("busy") == recording.ticks
+    assert recording.count("busy") == recording.busy_ticks > 0
     stack = next(iter(recording.stacks))
     assert (stack[0].name, stack[1].file) == (f"thread ({pid}): MainThread", "/app/scenes.py")

@@ -15,9 +15,11 @@ from driving import (
     c_scene,
     compile_c,
     dump,
+    each_engine,
     functions,
     needs_root,
     record,
+    remote_only,
     scene,
     start_recording,
 )
@@ -31,6 +33,7 @@ def status_field(pid, name):
 
 
 @pytest.mark.parametrize("milliseconds", [1, 300])
+@each_engine
 def test_epoll_wait_is_never_interrupted(python, milliseconds, two_cpus):
     with c_scene(python, "event_loop", milliseconds, **two_cpus[0]) as target:
         target.report()
@@ -38,7 +41,7 @@ def test_epoll_wait_is_never_interrupted(python, milliseconds, two_cpus):
         target.nudge()
         counts = target.report()
     assert counts["waits"] > 0 and counts["interrupted"] == 0
-    assert recording.count("event_loop") >= recording.ticks * 0.999
+    assert recording.count("event_loop") >= recording.ticks * 0.999 - recording.slack
 
 
 def test_thread_in_uninterruptible_sleep_is_shown(python):
@@ -63,6 +66,7 @@ def own_cgroup():
 
 
 @needs_root
+@each_engine
 def test_frozen_process_is_shown_and_stays_frozen(python):
     with own_cgroup() as group, scene(python, "busy") as target:
         target.report()
@@ -83,6 +87,7 @@ def test_stopped_process_is_read_and_stays_stopped(python):
         assert thread_state(target.pid) == "T"
 
 
+@remote_only
 def test_stop_and_continue_work_during_a_recording(python, tmp_path, two_cpus):
     with scene(python, "busy", **two_cpus[0]) as target:
         target.report()
@@ -96,15 +101,17 @@ def test_stop_and_continue_work_during_a_recording(python, tmp_path, two_cpus):
         profiler.communicate()
 
 
+@each_engine
 def test_process_under_a_debugger_is_read_and_left_to_it(python, two_cpus):
     with scene(python, "busy", **two_cpus[0]) as target:
         target.report()
         assert ctypes.CDLL(None).ptrace(PTRACE_SEIZE, target.pid, None, None) == 0
         recording = record("-p", target.pid, "-d", 0.2, **two_cpus[1])
         assert status_field(target.pid, "TracerPid") == os.getpid()
-    assert recording.count("busy") == recording.ticks > 0
+    assert recording.count("busy") == recording.busy_ticks > 0
 
 
+@remote_only
 def test_nonblocking_never_stops_the_target(python, two_cpus):
     with scene(python, "busy", **two_cpus[0]) as target:
         target.report()
@@ -115,6 +122,7 @@ def test_nonblocking_never_stops_the_target(python, two_cpus):
     assert sleeps[0] == sleeps[1] < sleeps[2]
 
 
+@remote_only
 def test_target_runs_on_whenever_pitviper_is_killed_or_suspended(python, tmp_path, two_cpus):
     chance = random.Random(1)
     with scene(python, "busy", **two_cpus[0]) as target:
@@ -136,6 +144,7 @@ def test_target_runs_on_whenever_pitviper_is_killed_or_suspended(python, tmp_pat
         assert status_field(target.pid, "TracerPid") == 0
 
 
+@remote_only
 def test_each_signal_is_delivered_once(python, tmp_path, two_cpus):
     with c_scene(python, "signal_counter", **two_cpus[0]) as target:
         number = target.report()

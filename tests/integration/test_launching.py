@@ -9,11 +9,12 @@ from pathlib import Path
 
 import pytest
 
-from driving import NOBODY, assert_refused, needs_root, record, run, scene_command
+from driving import NOBODY, assert_refused, each_engine, needs_root, record, run, scene_command
 from harness.process import PATIENCE, PITVIPER, Target
 
 
 @pytest.mark.parametrize(("exit_with", "status"), [(0, 0), (7, 7), (-signal.SIGTERM, 143)])
+@each_engine
 def test_input_output_and_status_pass_through(python, exit_with, status):
     command = scene_command(python, "chatter", exit_with)
     recording = record("--", *command, input="hello\n", status=status)
@@ -58,6 +59,7 @@ def test_terminal_shows_progress_and_control_c_writes_the_profile(python, tmp_pa
 
 
 @pytest.mark.parametrize("shell_prelude", ["", "trap '' TERM;"], ids=["obeys", "ignores SIGTERM"])
+@each_engine
 def test_program_is_ended_when_the_duration_runs_out(python, shell_prelude):
     wrapper = ["sh", "-c", shell_prelude + 'exec "$@"', "sh"]
     recording = record("-d", "1.0", "--", *wrapper, *scene_command(python, "busy"))
@@ -72,6 +74,7 @@ def test_captured_output_is_shown_only_on_failure(python):
     assert "out:" not in quiet.stderr and "out:" in failed.stderr
 
 
+@each_engine
 def test_program_inherits_nothing_of_pitvipers(python):
     code = """if True:
         import os, resource, time
@@ -83,6 +86,7 @@ def test_program_inherits_nothing_of_pitvipers(python):
     assert record("--", python.path, "-c", code).result.stdout == direct != ""
 
 
+@each_engine
 def test_program_that_cannot_start_or_is_not_python_is_reported(tmp_path):
     assert_refused(run("record", "--", "/no/such/python", cwd=tmp_path), "cannot start")
     result = run("record", "--", "sh", "-c", "sleep 0.3; exit 5", cwd=tmp_path)
@@ -91,6 +95,7 @@ def test_program_that_cannot_start_or_is_not_python_is_reported(tmp_path):
 
 
 @needs_root
+@each_engine
 def test_under_sudo_the_invoking_user_runs_the_program_and_owns_the_output(
     python, public, tmp_path
 ):

@@ -12,10 +12,12 @@ from driving import (
     await_sleep,
     compile_c,
     dump,
+    each_engine,
     every_build,
     every_series,
     functions,
     record,
+    remote_only,
     run,
     scene,
     some_series,
@@ -34,7 +36,8 @@ def assert_every_sample_is_in_order(recording):
     seen = set()
     for stack in recording.stacks:
         found = layers_in(names(stack))
-        assert found == LAYERS[: len(found)] or "[unwind failed]" in names(stack)
+        is_marked = {"[unwind failed]", "[unreadable]"} & {*names(stack)}
+        assert found == LAYERS[: len(found)] or is_marked
         seen.add(len(found))
     assert len(LAYERS) in seen
     assert recording.bad_stacks <= recording.stats["samples"] / 100
@@ -50,6 +53,7 @@ def test_sleeping_thread_has_its_layers_in_order(python, library):
 
 
 @every_series()
+@each_engine
 def test_every_sample_of_calls_in_and_out_is_in_order(python, library, two_cpus):
     with sandwich(python, library, "return", **two_cpus[0]) as target:
         target.report()
@@ -58,6 +62,7 @@ def test_every_sample_of_calls_in_and_out_is_in_order(python, library, two_cpus)
 
 
 @some_series("3.6", "3.8", "3.9", "3.12", "3.15")
+@each_engine
 def test_stripped_interpreter_has_the_same_order(python, library, tmp_path, two_cpus):
     home = python.path.resolve().parents[1]
     subprocess.run(["strip", "-o", tmp_path / "python", python.path], check=True)
@@ -114,6 +119,7 @@ def without_repeats(items):
 
 
 @some_series("3.6")
+@each_engine
 def test_library_that_exists_only_in_a_container_is_used(python, library, container, tmp_path):
     path = tmp_path / "libinside.so"
     compile_c("sandwich.c", path, "-g", "-shared", "-fPIC", "-DC_INNER=the_hosts")
@@ -123,7 +129,7 @@ def test_library_that_exists_only_in_a_container_is_used(python, library, contai
         pid = int(Path(f"/proc/{target.pid}/task/{target.pid}/children").read_text())
         recording = record("-n", "-p", pid, "-d", 0.3)
     assert_every_sample_is_in_order(recording)
-    assert recording.count("c_inlined") >= recording.ticks - 1
+    assert recording.count("c_inlined") >= recording.busy_ticks - 1
 
 
 def assert_is_native_thread(thread, name):
@@ -155,17 +161,20 @@ def test_threads_without_a_frame_or_a_state_spoil_nothing(python, library):
 
 
 @some_series("3.6", "3.12")
-def test_thread_churn_from_c_spoils_nothing(python, library):
+@each_engine
+def test_thread_churn_from_c_spoils_nothing(python, library, engine):
     with sandwich(python, library, "spin", "churn") as target:
         target.report()
         wait_until(lambda: "c_inner" in functions(dump(target.pid, "-n")[target.pid]), "it spins")
         recording = record("-n", "-p", target.pid, "-d", 1.5, "-r", 500)
     whole = sum(n for stack, n in recording.stacks.items() if layers_in(names(stack)) == LAYERS)
-    assert recording.count("python_leaf") >= recording.ticks * 0.999
-    assert whole >= recording.ticks * 0.99
+    due = recording.ticks if engine == "remote" else recording.count("python_outer")
+    assert recording.count("python_leaf") >= due * 0.999 > 0
+    assert whole >= due * 0.99
     assert "pitviper:" not in recording.result.stderr
 
 
+@each_engine
 def test_vdso_is_unwound(python, library):
     with sandwich(python, library, "clock") as target:
         target.report()
@@ -184,16 +193,18 @@ def test_greenlet_keeps_its_python_frames(python, library):
 
 
 @every_series(since=(3, 13), free_threaded=False)
+@each_engine
 def test_python_frames_are_whole_under_the_jit(python, library):
     with sandwich(python, library, "return", env={"PYTHON_JIT": "1"}) as target:
         target.report()
         recording = record("-n", "-p", target.pid, "-d", 0.3, "-r", 2000)
-    assert recording.count("python_outer") >= recording.ticks - 1
+    assert recording.count("python_outer") >= recording.busy_ticks - 1
     for stack in recording.stacks:
         found = layers_in(names(stack), ["plain", "python_outer", "python_inner", "python_leaf"])
         assert found == ["plain", "python_outer", "python_inner", "python_leaf"][: len(found)]
 
 
+@each_engine
 def test_sleeper_in_a_call_that_would_notice_is_not_woken(python, library):
     def switches():
         return re.findall(r"ctxt_switches:\s+(\d+)", Path(f"/proc/{target.pid}/status").read_text())
@@ -211,6 +222,7 @@ def test_sleeper_in_a_call_that_would_notice_is_not_woken(python, library):
     assert recording.stats["losses"]["unwind_failed"] == recording.ticks
 
 
+@remote_only
 def test_nonblocking_gives_native_frames_to_sleepers_only_and_says_so(python):
     with scene(python, "many_threads", 1) as target:
         target.report()

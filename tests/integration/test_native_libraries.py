@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from driving import await_sleep, compile_c, dump, functions, record
+from driving import await_sleep, compile_c, dump, each_engine, functions, record
 from harness.process import TARGETS, Target
 from harness.stacks import names
 from sandwiches import LAYERS, assert_whole, layers_in, line_of, root_first, sandwich
@@ -14,6 +14,7 @@ from sandwiches import LAYERS, assert_whole, layers_in, line_of, root_first, san
 SHARED = ["-g", "-shared", "-fPIC"]
 
 
+@each_engine
 def test_numpy_and_its_workers_unwind_to_their_roots(python):
     with Target(
         [python.path, TARGETS / "numerics.py"], env={"OPENBLAS_NUM_THREADS": "2"}
@@ -62,18 +63,24 @@ def test_cpp_frames_are_demangled(python, tmp_path):
 
 
 @pytest.mark.parametrize("compiler", ["cc", "musl-gcc"])
-def test_program_without_python_is_profiled(compiler, tmp_path):
+@each_engine
+def test_program_without_python_is_profiled(compiler, tmp_path, engine):
     with Target([compile_c("no_python.c", tmp_path / "app", compiler=compiler)]) as target:
         target.report()
         await_sleep(target.pid)
         recording = record("-n", "-p", target.pid, "-d", 0.2, "--idle")
         assert len(dump(target.pid, "-n")) == 2
-    assert recording.count("[native thread: app]") == 2 * recording.ticks
+    assert recording.count("[native thread: app]") == recording.stats["samples"]
+    assert abs(recording.stats["samples"] - 2 * recording.ticks) <= recording.slack
     assert recording.count("main") == recording.ticks
-    assert recording.count("spinning_leaf") >= recording.ticks - 1
-    assert recording.bad_stacks == 0
+    # eBPF has no registers of a thread that waits for a CPU.
+    waiting = recording.stats["losses"]["not_unwound"] if engine == "bpf" else 0
+    spinning = recording.stats["samples"] - recording.ticks - waiting
+    assert recording.count("spinning_leaf") >= max(spinning - 1, 1)
+    assert recording.bad_stacks == waiting
 
 
+@each_engine
 def test_address_without_a_symbol_is_library_and_offset(python, tmp_path):
     library = compile_c("sandwich.c", tmp_path / "libsandwich.so", *SHARED)
     symbols = subprocess.check_output(["nm", library], text=True).splitlines()
@@ -87,6 +94,7 @@ def test_address_without_a_symbol_is_library_and_offset(python, tmp_path):
     assert layers_in(names(stack)) == LAYERS
 
 
+@each_engine
 def test_library_is_named_by_what_was_mapped_at_the_time(python, tmp_path):
     library = compile_c("sandwich.c", tmp_path / "lib", *SHARED)
     for name in ("first", "second"):
@@ -121,6 +129,7 @@ def test_damaged_file_costs_only_its_own_names(python, damage, tmp_path):
     assert "c_inlined" not in found
 
 
+@each_engine
 def test_huge_library_is_named_though_the_recording_ends_first(python, tmp_path):
     source = tmp_path / "bulk.s"
     functions_ = (f".type f{i},@function\nf{i}: ret\n.size f{i},1\n" for i in range(100_000))
@@ -133,5 +142,5 @@ def test_huge_library_is_named_though_the_recording_ends_first(python, tmp_path)
             recording = record("-n", "-p", target.pid, "-d", 0.05, "-r", 1000)
     finally:
         Path(library).unlink()
-    assert recording.count("c_inner") >= recording.ticks / 2
-    assert recording.stats["samples"] == recording.ticks
+    assert recording.count("c_inner") >= recording.busy_ticks / 2
+    assert recording.stats["samples"] == recording.busy_ticks > 0

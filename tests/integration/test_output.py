@@ -14,7 +14,9 @@ from driving import (
     assert_refused,
     await_sleep,
     await_ticks,
+    each_engine,
     record,
+    remote_only,
     run,
     scene,
     some_series,
@@ -45,6 +47,7 @@ def total_of(extension, text):
 
 @pytest.mark.parametrize("extension", ["txt", "svg", "json", "trace.json"])
 @some_series("3.12")
+@each_engine
 def test_extension_chooses_a_format_that_keeps_odd_names(python, extension, tmp_path):
     output, stats = tmp_path / f"out.{extension}", tmp_path / "stats"
     with scene(python, "odd_names") as target:
@@ -99,11 +102,12 @@ def test_line_flags_group_frames(python):
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
-def test_signal_writes_the_recording_so_far(python, number, tmp_path):
+@each_engine
+def test_signal_writes_the_recording_so_far(python, number, tmp_path, engine):
     with scene(python, "busy") as target:
         target.report()
         profiler = start_recording(target.pid, tmp_path / "out.txt", "-d", "unlimited")
-        await_ticks(profiler, 5)
+        await_ticks(profiler, 5 if engine == "remote" else 3)
         profiler.send_signal(number)
         profiler.communicate(timeout=PATIENCE)
         assert target.ask() == "alive"
@@ -133,6 +137,7 @@ def test_full_disk_keeps_the_old_file_and_the_new_profile(python, container, tmp
 
 
 @pytest.mark.parametrize("extension", ["txt", "svg", "json", "trace.json"])
+@each_engine
 def test_sleeping_program_gives_empty_output_and_a_hint(python, extension, tmp_path):
     output = tmp_path / f"out.{extension}"
     with scene(python, "asleep") as target:
@@ -143,6 +148,7 @@ def test_sleeping_program_gives_empty_output_and_a_hint(python, extension, tmp_p
     assert not total_of(extension, output.read_text())
 
 
+@remote_only
 def test_rate_that_cannot_be_kept_is_reported_once_and_the_duration_holds(python):
     with scene(python, "many_threads", 200) as target:
         target.report()
@@ -190,6 +196,8 @@ def test_output_is_named_after_the_target_by_default(python, tmp_path):
         ("record -p 1 -d", "--duration"),
         ("record -p 1 -f png", "--format"),
         ("record -p 1 --engine=steam", "--engine"),
+        ("record -p 1 --engine remote --kernel", "--kernel"),
+        ("dump -p 1 --engine bpf", "remote engine"),
         ("record -p 1 --gil --mode wall", "--gil"),
         ("record -p 1 --idle=yes", "--idle"),
         ("record -p 1 -- python", "--pid"),

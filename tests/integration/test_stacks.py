@@ -13,10 +13,12 @@ from driving import (
     await_ticks,
     c_scene,
     dump,
+    each_engine,
     every_build,
     every_series,
     functions,
     record,
+    remote_only,
     scene,
     some_series,
     start_recording,
@@ -52,6 +54,7 @@ def test_every_construct_gives_the_traceback_modules_frames(python):
 
 
 @every_series(since=(3, 13), free_threaded=False)
+@each_engine
 def test_frames_are_the_same_under_the_jit(python):
     flags = "import sysconfig; print(sysconfig.get_config_var('PY_CORE_CFLAGS'))"
     if b"_Py_JIT" not in subprocess.check_output([python.path, "-c", flags]):
@@ -61,7 +64,7 @@ def test_frames_are_the_same_under_the_jit(python):
         target.report()
         recording = record("-p", target.pid, "-d", 0.3, "-r", 1000)
     assert recording.bad_stacks == 0
-    assert recording.count("spin") >= recording.ticks - 1
+    assert recording.count("spin") >= recording.busy_ticks - 1
 
 
 @every_series()
@@ -110,6 +113,7 @@ def test_deep_stack_is_whole(python):
 
 
 @some_series("3.9", "3.12")
+@each_engine
 def test_stack_past_the_limit_keeps_its_leaf_end_and_is_marked(python):
     with scene(python, "deep", 70000) as target:
         await_sleep(target.report()["tid"])
@@ -120,7 +124,12 @@ def test_stack_past_the_limit_keeps_its_leaf_end_and_is_marked(python):
 
 
 @some_series("2.7", "3.9", "3.11", "3.12", "3.14t", "3.15")
-@pytest.mark.parametrize("flags", [[], ["--nonblocking"]], ids=["paused", "unpaused"])
+@pytest.mark.parametrize(
+    ("engine", "flags"),
+    [("bpf", []), ("remote", []), ("remote", ["--nonblocking"])],
+    ids=["bpf", "paused", "unpaused"],
+    indirect=["engine"],
+)
 def test_code_that_comes_and_goes_never_has_a_stale_name(python, flags, two_cpus):
     with scene(python, "passing_code", 10, **two_cpus[0]) as target:
         target.report()
@@ -138,6 +147,7 @@ def test_code_that_comes_and_goes_never_has_a_stale_name(python, flags, two_cpus
         assert recording.bad_stacks <= recording.ticks / 100
 
 
+@remote_only
 def test_memory_stays_flat_while_code_comes_and_goes(python, tmp_path):
     def resident_kb():
         status = Path(f"/proc/{profiler.pid}/status").read_text()
@@ -159,6 +169,7 @@ def test_memory_stays_flat_while_code_comes_and_goes(python, tmp_path):
 
 @some_series("2.7", "3.9", "3.12", "3.15")
 @pytest.mark.parametrize("how", ["cycle", "garbage"])
+@each_engine
 def test_damaged_frames_are_a_counted_loss(python, how):
     link = layout_of((LAYOUTS / f"{python.series}.inc").read_text())["frame.previous"]
     with c_scene(python, "damaged", how, link) as target:

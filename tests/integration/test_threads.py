@@ -10,6 +10,7 @@ from driving import (
     await_sleep,
     c_scene,
     dump,
+    each_engine,
     every_series,
     functions,
     record,
@@ -27,12 +28,13 @@ def tids_of(pid):
 
 @some_series("2.7", "3.6", "3.9", "3.11", "3.12", "3.14t", "3.15")
 @pytest.mark.parametrize("manner", ["busy", "asleep"])
+@each_engine
 def test_dying_threads_cost_no_other_sample(python, manner):
     with c_scene(python, "churn_all_ways", manner) as target:
         target.report()
         recording = record("-p", target.pid, "-d", 1.5, "-r", 1000, "--idle")
-    assert recording.count("churn_all_ways") >= recording.ticks * 0.999
-    assert recording.count("churn") >= recording.ticks * 0.999
+    for name in ("churn_all_ways", "churn"):
+        assert recording.count(name) >= recording.ticks * 0.999 - recording.slack
     assert "pitviper:" not in recording.result.stderr
 
 
@@ -56,18 +58,20 @@ def test_child_of_raw_fork_has_true_ids_and_no_dead_threads_stack(python):
     assert functions(threads[child["worker"]]) == ["[native thread: heir]"]
 
 
+@each_engine
 def test_unknown_thread_is_shown_without_warning_unless_hidden(python):
     with c_scene(python, "native_worker") as target:
         await_sleep(target.report()["tid"])
         shown = record("-p", target.pid, "-d", 0.3)
         hidden = record("-p", target.pid, "-d", 0.1, "--idle", "--no-native-threads")
     assert [names(stack) for stack in shown.stacks] == [["[native thread: blas-worker]"]]
-    assert (shown.stats["samples"], shown.bad_stacks) == (shown.ticks, 0)
+    assert (shown.stats["samples"], shown.bad_stacks) == (shown.busy_ticks, 0)
     assert "pitviper:" not in shown.result.stderr
     assert hidden.count("asleep") == hidden.stats["samples"] == hidden.ticks
 
 
 @some_series("3.6", "3.12")
+@each_engine
 def test_threads_are_sampled_after_the_main_thread_has_exited(python):
     with c_scene(python, "leader_exits") as target:
         target.report()
@@ -75,7 +79,7 @@ def test_threads_are_sampled_after_the_main_thread_has_exited(python):
         target.nudge()
         target.report()
         recording = record("-p", target.pid, "-d", 0.2)
-    assert recording.count("spin") == recording.ticks > 0
+    assert recording.count("spin") == recording.busy_ticks > 0
 
 
 @every_series()
@@ -106,6 +110,7 @@ def test_subinterpreters_frames_continue_the_stack_of_the_thread_that_runs_them(
 
 
 @pytest.mark.parametrize("limit", [32, 1024])
+@each_engine
 def test_thousands_of_threads_need_few_descriptors(python, limit):
     def lower_limit():
         resource.setrlimit(resource.RLIMIT_NOFILE, (limit, limit))
@@ -116,7 +121,8 @@ def test_thousands_of_threads_need_few_descriptors(python, limit):
         tids = tids_of(target.pid)
     seen = {stack[0].name.split(":")[0] for stack in recording.stacks}
     assert seen == {f"thread ({tid})" for tid in tids}
-    assert recording.stats["samples"] == recording.ticks * 2001
+    assert recording.count("nap") == recording.ticks * 2000
+    assert abs(recording.count("busy") - recording.ticks) <= recording.slack
     assert recording.bad_stacks == 0
 
 
