@@ -100,8 +100,8 @@ def _version(program: str) -> str:
 RECORD = ["record", "-p", "{pid}", "-d", "{seconds}", "-r", "{rate}", "-f", "raw", "-o", "{output}"]
 
 
-def pitviper() -> Profiler:
-    return Profiler("pitviper", [str(PITVIPER), *RECORD])
+def pitviper(engine: str = "remote") -> Profiler:
+    return Profiler("pitviper", [str(PITVIPER), *RECORD, "--engine", engine])
 
 
 def floor() -> Profiler:

@@ -6,11 +6,13 @@ import sys
 
 import accuracy
 import cost
+import ebpf
 import native
 import profilers
 
 SECTIONS = {
     "cost": cost.run_samples,
+    "ebpf": ebpf.run,
     "footprint": cost.run_footprint,
     "native": native.run,
     "truth": accuracy.run,

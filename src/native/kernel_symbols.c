@@ -50,17 +50,10 @@ bool pv_kernel_symbols_read(struct pv_kernel_symbols *symbols)
 
 const char *pv_kernel_symbols_find(const struct pv_kernel_symbols *symbols, uint64_t address)
 {
-    size_t low = 0, high = symbols->list.count;
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-        if (symbols->list.items[middle].address <= address)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    if (low == 0 || address - symbols->list.items[low - 1].address >= FUNCTION_SIZE_LIMIT)
+    size_t below = PV_COUNT_UP_TO(&symbols->list, address, address);
+    if (below == 0 || address - symbols->list.items[below - 1].address >= FUNCTION_SIZE_LIMIT)
         return NULL;
-    return pv_text_string(&symbols->names) + symbols->list.items[low - 1].name;
+    return pv_text_string(&symbols->names) + symbols->list.items[below - 1].name;
 }
 
 void pv_kernel_symbols_release(struct pv_kernel_symbols *symbols)

@@ -24,8 +24,9 @@ static bool read_still(struct pv_off_cpu *off_cpu, struct pv_capture *capture)
         return false;
     }
     bool may_be_moving = capture->thread->activity == PV_ACTIVITY_RUNNING;
-    capture->tracked->is_captured = !may_be_moving;
-    return !may_be_moving || capture->loss == PV_LOSS_NONE || capture->loss == PV_LOSS_TRUNCATED;
+    bool has_stack = capture->loss == PV_LOSS_NONE || capture->loss == PV_LOSS_TRUNCATED;
+    capture->tracked->is_captured = has_stack && !may_be_moving;
+    return has_stack || !may_be_moving;
 }
 
 static void capture_thread(struct pv_off_cpu *off_cpu, struct pv_subject *subject,
