@@ -190,7 +190,7 @@ def _run_numerics(own: profilers.Profiler) -> None:
 
 
 def run() -> None:
-    probe = [PITVIPER, "record", "--engine", "bpf", "-o", os.devnull, "--", "true"]
+    probe = [str(PITVIPER), "record", "--engine", "bpf", "-o", os.devnull, "--", "true"]
     refusal = subprocess.run(probe, capture_output=True, text=True, check=False).stderr
     if "eBPF cannot be used" in refusal or os.geteuid() != 0:
         print("\nThe eBPF engine is left out: its benchmark needs root, and a kernel that runs it.")

@@ -1,7 +1,8 @@
 /* What the BPF program gives to a runtime's probe: the thread, and a way to user space.
  *
  * Loops call functions that are not static, as the verifier checks each of those once rather than
- * once for each turn. Before Linux 5.12 they take numbers only, so state is kept in maps. */
+ * once for each turn. Before Linux 5.12 they take numbers only, so state is kept in maps.
+ * Older kernels allow calls to nest only eight deep, and the probe uses all of that. */
 #pragma once
 
 #include <linux/bpf.h>

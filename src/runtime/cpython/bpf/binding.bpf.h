@@ -159,15 +159,16 @@ PV_BPF_INLINE bool tie_holds(struct walk *walk, const struct tie *tie)
            state->frame;
 }
 
-PV_BPF_FUNCTION search_main_interpreter(__u64 newest)
+PV_BPF_INLINE void search_main_interpreter(struct walk *walk, __u64 newest)
 {
-    struct walk *walk = this_walk();
-    struct tie *tie = walk ? find_tie(walk) : NULL;
-    if (!tie)
-        return search_list(newest, false);
+    struct tie *tie = find_tie(walk);
+    if (!tie) {
+        search_list(newest, false);
+        return;
+    }
     if (tie_holds(walk, tie)) {
         walk->found = walk->state;
-        return DONE;
+        return;
     }
     __u64 hash = read_state(newest) ? mix(mix(newest, walk->state.id), walk->state.next) : 0;
     __u64 vain = hash == tie->newest ? tie->vain_searches : 0;
@@ -179,7 +180,6 @@ PV_BPF_FUNCTION search_main_interpreter(__u64 newest)
         .newest = hash,
         .vain_searches = is_vain ? vain + 1 : 0,
     };
-    return DONE;
 }
 
 PV_BPF_INLINE void bind_found(struct walk *walk)
@@ -211,7 +211,7 @@ PV_BPF_FUNCTION search_next_interpreter(void)
     if (older)
         search_list(newest, false);
     else
-        search_main_interpreter(newest);
+        search_main_interpreter(walk, newest);
     if (walk->found.address)
         bind_found(walk);
     walk->interpreter = older;

@@ -49,11 +49,10 @@ PV_BPF_INLINE __u64 take_cframe(struct walk *walk)
     return cframe;
 }
 
-PV_BPF_FUNCTION add_frame(void)
+PV_BPF_INLINE int add_frame(struct walk *walk)
 {
-    struct walk *walk = this_walk();
     struct stack_record *record = this_stack();
-    if (!walk || !record)
+    if (!record)
         return DONE;
     const struct pv_layout *layout = &walk->plan.layout;
     const struct pv_python_frame *frame = &walk->frame;
@@ -140,7 +139,7 @@ PV_BPF_FUNCTION follow_frame(void)
         return add_shim(walk);
     if ((!frame->previous && !frame->is_entry) || is_popped(walk))
         return end_walk(walk, PV_PROBE_BROKEN);
-    return add_frame();
+    return add_frame(walk);
 }
 
 PV_BPF_FUNCTION follow_batch(void)

@@ -8,11 +8,8 @@ enum {
     SPARE_CFRAME_LIMIT = 3
 };
 
-PV_BPF_FUNCTION walk_thread(void)
+PV_BPF_INLINE void walk_thread(const struct walk *walk)
 {
-    struct walk *walk = this_walk();
-    if (!walk)
-        return DONE;
     bind_thread();
     /* Other threads change the lists of states meanwhile. */
     if (walk->outcome == PV_PROBE_BROKEN || walk->outcome == PV_PROBE_FAULT)
@@ -21,7 +18,6 @@ PV_BPF_FUNCTION walk_thread(void)
     for (__u64 i = 0; i < BOUND_LIMIT && i < walk->bound_count; i++)
         if (i != walk->attached_index)
             follow_chain(i);
-    return DONE;
 }
 
 /* As pv_chain_add_cframes() counts them, where frames and their _PyCFrame are linked apart. */
@@ -71,6 +67,6 @@ PV_BPF_INLINE enum pv_probe_result pv_cpython_probe(const struct pv_probe_plan *
     walk->salt = (__u64)thread->head.generation << 32 | walk->plan.epoch;
     walk->code_address = walk->file_object = record->stack.count = 0;
     walk->is_urgent = false;
-    walk_thread();
+    walk_thread(walk);
     return send_stack(walk, record);
 }
