@@ -59,6 +59,12 @@ static void add_native_frames(struct pv_intake *intake, struct pv_watch *watch,
         pv_space_expire(space);
     }
     pv_pieces_unwind(pieces_of(intake, sample->head.cpu), sample, space, &intake->unwound);
+    /* Code that has been unmapped since would pass for generated code. */
+    const struct pv_native_frame *leaf = intake->unwound.frames.items;
+    if (intake->unwound.frames.count && !leaf->module && !is_mapped(watch->subject, leaf->pc)) {
+        intake->unwound.frames.count = 0;
+        intake->unwound.end = PV_UNWIND_FAILED;
+    }
     pv_loads_listen(&intake->loads, &intake->watches);
     pv_loads_check(&intake->loads, (pid_t)sample->head.pid, (int64_t)sample->time,
                    &intake->unwound);
