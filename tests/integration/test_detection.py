@@ -153,7 +153,11 @@ def test_exec_into_another_python_is_followed(python):
         assert recording.count("exec_into") > 20 and recording.count("busy") > 20
 
 
-def test_reused_pid_ends_the_recording(python, container, public, tmp_path):
+@each_engine
+def test_reused_pid_ends_the_recording(python, container, public, tmp_path, engine):
+    if engine == "bpf":
+        # It cannot run in a user namespace.
+        container = [word for word in container if word != "--map-root-user"]
     reuse = compile_c("pid_reuse.c", public / "pid_reuse")
     output = tmp_path / "out.txt"
     scenes = " ".join(map(str, scene_command(python, "")))
@@ -162,7 +166,7 @@ def test_reused_pid_ends_the_recording(python, container, public, tmp_path):
         mkfifo log
         {reuse} 500 {scenes} busy > log & first=$!
         read -r _ < log
-        {PITVIPER} record -v -p 500 -o {output} 2> log & profiler=$!
+        {PITVIPER} record --engine {engine} -v -p 500 -o {output} 2> log & profiler=$!
         exec 3< log; read -r _ <&3
         kill -STOP $profiler; kill -KILL 500; wait $first
         mkfifo ready
