@@ -155,6 +155,9 @@ static void tick(struct pv_engine *engine, struct pv_subject *subject, int64_t t
     if (engine->is_self_timed) {
         tend(self, watch, !has_captures, time);
     } else if (has_captures) {
+        /* Reading thousands of sleepers takes a while, and the timers are not to wait for that. */
+        if (needs_preparing)
+            pv_watches_renew(&self->intake.watches, watch);
         if (subject->space)
             pv_space_expire(subject->space);
         pv_off_cpu_tick(&self->off_cpu, subject, time);
