@@ -21,6 +21,7 @@ struct tie {
     __u64 state, id;
     __u64 newest; /* a hash of the newest state at the last search */
     __u64 vain_searches;
+    __u64 samples;
 };
 
 struct {
@@ -145,8 +146,6 @@ PV_BPF_INLINE struct tie *find_tie(struct walk *walk)
     struct tie *tie = bpf_map_lookup_elem(&pv_ties, &key);
     if (tie)
         return tie;
-    /* Its name can be read only while it lives. */
-    walk->is_urgent = true;
     bpf_map_update_elem(&pv_ties, &key, &(struct tie){0}, BPF_ANY);
     return bpf_map_lookup_elem(&pv_ties, &key);
 }
@@ -166,6 +165,9 @@ PV_BPF_INLINE void search_main_interpreter(struct walk *walk, __u64 newest)
         search_list(newest, false);
         return;
     }
+    /* Its name can be read only while it lives, and may be given a little after it starts. */
+    __u64 samples = ++tie->samples;
+    walk->is_urgent |= (samples & (samples - 1)) == 0;
     if (tie_holds(walk, tie)) {
         walk->found = walk->state;
         return;
@@ -179,6 +181,7 @@ PV_BPF_INLINE void search_main_interpreter(struct walk *walk, __u64 newest)
         .id = walk->found.id,
         .newest = hash,
         .vain_searches = is_vain ? vain + 1 : 0,
+        .samples = samples,
     };
 }
 
