@@ -43,6 +43,8 @@ static struct pv_access_facts gather(pid_t pid)
 {
     struct pv_access_facts facts = {
         .has_ptrace_capability = pv_kernel_grants(CAP_SYS_PTRACE),
+        .can_open_any_file =
+            pv_kernel_grants(CAP_DAC_READ_SEARCH) || pv_kernel_grants(CAP_DAC_OVERRIDE),
         .is_root = geteuid() == 0,
         .is_filtered = cannot_read_self(),
         .yama_scope = (unsigned)pv_kernel_setting("yama/ptrace_scope", 0),
@@ -71,6 +73,10 @@ struct pv_error *pv_access_error(const struct pv_access_facts *facts, pid_t pid)
     if (facts->yama_scope >= YAMA_NOBODY)
         return refusal(pid, "Yama forbids all tracing (kernel.yama.ptrace_scope is 3)",
                        "that setting lasts until the machine is started with a lower one");
+    if (facts->has_ptrace_capability && !facts->can_open_any_file &&
+        (facts->is_other_user || facts->is_undumpable))
+        return refusal(pid, "its files in /proc belong to another user",
+                       "give pitviper CAP_DAC_READ_SEARCH as well as CAP_SYS_PTRACE");
     if (facts->has_ptrace_capability)
         return refusal(pid,
                        "it is outside pitviper's user namespace, or a security module protects it",

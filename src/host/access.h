@@ -12,6 +12,7 @@ PV_FAILURE struct pv_error *pv_access_explain(struct pv_error *error, pid_t pid)
 /* What the answer rests on. */
 struct pv_access_facts {
     bool has_ptrace_capability;
+    bool can_open_any_file;
     bool is_root;
     bool is_filtered;    /* seccomp refuses process_vm_readv() itself */
     bool is_other_user;  /* the process's ids are not all ours */

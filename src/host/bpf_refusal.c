@@ -100,8 +100,8 @@ static struct pv_error *missing_privilege(const struct pv_bpf_facts *facts)
     /* Neither capability exists before 5.8, and neither is enough at that level of paranoia. */
     if (is_before(facts->kernel, 5, 8) ||
         facts->perf_event_paranoid >= PARANOID_ADMINISTRATORS_ONLY)
-        return denied(cause, "to have it, run with sudo");
-    return denied(cause, "to have it, run with sudo or 'setcap cap_bpf,cap_perfmon+ep' pitviper");
+        return denied(cause, "sudo grants that");
+    return denied(cause, "sudo grants that, as does 'setcap cap_bpf,cap_perfmon+ep' on pitviper");
 }
 
 struct pv_error *pv_bpf_host_error(const struct pv_bpf_facts *facts)
