@@ -20,7 +20,8 @@ MAY_INCLUDE: dict[str, set[str]] = {
     "format": {"base", "profile"},
     "ui": {"base", "profile"},
     "recorder": EVERYTHING,
-    "cli": EVERYTHING | {"recorder"},
+    "doctor": EVERYTHING,
+    "cli": EVERYTHING | {"recorder", "doctor"},
 }
 
 

@@ -11,6 +11,7 @@ enum {
 static const struct pv_command *const commands[] = {
     &pv_record_command,
     &pv_dump_command,
+    &pv_doctor_command,
 };
 
 /* A prefix names the first command that has it, so a new command never changes what one means. */

@@ -115,6 +115,7 @@ static struct pv_error *parse_engine(struct pv_settings *settings, const char *v
 // clang-format off
 const struct pv_option pv_options[] = {
     {"pid", 'p', BOTH, "PID", "the process to read, or any thread of it", .parse = parse_pid},
+    {"pid", 'p', PV_FOR_DOCTOR, "PID", "also examine this process", .parse = parse_pid},
     {"output", 'o', PV_FOR_RECORD, "FILE",
      "where to write; '-' is standard output (default: NAME-TIME.svg)", .parse = parse_output},
     {"format", 'f', PV_FOR_RECORD, "FORMAT",
@@ -127,7 +128,7 @@ const struct pv_option pv_options[] = {
      "cpu: running threads (default); wall: all; gil: the GIL's holder", .parse = parse_mode},
     {"idle", 'i', PV_FOR_RECORD, NULL, "the same as --mode wall", FLAG(idle)},
     {"gil", 'g', PV_FOR_RECORD, NULL, "the same as --mode gil", FLAG(gil)},
-    {"json", 'j', PV_FOR_DUMP, NULL, "print JSON", FLAG(json)},
+    {"json", 'j', PV_FOR_DUMP | PV_FOR_DOCTOR, NULL, "print JSON", FLAG(json)},
     {"native", 'n', BOTH, NULL, "include C, C++, Rust and Cython frames", FLAG(record.sampler.native)},
     {"native-all", 0, BOTH, NULL, "the same, with the interpreter's own frames too",
      FLAG(record.sampler.resolver.keeps_plumbing)},
@@ -151,7 +152,8 @@ const struct pv_option pv_options[] = {
      FLAG(record.capture)},
     {"hideprogress", 0, PV_FOR_RECORD, NULL, "show no progress line", FLAG(record.hide_progress)},
     {"verbose", 'v', BOTH, NULL, "say how each interpreter was found, or why eBPF was refused", FLAG(verbose)},
-    {"help", 'h', BOTH, NULL, "show this help", FLAG(help)},
+    {"verbose", 'v', PV_FOR_DOCTOR, NULL, "add the eBPF verifier's log", FLAG(verbose)},
+    {"help", 'h', BOTH | PV_FOR_DOCTOR, NULL, "show this help", FLAG(help)},
 };
 // clang-format on
 

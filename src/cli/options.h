@@ -6,6 +6,7 @@
 enum pv_command_set {
     PV_FOR_RECORD = 1 << 0,
     PV_FOR_DUMP = 1 << 1,
+    PV_FOR_DOCTOR = 1 << 2,
 };
 
 /* What the command line asked for. */

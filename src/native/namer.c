@@ -98,6 +98,13 @@ static void load_symbols(struct pv_namer *namer)
     pv_symbols_load(&namer->dynamic, pv_symbol_table_dynamic(elf));
 }
 
+bool pv_namer_has_all_symbols(struct pv_namer *namer)
+{
+    if (!namer->tried_symbols)
+        load_symbols(namer);
+    return namer->full.table.count > 0;
+}
+
 static char *find_symbol(struct pv_namer *namer, uint64_t address)
 {
     if (!namer->tried_symbols)

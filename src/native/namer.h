@@ -3,6 +3,8 @@
  * This is slow, and belongs to the naming thread. The module must be held meanwhile. */
 #pragma once
 
+#include <stdbool.h>
+
 #include "native/module.h"
 #include "native/name.h"
 
@@ -14,6 +16,9 @@ void pv_namer_free(struct pv_namer *namer);
 
 /* The result is released with free(). */
 struct pv_name *pv_namer_name(struct pv_namer *namer, uint64_t address, enum pv_name_detail detail);
+
+/* Whether the module or a debug file has a symbol table, beyond the symbols that it exports. */
+bool pv_namer_has_all_symbols(struct pv_namer *namer);
 
 /* How much DWARF it holds; and a way to let that go, until it is needed again. */
 size_t pv_namer_dwarf_size(const struct pv_namer *namer);

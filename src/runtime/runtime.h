@@ -60,7 +60,8 @@ struct pv_machinery {
 
 struct pv_runtime {
     const struct pv_language *language;
-    char *title; /* such as "Python v3.12.1" */
+    char *title;               /* such as "Python v3.12.1" */
+    const char *layout_source; /* static; completes "its layout is from ..." */
     struct pv_machinery machinery;
 };
 

@@ -56,6 +56,7 @@ static struct pv_error *detect(struct pv_threads *threads, const struct pv_image
         .runtime.language = &pv_cpython_language,
         .runtime.title = pv_sprintf("Python v%u.%u.%u%s", version->major, version->minor,
                                     version->micro, version->suffix),
+        .runtime.layout_source = python.layout_source,
         .runtime.machinery =
             {
                 .code = python.code,

@@ -222,6 +222,7 @@ static struct pv_error *examine(struct candidate *candidate)
     PV_TRY(pv_layouts_choose(&python->version, &python->layout));
     bool is_published =
         pv_layouts_apply_published(&python->version, runtime_start(candidate), &python->layout);
+    python->layout_source = is_published ? "its _Py_DebugOffsets" : "the built-in table";
 
     find_interpreters(candidate);
     pv_address main =
@@ -234,8 +235,7 @@ static struct pv_error *examine(struct candidate *candidate)
         return not_started(candidate);
     pv_log_detail("process %d: Python %u.%u.%u in %s, layout from %s", python->process->pid,
                   python->version.major, python->version.minor, python->version.micro,
-                  candidate->image->first->path,
-                  is_published ? "its _Py_DebugOffsets" : "the built-in table");
+                  candidate->image->first->path, python->layout_source);
     return NULL;
 }
 

@@ -14,6 +14,7 @@ struct pv_python {
     struct pv_process *process;
     struct pv_python_version version;
     struct pv_layout layout;
+    const char *layout_source;
     pv_address code;         /* in the file that holds it */
     pv_address interpreters; /* of the pointer to the newest interpreter */
     pv_address gil_holder;   /* of the pointer to the GIL's thread state; 0 if there is none */

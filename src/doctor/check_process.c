@@ -1,0 +1,119 @@
+#include "base/alloc.h"
+#include "doctor/checks.h"
+#include "engine/subject.h"
+#include "host/access.h"
+#include "host/container.h"
+#include "native/namer.h"
+#include "native/space.h"
+
+static void check_interpreter(struct pv_findings *findings, struct pv_subject *subject,
+                              const struct pv_mappings *mappings)
+{
+    pv_threads_update(&subject->threads);
+    struct pv_error *error = pv_runtime_detect(&subject->threads, &subject->runtime);
+    if (error) {
+        pv_findings_fault(findings, "interpreter", PV_VERDICT_FAILED,
+                          pv_access_explain(error, subject->process->pid));
+        return;
+    }
+    const struct pv_runtime *runtime = subject->runtime;
+    struct pv_finding *finding = pv_findings_pass(findings, "interpreter", "%s", runtime->title);
+    const struct pv_mapping *code = pv_mappings_find(mappings, runtime->machinery.code);
+    if (code)
+        PV_PUSH(&finding->files, pv_strdup(code->path));
+    pv_findings_pass(findings, "layout", "from %s", runtime->layout_source);
+}
+
+static void check_container(struct pv_findings *findings, struct pv_process *process)
+{
+    static const char *const kinds[] = {"cgroup", "ipc", "mnt", "net", "pid", "user", "uts"};
+    struct pv_container_id id = pv_container_id_of(process);
+    pv_findings_pass(findings, "container", "%s", *id.text ? id.text : "no id in its cgroup");
+
+    PV_AUTO(pv_text) own = {0};
+    for (size_t i = 0; i < PV_COUNT(kinds); i++)
+        if (pv_container_has_own_namespace(process, kinds[i]))
+            pv_text_printf(&own, "%s%s", pv_text_length(&own) ? ", " : "its own: ", kinds[i]);
+    pv_findings_pass(findings, "namespaces", "%s",
+                     pv_text_length(&own) ? pv_text_string(&own) : "the same as pitviper's");
+}
+
+/* The files of code in a process. */
+struct survey {
+    struct pv_map seen; /* by module id */
+    PV_ARRAY(const char *) stripped;
+};
+
+static void survey_release(struct survey *survey)
+{
+    pv_map_release(&survey->seen);
+    PV_ARRAY_RELEASE(&survey->stripped);
+}
+
+static void survey_mapping(struct survey *survey, struct pv_space *space,
+                           const struct pv_mapping *mapping)
+{
+    uint64_t within;
+    struct pv_module *module = pv_space_locate(space, mapping->start, &within);
+    if (!module || (*pv_map_slot(&survey->seen, pv_module_id(module)))++)
+        return;
+    struct pv_namer *namer = pv_namer_new(module);
+    if (!pv_namer_has_all_symbols(namer))
+        PV_PUSH(&survey->stripped, mapping->path);
+    pv_namer_free(namer);
+}
+
+static void report_survey(struct pv_findings *findings, const struct survey *survey)
+{
+    if (survey->stripped.count == 0) {
+        pv_findings_pass(findings, "symbols", "all %zu files of code have symbols",
+                         survey->seen.count);
+        return;
+    }
+    struct pv_error *error = pv_error_remedy(
+        pv_error_new(PV_ABSENT, "in %zu of %zu files of code, only exported functions have names",
+                     survey->stripped.count, survey->seen.count),
+        "for --native, install their debug symbols, or run 'debuginfod-find debuginfo FILE'");
+    struct pv_finding *finding = pv_findings_fault(findings, "symbols", PV_VERDICT_LIMITED, error);
+    PV_EACH (path, &survey->stripped)
+        PV_PUSH(&finding->files, pv_strdup(*path));
+}
+
+static void check_symbols(struct pv_findings *findings, struct pv_process *process,
+                          const struct pv_mappings *mappings)
+{
+    PV_AUTO_PTR(pv_modules) modules = pv_modules_new();
+    PV_AUTO_PTR(pv_space) space = pv_space_new(modules, process);
+    PV_AUTO(survey) survey = {0};
+    pv_space_expire(space);
+    PV_EACH (mapping, &mappings->list)
+        if (mapping->executable && mapping->inode)
+            survey_mapping(&survey, space, mapping);
+    report_survey(findings, &survey);
+}
+
+static struct pv_error *examine(struct pv_findings *findings, struct pv_subject *subject)
+{
+    struct pv_process *process = subject->process;
+    PV_AUTO(pv_mappings) mappings = {0};
+    PV_TRY(pv_mappings_read(&mappings, process));
+    PV_AUTO(pv_text) command = {0};
+    pv_process_command(process, &command);
+    pv_findings_pass(findings, "process", "%d: %s", process->pid, pv_text_string(&command));
+    check_interpreter(findings, subject, &mappings);
+    check_container(findings, process);
+    check_symbols(findings, process, &mappings);
+    return NULL;
+}
+
+void pv_check_process(struct pv_findings *findings, pid_t pid)
+{
+    struct pv_subject *subject = NULL;
+    struct pv_error *error = pv_subject_open(pid, NULL, &subject);
+    if (!error) {
+        error = examine(findings, subject);
+        pv_subject_free(subject);
+    }
+    if (error)
+        pv_findings_fault(findings, "process", PV_VERDICT_FAILED, error);
+}

@@ -1,0 +1,43 @@
+/* Runs a program under a seccomp filter that answers one call with EPERM, as Docker's does.
+ * Usage: forbid CALL PROGRAM [ARGUMENT ...] */
+#include <errno.h>
+#include <linux/filter.h>
+#include <linux/seccomp.h>
+#include <stddef.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/prctl.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+static const struct {
+    const char *name;
+    unsigned number;
+} calls[] = {
+    {"bpf", SYS_bpf},
+    {"perf_event_open", SYS_perf_event_open},
+    {"process_vm_readv", SYS_process_vm_readv},
+    {"ptrace", SYS_ptrace},
+};
+
+static int forbid(unsigned number)
+{
+    struct sock_filter steps[] = {
+        BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
+        BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, number, 0, 1),
+        BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | EPERM),
+        BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
+    };
+    struct sock_fprog filter = {sizeof(steps) / sizeof(*steps), steps};
+    return prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) ||
+           prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &filter);
+}
+
+int main(int count, char **arguments)
+{
+    for (size_t i = 0; count > 2 && i < sizeof(calls) / sizeof(*calls); i++)
+        if (strcmp(arguments[1], calls[i].name) == 0 && forbid(calls[i].number) == 0)
+            execvp(arguments[2], arguments + 2);
+    perror("forbid");
+    return 2;
+}
