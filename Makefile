@@ -8,7 +8,7 @@ PYTHON ?= /usr/bin/python3
 MAKEFLAGS += --no-print-directory
 export PITVIPER = $(abspath $(BUILD))/pitviper
 
-.PHONY: all configure setup demo unit test bench lint install clean
+.PHONY: all configure setup demo unit test test-kernels bench lint install clean
 
 all: configure
 	@cmake --build $(BUILD) -j $(JOBS)
@@ -37,6 +37,11 @@ test:
 	@$(MAKE) all unit
 	@cmake --build $(BUILD) -j $(JOBS) --target decode-lines
 	$(PYTHON) -B -m pytest $(PYTEST_FLAGS)
+
+test-kernels:
+	@tools/install-packages build test kernels
+	@$(MAKE) all
+	PYTHONPATH=tests $(PYTHON) -B tools/guest/run_guests.py $(GUESTS)
 
 bench: all
 	@cmake --build $(BUILD) -j $(JOBS) --target floor >/dev/null

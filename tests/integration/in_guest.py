@@ -1,0 +1,129 @@
+"""Tests that change the kernel's settings, and so run only in a guest: see docs/kernels.md.
+
+The file's name keeps pytest from collecting it elsewhere. Its last two tests cannot be undone.
+"""
+
+import contextlib
+import os
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from driving import NOBODY, assert_refused, every_series, record, run, scene
+from harness.process import Target
+from harness.stacks import names
+from refusals import (
+    as_nobody,
+    assert_falls_back,
+    assert_finding,
+    assert_uses_ebpf,
+    doctor,
+    work_command,
+)
+
+if "PITVIPER_GUEST_ADDRESS_BITS=" not in Path("/proc/cmdline").read_text():
+    raise RuntimeError("these tests would change this machine; run 'make test-kernels'")
+
+SETTINGS = Path("/proc/sys/kernel")
+
+
+@contextlib.contextmanager
+def setting(name, value):
+    before = (SETTINGS / name).read_text()
+    (SETTINGS / name).write_text(str(value))
+    try:
+        yield
+    finally:
+        (SETTINGS / name).write_text(before)
+
+
+@pytest.fixture
+def stranger(python, public):
+    """The pid of a process of nobody's that pitviper did not start."""
+    command = [python.path, public / "scenes.py", "asleep"]
+    with Target(command, user=NOBODY, group=NOBODY, extra_groups=[]) as target:
+        yield target.report()["pid"]
+
+
+def test_kernel_uses_the_addresses_that_were_asked_for():
+    has_57 = "la57" in Path("/proc/cpuinfo").read_text().split()
+    assert (57 if has_57 else 48) == int(os.environ["PITVIPER_GUEST_ADDRESS_BITS"])
+
+
+@every_series()
+def test_engine_reads_python_stacks(python):
+    assert assert_uses_ebpf(python=python).count("<module>") > 0
+
+
+def test_native_and_kernel_frames_join_the_python_stack():
+    """The verifier sees these parts of the program only when they are asked for."""
+    stacks = assert_uses_ebpf("--native", "--kernel", "--rate", 500).stacks
+    wanted = ["__libc_start_main", "work", "do_syscall_64"]
+    assert any([name for name in names(stack) if name in wanted] == wanted for stack in stacks)
+
+
+def test_patch_level_is_that_of_the_debian_package():
+    package = os.uname().version.split(" Debian ")[1]
+    assert doctor()["kernel"]["detail"].startswith(f"Linux {package.split('-')[0]} ")
+
+
+def test_container_id_comes_from_the_cgroup(python, tmp_path):
+    name = "0123456789abcdef" * 4
+    subprocess.run(["mount", "-t", "cgroup2", "none", tmp_path], check=True)
+    group = tmp_path / f"docker-{name}.scope"
+    group.mkdir()
+    with scene(python, "asleep") as target:
+        (group / "cgroup.procs").write_text(str(target.report()["pid"]))
+        assert doctor("-p", target.pid)["container"]["detail"] == name
+    subprocess.run(["umount", tmp_path], check=True)
+
+
+def test_debians_paranoia_yields_only_to_cap_sys_admin(public):
+    with setting("perf_event_paranoid", 3):
+        cause, remedy = "kernel.perf_event_paranoid is 3", "sysctl kernel.perf_event_paranoid=2"
+        assert_falls_back(cause, remedy, **as_nobody(public, "bpf", "perfmon"))
+        assert_uses_ebpf(**as_nobody(public, "sys_admin"))
+
+
+def test_hidden_kernel_addresses_are_blamed_on_their_setting():
+    with setting("kptr_restrict", 2):
+        assert_finding(doctor()["kernel-names"], "limited", "hides", "kernel.kptr_restrict=1")
+
+
+def test_yama_scope_1_allows_launching_but_not_attaching(public, stranger):
+    user = as_nobody(public)
+    assert run("dump", "-p", stranger, **user).returncode == 0
+    with setting("yama/ptrace_scope", 1):
+        assert_refused(run("dump", "-p", stranger, **user), "ptrace_scope is 1", "record -- ")
+        assert record(*work_command(), **user).count("work") > 0
+        findings = doctor(**user)
+    assert findings["launch"]["status"] == findings["pause"]["status"] == "ok"
+    assert_finding(findings["attach"], "limited", "ptrace_scope is 1", "sudo")
+
+
+def test_yama_scope_2_allows_only_administrators(public, stranger):
+    user = as_nobody(public)
+    with setting("yama/ptrace_scope", 2):
+        assert_refused(run("dump", "-p", stranger, **user), "ptrace_scope is 2", "sudo")
+        launched = run("record", "-o", "-", *work_command(), **user)
+        assert_refused(launched, "ptrace_scope is 2", "sudo")
+        assert_finding(doctor(status=1, **user)["launch"], "failed", "ptrace_scope is 2", "sudo")
+        assert run("dump", "-p", stranger).returncode == 0
+
+
+def test_only_the_stricter_lockdown_stops_the_engine():
+    lockdown = Path("/sys/kernel/security/lockdown")
+    lockdown.write_text("integrity")
+    assert_uses_ebpf()
+    lockdown.write_text("confidentiality")
+    assert_falls_back("the kernel's lockdown is set to confidentiality", "lockdown=integrity")
+    # The verifier is what refuses, so this is also the test of its log.
+    verbose = run("record", "-v", "--engine", "bpf", "-o", "-", *work_command())
+    assert "bpf_probe_read_kernel" in verbose.stderr
+
+
+def test_yama_scope_3_stops_even_root(stranger):
+    (SETTINGS / "yama/ptrace_scope").write_text("3")
+    assert_refused(run("dump", "-p", stranger), "ptrace_scope is 3")
+    assert_finding(doctor(status=1)["launch"], "failed", "ptrace_scope is 3", "started")
