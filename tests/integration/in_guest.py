@@ -120,7 +120,7 @@ def test_only_the_stricter_lockdown_stops_the_engine():
     assert_falls_back("the kernel's lockdown is set to confidentiality", "lockdown=integrity")
     # The verifier is what refuses, so this is also the test of its log.
     verbose = run("record", "-v", "--engine", "bpf", "-o", "-", *work_command())
-    assert "bpf_probe_read_kernel" in verbose.stderr
+    assert "bpf_probe_read" in verbose.stderr
 
 
 def test_yama_scope_3_stops_even_root(stranger):

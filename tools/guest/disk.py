@@ -19,10 +19,10 @@ from harness.process import PITVIPER, ROOT
 
 PACKAGES = [
     *("base-files", "coreutils", "dash", "libc-bin", "libcap2-bin", "mount", "util-linux"),
-    *("gcc", "libc6-dev", "python3-pytest"),
+    *("bpftool", "gcc", "libc6-dev", "python3-pytest"),
 ]
 # With the system's Python, one of each way in which CPython has laid out its frames.
-OTHER_PYTHONS = ["3.9", "3.14"]
+OTHER_PYTHONS = ["3.9", "3.12", "3.14"]
 UNPACKAGED = ["/etc/group", "/etc/ld.so.cache", "/etc/passwd", "/usr/bin/cc"]
 UNUSED = re.compile(r"/usr/share/(doc|info|locale|man)/|.*/(lto1|.*lto-dump.*|lib.san\..*)$")
 SIZE = "2G"

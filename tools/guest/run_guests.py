@@ -18,6 +18,12 @@ import kernels
 from harness.process import PITVIPER, ROOT
 
 ENGINE_TESTS = ("test_bpf.py", "test_bpf_refusals.py", "test_doctor.py")
+# They compare shares of time, which emulation distorts.
+LEFT_OUT = (
+    "test_bpf.py::test_engines_agree_on_a_profile",
+    "test_bpf.py::test_threads_of_a_millisecond_get_their_share",
+    "test_bpf.py::test_wall_mode_counts_a_moment_once",
+)
 # Last, as some of the settings that it makes hold until the guest ends.
 SETTINGS_TESTS = "in_guest.py"
 TIME_LIMIT = 1800
@@ -31,7 +37,8 @@ class Guest:
 
     def test_command(self) -> list[str]:
         files = [f"tests/integration/{name}" for name in (*self.tests, SETTINGS_TESTS)]
-        return ["python3", "-B", "-m", "pytest", "--color=no", *files]
+        left_out = [f"--deselect=tests/integration/{name}" for name in LEFT_OUT]
+        return ["python3", "-B", "-m", "pytest", "--color=no", *left_out, *files]
 
 
 GUESTS = {
