@@ -1,6 +1,7 @@
 """Boots kernels in QEMU and runs tests on them. Usage: run_guests.py [GUEST ...] [-- COMMAND]
 
-A command is run instead of the tests. $PYTEST_ADDOPTS goes to each guest's pytest. See docs/kernels.md.
+A command is run instead of the tests. $PYTEST_ADDOPTS goes to each guest's pytest.
+See docs/kernels.md.
 """
 
 from __future__ import annotations
@@ -18,9 +19,11 @@ import kernels
 from harness.process import PITVIPER, ROOT
 
 ENGINE_TESTS = ("test_bpf.py", "test_bpf_refusals.py", "test_doctor.py")
-# They compare shares of time, which emulation distorts.
+# They hold samples against time, which emulation distorts.
 LEFT_OUT = (
     "test_bpf.py::test_engines_agree_on_a_profile",
+    "test_bpf.py::test_reader_that_stalls",
+    "test_bpf.py::test_samples_follow_time",
     "test_bpf.py::test_threads_of_a_millisecond_get_their_share",
     "test_bpf.py::test_wall_mode_counts_a_moment_once",
 )
