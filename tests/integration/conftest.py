@@ -1,3 +1,4 @@
+import collections
 import functools
 import os
 import shutil
@@ -11,6 +12,28 @@ import pytest
 from driving import compile_c, engine_flags, run
 from harness import interpreters
 from harness.process import PATIENCE, PITVIPER, TARGETS
+
+
+def pytest_collection_modifyitems(items):
+    """$PITVIPER_SERIES, such as "3.9 3.12", runs each test on just those Pythons.
+
+    A test that is for none of them still runs, on the last of its own.
+    """
+    chosen = {interpreters.series(name) for name in os.environ.get("PITVIPER_SERIES", "").split()}
+    if not chosen:
+        return
+
+    def python_of(item):
+        return item.callspec.params.get("python") if hasattr(item, "callspec") else None
+
+    own = collections.defaultdict(list)
+    for item in items:
+        own[item.function].append(python_of(item))
+    items[:] = [
+        item
+        for item in items
+        if python_of(item) in (chosen.intersection(own[item.function]) or own[item.function][-1:])
+    ]
 
 
 @pytest.hookimpl(hookwrapper=True)
