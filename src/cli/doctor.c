@@ -1,8 +1,7 @@
-#include <errno.h>
-
 #include "cli/commands.h"
 #include "doctor/checks.h"
 #include "doctor/report.h"
+#include "format/output.h"
 
 static struct pv_error *run(struct pv_settings *settings, char **words, int *status)
 {
@@ -16,8 +15,7 @@ static struct pv_error *run(struct pv_settings *settings, char **words, int *sta
         pv_check_process(&findings, settings->record.pid);
 
     (settings->json ? pv_report_write_json : pv_report_write_text)(stdout, &findings);
-    if ((fflush(stdout) != 0 || ferror(stdout)) && errno != EPIPE)
-        return pv_error_errno(errno, "cannot write to standard output");
+    PV_TRY(pv_output_flush_stdout());
     *status = pv_findings_have_failure(&findings) ? EXIT_FAILURE : EXIT_SUCCESS;
     return NULL;
 }

@@ -1,8 +1,7 @@
 #include "format/dump.h"
 
-#include <errno.h>
-
 #include "cli/commands.h"
+#include "format/output.h"
 #include "recorder/moment.h"
 #include "ui/terminal.h"
 
@@ -29,10 +28,7 @@ static struct pv_error *run(struct pv_settings *settings, char **words, int *sta
         pv_dump_write_json(stdout, &profile, &options->view);
     else
         pv_dump_write_text(stdout, &profile, &options->view, pv_terminal_has_colour(stdout));
-    /* A reader that has seen enough, as `head` has, is no failure. */
-    if ((fflush(stdout) != 0 || ferror(stdout)) && errno != EPIPE)
-        return pv_error_errno(errno, "cannot write to standard output");
-    return NULL;
+    return pv_output_flush_stdout();
 }
 
 const struct pv_command pv_dump_command = {

@@ -232,3 +232,10 @@ void pv_output_free(struct pv_output *output)
     free(output->path);
     free(output);
 }
+
+struct pv_error *pv_output_flush_stdout(void)
+{
+    if ((fflush(stdout) != 0 || ferror(stdout)) && errno != EPIPE)
+        return pv_error_errno(errno, "cannot write to standard output");
+    return NULL;
+}

@@ -30,6 +30,10 @@ PV_MUST_CHECK struct pv_error *pv_output_write(struct pv_output *output,
                                                void (*write)(FILE *, const void *context),
                                                const void *context);
 
+/* For what was printed straight to standard output. A reader that has seen enough, as `head` has,
+ * is no failure. */
+PV_MUST_CHECK struct pv_error *pv_output_flush_stdout(void);
+
 /* Accepts NULL. */
 void pv_output_free(struct pv_output *output);
 PV_DEFINE_AUTO_PTR(pv_output)
