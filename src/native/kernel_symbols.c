@@ -24,6 +24,12 @@ static void add_line(struct pv_kernel_symbols *symbols, const char *text)
     struct pv_cursor padding = line;
     if ((tolower(type) != 't' && tolower(type) != 'w') || pv_cursor_literal(&padding, "__pfx_"))
         return;
+    /* A system call without arguments has one entry for 32-bit and 64-bit programs, under both
+     * names, which are listed one after the other. */
+    struct pv_cursor name = line;
+    if (symbols->list.count && symbols->list.items[symbols->list.count - 1].address == address &&
+        pv_cursor_literal(&name, "__x64_"))
+        symbols->list.count--;
     PV_PUSH(&symbols->list, (struct pv_kernel_symbol){address, pv_text_length(&symbols->names)});
     pv_text_add_bytes(&symbols->names, line.next, line.left);
     pv_text_add_bytes(&symbols->names, "", 1);

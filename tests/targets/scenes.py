@@ -37,8 +37,8 @@ def nap():
 
 
 def compress():
-    """Runs without the GIL."""
-    data = os.urandom(1 << 22)
+    """Runs without the GIL, which it needs only as its output grows: so that is kept small."""
+    data = b"a" * (1 << 26)
     while True:
         zlib.compress(data)
 
