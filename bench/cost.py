@@ -92,7 +92,9 @@ def run_samples() -> None:
     start_table("Cost of a sample")
     own, spy, floor = profilers.pitviper(), profilers.py_spy(), profilers.floor()
     sampler = profilers.cpython_sampler()
-    peers = [spy, profilers.austin(), sampler, sampler and sampler.variant("--blocking")]
+    # In its CPU mode it takes the threads that it has stopped for idle, and records nothing.
+    pausing_sampler = sampler and sampler.variant("--blocking", "--mode=wall")
+    peers = [spy, profilers.austin(), sampler, pausing_sampler]
     scenes: list[tuple[Interpreter | None, int, int, list[profilers.Profiler]]] = [
         *((default_python(), 0, rate, [own.variant("--nonblocking"), floor]) for rate in RATES),
         (default_python(), 200, RATES[0], []),

@@ -67,8 +67,9 @@ class Profiler:
             usage.stacks = self.parse(output.read_text(errors="replace"))
         return usage
 
-    def variant(self, flag: str) -> Profiler:
-        return Profiler(f"{self.name} {flag}", [*self.template, flag], self.reads, self.parse)
+    def variant(self, *flags: str) -> Profiler:
+        name = " ".join([self.name, *flags])
+        return Profiler(name, [*self.template, *flags], self.reads, self.parse)
 
 
 def _parse_frames(text: str, prefix_fields: int, weighted: bool) -> Counter[Stack]:

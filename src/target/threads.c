@@ -145,6 +145,12 @@ enum pv_activity pv_thread_poll(struct pv_threads *threads, struct pv_thread *th
     return thread->activity;
 }
 
+bool pv_thread_exists(const struct pv_threads *threads, struct pv_thread *thread)
+{
+    struct pv_run_marks marks;
+    return read_marks(threads, thread, &marks);
+}
+
 void pv_thread_doubt_running(struct pv_thread *thread)
 {
     thread->running_polls = 0;

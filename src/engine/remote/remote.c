@@ -9,6 +9,10 @@
  * several time slices. After this long it is sampled without its native frames. */
 #define LANDING_PATIENCE (50 * PV_MILLISECOND)
 
+/* Memory is read by pid. If pitviper was held up for this long within a tick, the pid may have
+ * come to be another process's. */
+#define SUSPICIOUS_DELAY (5 * PV_MILLISECOND)
+
 enum {
     /* With fewer threads, polling them all is no dearer than finding out that there is no need. */
     MANY_THREADS = 12,
@@ -21,6 +25,7 @@ struct remote {
     PV_ARRAY(struct pv_capture) deferred; /* until their threads have stopped */
     PV_ARRAY(struct pv_thread *) sleepers;
     int load;
+    int64_t tick_began;
 };
 
 static struct pv_error *start(const struct pv_engine_options *options, struct pv_engine **engine)
@@ -47,6 +52,9 @@ static bool complete(struct remote *self, struct pv_capture *capture, bool may_d
     if (reading == PV_READING_NO_RUNTIME) {
         pv_subject_drop_runtime(capture->subject);
     } else if (reading == PV_READING_DONE) {
+        if (pv_clock_now() - self->tick_began > SUSPICIOUS_DELAY &&
+            !pv_thread_exists(&capture->subject->threads, capture->thread))
+            capture->loss = PV_LOSS_THREAD_EXITED;
         /* What could not be read is tried again, even if the thread sleeps on. */
         capture->tracked->is_captured =
             capture->thread->activity != PV_ACTIVITY_RUNNING &&
@@ -149,6 +157,7 @@ static void capture_new(struct remote *self, struct pv_subject *subject, int64_t
 static void tick(struct pv_engine *engine, struct pv_subject *subject, int64_t time)
 {
     struct remote *self = (struct remote *)engine;
+    self->tick_began = pv_clock_now();
     if (!pv_subject_prepare(subject, time))
         return;
     /* Known threads go first: their polls show whether any has made way for a new one. */
