@@ -63,7 +63,8 @@ const struct pv_thread *pv_threads_find_inner(const struct pv_threads *threads, 
 enum pv_activity pv_thread_poll(struct pv_threads *threads, struct pv_thread *thread);
 
 /* False once it has gone, even if another thread has its id by now. */
-bool pv_thread_exists(const struct pv_threads *threads, struct pv_thread *thread);
+__attribute__((nonnull)) bool pv_thread_exists(const struct pv_threads *threads,
+                                               struct pv_thread *thread);
 
 /* For a thread that seemed to be running but had no CPU: the next polls will look more closely. */
 void pv_thread_doubt_running(struct pv_thread *thread);
