@@ -8,6 +8,26 @@ const char *const pv_mode_names[PV_MODE_COUNT] = {
     [PV_MODE_GIL] = "gil",
 };
 
+const char *const pv_tag_names[PV_TAG_COUNT] = {
+    [PV_TAG_NAME] = "process_name",
+    [PV_TAG_APPLICATION] = "application",
+    [PV_TAG_CONTAINER_ID] = "container_id",
+    [PV_TAG_CONTAINER_NAME] = "container_name",
+    [PV_TAG_POD] = "pod",
+    [PV_TAG_POD_NAMESPACE] = "namespace",
+};
+
+const char *const pv_category_names[PV_CATEGORY_COUNT] = {
+    [PV_CATEGORY_UNKNOWN] = "unknown",
+    [PV_CATEGORY_PYTHON] = "Python",
+    [PV_CATEGORY_NATIVE] = "native",
+    [PV_CATEGORY_KERNEL] = "kernel",
+    [PV_CATEGORY_GIL_WAIT] = "GIL wait",
+    [PV_CATEGORY_LOCK] = "locks",
+    [PV_CATEGORY_IO] = "I/O",
+    [PV_CATEGORY_SLEEP] = "sleep",
+};
+
 void pv_profile_init(struct pv_profile *profile, enum pv_detail detail)
 {
     *profile = (struct pv_profile){.detail = detail};
@@ -24,6 +44,8 @@ void pv_profile_release(struct pv_profile *profile)
     PV_ARRAY_RELEASE(&profile->threads);
     PV_ARRAY_RELEASE(&profile->totals);
     PV_ARRAY_RELEASE(&profile->timeline);
+    PV_ARRAY_RELEASE(&profile->resident);
+    PV_ARRAY_RELEASE(&profile->sources);
     pv_map_release(&profile->stack_ids);
     pv_map_release(&profile->total_indexes);
 }
@@ -66,16 +88,37 @@ pv_thread_id pv_profile_add_thread(struct pv_profile *profile, struct pv_profile
     return (pv_thread_id)profile->threads.count - 1;
 }
 
+void pv_profile_add_total(struct pv_profile *profile, const struct pv_total *total)
+{
+    profile->run.samples += total->count;
+    uint64_t *first =
+        pv_map_slot(&profile->total_indexes, pv_map_pair(total->thread, total->stack));
+    for (uint64_t place = *first; place;) {
+        struct pv_total *known = &profile->totals.items[place - 1];
+        if (known->state == total->state && known->category == total->category) {
+            known->count += total->count;
+            known->growth += total->growth;
+            return;
+        }
+        place = known->next;
+    }
+    struct pv_total added = *total;
+    added.next = (uint32_t)*first;
+    PV_PUSH(&profile->totals, added);
+    *first = profile->totals.count;
+}
+
 void pv_profile_add_sample(struct pv_profile *profile, const struct pv_sample *sample)
 {
-    uint64_t *place =
-        pv_map_slot(&profile->total_indexes, pv_map_pair(sample->thread, sample->stack));
-    if (*place == 0) {
-        PV_PUSH(&profile->totals, (struct pv_total){sample->thread, sample->stack, 0});
-        *place = profile->totals.count;
-    }
-    profile->totals.items[*place - 1].count++;
-    profile->run.samples++;
+    struct pv_total total = {
+        .thread = sample->thread,
+        .stack = sample->stack,
+        .state = sample->state,
+        .category = sample->category,
+        .count = 1,
+        .growth = sample->growth,
+    };
+    pv_profile_add_total(profile, &total);
     if (profile->detail == PV_DETAIL_TIMELINE)
         PV_PUSH(&profile->timeline, *sample);
 }

@@ -43,6 +43,7 @@ struct pv_frame {
     pv_string_id file;       /* the source file's full name, if known */
     pv_string_id short_file; /* the same, from the top of its package */
     pv_string_id module;     /* the path of a native frame's library */
+    pv_string_id build_id;   /* of that library, in hexadecimal */
     int32_t line;            /* 0 if unknown */
     int32_t first_line;      /* where the function starts; 0 if unknown */
     uint16_t kind;           /* enum pv_frame_kind */
@@ -55,13 +56,28 @@ struct pv_stack {
     pv_frame_id frame;
 };
 
+/* What else may be known of a process. */
+enum pv_tag {
+    PV_TAG_NAME, /* the kernel's, of at most 15 bytes */
+    PV_TAG_APPLICATION,
+    PV_TAG_CONTAINER_ID,
+    PV_TAG_CONTAINER_NAME,
+    PV_TAG_POD,
+    PV_TAG_POD_NAMESPACE,
+    PV_TAG_COUNT,
+};
+
+/* As keys of labels. Files hold them, so they never change. */
+extern const char *const pv_tag_names[PV_TAG_COUNT];
+
 /* A process that calls exec gets a new entry under the same pid. */
 struct pv_profile_process {
     int32_t pid;
     pv_process_id parent; /* a lower id, or PV_NO_PROCESS */
     pv_string_id command;
     pv_string_id executable;
-    pv_string_id runtime; /* such as "Python v3.12.1"; empty if it has none */
+    pv_string_id runtime;            /* such as "Python v3.12.1"; empty if it has none */
+    pv_string_id tags[PV_TAG_COUNT]; /* each may be empty */
 };
 
 /* Unless the profile keeps threads apart, one entry with tid 0 stands for all of a process. */
@@ -77,26 +93,61 @@ struct pv_profile_thread {
 enum pv_sample_state {
     PV_SAMPLE_ACTIVE = 1 << 0, /* running or ready to run */
     PV_SAMPLE_HOLDS_GIL = 1 << 1,
+    PV_SAMPLE_BLOCKS_OTHERS = 1 << 2, /* it holds the GIL while another thread waits for it */
+    PV_SAMPLE_CHARGED = 1 << 3,       /* a native worker's, under the stack of its caller */
+    PV_SAMPLE_SUSPENDED = 1 << 4,     /* a task's or greenlet's, which no thread is running */
 };
+
+/* What a thread's time goes to. Files hold the numbers, so they never change. */
+enum pv_category {
+    PV_CATEGORY_UNKNOWN,
+    PV_CATEGORY_PYTHON,
+    PV_CATEGORY_NATIVE,
+    PV_CATEGORY_KERNEL,
+    PV_CATEGORY_GIL_WAIT,
+    PV_CATEGORY_LOCK,
+    PV_CATEGORY_IO,
+    PV_CATEGORY_SLEEP,
+    PV_CATEGORY_COUNT,
+};
+
+extern const char *const pv_category_names[PV_CATEGORY_COUNT];
 
 struct pv_sample {
     int64_t time; /* nanoseconds since the first tick; one tick's samples share it */
     pv_thread_id thread;
     pv_stack_id stack;
-    uint32_t state; /* enum pv_sample_state bits */
+    uint16_t state;    /* enum pv_sample_state bits */
+    uint16_t category; /* enum pv_category */
+    uint32_t growth;   /* KiB of its process's resident size that are laid to this sample */
 };
 
-/* All samples of one thread in one stack. */
+/* All samples that are alike but for their time. */
 struct pv_total {
     pv_thread_id thread;
     pv_stack_id stack;
-    uint64_t count;
+    uint16_t state, category;
+    uint32_t next; /* 1 + the index of another of this thread and stack, or 0 */
+    uint64_t count, growth;
+};
+
+/* A process's resident size, from that time on. */
+struct pv_resident {
+    int64_t time;
+    pv_process_id process;
+    uint64_t bytes;
+};
+
+struct pv_source {
+    pv_string_id file; /* as frames have it */
+    pv_string_id text;
 };
 
 /* The facts and counters of the run that made the profile. */
 struct pv_run {
     pv_string_id command; /* of the profiled program */
     pv_string_id engine;
+    pv_string_id host, service; /* may be empty */
     enum pv_mode mode;
     uint32_t rate;    /* ticks a second that were asked for */
     int64_t started;  /* nanoseconds since the epoch */
@@ -123,8 +174,10 @@ struct pv_profile {
     PV_ARRAY(struct pv_profile_thread) threads;
     PV_ARRAY(struct pv_total) totals;
     PV_ARRAY(struct pv_sample) timeline;
-    struct pv_map stack_ids;     /* by caller and frame */
-    struct pv_map total_indexes; /* by thread and stack */
+    PV_ARRAY(struct pv_resident) resident; /* in order of time for each process */
+    PV_ARRAY(struct pv_source) sources;    /* at most one for a file */
+    struct pv_map stack_ids;               /* by caller and frame */
+    struct pv_map total_indexes;           /* by thread and stack */
 };
 
 void pv_profile_init(struct pv_profile *profile, enum pv_detail detail);
@@ -137,6 +190,9 @@ pv_stack_id pv_profile_add_stack(struct pv_profile *profile, pv_stack_id caller,
 pv_process_id pv_profile_add_process(struct pv_profile *profile, struct pv_profile_process process);
 pv_thread_id pv_profile_add_thread(struct pv_profile *profile, struct pv_profile_thread thread);
 void pv_profile_add_sample(struct pv_profile *profile, const struct pv_sample *sample);
+
+/* For samples whose times are not known, which the timeline then lacks. `next` is ignored. */
+void pv_profile_add_total(struct pv_profile *profile, const struct pv_total *total);
 
 /* Strings and frames never move. */
 static inline const char *pv_profile_string(const struct pv_profile *profile, pv_string_id id)

@@ -39,6 +39,7 @@ static void add_function(struct pv_callsites *sites, const struct pv_module *mod
         .file = pv_profile_add_string(profile, file),
         .short_file = pv_profile_add_string(profile, pv_base_name(file)),
         .module = pv_profile_add_string(profile, pv_module_path(module)),
+        .build_id = pv_profile_add_string(profile, pv_module_build_id(module)),
         .line = *file ? (int32_t)PV_MIN(function->line, (uint32_t)INT32_MAX) : 0,
         .kind = PV_FRAME_NATIVE,
     };
