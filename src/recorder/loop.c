@@ -49,22 +49,42 @@ static struct pv_error *await_runtime(const struct pv_loop *loop)
     return NULL;
 }
 
+static int64_t next_visit_after(const struct pv_loop *loop, int64_t now)
+{
+    return loop->listener.attend ? now + loop->listener.gap : INT64_MAX;
+}
+
+/* False if the listener asks for the end. */
+static bool visit_listener(const struct pv_loop *loop, int64_t now, int64_t *due)
+{
+    if (now < *due)
+        return true;
+    *due = next_visit_after(loop, now);
+    return loop->listener.attend(loop->listener.context);
+}
+
 static void tick_until_end(const struct pv_loop *loop, struct pv_schedule *schedule, int64_t end,
                            struct pv_progress *progress)
 {
     struct pv_run *run = &loop->profile->run;
-    while (sleep_until(loop, PV_MIN(pv_schedule_deadline(schedule), end))) {
+    int64_t visit = next_visit_after(loop, schedule->start);
+    int64_t deadline = PV_MIN(pv_schedule_deadline(schedule), end);
+    while (sleep_until(loop, PV_MIN(deadline, visit))) {
         int64_t now = pv_clock_now();
-        run->losses[PV_LOSS_MISSED_TICK] += pv_schedule_skip_missed(schedule, now);
-        if (schedule->slot >= schedule->slot_count)
-            return;
-
-        pv_sampler_tick(loop->sampler, pv_schedule_slot_start(schedule, schedule->slot++));
-        if (pv_sampler_has_ended(loop->sampler))
-            return;
-        run->ticks++;
+        if (now >= deadline) {
+            run->losses[PV_LOSS_MISSED_TICK] += pv_schedule_skip_missed(schedule, now);
+            if (schedule->slot >= schedule->slot_count)
+                return;
+            pv_sampler_tick(loop->sampler, pv_schedule_slot_start(schedule, schedule->slot++));
+            if (pv_sampler_has_ended(loop->sampler))
+                return;
+            run->ticks++;
+            deadline = PV_MIN(pv_schedule_deadline(schedule), end);
+        }
         run->duration = now - schedule->start;
         pv_progress_update(progress, run);
+        if (!visit_listener(loop, now, &visit))
+            return;
     }
 }
 
@@ -78,13 +98,14 @@ static void collect_until_end(const struct pv_loop *loop, const struct pv_schedu
     PV_AUTO_FD int exit_fd =
         (int)syscall(SYS_pidfd_open, pv_family_root(&sampler->family)->process->pid, 0);
     int64_t now = schedule->start;
+    int64_t visit = next_visit_after(loop, now);
     for (enum pv_wake wake = PV_WAKE_DEADLINE; wake != PV_WAKE_STOP && now < end;) {
         pv_sampler_tick(sampler, now);
-        if (pv_sampler_has_ended(sampler))
+        if (pv_sampler_has_ended(sampler) || !visit_listener(loop, now, &visit))
             break;
         pv_progress_update(progress, run);
-        wake = pv_signals_wait_or_poll(loop->signals, PV_MIN(now + engine->patience, end),
-                                       engine->wake_fd, exit_fd);
+        int64_t deadline = PV_MIN(now + engine->patience, PV_MIN(visit, end));
+        wake = pv_signals_wait_or_poll(loop->signals, deadline, engine->wake_fd, exit_fd);
         if (wake == PV_WAKE_SUSPEND)
             pv_signals_suspend();
         now = PV_MIN(pv_clock_now(), end);

@@ -5,6 +5,13 @@
 #include "recorder/sampler.h"
 #include "recorder/signals.h"
 
+/* Is called between ticks, when no thread is paused and the profile's run is up to date. */
+struct pv_loop_listener {
+    bool (*attend)(void *context); /* false ends the run */
+    void *context;
+    int64_t gap; /* nanoseconds; it is called about this often, however low the rate */
+};
+
 struct pv_loop {
     struct pv_sampler *sampler;
     struct pv_signals *signals;
@@ -13,6 +20,7 @@ struct pv_loop {
     int64_t duration; /* nanoseconds from the first tick; 0 for no limit */
     int64_t patience; /* for a runtime to appear; 0 for no limit */
     bool shows_progress;
+    struct pv_loop_listener listener; /* may be all zeros */
 };
 
 /* Fills in the profile's run. Fails only if no runtime was ever seen. */
