@@ -8,7 +8,8 @@ struct pv_command {
     enum pv_command_set id;
     const char *summary;
     const char *usage, *examples; /* lines that each end with a newline */
-    /* `words` are those after the options. A `*status` other than 0 overrides the usual one. */
+    bool takes_files;             /* which options may follow */
+    /* `words` are those that are no options. A `*status` other than 0 overrides the usual one. */
     struct pv_error *(*run)(struct pv_settings *settings, char **words, int *status);
 };
 

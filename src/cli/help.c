@@ -29,8 +29,9 @@ static void print_option(FILE *out, const struct pv_option *option)
 void pv_help_command(FILE *out, const struct pv_command *command)
 {
     fprintf(out, "%s\n\nUsage:\n%s\nOptions:\n", command->summary, command->usage);
-    for (size_t i = 0; i < pv_option_count; i++)
-        if (pv_options[i].help && (pv_options[i].commands & command->id))
-            print_option(out, &pv_options[i]);
+    struct pv_options_walk walk = {0};
+    for (const struct pv_option *option; (option = pv_options_next(&walk, command->id));)
+        if (option->help)
+            print_option(out, option);
     fprintf(out, "\nExamples:\n%s", command->examples);
 }

@@ -32,7 +32,7 @@ static struct pv_error *run_command(const struct pv_command *command, char **wor
 {
     struct pv_settings settings;
     pv_settings_init(&settings);
-    PV_TRY(pv_parse_options(words, command->id, &settings, &words));
+    PV_TRY(pv_parse_options(words, command, &settings));
     if (settings.help) {
         pv_help_command(stdout, command);
         return NULL;

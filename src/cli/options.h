@@ -1,5 +1,8 @@
-/* The options of all commands, in one table that drives parsing and --help. */
+/* The options of all commands, in one table that drives parsing and --help. Its sections are the
+ * files options_*.c. */
 #pragma once
+
+#include <stddef.h>
 
 #include "recorder/record.h"
 
@@ -7,6 +10,11 @@ enum pv_command_set {
     PV_FOR_RECORD = 1 << 0,
     PV_FOR_DUMP = 1 << 1,
     PV_FOR_DOCTOR = 1 << 2,
+    PV_FOR_TOP = 1 << 3,
+    PV_FOR_CONVERT = 1 << 4,
+    PV_FOR_REPORT = 1 << 5,
+    PV_FOR_DIFF = 1 << 6,
+    PV_FOR_AGENT = 1 << 7,
 };
 
 /* What the command line asked for. */
@@ -28,7 +36,17 @@ struct pv_option {
     struct pv_error *(*parse)(struct pv_settings *settings, const char *value);
 };
 
-extern const struct pv_option pv_options[];
-extern const size_t pv_option_count;
+#define PV_FLAG(field) .flag = offsetof(struct pv_settings, field)
+
+/* Each ends with a row of zeros. */
+extern const struct pv_option pv_sampling_options[];
+
+/* All zeros is the start. */
+struct pv_options_walk {
+    size_t section, row;
+};
+
+/* The command's next option, or NULL. */
+const struct pv_option *pv_options_next(struct pv_options_walk *walk, enum pv_command_set command);
 
 void pv_settings_init(struct pv_settings *settings);

@@ -10,12 +10,12 @@ struct parser {
 static const struct pv_option *find(const struct parser *parser, char letter, const char *name,
                                     size_t length)
 {
-    for (const struct pv_option *option = pv_options; option < pv_options + pv_option_count;
-         option++) {
+    struct pv_options_walk walk = {0};
+    for (const struct pv_option *option; (option = pv_options_next(&walk, parser->command));) {
         bool matches = letter
                            ? option->letter == letter
                            : strlen(option->name) == length && !strncmp(option->name, name, length);
-        if (matches && (option->commands & parser->command))
+        if (matches)
             return option;
     }
     return NULL;
@@ -59,16 +59,23 @@ static struct pv_error *parse_letters(struct parser *parser, const char *letters
     return NULL;
 }
 
-struct pv_error *pv_parse_options(char **words, enum pv_command_set command,
-                                  struct pv_settings *settings, char ***rest)
+struct pv_error *pv_parse_options(char **words, const struct pv_command *command,
+                                  struct pv_settings *settings)
 {
-    struct parser parser = {words, command, settings};
-    while (*parser.next && (*parser.next)[0] == '-' && (*parser.next)[1]) {
-        const char *word = *parser.next++;
-        if (strcmp(word, "--") == 0)
-            break;
-        PV_TRY(word[1] == '-' ? parse_long(&parser, word + 2) : parse_letters(&parser, word + 1));
+    struct parser parser = {words, command->id, settings};
+    char **kept = words;
+    for (bool has_ended = false; *parser.next;) {
+        char *word = *parser.next++;
+        if (has_ended || word[0] != '-' || !word[1]) {
+            *kept++ = word;
+            has_ended |= !command->takes_files;
+        } else if (strcmp(word, "--") == 0) {
+            has_ended = true;
+        } else {
+            PV_TRY(word[1] == '-' ? parse_long(&parser, word + 2)
+                                  : parse_letters(&parser, word + 1));
+        }
     }
-    *rest = parser.next;
+    *kept = NULL;
     return NULL;
 }

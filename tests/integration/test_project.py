@@ -1,5 +1,6 @@
 """The project's own tools."""
 
+import re
 import subprocess
 import sys
 
@@ -21,9 +22,11 @@ def test_install_honours_prefix_and_destdir(tmp_path):
     assert run("--version", program=tmp_path / "opt/tools/bin/pitviper").stdout == run("-V").stdout
 
 
-def test_usage_page_lists_every_option():
-    page = (ROOT / "docs/usage.md").read_text()
-    for command in ("record", "dump"):
-        options = [word for word in run(command, "--help").stdout.split() if word[:2] == "--"]
-        assert len(options) > 5
-        assert [option for option in options if option.rstrip(",") not in page] == []
+def test_manual_lists_every_option():
+    manual = "".join(page.read_text() for page in (ROOT / "docs").glob("*.md"))
+    commands = re.findall(r"^  (\w+)  +[A-Z]", run("--help").stdout, re.MULTILINE)
+    assert "record" in commands
+    for command in commands:
+        options = re.findall(r"--[a-z-]+", run(command, "--help").stdout)
+        assert len(options) > 2
+        assert [option for option in options if option not in manual] == []

@@ -1,0 +1,116 @@
+/* The options of the commands that read a process. */
+#include <strings.h>
+
+#include "cli/options.h"
+#include "cli/values.h"
+
+enum {
+    RATE_LIMIT = 1000000
+};
+
+static struct pv_error *parse_pid(struct pv_settings *settings, const char *value)
+{
+    return pv_value_pid(value, &settings->record.pid);
+}
+
+static struct pv_error *parse_rate(struct pv_settings *settings, const char *value)
+{
+    uint64_t rate;
+    PV_TRY(pv_value_count(value, RATE_LIMIT, &rate));
+    settings->record.sampler.rate = (uint32_t)rate;
+    return NULL;
+}
+
+static struct pv_error *parse_duration(struct pv_settings *settings, const char *value)
+{
+    settings->record.duration = 0;
+    if (strcasecmp(value, "unlimited") == 0)
+        return NULL;
+    PV_AUTO_PTR(pv_error) error = pv_value_seconds(value, &settings->record.duration);
+    return error ? pv_error_new(PV_USAGE, "%s, or 'unlimited'", error->message) : NULL;
+}
+
+static struct pv_error *parse_output(struct pv_settings *settings, const char *value)
+{
+    return pv_value_path(value, &settings->record.output);
+}
+
+static struct pv_error *parse_stats(struct pv_settings *settings, const char *value)
+{
+    return pv_value_path(value, &settings->record.stats);
+}
+
+static struct pv_error *parse_format(struct pv_settings *settings, const char *value)
+{
+    settings->record.format = pv_format_named(value);
+    if (settings->record.format)
+        return NULL;
+    PV_AUTO(pv_text) names = {0};
+    for (size_t i = 0; i < pv_format_count; i++)
+        pv_text_printf(&names, "%s%s", i ? ", " : "", pv_formats[i].name);
+    return pv_error_new(PV_USAGE, "expected one of %s", pv_text_string(&names));
+}
+
+static struct pv_error *parse_mode(struct pv_settings *settings, const char *value)
+{
+    size_t mode;
+    PV_TRY(pv_value_choice(value, pv_mode_names, PV_MODE_COUNT, &mode));
+    settings->record.sampler.mode = (enum pv_mode)mode;
+    settings->mode_name = pv_mode_names[mode];
+    return NULL;
+}
+
+static struct pv_error *parse_engine(struct pv_settings *settings, const char *value)
+{
+    size_t engine;
+    PV_TRY(pv_value_choice(value, pv_engine_names, pv_engine_name_count, &engine));
+    settings->record.sampler.engine = pv_engine_names[engine];
+    return NULL;
+}
+
+#define BOTH (PV_FOR_RECORD | PV_FOR_DUMP)
+
+// clang-format off
+const struct pv_option pv_sampling_options[] = {
+    {"pid", 'p', BOTH, "PID", "the process to read, or any thread of it", .parse = parse_pid},
+    {"pid", 'p', PV_FOR_DOCTOR, "PID", "also examine this process", .parse = parse_pid},
+    {"output", 'o', PV_FOR_RECORD, "FILE",
+     "where to write; '-' is standard output (default: NAME-TIME.svg)", .parse = parse_output},
+    {"format", 'f', PV_FOR_RECORD, "FORMAT",
+     "flamegraph, raw, speedscope or chrometrace (default: by FILE's extension)",
+     .parse = parse_format},
+    {"duration", 'd', PV_FOR_RECORD, "SECONDS",
+     "stop after this long (default: unlimited)", .parse = parse_duration},
+    {"rate", 'r', PV_FOR_RECORD, "HZ", "ticks a second (default: 100)", .parse = parse_rate},
+    {"mode", 0, PV_FOR_RECORD, "MODE",
+     "cpu: running threads (default); wall: all; gil: the GIL's holder", .parse = parse_mode},
+    {"idle", 'i', PV_FOR_RECORD, NULL, "the same as --mode wall", PV_FLAG(idle)},
+    {"gil", 'g', PV_FOR_RECORD, NULL, "the same as --mode gil", PV_FLAG(gil)},
+    {"json", 'j', PV_FOR_DUMP | PV_FOR_DOCTOR, NULL, "print JSON", PV_FLAG(json)},
+    {"native", 'n', BOTH, NULL, "include C, C++, Rust and Cython frames", PV_FLAG(record.sampler.native)},
+    {"native-all", 0, BOTH, NULL, "the same, with the interpreter's own frames too",
+     PV_FLAG(record.sampler.resolver.keeps_plumbing)},
+    {"kernel", 'k', PV_FOR_RECORD, NULL, "include the kernel's frames; needs eBPF",
+     PV_FLAG(record.sampler.kernel)},
+    {"subprocesses", 's', BOTH, NULL, "include the process's descendants",
+     PV_FLAG(record.sampler.subprocesses)},
+    {"threads", 't', PV_FOR_RECORD, NULL, "keep threads apart", PV_FLAG(record.view.threads)},
+    {"threads", 't', PV_FOR_DUMP, NULL, NULL, PV_FLAG(record.view.threads)},
+    {"no-native-threads", 0, BOTH, NULL, "leave out threads that run no Python",
+     PV_FLAG(record.sampler.resolver.hides_native_threads)},
+    {"function", 'F', PV_FOR_RECORD, NULL, "group by function rather than by line", PV_FLAG(function)},
+    {"nolineno", 0, PV_FOR_RECORD, NULL, "show no line numbers", PV_FLAG(nolineno)},
+    {"full-filenames", 0, BOTH, NULL, "show whole paths", PV_FLAG(record.view.full_filenames)},
+    {"nonblocking", 0, BOTH, NULL, "never pause a thread, at a small cost in exactness",
+     PV_FLAG(record.sampler.nonblocking)},
+    {"engine", 0, BOTH, "ENGINE", "auto (default), bpf or remote; dump is always remote",
+     .parse = parse_engine},
+    {"stats", 0, PV_FOR_RECORD, "FILE", "also write the counters as JSON", .parse = parse_stats},
+    {"capture", 0, PV_FOR_RECORD, NULL, "hide PROGRAM's output unless it fails",
+     PV_FLAG(record.capture)},
+    {"hideprogress", 0, PV_FOR_RECORD, NULL, "show no progress line", PV_FLAG(record.hide_progress)},
+    {"verbose", 'v', BOTH, NULL, "say how each interpreter was found, or why eBPF was refused", PV_FLAG(verbose)},
+    {"verbose", 'v', PV_FOR_DOCTOR, NULL, "add the eBPF verifier's log", PV_FLAG(verbose)},
+    {0},
+};
+// clang-format on
