@@ -1,0 +1,88 @@
+#include "recorder/observation.h"
+
+#include "base/clock.h"
+#include "recorder/invoker.h"
+
+/* Long enough for a wrapper script to start Python, short enough to report a mistaken pid. */
+#define ATTACH_PATIENCE (3 * PV_SECOND)
+
+static int64_t patience_for(const struct pv_record_options *options)
+{
+    bool expects_python = options->program || options->sampler.subprocesses;
+    if (expects_python || (options->duration && options->duration < ATTACH_PATIENCE))
+        return options->duration;
+    return ATTACH_PATIENCE;
+}
+
+static void name_run(struct pv_profile *profile, char *const *program, struct pv_process *process)
+{
+    PV_AUTO(pv_text) command = {0};
+    for (char *const *word = program; word && *word; word++)
+        pv_text_printf(&command, "%s%s", word == program ? "" : " ", *word);
+    if (!program)
+        pv_process_command(process, &command);
+    profile->run.command = pv_profile_add_string(profile, pv_text_string(&command));
+}
+
+void pv_observation_init(struct pv_observation *observation,
+                         const struct pv_record_options *options)
+{
+    *observation = (struct pv_observation){.options = options};
+    if (pv_invoker_find(&observation->owner))
+        observation->invoker = &observation->owner;
+}
+
+struct pv_error *pv_observation_run(struct pv_observation *observation, struct pv_profile *profile,
+                                    struct pv_loop_listener listener)
+{
+    const struct pv_record_options *options = observation->options;
+    pv_signals_hold(&observation->signals);
+    PV_AUTO(pv_sampler) sampler = {0};
+    pv_sampler_init(&sampler, &options->sampler, profile);
+    if (options->program) {
+        PV_TRY(pv_sampler_start_engine(&sampler));
+        if (options->sampler.subprocesses)
+            pv_family_adopt_orphans(&sampler.family);
+        PV_TRY(pv_launch_start(&observation->launch, options->program, options->capture,
+                               observation->invoker, &observation->signals));
+    }
+    struct pv_error *error = pv_sampler_open(&sampler, observation->launch.pid ?: options->pid);
+    if (error && error->status == PV_GONE && options->program) {
+        pv_error_free(error);
+        observation->has_ended = true;
+        return pv_error_new(PV_GONE, "'%s' ended before any Python was seen in it",
+                            *options->program);
+    }
+    PV_TRY(error);
+    name_run(profile, options->program, pv_family_root(&sampler.family)->process);
+
+    struct pv_loop loop = {
+        .sampler = &sampler,
+        .signals = &observation->signals,
+        .profile = profile,
+        .rate = options->sampler.rate,
+        .duration = options->duration,
+        .patience = patience_for(options),
+        /* A launched program's output would run into the line. */
+        .shows_progress = !options->hide_progress && (!options->program || options->capture),
+        .listener = listener,
+    };
+    error = pv_loop_run(&loop);
+    observation->has_ended = pv_sampler_has_ended(&sampler) && !observation->signals.stop_signal;
+    return error;
+}
+
+int pv_observation_end(struct pv_observation *observation)
+{
+    if (observation->launch.pid && observation->has_ended)
+        return pv_launch_collect(&observation->launch);
+    if (observation->launch.pid)
+        pv_launch_end(&observation->launch, &observation->signals);
+    return 0;
+}
+
+void pv_observation_release(struct pv_observation *observation)
+{
+    pv_launch_release(&observation->launch);
+    pv_signals_release(&observation->signals);
+}

@@ -1,0 +1,31 @@
+/* Samples a process, or a program that it launches, into a profile, and sees that program to its
+ * end. */
+#pragma once
+
+#include "recorder/launch.h"
+#include "recorder/loop.h"
+#include "recorder/record.h"
+
+/* All zeros can be released. Once it is initialised, it must not be moved. */
+struct pv_observation {
+    const struct pv_record_options *options; /* of which those about output are not read */
+    struct pv_owner owner;
+    const struct pv_owner *invoker; /* NULL without sudo */
+    struct pv_signals signals;
+    struct pv_launch launch;
+    bool has_ended; /* the process, by itself */
+};
+
+void pv_observation_init(struct pv_observation *observation,
+                         const struct pv_record_options *options);
+
+/* Signals are held from here until the release, so that none cuts short the writing of results.
+ * Fails only if nothing could be sampled. */
+PV_MUST_CHECK struct pv_error *pv_observation_run(struct pv_observation *observation,
+                                                  struct pv_profile *profile,
+                                                  struct pv_loop_listener listener);
+
+/* Ends a launched program that still runs. Returns the status of one that ended by itself, or 0. */
+int pv_observation_end(struct pv_observation *observation);
+
+void pv_observation_release(struct pv_observation *observation);
