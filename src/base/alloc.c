@@ -3,13 +3,18 @@
 #include <stdio.h>
 #include <string.h>
 
-static void *present(void *block)
+void pv_out_of_memory(void)
 {
-    if (block)
-        return block;
     /* Exiting also detaches from any thread that is paused. */
     fputs("Error: pitviper ran out of memory\n", stderr);
     _exit(1);
+}
+
+static void *present(void *block)
+{
+    if (!block)
+        pv_out_of_memory();
+    return block;
 }
 
 void *pv_alloc(size_t count, size_t size)

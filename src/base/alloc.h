@@ -18,4 +18,7 @@ PV_ALLOCATES char *pv_strndup(const char *text, size_t length);
 PV_ALLOCATES PV_PRINTF(1, 2) char *pv_sprintf(const char *format, ...);
 PV_ALLOCATES PV_PRINTF(1, 0) char *pv_vsprintf(const char *format, va_list arguments);
 
+/* For a library that reports a lack of memory itself. */
+_Noreturn void pv_out_of_memory(void);
+
 #define PV_NEW(type) ((type *)pv_alloc(1, sizeof(type)))

@@ -77,7 +77,7 @@ const struct pv_option pv_sampling_options[] = {
     {"output", 'o', PV_FOR_RECORD, "FILE",
      "where to write; '-' is standard output (default: NAME-TIME.svg)", .parse = parse_output},
     {"format", 'f', PV_FOR_RECORD, "FORMAT",
-     "flamegraph, raw, speedscope or chrometrace (default: by FILE's extension)",
+     "flamegraph, raw, speedscope, chrometrace or pprof (default: by FILE's extension)",
      .parse = parse_format},
     {"duration", 'd', PV_FOR_RECORD, "SECONDS",
      "stop after this long (default: unlimited)", .parse = parse_duration},

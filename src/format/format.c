@@ -15,6 +15,7 @@ const struct pv_format pv_formats[] = {
      pv_speedscope_write},
     {"chrometrace", EXTENSIONS(".trace.json", ".trace", ".chrometrace", ".chrometrace.json"),
      PV_DETAIL_TIMELINE, pv_chrometrace_write},
+    {"pprof", EXTENSIONS(".pb.gz", ".pprof", ".pprof.gz"), PV_DETAIL_THREADS, pv_pprof_write},
 };
 
 const size_t pv_format_count = PV_COUNT(pv_formats);
