@@ -8,6 +8,7 @@ struct pv_draft *pv_draft_keep(const struct pv_draft *draft)
     *kept = (struct pv_draft){
         .root = draft->root,
         .reaches_root = draft->reaches_root,
+        .anchors_are_odd = draft->anchors_are_odd,
         .machinery = draft->machinery,
         .runtime_module = draft->runtime_module,
         .references = 1,

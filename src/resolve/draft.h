@@ -19,7 +19,7 @@ struct pv_draft {
     PV_ARRAY(struct pv_draft_frame) frames;  /* leaf first */
     PV_ARRAY(struct pv_native_frame) native; /* leaf first */
     PV_ARRAY(pv_frame_id) kernel;            /* leaf first; they go above everything else */
-    bool reaches_root;
+    bool reaches_root, anchors_are_odd;
     struct pv_machinery machinery; /* all zeros without a runtime */
     uint64_t runtime_module;       /* the id of the module that holds the runtime, or 0 */
 

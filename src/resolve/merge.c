@@ -57,6 +57,13 @@ static void discount_empty_evaluator(struct pv_merger *merger, const struct pv_d
     }
 }
 
+static void doubt_odd_anchors(struct pv_draft *draft)
+{
+    if (draft->anchors_are_odd && draft->frames.count && !switches_stacks(draft))
+        PV_EACH (frame, &draft->frames)
+            frame->native_anchor = 0;
+}
+
 /* The native frame, from `first` on, in whose call the entry frame runs; or their count. */
 static size_t find_place(const struct pv_merger *merger, const struct pv_draft *draft,
                          const struct pv_draft_frame *entry, size_t first)
@@ -143,6 +150,7 @@ bool pv_merge(struct pv_merger *merger, struct pv_draft *draft, bool is_final)
         find_unnamed_evaluators(merger, draft);
         discount_empty_evaluator(merger, draft);
     }
+    doubt_odd_anchors(draft);
     merger->merged.count = 0;
     PV_EACH (frame, &draft->kernel)
         PV_PUSH(&merger->merged, *frame);

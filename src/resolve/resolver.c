@@ -67,6 +67,7 @@ static void draft_native_frames(struct pv_draft *draft, const struct pv_capture 
     draft->machinery = runtime ? runtime->machinery : (struct pv_machinery){0};
     draft->runtime_module = capture->subject->runtime_module;
     draft->reaches_root = capture->native->end == PV_UNWIND_ROOT;
+    draft->anchors_are_odd = capture->stack->anchors_are_odd;
     draft->is_merged = false;
     draft->native.count = 0;
     PV_EACH (frame, &capture->native->frames)

@@ -37,7 +37,8 @@ struct pv_runtime_stack {
     PV_ARRAY(struct pv_runtime_frame) frames; /* leaf first */
     uint64_t thread_id;                       /* the runtime's own name for the thread */
     bool is_attached;
-    bool wants_anchors; /* the caller's request, as they may cost more reading */
+    bool anchors_are_odd; /* they can be right only where stacks are switched */
+    bool wants_anchors;   /* the caller's request, as they may cost more reading */
 };
 
 /* Past this depth, the leaf end of a stack is kept. */

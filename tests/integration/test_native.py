@@ -40,7 +40,8 @@ def assert_every_sample_is_in_order(recording):
         assert found == LAYERS[: len(found)] or is_marked
         seen.add(len(found))
     assert len(LAYERS) in seen
-    assert recording.bad_stacks <= recording.stats["samples"] / 100
+    # On 3.12, up to 0.4% of such a program's time is spent with a _PyCFrame half filled in.
+    assert recording.bad_stacks <= 10 + recording.stats["samples"] / 100
 
 
 @every_build
@@ -59,6 +60,18 @@ def test_every_sample_of_calls_in_and_out_is_in_order(python, library, two_cpus)
         target.report()
         recording = record("-n", "-p", target.pid, "-d", 0.5, "-r", 5000, **two_cpus[1])
     assert_every_sample_is_in_order(recording)
+
+
+@some_series("3.11", "3.12")
+@each_engine
+def test_generator_that_passes_on_a_throw_keeps_the_order(python, library):
+    with sandwich(python, library, "spin", "in_throw") as target:
+        target.report()
+        recording = record("-n", "-p", target.pid, "-d", 0.1, "-r", 500)
+    layers = ["in_throw", "c_outer", "<lambda>", "catcher", *LAYERS]
+    stack = [name.rpartition(".")[2] for name in names(recording.stacks.most_common(1)[0][0])]
+    assert layers_in(stack, layers) == layers
+    assert "[unwind failed]" not in stack
 
 
 @some_series("3.6", "3.8", "3.9", "3.12", "3.15")

@@ -57,6 +57,22 @@ def churn():
     python_outer()
 
 
+def in_throw():
+    """The outer generator is on the stack, though no call of the eval loop runs it."""
+
+    def catcher():
+        try:
+            yield
+        except KeyError:
+            python_outer()
+
+    scope = {}
+    exec("def passer(inner):\n yield from inner", scope)
+    generator = scope["passer"](catcher())
+    next(generator)
+    library.c_outer(Callback(lambda: generator.throw(KeyError)))
+
+
 def in_greenlet():
     import greenlet
 

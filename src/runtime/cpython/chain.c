@@ -64,6 +64,22 @@ static pv_address cframe_before(struct pv_snapshot *snapshot, const struct pv_la
                : 0;
 }
 
+/* The one, from `cframe` on, whose call of the eval loop began with the frame; or 0. */
+static pv_address cframe_of(struct pv_snapshot *snapshot, const struct pv_layout *layout,
+                            pv_address cframe, const struct pv_python_frame *entry)
+{
+    if (!layout->cframe.holds_frame)
+        return cframe;
+    for (int i = 0; i < PV_CFRAME_CANDIDATES; i++) {
+        pv_address before = cframe_before(snapshot, layout, cframe), caller;
+        if (before && PV_SNAPSHOT_GET(snapshot, before + layout->cframe.frame, &caller) &&
+            caller == entry->previous)
+            return cframe;
+        cframe = before;
+    }
+    return 0;
+}
+
 int pv_chain_add_cframes(struct pv_chain *chain, size_t first, struct pv_snapshot *snapshot,
                          const struct pv_layout *layout, pv_address cframe)
 {
@@ -74,12 +90,14 @@ int pv_chain_add_cframes(struct pv_chain *chain, size_t first, struct pv_snapsho
     chain->frames.count = first;
     for (size_t i = first + count; i < first + 2 * count; i++) {
         struct pv_python_frame frame = frames[i];
+        pv_address own = frame.is_entry ? cframe_of(snapshot, layout, cframe, &frame) : 0;
+        frame.is_entry &= own || frame.home != PV_HOME_GENERATOR;
         frames[chain->frames.count++] = frame;
-        if (!frame.is_entry)
+        if (!own)
             continue;
         frames[chain->frames.count++] =
-            (struct pv_python_frame){.address = cframe, .home = PV_HOME_SHIM};
-        cframe = cframe_before(snapshot, layout, cframe);
+            (struct pv_python_frame){.address = own, .home = PV_HOME_SHIM};
+        cframe = cframe_before(snapshot, layout, own);
     }
     int spare = -1;
     for (; cframe && spare < SPARE_CFRAME_LIMIT; spare++)

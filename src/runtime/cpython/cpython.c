@@ -120,12 +120,14 @@ static enum pv_standing locate(struct pv_runtime *runtime, struct pv_runtime_thr
 
 /* A frame and its CFrame are linked one after the other, and a thread that is stopped in between
  * has one too many of either. With greenlets it has for good, so a count that is seen twice in a
- * row is believed. */
+ * row is passed on, as odd. */
 static enum pv_loss mark_calls_from_c(struct cpython *self, struct pv_runtime_thread *thread,
-                                      const struct pv_python_state *state, size_t first)
+                                      const struct pv_python_state *state, size_t first,
+                                      struct pv_runtime_stack *stack)
 {
     const struct pv_layout *layout = &self->python.layout;
     int spare = pv_chain_add_cframes(&self->chain, first, &self->snapshot, layout, state->cframe);
+    stack->anchors_are_odd = spare && thread->binding.count == 1 && !layout->cframe.holds_frame;
     if (spare == thread->spare_cframes || thread->binding.count > 1)
         return PV_LOSS_NONE;
     thread->spare_cframes = spare;
@@ -138,7 +140,7 @@ static enum pv_loss walk_once(struct cpython *self, struct pv_runtime_thread *th
     pv_snapshot_take(&self->snapshot, self->python.process, &thread->footprint);
     pv_codes_begin_walk(&self->codes);
     self->chain.frames.count = stack->frames.count = 0;
-    stack->is_attached = false;
+    stack->is_attached = stack->anchors_are_odd = false;
     enum pv_loss loss = PV_LOSS_NONE;
     for (size_t i = 0; i < thread->binding.count && loss == PV_LOSS_NONE; i++) {
         struct pv_python_state state;
@@ -157,7 +159,7 @@ static enum pv_loss walk_once(struct cpython *self, struct pv_runtime_thread *th
             loss = pv_chain_read_still(&self->chain, &self->snapshot, &self->python.layout, &state);
         if (stack->wants_anchors && state.cframe && !self->python.layout.frame.shim_owner &&
             motion == PV_MOTION_STILL && loss == PV_LOSS_NONE)
-            loss = mark_calls_from_c(self, thread, &state, first);
+            loss = mark_calls_from_c(self, thread, &state, first, stack);
     }
     if (loss != PV_LOSS_NONE && loss != PV_LOSS_TRUNCATED)
         return loss;
@@ -244,6 +246,7 @@ static void interpret(struct pv_runtime *runtime, struct pv_runtime_thread *thre
     /* As in mark_calls_from_c(), but there is no second reading, so only the anchors are lost. */
     bool anchors_hold = !seen->spare_anchors || seen->spare_anchors == thread->spare_cframes;
     thread->spare_cframes = seen->spare_anchors;
+    stack->anchors_are_odd = seen->spare_anchors != 0;
     thread->home = seen->home;
     stack->thread_id = thread->pthread = seen->thread_id;
     stack->is_attached = seen->is_attached;

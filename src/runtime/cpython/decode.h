@@ -68,6 +68,13 @@ PV_DECODER void pv_decode_state(const struct pv_layout *layout, const struct pv_
         layout->thread.status && (status & layout->thread.attached_mask) == layout->thread.attached;
 }
 
+/* Where a _PyCFrame holds a frame, an entry frame belongs to the one whose predecessor holds the
+ * frame's caller. That is the next one, unless a call of the eval loop has published its own and
+ * not yet filled it in. A generator that passes on a throw() is linked without having any. */
+enum {
+    PV_CFRAME_CANDIDATES = 2
+};
+
 enum pv_frame_home {
     PV_HOME_HEAP,      /* an object of its own, as all are before 3.11 */
     PV_HOME_CHUNK,     /* the thread's data stack */

@@ -39,14 +39,33 @@ PV_BPF_INLINE bool find_position(struct walk *walk, __s64 *position)
     return false;
 }
 
+/* Moves `*cframe` to the one before. Returns whether its call of the eval loop began with the
+ * frame, as far as the layout can show. */
+PV_BPF_INLINE bool pass_cframe(struct walk *walk, __u64 *cframe)
+{
+    const struct pv_layout *layout = &walk->plan.layout;
+    __u64 caller;
+    pv_probe_read(cframe, sizeof(*cframe), *cframe + layout->cframe.previous);
+    return !layout->cframe.holds_frame ||
+           (pv_probe_read(&caller, sizeof(caller), *cframe + layout->cframe.frame) &&
+            caller == walk->frame.previous);
+}
+
 /* Each call of the eval loop has one _PyCFrame, so they are used up by the entry frames. */
 PV_BPF_INLINE __u64 take_cframe(struct walk *walk)
 {
-    __u64 cframe = walk->chain.cframe;
-    if (!cframe || !walk->frame.is_entry || !walk->thread.wants_anchors)
+    __u64 next = walk->chain.cframe;
+    if (!next || !walk->frame.is_entry || !walk->thread.wants_anchors)
         return 0;
-    pv_probe_read(&walk->chain.cframe, sizeof(__u64), cframe + walk->plan.layout.cframe.previous);
-    return cframe;
+    for (int i = 0; i < PV_CFRAME_CANDIDATES; i++) {
+        __u64 cframe = next;
+        if (pass_cframe(walk, &next)) {
+            walk->chain.cframe = next;
+            return cframe;
+        }
+    }
+    walk->frame.is_entry = walk->frame.home != PV_HOME_GENERATOR;
+    return 0;
 }
 
 PV_BPF_INLINE int add_frame(struct walk *walk)
