@@ -4,6 +4,17 @@
 
 #include "format/put.h"
 #include "profile/run.h"
+#include "profile/split.h"
+
+static void write_split(FILE *out, const struct pv_profile *profile)
+{
+    struct pv_split split = pv_split_of(profile);
+    fputs(",\n  \"categories\": {", out);
+    for (int category = 0; category < PV_CATEGORY_COUNT; category++)
+        fprintf(out, "%s\n    \"%s\": %" PRIu64, category ? "," : "", pv_split_keys[category],
+                split.counts[category]);
+    fprintf(out, "\n  },\n  \"rough_categories\": %" PRIu64, split.rough);
+}
 
 void pv_stats_write(FILE *out, const struct pv_profile *profile)
 {
@@ -15,6 +26,7 @@ void pv_stats_write(FILE *out, const struct pv_profile *profile)
     fprintf(out, ",\n  \"duration_seconds\": %.6f", pv_run_seconds(run));
     fprintf(out, ",\n  \"ticks\": %" PRIu64, run->ticks);
     fprintf(out, ",\n  \"samples\": %" PRIu64, run->samples);
+    write_split(out, profile);
     fputs(",\n  \"losses\": {", out);
     for (int loss = 0; loss < PV_LOSS_COUNT; loss++)
         fprintf(out, "%s\n    \"%s\": %" PRIu64, loss ? "," : "", pv_loss_causes[loss].key,

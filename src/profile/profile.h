@@ -96,6 +96,8 @@ enum pv_sample_state {
     PV_SAMPLE_BLOCKS_OTHERS = 1 << 2, /* it holds the GIL while another thread waits for it */
     PV_SAMPLE_CHARGED = 1 << 3,       /* a native worker's, under the stack of its caller */
     PV_SAMPLE_SUSPENDED = 1 << 4,     /* a task's or greenlet's, which no thread is running */
+    PV_SAMPLE_ROUGH =
+        1 << 5, /* its category rests on the GIL alone, as its registers were not seen */
 };
 
 /* What a thread's time goes to. Files hold the numbers, so they never change. */

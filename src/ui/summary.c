@@ -5,9 +5,11 @@
 
 #include "profile/functions.h"
 #include "profile/run.h"
+#include "ui/breakdown.h"
 
 enum {
-    TOP_FUNCTIONS = 5
+    TOP_FUNCTIONS = 5,
+    TOP_STACKS = 3,
 };
 
 static void print_functions(FILE *out, const struct pv_profile *profile, const struct pv_view *view)
@@ -57,6 +59,7 @@ void pv_summary_print(FILE *out, const struct pv_profile *profile, const struct 
     const struct pv_run *run = &profile->run;
     if (run->samples)
         print_functions(out, profile, view);
+    pv_breakdown_print(out, profile, view, TOP_STACKS);
     print_rate(out, run);
     print_losses(out, run);
     if (run->samples == 0 && run->mode != PV_MODE_WALL)

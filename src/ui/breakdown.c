@@ -1,0 +1,108 @@
+#include "ui/breakdown.h"
+
+#include <inttypes.h>
+
+#include "profile/culprits.h"
+#include "profile/resident.h"
+#include "profile/split.h"
+
+enum {
+    SHOWN_FRAMES = 3, /* of a stack, from its leaf: they fit a line */
+    KIB = 1024,
+};
+
+/* In percent. Less would be shown as 0. */
+#define LEAST_SHARE 0.5
+/* In percent. Less changes nothing in how the split is read. */
+#define LEAST_ROUGH_SHARE 10
+
+static double percent(uint64_t part, uint64_t whole)
+{
+    return 100.0 * (double)part / (double)whole;
+}
+
+static double mebibytes(uint64_t bytes)
+{
+    return (double)bytes / (KIB * KIB);
+}
+
+static void print_split(FILE *out, const struct pv_split *split)
+{
+    const char *separator = "Time: ";
+    /* What is unknown comes last. */
+    for (int i = 1; i <= PV_CATEGORY_COUNT; i++) {
+        int category = i % PV_CATEGORY_COUNT;
+        double share = percent(split->counts[category], split->total);
+        if (share <= LEAST_SHARE)
+            continue;
+        fprintf(out, "%s%.0f%% %s", separator, share, pv_category_names[category]);
+        separator = ", ";
+    }
+    fputs(".\n", out);
+    if (percent(split->rough, split->total) >= LEAST_ROUGH_SHARE)
+        fprintf(out, "In %.0f%% of the samples only the GIL told Python from native code.\n",
+                percent(split->rough, split->total));
+    fputs("\n", out);
+}
+
+static void print_stack(FILE *out, const struct pv_labels *labels, const struct pv_culprit *culprit)
+{
+    for (size_t i = 0; i < PV_MIN(culprit->depth, (size_t)SHOWN_FRAMES); i++)
+        fprintf(out, "%s%s", i ? " < " : "  ",
+                pv_labels_get(labels, culprit->path[culprit->depth - 1 - i])->text);
+    fputs("\n", out);
+}
+
+static void print_holders(FILE *out, struct pv_labels *labels, size_t rows)
+{
+    PV_AUTO(pv_culprits) holders = {0};
+    pv_culprits_init(&holders, labels, PV_BLAME_GIL);
+    if (!holders.weight)
+        return;
+    fputs("Held the GIL while another thread waited:\n", out);
+    for (size_t i = 0; i < PV_MIN(holders.ranked.count, rows); i++) {
+        fprintf(out, "  %5.1f%%", percent(holders.ranked.items[i].weight, holders.weight));
+        print_stack(out, labels, &holders.ranked.items[i]);
+    }
+    fputs("\n", out);
+}
+
+static void print_resident(FILE *out, const struct pv_profile *profile, pv_process_id process)
+{
+    struct pv_resident_span span = pv_resident_span_of(profile, process);
+    fputs("Resident size", out);
+    if (profile->processes.count > 1)
+        fprintf(out, " of the largest process, %" PRId32, profile->processes.items[process].pid);
+    fprintf(out, ": %.1f MiB at first, %.1f at most, %.1f at last.\n", mebibytes(span.first),
+            mebibytes(span.peak), mebibytes(span.last));
+}
+
+static void print_memory(FILE *out, struct pv_labels *labels, size_t rows)
+{
+    PV_AUTO(pv_culprits) growers = {0};
+    pv_culprits_init(&growers, labels, PV_BLAME_GROWTH);
+    pv_process_id largest = pv_resident_largest(labels->profile);
+    if (largest != PV_NO_PROCESS)
+        print_resident(out, labels->profile, largest);
+    if (growers.weight)
+        fputs("Memory grew under:\n", out);
+    for (size_t i = 0; i < PV_MIN(growers.ranked.count, rows); i++) {
+        fprintf(out, "  %8.1f MiB", mebibytes(growers.ranked.items[i].weight * KIB));
+        print_stack(out, labels, &growers.ranked.items[i]);
+    }
+    if (largest != PV_NO_PROCESS || growers.weight)
+        fputs("\n", out);
+}
+
+void pv_breakdown_print(FILE *out, const struct pv_profile *profile, const struct pv_view *view,
+                        size_t rows)
+{
+    struct pv_split split = pv_split_of(profile);
+    if (pv_split_is_known(&split))
+        print_split(out, &split);
+    PV_AUTO(pv_labels) labels = {0};
+    pv_labels_init(&labels, profile, view, PV_ESCAPE_TERMINAL);
+    if (percent(split.counts[PV_CATEGORY_GIL_WAIT], PV_MAX(split.total, UINT64_C(1))) > LEAST_SHARE)
+        print_holders(out, &labels, rows);
+    print_memory(out, &labels, rows);
+}
