@@ -46,6 +46,22 @@ static inline bool pv_cursor_read_at(struct pv_cursor cursor, size_t offset, voi
     return pv_cursor_skip(&cursor, offset) && pv_cursor_read(&cursor, out, size);
 }
 
+/* Seven bits a byte, lowest first; the top bit says that more follow. Fails past 64 bits. */
+static inline bool pv_cursor_varint(struct pv_cursor *cursor, uint64_t *value)
+{
+    const size_t longest = 10;
+    uint64_t number = 0;
+    for (size_t i = 0; i < cursor->left && i < longest; i++) {
+        uint64_t byte = cursor->next[i];
+        number |= (byte & 0x7f) << (7 * i);
+        if (byte < (i + 1 < longest ? 0x80 : 2)) {
+            *value = number;
+            return pv_cursor_skip(cursor, i + 1);
+        }
+    }
+    return false;
+}
+
 /* Text. Each moves past what it matched, and nowhere if it fails. */
 
 bool pv_cursor_literal(struct pv_cursor *cursor, const char *literal);

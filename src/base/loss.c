@@ -19,4 +19,5 @@ const struct pv_loss_cause pv_loss_causes[PV_LOSS_COUNT] = {
     [PV_LOSS_NOT_RESIDENT] = {"not_resident", "[not resident]",
                               "stacks needed a page that was not in memory"},
     [PV_LOSS_THROTTLED] = {"throttled", NULL, "samples were throttled, or their timer was late"},
+    [PV_LOSS_CUT_SHORT] = {"cut_short", NULL, "recordings lack their end"},
 };

@@ -14,6 +14,7 @@ enum pv_loss {
     PV_LOSS_RING_FULL,
     PV_LOSS_NOT_RESIDENT,
     PV_LOSS_THROTTLED,
+    PV_LOSS_CUT_SHORT,
     PV_LOSS_COUNT,
 };
 

@@ -24,6 +24,16 @@ void pv_text_add(struct pv_text *text, const char *string)
     pv_text_add_bytes(text, string, strlen(string));
 }
 
+void pv_text_add_varint(struct pv_text *text, uint64_t value)
+{
+    const size_t longest = 10;
+    char *bytes = PV_RESERVE(&text->bytes, text->bytes.count + longest + 1);
+    for (; value >= 0x80; value >>= 7)
+        bytes[text->bytes.count++] = (char)(value | 0x80);
+    bytes[text->bytes.count++] = (char)value;
+    bytes[text->bytes.count] = '\0';
+}
+
 void pv_text_printf(struct pv_text *text, const char *format, ...)
 {
     char small[256];

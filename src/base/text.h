@@ -28,6 +28,9 @@ void pv_text_add_escaped(struct pv_text *text, const char *string, enum pv_escap
 /* Appends a code point as UTF-8. NUL, surrogates and values past Unicode are spelled out. */
 void pv_text_add_code_point(struct pv_text *text, uint32_t code_point);
 
+/* For text that holds binary data. Appends what pv_cursor_varint() reads. */
+void pv_text_add_varint(struct pv_text *text, uint64_t value);
+
 /* Valid until the text next changes. */
 const char *pv_text_string(const struct pv_text *text);
 

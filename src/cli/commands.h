@@ -16,3 +16,4 @@ struct pv_command {
 extern const struct pv_command pv_record_command;
 extern const struct pv_command pv_dump_command;
 extern const struct pv_command pv_doctor_command;
+extern const struct pv_command pv_convert_command;

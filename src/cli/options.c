@@ -12,6 +12,7 @@ static const struct pv_option general_options[] = {
 /* In the order of --help. */
 static const struct pv_option *const sections[] = {
     pv_sampling_options,
+    pv_reading_options,
     general_options,
 };
 
@@ -31,4 +32,11 @@ void pv_settings_init(struct pv_settings *settings)
     *settings = (struct pv_settings){
         .record.sampler = {.rate = DEFAULT_RATE, .engine = pv_engine_names[0]},
     };
+}
+
+void pv_settings_settle_view(struct pv_settings *settings)
+{
+    if (settings->nolineno || settings->function)
+        settings->record.view.lines = settings->nolineno ? PV_LINES_NONE : PV_LINES_FUNCTION;
+    settings->record.view.processes |= settings->record.sampler.subprocesses;
 }

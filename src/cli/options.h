@@ -21,6 +21,7 @@ enum pv_command_set {
 struct pv_settings {
     struct pv_record_options record; /* `dump` uses its pid, sampler and view */
     const char *mode_name;           /* from --mode */
+    struct pv_filter filter;
     bool gil, idle, function, nolineno;
     bool json, verbose, help;
 };
@@ -40,6 +41,7 @@ struct pv_option {
 
 /* Each ends with a row of zeros. */
 extern const struct pv_option pv_sampling_options[];
+extern const struct pv_option pv_reading_options[];
 
 /* All zeros is the start. */
 struct pv_options_walk {
@@ -50,3 +52,6 @@ struct pv_options_walk {
 const struct pv_option *pv_options_next(struct pv_options_walk *walk, enum pv_command_set command);
 
 void pv_settings_init(struct pv_settings *settings);
+
+/* Completes `record.view`, which every command uses, from -F, --nolineno and -s. */
+void pv_settings_settle_view(struct pv_settings *settings);

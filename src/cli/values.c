@@ -45,6 +45,16 @@ struct pv_error *pv_value_seconds(const char *text, int64_t *nanoseconds)
     return NULL;
 }
 
+struct pv_error *pv_value_moment(const char *text, int64_t *nanoseconds)
+{
+    char *end = NULL;
+    double seconds = strtod(text, &end);
+    if (end == text || *end || !(seconds >= 0 && seconds <= SECONDS_LIMIT))
+        return pv_error_new(PV_USAGE, "expected a number of seconds");
+    *nanoseconds = llround(seconds * (double)PV_SECOND);
+    return NULL;
+}
+
 struct pv_error *pv_value_path(const char *text, const char **path)
 {
     *path = text;

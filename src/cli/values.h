@@ -16,6 +16,9 @@ PV_MUST_CHECK struct pv_error *pv_value_pid(const char *text, pid_t *pid);
 /* A number of seconds above 0. */
 PV_MUST_CHECK struct pv_error *pv_value_seconds(const char *text, int64_t *nanoseconds);
 
+/* The same, or 0. */
+PV_MUST_CHECK struct pv_error *pv_value_moment(const char *text, int64_t *nanoseconds);
+
 PV_MUST_CHECK struct pv_error *pv_value_path(const char *text, const char **path);
 
 /* One of `names`, in any letter case. */

@@ -3,19 +3,23 @@
 #include <string.h>
 #include <strings.h>
 
+#include "format/readers.h"
 #include "format/writers.h"
 
 #define EXTENSIONS(...) ((const char *const[]){__VA_ARGS__, NULL})
 
 const struct pv_format pv_formats[] = {
-    {"flamegraph", EXTENSIONS(".svg"), PV_DETAIL_STACKS, pv_flamegraph_write},
+    {"flamegraph", EXTENSIONS(".svg"), PV_DETAIL_STACKS, .write = pv_flamegraph_write},
     {"raw", EXTENSIONS(".txt", ".raw", ".collapsed", ".folded", ".col"), PV_DETAIL_STACKS,
-     pv_raw_write},
+     .write = pv_raw_write},
     {"speedscope", EXTENSIONS(".json", ".speedscope", ".speedscope.json"), PV_DETAIL_TIMELINE,
-     pv_speedscope_write},
+     .write = pv_speedscope_write},
     {"chrometrace", EXTENSIONS(".trace.json", ".trace", ".chrometrace", ".chrometrace.json"),
-     PV_DETAIL_TIMELINE, pv_chrometrace_write},
-    {"pprof", EXTENSIONS(".pb.gz", ".pprof", ".pprof.gz"), PV_DETAIL_THREADS, pv_pprof_write},
+     PV_DETAIL_TIMELINE, .write = pv_chrometrace_write},
+    {"pprof", EXTENSIONS(".pb.gz", ".pprof", ".pprof.gz"), PV_DETAIL_THREADS,
+     .write = pv_pprof_write},
+    {"recording", EXTENSIONS(".pitviper"), PV_DETAIL_TIMELINE, .write = pv_recording_write,
+     .reader = &pv_recording_reader},
 };
 
 const size_t pv_format_count = PV_COUNT(pv_formats);
@@ -45,4 +49,10 @@ const struct pv_format *pv_format_for_path(const char *path)
             return format;
     }
     return NULL;
+}
+
+enum pv_detail pv_format_detail(const struct pv_format *format, const struct pv_view *view)
+{
+    enum pv_detail least = view->threads ? PV_DETAIL_THREADS : PV_DETAIL_STACKS;
+    return PV_MAX(format->detail, least);
 }

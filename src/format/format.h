@@ -1,8 +1,10 @@
-/* The formats that a profile can be written in. A new one is a file and a row in format.c. */
+/* The formats that a profile can be written in, and read from. A new one is a file and a row in
+ * format.c. */
 #pragma once
 
 #include <stdio.h>
 
+#include "format/reader.h"
 #include "profile/profile.h"
 #include "profile/view.h"
 
@@ -13,6 +15,8 @@ struct pv_format {
 
     /* Gives the same bytes each time. A failure is left in the stream's error flag. */
     void (*write)(FILE *out, const struct pv_profile *profile, const struct pv_view *view);
+
+    const struct pv_reader *reader; /* may be NULL; see reader.h */
 };
 
 extern const struct pv_format pv_formats[];
@@ -21,3 +25,6 @@ extern const size_t pv_format_count;
 /* Both ignore letter case, and give NULL if no format fits. The longest extension wins. */
 const struct pv_format *pv_format_named(const char *name);
 const struct pv_format *pv_format_for_path(const char *path);
+
+/* What a profile must keep to be written in this format and view. */
+enum pv_detail pv_format_detail(const struct pv_format *format, const struct pv_view *view);

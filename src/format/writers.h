@@ -8,3 +8,4 @@ void pv_flamegraph_write(FILE *out, const struct pv_profile *profile, const stru
 void pv_speedscope_write(FILE *out, const struct pv_profile *profile, const struct pv_view *view);
 void pv_chrometrace_write(FILE *out, const struct pv_profile *profile, const struct pv_view *view);
 void pv_pprof_write(FILE *out, const struct pv_profile *profile, const struct pv_view *view);
+void pv_recording_write(FILE *out, const struct pv_profile *profile, const struct pv_view *view);

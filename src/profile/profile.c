@@ -2,10 +2,11 @@
 
 #include <string.h>
 
-const char *const pv_mode_names[PV_MODE_COUNT] = {
+const char *const pv_mode_names[PV_MODE_COUNT + 1] = {
     [PV_MODE_CPU] = "cpu",
     [PV_MODE_WALL] = "wall",
     [PV_MODE_GIL] = "gil",
+    [PV_MODE_UNKNOWN] = "unknown",
 };
 
 const char *const pv_tag_names[PV_TAG_COUNT] = {
@@ -90,14 +91,14 @@ pv_thread_id pv_profile_add_thread(struct pv_profile *profile, struct pv_profile
 
 void pv_profile_add_total(struct pv_profile *profile, const struct pv_total *total)
 {
-    profile->run.samples += total->count;
+    profile->run.samples = pv_count_add(profile->run.samples, total->count);
     uint64_t *first =
         pv_map_slot(&profile->total_indexes, pv_map_pair(total->thread, total->stack));
     for (uint64_t place = *first; place;) {
         struct pv_total *known = &profile->totals.items[place - 1];
         if (known->state == total->state && known->category == total->category) {
-            known->count += total->count;
-            known->growth += total->growth;
+            known->count = pv_count_add(known->count, total->count);
+            known->growth = pv_count_add(known->growth, total->growth);
             return;
         }
         place = known->next;

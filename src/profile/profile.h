@@ -9,6 +9,7 @@
 #include <stdint.h>
 
 #include "base/array.h"
+#include "base/clock.h"
 #include "base/intern.h"
 #include "base/loss.h"
 #include "base/map.h"
@@ -21,14 +22,18 @@ typedef uint32_t pv_process_id;
 
 #define PV_NO_PROCESS UINT32_MAX
 
+/* A century, which keeps every sum of times far from overflow. */
+#define PV_LONGEST_RUN (PV_SECOND * 3600 * 24 * 365 * 100)
+
 enum pv_mode {
     PV_MODE_CPU,  /* threads that are running or ready to run */
     PV_MODE_WALL, /* all threads */
     PV_MODE_GIL,  /* threads that hold the GIL */
     PV_MODE_COUNT,
+    PV_MODE_UNKNOWN = PV_MODE_COUNT, /* of a file that does not tell */
 };
 
-extern const char *const pv_mode_names[PV_MODE_COUNT];
+extern const char *const pv_mode_names[PV_MODE_COUNT + 1];
 
 enum pv_frame_kind {
     PV_FRAME_PYTHON,
@@ -151,7 +156,7 @@ struct pv_run {
     pv_string_id engine;
     pv_string_id host, service; /* may be empty */
     enum pv_mode mode;
-    uint32_t rate;    /* ticks a second that were asked for */
+    uint32_t rate;    /* ticks a second that were asked for; 0 if a file does not tell */
     int64_t started;  /* nanoseconds since the epoch */
     int64_t duration; /* nanoseconds */
     uint64_t ticks;   /* that took place */
@@ -195,6 +200,18 @@ void pv_profile_add_sample(struct pv_profile *profile, const struct pv_sample *s
 
 /* For samples whose times are not known, which the timeline then lacks. `next` is ignored. */
 void pv_profile_add_total(struct pv_profile *profile, const struct pv_total *total);
+
+/* Whether the timeline holds every sample. */
+static inline bool pv_profile_is_timed(const struct pv_profile *profile)
+{
+    return profile->timeline.count == profile->run.samples;
+}
+
+/* Counts from a file can be of any size, so a sum stops at the largest number. */
+static inline uint64_t pv_count_add(uint64_t a, uint64_t b)
+{
+    return a > UINT64_MAX - b ? UINT64_MAX : a + b;
+}
 
 /* Strings and frames never move. */
 static inline const char *pv_profile_string(const struct pv_profile *profile, pv_string_id id)

@@ -45,8 +45,7 @@ static struct pv_error *write_results(struct recording *recording, bool *is_writ
 struct pv_error *pv_record(const struct pv_record_options *options, int *status)
 {
     PV_AUTO(recording) recording = {.options = options};
-    enum pv_detail least_detail = options->view.threads ? PV_DETAIL_THREADS : PV_DETAIL_STACKS;
-    pv_profile_init(&recording.profile, PV_MAX(options->format->detail, least_detail));
+    pv_profile_init(&recording.profile, pv_format_detail(options->format, &options->view));
     struct pv_observation *observation = &recording.observation;
     pv_observation_init(observation, options);
     PV_TRY(pv_output_open(options->output, observation->invoker, &recording.output));

@@ -1,0 +1,114 @@
+#include "format/load.h"
+
+#include "base/log.h"
+#include "format/format.h"
+#include "profile/merge.h"
+
+struct loader {
+    const struct pv_filter *filter;
+    struct pv_merge merge;
+    bool is_only_input;
+    int64_t elapsed; /* the whole length of the inputs so far */
+};
+
+static void loader_release(struct loader *loader)
+{
+    pv_merge_release(&loader->merge);
+}
+
+static const struct pv_reader *choose_reader(struct pv_input *input)
+{
+    struct pv_cursor start = pv_input_peek(input, PV_READER_PEEK_SIZE);
+    const struct pv_reader *fallback = NULL;
+    for (size_t i = 0; i < pv_format_count; i++) {
+        const struct pv_reader *reader = pv_formats[i].reader;
+        if (reader && !reader->recognises)
+            fallback = reader;
+        else if (reader && reader->recognises(start))
+            return reader;
+    }
+    return fallback;
+}
+
+static struct pv_error *read_part(struct pv_reading *reading)
+{
+    const struct pv_reader *reader = choose_reader(reading->input);
+    PV_AUTO_PTR(pv_error)
+    error = reader ? reader->read(reading)
+                   : pv_error_new(PV_UNSUPPORTED, "it is in no format that pitviper reads");
+    PV_TRY(pv_input_failure(reading->input));
+    return PV_TAKE(error) ?: pv_reader_check_limits(reading->profile);
+}
+
+static bool has_states(const struct pv_reading *reading)
+{
+    PV_EACH (total, &reading->profile->totals)
+        if (total->state || total->category)
+            return true;
+    return reading->has_times || reading->profile->run.samples == 0;
+}
+
+static struct pv_error *check_filter_fits(const struct pv_filter *filter,
+                                          const struct pv_reading *reading)
+{
+    if (pv_filter_has_span(filter) && !reading->has_times)
+        return pv_error_remedy(pv_error_new(PV_UNSUPPORTED, "its samples have no times"),
+                               "leave out --from and --to");
+    if (filter->has_mode && filter->mode != reading->profile->run.mode && !has_states(reading))
+        return pv_error_remedy(
+            pv_error_new(PV_UNSUPPORTED, "it does not tell which threads ran or held the GIL"),
+            "leave out --mode");
+    return NULL;
+}
+
+static struct pv_error *load_input(struct loader *loader, struct pv_input *input)
+{
+    const struct pv_filter *filter = loader->filter;
+    struct pv_profile *whole = loader->merge.whole;
+    PV_AUTO(pv_profile) part = {0};
+    pv_profile_init(&part, PV_MAX(whole->detail, pv_filter_detail(filter)));
+    part.run.mode = PV_MODE_UNKNOWN;
+    struct pv_reading reading = {
+        .input = input,
+        .profile = &part,
+        .span = {filter->from ? filter->from - loader->elapsed : INT64_MIN,
+                 filter->to ? filter->to - loader->elapsed : INT64_MAX},
+    };
+    PV_TRY(read_part(&reading));
+    PV_TRY(check_filter_fits(filter, &reading));
+    if (part.run.duration < 0 || part.run.duration > PV_LONGEST_RUN - loader->elapsed)
+        return pv_error_new(PV_MALFORMED, "it is past the limit of 100 years");
+    loader->elapsed += part.run.duration;
+
+    if (pv_filter_has_span(filter))
+        pv_filter_clip(&part, reading.span);
+    PV_TRY(pv_filter_apply(filter, &part));
+    /* Merging also leaves behind the names and sources that a filter has made needless. */
+    if (loader->is_only_input && !pv_filter_is_set(filter))
+        pv_merge_take(&loader->merge, &part);
+    else
+        PV_TRY(pv_merge_add(&loader->merge, &part));
+    return pv_reader_check_limits(whole);
+}
+
+struct pv_error *pv_load(char *const *paths, const struct pv_filter *filter,
+                         struct pv_profile *profile)
+{
+    static const struct pv_filter everything;
+    PV_AUTO(loader) loader = {
+        .filter = filter ?: &everything,
+        .merge.whole = profile,
+        .is_only_input = paths[0] && !paths[1],
+    };
+    for (; *paths; paths++) {
+        PV_AUTO_PTR(pv_input) input = NULL;
+        PV_TRY(pv_input_open(*paths, &input));
+        struct pv_error *error = load_input(&loader, input);
+        if (error)
+            return pv_error_context(error, "cannot read %s", pv_input_name(input));
+    }
+    pv_merge_finish(&loader.merge);
+    if (profile->run.samples == 0 && pv_filter_is_set(loader.filter))
+        pv_log_note("no sample passes the filters");
+    return NULL;
+}

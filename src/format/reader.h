@@ -1,0 +1,35 @@
+/* What a format's row needs in order to be read. load.h does the rest: it opens the file, chooses
+ * the reader, names the file in errors, filters, and merges.
+ *
+ * A reader gets an empty profile of its own. If its samples have no times, as in collapsed stacks,
+ * it adds at least one process and thread (pid and tid 0 if they are not known), then frames and
+ * stacks, and then pv_profile_add_total() for each count. Of the run it sets what the file tells;
+ * the rest stays unknown: PV_MODE_UNKNOWN, and 0 for the rate and the times. It may ignore the
+ * profile's detail and the span, and need not look at pv_input_failure(), which overrides its
+ * result. */
+#pragma once
+
+#include "format/input.h"
+#include "profile/filter.h"
+
+enum {
+    PV_READER_PEEK_SIZE = 4096
+};
+
+struct pv_reading {
+    struct pv_input *input;
+    struct pv_profile *profile;
+    struct pv_span span; /* a sample whose time is outside it is to be left out */
+    bool has_times;      /* set by the reader: every sample in the file has one */
+};
+
+struct pv_reader {
+    /* By a file's first bytes, after any gzip. NULL for the one reader that gets all that no other
+     * recognises. */
+    bool (*recognises)(struct pv_cursor start);
+    struct pv_error *(*read)(struct pv_reading *reading);
+};
+
+/* Fails if the profile is past the limits on what is distinct, or on the sum of counts. It is
+ * cheap, and a reader calls it as it goes, so that such a file is refused early. */
+PV_MUST_CHECK struct pv_error *pv_reader_check_limits(const struct pv_profile *profile);

@@ -1,0 +1,6 @@
+/* The reader of each format. Other layers reach them through load.h. */
+#pragma once
+
+#include "format/reader.h"
+
+extern const struct pv_reader pv_recording_reader;

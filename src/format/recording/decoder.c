@@ -1,0 +1,264 @@
+#include "format/recording/decoder.h"
+
+#include <inttypes.h>
+
+#include "format/recording/fields.h"
+
+/* Leaves room to add a run's length to it. */
+#define LATEST_START (INT64_MAX - PV_LONGEST_RUN)
+
+static uint32_t take_id(struct pv_fields *fields, const struct pv_id_table *table)
+{
+    uint32_t index = pv_fields_index(fields, table->ids.count);
+    return fields->is_bad ? 0 : table->ids.items[index];
+}
+
+static bool spells(struct pv_cursor text, const char *name)
+{
+    return pv_cursor_literal(&text, name) && text.left == 0;
+}
+
+/* Gives `count` for a name that is none of them. */
+static size_t take_name(struct pv_fields *fields, const char *const *names, size_t count)
+{
+    struct pv_cursor text = pv_fields_bytes(fields);
+    size_t index = 0;
+    while (index < count && !spells(text, names[index]))
+        index++;
+    return index;
+}
+
+static uint16_t take_category(struct pv_fields *fields)
+{
+    uint64_t category = pv_fields_number(fields, UINT16_MAX);
+    return category < PV_CATEGORY_COUNT ? (uint16_t)category : PV_CATEGORY_UNKNOWN;
+}
+
+static void read_string(struct pv_decoder *decoder, struct pv_fields *fields)
+{
+    struct pv_cursor text = pv_fields_bytes(fields);
+    fields->is_bad |= memchr(text.next, 0, text.left) != NULL;
+    PV_PUSH(&decoder->strings.ids, pv_intern_add(&decoder->profile->strings, text.next, text.left));
+}
+
+static void read_frame(struct pv_decoder *decoder, struct pv_fields *fields)
+{
+    struct pv_frame frame = {0};
+    frame.name = take_id(fields, &decoder->strings);
+    frame.file = take_id(fields, &decoder->strings);
+    frame.short_file = take_id(fields, &decoder->strings);
+    frame.module = take_id(fields, &decoder->strings);
+    frame.build_id = take_id(fields, &decoder->strings);
+    frame.line = (int32_t)pv_fields_signed(fields, INT32_MAX);
+    frame.first_line = (int32_t)pv_fields_signed(fields, INT32_MAX);
+    uint64_t kind = pv_fields_number(fields, UINT16_MAX);
+    frame.kind = kind <= PV_FRAME_MARKER ? (uint16_t)kind : PV_FRAME_NATIVE;
+    frame.is_entry = (uint16_t)pv_fields_number(fields, 1);
+    PV_PUSH(&decoder->frames.ids, pv_profile_add_frame(decoder->profile, &frame));
+}
+
+static void read_stack(struct pv_decoder *decoder, struct pv_fields *fields)
+{
+    size_t id = decoder->stacks.ids.count;
+    size_t distance = pv_fields_number(fields, id);
+    pv_frame_id frame = take_id(fields, &decoder->frames);
+    fields->is_bad |= distance == 0;
+    if (fields->is_bad)
+        return;
+    pv_stack_id caller = decoder->stacks.ids.items[id - distance];
+    PV_PUSH(&decoder->stacks.ids, pv_profile_add_stack(decoder->profile, caller, frame));
+}
+
+static void read_process(struct pv_decoder *decoder, struct pv_fields *fields)
+{
+    struct pv_profile *profile = decoder->profile;
+    struct pv_profile_process process = {0};
+    size_t id = pv_fields_number(fields, profile->processes.count);
+    process.pid = (int32_t)pv_fields_signed(fields, INT32_MAX);
+    size_t parent = pv_fields_number(fields, id);
+    process.parent = parent ? (pv_process_id)parent - 1 : PV_NO_PROCESS;
+    process.command = take_id(fields, &decoder->strings);
+    process.executable = take_id(fields, &decoder->strings);
+    process.runtime = take_id(fields, &decoder->strings);
+    for (uint64_t left = pv_fields_number(fields, fields->rest.left); left; left--) {
+        size_t tag = take_name(fields, pv_tag_names, PV_TAG_COUNT);
+        pv_string_id value = take_id(fields, &decoder->strings);
+        if (tag < PV_TAG_COUNT)
+            process.tags[tag] = value;
+    }
+    if (id < profile->processes.count)
+        profile->processes.items[id] = process;
+    else
+        pv_profile_add_process(profile, process);
+}
+
+static pv_thread_id enter_thread(struct pv_decoder *decoder, struct pv_profile_thread thread)
+{
+    if (decoder->profile->detail != PV_DETAIL_STACKS)
+        return pv_profile_add_thread(decoder->profile, thread);
+    uint64_t *entry = pv_map_slot(&decoder->whole_processes, thread.process);
+    if (*entry == 0)
+        *entry = 1 + pv_profile_add_thread(decoder->profile,
+                                           (struct pv_profile_thread){.process = thread.process});
+    return (pv_thread_id)*entry - 1;
+}
+
+static void read_thread(struct pv_decoder *decoder, struct pv_fields *fields)
+{
+    struct pv_profile_thread thread = {0};
+    size_t id = pv_fields_number(fields, decoder->threads.ids.count);
+    thread.process = pv_fields_index(fields, decoder->profile->processes.count);
+    thread.tid = (int32_t)pv_fields_signed(fields, INT32_MAX);
+    thread.runtime_id = pv_fields_number(fields, UINT64_MAX);
+    thread.name = take_id(fields, &decoder->strings);
+    thread.blocked_in = take_id(fields, &decoder->strings);
+    thread.blocked_on = take_id(fields, &decoder->strings);
+    if (id == decoder->threads.ids.count)
+        PV_PUSH(&decoder->threads.ids, enter_thread(decoder, thread));
+    else if (decoder->profile->detail != PV_DETAIL_STACKS)
+        decoder->profile->threads.items[id] = thread;
+}
+
+/* `sample` holds the one before. */
+static bool take_sample(struct pv_decoder *decoder, struct pv_fields *columns,
+                        struct pv_sample *sample)
+{
+    sample->time += pv_fields_signed(&columns[PV_COLUMN_TIME], PV_LONGEST_RUN);
+    sample->thread = take_id(&columns[PV_COLUMN_THREAD], &decoder->threads);
+    sample->stack = take_id(&columns[PV_COLUMN_STACK], &decoder->stacks);
+    sample->state = (uint16_t)pv_fields_number(&columns[PV_COLUMN_STATE], UINT16_MAX);
+    sample->category = take_category(&columns[PV_COLUMN_CATEGORY]);
+    sample->growth = (uint32_t)pv_fields_number(&columns[PV_COLUMN_GROWTH], UINT32_MAX);
+    bool is_bad = llabs(sample->time) > PV_LONGEST_RUN;
+    for (int column = 0; column < PV_COLUMN_COUNT; column++)
+        is_bad |= columns[column].is_bad;
+    return !is_bad;
+}
+
+static void read_samples(struct pv_decoder *decoder, struct pv_fields *fields)
+{
+    uint64_t count = pv_fields_number(fields, UINT64_MAX);
+    struct pv_fields columns[PV_COLUMN_COUNT];
+    for (int column = 0; column < PV_COLUMN_COUNT; column++)
+        columns[column] = (struct pv_fields){.rest = pv_fields_bytes(fields)};
+    struct pv_sample sample = {0};
+    for (; count && take_sample(decoder, columns, &sample); count--) {
+        decoder->last_time = PV_MAX(decoder->last_time, sample.time);
+        if (pv_span_holds(decoder->reading->span, sample.time))
+            pv_profile_add_sample(decoder->profile, &sample);
+    }
+    fields->is_bad |= count > 0;
+}
+
+static void read_total(struct pv_decoder *decoder, struct pv_fields *fields)
+{
+    struct pv_total total = {0};
+    total.thread = take_id(fields, &decoder->threads);
+    total.stack = take_id(fields, &decoder->stacks);
+    total.state = (uint16_t)pv_fields_number(fields, UINT16_MAX);
+    total.category = take_category(fields);
+    total.count = pv_fields_number(fields, UINT64_MAX);
+    total.growth = pv_fields_number(fields, UINT64_MAX);
+    pv_profile_add_total(decoder->profile, &total);
+    decoder->reading->has_times = false;
+}
+
+static void read_resident(struct pv_decoder *decoder, struct pv_fields *fields)
+{
+    struct pv_resident resident = {0};
+    resident.time = pv_fields_signed(fields, PV_LONGEST_RUN);
+    resident.process = pv_fields_index(fields, decoder->profile->processes.count);
+    resident.bytes = pv_fields_number(fields, UINT64_MAX);
+    PV_PUSH(&decoder->profile->resident, resident);
+}
+
+static void read_source(struct pv_decoder *decoder, struct pv_fields *fields)
+{
+    struct pv_source source = {0};
+    source.file = take_id(fields, &decoder->strings);
+    source.text = take_id(fields, &decoder->strings);
+    uint64_t *place = pv_map_slot(&decoder->sources, source.file);
+    if (*place == 0) {
+        PV_PUSH(&decoder->profile->sources, source);
+        *place = decoder->profile->sources.count;
+    }
+    decoder->profile->sources.items[*place - 1] = source;
+}
+
+static void read_run(struct pv_decoder *decoder, struct pv_fields *fields)
+{
+    struct pv_run *run = &decoder->profile->run;
+    run->command = take_id(fields, &decoder->strings);
+    run->engine = take_id(fields, &decoder->strings);
+    run->host = take_id(fields, &decoder->strings);
+    run->service = take_id(fields, &decoder->strings);
+    run->mode = (enum pv_mode)take_name(fields, pv_mode_names, PV_MODE_UNKNOWN);
+    run->rate = (uint32_t)pv_fields_number(fields, UINT32_MAX);
+    run->started = pv_fields_signed(fields, LATEST_START);
+}
+
+static void read_progress(struct pv_decoder *decoder, struct pv_fields *fields)
+{
+    decoder->profile->run.duration = (int64_t)pv_fields_number(fields, PV_LONGEST_RUN);
+    decoder->profile->run.ticks = pv_fields_number(fields, INT64_MAX);
+}
+
+static void read_loss(struct pv_decoder *decoder, struct pv_fields *fields)
+{
+    struct pv_cursor key = pv_fields_bytes(fields);
+    int loss = 0;
+    while (loss < PV_LOSS_COUNT && !spells(key, pv_loss_causes[loss].key))
+        loss++;
+    uint64_t count = pv_fields_number(fields, INT64_MAX);
+    if (loss < PV_LOSS_COUNT)
+        decoder->profile->run.losses[loss] = count;
+    else
+        decoder->has_unknown_loss = true;
+}
+
+static void read_end(struct pv_decoder *decoder, struct pv_fields *fields)
+{
+    (void)fields;
+    decoder->has_ended = true;
+}
+
+static void (*const readers[PV_RECORD_KIND_COUNT])(struct pv_decoder *, struct pv_fields *) = {
+    [PV_RECORD_STRING] = read_string,     [PV_RECORD_FRAME] = read_frame,
+    [PV_RECORD_STACK] = read_stack,       [PV_RECORD_PROCESS] = read_process,
+    [PV_RECORD_THREAD] = read_thread,     [PV_RECORD_SAMPLES] = read_samples,
+    [PV_RECORD_TOTAL] = read_total,       [PV_RECORD_RESIDENT] = read_resident,
+    [PV_RECORD_SOURCE] = read_source,     [PV_RECORD_RUN] = read_run,
+    [PV_RECORD_PROGRESS] = read_progress, [PV_RECORD_LOSS] = read_loss,
+    [PV_RECORD_END] = read_end,
+};
+
+void pv_decoder_init(struct pv_decoder *decoder, struct pv_reading *reading)
+{
+    *decoder = (struct pv_decoder){.reading = reading, .profile = reading->profile};
+    PV_PUSH(&decoder->strings.ids, 0);
+    PV_PUSH(&decoder->stacks.ids, 0);
+    reading->has_times = true;
+}
+
+struct pv_error *pv_decoder_take(struct pv_decoder *decoder, struct pv_cursor records)
+{
+    for (struct pv_fields chunk = {.rest = records}; chunk.rest.left;) {
+        uint64_t kind = pv_fields_number(&chunk, UINT64_MAX);
+        struct pv_fields fields = {.rest = pv_fields_bytes(&chunk)};
+        if (kind < PV_RECORD_KIND_COUNT && readers[kind])
+            readers[kind](decoder, &fields);
+        if (chunk.is_bad || fields.is_bad)
+            return pv_error_new(PV_MALFORMED, "a record of kind %" PRIu64 " is not valid", kind);
+    }
+    return pv_reader_check_limits(decoder->profile);
+}
+
+void pv_decoder_release(struct pv_decoder *decoder)
+{
+    PV_ARRAY_RELEASE(&decoder->strings.ids);
+    PV_ARRAY_RELEASE(&decoder->frames.ids);
+    PV_ARRAY_RELEASE(&decoder->stacks.ids);
+    PV_ARRAY_RELEASE(&decoder->threads.ids);
+    pv_map_release(&decoder->whole_processes);
+    pv_map_release(&decoder->sources);
+}

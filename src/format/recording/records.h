@@ -1,0 +1,46 @@
+/* The numbers of the recording format, which docs/recording.md describes. None ever changes. */
+#pragma once
+
+#include <stdint.h>
+
+/* Goes up only for a change that an older reader would get wrong by skipping it. */
+#define PV_RECORDING_VERSION 1
+
+enum pv_record_kind {
+    PV_RECORD_STRING = 1,
+    PV_RECORD_FRAME = 2,
+    PV_RECORD_STACK = 3,
+    PV_RECORD_PROCESS = 4,
+    PV_RECORD_THREAD = 5,
+    PV_RECORD_SAMPLES = 6,
+    PV_RECORD_TOTAL = 7,
+    PV_RECORD_RESIDENT = 8,
+    PV_RECORD_SOURCE = 9,
+    PV_RECORD_RUN = 10,
+    PV_RECORD_PROGRESS = 11,
+    PV_RECORD_LOSS = 12,
+    PV_RECORD_END = 13,
+    PV_RECORD_KIND_COUNT,
+};
+
+/* Samples are stored a column at a time, which compresses better than rows. */
+enum pv_column {
+    PV_COLUMN_TIME,
+    PV_COLUMN_THREAD,
+    PV_COLUMN_STACK,
+    PV_COLUMN_STATE,
+    PV_COLUMN_CATEGORY,
+    PV_COLUMN_GROWTH,
+    PV_COLUMN_COUNT,
+};
+
+/* Signed numbers are stored as 0, -1, 1, -2, ... */
+static inline uint64_t pv_zigzag_encode(int64_t value)
+{
+    return value < 0 ? ~((uint64_t)value << 1) : (uint64_t)value << 1;
+}
+
+static inline int64_t pv_zigzag_decode(uint64_t stored)
+{
+    return (int64_t)(stored & 1 ? ~(stored >> 1) : stored >> 1);
+}

@@ -1,0 +1,280 @@
+#include "format/recording/writer.h"
+
+#include <string.h>
+
+#include "format/writers.h"
+
+enum {
+    CHUNK_SIZE = 256 * 1024, /* a chunk ends with the record that takes it past this */
+    SAMPLES_PER_RECORD = 8192,
+    LONGEST_STRING = PV_LARGEST_CHUNK / 2,
+};
+
+static void put_number(struct pv_recording_writer *writer, uint64_t number)
+{
+    pv_text_add_varint(&writer->fields, number);
+}
+
+static void put_signed(struct pv_recording_writer *writer, int64_t number)
+{
+    put_number(writer, pv_zigzag_encode(number));
+}
+
+static void put_bytes(struct pv_recording_writer *writer, const void *bytes, size_t size)
+{
+    put_number(writer, size);
+    pv_text_add_bytes(&writer->fields, bytes, size);
+}
+
+static void put_text(struct pv_recording_writer *writer, const char *text)
+{
+    put_bytes(writer, text, strnlen(text, LONGEST_STRING));
+}
+
+static void end_chunk(struct pv_recording_writer *writer)
+{
+    pv_chunk_write(&writer->chunks, writer->out, &writer->records);
+    pv_text_cut(&writer->records, 0);
+}
+
+/* Makes a record of the fields that have been put. */
+static void end_record(struct pv_recording_writer *writer, enum pv_record_kind kind)
+{
+    if (pv_text_length(&writer->records) >= CHUNK_SIZE)
+        end_chunk(writer);
+    size_t size = pv_text_length(&writer->fields);
+    pv_text_add_varint(&writer->records, kind);
+    pv_text_add_varint(&writer->records, size);
+    pv_text_add_bytes(&writer->records, pv_text_string(&writer->fields), size);
+    pv_text_cut(&writer->fields, 0);
+}
+
+/* Whether a table's entry differs from its copy in `written`, which is brought up to date. */
+static bool is_news(struct pv_text *written, size_t index, const void *entry, size_t size)
+{
+    if (index * size == pv_text_length(written)) {
+        pv_text_add_bytes(written, entry, size);
+        return true;
+    }
+    char *copy = written->bytes.items + index * size;
+    if (memcmp(copy, entry, size) == 0)
+        return false;
+    memcpy(copy, entry, size);
+    return true;
+}
+
+static void write_frame(struct pv_recording_writer *writer, const struct pv_frame *frame)
+{
+    put_number(writer, frame->name);
+    put_number(writer, frame->file);
+    put_number(writer, frame->short_file);
+    put_number(writer, frame->module);
+    put_number(writer, frame->build_id);
+    put_signed(writer, frame->line);
+    put_signed(writer, frame->first_line);
+    put_number(writer, frame->kind);
+    put_number(writer, frame->is_entry);
+    end_record(writer, PV_RECORD_FRAME);
+}
+
+/* String 0 and stack 0 are the empty ones, which are not stored. */
+static void write_tables(struct pv_recording_writer *writer, const struct pv_profile *profile)
+{
+    while (writer->string_count + 1 < pv_intern_count(&profile->strings)) {
+        put_text(writer, pv_profile_string(profile, ++writer->string_count));
+        end_record(writer, PV_RECORD_STRING);
+    }
+    while (writer->frame_count < pv_intern_count(&profile->frames))
+        write_frame(writer, pv_profile_frame(profile, writer->frame_count++));
+    while (writer->stack_count + 1 < profile->stacks.count) {
+        struct pv_stack stack = profile->stacks.items[++writer->stack_count];
+        put_number(writer, writer->stack_count - stack.caller);
+        put_number(writer, stack.frame);
+        end_record(writer, PV_RECORD_STACK);
+    }
+}
+
+static void write_process(struct pv_recording_writer *writer, size_t id,
+                          const struct pv_profile_process *process)
+{
+    put_number(writer, id);
+    put_signed(writer, process->pid);
+    put_number(writer, process->parent == PV_NO_PROCESS ? 0 : process->parent + 1);
+    put_number(writer, process->command);
+    put_number(writer, process->executable);
+    put_number(writer, process->runtime);
+    size_t tag_count = 0;
+    for (int tag = 0; tag < PV_TAG_COUNT; tag++)
+        tag_count += process->tags[tag] != 0;
+    put_number(writer, tag_count);
+    for (int tag = 0; tag < PV_TAG_COUNT; tag++) {
+        if (process->tags[tag]) {
+            put_text(writer, pv_tag_names[tag]);
+            put_number(writer, process->tags[tag]);
+        }
+    }
+    end_record(writer, PV_RECORD_PROCESS);
+}
+
+static void write_thread(struct pv_recording_writer *writer, size_t id,
+                         const struct pv_profile_thread *thread)
+{
+    put_number(writer, id);
+    put_number(writer, thread->process);
+    put_signed(writer, thread->tid);
+    put_number(writer, thread->runtime_id);
+    put_number(writer, thread->name);
+    put_number(writer, thread->blocked_in);
+    put_number(writer, thread->blocked_on);
+    end_record(writer, PV_RECORD_THREAD);
+}
+
+static void write_source(struct pv_recording_writer *writer, size_t id,
+                         const struct pv_source *source)
+{
+    (void)id;
+    put_number(writer, source->file);
+    put_number(writer, source->text);
+    end_record(writer, PV_RECORD_SOURCE);
+}
+
+#define WRITE_NEWS(writer, profile, table, write)                                                  \
+    for (size_t id = 0; id < (profile)->table.count; id++)                                         \
+        if (is_news(&(writer)->table, id, &(profile)->table.items[id],                             \
+                    sizeof(*(profile)->table.items)))                                              \
+    write(writer, id, &(profile)->table.items[id])
+
+static void write_run(struct pv_recording_writer *writer, const struct pv_run *run)
+{
+    const int64_t facts[] = {run->command, run->engine, run->host,   run->service,
+                             run->mode,    run->rate,   run->started};
+    if (is_news(&writer->facts, 0, facts, sizeof(facts))) {
+        put_number(writer, run->command);
+        put_number(writer, run->engine);
+        put_number(writer, run->host);
+        put_number(writer, run->service);
+        put_text(writer, pv_mode_names[run->mode]);
+        put_number(writer, run->rate);
+        put_signed(writer, run->started);
+        end_record(writer, PV_RECORD_RUN);
+    }
+    put_number(writer, (uint64_t)run->duration);
+    put_number(writer, run->ticks);
+    end_record(writer, PV_RECORD_PROGRESS);
+    for (int loss = 0; loss < PV_LOSS_COUNT; loss++) {
+        if (run->losses[loss] == writer->losses[loss])
+            continue;
+        writer->losses[loss] = run->losses[loss];
+        put_text(writer, pv_loss_causes[loss].key);
+        put_number(writer, run->losses[loss]);
+        end_record(writer, PV_RECORD_LOSS);
+    }
+}
+
+static void write_samples(struct pv_recording_writer *writer, const struct pv_sample *samples,
+                          size_t count)
+{
+    struct pv_sample last = {0};
+    for (size_t i = 0; i < count; last = samples[i++]) {
+        const uint64_t row[PV_COLUMN_COUNT] = {
+            [PV_COLUMN_TIME] = pv_zigzag_encode(samples[i].time - last.time),
+            [PV_COLUMN_THREAD] = samples[i].thread,
+            [PV_COLUMN_STACK] = samples[i].stack,
+            [PV_COLUMN_STATE] = samples[i].state,
+            [PV_COLUMN_CATEGORY] = samples[i].category,
+            [PV_COLUMN_GROWTH] = samples[i].growth,
+        };
+        for (int column = 0; column < PV_COLUMN_COUNT; column++)
+            pv_text_add_varint(&writer->columns[column], row[column]);
+    }
+    put_number(writer, count);
+    for (struct pv_text *column = writer->columns; column < writer->columns + PV_COLUMN_COUNT;
+         column++) {
+        put_bytes(writer, pv_text_string(column), pv_text_length(column));
+        pv_text_cut(column, 0);
+    }
+    end_record(writer, PV_RECORD_SAMPLES);
+}
+
+static void write_total(struct pv_recording_writer *writer, const struct pv_total *total)
+{
+    put_number(writer, total->thread);
+    put_number(writer, total->stack);
+    put_number(writer, total->state);
+    put_number(writer, total->category);
+    put_number(writer, total->count);
+    put_number(writer, total->growth);
+    end_record(writer, PV_RECORD_TOTAL);
+}
+
+static void write_all_but_samples(struct pv_recording_writer *writer,
+                                  const struct pv_profile *profile)
+{
+    write_tables(writer, profile);
+    WRITE_NEWS(writer, profile, processes, write_process);
+    WRITE_NEWS(writer, profile, threads, write_thread);
+    WRITE_NEWS(writer, profile, sources, write_source);
+    write_run(writer, &profile->run);
+    while (writer->resident_count < profile->resident.count) {
+        const struct pv_resident *resident = &profile->resident.items[writer->resident_count++];
+        put_signed(writer, resident->time);
+        put_number(writer, resident->process);
+        put_number(writer, resident->bytes);
+        end_record(writer, PV_RECORD_RESIDENT);
+    }
+}
+
+static void write_news(struct pv_recording_writer *writer, const struct pv_profile *profile)
+{
+    write_all_but_samples(writer, profile);
+    for (size_t done = 0; done < profile->timeline.count; done += SAMPLES_PER_RECORD)
+        write_samples(writer, profile->timeline.items + done,
+                      PV_MIN(profile->timeline.count - done, (size_t)SAMPLES_PER_RECORD));
+}
+
+static void end_file(struct pv_recording_writer *writer)
+{
+    end_record(writer, PV_RECORD_END);
+    end_chunk(writer);
+}
+
+void pv_recording_append(struct pv_recording_writer *writer, FILE *out,
+                         const struct pv_profile *profile)
+{
+    writer->out = out;
+    write_news(writer, profile);
+    end_chunk(writer);
+}
+
+void pv_recording_finish(struct pv_recording_writer *writer, FILE *out,
+                         const struct pv_profile *profile)
+{
+    writer->out = out;
+    write_news(writer, profile);
+    end_file(writer);
+}
+
+void pv_recording_write(FILE *out, const struct pv_profile *profile, const struct pv_view *view)
+{
+    (void)view;
+    PV_AUTO(pv_recording_writer) writer = {.out = out};
+    if (pv_profile_is_timed(profile)) {
+        write_news(&writer, profile);
+    } else {
+        write_all_but_samples(&writer, profile);
+        PV_EACH (total, &profile->totals)
+            write_total(&writer, total);
+    }
+    end_file(&writer);
+}
+
+void pv_recording_writer_release(struct pv_recording_writer *writer)
+{
+    pv_chunk_writer_release(&writer->chunks);
+    struct pv_text *texts[] = {&writer->records, &writer->fields,  &writer->processes,
+                               &writer->threads, &writer->sources, &writer->facts};
+    for (size_t i = 0; i < PV_COUNT(texts); i++)
+        pv_text_release(texts[i]);
+    for (int column = 0; column < PV_COLUMN_COUNT; column++)
+        pv_text_release(&writer->columns[column]);
+}

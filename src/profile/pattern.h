@@ -1,0 +1,42 @@
+/* What a user writes to choose frames, threads or processes by name. */
+#pragma once
+
+#include <regex.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "base/error.h"
+
+enum {
+    PV_MOST_PATTERNS = 32 /* of one option */
+};
+
+/* Alternatives. The texts are not owned. */
+struct pv_pattern_texts {
+    const char *items[PV_MOST_PATTERNS];
+    size_t count;
+};
+
+struct pv_pattern {
+    const char *text;
+    bool is_number, has_regex;
+    uint64_t number;
+    regex_t regex;
+};
+
+/* All zeros matches nothing. */
+struct pv_patterns {
+    struct pv_pattern items[PV_MOST_PATTERNS];
+    size_t count;
+};
+
+/* Fails with PV_USAGE on a text that is no extended regular expression. */
+PV_MUST_CHECK struct pv_error *pv_patterns_compile(struct pv_patterns *patterns,
+                                                   const struct pv_pattern_texts *texts);
+void pv_patterns_release(struct pv_patterns *patterns);
+
+/* Whether one of them occurs in `name`, as it is written or as a regular expression. */
+bool pv_patterns_match(const struct pv_patterns *patterns, const char *name);
+
+/* The same for what also has an id: a pattern of digits then stands only for the id. */
+bool pv_patterns_match_either(const struct pv_patterns *patterns, uint64_t id, const char *name);
