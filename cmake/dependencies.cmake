@@ -20,8 +20,14 @@ pitviper_need(libelf libelf-dev)
 pitviper_need(liblzma liblzma-dev)
 pitviper_need(libzstd libzstd-dev)
 pitviper_need(zlib zlib1g-dev)
+pitviper_need(ncursesw libncurses-dev)
 pitviper_need(libxxhash libxxhash-dev)
 pitviper_need(jansson libjansson-dev)
+
+# Its flags ask for an older POSIX than _GNU_SOURCE gives.
+if(ncursesw_FOUND)
+  set_property(TARGET PkgConfig::ncursesw PROPERTY INTERFACE_COMPILE_OPTIONS "")
+endif()
 
 # libiberty has no pkg-config file.
 find_library(IBERTY_LIBRARY iberty)

@@ -7,7 +7,7 @@ void pv_out_of_memory(void)
 {
     /* Exiting also detaches from any thread that is paused. */
     fputs("Error: pitviper ran out of memory\n", stderr);
-    _exit(1);
+    quick_exit(1);
 }
 
 static void *present(void *block)

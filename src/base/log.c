@@ -5,8 +5,14 @@
 #include "base/alloc.h"
 #include "base/text.h"
 
-/* The one setting of the whole program that is not passed around. */
-static bool is_verbose;
+/* A hold can last for days. Later lines are dropped. */
+enum {
+    MOST_BYTES_HELD = 64 * 1024
+};
+
+/* The only settings of the whole program that are not passed around. */
+static bool is_verbose, is_holding;
+static struct pv_text held;
 
 void pv_log_set_verbose(bool verbose)
 {
@@ -18,13 +24,25 @@ bool pv_log_is_verbose(void)
     return is_verbose;
 }
 
+void pv_log_hold(bool is_held)
+{
+    is_holding = is_held;
+    if (is_held)
+        return;
+    fputs(pv_text_string(&held), stderr);
+    pv_text_release(&held);
+}
+
 static void put_line(const char *prefix, const char *text)
 {
     PV_AUTO(pv_text) line = {0};
     pv_text_add(&line, prefix);
     pv_text_add_escaped(&line, text, PV_ESCAPE_TERMINAL);
     pv_text_add(&line, "\n");
-    fputs(pv_text_string(&line), stderr);
+    if (!is_holding)
+        fputs(pv_text_string(&line), stderr);
+    else if (pv_text_length(&held) < MOST_BYTES_HELD)
+        pv_text_add(&held, pv_text_string(&line));
 }
 
 static PV_PRINTF(1, 0) void put_note(const char *format, va_list arguments)

@@ -13,6 +13,7 @@ static const struct pv_option general_options[] = {
 static const struct pv_option *const sections[] = {
     pv_sampling_options,
     pv_reading_options,
+    pv_top_options,
     general_options,
 };
 

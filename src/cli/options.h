@@ -5,6 +5,7 @@
 #include <stddef.h>
 
 #include "recorder/record.h"
+#include "recorder/top.h"
 
 enum pv_command_set {
     PV_FOR_RECORD = 1 << 0,
@@ -24,6 +25,7 @@ struct pv_settings {
     struct pv_filter filter;
     bool gil, idle, function, nolineno;
     bool json, verbose, help;
+    struct pv_top_options top;
 };
 
 struct pv_option {
@@ -42,6 +44,7 @@ struct pv_option {
 /* Each ends with a row of zeros. */
 extern const struct pv_option pv_sampling_options[];
 extern const struct pv_option pv_reading_options[];
+extern const struct pv_option pv_top_options[];
 
 /* All zeros is the start. */
 struct pv_options_walk {

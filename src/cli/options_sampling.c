@@ -68,7 +68,8 @@ static struct pv_error *parse_engine(struct pv_settings *settings, const char *v
     return NULL;
 }
 
-#define BOTH (PV_FOR_RECORD | PV_FOR_DUMP)
+#define OVER_TIME (PV_FOR_RECORD | PV_FOR_TOP)
+#define BOTH (OVER_TIME | PV_FOR_DUMP)
 
 // clang-format off
 const struct pv_option pv_sampling_options[] = {
@@ -81,18 +82,18 @@ const struct pv_option pv_sampling_options[] = {
     {"format", 'f', PV_FOR_RECORD | PV_FOR_CONVERT, "FORMAT",
      "recording, flamegraph, raw, speedscope, chrometrace or pprof (default: by FILE's extension)",
      .parse = parse_format},
-    {"duration", 'd', PV_FOR_RECORD, "SECONDS",
+    {"duration", 'd', OVER_TIME, "SECONDS",
      "stop after this long (default: unlimited)", .parse = parse_duration},
-    {"rate", 'r', PV_FOR_RECORD, "HZ", "ticks a second (default: 100)", .parse = parse_rate},
-    {"mode", 0, PV_FOR_RECORD, "MODE",
+    {"rate", 'r', OVER_TIME, "HZ", "ticks a second (default: 100)", .parse = parse_rate},
+    {"mode", 0, OVER_TIME, "MODE",
      "cpu: running threads (default); wall: all; gil: the GIL's holder", .parse = parse_mode},
-    {"idle", 'i', PV_FOR_RECORD, NULL, "the same as --mode wall", PV_FLAG(idle)},
-    {"gil", 'g', PV_FOR_RECORD, NULL, "the same as --mode gil", PV_FLAG(gil)},
+    {"idle", 'i', OVER_TIME, NULL, "the same as --mode wall", PV_FLAG(idle)},
+    {"gil", 'g', OVER_TIME, NULL, "the same as --mode gil", PV_FLAG(gil)},
     {"json", 'j', PV_FOR_DUMP | PV_FOR_DOCTOR, NULL, "print JSON", PV_FLAG(json)},
     {"native", 'n', BOTH, NULL, "include C, C++, Rust and Cython frames", PV_FLAG(record.sampler.native)},
     {"native-all", 0, BOTH, NULL, "the same, with the interpreter's own frames too",
      PV_FLAG(record.sampler.resolver.keeps_plumbing)},
-    {"kernel", 'k', PV_FOR_RECORD, NULL, "include the kernel's frames; needs eBPF",
+    {"kernel", 'k', OVER_TIME, NULL, "include the kernel's frames; needs eBPF",
      PV_FLAG(record.sampler.kernel)},
     {"subprocesses", 's', BOTH, NULL, "include the process's descendants",
      PV_FLAG(record.sampler.subprocesses)},
@@ -101,7 +102,7 @@ const struct pv_option pv_sampling_options[] = {
     {"no-native-threads", 0, BOTH, NULL, "leave out threads that run no Python",
      PV_FLAG(record.sampler.resolver.hides_native_threads)},
     {"function", 'F', PV_FOR_RECORD, NULL, "group by function rather than by line", PV_FLAG(function)},
-    {"nolineno", 0, PV_FOR_RECORD, NULL, "show no line numbers", PV_FLAG(nolineno)},
+    {"nolineno", 0, OVER_TIME, NULL, "show no line numbers", PV_FLAG(nolineno)},
     {"full-filenames", 0, BOTH, NULL, "show whole paths", PV_FLAG(record.view.full_filenames)},
     {"nonblocking", 0, BOTH, NULL, "never pause a thread, at a small cost in exactness",
      PV_FLAG(record.sampler.nonblocking)},

@@ -2,20 +2,7 @@
 
 #include "base/alloc.h"
 #include "cli/commands.h"
-
-static struct pv_error *settle_mode(struct pv_settings *settings)
-{
-    if (!settings->gil && !settings->idle)
-        return NULL;
-    /* Both together ask for the GIL's holder even while it sleeps, which is what that mode gives.
-     */
-    enum pv_mode mode = settings->gil ? PV_MODE_GIL : PV_MODE_WALL;
-    if (settings->mode_name && settings->record.sampler.mode != mode)
-        return pv_error_new(PV_USAGE, "--%s contradicts --mode %s", settings->gil ? "gil" : "idle",
-                            settings->mode_name);
-    settings->record.sampler.mode = mode;
-    return NULL;
-}
+#include "cli/target.h"
 
 static char *default_output(const struct pv_record_options *options)
 {
@@ -32,17 +19,7 @@ static char *default_output(const struct pv_record_options *options)
 static struct pv_error *run(struct pv_settings *settings, char **words, int *status)
 {
     struct pv_record_options *options = &settings->record;
-    options->program = *words ? words : NULL;
-    if (options->pid && options->program)
-        return pv_error_new(PV_USAGE, "give either --pid or a program to run, not both");
-    if (!options->pid && !options->program)
-        return pv_error_new(PV_USAGE, "give --pid PID, or a program to run after '--'");
-    PV_TRY(settle_mode(settings));
-    if (options->sampler.kernel && strcmp(options->sampler.engine, "remote") == 0)
-        return pv_error_new(PV_USAGE, "--kernel contradicts --engine remote");
-    if (settings->nolineno || settings->function)
-        options->view.lines = settings->nolineno ? PV_LINES_NONE : PV_LINES_FUNCTION;
-    options->view.processes = options->sampler.subprocesses;
+    PV_TRY(pv_target_settle(settings, words));
 
     if (!options->format && options->output)
         options->format = pv_format_for_path(options->output);

@@ -40,3 +40,15 @@ void pv_run_describe_losses(const struct pv_run *run, struct pv_text *text)
         separator = ", ";
     }
 }
+
+struct pv_run pv_run_since(const struct pv_run *run, const struct pv_run *earlier)
+{
+    struct pv_run part = *run;
+    part.started += earlier->duration;
+    part.duration -= earlier->duration;
+    part.ticks -= earlier->ticks;
+    part.samples -= earlier->samples;
+    for (int loss = 0; loss < PV_LOSS_COUNT; loss++)
+        part.losses[loss] -= earlier->losses[loss];
+    return part;
+}

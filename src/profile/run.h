@@ -14,3 +14,6 @@ bool pv_run_kept_rate(const struct pv_run *run);
 
 /* Appends "3 ticks missed, 1 ...", or nothing if nothing was lost. */
 void pv_run_describe_losses(const struct pv_run *run, struct pv_text *text);
+
+/* The part of a run that followed `earlier`, which is a copy from that moment. */
+struct pv_run pv_run_since(const struct pv_run *run, const struct pv_run *earlier);

@@ -12,6 +12,13 @@
 #define LONGEST_SEARCH_GAP (10 * PV_MILLISECOND)
 #define QUIET_WAIT PV_SECOND
 
+static void suspend(const struct pv_loop *loop)
+{
+    if (loop->listener.step_back)
+        loop->listener.step_back(loop->listener.context);
+    pv_signals_suspend();
+}
+
 /* False if a signal asks for the end. */
 static bool sleep_until(const struct pv_loop *loop, int64_t deadline)
 {
@@ -25,7 +32,7 @@ static bool sleep_until(const struct pv_loop *loop, int64_t deadline)
             return wake == PV_WAKE_DEADLINE;
         if (wake == PV_WAKE_SUSPEND) {
             engine->kind->step_back(engine);
-            pv_signals_suspend();
+            suspend(loop);
         }
     }
 }
@@ -107,7 +114,7 @@ static void collect_until_end(const struct pv_loop *loop, const struct pv_schedu
         int64_t deadline = PV_MIN(now + engine->patience, PV_MIN(visit, end));
         wake = pv_signals_wait_or_poll(loop->signals, deadline, engine->wake_fd, exit_fd);
         if (wake == PV_WAKE_SUSPEND)
-            pv_signals_suspend();
+            suspend(loop);
         now = PV_MIN(pv_clock_now(), end);
         run->ticks = pv_schedule_slots_by(schedule, now);
         run->duration = now - schedule->start;

@@ -7,7 +7,8 @@
 
 /* Is called between ticks, when no thread is paused and the profile's run is up to date. */
 struct pv_loop_listener {
-    bool (*attend)(void *context); /* false ends the run */
+    bool (*attend)(void *context);    /* false ends the run */
+    void (*step_back)(void *context); /* before Ctrl-Z takes effect; may be NULL */
     void *context;
     int64_t gap; /* nanoseconds; it is called about this often, however low the rate */
 };

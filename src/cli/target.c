@@ -1,0 +1,30 @@
+#include "cli/target.h"
+
+static struct pv_error *settle_mode(struct pv_settings *settings)
+{
+    if (!settings->gil && !settings->idle)
+        return NULL;
+    /* Both together ask for the GIL's holder even while it sleeps, which is what that mode gives.
+     */
+    enum pv_mode mode = settings->gil ? PV_MODE_GIL : PV_MODE_WALL;
+    if (settings->mode_name && settings->record.sampler.mode != mode)
+        return pv_error_new(PV_USAGE, "--%s contradicts --mode %s", settings->gil ? "gil" : "idle",
+                            settings->mode_name);
+    settings->record.sampler.mode = mode;
+    return NULL;
+}
+
+struct pv_error *pv_target_settle(struct pv_settings *settings, char **words)
+{
+    struct pv_record_options *options = &settings->record;
+    options->program = *words ? words : NULL;
+    if (options->pid && options->program)
+        return pv_error_new(PV_USAGE, "give either --pid or a program to run, not both");
+    if (!options->pid && !options->program)
+        return pv_error_new(PV_USAGE, "give --pid PID, or a program to run after '--'");
+    PV_TRY(settle_mode(settings));
+    if (options->sampler.kernel && strcmp(options->sampler.engine, "remote") == 0)
+        return pv_error_new(PV_USAGE, "--kernel contradicts --engine remote");
+    pv_settings_settle_view(settings);
+    return NULL;
+}

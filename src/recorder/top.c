@@ -1,0 +1,163 @@
+#include "recorder/top.h"
+
+#include "base/clock.h"
+#include "base/log.h"
+#include "recorder/observation.h"
+#include "ui/feed.h"
+#include "ui/terminal.h"
+#include "ui/top_page.h"
+
+#define DEFAULT_DELAY PV_SECOND
+#define KEY_GAP (40 * PV_MILLISECOND)      /* a key is answered before the wait is felt */
+#define FIRST_DELAY (200 * PV_MILLISECOND) /* the screen is not left empty for a whole delay */
+
+enum {
+    MOST_KEYS_AT_ONCE = 64,     /* a long paste must not hold up the ticks */
+    PARTING_PATIENCE_MS = 1000, /* with a reader that has stalled, once a signal asks for the end */
+};
+
+struct top {
+    struct pv_observation observation;
+    struct pv_profile profile;
+    struct pv_tally tally;
+    struct pv_top_view view;
+    struct pv_screen *screen; /* NULL for plain text */
+    struct pv_feed feed;
+    int64_t delay;
+    int64_t next_update; /* as a duration of the run */
+    bool needs_drawing;
+};
+
+static void top_release(struct top *top)
+{
+    pv_screen_free(top->screen);
+    pv_observation_release(&top->observation);
+    pv_feed_release(&top->feed);
+    pv_top_view_release(&top->view);
+    pv_tally_release(&top->tally);
+    pv_profile_release(&top->profile);
+}
+
+static bool update_if_due(struct top *top)
+{
+    int64_t now = top->profile.run.duration;
+    /* Without a tick there is nothing new to tell, which a low rate makes common. */
+    bool has_ticked = top->profile.run.ticks > top->tally.at_update.ticks;
+    if (now < top->next_update || !has_ticked || top->view.is_paused)
+        return false;
+    pv_tally_update(&top->tally);
+    top->next_update = now + top->delay - (now - top->next_update) % top->delay;
+    return true;
+}
+
+static void print_table(struct top *top)
+{
+    PV_AUTO(pv_page) page = {0};
+    pv_top_page_for_print(&page, &top->tally, &top->view);
+    pv_text_add(&top->feed.text, pv_text_string(&page.text));
+}
+
+static bool attend_feed(void *context)
+{
+    struct top *top = context;
+    if (pv_text_length(&top->feed.text) == 0 && update_if_due(top))
+        print_table(top);
+    pv_feed_send(&top->feed, 0);
+    return !top->feed.failure;
+}
+
+static void reset(struct top *top)
+{
+    pv_tally_reset(&top->tally);
+    top->next_update = top->profile.run.duration + PV_MIN(top->delay, FIRST_DELAY);
+}
+
+/* False if one asks for the end. */
+static bool answer_keys(struct top *top)
+{
+    uint32_t key;
+    for (int i = 0; i < MOST_KEYS_AT_ONCE && (key = pv_screen_key(top->screen)); i++) {
+        enum pv_top_request request = pv_top_press(&top->view, key);
+        if (request == PV_TOP_QUIT)
+            return false;
+        if (request == PV_TOP_RESET)
+            reset(top);
+        top->needs_drawing = true;
+    }
+    return true;
+}
+
+static bool attend_screen(void *context)
+{
+    struct top *top = context;
+    top->needs_drawing |= update_if_due(top);
+    enum pv_screen_state state = pv_screen_attend(top->screen);
+    if (state == PV_SCREEN_AWAY || state == PV_SCREEN_GONE)
+        return state == PV_SCREEN_AWAY;
+    if (!answer_keys(top))
+        return false;
+    if (top->needs_drawing || state == PV_SCREEN_CHANGED) {
+        PV_AUTO(pv_page) page = {0};
+        pv_top_page_for_screen(&page, &top->tally, &top->view, pv_screen_size(top->screen));
+        pv_screen_draw(top->screen, &page);
+        top->needs_drawing = false;
+    }
+    return true;
+}
+
+static void leave_screen(void *context)
+{
+    struct top *top = context;
+    pv_screen_leave(top->screen);
+}
+
+static struct pv_loop_listener choose_display(struct top *top)
+{
+    int64_t gap = PV_MIN(top->delay, KEY_GAP);
+    if (pv_terminal_has_escapes(stdout)) {
+        PV_AUTO_PTR(pv_error) error = pv_screen_open(&top->screen);
+        if (error)
+            pv_log_note("%s; %s. Printing plain text.", error->message, error->remedy);
+    }
+    top->next_update = top->screen ? PV_MIN(top->delay, FIRST_DELAY) : top->delay;
+    if (!top->screen)
+        return (struct pv_loop_listener){.attend = attend_feed, .context = top, .gap = gap};
+    return (struct pv_loop_listener){
+        .attend = attend_screen, .step_back = leave_screen, .context = top, .gap = gap};
+}
+
+/* The screen vanishes, perhaps because the program has ended, so its gist is left behind. */
+static void print_whole_run(struct top *top)
+{
+    pv_tally_update(&top->tally);
+    top->view.period = PV_PERIOD_ALL;
+    print_table(top);
+    pv_feed_send(&top->feed, 0);
+}
+
+struct pv_error *pv_top(const struct pv_record_options *sampling,
+                        const struct pv_top_options *options, int *status)
+{
+    struct pv_record_options quietly = *sampling;
+    quietly.capture = quietly.hide_progress = true;
+    PV_AUTO(top) top = {
+        .delay = options->delay ?: DEFAULT_DELAY,
+        .view.grain = options->by_line ? PV_GRAIN_LINE : PV_GRAIN_FUNCTION,
+        .view.sort_column = PV_TOP_COLUMN_OWN_TIME,
+        .view.lists_threads = sampling->view.threads,
+    };
+    pv_profile_init(&top.profile, PV_DETAIL_THREADS);
+    pv_tally_init(&top.tally, &top.profile, &sampling->view);
+    pv_observation_init(&top.observation, &quietly);
+
+    struct pv_error *error =
+        pv_observation_run(&top.observation, &top.profile, choose_display(&top));
+    pv_screen_free(PV_TAKE(top.screen));
+    if (!error)
+        print_whole_run(&top);
+    *status = pv_observation_end(&top.observation);
+    bool is_signalled = top.observation.signals.stop_signal;
+    pv_observation_release(&top.observation);
+    pv_feed_send(&top.feed, is_signalled ? PARTING_PATIENCE_MS : -1);
+    return error ?: pv_feed_error(&top.feed);
+}

@@ -1,0 +1,8 @@
+/* Finds a description of the terminal behind standard output. */
+#pragma once
+
+#include "base/text.h"
+
+/* The name in $TERM, or else that of a terminal which nearly all imitate; NULL if there is no
+ * description of either. Appends what takes that terminal from a full screen back to its prompt. */
+const char *pv_terminfo_choose(struct pv_text *farewell);
