@@ -5,17 +5,42 @@
 #include "recorder/moment.h"
 #include "ui/terminal.h"
 
-static struct pv_error *run(struct pv_settings *settings, char **words, int *status)
+static struct pv_error *check_usage(const struct pv_settings *settings, char **words)
 {
-    struct pv_record_options *options = &settings->record;
-    *status = 0;
+    const struct pv_dump_settings *dump = &settings->dump;
     if (*words)
         return pv_error_new(PV_USAGE, "unexpected argument '%s'; a process is given with --pid",
                             *words);
-    if (!options->pid)
-        return pv_error_new(PV_USAGE, "give the process with --pid PID");
-    if (strcmp(options->sampler.engine, "bpf") == 0)
+    if (!dump->pids.count && !dump->core)
+        return pv_error_new(PV_USAGE, "give the process with --pid PID, or --core FILE");
+    if (dump->core && (dump->pids.count || settings->record.sampler.subprocesses))
+        return pv_error_new(PV_USAGE, "--core contradicts --%s",
+                            dump->pids.count ? "pid" : "subprocesses");
+    if (dump->root && !dump->core)
+        return pv_error_new(PV_USAGE, "--root needs --core");
+    if (strcmp(settings->record.sampler.engine, "bpf") == 0)
         return pv_error_new(PV_USAGE, "dump reads with the remote engine only");
+    return NULL;
+}
+
+static struct pv_error *take(struct pv_settings *settings, struct pv_profile *profile, int *status)
+{
+    const struct pv_dump_settings *dump = &settings->dump;
+    struct pv_sampler_options *options = &settings->record.sampler;
+    if (dump->core) {
+        options->nonblocking = true;
+        return pv_moment_recall(dump->core, dump->root ?: "/", options, profile);
+    }
+    size_t failures = 0;
+    PV_TRY(pv_moment_take(dump->pids.items, dump->pids.count, options, profile, &failures));
+    *status = failures ? EXIT_FAILURE : EXIT_SUCCESS;
+    return NULL;
+}
+
+static struct pv_error *run(struct pv_settings *settings, char **words, int *status)
+{
+    struct pv_record_options *options = &settings->record;
+    PV_TRY(check_usage(settings, words));
     options->sampler.mode = PV_MODE_WALL;
     options->sampler.engine = "remote";
     options->sampler.resolver.notes_blocked_calls = true;
@@ -23,7 +48,7 @@ static struct pv_error *run(struct pv_settings *settings, char **words, int *sta
 
     PV_AUTO(pv_profile) profile;
     pv_profile_init(&profile, PV_DETAIL_TIMELINE);
-    PV_TRY(pv_moment_take(options->pid, &options->sampler, &profile));
+    PV_TRY(take(settings, &profile, status));
     if (settings->json)
         pv_dump_write_json(stdout, &profile, &options->view);
     else
@@ -35,8 +60,10 @@ const struct pv_command pv_dump_command = {
     .name = "dump",
     .id = PV_FOR_DUMP,
     .summary = "Print what each thread of a process is doing now",
-    .usage = "  pitviper dump [OPTIONS] --pid PID\n",
+    .usage = "  pitviper dump [OPTIONS] --pid PID...\n"
+             "  pitviper dump [OPTIONS] --core FILE\n",
     .examples = "  pitviper dump -p 1234\n"
-                "  pitviper dump -p 1234 --subprocesses --json\n",
+                "  pitviper dump -p 1234 --subprocesses --json\n"
+                "  pitviper dump --core core.1234 --native\n",
     .run = run,
 };

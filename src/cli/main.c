@@ -28,7 +28,7 @@ static bool is_either(const char *word, const char *one, const char *other)
 
 static struct pv_error *run_command(const struct pv_command *command, char **words, int *status)
 {
-    struct pv_settings settings;
+    PV_AUTO(pv_settings) settings;
     pv_settings_init(&settings);
     PV_TRY(pv_parse_options(words, command, &settings));
     if (settings.help) {

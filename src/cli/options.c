@@ -11,10 +11,7 @@ static const struct pv_option general_options[] = {
 
 /* In the order of --help. */
 static const struct pv_option *const sections[] = {
-    pv_sampling_options,
-    pv_reading_options,
-    pv_top_options,
-    general_options,
+    pv_dump_options, pv_sampling_options, pv_reading_options, pv_top_options, general_options,
 };
 
 const struct pv_option *pv_options_next(struct pv_options_walk *walk, enum pv_command_set command)
@@ -40,4 +37,9 @@ void pv_settings_settle_view(struct pv_settings *settings)
     if (settings->nolineno || settings->function)
         settings->record.view.lines = settings->nolineno ? PV_LINES_NONE : PV_LINES_FUNCTION;
     settings->record.view.processes |= settings->record.sampler.subprocesses;
+}
+
+void pv_settings_release(struct pv_settings *settings)
+{
+    PV_ARRAY_RELEASE(&settings->dump.pids);
 }

@@ -18,11 +18,18 @@ enum pv_command_set {
     PV_FOR_AGENT = 1 << 7,
 };
 
+struct pv_dump_settings {
+    PV_ARRAY(pid_t) pids;
+    const char *core, *root;
+    bool group;
+};
+
 /* What the command line asked for. */
 struct pv_settings {
-    struct pv_record_options record; /* `dump` uses its pid, sampler and view */
-    const char *mode_name;           /* from --mode */
     struct pv_filter filter;
+    struct pv_record_options record; /* `dump` uses its sampler and view */
+    struct pv_dump_settings dump;
+    const char *mode_name; /* from --mode */
     bool gil, idle, function, nolineno;
     bool json, verbose, help;
     struct pv_top_options top;
@@ -42,6 +49,7 @@ struct pv_option {
 #define PV_FLAG(field) .flag = offsetof(struct pv_settings, field)
 
 /* Each ends with a row of zeros. */
+extern const struct pv_option pv_dump_options[];
 extern const struct pv_option pv_sampling_options[];
 extern const struct pv_option pv_reading_options[];
 extern const struct pv_option pv_top_options[];
@@ -58,3 +66,4 @@ void pv_settings_init(struct pv_settings *settings);
 
 /* Completes `record.view`, which every command uses, from -F, --nolineno and -s. */
 void pv_settings_settle_view(struct pv_settings *settings);
+void pv_settings_release(struct pv_settings *settings);

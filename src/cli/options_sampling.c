@@ -73,7 +73,7 @@ static struct pv_error *parse_engine(struct pv_settings *settings, const char *v
 
 // clang-format off
 const struct pv_option pv_sampling_options[] = {
-    {"pid", 'p', BOTH, "PID", "the process to read, or any thread of it", .parse = parse_pid},
+    {"pid", 'p', PV_FOR_RECORD, "PID", "the process to read, or any thread of it", .parse = parse_pid},
     {"pid", 'p', PV_FOR_DOCTOR, "PID", "also examine this process", .parse = parse_pid},
     {"output", 'o', PV_FOR_RECORD, "FILE",
      "where to write; '-' is standard output (default: NAME-TIME.svg)", .parse = parse_output},

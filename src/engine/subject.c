@@ -72,17 +72,22 @@ static void end_image(struct pv_subject *subject)
         pv_space_free(PV_TAKE(subject->space));
 }
 
+struct pv_subject *pv_subject_new(struct pv_process *process, struct pv_modules *modules)
+{
+    struct pv_subject *subject = PV_NEW(struct pv_subject);
+    subject->process = process;
+    subject->modules = modules;
+    start_image(subject);
+    return subject;
+}
+
 struct pv_error *pv_subject_open(pid_t pid, struct pv_modules *modules, struct pv_subject **opened)
 {
     struct pv_process *process = NULL;
     struct pv_error *error = pv_process_open(pid, &process);
     if (error)
         return pv_access_explain(error, pid);
-    struct pv_subject *subject = PV_NEW(struct pv_subject);
-    subject->process = process;
-    subject->modules = modules;
-    start_image(subject);
-    *opened = subject;
+    *opened = pv_subject_new(process, modules);
     return NULL;
 }
 

@@ -42,6 +42,10 @@ struct pv_subject {
 /* Fails as pv_process_open() does. `modules` is given for native frames, and must outlive it. */
 PV_MUST_CHECK struct pv_error *pv_subject_open(pid_t pid, struct pv_modules *modules,
                                                struct pv_subject **subject);
+
+/* The same for a process that is open, which it takes. */
+struct pv_subject *pv_subject_new(struct pv_process *process, struct pv_modules *modules);
+
 void pv_subject_free(struct pv_subject *subject);
 
 /* Notices an exec, and looks for a runtime if there is none. Returns whether there is anything to

@@ -18,23 +18,40 @@ struct search {
     struct pv_subject *parent;
 };
 
+static void enter(struct pv_family *family, struct pv_subject *subject, struct pv_subject *parent)
+{
+    if (pv_family_find(family, subject->process->pid)) {
+        pv_subject_free(subject);
+        return;
+    }
+    pv_resolver_add_subject(family->resolver, subject, parent);
+    pv_map_set_pointer(&family->by_pid, (uint64_t)subject->process->pid, subject);
+    PV_PUSH(&family->members, subject);
+}
+
 static struct pv_error *add(struct pv_family *family, pid_t pid, struct pv_subject *parent)
 {
     struct pv_subject *subject = NULL;
     PV_TRY(pv_subject_open(pid, family->modules, &subject));
-    pv_resolver_add_subject(family->resolver, subject, parent);
-    pv_map_set_pointer(&family->by_pid, (uint64_t)subject->process->pid, subject);
-    PV_PUSH(&family->members, subject);
+    enter(family, subject, parent);
     return NULL;
 }
 
-struct pv_error *pv_family_open(struct pv_family *family, pid_t root, struct pv_resolver *resolver,
-                                bool native)
+void pv_family_init(struct pv_family *family, struct pv_resolver *resolver, bool native)
 {
     family->modules = native ? pv_modules_new() : NULL;
     family->resolver = resolver;
     family->lacks_child_lists = access("/proc/thread-self/children", F_OK) != 0;
-    return add(family, root, NULL);
+}
+
+struct pv_error *pv_family_add(struct pv_family *family, pid_t id)
+{
+    return add(family, id, NULL);
+}
+
+void pv_family_add_core(struct pv_family *family, const struct pv_core *core)
+{
+    enter(family, pv_subject_new(pv_process_open_core(core), family->modules), NULL);
 }
 
 void pv_family_adopt_orphans(struct pv_family *family)
@@ -65,7 +82,7 @@ static void consider_child(void *context, pid_t child)
 static void consider_process(void *context, pid_t parent, pid_t child)
 {
     struct pv_family *family = context;
-    struct search search = {family, pv_map_pointer(&family->by_pid, (uint64_t)parent)};
+    struct search search = {family, pv_family_find(family, parent)};
     if (family->adopts_orphans && parent == getpid())
         search.parent = pv_family_root(family);
     if (search.parent)

@@ -1,4 +1,4 @@
-/* The processes that are being profiled: one, or one and its descendants. */
+/* The processes that are being profiled: those that were named, and perhaps their descendants. */
 #pragma once
 
 #include "resolve/resolver.h"
@@ -14,9 +14,11 @@ struct pv_family {
     int64_t next_full_search;
 };
 
-/* Fails as pv_subject_open() does. */
-PV_MUST_CHECK struct pv_error *pv_family_open(struct pv_family *family, pid_t root,
-                                              struct pv_resolver *resolver, bool native);
+void pv_family_init(struct pv_family *family, struct pv_resolver *resolver, bool native);
+
+/* The first that is added is the root. Fails as pv_subject_open() does. */
+PV_MUST_CHECK struct pv_error *pv_family_add(struct pv_family *family, pid_t id);
+void pv_family_add_core(struct pv_family *family, const struct pv_core *core);
 
 /* Before the root is launched: has descendants that lose their parent become pitviper's children,
  * so that they are found however soon that happens. */
@@ -30,6 +32,12 @@ void pv_family_visit(struct pv_family *family, bool grow,
 static inline struct pv_subject *pv_family_root(const struct pv_family *family)
 {
     return family->members.items[0];
+}
+
+/* NULL if it is no member. */
+static inline struct pv_subject *pv_family_find(const struct pv_family *family, pid_t pid)
+{
+    return pv_map_pointer(&family->by_pid, (uint64_t)pid);
 }
 
 void pv_family_release(struct pv_family *family);

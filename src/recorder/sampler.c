@@ -48,11 +48,26 @@ struct pv_error *pv_sampler_start_engine(struct pv_sampler *sampler)
     return NULL;
 }
 
+static void prepare_family(struct pv_sampler *sampler)
+{
+    if (sampler->family.resolver)
+        return;
+    raise_descriptor_limit();
+    pv_family_init(&sampler->family, &sampler->resolver, sampler->options.native);
+}
+
 struct pv_error *pv_sampler_open(struct pv_sampler *sampler, pid_t pid)
 {
-    raise_descriptor_limit();
-    PV_TRY(pv_family_open(&sampler->family, pid, &sampler->resolver, sampler->options.native));
+    prepare_family(sampler);
+    PV_TRY(pv_family_add(&sampler->family, pid));
     return sampler->engine ? NULL : pv_sampler_start_engine(sampler);
+}
+
+struct pv_error *pv_sampler_open_core(struct pv_sampler *sampler, const struct pv_core *core)
+{
+    prepare_family(sampler);
+    pv_family_add_core(&sampler->family, core);
+    return pv_sampler_start_engine(sampler);
 }
 
 static void search_subject(void *context, struct pv_subject *subject)

@@ -30,8 +30,12 @@ void pv_sampler_init(struct pv_sampler *sampler, const struct pv_sampler_options
 PV_MUST_CHECK struct pv_error *pv_sampler_start_engine(struct pv_sampler *sampler);
 
 /* Starts the engine, unless that was done. Also raises pitviper's own limit on descriptors, so a
- * program is to be launched before. */
+ * program is to be launched before. Each further call adds a process. */
 PV_MUST_CHECK struct pv_error *pv_sampler_open(struct pv_sampler *sampler, pid_t pid);
+
+/* For the remote engine, without pauses or subprocesses. */
+PV_MUST_CHECK struct pv_error *pv_sampler_open_core(struct pv_sampler *sampler,
+                                                    const struct pv_core *core);
 
 /* Looks for a runtime without taking samples. Returns `has_subject`. */
 bool pv_sampler_search(struct pv_sampler *sampler);

@@ -8,6 +8,7 @@
 #include <sys/syscall.h>
 
 #include "base/alloc.h"
+#include "target/core.h"
 
 /* Without openat2() (before Linux 5.6), a path is kept inside by refusing links and "..". */
 static int find_without_links(int root, const char *path)
@@ -25,10 +26,8 @@ static int find_without_links(int root, const char *path)
 }
 
 /* Gives an O_PATH descriptor, whose opening has no effect on any kind of file. */
-static int find(struct pv_process *process, const char *path)
+static int find_under(int root, const char *path)
 {
-    PV_AUTO_FD int root =
-        pv_process_open_entry(process, path[0] == '/' ? "root" : "cwd", O_PATH | O_DIRECTORY);
     if (root < 0)
         return -1;
     struct open_how how = {
@@ -40,6 +39,13 @@ static int find(struct pv_process *process, const char *path)
     if (found < 0 && (errno == ENOSYS || errno == EPERM))
         return find_without_links(root, path);
     return found;
+}
+
+static int find(struct pv_process *process, const char *path)
+{
+    PV_AUTO_FD int root =
+        pv_process_open_entry(process, path[0] == '/' ? "root" : "cwd", O_PATH | O_DIRECTORY);
+    return find_under(root, path);
 }
 
 static bool is_regular(int found, struct stat *facts)
@@ -63,6 +69,11 @@ int pv_files_open(struct pv_process *process, const char *path)
     return open_found(find(process, path), 0);
 }
 
+int pv_files_open_in_root(int root, const char *path)
+{
+    return open_found(find_under(root, path), 0);
+}
+
 bool pv_files_exists(struct pv_process *process, const char *path)
 {
     PV_AUTO_FD int found = find(process, path);
@@ -79,6 +90,8 @@ int pv_files_open_mapped(struct pv_process *process, const struct pv_mapping *ma
 {
     if (mapping->inode == 0)
         return -1;
+    if (process->core)
+        return pv_core_open_mapped(process->core, mapping);
     /* This needs CAP_CHECKPOINT_RESTORE, and is there only under a thread's top-level name. */
     PV_AUTO_FREE char *link = pv_sprintf("/proc/%d/map_files/%" PRIx64 "-%" PRIx64, process->reader,
                                          mapping->start, mapping->end);

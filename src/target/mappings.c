@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <sys/sysmacros.h>
 
+#include "target/core.h"
 #include "target/procfs.h"
 
 /* Room for several times the kernel's default limit of 65,530 mappings. */
@@ -28,17 +29,22 @@ static bool parse_numbers(struct pv_cursor *line, struct pv_mapping *mapping)
     return mapping->start < mapping->end;
 }
 
+size_t pv_mappings_path_length(struct pv_cursor path)
+{
+    size_t length = path.left, suffix_length = strlen(deleted_suffix);
+    bool has_suffix = length > suffix_length && pv_cursor_skip(&path, length - suffix_length) &&
+                      pv_cursor_literal(&path, deleted_suffix);
+    return length - (has_suffix ? suffix_length : 0);
+}
+
 /* Ends the path where it stands in the file's text. */
 static void take_path(struct pv_text *file, struct pv_cursor path, struct pv_mapping *mapping)
 {
     pv_cursor_skip_blanks(&path);
-    struct pv_cursor suffix = path;
-    size_t suffix_length = strlen(deleted_suffix);
-    mapping->deleted = path.left > suffix_length &&
-                       pv_cursor_skip(&suffix, path.left - suffix_length) &&
-                       pv_cursor_literal(&suffix, deleted_suffix);
+    size_t length = pv_mappings_path_length(path);
+    mapping->deleted = length < path.left;
     char *start = file->bytes.items + ((const char *)path.next - file->bytes.items);
-    start[path.left - (mapping->deleted ? suffix_length : 0)] = '\0';
+    start[length] = '\0';
     mapping->path = start;
 }
 
@@ -60,6 +66,10 @@ void pv_mappings_parse(struct pv_mappings *mappings)
 
 struct pv_error *pv_mappings_read(struct pv_mappings *mappings, struct pv_process *process)
 {
+    if (process->core) {
+        pv_core_list_mappings(process->core, mappings);
+        return NULL;
+    }
     mappings->list.count = 0;
     bool read = pv_process_read_entry(process, "maps", MAPS_LIMIT, &mappings->file);
     if (!read || pv_text_length(&mappings->file) == 0) {

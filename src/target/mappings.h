@@ -27,6 +27,9 @@ PV_MUST_CHECK struct pv_error *pv_mappings_read(struct pv_mappings *mappings,
 /* Fills `list` from the text in `file`, which it changes. Malformed lines are left out. */
 void pv_mappings_parse(struct pv_mappings *mappings);
 
+/* Less the " (deleted)" that the kernel may have added. */
+size_t pv_mappings_path_length(struct pv_cursor path);
+
 /* NULL if nothing is mapped there. */
 const struct pv_mapping *pv_mappings_find(const struct pv_mappings *mappings, pv_address address);
 

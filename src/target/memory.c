@@ -3,14 +3,32 @@
 #include <errno.h>
 #include <sys/uio.h>
 
+#include "target/core.h"
+
 /* Within the kernel's limit of 1024, and small enough for the stack. */
 enum {
     PIECES_PER_CALL = 256
 };
 
+static ssize_t read_core(const struct pv_core *core, const struct iovec *local,
+                         const struct iovec *remote, size_t count)
+{
+    size_t done = 0;
+    for (size_t i = 0; i < count; i++) {
+        size_t got =
+            pv_core_read(core, (pv_address)remote[i].iov_base, local[i].iov_base, local[i].iov_len);
+        done += got;
+        if (got < local[i].iov_len)
+            break;
+    }
+    return (ssize_t)done;
+}
+
 static ssize_t read_vectors(struct pv_process *process, const struct iovec *local,
                             const struct iovec *remote, size_t count)
 {
+    if (process->core)
+        return read_core(process->core, local, remote, count);
     ssize_t got = process_vm_readv(process->reader, local, count, remote, count, 0);
     if (got < 0 && errno == ESRCH) {
         if (pv_process_find_reader(process))

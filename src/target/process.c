@@ -6,6 +6,7 @@
 #include <stdio.h>
 
 #include "base/alloc.h"
+#include "target/core.h"
 #include "target/memory.h"
 #include "target/procfs.h"
 
@@ -39,6 +40,8 @@ static void consider_reader(void *context, pid_t tid)
 
 bool pv_process_find_reader(struct pv_process *process)
 {
+    if (process->core)
+        return true;
     struct reader_search search = {process, false};
     pv_procfs_list(process->task_dir, consider_reader, &search);
     return search.found;
@@ -52,6 +55,8 @@ static const char *entry_path(const struct pv_process *process, const char *name
 
 int pv_process_open_entry(struct pv_process *process, const char *name, int flags)
 {
+    if (process->core && strcmp(name, "root") == 0)
+        return openat(process->core->root, ".", flags | O_CLOEXEC);
     char path[ENTRY_PATH_SIZE];
     return openat(process->task_dir, entry_path(process, name, path), flags | O_CLOEXEC);
 }
@@ -59,12 +64,22 @@ int pv_process_open_entry(struct pv_process *process, const char *name, int flag
 bool pv_process_read_entry(struct pv_process *process, const char *name, size_t limit,
                            struct pv_text *text)
 {
+    if (process->core && strcmp(name, "cmdline") == 0) {
+        pv_core_arguments(process->core, text);
+        pv_text_cut(text, PV_MIN(pv_text_length(text), limit));
+        return true;
+    }
     char path[ENTRY_PATH_SIZE];
     return pv_procfs_read(process->task_dir, entry_path(process, name, path), limit, text);
 }
 
 bool pv_process_read_link(struct pv_process *process, const char *name, struct pv_text *text)
 {
+    if (process->core && strcmp(name, "exe") == 0) {
+        pv_text_cut(text, 0);
+        pv_text_add(text, pv_core_executable(process->core));
+        return true;
+    }
     char path[ENTRY_PATH_SIZE];
     return pv_procfs_read_link(process->task_dir, entry_path(process, name, path), text);
 }
@@ -98,13 +113,8 @@ static struct pv_error *read_failure(struct pv_process *process, int number)
 
 static void parse_auxiliary_vector(struct pv_process *process, struct pv_cursor vector)
 {
-    process->exec_mark_address = process->program_headers = 0;
-    for (Elf64_auxv_t entry; PV_CURSOR_GET(&vector, &entry) && entry.a_type != AT_NULL;) {
-        if (entry.a_type == AT_RANDOM)
-            process->exec_mark_address = entry.a_un.a_val;
-        else if (entry.a_type == AT_PHDR)
-            process->program_headers = entry.a_un.a_val;
-    }
+    process->exec_mark_address = pv_procfs_auxiliary(vector, AT_RANDOM);
+    process->program_headers = pv_procfs_auxiliary(vector, AT_PHDR);
 }
 
 struct pv_error *pv_process_read_image(struct pv_process *process)
@@ -131,8 +141,9 @@ struct pv_error *pv_process_read_image(struct pv_process *process)
 bool pv_process_image_changed(struct pv_process *process)
 {
     uint8_t mark[PV_EXEC_MARK_SIZE];
-    return !pv_memory_read(process, process->exec_mark_address, mark, sizeof(mark)) ||
-           memcmp(mark, process->exec_mark, sizeof(mark)) != 0;
+    return !process->core &&
+           (!pv_memory_read(process, process->exec_mark_address, mark, sizeof(mark)) ||
+            memcmp(mark, process->exec_mark, sizeof(mark)) != 0);
 }
 
 static struct pv_error *no_such_process(pid_t id)
@@ -198,6 +209,17 @@ struct pv_error *pv_process_open(pid_t id, struct pv_process **opened)
         return PV_TAKE(error);
     *opened = PV_TAKE(process);
     return NULL;
+}
+
+struct pv_process *pv_process_open_core(const struct pv_core *core)
+{
+    struct pv_process *process = PV_NEW(struct pv_process);
+    *process = (struct pv_process){.core = core, .pid = core->file.pid, .task_dir = -1};
+    parse_auxiliary_vector(process, pv_procfs_cursor(&core->file.auxiliary_vector));
+    /* Only the arguments and the environment lie between the first frame and those bytes. */
+    process->stack_start = process->exec_mark_address;
+    process->forked_without_exec = true; /* for all that is known */
+    return process;
 }
 
 void pv_process_free(struct pv_process *process)

@@ -12,7 +12,10 @@
 
 #define PV_EXEC_MARK_SIZE 16
 
+struct pv_core;
+
 struct pv_process {
+    const struct pv_core *core; /* which is read in its place; NULL if it is alive */
     pid_t pid;
     pid_t reader; /* a live thread, through which memory is read: the first may have exited */
     int task_dir; /* /proc/PID/task */
@@ -29,6 +32,10 @@ struct pv_process {
 /* `id` may be any thread of the process. Fails with PV_GONE if there is no such process or it is
  * a zombie, with PV_UNSUPPORTED for a kernel thread, and with PV_DENIED without ptrace access. */
 PV_MUST_CHECK struct pv_error *pv_process_open(pid_t id, struct pv_process **process);
+
+/* The core must outlive it. */
+struct pv_process *pv_process_open_core(const struct pv_core *core);
+
 void pv_process_free(struct pv_process *process);
 PV_DEFINE_AUTO_PTR(pv_process)
 
@@ -41,7 +48,8 @@ PV_MUST_CHECK struct pv_error *pv_process_read_image(struct pv_process *process)
 /* Moves `reader` to a live thread. False if there is none. */
 bool pv_process_find_reader(struct pv_process *process);
 
-/* These reach the entry `name` of /proc/PID by way of a live thread, and set errno on failure. */
+/* These reach the entry `name` of /proc/PID by way of a live thread, and set errno on failure.
+ * Of a core there are only "root" to open, "cmdline" to read, and the link "exe". */
 int pv_process_open_entry(struct pv_process *process, const char *name, int flags);
 bool pv_process_read_entry(struct pv_process *process, const char *name, size_t limit,
                            struct pv_text *text);

@@ -1,6 +1,7 @@
 #include "target/procfs.h"
 
 #include <dirent.h>
+#include <elf.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
@@ -121,4 +122,12 @@ bool pv_procfs_list(int dir, void (*visit)(void *context, pid_t id), void *conte
         }
     }
     return size == 0;
+}
+
+uint64_t pv_procfs_auxiliary(struct pv_cursor vector, uint64_t type)
+{
+    for (Elf64_auxv_t entry; PV_CURSOR_GET(&vector, &entry) && entry.a_type != AT_NULL;)
+        if (entry.a_type == type)
+            return entry.a_un.a_val;
+    return 0;
 }

@@ -24,6 +24,9 @@ static inline struct pv_cursor pv_procfs_cursor(const struct pv_text *text)
 bool pv_procfs_field(struct pv_cursor file, const char *key, struct pv_cursor *value);
 bool pv_procfs_number(struct pv_cursor file, const char *key, unsigned base, uint64_t *number);
 
+/* The value of an entry such as AT_PHDR in an `auxv` file, or 0. */
+uint64_t pv_procfs_auxiliary(struct pv_cursor vector, uint64_t type);
+
 /* A `status` file is far smaller, unless its user is in thousands of groups. */
 #define PV_PROCFS_STATUS_LIMIT ((size_t)1 << 20)
 

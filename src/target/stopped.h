@@ -2,9 +2,12 @@
 #pragma once
 
 #include <sys/types.h>
+#include <sys/user.h>
 
 #include "target/address.h"
 #include "target/registers.h"
+
+struct pv_registers pv_stopped_registers_from(const struct user_regs_struct *saved);
 
 /* `descriptor` is the thread pointer, which libc sets to the thread's own block. */
 bool pv_stopped_read_registers(pid_t tid, struct pv_registers *registers, pv_address *descriptor);

@@ -3,7 +3,6 @@
 #include <errno.h>
 #include <stddef.h>
 #include <sys/ptrace.h>
-#include <sys/user.h>
 
 #include "target/calls.h"
 
@@ -12,16 +11,22 @@ enum {
     ERESTARTNOHAND = 514
 };
 
+struct pv_registers pv_stopped_registers_from(const struct user_regs_struct *saved)
+{
+    const struct user_regs_struct r = *saved;
+    return (struct pv_registers){
+        .values = {r.rax, r.rdx, r.rcx, r.rbx, r.rsi, r.rdi, r.rbp, r.rsp, r.r8, r.r9, r.r10, r.r11,
+                   r.r12, r.r13, r.r14, r.r15, r.rip},
+        .known = (UINT64_C(1) << PV_REGISTER_COUNT) - 1,
+    };
+}
+
 bool pv_stopped_read_registers(pid_t tid, struct pv_registers *registers, pv_address *descriptor)
 {
     struct user_regs_struct r;
     if (ptrace(PTRACE_GETREGS, tid, NULL, &r) != 0)
         return false;
-    *registers = (struct pv_registers){
-        .values = {r.rax, r.rdx, r.rcx, r.rbx, r.rsi, r.rdi, r.rbp, r.rsp, r.r8, r.r9, r.r10, r.r11,
-                   r.r12, r.r13, r.r14, r.r15, r.rip},
-        .known = (UINT64_C(1) << PV_REGISTER_COUNT) - 1,
-    };
+    *registers = pv_stopped_registers_from(&r);
     *descriptor = r.fs_base;
     return true;
 }

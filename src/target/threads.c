@@ -9,6 +9,7 @@
 #include <sys/stat.h>
 
 #include "base/alloc.h"
+#include "target/core.h"
 
 enum {
     PATH_SIZE = 48,
@@ -121,6 +122,8 @@ static bool is_still_running(const struct pv_threads *threads, struct pv_thread 
 enum pv_activity pv_thread_poll(struct pv_threads *threads, struct pv_thread *thread)
 {
     thread->has_run = true;
+    if (thread->saved)
+        return thread->activity;
     if (!is_resting(thread->activity)) {
         if (!is_still_running(threads, thread))
             thread->activity = read_activity(threads, thread);
@@ -148,7 +151,7 @@ enum pv_activity pv_thread_poll(struct pv_threads *threads, struct pv_thread *th
 bool pv_thread_exists(const struct pv_threads *threads, struct pv_thread *thread)
 {
     struct pv_run_marks marks;
-    return read_marks(threads, thread, &marks);
+    return thread->saved || read_marks(threads, thread, &marks);
 }
 
 void pv_thread_doubt_running(struct pv_thread *thread)
@@ -158,6 +161,8 @@ void pv_thread_doubt_running(struct pv_thread *thread)
 
 bool pv_thread_stayed_still(struct pv_threads *threads, struct pv_thread *thread)
 {
+    if (thread->saved)
+        return true;
     /* A thread shows as asleep just before it leaves its CPU, and may yet change its mind. */
     if (thread->activity == PV_ACTIVITY_ASLEEP)
         thread->activity = read_activity(threads, thread);
@@ -166,9 +171,20 @@ bool pv_thread_stayed_still(struct pv_threads *threads, struct pv_thread *thread
            same_marks(&marks, &thread->marks);
 }
 
+bool pv_thread_saved_registers(const struct pv_thread *thread, struct pv_registers *registers)
+{
+    if (thread->saved)
+        *registers = thread->saved->registers;
+    return thread->saved != NULL;
+}
+
 bool pv_thread_blocked_call(const struct pv_threads *threads, const struct pv_thread *thread,
                             struct pv_blocked_call *call)
 {
+    if (thread->saved) {
+        *call = thread->saved->call;
+        return true;
+    }
     struct small_file file;
     if (!read_small(threads, thread, "syscall", NULL, &file))
         return false;
@@ -248,8 +264,24 @@ static bool count_differs(const struct pv_threads *threads)
            facts.st_nlink != threads->list.count + 2;
 }
 
+/* A core has the ids that the process itself saw, and only the process's name. */
+static size_t add_saved(struct pv_threads *threads, const struct pv_core_file *core)
+{
+    size_t known = threads->list.count;
+    PV_EACH (saved, &core->threads) {
+        struct pv_thread *thread =
+            pv_threads_adopt(threads, saved->tid, (pv_inner_tid){saved->tid});
+        thread->saved = saved;
+        thread->activity = saved->call.number < 0 ? PV_ACTIVITY_READY : PV_ACTIVITY_ASLEEP;
+        memcpy(thread->stat.name, core->name, sizeof(core->name));
+    }
+    return known;
+}
+
 size_t pv_threads_update(struct pv_threads *threads)
 {
+    if (threads->process->core)
+        return add_saved(threads, &threads->process->core->file);
     threads->has_changed = threads->must_list || count_differs(threads);
     if (!threads->has_changed)
         return threads->list.count;

@@ -8,6 +8,7 @@
 #include "base/map.h"
 #include "target/process.h"
 #include "target/procfs.h"
+#include "target/registers.h"
 
 enum pv_activity {
     PV_ACTIVITY_ENDED,   /* exiting or gone */
@@ -21,6 +22,8 @@ struct pv_run_marks {
     uint64_t values[2];
 };
 
+struct pv_core_thread;
+
 struct pv_thread {
     pid_t tid;
     pv_inner_tid inner_tid;
@@ -31,7 +34,8 @@ struct pv_thread {
     struct pv_run_marks marks;
     unsigned running_polls; /* in a row */
     int marks_fd, stat_fd, call_fd;
-    void *attachment; /* the caller's */
+    const struct pv_core_thread *saved; /* of a core's thread, which stays as it was */
+    void *attachment;                   /* the caller's */
 };
 
 struct pv_threads {
@@ -79,6 +83,9 @@ struct pv_blocked_call {
     uint64_t arguments[6];
     pv_address sp, pc;
 };
+
+/* All of them for a thread of a core. False for any other. */
+bool pv_thread_saved_registers(const struct pv_thread *thread, struct pv_registers *registers);
 
 /* False if the thread is running, or if that may not be read. */
 bool pv_thread_blocked_call(const struct pv_threads *threads, const struct pv_thread *thread,

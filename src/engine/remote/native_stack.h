@@ -26,7 +26,7 @@ enum pv_sleeper_reading {
     PV_SLEEPER_NOT_BLOCKED,   /* it has woken, or the kernel does not say where it is */
 };
 
-/* For a thread that is asleep. The caller is to check that it stayed so. */
+/* For a thread that is asleep, or in a core. The caller is to check that it stayed so. */
 enum pv_sleeper_reading pv_native_stack_of_sleeper(struct pv_native_stack *stack,
                                                    struct pv_subject *subject,
                                                    const struct pv_thread *thread);

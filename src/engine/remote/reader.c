@@ -123,7 +123,7 @@ static enum pv_loss read_resting(struct job *job)
     struct pv_capture *capture = job->capture;
     if (job->wants_native) {
         enum pv_sleeper_reading reading =
-            capture->thread->activity == PV_ACTIVITY_ASLEEP
+            capture->thread->activity == PV_ACTIVITY_ASLEEP || capture->thread->saved
                 ? pv_native_stack_of_sleeper(&reader->native, capture->subject, capture->thread)
                 : PV_SLEEPER_NOT_BLOCKED;
         if (reader->may_pause && job->may_defer &&
