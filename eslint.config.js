@@ -12,5 +12,6 @@ export default [
     },
   },
   { files: ["web/**"], languageOptions: { sourceType: "script", globals: globals.browser } },
+  { files: ["web/report/**"], languageOptions: { sourceType: "module" } },
   { files: ["tests/browser/**"], languageOptions: { globals: globals.node } },
 ];

@@ -1,8 +1,20 @@
 # Rebuilds the sources that embed a file of web/ (see src/base/embed.h) when one changes.
 
 function(pitviper_embed_web_files target)
-  file(GLOB_RECURSE web_files CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/web/*)
+  file(GLOB web_files CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/web/*.*)
+  file(GLOB report_files CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/web/report/*)
   file(GLOB format_sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/format/*.c)
   set_source_files_properties(${format_sources} PROPERTIES OBJECT_DEPENDS "${web_files}")
   target_compile_definitions(${target} PRIVATE PV_WEB_DIR="${PROJECT_SOURCE_DIR}/web")
+
+  set(page ${PROJECT_BINARY_DIR}/report_page.html)
+  set(maker ${PROJECT_SOURCE_DIR}/cmake/report_page.cmake)
+  add_custom_command(
+    OUTPUT ${page}
+    COMMAND ${CMAKE_COMMAND} -DSOURCE=${PROJECT_SOURCE_DIR}/web/report -DOUTPUT=${page} -P ${maker}
+    DEPENDS ${report_files} ${maker}
+    VERBATIM)
+  target_sources(${target} PRIVATE ${page})
+  set_source_files_properties(${PROJECT_SOURCE_DIR}/src/format/html.c PROPERTIES
+                              OBJECT_DEPENDS ${page} COMPILE_DEFINITIONS PV_REPORT_PAGE="${page}")
 endfunction()

@@ -9,6 +9,7 @@
 #define EXTENSIONS(...) ((const char *const[]){__VA_ARGS__, NULL})
 
 const struct pv_format pv_formats[] = {
+    {"html", EXTENSIONS(".html", ".htm"), PV_DETAIL_BINS, .write = pv_html_write},
     {"flamegraph", EXTENSIONS(".svg"), PV_DETAIL_STACKS, .write = pv_flamegraph_write},
     {"raw", EXTENSIONS(".txt", ".raw", ".collapsed", ".folded", ".col"), PV_DETAIL_STACKS,
      .write = pv_raw_write},

@@ -74,6 +74,7 @@ static struct pv_error *load_input(struct loader *loader, struct pv_input *input
         .span = {filter->from ? filter->from - loader->elapsed : INT64_MIN,
                  filter->to ? filter->to - loader->elapsed : INT64_MAX},
     };
+    part.bins.origin = PV_MAX(reading.span.from, 0);
     PV_TRY(read_part(&reading));
     PV_TRY(check_filter_fits(filter, &reading));
     if (part.run.duration < 0 || part.run.duration > PV_LONGEST_RUN - loader->elapsed)

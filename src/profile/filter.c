@@ -193,12 +193,16 @@ static void sift_totals(struct sieve *sieve)
     profile->totals.count = 0;
     profile->run.samples = 0;
     pv_map_clear(&profile->total_indexes);
+    PV_AUTO_FREE uint32_t *indexes = pv_alloc(count, sizeof(*indexes));
     /* The totals are added back in place, never ahead of the one being read. */
     for (size_t i = 0; i < count; i++) {
         struct pv_total total = profile->totals.items[i];
-        if (passes(sieve, total.thread, &total.stack, &total.state))
-            pv_profile_add_total(profile, &total);
+        bool is_kept = passes(sieve, total.thread, &total.stack, &total.state);
+        indexes[i] = is_kept ? pv_profile_add_total(profile, &total) : PV_NO_TOTAL;
     }
+    PV_AUTO(pv_bins) unsifted = profile->bins;
+    profile->bins = (struct pv_bins){0};
+    pv_bins_merge(&profile->bins, &unsifted, 0, indexes);
 }
 
 static void sift_times(struct sieve *sieve)

@@ -110,11 +110,13 @@ static pv_thread_id copy_thread(struct copy *copy, pv_thread_id id)
 static void copy_samples(struct copy *copy, int64_t start)
 {
     struct pv_profile *whole = copy->whole;
+    PV_AUTO_FREE uint32_t *indexes = pv_alloc(copy->part->totals.count, sizeof(*indexes));
     PV_EACH (total, &copy->part->totals) {
         total->thread = copy_thread(copy, total->thread);
         total->stack = copy_stack(copy, total->stack);
-        pv_profile_add_total(whole, total);
+        indexes[total - copy->part->totals.items] = pv_profile_add_total(whole, total);
     }
+    pv_bins_merge(&whole->bins, &copy->part->bins, start, indexes);
     PV_EACH (sample, &copy->part->timeline) {
         sample->time += start;
         sample->thread = copy_thread(copy, sample->thread);

@@ -44,6 +44,7 @@ void pv_profile_release(struct pv_profile *profile)
     PV_ARRAY_RELEASE(&profile->processes);
     PV_ARRAY_RELEASE(&profile->threads);
     PV_ARRAY_RELEASE(&profile->totals);
+    pv_bins_release(&profile->bins);
     PV_ARRAY_RELEASE(&profile->timeline);
     PV_ARRAY_RELEASE(&profile->resident);
     PV_ARRAY_RELEASE(&profile->sources);
@@ -89,7 +90,7 @@ pv_thread_id pv_profile_add_thread(struct pv_profile *profile, struct pv_profile
     return (pv_thread_id)profile->threads.count - 1;
 }
 
-void pv_profile_add_total(struct pv_profile *profile, const struct pv_total *total)
+uint32_t pv_profile_add_total(struct pv_profile *profile, const struct pv_total *total)
 {
     profile->run.samples = pv_count_add(profile->run.samples, total->count);
     uint64_t *first =
@@ -99,7 +100,7 @@ void pv_profile_add_total(struct pv_profile *profile, const struct pv_total *tot
         if (known->state == total->state && known->category == total->category) {
             known->count = pv_count_add(known->count, total->count);
             known->growth = pv_count_add(known->growth, total->growth);
-            return;
+            return (uint32_t)place - 1;
         }
         place = known->next;
     }
@@ -107,6 +108,16 @@ void pv_profile_add_total(struct pv_profile *profile, const struct pv_total *tot
     added.next = (uint32_t)*first;
     PV_PUSH(&profile->totals, added);
     *first = profile->totals.count;
+    return (uint32_t)*first - 1;
+}
+
+/* Bins start as wide as a tick, so that each has the same number of them. */
+static void add_to_bins(struct pv_profile *profile, uint32_t total, const struct pv_sample *sample)
+{
+    if (profile->bins.width == 0)
+        profile->bins.width = PV_MAX(PV_SECOND / (profile->run.rate ?: 1000), 1);
+    struct pv_cell cell = {.total = total, .count = 1, .growth = sample->growth};
+    pv_bins_add(&profile->bins, sample->time, cell);
 }
 
 void pv_profile_add_sample(struct pv_profile *profile, const struct pv_sample *sample)
@@ -119,7 +130,9 @@ void pv_profile_add_sample(struct pv_profile *profile, const struct pv_sample *s
         .count = 1,
         .growth = sample->growth,
     };
-    pv_profile_add_total(profile, &total);
+    uint32_t index = pv_profile_add_total(profile, &total);
+    if (profile->detail >= PV_DETAIL_BINS)
+        add_to_bins(profile, index, sample);
     if (profile->detail == PV_DETAIL_TIMELINE)
         PV_PUSH(&profile->timeline, *sample);
 }

@@ -13,6 +13,7 @@
 #include "base/intern.h"
 #include "base/loss.h"
 #include "base/map.h"
+#include "profile/bins.h"
 
 typedef uint32_t pv_string_id; /* 0 is the empty string */
 typedef uint32_t pv_frame_id;
@@ -168,6 +169,7 @@ struct pv_run {
 enum pv_detail {
     PV_DETAIL_STACKS,   /* totals for each process */
     PV_DETAIL_THREADS,  /* totals for each thread */
+    PV_DETAIL_BINS,     /* and roughly when their samples were taken */
     PV_DETAIL_TIMELINE, /* every sample, in order of time for each thread */
 };
 
@@ -180,6 +182,7 @@ struct pv_profile {
     PV_ARRAY(struct pv_profile_process) processes;
     PV_ARRAY(struct pv_profile_thread) threads;
     PV_ARRAY(struct pv_total) totals;
+    struct pv_bins bins;
     PV_ARRAY(struct pv_sample) timeline;
     PV_ARRAY(struct pv_resident) resident; /* in order of time for each process */
     PV_ARRAY(struct pv_source) sources;    /* at most one for a file */
@@ -198,8 +201,9 @@ pv_process_id pv_profile_add_process(struct pv_profile *profile, struct pv_profi
 pv_thread_id pv_profile_add_thread(struct pv_profile *profile, struct pv_profile_thread thread);
 void pv_profile_add_sample(struct pv_profile *profile, const struct pv_sample *sample);
 
-/* For samples whose times are not known, which the timeline then lacks. `next` is ignored. */
-void pv_profile_add_total(struct pv_profile *profile, const struct pv_total *total);
+/* For samples whose times are not known, which the timeline then lacks. `next` is ignored.
+ * Returns the index of the total that now counts them. */
+uint32_t pv_profile_add_total(struct pv_profile *profile, const struct pv_total *total);
 
 /* Whether the timeline holds every sample. */
 static inline bool pv_profile_is_timed(const struct pv_profile *profile)

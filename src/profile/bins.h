@@ -1,0 +1,40 @@
+/* When each total's samples were taken, in bounded memory.
+ *
+ * Time is cut into bins of one width. Whenever there are too many bins or cells, the width doubles.
+ * So a long run loses resolution, and never a sample. */
+#pragma once
+
+#include <stdint.h>
+
+#include "base/array.h"
+
+enum {
+    PV_MOST_BINS = 4096,    /* more than a screen has pixels across */
+    PV_MOST_CELLS = 300000, /* besides one for each total; 7 MB, and 3 MB of a report */
+};
+
+/* Samples of one total in one bin. If times came out of order, several may be for the same two. */
+struct pv_cell {
+    uint32_t total, bin;
+    uint64_t count, growth;
+};
+
+/* All zeros is empty. */
+struct pv_bins {
+    int64_t origin; /* the time at which the first bin starts */
+    int64_t width;  /* nanoseconds; must be set before the first sample, and only grows */
+    PV_ARRAY(struct pv_cell) cells;
+    PV_ARRAY(uint32_t) latest; /* by total: 1 + the index of its last cell, or 0 */
+};
+
+#define PV_NO_TOTAL UINT32_MAX
+
+/* The cell's `total` is an index of the profile's totals. Its `bin` is ignored. */
+void pv_bins_add(struct pv_bins *bins, int64_t time, struct pv_cell cell);
+
+/* Adds the cells of `part`, as if it began at the time `start`. `totals` gives the new index of
+ * each of its totals, or PV_NO_TOTAL to leave that out. */
+void pv_bins_merge(struct pv_bins *bins, const struct pv_bins *part, int64_t start,
+                   const uint32_t *totals);
+
+void pv_bins_release(struct pv_bins *bins);

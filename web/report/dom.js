@@ -1,0 +1,106 @@
+// Makes and finds elements. Text only ever enters the page as text nodes.
+
+/** @param {string} id */
+export function byId(id) {
+  return /** @type {HTMLElement} */ (document.getElementById(id));
+}
+
+/**
+ * @param {string} tag with any classes, as in "span.place"
+ * @param {(Node | string)[]} children
+ */
+export function element(tag, ...children) {
+  const [name, ...classes] = tag.split(".");
+  const made = document.createElement(name);
+  made.classList.add(...classes);
+  made.append(...children);
+  return made;
+}
+
+/**
+ * @param {string} tag
+ * @param {() => void} act
+ * @param {(Node | string)[]} children
+ */
+export function button(tag, act, ...children) {
+  const made = element(tag, ...children);
+  made.addEventListener("click", act);
+  return made;
+}
+
+/**
+ * Replaces the children, and keeps the keyboard's focus at its place among them.
+ * @param {HTMLElement} parent
+ * @param {HTMLElement[]} children
+ */
+export function refill(parent, children) {
+  const focused = [...parent.children].indexOf(/** @type {Element} */ (document.activeElement));
+  parent.replaceChildren(...children);
+  if (focused >= 0) children[Math.min(focused, children.length - 1)]?.focus();
+}
+
+/** @param {string} colour */
+export function swatch(colour) {
+  return element(`i.swatch.${colour}`);
+}
+
+/**
+ * A figure on a bar that is filled to `fraction`.
+ * @param {string} tag
+ * @param {string} text
+ * @param {number} fraction
+ */
+export function meter(tag, text, fraction) {
+  const made = element(`${tag}.meter`, text);
+  made.style.setProperty("--fill", `${100 * fraction}%`);
+  return made;
+}
+
+/**
+ * Clears a canvas and gives it this size on the page. The context then counts device pixels, so
+ * that edges at whole numbers are sharp.
+ * @param {string} id
+ * @param {number} width
+ * @param {number} height
+ */
+export function freshCanvas(id, width, height) {
+  const canvas = /** @type {HTMLCanvasElement} */ (byId(id));
+  canvas.width = Math.round(width * devicePixelRatio);
+  canvas.height = Math.round(height * devicePixelRatio);
+  canvas.style.width = `${canvas.width / devicePixelRatio}px`;
+  canvas.style.height = `${canvas.height / devicePixelRatio}px`;
+  return /** @type {CanvasRenderingContext2D} */ (canvas.getContext("2d"));
+}
+
+/** @param {number} length in the page's pixels */
+export function dots(length) {
+  return Math.round(length * devicePixelRatio);
+}
+
+/** Gives a reader of the style sheet's properties, which holds until the theme changes. */
+export function readTheme() {
+  const style = getComputedStyle(document.documentElement);
+  /** @type {Record<string, string>} */
+  const known = {};
+  return (/** @type {string} */ name) => (known[name] ??= style.getPropertyValue(`--${name}`));
+}
+
+/**
+ * Beside the pointer, and inside the window.
+ * @param {{clientX: number, clientY: number}} at
+ * @param {Node[]} parts
+ */
+export function showTooltip(at, ...parts) {
+  const tooltip = byId("tooltip");
+  tooltip.replaceChildren(...parts);
+  tooltip.hidden = false;
+  const { clientWidth, clientHeight } = document.documentElement;
+  const x = Math.min(at.clientX + 14, clientWidth - tooltip.offsetWidth - 8);
+  const fitsBelow = at.clientY + 26 + tooltip.offsetHeight < clientHeight;
+  const y = fitsBelow ? at.clientY + 20 : at.clientY - 12 - tooltip.offsetHeight;
+  tooltip.style.translate = `${Math.max(0, Math.round(x))}px ${Math.max(0, Math.round(y))}px`;
+}
+
+export function hideTooltip() {
+  byId("tooltip").hidden = true;
+}

@@ -1,0 +1,51 @@
+// The facts of the run.
+import { byId, element } from "./dom.js";
+import { counted, duration } from "./figures.js";
+
+/** @import { Model } from "./model.js" */
+
+/** @type {Record<string, string | undefined>} */
+const MODE_NAMES = { cpu: "CPU time", wall: "wall time", gil: "time with the GIL" };
+/** @type {Record<string, string | undefined>} */
+const ENGINE_NAMES = { bpf: "eBPF engine", remote: "remote engine" };
+
+/** @param {Model} model */
+function factsOf({ run, samples, processes }) {
+  const runtimes = new Set(processes.map(({ runtime }) => runtime).filter(Boolean));
+  const achieved = run.achievedRate === run.rate ? "" : `${Math.round(run.achievedRate)} of `;
+  return [
+    counted(samples, "sample") + (run.seconds ? ` in ${duration(run.seconds)}` : ""),
+    MODE_NAMES[run.mode] ?? "",
+    run.rate ? `${achieved}${run.rate} Hz` : "",
+    run.engine && (ENGINE_NAMES[run.engine] ?? run.engine),
+    runtimes.size === 1 ? [...runtimes][0] : "",
+    run.service,
+    run.host,
+    run.started
+      ? new Date(run.started).toLocaleString("en-GB", { dateStyle: "medium", timeStyle: "short" })
+      : "",
+  ].filter(Boolean);
+}
+
+/** @param {Model} model */
+export function showHeader(model) {
+  const { run, processes } = model;
+  const many = processes.length > 1 && counted(processes.length, "process", "processes");
+  const title = run.command || run.host || many || processes[0]?.command || "Profile";
+  document.title = `${title} · pitviper`;
+  byId("command").textContent = byId("command").title = title;
+  const losses = run.losses.map(({ count, meaning }) =>
+    element("span.loss", counted(count, meaning, meaning)),
+  );
+  // Another tool's file does not say what it lost.
+  if (!losses.length && run.engine) losses.push(element("span", "nothing lost"));
+  byId("facts").append(...factsOf(model).map((fact) => element("span", fact)), ...losses);
+}
+
+/** @param {Model} model */
+export function showEmpty({ run }) {
+  const hint = element("span", "To see where the program waits, record with ");
+  hint.append(element("code", "--mode wall"), ".");
+  byId("empty").append(element("b", "No samples"), run.engine && run.mode !== "wall" ? hint : "");
+  byId("empty").hidden = false;
+}

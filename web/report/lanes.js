@@ -1,0 +1,132 @@
+// What the timeline shows: a lane for each thread, cut into columns, each split by colour.
+import { CATEGORIES } from "./data.js";
+import { COLOUR_NAMES } from "./flame.js";
+import { counted } from "./figures.js";
+import { colourOf, threadName } from "./model.js";
+
+/** @import { View } from "./main.js" */
+/** @import { Model } from "./model.js" */
+
+/**
+ * @typedef {object} Lane
+ * @property {string} name
+ * @property {number} thread -1 if it has several
+ * @property {Float64Array} weights by column, then by band
+ */
+
+/** @typedef {ReturnType<typeof fillLanes>} Lanes */
+
+/** Less busy threads share one more. A canvas cannot be much taller. */
+const MOST_LANES = 60;
+const LEAST_THREADS_SUMMED = 4;
+const NARROWEST_COLUMN = 4;
+
+/**
+ * The colours that lanes are split by: kinds of time if they are known, else whose code ran.
+ * @param {Model} model
+ */
+function bandsOf({ hasCategories, totals, functions, stacks }) {
+  if (hasCategories) {
+    return { list: CATEGORIES, of: (/** @type {number} */ total) => totals.category[total] };
+  }
+  const colours = Object.keys(COLOUR_NAMES);
+  const byFunction = functions.map((func) => colours.indexOf(colourOf(func)));
+  return {
+    list: colours.map((colour) => ({ name: COLOUR_NAMES[colour], colour })),
+    of: (/** @type {number} */ total) =>
+      byFunction[stacks.func[totals.stack[total]]] ?? colours.indexOf("marker"),
+  };
+}
+
+/**
+ * The threads of the chosen process: those with a lane of their own, and the rest.
+ * @param {View} view
+ */
+function chooseThreads({ model: { threads, totals }, state }) {
+  const busy = new Float64Array(threads.length);
+  totals.thread.forEach((thread, total) => {
+    if (!CATEGORIES[totals.category[total]].wait) busy[thread] += totals.count[total];
+  });
+  if (state.thread >= 0) busy[state.thread] = Infinity;
+  const ids = [...threads.keys()]
+    .filter((id) => state.process < 0 || threads[id].process === state.process)
+    .sort((a, b) => busy[b] - busy[a]);
+  const inOrder = (/** @type {number} */ a, /** @type {number} */ b) =>
+    threads[a].process - threads[b].process || threads[a].tid - threads[b].tid;
+  return { apart: ids.slice(0, MOST_LANES).sort(inOrder), rest: ids.slice(MOST_LANES) };
+}
+
+/**
+ * With a search, what does not match goes in one last band.
+ * @param {View} view
+ * @param {number} width of the plot
+ */
+export function fillLanes(view, width) {
+  const { model, state, matches, selection } = view;
+  const { cells, totals } = model;
+  const binsPerColumn = Math.max(1, Math.ceil((model.binCount * NARROWEST_COLUMN) / (width || 1)));
+  const columns = Math.ceil(model.binCount / binsPerColumn);
+  const { list, of: bandOf } = bandsOf(model);
+  const bands = [...list, { name: "No match", colour: "group" }];
+
+  /** @type {Lane[]} */
+  const lanes = [];
+  const addLane = (/** @type {string} */ name, thread = -1) =>
+    lanes[lanes.push({ name, thread, weights: new Float64Array(columns * bands.length) }) - 1];
+  const { apart, rest } = chooseThreads(view);
+  const all = apart.length >= LEAST_THREADS_SUMMED ? addLane("All threads") : null;
+  const laneOf = new Map(apart.map((id) => [id, addLane(threadName(model.threads[id]), id)]));
+  if (rest.length) {
+    const others = addLane(counted(rest.length, "other"));
+    for (const id of rest) laneOf.set(id, others);
+  }
+
+  const measured = cells[selection.lens.measure];
+  cells.total.forEach((total, cell) => {
+    const lane = laneOf.get(totals.thread[total]);
+    if (!lane || !selection.lens.takes(totals.state[total])) return;
+    if (state.category >= 0 && state.category !== totals.category[total]) return;
+    const band = matches && !matches.stacks[totals.stack[total]] ? list.length : bandOf(total);
+    const place = Math.floor(cells.bin[cell] / binsPerColumn) * bands.length + band;
+    lane.weights[place] += measured[cell];
+    if (all) all.weights[place] += measured[cell];
+  });
+  const resident = residentByColumn(view, columns, binsPerColumn * model.binSeconds);
+  return { lanes, bands, columns, binsPerColumn, resident };
+}
+
+/**
+ * The highest resident size of the chosen processes together in each column; null if none is known.
+ * @param {View} view
+ * @param {number} columns
+ * @param {number} columnSeconds
+ */
+function residentByColumn({ model: { resident, processes }, state }, columns, columnSeconds) {
+  const points = [...resident.process.keys()]
+    .filter((point) => state.process < 0 || resident.process[point] === state.process)
+    .sort((a, b) => resident.milliseconds[a] - resident.milliseconds[b]);
+  if (!points.length) return null;
+  const sizes = new Float64Array(processes.length);
+  let next = 0;
+  let sum = 0;
+  return new Float64Array(columns).map((_, column) => {
+    const end = 1000 * (column + 1) * columnSeconds;
+    let highest = sum;
+    for (; next < points.length && resident.milliseconds[points[next]] < end; next++) {
+      const point = points[next];
+      sum += resident.kibibytes[point] - sizes[resident.process[point]];
+      sizes[resident.process[point]] = resident.kibibytes[point];
+      highest = Math.max(highest, sum);
+    }
+    return highest;
+  });
+}
+
+/**
+ * @param {Lanes} lanes
+ * @param {Lane} lane
+ * @param {number} column
+ */
+export function bandsAt({ bands }, lane, column) {
+  return lane.weights.subarray(column * bands.length, (column + 1) * bands.length);
+}

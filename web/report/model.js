@@ -1,0 +1,134 @@
+// The profile with what follows from it whatever the view: the shape of its stacks, and the names
+// of all that can be a box in the flame graph.
+import { CATEGORIES } from "./data.js";
+
+/** @import { Data, Func, Process, Thread } from "./data.js" */
+
+/**
+ * @typedef {object} Label
+ * @property {string} name
+ * @property {string} place with its line, if it has one
+ * @property {string} colour
+ * @property {number} func -1 for what is no frame
+ */
+
+/** @typedef {ReturnType<typeof buildModel>} Model */
+
+/** @param {Process} process */
+export function processName(process) {
+  const what = process.application || process.command || process.process_name || "process";
+  return process.pid ? `${process.pid} ${what}` : what;
+}
+
+/** @param {Process} process */
+export function containerName(process) {
+  const container = process.container_name ?? process.container_id?.slice(0, 12);
+  return [process.namespace, process.pod, container].filter(Boolean).join("/");
+}
+
+/** @param {Thread} thread */
+export function threadName(thread) {
+  return thread.name || (thread.tid ? "Thread" : "Threads");
+}
+
+/**
+ * @param {Func} func
+ * @param {number} line
+ */
+export function placeOf(func, line = func.line) {
+  return line && func.place ? `${func.place}:${line}` : func.place;
+}
+
+/** @param {Func} func */
+export function colourOf(func) {
+  const waits = func.origin === "marker" && CATEGORIES.some(({ wait }) => wait === func.name);
+  return waits ? "waiting" : func.origin;
+}
+
+/**
+ * `end` is the stack after the last that a stack is the start of. `leap` is an ancestor, spaced as
+ * in a skew-binary list so that any other is a logarithm of steps away.
+ * @param {Data} data
+ */
+function shapeStacks(data) {
+  const count = data.stacks.depth.length;
+  const depth = new Int32Array(data.stacks.depth);
+  const site = new Int32Array(data.stacks.site);
+  const [caller, leap, end, func, open] = [0, 0, 0, 0, 0].map(() => new Int32Array(count));
+  func[0] = site[0] = -1;
+  for (let stack = 1; stack < count; stack++) {
+    const above = open[depth[stack] - 1];
+    const far = leap[above];
+    const isEven = depth[above] - depth[far] === depth[far] - depth[leap[far]];
+    open[depth[stack]] = stack;
+    caller[stack] = above;
+    leap[stack] = isEven ? leap[far] : above;
+    func[stack] = data.sites.function[site[stack]];
+  }
+  for (let stack = count - 1; stack >= 0; stack--) {
+    end[stack] ||= stack + 1;
+    end[caller[stack]] ||= end[stack];
+  }
+  return { count, depth, site, func, caller, leap, end };
+}
+
+/**
+ * A box's key is an index into its kind's table, plus that kind's base. Functions come first.
+ * @param {Data} data
+ */
+function keyBases(data) {
+  const site = data.functions.length;
+  const wait = site + data.sites.line.length;
+  const thread = wait + CATEGORIES.length;
+  const process = thread + data.threads.length;
+  const noFrames = process + data.processes.length;
+  return { site, wait, thread, process, noFrames, root: noFrames + 1 };
+}
+
+/** @param {Data} data */
+export function buildModel(data) {
+  const sum = (/** @type {number[]} */ column) => column.reduce((a, b) => a + b, 0);
+  const samples = sum(data.totals.count);
+  const lastBin = data.cells.bin.reduce((a, b) => Math.max(a, b), -1);
+  const binsInRun = lastBin < 0 ? 0 : Math.floor(data.run.seconds / data.binSeconds);
+  return {
+    ...data,
+    stacks: shapeStacks(data),
+    bases: keyBases(data),
+    samples,
+    untimed: samples - sum(data.cells.count),
+    binCount: Math.max(lastBin + 1, binsInRun),
+    hasCategories: data.totals.category.some(Boolean),
+  };
+}
+
+/**
+ * @param {Model} model
+ * @param {number} key
+ * @returns {Label}
+ */
+export function labelOf(model, key) {
+  const { bases } = model;
+  if (key < bases.wait) {
+    const isSite = key >= bases.site;
+    const id = isSite ? model.sites.function[key - bases.site] : key;
+    const func = model.functions[id];
+    const place = placeOf(func, isSite ? model.sites.line[key - bases.site] : 0);
+    return { name: func.name, place, colour: colourOf(func), func: id };
+  }
+  const plain = { place: "", colour: "group", func: -1 };
+  if (key < bases.thread) {
+    return { ...plain, name: CATEGORIES[key - bases.wait].wait, colour: "waiting" };
+  }
+  if (key < bases.process) {
+    const thread = model.threads[key - bases.thread];
+    const place = thread.tid ? `${thread.tid}` : processName(model.processes[thread.process]);
+    return { ...plain, name: threadName(thread), place };
+  }
+  if (key < bases.noFrames) {
+    const process = model.processes[key - bases.process];
+    return { ...plain, name: processName(process), place: containerName(process) };
+  }
+  if (key === bases.noFrames) return { ...plain, name: "[no frames]", colour: "marker" };
+  return { ...plain, name: "all" };
+}

@@ -1,0 +1,64 @@
+// The answer in brief: the hottest lines, and the split of time.
+import { CATEGORIES } from "./data.js";
+import { button, byId, element, meter, refill, swatch } from "./dom.js";
+import { percent } from "./figures.js";
+import { amount } from "./lenses.js";
+import { placeOf } from "./model.js";
+import { linesOf, paintLine } from "./syntax.js";
+
+/** @import { View } from "./main.js" */
+/** @import { Update } from "./state.js" */
+
+const HOT_LINES = 3;
+
+/**
+ * @param {View} view
+ * @param {Update} update
+ */
+export function showHotLines({ model, selection, hottest }, update) {
+  const rows = hottest.slice(0, HOT_LINES).map(({ id, weight }) => {
+    const func = model.functions[model.sites.function[id]];
+    const line = model.sites.line[id];
+    const row = button(
+      "button",
+      () => update({ func: model.sites.function[id] }),
+      meter("b", percent(weight, selection.whole), weight / selection.whole),
+      element("span.where", element("span.name", func.name), element("span.place", placeOf(func, line))),
+      element("code", ...paintLine(linesOf(model.files[func.file])[line - 1] ?? [])),
+    );
+    row.title = `${amount(model, selection.lens, weight)}, with the libraries that it calls`;
+    return row;
+  });
+  byId("hot-title").textContent = selection.lens.headline;
+  refill(byId("hot"), rows.length ? rows : [element("p.note", "No frames pass these filters.")]);
+}
+
+/**
+ * @param {View} view
+ * @param {Update} update
+ */
+export function showSplit({ model, selection, state }, update) {
+  const { byCategory, lens } = selection;
+  const whole = byCategory.reduce((a, b) => a + b, 0);
+  const present = [...CATEGORIES.keys()].filter((id) => byCategory[id]);
+  byId("split-panel").hidden = !model.hasCategories || lens.measure !== "count";
+  /** @type {(tag: string, id: number, ...children: (Node | string)[]) => HTMLElement} */
+  const chooser = (tag, id, ...children) => {
+    const choose = () => update({ category: state.category === id ? -1 : id });
+    const made = button(tag, choose, ...children);
+    made.title = `${CATEGORIES[id].name}: ${amount(model, lens, byCategory[id])}`;
+    made.classList.toggle("aside", state.category >= 0 && state.category !== id);
+    return made;
+  };
+  const parts = present.map((id) => {
+    const part = chooser(`i.${CATEGORIES[id].colour}`, id);
+    part.style.flexGrow = `${(100 * byCategory[id]) / whole}`;
+    return part;
+  });
+  const names = present.map((id) => {
+    const { colour, name } = CATEGORIES[id];
+    return chooser("button", id, swatch(colour), name, element("b", percent(byCategory[id], whole)));
+  });
+  refill(byId("split-bar"), parts);
+  refill(byId("split"), names);
+}

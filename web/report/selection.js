@@ -1,0 +1,134 @@
+// The samples that pass the filters, added up by stack, function and line.
+import { CATEGORIES } from "./data.js";
+
+/** @import { Lens } from "./lenses.js" */
+/** @import { Model } from "./model.js" */
+/** @import { State } from "./state.js" */
+
+/** @typedef {ReturnType<typeof select>} Selection */
+/** @typedef {{id: number, weight: number}} Share */
+
+/**
+ * @param {Model} model
+ * @param {Lens} lens
+ * @param {number[]} range
+ */
+function weighTotals({ totals, cells }, lens, range) {
+  if (!range.length) return new Float64Array(totals[lens.measure]);
+  const weights = new Float64Array(totals.count.length);
+  const measured = cells[lens.measure];
+  cells.bin.forEach((bin, cell) => {
+    if (bin >= range[0] && bin < range[1]) weights[cells.total[cell]] += measured[cell];
+  });
+  return weights;
+}
+
+/**
+ * Adds up the samples whose stack holds each key, once however often it recurs there.
+ * @param {Model} model
+ * @param {Float64Array} within by stack
+ * @param {number} keyCount
+ * @param {(stack: number) => number} keyOf -1 for none
+ */
+function holders({ stacks }, within, keyCount, keyOf) {
+  const weights = new Float64Array(keyCount);
+  const countedUntil = new Int32Array(keyCount);
+  for (let stack = 1; stack < stacks.count; stack++) {
+    const key = keyOf(stack);
+    if (key < 0 || stack < countedUntil[key]) continue;
+    weights[key] += within[stack];
+    countedUntil[key] = stacks.end[stack];
+  }
+  return weights;
+}
+
+/**
+ * Own and total weight, for each value of a column of the stacks.
+ * @param {Model} model
+ * @param {{ending: Float64Array, within: Float64Array}} byStack
+ * @param {number} keyCount
+ * @param {Int32Array} keys
+ */
+function tally(model, { ending, within }, keyCount, keys) {
+  const own = new Float64Array(keyCount);
+  for (let stack = 1; stack < keys.length; stack++) own[keys[stack]] += ending[stack];
+  return { own, total: holders(model, within, keyCount, (stack) => keys[stack]) };
+}
+
+/**
+ * @param {Model} model
+ * @param {Lens} lens
+ * @param {State} state
+ */
+export function select(model, lens, state) {
+  const { totals, stacks } = model;
+  const weights = weighTotals(model, lens, state.range);
+  const ending = new Float64Array(stacks.count);
+  const byCategory = new Float64Array(CATEGORIES.length);
+  let unfiltered = 0;
+  for (let total = 0; total < weights.length; total++) {
+    const thread = totals.thread[total];
+    const isTaken = lens.takes(totals.state[total]);
+    const isChosen =
+      (state.thread < 0 || state.thread === thread) &&
+      (state.process < 0 || state.process === model.threads[thread].process);
+    if (isTaken) unfiltered += totals[lens.measure][total];
+    if (!isTaken || !isChosen) weights[total] = 0;
+    byCategory[totals.category[total]] += weights[total];
+    if (state.category >= 0 && state.category !== totals.category[total]) weights[total] = 0;
+    ending[totals.stack[total]] += weights[total];
+  }
+  const within = ending.slice();
+  for (let stack = stacks.count - 1; stack > 0; stack--) {
+    within[stacks.caller[stack]] += within[stack];
+  }
+  const functions = tally(model, { ending, within }, model.functions.length, stacks.func);
+  const sites = tally(model, { ending, within }, model.sites.line.length, stacks.site);
+  const whole = within[0];
+  return { lens, weights, ending, within, whole, unfiltered, byCategory, functions, sites };
+}
+
+/**
+ * Those that are not 0, largest first.
+ * @param {Float64Array} weights
+ */
+export function ranked(weights) {
+  /** @type {Share[]} */
+  const shares = [];
+  weights.forEach((weight, id) => weight && shares.push({ id, weight }));
+  return shares.sort((a, b) => b.weight - a.weight);
+}
+
+/**
+ * @param {Model} model
+ * @param {Selection} selection
+ * @param {number} id of a function
+ */
+export function relativesOf(model, { within }, id) {
+  const { func, caller } = model.stacks;
+  const count = model.functions.length;
+  const callers = holders(model, within, count, (at) => (func[at] === id ? func[caller[at]] : -1));
+  const callees = holders(model, within, count, (at) => (func[caller[at]] === id ? func[at] : -1));
+  return { callers: ranked(callers), callees: ranked(callees) };
+}
+
+/**
+ * The sites that the user can do most about. A sample counts for the last line of the user's code
+ * in its stack; failing that, of any Python code; failing that, for its last frame.
+ * @param {Model} model
+ * @param {Selection} selection
+ */
+export function hottestSites({ stacks, functions, sites }, { ending }) {
+  /** @type {Record<string, number>} */
+  const ranks = { program: 2, package: 1, standard: 1 };
+  const rankOf = Int8Array.from(functions, ({ origin }) => ranks[origin] ?? 0);
+  const blamed = new Int32Array(stacks.count);
+  const weights = new Float64Array(sites.line.length);
+  for (let stack = 1; stack < stacks.count; stack++) {
+    const above = blamed[stacks.caller[stack]];
+    const isOutranked = above && rankOf[stacks.func[above]] > rankOf[stacks.func[stack]];
+    blamed[stack] = isOutranked ? above : stack;
+    weights[stacks.site[blamed[stack]]] += ending[stack];
+  }
+  return ranked(weights);
+}

@@ -1,0 +1,169 @@
+// The timeline: choosing a thread, and a range of time by dragging or with the keyboard.
+import { button, byId, element, hideTooltip, refill, showTooltip, swatch } from "./dom.js";
+import { counted, duration, percent, size } from "./figures.js";
+import { bandsAt, fillLanes } from "./lanes.js";
+import { processName } from "./model.js";
+import { ranked } from "./selection.js";
+import { laneHeight, paintTimeline } from "./timeline_paint.js";
+
+/** @import { Lane, Lanes } from "./lanes.js" */
+/** @import { View } from "./main.js" */
+/** @import { Model } from "./model.js" */
+/** @import { Update } from "./state.js" */
+
+/** A pointer that moves less than this has clicked, which clears the range. */
+const SHORTEST_DRAG = 3;
+
+/**
+ * How far each key moves the range's two ends, in parts of its length.
+ * @type {Record<string, number[] | undefined>}
+ */
+const RANGE_MOVES = {
+  ArrowLeft: [-0.5, -0.5],
+  ArrowRight: [0.5, 0.5],
+  ArrowUp: [0.25, -0.25],
+  ArrowDown: [-0.5, 0.5],
+};
+
+/**
+ * @param {Model} model
+ * @param {number[]} bins
+ */
+export function rangeName({ binSeconds }, bins) {
+  return bins.map((bin) => duration(bin * binSeconds, binSeconds)).join(" – ");
+}
+
+/** @param {Model} model */
+function timelineNote({ binSeconds, run, untimed }) {
+  const isCoarse = binSeconds * run.rate > 1.5;
+  const notes = [
+    "Drag to choose a range.",
+    isCoarse ? `Times are kept to the nearest ${duration(binSeconds)}.` : "",
+    untimed ? `Not on it, for want of a time: ${counted(untimed, "sample")}.` : "",
+  ];
+  return notes.join(" ");
+}
+
+export class Timeline {
+  /** @type {Lanes | null} */
+  lanes = null;
+  /** @type {number | null} */
+  dragStart = null;
+  plot = byId("plot");
+
+  /**
+   * @param {() => View} current
+   * @param {Update} update
+   */
+  constructor(current, update) {
+    this.current = current;
+    this.update = update;
+    this.plot.addEventListener("pointerdown", (event) => {
+      if (event.button !== 0) return;
+      this.dragStart = event.clientX;
+      this.plot.setPointerCapture(event.pointerId);
+    });
+    this.plot.addEventListener("pointermove", (event) => {
+      if (this.dragStart === null) this.describe(event);
+      else this.drag(this.dragStart, event.clientX);
+    });
+    this.plot.addEventListener("pointerup", (event) => {
+      if (this.dragStart !== null) this.drag(this.dragStart, event.clientX);
+    });
+    this.plot.addEventListener("lostpointercapture", () => (this.dragStart = null));
+    this.plot.addEventListener("pointerleave", hideTooltip);
+    this.plot.addEventListener("keydown", (event) => this.press(event));
+    new ResizeObserver(() => this.show()).observe(byId("timeline"));
+  }
+
+  show() {
+    const view = this.current();
+    byId("timeline-panel").hidden = !view.model.binCount;
+    if (!view.model.binCount) return;
+    byId("timeline-note").textContent = timelineNote(view.model);
+    const lanes = (this.lanes = fillLanes(view, this.plot.clientWidth));
+    const names = lanes.lanes.map((lane) => this.nameOf(lane));
+    if (lanes.resident) {
+      const peak = element("span.faint", size(Math.max(...lanes.resident)));
+      names.unshift(element("div", element("span", "Resident size"), peak));
+    }
+    byId("timeline").style.setProperty("--lane", `${laneHeight(lanes)}px`);
+    refill(byId("lane-names"), names);
+    paintTimeline(view, lanes, this.plot.clientWidth);
+  }
+
+  showRange() {
+    const { model, state } = this.current();
+    const [from, to] = state.range.map((bin) => (100 * bin) / model.binCount);
+    const frame = byId("window");
+    frame.hidden = !state.range.length;
+    frame.style.inset = `0 ${100 - to}% 0 ${from}%`;
+  }
+
+  /** @param {Lane} lane */
+  nameOf({ name, thread: id }) {
+    if (id < 0) return element("div", element("span", name));
+    const { model, state } = this.current();
+    const { tid, process } = model.threads[id];
+    const choose = () => this.update({ thread: state.thread === id ? -1 : id });
+    const number = element("span.faint", `${tid || model.processes[process].pid}`);
+    const made = button("button", choose, element("span", name), number);
+    made.title = `${name}, of process ${processName(model.processes[process])}`;
+    made.ariaPressed = String(state.thread === id);
+    return made;
+  }
+
+  /** @param {number} clientX */
+  binAt(clientX) {
+    const { left, width } = this.plot.getBoundingClientRect();
+    return Math.min(1, Math.max(0, (clientX - left) / width)) * this.current().model.binCount;
+  }
+
+  /**
+   * @param {number} start
+   * @param {number} end
+   */
+  drag(start, end) {
+    hideTooltip();
+    const from = Math.floor(this.binAt(Math.min(start, end)));
+    const to = Math.ceil(this.binAt(Math.max(start, end)));
+    this.update({ range: Math.abs(end - start) < SHORTEST_DRAG || from === to ? [] : [from, to] });
+  }
+
+  /** @param {KeyboardEvent} event */
+  press(event) {
+    const moves = RANGE_MOVES[event.key];
+    if (!moves || event.altKey || event.metaKey) return;
+    event.preventDefault();
+    const { model, state } = this.current();
+    const [from = 0, to = model.binCount] = state.range;
+    const [early, late] = moves.map((part) => Math.sign(part) * Math.ceil(Math.abs(part) * (to - from)));
+    const length = Math.min(model.binCount, Math.max(1, to + late - from - early));
+    const start = Math.min(model.binCount - length, Math.max(0, from + early));
+    this.update({ range: length === model.binCount ? [] : [start, start + length] });
+  }
+
+  /** @param {PointerEvent} event */
+  describe(event) {
+    const { lanes } = this;
+    if (!lanes) return;
+    const { model } = this.current();
+    const { binsPerColumn, resident } = lanes;
+    const column = Math.min(lanes.columns - 1, Math.floor(this.binAt(event.clientX) / binsPerColumn));
+    const below = event.clientY - byId("lanes").getBoundingClientRect().top;
+    const lane = lanes.lanes[Math.floor(below / laneHeight(lanes)) - Number(resident !== null)];
+    const bins = [column * binsPerColumn, Math.min(model.binCount, (column + 1) * binsPerColumn)];
+    const shares = lane ? ranked(bandsAt(lanes, lane, column)) : [];
+    const sum = shares.reduce((rest, { weight }) => rest + weight, 0);
+    const rows = shares.map(({ id, weight }) => {
+      const { name, colour } = lanes.bands[id];
+      return element("div.share", swatch(colour), name, element("b", percent(weight, sum)));
+    });
+    if (resident) {
+      const kibibytes = element("b", size(resident[column]));
+      rows.push(element("div.share", swatch("memory"), "Resident size", kibibytes));
+    }
+    const title = element("div.name", lane?.name ?? "");
+    showTooltip(event, title, element("div.place", rangeName(model, bins)), ...rows);
+  }
+}

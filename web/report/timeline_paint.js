@@ -1,0 +1,104 @@
+// Paints the timeline's axis and lanes.
+import { dots, freshCanvas, readTheme } from "./dom.js";
+import { duration } from "./figures.js";
+import { bandsAt } from "./lanes.js";
+
+/** @import { Lane, Lanes } from "./lanes.js" */
+/** @import { View } from "./main.js" */
+
+export const AXIS_HEIGHT = 18;
+const LANE_GAP = 3;
+const LEAST_TICK_GAP = 90;
+const TICK_SECONDS = [
+  ...[0.001, 0.01, 0.1, 1].flatMap((unit) => [unit, 2 * unit, 5 * unit]),
+  ...[10, 30, 60, 120, 300, 600, 1800, 3600, 7200, 21600, 86400],
+];
+
+/** @param {Lanes} lanes */
+export function laneHeight({ lanes, resident }) {
+  const count = lanes.length + Number(resident !== null);
+  return count === 1 ? 36 : count <= 3 ? 26 : 20;
+}
+
+/**
+ * @param {number} seconds
+ * @param {number} width
+ */
+function paintAxis(seconds, width) {
+  const context = freshCanvas("axis", width, AXIS_HEIGHT);
+  const theme = readTheme();
+  const least = (seconds * LEAST_TICK_GAP) / width;
+  const step = TICK_SECONDS.find((candidate) => candidate >= least) ?? least;
+  context.font = `${dots(11)}px ${theme("sans")}`;
+  for (let tick = 0; tick * step < seconds; tick++) {
+    const x = dots((tick * step * width) / seconds);
+    const text = duration(tick * step, step);
+    context.fillStyle = theme("rule-strong");
+    context.fillRect(x, dots(3), dots(1), dots(AXIS_HEIGHT - 5));
+    context.fillStyle = theme("faint");
+    if (x + dots(5) + context.measureText(text).width < dots(width)) {
+      context.fillText(text, x + dots(5), dots(12));
+    }
+  }
+}
+
+/**
+ * For each column, the weight that fills the lane's height. For one thread that is being sampled
+ * at every tick; otherwise it is the lane's highest.
+ * @param {View} view
+ * @param {Lanes} lanes
+ * @param {Lane} lane
+ */
+function fullWeights({ model, selection }, lanes, lane) {
+  const sums = new Float64Array(lanes.columns).map((_, column) =>
+    bandsAt(lanes, lane, column).reduce((a, b) => a + b, 0),
+  );
+  const ticks = lanes.binsPerColumn * model.binSeconds * model.run.achievedRate;
+  const { measure, id } = selection.lens;
+  const isOneThread = model.threads[lane.thread]?.tid && measure === "count" && id !== "tasks";
+  const full = isOneThread && ticks ? ticks : Math.max(...sums);
+  return sums.map((sum) => Math.max(sum, full));
+}
+
+/**
+ * @param {View} view
+ * @param {Lanes} lanes
+ * @param {number} width
+ */
+export function paintTimeline(view, lanes, width) {
+  const { model, state } = view;
+  if (!width) return;
+  paintAxis(model.binCount * model.binSeconds, width);
+  const rows = [...(lanes.resident ? [lanes.resident] : []), ...lanes.lanes];
+  const pitch = laneHeight(lanes);
+  const context = freshCanvas("lanes", width, rows.length * pitch);
+  const theme = readTheme();
+  const height = dots(pitch - LANE_GAP);
+  const edge = (/** @type {number} */ column) =>
+    dots(width * Math.min(1, (column * lanes.binsPerColumn) / model.binCount));
+
+  rows.forEach((row, index) => {
+    const floor = dots(index * pitch) + height;
+    /** @type {(column: number, from: number, to: number, colour: string) => void} */
+    const fill = (column, from, to, colour) => {
+      const [low, high] = [Math.round(from * height), Math.round(to * height)];
+      context.fillStyle = theme(colour);
+      context.fillRect(edge(column), floor - high, edge(column + 1) - edge(column), high - low);
+    };
+    context.globalAlpha = 1;
+    context.fillStyle = theme("well");
+    context.fillRect(0, floor - height, dots(width), height);
+    if (row instanceof Float64Array) {
+      const peak = Math.max(...row, 1);
+      row.forEach((kibibytes, column) => fill(column, 0, kibibytes / peak, "memory"));
+      return;
+    }
+    context.globalAlpha = state.thread < 0 || state.thread === row.thread ? 1 : 0.25;
+    fullWeights(view, lanes, row).forEach((full, column) => {
+      let level = 0;
+      bandsAt(lanes, row, column).forEach((weight, band) => {
+        if (weight) fill(column, level, (level += weight / full), lanes.bands[band].colour);
+      });
+    });
+  });
+}
