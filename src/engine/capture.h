@@ -17,6 +17,10 @@ struct pv_capture {
     enum pv_loss loss;               /* why the stack is missing, or cut short */
     const struct pv_unwound *native; /* of the same moment; NULL if there are none */
     bool lacks_native;               /* they were asked for, but the thread was not to be paused */
+    /* Where it was; NULL if the engine did not see. Its `sp` may be missing. */
+    const struct pv_blocked_call *spot;
+    bool is_blocked;   /* as the stack was read, which may be after `is_active` was */
+    bool is_in_kernel; /* even if in no system call; false if the engine did not see */
     /* The kernel's functions, leaf first. A name is NULL if it is not known. */
     const char *const *kernel;
     size_t kernel_depth;

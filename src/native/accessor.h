@@ -1,4 +1,4 @@
-/* Finds a static variable through the exported function that does nothing but return it. */
+/* Finds a static variable through the exported function that starts by reading it. */
 #pragma once
 
 #include "target/process.h"

@@ -65,6 +65,7 @@ static bool read_image(struct pv_image *image, const struct pv_mappings *mapping
         if (!is_loaded_as(image, mappings, &segment))
             return false;
         pv_address start = image->bias + segment.p_vaddr;
+        image->end = PV_MAX(image->end, start + segment.p_memsz);
         if ((segment.p_flags & PF_X) && !image->code)
             image->code = start;
         if ((segment.p_flags & PF_W) && image->data_count < PV_IMAGE_DATA_SEGMENTS)

@@ -18,6 +18,7 @@ struct pv_image {
     const struct pv_mapping *first; /* the mapping of its header */
     pv_address bias;
     pv_address code;                                /* the start of its first executable segment */
+    pv_address end;                                 /* of its last segment */
     bool is_executable;                             /* rather than a library */
     struct pv_segment data[PV_IMAGE_DATA_SEGMENTS]; /* writable, .bss included */
     size_t data_count;

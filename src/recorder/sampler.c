@@ -97,6 +97,7 @@ void pv_sampler_tick(struct pv_sampler *sampler, int64_t time)
 {
     struct tick tick = {sampler, time};
     pv_family_visit(&sampler->family, sampler->options.subprocesses, tick_subject, &tick);
+    pv_resolver_end_tick(&sampler->resolver, time);
 }
 
 void pv_sampler_finish(struct pv_sampler *sampler, int64_t end)

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "engine/capture.h"
+#include "resolve/category.h"
 #include "resolve/draft.h"
 
 /* What the resolver keeps with each thread, as pv_tracked_thread.notes. */
@@ -10,6 +11,7 @@ struct pv_thread_notes {
     pv_stack_id stack;
     struct pv_draft *draft; /* in place of `stack`, if that had to wait for names */
     enum pv_loss loss;
+    struct pv_verdict verdict;
     bool holds_gil, is_native;
     bool has_gap, lacks_native;
 

@@ -20,6 +20,7 @@ void pv_resolver_release(struct pv_resolver *resolver)
 {
     pv_frame_names_release(&resolver->names);
     pv_draft_release(&resolver->draft);
+    pv_holders_release(&resolver->holders);
     pv_backlog_release(&resolver->backlog);
     pv_text_release(&resolver->text);
 }
@@ -86,9 +87,18 @@ static pv_frame_id kernel_frame(struct pv_profile *profile, const char *name)
     return pv_profile_add_frame(profile, &frame);
 }
 
-static void draft_kernel_frames(struct pv_resolver *resolver, const struct pv_capture *capture)
+/* Not in a dump, whose frames other programs parse. */
+static bool follows_waits(const struct pv_resolver *resolver)
+{
+    return resolver->profile->run.mode == PV_MODE_WALL && !resolver->options.notes_blocked_calls;
+}
+
+static void draft_kernel_frames(struct pv_resolver *resolver, const struct pv_capture *capture,
+                                const struct pv_thread_notes *notes)
 {
     resolver->draft.kernel.count = 0;
+    if (notes->verdict.awaited && follows_waits(resolver))
+        PV_PUSH(&resolver->draft.kernel, pv_profile_add_marker(resolver->profile, "[gil wait]"));
     for (size_t i = 0; i < capture->kernel_depth; i++)
         if (capture->kernel[i] || i == 0 || capture->kernel[i - 1])
             PV_PUSH(&resolver->draft.kernel, kernel_frame(resolver->profile, capture->kernel[i]));
@@ -111,7 +121,7 @@ static void resolve_stack(struct pv_resolver *resolver, const struct pv_capture 
     pv_draft_drop(PV_TAKE(notes->draft));
     notes->has_gap = false;
     draft_runtime_frames(resolver, capture, notes);
-    draft_kernel_frames(resolver, capture);
+    draft_kernel_frames(resolver, capture, notes);
     if (!capture->native) {
         notes->stack = stack_without_native(resolver->profile, draft);
         return;
@@ -131,6 +141,23 @@ static bool is_wanted(const struct pv_resolver *resolver, const struct pv_thread
            !(notes->is_native && resolver->options.hides_native_threads);
 }
 
+static void pass_on(struct pv_resolver *resolver, const struct pv_capture *capture,
+                    const struct pv_thread_notes *notes, const struct pv_sample *sample)
+{
+    if (!follows_waits(resolver)) {
+        pv_backlog_add(&resolver->backlog, sample, notes->draft);
+        return;
+    }
+    struct pv_runtime *runtime = capture->subject->runtime;
+    pid_t pid = capture->subject->process->pid;
+    pv_address held = notes->holds_gil && runtime
+                          ? runtime->language->gil_of(runtime, capture->tracked->in_runtime)
+                          : 0;
+    if (notes->verdict.awaited)
+        pv_holders_note_wait(&resolver->holders, pv_holders_key(pid, notes->verdict.awaited));
+    pv_holders_add(&resolver->holders, sample, notes->draft, pv_holders_key(pid, held));
+}
+
 static void add_sample(struct pv_resolver *resolver, const struct pv_capture *capture,
                        const struct pv_thread_notes *notes)
 {
@@ -142,11 +169,13 @@ static void add_sample(struct pv_resolver *resolver, const struct pv_capture *ca
         .thread = pv_identities_thread(profile, capture),
         .stack = notes->stack,
         .state = (capture->is_active ? PV_SAMPLE_ACTIVE : 0) |
-                 (notes->holds_gil ? PV_SAMPLE_HOLDS_GIL : 0),
+                 (notes->holds_gil ? PV_SAMPLE_HOLDS_GIL : 0) |
+                 (notes->verdict.is_rough ? PV_SAMPLE_ROUGH : 0),
+        .category = notes->verdict.category,
     };
     if (resolver->options.notes_blocked_calls)
         pv_identities_note_call(profile, capture, sample.thread);
-    pv_backlog_add(&resolver->backlog, &sample, notes->draft);
+    pass_on(resolver, capture, notes, &sample);
 }
 
 static void deliver(void *context, const struct pv_capture *capture)
@@ -156,6 +185,7 @@ static void deliver(void *context, const struct pv_capture *capture)
     if (capture->stack) {
         notes->loss = capture->loss;
         notes->lacks_native = capture->lacks_native;
+        notes->verdict = pv_category_judge(capture);
         notes->holds_gil = capture->stack->is_attached;
         notes->is_native = capture->stack->frames.count == 0 && capture->loss == PV_LOSS_NONE;
     }
@@ -181,7 +211,13 @@ struct pv_capture_sink pv_resolver_sink(struct pv_resolver *resolver)
     return (struct pv_capture_sink){deliver, lose, resolver};
 }
 
+void pv_resolver_end_tick(struct pv_resolver *resolver, int64_t time)
+{
+    pv_holders_end_tick(&resolver->holders, time - resolver->first_tick, &resolver->backlog);
+}
+
 void pv_resolver_finish(struct pv_resolver *resolver)
 {
+    pv_holders_end_tick(&resolver->holders, INT64_MAX, &resolver->backlog);
     pv_backlog_flush(&resolver->backlog, NAMING_PATIENCE);
 }

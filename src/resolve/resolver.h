@@ -4,6 +4,7 @@
 #include "engine/capture.h"
 #include "resolve/backlog.h"
 #include "resolve/frames.h"
+#include "resolve/holders.h"
 
 struct pv_resolver_options {
     bool hides_native_threads;
@@ -17,6 +18,7 @@ struct pv_resolver {
     int64_t first_tick; /* sample times count from this */
     struct pv_frame_names names;
     struct pv_draft draft;
+    struct pv_holders holders;
     struct pv_backlog backlog;
     struct pv_text text;
 };
@@ -31,6 +33,9 @@ void pv_resolver_add_subject(struct pv_resolver *resolver, struct pv_subject *su
 
 /* Adds a sample if the profile's mode wants the capture, and counts what was lost of it. */
 struct pv_capture_sink pv_resolver_sink(struct pv_resolver *resolver);
+
+/* Follows the captures of all subjects for the tick at `time`. */
+void pv_resolver_end_tick(struct pv_resolver *resolver, int64_t time);
 
 /* A sample with native frames may wait for their names. This completes the profile. */
 void pv_resolver_finish(struct pv_resolver *resolver);

@@ -46,6 +46,7 @@ struct pv_probe_frame {
 struct pv_probe_stack {
     __u64 thread_id;
     __u64 home;    /* where the runtime can learn more about the thread */
+    __u64 inner;   /* the same for its innermost frames */
     __u64 fault;   /* the address that could not be read */
     __u32 outcome; /* enum pv_probe_outcome */
     __u32 is_attached;

@@ -36,6 +36,7 @@ struct pv_runtime_frame {
 struct pv_runtime_stack {
     PV_ARRAY(struct pv_runtime_frame) frames; /* leaf first */
     uint64_t thread_id;                       /* the runtime's own name for the thread */
+    pv_address awaited_gil; /* where memory shows such a wait, even of a thread that has woken */
     bool is_attached;
     bool anchors_are_odd; /* they can be right only where stacks are switched */
     bool wants_anchors;   /* the caller's request, as they may cost more reading */
@@ -53,6 +54,7 @@ struct pv_source_place {
 /* How a runtime shows in a native stack. It refers only to static data. */
 struct pv_machinery {
     pv_address code;            /* some address in the code of the file that holds the runtime */
+    struct pv_segment extent;   /* of all that is loaded of that file */
     const char *evaluator;      /* the function that runs frames */
     bool leaves_anchors;        /* if not, every frame is an entry, with a call of that function */
     const char *stack_switcher; /* part of the name of a library that swaps stacks beneath it */
@@ -101,6 +103,12 @@ struct pv_language {
     /* Appends the name that the program gave to a located thread, if it has one. */
     bool (*name_thread)(struct pv_runtime *runtime, struct pv_runtime_thread *thread,
                         struct pv_text *name);
+
+    /* The GIL that a thread wants if it sleeps on this futex, or 0. There may be several. */
+    pv_address (*gil_behind)(struct pv_runtime *runtime, pv_address futex);
+
+    /* The GIL that a located thread holds if it is attached. */
+    pv_address (*gil_of)(struct pv_runtime *runtime, const struct pv_runtime_thread *thread);
 
     /* The rest serve the runtime's probe, which does in the kernel what locate, walk and confirm do
      * here. This one says what the probe must know. It may forget earlier notes, and so change the

@@ -29,3 +29,13 @@ struct pv_call {
 
 /* NULL for any other call. */
 const struct pv_call *pv_call_find(int64_t number);
+
+enum pv_call_wait {
+    PV_WAIT_OTHER, /* for a file, a socket, a device or another process */
+    PV_WAIT_FUTEX, /* whose address is the first argument */
+    PV_WAIT_LOCK,  /* of another kind */
+    PV_WAIT_TIME,  /* or a signal */
+};
+
+/* What a thread that sleeps in this call is waiting for. */
+enum pv_call_wait pv_call_wait(int64_t number, const uint64_t *arguments);

@@ -98,7 +98,7 @@ void pv_pause_release(struct pv_pause *pause)
         pause->hold = check_again(pause);
     if (pause->hold == PV_HOLD_STOPPED) {
         pid_t tid = pause->tracee.tid;
-        pv_stopped_restart_call(tid);
+        pv_stopped_restart_call(tid, &pause->spot);
         /* This fails only if the thread is being killed; it then has to be collected. */
         if (ptrace(PTRACE_DETACH, tid, NULL, (void *)(intptr_t)pause->signal) != 0)
             pause->hold = PV_HOLD_PENDING;
@@ -112,7 +112,7 @@ void pv_pauser_settle(struct pv_pauser *pauser)
 {
     struct pv_tracees *stragglers = &pauser->stragglers;
     for (size_t i = stragglers->list.count; i-- > 0;) {
-        struct pv_pause pause = {pauser, stragglers->list.items[i], PV_HOLD_PENDING, 0};
+        struct pv_pause pause = {pauser, stragglers->list.items[i], .hold = PV_HOLD_PENDING};
         if (pause.tracee.is_awaited)
             continue;
         PV_SWAP_REMOVE(&stragglers->list, &stragglers->list.items[i]);

@@ -5,6 +5,7 @@
 #pragma once
 
 #include "target/seize.h"
+#include "target/threads.h"
 
 /* What outlasts a pause. All zeros is ready for use. */
 struct pv_pauser {
@@ -23,7 +24,8 @@ struct pv_pause {
     struct pv_pauser *pauser;
     struct pv_tracee tracee;
     enum pv_hold hold;
-    int signal; /* that it stopped to receive, and is still owed */
+    int signal;                  /* that it stopped to receive, and is still owed */
+    struct pv_blocked_call spot; /* where it stopped, once it is released; else `pc` is 0 */
 };
 
 /* Waits for a moment at most, and only if the thread may be on a CPU. */

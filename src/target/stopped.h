@@ -6,6 +6,7 @@
 
 #include "target/address.h"
 #include "target/registers.h"
+#include "target/threads.h"
 
 struct pv_registers pv_stopped_registers_from(const struct user_regs_struct *saved);
 
@@ -13,5 +14,6 @@ struct pv_registers pv_stopped_registers_from(const struct user_regs_struct *sav
 bool pv_stopped_read_registers(pid_t tid, struct pv_registers *registers, pv_address *descriptor);
 
 /* If the stop made a system call fail with EINTR, has the kernel run that call again instead,
- * unless a signal handler runs first. Its result register is all that pitviper ever writes. */
-void pv_stopped_restart_call(pid_t tid);
+ * unless a signal handler runs first. Its result register is all that pitviper ever writes.
+ * Also tells where the thread stopped, which costs nothing more. */
+void pv_stopped_restart_call(pid_t tid, struct pv_blocked_call *spot);

@@ -38,11 +38,13 @@ static bool is_repeatable(long number)
            (call->restart == PV_CALL_REPEATABLE || call->restart == PV_CALL_RESUMES_ON_FILE);
 }
 
-void pv_stopped_restart_call(pid_t tid)
+void pv_stopped_restart_call(pid_t tid, struct pv_blocked_call *spot)
 {
-    const size_t result = offsetof(struct user_regs_struct, rax);
-    const size_t call = offsetof(struct user_regs_struct, orig_rax);
-    if (ptrace(PTRACE_PEEKUSER, tid, result, NULL) == -EINTR &&
-        is_repeatable(ptrace(PTRACE_PEEKUSER, tid, call, NULL)))
-        ptrace(PTRACE_POKEUSER, tid, result, (long)-ERESTARTNOHAND);
+    struct user_regs_struct r;
+    if (ptrace(PTRACE_GETREGS, tid, NULL, &r) != 0)
+        return;
+    *spot = (struct pv_blocked_call){
+        (int64_t)r.orig_rax, {r.rdi, r.rsi, r.rdx, r.r10, r.r8, r.r9}, r.rsp, r.rip};
+    if ((int64_t)r.rax == -EINTR && is_repeatable(spot->number))
+        ptrace(PTRACE_POKEUSER, tid, offsetof(struct user_regs_struct, rax), (long)-ERESTARTNOHAND);
 }

@@ -77,7 +77,7 @@ void pv_thread_doubt_running(struct pv_thread *thread);
  * that whatever was read of its stack meanwhile is whole. Renews `activity`. */
 bool pv_thread_stayed_still(struct pv_threads *threads, struct pv_thread *thread);
 
-/* Where a thread is blocked. */
+/* Where a thread is blocked, or was interrupted. */
 struct pv_blocked_call {
     int64_t number; /* negative if it is not in a system call */
     uint64_t arguments[6];

@@ -45,8 +45,21 @@ static void *run(void *unused)
     return unused;
 }
 
-int main(void)
+static void *wait_on(void *condition)
 {
+    pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
+    pthread_mutex_lock(&mutex);
+    pthread_cond_wait(condition, &mutex);
+    return NULL;
+}
+
+/* With an argument, two threads wait for the GIL and one for something else. */
+int main(int count, char **arguments)
+{
+    static pthread_cond_t other;
+    pthread_cond_t *conditions[] = {&_PyRuntime.ceval.gil.cond, &_PyRuntime.ceval.gil.cond, &other};
     pthread_t thread;
+    for (int i = 0; count > 1 && i < 3; i++)
+        pthread_create(&thread, NULL, wait_on, conditions[i]);
     return pthread_create(&thread, NULL, run, NULL) || pthread_join(thread, NULL);
 }

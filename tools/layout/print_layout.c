@@ -9,6 +9,7 @@
 #include <Python.h>
 #include <frameobject.h>
 #include <opcode.h>
+#include <semaphore.h>
 #include <stddef.h>
 
 #if SINCE(8)
@@ -69,6 +70,22 @@ static void print_interpreter(void)
     OFFSET(interpreter.modules, PyInterpreterState, imports.modules);
 #else
     OFFSET(interpreter.modules, PyInterpreterState, modules);
+#endif
+}
+
+static void print_gil(void)
+{
+#if SINCE(7)
+    FIELD(gil.size, sizeof(struct _gil_runtime_state));
+#elif !SINCE(6)
+    FIELD(gil.size, sizeof(sem_t));
+    FIELD(gil.is_allocated, 1);
+#endif
+#if SINCE(12)
+    OFFSET(gil.pointer, PyInterpreterState, ceval.gil);
+#elif SINCE(7)
+    FIELD(gil.holder_distance, offsetof(_PyRuntimeState, gilstate.tstate_current) -
+                                   offsetof(_PyRuntimeState, ceval.gil));
 #endif
 }
 
@@ -294,6 +311,7 @@ static void print_published(void)
     PUBLISHED(interpreter.next, interpreter_state.next);
     PUBLISHED(interpreter.threads, interpreter_state.threads_head);
     PUBLISHED(interpreter.modules, interpreter_state.imports_modules);
+    PUBLISHED(gil.pointer, interpreter_state.ceval_gil);
     PUBLISHED(thread.next, thread_state.next);
     PUBLISHED(thread.interpreter, thread_state.interp);
     PUBLISHED(thread.frame, thread_state.current_frame);
@@ -326,6 +344,7 @@ int main(void)
     puts("    .layout = {");
     print_objects();
     print_interpreter();
+    print_gil();
     print_thread();
     print_cframe();
     print_frame();

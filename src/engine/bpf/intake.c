@@ -120,6 +120,10 @@ static void take_sample(struct pv_intake *intake, struct pv_watch *watch, struct
             return;
     }
     struct pv_capture capture = begin_capture(intake, watch->subject, &sample);
+    struct pv_blocked_call spot = {
+        sample.call, {sample.arguments[0], sample.arguments[1]}, .pc = sample.pc};
+    capture.spot = sample.has_registers ? &spot : NULL;
+    capture.is_in_kernel = sample.is_in_kernel;
     add_runtime_frames(intake, seen, &capture);
     if (watch->subject->space)
         add_native_frames(intake, watch, &sample, &capture);

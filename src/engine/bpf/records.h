@@ -68,7 +68,10 @@ struct pv_bpf_sample {
     __u32 tid, inner_tid;
     char name[PV_BPF_THREAD_NAME_SIZE];
     __u32 page_count;
-    __u8 has_stack, has_kernel_stack, has_registers;
+    __u8 has_stack, has_kernel_stack, has_registers, is_in_kernel;
+    __u64 pc;           /* in user space */
+    __s64 call;         /* the system call that it is in; negative if there is none */
+    __u64 arguments[2]; /* its first */
     __u64 registers[PV_REGISTER_COUNT]; /* of user space; sent only with --native */
 };
 

@@ -62,3 +62,11 @@ PV_BPF_INLINE void number_registers(const struct pt_regs *saved, __u64 *register
     registers[PV_REGISTER_R15] = saved->r15;
     registers[PV_REGISTER_RIP] = saved->rip;
 }
+
+PV_BPF_INLINE void describe_spot(const struct pt_regs *saved, struct pv_bpf_sample *sample)
+{
+    sample->pc = saved->rip;
+    sample->call = sample->is_in_kernel ? (__s64)saved->orig_rax : -1;
+    sample->arguments[0] = saved->rdi;
+    sample->arguments[1] = saved->rsi;
+}

@@ -122,6 +122,7 @@ PV_BPF_INLINE void describe_thread(struct cpu *cpu, const struct task_struct *ta
     sample->inner_tid = innermost_id(task);
     bpf_get_current_comm(sample->name, sizeof(sample->name));
     sample->has_registers = read_saved_registers(task, &cpu->saved);
+    describe_spot(&cpu->saved, sample);
     number_registers(&cpu->saved, sample->registers);
     thread->head = sample->head;
     thread->pointer = thread_pointer(task);
@@ -146,7 +147,7 @@ PV_BPF_INLINE bool send_native_stack(struct cpu *cpu)
 PV_BPF_INLINE bool send_kernel_stack(struct cpu *cpu, struct bpf_perf_event_data *event)
 {
     struct pv_bpf_kernel_stack *stack = &cpu->kernel_stack;
-    cpu->sample.has_kernel_stack = settings.kernel && interrupted_kernel(event);
+    cpu->sample.has_kernel_stack = settings.kernel && cpu->sample.is_in_kernel;
     if (!cpu->sample.has_kernel_stack)
         return true;
     stack->head = cpu->sample.head;
@@ -184,6 +185,7 @@ PV_BPF_INLINE void sample_thread(struct cpu *cpu, struct bpf_perf_event_data *ev
         __sync_fetch_and_add(&drops.throttled, 1);
         return;
     }
+    cpu->sample.is_in_kernel = interrupted_kernel(event);
     describe_thread(cpu, task, process);
     if (!send_sample(cpu, event, process))
         __sync_fetch_and_add(&drops.ring_full, 1);

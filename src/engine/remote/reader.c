@@ -31,7 +31,7 @@ static bool has_stack(enum pv_loss loss)
 static void locate(struct job *job)
 {
     struct pv_runtime_stack *stack = &job->reader->stack;
-    stack->frames.count = stack->thread_id = 0;
+    stack->frames.count = stack->thread_id = stack->awaited_gil = 0;
     stack->is_attached = false;
     job->standing =
         job->runtime
@@ -82,6 +82,8 @@ static enum pv_loss read_stopped(struct job *job, struct pv_pause *pause)
     bool has_native = job->wants_native &&
                       pv_native_stack_copy(&reader->native, capture->subject, capture->thread);
     pv_pause_release(pause);
+    reader->spot = pause->spot;
+    reader->stack.awaited_gil = 0;
     if (has_native && !pv_native_stack_finish(&reader->native, capture->subject, capture->thread))
         return PV_LOSS_UNSTABLE;
     capture->native = has_native ? &reader->native.unwound : NULL;
@@ -117,6 +119,17 @@ static enum pv_loss read_running(struct job *job)
     return PV_LOSS_NONE;
 }
 
+static void find_sleeper(struct job *job)
+{
+    struct pv_reader *reader = job->reader;
+    const struct pv_capture *capture = job->capture;
+    if (capture->native)
+        reader->spot = capture->tracked->call;
+    else if (!reader->stack.awaited_gil &&
+             !pv_thread_blocked_call(&capture->subject->threads, capture->thread, &reader->spot))
+        reader->spot.pc = 0;
+}
+
 static enum pv_loss read_resting(struct job *job)
 {
     struct pv_reader *reader = job->reader;
@@ -131,6 +144,8 @@ static enum pv_loss read_resting(struct job *job)
             return read_running(job);
         capture->native = reading == PV_SLEEPER_NOT_BLOCKED ? NULL : &reader->native.unwound;
     }
+    if (capture->thread->activity == PV_ACTIVITY_ASLEEP)
+        find_sleeper(job);
     job->was_still = true;
     return walk(job, PV_MOTION_STILL, &reader->stack);
 }
@@ -142,12 +157,15 @@ static bool read_located(struct job *job)
     struct pv_capture *capture = job->capture;
     bool is_running = capture->thread->activity == PV_ACTIVITY_RUNNING;
     capture->native = NULL;
+    capture->is_blocked = capture->thread->activity == PV_ACTIVITY_ASLEEP;
+    reader->spot.pc = 0;
     if (reader->only_if_attached && job->standing != PV_STANDING_ATTACHED) {
         capture->loss = PV_LOSS_NONE;
         job->was_still = !is_running;
     } else {
         capture->loss = is_running ? read_running(job) : read_resting(job);
     }
+    capture->spot = reader->spot.pc ? &reader->spot : NULL;
     capture->lacks_native = job->wants_native && !capture->native;
     if (has_stack(capture->loss) && reader->stack.frames.count &&
         !job->runtime->language->confirm(job->runtime, &reader->stack))

@@ -16,6 +16,7 @@ struct pv_reader {
     bool only_if_still;    /* fail rather than read a thread that is moving */
     struct pv_runtime_stack stack, second_reading;
     struct pv_native_stack native;
+    struct pv_blocked_call spot;
     struct pv_pauser pauser;
 };
 

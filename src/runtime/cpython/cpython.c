@@ -4,6 +4,7 @@
 #include "runtime/cpython/binding.h"
 #include "runtime/cpython/bpf/plan.h"
 #include "runtime/cpython/detect.h"
+#include "runtime/cpython/gil.h"
 #include "runtime/cpython/moving.h"
 #include "runtime/cpython/paths.h"
 #include "runtime/cpython/plumbing.h"
@@ -33,8 +34,9 @@ struct pv_runtime_thread {
     struct pv_footprint footprint; /* of its frames */
     struct pv_recent_frames *recent;
     int spare_cframes;
-    /* Of its state in the oldest interpreter, where it started; 0 if it has none. */
+    /* The oldest interpreter in which it has a state, where it started; 0 if it has none. */
     pv_address home;
+    pv_address inner; /* that of its innermost frames */
     uint64_t pthread;
 };
 
@@ -60,6 +62,7 @@ static struct pv_error *detect(struct pv_threads *threads, const struct pv_image
         .runtime.machinery =
             {
                 .code = python.code,
+                .extent = python.extent,
                 .evaluator =
                     version->major == 2 ? "PyEval_EvalFrameEx" : "_PyEval_EvalFrameDefault",
                 .leaves_anchors = python.layout.thread.cframe || python.layout.frame.shim_owner,
@@ -104,6 +107,16 @@ static void free_thread(struct pv_runtime_thread *thread)
     free(thread);
 }
 
+/* A thread that is alone has nobody to wait for, and is spared the reading. */
+static pv_address find_awaited_gil(struct cpython *self, const struct pv_runtime_thread *thread)
+{
+    if (!thread->pthread || self->states.threads->list.count < 2)
+        return 0;
+    pv_address awaited =
+        pv_pthreads_awaited(&self->snapshot, self->python.tid_offset, thread->pthread);
+    return awaited ? pv_gil_behind(&self->states, awaited) : 0;
+}
+
 static enum pv_standing locate(struct pv_runtime *runtime, struct pv_runtime_thread *thread,
                                struct pv_runtime_stack *stack)
 {
@@ -115,6 +128,8 @@ static enum pv_standing locate(struct pv_runtime *runtime, struct pv_runtime_thr
     stack->frames.count = 0;
     stack->thread_id = thread->pthread = home ? home->pthread : 0;
     stack->is_attached = home && thread->binding.states[0].is_attached;
+    thread->inner = home ? thread->binding.states[0].interpreter : 0;
+    stack->awaited_gil = stack->is_attached ? 0 : find_awaited_gil(self, thread);
     return standing;
 }
 
@@ -220,6 +235,16 @@ static bool name_thread(struct pv_runtime *runtime, struct pv_runtime_thread *th
            still_has_pthread(self, thread);
 }
 
+static pv_address gil_behind(struct pv_runtime *runtime, pv_address futex)
+{
+    return pv_gil_behind(&cpython_of(runtime)->states, futex);
+}
+
+static pv_address gil_of(struct pv_runtime *runtime, const struct pv_runtime_thread *thread)
+{
+    return pv_gil_of(&cpython_of(runtime)->python, thread->inner);
+}
+
 static void make_plan(struct pv_runtime *runtime, struct pv_probe_plan *plan)
 {
     struct cpython *self = cpython_of(runtime);
@@ -248,6 +273,7 @@ static void interpret(struct pv_runtime *runtime, struct pv_runtime_thread *thre
     thread->spare_cframes = seen->spare_anchors;
     stack->anchors_are_odd = seen->spare_anchors != 0;
     thread->home = seen->home;
+    thread->inner = seen->inner;
     stack->thread_id = thread->pthread = seen->thread_id;
     stack->is_attached = seen->is_attached;
     stack->frames.count = 0;
@@ -271,6 +297,8 @@ const struct pv_language pv_cpython_language = {
     .describe = describe,
     .shorten = shorten,
     .name_thread = name_thread,
+    .gil_behind = gil_behind,
+    .gil_of = gil_of,
     .plan = make_plan,
     .take_note = take_note,
     .interpret = interpret,

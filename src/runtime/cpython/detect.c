@@ -3,6 +3,7 @@
 #include "base/alloc.h"
 #include "base/log.h"
 #include "native/accessor.h"
+#include "runtime/cpython/gil.h"
 #include "runtime/cpython/layouts.h"
 #include "runtime/cpython/objects.h"
 #include "runtime/cpython/version.h"
@@ -233,6 +234,9 @@ static struct pv_error *examine(struct candidate *candidate)
         return mismatch(candidate);
     if (!find_gil_holder(candidate, main))
         return not_started(candidate);
+    python->main_interpreter = main;
+    python->extent = (struct pv_segment){candidate->image->first->start, candidate->image->end};
+    pv_gil_find(python, candidate->image);
     pv_log_detail("process %d: Python %u.%u.%u in %s, layout from %s", python->process->pid,
                   python->version.major, python->version.minor, python->version.micro,
                   candidate->image->first->path, python->layout_source);

@@ -1,8 +1,8 @@
 /* One CPython found in a process: the facts from which all else is read. */
 #pragma once
 
+#include "native/image.h"
 #include "runtime/cpython/layout.h"
-#include "target/process.h"
 
 struct pv_python_version {
     unsigned major, minor, micro;
@@ -15,9 +15,13 @@ struct pv_python {
     struct pv_python_version version;
     struct pv_layout layout;
     const char *layout_source;
-    pv_address code;         /* in the file that holds it */
+    pv_address code;          /* in the file that holds it */
+    struct pv_segment extent; /* of that file */
+    pv_address main_interpreter;
     pv_address interpreters; /* of the pointer to the newest interpreter */
     pv_address gil_holder;   /* of the pointer to the GIL's thread state; 0 if there is none */
+    struct pv_segment gil;   /* the main interpreter's lies within this, */
+    pv_address gil_pointer;  /* or is allocated, and this points to it */
     uint32_t tid_offset;     /* where libc keeps a thread's id in its pthread_t; 0 if unknown */
 };
 

@@ -49,6 +49,14 @@ struct pv_layout {
         __u32 next, threads, modules;
     } interpreter;
 
+    /* It is found in one of three ways, or not at all where its parts are separate variables. */
+    struct {
+        __u32 size;            /* optional */
+        __u32 pointer;         /* optional: in the interpreter */
+        __u32 holder_distance; /* optional: how far before its holder it is */
+        __u32 is_allocated;    /* a variable points to it */
+    } gil;
+
     struct {
         __u32 size; /* up to the end of the last field that is read */
         __u32 next, interpreter, pthread;

@@ -5,6 +5,11 @@
 enum {
     DESCRIPTOR_SIZE = 2304, /* glibc's, which is the largest */
     KEYS_END = 1536,        /* its first 32 keys lie before this */
+    /* In glibc's, from the id to the newest handler that would run if the thread were cancelled. */
+    CLEANUP_DISTANCE = 40,
+    MUSL_DESCRIPTOR_SIZE = 256,
+    MUSL_FUTEX_OFFSET = 20, /* in an entry of the queue, which starts with the one before it */
+    QUEUE_LIMIT = 1024,
 };
 
 uint32_t pv_pthreads_published_tid_offset(const struct pv_images *images)
@@ -44,4 +49,31 @@ bool pv_pthreads_range_holds(struct pv_process *process, pv_address start, pv_ad
 bool pv_pthreads_key_holds(struct pv_process *process, pv_address pthread, pv_address value)
 {
     return pv_pthreads_range_holds(process, pthread, pthread + KEYS_END, value);
+}
+
+/* A handler is a function and its argument. That of a wait points to a block whose second word is
+ * what is waited on. */
+pv_address pv_pthreads_awaited(struct pv_snapshot *snapshot, uint32_t tid_offset,
+                               pv_address pthread)
+{
+    pv_address handler, argument, awaited;
+    return tid_offset > MUSL_DESCRIPTOR_SIZE &&
+                   PV_SNAPSHOT_GET(snapshot, pthread + tid_offset + CLEANUP_DISTANCE, &handler) &&
+                   handler && PV_SNAPSHOT_GET(snapshot, handler + sizeof(pv_address), &argument) &&
+                   PV_SNAPSHOT_GET(snapshot, argument + sizeof(pv_address), &awaited)
+               ? awaited
+               : 0;
+}
+
+pv_address pv_pthreads_queue_of(struct pv_process *process, uint32_t tid_offset, pv_address futex)
+{
+    pv_address entry = futex - MUSL_FUTEX_OFFSET, before;
+    if (tid_offset > MUSL_DESCRIPTOR_SIZE || entry % sizeof(entry))
+        return 0;
+    for (int i = 0; i < QUEUE_LIMIT && PV_MEMORY_GET(process, entry, &before); i++) {
+        if (!before)
+            return entry;
+        entry = before;
+    }
+    return 0;
 }

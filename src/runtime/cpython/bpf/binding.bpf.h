@@ -191,6 +191,8 @@ PV_BPF_INLINE void bind_found(struct walk *walk)
     __u64 count = walk->bound_count;
     walk->home = found->interpreter;
     walk->is_attached |= found->is_attached != 0;
+    if (found->is_attached || (found->frame && !walk->inner))
+        walk->inner = found->interpreter;
     if (!found->frame || count >= BOUND_LIMIT)
         return;
     if (found->is_attached)
@@ -227,7 +229,7 @@ PV_BPF_FUNCTION bind_thread(void)
     struct walk *walk = this_walk();
     if (!walk)
         return DONE;
-    walk->bound_count = walk->attached_index = walk->home = 0;
+    walk->bound_count = walk->attached_index = walk->home = walk->inner = 0;
     walk->is_attached = false;
     walk->outcome = PV_PROBE_WHOLE;
     if (!read_word(walk, walk->plan.interpreters, &walk->interpreter))

@@ -40,6 +40,7 @@ PV_BPF_INLINE enum pv_probe_result send_stack(struct walk *walk, struct stack_re
     record->head.kind = PV_PROBE_STACK;
     stack->thread_id = walk->home ? walk->thread.pointer : 0;
     stack->home = walk->home;
+    stack->inner = walk->inner;
     stack->fault = walk->fault;
     stack->outcome = walk->outcome;
     stack->is_attached = walk->is_attached;

@@ -14,6 +14,8 @@
         .interpreter.next = 0,
         .interpreter.threads = 8,
         .interpreter.modules = 16,
+        .gil.size = 32,
+        .gil.is_allocated = 1,
         .thread.size = 152,
         .thread.next = 0,
         .thread.interpreter = 8,

@@ -17,6 +17,8 @@
         .interpreter.next = 0,
         .interpreter.threads = 16,
         .interpreter.modules = 888,
+        .gil.size = 208,
+        .gil.holder_distance = 216,
         .thread.size = 312,
         .thread.tid = 160,
         .thread.chunk = 296,

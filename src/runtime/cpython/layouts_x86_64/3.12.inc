@@ -16,6 +16,8 @@
         .interpreter.next = 0,
         .interpreter.threads = 72,
         .interpreter.modules = 944,
+        .gil.size = 208,
+        .gil.pointer = 384,
         .thread.size = 248,
         .thread.tid = 144,
         .thread.chunk = 232,

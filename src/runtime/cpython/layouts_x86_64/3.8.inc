@@ -16,6 +16,8 @@
         .interpreter.next = 0,
         .interpreter.threads = 8,
         .interpreter.modules = 56,
+        .gil.size = 208,
+        .gil.holder_distance = 216,
         .thread.size = 264,
         .thread.next = 8,
         .thread.interpreter = 16,

@@ -1,0 +1,64 @@
+#include "resolve/category.h"
+
+#include "target/calls.h"
+
+static const enum pv_category category_by_wait[] = {
+    [PV_WAIT_OTHER] = PV_CATEGORY_IO,
+    [PV_WAIT_FUTEX] = PV_CATEGORY_LOCK,
+    [PV_WAIT_LOCK] = PV_CATEGORY_LOCK,
+    [PV_WAIT_TIME] = PV_CATEGORY_SLEEP,
+};
+
+static bool is_in_call(const struct pv_capture *capture)
+{
+    return capture->spot && capture->spot->number >= 0;
+}
+
+static enum pv_call_wait wait_of(const struct pv_capture *capture)
+{
+    return pv_call_wait(capture->spot->number, capture->spot->arguments);
+}
+
+static pv_address awaited_gil(const struct pv_capture *capture)
+{
+    struct pv_runtime *runtime = capture->subject->runtime;
+    if (!runtime || capture->stack->is_attached)
+        return 0;
+    if (!is_in_call(capture) || wait_of(capture) != PV_WAIT_FUTEX)
+        return capture->stack->awaited_gil;
+    return runtime->language->gil_behind(runtime, capture->spot->arguments[0]);
+}
+
+static enum pv_category category_of_sleeper(const struct pv_capture *capture)
+{
+    char state = capture->thread->stat.state;
+    if (state == 'D')
+        return PV_CATEGORY_IO;
+    /* A thread that is stopped waits for nothing of its own. */
+    return state == 'S' && is_in_call(capture) ? category_by_wait[wait_of(capture)]
+                                               : PV_CATEGORY_UNKNOWN;
+}
+
+static bool runs_interpreter(const struct pv_capture *capture)
+{
+    const struct pv_runtime *runtime = capture->subject->runtime;
+    if (!runtime || !capture->stack->is_attached)
+        return false;
+    const struct pv_segment *file = &runtime->machinery.extent;
+    return !capture->spot || (capture->spot->pc >= file->start && capture->spot->pc < file->end);
+}
+
+struct pv_verdict pv_category_judge(const struct pv_capture *capture)
+{
+    pv_address gil = awaited_gil(capture);
+    if (gil)
+        return (struct pv_verdict){PV_CATEGORY_GIL_WAIT, .awaited = gil};
+    if (capture->is_blocked)
+        return (struct pv_verdict){.category = category_of_sleeper(capture)};
+    if (capture->is_in_kernel || is_in_call(capture))
+        return (struct pv_verdict){.category = PV_CATEGORY_KERNEL};
+    if (capture->loss != PV_LOSS_NONE && capture->loss != PV_LOSS_TRUNCATED)
+        return (struct pv_verdict){.category = PV_CATEGORY_UNKNOWN};
+    return (struct pv_verdict){runs_interpreter(capture) ? PV_CATEGORY_PYTHON : PV_CATEGORY_NATIVE,
+                               .is_rough = !capture->spot};
+}
