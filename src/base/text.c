@@ -56,7 +56,7 @@ static bool is_character(uint32_t code_point)
     return code_point <= LAST_CODE_POINT && (code_point < 0xd800 || code_point > 0xdfff);
 }
 
-static void spell_out(struct pv_text *text, uint32_t code_point)
+void pv_text_spell_out(struct pv_text *text, uint32_t code_point)
 {
     if (code_point <= 0xff)
         pv_text_printf(text, "\\x%02x", code_point);
@@ -70,7 +70,7 @@ void pv_text_add_code_point(struct pv_text *text, uint32_t code_point)
 {
     static const uint8_t lead_marks[] = {0, 0, 0xc0, 0xe0, 0xf0};
     if (code_point == 0 || !is_character(code_point)) {
-        spell_out(text, code_point);
+        pv_text_spell_out(text, code_point);
         return;
     }
     size_t size = code_point < 0x80 ? 1 : code_point < 0x800 ? 2 : code_point < 0x10000 ? 3 : 4;
@@ -128,7 +128,7 @@ static bool add_stand_in(struct pv_text *text, uint32_t c, enum pv_escape style)
         else
             return false;
     } else if (is_control(c) || (style == PV_ESCAPE_COLLAPSED && c == ';')) {
-        spell_out(text, c);
+        pv_text_spell_out(text, c);
     } else if (style == PV_ESCAPE_XML && is_markup(c)) {
         pv_text_printf(text, "&#%u;", c);
     } else {
@@ -145,7 +145,7 @@ void pv_text_add_escaped(struct pv_text *text, const char *string, enum pv_escap
         if (size == 0) {
             if (style == PV_ESCAPE_JSON)
                 pv_text_add(text, "\\");
-            spell_out(text, *next);
+            pv_text_spell_out(text, *next);
             size = 1;
         } else if (!add_stand_in(text, code_point, style)) {
             pv_text_add_bytes(text, next, size);

@@ -31,6 +31,9 @@ void pv_text_add_code_point(struct pv_text *text, uint32_t code_point);
 /* For text that holds binary data. Appends what pv_cursor_varint() reads. */
 void pv_text_add_varint(struct pv_text *text, uint64_t value);
 
+/* Appends a code point as \xNN, \uNNNN or \UNNNNNNNN. */
+void pv_text_spell_out(struct pv_text *text, uint32_t code_point);
+
 /* Valid until the text next changes. */
 const char *pv_text_string(const struct pv_text *text);
 

@@ -42,7 +42,7 @@ struct pv_option {
     const char *operand; /* its name in --help; NULL for a flag */
     const char *help;    /* NULL hides it */
     size_t flag;         /* a flag's bool in struct pv_settings */
-    /* An operand's parser. Its error says what was expected. */
+    /* An operand's parser, whose error says what was expected; or what a flag does instead. */
     struct pv_error *(*parse)(struct pv_settings *settings, const char *value);
 };
 

@@ -68,6 +68,13 @@ static struct pv_error *parse_engine(struct pv_settings *settings, const char *v
     return NULL;
 }
 
+static struct pv_error *count_locals(struct pv_settings *settings, const char *value)
+{
+    (void)value;
+    settings->record.sampler.locals++;
+    return NULL;
+}
+
 #define OVER_TIME (PV_FOR_RECORD | PV_FOR_TOP)
 #define BOTH (OVER_TIME | PV_FOR_DUMP)
 
@@ -90,6 +97,8 @@ const struct pv_option pv_sampling_options[] = {
     {"idle", 'i', OVER_TIME, NULL, "the same as --mode wall", PV_FLAG(idle)},
     {"gil", 'g', OVER_TIME, NULL, "the same as --mode gil", PV_FLAG(gil)},
     {"json", 'j', PV_FOR_DUMP | PV_FOR_DOCTOR, NULL, "print JSON", PV_FLAG(json)},
+    {"locals", 'l', PV_FOR_DUMP, NULL, "show each frame's variables; repeat for longer values",
+     .parse = count_locals},
     {"native", 'n', BOTH, NULL, "include C, C++, Rust and Cython frames", PV_FLAG(record.sampler.native)},
     {"native-all", 0, BOTH, NULL, "the same, with the interpreter's own frames too",
      PV_FLAG(record.sampler.resolver.keeps_plumbing)},

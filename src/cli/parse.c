@@ -25,9 +25,13 @@ static const struct pv_option *find(const struct parser *parser, char letter, co
 static struct pv_error *apply(struct parser *parser, const struct pv_option *option,
                               const char *value)
 {
+    if (!option->operand && value)
+        return pv_error_new(PV_USAGE, "--%s takes no value", option->name);
+    if (!option->operand && option->parse)
+        return option->parse(parser->settings, NULL);
     if (!option->operand) {
         *(bool *)((char *)parser->settings + option->flag) = true;
-        return value ? pv_error_new(PV_USAGE, "--%s takes no value", option->name) : NULL;
+        return NULL;
     }
     if (!value && (!*parser->next || strcmp(*parser->next, "--") == 0))
         return pv_error_new(PV_USAGE, "--%s needs a value: %s", option->name, option->operand);

@@ -21,6 +21,7 @@ struct pv_capture {
     const struct pv_blocked_call *spot;
     bool is_blocked;   /* as the stack was read, which may be after `is_active` was */
     bool is_in_kernel; /* even if in no system call; false if the engine did not see */
+    const struct pv_runtime_locals *locals; /* of the stack; NULL unless they were asked for */
     /* The kernel's functions, leaf first. A name is NULL if it is not known. */
     const char *const *kernel;
     size_t kernel_depth;

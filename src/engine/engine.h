@@ -16,6 +16,7 @@ struct pv_engine_options {
     uint32_t rate;
     bool nonblocking;
     bool native, kernel, subprocesses;
+    size_t value_size; /* of locals, which only the remote engine reads; 0 for none */
     struct pv_capture_sink sink;
 };
 

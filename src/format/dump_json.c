@@ -3,31 +3,50 @@
 
 #include "format/dump.h"
 #include "format/put.h"
+#include "profile/locals.h"
 
 static const char *boolean(bool value)
 {
     return value ? "true" : "false";
 }
 
+static void put_locals(FILE *out, const struct pv_profile *profile, struct pv_locals locals)
+{
+    fputs(locals.frames ? "[" : "null", out);
+    for (uint32_t i = 0; i < locals.count; i++) {
+        const struct pv_local *local = &profile->locals.items[locals.first + i];
+        fputs(i ? ",\n" : "\n", out);
+        pv_put_json(out, "        {\"name\": ", pv_profile_string(profile, local->name));
+        fprintf(out, ", \"addr\": %" PRIu64 ", \"arg\": %s", local->address,
+                boolean(local->is_argument));
+        pv_put_json(out, ", \"repr\": ", pv_profile_string(profile, local->value));
+        fputs("}", out);
+    }
+    fputs(locals.frames ? "]" : "", out);
+}
+
 static void put_frame(FILE *out, const struct pv_profile *profile, const struct pv_view *view,
-                      const struct pv_frame *frame)
+                      const struct pv_frame *frame, struct pv_locals locals)
 {
     pv_string_id file = frame->file ? frame->file : frame->module;
     pv_put_json(out, "      {\"name\": ", pv_profile_string(profile, frame->name));
     pv_put_json(out, ", \"filename\": ", pv_profile_string(profile, file));
     pv_put_json_or_null(out, ", \"module\": ", pv_profile_string(profile, frame->module));
     pv_put_json_or_null(out, ", \"short_filename\": ", pv_view_place(view, profile, frame));
-    fprintf(out, ", \"line\": %d, \"locals\": null, \"is_entry\": %s, \"is_shim_entry\": false}",
-            pv_view_line(view, frame), boolean(frame->is_entry));
+    fprintf(out, ", \"line\": %d, \"locals\": ", pv_view_line(view, frame));
+    put_locals(out, profile, locals);
+    fprintf(out, ", \"is_entry\": %s, \"is_shim_entry\": false}", boolean(frame->is_entry));
 }
 
 static void put_frames(FILE *out, const struct pv_profile *profile, const struct pv_view *view,
-                       pv_stack_id stack)
+                       pv_stack_id stack, struct pv_locals locals)
 {
+    struct pv_locals_walk walk = {.left = locals};
     fputs("[", out);
     for (pv_stack_id id = stack; id; id = profile->stacks.items[id].caller) {
         fputs(id == stack ? "\n" : ",\n", out);
-        put_frame(out, profile, view, pv_profile_frame(profile, profile->stacks.items[id].frame));
+        const struct pv_frame *frame = pv_profile_frame(profile, profile->stacks.items[id].frame);
+        put_frame(out, profile, view, frame, pv_locals_next(&walk, profile, frame));
     }
     fputs(stack ? "\n    ]" : "]", out);
 }
@@ -62,7 +81,7 @@ static void put_thread(FILE *out, const struct pv_profile *profile, const struct
             out, ",\n    \"blocked_on\": ", pv_profile_string(profile, thread->blocked_on));
     }
     fputs(",\n    \"frames\": ", out);
-    put_frames(out, profile, view, sample->stack);
+    put_frames(out, profile, view, sample->stack, thread->locals);
     fputs(",\n    \"process_info\": ", out);
     put_ancestry(out, profile, view->processes ? thread->process : PV_NO_PROCESS);
     fputs("\n  }", out);

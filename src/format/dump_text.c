@@ -2,6 +2,7 @@
 #include "base/alloc.h"
 #include "format/dump.h"
 #include "format/put.h"
+#include "profile/locals.h"
 
 #define RULE "----------------------------------------"
 
@@ -85,6 +86,36 @@ static void put_frame(const struct writer *writer, const struct pv_frame *frame)
     fputs("\n", writer->out);
 }
 
+static void put_locals(const struct writer *writer, struct pv_locals locals)
+{
+    for (uint32_t i = 0; i < locals.count; i++) {
+        const struct pv_local *local = &writer->profile->locals.items[locals.first + i];
+        if (i == 0 || local->is_argument != local[-1].is_argument) {
+            put(writer, "        ", FAINT, local->is_argument ? "Arguments:" : "Locals:");
+            fputs("\n", writer->out);
+        }
+        put_string(writer, "            ", PLAIN, local->name);
+        put_string(writer, ": ", PLAIN, local->value);
+        fputs("\n", writer->out);
+    }
+}
+
+static void put_stack(const struct writer *writer, pv_stack_id stack, struct pv_locals locals)
+{
+    const struct pv_profile *profile = writer->profile;
+    struct pv_locals_walk walk = {.left = locals};
+    for (pv_stack_id id = stack; id; id = profile->stacks.items[id].caller) {
+        const struct pv_frame *frame = pv_profile_frame(profile, profile->stacks.items[id].frame);
+        put_frame(writer, frame);
+        struct pv_locals own = pv_locals_next(&walk, profile, frame);
+        put_locals(writer, own);
+        if (locals.frames && !own.frames && frame->kind == PV_FRAME_PYTHON) {
+            fputs("        [too many locals: none are shown from here on]\n", writer->out);
+            locals.frames = 0;
+        }
+    }
+}
+
 static const char *state_name(uint32_t state)
 {
     if (!(state & PV_SAMPLE_ACTIVE))
@@ -109,8 +140,7 @@ static void put_thread(const struct writer *writer, const struct pv_sample *samp
             put_string(writer, " on ", CYAN, thread->blocked_on);
         fputs("]\n", writer->out);
     }
-    for (pv_stack_id id = sample->stack; id; id = profile->stacks.items[id].caller)
-        put_frame(writer, pv_profile_frame(profile, profile->stacks.items[id].frame));
+    put_stack(writer, sample->stack, thread->locals);
 }
 
 void pv_dump_write_text(FILE *out, const struct pv_profile *profile, const struct pv_view *view,

@@ -48,6 +48,7 @@ void pv_profile_release(struct pv_profile *profile)
     PV_ARRAY_RELEASE(&profile->timeline);
     PV_ARRAY_RELEASE(&profile->resident);
     PV_ARRAY_RELEASE(&profile->sources);
+    PV_ARRAY_RELEASE(&profile->locals);
     pv_map_release(&profile->stack_ids);
     pv_map_release(&profile->total_indexes);
 }

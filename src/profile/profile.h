@@ -86,6 +86,20 @@ struct pv_profile_process {
     pv_string_id tags[PV_TAG_COUNT]; /* each may be empty */
 };
 
+/* A variable in a dump. */
+struct pv_local {
+    uint32_t frame; /* counts the Python frames from the leaf */
+    pv_string_id name, value;
+    bool is_argument;
+    uint64_t address;
+};
+
+/* The variables of one stack: a part of the profile's, in order of frame. */
+struct pv_locals {
+    uint32_t first, count;
+    uint32_t frames; /* for how many, from the leaf, they were read */
+};
+
 /* Unless the profile keeps threads apart, one entry with tid 0 stands for all of a process. */
 struct pv_profile_thread {
     pv_process_id process;
@@ -94,6 +108,7 @@ struct pv_profile_thread {
     pv_string_id name;   /* the last one seen */
     /* Only in a dump with native frames: its system call, and the file or socket of that. */
     pv_string_id blocked_in, blocked_on;
+    struct pv_locals locals; /* only in a dump */
 };
 
 enum pv_sample_state {
@@ -186,8 +201,9 @@ struct pv_profile {
     PV_ARRAY(struct pv_sample) timeline;
     PV_ARRAY(struct pv_resident) resident; /* in order of time for each process */
     PV_ARRAY(struct pv_source) sources;    /* at most one for a file */
-    struct pv_map stack_ids;               /* by caller and frame */
-    struct pv_map total_indexes;           /* by thread and stack */
+    PV_ARRAY(struct pv_local) locals;
+    struct pv_map stack_ids;     /* by caller and frame */
+    struct pv_map total_indexes; /* by thread and stack */
 };
 
 void pv_profile_init(struct pv_profile *profile, enum pv_detail detail);

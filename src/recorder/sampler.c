@@ -5,6 +5,11 @@
 #include "base/clock.h"
 #include "base/log.h"
 
+enum {
+    VALUE_SIZE = 128, /* for each --locals, as in py-spy */
+    LOCALS_LIMIT = 32,
+};
+
 static const enum pv_interest interest_by_mode[PV_MODE_COUNT] = {
     [PV_MODE_CPU] = PV_INTEREST_ACTIVE,
     [PV_MODE_WALL] = PV_INTEREST_ALL,
@@ -39,6 +44,7 @@ struct pv_error *pv_sampler_start_engine(struct pv_sampler *sampler)
         .native = options->native,
         .kernel = options->kernel,
         .subprocesses = options->subprocesses,
+        .value_size = (size_t)PV_MIN(options->locals, (unsigned)LOCALS_LIMIT) * VALUE_SIZE,
         .sink = pv_resolver_sink(&sampler->resolver),
     };
     PV_TRY(pv_engine_start(&engine_options, &sampler->engine));

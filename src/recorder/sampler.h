@@ -11,6 +11,7 @@ struct pv_sampler_options {
     bool subprocesses;
     bool nonblocking;
     bool native, kernel;
+    unsigned locals; /* how often they were asked for: each time allows longer values */
     struct pv_resolver_options resolver;
 };
 

@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "resolve/identities.h"
+#include "resolve/locals.h"
 
 /* Far longer than the largest debug files take, but an end to a file system that hangs. */
 #define NAMING_PATIENCE (30 * PV_SECOND)
@@ -175,6 +176,9 @@ static void add_sample(struct pv_resolver *resolver, const struct pv_capture *ca
     };
     if (resolver->options.notes_blocked_calls)
         pv_identities_note_call(profile, capture, sample.thread);
+    /* They are matched to frames by counting, which a frame without a name would upset. */
+    if (capture->locals && (notes->loss == PV_LOSS_NONE || notes->loss == PV_LOSS_TRUNCATED))
+        profile->threads.items[sample.thread].locals = pv_locals_enter(profile, capture->locals);
     pass_on(resolver, capture, notes, &sample);
 }
 

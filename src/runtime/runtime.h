@@ -7,6 +7,7 @@
 #include "base/cursor.h"
 #include "base/loss.h"
 #include "native/image.h"
+#include "runtime/locals.h"
 #include "runtime/probe.h"
 #include "target/threads.h"
 
@@ -109,6 +110,11 @@ struct pv_language {
 
     /* The GIL that a located thread holds if it is attached. */
     pv_address (*gil_of)(struct pv_runtime *runtime, const struct pv_runtime_thread *thread);
+
+    /* Fills `locals` for the frames of the walk that was just made. Unless the thread `is_still`
+     * from before that walk until after this call, they have names but no values. */
+    void (*read_locals)(struct pv_runtime *runtime, bool is_still,
+                        struct pv_runtime_locals *locals);
 
     /* The rest serve the runtime's probe, which does in the kernel what locate, walk and confirm do
      * here. This one says what the probe must know. It may forget earlier notes, and so change the

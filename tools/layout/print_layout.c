@@ -36,6 +36,8 @@
 /* The last field that is read is always a word. */
 #define END_OF(type, member) (offsetof(type, member) + sizeof(void *))
 
+#include "print_heap_layout.h"
+
 static void print_objects(void)
 {
     OFFSET(object.type, PyObject, ob_type);
@@ -354,6 +356,7 @@ int main(void)
     print_string();
     print_dict();
     puts("    },");
+    print_heap_layout();
     print_published();
     puts("},");
     return 0;

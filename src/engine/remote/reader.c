@@ -20,7 +20,7 @@ struct job {
     struct pv_runtime *runtime; /* may be NULL */
     enum pv_standing standing;
     bool wants_native, may_defer;
-    bool is_deferred, was_still;
+    bool is_deferred, was_still, is_held;
 };
 
 static bool has_stack(enum pv_loss loss)
@@ -33,10 +33,18 @@ static void locate(struct job *job)
     struct pv_runtime_stack *stack = &job->reader->stack;
     stack->frames.count = stack->thread_id = stack->awaited_gil = 0;
     stack->is_attached = false;
+    pv_runtime_locals_clear(&job->reader->locals);
     job->standing =
         job->runtime
             ? job->runtime->language->locate(job->runtime, job->capture->tracked->in_runtime, stack)
             : PV_STANDING_OUTSIDE;
+}
+
+static void read_locals(const struct job *job)
+{
+    struct pv_runtime_locals *locals = &job->reader->locals;
+    pv_runtime_locals_clear(locals);
+    job->runtime->language->read_locals(job->runtime, job->was_still || job->is_held, locals);
 }
 
 static enum pv_loss walk(const struct job *job, enum pv_motion motion,
@@ -47,8 +55,11 @@ static enum pv_loss walk(const struct job *job, enum pv_motion motion,
     if (job->standing != PV_STANDING_ATTACHED && job->standing != PV_STANDING_DETACHED)
         return PV_LOSS_NONE;
     stack->wants_anchors = job->wants_native;
-    return job->runtime->language->walk(job->runtime, job->capture->tracked->in_runtime, motion,
-                                        stack);
+    enum pv_loss loss = job->runtime->language->walk(
+        job->runtime, job->capture->tracked->in_runtime, motion, stack);
+    if (job->reader->locals.value_size && stack == &job->reader->stack && has_stack(loss))
+        read_locals(job);
+    return loss;
 }
 
 static bool is_same(const struct pv_runtime_stack *a, const struct pv_runtime_stack *b)
@@ -97,7 +108,9 @@ static enum pv_loss read_running(struct job *job)
     if (reader->only_if_still)
         return walk_twice(job);
     bool needs_registers = job->wants_native && reader->may_pause;
-    if (job->standing != PV_STANDING_ATTACHED && !needs_registers) {
+    bool needs_values =
+        reader->locals.value_size && reader->may_pause && job->standing == PV_STANDING_DETACHED;
+    if (job->standing != PV_STANDING_ATTACHED && !needs_registers && !needs_values) {
         enum pv_loss loss = walk_twice(job);
         if (job->standing != PV_STANDING_DETACHED ||
             (has_stack(loss) && !reader->stack.is_attached))
@@ -107,6 +120,7 @@ static enum pv_loss read_running(struct job *job)
     if (reader->may_pause)
         pv_pause_begin(&pause, &reader->pauser, job->capture->subject->process->pid, thread->tid,
                        thread->activity == PV_ACTIVITY_RUNNING);
+    job->is_held = pause.hold != PV_HOLD_NONE;
     if (pause.hold == PV_HOLD_STOPPED)
         return read_stopped(job, &pause);
     if (pause.hold == PV_HOLD_NONE)
@@ -184,6 +198,7 @@ enum pv_reading pv_reader_read(struct pv_reader *reader, struct pv_capture *capt
     struct pv_subject *subject = capture->subject;
     struct pv_thread *thread = capture->thread;
     capture->stack = &reader->stack;
+    capture->locals = reader->locals.value_size ? &reader->locals : NULL;
     for (int attempt = 1, wakes = 0;; attempt++) {
         struct job job = {reader, capture, subject->runtime, .wants_native = subject->space != NULL,
                           .may_defer = may_defer};
@@ -214,6 +229,7 @@ void pv_reader_release(struct pv_reader *reader)
 {
     pv_pauser_release(&reader->pauser);
     pv_native_stack_release(&reader->native);
+    pv_runtime_locals_release(&reader->locals);
     PV_ARRAY_RELEASE(&reader->stack.frames);
     PV_ARRAY_RELEASE(&reader->second_reading.frames);
 }

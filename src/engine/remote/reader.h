@@ -2,7 +2,7 @@
  *
  * A thread that is off its CPU is read as it lies. One that runs without the GIL cannot change its
  * Python frames, and is read twice to be sure. It is paused only if it is running Python, or if its
- * native frames are wanted. */
+ * native frames or its locals are wanted. */
 #pragma once
 
 #include "engine/capture.h"
@@ -15,6 +15,7 @@ struct pv_reader {
     bool only_if_attached; /* leave the stack of any other thread empty */
     bool only_if_still;    /* fail rather than read a thread that is moving */
     struct pv_runtime_stack stack, second_reading;
+    struct pv_runtime_locals locals; /* they are read if its `value_size` is set */
     struct pv_native_stack native;
     struct pv_blocked_call spot;
     struct pv_pauser pauser;

@@ -36,6 +36,7 @@ static struct pv_error *start(const struct pv_engine_options *options, struct pv
     self->load = pv_load_open();
     self->reader.may_pause = !options->nonblocking;
     self->reader.only_if_attached = options->interest == PV_INTEREST_ATTACHED;
+    self->reader.locals.value_size = options->value_size;
     *engine = &self->engine;
     return NULL;
 }

@@ -116,10 +116,11 @@ static void mark_entry(struct pv_runtime_stack *stack, pv_address shim)
     }
 }
 
-bool pv_chain_identify(const struct pv_chain *chain, struct pv_codes *codes, enum pv_motion motion,
+bool pv_chain_identify(struct pv_chain *chain, struct pv_codes *codes, enum pv_motion motion,
                        struct pv_runtime_stack *stack)
 {
     PV_EACH (frame, &chain->frames) {
+        frame->is_shown = false;
         if (frame->home == PV_HOME_SHIM) {
             mark_entry(stack, frame->address);
             continue;
@@ -131,6 +132,7 @@ bool pv_chain_identify(const struct pv_chain *chain, struct pv_codes *codes, enu
         /* Until its first traceable instruction a frame is still being built. */
         if (frame->home == PV_HOME_CHUNK && position < code->first_traceable)
             continue;
+        frame->is_shown = true;
         PV_PUSH(&stack->frames,
                 (struct pv_runtime_frame){frame->code, pv_code_identity(code, motion), position,
                                           frame->is_entry, 0});

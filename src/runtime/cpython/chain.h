@@ -27,7 +27,7 @@ int pv_chain_add_cframes(struct pv_chain *chain, size_t first, struct pv_snapsho
                          const struct pv_layout *layout, pv_address cframe);
 
 /* Appends the frames that a traceback would show. False if one is not running a code object. */
-bool pv_chain_identify(const struct pv_chain *chain, struct pv_codes *codes, enum pv_motion motion,
+bool pv_chain_identify(struct pv_chain *chain, struct pv_codes *codes, enum pv_motion motion,
                        struct pv_runtime_stack *stack);
 
 void pv_chain_release(struct pv_chain *chain);

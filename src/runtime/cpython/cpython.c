@@ -5,6 +5,7 @@
 #include "runtime/cpython/bpf/plan.h"
 #include "runtime/cpython/detect.h"
 #include "runtime/cpython/gil.h"
+#include "runtime/cpython/locals.h"
 #include "runtime/cpython/moving.h"
 #include "runtime/cpython/paths.h"
 #include "runtime/cpython/plumbing.h"
@@ -27,6 +28,7 @@ struct cpython {
     struct pv_snapshot snapshot;
     struct pv_chain chain;
     struct pv_moving moving;
+    struct pv_heap heap;
 };
 
 struct pv_runtime_thread {
@@ -88,6 +90,7 @@ static void free_runtime(struct pv_runtime *runtime)
     pv_snapshot_release(&self->snapshot);
     pv_chain_release(&self->chain);
     pv_moving_release(&self->moving);
+    pv_heap_release(&self->heap);
     free(runtime->title);
     free(self);
 }
@@ -245,6 +248,16 @@ static pv_address gil_of(struct pv_runtime *runtime, const struct pv_runtime_thr
     return pv_gil_of(&cpython_of(runtime)->python, thread->inner);
 }
 
+static void read_locals(struct pv_runtime *runtime, bool is_still, struct pv_runtime_locals *locals)
+{
+    struct cpython *self = cpython_of(runtime);
+    pv_heap_begin(&self->heap, &self->python);
+    uint32_t index = 0;
+    PV_EACH (frame, &self->chain.frames)
+        if (frame->is_shown)
+            pv_locals_read(&self->heap, frame->address, frame->code, index++, is_still, locals);
+}
+
 static void make_plan(struct pv_runtime *runtime, struct pv_probe_plan *plan)
 {
     struct cpython *self = cpython_of(runtime);
@@ -299,6 +312,7 @@ const struct pv_language pv_cpython_language = {
     .name_thread = name_thread,
     .gil_behind = gil_behind,
     .gil_of = gil_of,
+    .read_locals = read_locals,
     .plan = make_plan,
     .take_note = take_note,
     .interpret = interpret,

@@ -89,6 +89,7 @@ struct pv_python_frame {
     __u64 instruction; /* a pointer if the layout has code.bytecode, else a signed byte offset */
     __u32 copy_index;
     __u8 home;     /* enum pv_frame_home */
+    __u8 is_shown; /* in user space: it is in the stack that was made of its chain */
     __u8 is_entry; /* if it says so itself; one whose previous frame is a shim is an entry too */
 };
 

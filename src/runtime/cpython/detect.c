@@ -221,6 +221,7 @@ static struct pv_error *examine(struct candidate *candidate)
     if (!read_version(candidate))
         return not_started(candidate);
     PV_TRY(pv_layouts_choose(&python->version, &python->layout));
+    python->heap_layout = pv_layouts_of_heap(&python->version);
     bool is_published =
         pv_layouts_apply_published(&python->version, runtime_start(candidate), &python->layout);
     python->layout_source = is_published ? "its _Py_DebugOffsets" : "the built-in table";

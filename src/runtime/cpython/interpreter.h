@@ -2,6 +2,7 @@
 #pragma once
 
 #include "native/image.h"
+#include "runtime/cpython/heap_layout.h"
 #include "runtime/cpython/layout.h"
 
 struct pv_python_version {
@@ -14,15 +15,17 @@ struct pv_python {
     struct pv_process *process;
     struct pv_python_version version;
     struct pv_layout layout;
+    const struct pv_heap_layout *heap_layout;
     const char *layout_source;
     pv_address code;          /* in the file that holds it */
     struct pv_segment extent; /* of that file */
     pv_address main_interpreter;
-    pv_address interpreters; /* of the pointer to the newest interpreter */
-    pv_address gil_holder;   /* of the pointer to the GIL's thread state; 0 if there is none */
-    struct pv_segment gil;   /* the main interpreter's lies within this, */
-    pv_address gil_pointer;  /* or is allocated, and this points to it */
-    uint32_t tid_offset;     /* where libc keeps a thread's id in its pthread_t; 0 if unknown */
+    pv_address interpreters;  /* of the pointer to the newest interpreter */
+    pv_address gil_holder;    /* of the pointer to the GIL's thread state; 0 if there is none */
+    struct pv_segment gil;    /* the main interpreter's lies within this, */
+    pv_address gil_pointer;   /* or is allocated, and this points to it */
+    uint32_t tid_offset;      /* where libc keeps a thread's id in its pthread_t; 0 if unknown */
+    struct pv_survey *survey; /* NULL but in the copy that a pv_heap has */
 };
 
 /* Bounds the walk of the interpreters' list. */

@@ -16,6 +16,7 @@ struct known_version {
     unsigned major, minor;
     bool free_threaded;
     struct pv_layout layout;
+    struct pv_heap_layout heap_layout;
     const struct published_field *published; /* ends with position 0 */
 };
 
@@ -68,6 +69,12 @@ struct pv_error *pv_layouts_choose(const struct pv_python_version *version,
                      version->free_threaded ? " (free-threaded)" : ""),
         "this pitviper reads CPython 2.7 and 3.6 to %u.%u; a newer Python needs a newer pitviper",
         newest->major, newest->minor);
+}
+
+const struct pv_heap_layout *pv_layouts_of_heap(const struct pv_python_version *version)
+{
+    const struct known_version *known = find(version);
+    return known ? &known->heap_layout : NULL;
 }
 
 static bool fits_copies(struct pv_layout *layout)

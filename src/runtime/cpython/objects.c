@@ -1,7 +1,7 @@
 #include "runtime/cpython/objects.h"
 
 #include "base/alloc.h"
-#include "target/memory.h"
+#include "target/survey.h"
 
 enum {
     TYPE_NAME_LIMIT = 32,
@@ -14,19 +14,43 @@ enum {
     LAST_ESCAPED_BYTE = 0xdcff,
 };
 
+static size_t read_some(const struct pv_python *python, pv_address address, void *out, size_t size)
+{
+    return python->survey ? pv_survey_peek(python->survey, address, out, size)
+                          : pv_memory_read_some(python->process, address, out, size);
+}
+
+bool pv_python_read(const struct pv_python *python, pv_address address, void *out, size_t size)
+{
+    return read_some(python, address, out, size) == size;
+}
+
+uint64_t pv_python_word(const struct pv_python *python, pv_address address)
+{
+    uint64_t word = 0;
+    return address && pv_python_read(python, address, &word, sizeof(word)) ? word : 0;
+}
+
+void pv_python_read_pieces(const struct pv_python *python, struct pv_piece *pieces, size_t count)
+{
+    if (!python->survey)
+        pv_memory_read_pieces(python->process, pieces, count);
+    for (struct pv_piece *piece = pieces; python->survey && piece < pieces + count; piece++)
+        piece->copied = read_some(python, piece->address, piece->out, piece->size);
+}
+
 bool pv_python_type_is(const struct pv_python *python, pv_address object, const char *name)
 {
-    pv_address type = pv_memory_pointer(python->process, object + python->layout.object.type);
+    pv_address type = pv_python_word(python, object + python->layout.object.type);
     return pv_python_type_has_name(python, type, name);
 }
 
 bool pv_python_type_has_name(const struct pv_python *python, pv_address type, const char *name)
 {
-    struct pv_process *process = python->process;
-    pv_address type_name = pv_memory_pointer(process, type + python->layout.type.name);
+    pv_address type_name = pv_python_word(python, type + python->layout.type.name);
     char found[TYPE_NAME_LIMIT];
     size_t size = PV_MIN(strlen(name) + 1, sizeof(found));
-    return pv_memory_read(process, type_name, found, size) && memcmp(found, name, size) == 0;
+    return pv_python_read(python, type_name, found, size) && memcmp(found, name, size) == 0;
 }
 
 bool pv_python_find_bytes(const struct pv_python *python, pv_address object,
@@ -53,8 +77,7 @@ bool pv_python_find_name(const struct pv_python *python, pv_address object, stru
     contents->size = length * contents->width;
     /* An instance of a subclass of str is not compact: it points to its contents. */
     if (!(state & IS_COMPACT))
-        contents->address =
-            pv_memory_pointer(python->process, object + layout->string.compact_data);
+        contents->address = pv_python_word(python, object + layout->string.compact_data);
     else if (state & IS_ASCII)
         contents->address = object + layout->string.ascii_data;
     else
@@ -77,13 +100,13 @@ void pv_python_decode_name(struct pv_cursor copy, unsigned width, struct pv_text
 bool pv_python_read_name(const struct pv_python *python, pv_address object, struct pv_text *text)
 {
     uint8_t header[PV_PYTHON_HEADER_SIZE];
-    size_t size = pv_memory_read_some(python->process, object, header, sizeof(header));
+    size_t size = read_some(python, object, header, sizeof(header));
     struct pv_python_contents contents;
     if (!pv_python_find_name(python, object, pv_cursor_over(header, size), &contents))
         return false;
     size = PV_MIN(contents.size, (uint64_t)PV_PYTHON_NAME_LIMIT);
     PV_AUTO_FREE uint8_t *copy = pv_alloc(size, 1);
-    if (!pv_memory_read(python->process, contents.address, copy, size))
+    if (!pv_python_read(python, contents.address, copy, size))
         return false;
     pv_python_decode_name(pv_cursor_over(copy, size), contents.width, text);
     return true;

@@ -4,6 +4,12 @@
 #include "base/cursor.h"
 #include "base/text.h"
 #include "runtime/cpython/interpreter.h"
+#include "target/memory.h"
+
+/* As in target/memory.h, but from the pages of the interpreter's survey if it has one. */
+bool pv_python_read(const struct pv_python *python, pv_address address, void *out, size_t size);
+uint64_t pv_python_word(const struct pv_python *python, pv_address address);
+void pv_python_read_pieces(const struct pv_python *python, struct pv_piece *pieces, size_t count);
 
 /* Whether `object` can be read and its type has this name. */
 bool pv_python_type_is(const struct pv_python *python, pv_address object, const char *name);

@@ -3,24 +3,11 @@
 #include "base/clock.h"
 #include "runtime/cpython/dicts.h"
 #include "runtime/cpython/objects.h"
-#include "target/memory.h"
 
 /* Searching sys.modules for a module that was never imported gets this small a share of time. */
 enum {
     SEARCH_SPACING = 200
 };
-
-static pv_address find_active(const struct pv_python *python, pv_address interpreter)
-{
-    const struct pv_layout *layout = &python->layout;
-    pv_address modules =
-        pv_memory_pointer(python->process, interpreter + layout->interpreter.modules);
-    pv_address module = pv_python_dict_string(python, modules, "threading");
-    if (!module)
-        return 0;
-    pv_address globals = pv_memory_pointer(python->process, module + layout->module.dict);
-    return pv_python_dict_string(python, globals, "_active");
-}
 
 bool pv_thread_names_read(struct pv_thread_names *names, const struct pv_python *python,
                           pv_address interpreter, uint64_t pthread, struct pv_text *name)
@@ -28,7 +15,7 @@ bool pv_thread_names_read(struct pv_thread_names *names, const struct pv_python 
     int64_t now = pv_clock_now();
     if (interpreter != names->interpreter || (!names->active && now >= names->next_search)) {
         names->interpreter = interpreter;
-        names->active = find_active(python, interpreter);
+        names->active = pv_python_global(python, interpreter, "threading", "_active");
         names->next_search = now + (pv_clock_now() - now) * SEARCH_SPACING;
     }
     pv_address thread = names->active ? pv_python_dict_integer(python, names->active, pthread) : 0;

@@ -1,0 +1,116 @@
+#include "runtime/cpython/heap.h"
+
+enum {
+    BASE_LIMIT = 32,
+    SHARED_COUNT_SHIFT = 2,
+    ADDRESS_BITS = 47,
+};
+
+void pv_heap_begin(struct pv_heap *heap, const struct pv_python *python)
+{
+    heap->python = *python;
+    heap->python.survey = &heap->survey;
+    heap->layout = python->heap_layout;
+    pv_survey_begin(&heap->survey, python->process);
+}
+
+void pv_heap_release(struct pv_heap *heap)
+{
+    pv_survey_release(&heap->survey);
+}
+
+uint64_t pv_heap_references(struct pv_heap *heap, pv_address object)
+{
+    const struct pv_python *python = &heap->python;
+    if (heap->layout->any.local_count) {
+        uint32_t local = (uint32_t)pv_python_word(python, object + heap->layout->any.local_count);
+        uint64_t shared = pv_python_word(python, object + heap->layout->any.shared_count);
+        /* The collector alone counts some references, so this is no upper bound. */
+        return local || shared >> SHARED_COUNT_SHIFT ? UINT32_MAX : 0;
+    }
+    /* Allocators keep a pointer there. From 3.14 flags lie above the bits that one can have. */
+    uint64_t count = pv_python_word(python, object);
+    bool is_pointer = count > UINT32_MAX && !(count >> ADDRESS_BITS) && count % sizeof(count) == 0;
+    return is_pointer ? 0 : count;
+}
+
+pv_address pv_heap_type(struct pv_heap *heap, pv_address object)
+{
+    if (object % sizeof(pv_address) || !pv_heap_references(heap, object))
+        return 0;
+    return pv_heap_word(heap, object + heap->python.layout.object.type);
+}
+
+bool pv_heap_type_name(struct pv_heap *heap, pv_address type, struct pv_type_name *name)
+{
+    pv_address text = pv_python_word(&heap->python, type + heap->python.layout.type.name);
+    size_t size = pv_survey_peek(&heap->survey, text, name->text, sizeof(name->text) - 1);
+    name->text[size] = '\0';
+    return name->text[0] != '\0';
+}
+
+pv_address pv_heap_base_named(struct pv_heap *heap, pv_address type, const char *name)
+{
+    for (int i = 0; type && i < BASE_LIMIT; i++) {
+        if (pv_python_type_has_name(&heap->python, type, name))
+            return type;
+        type = pv_python_word(&heap->python, type + heap->layout->any.base_type);
+    }
+    return 0;
+}
+
+bool pv_heap_is(struct pv_heap *heap, pv_address object, const char *type_name)
+{
+    return pv_python_type_has_name(&heap->python, pv_heap_type(heap, object), type_name);
+}
+
+bool pv_heap_tuple(struct pv_heap *heap, pv_address tuple, struct pv_python_items *items)
+{
+    items->first = tuple + heap->layout->tuple.items;
+    return PV_SURVEY_GET(&heap->survey, tuple + heap->python.layout.object.size, &items->count) &&
+           items->count <= INT64_MAX;
+}
+
+/* While a list is sorted it looks empty, with a capacity of -1. */
+bool pv_heap_list(struct pv_heap *heap, pv_address list, struct pv_python_items *items)
+{
+    items->count = pv_heap_word(heap, list + heap->python.layout.object.size);
+    items->first = pv_heap_word(heap, list + heap->layout->list.items);
+    uint64_t capacity = pv_heap_word(heap, list + heap->layout->list.capacity);
+    return capacity <= INT64_MAX && items->count <= capacity;
+}
+
+pv_address pv_heap_item(struct pv_heap *heap, const struct pv_python_items *items, uint64_t index)
+{
+    return index < items->count ? pv_heap_word(heap, items->first + index * sizeof(pv_address)) : 0;
+}
+
+bool pv_heap_set(struct pv_heap *heap, pv_address object, struct pv_python_set *set)
+{
+    set->used = pv_heap_word(heap, object + heap->layout->set.used);
+    set->size = pv_heap_word(heap, object + heap->layout->set.mask) + 1;
+    set->table = pv_heap_word(heap, object + heap->layout->set.table);
+    return set->table && set->used <= set->size && (set->size & (set->size - 1)) == 0;
+}
+
+/* What was removed leaves a dummy: on 2.7 a string, and later an object whose hash is -1. */
+static bool is_dummy(struct pv_heap *heap, pv_address key, uint64_t hash)
+{
+    static const char dummy[] = "<dummy key>";
+    char text[sizeof(dummy)];
+    if (heap->python.layout.string.length)
+        return hash == UINT64_MAX;
+    return pv_python_read(&heap->python, key + heap->python.layout.bytes.data, text,
+                          sizeof(text)) &&
+           memcmp(text, dummy, sizeof(text)) == 0;
+}
+
+pv_address pv_heap_set_key(struct pv_heap *heap, const struct pv_python_set *set, uint64_t index)
+{
+    uint64_t entry[2];
+    if (!PV_SURVEY_GET(&heap->survey, set->table + index * sizeof(entry), &entry))
+        return 0;
+    bool is_second = heap->layout->set.key != 0;
+    pv_address key = entry[is_second];
+    return key && !is_dummy(heap, key, entry[!is_second]) ? key : 0;
+}

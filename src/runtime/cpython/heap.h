@@ -1,0 +1,62 @@
+/* Reads the objects of a CPython that may be running, through a survey.
+ *
+ * Each function here leaves witnesses of what could change, unless it says that it peeks. */
+#pragma once
+
+#include "runtime/cpython/dicts.h"
+#include "runtime/cpython/objects.h"
+#include "target/survey.h"
+
+/* All zeros is ready to begin. It must not be moved afterwards. */
+struct pv_heap {
+    struct pv_python python; /* a copy whose look-ups go through the survey's pages */
+    const struct pv_heap_layout *layout;
+    struct pv_survey survey;
+};
+
+void pv_heap_begin(struct pv_heap *heap, const struct pv_python *python);
+void pv_heap_release(struct pv_heap *heap);
+
+static inline uint64_t pv_heap_word(struct pv_heap *heap, pv_address address)
+{
+    return pv_survey_word(&heap->survey, address);
+}
+
+/* Peeks at how many references an object has, at most. It is 0 for one that has been freed. */
+uint64_t pv_heap_references(struct pv_heap *heap, pv_address object);
+
+/* 0 if there is no live object. */
+pv_address pv_heap_type(struct pv_heap *heap, pv_address object);
+
+struct pv_type_name {
+    char text[128];
+};
+
+/* Each peeks. The second gives the type itself or the base of it that has a name, or 0. */
+bool pv_heap_type_name(struct pv_heap *heap, pv_address type, struct pv_type_name *name);
+pv_address pv_heap_base_named(struct pv_heap *heap, pv_address type, const char *name);
+
+bool pv_heap_is(struct pv_heap *heap, pv_address object, const char *type_name);
+
+/* Where the items of a tuple or list lie, a word each. */
+struct pv_python_items {
+    pv_address first;
+    uint64_t count;
+};
+
+bool pv_heap_tuple(struct pv_heap *heap, pv_address tuple, struct pv_python_items *items);
+bool pv_heap_list(struct pv_heap *heap, pv_address list, struct pv_python_items *items);
+
+/* 0 past the end. */
+pv_address pv_heap_item(struct pv_heap *heap, const struct pv_python_items *items, uint64_t index);
+
+/* A set's table, in which most entries are vacant. */
+struct pv_python_set {
+    pv_address table;
+    uint64_t size, used;
+};
+
+bool pv_heap_set(struct pv_heap *heap, pv_address object, struct pv_python_set *set);
+
+/* 0 for a vacant entry. */
+pv_address pv_heap_set_key(struct pv_heap *heap, const struct pv_python_set *set, uint64_t index);
