@@ -49,3 +49,23 @@ bool pv_cursor_until(struct pv_cursor *cursor, char separator, struct pv_cursor 
     *part = pv_cursor_over(cursor->next, length);
     return pv_cursor_skip(cursor, length + (found != NULL));
 }
+
+bool pv_cursor_literal_at_end(struct pv_cursor *cursor, const char *literal)
+{
+    size_t length = strlen(literal);
+    if (length > cursor->left || memcmp(cursor->next + cursor->left - length, literal, length) != 0)
+        return false;
+    cursor->left -= length;
+    return true;
+}
+
+bool pv_cursor_after_last(struct pv_cursor *cursor, char separator, struct pv_cursor *part)
+{
+    const uint8_t *found = cursor->left ? memrchr(cursor->next, separator, cursor->left) : NULL;
+    if (!found)
+        return false;
+    size_t before = (size_t)(found - cursor->next);
+    *part = pv_cursor_over(found + 1, cursor->left - before - 1);
+    cursor->left = before;
+    return true;
+}

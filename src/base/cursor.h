@@ -73,3 +73,8 @@ bool pv_cursor_number(struct pv_cursor *cursor, unsigned base, uint64_t *value);
 bool pv_cursor_until(struct pv_cursor *cursor, char separator, struct pv_cursor *part);
 
 void pv_cursor_skip_blanks(struct pv_cursor *cursor);
+
+/* These two work from the end. The second gives what follows the last `separator`, and keeps what
+ * is before it; it fails if there is none. */
+bool pv_cursor_literal_at_end(struct pv_cursor *cursor, const char *literal);
+bool pv_cursor_after_last(struct pv_cursor *cursor, char separator, struct pv_cursor *part);

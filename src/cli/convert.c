@@ -78,6 +78,8 @@ static struct pv_error *run(struct pv_settings *settings, char **words, int *sta
     pv_profile_init(&conversion.profile, pv_format_detail(options->format, &options->view));
     PV_TRY(open_outputs(&conversion));
     PV_TRY(pv_load(words, &settings->filter, &conversion.profile));
+    options->view.threads |= conversion.profile.shows_threads;
+    options->view.processes |= conversion.profile.shows_processes;
     if (conversion.stats)
         PV_TRY(pv_output_write(conversion.stats, write_stats, &conversion.profile));
     PV_AUTO_PTR(pv_error) error = pv_output_write(conversion.output, write_profile, &conversion);

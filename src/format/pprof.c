@@ -67,13 +67,18 @@ static void put_string_label(struct encoder *encoder, struct pv_text *out, const
               index_of(encoder, pv_profile_string(encoder->profile, value)));
 }
 
+static int32_t parent_pid(const struct pv_profile *profile,
+                          const struct pv_profile_process *process)
+{
+    return process->parent == PV_NO_PROCESS ? 0 : profile->processes.items[process->parent].pid;
+}
+
 static void put_thread_labels(struct encoder *encoder, struct pv_text *out, pv_thread_id id)
 {
     const struct pv_profile *profile = encoder->profile;
     const struct pv_profile_thread *thread = &profile->threads.items[id];
     const struct pv_profile_process *process = &profile->processes.items[thread->process];
-    int32_t parent =
-        process->parent == PV_NO_PROCESS ? 0 : profile->processes.items[process->parent].pid;
+    int32_t parent = parent_pid(profile, process);
     put_label(encoder, out, PV_PPROF_KEY_PID, PV_PPROF_LABEL_NUMBER, (uint64_t)process->pid);
     put_label(encoder, out, PV_PPROF_KEY_PARENT, PV_PPROF_LABEL_NUMBER, (uint64_t)parent);
     put_string_label(encoder, out, PV_PPROF_KEY_COMMAND, process->command);
@@ -165,6 +170,19 @@ static PV_PRINTF(2, 3) void put_comment(struct encoder *encoder, const char *for
     put_number(encoder, PV_PPROF_COMMENT, index_of(encoder, comment));
 }
 
+static void put_parents(struct encoder *encoder)
+{
+    const struct pv_profile *profile = encoder->profile;
+    PV_AUTO_FREE bool *is_parent = pv_alloc(profile->processes.count, sizeof(bool));
+    PV_EACH (process, &profile->processes)
+        if (process->parent != PV_NO_PROCESS)
+            is_parent[process->parent] = true;
+    PV_EACH (process, &profile->processes)
+        if (is_parent[process - profile->processes.items])
+            put_comment(encoder, PV_PPROF_FACT "parent=%d %d %s", process->pid,
+                        parent_pid(profile, process), pv_profile_string(profile, process->command));
+}
+
 static void put_run(struct encoder *encoder)
 {
     const struct pv_profile *profile = encoder->profile;
@@ -196,6 +214,7 @@ void pv_pprof_encode(FILE *out, const struct pv_profile *profile, const struct p
     pv_pprof_tables_init(&encoder.tables, out, profile, view);
     put_types(&encoder);
     put_run(&encoder);
+    put_parents(&encoder);
     PV_EACH (total, &profile->totals)
         put_sample(&encoder, total);
 }

@@ -77,7 +77,8 @@ enum {
 
 #define PV_PPROF_GROWTH_TYPE "memory_growth"
 
-/* pprof does not show a comment that starts with '#'. "KEY=VALUE" follows. */
+/* pprof does not show a comment that starts with '#'. "KEY=VALUE" follows. A process that has
+ * children may have no sample to carry its labels, so it gets "parent=PID PARENT_PID COMMAND". */
 #define PV_PPROF_FACT "#pitviper "
 
 /* The keys of labels. A process's tags go by pv_tag_names. */
@@ -96,8 +97,7 @@ static const struct {
     enum pv_sample_state bit;
     const char *suffix;
 } pv_pprof_states[] = {
-    {PV_SAMPLE_HOLDS_GIL, "+gil"},
-    {PV_SAMPLE_BLOCKS_OTHERS, "+blocking"},
-    {PV_SAMPLE_CHARGED, "+charged"},
-    {PV_SAMPLE_SUSPENDED, "+suspended"},
+    {PV_SAMPLE_HOLDS_GIL, "+gil"},   {PV_SAMPLE_BLOCKS_OTHERS, "+blocking"},
+    {PV_SAMPLE_CHARGED, "+charged"}, {PV_SAMPLE_SUSPENDED, "+suspended"},
+    {PV_SAMPLE_ROUGH, "+rough"},
 };

@@ -19,7 +19,11 @@ void pv_raw_write(FILE *out, const struct pv_profile *profile, const struct pv_v
         pv_text_cut(&line, length_at_depth[node->depth - 1]);
         if (node->depth > 1)
             pv_text_add(&line, ";");
-        pv_text_add(&line, pv_labels_get(&labels, node->label)->text);
+        const char *text = pv_labels_get(&labels, node->label)->text;
+        /* A reader would take the line for a comment, or trim it. */
+        if (node->depth == 1 && (*text == '#' || *text == ' '))
+            pv_text_printf(&line, "\\x%02x", *text++);
+        pv_text_add(&line, text);
         length_at_depth[node->depth] = pv_text_length(&line);
         if (node->own)
             fprintf(out, "%s %" PRIu64 "\n", pv_text_string(&line), node->own);

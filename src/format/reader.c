@@ -34,3 +34,33 @@ struct pv_error *pv_reader_check_limits(const struct pv_profile *profile)
                                 sizes[i].limit, sizes[i].what);
     return NULL;
 }
+
+struct pv_error *pv_reader_check_depth(size_t frames)
+{
+    if (frames > PV_READER_MOST_DEPTH)
+        return pv_error_new(PV_MALFORMED, "a stack is past the limit of %d frames",
+                            PV_READER_MOST_DEPTH);
+    return NULL;
+}
+
+pv_string_id pv_reader_string(struct pv_profile *profile, struct pv_cursor bytes)
+{
+    struct pv_cursor text;
+    if (!pv_cursor_until(&bytes, '\0', &text))
+        return 0;
+    return pv_intern_add(&profile->strings, text.next, text.left);
+}
+
+uint64_t pv_reader_samples_in(uint64_t time, uint64_t period)
+{
+    uint64_t nearest = time / period + (time % period >= period - period / 2);
+    return nearest ?: time > 0;
+}
+
+void pv_reader_set_thread_id(struct pv_profile_thread *thread, uint64_t id)
+{
+    if (id <= INT32_MAX)
+        thread->tid = (int32_t)id;
+    else
+        thread->runtime_id = id;
+}

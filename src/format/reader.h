@@ -13,7 +13,8 @@
 #include "profile/filter.h"
 
 enum {
-    PV_READER_PEEK_SIZE = 4096
+    PV_READER_PEEK_SIZE = 4096,
+    PV_READER_MOST_DEPTH = 100000, /* several times the frames that the engines keep */
 };
 
 struct pv_reading {
@@ -33,3 +34,15 @@ struct pv_reader {
 /* Fails if the profile is past the limits on what is distinct, or on the sum of counts. It is
  * cheap, and a reader calls it as it goes, so that such a file is refused early. */
 PV_MUST_CHECK struct pv_error *pv_reader_check_limits(const struct pv_profile *profile);
+
+/* Fails past the limit on a stack's frames. */
+PV_MUST_CHECK struct pv_error *pv_reader_check_depth(size_t frames);
+
+/* Adds the bytes, up to any NUL, to the profile's strings. */
+pv_string_id pv_reader_string(struct pv_profile *profile, struct pv_cursor bytes);
+
+/* The nearest number of samples to a time. A stack that has any time was seen, so it gets one. */
+uint64_t pv_reader_samples_in(uint64_t time, uint64_t period);
+
+/* An id that is too large to be the kernel's is the runtime's. */
+void pv_reader_set_thread_id(struct pv_profile_thread *thread, uint64_t id);

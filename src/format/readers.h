@@ -4,3 +4,5 @@
 #include "format/reader.h"
 
 extern const struct pv_reader pv_recording_reader;
+extern const struct pv_reader pv_pprof_reader;
+extern const struct pv_reader pv_collapsed_reader;

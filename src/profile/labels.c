@@ -1,5 +1,6 @@
 #include "profile/labels.h"
 
+#include <inttypes.h>
 #include <string.h>
 
 #include "base/alloc.h"
@@ -66,7 +67,10 @@ static pv_label_id label_frame(struct pv_labels *labels, pv_frame_id id)
 static pv_label_id label_thread(struct pv_labels *labels, pv_thread_id id)
 {
     const struct pv_profile_thread *thread = &labels->profile->threads.items[id];
-    PV_AUTO_FREE char *name = pv_sprintf("thread (%d)%s%s", thread->tid, thread->name ? ": " : "",
+    PV_AUTO_FREE char *number = thread->tid || !thread->runtime_id
+                                    ? pv_sprintf("%d", thread->tid)
+                                    : pv_sprintf("0x%" PRIX64, thread->runtime_id);
+    PV_AUTO_FREE char *name = pv_sprintf("thread (%s)%s%s", number, thread->name ? ": " : "",
                                          pv_profile_string(labels->profile, thread->name));
     return pv_labels_of_name(labels, name, PV_ORIGIN_GROUP);
 }
@@ -74,8 +78,11 @@ static pv_label_id label_thread(struct pv_labels *labels, pv_thread_id id)
 static pv_label_id label_process(struct pv_labels *labels, pv_process_id id)
 {
     const struct pv_profile_process *process = &labels->profile->processes.items[id];
-    PV_AUTO_FREE char *name = pv_sprintf("process %d:\"%s\"", process->pid,
-                                         pv_profile_string(labels->profile, process->command));
+    const char *command = pv_profile_string(labels->profile, process->command);
+    /* Some files give a process only a name. */
+    PV_AUTO_FREE char *name = process->pid || !*command
+                                  ? pv_sprintf("process %d:\"%s\"", process->pid, command)
+                                  : pv_strdup(command);
     return pv_labels_of_name(labels, name, PV_ORIGIN_GROUP);
 }
 

@@ -69,8 +69,7 @@ static pv_process_id enter_process(struct copy *copy, struct pv_profile_process 
     process.runtime = copy_string(copy, process.runtime);
     for (int tag = 0; tag < PV_TAG_COUNT; tag++)
         process.tags[tag] = copy_string(copy, process.tags[tag]);
-    pv_process_id id = pv_intern_add(&copy->merge->processes, &process, sizeof(process));
-    return id < copy->whole->processes.count ? id : pv_profile_add_process(copy->whole, process);
+    return pv_roster_process(&copy->merge->roster, process);
 }
 
 static pv_process_id copy_process(struct copy *copy, pv_process_id id)
@@ -89,15 +88,13 @@ static pv_process_id copy_process(struct copy *copy, pv_process_id id)
 
 static pv_thread_id enter_thread(struct copy *copy, struct pv_profile_thread thread)
 {
-    if (copy->whole->detail == PV_DETAIL_STACKS)
+    if (copy->whole->detail == PV_DETAIL_STACKS && !copy->whole->shows_threads)
         thread = (struct pv_profile_thread){.process = thread.process};
     thread.process = copy_process(copy, thread.process);
     thread.name = copy_string(copy, thread.name);
     thread.blocked_in = copy_string(copy, thread.blocked_in);
     thread.blocked_on = copy_string(copy, thread.blocked_on);
-    const uint64_t key[] = {thread.process, (uint64_t)thread.tid, thread.runtime_id, thread.name};
-    pv_thread_id id = pv_intern_add(&copy->merge->threads, key, sizeof(key));
-    return id < copy->whole->threads.count ? id : pv_profile_add_thread(copy->whole, thread);
+    return pv_roster_thread(&copy->merge->roster, thread);
 }
 
 static pv_thread_id copy_thread(struct copy *copy, pv_thread_id id)
@@ -189,6 +186,9 @@ static void copy_run(struct copy *copy)
 struct pv_error *pv_merge_add(struct pv_merge *merge, struct pv_profile *part)
 {
     PV_TRY(check_alike(merge, &part->run));
+    struct pv_profile *whole = merge->roster.profile = merge->whole;
+    whole->shows_threads = part->shows_threads && (whole->shows_threads || !merge->has_part);
+    whole->shows_processes = part->shows_processes && (whole->shows_processes || !merge->has_part);
     PV_AUTO(copy) copy = {
         .merge = merge,
         .whole = merge->whole,
@@ -234,7 +234,6 @@ void pv_merge_finish(struct pv_merge *merge)
 
 void pv_merge_release(struct pv_merge *merge)
 {
-    pv_intern_release(&merge->processes);
-    pv_intern_release(&merge->threads);
+    pv_roster_release(&merge->roster);
     pv_map_release(&merge->sources);
 }

@@ -3,16 +3,16 @@
 #pragma once
 
 #include "base/error.h"
-#include "profile/profile.h"
+#include "profile/roster.h"
 
 /* Set `whole` to a newly initialised profile, and leave the rest zero. */
 struct pv_merge {
     struct pv_profile *whole;
     bool has_part;
-    enum pv_mode mode;                   /* of the parts that have one */
-    uint32_t rate;                       /* the same */
-    struct pv_intern processes, threads; /* their ids are those of the whole */
-    struct pv_map sources;               /* by file: 1 + the index in the whole */
+    enum pv_mode mode; /* of the parts that have one */
+    uint32_t rate;     /* the same */
+    struct pv_roster roster;
+    struct pv_map sources; /* by file: 1 + the index in the whole */
 };
 
 /* Copies the part's samples, and only what they refer to. The part is of no use afterwards. Fails

@@ -43,6 +43,8 @@ enum pv_frame_kind {
     PV_FRAME_MARKER, /* no code: a name in square brackets, such as [truncated] */
 };
 
+#define PV_KERNEL_MODULE "kernel" /* the module of every kernel frame */
+
 /* Compared bytewise, so it has no padding. */
 struct pv_frame {
     pv_string_id name;
@@ -191,6 +193,7 @@ enum pv_detail {
 struct pv_profile {
     enum pv_detail detail;
     struct pv_run run;
+    bool shows_threads, shows_processes; /* its file had them at the root of each stack */
     struct pv_intern strings;
     struct pv_intern frames;
     PV_ARRAY(struct pv_stack) stacks;

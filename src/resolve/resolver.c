@@ -82,7 +82,7 @@ static pv_frame_id kernel_frame(struct pv_profile *profile, const char *name)
         return pv_profile_add_marker(profile, "[kernel]");
     struct pv_frame frame = {
         .name = pv_profile_add_string(profile, name),
-        .module = pv_profile_add_string(profile, "kernel"),
+        .module = pv_profile_add_string(profile, PV_KERNEL_MODULE),
         .kind = PV_FRAME_KERNEL,
     };
     return pv_profile_add_frame(profile, &frame);

@@ -1,0 +1,181 @@
+#include "format/frame_text.h"
+
+#include <fnmatch.h>
+
+#include "base/text.h"
+#include "format/reader.h"
+
+#define PATTERNS(...) ((const char *const[]){__VA_ARGS__, NULL})
+
+static const char *const *const python_files =
+    PATTERNS("*.py", "*.py[cw]", "<frozen *>", "<string>");
+static const char *const *const native_sources =
+    PATTERNS("*.[chsSfF]", "*.cc", "*.hh", "*.[ch]pp", "*.[ch]xx", "*.tcc", "*.inc", "*.asm",
+             "*.[fF]9[05]", "*.p[yx][xdi]", "*.rs", "*.go", "*.cu");
+static const char *const *const libraries =
+    PATTERNS("*.so", "*.so.[0-9]*", "\\[vdso]", "python", "python[23]", "python[23].[0-9]*");
+static const char *const *const native_names = PATTERNS("0x[0-9a-f]*", "*+0x[0-9a-f]*", "*::*");
+static const char *const *const markers = PATTERNS("\\[*]");
+
+/* The suffixes of other languages stay in their names. */
+static const struct {
+    const char *text;
+    enum pv_frame_kind kind;
+} suffixes[] = {
+    {"_[k]", PV_FRAME_KERNEL},
+    {"_[p]", PV_FRAME_PYTHON},
+    {"_[pn]", PV_FRAME_NATIVE},
+};
+
+static const struct {
+    const char *text, *marker;
+} austin_markers[] = {
+    {":GC:", "[gc]"},
+    {":INVALID:", "[unreadable]"},
+};
+
+struct parts {
+    struct pv_cursor name, place;
+    int32_t line;
+    bool has_kind;
+    enum pv_frame_kind kind;
+};
+
+static bool matches(const char *text, const char *const *patterns)
+{
+    for (; *patterns; patterns++)
+        if (fnmatch(*patterns, text, 0) == 0)
+            return true;
+    return false;
+}
+
+bool pv_frame_text_is_python_file(const char *file)
+{
+    return matches(file, python_files);
+}
+
+enum pv_frame_kind pv_frame_text_guess_kind(const char *name, const char *place)
+{
+    if (pv_frame_text_is_python_file(place))
+        return PV_FRAME_PYTHON;
+    if (strcmp(place, PV_KERNEL_MODULE) == 0)
+        return PV_FRAME_KERNEL;
+    if (!*place && matches(name, markers))
+        return PV_FRAME_MARKER;
+    bool is_native = matches(place, native_sources) || matches(pv_base_name(place), libraries) ||
+                     matches(name, native_names);
+    return is_native ? PV_FRAME_NATIVE : PV_FRAME_PYTHON;
+}
+
+pv_string_id pv_frame_text_string(struct pv_profile *profile, struct pv_cursor text)
+{
+    if (!text.left || !memchr(text.next, '\\', text.left))
+        return pv_reader_string(profile, text);
+    PV_AUTO(pv_text) plain = {0};
+    for (char byte; text.left;)
+        if (pv_cursor_literal(&text, "\\x3b"))
+            pv_text_add(&plain, ";");
+        else if (PV_CURSOR_GET(&text, &byte))
+            pv_text_add_bytes(&plain, &byte, 1);
+    return pv_profile_add_string(profile, pv_text_string(&plain));
+}
+
+/* Takes ":LINE" off the end. It stays if it would not be written the same way again. */
+static int32_t take_line(struct pv_cursor *place)
+{
+    struct pv_cursor rest = *place, digits;
+    uint64_t line;
+    if (!pv_cursor_after_last(&rest, ':', &digits) || !rest.left || !digits.left ||
+        *digits.next < '1' || !pv_cursor_number(&digits, 10, &line) || digits.left ||
+        line > INT32_MAX)
+        return 0;
+    *place = rest;
+    return (int32_t)line;
+}
+
+/* Names and paths may hold brackets of their own, so the last one's partner is looked for. */
+static void take_place(struct parts *parts)
+{
+    struct pv_cursor inside = parts->name;
+    if (!pv_cursor_literal_at_end(&inside, ")"))
+        return;
+    size_t start = inside.left;
+    for (size_t depth = 1; depth && start; start--)
+        depth += (inside.next[start - 1] == ')') - (inside.next[start - 1] == '(');
+    struct pv_cursor name = pv_cursor_over(inside.next, start);
+    if (!pv_cursor_literal_at_end(&name, " ") || !pv_cursor_skip(&inside, start + 1) ||
+        !inside.left)
+        return;
+    parts->name = name;
+    parts->place = inside;
+}
+
+/* gProfiler writes "(file:line [package==version])". */
+static void drop_version(struct pv_cursor *place)
+{
+    struct pv_cursor rest = *place, version;
+    if (pv_cursor_literal_at_end(&rest, "]") && pv_cursor_after_last(&rest, '[', &version) &&
+        pv_cursor_literal_at_end(&rest, " "))
+        *place = rest;
+}
+
+static struct parts split_plain(struct pv_cursor text)
+{
+    struct parts parts = {.name = text};
+    for (size_t i = 0; i < PV_COUNT(suffixes) && !parts.has_kind; i++) {
+        parts.has_kind = pv_cursor_literal_at_end(&parts.name, suffixes[i].text);
+        parts.kind = suffixes[i].kind;
+    }
+    take_place(&parts);
+    if (parts.has_kind)
+        drop_version(&parts.place);
+    parts.line = take_line(&parts.place);
+    return parts;
+}
+
+static struct parts split_austin(struct pv_cursor text)
+{
+    for (size_t i = 0; i < PV_COUNT(austin_markers); i++) {
+        struct pv_cursor rest = text;
+        const char *marker = austin_markers[i].marker;
+        if (pv_cursor_literal(&rest, austin_markers[i].text) && !rest.left)
+            return (struct parts){.name = pv_cursor_over(marker, strlen(marker))};
+    }
+    struct parts parts = {.place = text};
+    parts.line = take_line(&parts.place);
+    bool has_line = parts.line || pv_cursor_literal_at_end(&parts.place, ":0");
+    bool is_whole = has_line && pv_cursor_after_last(&parts.place, ':', &parts.name);
+    return is_whole ? parts : split_plain(text);
+}
+
+static void set_native_place(struct pv_profile *profile, struct pv_frame *frame)
+{
+    const char *name = pv_profile_string(profile, frame->name), *offset = strstr(name, "+0x");
+    if (!frame->file && offset && !strchr(name, '/')) {
+        frame->module = pv_reader_string(profile, pv_cursor_over(name, (size_t)(offset - name)));
+    } else if (!frame->line && !matches(pv_profile_string(profile, frame->file), native_sources)) {
+        frame->module = frame->file;
+        frame->file = 0;
+    }
+}
+
+pv_frame_id pv_frame_text_parse(struct pv_profile *profile, struct pv_cursor text,
+                                enum pv_frame_dialect dialect)
+{
+    struct parts parts = dialect == PV_DIALECT_AUSTIN ? split_austin(text) : split_plain(text);
+    struct pv_frame frame = {.line = parts.line, .kind = parts.kind};
+    frame.name = pv_frame_text_string(profile, parts.name);
+    frame.file = pv_frame_text_string(profile, parts.place);
+    if (!parts.has_kind) {
+        const char *place = pv_profile_string(profile, frame.file);
+        frame.kind = pv_frame_text_guess_kind(pv_profile_string(profile, frame.name), place);
+        if (dialect == PV_DIALECT_GPROFILER && frame.kind == PV_FRAME_PYTHON &&
+            !pv_frame_text_is_python_file(place))
+            frame.kind = PV_FRAME_NATIVE;
+    }
+    if (frame.kind == PV_FRAME_NATIVE || frame.kind == PV_FRAME_KERNEL)
+        set_native_place(profile, &frame);
+    if (frame.kind == PV_FRAME_KERNEL && !frame.module)
+        frame.module = pv_profile_add_string(profile, PV_KERNEL_MODULE);
+    return pv_profile_add_frame(profile, &frame);
+}

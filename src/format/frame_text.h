@@ -1,0 +1,24 @@
+/* Reads a frame from the text that a profiler made of it. Its kind is a guess from its names. */
+#pragma once
+
+#include "base/cursor.h"
+#include "profile/profile.h"
+
+enum pv_frame_dialect {
+    PV_DIALECT_PLAIN,     /* "name (file:line)", "name (library)", "name_[k]", or only a name */
+    PV_DIALECT_GPROFILER, /* the same, but what has no suffix is native */
+    PV_DIALECT_AUSTIN,    /* "file:name:line" */
+    PV_DIALECT_COUNT,
+};
+
+/* Any text is some frame. The label of one that pitviper wrote is that text again. */
+pv_frame_id pv_frame_text_parse(struct pv_profile *profile, struct pv_cursor text,
+                                enum pv_frame_dialect dialect);
+
+/* Adds a part of a collapsed stack to the profile's strings, with `\x3b` as `;` again. */
+pv_string_id pv_frame_text_string(struct pv_profile *profile, struct pv_cursor text);
+
+/* `place` is a source file, a library, or empty. What is not known to be else is Python. */
+enum pv_frame_kind pv_frame_text_guess_kind(const char *name, const char *place);
+
+bool pv_frame_text_is_python_file(const char *file);
