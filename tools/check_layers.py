@@ -21,7 +21,8 @@ MAY_INCLUDE: dict[str, set[str]] = {
     "ui": {"base", "profile"},
     "recorder": EVERYTHING,
     "doctor": EVERYTHING,
-    "cli": EVERYTHING | {"recorder", "doctor"},
+    "agent": EVERYTHING | {"recorder"},
+    "cli": EVERYTHING | {"recorder", "doctor", "agent"},
 }
 
 

@@ -4,6 +4,8 @@
  * caller owns. Low layers give the cause, callers add context, and only a command prints. */
 #pragma once
 
+#include <stdbool.h>
+
 #include "base/scope.h"
 
 enum pv_status {
@@ -19,7 +21,8 @@ enum pv_status {
 struct pv_error {
     enum pv_status status;
     char *message;
-    char *remedy; /* may be NULL */
+    char *remedy;  /* may be NULL */
+    bool is_early; /* what is absent may well be there in a moment */
 };
 
 #define PV_FAILURE __attribute__((returns_nonnull, warn_unused_result))

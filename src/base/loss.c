@@ -20,4 +20,8 @@ const struct pv_loss_cause pv_loss_causes[PV_LOSS_COUNT] = {
                               "stacks needed a page that was not in memory"},
     [PV_LOSS_THROTTLED] = {"throttled", NULL, "samples were throttled, or their timer was late"},
     [PV_LOSS_CUT_SHORT] = {"cut_short", NULL, "recordings lack their end"},
+    [PV_LOSS_RUNTIME_UNREAD] = {"python_unread", "[Python not read]",
+                                "stacks of Python processes lack their Python frames"},
+    [PV_LOSS_PROGRAM_GONE] = {"program_gone", "[program gone]",
+                              "stacks were of programs that had ended before they could be read"},
 };

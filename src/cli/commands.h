@@ -13,6 +13,7 @@ struct pv_command {
     struct pv_error *(*run)(struct pv_settings *settings, char **words, int *status);
 };
 
+extern const struct pv_command pv_agent_command;
 extern const struct pv_command pv_record_command;
 extern const struct pv_command pv_dump_command;
 extern const struct pv_command pv_doctor_command;

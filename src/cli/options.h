@@ -4,6 +4,7 @@
 
 #include <stddef.h>
 
+#include "agent/options.h"
 #include "recorder/record.h"
 #include "recorder/top.h"
 
@@ -33,6 +34,8 @@ struct pv_settings {
     bool gil, idle, function, nolineno;
     bool json, verbose, help;
     struct pv_top_options top;
+    bool ignored; /* for flags that ask for what is so anyway */
+    struct pv_agent_options agent;
 };
 
 struct pv_option {
@@ -50,6 +53,7 @@ struct pv_option {
 
 /* Each ends with a row of zeros. */
 extern const struct pv_option pv_dump_options[];
+extern const struct pv_option pv_agent_options[];
 extern const struct pv_option pv_sampling_options[];
 extern const struct pv_option pv_reading_options[];
 extern const struct pv_option pv_top_options[];

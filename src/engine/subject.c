@@ -98,7 +98,20 @@ void pv_subject_free(struct pv_subject *subject)
     pv_process_free(subject->process);
     pv_error_free(subject->no_runtime);
     free(subject->notes);
+    free(subject->description);
     free(subject);
+}
+
+void pv_subject_drop_notes(struct pv_subject *subject)
+{
+    PV_EACH (thread, &subject->threads.list) {
+        struct pv_tracked_thread *tracked = (*thread)->attachment;
+        if (tracked && tracked->notes) {
+            tracked->free_notes(PV_TAKE(tracked->notes));
+            tracked->is_captured = false;
+        }
+    }
+    free(PV_TAKE(subject->notes));
 }
 
 static void set_reason(struct pv_subject *subject, struct pv_error *error)
@@ -159,6 +172,13 @@ static void search(struct pv_subject *subject, int64_t now)
     int64_t cost = pv_clock_read(CLOCK_THREAD_CPUTIME_ID) - start;
     int64_t gap = PV_MIN((now - subject->image_seen_at) / SEARCH_SPACING, LONGEST_SEARCH_GAP);
     subject->next_search = now + PV_MAX(gap, cost * SEARCH_SPACING);
+}
+
+void pv_subject_search(struct pv_subject *subject)
+{
+    search(subject, pv_clock_now());
+    if (subject->space && subject->runtime)
+        find_runtime_module(subject);
 }
 
 bool pv_subject_prepare(struct pv_subject *subject, int64_t now)

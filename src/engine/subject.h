@@ -36,7 +36,8 @@ struct pv_subject {
     unsigned image; /* counts the execs that were seen */
     int64_t image_seen_at, next_search;
     bool ran_since_search;
-    void *notes; /* the resolver's; one block, freed here */
+    void *notes;       /* the resolver's; one block, freed here */
+    void *description; /* the agent's; likewise */
 };
 
 /* Fails as pv_process_open() does. `modules` is given for native frames, and must outlive it. */
@@ -51,6 +52,12 @@ void pv_subject_free(struct pv_subject *subject);
 /* Notices an exec, and looks for a runtime if there is none. Returns whether there is anything to
  * capture: a runtime, or native frames. If not, it has also polled the threads and reviewed. */
 bool pv_subject_prepare(struct pv_subject *subject, int64_t now);
+
+/* Looks for a runtime at once, and polls nothing. */
+void pv_subject_search(struct pv_subject *subject);
+
+/* Drops the resolver's notes, so that its next captures are entered as if they were the first. */
+void pv_subject_drop_notes(struct pv_subject *subject);
 
 /* After its threads were polled: sets `has_ended`, and notes whether it has run. */
 void pv_subject_review(struct pv_subject *subject);

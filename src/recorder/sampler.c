@@ -16,8 +16,7 @@ static const enum pv_interest interest_by_mode[PV_MODE_COUNT] = {
     [PV_MODE_GIL] = PV_INTEREST_ATTACHED,
 };
 
-/* Each thread's files are cheaper to keep open than to open at each tick. */
-static void raise_descriptor_limit(void)
+void pv_sampler_raise_descriptor_limit(void)
 {
     struct rlimit files;
     if (getrlimit(RLIMIT_NOFILE, &files) != 0)
@@ -58,7 +57,7 @@ static void prepare_family(struct pv_sampler *sampler)
 {
     if (sampler->family.resolver)
         return;
-    raise_descriptor_limit();
+    pv_sampler_raise_descriptor_limit();
     pv_family_init(&sampler->family, &sampler->resolver, sampler->options.native);
 }
 

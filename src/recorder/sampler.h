@@ -37,6 +37,8 @@ PV_MUST_CHECK struct pv_error *pv_sampler_open(struct pv_sampler *sampler, pid_t
 /* For the remote engine, without pauses or subprocesses. */
 PV_MUST_CHECK struct pv_error *pv_sampler_open_core(struct pv_sampler *sampler,
                                                     const struct pv_core *core);
+/* Each thread's files are cheaper to keep open than to open at each tick. */
+void pv_sampler_raise_descriptor_limit(void);
 
 /* Looks for a runtime without taking samples. Returns `has_subject`. */
 bool pv_sampler_search(struct pv_sampler *sampler);

@@ -66,13 +66,19 @@ void pv_backlog_add(struct pv_backlog *backlog, const struct pv_sample *sample,
     }
 }
 
-void pv_backlog_flush(struct pv_backlog *backlog, int64_t patience)
+bool pv_backlog_settle(struct pv_backlog *backlog, int64_t patience)
 {
     int64_t deadline = pv_clock_now() + patience;
     /* The cache of names is bounded, so an answer may have to be asked for again. */
     while (backlog->waiting.count && pv_clock_now() < deadline &&
            pv_callsites_wait(&backlog->merger.sites, deadline))
         drain(backlog, false);
+    return backlog->waiting.count == 0;
+}
+
+void pv_backlog_flush(struct pv_backlog *backlog, int64_t patience)
+{
+    pv_backlog_settle(backlog, patience);
     drain(backlog, true);
 }
 

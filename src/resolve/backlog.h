@@ -20,6 +20,9 @@ struct pv_backlog {
 void pv_backlog_add(struct pv_backlog *backlog, const struct pv_sample *sample,
                     struct pv_draft *draft);
 
+/* Adds what gets its names within `patience`. Returns whether that was all. */
+bool pv_backlog_settle(struct pv_backlog *backlog, int64_t patience);
+
 /* Adds all that waits. Addresses whose names take longer than `patience` stay unnamed. */
 void pv_backlog_flush(struct pv_backlog *backlog, int64_t patience);
 

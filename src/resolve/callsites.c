@@ -26,7 +26,8 @@ static enum pv_name_detail detail_for(const struct pv_callsites *sites, struct p
                                       bool is_in_runtime)
 {
     bool is_background = is_in_runtime || is_c_library(pv_module_path(module));
-    return is_background && !sites->keeps_plumbing ? PV_NAME_SYMBOL : PV_NAME_SOURCE;
+    return sites->skips_source || (is_background && !sites->keeps_plumbing) ? PV_NAME_SYMBOL
+                                                                            : PV_NAME_SOURCE;
 }
 
 static void add_function(struct pv_callsites *sites, const struct pv_module *module,

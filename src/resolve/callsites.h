@@ -13,10 +13,11 @@ struct pv_callsite {
     bool is_wrapper; /* its outermost frame is Cython's wrapper of the function of that name */
 };
 
-/* Only `profile` and `keeps_plumbing` need be set. */
+/* Only `profile` and the two options need be set. */
 struct pv_callsites {
     struct pv_profile *profile;
     bool keeps_plumbing;
+    bool skips_source; /* files, lines and inlined functions */
     struct pv_names *names;
     struct pv_map by_address;
     PV_ARRAY(struct pv_callsite) all;

@@ -12,6 +12,7 @@ struct subject_notes {
     pv_process_id parent, id;
     unsigned image;
     bool is_entered;
+    bool is_described; /* by the caller, so nothing is to be read of it here */
     bool has_samples;
     pv_thread_id all_threads;
 };
@@ -47,7 +48,7 @@ static void describe_process(struct pv_profile *profile, struct pv_subject *subj
 static struct subject_notes *enter_process(struct pv_profile *profile, struct pv_subject *subject)
 {
     struct subject_notes *notes = subject->notes;
-    if (notes->is_entered && notes->image == subject->image)
+    if (notes->is_described || (notes->is_entered && notes->image == subject->image))
         return notes;
     struct pv_profile_process entry = {.pid = subject->process->pid, .parent = notes->parent};
     describe_process(profile, subject, &entry);
@@ -56,6 +57,23 @@ static struct subject_notes *enter_process(struct pv_profile *profile, struct pv
     notes->is_entered = true;
     notes->has_samples = false;
     return notes;
+}
+
+void pv_identities_enter_subject(struct pv_profile *profile, struct pv_subject *subject,
+                                 struct pv_profile_process entry)
+{
+    struct subject_notes *notes = PV_NEW(struct subject_notes);
+    *notes = (struct subject_notes){.parent = PV_NO_PROCESS,
+                                    .id = pv_profile_add_process(profile, entry),
+                                    .is_described = true};
+    subject->notes = notes;
+}
+
+struct pv_profile_process *pv_identities_entry(struct pv_profile *profile,
+                                               const struct pv_subject *subject)
+{
+    const struct subject_notes *notes = subject->notes;
+    return notes ? &profile->processes.items[notes->id] : NULL;
 }
 
 void pv_identities_add_subject(struct pv_profile *profile, struct pv_subject *subject,
@@ -109,7 +127,7 @@ pv_thread_id pv_identities_thread(struct pv_profile *profile, const struct pv_ca
     struct subject_notes *notes = enter_process(profile, capture->subject);
     if (!notes->has_samples) {
         /* It may have been entered as a parent, before it had a runtime. */
-        if (!profile->processes.items[notes->id].runtime)
+        if (!profile->processes.items[notes->id].runtime && !notes->is_described)
             describe_process(profile, capture->subject, &profile->processes.items[notes->id]);
         if (profile->detail == PV_DETAIL_STACKS)
             notes->all_threads =

@@ -26,6 +26,14 @@ struct pv_thread_notes *pv_identities_notes(const struct pv_capture *capture);
 void pv_identities_add_subject(struct pv_profile *profile, struct pv_subject *subject,
                                struct pv_subject *parent);
 
+/* In place of that, for a caller that describes the process itself. */
+void pv_identities_enter_subject(struct pv_profile *profile, struct pv_subject *subject,
+                                 struct pv_profile_process entry);
+
+/* What was entered in that way, or NULL. */
+struct pv_profile_process *pv_identities_entry(struct pv_profile *profile,
+                                               const struct pv_subject *subject);
+
 /* The entry that the capture's sample belongs to. */
 pv_thread_id pv_identities_thread(struct pv_profile *profile, const struct pv_capture *capture);
 

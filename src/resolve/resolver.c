@@ -13,7 +13,9 @@ void pv_resolver_init(struct pv_resolver *resolver, struct pv_profile *profile,
     *resolver = (struct pv_resolver){
         .profile = profile,
         .options = *options,
-        .backlog.merger.sites = {.profile = profile, .keeps_plumbing = options->keeps_plumbing},
+        .backlog.merger.sites = {.profile = profile,
+                                 .keeps_plumbing = options->keeps_plumbing,
+                                 .skips_source = options->is_host_wide},
     };
 }
 
@@ -36,7 +38,7 @@ static pv_stack_id root_for(struct pv_resolver *resolver, const struct pv_captur
                             const struct pv_thread_notes *notes)
 {
     pv_text_cut(&resolver->text, 0);
-    if (notes->is_native)
+    if (notes->is_native && (capture->subject->runtime || !resolver->options.is_host_wide))
         pv_text_printf(&resolver->text, "[native thread: %s]", capture->thread->stat.name);
     else if (notes->loss != PV_LOSS_NONE)
         pv_text_add(&resolver->text, pv_loss_causes[notes->loss].frame);
@@ -224,4 +226,19 @@ void pv_resolver_finish(struct pv_resolver *resolver)
 {
     pv_holders_end_tick(&resolver->holders, INT64_MAX, &resolver->backlog);
     pv_backlog_flush(&resolver->backlog, NAMING_PATIENCE);
+}
+
+bool pv_resolver_settle(struct pv_resolver *resolver, int64_t patience)
+{
+    return pv_backlog_settle(&resolver->backlog, patience);
+}
+
+void pv_resolver_restart(struct pv_resolver *resolver, struct pv_profile *profile)
+{
+    pv_backlog_flush(&resolver->backlog, 0);
+    struct pv_resolver_options options = resolver->options;
+    struct pv_names *names = PV_TAKE(resolver->backlog.merger.sites.names);
+    pv_resolver_release(resolver);
+    pv_resolver_init(resolver, profile, &options);
+    resolver->backlog.merger.sites.names = names;
 }

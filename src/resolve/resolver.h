@@ -10,6 +10,7 @@ struct pv_resolver_options {
     bool hides_native_threads;
     bool keeps_plumbing;      /* the runtime's own native frames */
     bool notes_blocked_calls; /* with each thread, which suits a single tick */
+    bool is_host_wide; /* most programs have no runtime, and their DWARF is too much to load */
 };
 
 struct pv_resolver {
@@ -36,6 +37,12 @@ struct pv_capture_sink pv_resolver_sink(struct pv_resolver *resolver);
 
 /* Follows the captures of all subjects for the tick at `time`. */
 void pv_resolver_end_tick(struct pv_resolver *resolver, int64_t time);
+/* Whether no sample waits for names, or does so any more after `patience`. */
+bool pv_resolver_settle(struct pv_resolver *resolver, int64_t patience);
+
+/* Completes the profile without waiting, and goes on with `profile`. What was read of files is
+ * kept. Every subject must drop its notes, and be added again. */
+void pv_resolver_restart(struct pv_resolver *resolver, struct pv_profile *profile);
 
 /* A sample with native frames may wait for their names. This completes the profile. */
 void pv_resolver_finish(struct pv_resolver *resolver);

@@ -179,6 +179,7 @@ static struct pv_error *check_kind(struct pv_process *process)
     struct pv_stat stat;
     if (!pv_procfs_read_stat(process->task_dir, path, &stat))
         return no_such_process(process->pid);
+    memcpy(process->name, stat.name, sizeof(process->name));
     if (stat.is_kernel_thread)
         return pv_error_remedy(
             pv_error_new(PV_UNSUPPORTED, "process %d is a kernel thread", process->pid),
@@ -219,6 +220,29 @@ struct pv_process *pv_process_open_core(const struct pv_core *core)
     /* Only the arguments and the environment lie between the first frame and those bytes. */
     process->stack_start = process->exec_mark_address;
     process->forked_without_exec = true; /* for all that is known */
+    return process;
+}
+
+bool pv_process_read_name(struct pv_process *process)
+{
+    char path[ENTRY_PATH_SIZE];
+    snprintf(path, sizeof(path), "%d/comm", process->pid);
+    PV_AUTO(pv_text) line = {0};
+    if (!pv_procfs_read(process->task_dir, path, ENTRY_PATH_SIZE, &line) || !pv_text_length(&line))
+        return false;
+    snprintf(process->name, sizeof(process->name), "%.*s", (int)pv_text_length(&line) - 1,
+             pv_text_string(&line));
+    return true;
+}
+
+struct pv_process *pv_process_open_opaque(pid_t pid, const char *name)
+{
+    struct pv_process *process = PV_NEW(struct pv_process);
+    PV_AUTO_FREE char *path = pv_sprintf("/proc/%d/task", pid);
+    process->pid = process->reader = pid;
+    process->task_dir = name ? -1 : open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    snprintf(process->name, sizeof(process->name), "%s", name ?: "");
+    pv_process_read_name(process);
     return process;
 }
 

@@ -8,7 +8,7 @@
 
 #include "base/error.h"
 #include "base/text.h"
-#include "target/address.h"
+#include "target/procfs.h"
 
 #define PV_EXEC_MARK_SIZE 16
 
@@ -20,6 +20,7 @@ struct pv_process {
     pid_t reader; /* a live thread, through which memory is read: the first may have exited */
     int task_dir; /* /proc/PID/task */
     bool in_other_pid_namespace;
+    char name[PV_THREAD_NAME_SIZE]; /* the kernel's, when it was opened */
 
     /* Facts of the program that it now runs, renewed by pv_process_read_image(). */
     pv_address program_headers; /* of the executable */
@@ -35,6 +36,9 @@ PV_MUST_CHECK struct pv_error *pv_process_open(pid_t id, struct pv_process **pro
 
 /* The core must outlive it. */
 struct pv_process *pv_process_open_core(const struct pv_core *core);
+/* For a process whose memory is not to be read: only its entries in /proc can be asked for. With a
+ * `name` it stands for a program that has gone, of which nothing else is known. */
+struct pv_process *pv_process_open_opaque(pid_t pid, const char *name);
 
 void pv_process_free(struct pv_process *process);
 PV_DEFINE_AUTO_PTR(pv_process)
@@ -54,6 +58,9 @@ int pv_process_open_entry(struct pv_process *process, const char *name, int flag
 bool pv_process_read_entry(struct pv_process *process, const char *name, size_t limit,
                            struct pv_text *text);
 bool pv_process_read_link(struct pv_process *process, const char *name, struct pv_text *text);
+
+/* Renews `name`. False if the process has gone. */
+bool pv_process_read_name(struct pv_process *process);
 
 /* Its arguments joined by spaces, or nothing if they cannot be read. */
 void pv_process_command(struct pv_process *process, struct pv_text *text);

@@ -9,8 +9,6 @@
 enum {
     /* The timers interrupt every process on the machine, for some microseconds each time. */
     RATE_LIMIT = 20000,
-    /* Ended threads are looked for when their list has doubled, and grown by this much. */
-    PRUNING_SLACK = 64,
 };
 
 /* A wake-up costs as much as dozens of samples, so they are collected in batches. */
@@ -98,17 +96,6 @@ static void begin_tick(struct bpf *self, int64_t time)
     self->engine.patience = PATIENCE;
 }
 
-static void prune_threads(struct pv_watch *watch)
-{
-    struct pv_threads *threads = &watch->subject->threads;
-    if (threads->list.count < 2 * watch->pruned_count + PRUNING_SLACK)
-        return;
-    PV_EACH (thread, &threads->list)
-        pv_thread_poll(threads, *thread);
-    pv_threads_update(threads);
-    watch->pruned_count = threads->list.count;
-}
-
 /* The recorder looks for children below the threads that have run, and now and then below all. */
 static void point_out_parents(struct pv_watch *watch)
 {
@@ -126,7 +113,7 @@ static void tend(struct bpf *self, struct pv_watch *watch, bool was_polled, int6
 {
     const struct pv_subject *subject = watch->subject;
     if (!was_polled)
-        prune_threads(watch);
+        pv_watch_prune_threads(watch);
     if (!was_polled && self->options.subprocesses)
         point_out_parents(watch);
     watch->parents.count = 0;

@@ -106,7 +106,8 @@ static struct pv_capture begin_capture(struct pv_intake *intake, struct pv_subje
     };
 }
 
-static void take_sample(struct pv_intake *intake, struct pv_watch *watch, struct pv_cursor record)
+void pv_intake_take_sample(struct pv_intake *intake, struct pv_watch *watch,
+                           struct pv_cursor record, enum pv_loss loss)
 {
     struct pv_bpf_sample sample = {0};
     pv_cursor_read(&record, &sample, PV_MIN(record.left, sizeof(sample)));
@@ -124,8 +125,9 @@ static void take_sample(struct pv_intake *intake, struct pv_watch *watch, struct
         sample.call, {sample.arguments[0], sample.arguments[1]}, .pc = sample.pc};
     capture.spot = sample.has_registers ? &spot : NULL;
     capture.is_in_kernel = sample.is_in_kernel;
+    capture.loss = loss;
     add_runtime_frames(intake, seen, &capture);
-    if (watch->subject->space)
+    if (watch->subject->space && !sample.is_kernel_only)
         add_native_frames(intake, watch, &sample, &capture);
     if (sample.has_kernel_stack)
         add_kernel_frames(intake, pieces, &capture);
@@ -159,10 +161,12 @@ void pv_intake_receive(void *context, struct pv_cursor record)
     struct pv_runtime *runtime = watch ? watch->subject->runtime : NULL;
     if (head.kind == PV_BPF_NEW_CHILD)
         take_new_child(intake, watch, record);
+    else if (head.kind == PV_BPF_PAGE || head.kind == PV_BPF_KERNEL_STACK)
+        pv_pieces_add(pieces_of(intake, head.cpu), head.kind, record);
     else if (!watch)
         intake->sink.lose(intake->sink.context, PV_LOSS_THREAD_EXITED, head.kind == PV_BPF_SAMPLE);
     else if (head.kind == PV_BPF_SAMPLE)
-        take_sample(intake, watch, record);
+        pv_intake_take_sample(intake, watch, record, PV_LOSS_NONE);
     else if (head.kind == PV_BPF_NEW_IMAGE)
         take_new_image(intake, watch->subject);
     else if (head.kind == PV_PROBE_NOTE && runtime)

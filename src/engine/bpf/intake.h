@@ -28,6 +28,11 @@ struct pv_intake {
 /* The program's receiver. Its context is a pv_intake. */
 pv_bpf_receiver pv_intake_receive;
 
+/* For a receiver that finds the watch itself. `loss` is what a sample without the runtime's frames
+ * is to be marked with. */
+void pv_intake_take_sample(struct pv_intake *intake, struct pv_watch *watch,
+                           struct pv_cursor record, enum pv_loss loss);
+
 /* Delivers the samples that wait, whichever subjects they are of. */
 void pv_intake_drain(struct pv_intake *intake);
 

@@ -20,6 +20,9 @@ enum {
     RING_SIZE = 2 << 20,
     NATIVE_RING_SIZE = 8 << 20,
     WAKE_FRACTION = 4,
+    /* When everyone is sampled: some 25 stacks for each CPU, which is a second of them. */
+    RING_SIZE_A_CPU = 512 << 10,
+    RING_SIZE_LIMIT = 64 << 20,
     LOG_TAIL = 8 << 10, /* a verifier's log can have megabytes, and its end says what is wrong */
 };
 
@@ -102,6 +105,15 @@ static int load_object(struct pv_bpf_program *program)
     return program->ring ? 0 : -1;
 }
 
+static size_t ring_size_for(const struct pv_bpf_settings *settings)
+{
+    size_t size = settings->native ? NATIVE_RING_SIZE : RING_SIZE;
+    long cpu_count = settings->everyone ? sysconf(_SC_NPROCESSORS_ONLN) : 1;
+    while (size < RING_SIZE_LIMIT && (long)(size / RING_SIZE_A_CPU) < cpu_count)
+        size *= 2;
+    return size;
+}
+
 struct pv_error *pv_bpf_program_load(struct pv_bpf_settings settings, pv_bpf_receiver *receiver,
                                      void *context, struct pv_bpf_program **loaded)
 {
@@ -113,7 +125,7 @@ struct pv_error *pv_bpf_program_load(struct pv_bpf_settings settings, pv_bpf_rec
     PV_AUTO_PTR(pv_bpf_program) program = PV_NEW(struct pv_bpf_program);
     program->receiver = receiver;
     program->context = context;
-    program->ring_size = settings.native ? NATIVE_RING_SIZE : RING_SIZE;
+    program->ring_size = ring_size_for(&settings);
     settings.wake_level = program->ring_size / WAKE_FRACTION;
     settings.pid_namespace = (__u32)pid_namespace.st_ino;
     settings.own_pid = (__u32)getpid();

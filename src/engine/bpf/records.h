@@ -9,6 +9,7 @@
 #include "target/registers_x86_64.h"
 
 #define PV_BPF_TIMERS_A_CPU 2
+#define PV_BPF_PROCESS_LIMIT 4096
 
 /* Fixed before the program is loaded. */
 struct pv_bpf_settings {
@@ -17,7 +18,14 @@ struct pv_bpf_settings {
     __u32 pid_namespace; /* the inode of pitviper's own, in which all ids are given */
     __u32 own_pid;
     __u32 native, kernel, subprocesses;
+    __u32 everyone; /* processes that it was not told of are sampled too, with generation 0 */
     __u32 may_wake; /* else user space comes at every tick anyway */
+};
+
+/* How a process is treated when everyone is sampled. Times are on the monotonic clock. */
+struct pv_bpf_terms {
+    __u64 ignored_until; /* and after that it is a stranger again; or 0 */
+    __u64 urgent_until;  /* each of its samples wakes user space */
 };
 
 /* A process that is being profiled, by its pid. */
@@ -27,6 +35,7 @@ struct pv_bpf_process {
     __u64 exec_mark_address, exec_mark[2];
     __u64 stack_start;
     __u64 start_time; /* set by the program, to tell it from a successor with the same pid */
+    struct pv_bpf_terms terms;
     struct pv_probe_plan plan;
 };
 
@@ -65,13 +74,15 @@ struct pv_bpf_kernel_stack {
 struct pv_bpf_sample {
     struct pv_probe_head head;
     __u64 time;
+    __u64 stack_start; /* with `everyone`: tells its process's images apart; 0 without memory */
     __u32 tid, inner_tid;
     char name[PV_BPF_THREAD_NAME_SIZE];
     __u32 page_count;
     __u8 has_stack, has_kernel_stack, has_registers, is_in_kernel;
-    __u64 pc;           /* in user space */
-    __s64 call;         /* the system call that it is in; negative if there is none */
-    __u64 arguments[2]; /* its first */
+    __u8 is_kernel_only; /* a kernel thread, or one that is exiting */
+    __u64 pc;            /* in user space */
+    __s64 call;          /* the system call that it is in; negative if there is none */
+    __u64 arguments[2];  /* its first */
     __u64 registers[PV_REGISTER_COUNT]; /* of user space; sent only with --native */
 };
 

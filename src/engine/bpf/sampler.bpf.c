@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT OR GPL-2.0-only */
 
 /* The program that the timers run: samples the interrupted thread if its process is profiled. Of
- * any other process it reads nothing but ids. */
+ * any other process it reads nothing but ids, unless it is set to sample everyone. */
 
 #include "engine/bpf/pages.bpf.h"
 #include "engine/bpf/registers_x86_64.bpf.h"
@@ -10,7 +10,6 @@
 char licence[] SEC("license") = "Dual MIT/GPL";
 
 enum {
-    PROCESS_LIMIT = 4096,
     ANCESTOR_LIMIT = 4, /* wrappers between a profiled process and a new descendant */
     /* Sampling may take a quarter of a CPU, beyond a burst of some milliseconds. */
     COST_FACTOR = 4,
@@ -24,7 +23,7 @@ struct pv_bpf_drops drops SEC(".data.drops");
 
 struct {
     __uint(type, BPF_MAP_TYPE_HASH);
-    __uint(max_entries, PROCESS_LIMIT);
+    __uint(max_entries, PV_BPF_PROCESS_LIMIT);
     __type(key, __u32);
     __type(value, struct pv_bpf_process);
 } pv_processes SEC(".maps");
@@ -41,6 +40,7 @@ struct cpu {
     struct pv_probe_thread thread;
     struct pv_bpf_sample sample;
     struct pv_bpf_kernel_stack kernel_stack;
+    struct pv_bpf_process stranger;
 };
 
 PV_BPF_PER_CPU(this_cpu, struct cpu)
@@ -121,7 +121,7 @@ PV_BPF_INLINE void describe_thread(struct cpu *cpu, const struct task_struct *ta
     struct pv_probe_thread *thread = &cpu->thread;
     sample->inner_tid = innermost_id(task);
     bpf_get_current_comm(sample->name, sizeof(sample->name));
-    sample->has_registers = read_saved_registers(task, &cpu->saved);
+    sample->has_registers = !sample->is_kernel_only && read_saved_registers(task, &cpu->saved);
     describe_spot(&cpu->saved, sample);
     number_registers(&cpu->saved, sample->registers);
     thread->head = sample->head;
@@ -135,10 +135,11 @@ PV_BPF_INLINE void describe_thread(struct cpu *cpu, const struct task_struct *ta
 }
 
 /* Each of these is false if the ring buffer is full. */
-PV_BPF_INLINE bool send_native_stack(struct cpu *cpu)
+PV_BPF_INLINE bool send_native_stack(struct cpu *cpu, const struct pv_bpf_process *process)
 {
     int count = 0;
-    if (settings.native && cpu->sample.has_registers)
+    bool is_opaque = process->generation && !process->exec_mark_address;
+    if (settings.native && cpu->sample.has_registers && !is_opaque)
         count = send_pages(&cpu->sample.head, cpu->thread.sp - RED_ZONE, cpu->thread.stack_end);
     cpu->sample.page_count = count;
     return count >= 0;
@@ -164,11 +165,15 @@ PV_BPF_INLINE bool send_sample(struct cpu *cpu, struct bpf_perf_event_data *even
 {
     struct pv_bpf_sample *sample = &cpu->sample;
     enum pv_probe_result result = PV_PROBE_SENT;
-    sample->has_stack = process->has_plan;
+    sample->has_stack = process->has_plan && !sample->is_kernel_only;
     if (sample->has_stack)
         result = pv_cpython_probe(&process->plan, &cpu->thread);
-    if (result == PV_PROBE_RING_FULL || !send_native_stack(cpu) || !send_kernel_stack(cpu, event))
+    if (result == PV_PROBE_RING_FULL || !send_native_stack(cpu, process) ||
+        !send_kernel_stack(cpu, event))
         return false;
+    if (settings.everyone)
+        return send_last(sample, sizeof(*sample),
+                         !process->generation || sample->time < process->terms.urgent_until);
     /* A native stack must be unwound while its libraries are still mapped. */
     if (settings.native)
         return send_last(sample, sizeof(*sample), true);
@@ -193,34 +198,66 @@ PV_BPF_INLINE void sample_thread(struct cpu *cpu, struct bpf_perf_event_data *ev
     cpu->paid_until = (cpu->paid_until > start ? cpu->paid_until : start) + cost * COST_FACTOR;
 }
 
+/* These two start the sample, and give the process by which to take it; or NULL. */
+PV_BPF_INLINE const struct pv_bpf_process *
+choose_profiled(struct cpu *cpu, const struct task_struct *task, struct pv_bpf_process *process)
+{
+    if (!process)
+        return NULL;
+    bool is_wanted = process->has_plan || settings.native;
+    if (!BPF_CORE_READ(task, mm)) {
+        __sync_fetch_and_add(&drops.exiting, is_wanted);
+        return NULL;
+    }
+    struct pv_probe_head *head = &cpu->sample.head;
+    head->generation = process->generation;
+    if (is_same_image(process))
+        return is_wanted ? process : NULL;
+    head->kind = PV_BPF_NEW_IMAGE;
+    send_last(head, sizeof(*head), true);
+    return NULL;
+}
+
+PV_BPF_INLINE const struct pv_bpf_process *
+choose_anyone(struct cpu *cpu, const struct task_struct *task, struct pv_bpf_process *process)
+{
+    __u64 stack_start = stack_start_of(task);
+    cpu->sample.stack_start = cpu->stranger.stack_start = stack_start;
+    cpu->sample.is_kernel_only = !stack_start;
+    if (process && process->terms.ignored_until) {
+        if (bpf_ktime_get_ns() < process->terms.ignored_until)
+            return NULL;
+        process = NULL;
+    }
+    if (!process || (stack_start && (stack_start != process->stack_start ||
+                                     (process->exec_mark_address && !is_same_image(process)))))
+        return &cpu->stranger;
+    cpu->sample.head.generation = process->generation;
+    return process;
+}
+
 SEC("perf_event")
 int pitviper_sample(struct bpf_perf_event_data *event)
 {
     const struct task_struct *task = (const void *)bpf_get_current_task();
     const struct task_struct *leader = BPF_CORE_READ(task, group_leader);
     __u32 pid = id_of(leader);
-    struct pv_bpf_process *process = bpf_map_lookup_elem(&pv_processes, &pid);
-    if (!process && pid && settings.subprocesses)
+    struct pv_bpf_process *known = bpf_map_lookup_elem(&pv_processes, &pid);
+    if (!known && pid && settings.subprocesses)
         report_if_descendant(leader);
     struct cpu *cpu = this_cpu();
-    if (!process || !cpu || !is_same_process(process, leader))
+    if (!pid || !cpu)
         return 0;
-    bool is_wanted = process->has_plan || settings.native;
-    if (!BPF_CORE_READ(task, mm)) {
-        __sync_fetch_and_add(&drops.exiting, is_wanted);
+    if (known && !is_same_process(known, leader))
+        known = NULL;
+    cpu->sample.head = (struct pv_probe_head){PV_BPF_SAMPLE, bpf_get_smp_processor_id(), pid, 0};
+    const struct pv_bpf_process *process =
+        settings.everyone ? choose_anyone(cpu, task, known) : choose_profiled(cpu, task, known);
+    if (!process)
         return 0;
-    }
-    struct pv_probe_head *head = &cpu->sample.head;
-    *head =
-        (struct pv_probe_head){PV_BPF_SAMPLE, bpf_get_smp_processor_id(), pid, process->generation};
-    if (!is_same_image(process)) {
-        head->kind = PV_BPF_NEW_IMAGE;
-        send_last(head, sizeof(*head), true);
-    } else if (is_wanted) {
-        cpu->sample.time = bpf_ktime_get_ns();
-        cpu->sample.tid = task == leader ? pid : id_of(task);
-        count_skipped(cpu, task, event->sample_period);
-        sample_thread(cpu, event, task, process);
-    }
+    cpu->sample.time = bpf_ktime_get_ns();
+    cpu->sample.tid = task == leader ? pid : id_of(task);
+    count_skipped(cpu, task, event->sample_period);
+    sample_thread(cpu, event, task, process);
     return 0;
 }

@@ -30,8 +30,13 @@ struct thread_struct {
     unsigned long fsbase;
 } PV_BPF_RELOCATED;
 
+struct mm_struct {
+    unsigned long start_stack;
+} PV_BPF_RELOCATED;
+
 struct task_struct {
     void *stack;
+    unsigned flags;
     struct mm_struct *mm;
     struct task_struct *group_leader, *real_parent;
     struct pid *thread_pid;
@@ -41,8 +46,15 @@ struct task_struct {
 } PV_BPF_RELOCATED;
 
 enum {
-    PID_NAMESPACE_DEPTH = 33 /* the kernel's limit */
+    PID_NAMESPACE_DEPTH = 33,    /* the kernel's limit */
+    IS_KERNEL_THREAD = 0x200000, /* PF_KTHREAD, as /proc/PID/stat shows it */
 };
+
+/* 0 if it has no memory of its own. A kernel thread may have borrowed some. */
+PV_BPF_INLINE __u64 stack_start_of(const struct task_struct *task)
+{
+    return BPF_CORE_READ(task, flags) & IS_KERNEL_THREAD ? 0 : BPF_CORE_READ(task, mm, start_stack);
+}
 
 PV_BPF_INLINE const struct upid *id_at_level(const struct pid *pid, __u64 level)
 {

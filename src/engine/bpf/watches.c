@@ -3,6 +3,11 @@
 #include "base/alloc.h"
 #include "base/log.h"
 
+enum {
+    /* Ended threads are looked for when their list has doubled, and grown by this much. */
+    PRUNING_SLACK = 64,
+};
+
 struct pv_watch *pv_watches_get(struct pv_watches *watches, struct pv_subject *subject)
 {
     uint64_t pid = (uint64_t)subject->process->pid;
@@ -47,7 +52,7 @@ void pv_watches_renew(struct pv_watches *watches, struct pv_watch *watch)
         free_watch(watch);
         return;
     }
-    struct pv_bpf_process process = {.generation = watch->told.generation};
+    struct pv_bpf_process process = {.generation = watch->told.generation, .terms = watch->terms};
     describe(subject, &process);
     if (!process.generation || watch->image != subject->image ||
         (watch->told.has_plan && !process.has_plan))
@@ -60,6 +65,17 @@ void pv_watches_renew(struct pv_watches *watches, struct pv_watch *watch)
         pv_log_note("leaving out process %d, and any others past the eBPF engine's limit", pid);
         watches->has_overflowed = true;
     }
+}
+
+void pv_watch_prune_threads(struct pv_watch *watch)
+{
+    struct pv_threads *threads = &watch->subject->threads;
+    if (threads->list.count < 2 * watch->pruned_count + PRUNING_SLACK)
+        return;
+    PV_EACH (thread, &threads->list)
+        pv_thread_poll(threads, *thread);
+    pv_threads_update(threads);
+    watch->pruned_count = threads->list.count;
 }
 
 void pv_watches_release(struct pv_watches *watches)

@@ -7,6 +7,7 @@
 struct pv_watch {
     struct pv_subject *subject;
     struct pv_bpf_process told; /* to the program */
+    struct pv_bpf_terms terms;
     unsigned image;
     bool has_lost_runtime;                     /* by the probe's word */
     int64_t expired_at;                        /* its libraries have been checked since */
@@ -31,5 +32,8 @@ struct pv_watch *pv_watches_find(const struct pv_watches *watches,
 
 /* Tells the program what has changed. Frees the watch of a subject that has ended. */
 void pv_watches_renew(struct pv_watches *watches, struct pv_watch *watch);
+
+/* Now and then, drops the threads that have ended. */
+void pv_watch_prune_threads(struct pv_watch *watch);
 
 void pv_watches_release(struct pv_watches *watches);

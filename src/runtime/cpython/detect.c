@@ -197,10 +197,12 @@ static bool find_gil_holder(struct candidate *candidate, pv_address main)
 
 static struct pv_error *not_started(const struct candidate *candidate)
 {
-    return pv_error_remedy(
+    struct pv_error *error = pv_error_remedy(
         pv_error_new(PV_ABSENT, "process %d has loaded Python (%s), but is not running it",
                      candidate->python.process->pid, candidate->image->first->path),
         "the interpreter has yet to start, or has shut down; try again while it runs");
+    error->is_early = true;
+    return error;
 }
 
 /* Builds with Py_TRACE_REFS, and forks of CPython, give a known version but move its fields. */

@@ -1,0 +1,179 @@
+#include "agent/archive.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+
+#include "agent/shelf.h"
+#include "base/alloc.h"
+#include "base/clock.h"
+#include "base/log.h"
+#include "format/content.h"
+#include "format/gprofiler.h"
+
+/* There is only one, so an agent that is killed leaves nothing that the next does not remove. */
+#define PARTIAL_NAME ".pitviper-partial"
+
+struct file_kind {
+    const char *extension;
+    char *link;
+    void (*write)(FILE *out, const struct pv_profile *profile, const struct pv_view *view);
+};
+
+struct pv_archive {
+    struct pv_archive_options options;
+    int directory;
+    PV_ARRAY(struct file_kind) kinds; /* .col comes first */
+    struct pv_shelf shelf;
+};
+
+struct job {
+    const struct file_kind *kind;
+    const struct pv_profile *profile;
+};
+
+void pv_archive_free(struct pv_archive *archive)
+{
+    PV_EACH (kind, &archive->kinds)
+        free(kind->link);
+    PV_ARRAY_RELEASE(&archive->kinds);
+    pv_shelf_release(&archive->shelf);
+    pv_close_at(&archive->directory);
+    free(archive);
+}
+
+static void list_kinds(struct pv_archive *archive)
+{
+    PV_PUSH(&archive->kinds, (struct file_kind){PV_SHELF_EXTENSION, pv_strdup("last_profile.col"),
+                                                pv_gprofiler_write});
+    const struct pv_format *report = pv_format_named("html");
+    for (size_t i = 0; i < pv_format_count; i++) {
+        const struct pv_format *format = &pv_formats[i];
+        bool is_report = format == report;
+        if (!(archive->options.formats >> i & 1) && (!is_report || archive->options.skips_report))
+            continue;
+        const char *extension = format->extensions[0];
+        char *link = pv_sprintf("last_%s%s", is_report ? "flamegraph" : "profile", extension);
+        PV_PUSH(&archive->kinds, (struct file_kind){extension, link, format->write});
+    }
+}
+
+static void make_directories(const char *path)
+{
+    for (size_t end = 1; end <= strlen(path); end++) {
+        if (path[end] && path[end] != '/')
+            continue;
+        PV_AUTO_FREE char *part = pv_strndup(path, end);
+        mkdir(part, ACCESSPERMS);
+    }
+}
+
+static int create_partial(const struct pv_archive *archive)
+{
+    unlinkat(archive->directory, PARTIAL_NAME, 0);
+    return openat(archive->directory, PARTIAL_NAME, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC,
+                  archive->options.is_private ? S_IRUSR | S_IWUSR : DEFFILEMODE);
+}
+
+static struct pv_error *open_directory(struct pv_archive *archive)
+{
+    const char *path = archive->options.directory;
+    pv_close_at(&archive->directory);
+    make_directories(path);
+    archive->directory = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (archive->directory < 0 || faccessat(archive->directory, ".", W_OK, AT_EACCESS) != 0)
+        return pv_error_remedy(pv_error_errno(errno, "cannot write in '%s'", path),
+                               "give a directory that you may write in, or may create");
+    if (flock(archive->directory, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK)
+        return pv_error_remedy(pv_error_new(PV_FAILED, "another agent is writing in '%s'", path),
+                               "give each agent a directory of its own");
+    pv_shelf_read(&archive->shelf, archive->directory);
+    return NULL;
+}
+
+struct pv_error *pv_archive_open(const struct pv_archive_options *options,
+                                 struct pv_archive **opened)
+{
+    PV_AUTO_PTR(pv_archive) archive = PV_NEW(struct pv_archive);
+    archive->options = *options;
+    archive->directory = -1;
+    list_kinds(archive);
+    PV_TRY(open_directory(archive));
+    *opened = PV_TAKE(archive);
+    return NULL;
+}
+
+static void write_job(FILE *out, const void *context)
+{
+    const struct job *job = context;
+    job->kind->write(out, job->profile, &(struct pv_view){.processes = true});
+}
+
+/* These give 0 or an errno value. */
+static int publish(const struct pv_archive *archive, int failure, const char *name)
+{
+    if (!failure && renameat(archive->directory, PARTIAL_NAME, archive->directory, name) != 0)
+        failure = errno;
+    if (failure)
+        unlinkat(archive->directory, PARTIAL_NAME, 0);
+    return failure;
+}
+
+static int write_file(const struct pv_archive *archive, const struct job *job, const char *name)
+{
+    PV_AUTO_FD int fd = create_partial(archive);
+    int failure = fd < 0 ? errno : pv_content_send(&(struct pv_content){write_job, job}, fd);
+    if (!failure && fsync(fd) != 0 && errno != EINVAL)
+        failure = errno;
+    return publish(archive, failure, name);
+}
+
+static int write_link(const struct pv_archive *archive, const char *link, const char *name)
+{
+    return publish(archive, symlinkat(name, archive->directory, PARTIAL_NAME) ? errno : 0, link);
+}
+
+static struct pv_error *write_kind(const struct pv_archive *archive, const struct job *job,
+                                   int64_t time)
+{
+    const char *directory = archive->options.directory;
+    PV_AUTO_FREE char *name = pv_shelf_name(time, job->kind->extension);
+    int failure = write_file(archive, job, name) ?: write_link(archive, job->kind->link, name);
+    if (failure)
+        return pv_error_remedy(pv_error_errno(failure, "cannot write '%s/%s'", directory, name),
+                               "sampling goes on, and each interval is tried anew");
+    pv_log_detail("wrote %s/%s", directory, name);
+    return NULL;
+}
+
+static bool is_removed(int directory)
+{
+    struct stat facts;
+    return fstat(directory, &facts) != 0 || facts.st_nlink == 0;
+}
+
+struct pv_error *pv_archive_take(void *context, const struct pv_profile *profile)
+{
+    struct pv_archive *archive = context;
+    if (is_removed(archive->directory))
+        PV_TRY(open_directory(archive));
+    int64_t end = (profile->run.started + profile->run.duration) / PV_SECOND;
+    int64_t time = pv_shelf_free_time(&archive->shelf, end);
+    /* Old files may be what fills the disk. */
+    pv_shelf_trim(&archive->shelf, &archive->options.keep, end);
+
+    /* The others are known to be ours by the .col file, so they are not written without it. */
+    struct pv_error *error = NULL;
+    PV_EACH (kind, &archive->kinds) {
+        PV_AUTO_PTR(pv_error) failure = write_kind(archive, &(struct job){kind, profile}, time);
+        error = error ?: PV_TAKE(failure);
+        if (kind == archive->kinds.items && !pv_shelf_holds(&archive->shelf, time))
+            return error;
+    }
+    if (archive->options.rotates && !error)
+        pv_shelf_drop_newest(&archive->shelf);
+    pv_shelf_add(&archive->shelf, time);
+    pv_shelf_trim(&archive->shelf, &archive->options.keep, end);
+    return error;
+}

@@ -1,0 +1,144 @@
+#include "agent/intervals.h"
+
+#include "agent/description.h"
+#include "base/alloc.h"
+#include "base/clock.h"
+#include "resolve/identities.h"
+
+/* A few names take less, and the kernel's buffer holds far more. */
+#define SETTLING_PATIENCE (10 * PV_MILLISECOND)
+/* At the end. A service manager's own patience is ten seconds or more. */
+#define LAST_PATIENCE (3 * PV_SECOND)
+
+static void deliver(void *context, const struct pv_capture *capture)
+{
+    struct pv_intervals *intervals = context;
+    struct pv_subject *subject = capture->subject;
+    struct pv_profile *profile = intervals->profile;
+    struct pv_profile_process *entry = pv_identities_entry(profile, subject);
+    if (!entry)
+        pv_identities_enter_subject(profile, subject,
+                                    pv_describe_process(intervals->options, subject, profile));
+    else if (subject->runtime && !entry->runtime)
+        *entry = pv_describe_process(intervals->options, subject, profile);
+    struct pv_capture_sink sink = pv_resolver_sink(&intervals->resolver);
+    sink.deliver(sink.context, capture);
+}
+
+static void lose(void *context, enum pv_loss loss, uint64_t count)
+{
+    struct pv_intervals *intervals = context;
+    intervals->profile->run.losses[loss] += count;
+}
+
+static struct pv_profile *new_profile(const struct pv_agent_options *options)
+{
+    struct pv_profile *profile = PV_NEW(struct pv_profile);
+    pv_profile_init(profile, PV_DETAIL_STACKS);
+    profile->run.mode = PV_MODE_CPU;
+    profile->run.rate = options->rate;
+    return profile;
+}
+
+static void begin(struct pv_intervals *intervals, int64_t now)
+{
+    intervals->start = intervals->resolver.first_tick = now;
+    intervals->counted = (struct pv_run){0};
+}
+
+struct pv_error *pv_intervals_start(struct pv_intervals *intervals,
+                                    const struct pv_agent_options *options,
+                                    const struct pv_selection *selection,
+                                    struct pv_agent_counters *counters)
+{
+    intervals->options = options;
+    intervals->counters = counters;
+    intervals->profile = new_profile(options);
+    pv_resolver_init(&intervals->resolver, intervals->profile,
+                     &(struct pv_resolver_options){.is_host_wide = true});
+    struct pv_survey_options survey = {
+        .engine = options->engine,
+        .rate = options->rate,
+        .census = {selection, options->skips_runtimes, options->only_runtimes},
+        .sink = {.deliver = deliver, .lose = lose, .context = intervals},
+    };
+    PV_TRY(pv_survey_start(&survey, &intervals->survey));
+    begin(intervals, pv_clock_now());
+    intervals->profile->run.started = pv_clock_read(CLOCK_REALTIME);
+    return NULL;
+}
+
+static void count(struct pv_intervals *intervals, const struct pv_run *run)
+{
+    struct pv_agent_counters *counters = intervals->counters;
+    counters->samples += run->samples - intervals->counted.samples;
+    for (int loss = 0; loss < PV_LOSS_COUNT; loss++)
+        counters->losses[loss] += run->losses[loss] - intervals->counted.losses[loss];
+    intervals->counted = *run;
+}
+
+void pv_intervals_collect(struct pv_intervals *intervals)
+{
+    struct pv_survey *survey = intervals->survey;
+    survey->kind->collect(survey);
+    count(intervals, &intervals->profile->run);
+    intervals->counters->processes = survey->census.by_pid.count;
+    intervals->counters->collected_at = pv_clock_now();
+}
+
+bool pv_intervals_settle(struct pv_intervals *intervals)
+{
+    return pv_resolver_settle(&intervals->resolver, SETTLING_PATIENCE);
+}
+
+/* The wall clock can be set, and stands for more than the monotonic one after a suspension. */
+static int64_t start_after(const struct pv_run *run)
+{
+    int64_t end = run->started + run->duration, now = pv_clock_read(CLOCK_REALTIME);
+    return llabs(now - end) < PV_SECOND ? end : now;
+}
+
+static struct pv_profile *cut_at(struct pv_intervals *intervals, int64_t now)
+{
+    struct pv_profile *done = intervals->profile;
+    intervals->profile = new_profile(intervals->options);
+    pv_resolver_restart(&intervals->resolver, intervals->profile);
+    size_t position = 0;
+    for (struct pv_member *member;
+         (member = pv_census_next(&intervals->survey->census, &position));)
+        pv_subject_drop_notes(member->subject);
+
+    struct pv_run *run = &done->run;
+    pv_describe_run(intervals->options, done);
+    run->engine = pv_profile_add_string(done, intervals->survey->kind->name);
+    run->duration = now - intervals->start;
+    run->ticks = (uint64_t)(run->duration / (PV_SECOND / run->rate));
+    count(intervals, run);
+    intervals->counters->intervals++;
+    begin(intervals, now);
+    intervals->profile->run.started = start_after(run);
+    return done;
+}
+
+struct pv_profile *pv_intervals_cut(struct pv_intervals *intervals)
+{
+    return cut_at(intervals, intervals->counters->collected_at);
+}
+
+struct pv_profile *pv_intervals_finish(struct pv_intervals *intervals)
+{
+    intervals->survey->kind->finish(intervals->survey);
+    int64_t end = pv_clock_now();
+    pv_resolver_settle(&intervals->resolver, LAST_PATIENCE);
+    return cut_at(intervals, end);
+}
+
+void pv_intervals_release(struct pv_intervals *intervals)
+{
+    if (intervals->survey)
+        intervals->survey->kind->stop(intervals->survey);
+    pv_resolver_release(&intervals->resolver);
+    if (intervals->profile)
+        pv_profile_release(intervals->profile);
+    free(intervals->profile);
+}
