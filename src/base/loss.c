@@ -19,7 +19,7 @@ const struct pv_loss_cause pv_loss_causes[PV_LOSS_COUNT] = {
     [PV_LOSS_NOT_RESIDENT] = {"not_resident", "[not resident]",
                               "stacks needed a page that was not in memory"},
     [PV_LOSS_THROTTLED] = {"throttled", NULL, "samples were throttled, or their timer was late"},
-    [PV_LOSS_CUT_SHORT] = {"cut_short", NULL, "recordings lack their end"},
+    [PV_LOSS_CUT_SHORT] = {"cut_short", NULL, "of the recordings ended too early"},
     [PV_LOSS_RUNTIME_UNREAD] = {"python_unread", "[Python not read]",
                                 "stacks of Python processes lack their Python frames"},
     [PV_LOSS_PROGRAM_GONE] = {"program_gone", "[program gone]",

@@ -60,6 +60,8 @@ static void tell_result(const struct conversion *conversion)
     pv_run_describe_losses(run, &losses);
     if (pv_text_length(&losses))
         pv_log_note("lost: %s", pv_text_string(&losses));
+    if (options->format->implies_order && !pv_profile_is_timed(&conversion->profile))
+        pv_log_note("the samples have no times, so their order in the output means nothing");
     if (strcmp(options->output, "-") != 0)
         pv_log_note("wrote %" PRIu64 " sample%s as %s to %s", run->samples,
                     run->samples == 1 ? "" : "s", options->format->name, options->output);

@@ -108,10 +108,10 @@ static void end_slices(struct writer *writer, const struct pv_sample *sample, si
         put_edge(writer, 'E', sample->thread, writer->before.labels.items[i - 1], time);
 }
 
-static void end_row(struct writer *writer, const struct pv_sample *last)
+static void end_row(struct writer *writer, const struct pv_sample *last, int64_t time)
 {
     pv_labels_trace(&writer->labels, last->thread, last->stack, &writer->before);
-    end_slices(writer, last, 0, last->time + writer->period);
+    end_slices(writer, last, 0, time);
 }
 
 /* `last` is NULL if no slice is open. */
@@ -149,11 +149,53 @@ static void put_sample(struct writer *writer, const struct pv_sample *sample)
 
     /* Jitter stretches one step by up to half a period. A longer gap is a tick without it. */
     if (last && sample->time - last->time > writer->period + writer->period / 2) {
-        end_row(writer, last);
+        end_row(writer, last, last->time + writer->period);
         last = NULL;
     }
     if (!last || last->stack != sample->stack || last->thread != sample->thread)
         change_stack(writer, last, sample);
+}
+
+static int by_thread_and_stack(const void *left, const void *right)
+{
+    const struct pv_total *a = left, *b = right;
+    return PV_COMPARE(a->thread, b->thread) ?: PV_COMPARE(a->stack, b->stack);
+}
+
+/* Without a rate, a sample is the format's own unit. */
+static int64_t width_of_sample(const struct pv_run *run)
+{
+    int64_t width = run->rate ? PV_SECOND / run->rate : PV_MICROSECOND;
+    return PV_MIN(width, (int64_t)(INT64_MAX / run->samples));
+}
+
+/* For samples without times: each row's stacks lie side by side, as wide as their counts. */
+static void put_totals(struct writer *writer)
+{
+    const struct pv_profile *profile = writer->profile;
+    PV_AUTO_ARRAY PV_ARRAY(struct pv_total) totals = {0};
+    PV_EACH (total, &profile->totals)
+        PV_PUSH(&totals, *total);
+    PV_SORT(&totals, by_thread_and_stack);
+    PV_AUTO_FREE struct pv_sample *ends = pv_alloc(totals.count, sizeof(*ends));
+    for (size_t i = 0; i < totals.count; i++) {
+        const struct pv_total *total = &totals.items[i];
+        const struct pv_sample **row = row_of(writer, total->thread);
+        ends[i] = (struct pv_sample){*row ? (*row)->time : 0, total->thread, .stack = total->stack};
+        change_stack(writer, *row, &ends[i]);
+        ends[i].time += (int64_t)total->count * width_of_sample(&profile->run);
+        *row = &ends[i];
+    }
+    PV_EACH (last, &writer->rows)
+        end_row(writer, *last, (*last)->time);
+}
+
+static void put_timeline(struct writer *writer)
+{
+    PV_EACH (sample, &writer->profile->timeline)
+        put_sample(writer, sample);
+    PV_EACH (last, &writer->rows)
+        end_row(writer, *last, (*last)->time + writer->period);
 }
 
 /* At a rate that was not kept, the period asked for would make every step look like a sleep. */
@@ -172,9 +214,9 @@ void pv_chrometrace_write(FILE *out, const struct pv_profile *profile, const str
 
     fputs("[", out);
     put_names(&writer);
-    PV_EACH (sample, &profile->timeline)
-        put_sample(&writer, sample);
-    PV_EACH (last, &writer.rows)
-        end_row(&writer, *last);
+    if (pv_profile_is_timed(profile))
+        put_timeline(&writer);
+    else
+        put_totals(&writer);
     fputs("\n]\n", out);
 }

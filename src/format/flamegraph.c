@@ -98,6 +98,26 @@ static double share_of(const struct graph *graph, uint64_t samples)
     return (double)samples / (double)graph->samples;
 }
 
+/* A file that was read may tell only some of them. */
+static void put_facts(FILE *out, const struct pv_run *run, uint64_t samples)
+{
+    fprintf(out, "%" PRIu64 " sample%s", samples, samples == 1 ? "" : "s");
+    if (run->duration)
+        fprintf(out, " in %.1f s", pv_run_seconds(run));
+    if (run->mode != PV_MODE_UNKNOWN)
+        fprintf(out, " · %s mode", pv_mode_names[run->mode]);
+    if (!pv_run_kept_rate(run))
+        fprintf(out, " · %.0f of %" PRIu32 " Hz", pv_run_achieved_rate(run), run->rate);
+    else if (run->rate)
+        fprintf(out, " · %" PRIu32 " Hz", run->rate);
+    PV_AUTO(pv_text) losses = {0};
+    pv_run_describe_losses(run, &losses);
+    if (pv_text_length(&losses))
+        fprintf(out, " · <tspan>%s</tspan>", pv_text_string(&losses));
+    else if (run->engine)
+        fputs(" · nothing lost", out);
+}
+
 static void put_header(const struct graph *graph)
 {
     FILE *out = graph->out;
@@ -111,20 +131,10 @@ static void put_header(const struct graph *graph)
     pv_svg_text_put(out, pv_text_string(&command), pv_text_length(&command), COMMAND_COLUMNS);
 
     fprintf(out, "</text>\n<text id=\"facts\" x=\"%d\" y=\"52\">", MARGIN);
-    fprintf(out, "%" PRIu64 " sample%s in %.1f s · %s mode · ", graph->samples,
-            graph->samples == 1 ? "" : "s", pv_run_seconds(run), pv_mode_names[run->mode]);
-    if (!pv_run_kept_rate(run))
-        fprintf(out, "%.0f of ", pv_run_achieved_rate(run));
-    fprintf(out, "%" PRIu32 " Hz · ", run->rate);
-    PV_AUTO(pv_text) losses = {0};
-    pv_run_describe_losses(run, &losses);
-    if (pv_text_length(&losses))
-        fprintf(out, "<tspan>%s</tspan></text>\n", pv_text_string(&losses));
-    else
-        fputs("nothing lost</text>\n", out);
+    put_facts(out, run, graph->samples);
+    fputs("</text>\n", out);
 }
 
-/* Names the colours that occur, each with the share of samples that end in it. */
 static void put_legend(const struct graph *graph)
 {
     bool occurs[PV_ORIGIN_COUNT] = {0};

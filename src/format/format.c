@@ -14,13 +14,13 @@ const struct pv_format pv_formats[] = {
     {"raw", EXTENSIONS(".txt", ".raw", ".collapsed", ".folded", ".col"), PV_DETAIL_STACKS,
      .write = pv_raw_write, .reader = &pv_collapsed_reader},
     {"speedscope", EXTENSIONS(".json", ".speedscope", ".speedscope.json"), PV_DETAIL_TIMELINE,
-     .write = pv_speedscope_write},
+     .write = pv_speedscope_write, .implies_order = true},
     {"chrometrace", EXTENSIONS(".trace.json", ".trace", ".chrometrace", ".chrometrace.json"),
-     PV_DETAIL_TIMELINE, .write = pv_chrometrace_write},
+     PV_DETAIL_TIMELINE, .write = pv_chrometrace_write, .implies_order = true},
     {"pprof", EXTENSIONS(".pb.gz", ".pprof", ".pprof.gz"), PV_DETAIL_THREADS,
      .write = pv_pprof_write, .reader = &pv_pprof_reader},
     {"recording", EXTENSIONS(".pitviper"), PV_DETAIL_TIMELINE, .write = pv_recording_write,
-     .reader = &pv_recording_reader},
+     .reader = &pv_recording_reader, .is_streamed = true},
 };
 
 const size_t pv_format_count = PV_COUNT(pv_formats);

@@ -12,6 +12,8 @@ struct pv_format {
     const char *name;
     const char *const *extensions; /* with their dot, then NULL; the first is the default */
     enum pv_detail detail;         /* the least that it needs */
+    bool implies_order;            /* of samples, also of those that have no times */
+    bool is_streamed;              /* `record` writes it during the run, with recording/stream.h */
 
     /* Gives the same bytes each time. A failure is left in the stream's error flag. */
     void (*write)(FILE *out, const struct pv_profile *profile, const struct pv_view *view);

@@ -2,18 +2,18 @@
 
 #include "base/log.h"
 #include "format/format.h"
-#include "profile/merge.h"
+#include "profile/sum.h"
 
 struct loader {
     const struct pv_filter *filter;
-    struct pv_merge merge;
-    bool is_only_input;
+    struct pv_sum sum;
+    bool is_only_input, lacks_times;
     int64_t elapsed; /* the whole length of the inputs so far */
 };
 
 static void loader_release(struct loader *loader)
 {
-    pv_merge_release(&loader->merge);
+    pv_sum_release(&loader->sum);
 }
 
 static const struct pv_reader *choose_reader(struct pv_input *input)
@@ -64,7 +64,7 @@ static struct pv_error *check_filter_fits(const struct pv_filter *filter,
 static struct pv_error *load_input(struct loader *loader, struct pv_input *input)
 {
     const struct pv_filter *filter = loader->filter;
-    struct pv_profile *whole = loader->merge.whole;
+    struct pv_profile *whole = loader->sum.whole;
     PV_AUTO(pv_profile) part = {0};
     pv_profile_init(&part, PV_MAX(whole->detail, pv_filter_detail(filter)));
     part.run.mode = PV_MODE_UNKNOWN;
@@ -80,15 +80,16 @@ static struct pv_error *load_input(struct loader *loader, struct pv_input *input
     if (part.run.duration < 0 || part.run.duration > PV_LONGEST_RUN - loader->elapsed)
         return pv_error_new(PV_MALFORMED, "it is past the limit of 100 years");
     loader->elapsed += part.run.duration;
+    loader->lacks_times |= !reading.has_times && part.run.samples;
 
     if (pv_filter_has_span(filter))
         pv_filter_clip(&part, reading.span);
     PV_TRY(pv_filter_apply(filter, &part));
     /* Merging also leaves behind the names and sources that a filter has made needless. */
     if (loader->is_only_input && !pv_filter_is_set(filter))
-        pv_merge_take(&loader->merge, &part);
+        pv_sum_take(&loader->sum, &part);
     else
-        PV_TRY(pv_merge_add(&loader->merge, &part));
+        PV_TRY(pv_sum_add(&loader->sum, &part));
     return pv_reader_check_limits(whole);
 }
 
@@ -98,7 +99,7 @@ struct pv_error *pv_load(char *const *paths, const struct pv_filter *filter,
     static const struct pv_filter everything;
     PV_AUTO(loader) loader = {
         .filter = filter ?: &everything,
-        .merge.whole = profile,
+        .sum.whole = profile,
         .is_only_input = paths[0] && !paths[1],
     };
     for (; *paths; paths++) {
@@ -108,7 +109,9 @@ struct pv_error *pv_load(char *const *paths, const struct pv_filter *filter,
         if (error)
             return pv_error_context(error, "cannot read %s", pv_input_name(input));
     }
-    pv_merge_finish(&loader.merge);
+    pv_sum_finish(&loader.sum);
+    if (loader.lacks_times)
+        pv_profile_drop_times(profile);
     if (profile->run.samples == 0 && pv_filter_is_set(loader.filter))
         pv_log_note("no sample passes the filters");
     return NULL;

@@ -19,7 +19,7 @@ struct pv_output {
     bool has_owner;
     struct pv_owner owner;
     bool is_stream;        /* written as it is, and never replaced */
-    int fd;                /* the stream, or the file that was there; else -1 */
+    int fd;                /* the stream, or the file that is there; else -1 */
     struct pv_entry entry; /* of a regular file */
 };
 
@@ -45,9 +45,13 @@ static const char *remedy_for(int failure)
 
 static struct pv_error *cannot_write(const struct pv_output *output, int failure)
 {
-    if (strcmp(output->path, "-") == 0)
-        return pv_error_errno(failure, "cannot write to standard output");
-    return pv_error_errno(failure, "cannot write '%s'", output->path);
+    struct pv_error *error = strcmp(output->path, "-") == 0
+                                 ? pv_error_errno(failure, "cannot write to standard output")
+                                 : pv_error_errno(failure, "cannot write '%s'", output->path);
+    if (failure != EPIPE)
+        return pv_error_remedy(error, "%s", remedy_for(failure));
+    error->status = PV_GONE;
+    return error;
 }
 
 /* Opening /dev/stdout anew would lose the place in a redirected file, and fails on a socket. */
@@ -92,7 +96,7 @@ struct pv_error *pv_output_open(const char *path, const struct pv_owner *owner,
         output->owner = *owner;
     int failure = open_destination(output);
     if (failure)
-        return pv_error_remedy(cannot_write(output, failure), "%s", remedy_for(failure));
+        return cannot_write(output, failure);
     *result = PV_TAKE(output);
     return NULL;
 }
@@ -131,7 +135,7 @@ static int store(const struct pv_content *content, int fd)
     return failure;
 }
 
-static int replace(const struct pv_output *output, const struct pv_content *content)
+static int replace(struct pv_output *output, const struct pv_content *content)
 {
     const struct pv_entry *entry = &output->entry;
     PV_AUTO_FREE char *name = NULL;
@@ -143,9 +147,13 @@ static int replace(const struct pv_output *output, const struct pv_content *cont
     failure = store(content, fd);
     if (!failure && renameat(entry->directory, name, entry->directory, entry->name) != 0)
         failure = errno;
-    if (failure)
+    if (failure) {
         unlinkat(entry->directory, name, 0);
-    return failure;
+        return failure;
+    }
+    pv_close_at(&output->fd);
+    output->fd = pv_take_fd(&fd);
+    return 0;
 }
 
 /* The room is reserved first, so that a full disk is met while the old bytes are still whole. */
@@ -169,7 +177,7 @@ static bool forbids_only_replacing(int failure)
     return failure == EACCES || failure == EPERM || failure == EROFS || failure == EBUSY;
 }
 
-static int deliver(const struct pv_output *output, const struct pv_content *content)
+static int deliver(struct pv_output *output, const struct pv_content *content)
 {
     if (output->is_stream)
         return pv_content_send(content, output->fd);
@@ -213,14 +221,22 @@ struct pv_error *pv_output_write(struct pv_output *output,
     if (!failure)
         return NULL;
     struct pv_error *error = cannot_write(output, failure);
-    if (failure == EPIPE) {
-        error->status = PV_GONE;
+    if (failure == EPIPE)
         return error;
-    }
     PV_AUTO_FREE char *rescued = rescue(output, &content);
     if (rescued)
         return pv_error_remedy(error, "the output was saved as '%s' instead", rescued);
     return pv_error_remedy(error, "it could not be saved in /tmp either; %s", remedy_for(failure));
+}
+
+struct pv_error *pv_output_append(struct pv_output *output,
+                                  void (*write)(FILE *, const void *context), const void *context,
+                                  bool is_last)
+{
+    const struct pv_content content = {write, context};
+    int failure = is_last && !output->is_stream ? store(&content, output->fd)
+                                                : pv_content_send(&content, output->fd);
+    return failure ? cannot_write(output, failure) : NULL;
 }
 
 void pv_output_free(struct pv_output *output)

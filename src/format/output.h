@@ -5,6 +5,7 @@
  * /dev/stdout, devices and FIFOs are written as they are. SIGPIPE and SIGXFSZ must be ignored. */
 #pragma once
 
+#include <stdbool.h>
 #include <stdio.h>
 #include <sys/types.h>
 
@@ -29,6 +30,11 @@ PV_MUST_CHECK struct pv_error *pv_output_open(const char *path, const struct pv_
 PV_MUST_CHECK struct pv_error *pv_output_write(struct pv_output *output,
                                                void (*write)(FILE *, const void *context),
                                                const void *context);
+
+/* Adds to what pv_output_write() has written. Nothing is rescued if it fails. */
+PV_MUST_CHECK struct pv_error *pv_output_append(struct pv_output *output,
+                                                void (*write)(FILE *, const void *context),
+                                                const void *context, bool is_last);
 
 /* For what was printed straight to standard output. A reader that has seen enough, as `head` has,
  * is no failure. */

@@ -4,9 +4,10 @@
 #include "format/writers.h"
 #include "profile/labels.h"
 
-/* One thread's samples, as a list through the timeline. */
+/* One thread's entries, as a list. */
 struct chain {
     size_t first, count;
+    uint64_t samples;
 };
 
 struct writer {
@@ -14,7 +15,7 @@ struct writer {
     const struct pv_profile *profile;
     struct pv_labels labels; /* their ids are the indexes of the file's frames */
     struct chain *chains;    /* by thread */
-    size_t *next;            /* by sample */
+    size_t *next;            /* by entry */
 };
 
 static void writer_release(struct writer *writer)
@@ -24,16 +25,32 @@ static void writer_release(struct writer *writer)
     free(writer->next);
 }
 
-static void chain_samples(struct writer *writer)
+/* The entries are the samples, or else the totals of a profile that has no times. */
+static size_t entry_count(const struct pv_profile *profile)
+{
+    return pv_profile_is_timed(profile) ? profile->timeline.count : profile->totals.count;
+}
+
+static struct pv_total entry_at(const struct pv_profile *profile, size_t index)
+{
+    if (!pv_profile_is_timed(profile))
+        return profile->totals.items[index];
+    const struct pv_sample *sample = &profile->timeline.items[index];
+    return (struct pv_total){.thread = sample->thread, .stack = sample->stack, .count = 1};
+}
+
+static void chain_entries(struct writer *writer)
 {
     const struct pv_profile *profile = writer->profile;
     writer->chains = pv_alloc(profile->threads.count, sizeof(*writer->chains));
-    writer->next = pv_alloc(profile->timeline.count, sizeof(*writer->next));
-    for (size_t i = profile->timeline.count; i-- > 0;) {
-        struct chain *chain = &writer->chains[profile->timeline.items[i].thread];
+    writer->next = pv_alloc(entry_count(profile), sizeof(*writer->next));
+    for (size_t i = entry_count(profile); i-- > 0;) {
+        struct pv_total entry = entry_at(profile, i);
+        struct chain *chain = &writer->chains[entry.thread];
         writer->next[i] = chain->first;
         chain->first = i;
         chain->count++;
+        chain->samples += entry.count;
     }
 }
 
@@ -49,10 +66,10 @@ static void put_thread_name(const struct writer *writer, pv_thread_id id)
     pv_put_json(writer->out, "\"name\":", pv_text_string(&name));
 }
 
-static void spell_stack(struct writer *writer, const struct pv_sample *sample, struct pv_text *text)
+static void spell_stack(struct writer *writer, const struct pv_total *entry, struct pv_text *text)
 {
     PV_AUTO(pv_path) path = {0};
-    pv_labels_trace(&writer->labels, sample->thread, sample->stack, &path);
+    pv_labels_trace(&writer->labels, entry->thread, entry->stack, &path);
     pv_text_cut(text, 0);
     for (size_t i = 0; i < path.labels.count; i++)
         pv_text_printf(text, i ? ",%u" : "%u", path.labels.items[i]);
@@ -61,13 +78,26 @@ static void spell_stack(struct writer *writer, const struct pv_sample *sample, s
 static void put_samples(struct writer *writer, struct chain chain)
 {
     PV_AUTO(pv_text) stack = {0};
-    const struct pv_sample *previous = NULL;
+    pv_stack_id previous = 0;
     for (size_t i = 0, at = chain.first; i < chain.count; i++, at = writer->next[at]) {
-        const struct pv_sample *sample = &writer->profile->timeline.items[at];
-        if (!previous || sample->stack != previous->stack)
-            spell_stack(writer, sample, &stack);
-        fprintf(writer->out, "%s[%s]", previous ? "," : "", pv_text_string(&stack));
-        previous = sample;
+        struct pv_total entry = entry_at(writer->profile, at);
+        if (i == 0 || entry.stack != previous)
+            spell_stack(writer, &entry, &stack);
+        fprintf(writer->out, "%s[%s]", i ? "," : "", pv_text_string(&stack));
+        previous = entry.stack;
+    }
+}
+
+static void put_weights(const struct writer *writer, struct chain chain, double period)
+{
+    PV_AUTO_FREE char *of_one = pv_sprintf("%.15g", period);
+    for (size_t i = 0, at = chain.first; i < chain.count; i++, at = writer->next[at]) {
+        uint64_t count = entry_at(writer->profile, at).count;
+        fputs(i ? "," : "", writer->out);
+        if (count == 1)
+            fputs(of_one, writer->out);
+        else
+            fprintf(writer->out, "%.16g", (double)count * period);
     }
 }
 
@@ -75,16 +105,15 @@ static void put_profile(struct writer *writer, pv_thread_id thread)
 {
     FILE *out = writer->out;
     struct chain chain = writer->chains[thread];
-    double period = 1.0 / PV_MAX(writer->profile->run.rate, 1);
+    uint32_t rate = writer->profile->run.rate;
+    double period = 1.0 / PV_MAX(rate, 1);
     fputs("{\"type\":\"sampled\",", out);
     put_thread_name(writer, thread);
-    fprintf(out, ",\"unit\":\"seconds\",\"startValue\":0.0,\"endValue\":%.15g,\"samples\":[",
-            (double)chain.count * period);
+    fprintf(out, ",\"unit\":\"%s\",\"startValue\":0.0,\"endValue\":%.15g,\"samples\":[",
+            rate ? "seconds" : "none", (double)chain.samples * period);
     put_samples(writer, chain);
     fputs("],\"weights\":[", out);
-    PV_AUTO_FREE char *weight = pv_sprintf("%.15g", period);
-    for (size_t i = 0; i < chain.count; i++)
-        fprintf(out, "%s%s", i ? "," : "", weight);
+    put_weights(writer, chain, period);
     fputs("]}", out);
 }
 
@@ -109,7 +138,7 @@ void pv_speedscope_write(FILE *out, const struct pv_profile *profile, const stru
     struct pv_view with_full_names = *view;
     with_full_names.full_filenames = true;
     pv_labels_init(&writer.labels, profile, &with_full_names, PV_ESCAPE_NOTHING);
-    chain_samples(&writer);
+    chain_entries(&writer);
 
     fputs("{\"$schema\":\"https://www.speedscope.app/file-format-schema.json\",\"profiles\":[",
           out);

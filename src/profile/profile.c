@@ -137,3 +137,10 @@ void pv_profile_add_sample(struct pv_profile *profile, const struct pv_sample *s
     if (profile->detail == PV_DETAIL_TIMELINE)
         PV_PUSH(&profile->timeline, *sample);
 }
+
+void pv_profile_drop_times(struct pv_profile *profile)
+{
+    profile->timeline.count = 0;
+    profile->bins.cells.count = 0;
+    profile->bins.latest.count = 0;
+}

@@ -224,6 +224,9 @@ void pv_profile_add_sample(struct pv_profile *profile, const struct pv_sample *s
  * Returns the index of the total that now counts them. */
 uint32_t pv_profile_add_total(struct pv_profile *profile, const struct pv_total *total);
 
+/* Empties the timeline and the bins. The totals stay. */
+void pv_profile_drop_times(struct pv_profile *profile);
+
 /* Whether the timeline holds every sample. */
 static inline bool pv_profile_is_timed(const struct pv_profile *profile)
 {

@@ -1,5 +1,6 @@
 #include "recorder/record.h"
 
+#include "format/recording/stream.h"
 #include "format/stats.h"
 #include "recorder/observation.h"
 #include "ui/summary.h"
@@ -9,10 +10,12 @@ struct recording {
     struct pv_observation observation;
     struct pv_output *output, *stats;
     struct pv_profile profile;
+    struct pv_stream stream;
 };
 
 static void recording_release(struct recording *recording)
 {
+    pv_stream_release(&recording->stream);
     pv_output_free_at(&recording->output);
     pv_output_free_at(&recording->stats);
     pv_profile_release(&recording->profile);
@@ -30,10 +33,27 @@ static void write_stats(FILE *out, const void *profile)
     pv_stats_write(out, profile);
 }
 
+static bool append(void *stream)
+{
+    return pv_stream_append(stream);
+}
+
+static struct pv_loop_listener listener_for(struct recording *recording)
+{
+    if (!recording->options->format->is_streamed)
+        return (struct pv_loop_listener){0};
+    recording->stream.output = recording->output;
+    recording->stream.profile = &recording->profile;
+    return (struct pv_loop_listener){
+        .attend = append, .context = &recording->stream, .gap = PV_STREAM_GAP};
+}
+
 /* Each destination gets its chance, whatever becomes of the other. */
 static struct pv_error *write_results(struct recording *recording, bool *is_written)
 {
-    struct pv_error *error = pv_output_write(recording->output, write_profile, recording);
+    struct pv_error *error = recording->options->format->is_streamed
+                                 ? pv_stream_finish(&recording->stream)
+                                 : pv_output_write(recording->output, write_profile, recording);
     *is_written = !error;
     if (!recording->stats)
         return error;
@@ -53,7 +73,7 @@ struct pv_error *pv_record(const struct pv_record_options *options, int *status)
         PV_TRY(pv_output_open(options->stats, observation->invoker, &recording.stats));
 
     struct pv_error *error =
-        pv_observation_run(observation, &recording.profile, (struct pv_loop_listener){0});
+        pv_observation_run(observation, &recording.profile, listener_for(&recording));
     bool has_profile = !error;
     bool is_written = false;
     if (has_profile)

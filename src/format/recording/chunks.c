@@ -3,7 +3,7 @@
 #include <endian.h>
 #include <zlib.h>
 
-#include "base/log.h"
+#include "base/alloc.h"
 #include "format/recording/records.h"
 
 /* As in PNG, it is no text, and a transfer that changes line ends changes it too. */
@@ -43,10 +43,8 @@ void pv_chunk_write(struct pv_chunk_writer *writer, FILE *out, const struct pv_t
                       ? ZSTD_compressCCtx(writer->zstd, packed, room, pv_text_string(content),
                                           pv_text_length(content), ZSTD_CLEVEL_DEFAULT)
                       : 0;
-    if (size == 0 || ZSTD_isError(size)) {
-        pv_log_note("out of memory");
-        exit(EXIT_FAILURE);
-    }
+    if (size == 0 || ZSTD_isError(size))
+        pv_out_of_memory();
     writer->checksum = checksum_after(writer->checksum, packed, size);
     struct chunk_head head = {htole32((uint32_t)size), htole32(writer->checksum)};
     fwrite(&head, sizeof(head), 1, out);

@@ -207,6 +207,22 @@ static void write_total(struct pv_recording_writer *writer, const struct pv_tota
     end_record(writer, PV_RECORD_TOTAL);
 }
 
+/* A long run's readings are thinned out, so the new ones are told by their time. */
+static void write_resident(struct pv_recording_writer *writer, const struct pv_profile *profile)
+{
+    PV_EACH (reading, &profile->resident) {
+        const uint64_t *until = pv_map_find(&writer->resident_until, reading->process);
+        if (until && reading->time < (int64_t)*until)
+            continue;
+        put_signed(writer, reading->time);
+        put_number(writer, reading->process);
+        put_number(writer, reading->bytes);
+        end_record(writer, PV_RECORD_RESIDENT);
+    }
+    PV_EACH (reading, &profile->resident)
+        *pv_map_slot(&writer->resident_until, reading->process) = (uint64_t)reading->time + 1;
+}
+
 static void write_all_but_samples(struct pv_recording_writer *writer,
                                   const struct pv_profile *profile)
 {
@@ -215,13 +231,7 @@ static void write_all_but_samples(struct pv_recording_writer *writer,
     WRITE_NEWS(writer, profile, threads, write_thread);
     WRITE_NEWS(writer, profile, sources, write_source);
     write_run(writer, &profile->run);
-    while (writer->resident_count < profile->resident.count) {
-        const struct pv_resident *resident = &profile->resident.items[writer->resident_count++];
-        put_signed(writer, resident->time);
-        put_number(writer, resident->process);
-        put_number(writer, resident->bytes);
-        end_record(writer, PV_RECORD_RESIDENT);
-    }
+    write_resident(writer, profile);
 }
 
 static void write_news(struct pv_recording_writer *writer, const struct pv_profile *profile)
@@ -271,6 +281,7 @@ void pv_recording_write(FILE *out, const struct pv_profile *profile, const struc
 void pv_recording_writer_release(struct pv_recording_writer *writer)
 {
     pv_chunk_writer_release(&writer->chunks);
+    pv_map_release(&writer->resident_until);
     struct pv_text *texts[] = {&writer->records, &writer->fields,  &writer->processes,
                                &writer->threads, &writer->sources, &writer->facts};
     for (size_t i = 0; i < PV_COUNT(texts); i++)

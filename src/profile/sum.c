@@ -1,4 +1,4 @@
-#include "profile/merge.h"
+#include "profile/sum.h"
 
 #include <string.h>
 
@@ -8,7 +8,7 @@
 /* One part on its way into the whole. Each table gives, by an id of the part, 1 + the id in the
  * whole, or 0 until that is needed. */
 struct copy {
-    struct pv_merge *merge;
+    struct pv_sum *sum;
     struct pv_profile *whole, *part;
     uint32_t *strings, *frames, *stacks, *processes, *threads;
     PV_ARRAY(uint32_t) pending;
@@ -69,7 +69,7 @@ static pv_process_id enter_process(struct copy *copy, struct pv_profile_process 
     process.runtime = copy_string(copy, process.runtime);
     for (int tag = 0; tag < PV_TAG_COUNT; tag++)
         process.tags[tag] = copy_string(copy, process.tags[tag]);
-    return pv_roster_process(&copy->merge->roster, process);
+    return pv_roster_process(&copy->sum->roster, process);
 }
 
 static pv_process_id copy_process(struct copy *copy, pv_process_id id)
@@ -94,7 +94,7 @@ static pv_thread_id enter_thread(struct copy *copy, struct pv_profile_thread thr
     thread.name = copy_string(copy, thread.name);
     thread.blocked_in = copy_string(copy, thread.blocked_in);
     thread.blocked_on = copy_string(copy, thread.blocked_on);
-    return pv_roster_thread(&copy->merge->roster, thread);
+    return pv_roster_thread(&copy->sum->roster, thread);
 }
 
 static pv_thread_id copy_thread(struct copy *copy, pv_thread_id id)
@@ -130,7 +130,7 @@ static void copy_samples(struct copy *copy, int64_t start)
 static void copy_source(struct copy *copy, struct pv_source source)
 {
     source = (struct pv_source){copy_string(copy, source.file), copy_string(copy, source.text)};
-    uint64_t *place = pv_map_slot(&copy->merge->sources, source.file);
+    uint64_t *place = pv_map_slot(&copy->sum->sources, source.file);
     if (*place == 0) {
         PV_PUSH(&copy->whole->sources, source);
         *place = copy->whole->sources.count;
@@ -139,20 +139,20 @@ static void copy_source(struct copy *copy, struct pv_source source)
     }
 }
 
-static struct pv_error *check_alike(struct pv_merge *merge, const struct pv_run *run)
+static struct pv_error *check_alike(struct pv_sum *sum, const struct pv_run *run)
 {
-    if (!merge->has_part || merge->mode == PV_MODE_UNKNOWN)
-        merge->mode = run->mode;
-    merge->rate = merge->rate ?: run->rate;
-    if (run->mode != PV_MODE_UNKNOWN && run->mode != merge->mode)
+    if (!sum->has_part || sum->mode == PV_MODE_UNKNOWN)
+        sum->mode = run->mode;
+    sum->rate = sum->rate ?: run->rate;
+    if (run->mode != PV_MODE_UNKNOWN && run->mode != sum->mode)
         return pv_error_remedy(pv_error_new(PV_UNSUPPORTED,
                                             "its mode is %s, and that of an earlier input is %s",
-                                            pv_mode_names[run->mode], pv_mode_names[merge->mode]),
+                                            pv_mode_names[run->mode], pv_mode_names[sum->mode]),
                                "narrow them to one mode with --mode");
-    if (run->rate && run->rate != merge->rate)
+    if (run->rate && run->rate != sum->rate)
         return pv_error_remedy(
             pv_error_new(PV_UNSUPPORTED, "its rate is %u Hz, and that of an earlier input is %u Hz",
-                         run->rate, merge->rate),
+                         run->rate, sum->rate),
             "to add up their counts all the same, convert each to raw and merge those");
     return NULL;
 }
@@ -161,7 +161,7 @@ static struct pv_error *check_alike(struct pv_merge *merge, const struct pv_run 
 static void copy_fact(struct copy *copy, pv_string_id *fact, pv_string_id of_part)
 {
     pv_string_id id = copy_string(copy, of_part);
-    *fact = !copy->merge->has_part || *fact == id ? id : 0;
+    *fact = !copy->sum->has_part || *fact == id ? id : 0;
 }
 
 static void copy_run(struct copy *copy)
@@ -172,7 +172,7 @@ static void copy_run(struct copy *copy)
     copy_fact(copy, &whole->engine, part->engine);
     copy_fact(copy, &whole->host, part->host);
     copy_fact(copy, &whole->service, part->service);
-    bool is_first = !copy->merge->has_part;
+    bool is_first = !copy->sum->has_part;
     whole->mode = is_first || whole->mode == part->mode ? part->mode : PV_MODE_UNKNOWN;
     whole->rate = is_first || whole->rate == part->rate ? part->rate : 0;
     if (whole->duration == 0)
@@ -183,15 +183,15 @@ static void copy_run(struct copy *copy)
         whole->losses[loss] = pv_count_add(whole->losses[loss], part->losses[loss]);
 }
 
-struct pv_error *pv_merge_add(struct pv_merge *merge, struct pv_profile *part)
+struct pv_error *pv_sum_add(struct pv_sum *sum, struct pv_profile *part)
 {
-    PV_TRY(check_alike(merge, &part->run));
-    struct pv_profile *whole = merge->roster.profile = merge->whole;
-    whole->shows_threads = part->shows_threads && (whole->shows_threads || !merge->has_part);
-    whole->shows_processes = part->shows_processes && (whole->shows_processes || !merge->has_part);
+    PV_TRY(check_alike(sum, &part->run));
+    struct pv_profile *whole = sum->roster.profile = sum->whole;
+    whole->shows_threads = part->shows_threads && (whole->shows_threads || !sum->has_part);
+    whole->shows_processes = part->shows_processes && (whole->shows_processes || !sum->has_part);
     PV_AUTO(copy) copy = {
-        .merge = merge,
-        .whole = merge->whole,
+        .sum = sum,
+        .whole = sum->whole,
         .part = part,
         .strings = pv_alloc(pv_intern_count(&part->strings), sizeof(uint32_t)),
         .frames = pv_alloc(pv_intern_count(&part->frames), sizeof(uint32_t)),
@@ -202,29 +202,27 @@ struct pv_error *pv_merge_add(struct pv_merge *merge, struct pv_profile *part)
     /* They are the largest tables, and would add to the peak. */
     pv_map_release(&part->stack_ids);
     pv_map_release(&part->total_indexes);
-    copy_samples(&copy, merge->whole->run.duration);
+    copy_samples(&copy, sum->whole->run.duration);
     PV_EACH (source, &part->sources)
         if (copy.strings[source->file])
             copy_source(&copy, *source);
     copy_run(&copy);
-    merge->has_part = true;
+    sum->has_part = true;
     return NULL;
 }
 
-void pv_merge_take(struct pv_merge *merge, struct pv_profile *part)
+void pv_sum_take(struct pv_sum *sum, struct pv_profile *part)
 {
-    struct pv_profile empty = *merge->whole;
-    *merge->whole = *part;
+    struct pv_profile empty = *sum->whole;
+    *sum->whole = *part;
     *part = empty;
 }
 
-void pv_merge_finish(struct pv_merge *merge)
+void pv_sum_finish(struct pv_sum *sum)
 {
-    struct pv_profile *whole = merge->whole;
-    if (merge->rate && !whole->run.rate)
+    struct pv_profile *whole = sum->whole;
+    if (sum->rate && !whole->run.rate)
         pv_log_note("not every input tells its rate, so their counts are added as they are");
-    if (!pv_profile_is_timed(whole))
-        PV_ARRAY_RELEASE(&whole->timeline);
     size_t kept = 0;
     PV_EACH (source, &whole->sources)
         if (source->text)
@@ -232,8 +230,8 @@ void pv_merge_finish(struct pv_merge *merge)
     whole->sources.count = kept;
 }
 
-void pv_merge_release(struct pv_merge *merge)
+void pv_sum_release(struct pv_sum *sum)
 {
-    pv_roster_release(&merge->roster);
-    pv_map_release(&merge->sources);
+    pv_roster_release(&sum->roster);
+    pv_map_release(&sum->sources);
 }

@@ -6,7 +6,7 @@
 #include "profile/roster.h"
 
 /* Set `whole` to a newly initialised profile, and leave the rest zero. */
-struct pv_merge {
+struct pv_sum {
     struct pv_profile *whole;
     bool has_part;
     enum pv_mode mode; /* of the parts that have one */
@@ -17,12 +17,12 @@ struct pv_merge {
 
 /* Copies the part's samples, and only what they refer to. The part is of no use afterwards. Fails
  * if its rate or mode differs from an earlier one's, as their counts then mean different things. */
-PV_MUST_CHECK struct pv_error *pv_merge_add(struct pv_merge *merge, struct pv_profile *part);
+PV_MUST_CHECK struct pv_error *pv_sum_add(struct pv_sum *sum, struct pv_profile *part);
 
 /* Instead, for a part that is the only one: makes it the whole without copying. */
-void pv_merge_take(struct pv_merge *merge, struct pv_profile *part);
+void pv_sum_take(struct pv_sum *sum, struct pv_profile *part);
 
-/* Drops a timeline that lacks some samples, and the text of a file on which the parts disagree. */
-void pv_merge_finish(struct pv_merge *merge);
+/* Drops the text of a file on which the parts disagree. */
+void pv_sum_finish(struct pv_sum *sum);
 
-void pv_merge_release(struct pv_merge *merge);
+void pv_sum_release(struct pv_sum *sum);
