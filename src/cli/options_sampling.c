@@ -80,7 +80,7 @@ static struct pv_error *count_locals(struct pv_settings *settings, const char *v
 
 // clang-format off
 const struct pv_option pv_sampling_options[] = {
-    {"pid", 'p', PV_FOR_RECORD, "PID", "the process to read, or any thread of it", .parse = parse_pid},
+    {"pid", 'p', OVER_TIME, "PID", "the process to read, or any thread of it", .parse = parse_pid},
     {"pid", 'p', PV_FOR_DOCTOR, "PID", "also examine this process", .parse = parse_pid},
     {"output", 'o', PV_FOR_RECORD, "FILE",
      "where to write; '-' is standard output (default: NAME-TIME.html)", .parse = parse_output},
