@@ -1,4 +1,4 @@
-// Adds zoom, search and tooltips to the picture that src/format/flamegraph.c draws.
+// Adds zoom, search and tooltips to the picture that src/format/flame.c draws.
 // It is embedded in a CDATA section. Names are untrusted, so they only ever become text nodes.
 "use strict";
 
@@ -10,9 +10,12 @@
  * @property {string} name
  * @property {string} place such as " (app.py:7)", or empty
  * @property {number} top
- * @property {number} start the samples to its left
- * @property {number} total
- * @property {number} own
+ * @property {string} mark follows its name, if there is room
+ * @property {number} start the width of what is to its left
+ * @property {number} width its samples, unless the group gives another
+ * @property {number[]} totals its samples in each profile, of which a differential graph has two
+ * @property {number[]} owns
+ * @property {string} change between those two, or empty
  */
 
 /** @typedef {{margin: number, inset: number, column: number, thinnest: number}} Metrics */
@@ -60,7 +63,9 @@ function addHtml(parent, tag, properties) {
  */
 function takeFrame(group) {
   const title = findElement(group, "title", SVGTitleElement);
-  const [, label = "", total] = /^(.*) \((\d+) samples, [^(]*$/s.exec(title.textContent) ?? [];
+  const [, label = "", counts = "", rest = ""] =
+    /^(.*) \(([\d →]+) samples, ([^(]*)\)$/s.exec(title.textContent) ?? [];
+  const totals = counts.split(" → ").map(Number);
   const [, name = label, place = ""] = /^(?!thread \(|process \d)(.+)( \(.*\))$/s.exec(label) ?? [];
   title.remove();
   const box = findElement(group, "rect", SVGRectElement);
@@ -72,8 +77,11 @@ function takeFrame(group) {
     place,
     top: Number(box.getAttribute("y")),
     start: Number(group.dataset.start),
-    total: Number(total),
-    own: Number(group.dataset.own),
+    mark: group.dataset.mark ?? "",
+    width: Number(group.dataset.width ?? counts),
+    totals,
+    owns: (group.dataset.own ?? "").split(" ").map(Number),
+    change: totals.length > 1 ? rest : "",
   };
 }
 
@@ -98,11 +106,12 @@ function fit(text, columns) {
  * @param {Frame} frame
  * @param {number} columns
  */
-function writeCaption({ caption, name, place }, columns) {
+function writeCaption({ caption, mark, name, place }, columns) {
   caption.textContent = columns < LEAST_NAME_COLUMNS ? "" : fit(name, columns);
   const left = columns - columnsOf(name);
-  if (place && left >= LEAST_PLACE_COLUMNS) {
-    caption.appendChild(document.createElementNS(SVG, "tspan")).textContent = fit(place, left);
+  const faint = mark + place;
+  if (faint && left >= LEAST_PLACE_COLUMNS) {
+    caption.appendChild(document.createElementNS(SVG, "tspan")).textContent = fit(faint, left);
   }
 }
 
@@ -167,10 +176,10 @@ class FlameGraph {
   draw() {
     const { focus, metrics } = this;
     const width = this.svg.getBoundingClientRect().width;
-    const scale = (width - 2 * metrics.margin) / focus.total;
+    const scale = (width - 2 * metrics.margin) / focus.width;
     for (const frame of this.frames) {
       const left = Math.max(frame.start - focus.start, 0);
-      const right = Math.min(frame.start + frame.total - focus.start, focus.total);
+      const right = Math.min(frame.start + frame.width - focus.start, focus.width);
       frame.group.classList.toggle("caller", right > left && frame.top < focus.top);
       drawFrame(frame, metrics.margin + left * scale, (right - left) * scale, metrics);
     }
@@ -182,24 +191,27 @@ class FlameGraph {
    */
   search(term) {
     const matches = matcherFor(term);
-    let samples = 0;
+    let samples = this.root.totals.map(() => 0);
     let countedUntil = 0;
     for (const frame of this.frames) {
       const isMatch = term !== "" && frame !== this.root && matches(frame.name + frame.place);
       frame.group.classList.toggle("match", isMatch);
       if (isMatch && frame.start >= countedUntil) {
-        samples += frame.total;
-        countedUntil = frame.start + frame.total;
+        samples = samples.map((sum, side) => sum + (frame.totals[side] ?? 0));
+        countedUntil = frame.start + frame.width;
       }
     }
     this.svg.classList.toggle("searching", term !== "");
     return samples;
   }
 
-  /** @param {number} samples */
-  describe(samples) {
-    const percent = ((100 * samples) / this.root.total).toFixed(2);
-    return `${percent}% (${samples} ${samples === 1 ? "sample" : "samples"})`;
+  /** @param {number[]} counts of samples, in each profile */
+  describe(counts) {
+    const shares = counts.map((samples, side) => {
+      const percent = ((100 * samples) / (this.root.totals[side] ?? 0)).toFixed(2);
+      return `${percent}% (${samples} ${samples === 1 ? "sample" : "samples"})`;
+    });
+    return shares.join(" → ");
   }
 }
 
@@ -281,7 +293,8 @@ function addTooltip(graph, overlay) {
     if (!frame) return;
     name.textContent = frame.name;
     place.textContent = frame.place.slice(" (".length, -")".length);
-    counts.textContent = `total ${graph.describe(frame.total)} · own ${graph.describe(frame.own)}`;
+    const parts = [`total ${graph.describe(frame.totals)}`, `own ${graph.describe(frame.owns)}`];
+    counts.textContent = frame.change ? [frame.change, ...parts].join("\n") : parts.join(" · ");
     follow(event);
   });
   graph.svg.addEventListener("mouseleave", () => (tooltip.hidden = true));

@@ -29,6 +29,20 @@ bool pv_run_kept_rate(const struct pv_run *run)
     return planned - (double)run->ticks <= PV_MAX(TOLERATED_TICKS, planned * TOLERATED_SHARE);
 }
 
+void pv_run_describe(const struct pv_run *run, const char *separator, struct pv_text *text)
+{
+    pv_text_printf(text, "%" PRIu64 " sample%s", run->samples, run->samples == 1 ? "" : "s");
+    if (run->duration)
+        pv_text_printf(text, " in %.1f s", pv_run_seconds(run));
+    if (run->mode != PV_MODE_UNKNOWN)
+        pv_text_printf(text, "%s%s mode", separator, pv_mode_names[run->mode]);
+    if (!pv_run_kept_rate(run))
+        pv_text_printf(text, "%s%.0f of %" PRIu32 " Hz", separator, pv_run_achieved_rate(run),
+                       run->rate);
+    else if (run->rate)
+        pv_text_printf(text, "%s%" PRIu32 " Hz", separator, run->rate);
+}
+
 void pv_run_describe_losses(const struct pv_run *run, struct pv_text *text)
 {
     const char *separator = "";
