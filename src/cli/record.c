@@ -1,19 +1,13 @@
-#include <time.h>
-
 #include "base/alloc.h"
 #include "cli/commands.h"
 #include "cli/target.h"
+#include "format/output.h"
 
 static char *default_output(const struct pv_record_options *options)
 {
-    char when[32];
-    time_t now = time(NULL);
-    struct tm local;
-    strftime(when, sizeof(when), "%Y%m%d-%H%M%S", localtime_r(&now, &local));
-    const char *extension = options->format->extensions[0];
-    if (options->program)
-        return pv_sprintf("%s-%s%s", pv_base_name(options->program[0]), when, extension);
-    return pv_sprintf("%d-%s%s", options->pid, when, extension);
+    PV_AUTO_FREE char *pid = pv_sprintf("%d", options->pid);
+    return pv_output_timed_name(options->program ? pv_base_name(options->program[0]) : pid,
+                                options->format->extensions[0]);
 }
 
 static struct pv_error *run(struct pv_settings *settings, char **words, int *status)

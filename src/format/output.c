@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <time.h>
 
 #include "base/alloc.h"
 #include "base/text.h"
@@ -237,6 +238,15 @@ struct pv_error *pv_output_append(struct pv_output *output,
     int failure = is_last && !output->is_stream ? store(&content, output->fd)
                                                 : pv_content_send(&content, output->fd);
     return failure ? cannot_write(output, failure) : NULL;
+}
+
+char *pv_output_timed_name(const char *stem, const char *ending)
+{
+    char when[32];
+    time_t now = time(NULL);
+    struct tm local;
+    strftime(when, sizeof(when), "%Y%m%d-%H%M%S", localtime_r(&now, &local));
+    return pv_sprintf("%s-%s%s", stem, when, ending);
 }
 
 void pv_output_free(struct pv_output *output)

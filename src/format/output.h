@@ -40,6 +40,9 @@ PV_MUST_CHECK struct pv_error *pv_output_append(struct pv_output *output,
  * is no failure. */
 PV_MUST_CHECK struct pv_error *pv_output_flush_stdout(void);
 
+/* "STEM-DATE-TIME" and then `ending`, for a file that nobody has named. The caller frees it. */
+char *pv_output_timed_name(const char *stem, const char *ending);
+
 /* Accepts NULL. */
 void pv_output_free(struct pv_output *output);
 PV_DEFINE_AUTO_PTR(pv_output)

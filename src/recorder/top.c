@@ -3,15 +3,19 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "recorder/observation.h"
+#include "recorder/spool.h"
 #include "ui/feed.h"
 #include "ui/terminal.h"
 #include "ui/top_page.h"
 
 #define DEFAULT_DELAY PV_SECOND
+#define DRAIN_GAP PV_SECOND
 #define KEY_GAP (40 * PV_MILLISECOND)      /* a key is answered before the wait is felt */
 #define FIRST_DELAY (200 * PV_MILLISECOND) /* the screen is not left empty for a whole delay */
 
 enum {
+    PRINTED_ROWS = 20,
+    PARTING_ROWS = 10, /* leave a small terminal room for the output of a program that failed */
     MOST_KEYS_AT_ONCE = 64,     /* a long paste must not hold up the ticks */
     PARTING_PATIENCE_MS = 1000, /* with a reader that has stalled, once a signal asks for the end */
 };
@@ -20,11 +24,12 @@ struct top {
     struct pv_observation observation;
     struct pv_profile profile;
     struct pv_tally tally;
+    struct pv_spool spool; /* only with a screen, which has a key to save it */
     struct pv_top_view view;
     struct pv_screen *screen; /* NULL for plain text */
     struct pv_feed feed;
     int64_t delay;
-    int64_t next_update; /* as a duration of the run */
+    int64_t next_update, next_drain; /* as durations of the run */
     bool needs_drawing;
 };
 
@@ -34,6 +39,7 @@ static void top_release(struct top *top)
     pv_observation_release(&top->observation);
     pv_feed_release(&top->feed);
     pv_top_view_release(&top->view);
+    pv_spool_release(&top->spool);
     pv_tally_release(&top->tally);
     pv_profile_release(&top->profile);
 }
@@ -50,10 +56,10 @@ static bool update_if_due(struct top *top)
     return true;
 }
 
-static void print_table(struct top *top)
+static void print_table(struct top *top, unsigned rows)
 {
     PV_AUTO(pv_page) page = {0};
-    pv_top_page_for_print(&page, &top->tally, &top->view);
+    pv_top_page_for_print(&page, &top->tally, &top->view, rows);
     pv_text_add(&top->feed.text, pv_text_string(&page.text));
 }
 
@@ -61,7 +67,7 @@ static bool attend_feed(void *context)
 {
     struct top *top = context;
     if (pv_text_length(&top->feed.text) == 0 && update_if_due(top))
-        print_table(top);
+        print_table(top, PRINTED_ROWS);
     pv_feed_send(&top->feed, 0);
     return !top->feed.failure;
 }
@@ -69,7 +75,28 @@ static bool attend_feed(void *context)
 static void reset(struct top *top)
 {
     pv_tally_reset(&top->tally);
+    pv_spool_restart(&top->spool);
     top->next_update = top->profile.run.duration + PV_MIN(top->delay, FIRST_DELAY);
+}
+
+static void save(struct top *top)
+{
+    PV_AUTO_FREE char *path = NULL;
+    PV_AUTO_PTR(pv_error) error = pv_spool_save(&top->spool, top->observation.invoker, &path);
+    if (error) {
+        pv_text_printf(&top->view.notice, "Not saved: %s", error->message);
+        return;
+    }
+    pv_text_printf(&top->view.notice, "Saved %s", path);
+    pv_log_note("saved %s", path);
+}
+
+static void drain_if_due(struct top *top)
+{
+    if (top->profile.run.duration < top->next_drain)
+        return;
+    pv_spool_drain(&top->spool);
+    top->next_drain = top->profile.run.duration + DRAIN_GAP;
 }
 
 /* False if one asks for the end. */
@@ -82,6 +109,8 @@ static bool answer_keys(struct top *top)
             return false;
         if (request == PV_TOP_RESET)
             reset(top);
+        if (request == PV_TOP_SAVE)
+            save(top);
         top->needs_drawing = true;
     }
     return true;
@@ -90,6 +119,7 @@ static bool answer_keys(struct top *top)
 static bool attend_screen(void *context)
 {
     struct top *top = context;
+    drain_if_due(top);
     top->needs_drawing |= update_if_due(top);
     enum pv_screen_state state = pv_screen_attend(top->screen);
     if (state == PV_SCREEN_AWAY || state == PV_SCREEN_GONE)
@@ -131,7 +161,7 @@ static void print_whole_run(struct top *top)
 {
     pv_tally_update(&top->tally);
     top->view.period = PV_PERIOD_ALL;
-    print_table(top);
+    print_table(top, isatty(STDOUT_FILENO) ? PARTING_ROWS : PRINTED_ROWS);
     pv_feed_send(&top->feed, 0);
 }
 
@@ -146,12 +176,13 @@ struct pv_error *pv_top(const struct pv_record_options *sampling,
         .view.sort_column = PV_TOP_COLUMN_OWN_TIME,
         .view.lists_threads = sampling->view.threads,
     };
-    pv_profile_init(&top.profile, PV_DETAIL_THREADS);
+    struct pv_loop_listener display = choose_display(&top);
+    pv_profile_init(&top.profile, top.screen ? PV_DETAIL_TIMELINE : PV_DETAIL_THREADS);
+    top.spool.profile = &top.profile;
     pv_tally_init(&top.tally, &top.profile, &sampling->view);
     pv_observation_init(&top.observation, &quietly);
 
-    struct pv_error *error =
-        pv_observation_run(&top.observation, &top.profile, choose_display(&top));
+    struct pv_error *error = pv_observation_run(&top.observation, &top.profile, display);
     pv_screen_free(PV_TAKE(top.screen));
     if (!error)
         print_whole_run(&top);

@@ -7,7 +7,6 @@
 #include "ui/top_table.h"
 
 enum {
-    PRINTED_ROWS = 20,
     LEAST_ROWS_FOR_FOOTER = 4,
     LEAST_ROWS_FOR_FACTS = 10,
 };
@@ -157,12 +156,12 @@ void pv_top_page_for_screen(struct pv_page *page, const struct pv_tally *tally,
 }
 
 void pv_top_page_for_print(struct pv_page *page, const struct pv_tally *tally,
-                           struct pv_top_view *view)
+                           struct pv_top_view *view, unsigned rows)
 {
     add_facts(page, tally, view->period);
     if (add_selection(page, tally, view))
         pv_page_end_line(page, PV_STYLE_PLAIN);
     view->first_row = view->cursor = 0;
-    pv_top_add_table(page, tally, view, (struct pv_size){PRINTED_ROWS, UINT_MAX});
+    pv_top_add_table(page, tally, view, (struct pv_size){rows, UINT_MAX});
     pv_page_end_line(page, PV_STYLE_PLAIN);
 }

@@ -7,6 +7,6 @@
 void pv_top_page_for_screen(struct pv_page *page, const struct pv_tally *tally,
                             struct pv_top_view *view, struct pv_size size);
 
-/* The facts, the table's first rows, and an empty line. */
+/* The facts, the table's first `rows` rows, and an empty line. */
 void pv_top_page_for_print(struct pv_page *page, const struct pv_tally *tally,
-                           struct pv_top_view *view);
+                           struct pv_top_view *view, unsigned rows);

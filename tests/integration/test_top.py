@@ -1,10 +1,12 @@
 """`top`, in a real terminal and through a pipe."""
 
 import fcntl
+import json
 import os
 import re
 import signal
 import subprocess
+import time
 from pathlib import Path
 
 import pytest
@@ -136,6 +138,35 @@ def test_pause_holds_the_display_and_reset_drops_the_counts(terminal, sleeper):
     terminal.await_text("asleep (", without="PAUSED")
 
 
+def test_saves_are_whole_recordings_since_the_reset_and_overwrite_nothing(terminal, sleeper):
+    def save():
+        terminal.press("x")
+        terminal.await_text("q quit")
+        terminal.press("s")
+        path = terminal.folder / terminal.await_text("Saved ")[-1].split()[-1]
+        result = run("convert", path, "-f", "raw", "--stats", terminal.folder / "stats.json")
+        assert result.returncode == 0
+        assert re.fullmatch(r"(pitviper: lost: \d+ ticks missed\n)?", result.stderr)
+        assert "asleep (" in result.stdout
+        return path, json.loads((terminal.folder / "stats.json").read_text())
+
+    start(terminal, sleeper.pid, "-r", 500)
+    terminal.await_screen(lambda screen: samples_in(screen) > 200)
+    before_reset = time.monotonic()
+    terminal.press("p", "r")
+    terminal.await_text("\n0 samples")
+    terminal.press("p")
+    shown = samples_in("\n".join(terminal.await_screen(samples_in)))
+    first_path, first = save()
+    assert shown <= first["samples"] <= 500 * (time.monotonic() - before_reset) + 25
+    first_bytes = first_path.read_bytes()
+    second_path, second = save()
+    assert second["samples"] >= first["samples"]
+    assert second["samples"] == second["ticks"]
+    assert second_path != first_path
+    assert first_path.read_bytes() == first_bytes
+
+
 def test_any_window_size_is_survived(terminal, sleeper):
     start(terminal, sleeper.pid)
     terminal.resize(30, 3)
@@ -211,7 +242,7 @@ def test_launched_program_keeps_off_the_screen_and_its_failure_is_seen(python, t
         "print('NOISE'.lower(), flush=True); "
         "(lambda: signal.sigwait([10]))(); sys.exit(7)"
     )
-    terminal.enter(PITVIPER, "top", "--engine", "remote", "-i", "--", python.path, "-c", program)
+    terminal.enter(PITVIPER, "top", "--engine", "remote", "-i", "--", python.path, "-Sc", program)
     terminal.await_text("<lambda> (<string>", "q quit", without="noise")
     top = terminal.job().pid
     os.kill(int(Path(f"/proc/{top}/task/{top}/children").read_text()), 10)

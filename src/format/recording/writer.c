@@ -264,6 +264,14 @@ void pv_recording_finish(struct pv_recording_writer *writer, FILE *out,
     end_file(writer);
 }
 
+void pv_recording_finish_copy(struct pv_recording_writer *writer, FILE *copy)
+{
+    uint32_t checksum = writer->chunks.checksum;
+    writer->out = copy;
+    end_file(writer);
+    writer->chunks.checksum = checksum;
+}
+
 void pv_recording_write(FILE *out, const struct pv_profile *profile, const struct pv_view *view)
 {
     (void)view;

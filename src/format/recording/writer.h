@@ -28,4 +28,7 @@ void pv_recording_append(struct pv_recording_writer *writer, FILE *out,
 void pv_recording_finish(struct pv_recording_writer *writer, FILE *out,
                          const struct pv_profile *profile);
 
+/* Marks as complete a copy of what has been written. The original can still be appended to. */
+void pv_recording_finish_copy(struct pv_recording_writer *writer, FILE *copy);
+
 void pv_recording_writer_release(struct pv_recording_writer *writer);
