@@ -5,6 +5,7 @@
 #include <stddef.h>
 
 #include "agent/options.h"
+#include "cli/diff.h"
 #include "recorder/record.h"
 #include "recorder/top.h"
 
@@ -36,6 +37,7 @@ struct pv_settings {
     struct pv_top_options top;
     bool ignored; /* for flags that ask for what is so anyway */
     struct pv_agent_options agent;
+    struct pv_diff_options diff;
 };
 
 struct pv_option {
@@ -57,6 +59,7 @@ extern const struct pv_option pv_agent_options[];
 extern const struct pv_option pv_sampling_options[];
 extern const struct pv_option pv_reading_options[];
 extern const struct pv_option pv_top_options[];
+extern const struct pv_option pv_diff_options[];
 
 /* All zeros is the start. */
 struct pv_options_walk {

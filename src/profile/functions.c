@@ -3,12 +3,6 @@
 #include <string.h>
 
 #include "base/alloc.h"
-#include "profile/tree.h"
-
-struct tally {
-    uint64_t own, total;
-    uint32_t counted_until; /* nodes before this one are inside a call that is in `total` */
-};
 
 static int by_rank(const void *left, const void *right)
 {
@@ -18,17 +12,20 @@ static int by_rank(const void *left, const void *right)
     return a->total != b->total ? PV_COMPARE(b->total, a->total) : strcmp(a->text, b->text);
 }
 
-static void add_up(const struct pv_tree *tree, struct tally *tallies)
+struct pv_label_counts *pv_functions_count(const struct pv_tree *tree,
+                                           const struct pv_labels *labels)
 {
+    struct pv_label_counts *tallies = pv_alloc(labels->all.count, sizeof(*tallies));
     for (uint32_t i = 1; i < tree->nodes.count; i++) {
         const struct pv_node *node = &tree->nodes.items[i];
-        struct tally *tally = &tallies[node->label];
+        struct pv_label_counts *tally = &tallies[node->label];
         tally->own += node->own;
         if (i >= tally->counted_until) {
             tally->total += node->total;
             tally->counted_until = node->end;
         }
     }
+    return tallies;
 }
 
 void pv_functions_init(struct pv_functions *functions, const struct pv_profile *profile,
@@ -44,8 +41,7 @@ void pv_functions_init(struct pv_functions *functions, const struct pv_profile *
     PV_AUTO(pv_tree) tree = {0};
     pv_tree_build(&tree, labels, PV_ANY_DEPTH);
 
-    PV_AUTO_FREE struct tally *tallies = pv_alloc(labels->all.count, sizeof(*tallies));
-    add_up(&tree, tallies);
+    PV_AUTO_FREE struct pv_label_counts *tallies = pv_functions_count(&tree, labels);
     for (pv_label_id id = 0; id < labels->all.count; id++) {
         const char *text = pv_labels_get(labels, id)->text;
         if (tallies[id].total)

@@ -1,6 +1,7 @@
 // Opens a flame graph in Chromium and uses it as a person would. Exits with 0 if all works.
 // Usage: node tests/browser/flamegraph.js FILE.svg SEARCH_TERM
-// The term must be plain text that occurs in some frame's label.
+// The term must be plain text that occurs in some frame's label. Of a differential graph, the
+// counts of A are checked.
 import assert from "node:assert/strict";
 import { existsSync } from "node:fs";
 import path from "node:path";
@@ -37,7 +38,7 @@ async function readTitles(browser, url) {
   await page.close();
   assert.ok(titles.length > 1, "the graph has no frames");
   return titles.map((title) => {
-    const [, label, samples] = /^(.*) \((\d+) samples, [\d.]+%\)$/s.exec(title) ?? [];
+    const [, label, samples] = /^(.*) \((\d+)(?: → \d+)? samples, [^(]+\)$/s.exec(title) ?? [];
     assert.ok(label !== undefined, `a title has another form: ${title}`);
     return { label, samples: Number(samples) };
   });
@@ -71,7 +72,7 @@ async function checkTooltip(page, index, title) {
   assert.ok(await tooltip.isVisible(), "no tooltip is shown");
   const [name, place, counts] = await tooltip.locator("div").allTextContents();
   assert.equal(place ? `${name} (${place})` : name, title.label);
-  assert.match(counts ?? "", new RegExp(`^total [\\d.]+% \\(${title.samples} sample`));
+  assert.match(counts ?? "", new RegExp(`^total [\\d.]+% \\(${title.samples} sample`, "m"));
   await page.locator("#brand").hover();
   assert.ok(await tooltip.isHidden(), "the tooltip stays");
 }

@@ -1,0 +1,136 @@
+#include "ui/diff_table.h"
+
+#include "profile/run.h"
+#include "ui/terminal.h"
+
+#define ROW_FORMAT "%10s %10s %10s %10s %c %s%s"
+
+static const char *const scope_names[PV_SCOPE_COUNT] = {"own", "total"};
+
+/* Yellow and blue, which can be told apart with any common kind of colour blindness. */
+static const char *colour_of(const struct pv_change *change)
+{
+    return !pv_change_is_sure(change) ? "\x1b[2m"
+           : change->difference > 0   ? "\x1b[33m"
+                                      : "\x1b[94m";
+}
+
+static void print_side(FILE *out, char letter, const struct pv_comparison_side *side)
+{
+    PV_AUTO(pv_text) line = {0};
+    pv_text_add_escaped(&line, side->name, PV_ESCAPE_TERMINAL);
+    pv_text_add(&line, ": ");
+    pv_run_describe(&side->run, ", ", &line);
+    PV_AUTO(pv_text) losses = {0};
+    pv_run_describe_losses(&side->run, &losses);
+    fprintf(out, "%c  %s%s%s\n", letter, pv_text_string(&line),
+            pv_text_length(&losses) ? "; lost: " : "", pv_text_string(&losses));
+}
+
+static void print_whole(FILE *out, const struct pv_comparison *comparison,
+                        const struct pv_change *whole)
+{
+    if (whole->values[PV_BEFORE] == 0)
+        return;
+    PV_AUTO(pv_text) line = {0};
+    pv_text_add(&line, comparison->sides[PV_BEFORE].run.rate ? "Sampled time: " : "Samples: ");
+    pv_comparison_describe(comparison, PV_MEASURE_TIME, whole->values[PV_BEFORE], false, &line);
+    pv_text_add(&line, " to ");
+    pv_comparison_describe(comparison, PV_MEASURE_TIME, whole->values[PV_AFTER], false, &line);
+    fprintf(out, "%s, %+.1f%%%s.\n", pv_text_string(&line), whole->difference,
+            pv_change_is_sure(whole) ? "" : ", within noise");
+    if (comparison->measure == PV_MEASURE_SHARE && pv_change_is_sure(whole))
+        fputs("Shares do not show that. If both runs did the same work, use --by time.\n", out);
+}
+
+static void print_row(FILE *out, const struct pv_comparison *comparison,
+                      const struct pv_function_change *function)
+{
+    const struct pv_change *change = &function->change;
+    const double figures[] = {change->values[PV_BEFORE], change->values[PV_AFTER],
+                              change->difference, change->noise};
+    struct pv_text cells[PV_COUNT(figures)] = {0};
+    for (size_t i = 0; i < PV_COUNT(figures); i++)
+        pv_comparison_describe(comparison, comparison->measure, figures[i], i == 2, &cells[i]);
+    bool has_colour = pv_terminal_has_colour(out);
+    fprintf(out, "%s" ROW_FORMAT "%s\n", has_colour ? colour_of(change) : "",
+            pv_text_string(&cells[0]), pv_text_string(&cells[1]), pv_text_string(&cells[2]),
+            pv_text_string(&cells[3]), pv_change_is_sure(change) ? ' ' : '~', function->text,
+            function->is_new    ? "  [new]"
+            : function->is_gone ? "  [gone]"
+                                : "",
+            has_colour ? "\x1b[m" : "");
+    for (size_t i = 0; i < PV_COUNT(cells); i++)
+        pv_text_release(&cells[i]);
+}
+
+static void print_scope(FILE *out, const struct pv_comparison *comparison,
+                        const struct pv_changes *changes, enum pv_scope scope, size_t rows)
+{
+    fprintf(out, "\n" ROW_FORMAT " %s\n", "A", "B", "change", "noise", ' ', scope_names[scope], "",
+            pv_measure_names[comparison->measure]);
+    size_t count = 0, sure_but_left_out = 0;
+    PV_EACH (function, &changes->ranked) {
+        if (function->scope == scope && count++ < rows)
+            print_row(out, comparison, function);
+        else if (function->scope == scope)
+            sure_but_left_out += pv_change_is_sure(&function->change);
+    }
+    if (count == 0)
+        fputs("  No function's has changed.\n", out);
+    if (count > rows)
+        fprintf(out, "  %zu smaller changes are left out, %zu of them beyond noise.\n",
+                count - rows, sure_but_left_out);
+}
+
+void pv_diff_table_print(FILE *out, const struct pv_comparison *comparison,
+                         const struct pv_changes *changes, size_t rows)
+{
+    print_side(out, 'A', &comparison->sides[PV_BEFORE]);
+    print_side(out, 'B', &comparison->sides[PV_AFTER]);
+    print_whole(out, comparison, &changes->whole);
+    for (int scope = 0; scope < PV_SCOPE_COUNT; scope++)
+        print_scope(out, comparison, changes, scope, rows);
+    fputs("\n~ marks a change that sampling noise could explain.\n", out);
+}
+
+static void print_rise(FILE *out, const struct pv_change *change, const char *scope,
+                       const char *text)
+{
+    fprintf(out, "  %+7.1f, noise %4.1f  %-5s  %s\n", change->difference, change->noise, scope,
+            text);
+}
+
+static void print_rises(FILE *out, const struct pv_changes *changes, enum pv_measure measure,
+                        size_t rows, double limit, enum pv_verdict verdict)
+{
+    if (pv_changes_judge_whole(changes, measure, limit) == verdict)
+        print_rise(out, &changes->whole, "total", "the whole program");
+    size_t counts[PV_SCOPE_COUNT] = {0};
+    PV_EACH (function, &changes->ranked)
+        if (pv_changes_judge_function(function, limit) == verdict &&
+            counts[function->scope]++ < rows)
+            print_rise(out, &function->change, scope_names[function->scope], function->text);
+}
+
+void pv_diff_table_print_verdict(FILE *out, const struct pv_comparison *comparison,
+                                 const struct pv_changes *changes, size_t rows, double limit)
+{
+    const char *unit = comparison->measure == PV_MEASURE_SHARE ? " points" : "% of A's time";
+    enum pv_verdict verdict = pv_changes_judge(changes, comparison->measure, limit);
+    if (verdict == PV_VERDICT_ABOVE)
+        fprintf(out, "\nFailed: these rose by more than %g%s, beyond noise:\n", limit, unit);
+    else if (verdict == PV_VERDICT_UNSURE)
+        fprintf(out,
+                "\nPassed: these rose by more than %g%s, but noise could explain the excess:\n",
+                limit, unit);
+    else
+        fprintf(out, "\nPassed: nothing rose by more than %g%s.\n", limit, unit);
+    if (verdict != PV_VERDICT_WITHIN)
+        print_rises(out, changes, comparison->measure, rows, limit, verdict);
+    if (verdict != PV_VERDICT_ABOVE && changes->widest_noise > limit)
+        fprintf(out,
+                "The noise is up to %.1f%s. Four times the samples would halve it: raise --rate "
+                "when recording.\n",
+                changes->widest_noise, unit);
+}

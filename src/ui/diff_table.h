@@ -1,0 +1,13 @@
+/* Prints the largest changes between two profiles, and what a limit makes of them. */
+#pragma once
+
+#include <stdio.h>
+
+#include "profile/changes.h"
+
+/* At most `rows` for own time, and as many for total time. */
+void pv_diff_table_print(FILE *out, const struct pv_comparison *comparison,
+                         const struct pv_changes *changes, size_t rows);
+
+void pv_diff_table_print_verdict(FILE *out, const struct pv_comparison *comparison,
+                                 const struct pv_changes *changes, size_t rows, double limit);
