@@ -113,6 +113,8 @@ const struct pv_option pv_sampling_options[] = {
     {"function", 'F', PV_FOR_RECORD, NULL, "group by function rather than by line", PV_FLAG(function)},
     {"nolineno", 0, OVER_TIME, NULL, "show no line numbers", PV_FLAG(nolineno)},
     {"full-filenames", 0, BOTH, NULL, "show whole paths", PV_FLAG(record.view.full_filenames)},
+    {"no-source", 0, PV_FOR_RECORD | PV_FOR_CONVERT, NULL, "put no source text in the output",
+     PV_FLAG(filter.drops_sources)},
     {"nonblocking", 0, BOTH, NULL, "never pause a thread, at a small cost in exactness",
      PV_FLAG(record.sampler.nonblocking)},
     {"engine", 0, BOTH, "ENGINE", "auto (default), bpf or remote; dump is always remote",

@@ -18,6 +18,7 @@ static struct pv_error *run(struct pv_settings *settings, char **words, int *sta
     if (!options->format && options->output)
         options->format = pv_format_for_path(options->output);
     options->format = options->format ?: pv_format_named(options->output ? "flamegraph" : "html");
+    options->sampler.sources = options->format->holds_sources && !settings->filter.drops_sources;
     PV_AUTO_FREE char *generated = options->output ? NULL : default_output(options);
     options->output = options->output ?: generated;
     return pv_record(options, status);

@@ -9,7 +9,8 @@
 #define EXTENSIONS(...) ((const char *const[]){__VA_ARGS__, NULL})
 
 const struct pv_format pv_formats[] = {
-    {"html", EXTENSIONS(".html", ".htm"), PV_DETAIL_BINS, .write = pv_html_write},
+    {"html", EXTENSIONS(".html", ".htm"), PV_DETAIL_BINS, .write = pv_html_write,
+     .holds_sources = true},
     {"flamegraph", EXTENSIONS(".svg"), PV_DETAIL_STACKS, .write = pv_flamegraph_write},
     {"raw", EXTENSIONS(".txt", ".raw", ".collapsed", ".folded", ".col"), PV_DETAIL_STACKS,
      .write = pv_raw_write, .reader = &pv_collapsed_reader},
@@ -20,7 +21,7 @@ const struct pv_format pv_formats[] = {
     {"pprof", EXTENSIONS(".pb.gz", ".pprof", ".pprof.gz"), PV_DETAIL_THREADS,
      .write = pv_pprof_write, .reader = &pv_pprof_reader},
     {"recording", EXTENSIONS(".pitviper"), PV_DETAIL_TIMELINE, .write = pv_recording_write,
-     .reader = &pv_recording_reader, .is_streamed = true},
+     .reader = &pv_recording_reader, .is_streamed = true, .holds_sources = true},
 };
 
 const size_t pv_format_count = PV_COUNT(pv_formats);

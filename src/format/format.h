@@ -14,6 +14,7 @@ struct pv_format {
     enum pv_detail detail;         /* the least that it needs */
     bool implies_order;            /* of samples, also of those that have no times */
     bool is_streamed;              /* `record` writes it during the run, with recording/stream.h */
+    bool holds_sources;            /* so `record` reads them */
 
     /* Gives the same bytes each time. A failure is left in the stream's error flag. */
     void (*write)(FILE *out, const struct pv_profile *profile, const struct pv_view *view);

@@ -1,10 +1,9 @@
 #include "native/name_worker.h"
 
-#include <pthread.h>
-#include <signal.h>
 #include <stdatomic.h>
 
 #include "base/alloc.h"
+#include "base/background.h"
 #include "base/clock.h"
 
 /* Past this, the DWARF that was used longest ago is let go. The latest always stays. */
@@ -12,9 +11,6 @@
 
 /* Long enough to load the largest DWARF that is accepted. */
 #define STOP_PATIENCE (5 * PV_SECOND)
-
-/* The demanglers recurse, and musl gives a thread only 128 KB. */
-#define STACK_SIZE ((size_t)8 << 20)
 
 struct pv_name_worker {
     pthread_t thread;
@@ -94,21 +90,6 @@ static void *run(void *context)
     return NULL;
 }
 
-/* A thread inherits its creator's mask, so it never runs with a signal unblocked. */
-static bool start_thread(struct pv_name_worker *worker)
-{
-    pthread_attr_t attributes;
-    pthread_attr_init(&attributes);
-    pthread_attr_setstacksize(&attributes, STACK_SIZE);
-    sigset_t all, before;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before);
-    int failure = pthread_create(&worker->thread, &attributes, run, worker);
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
-    pthread_attr_destroy(&attributes);
-    return failure == 0;
-}
-
 struct pv_name_worker *pv_name_worker_start(void)
 {
     struct pv_name_worker *worker = PV_NEW(struct pv_name_worker);
@@ -119,7 +100,7 @@ struct pv_name_worker *pv_name_worker_start(void)
     pthread_condattr_destroy(&monotonic);
     pthread_cond_init(&worker->has_work, NULL);
     pthread_mutex_init(&worker->lock, NULL);
-    worker->has_thread = start_thread(worker);
+    worker->has_thread = pv_background_start(&worker->thread, run, worker);
     return worker;
 }
 

@@ -49,7 +49,7 @@ static bool changes_totals(const struct pv_filter *filter)
 
 bool pv_filter_is_set(const struct pv_filter *filter)
 {
-    return pv_filter_has_span(filter) || changes_totals(filter);
+    return pv_filter_has_span(filter) || changes_totals(filter) || filter->drops_sources;
 }
 
 enum pv_detail pv_filter_detail(const struct pv_filter *filter)
@@ -222,6 +222,8 @@ static void sift_times(struct sieve *sieve)
 
 struct pv_error *pv_filter_apply(const struct pv_filter *filter, struct pv_profile *profile)
 {
+    if (filter->drops_sources)
+        PV_ARRAY_RELEASE(&profile->sources);
     if (!changes_totals(filter))
         return NULL;
     PV_AUTO(sieve) sieve = {.filter = filter, .profile = profile, .restack.profile = profile};

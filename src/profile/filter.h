@@ -15,6 +15,7 @@ struct pv_filter {
     enum pv_mode mode;
     bool hides_native;      /* and kernel frames; after the patterns have seen them */
     bool drops_attribution; /* native workers stand alone; before the patterns see them */
+    bool drops_sources;
 };
 
 /* The times from `from` up to, but without, `to`. */

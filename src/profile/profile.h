@@ -186,7 +186,7 @@ struct pv_run {
 enum pv_detail {
     PV_DETAIL_STACKS,   /* totals for each process */
     PV_DETAIL_THREADS,  /* totals for each thread */
-    PV_DETAIL_BINS,     /* and roughly when their samples were taken */
+    PV_DETAIL_BINS,     /* and roughly when they fell; only the first thousands of threads */
     PV_DETAIL_TIMELINE, /* every sample, in order of time for each thread */
 };
 

@@ -103,12 +103,16 @@ void pv_sampler_tick(struct pv_sampler *sampler, int64_t time)
     struct tick tick = {sampler, time};
     pv_family_visit(&sampler->family, sampler->options.subprocesses, tick_subject, &tick);
     pv_resolver_end_tick(&sampler->resolver, time);
+    if (sampler->options.sources)
+        pv_sources_advance(&sampler->sources, &sampler->family, sampler->resolver.profile);
 }
 
 void pv_sampler_finish(struct pv_sampler *sampler, int64_t end)
 {
     sampler->engine->kind->finish(sampler->engine, end);
     pv_resolver_finish(&sampler->resolver);
+    if (sampler->options.sources)
+        pv_sources_finish(&sampler->sources, &sampler->family, sampler->resolver.profile);
     const struct pv_error *reason = pv_family_root(&sampler->family)->no_runtime;
     if (sampler->options.native && reason && reason->status == PV_UNSUPPORTED)
         pv_log_note("showing native frames only: %s", reason->message);
@@ -147,6 +151,7 @@ void pv_sampler_release(struct pv_sampler *sampler)
     if (sampler->engine)
         sampler->engine->kind->stop(sampler->engine);
     sampler->engine = NULL;
+    pv_sources_release(&sampler->sources);
     pv_family_release(&sampler->family);
     pv_resolver_release(&sampler->resolver);
 }

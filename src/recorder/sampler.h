@@ -3,6 +3,7 @@
 
 #include "engine/engine.h"
 #include "recorder/family.h"
+#include "recorder/sources.h"
 
 struct pv_sampler_options {
     const char *engine;
@@ -12,6 +13,7 @@ struct pv_sampler_options {
     bool nonblocking;
     bool native, kernel;
     unsigned locals; /* how often they were asked for: each time allows longer values */
+    bool sources;    /* read the text of sampled files into the profile */
     struct pv_resolver_options resolver;
 };
 
@@ -20,6 +22,7 @@ struct pv_sampler {
     struct pv_sampler_options options;
     struct pv_resolver resolver;
     struct pv_family family;
+    struct pv_sources sources;
     struct pv_engine *engine;
     bool has_subject; /* there has been something to sample */
 };

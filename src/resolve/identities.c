@@ -8,12 +8,18 @@
  * thread's age has doubled, and at least this often while it runs. */
 #define LONGEST_NAMING_GAP (2 * PV_SECOND)
 
+/* Bins are for runs of any length, in which a server may start a thread for each request. */
+enum {
+    MOST_BINNED_THREADS = 5000
+};
+
 struct subject_notes {
     pv_process_id parent, id;
     unsigned image;
     bool is_entered;
     bool is_described; /* by the caller, so nothing is to be read of it here */
     bool has_samples;
+    bool has_all_threads;
     pv_thread_id all_threads;
 };
 
@@ -122,6 +128,13 @@ static pv_thread_id enter_thread(struct pv_profile *profile, const struct pv_cap
     return notes->id;
 }
 
+static bool is_kept_apart(const struct pv_profile *profile, const struct pv_capture *capture)
+{
+    if (profile->detail != PV_DETAIL_BINS)
+        return profile->detail != PV_DETAIL_STACKS;
+    return profile->threads.count < MOST_BINNED_THREADS || pv_identities_notes(capture)->is_entered;
+}
+
 pv_thread_id pv_identities_thread(struct pv_profile *profile, const struct pv_capture *capture)
 {
     struct subject_notes *notes = enter_process(profile, capture->subject);
@@ -129,13 +142,16 @@ pv_thread_id pv_identities_thread(struct pv_profile *profile, const struct pv_ca
         /* It may have been entered as a parent, before it had a runtime. */
         if (!profile->processes.items[notes->id].runtime && !notes->is_described)
             describe_process(profile, capture->subject, &profile->processes.items[notes->id]);
-        if (profile->detail == PV_DETAIL_STACKS)
-            notes->all_threads =
-                pv_profile_add_thread(profile, (struct pv_profile_thread){.process = notes->id});
         notes->has_samples = true;
+        notes->has_all_threads = false;
     }
-    return profile->detail == PV_DETAIL_STACKS ? notes->all_threads
-                                               : enter_thread(profile, capture, notes->id);
+    if (is_kept_apart(profile, capture))
+        return enter_thread(profile, capture, notes->id);
+    if (!notes->has_all_threads)
+        notes->all_threads =
+            pv_profile_add_thread(profile, (struct pv_profile_thread){.process = notes->id});
+    notes->has_all_threads = true;
+    return notes->all_threads;
 }
 
 void pv_identities_note_call(struct pv_profile *profile, const struct pv_capture *capture,

@@ -3,26 +3,15 @@
 // The term must be plain text that occurs in some frame's label. Of a differential graph, the
 // counts of A are checked.
 import assert from "node:assert/strict";
-import { existsSync } from "node:fs";
-import path from "node:path";
 import { pathToFileURL } from "node:url";
 
-import { chromium } from "playwright-core";
+import { launchChromium, watchForFaults } from "./chromium.js";
 
 /** @typedef {import("playwright-core").Page} Page */
 /** @typedef {{label: string, samples: number}} Title */
 
 const BOXES = "#frames > g > rect";
 const CLICKABLE_WIDTH = 4;
-
-function findChromium() {
-  const found = (process.env.PATH ?? "")
-    .split(path.delimiter)
-    .flatMap((directory) => ["chromium", "chromium-browser"].map((n) => path.join(directory, n)))
-    .find(existsSync);
-  assert.ok(found, "chromium is not on PATH");
-  return found;
-}
 
 /**
  * What the file says before its script has run, which the script's answers are held against.
@@ -118,17 +107,11 @@ async function checkSearch(page, term, titles) {
 const [file, term] = process.argv.slice(2);
 assert.ok(file && term, "usage: flamegraph.js FILE.svg SEARCH_TERM");
 const url = pathToFileURL(file).href;
-const browser = await chromium.launch({ executablePath: findChromium() });
+const browser = await launchChromium();
 try {
   const titles = await readTitles(browser, url);
   const page = await browser.newPage();
-  /** @type {string[]} */
-  const faults = [];
-  page.on("pageerror", (error) => faults.push(error.message));
-  page.on("dialog", (dialog) => {
-    faults.push(`a dialog opened: ${dialog.message()}`);
-    return dialog.dismiss();
-  });
+  const faults = watchForFaults(page);
   await page.goto(url);
   assert.deepEqual(faults, []);
 

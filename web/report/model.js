@@ -28,7 +28,7 @@ export function containerName(process) {
 
 /** @param {Thread} thread */
 export function threadName(thread) {
-  return thread.name || (thread.tid ? "Thread" : "Threads");
+  return thread.name || (thread.tid ? "Thread" : "Merged threads");
 }
 
 /**

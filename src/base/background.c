@@ -1,0 +1,21 @@
+#include "base/background.h"
+
+#include <signal.h>
+
+/* The demanglers recurse, and musl gives a thread only 128 KB. */
+#define STACK_SIZE ((size_t)8 << 20)
+
+/* A thread inherits its creator's mask, so it never runs with a signal unblocked. */
+bool pv_background_start(pthread_t *thread, void *(*run)(void *context), void *context)
+{
+    pthread_attr_t attributes;
+    pthread_attr_init(&attributes);
+    pthread_attr_setstacksize(&attributes, STACK_SIZE);
+    sigset_t all, before;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &before);
+    int failure = pthread_create(thread, &attributes, run, context);
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    pthread_attr_destroy(&attributes);
+    return failure == 0;
+}
