@@ -74,11 +74,6 @@ int pv_files_open_in_root(int root, const char *path)
     return open_found(find_under(root, path), 0);
 }
 
-int pv_files_open_in_root(int root, const char *path)
-{
-    return open_found(find_under(root, path), 0);
-}
-
 bool pv_files_exists(struct pv_process *process, const char *path)
 {
     PV_AUTO_FD int found = find(process, path);

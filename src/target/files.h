@@ -13,9 +13,6 @@ int pv_files_open(struct pv_process *process, const char *path);
 /* The same, with an open directory for a root. */
 int pv_files_open_in_root(int root, const char *path);
 
-/* The same for an absolute path, below a root that is held open. */
-int pv_files_open_in_root(int root, const char *path);
-
 /* Whether pv_files_open() would find a regular file, though perhaps one that it may not read. */
 bool pv_files_exists(struct pv_process *process, const char *path);
 

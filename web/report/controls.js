@@ -97,7 +97,7 @@ export function showControls({ model, lenses, state, selection, matches }, updat
 
   const { whole, unfiltered, lens } = selection;
   const part = whole < unfiltered ? ` · ${percent(whole, unfiltered)} of all` : "";
-  byId("shown").textContent = amount(model, lens, whole) + part;
+  byId("shown").textContent = `Showing ${amount(model, lens, whole)}${part}`;
   const matched = matches && element("b", percent(matchedWeight(matches, selection), whole));
   byId("matched").replaceChildren(...(matched ? [matched, " matched"] : []));
 }

@@ -58,6 +58,7 @@
 export const BLOCKS_OTHERS = 4;
 export const CHARGED = 8;
 export const SUSPENDED = 16;
+export const ROUGH = 32;
 
 /** By enum pv_category. `colour` names a property of the style sheet. */
 export const CATEGORIES = [

@@ -25,7 +25,7 @@ export const COLOUR_NAMES = {
 };
 
 /** Stacks with less of the samples than this do not make the graph taller at first. */
-const LEAST_SHARE_SEEN = 0.002;
+const LEAST_SHARE_SEEN = 0.015;
 
 /**
  * Names the colours that occur in the profile.

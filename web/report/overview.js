@@ -1,5 +1,5 @@
 // The answer in brief: the hottest lines, and the split of time.
-import { CATEGORIES } from "./data.js";
+import { CATEGORIES, ROUGH } from "./data.js";
 import { button, byId, element, meter, refill, swatch } from "./dom.js";
 import { percent } from "./figures.js";
 import { amount } from "./lenses.js";
@@ -59,6 +59,11 @@ export function showSplit({ model, selection, state }, update) {
     const { colour, name } = CATEGORIES[id];
     return chooser("button", id, swatch(colour), name, element("b", percent(byCategory[id], whole)));
   });
+  const rough = selection.weights.reduce(
+    (sum, weight, total) => (model.totals.state[total] & ROUGH ? sum + weight : sum),
+    0,
+  );
+  byId("rough").textContent = rough ? `${percent(rough, selection.whole)} judged by the GIL alone` : "";
   refill(byId("split-bar"), parts);
   refill(byId("split"), names);
 }

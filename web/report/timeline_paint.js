@@ -43,19 +43,20 @@ function paintAxis(seconds, width) {
 }
 
 /**
- * For each column, the weight that fills the lane's height. For one thread that is being sampled
- * at every tick; otherwise it is the lane's highest.
+ * For each column, the weight that fills the lane's height. One thread fills it by being sampled at
+ * every tick, as it always is in wall mode. Other lanes are scaled to their highest column.
  * @param {View} view
  * @param {Lanes} lanes
  * @param {Lane} lane
  */
-function fullWeights({ model, selection }, lanes, lane) {
+function fullWeights({ model, selection, state }, lanes, lane) {
   const sums = new Float64Array(lanes.columns).map((_, column) =>
     bandsAt(lanes, lane, column).reduce((a, b) => a + b, 0),
   );
   const ticks = lanes.binsPerColumn * model.binSeconds * model.run.achievedRate;
   const { measure, id } = selection.lens;
   const isOneThread = model.threads[lane.thread]?.tid && measure === "count" && id !== "tasks";
+  if (isOneThread && model.run.mode === "wall" && id === "time" && state.category < 0) return sums;
   const full = isOneThread && ticks ? ticks : Math.max(...sums);
   return sums.map((sum) => Math.max(sum, full));
 }
