@@ -18,6 +18,7 @@ enum {
 
 struct watched {
     const struct pv_subject *subject; /* only to be compared, as it may have been freed */
+    unsigned image;
     struct pv_vantage *vantage;
     struct pv_errand *errand; /* being put together in this tick */
     bool is_recent;           /* it was a member since the last sweep */
@@ -33,22 +34,30 @@ static void forget(struct pv_sources *sources, uint64_t pid)
     pv_map_remove(&sources->watched, pid);
 }
 
-static void watch(struct pv_sources *sources, const struct pv_subject *subject)
+static struct watched *start_watching(struct pv_sources *sources, const struct pv_subject *subject)
 {
-    uint64_t pid = (uint64_t)subject->process->pid;
-    struct watched *watched = pv_map_pointer(&sources->watched, pid);
-    if (watched && watched->subject == subject) {
-        watched->is_recent = true;
-        return;
-    }
     bool has_frames = subject->runtime || subject->modules;
     struct pv_vantage *vantage = has_frames ? pv_vantage_take(subject->process) : NULL;
     if (!vantage)
+        return NULL;
+    struct watched *watched = PV_NEW(struct watched);
+    *watched = (struct watched){.subject = subject, .image = subject->image, .vantage = vantage};
+    forget(sources, (uint64_t)subject->process->pid);
+    pv_map_set_pointer(&sources->watched, (uint64_t)subject->process->pid, watched);
+    return watched;
+}
+
+static void watch(struct pv_sources *sources, const struct pv_subject *subject)
+{
+    struct watched *watched = pv_map_pointer(&sources->watched, (uint64_t)subject->process->pid);
+    if (!watched || watched->subject != subject)
+        watched = start_watching(sources, subject);
+    if (!watched)
         return;
-    forget(sources, pid);
-    watched = PV_NEW(struct watched);
-    *watched = (struct watched){.subject = subject, .vantage = vantage, .is_recent = true};
-    pv_map_set_pointer(&sources->watched, pid, watched);
+    if (watched->image != subject->image)
+        pv_vantage_restart(watched->vantage, subject->process);
+    watched->image = subject->image;
+    watched->is_recent = true;
 }
 
 static void sweep(struct pv_sources *sources, bool keeps_recent)

@@ -49,6 +49,12 @@ void pv_vantage_renew(struct pv_vantage *vantage, struct pv_process *process)
     vantage->rights = pv_rights_of_nobody();
 }
 
+void pv_vantage_restart(struct pv_vantage *vantage, struct pv_process *process)
+{
+    free(vantage->directory);
+    vantage->directory = working_directory(process);
+}
+
 struct pv_vantage *pv_vantage_copy(const struct pv_vantage *vantage)
 {
     int root = fcntl(vantage->root, F_DUPFD_CLOEXEC, 0);

@@ -6,7 +6,7 @@
 
 struct pv_vantage {
     int root;
-    char *directory; /* within the root, when it was first seen; may be empty */
+    char *directory; /* within the root, when its program was first seen; may be empty */
     struct pv_rights rights;
 };
 
@@ -16,6 +16,9 @@ struct pv_vantage *pv_vantage_take(struct pv_process *process);
 /* Follows a process that has changed its root or given up rights. Rights are never gained, as by
  * exec of a setuid program. `process` is NULL once it is gone. */
 void pv_vantage_renew(struct pv_vantage *vantage, struct pv_process *process);
+
+/* After an exec, as relative names then start from where the new program does. */
+void pv_vantage_restart(struct pv_vantage *vantage, struct pv_process *process);
 
 /* NULL if no descriptor is left. */
 struct pv_vantage *pv_vantage_copy(const struct pv_vantage *vantage);
