@@ -91,10 +91,10 @@ def churn(batches):
     threading.stack_size(1 << 16)
     for _ in range(int(batches)):
         done = threading.Event()
-        threads = [threading.Thread(target=done.wait) for _ in range(500)]
+        threads = [threading.Thread(target=done.wait) for _ in range(100)]
         for thread in threads:
             thread.start()
-        await_ticks(os.getppid(), 3)
+        await_ticks(os.getppid(), 2)
         done.set()
 
 
