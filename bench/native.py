@@ -12,7 +12,7 @@ import profilers
 import table
 from harness import interpreters
 from harness.process import PITVIPER, TARGETS, Target
-from harness.stacks import Stack, names
+from harness.stacks import Stack, count_with, names
 
 SECONDS = 10
 # py-spy drops the frames below a main thread's <module>, so that counts as the root for all.
@@ -37,7 +37,7 @@ def _run_numerics(contenders: list[profilers.Profiler], programs: list[object]) 
             # A sample that py-spy gives up on shows only as a count in its last line.
             total = sum(usage.stacks.values()) + usage.errors
             whole = sum(count for stack, count in usage.stacks.items() if _is_whole(stack))
-            foreign = sum(n for stack, n in usage.stacks.items() if "<module>" not in names(stack))
+            foreign = count_with(usage.stacks, "start_thread")
             output = Path(folder) / "profile"
             peak = cost.peak_memory(profiler.command(target.pid, SECONDS, 100, output))
             dump = table.duration(cost.dump_time(program, target.pid, "--native"))

@@ -12,5 +12,10 @@ static inline uint64_t pv_hash_word(uint64_t word)
     return word ^ word >> 29;
 }
 
+static inline uint64_t pv_hash_pair(uint64_t first, uint64_t second)
+{
+    return pv_hash_word(pv_hash_word(first) + second);
+}
+
 /* Passing one result as the next `seed` hashes several pieces together. */
 uint64_t pv_hash_bytes(const void *bytes, size_t size, uint64_t seed);

@@ -44,6 +44,7 @@ static struct pv_error *run(struct pv_settings *settings, char **words, int *sta
     options->sampler.mode = PV_MODE_WALL;
     options->sampler.engine = "remote";
     options->sampler.resolver.notes_blocked_calls = true;
+    options->sampler.no_attribution = true;
     options->view.processes = options->sampler.subprocesses;
 
     PV_AUTO(pv_profile) profile;

@@ -110,6 +110,8 @@ const struct pv_option pv_sampling_options[] = {
     {"threads", 't', PV_FOR_DUMP, NULL, NULL, PV_FLAG(record.view.threads)},
     {"no-native-threads", 0, BOTH, NULL, "leave out threads that run no Python",
      PV_FLAG(record.sampler.resolver.hides_native_threads)},
+    {"no-attribution", 0, PV_FOR_RECORD | PV_FOR_TOP, NULL, "do not charge native workers to their caller",
+     PV_FLAG(record.sampler.no_attribution)},
     {"function", 'F', PV_FOR_RECORD, NULL, "group by function rather than by line", PV_FLAG(function)},
     {"nolineno", 0, OVER_TIME, NULL, "show no line numbers", PV_FLAG(nolineno)},
     {"full-filenames", 0, BOTH, NULL, "show whole paths", PV_FLAG(record.view.full_filenames)},

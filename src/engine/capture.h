@@ -1,6 +1,7 @@
 /* What an engine makes: one thread at one moment, with its frames not yet named. */
 #pragma once
 
+#include "base/hash.h"
 #include "engine/subject.h"
 #include "native/unwind.h"
 
@@ -25,10 +26,49 @@ struct pv_capture {
     /* The kernel's functions, leaf first. A name is NULL if it is not known. */
     const char *const *kernel;
     size_t kernel_depth;
+
+    /* For charging workers to their caller. */
+    const struct pv_unwound *look; /* native frames, whether or not they are to be shown; or NULL */
+    bool is_aside;                 /* it is no sample, and has a stack */
+};
+
+/* Whether a capture that has a stack is of a thread outside the runtime. */
+static inline bool pv_capture_is_outside(const struct pv_capture *capture)
+{
+    return capture->stack->frames.count == 0 && capture->loss == PV_LOSS_NONE;
+}
+
+/* Whether it is a worker's sample, given that its thread is outside the runtime. The first thread
+ * is so only while the runtime starts and ends, or as its host. */
+static inline bool pv_capture_may_be_work(const struct pv_capture *capture)
+{
+    return capture->is_active && !capture->is_aside && capture->subject->runtime &&
+           capture->thread->tid != capture->subject->process->pid;
+}
+
+/* Stands for the instruction that its innermost frame is at, in its process. 0 without frames. */
+static inline uint64_t pv_capture_place(const struct pv_capture *capture)
+{
+    if (capture->stack->frames.count == 0)
+        return 0;
+    const struct pv_runtime_frame *leaf = capture->stack->frames.items;
+    return pv_hash_pair(leaf->identity, pv_map_pair((uint32_t)capture->subject->process->pid,
+                                                    (uint32_t)leaf->position));
+}
+
+/* A roll call: the latest captures of these threads of one process hold for one moment. */
+struct pv_roll {
+    struct pv_thread *const *workers; /* whose last samples were of that moment */
+    size_t worker_count;
+    struct pv_thread *const *peers; /* the threads that may have Python frames */
+    size_t peer_count;
+    bool is_complete; /* there are no others */
 };
 
 struct pv_capture_sink {
     void (*deliver)(void *context, const struct pv_capture *capture);
     void (*lose)(void *context, enum pv_loss loss, uint64_t count); /* samples without a capture */
     void *context;
+    /* If NULL, it gets no asides either. */
+    void (*call_roll)(void *context, const struct pv_roll *roll);
 };

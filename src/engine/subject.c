@@ -70,6 +70,7 @@ static void end_image(struct pv_subject *subject)
     pv_threads_release(&subject->threads);
     if (subject->space)
         pv_space_free(PV_TAKE(subject->space));
+    pv_space_free_at(&subject->own_space);
 }
 
 struct pv_subject *pv_subject_new(struct pv_process *process, struct pv_modules *modules)
@@ -95,6 +96,7 @@ void pv_subject_free(struct pv_subject *subject)
 {
     pv_subject_drop_runtime(subject);
     end_image(subject);
+    pv_modules_free_at(&subject->own_modules);
     pv_process_free(subject->process);
     pv_error_free(subject->no_runtime);
     free(subject->notes);
@@ -151,12 +153,26 @@ void pv_subject_review(struct pv_subject *subject)
     subject->has_ended = !has_live_thread && !pv_process_find_reader(subject->process);
 }
 
-static void find_runtime_module(struct pv_subject *subject)
+static void find_runtime_module(struct pv_subject *subject, struct pv_space *space)
 {
+    if (!subject->runtime || subject->runtime_module)
+        return;
     uint64_t within;
     const struct pv_module *module =
-        pv_space_locate(subject->space, subject->runtime->machinery.code, &within);
+        pv_space_locate(space, subject->runtime->machinery.code, &within);
     subject->runtime_module = module ? pv_module_id(module) : 0;
+}
+
+struct pv_space *pv_subject_code(struct pv_subject *subject)
+{
+    if (subject->space)
+        return subject->space;
+    if (!subject->own_modules)
+        subject->own_modules = pv_modules_new();
+    if (!subject->own_space)
+        subject->own_space = pv_space_new(subject->own_modules, subject->process);
+    find_runtime_module(subject, subject->own_space);
+    return subject->own_space;
 }
 
 static void search(struct pv_subject *subject, int64_t now)
@@ -177,8 +193,8 @@ static void search(struct pv_subject *subject, int64_t now)
 void pv_subject_search(struct pv_subject *subject)
 {
     search(subject, pv_clock_now());
-    if (subject->space && subject->runtime)
-        find_runtime_module(subject);
+    if (subject->space)
+        find_runtime_module(subject, subject->space);
 }
 
 bool pv_subject_prepare(struct pv_subject *subject, int64_t now)
@@ -187,10 +203,10 @@ bool pv_subject_prepare(struct pv_subject *subject, int64_t now)
     if (!subject->runtime && is_readable && subject->ran_since_search &&
         now >= subject->next_search)
         search(subject, now);
-    if (subject->space)
+    if (subject->space) {
         pv_space_expire(subject->space);
-    if (subject->space && subject->runtime && !subject->runtime_module)
-        find_runtime_module(subject);
+        find_runtime_module(subject, subject->space);
+    }
     if (subject->runtime || (subject->space && is_readable))
         return true;
     pv_threads_update(&subject->threads);

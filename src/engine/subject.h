@@ -7,6 +7,15 @@
 #include "runtime/runtime.h"
 #include "target/registers.h"
 
+/* What engine/remote/muster.h keeps for each thread. */
+struct pv_mustered {
+    bool is_current, has_look; /* of its last capture, until it runs again */
+    bool is_attached;
+    uint64_t place;
+    int64_t outside_since, excused_until;
+    uint64_t work_samples;
+};
+
 /* What is kept for each thread, as its pv_thread.attachment. */
 struct pv_tracked_thread {
     const struct pv_language *language;
@@ -19,6 +28,7 @@ struct pv_tracked_thread {
     /* With an engine that has timers of its own. */
     int64_t last_time; /* of its last capture */
     int64_t owed;      /* the ticks that found it active, less its captures while it was */
+    struct pv_mustered mustered;
 
     void *notes; /* the resolver's */
     void (*free_notes)(void *notes);
@@ -27,11 +37,13 @@ struct pv_tracked_thread {
 struct pv_subject {
     struct pv_process *process;
     struct pv_threads threads;
-    struct pv_runtime *runtime;  /* NULL while it has none */
-    struct pv_error *no_runtime; /* and why, once it has been looked for */
-    struct pv_modules *modules;  /* NULL unless native frames are wanted, */
-    struct pv_space *space;      /* as is this */
-    uint64_t runtime_module;     /* the id of the module that holds the runtime, or 0 */
+    struct pv_runtime *runtime;     /* NULL while it has none */
+    struct pv_error *no_runtime;    /* and why, once it has been looked for */
+    struct pv_modules *modules;     /* NULL unless native frames are wanted, */
+    struct pv_space *space;         /* as is this */
+    uint64_t runtime_module;        /* the id of the module that holds the runtime, or 0 */
+    struct pv_modules *own_modules; /* NULL until pv_subject_code() has to make them, */
+    struct pv_space *own_space;     /* as is this */
     bool has_ended;
     unsigned image; /* counts the execs that were seen */
     int64_t image_seen_at, next_search;
@@ -67,3 +79,7 @@ void pv_subject_drop_runtime(struct pv_subject *subject);
 
 /* Makes the thread's attachment on first use. */
 struct pv_tracked_thread *pv_subject_track(struct pv_subject *subject, struct pv_thread *thread);
+
+/* Its `space` or, if native frames are not wanted, one that is made on first use. Either way
+ * `runtime_module` is then set. */
+struct pv_space *pv_subject_code(struct pv_subject *subject);

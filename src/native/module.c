@@ -59,6 +59,7 @@ void pv_module_drop(struct pv_module *module)
     if (!module || --module->holders > 0)
         return;
     pv_sites_free(module->sites);
+    pv_map_release(&module->spins);
     pv_close_at(&module->early_debug_file);
     pv_origin_drop(module->origin);
     pv_elf_free(module->elf);
@@ -152,6 +153,7 @@ static struct pv_module *add(struct pv_modules *modules, struct pv_elf *elf,
     struct pv_module *module = PV_NEW(struct pv_module);
     module->id = module->last_use = ++modules->clock;
     module->path = pv_strdup(mapping->path);
+    module->role = pv_library_role_of(module->path);
     module->elf = elf;
     module->origin = origin;
     origin->holders++;

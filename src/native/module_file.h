@@ -1,8 +1,9 @@
 /* The inside of a module, for the rest of this layer. */
 #pragma once
 
+#include "base/map.h"
 #include "native/elf_file.h"
-#include "native/module.h"
+#include "native/library.h"
 #include "native/origin.h"
 #include "target/mappings.h"
 
@@ -18,6 +19,7 @@ struct pv_module {
     /* These never change, so the naming thread may read them while the module is held for it. */
     uint64_t id;
     char *path;
+    enum pv_library_role role;
     struct pv_elf *elf;
     struct pv_origin *origin;
     int early_debug_file; /* from a container, opened while that could be done; unchecked; or -1 */
@@ -28,6 +30,7 @@ struct pv_module {
     uint64_t last_use;
     size_t holders; /* the table is one */
     struct pv_sites *sites;
+    struct pv_map spins; /* by address, for native/spin.h */
 };
 
 /* The module behind a mapping, held for the caller, or NULL. `header` is where the file's first

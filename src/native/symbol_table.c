@@ -34,15 +34,20 @@ struct pv_symbol_table pv_symbol_table_full(const struct pv_elf *elf)
     return elf ? from_sections(elf, SHT_SYMTAB) : (struct pv_symbol_table){0};
 }
 
-static uint64_t dynamic_value(const struct pv_elf *elf, int64_t tag)
+static uint64_t nth_dynamic_value(const struct pv_elf *elf, int64_t tag, size_t index)
 {
     const Elf64_Phdr *segment = pv_elf_segment(elf, PT_DYNAMIC);
     Elf64_Dyn entries[DYNAMIC_LIMIT];
     size_t size = segment ? pv_elf_read_at(elf, segment->p_vaddr, entries, sizeof(entries)) : 0;
     for (size_t i = 0; i < size / sizeof(*entries) && entries[i].d_tag != DT_NULL; i++)
-        if (entries[i].d_tag == tag)
+        if (entries[i].d_tag == tag && index-- == 0)
             return entries[i].d_un.d_val;
     return 0;
+}
+
+static uint64_t dynamic_value(const struct pv_elf *elf, int64_t tag)
+{
+    return nth_dynamic_value(elf, tag, 0);
 }
 
 /* In memory, glibc has relocated these addresses; musl and the vDSO have not. */
@@ -113,4 +118,10 @@ char *pv_symbol_table_string(const struct pv_symbol_table *table, uint32_t offse
     if (!pv_elf_read(table->elf, table->strings + offset, name, size) || name[0] == '\0')
         return NULL;
     return pv_strndup(name, strnlen(name, size));
+}
+
+char *pv_symbol_table_dynamic_string(const struct pv_elf *elf, int64_t tag, size_t index)
+{
+    struct pv_symbol_table table = pv_symbol_table_dynamic(elf);
+    return pv_symbol_table_string(&table, (uint32_t)nth_dynamic_value(elf, tag, index));
 }

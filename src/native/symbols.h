@@ -17,6 +17,9 @@ struct pv_symbol_table pv_symbol_table_dynamic(const struct pv_elf *elf);
 /* A string to free, cut at a limit; or NULL if it is empty or unreadable. */
 char *pv_symbol_table_string(const struct pv_symbol_table *table, uint32_t offset);
 
+/* The same for the file's `index`th dynamic entry with this tag, such as DT_NEEDED. */
+char *pv_symbol_table_dynamic_string(const struct pv_elf *elf, int64_t tag, size_t index);
+
 struct pv_symbol {
     uint64_t address;
     uint32_t size;

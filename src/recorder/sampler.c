@@ -29,7 +29,10 @@ void pv_sampler_init(struct pv_sampler *sampler, const struct pv_sampler_options
                      struct pv_profile *profile)
 {
     sampler->options = *options;
-    pv_resolver_init(&sampler->resolver, profile, &options->resolver);
+    struct pv_resolver_options resolving = options->resolver;
+    resolving.charges_workers =
+        !options->no_attribution && !resolving.hides_native_threads && options->mode != PV_MODE_GIL;
+    pv_resolver_init(&sampler->resolver, profile, &resolving);
 }
 
 struct pv_error *pv_sampler_start_engine(struct pv_sampler *sampler)

@@ -14,6 +14,7 @@ struct pv_sampler_options {
     bool native, kernel;
     unsigned locals; /* how often they were asked for: each time allows longer values */
     bool sources;    /* read the text of sampled files into the profile */
+    bool no_attribution;
     struct pv_resolver_options resolver;
 };
 

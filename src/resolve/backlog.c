@@ -14,16 +14,20 @@ static size_t weight_of(const struct pv_draft *draft)
     return 1 + (draft && !draft->is_merged ? draft->native.count + draft->frames.count : 0);
 }
 
+bool pv_backlog_merge(struct pv_backlog *backlog, struct pv_draft *draft, bool is_final)
+{
+    if (!draft->is_merged && pv_merge(&backlog->merger, draft, is_final))
+        pv_draft_trim(draft);
+    return draft->is_merged;
+}
+
 static bool enter(struct pv_backlog *backlog, struct pv_waiting_sample *waiting, bool is_final)
 {
     struct pv_profile *profile = backlog->merger.sites.profile;
     struct pv_draft *draft = waiting->draft;
-    if (draft && !draft->is_merged) {
-        if (!pv_merge(&backlog->merger, draft, is_final))
-            return false;
-        pv_draft_trim(draft);
-    }
     if (draft) {
+        if (!pv_backlog_merge(backlog, draft, is_final))
+            return false;
         waiting->sample.stack = draft->stack;
         profile->run.losses[PV_LOSS_UNWIND_FAILED] += draft->has_gap;
     }

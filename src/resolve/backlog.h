@@ -20,6 +20,9 @@ struct pv_backlog {
 void pv_backlog_add(struct pv_backlog *backlog, const struct pv_sample *sample,
                     struct pv_draft *draft);
 
+/* Merges a kept draft, unless that was done. Returns false as pv_merge() does. */
+bool pv_backlog_merge(struct pv_backlog *backlog, struct pv_draft *draft, bool is_final);
+
 /* Adds what gets its names within `patience`. Returns whether that was all. */
 bool pv_backlog_settle(struct pv_backlog *backlog, int64_t patience);
 

@@ -5,27 +5,19 @@
 #include "base/alloc.h"
 #include "base/hash.h"
 #include "base/text.h"
+#include "native/library.h"
 
 /* About 4 MB of tables, which then start anew. */
 enum {
     REMEMBERED_LIMIT = 90000
 };
 
-static bool is_c_library(const char *path)
-{
-    static const char *const prefixes[] = {"libc.so", "libc-", "libpthread", "ld-linux", "ld-musl"};
-    for (size_t i = 0; i < PV_COUNT(prefixes); i++)
-        if (strncmp(pv_base_name(path), prefixes[i], strlen(prefixes[i])) == 0)
-            return true;
-    return false;
-}
-
 /* Every stack passes through the runtime and libc. Their debug files are large, and their lines
  * say little about the program. */
 static enum pv_name_detail detail_for(const struct pv_callsites *sites, struct pv_module *module,
                                       bool is_in_runtime)
 {
-    bool is_background = is_in_runtime || is_c_library(pv_module_path(module));
+    bool is_background = is_in_runtime || pv_library_role(module) == PV_LIBRARY_SYSTEM;
     return sites->skips_source || (is_background && !sites->keeps_plumbing) ? PV_NAME_SYMBOL
                                                                             : PV_NAME_SOURCE;
 }

@@ -3,6 +3,7 @@
 
 #include "engine/capture.h"
 #include "resolve/category.h"
+#include "resolve/charging.h"
 #include "resolve/draft.h"
 
 /* What the resolver keeps with each thread, as pv_tracked_thread.notes. */
@@ -14,6 +15,8 @@ struct pv_thread_notes {
     struct pv_verdict verdict;
     bool holds_gil, is_native;
     bool has_gap, lacks_native;
+
+    struct pv_charging_notes charging;
 
     bool is_entered;
     pv_thread_id id;

@@ -1,6 +1,7 @@
 #include "resolve/resolver.h"
 
 #include "base/clock.h"
+#include "profile/workers.h"
 #include "resolve/identities.h"
 #include "resolve/locals.h"
 
@@ -13,6 +14,7 @@ void pv_resolver_init(struct pv_resolver *resolver, struct pv_profile *profile,
     *resolver = (struct pv_resolver){
         .profile = profile,
         .options = *options,
+        .charging.backlog = &resolver->backlog,
         .backlog.merger.sites = {.profile = profile,
                                  .keeps_plumbing = options->keeps_plumbing,
                                  .skips_source = options->is_host_wide},
@@ -24,6 +26,7 @@ void pv_resolver_release(struct pv_resolver *resolver)
     pv_frame_names_release(&resolver->names);
     pv_draft_release(&resolver->draft);
     pv_holders_release(&resolver->holders);
+    pv_charging_release(&resolver->charging);
     pv_backlog_release(&resolver->backlog);
     pv_text_release(&resolver->text);
 }
@@ -39,7 +42,7 @@ static pv_stack_id root_for(struct pv_resolver *resolver, const struct pv_captur
 {
     pv_text_cut(&resolver->text, 0);
     if (notes->is_native && (capture->subject->runtime || !resolver->options.is_host_wide))
-        pv_text_printf(&resolver->text, "[native thread: %s]", capture->thread->stat.name);
+        pv_text_printf(&resolver->text, PV_NATIVE_THREAD_MARKER "%s]", capture->thread->stat.name);
     else if (notes->loss != PV_LOSS_NONE)
         pv_text_add(&resolver->text, pv_loss_causes[notes->loss].frame);
     else
@@ -181,25 +184,44 @@ static void add_sample(struct pv_resolver *resolver, const struct pv_capture *ca
     /* They are matched to frames by counting, which a frame without a name would upset. */
     if (capture->locals && (notes->loss == PV_LOSS_NONE || notes->loss == PV_LOSS_TRUNCATED))
         profile->threads.items[sample.thread].locals = pv_locals_enter(profile, capture->locals);
-    pass_on(resolver, capture, notes, &sample);
+    if (!resolver->options.charges_workers ||
+        !pv_charging_hold(&resolver->charging, capture, &sample, notes->draft))
+        pass_on(resolver, capture, notes, &sample);
+}
+
+static void take_aside(struct pv_resolver *resolver, const struct pv_capture *capture)
+{
+    struct pv_thread_notes notes = {.loss = capture->loss};
+    if (capture->stack->frames.count)
+        resolve_stack(resolver, capture, &notes);
+    pv_charging_see(&resolver->charging, capture,
+                    (struct pv_coming_stack){notes.stack, notes.draft});
+    pv_draft_drop(notes.draft);
 }
 
 static void deliver(void *context, const struct pv_capture *capture)
 {
     struct pv_resolver *resolver = context;
     struct pv_thread_notes *notes = pv_identities_notes(capture);
+    if (capture->is_aside) {
+        take_aside(resolver, capture);
+        return;
+    }
     if (capture->stack) {
         notes->loss = capture->loss;
         notes->lacks_native = capture->lacks_native;
         notes->verdict = pv_category_judge(capture);
         notes->holds_gil = capture->stack->is_attached;
-        notes->is_native = capture->stack->frames.count == 0 && capture->loss == PV_LOSS_NONE;
+        notes->is_native = pv_capture_is_outside(capture);
     }
     if (!is_wanted(resolver, notes))
         return;
     bool has_sample = notes->loss == PV_LOSS_NONE || pv_loss_causes[notes->loss].frame;
     if (has_sample && capture->stack)
         resolve_stack(resolver, capture, notes);
+    if (capture->stack && resolver->options.charges_workers)
+        pv_charging_see(&resolver->charging, capture,
+                        (struct pv_coming_stack){notes->stack, notes->draft});
     if (notes->loss != PV_LOSS_NONE)
         resolver->profile->run.losses[notes->loss]++;
     if (has_sample)
@@ -212,19 +234,28 @@ static void lose(void *context, enum pv_loss loss, uint64_t count)
     resolver->profile->run.losses[loss] += count;
 }
 
+static void call_roll(void *context, const struct pv_roll *roll)
+{
+    struct pv_resolver *resolver = context;
+    pv_charging_call_roll(&resolver->charging, roll);
+}
+
 struct pv_capture_sink pv_resolver_sink(struct pv_resolver *resolver)
 {
-    return (struct pv_capture_sink){deliver, lose, resolver};
+    return (struct pv_capture_sink){deliver, lose, resolver,
+                                    resolver->options.charges_workers ? call_roll : NULL};
 }
 
 void pv_resolver_end_tick(struct pv_resolver *resolver, int64_t time)
 {
     pv_holders_end_tick(&resolver->holders, time - resolver->first_tick, &resolver->backlog);
+    pv_charging_settle(&resolver->charging, time - resolver->first_tick);
 }
 
 void pv_resolver_finish(struct pv_resolver *resolver)
 {
     pv_holders_end_tick(&resolver->holders, INT64_MAX, &resolver->backlog);
+    pv_charging_flush(&resolver->charging, NAMING_PATIENCE);
     pv_backlog_flush(&resolver->backlog, NAMING_PATIENCE);
 }
 

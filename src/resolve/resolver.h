@@ -3,11 +3,13 @@
 
 #include "engine/capture.h"
 #include "resolve/backlog.h"
+#include "resolve/charging.h"
 #include "resolve/frames.h"
 #include "resolve/holders.h"
 
 struct pv_resolver_options {
     bool hides_native_threads;
+    bool charges_workers;
     bool keeps_plumbing;      /* the runtime's own native frames */
     bool notes_blocked_calls; /* with each thread, which suits a single tick */
     bool is_host_wide; /* most programs have no runtime, and their DWARF is too much to load */
@@ -20,6 +22,7 @@ struct pv_resolver {
     struct pv_frame_names names;
     struct pv_draft draft;
     struct pv_holders holders;
+    struct pv_charging charging;
     struct pv_backlog backlog;
     struct pv_text text;
 };

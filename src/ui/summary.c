@@ -6,6 +6,7 @@
 #include "profile/functions.h"
 #include "profile/run.h"
 #include "ui/breakdown.h"
+#include "ui/worker_share.h"
 
 enum {
     TOP_FUNCTIONS = 5,
@@ -61,6 +62,7 @@ void pv_summary_print(FILE *out, const struct pv_profile *profile, const struct 
         print_functions(out, profile, view);
     pv_breakdown_print(out, profile, view, TOP_STACKS);
     print_rate(out, run);
+    pv_worker_share_print(out, profile);
     print_losses(out, run);
     if (run->samples == 0 && run->mode != PV_MODE_WALL)
         fprintf(out, "No thread was seen %s. To see where the program waits, use --mode wall.\n",

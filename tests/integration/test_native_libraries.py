@@ -25,7 +25,7 @@ def test_numpy_and_its_workers_unwind_to_their_roots(python):
     stacks = [names(stack) for stack in recording.stacks]
     in_blas = [stack for stack in stacks if any("gemm" in name for name in stack)]
     assert any("compute" in stack for stack in in_blas)
-    assert any(stack[0].startswith("[native thread: ") for stack in in_blas)
+    assert any("start_thread" in stack for stack in in_blas)
     # Python calls SciPy's C code, which calls Python, which calls NumPy's.
     assert any("minimize" in stack and "rosen" in stack[:-1] for stack in stacks)
 

@@ -44,6 +44,7 @@ static struct pv_error *load(struct bpf *self)
         .native = options->native,
         .kernel = options->kernel,
         .subprocesses = options->subprocesses && self->engine.is_self_timed,
+        .calls_rolls = options->sink.call_roll != NULL,
         .may_wake = self->engine.is_self_timed,
     };
     pv_bpf_timers_choose_periods(self->intake.slots.rate, settings.periods);

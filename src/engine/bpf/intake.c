@@ -50,14 +50,19 @@ static void add_runtime_frames(struct pv_intake *intake, const struct pv_probe_s
     capture->loss = loss_of(capture->subject, seen);
 }
 
-static void add_native_frames(struct pv_intake *intake, struct pv_watch *watch,
-                              const struct pv_bpf_sample *sample, struct pv_capture *capture)
+static void expire_code(struct pv_watch *watch, const struct pv_bpf_sample *sample)
 {
-    struct pv_space *space = watch->subject->space;
-    if (watch->expired_at < (int64_t)sample->time) {
+    struct pv_space *space = watch->subject->space ?: watch->subject->own_space;
+    if (space && watch->expired_at < (int64_t)sample->time) {
         watch->expired_at = pv_clock_now();
         pv_space_expire(space);
     }
+}
+
+static void add_native_frames(struct pv_intake *intake, struct pv_watch *watch,
+                              const struct pv_bpf_sample *sample, struct pv_capture *capture)
+{
+    struct pv_space *space = pv_subject_code(watch->subject);
     pv_pieces_unwind(pieces_of(intake, sample->head.cpu), sample, space, &intake->unwound);
     /* Code that has been unmapped since would pass for generated code. */
     const struct pv_native_frame *leaf = intake->unwound.frames.items;
@@ -68,7 +73,8 @@ static void add_native_frames(struct pv_intake *intake, struct pv_watch *watch,
     pv_loads_listen(&intake->loads, &intake->watches);
     pv_loads_check(&intake->loads, (pid_t)sample->head.pid, (int64_t)sample->time,
                    &intake->unwound);
-    capture->native = &intake->unwound;
+    capture->look = &intake->unwound;
+    capture->native = watch->subject->space ? capture->look : NULL;
 }
 
 static void add_kernel_frames(struct pv_intake *intake, const struct pv_pieces *pieces,
@@ -90,20 +96,29 @@ static struct pv_capture begin_capture(struct pv_intake *intake, struct pv_subje
 {
     struct pv_thread *thread = pv_threads_adopt(&subject->threads, (pid_t)sample->tid,
                                                 (pv_inner_tid){(int32_t)sample->inner_tid});
-    memcpy(thread->stat.name, sample->name, sizeof(thread->stat.name) - 1);
     struct pv_tracked_thread *tracked = pv_subject_track(subject, thread);
+    struct pv_capture capture = {
+        .subject = subject,
+        .thread = thread,
+        .tracked = tracked,
+        .is_active = !sample->is_asleep,
+        .loss = PV_LOSS_NONE,
+        .is_aside = sample->is_aside,
+    };
+    if (capture.is_aside)
+        return capture;
+    memcpy(thread->stat.name, sample->name, sizeof(thread->stat.name) - 1);
     tracked->is_captured = false;
     tracked->owed--;
     subject->ran_since_search = true;
     int64_t slot = pv_slots_start(&intake->slots, (int64_t)sample->time);
-    return (struct pv_capture){
-        .subject = subject,
-        .thread = thread,
-        .tracked = tracked,
-        .time = pv_slots_claim(&intake->slots, tracked, slot),
-        .is_active = true,
-        .loss = PV_LOSS_NONE,
-    };
+    capture.time = pv_slots_claim(&intake->slots, tracked, slot);
+    return capture;
+}
+
+static bool is_in_gap(const struct pv_intake *intake, __u64 time)
+{
+    return (int64_t)time >= intake->gap_start && (int64_t)time < intake->gap_end;
 }
 
 void pv_intake_take_sample(struct pv_intake *intake, struct pv_watch *watch,
@@ -111,7 +126,8 @@ void pv_intake_take_sample(struct pv_intake *intake, struct pv_watch *watch,
 {
     struct pv_bpf_sample sample = {0};
     pv_cursor_read(&record, &sample, PV_MIN(record.left, sizeof(sample)));
-    if ((int64_t)sample.time >= intake->gap_start && (int64_t)sample.time < intake->gap_end)
+    /* A sleeper's aside is not sent again. */
+    if (is_in_gap(intake, sample.time) && !sample.is_aside)
         return;
     const struct pv_pieces *pieces = pieces_of(intake, sample.head.cpu);
     const struct pv_probe_stack *seen = sample.has_stack ? pieces->stack : NULL;
@@ -127,11 +143,32 @@ void pv_intake_take_sample(struct pv_intake *intake, struct pv_watch *watch,
     capture.is_in_kernel = sample.is_in_kernel;
     capture.loss = loss;
     add_runtime_frames(intake, seen, &capture);
-    if (watch->subject->space && !sample.is_kernel_only)
+    expire_code(watch, &sample);
+    if (sample.has_look && !sample.is_kernel_only)
         add_native_frames(intake, watch, &sample, &capture);
     if (sample.has_kernel_stack)
         add_kernel_frames(intake, pieces, &capture);
     intake->sink.deliver(intake->sink.context, &capture);
+}
+
+static void take_roll(struct pv_intake *intake, const struct pv_subject *subject,
+                      struct pv_cursor record)
+{
+    struct pv_bpf_roll sent;
+    if (!pv_cursor_read(&record, &sent, offsetof(struct pv_bpf_roll, peers)) ||
+        is_in_gap(intake, sent.time))
+        return;
+    struct pv_thread *worker = pv_map_pointer(&subject->threads.by_tid, sent.worker);
+    struct pv_thread *peers[PV_BPF_ROLL_LIMIT];
+    struct pv_roll roll = {&worker, worker != NULL, peers, 0, sent.is_complete};
+    for (__u32 tid; roll.peer_count < PV_COUNT(peers) && PV_CURSOR_GET(&record, &tid);) {
+        struct pv_thread *peer = pv_map_pointer(&subject->threads.by_tid, tid);
+        if (peer)
+            peers[roll.peer_count++] = peer;
+        else
+            roll.is_complete = false;
+    }
+    intake->sink.call_roll(intake->sink.context, &roll);
 }
 
 static void take_new_child(struct pv_intake *intake, struct pv_watch *watch,
@@ -161,18 +198,19 @@ void pv_intake_receive(void *context, struct pv_cursor record)
     struct pv_runtime *runtime = watch ? watch->subject->runtime : NULL;
     if (head.kind == PV_BPF_NEW_CHILD)
         take_new_child(intake, watch, record);
-    else if (head.kind == PV_BPF_PAGE || head.kind == PV_BPF_KERNEL_STACK)
+    else if (head.kind == PV_PROBE_STACK || head.kind == PV_BPF_PAGE ||
+             head.kind == PV_BPF_KERNEL_STACK)
         pv_pieces_add(pieces_of(intake, head.cpu), head.kind, record);
     else if (!watch)
         intake->sink.lose(intake->sink.context, PV_LOSS_THREAD_EXITED, head.kind == PV_BPF_SAMPLE);
     else if (head.kind == PV_BPF_SAMPLE)
         pv_intake_take_sample(intake, watch, record, PV_LOSS_NONE);
+    else if (head.kind == PV_BPF_ROLL)
+        take_roll(intake, watch->subject, record);
     else if (head.kind == PV_BPF_NEW_IMAGE)
         take_new_image(intake, watch->subject);
     else if (head.kind == PV_PROBE_NOTE && runtime)
         runtime->language->take_note(runtime, body);
-    else
-        pv_pieces_add(pieces_of(intake, head.cpu), head.kind, record);
 }
 
 void pv_intake_drain(struct pv_intake *intake)

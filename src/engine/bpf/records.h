@@ -18,8 +18,9 @@ struct pv_bpf_settings {
     __u32 pid_namespace; /* the inode of pitviper's own, in which all ids are given */
     __u32 own_pid;
     __u32 native, kernel, subprocesses;
-    __u32 everyone; /* processes that it was not told of are sampled too, with generation 0 */
-    __u32 may_wake; /* else user space comes at every tick anyway */
+    __u32 calls_rolls; /* for charging workers to their caller */
+    __u32 everyone;    /* processes that it was not told of are sampled too, with generation 0 */
+    __u32 may_wake;    /* else user space comes at every tick anyway */
 };
 
 /* How a process is treated when everyone is sampled. Times are on the monotonic clock. */
@@ -36,6 +37,7 @@ struct pv_bpf_process {
     __u64 stack_start;
     __u64 start_time; /* set by the program, to tell it from a successor with the same pid */
     struct pv_bpf_terms terms;
+    __u64 worked_at; /* set by the program: when it last met a native worker */
     struct pv_probe_plan plan;
 };
 
@@ -50,6 +52,7 @@ enum {
     PV_BPF_SAMPLE,
     PV_BPF_NEW_IMAGE, /* a head alone: the process may have called exec */
     PV_BPF_NEW_CHILD,
+    PV_BPF_ROLL,
 };
 
 enum {
@@ -57,6 +60,7 @@ enum {
     PV_BPF_PAGE_LIMIT = 64,    /* that are copied of one stack */
     PV_BPF_KERNEL_DEPTH = 127, /* the default of kernel.perf_event_max_stack */
     PV_BPF_THREAD_NAME_SIZE = 16,
+    PV_BPF_ROLL_LIMIT = 512,
 };
 
 struct pv_bpf_page {
@@ -79,11 +83,22 @@ struct pv_bpf_sample {
     char name[PV_BPF_THREAD_NAME_SIZE];
     __u32 page_count;
     __u8 has_stack, has_kernel_stack, has_registers, is_in_kernel;
-    __u8 is_kernel_only; /* a kernel thread, or one that is exiting */
-    __u64 pc;            /* in user space */
-    __s64 call;          /* the system call that it is in; negative if there is none */
-    __u64 arguments[2];  /* its first */
-    __u64 registers[PV_REGISTER_COUNT]; /* of user space; sent only with --native */
+    __u8 is_kernel_only;      /* a kernel thread, or one that is exiting */
+    __u8 has_look;            /* it has the native stack, and `registers` are sent */
+    __u8 is_aside, is_asleep; /* of another thread than the interrupted one */
+    __u64 pc;                 /* in user space */
+    __s64 call;               /* the system call that it is in; negative if there is none */
+    __u64 arguments[2];       /* its first */
+    __u64 registers[PV_REGISTER_COUNT]; /* of user space */
+};
+
+/* Follows a worker's sample and the asides that it led to. See struct pv_roll. */
+struct pv_bpf_roll {
+    struct pv_probe_head head;
+    __u64 time;
+    __u32 worker, is_complete;
+    __u64 count;
+    __u32 peers[PV_BPF_ROLL_LIMIT]; /* sent only as far as they are filled */
 };
 
 /* A thread of the process in the head has a descendant that is not yet being profiled. */

@@ -3,6 +3,7 @@
 /* The program that the timers run: samples the interrupted thread if its process is profiled. Of
  * any other process it reads nothing but ids, unless it is set to sample everyone. */
 
+#include "engine/bpf/muster.bpf.h"
 #include "engine/bpf/pages.bpf.h"
 #include "engine/bpf/registers_x86_64.bpf.h"
 #include "runtime/cpython/bpf/probe.bpf.h"
@@ -139,7 +140,7 @@ PV_BPF_INLINE bool send_native_stack(struct cpu *cpu, const struct pv_bpf_proces
 {
     int count = 0;
     bool is_opaque = process->generation && !process->exec_mark_address;
-    if (settings.native && cpu->sample.has_registers && !is_opaque)
+    if (cpu->sample.has_look && cpu->sample.has_registers && !is_opaque)
         count = send_pages(&cpu->sample.head, cpu->thread.sp - RED_ZONE, cpu->thread.stack_end);
     cpu->sample.page_count = count;
     return count >= 0;
@@ -160,30 +161,68 @@ PV_BPF_INLINE bool send_kernel_stack(struct cpu *cpu, struct bpf_perf_event_data
     return pv_probe_send(stack, sizeof(stack->head) + size);
 }
 
+PV_BPF_INLINE bool send_closing_record(struct pv_bpf_sample *sample, bool is_urgent)
+{
+    if (sample->has_look)
+        return send_last(sample, sizeof(*sample), is_urgent);
+    return send_last(sample, __builtin_offsetof(struct pv_bpf_sample, registers), is_urgent);
+}
+
 PV_BPF_INLINE bool send_sample(struct cpu *cpu, struct bpf_perf_event_data *event,
-                               const struct pv_bpf_process *process)
+                               const struct task_struct *task, struct pv_bpf_process *process)
 {
     struct pv_bpf_sample *sample = &cpu->sample;
     enum pv_probe_result result = PV_PROBE_SENT;
     sample->has_stack = process->has_plan && !sample->is_kernel_only;
     if (sample->has_stack)
         result = pv_cpython_probe(&process->plan, &cpu->thread);
-    if (result == PV_PROBE_RING_FULL || !send_native_stack(cpu, process) ||
-        !send_kernel_stack(cpu, event))
+    const struct pv_probe_stack *stack = pv_cpython_probed();
+    if (result == PV_PROBE_RING_FULL || !stack)
         return false;
-    if (settings.everyone)
-        return send_last(sample, sizeof(*sample),
-                         !process->generation || sample->time < process->terms.urgent_until);
+    enum look look = settings.calls_rolls && sample->has_stack
+                         ? consider_look(task, process, sample, stack)
+                         : LOOK_NOT_DUE;
+    sample->has_look = settings.native || look != LOOK_NOT_DUE;
+    sample->is_aside = sample->is_asleep = false;
     /* A native stack must be unwound while its libraries are still mapped. */
-    if (settings.native)
-        return send_last(sample, sizeof(*sample), true);
-    return send_last(sample, __builtin_offsetof(struct pv_bpf_sample, registers),
-                     result == PV_PROBE_SENT_URGENTLY);
+    bool is_urgent = settings.native || look == LOOK_URGENT || result == PV_PROBE_SENT_URGENTLY;
+    if (settings.everyone)
+        is_urgent = !process->generation || sample->time < process->terms.urgent_until;
+    return send_native_stack(cpu, process) && send_kernel_stack(cpu, event) &&
+           send_closing_record(sample, is_urgent);
+}
+
+PV_BPF_INLINE bool send_aside(struct cpu *cpu, const struct muster *muster,
+                              const struct task_struct *peer, const struct pv_bpf_process *process)
+{
+    struct pv_bpf_sample *sample = &cpu->sample;
+    __u64 sleep = current_sleep(peer);
+    sample->tid = id_of(peer);
+    describe_thread(cpu, peer, process);
+    enum pv_probe_result result = pv_cpython_probe(&process->plan, &cpu->thread);
+    if (result == PV_PROBE_RING_FULL ||
+        !complete_aside(peer, sleep, &cpu->thread, settings.native, sample) ||
+        !send_closing_record(sample, result == PV_PROBE_SENT_URGENTLY))
+        return false;
+    note_sent(muster, peer, pv_cpython_probed(), sample->is_asleep ? sleep : 0);
+    return true;
+}
+
+PV_BPF_INLINE void call_roll(struct cpu *cpu, const struct task_struct *worker,
+                             const struct pv_bpf_process *process)
+{
+    struct muster *muster = this_muster();
+    if (!muster)
+        return;
+    begin_muster(muster, worker, &cpu->sample, settings.pid_namespace);
+    for (__u64 i = 0; i < PV_PEER_READ_LIMIT && i < muster->due_count; i++)
+        if (!send_aside(cpu, muster, (const void *)muster->due[i], process))
+            return;
+    send_roll(muster);
 }
 
 PV_BPF_INLINE void sample_thread(struct cpu *cpu, struct bpf_perf_event_data *event,
-                                 const struct task_struct *task,
-                                 const struct pv_bpf_process *process)
+                                 const struct task_struct *task, struct pv_bpf_process *process)
 {
     __u64 start = cpu->sample.time;
     if (cpu->paid_until > start + BURST) {
@@ -192,14 +231,16 @@ PV_BPF_INLINE void sample_thread(struct cpu *cpu, struct bpf_perf_event_data *ev
     }
     cpu->sample.is_in_kernel = interrupted_kernel(event);
     describe_thread(cpu, task, process);
-    if (!send_sample(cpu, event, process))
+    if (!send_sample(cpu, event, task, process))
         __sync_fetch_and_add(&drops.ring_full, 1);
+    else if (settings.calls_rolls && is_work(&cpu->sample, pv_cpython_probed()))
+        call_roll(cpu, task, process);
     __u64 cost = bpf_ktime_get_ns() - start;
     cpu->paid_until = (cpu->paid_until > start ? cpu->paid_until : start) + cost * COST_FACTOR;
 }
 
 /* These two start the sample, and give the process by which to take it; or NULL. */
-PV_BPF_INLINE const struct pv_bpf_process *
+PV_BPF_INLINE struct pv_bpf_process *
 choose_profiled(struct cpu *cpu, const struct task_struct *task, struct pv_bpf_process *process)
 {
     if (!process)
@@ -218,8 +259,8 @@ choose_profiled(struct cpu *cpu, const struct task_struct *task, struct pv_bpf_p
     return NULL;
 }
 
-PV_BPF_INLINE const struct pv_bpf_process *
-choose_anyone(struct cpu *cpu, const struct task_struct *task, struct pv_bpf_process *process)
+PV_BPF_INLINE struct pv_bpf_process *choose_anyone(struct cpu *cpu, const struct task_struct *task,
+                                                   struct pv_bpf_process *process)
 {
     __u64 stack_start = stack_start_of(task);
     cpu->sample.stack_start = cpu->stranger.stack_start = stack_start;
@@ -251,7 +292,7 @@ int pitviper_sample(struct bpf_perf_event_data *event)
     if (known && !is_same_process(known, leader))
         known = NULL;
     cpu->sample.head = (struct pv_probe_head){PV_BPF_SAMPLE, bpf_get_smp_processor_id(), pid, 0};
-    const struct pv_bpf_process *process =
+    struct pv_bpf_process *process =
         settings.everyone ? choose_anyone(cpu, task, known) : choose_profiled(cpu, task, known);
     if (!process)
         return 0;

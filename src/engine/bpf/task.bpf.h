@@ -34,7 +34,19 @@ struct mm_struct {
     unsigned long start_stack;
 } PV_BPF_RELOCATED;
 
+struct list_head {
+    struct list_head *next;
+} PV_BPF_RELOCATED;
+
+struct signal_struct {
+    struct list_head thread_head;
+} PV_BPF_RELOCATED;
+
 struct task_struct {
+    unsigned __state; /* NOLINT(*-reserved-identifier,cert-dcl*): the kernel's name */
+    int pid;
+    struct signal_struct *signal;
+    struct list_head thread_node;
     void *stack;
     unsigned flags;
     struct mm_struct *mm;
@@ -43,6 +55,10 @@ struct task_struct {
     unsigned long nvcsw, nivcsw;
     __u64 start_time;
     struct thread_struct thread;
+} PV_BPF_RELOCATED;
+
+struct task_struct___before_5_14 {
+    long state;
 } PV_BPF_RELOCATED;
 
 enum {
@@ -81,4 +97,19 @@ PV_BPF_INLINE __u32 innermost_id(const struct task_struct *task)
     const struct pid *pid = BPF_CORE_READ(task, thread_pid);
     const struct upid *id = id_at_level(pid, BPF_CORE_READ(pid, level));
     return BPF_CORE_READ(id, nr);
+}
+
+PV_BPF_INLINE const struct task_struct *task_of_thread_node(__u64 node)
+{
+    const struct task_struct *task = (const void *)node;
+    return (const void *)(node - bpf_core_field_offset(task->thread_node));
+}
+
+/* Tells the sleep that a task is in from its others. 0 if it is running, or ready to. */
+PV_BPF_INLINE __u64 current_sleep(const struct task_struct *task)
+{
+    const struct task_struct___before_5_14 *old = (const void *)task;
+    bool is_asleep = bpf_core_field_exists(task->__state) ? BPF_CORE_READ(task, __state) != 0
+                                                          : BPF_CORE_READ(old, state) != 0;
+    return is_asleep ? BPF_CORE_READ(task, nvcsw) + 1 : 0;
 }

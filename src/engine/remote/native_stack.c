@@ -37,8 +37,8 @@ static void unwind_in_place(struct pv_native_stack *stack, struct pv_subject *su
     copy_from(stack, subject->process, registers->values[PV_REGISTER_SP], FIRST_PART);
     stack->copy.read_page = read_live_page;
     stack->copy.context = subject->process;
-    pv_space_expire(subject->space);
-    pv_unwind(subject->space, registers, &stack->copy, &stack->unwound);
+    pv_space_expire(pv_subject_code(subject));
+    pv_unwind(pv_subject_code(subject), registers, &stack->copy, &stack->unwound);
     stack->is_unwound = true;
 }
 
@@ -54,7 +54,8 @@ bool pv_native_stack_copy(struct pv_native_stack *stack, struct pv_subject *subj
     pv_address sp = tracked->registers.values[PV_REGISTER_SP];
     uint64_t size = PV_MIN(descriptor - sp, subject->process->stack_start + sizeof(sp) - sp);
     stack->is_unwound = false;
-    if (size <= WHOLE_COPY_LIMIT && !tracked->outgrew_copy && !pv_space_is_restless(subject->space))
+    if (size <= WHOLE_COPY_LIMIT && !tracked->outgrew_copy &&
+        !pv_space_is_restless(pv_subject_code(subject)))
         copy_from(stack, subject->process, sp, size);
     else
         unwind_in_place(stack, subject, &tracked->registers);
@@ -67,11 +68,11 @@ bool pv_native_stack_finish(struct pv_native_stack *stack, struct pv_subject *su
     struct pv_tracked_thread *tracked = thread->attachment;
     if (stack->is_unwound)
         return true;
-    uint64_t changes = pv_space_changes(subject->space);
-    pv_space_expire(subject->space);
-    pv_unwind(subject->space, &tracked->registers, &stack->copy, &stack->unwound);
+    uint64_t changes = pv_space_changes(pv_subject_code(subject));
+    pv_space_expire(pv_subject_code(subject));
+    pv_unwind(pv_subject_code(subject), &tracked->registers, &stack->copy, &stack->unwound);
     tracked->outgrew_copy = stack->unwound.end == PV_UNWIND_STACK_ENDED;
-    return pv_space_changes(subject->space) == changes;
+    return pv_space_changes(pv_subject_code(subject)) == changes;
 }
 
 enum pv_sleeper_reading pv_native_stack_of_sleeper(struct pv_native_stack *stack,

@@ -190,6 +190,9 @@ static bool read_located(struct job *job)
         capture->loss = PV_LOSS_UNSTABLE;
         capture->native = NULL;
     }
+    capture->look = capture->native;
+    if (!capture->subject->space)
+        capture->native = NULL;
     return has_moved;
 }
 
@@ -200,7 +203,8 @@ enum pv_reading pv_reader_read(struct pv_reader *reader, struct pv_capture *capt
     capture->stack = &reader->stack;
     capture->locals = reader->locals.value_size ? &reader->locals : NULL;
     for (int attempt = 1, wakes = 0;; attempt++) {
-        struct job job = {reader, capture, subject->runtime, .wants_native = subject->space != NULL,
+        struct job job = {reader, capture, subject->runtime,
+                          .wants_native = subject->space || capture->is_aside,
                           .may_defer = may_defer};
         locate(&job);
         if (job.standing == PV_STANDING_NO_RUNTIME)

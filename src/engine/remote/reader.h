@@ -28,7 +28,8 @@ enum pv_reading {
 };
 
 /* Fills in the capture's stacks and losses, which last until the next call. Native frames are taken
- * if the subject has a `space`. The thread must have been polled just before, or deferred. */
+ * if the subject has a `space`, or for an aside. The thread must have been polled just before, or
+ * deferred. */
 enum pv_reading pv_reader_read(struct pv_reader *reader, struct pv_capture *capture,
                                bool may_defer);
 

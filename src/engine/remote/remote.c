@@ -2,12 +2,15 @@
 
 #include "base/alloc.h"
 #include "base/clock.h"
+#include "engine/remote/muster.h"
 #include "engine/remote/reader.h"
 #include "host/load.h"
 
 /* A thread that waits for a CPU stops as soon as it gets one, which on a loaded machine can take
  * several time slices. After this long it is sampled without its native frames. */
 #define LANDING_PATIENCE (50 * PV_MILLISECOND)
+/* An aside is not worth the next tick, but gets this long at any rate. */
+#define ASIDE_PATIENCE (2 * PV_MILLISECOND)
 
 /* Memory is read by pid. If pitviper was held up for this long within a tick, the pid may have
  * come to be another process's. */
@@ -24,6 +27,7 @@ struct remote {
     struct pv_reader reader;
     PV_ARRAY(struct pv_capture) deferred; /* until their threads have stopped */
     PV_ARRAY(struct pv_thread *) sleepers;
+    struct pv_muster muster;
     int load;
     int64_t tick_began;
 };
@@ -46,6 +50,13 @@ static bool is_active(const struct pv_thread *thread)
     return thread->activity == PV_ACTIVITY_RUNNING || thread->activity == PV_ACTIVITY_READY;
 }
 
+static void deliver(struct remote *self, const struct pv_capture *capture)
+{
+    if (self->options.sink.call_roll)
+        pv_muster_note(&self->muster, capture);
+    self->options.sink.deliver(self->options.sink.context, capture);
+}
+
 /* False if it has to wait for its thread to stop. */
 static bool complete(struct remote *self, struct pv_capture *capture, bool may_defer)
 {
@@ -58,9 +69,9 @@ static bool complete(struct remote *self, struct pv_capture *capture, bool may_d
             capture->loss = PV_LOSS_THREAD_EXITED;
         /* What could not be read is tried again, even if the thread sleeps on. */
         capture->tracked->is_captured =
-            capture->thread->activity != PV_ACTIVITY_RUNNING &&
+            !capture->is_aside && capture->thread->activity != PV_ACTIVITY_RUNNING &&
             (capture->loss == PV_LOSS_NONE || capture->loss == PV_LOSS_TRUNCATED);
-        self->options.sink.deliver(self->options.sink.context, capture);
+        deliver(self, capture);
     }
     return reading != PV_READING_DEFERRED;
 }
@@ -77,14 +88,10 @@ static void complete_deferred(struct remote *self, bool is_last_chance)
     self->deferred.count = kept;
 }
 
-static void capture_thread(struct remote *self, struct pv_subject *subject,
-                           struct pv_thread *thread, int64_t time)
+static struct pv_capture begin_capture(struct pv_subject *subject, struct pv_thread *thread,
+                                       int64_t time)
 {
-    if (pv_thread_poll(&subject->threads, thread) == PV_ACTIVITY_ENDED)
-        return;
-    if (thread->stat.state == 't' && pv_pauser_holds(&self->reader.pauser, thread->tid))
-        thread->activity = PV_ACTIVITY_RUNNING;
-    struct pv_capture capture = {
+    return (struct pv_capture){
         .subject = subject,
         .thread = thread,
         .tracked = pv_subject_track(subject, thread),
@@ -92,14 +99,25 @@ static void capture_thread(struct remote *self, struct pv_subject *subject,
         .is_active = is_active(thread),
         .loss = PV_LOSS_NONE,
     };
+}
+
+static void capture_thread(struct remote *self, struct pv_subject *subject,
+                           struct pv_thread *thread, int64_t time)
+{
+    if (pv_thread_poll(&subject->threads, thread) == PV_ACTIVITY_ENDED)
+        return;
+    if (thread->stat.state == 't' && pv_pauser_holds(&self->reader.pauser, thread->tid))
+        thread->activity = PV_ACTIVITY_RUNNING;
+    struct pv_capture capture = begin_capture(subject, thread, time);
     if (thread->has_run) {
         capture.tracked->is_captured = false;
+        capture.tracked->mustered.is_current = capture.tracked->mustered.has_look = false;
         capture.tracked->call.pc = 0;
     }
     if (self->options.interest == PV_INTEREST_ACTIVE && !capture.is_active)
         return;
     if (capture.tracked->is_captured)
-        self->options.sink.deliver(self->options.sink.context, &capture);
+        deliver(self, &capture);
     else if (!complete(self, &capture, true))
         PV_PUSH(&self->deferred, capture);
 }
@@ -113,10 +131,10 @@ static void visit(struct remote *self, struct pv_subject *subject, struct pv_thr
     pv_pauser_settle(&self->reader.pauser);
 }
 
-static void await_deferred(struct remote *self)
+static void await_deferred(struct remote *self, int64_t patience)
 {
     if (self->deferred.count) {
-        int64_t deadline = pv_clock_now() + LANDING_PATIENCE;
+        int64_t deadline = pv_clock_now() + patience;
         while (self->deferred.count)
             complete_deferred(self, !pv_pause_await_landing(deadline));
     }
@@ -142,17 +160,32 @@ static void capture_known(struct remote *self, struct pv_subject *subject, int64
             accounted_for += is_active(*thread);
         }
     }
-    if (runnable != accounted_for)
+    if (runnable != accounted_for || self->muster.workers.count || self->deferred.count)
         PV_EACH (thread, &self->sleepers)
             visit(self, subject, *thread, time);
-    await_deferred(self);
+    await_deferred(self, LANDING_PATIENCE);
 }
 
 static void capture_new(struct remote *self, struct pv_subject *subject, int64_t time)
 {
     for (size_t i = pv_threads_update(&subject->threads); i < subject->threads.list.count; i++)
         visit(self, subject, subject->threads.list.items[i], time);
-    await_deferred(self);
+    await_deferred(self, LANDING_PATIENCE);
+}
+
+static void muster(struct remote *self, struct pv_subject *subject, int64_t time)
+{
+    pv_muster_plan(&self->muster, subject, time, self->reader.may_pause);
+    PV_EACH (thread, &self->muster.asides) {
+        struct pv_capture capture = begin_capture(subject, *thread, time);
+        capture.is_aside = true;
+        if (subject->runtime && !complete(self, &capture, true))
+            PV_PUSH(&self->deferred, capture);
+        complete_deferred(self, false);
+    }
+    int64_t period = PV_SECOND / PV_MAX(self->options.rate, 1U);
+    await_deferred(self, PV_MIN(PV_MAX(period, ASIDE_PATIENCE), LANDING_PATIENCE));
+    pv_muster_call_roll(&self->muster, &self->options.sink);
 }
 
 static void tick(struct pv_engine *engine, struct pv_subject *subject, int64_t time)
@@ -164,6 +197,8 @@ static void tick(struct pv_engine *engine, struct pv_subject *subject, int64_t t
     /* Known threads go first: their polls show whether any has made way for a new one. */
     capture_known(self, subject, time);
     capture_new(self, subject, time);
+    if (self->muster.workers.count)
+        muster(self, subject, time);
     pv_subject_review(subject);
 }
 
@@ -194,6 +229,7 @@ static void stop(struct pv_engine *engine)
     pv_reader_release(&self->reader);
     PV_ARRAY_RELEASE(&self->deferred);
     PV_ARRAY_RELEASE(&self->sleepers);
+    pv_muster_release(&self->muster);
     pv_close_at(&self->load);
     free(self);
 }

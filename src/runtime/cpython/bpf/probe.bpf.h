@@ -71,3 +71,10 @@ PV_BPF_INLINE enum pv_probe_result pv_cpython_probe(const struct pv_probe_plan *
     walk_thread(walk);
     return send_stack(walk, record);
 }
+
+/* What the last probe on this CPU sent. */
+PV_BPF_INLINE const struct pv_probe_stack *pv_cpython_probed(void)
+{
+    const struct stack_record *record = this_stack();
+    return record ? &record->stack : NULL;
+}

@@ -1,0 +1,33 @@
+/* When native frames are taken only to charge workers to their caller. Both engines keep to this,
+ * so it needs no libc.
+ *
+ * Such a *look* costs several samples, and shows what seldom changes: which library a worker
+ * belongs to, and which libraries a place in the Python code calls. */
+#pragma once
+
+#include <linux/types.h>
+#include <stdbool.h>
+
+enum {
+    PV_FIRST_LOOKS = 4,
+    PV_LOOK_SPACING = 64,
+    /* A thread that holds the GIL is mostly at some new place that calls nothing. So only one of
+     * this many of its samples counts. */
+    PV_ATTACHED_LOOK_SPACING = 4,
+    /* Threads that are read for one roll call. With more, its workers are charged to nobody. */
+    PV_PEER_READ_LIMIT = 8,
+};
+
+/* For the `count`th sample of a worker, or at a place. */
+static inline bool pv_look_is_due(__u64 count)
+{
+    return count <= PV_FIRST_LOOKS || (count & (count - 1)) == 0 || count % PV_LOOK_SPACING == 0;
+}
+
+/* A thread that has had no Python frames since `since` is left out of roll calls until the time
+ * that this gives: as long again, as it may be a Python thread that is just starting. */
+static inline __u64 pv_look_excuse(__u64 since, __u64 now)
+{
+    const __u64 longest = 1000 * 1000 * 1000;
+    return now + (now - since < longest ? now - since : longest);
+}

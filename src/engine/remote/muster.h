@@ -1,0 +1,28 @@
+/* Finds out where the other threads are, in a tick in which native workers run.
+ *
+ * The tick's own captures serve where they can. Beyond them it asks for *asides*: of each thread
+ * that has gone to sleep, and now and then of a running one, which has to be paused for a look. */
+#pragma once
+
+#include "engine/capture.h"
+
+/* All zeros is ready for use. */
+struct pv_muster {
+    PV_ARRAY(struct pv_thread *) workers, peers;
+    PV_ARRAY(struct pv_thread *) asides; /* the result of planning */
+    bool is_complete;
+    struct pv_map visits; /* by place */
+    uint64_t rolls;
+};
+
+/* Takes note of each capture as it is delivered. */
+void pv_muster_note(struct pv_muster *muster, const struct pv_capture *capture);
+
+/* After the captures of a tick that has `workers`, and polled every thread: fills `asides`. */
+void pv_muster_plan(struct pv_muster *muster, struct pv_subject *subject, int64_t time,
+                    bool may_pause);
+
+/* Once those are delivered: tells the sink, and makes ready for the next tick. */
+void pv_muster_call_roll(struct pv_muster *muster, const struct pv_capture_sink *sink);
+
+void pv_muster_release(struct pv_muster *muster);

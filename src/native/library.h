@@ -1,0 +1,28 @@
+/* What part a library plays in a process, and which others it is linked to. */
+#pragma once
+
+#include <stdbool.h>
+
+#include "native/module.h"
+
+enum pv_library_role {
+    PV_LIBRARY_ORDINARY,
+    PV_LIBRARY_SYSTEM,  /* the C library, the loader and the vDSO */
+    PV_LIBRARY_SUPPORT, /* any code may call it: libm, a language's library, an allocator */
+    PV_LIBRARY_OPENMP,  /* it only hands out other libraries' work, and waits */
+};
+
+/* By the file's name. */
+enum pv_library_role pv_library_role_of(const char *path);
+
+enum pv_library_role pv_library_role(const struct pv_module *module);
+
+/* Whether its being on two threads' stacks says anything about them. */
+static inline bool pv_library_can_have_workers(const struct pv_module *module)
+{
+    enum pv_library_role role = pv_library_role(module);
+    return role == PV_LIBRARY_ORDINARY || role == PV_LIBRARY_OPENMP;
+}
+
+/* Whether `user` has `used` among its DT_NEEDED entries. It reads both files. */
+bool pv_library_needs(const struct pv_module *user, const struct pv_module *used);

@@ -1,0 +1,49 @@
+/* Knows where each Python thread was last seen, and which libraries each place in the code calls.
+ *
+ * A thread's native frames come only now and then (engine/looks.h). Without them, it is taken to
+ * be in whatever has been seen to be called from its place. */
+#pragma once
+
+#include "engine/capture.h"
+#include "resolve/draft.h"
+
+/* Between a Python frame and the leaf. Real calls pass through up to five. */
+#define PV_SIGHTING_LIBRARIES 8
+
+/* A thread's latest capture. All zeros is one that was lost, or never made. */
+struct pv_sighting {
+    uint64_t place;    /* as pv_capture_place() gives it */
+    uint64_t route;    /* the same for all its Python frames; 0 unless native frames are shown */
+    pv_stack_id stack; /* 0 while it waits for names */
+    bool is_outside, is_attached, is_asleep;
+    bool is_exact;                             /* it is in `libraries` and no others */
+    uint64_t libraries[PV_SIGHTING_LIBRARIES]; /* their modules' ids, then zeros */
+};
+
+/* A stack, or the kept draft of one. */
+struct pv_coming_stack {
+    pv_stack_id stack;
+    struct pv_draft *draft;
+};
+
+/* All zeros is empty. */
+struct pv_callers {
+    struct pv_map called;   /* the set of places that were looked at, alone and with each library */
+    struct pv_map by_route; /* with a library: 1 + an index of `calls` */
+    PV_ARRAY(struct pv_coming_stack) calls;
+};
+
+/* Renews the thread's sighting from a capture that has a stack, which was resolved as given. */
+void pv_callers_see(struct pv_callers *callers, const struct pv_capture *capture,
+                    struct pv_coming_stack resolved, struct pv_sighting *sighting);
+
+bool pv_sighting_is_in(const struct pv_sighting *sighting, uint64_t library);
+
+bool pv_callers_know(const struct pv_callers *callers, uint64_t place);
+bool pv_callers_have_seen(const struct pv_callers *callers, uint64_t place, uint64_t library);
+
+/* The latest stack with native frames that led along `route` into the library, or NULL. */
+const struct pv_coming_stack *pv_callers_call(const struct pv_callers *callers, uint64_t route,
+                                              uint64_t library);
+
+void pv_callers_release(struct pv_callers *callers);

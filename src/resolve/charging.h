@@ -1,0 +1,49 @@
+/* Charges the samples of native workers to the Python call that caused their work.
+ *
+ * A worker's sample is held for a moment on its way to the backlog, as what its caller's place
+ * calls may only be seen afterwards. */
+#pragma once
+
+#include "resolve/backlog.h"
+#include "resolve/judge.h"
+
+/* What is kept with each thread. All zeros is the start. */
+struct pv_charging_notes {
+    struct pv_sighting sighting;
+    struct pv_worker worker;
+    uint64_t last_held; /* 1 + the number of its last sample that was held, or 0 */
+    bool awaits_roll;
+};
+
+struct pv_pending_sample {
+    struct pv_waiting_sample waiting;
+    struct pv_case heard;
+};
+
+/* Only `backlog` need be set. */
+struct pv_charging {
+    struct pv_backlog *backlog;
+    struct pv_judge judge;
+    PV_ARRAY(struct pv_pending_sample) held;
+    size_t first;   /* those before it have gone on */
+    uint64_t moved; /* the number of the sample in `held.items[0]` */
+    PV_ARRAY(pv_frame_id) frames;
+};
+
+/* Takes each capture that has a stack, before its sample if it makes one. */
+void pv_charging_see(struct pv_charging *charging, const struct pv_capture *capture,
+                     struct pv_coming_stack resolved);
+
+/* Takes the capture's sample as pv_backlog_add() does. False if it is none of its business. */
+bool pv_charging_hold(struct pv_charging *charging, const struct pv_capture *capture,
+                      const struct pv_sample *sample, struct pv_draft *draft);
+
+void pv_charging_call_roll(struct pv_charging *charging, const struct pv_roll *roll);
+
+/* Passes on the samples that have waited long enough by `now`, which counts as their times do. */
+void pv_charging_settle(struct pv_charging *charging, int64_t now);
+
+/* Passes on all. Addresses whose names take longer than `patience` stay unnamed. */
+void pv_charging_flush(struct pv_charging *charging, int64_t patience);
+
+void pv_charging_release(struct pv_charging *charging);

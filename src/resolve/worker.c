@@ -1,0 +1,87 @@
+#include "resolve/worker.h"
+
+#include "base/alloc.h"
+#include "base/text.h"
+#include "native/library.h"
+#include "native/spin.h"
+#include "profile/workers.h"
+#include "target/calls.h"
+
+static bool is_distinctive(const struct pv_capture *capture, const struct pv_module *module)
+{
+    return module && pv_library_can_have_workers(module) &&
+           pv_module_id(module) != capture->subject->runtime_module;
+}
+
+static void set_pool(struct pv_worker *worker, struct pv_profile *profile,
+                     const struct pv_module *pool)
+{
+    PV_AUTO_FREE char *name =
+        pv_sprintf(PV_WORKER_MARKER "%s]", pv_base_name(pv_module_path(pool)));
+    *worker = (struct pv_worker){
+        .pool = pv_module_id(pool),
+        .pool_path = pv_profile_add_string(profile, pv_module_path(pool)),
+        .marker = pv_profile_add_marker(profile, name),
+        .is_openmp = pv_library_role(pool) == PV_LIBRARY_OPENMP,
+    };
+}
+
+/* For a stack that reaches its root. Returns whether it has a task. */
+static bool learn_libraries(struct pv_worker *worker, struct pv_profile *profile,
+                            const struct pv_capture *capture)
+{
+    const struct pv_module *pool = NULL, *task = NULL;
+    for (size_t i = capture->look->frames.count; i-- > 0 && !task;) {
+        const struct pv_module *module = capture->look->frames.items[i].module;
+        if (is_distinctive(capture, module) && module != pool)
+            *(pool ? &task : &pool) = module;
+    }
+    if (pool && pv_module_id(pool) != worker->pool)
+        set_pool(worker, profile, pool);
+    if (task && pv_module_id(task) != worker->task) {
+        worker->has_had_other_tasks |= worker->task != 0;
+        worker->task = pv_module_id(task);
+        worker->task_needs_pool = pv_library_needs(task, pool);
+    }
+    return task != NULL;
+}
+
+/* On its way into a sleep or out of one, or waking another thread. */
+static bool is_in_futex(const struct pv_blocked_call *spot)
+{
+    return spot && spot->number >= 0 &&
+           pv_call_wait(spot->number, spot->arguments) == PV_WAIT_FUTEX;
+}
+
+/* `module` is NULL for generated code. */
+static enum pv_doing doing_at(const struct pv_blocked_call *spot, struct pv_module *module,
+                              uint64_t address)
+{
+    if (!module)
+        return PV_DOING_WORK;
+    enum pv_library_role role = pv_library_role(module);
+    if (role == PV_LIBRARY_OPENMP || is_in_futex(spot) || pv_spin_is_at(module, address))
+        return PV_DOING_SPINNING;
+    return role == PV_LIBRARY_SYSTEM ? PV_DOING_CHORES : PV_DOING_WORK;
+}
+
+void pv_worker_see(struct pv_worker *worker, struct pv_profile *profile,
+                   const struct pv_capture *capture)
+{
+    const struct pv_unwound *look = capture->look;
+    bool has_task =
+        look && look->end == PV_UNWIND_ROOT && learn_libraries(worker, profile, capture);
+    struct pv_module *leaf = NULL;
+    uint64_t address = 0;
+    bool is_seen = look && look->frames.count;
+    if (is_seen) {
+        leaf = look->frames.items[0].module;
+        address = look->frames.items[0].address;
+    } else if (capture->spot && pv_capture_may_be_work(capture) && worker->pool) {
+        leaf = pv_space_locate(pv_subject_code(capture->subject), capture->spot->pc, &address);
+        is_seen = true;
+    }
+    worker->doing =
+        is_seen && capture->is_active ? doing_at(capture->spot, leaf, address) : PV_DOING_UNSEEN;
+    worker->is_at_task = has_task || (leaf && pv_module_id(leaf) == worker->task);
+}

@@ -1,0 +1,33 @@
+/* What a thread without Python frames belongs to, and what it is doing.
+ *
+ * Its *pool* is the outermost library on its stack, leaving aside those that any code may call. Its
+ * *task* is the next one inward, if there is one: the user of an OpenMP runtime, say. */
+#pragma once
+
+#include "engine/capture.h"
+#include "profile/profile.h"
+
+enum pv_doing {
+    PV_DOING_UNSEEN,
+    PV_DOING_SPINNING,
+    PV_DOING_CHORES, /* in the C library, which may be work or part of waiting */
+    PV_DOING_WORK,
+};
+
+/* All zeros is a thread of which nothing is known. Libraries are their modules' ids. */
+struct pv_worker {
+    uint64_t pool;
+    pv_string_id pool_path;
+    pv_frame_id marker; /* [worker: LIBRARY] */
+    bool is_openmp;
+    uint64_t task; /* as last seen */
+    bool task_needs_pool, has_had_other_tasks;
+
+    /* At its latest sample. */
+    enum pv_doing doing;
+    bool is_at_task;
+};
+
+/* Takes a capture that is outside the runtime. */
+void pv_worker_see(struct pv_worker *worker, struct pv_profile *profile,
+                   const struct pv_capture *capture);

@@ -1,0 +1,205 @@
+"""Native workers are charged to the Python call that caused their work, and to no other."""
+
+import collections
+import json
+import math
+import re
+
+import pytest
+
+from driving import (
+    assert_share,
+    each_engine,
+    record,
+    remote_only,
+    run,
+    some_series,
+)
+from harness import pools
+from harness.process import TARGETS
+from harness.stacks import names
+
+LEFT = "[native thread: "
+
+
+@pytest.fixture(scope="module")
+def pool(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("pools")
+    return lambda name: pools.build(name, folder)
+
+
+def command(python, scene, *libraries, seconds=0.6):
+    return ["--", python.path, TARGETS / "pools.py", scene, seconds, *libraries]
+
+
+def profile(python, scene, *libraries, flags=(), seconds=0.6):
+    target = command(python, scene, *libraries, seconds=seconds)
+    return record("--threads", "--rate", 1000, *flags, *target)
+
+
+def allowance(count, share):
+    """Of `count` samples, what chance can make of a `share` of them."""
+    return count * share + 5 * math.sqrt(count * share)
+
+
+def assert_charged_rightly(recording):
+    charges = pools.sort(recording.stacks)
+    assert charges.right >= 30, charges
+    assert charges.work - charges.right <= allowance(charges.work, 0.05), charges
+    assert charges.wrong <= allowance(charges.work, 0.02), charges
+    return charges
+
+
+def charged(recording):
+    return {stack: n for stack, n in recording.stacks.items() if pools.caller_of(stack)}
+
+
+@each_engine
+@pytest.mark.parametrize(
+    ("name", "library"),
+    [
+        ("openblas", "libopenblas"),
+        ("libgomp", "libgomp"),
+        ("libomp", "libomp"),
+        ("threads", "uses_threads.so"),
+        ("sklearn", "libgomp"),
+    ],
+)
+def test_work_lands_under_the_line_that_called(python, pool, name, library):
+    recording = profile(python, "one_caller", pool(name))
+    charges = assert_charged_rightly(recording)
+    assert charges.working["calls_often"] > charges.working["calls_seldom"] > 0
+    source = (TARGETS / "pools.py").read_text().splitlines()
+    for stack in charged(recording):
+        *_, caller, marker = (frame for frame in stack if frame.name != "[spinning]")
+        assert not stack[0].name.endswith("MainThread")
+        if caller.name.startswith("calls_"):
+            assert names(stack)[1:4] == ["<module>", "one_caller", "take_turns"]
+            assert source[caller.line - 1].strip() == "function(*arguments)"
+            assert marker.name.startswith(f"[worker: {library}")
+
+
+@each_engine
+@some_series("2.7", "3.14t")
+def test_workers_are_charged_on_other_pythons(python, pool):
+    assert_charged_rightly(profile(python, "one_caller", pool("threads"), seconds=0.3))
+
+
+@each_engine
+def test_known_shares_come_out_and_spinning_is_told_from_work(python, pool, engine):
+    recording = profile(python, "timed", pool("threads"))
+    charges = assert_charged_rightly(recording)
+    # The remote engine also counts time spent waiting for a CPU.
+    worked = {
+        name: times[engine == "remote"]
+        for name, times in json.loads(recording.result.stdout).items()
+    }
+    often = worked["calls_often"] / sum(worked.values())
+    assert_share(charges.working["calls_often"], charges.right, often)
+    assert charges.spinning[None] > 0
+
+
+@each_engine
+def test_caller_may_hold_the_gil(python, pool):
+    assert_charged_rightly(profile(python, "holding_the_gil", pool("libgomp")))
+
+
+@each_engine
+def test_workers_are_charged_in_wall_mode_only_while_active(python, pool):
+    recording = profile(python, "one_caller", pool("threads"), flags=["--idle"], seconds=0.3)
+    charges = pools.sort(recording.stacks)
+    assert charges.right >= 30
+    assert charges.wrong <= allowance(charges.right, 0.02)
+
+
+@each_engine
+def test_native_frames_lead_through_the_call_into_the_library(python, pool):
+    recording = profile(python, "one_caller", pool("libgomp"), flags=["--native"])
+    charges = assert_charged_rightly(recording)
+    shape = re.compile(r";<module>;.*;calls_\w+;.*;run;\[worker: libgomp[^;]*;.*;first_work\b")
+    whole = sum(
+        n for stack, n in charged(recording).items() if shape.search(";".join(names(stack)))
+    )
+    assert whole >= 0.8 * charges.right
+
+
+@each_engine
+@pytest.mark.parametrize("flags", [[], ["--native"]], ids=["python", "native"])
+def test_each_of_two_teams_goes_to_its_own_caller(python, pool, flags):
+    libraries = pool("libgomp"), pool("libgomp-second")
+    recording = profile(python, "two_callers", *libraries, flags=flags)
+    teams = collections.defaultdict(collections.Counter)
+    for stack, count in charged(recording).items():
+        if stack[-1].name != "[spinning]":
+            teams[stack[0].name][pools.caller_of(stack)] += count
+    assert {team.most_common(1)[0][0] for team in teams.values()} == {"calls_often", "calls_seldom"}
+    for team in teams.values():
+        assert team.total() - max(team.values()) <= allowance(team.total(), 0.01), teams
+
+
+@each_engine
+def test_two_callers_of_one_pool_leave_its_work_unassigned(python, pool):
+    recording = profile(python, "two_callers", pool("threads"), pool("threads"), seconds=0.4)
+    working = pools.sort(recording.stacks).working
+    assert working[None] > working.total() / 2
+
+
+@each_engine
+def test_caller_that_has_ended_is_forgotten(python, pool):
+    charges = assert_charged_rightly(profile(python, "passing_callers", pool("threads")))
+    assert min(charges.working["calls_often"], charges.working["calls_seldom"]) > charges.right / 5
+
+
+@each_engine
+def test_background_thread_is_not_charged_to_a_caller_of_its_library(python, pool):
+    recording = profile(python, "background", pool("threads"))
+    left = recording.count(f"{LEFT}background]")
+    assert left >= 100
+    assert sum(charged(recording).values()) <= allowance(left, 0.02)
+
+
+@each_engine
+def test_worker_that_calls_back_into_python_shows_its_own_frames(python, pool):
+    recording = profile(python, "called_back", pool("threads"), seconds=0.4)
+    assert_charged_rightly(recording)
+    own = [names(stack)[1:] for stack in recording.stacks if "runs_python" in names(stack)]
+    assert own and all(stack == ["runs_python"] for stack in own)
+
+
+@remote_only
+def test_without_pauses_no_charge_is_wrong(python, pool):
+    recording = profile(python, "one_caller", pool("threads"), flags=["--nonblocking"], seconds=0.3)
+    charges = pools.sort(recording.stacks)
+    assert charges.work >= 30
+    assert charges.wrong <= allowance(charges.work, 0.02)
+
+
+@pytest.mark.parametrize(
+    ("flag", "shows_workers"),
+    [("--no-attribution", True), ("--no-native-threads", False), ("--gil", False)],
+)
+def test_flags_that_turn_it_off(python, pool, flag, shows_workers):
+    recording = profile(python, "one_caller", pool("threads"), flags=[flag], seconds=0.2)
+    assert not charged(recording) and not recording.count("[spinning]")
+    assert bool(recording.count(f"{LEFT}pool]")) == shows_workers
+
+
+def test_summary_gives_the_shares_charged_and_left(python, pool):
+    recording = profile(python, "one_caller", pool("threads"), seconds=0.3)
+    shares = re.search(r"(\d+)% charged to a caller, (\d+)% left", recording.result.stderr)
+    count = sum(charged(recording).values())
+    left = sum(n for stack, n in recording.stacks.items() if stack[1].name.startswith(LEFT))
+    assert abs(int(shares[1]) - 100 * count / (count + left)) <= 0.5
+    assert abs(int(shares[2]) - 100 * left / (count + left)) <= 0.5
+
+
+def test_timeline_of_a_worker_stays_in_order(python, pool, tmp_path):
+    output = tmp_path / "trace.json"
+    target = command(python, "called_back", pool("threads"), seconds=0.4)
+    result = run("record", "-f", "chrometrace", "-o", output, "-r", 1000, "--idle", *target)
+    assert result.returncode == 0, result.stderr
+    times = collections.defaultdict(list)
+    for event in json.loads(output.read_text()):
+        if event["ph"] in "BE":
+            times[event["tid"]].append(event["ts"])
+    assert len(times) == 2 and all(each == sorted(each) for each in times.values())

@@ -1,0 +1,169 @@
+"""Programs whose work is done by native threads. Usage: pools.py SCENE SECONDS POOL ...
+
+A POOL is `openblas`, `sklearn`, or the path of a library with a `run`. Only functions whose names
+start with `calls_` give work to a worker. SECONDS are of CPU time. `one_caller` also runs on
+Python 2.7.
+"""
+
+import ctypes
+import operator
+import os
+import sys
+import threading
+import time
+
+from reporting import report
+
+os.environ.update(OPENBLAS_NUM_THREADS="2", OMP_NUM_THREADS="2")
+# Scales the length of a call, which is some milliseconds.
+SCALE = float(os.environ.get("CALL_SCALE", 1))
+STEPS = int(300000 * SCALE)
+
+
+class Library:
+    def __init__(self, path, loader=ctypes.CDLL):
+        self.code = loader(path)
+        self.shared = self.code.run, ctypes.c_long(STEPS), 1
+        self.alone = self.code.run, ctypes.c_long(STEPS // 10), 0
+
+
+class OpenBlas:
+    def __init__(self):
+        import numpy
+
+        large, small = numpy.ones((int(500 * SCALE ** (1 / 3)),) * 2), numpy.ones((100, 40, 40))
+        self.shared = operator.matmul, large, large
+        self.alone = operator.matmul, small, small
+
+
+class ScikitLearn:
+    def __init__(self):
+        import numpy
+        from sklearn.cluster._k_means_lloyd import lloyd_iter_chunked_dense
+        from threadpoolctl import threadpool_limits
+
+        # As KMeans does: each of OpenMP's threads then calls BLAS for itself.
+        threadpool_limits(1, "blas")
+        points = numpy.random.default_rng(1).random((int(30000 * SCALE), 32))
+
+        def step(count, threads):
+            centres, labels = points[:64], numpy.zeros(count, numpy.int32)
+            given = lloyd_iter_chunked_dense, points[:count], numpy.ones(count), centres
+            results = centres.copy(), numpy.zeros(64), labels, numpy.zeros(64), threads
+            return given + results
+
+        self.shared, self.alone = step(len(points), 2), step(len(points) // 20, 1)
+
+
+def open_pool(name):
+    named = {"openblas": OpenBlas, "sklearn": ScikitLearn}
+    return named[name]() if name in named else Library(name)
+
+
+def calls_often(function, *arguments):
+    function(*arguments)
+
+
+def calls_seldom(function, *arguments):
+    function(*arguments)
+
+
+def works_alone(function, *arguments):
+    function(*arguments)
+
+
+def runs_python():
+    for _ in range(STEPS // 10):
+        pass
+
+
+def sleeps(seconds=0.001):
+    time.sleep(seconds * SCALE)
+
+
+def rounds():
+    end = sum(os.times()[:2]) + float(sys.argv[2])
+    while sum(os.times()[:2]) < end:
+        yield
+
+
+def take_turns(pool, note=lambda _: None):
+    for _ in rounds():
+        for _ in range(3):
+            calls_often(*pool.shared)
+            note(calls_often)
+        works_alone(*pool.alone)
+        calls_seldom(*pool.shared)
+        note(calls_seldom)
+        runs_python()
+        sleeps()
+
+
+def start(function, *arguments):
+    thread = threading.Thread(target=function, args=arguments)
+    thread.daemon = True
+    thread.start()
+
+
+def one_caller(name):
+    """Beside a thread that only sleeps in the C library."""
+    start(ctypes.CDLL(None).pause)
+    take_turns(open_pool(name))
+
+
+def holding_the_gil(path):
+    take_turns(Library(path, ctypes.PyDLL))
+
+
+def timed(path):
+    """Reports the worker's time for each caller, on a CPU and by the clock."""
+    pool = Library(path)
+    pool.code.last_work.restype = ctypes.c_double
+    worked = {"calls_often": [0, 0], "calls_seldom": [0, 0]}
+
+    def note(caller):
+        for clock in range(2):
+            worked[caller.__name__][clock] += pool.code.last_work(clock)
+
+    take_turns(pool, note)
+    report(worked)
+
+
+def two_callers(first, second):
+    def repeat(caller, pool):
+        for _ in rounds():
+            caller(*pool.shared)
+
+    other = threading.Thread(target=repeat, args=(calls_seldom, open_pool(second)))
+    other.start()
+    repeat(calls_often, open_pool(first))
+    other.join()
+
+
+def passing_callers(path):
+    """Each has ended by the time that the next one calls."""
+    pool = Library(path)
+    for _ in rounds():
+        thread = threading.Thread(target=calls_seldom, args=pool.shared)
+        thread.start()
+        thread.join()
+        calls_often(*pool.shared)
+
+
+def background(path):
+    pool = Library(path)
+    pool.code.start_background()
+    for _ in rounds():
+        works_alone(*pool.alone)
+        sleeps()
+
+
+def called_back(path):
+    pool = Library(path)
+    callback = ctypes.CFUNCTYPE(None)(runs_python)
+    pool.code.set_callback(callback)
+    for _ in rounds():
+        calls_often(*pool.shared)
+
+
+globals()[sys.argv[1]](*sys.argv[3:])
