@@ -24,4 +24,5 @@ const struct pv_loss_cause pv_loss_causes[PV_LOSS_COUNT] = {
                                 "stacks of Python processes lack their Python frames"},
     [PV_LOSS_PROGRAM_GONE] = {"program_gone", "[program gone]",
                               "stacks were of programs that had ended before they could be read"},
+    [PV_LOSS_GROWTH] = {"unplaced_growth", NULL, "KiB of growth in memory fell between samples"},
 };

@@ -17,6 +17,7 @@ struct pv_engine_options {
     bool nonblocking;
     bool native, kernel, subprocesses;
     size_t value_size; /* of locals, which only the remote engine reads; 0 for none */
+    bool is_prompt;    /* a capture is to be delivered within about a period */
     struct pv_capture_sink sink;
 };
 

@@ -183,6 +183,8 @@ static void search(struct pv_subject *subject, int64_t now)
         pv_error_free(error);
     else
         set_reason(subject, error);
+    if (subject->runtime && subject->watches_collector)
+        subject->runtime->language->watch_collector(subject->runtime);
 
     subject->ran_since_search = false;
     int64_t cost = pv_clock_read(CLOCK_THREAD_CPUTIME_ID) - start;

@@ -44,6 +44,7 @@ struct pv_subject {
     uint64_t runtime_module;        /* the id of the module that holds the runtime, or 0 */
     struct pv_modules *own_modules; /* NULL until pv_subject_code() has to make them, */
     struct pv_space *own_space;     /* as is this */
+    bool watches_collector;         /* passed on to each runtime that is found */
     bool has_ended;
     unsigned image; /* counts the execs that were seen */
     int64_t image_seen_at, next_search;

@@ -47,6 +47,7 @@ struct pv_error *pv_sampler_start_engine(struct pv_sampler *sampler)
         .kernel = options->kernel,
         .subprocesses = options->subprocesses,
         .value_size = (size_t)PV_MIN(options->locals, (unsigned)LOCALS_LIMIT) * VALUE_SIZE,
+        .is_prompt = options->resolver.follows_memory,
         .sink = pv_resolver_sink(&sampler->resolver),
     };
     PV_TRY(pv_engine_start(&engine_options, &sampler->engine));
@@ -99,11 +100,13 @@ static void tick_subject(void *context, struct pv_subject *subject)
 {
     const struct tick *tick = context;
     tick->sampler->engine->kind->tick(tick->sampler->engine, subject, tick->time);
+    pv_resolver_end_subject(&tick->sampler->resolver, subject);
 }
 
 void pv_sampler_tick(struct pv_sampler *sampler, int64_t time)
 {
     struct tick tick = {sampler, time};
+    pv_resolver_begin_tick(&sampler->resolver, time);
     pv_family_visit(&sampler->family, sampler->options.subprocesses, tick_subject, &tick);
     pv_resolver_end_tick(&sampler->resolver, time);
     if (sampler->options.sources)

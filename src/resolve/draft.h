@@ -11,6 +11,8 @@ struct pv_draft_frame {
     pv_frame_id id;
     bool is_entry;
     pv_address native_anchor;
+    bool has_marker;
+    pv_frame_id marker; /* stands between it and what it has called */
 };
 
 /* All zeros is empty. */

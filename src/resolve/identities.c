@@ -21,6 +21,7 @@ struct subject_notes {
     bool has_samples;
     bool has_all_threads;
     pv_thread_id all_threads;
+    struct pv_growth_notes growth;
 };
 
 static void free_notes(void *notes)
@@ -88,6 +89,16 @@ void pv_identities_add_subject(struct pv_profile *profile, struct pv_subject *su
     struct subject_notes *notes = PV_NEW(struct subject_notes);
     notes->parent = parent ? enter_process(profile, parent)->id : PV_NO_PROCESS;
     subject->notes = notes;
+}
+
+pv_process_id pv_identities_process(struct pv_profile *profile, struct pv_subject *subject)
+{
+    return enter_process(profile, subject)->id;
+}
+
+struct pv_growth_notes *pv_identities_growth(const struct pv_subject *subject)
+{
+    return &((struct subject_notes *)subject->notes)->growth;
 }
 
 static void name_thread(struct pv_profile *profile, const struct pv_capture *capture,

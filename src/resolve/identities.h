@@ -5,6 +5,7 @@
 #include "resolve/category.h"
 #include "resolve/charging.h"
 #include "resolve/draft.h"
+#include "resolve/growth.h"
 
 /* What the resolver keeps with each thread, as pv_tracked_thread.notes. */
 struct pv_thread_notes {
@@ -17,6 +18,7 @@ struct pv_thread_notes {
     bool has_gap, lacks_native;
 
     struct pv_charging_notes charging;
+    uint64_t faults; /* at its last active sample, with --memory */
 
     bool is_entered;
     pv_thread_id id;
@@ -36,6 +38,11 @@ void pv_identities_enter_subject(struct pv_profile *profile, struct pv_subject *
 /* What was entered in that way, or NULL. */
 struct pv_profile_process *pv_identities_entry(struct pv_profile *profile,
                                                const struct pv_subject *subject);
+
+/* The subject's entry, which is a new one after an exec. */
+pv_process_id pv_identities_process(struct pv_profile *profile, struct pv_subject *subject);
+
+struct pv_growth_notes *pv_identities_growth(const struct pv_subject *subject);
 
 /* The entry that the capture's sample belongs to. */
 pv_thread_id pv_identities_thread(struct pv_profile *profile, const struct pv_capture *capture);

@@ -111,8 +111,11 @@ static void add_inlined(struct pv_merger *merger, struct pv_callsite *site)
 static void add_runtime(struct pv_merger *merger, const struct pv_draft *draft, size_t first,
                         size_t end)
 {
-    for (size_t i = first; i < end; i++)
+    for (size_t i = first; i < end; i++) {
+        if (draft->frames.items[i].has_marker)
+            PV_PUSH(&merger->merged, draft->frames.items[i].marker);
         PV_PUSH(&merger->merged, draft->frames.items[i].id);
+    }
 }
 
 static void interleave(struct pv_merger *merger, struct pv_draft *draft)

@@ -18,6 +18,7 @@ void pv_resolver_init(struct pv_resolver *resolver, struct pv_profile *profile,
         .backlog.merger.sites = {.profile = profile,
                                  .keeps_plumbing = options->keeps_plumbing,
                                  .skips_source = options->is_host_wide},
+        .growth.profile = profile,
     };
 }
 
@@ -25,6 +26,7 @@ void pv_resolver_release(struct pv_resolver *resolver)
 {
     pv_frame_names_release(&resolver->names);
     pv_draft_release(&resolver->draft);
+    pv_growth_release(&resolver->growth);
     pv_holders_release(&resolver->holders);
     pv_charging_release(&resolver->charging);
     pv_backlog_release(&resolver->backlog);
@@ -34,6 +36,7 @@ void pv_resolver_release(struct pv_resolver *resolver)
 void pv_resolver_add_subject(struct pv_resolver *resolver, struct pv_subject *subject,
                              struct pv_subject *parent)
 {
+    subject->watches_collector = resolver->options.marks_collections;
     pv_identities_add_subject(resolver->profile, subject, parent);
 }
 
@@ -64,7 +67,22 @@ static void draft_runtime_frames(struct pv_resolver *resolver, const struct pv_c
             notes->loss = PV_LOSS_UNKNOWN_CODE;
             id = pv_profile_add_marker(resolver->profile, pv_loss_causes[notes->loss].frame);
         }
-        PV_PUSH(&draft->frames, (struct pv_draft_frame){id, frame->is_entry, frame->native_anchor});
+        PV_PUSH(&draft->frames, (struct pv_draft_frame){id, frame->is_entry,
+                                                        .native_anchor = frame->native_anchor});
+    }
+}
+
+static void draft_collection(struct pv_resolver *resolver, const struct pv_capture *capture)
+{
+    struct pv_runtime *runtime = capture->subject->runtime;
+    struct pv_draft *draft = &resolver->draft;
+    size_t inside;
+    if (draft->frames.count &&
+        runtime->language->find_collection(runtime, capture->tracked->in_runtime, capture->stack,
+                                           &inside) &&
+        inside < draft->frames.count) {
+        draft->frames.items[inside].has_marker = true;
+        draft->frames.items[inside].marker = pv_profile_add_marker(resolver->profile, "[gc]");
     }
 }
 
@@ -113,8 +131,11 @@ static void draft_kernel_frames(struct pv_resolver *resolver, const struct pv_ca
 static pv_stack_id stack_without_native(struct pv_profile *profile, const struct pv_draft *draft)
 {
     pv_stack_id stack = draft->root;
-    for (size_t i = draft->frames.count; i-- > 0;)
+    for (size_t i = draft->frames.count; i-- > 0;) {
         stack = pv_profile_add_stack(profile, stack, draft->frames.items[i].id);
+        if (draft->frames.items[i].has_marker)
+            stack = pv_profile_add_stack(profile, stack, draft->frames.items[i].marker);
+    }
     for (size_t i = draft->kernel.count; i-- > 0;)
         stack = pv_profile_add_stack(profile, stack, draft->kernel.items[i]);
     return stack;
@@ -127,6 +148,8 @@ static void resolve_stack(struct pv_resolver *resolver, const struct pv_capture 
     pv_draft_drop(PV_TAKE(notes->draft));
     notes->has_gap = false;
     draft_runtime_frames(resolver, capture, notes);
+    if (resolver->options.marks_collections)
+        draft_collection(resolver, capture);
     draft_kernel_frames(resolver, capture, notes);
     if (!capture->native) {
         notes->stack = stack_without_native(resolver->profile, draft);
@@ -179,6 +202,8 @@ static void add_sample(struct pv_resolver *resolver, const struct pv_capture *ca
                  (notes->verdict.is_rough ? PV_SAMPLE_ROUGH : 0),
         .category = notes->verdict.category,
     };
+    if (resolver->options.follows_memory)
+        sample.growth = pv_growth_claim(&resolver->growth, capture);
     if (resolver->options.notes_blocked_calls)
         pv_identities_note_call(profile, capture, sample.thread);
     /* They are matched to frames by counting, which a frame without a name would upset. */
@@ -244,6 +269,17 @@ struct pv_capture_sink pv_resolver_sink(struct pv_resolver *resolver)
 {
     return (struct pv_capture_sink){deliver, lose, resolver,
                                     resolver->options.charges_workers ? call_roll : NULL};
+}
+
+void pv_resolver_begin_tick(struct pv_resolver *resolver, int64_t time)
+{
+    pv_growth_begin_tick(&resolver->growth, time - resolver->first_tick);
+}
+
+void pv_resolver_end_subject(struct pv_resolver *resolver, struct pv_subject *subject)
+{
+    if (resolver->options.follows_memory)
+        pv_growth_read(&resolver->growth, subject);
 }
 
 void pv_resolver_end_tick(struct pv_resolver *resolver, int64_t time)

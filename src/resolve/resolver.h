@@ -5,11 +5,14 @@
 #include "resolve/backlog.h"
 #include "resolve/charging.h"
 #include "resolve/frames.h"
+#include "resolve/growth.h"
 #include "resolve/holders.h"
 
 struct pv_resolver_options {
     bool hides_native_threads;
     bool charges_workers;
+    bool marks_collections;
+    bool follows_memory;
     bool keeps_plumbing;      /* the runtime's own native frames */
     bool notes_blocked_calls; /* with each thread, which suits a single tick */
     bool is_host_wide; /* most programs have no runtime, and their DWARF is too much to load */
@@ -21,6 +24,7 @@ struct pv_resolver {
     int64_t first_tick; /* sample times count from this */
     struct pv_frame_names names;
     struct pv_draft draft;
+    struct pv_growth growth;
     struct pv_holders holders;
     struct pv_charging charging;
     struct pv_backlog backlog;
@@ -38,7 +42,9 @@ void pv_resolver_add_subject(struct pv_resolver *resolver, struct pv_subject *su
 /* Adds a sample if the profile's mode wants the capture, and counts what was lost of it. */
 struct pv_capture_sink pv_resolver_sink(struct pv_resolver *resolver);
 
-/* Follows the captures of all subjects for the tick at `time`. */
+/* These go around the captures of the tick at `time`, and after those of each subject. */
+void pv_resolver_begin_tick(struct pv_resolver *resolver, int64_t time);
+void pv_resolver_end_subject(struct pv_resolver *resolver, struct pv_subject *subject);
 void pv_resolver_end_tick(struct pv_resolver *resolver, int64_t time);
 /* Whether no sample waits for names, or does so any more after `patience`. */
 bool pv_resolver_settle(struct pv_resolver *resolver, int64_t patience);

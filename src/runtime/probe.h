@@ -51,6 +51,8 @@ struct pv_probe_stack {
     __u32 outcome; /* enum pv_probe_outcome */
     __u32 is_attached;
     __s32 spare_anchors; /* that no frame claimed; negative if some frames got none */
+    __u32 is_collecting; /* some thread is, in the same heap */
+    __u32 trigger;       /* 1 + how many frames are known to run inside that collection; or 0 */
     __u32 count;
     struct pv_probe_frame frames[PV_PROBE_DEPTH_LIMIT]; /* leaf first */
 };

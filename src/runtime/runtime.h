@@ -116,6 +116,14 @@ struct pv_language {
     void (*read_locals)(struct pv_runtime *runtime, bool is_still,
                         struct pv_runtime_locals *locals);
 
+    /* Has all later walks, and the probe, look for garbage collections. */
+    void (*watch_collector)(struct pv_runtime *runtime);
+
+    /* Whether a thread was collecting garbage when it gave `stack`, and how many frames at the leaf
+     * end then ran inside the collection. */
+    bool (*find_collection)(struct pv_runtime *runtime, const struct pv_runtime_thread *thread,
+                            const struct pv_runtime_stack *stack, size_t *inside);
+
     /* The rest serve the runtime's probe, which does in the kernel what locate, walk and confirm do
      * here. This one says what the probe must know. It may forget earlier notes, and so change the
      * plan, so it is to be called regularly but only when no record is waiting. */

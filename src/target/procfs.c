@@ -10,6 +10,8 @@
 enum {
     STAT_PARENT = 4,
     STAT_FLAGS = 9,
+    STAT_MINOR_FAULTS = 10,
+    STAT_MAJOR_FAULTS = 12,
     STAT_STACK_START = 28,
     STAT_CPU = 39,
     STAT_LIMIT = 4096,
@@ -94,6 +96,7 @@ bool pv_procfs_parse_stat(struct pv_cursor file, struct pv_stat *stat)
     stat->is_kernel_thread = fields[STAT_FLAGS] & FLAG_KERNEL_THREAD;
     stat->forked_without_exec = fields[STAT_FLAGS] & FLAG_FORKED_WITHOUT_EXEC;
     stat->stack_start = fields[STAT_STACK_START];
+    stat->faults = fields[STAT_MINOR_FAULTS] + fields[STAT_MAJOR_FAULTS];
     stat->cpu = (int)fields[STAT_CPU];
     return true;
 }

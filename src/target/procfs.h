@@ -42,6 +42,7 @@ struct pv_stat {
     bool is_kernel_thread;
     bool forked_without_exec;
     pv_address stack_start; /* the upper end of the first thread's stack */
+    uint64_t faults;        /* of pages, so far */
     int cpu;                /* on which it runs, or last ran */
 };
 

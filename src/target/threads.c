@@ -178,6 +178,18 @@ bool pv_thread_saved_registers(const struct pv_thread *thread, struct pv_registe
     return thread->saved != NULL;
 }
 
+bool pv_thread_read_faults(const struct pv_threads *threads, struct pv_thread *thread,
+                           uint64_t *faults)
+{
+    struct small_file file;
+    struct pv_stat stat;
+    if (!read_small(threads, thread, "stat", &thread->stat_fd, &file) ||
+        !pv_procfs_parse_stat(file.text, &stat))
+        return false;
+    *faults = stat.faults;
+    return true;
+}
+
 bool pv_thread_blocked_call(const struct pv_threads *threads, const struct pv_thread *thread,
                             struct pv_blocked_call *call)
 {

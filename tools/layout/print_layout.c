@@ -91,6 +91,34 @@ static void print_gil(void)
 #endif
 }
 
+static void print_collector(void)
+{
+#if SINCE(9)
+    OFFSET(collector.state, PyInterpreterState, gc);
+    FIELD(collector.is_per_interpreter, 1);
+#elif SINCE(8)
+    /* So it is in 3.7, but patch releases of that move it. */
+    OFFSET(collector.state, _PyRuntimeState, gc);
+#endif
+#if SINCE(8)
+    OFFSET(collector.collecting, struct _gc_runtime_state, collecting);
+#endif
+#if SINCE(15)
+    FIELD(collector.frame_distance, offsetof(struct _gc_runtime_state, frame) -
+                                        offsetof(struct _gc_runtime_state, collecting));
+#else
+    OFFSET(collector.name, PyCodeObject, co_name);
+    OFFSET(collector.argument_count, PyCodeObject, co_argcount);
+#if SINCE(11)
+    OFFSET(collector.arguments, _PyInterpreterFrame, localsplus);
+#else
+    OFFSET(collector.arguments, PyFrameObject, f_localsplus);
+#endif
+    OFFSET(collector.referent, PyWeakReference, wr_object);
+    OFFSET(collector.base_type, PyTypeObject, tp_base);
+#endif
+}
+
 static void print_attachment(void)
 {
 #if SINCE(13)
@@ -314,6 +342,8 @@ static void print_published(void)
     PUBLISHED(interpreter.threads, interpreter_state.threads_head);
     PUBLISHED(interpreter.modules, interpreter_state.imports_modules);
     PUBLISHED(gil.pointer, interpreter_state.ceval_gil);
+    PUBLISHED(collector.state, interpreter_state.gc);
+    PUBLISHED(collector.collecting, gc.collecting);
     PUBLISHED(thread.next, thread_state.next);
     PUBLISHED(thread.interpreter, thread_state.interp);
     PUBLISHED(thread.frame, thread_state.current_frame);
@@ -347,6 +377,7 @@ int main(void)
     print_objects();
     print_interpreter();
     print_gil();
+    print_collector();
     print_thread();
     print_cframe();
     print_frame();

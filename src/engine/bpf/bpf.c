@@ -13,6 +13,7 @@ enum {
 
 /* A wake-up costs as much as dozens of samples, so they are collected in batches. */
 #define PATIENCE (500 * PV_MILLISECOND)
+#define LEAST_PATIENCE PV_MILLISECOND
 /* Nothing announces that a runtime has started, so a young process without one is watched. */
 #define YOUTH PV_SECOND
 #define PATIENCE_WITH_YOUTH (5 * PV_MILLISECOND)
@@ -94,7 +95,8 @@ static void begin_tick(struct bpf *self, int64_t time)
         intake->gap_end = time;
     }
     self->tick_time = time;
-    self->engine.patience = PATIENCE;
+    int64_t period = PV_MAX(pv_slots_period(&intake->slots), LEAST_PATIENCE);
+    self->engine.patience = self->options.is_prompt ? PV_MIN(period, PATIENCE) : PATIENCE;
 }
 
 /* The recorder looks for children below the threads that have run, and now and then below all. */
@@ -120,7 +122,7 @@ static void tend(struct bpf *self, struct pv_watch *watch, bool was_polled, int6
     watch->parents.count = 0;
     /* A child's parent may have had its turn in this tick already. */
     if (self->intake.has_new_child || (!subject->runtime && time - subject->image_seen_at < YOUTH))
-        self->engine.patience = PATIENCE_WITH_YOUTH;
+        self->engine.patience = PV_MIN(self->engine.patience, PATIENCE_WITH_YOUTH);
     self->intake.has_new_child = false;
 }
 

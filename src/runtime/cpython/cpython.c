@@ -1,8 +1,10 @@
 #include "runtime/cpython/cpython.h"
 
 #include "base/alloc.h"
+#include "base/log.h"
 #include "runtime/cpython/binding.h"
 #include "runtime/cpython/bpf/plan.h"
+#include "runtime/cpython/collector.h"
 #include "runtime/cpython/detect.h"
 #include "runtime/cpython/gil.h"
 #include "runtime/cpython/locals.h"
@@ -28,6 +30,8 @@ struct cpython {
     struct pv_snapshot snapshot;
     struct pv_chain chain;
     struct pv_moving moving;
+    struct pv_collector collector;
+    bool watches_collector;
     struct pv_heap heap;
 };
 
@@ -36,6 +40,7 @@ struct pv_runtime_thread {
     struct pv_footprint footprint; /* of its frames */
     struct pv_recent_frames *recent;
     int spare_cframes;
+    struct pv_collection collection; /* at its last walk */
     /* The oldest interpreter in which it has a state, where it started; 0 if it has none. */
     pv_address home;
     pv_address inner; /* that of its innermost frames */
@@ -74,6 +79,7 @@ static struct pv_error *detect(struct pv_threads *threads, const struct pv_image
         .python = python,
         .states = {.python = &self->python, .threads = threads},
         .codes = {.python = &self->python},
+        .collector.states = &self->states,
         .moving = {.layout = &self->python.layout,
                    .snapshot = &self->snapshot,
                    .codes = &self->codes},
@@ -89,6 +95,7 @@ static void free_runtime(struct pv_runtime *runtime)
     pv_codes_release(&self->codes);
     pv_snapshot_release(&self->snapshot);
     pv_chain_release(&self->chain);
+    pv_collector_release(&self->collector);
     pv_moving_release(&self->moving);
     pv_heap_release(&self->heap);
     free(runtime->title);
@@ -181,7 +188,12 @@ static enum pv_loss walk_once(struct cpython *self, struct pv_runtime_thread *th
     }
     if (loss != PV_LOSS_NONE && loss != PV_LOSS_TRUNCATED)
         return loss;
-    return pv_chain_identify(&self->chain, &self->codes, motion, stack) ? loss : PV_LOSS_UNREADABLE;
+    if (!pv_chain_identify(&self->chain, &self->codes, motion, stack))
+        return PV_LOSS_UNREADABLE;
+    if (self->watches_collector)
+        thread->collection =
+            pv_collector_look(&self->python, &self->snapshot, thread->inner, &self->chain, stack);
+    return loss;
 }
 
 static enum pv_loss walk(struct pv_runtime *runtime, struct pv_runtime_thread *thread,
@@ -258,6 +270,22 @@ static void read_locals(struct pv_runtime *runtime, bool is_still, struct pv_run
             pv_locals_read(&self->heap, frame->address, frame->code, index++, is_still, locals);
 }
 
+static void watch_collector(struct pv_runtime *runtime)
+{
+    struct cpython *self = cpython_of(runtime);
+    self->watches_collector = true;
+    if (!self->python.collector.collecting)
+        pv_log_note("process %d will show no [gc], as its collector's state was not found",
+                    self->python.process->pid);
+}
+
+static bool find_collection(struct pv_runtime *runtime, const struct pv_runtime_thread *thread,
+                            const struct pv_runtime_stack *stack, size_t *inside)
+{
+    return pv_collector_judge(&cpython_of(runtime)->collector, thread->collection, thread->inner,
+                              stack, inside);
+}
+
 static void make_plan(struct pv_runtime *runtime, struct pv_probe_plan *plan)
 {
     struct cpython *self = cpython_of(runtime);
@@ -270,6 +298,8 @@ static void make_plan(struct pv_runtime *runtime, struct pv_probe_plan *plan)
         .forked_without_exec = self->python.process->forked_without_exec,
         .epoch = self->codes.epoch,
     };
+    if (self->watches_collector)
+        own.collector = self->python.collector;
     memcpy(plan, &own, sizeof(own));
 }
 
@@ -287,6 +317,7 @@ static void interpret(struct pv_runtime *runtime, struct pv_runtime_thread *thre
     stack->anchors_are_odd = seen->spare_anchors != 0;
     thread->home = seen->home;
     thread->inner = seen->inner;
+    thread->collection = (struct pv_collection){seen->is_collecting, seen->trigger};
     stack->thread_id = thread->pthread = seen->thread_id;
     stack->is_attached = seen->is_attached;
     stack->frames.count = 0;
@@ -313,6 +344,8 @@ const struct pv_language pv_cpython_language = {
     .gil_behind = gil_behind,
     .gil_of = gil_of,
     .read_locals = read_locals,
+    .watch_collector = watch_collector,
+    .find_collection = find_collection,
     .plan = make_plan,
     .take_note = take_note,
     .interpret = interpret,

@@ -195,6 +195,25 @@ static bool find_gil_holder(struct candidate *candidate, pv_address main)
     return false;
 }
 
+static void find_collector(struct candidate *candidate)
+{
+    struct pv_python *python = &candidate->python;
+    const struct pv_layout *layout = &python->layout;
+    pv_address flag = layout->collector.state + layout->collector.collecting;
+    if (!flag)
+        flag = pv_accessor_variable(python->process,
+                                    pv_image_dynamic_symbol(candidate->image, "PyGC_Collect"))
+                   ?: pv_image_static_symbol(candidate->image, "collecting");
+    else if (!layout->collector.is_per_interpreter)
+        flag += candidate->runtime;
+    python->collector.collecting = flag;
+    if (!candidate->exports_symbols)
+        return;
+    python->collector.none = find_variable(candidate, "_Py_NoneStruct");
+    python->collector.weakref_type = find_variable(candidate, "_PyWeakref_RefType");
+    python->collector.dict_type = find_variable(candidate, "PyDict_Type");
+}
+
 static struct pv_error *not_started(const struct candidate *candidate)
 {
     struct pv_error *error = pv_error_remedy(
@@ -240,6 +259,7 @@ static struct pv_error *examine(struct candidate *candidate)
     python->main_interpreter = main;
     python->extent = (struct pv_segment){candidate->image->first->start, candidate->image->end};
     pv_gil_find(python, candidate->image);
+    find_collector(candidate);
     pv_log_detail("process %d: Python %u.%u.%u in %s, layout from %s", python->process->pid,
                   python->version.major, python->version.minor, python->version.micro,
                   candidate->image->first->path, python->layout_source);

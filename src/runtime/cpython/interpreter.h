@@ -2,8 +2,8 @@
 #pragma once
 
 #include "native/image.h"
+#include "runtime/cpython/finalizers.h"
 #include "runtime/cpython/heap_layout.h"
-#include "runtime/cpython/layout.h"
 
 struct pv_python_version {
     unsigned major, minor, micro;
@@ -20,10 +20,11 @@ struct pv_python {
     pv_address code;          /* in the file that holds it */
     struct pv_segment extent; /* of that file */
     pv_address main_interpreter;
-    pv_address interpreters;  /* of the pointer to the newest interpreter */
-    pv_address gil_holder;    /* of the pointer to the GIL's thread state; 0 if there is none */
-    struct pv_segment gil;    /* the main interpreter's lies within this, */
-    pv_address gil_pointer;   /* or is allocated, and this points to it */
+    pv_address interpreters; /* of the pointer to the newest interpreter */
+    pv_address gil_holder;   /* of the pointer to the GIL's thread state; 0 if there is none */
+    struct pv_segment gil;   /* the main interpreter's lies within this, */
+    pv_address gil_pointer;  /* or is allocated, and this points to it */
+    struct pv_collector_places collector;
     uint32_t tid_offset;      /* where libc keeps a thread's id in its pthread_t; 0 if unknown */
     struct pv_survey *survey; /* NULL but in the copy that a pv_heap has */
 };

@@ -58,6 +58,16 @@ struct pv_layout {
     } gil;
 
     struct {
+        /* Its flag is at the sum of these in the interpreter, or in _PyRuntime; or else is the
+         * first variable that PyGC_Collect() reads. */
+        __u32 state, collecting; /* optional */
+        __u32 is_per_interpreter;
+        __u32 frame_distance; /* optional: from the flag to the frame that triggered it */
+        /* Without that, what finalizers.h reads of code, a frame, a weak reference and a type. */
+        __u32 name, argument_count, arguments, referent, base_type;
+    } collector;
+
+    struct {
         __u32 size; /* up to the end of the last field that is read */
         __u32 next, interpreter, pthread;
         __u32 frame;      /* the top frame, or the _PyCFrame that holds it */

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "runtime/cpython/bpf/code.bpf.h"
+#include "runtime/cpython/bpf/collector.bpf.h"
 
 enum {
     /* Together they allow a shim for every frame. */
@@ -100,6 +101,9 @@ PV_BPF_INLINE int add_frame(struct walk *walk)
     record->stack.frames[count] =
         (struct pv_probe_frame){walk->code_key, anchor, (__s32)position, frame->is_entry};
     record->stack.count = count + 1;
+    walk->callee = frame->address;
+    if (walk->is_collecting && frame->is_entry)
+        check_for_finalizer(count + 1);
     return GO_ON;
 }
 
@@ -114,8 +118,17 @@ PV_BPF_INLINE int add_shim(const struct walk *walk)
     if (last < PV_PROBE_DEPTH_LIMIT && !record->stack.frames[last].native_anchor) {
         record->stack.frames[last].is_entry = true;
         record->stack.frames[last].native_anchor = walk->frame.address;
+        if (walk->is_collecting)
+            check_for_finalizer(last + 1);
     }
     return GO_ON;
+}
+
+PV_BPF_INLINE void note_trigger(struct walk *walk)
+{
+    const struct stack_record *record = this_stack();
+    if (record)
+        walk->trigger = record->stack.count + 1;
 }
 
 /* As in cycle.h. */
@@ -154,6 +167,8 @@ PV_BPF_FUNCTION follow_frame(void)
         return end_at_fault(walk, address);
     pv_decode_frame(layout, &walk->frame_bytes, address, frame);
     walk->chain.frame = frame->previous;
+    if (address == walk->trigger_frame)
+        note_trigger(walk);
     if (frame->home == PV_HOME_SHIM)
         return add_shim(walk);
     if ((!frame->previous && !frame->is_entry) || is_popped(walk))

@@ -1,13 +1,14 @@
 /* What CPython's probe is told about a process, and what it tells about code. Needs no libc. */
 #pragma once
 
-#include "runtime/cpython/layout.h"
+#include "runtime/cpython/finalizers.h"
 #include "runtime/probe.h"
 
 struct pv_python_plan {
     struct pv_layout layout;
-    __u64 interpreters, gil_holder; /* as in struct pv_python */
-    __u64 code_type;                /* 0 until user space has seen a code object */
+    __u64 interpreters, gil_holder;       /* as in struct pv_python */
+    __u64 code_type;                      /* 0 until user space has seen a code object */
+    struct pv_collector_places collector; /* all zeros unless it is watched */
     __u32 forked_without_exec;
     __u32 epoch; /* changes when the notes so far have been forgotten */
 };

@@ -14,6 +14,7 @@ PV_BPF_INLINE void walk_thread(const struct walk *walk)
     /* Other threads change the lists of states meanwhile. */
     if (walk->outcome == PV_PROBE_BROKEN || walk->outcome == PV_PROBE_FAULT)
         bind_thread();
+    look_for_collection();
     follow_chain(walk->attached_index);
     for (__u64 i = 0; i < BOUND_LIMIT && i < walk->bound_count; i++)
         if (i != walk->attached_index)
@@ -44,6 +45,8 @@ PV_BPF_INLINE enum pv_probe_result send_stack(struct walk *walk, struct stack_re
     stack->fault = walk->fault;
     stack->outcome = walk->outcome;
     stack->is_attached = walk->is_attached;
+    stack->is_collecting = walk->is_collecting;
+    stack->trigger = walk->trigger;
     stack->spare_anchors = count_spare_cframes(walk);
     if (walk->outcome > PV_PROBE_TRUNCATED)
         stack->count = 0;

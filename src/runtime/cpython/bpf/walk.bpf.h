@@ -45,6 +45,12 @@ struct walk {
     __u64 file_object, file_hash;
     __u64 salt;
 
+    /* A garbage collection. */
+    bool is_collecting;
+    __u32 trigger; /* as in struct pv_probe_stack */
+    __u64 trigger_frame;
+    __u64 callee; /* the frame that was last added, whose code is at `code_address` */
+
     /* Copies of the target's memory. */
     struct pv_state_bytes state_bytes;
     struct pv_frame_bytes frame_bytes;
