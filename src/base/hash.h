@@ -17,5 +17,9 @@ static inline uint64_t pv_hash_pair(uint64_t first, uint64_t second)
     return pv_hash_word(pv_hash_word(first) + second);
 }
 
+/* Random, and the same for all of a run. Where a key stands for its input and one process could
+ * gain by giving another's, this is the seed. */
+uint64_t pv_hash_secret(void);
+
 /* Passing one result as the next `seed` hashes several pieces together. */
 uint64_t pv_hash_bytes(const void *bytes, size_t size, uint64_t seed);

@@ -4,6 +4,7 @@
 #include <stdio.h>
 
 #include "base/cursor.h"
+#include "base/log.h"
 
 enum {
     LINE_SIZE = 1024,       /* names have at most 512 bytes */
@@ -54,6 +55,13 @@ bool pv_kernel_symbols_read(struct pv_kernel_symbols *symbols)
     return symbols->list.count != 0;
 }
 
+void pv_kernel_symbols_read_or_note(struct pv_kernel_symbols *symbols)
+{
+    if (!pv_kernel_symbols_read(symbols))
+        pv_log_note("kernel frames will have no names; that takes CAP_SYSLOG, and "
+                    "kernel.kptr_restrict below 2");
+}
+
 const char *pv_kernel_symbols_find(const struct pv_kernel_symbols *symbols, uint64_t address)
 {
     size_t below = PV_COUNT_UP_TO(&symbols->list, address, address);
@@ -62,8 +70,20 @@ const char *pv_kernel_symbols_find(const struct pv_kernel_symbols *symbols, uint
     return pv_text_string(&symbols->names) + symbols->list.items[below - 1].name;
 }
 
+const char *const *pv_kernel_symbols_name_stack(struct pv_kernel_symbols *symbols,
+                                                const uint64_t *addresses, size_t count)
+{
+    symbols->stack.count = 0;
+    /* A return address lies just past its call, which may be a function's last instruction. */
+    for (size_t i = 0; i < count; i++)
+        PV_PUSH(&symbols->stack, pv_kernel_symbols_find(symbols, addresses[i] - (i > 0)));
+    PV_PUSH(&symbols->stack, NULL);
+    return symbols->stack.items;
+}
+
 void pv_kernel_symbols_release(struct pv_kernel_symbols *symbols)
 {
+    PV_ARRAY_RELEASE(&symbols->stack);
     PV_ARRAY_RELEASE(&symbols->list);
     pv_text_release(&symbols->names);
 }

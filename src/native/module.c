@@ -1,4 +1,5 @@
 #include <sys/resource.h>
+#include <sys/stat.h>
 
 #include "base/alloc.h"
 #include "base/hash.h"
@@ -23,6 +24,7 @@ struct pv_modules {
     struct pv_map by_key;
     uint64_t clock; /* counts uses, and gives the ids */
     size_t file_limit;
+    bool is_wary;
 };
 
 struct usage {
@@ -36,6 +38,15 @@ struct pv_modules *pv_modules_new(void)
     struct rlimit descriptors = {0};
     getrlimit(RLIMIT_NOFILE, &descriptors);
     modules->file_limit = descriptors.rlim_cur / DESCRIPTORS_PER_MODULE;
+    return modules;
+}
+
+struct pv_modules *pv_modules_new_wary(void)
+{
+    struct pv_modules *modules = pv_modules_new();
+    modules->is_wary = true;
+    /* Caches mix a module's id with an address, which a file can choose. */
+    modules->clock = pv_hash_secret() / 4;
     return modules;
 }
 
@@ -128,7 +139,7 @@ static struct pv_module_mark mark_of(const struct pv_elf *elf)
 }
 
 /* The size tells a stripped file from its original, and either from a copy out of memory. */
-static uint64_t key_of(const struct pv_elf *elf, const struct pv_mapping *mapping)
+static uint64_t content_key_of(const struct pv_elf *elf, const struct pv_mapping *mapping)
 {
     if (elf->build_id.size)
         return pv_hash_bytes(elf->build_id.bytes, elf->build_id.size, elf->size);
@@ -136,10 +147,31 @@ static uint64_t key_of(const struct pv_elf *elf, const struct pv_mapping *mappin
     return pv_hash_bytes(facts, sizeof(facts), mark_of(elf).hash);
 }
 
-static struct pv_module *find(struct pv_modules *modules, const struct pv_elf *elf,
-                              const struct pv_mapping *mapping)
+static uint64_t key_of(const struct pv_modules *modules, const struct pv_elf *elf,
+                       const struct pv_origin *origin, const struct pv_mapping *mapping)
 {
-    struct pv_module *module = pv_map_pointer(&modules->by_key, key_of(elf, mapping));
+    uint64_t key = content_key_of(elf, mapping);
+    if (!modules->is_wary)
+        return key;
+    /* A copy is of memory that its process can rewrite, as can its user. */
+    struct stat file = {.st_dev = mapping->device, .st_ino = mapping->inode};
+    bool is_file = elf->fd >= 0 && fstat(elf->fd, &file) == 0;
+    uint64_t facts[] = {key,
+                        file.st_dev,
+                        file.st_ino,
+                        (uint64_t)elf->modified,
+                        origin->place,
+                        is_file,
+                        is_file ? 0 : pv_origin_user(origin)};
+    return pv_hash_bytes(facts, sizeof(facts),
+                         pv_hash_bytes(mapping->path, strlen(mapping->path), pv_hash_secret()));
+}
+
+static struct pv_module *find(struct pv_modules *modules, const struct pv_elf *elf,
+                              const struct pv_origin *origin, const struct pv_mapping *mapping)
+{
+    struct pv_module *module =
+        pv_map_pointer(&modules->by_key, key_of(modules, elf, origin, mapping));
     if (!module || pv_elf_has_changed(module->elf))
         return NULL;
     module->last_use = ++modules->clock;
@@ -159,7 +191,7 @@ static struct pv_module *add(struct pv_modules *modules, struct pv_elf *elf,
     origin->holders++;
     module->early_debug_file = origin->is_our_root ? -1 : pv_debug_file_open_early(module);
     module->mark = mark_of(elf);
-    module->key = key_of(elf, mapping);
+    module->key = key_of(modules, elf, origin, mapping);
     module->holders = 2;
     module->sites = pv_sites_new(module);
     PV_PUSH(&modules->list, module);
@@ -173,14 +205,14 @@ struct pv_module *pv_modules_open(struct pv_modules *modules, struct pv_process 
 {
     struct usage usage = measure(modules);
     PV_AUTO_PTR(pv_elf) file = pv_elf_open(pv_files_open_mapped(process, mapping));
-    struct pv_module *module = file ? find(modules, file, mapping) : NULL;
+    struct pv_module *module = file ? find(modules, file, origin, mapping) : NULL;
     if (module)
         return module;
     if (file && usage.files < modules->file_limit)
         return add(modules, PV_TAKE(file), origin, mapping);
 
     PV_AUTO_PTR(pv_elf) copy = header ? pv_elf_from_process(process, header) : NULL;
-    module = copy ? find(modules, copy, mapping) : NULL;
+    module = copy ? find(modules, copy, origin, mapping) : NULL;
     if (module || !copy || usage.copied_bytes >= COPIED_LIMIT)
         return module;
     module = add(modules, PV_TAKE(copy), origin, mapping);

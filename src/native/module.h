@@ -15,6 +15,11 @@ struct pv_modules;
 /* The table keeps a bounded number of modules that nobody holds, for processes yet to come. */
 struct pv_modules *pv_modules_new(void);
 
+/* For processes that do not trust each other. A build id can be forged, and debug files are found
+ * below the first process's root, so this shares only the very same file, under the same path and
+ * root. What is copied from memory is shared only within one user's processes there. */
+struct pv_modules *pv_modules_new_wary(void);
+
 /* Free every space first. A module that is still held lives until it is dropped. */
 void pv_modules_free(struct pv_modules *modules);
 PV_DEFINE_AUTO_PTR(pv_modules)

@@ -4,21 +4,26 @@
 #include <sys/stat.h>
 
 #include "base/alloc.h"
+#include "base/clock.h"
+#include "base/hash.h"
 #include "target/files.h"
 
-static bool is_same(struct pv_process *process, const char *entry, const char *our_path)
+static uint64_t place_of(int directory, const char *root, const char *mounts)
 {
-    PV_AUTO_FD int fd = pv_process_open_entry(process, entry, O_PATH);
-    struct stat theirs, ours;
-    return fd >= 0 && fstat(fd, &theirs) == 0 && stat(our_path, &ours) == 0 &&
-           theirs.st_dev == ours.st_dev && theirs.st_ino == ours.st_ino;
+    struct stat found[2];
+    if (fstatat(directory, root, &found[0], 0) != 0 ||
+        fstatat(directory, mounts, &found[1], 0) != 0)
+        return pv_hash_word((uint64_t)pv_clock_now()); /* like no other */
+    uint64_t facts[] = {found[0].st_dev, found[0].st_ino, found[1].st_dev, found[1].st_ino};
+    return pv_hash_bytes(facts, sizeof(facts), pv_hash_secret());
 }
 
 struct pv_origin *pv_origin_new(struct pv_process *process)
 {
     struct pv_origin *origin = PV_NEW(struct pv_origin);
-    origin->is_our_root =
-        is_same(process, "root", "/") && is_same(process, "ns/mnt", "/proc/self/ns/mnt");
+    PV_AUTO_FD int entries = pv_process_open_entry(process, ".", O_PATH);
+    origin->place = place_of(entries, "root", "ns/mnt");
+    origin->is_our_root = origin->place == place_of(AT_FDCWD, "/", "/proc/self/ns/mnt");
     origin->process = *process;
     /* Not dup(): listing threads moves the offset, which duplicates share. */
     origin->process.task_dir = openat(process->task_dir, ".", O_DIRECTORY | O_CLOEXEC);
@@ -32,6 +37,16 @@ void pv_origin_drop(struct pv_origin *origin)
         return;
     pv_close_at(&origin->process.task_dir);
     free(origin);
+}
+
+uint64_t pv_origin_user(const struct pv_origin *origin)
+{
+    struct pv_process process = origin->process;
+    PV_AUTO(pv_text) status = {0};
+    uint64_t user = UINT64_MAX;
+    if (pv_process_read_entry(&process, "status", PV_PROCFS_STATUS_LIMIT, &status))
+        pv_procfs_number(pv_procfs_cursor(&status), "Uid:", 10, &user);
+    return user;
 }
 
 int pv_origin_open(const struct pv_origin *origin, const char *path)

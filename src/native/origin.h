@@ -5,6 +5,7 @@
 
 struct pv_origin {
     struct pv_process process; /* a copy with a handle of its own */
+    uint64_t place;            /* equal for processes with the same root and mounts */
     bool is_our_root;
     size_t holders;
 };
@@ -12,6 +13,9 @@ struct pv_origin {
 /* These belong to the sampling thread. A new origin has one holder. */
 struct pv_origin *pv_origin_new(struct pv_process *process);
 void pv_origin_drop(struct pv_origin *origin);
+
+/* Its process's real user id, or UINT64_MAX if that has ended. */
+uint64_t pv_origin_user(const struct pv_origin *origin);
 
 /* As pv_files_open(), from any thread. Once the process has ended, it works only if the process
  * had pitviper's own root. */

@@ -302,6 +302,7 @@ bool pv_resolver_settle(struct pv_resolver *resolver, int64_t patience)
 
 void pv_resolver_restart(struct pv_resolver *resolver, struct pv_profile *profile)
 {
+    pv_holders_end_tick(&resolver->holders, INT64_MAX, &resolver->backlog);
     pv_backlog_flush(&resolver->backlog, 0);
     struct pv_resolver_options options = resolver->options;
     struct pv_names *names = PV_TAKE(resolver->backlog.merger.sites.names);

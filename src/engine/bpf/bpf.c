@@ -1,7 +1,6 @@
 #include "engine/bpf/bpf.h"
 
 #include "base/alloc.h"
-#include "base/log.h"
 #include "engine/bpf/intake.h"
 #include "engine/bpf/off_cpu.h"
 #include "engine/bpf/timers.h"
@@ -53,7 +52,8 @@ static struct pv_error *load(struct bpf *self)
     self->intake.watches.program = self->program;
     self->engine.wake_fd = pv_bpf_program_ring_fd(self->program);
     PV_TRY(pv_bpf_timers_open(&self->timers, settings.periods, pv_bpf_program_fd(self->program)));
-    return options->native ? pv_loads_open(&self->intake.loads) : NULL;
+    return options->native ? pv_loads_open(&self->intake.loads, &self->intake.watches.by_pid, -1)
+                           : NULL;
 }
 
 static struct pv_error *start(const struct pv_engine_options *options, struct pv_engine **engine)
@@ -75,9 +75,8 @@ static struct pv_error *start(const struct pv_engine_options *options, struct pv
         stop(&self->engine);
         return error;
     }
-    if (options->kernel && !pv_kernel_symbols_read(&self->intake.kernel_symbols))
-        pv_log_note("kernel frames will have no names; that takes CAP_SYSLOG, and "
-                    "kernel.kptr_restrict below 2");
+    if (options->kernel)
+        pv_kernel_symbols_read_or_note(&self->intake.kernel_symbols);
     *engine = &self->engine;
     return NULL;
 }

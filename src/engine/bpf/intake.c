@@ -64,14 +64,7 @@ static void add_native_frames(struct pv_intake *intake, struct pv_watch *watch,
 {
     struct pv_space *space = pv_subject_code(watch->subject);
     pv_pieces_unwind(pieces_of(intake, sample->head.cpu), sample, space, &intake->unwound);
-    /* Code that has been unmapped since would pass for generated code. */
-    const struct pv_native_frame *leaf = intake->unwound.frames.items;
-    if (intake->unwound.frames.count && !leaf->module && !is_mapped(watch->subject, leaf->pc)) {
-        intake->unwound.frames.count = 0;
-        intake->unwound.end = PV_UNWIND_FAILED;
-    }
-    pv_loads_listen(&intake->loads, &intake->watches);
-    pv_loads_check(&intake->loads, (pid_t)sample->head.pid, (int64_t)sample->time,
+    pv_loads_check(&intake->loads, watch->subject->process, (int64_t)sample->time,
                    &intake->unwound);
     capture->look = &intake->unwound;
     capture->native = watch->subject->space ? capture->look : NULL;
@@ -80,15 +73,9 @@ static void add_native_frames(struct pv_intake *intake, struct pv_watch *watch,
 static void add_kernel_frames(struct pv_intake *intake, const struct pv_pieces *pieces,
                               struct pv_capture *capture)
 {
-    intake->kernel_names.count = 0;
-    /* A return address lies just past its call, which may be a function's last instruction. */
-    for (size_t i = 0; i < pieces->kernel.count; i++)
-        PV_PUSH(&intake->kernel_names,
-                pv_kernel_symbols_find(&intake->kernel_symbols, pieces->kernel.items[i] - (i > 0)));
-    if (intake->kernel_names.count == 0)
-        PV_PUSH(&intake->kernel_names, NULL);
-    capture->kernel = intake->kernel_names.items;
-    capture->kernel_depth = intake->kernel_names.count;
+    capture->kernel = pv_kernel_symbols_name_stack(&intake->kernel_symbols, pieces->kernel.items,
+                                                   pieces->kernel.count);
+    capture->kernel_depth = PV_MAX(pieces->kernel.count, 1U);
 }
 
 static struct pv_capture begin_capture(struct pv_intake *intake, struct pv_subject *subject,
@@ -215,7 +202,7 @@ void pv_intake_receive(void *context, struct pv_cursor record)
 
 void pv_intake_drain(struct pv_intake *intake)
 {
-    pv_loads_listen(&intake->loads, &intake->watches);
+    pv_loads_listen(&intake->loads);
     pv_bpf_program_drain(intake->watches.program);
 }
 
@@ -225,7 +212,6 @@ void pv_intake_release(struct pv_intake *intake)
         pv_pieces_release(pieces);
     PV_ARRAY_RELEASE(&intake->pieces);
     PV_ARRAY_RELEASE(&intake->stack.frames);
-    PV_ARRAY_RELEASE(&intake->kernel_names);
     pv_unwound_release(&intake->unwound);
     pv_kernel_symbols_release(&intake->kernel_symbols);
     pv_loads_release(&intake->loads);

@@ -22,7 +22,6 @@ struct pv_intake {
     PV_ARRAY(struct pv_pieces) pieces; /* by CPU */
     struct pv_runtime_stack stack;
     struct pv_unwound unwound;
-    PV_ARRAY(const char *) kernel_names;
 };
 
 /* The program's receiver. Its context is a pv_intake. */

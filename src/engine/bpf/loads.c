@@ -3,17 +3,14 @@
 #include <bpf/libbpf.h>
 #include <errno.h>
 #include <limits.h>
-#include <linux/perf_event.h>
-#include <sys/mman.h>
-#include <sys/syscall.h>
 
 #include "base/clock.h"
 #include "base/hash.h"
 #include "host/bpf_refusal.h"
+#include "target/memory.h"
 
 enum {
     BUFFER_SIZE = 64 << 10, /* some hundreds of loads */
-    MAPPING_SIZE = BUFFER_SIZE + PV_PAGE_SIZE,
     RECORD_LIMIT = PATH_MAX + 64,
 };
 
@@ -21,18 +18,15 @@ enum {
  * if it had never left. Loads this long before a sample are therefore held against it too. */
 #define LOOK_BACK (100 * PV_MILLISECOND)
 
-/* The start of a PERF_RECORD_MMAP. The file's name follows, and then the time. */
+/* The start of a PERF_RECORD_MMAP's body. The file's name follows, and then the time. */
 struct mapping_record {
-    struct perf_event_header header;
     uint32_t pid, tid;
     uint64_t address, size, offset;
 };
 
-static struct pv_error *open_buffer(struct pv_loads *loads, int cpu)
+static struct pv_error *open_buffer(struct pv_loads *loads, int cpu, int epoll)
 {
     struct perf_event_attr attributes = {
-        .size = sizeof(attributes),
-        .type = PERF_TYPE_SOFTWARE,
         .config = PERF_COUNT_SW_DUMMY,
         .mmap = true,
         .sample_id_all = true,
@@ -40,24 +34,23 @@ static struct pv_error *open_buffer(struct pv_loads *loads, int cpu)
         .use_clockid = true,
         .clockid = CLOCK_MONOTONIC,
     };
-    /* The mapping keeps the event open. */
-    PV_AUTO_FD int fd =
-        (int)syscall(SYS_perf_event_open, &attributes, -1, cpu, -1, PERF_FLAG_FD_CLOEXEC);
+    PV_AUTO_FD int fd = pv_perf_event_open(attributes, cpu);
     if (fd < 0)
         return errno == ENODEV ? NULL : pv_bpf_explain(PV_BPF_STEP_PERF_EVENT, errno);
-    void *buffer = mmap(NULL, MAPPING_SIZE, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
-    if (buffer == MAP_FAILED)
+    struct pv_perf_buffer buffer;
+    if (!pv_perf_buffer_map(&buffer, fd, BUFFER_SIZE, epoll))
         return pv_error_remedy(pv_error_errno(errno, "cannot map a perf event's buffer"),
                                "raise kernel.perf_event_mlock_kb, or 'ulimit -l'");
     PV_PUSH(&loads->buffers, buffer);
     return NULL;
 }
 
-struct pv_error *pv_loads_open(struct pv_loads *loads)
+struct pv_error *pv_loads_open(struct pv_loads *loads, const struct pv_map *pids, int epoll)
 {
+    loads->pids = pids;
     int cpu_count = libbpf_num_possible_cpus();
     for (int cpu = 0; cpu < cpu_count; cpu++)
-        PV_TRY(open_buffer(loads, cpu));
+        PV_TRY(open_buffer(loads, cpu, epoll));
     return NULL;
 }
 
@@ -67,13 +60,13 @@ static uint64_t hash_name(const char *path)
     return pv_hash_bytes(name, strcspn(name, " "), 0); /* up to " (deleted)" */
 }
 
-static void take_record(struct pv_loads *loads, const struct pv_watches *watches,
-                        struct pv_cursor bytes)
+static void take_record(void *context, uint32_t type, struct pv_cursor bytes)
 {
+    struct pv_loads *loads = context;
     struct mapping_record record;
     int64_t time;
-    if (!PV_CURSOR_GET(&bytes, &record) || record.header.type != PERF_RECORD_MMAP ||
-        !pv_map_find(&watches->by_pid, record.pid) ||
+    if (type != PERF_RECORD_MMAP || !PV_CURSOR_GET(&bytes, &record) ||
+        !pv_map_find(loads->pids, record.pid) ||
         !PV_CURSOR_GET_AT(bytes, bytes.left - sizeof(time), &time) ||
         !memchr(bytes.next, 0, bytes.left))
         return;
@@ -84,38 +77,11 @@ static void take_record(struct pv_loads *loads, const struct pv_watches *watches
     loads->newest = PV_MAX(loads->newest, time);
 }
 
-static void copy_out(const struct perf_event_mmap_page *buffer, uint64_t position, void *out,
-                     size_t size)
-{
-    const uint8_t *data = (const uint8_t *)buffer + PV_PAGE_SIZE;
-    size_t start = position % BUFFER_SIZE, first = PV_MIN(size, BUFFER_SIZE - start);
-    memcpy(out, data + start, first);
-    memcpy((uint8_t *)out + first, data, size - first);
-}
-
-static void read_buffer(struct pv_loads *loads, const struct pv_watches *watches,
-                        struct perf_event_mmap_page *buffer)
-{
-    uint64_t head = __atomic_load_n(&buffer->data_head, __ATOMIC_ACQUIRE);
-    uint64_t tail = buffer->data_tail;
-    bool may_have_overflowed = head - tail > BUFFER_SIZE - RECORD_LIMIT;
-    for (struct perf_event_header header; tail < head;
-         tail += PV_MAX(header.size, sizeof(header))) {
-        uint8_t record[RECORD_LIMIT];
-        copy_out(buffer, tail, &header, sizeof(header));
-        size_t size = PV_MIN(header.size, sizeof(record));
-        copy_out(buffer, tail, record, size);
-        take_record(loads, watches, pv_cursor_over(record, size));
-    }
-    __atomic_store_n(&buffer->data_tail, head, __ATOMIC_RELEASE);
-    if (may_have_overflowed)
-        loads->deaf_until = pv_clock_now();
-}
-
-void pv_loads_listen(struct pv_loads *loads, const struct pv_watches *watches)
+void pv_loads_listen(struct pv_loads *loads)
 {
     PV_EACH (buffer, &loads->buffers)
-        read_buffer(loads, watches, *buffer);
+        if (pv_perf_buffer_read(buffer, take_record, loads) < RECORD_LIMIT)
+            loads->deaf_until = pv_clock_now();
 }
 
 static bool is_in_doubt(const struct pv_loads *loads, pid_t pid, int64_t time,
@@ -133,23 +99,51 @@ static bool is_in_doubt(const struct pv_loads *loads, pid_t pid, int64_t time,
     return last->time > time || last->name != hash_name(pv_module_path(frame->module));
 }
 
-void pv_loads_check(const struct pv_loads *loads, pid_t pid, int64_t time,
+static void end_at(struct pv_unwound *unwound, size_t count)
+{
+    if (count < unwound->frames.count)
+        unwound->end = PV_UNWIND_FAILED;
+    unwound->frames.count = count;
+}
+
+/* Code that has been unmapped since, or whose process has ended, would pass for generated code. */
+static void end_at_unmapped(struct pv_process *process, struct pv_unwound *unwound)
+{
+    size_t known = 0;
+    while (known < unwound->frames.count && unwound->frames.items[known].module)
+        known++;
+    uint8_t byte;
+    if (known < unwound->frames.count &&
+        !PV_MEMORY_GET(process, unwound->frames.items[known].pc, &byte))
+        end_at(unwound, known);
+}
+
+static bool has_loaded_since(const struct pv_loads *loads, pid_t pid, int64_t time)
+{
+    for (size_t i = 0; loads->newest >= time && i < PV_MIN(loads->count, (size_t)PV_RECENT_LOADS);
+         i++)
+        if (loads->recent[i].pid == pid && loads->recent[i].time >= time)
+            return true;
+    return false;
+}
+
+void pv_loads_check(struct pv_loads *loads, struct pv_process *process, int64_t time,
                     struct pv_unwound *unwound)
 {
-    if (loads->newest < time - LOOK_BACK && loads->deaf_until < time)
+    end_at_unmapped(process, unwound);
+    pv_loads_listen(loads);
+    if (loads->deaf_until < time && !has_loaded_since(loads, process->pid, time - LOOK_BACK))
         return;
     size_t sure = 0;
     while (sure < unwound->frames.count && loads->deaf_until < time &&
-           !is_in_doubt(loads, pid, time, &unwound->frames.items[sure]))
+           !is_in_doubt(loads, process->pid, time, &unwound->frames.items[sure]))
         sure++;
-    if (sure < unwound->frames.count)
-        unwound->end = PV_UNWIND_FAILED;
-    unwound->frames.count = sure;
+    end_at(unwound, sure);
 }
 
 void pv_loads_release(struct pv_loads *loads)
 {
     PV_EACH (buffer, &loads->buffers)
-        munmap(*buffer, MAPPING_SIZE);
+        pv_perf_buffer_release(buffer);
     PV_ARRAY_RELEASE(&loads->buffers);
 }

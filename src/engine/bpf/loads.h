@@ -4,7 +4,8 @@
  * took another's place in between, the frames would get its names. */
 #pragma once
 
-#include "engine/bpf/watches.h"
+#include "base/map.h"
+#include "engine/perf_buffer.h"
 #include "native/unwind.h"
 
 #define PV_RECENT_LOADS 256
@@ -18,22 +19,24 @@ struct pv_load {
 
 /* All zeros is closed. */
 struct pv_loads {
-    PV_ARRAY(struct perf_event_mmap_page *) buffers; /* one for each CPU */
-    struct pv_load recent[PV_RECENT_LOADS];          /* of watched processes, in a circle */
+    const struct pv_map *pids;               /* of the watched processes */
+    PV_ARRAY(struct pv_perf_buffer) buffers; /* one for each CPU */
+    struct pv_load recent[PV_RECENT_LOADS];  /* of watched processes, in a circle */
     size_t count;
     int64_t newest;     /* the time of any of those */
     int64_t deaf_until; /* loads before this may have been missed */
 };
 
-/* Fails as pv_bpf_explain() says. */
-PV_MUST_CHECK struct pv_error *pv_loads_open(struct pv_loads *loads);
+/* Fails as pv_bpf_explain() says. `epoll`, unless negative, is told when it is time to listen. */
+PV_MUST_CHECK struct pv_error *pv_loads_open(struct pv_loads *loads, const struct pv_map *pids,
+                                             int epoll);
 
 /* Takes what the kernel has to say. Only so much of that can wait. */
-void pv_loads_listen(struct pv_loads *loads, const struct pv_watches *watches);
+void pv_loads_listen(struct pv_loads *loads);
 
 /* Ends a stack that was copied at `time` before its first frame whose library is in doubt. Must
- * come after the unwinding, and after listening. */
-void pv_loads_check(const struct pv_loads *loads, pid_t pid, int64_t time,
+ * come after the unwinding. */
+void pv_loads_check(struct pv_loads *loads, struct pv_process *process, int64_t time,
                     struct pv_unwound *unwound);
 
 void pv_loads_release(struct pv_loads *loads);

@@ -2,11 +2,10 @@
 
 #include <bpf/libbpf.h>
 #include <errno.h>
-#include <linux/perf_event.h>
 #include <sys/ioctl.h>
-#include <sys/syscall.h>
 
 #include "base/clock.h"
+#include "engine/perf_buffer.h"
 #include "host/bpf_refusal.h"
 
 void pv_bpf_timers_choose_periods(uint32_t rate, __u64 periods[PV_BPF_TIMERS_A_CPU])
@@ -21,15 +20,13 @@ static struct pv_error *open_timer(struct pv_bpf_timers *timers, int cpu, __u64 
                                    int program_fd)
 {
     struct perf_event_attr attributes = {
-        .size = sizeof(attributes),
-        .type = PERF_TYPE_SOFTWARE,
         .config = PERF_COUNT_SW_CPU_CLOCK,
         .sample_period = period,
         .disabled = true,
         /* An idle CPU has no scheduler tick to reset the count by which the kernel throttles. */
         .exclude_idle = true,
     };
-    int fd = (int)syscall(SYS_perf_event_open, &attributes, -1, cpu, -1, PERF_FLAG_FD_CLOEXEC);
+    int fd = pv_perf_event_open(attributes, cpu);
     if (fd < 0) {
         bool is_offline = errno == ENODEV;
         return is_offline ? NULL : pv_bpf_explain(PV_BPF_STEP_PERF_EVENT, errno);

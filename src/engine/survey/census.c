@@ -6,6 +6,7 @@
 
 #include "base/alloc.h"
 #include "base/clock.h"
+#include "engine/bpf/records.h"
 
 /* A process can be moved to another cgroup, or become readable, and nothing announces that. */
 #define REVIEW_GAP (2 * PV_SECOND)
@@ -20,15 +21,18 @@ enum {
     SEARCH_SHARE = 100,
 };
 
-void pv_census_init(struct pv_census *census, const struct pv_census_options *options, size_t limit)
+void pv_census_init(struct pv_census *census, const struct pv_census_options *options,
+                    pv_census_listener *on_leaving, void *context)
 {
     struct rlimit files = {0};
     getrlimit(RLIMIT_NOFILE, &files);
     *census = (struct pv_census){
         .options = *options,
-        .modules = pv_modules_new(),
-        .limit = PV_MIN(limit, files.rlim_cur / DESCRIPTORS_A_MEMBER + 1),
+        .modules = pv_modules_new_wary(),
+        .limit = PV_MIN((rlim_t)PV_BPF_PROCESS_LIMIT, files.rlim_cur / DESCRIPTORS_A_MEMBER + 1),
         .exits = epoll_create1(EPOLL_CLOEXEC),
+        .on_leaving = on_leaving,
+        .context = context,
     };
 }
 
@@ -129,11 +133,12 @@ static struct pv_member *examine(struct pv_census *census, pid_t pid, bool was_c
     return member;
 }
 
+/* The remote engine follows an exec by itself, if it is the first to see it. */
 static bool is_same_program(const struct pv_member *member)
 {
     struct pv_process *process = member->subject->process;
-    return member->membership == PV_MEMBER_READABLE && pv_process_find_reader(process) &&
-           !pv_process_image_changed(process);
+    return member->membership == PV_MEMBER_READABLE && member->subject->image == 0 &&
+           pv_process_find_reader(process) && !pv_process_image_changed(process);
 }
 
 static bool passes_review(const struct pv_census *census, struct pv_member *member, int64_t now)

@@ -33,6 +33,8 @@ struct pv_member {
     unsigned search_count;
 };
 
+typedef void pv_census_listener(void *context, struct pv_member *member);
+
 struct pv_census {
     struct pv_census_options options;
     struct pv_modules *modules;
@@ -42,14 +44,12 @@ struct pv_census {
     size_t unheralded_count; /* members without one */
     PV_ARRAY(pid_t) ended;
     struct pv_complaints complaints;
-    /* Is called before a member is freed. */
-    void (*on_leaving)(void *context, struct pv_member *member);
+    pv_census_listener *on_leaving; /* is called before a member is freed */
     void *context;
 };
 
-/* `on_leaving` and `context` are the caller's to set afterwards. */
 void pv_census_init(struct pv_census *census, const struct pv_census_options *options,
-                    size_t limit);
+                    pv_census_listener *on_leaving, void *context);
 void pv_census_release(struct pv_census *census);
 
 static inline struct pv_member *pv_census_find(const struct pv_census *census, pid_t pid)

@@ -25,8 +25,11 @@ struct pv_survey_kind {
     const char *name;
     struct pv_error *(*start)(const struct pv_survey_options *options, struct pv_survey **survey);
 
-    /* Delivers what has been sampled. No thread is left paused. */
+    /* Delivers what has been sampled. */
     void (*collect)(struct pv_survey *survey);
+
+    /* As an engine's. NULL if it never holds a thread. */
+    void (*step_back)(struct pv_survey *survey);
 
     /* Stops sampling, and delivers the rest. */
     void (*finish)(struct pv_survey *survey);

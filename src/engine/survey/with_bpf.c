@@ -1,7 +1,8 @@
 #include "engine/survey/with_bpf.h"
 
+#include <sys/epoll.h>
+
 #include "base/alloc.h"
-#include "base/log.h"
 #include "engine/bpf/intake.h"
 #include "engine/bpf/timers.h"
 
@@ -29,6 +30,7 @@ static void stop(struct pv_survey *survey)
     pv_intake_release(&self->intake);
     pv_census_release(&survey->census);
     pv_map_release(&self->sampled);
+    pv_close_at(&survey->wake_fd);
     free(self);
 }
 
@@ -164,9 +166,10 @@ static struct pv_error *load(struct with_bpf *self)
     pv_bpf_timers_choose_periods(self->intake.slots.rate, settings.periods);
     PV_TRY(pv_bpf_program_load(settings, receive, self, &self->program));
     self->intake.watches.program = self->program;
-    self->survey.wake_fd = pv_bpf_program_ring_fd(self->program);
+    epoll_ctl(self->survey.wake_fd, EPOLL_CTL_ADD, pv_bpf_program_ring_fd(self->program),
+              &(struct epoll_event){.events = EPOLLIN});
     PV_TRY(pv_bpf_timers_open(&self->timers, settings.periods, pv_bpf_program_fd(self->program)));
-    return pv_loads_open(&self->intake.loads);
+    return pv_loads_open(&self->intake.loads, &self->survey.census.by_pid, self->survey.wake_fd);
 }
 
 /* Processes that were asked for by pid have their runtime's frames from their first sample on. */
@@ -187,9 +190,8 @@ static struct pv_error *start(const struct pv_survey_options *options, struct pv
 {
     struct with_bpf *self = PV_NEW(struct with_bpf);
     self->survey.kind = &pv_survey_with_bpf;
-    pv_census_init(&self->survey.census, &options->census, PV_BPF_PROCESS_LIMIT);
-    self->survey.census.on_leaving = on_leaving;
-    self->survey.census.context = self;
+    self->survey.wake_fd = epoll_create1(EPOLL_CLOEXEC);
+    pv_census_init(&self->survey.census, &options->census, on_leaving, self);
     self->intake.sink = options->sink;
     self->intake.slots.rate = options->rate;
     struct pv_error *error = load(self);
@@ -197,9 +199,7 @@ static struct pv_error *start(const struct pv_survey_options *options, struct pv
         stop(&self->survey);
         return error;
     }
-    if (!pv_kernel_symbols_read(&self->intake.kernel_symbols))
-        pv_log_note("kernel frames will have no names; that takes CAP_SYSLOG, and "
-                    "kernel.kptr_restrict below 2");
+    pv_kernel_symbols_read_or_note(&self->intake.kernel_symbols);
     meet_chosen(self);
     self->intake.slots.origin = pv_clock_now();
     pv_bpf_timers_start(&self->timers);

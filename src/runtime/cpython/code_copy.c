@@ -101,7 +101,7 @@ size_t pv_code_copy_size(const struct pv_python_contents *part)
 
 static void set_identity(struct pv_code *code)
 {
-    code->identity = (uint32_t)code->first_line;
+    code->identity = pv_hash_secret() + (uint32_t)code->first_line;
     for (int i = 0; i < PV_CODE_PARTS; i++)
         code->identity =
             pv_hash_bytes(code->copies[i], pv_code_copy_size(&code->parts[i]), code->identity);

@@ -1,0 +1,39 @@
+/* Samples every CPU with plain perf events: registers, the top of the stack, and kernel frames. */
+#pragma once
+
+#include <sys/types.h>
+
+#include "base/error.h"
+#include "engine/capture.h"
+#include "engine/perf_buffer.h"
+
+/* It is valid only during the call that delivers it. */
+struct pv_perf_sample {
+    pid_t pid, tid;
+    int64_t time;
+    const uint64_t *kernel; /* leaf first */
+    size_t kernel_depth;
+    struct pv_registers registers; /* none are set for a 32-bit program */
+    struct pv_stack_copy stack;    /* empty for a kernel thread, or one that is exiting */
+};
+
+/* `take` and `context` are the caller's to set. */
+struct pv_perf_samples {
+    void (*take)(void *context, const struct pv_perf_sample *sample);
+    void *context;
+    PV_ARRAY(int) fds;
+    PV_ARRAY(struct pv_perf_buffer) buffers; /* one for each CPU */
+    uint64_t lost;
+};
+
+/* Starts them. Each sample makes `epoll` readable. Fails as pv_bpf_explain() says. */
+PV_MUST_CHECK struct pv_error *pv_perf_samples_open(struct pv_perf_samples *samples, uint32_t rate,
+                                                    int epoll);
+
+/* Passes on the samples of processes that have a pid here. Returns how many found no room. */
+uint64_t pv_perf_samples_read(struct pv_perf_samples *samples);
+
+/* What has been sampled can still be read. */
+void pv_perf_samples_stop(const struct pv_perf_samples *samples);
+
+void pv_perf_samples_release(struct pv_perf_samples *samples);
