@@ -33,7 +33,7 @@ endif()
 
 # Everything but main(), so that the unit tests link the same code.
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/*.c)
-list(FILTER sources EXCLUDE REGEX "(/cli/main|\\.bpf)\\.c$")
+list(FILTER sources EXCLUDE REGEX "(/cli/main|\\.bpf|/src/push/[^/]*)\\.c$")
 add_library(core STATIC ${sources})
 target_include_directories(core PUBLIC src)
 target_link_libraries(core PUBLIC ${PITVIPER_LIBRARIES})
@@ -42,7 +42,13 @@ pitviper_embed_bpf_program(core)
 
 add_executable(pitviper src/cli/main.c)
 target_link_libraries(pitviper PRIVATE core)
-install(TARGETS pitviper)
+
+# Network code is kept out of the program that runs as root.
+file(GLOB push_sources CONFIGURE_DEPENDS src/push/*.c)
+add_executable(pitviper-push ${push_sources})
+target_link_libraries(pitviper-push PRIVATE core PkgConfig::libcurl)
+
+install(TARGETS pitviper pitviper-push)
 install(FILES LICENSE README.md TYPE DOC)
 
 pkg_check_modules(CHECK QUIET IMPORTED_TARGET check)

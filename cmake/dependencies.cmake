@@ -29,6 +29,10 @@ if(ncursesw_FOUND)
   set_property(TARGET PkgConfig::ncursesw PROPERTY INTERFACE_COMPILE_OPTIONS "")
 endif()
 
+# Only pitviper-push links it.
+pitviper_need(libcurl libcurl4-openssl-dev)
+list(REMOVE_ITEM PITVIPER_LIBRARIES PkgConfig::libcurl)
+
 # libiberty has no pkg-config file.
 find_library(IBERTY_LIBRARY iberty)
 find_path(IBERTY_INCLUDE_DIR libiberty/demangle.h)

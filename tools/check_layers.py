@@ -18,6 +18,7 @@ MAY_INCLUDE: dict[str, set[str]] = {
     "profile": {"base"},
     "resolve": SAMPLING,
     "format": {"base", "profile"},
+    "push": {"base", "profile", "format"},
     "ui": {"base", "profile"},
     "recorder": EVERYTHING,
     "doctor": EVERYTHING,

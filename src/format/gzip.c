@@ -51,3 +51,16 @@ void pv_gzip_write(FILE *out, const struct pv_content *content)
     drain(&compressor, Z_FINISH);
     deflateEnd(&compressor.stream);
 }
+
+void pv_gzip_append(struct pv_text *bytes, const struct pv_content *content)
+{
+    PV_AUTO_FREE char *packed = NULL;
+    size_t size = 0;
+    FILE *out = open_memstream(&packed, &size);
+    if (!out)
+        pv_out_of_memory();
+    pv_gzip_write(out, content);
+    if (fclose(out) != 0)
+        pv_out_of_memory();
+    pv_text_add_bytes(bytes, packed, size);
+}

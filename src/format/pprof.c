@@ -16,14 +16,14 @@ struct encoder {
     uint64_t period; /* nanoseconds; 0 if the rate is not known */
     bool has_growth;
     struct pv_pprof_tables tables;
-    struct pv_text *thread_labels; /* by thread, encoded; empty until they are needed */
+    struct pv_text *thread_labels; /* by thread, each encoded at its first use; NULL for none */
     struct pv_text field, state;
 };
 
 static void encoder_release(struct encoder *encoder)
 {
     pv_pprof_tables_release(&encoder->tables);
-    for (size_t i = 0; i < encoder->profile->threads.count; i++)
+    for (size_t i = 0; encoder->thread_labels && i < encoder->profile->threads.count; i++)
         pv_text_release(&encoder->thread_labels[i]);
     free(encoder->thread_labels);
     pv_text_release(&encoder->field);
@@ -131,7 +131,8 @@ static void put_sample(struct encoder *encoder, const struct pv_total *total)
     if (encoder->has_growth)
         pv_wire_put_varint(out, product(total->growth, 1024));
     pv_wire_end(out, values);
-    put_labels(encoder, total);
+    if (encoder->thread_labels)
+        put_labels(encoder, total);
     pv_wire_end(out, sample);
     flush(encoder);
 }
@@ -187,8 +188,6 @@ static void put_run(struct encoder *encoder)
 {
     const struct pv_profile *profile = encoder->profile;
     const struct pv_run *run = &profile->run;
-    put_number(encoder, PV_PPROF_TIME, (uint64_t)run->started);
-    put_number(encoder, PV_PPROF_DURATION, (uint64_t)run->duration);
     put_comment(encoder, PV_PPROF_FACT "command=%s", pv_profile_string(profile, run->command));
     put_comment(encoder, PV_PPROF_FACT "engine=%s", pv_profile_string(profile, run->engine));
     put_comment(encoder, PV_PPROF_FACT "ticks=%" PRIu64, run->ticks);
@@ -202,17 +201,36 @@ static void put_run(struct encoder *encoder)
         put_comment(encoder, "Lost: %s.", pv_text_string(&losses));
 }
 
-void pv_pprof_encode(FILE *out, const struct pv_profile *profile, const struct pv_view *view)
+static void begin(struct encoder *encoder, FILE *out, const struct pv_view *view, int64_t started)
+{
+    const struct pv_run *run = &encoder->profile->run;
+    encoder->period = run->rate ? PV_SECOND / run->rate : 0;
+    pv_pprof_tables_init(&encoder->tables, out, encoder->profile, view);
+    put_types(encoder);
+    put_number(encoder, PV_PPROF_TIME, (uint64_t)started);
+    put_number(encoder, PV_PPROF_DURATION, (uint64_t)run->duration);
+}
+
+void pv_pprof_encode_part(FILE *out, const struct pv_profile *profile,
+                          const struct pv_total *totals, size_t count, int64_t started)
+{
+    const struct pv_view view = {0};
+    PV_AUTO(encoder) encoder = {.profile = profile};
+    begin(&encoder, out, &view, started);
+    for (size_t i = 0; i < count; i++)
+        put_sample(&encoder, &totals[i]);
+}
+
+/* Of the view only `lines` counts: file names are whole, and threads and processes are labels. */
+static void encode(FILE *out, const struct pv_profile *profile, const struct pv_view *view)
 {
     PV_AUTO(encoder) encoder = {
         .profile = profile,
-        .period = profile->run.rate ? PV_SECOND / profile->run.rate : 0,
         .thread_labels = pv_alloc(profile->threads.count, sizeof(struct pv_text)),
     };
     PV_EACH (total, &profile->totals)
         encoder.has_growth |= total->growth != 0;
-    pv_pprof_tables_init(&encoder.tables, out, profile, view);
-    put_types(&encoder);
+    begin(&encoder, out, view, profile->run.started);
     put_run(&encoder);
     put_parents(&encoder);
     PV_EACH (total, &profile->totals)
@@ -227,7 +245,7 @@ struct subject {
 static void encode_subject(FILE *out, const void *context)
 {
     const struct subject *subject = context;
-    pv_pprof_encode(out, subject->profile, subject->view);
+    encode(out, subject->profile, subject->view);
 }
 
 void pv_pprof_write(FILE *out, const struct pv_profile *profile, const struct pv_view *view)

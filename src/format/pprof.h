@@ -3,5 +3,6 @@
 
 #include "format/format.h"
 
-/* Of the view only `lines` counts: file names are whole, and threads and processes are labels. */
-void pv_pprof_encode(FILE *out, const struct pv_profile *profile, const struct pv_view *view);
+/* Of the totals only stacks and counts are written: it is for the protocol to label them. */
+void pv_pprof_encode_part(FILE *out, const struct pv_profile *profile,
+                          const struct pv_total *totals, size_t count, int64_t started);

@@ -1,0 +1,159 @@
+/* OTLP profiles over HTTP, as of opentelemetry-proto 1.11. */
+#include "base/clock.h"
+#include "base/hash.h"
+#include "format/gzip.h"
+#include "format/wire_in.h"
+#include "format/wire_out.h"
+#include "push/otlp_dictionary.h"
+#include "push/protocol.h"
+
+enum {
+    REQUEST_RESOURCES = 1,
+    REQUEST_DICTIONARY = 2,
+    RESOURCE_DESCRIPTION = 1,
+    RESOURCE_SCOPES = 2,
+    DESCRIPTION_ATTRIBUTES = 1,
+    ATTRIBUTE_KEY = 1,
+    ATTRIBUTE_VALUE = 2,
+    SCOPE_DESCRIPTION = 1,
+    SCOPE_PROFILES = 2,
+    SCOPE_NAME = 1,
+    SCOPE_VERSION = 2,
+    PROFILE_SAMPLE_TYPE = 1,
+    PROFILE_SAMPLES = 2,
+    PROFILE_TIME = 3,
+    PROFILE_DURATION = 4,
+    PROFILE_PERIOD_TYPE = 5,
+    PROFILE_PERIOD = 6,
+    PROFILE_ID = 7,
+    TYPE_NAME = 1,
+    TYPE_UNIT = 2,
+    SAMPLE_STACK = 1,
+    SAMPLE_VALUES = 4,
+    ANSWER_PARTIAL_SUCCESS = 1,
+    PARTIAL_REJECTED = 1,
+    MESSAGE = 2, /* of a partial success, and of a failure's Status */
+};
+
+/* By the semantic conventions, where they have a name. */
+static const char *const attribute_keys[PV_SERIES_LABEL_COUNT] = {
+    [PV_TAG_NAME] = "process.executable.name",
+    [PV_TAG_APPLICATION] = "pitviper.application",
+    [PV_TAG_CONTAINER_ID] = "container.id",
+    [PV_TAG_CONTAINER_NAME] = "container.name",
+    [PV_TAG_POD] = "k8s.pod.name",
+    [PV_TAG_POD_NAMESPACE] = "k8s.namespace.name",
+    [PV_SERIES_HOST] = "host.name",
+    [PV_SERIES_SERVICE] = "service.name",
+};
+
+static void put_resource(struct pv_text *out, const struct pv_batch *batch)
+{
+    size_t description = pv_wire_begin(out, RESOURCE_DESCRIPTION);
+    for (int i = 0; i < PV_SERIES_LABEL_COUNT; i++) {
+        if (!batch->labels->values[i])
+            continue;
+        size_t attribute = pv_wire_begin(out, DESCRIPTION_ATTRIBUTES);
+        pv_wire_put_string(out, ATTRIBUTE_KEY, attribute_keys[i]);
+        pv_otlp_put_value(out, ATTRIBUTE_VALUE,
+                          pv_profile_string(batch->profile, batch->labels->values[i]));
+        pv_wire_end(out, attribute);
+    }
+    pv_wire_end(out, description);
+}
+
+static void put_type(struct pv_text *out, struct pv_otlp_dictionary *dictionary, uint32_t field,
+                     const char *name, const char *unit)
+{
+    size_t type = pv_wire_begin(out, field);
+    pv_wire_put_number(out, TYPE_NAME, pv_otlp_dictionary_string(dictionary, name));
+    pv_wire_put_number(out, TYPE_UNIT, pv_otlp_dictionary_string(dictionary, unit));
+    pv_wire_end(out, type);
+}
+
+/* It follows from all that comes before it, so a receiver can tell a request that is sent twice. */
+static void put_id(struct pv_text *out)
+{
+    const uint64_t id[] = {pv_hash_bytes(pv_text_string(out), pv_text_length(out), 1),
+                           pv_hash_bytes(pv_text_string(out), pv_text_length(out), 2)};
+    pv_wire_put_bytes(out, PROFILE_ID, id, sizeof(id));
+}
+
+static void put_profile(struct pv_text *out, struct pv_otlp_dictionary *dictionary,
+                        const struct pv_batch *batch)
+{
+    const struct pv_run *run = &batch->profile->run;
+    size_t profile = pv_wire_begin(out, SCOPE_PROFILES);
+    put_type(out, dictionary, PROFILE_SAMPLE_TYPE, "samples", "count");
+    put_type(out, dictionary, PROFILE_PERIOD_TYPE, pv_mode_names[run->mode], "nanoseconds");
+    pv_wire_put_number(out, PROFILE_PERIOD, (uint64_t)PV_SECOND / run->rate);
+    pv_wire_put_fixed64(out, PROFILE_TIME, (uint64_t)pv_batch_time(batch));
+    pv_wire_put_number(out, PROFILE_DURATION, (uint64_t)run->duration);
+    for (const struct pv_total *total = batch->totals; total < batch->totals + batch->count;
+         total++) {
+        size_t sample = pv_wire_begin(out, PROFILE_SAMPLES);
+        pv_wire_put_number(out, SAMPLE_STACK, pv_otlp_dictionary_stack(dictionary, total->stack));
+        pv_wire_put_number(out, SAMPLE_VALUES, total->count);
+        pv_wire_end(out, sample);
+    }
+    put_id(out);
+    pv_wire_end(out, profile);
+}
+
+static void write_text(FILE *out, const void *text)
+{
+    fwrite(pv_text_string(text), 1, pv_text_length(text), out);
+}
+
+static size_t encode(const struct pv_batch *batch, struct pv_text *body)
+{
+    PV_AUTO(pv_otlp_dictionary) dictionary;
+    pv_otlp_dictionary_init(&dictionary, batch->profile);
+    PV_AUTO(pv_text) out = {0};
+    size_t resource = pv_wire_begin(&out, REQUEST_RESOURCES);
+    put_resource(&out, batch);
+    size_t scope = pv_wire_begin(&out, RESOURCE_SCOPES);
+    size_t description = pv_wire_begin(&out, SCOPE_DESCRIPTION);
+    pv_wire_put_string(&out, SCOPE_NAME, "pitviper");
+    pv_wire_put_string(&out, SCOPE_VERSION, PV_VERSION);
+    pv_wire_end(&out, description);
+    put_profile(&out, &dictionary, batch);
+    pv_wire_end(&out, scope);
+    pv_wire_end(&out, resource);
+    pv_wire_put_bytes(&out, REQUEST_DICTIONARY, pv_text_string(&dictionary.fields),
+                      pv_text_length(&dictionary.fields));
+    pv_gzip_append(body, &(struct pv_content){write_text, &out});
+    return pv_text_length(&out);
+}
+
+static struct pv_wire_field field_of(struct pv_cursor message, uint32_t number)
+{
+    for (struct pv_wire_field field; pv_wire_next(&message, &field);)
+        if (field.number == number)
+            return field;
+    return (struct pv_wire_field){0};
+}
+
+static bool read_answer(struct pv_cursor body, bool is_success, struct pv_text *words)
+{
+    if (is_success)
+        body = field_of(body, ANSWER_PARTIAL_SUCCESS).bytes;
+    struct pv_cursor message = field_of(body, MESSAGE).bytes;
+    if (message.left)
+        pv_text_add_bytes(words, message.next, message.left);
+    return is_success && field_of(body, PARTIAL_REJECTED).value == 0;
+}
+
+const struct pv_protocol pv_otlp_protocol = {
+    .name = "otlp",
+    .credentials_variable = "PITVIPER_OTLP_CREDENTIALS",
+    .path = "/v1development/profiles",
+    .headers = (const char *const[]){"Content-Type: application/x-protobuf",
+                                     "Content-Encoding: gzip", NULL},
+    .retried = (const long[]){429, 502, 503, 504, 0},
+    /* OTLP allows 64 MiB, but Pyroscope is among its receivers. */
+    .total_limit = 16000,
+    .size_limit = 1 << 20,
+    .encode = encode,
+    .read_answer = read_answer,
+};

@@ -1,0 +1,154 @@
+#include "push/otlp_dictionary.h"
+
+#include "format/wire_out.h"
+
+enum table {
+    MAPPINGS = 1,
+    LOCATIONS,
+    FUNCTIONS,
+    LINKS,
+    STRINGS,
+    ATTRIBUTES,
+    STACKS,
+};
+
+enum {
+    MAPPING_FILE = 4,
+    MAPPING_ATTRIBUTES = 5,
+    LOCATION_MAPPING = 1,
+    LOCATION_LINES = 3,
+    LOCATION_ATTRIBUTES = 4,
+    LINE_FUNCTION = 1,
+    LINE_NUMBER = 2,
+    FUNCTION_NAME = 1,
+    FUNCTION_FILE = 3,
+    FUNCTION_FIRST_LINE = 4,
+    LINK_TRACE = 1,
+    LINK_SPAN = 2,
+    ATTRIBUTE_KEY = 1,
+    ATTRIBUTE_VALUE = 2,
+    STACK_LOCATIONS = 1,
+    VALUE_STRING = 1,
+};
+
+/* The values of the attribute profile.frame.type. */
+static const char *const frame_types[] = {
+    [PV_FRAME_PYTHON] = "cpython",
+    [PV_FRAME_NATIVE] = "native",
+    [PV_FRAME_KERNEL] = "kernel",
+};
+
+static uint32_t index_of(struct pv_otlp_dictionary *dictionary, enum table table,
+                         const struct pv_text *entry)
+{
+    const char *bytes = pv_text_string(entry);
+    uint32_t next = pv_intern_count(&dictionary->tables[table]);
+    uint32_t index = pv_intern_add(&dictionary->tables[table], bytes, pv_text_length(entry));
+    if (index == next)
+        pv_wire_put_bytes(&dictionary->fields, table, bytes, pv_text_length(entry));
+    return index;
+}
+
+uint32_t pv_otlp_dictionary_string(struct pv_otlp_dictionary *dictionary, const char *string)
+{
+    PV_AUTO(pv_text) entry = {0};
+    pv_text_add_escaped(&entry, string, PV_ESCAPE_NOTHING);
+    return index_of(dictionary, STRINGS, &entry);
+}
+
+static void put_string(struct pv_otlp_dictionary *dictionary, struct pv_text *entry, uint32_t field,
+                       pv_string_id id)
+{
+    pv_wire_put_number(
+        entry, field,
+        pv_otlp_dictionary_string(dictionary, pv_profile_string(dictionary->profile, id)));
+}
+
+void pv_otlp_put_value(struct pv_text *out, uint32_t field, const char *string)
+{
+    size_t value = pv_wire_begin(out, field);
+    pv_wire_put_string(out, VALUE_STRING, string);
+    pv_wire_end(out, value);
+}
+
+static uint32_t attribute_of(struct pv_otlp_dictionary *dictionary, const char *key,
+                             const char *value)
+{
+    PV_AUTO(pv_text) entry = {0};
+    pv_wire_put_number(&entry, ATTRIBUTE_KEY, pv_otlp_dictionary_string(dictionary, key));
+    pv_otlp_put_value(&entry, ATTRIBUTE_VALUE, value);
+    return index_of(dictionary, ATTRIBUTES, &entry);
+}
+
+static uint32_t mapping_of(struct pv_otlp_dictionary *dictionary, const struct pv_frame *frame)
+{
+    PV_AUTO(pv_text) entry = {0};
+    put_string(dictionary, &entry, MAPPING_FILE, frame->module);
+    if (frame->build_id)
+        pv_wire_put_number(&entry, MAPPING_ATTRIBUTES,
+                           attribute_of(dictionary, "process.executable.build_id.gnu",
+                                        pv_profile_string(dictionary->profile, frame->build_id)));
+    return index_of(dictionary, MAPPINGS, &entry);
+}
+
+static uint32_t function_of(struct pv_otlp_dictionary *dictionary, const struct pv_frame *frame)
+{
+    PV_AUTO(pv_text) entry = {0};
+    put_string(dictionary, &entry, FUNCTION_NAME, frame->name);
+    put_string(dictionary, &entry, FUNCTION_FILE, frame->file);
+    pv_wire_put_number(&entry, FUNCTION_FIRST_LINE, (uint64_t)frame->first_line);
+    return index_of(dictionary, FUNCTIONS, &entry);
+}
+
+static uint32_t location_of(struct pv_otlp_dictionary *dictionary, const struct pv_frame *frame)
+{
+    PV_AUTO(pv_text) entry = {0};
+    pv_wire_put_number(&entry, LOCATION_MAPPING, mapping_of(dictionary, frame));
+    size_t line = pv_wire_begin(&entry, LOCATION_LINES);
+    pv_wire_put_number(&entry, LINE_FUNCTION, function_of(dictionary, frame));
+    pv_wire_put_number(&entry, LINE_NUMBER, (uint64_t)frame->line);
+    pv_wire_end(&entry, line);
+    if (frame->kind < PV_COUNT(frame_types))
+        pv_wire_put_number(
+            &entry, LOCATION_ATTRIBUTES,
+            attribute_of(dictionary, "profile.frame.type", frame_types[frame->kind]));
+    return index_of(dictionary, LOCATIONS, &entry);
+}
+
+uint32_t pv_otlp_dictionary_stack(struct pv_otlp_dictionary *dictionary, pv_stack_id stack)
+{
+    const struct pv_profile *profile = dictionary->profile;
+    if (!stack)
+        return 0;
+    PV_AUTO(pv_text) entry = {0};
+    size_t list = pv_wire_begin(&entry, STACK_LOCATIONS);
+    for (; stack; stack = profile->stacks.items[stack].caller) {
+        pv_frame_id frame = profile->stacks.items[stack].frame;
+        uint64_t *location = pv_map_slot(&dictionary->locations, frame);
+        *location = *location ?: location_of(dictionary, pv_profile_frame(profile, frame));
+        pv_wire_put_varint(&entry, *location);
+    }
+    pv_wire_end(&entry, list);
+    return index_of(dictionary, STACKS, &entry);
+}
+
+/* Every table starts with an empty entry. Some decoders insist on the lengths of a link's ids. */
+void pv_otlp_dictionary_init(struct pv_otlp_dictionary *dictionary,
+                             const struct pv_profile *profile)
+{
+    *dictionary = (struct pv_otlp_dictionary){.profile = profile};
+    static const char zeros[16];
+    PV_AUTO(pv_text) link = {0};
+    pv_wire_put_bytes(&link, LINK_TRACE, zeros, 16);
+    pv_wire_put_bytes(&link, LINK_SPAN, zeros, 8);
+    for (enum table table = MAPPINGS; table <= STACKS; table++)
+        index_of(dictionary, table, table == LINKS ? &link : &(struct pv_text){0});
+}
+
+void pv_otlp_dictionary_release(struct pv_otlp_dictionary *dictionary)
+{
+    pv_text_release(&dictionary->fields);
+    for (int i = 0; i < PV_OTLP_TABLE_COUNT; i++)
+        pv_intern_release(&dictionary->tables[i]);
+    pv_map_release(&dictionary->locations);
+}

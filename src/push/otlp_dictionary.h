@@ -1,0 +1,27 @@
+/* The ProfilesDictionary of an OTLP request. Each entry is written when it is first needed, and the
+ * calls give its index. */
+#pragma once
+
+#include "base/text.h"
+#include "profile/profile.h"
+
+enum {
+    PV_OTLP_TABLE_COUNT = 8 /* by field number */
+};
+
+struct pv_otlp_dictionary {
+    const struct pv_profile *profile;
+    struct pv_text fields; /* the result */
+    struct pv_intern tables[PV_OTLP_TABLE_COUNT];
+    struct pv_map locations; /* by frame */
+};
+
+void pv_otlp_dictionary_init(struct pv_otlp_dictionary *dictionary,
+                             const struct pv_profile *profile);
+void pv_otlp_dictionary_release(struct pv_otlp_dictionary *dictionary);
+
+uint32_t pv_otlp_dictionary_string(struct pv_otlp_dictionary *dictionary, const char *string);
+uint32_t pv_otlp_dictionary_stack(struct pv_otlp_dictionary *dictionary, pv_stack_id stack);
+
+/* Appends an AnyValue that holds a string. */
+void pv_otlp_put_value(struct pv_text *out, uint32_t field, const char *string);

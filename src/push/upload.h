@@ -1,0 +1,31 @@
+/* Uploads a file's profile, in as many requests as the receiver's limits call for, and tries each
+ * again for as long as the protocol and the shift allow. A trouble is logged when it begins. */
+#pragma once
+
+#include "format/spool.h"
+#include "push/client.h"
+#include "push/shift.h"
+
+/* The first four members are to be set, and the rest left zero. */
+struct pv_uploader {
+    const struct pv_protocol *protocol;
+    struct pv_client *client;
+    struct pv_shift *shift;
+    struct pv_upload_counters *counters;
+    unsigned attempt_limit; /* for one request; 0 for none */
+
+    unsigned size_cuts; /* how often the receiver has made it halve the protocol's size */
+    uint64_t trouble;   /* a hash of the one that was last logged, or 0 */
+};
+
+/* How far an upload has come, in the totals of push/series.h. */
+struct pv_bookmark {
+    uint64_t done, part; /* the second counts the requests of the current series */
+    bool is_finished;
+    void (*save)(const struct pv_bookmark *bookmark); /* after each request; may be NULL */
+    uint64_t file;                                    /* for its use */
+};
+
+/* Goes on from the bookmark. Fails only if the file cannot be read, or cannot be sent at all. */
+PV_MUST_CHECK struct pv_error *pv_upload(struct pv_uploader *uploader, const char *path,
+                                         struct pv_bookmark *bookmark);
