@@ -3,6 +3,8 @@
 #include "agent/archive.h"
 #include "agent/delivery.h"
 #include "agent/intervals.h"
+#include "agent/listener.h"
+#include "agent/outbox.h"
 #include "base/clock.h"
 #include "base/log.h"
 #include "recorder/sampler.h"
@@ -18,6 +20,8 @@ struct agent {
     struct pv_selection selection;
     struct pv_signals signals;
     struct pv_archive *archive;
+    struct pv_outbox outbox;
+    struct pv_listener *listener;
     struct pv_delivery delivery;
     struct pv_intervals intervals;
 };
@@ -26,6 +30,8 @@ static void agent_release(struct agent *agent)
 {
     pv_intervals_release(&agent->intervals);
     pv_delivery_release(&agent->delivery);
+    pv_listener_free_at(&agent->listener);
+    pv_outbox_release(&agent->outbox);
     pv_archive_free_at(&agent->archive);
     pv_selection_release(&agent->selection);
     pv_signals_release(&agent->signals);
@@ -47,7 +53,22 @@ static struct pv_error *open_consumers(struct agent *agent)
         PV_PUSH(&agent->delivery.consumers,
                 (struct pv_consumer){.take = pv_archive_take, .context = agent->archive});
     }
+    if (pv_upload_is_wanted(&agent->options->upload)) {
+        PV_TRY(pv_outbox_open(&agent->outbox, &agent->options->upload));
+        PV_PUSH(&agent->delivery.consumers,
+                (struct pv_consumer){.take = pv_outbox_take, .context = &agent->outbox});
+    }
     return NULL;
+}
+
+static struct pv_error *start_listener(struct agent *agent)
+{
+    if (!agent->listener)
+        return NULL;
+    agent->counters.collected_at = pv_clock_now();
+    struct pv_metrics metrics = {&agent->counters, &agent->outbox,
+                                 agent->intervals.survey->kind->name};
+    return pv_listener_start(agent->listener, &metrics);
 }
 
 /* False if a signal asks for the end. */
@@ -89,10 +110,13 @@ struct pv_error *pv_agent_run(const struct pv_agent_options *options)
     agent.delivery.counters = &agent.counters;
     pv_sampler_raise_descriptor_limit();
     PV_TRY(select_processes(&agent));
+    if (options->listen)
+        PV_TRY(pv_listener_open(options->listen, &agent.listener));
     PV_TRY(open_consumers(&agent));
     pv_signals_hold(&agent.signals);
     PV_TRY(pv_delivery_start(&agent.delivery));
     PV_TRY(pv_intervals_start(&agent.intervals, options, &agent.selection, &agent.counters));
+    PV_TRY(start_listener(&agent));
     pv_log_note("sampling at %u Hz with the %s engine, in intervals of %g s", options->rate,
                 agent.intervals.survey->kind->name, (double)options->interval / PV_SECOND);
 

@@ -1,19 +1,14 @@
 #include "agent/archive.h"
 
-#include <errno.h>
-#include <fcntl.h>
-#include <sys/file.h>
 #include <sys/stat.h>
 
+#include "agent/directory.h"
 #include "agent/shelf.h"
 #include "base/alloc.h"
 #include "base/clock.h"
 #include "base/log.h"
 #include "format/content.h"
 #include "format/gprofiler.h"
-
-/* There is only one, so an agent that is killed leaves nothing that the next does not remove. */
-#define PARTIAL_NAME ".pitviper-partial"
 
 struct file_kind {
     const char *extension;
@@ -59,35 +54,10 @@ static void list_kinds(struct pv_archive *archive)
     }
 }
 
-static void make_directories(const char *path)
-{
-    for (size_t end = 1; end <= strlen(path); end++) {
-        if (path[end] && path[end] != '/')
-            continue;
-        PV_AUTO_FREE char *part = pv_strndup(path, end);
-        mkdir(part, ACCESSPERMS);
-    }
-}
-
-static int create_partial(const struct pv_archive *archive)
-{
-    unlinkat(archive->directory, PARTIAL_NAME, 0);
-    return openat(archive->directory, PARTIAL_NAME, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC,
-                  archive->options.is_private ? S_IRUSR | S_IWUSR : DEFFILEMODE);
-}
-
 static struct pv_error *open_directory(struct pv_archive *archive)
 {
-    const char *path = archive->options.directory;
     pv_close_at(&archive->directory);
-    make_directories(path);
-    archive->directory = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    if (archive->directory < 0 || faccessat(archive->directory, ".", W_OK, AT_EACCESS) != 0)
-        return pv_error_remedy(pv_error_errno(errno, "cannot write in '%s'", path),
-                               "give a directory that you may write in, or may create");
-    if (flock(archive->directory, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK)
-        return pv_error_remedy(pv_error_new(PV_FAILED, "another agent is writing in '%s'", path),
-                               "give each agent a directory of its own");
+    PV_TRY(pv_directory_claim(archive->options.directory, ACCESSPERMS, &archive->directory));
     pv_shelf_read(&archive->shelf, archive->directory);
     return NULL;
 }
@@ -110,36 +80,14 @@ static void write_job(FILE *out, const void *context)
     job->kind->write(out, job->profile, &(struct pv_view){.processes = true});
 }
 
-/* These give 0 or an errno value. */
-static int publish(const struct pv_archive *archive, int failure, const char *name)
-{
-    if (!failure && renameat(archive->directory, PARTIAL_NAME, archive->directory, name) != 0)
-        failure = errno;
-    if (failure)
-        unlinkat(archive->directory, PARTIAL_NAME, 0);
-    return failure;
-}
-
-static int write_file(const struct pv_archive *archive, const struct job *job, const char *name)
-{
-    PV_AUTO_FD int fd = create_partial(archive);
-    int failure = fd < 0 ? errno : pv_content_send(&(struct pv_content){write_job, job}, fd);
-    if (!failure && fsync(fd) != 0 && errno != EINVAL)
-        failure = errno;
-    return publish(archive, failure, name);
-}
-
-static int write_link(const struct pv_archive *archive, const char *link, const char *name)
-{
-    return publish(archive, symlinkat(name, archive->directory, PARTIAL_NAME) ? errno : 0, link);
-}
-
 static struct pv_error *write_kind(const struct pv_archive *archive, const struct job *job,
                                    int64_t time)
 {
     const char *directory = archive->options.directory;
     PV_AUTO_FREE char *name = pv_shelf_name(time, job->kind->extension);
-    int failure = write_file(archive, job, name) ?: write_link(archive, job->kind->link, name);
+    int failure = pv_directory_write(archive->directory, name, &(struct pv_content){write_job, job},
+                                     archive->options.is_private ? S_IRUSR | S_IWUSR : 0)
+                      ?: pv_directory_link(archive->directory, job->kind->link, name);
     if (failure)
         return pv_error_remedy(pv_error_errno(failure, "cannot write '%s/%s'", directory, name),
                                "sampling goes on, and each interval is tried anew");

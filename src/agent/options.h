@@ -23,6 +23,36 @@ struct pv_archive_options {
     struct pv_keep keep;
 };
 
+enum pv_receiver {
+    PV_RECEIVER_PYROSCOPE,
+    PV_RECEIVER_OTLP,
+    PV_RECEIVER_COUNT,
+};
+
+/* As the options have them. */
+extern const char *const pv_receiver_names[PV_RECEIVER_COUNT];
+
+#define PV_DEFAULT_SPOOL "/var/spool/pitviper"
+
+/* Any string but `spool` may be NULL. */
+struct pv_upload_options {
+    struct {
+        const char *url;
+        const char *credentials; /* a file */
+    } receivers[PV_RECEIVER_COUNT];
+    const char *tenant, *ca_file, *spool;
+    uint64_t spool_size; /* bytes for each receiver */
+    uid_t user;
+};
+
+static inline bool pv_upload_is_wanted(const struct pv_upload_options *options)
+{
+    for (int i = 0; i < PV_RECEIVER_COUNT; i++)
+        if (options->receivers[i].url)
+            return true;
+    return false;
+}
+
 struct pv_agent_options {
     const char *engine;
     uint32_t rate;
@@ -34,4 +64,6 @@ struct pv_agent_options {
     pid_t pids[PV_AGENT_PID_LIMIT];
     size_t pid_count;
     struct pv_archive_options archive;
+    struct pv_upload_options upload;
+    const char *listen; /* may be NULL */
 };

@@ -46,16 +46,18 @@ struct pv_option {
     unsigned commands;   /* enum pv_command_set */
     const char *operand; /* its name in --help; NULL for a flag */
     const char *help;    /* NULL hides it */
-    size_t flag;         /* a flag's bool in struct pv_settings */
+    size_t member; /* of struct pv_settings, without `parse`: a flag's bool, or an operand's text */
     /* An operand's parser, whose error says what was expected; or what a flag does instead. */
     struct pv_error *(*parse)(struct pv_settings *settings, const char *value);
 };
 
-#define PV_FLAG(field) .flag = offsetof(struct pv_settings, field)
+#define PV_FLAG(field) .member = offsetof(struct pv_settings, field)
+#define PV_TEXT(field) PV_FLAG(field)
 
 /* Each ends with a row of zeros. */
 extern const struct pv_option pv_dump_options[];
 extern const struct pv_option pv_agent_options[];
+extern const struct pv_option pv_upload_options[];
 extern const struct pv_option pv_sampling_options[];
 extern const struct pv_option pv_reading_options[];
 extern const struct pv_option pv_top_options[];

@@ -30,12 +30,18 @@ static struct pv_error *apply(struct parser *parser, const struct pv_option *opt
     if (!option->operand && option->parse)
         return option->parse(parser->settings, NULL);
     if (!option->operand) {
-        *(bool *)((char *)parser->settings + option->flag) = true;
+        *(bool *)((char *)parser->settings + option->member) = true;
         return NULL;
     }
     if (!value && (!*parser->next || strcmp(*parser->next, "--") == 0))
         return pv_error_new(PV_USAGE, "--%s needs a value: %s", option->name, option->operand);
     value = value ?: *parser->next++;
+    if (!option->parse) {
+        *(const char **)((char *)parser->settings + option->member) = value;
+        return *value ? NULL
+                      : pv_error_new(PV_USAGE, "--%s needs a value: %s", option->name,
+                                     option->operand);
+    }
     struct pv_error *error = option->parse(parser->settings, value);
     return error ? pv_error_context(error, "'%s' is not valid for --%s", value, option->name)
                  : NULL;

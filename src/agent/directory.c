@@ -1,0 +1,61 @@
+#include "agent/directory.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <string.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+
+#include "base/alloc.h"
+
+/* There is only one, so an agent that is killed leaves nothing that the next does not remove. */
+#define PARTIAL_NAME ".pitviper-partial"
+
+static void make_directories(const char *path, mode_t mode)
+{
+    for (size_t end = 1; end <= strlen(path); end++) {
+        if (path[end] && path[end] != '/')
+            continue;
+        PV_AUTO_FREE char *part = pv_strndup(path, end);
+        mkdir(part, path[end + strspn(path + end, "/")] ? ACCESSPERMS : mode);
+    }
+}
+
+struct pv_error *pv_directory_claim(const char *path, mode_t mode, int *directory)
+{
+    make_directories(path, mode);
+    *directory = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (*directory < 0 || faccessat(*directory, ".", W_OK, AT_EACCESS) != 0)
+        return pv_error_remedy(pv_error_errno(errno, "cannot write in '%s'", path),
+                               "give a directory that you may write in, or may create");
+    if (flock(*directory, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK)
+        return pv_error_remedy(pv_error_new(PV_FAILED, "another agent is writing in '%s'", path),
+                               "give each agent a directory of its own");
+    return NULL;
+}
+
+static int publish(int directory, int failure, const char *name)
+{
+    if (!failure && renameat(directory, PARTIAL_NAME, directory, name) != 0)
+        failure = errno;
+    if (failure)
+        unlinkat(directory, PARTIAL_NAME, 0);
+    return failure;
+}
+
+int pv_directory_write(int directory, const char *name, const struct pv_content *content,
+                       mode_t mode)
+{
+    unlinkat(directory, PARTIAL_NAME, 0);
+    PV_AUTO_FD int fd = openat(directory, PARTIAL_NAME, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC,
+                               mode ?: DEFFILEMODE);
+    int failure = fd < 0 || (mode && fchmod(fd, mode) != 0) ? errno : pv_content_send(content, fd);
+    if (!failure && fsync(fd) != 0 && errno != EINVAL)
+        failure = errno;
+    return publish(directory, failure, name);
+}
+
+int pv_directory_link(int directory, const char *link, const char *name)
+{
+    return publish(directory, symlinkat(name, directory, PARTIAL_NAME) ? errno : 0, link);
+}

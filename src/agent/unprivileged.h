@@ -1,0 +1,21 @@
+/* Starts a program that has no capability, can gain none, and is not root. */
+#pragma once
+
+#include <sys/types.h>
+
+#include "base/error.h"
+
+enum {
+    PV_UNPRIVILEGED_DESCRIPTORS = 4
+};
+
+struct pv_unprivileged {
+    int program, directory; /* open, so that it needs no right to the paths to them */
+    char *const *arguments, *const *environment;
+    uid_t user; /* and group, if the caller is root; else it keeps the caller's */
+    int descriptors[PV_UNPRIVILEGED_DESCRIPTORS]; /* which become 0, 1, ... */
+};
+
+/* Returns once the program runs. `name` is for the error. Any thread may call it. */
+PV_MUST_CHECK struct pv_error *pv_unprivileged_spawn(const struct pv_unprivileged *plan,
+                                                     const char *name, pid_t *pid);
