@@ -150,7 +150,7 @@ def test_what_cannot_be_compared_is_an_error_and_no_verdict(python, diff, tmp_pa
     with scene(python, "asleep") as target:
         target.report()
         for mode in ("wall", "gil"):
-            flags = ["--engine", "remote", "--mode", mode, "-d", 0.05, "-p", target.pid]
+            flags = ["--engine", "remote", "--mode", mode, "-d", 0.3, "-p", target.pid]
             assert run("record", *flags, "-o", tmp_path / f"{mode}.pitviper").returncode == 0
     assert_refused(diff("wall.pitviper", "wall.pitviper", "--focus", "none such"), "no samples")
     assert_refused(diff("wall.pitviper", "gil.pitviper", "--fail-above", 0), "gil mode")

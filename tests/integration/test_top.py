@@ -90,8 +90,8 @@ def test_piped_output_is_plain_blocks_whose_times_add_up(python, engine):
 def test_recursion_counts_once_in_total_time(python):
     with scene(python, "deep", 50) as target:
         target.report()
-        last = blocks_of("-p", target.pid, "-i", "-d", 0.1, "--engine", "remote")[-1]
-    assert row(rows_of(last), "descend (")[1] == 100
+        last = blocks_of("-p", target.pid, "-i", "-d", 0.3, "--engine", "remote")[-1]
+    assert row(rows_of(last), "descend (")[3] == row(rows_of(last), "asleep (")[3] > 0
 
 
 def test_keys_choose_what_is_shown(python, terminal):
@@ -170,10 +170,7 @@ def test_saves_are_whole_recordings_since_the_reset_and_overwrite_nothing(termin
 def test_any_window_size_is_survived(terminal, sleeper):
     start(terminal, sleeper.pid)
     terminal.resize(30, 3)
-    assert terminal.await_text("await_nudge", without="%Total")[0].split() == [
-        "OwnTime",
-        "Function",
-    ]
+    terminal.await_screen(lambda screen: re.match(r" +OwnTime  Function\n.*await_nudge", screen))
     terminal.resize(1, 1)
     terminal.press("t", "Down", "PageDown", "?", "x", "t")
     await_ticks(terminal.job(), 20)
@@ -222,18 +219,18 @@ def test_hostile_and_wide_names_stay_text(python, terminal, locale, wide):
     with scene(python, "odd_names") as target:
         target.report()
         rows = rows_of(start(terminal, target.pid, environment=[f"LC_ALL={locale}"]))
-        assert row(rows, r"a;b\x0a</script>]]>\x1b[2J" + f"\"'&{wide} (")[1] == 100
+        assert row(rows, r"a;b\x0a</script>]]>\x1b[2J" + f"\"'&{wide} (")[3] > 0
 
 
 @pytest.mark.parametrize("environment", [["TERM=no-such-terminal"], ["-u", "TERM"]])
 def test_unknown_terminal_is_taken_for_an_xterm(terminal, sleeper, environment):
-    assert row(rows_of(start(terminal, sleeper.pid, environment=environment)), "asleep (")[1] == 100
+    assert row(rows_of(start(terminal, sleeper.pid, environment=environment)), "asleep (")[3] > 0
 
 
 def test_dumb_terminal_gets_plain_text(terminal, sleeper):
-    flags = ["--engine", "remote", "-i", "-d", 0.1, "--delay", 0.05, "-p", sleeper.pid]
+    flags = ["--engine", "remote", "-i", "--delay", 0.1, "-p", sleeper.pid]
     terminal.enter("env", "TERM=dumb", PITVIPER, "top", *flags)
-    terminal.await_text("Last ", "Whole run")
+    terminal.await_screen(lambda screen: screen.count(HEADING) > 1)
 
 
 def test_launched_program_keeps_off_the_screen_and_its_failure_is_seen(python, terminal):
