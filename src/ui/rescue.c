@@ -40,7 +40,7 @@ static void install(void)
         if (sigaction(fatal_signals[i], NULL, &old) == 0 && old.sa_handler == SIG_DFL)
             sigaction(fatal_signals[i], &action, NULL);
     }
-    plan.is_installed = at_quick_exit(put_back) == 0;
+    plan.is_installed = atexit(put_back) == 0 && at_quick_exit(put_back) == 0;
 }
 
 void pv_rescue_arm(const char *farewell)
