@@ -57,6 +57,7 @@ if(CHECK_FOUND)
   add_executable(unit-tests EXCLUDE_FROM_ALL ${unit_tests})
   target_include_directories(unit-tests PRIVATE tests/unit)
   target_link_libraries(unit-tests PRIVATE core PkgConfig::CHECK)
+  target_compile_definitions(unit-tests PRIVATE TEST_DATA="${PROJECT_SOURCE_DIR}/tests/data")
   include(cmake/native_fixtures.cmake)
 endif()
 

@@ -227,6 +227,11 @@ uint32_t pv_profile_add_total(struct pv_profile *profile, const struct pv_total 
 /* Empties the timeline and the bins. The totals stay. */
 void pv_profile_drop_times(struct pv_profile *profile);
 
+static inline bool pv_profile_keeps_threads(const struct pv_profile *profile)
+{
+    return profile->detail >= PV_DETAIL_THREADS || profile->shows_threads;
+}
+
 /* Whether the timeline holds every sample. */
 static inline bool pv_profile_is_timed(const struct pv_profile *profile)
 {

@@ -88,7 +88,7 @@ static pv_process_id copy_process(struct copy *copy, pv_process_id id)
 
 static pv_thread_id enter_thread(struct copy *copy, struct pv_profile_thread thread)
 {
-    if (copy->whole->detail == PV_DETAIL_STACKS && !copy->whole->shows_threads)
+    if (!pv_profile_keeps_threads(copy->whole))
         thread = (struct pv_profile_thread){.process = thread.process};
     thread.process = copy_process(copy, thread.process);
     thread.name = copy_string(copy, thread.name);

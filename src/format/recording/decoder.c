@@ -94,7 +94,7 @@ static void read_process(struct pv_decoder *decoder, struct pv_fields *fields)
 
 static pv_thread_id enter_thread(struct pv_decoder *decoder, struct pv_profile_thread thread)
 {
-    if (decoder->profile->detail != PV_DETAIL_STACKS)
+    if (pv_profile_keeps_threads(decoder->profile))
         return pv_profile_add_thread(decoder->profile, thread);
     uint64_t *entry = pv_map_slot(&decoder->whole_processes, thread.process);
     if (*entry == 0)
@@ -115,8 +115,8 @@ static void read_thread(struct pv_decoder *decoder, struct pv_fields *fields)
     thread.blocked_on = take_id(fields, &decoder->strings);
     if (id == decoder->threads.ids.count)
         PV_PUSH(&decoder->threads.ids, enter_thread(decoder, thread));
-    else if (decoder->profile->detail != PV_DETAIL_STACKS)
-        decoder->profile->threads.items[id] = thread;
+    else if (pv_profile_keeps_threads(decoder->profile))
+        decoder->profile->threads.items[decoder->threads.ids.items[id]] = thread;
 }
 
 /* `sample` holds the one before. */
@@ -195,6 +195,8 @@ static void read_run(struct pv_decoder *decoder, struct pv_fields *fields)
     run->mode = (enum pv_mode)take_name(fields, pv_mode_names, PV_MODE_UNKNOWN);
     run->rate = (uint32_t)pv_fields_number(fields, UINT32_MAX);
     run->started = pv_fields_signed(fields, LATEST_START);
+    decoder->profile->shows_threads = pv_fields_number(fields, 1);
+    decoder->profile->shows_processes = pv_fields_number(fields, 1);
 }
 
 static void read_progress(struct pv_decoder *decoder, struct pv_fields *fields)

@@ -144,20 +144,27 @@ static void write_source(struct pv_recording_writer *writer, size_t id,
                     sizeof(*(profile)->table.items)))                                              \
     write(writer, id, &(profile)->table.items[id])
 
-static void write_run(struct pv_recording_writer *writer, const struct pv_run *run)
+static void write_facts(struct pv_recording_writer *writer, const struct pv_profile *profile)
 {
+    const struct pv_run *run = &profile->run;
     const int64_t facts[] = {run->command, run->engine, run->host,   run->service,
                              run->mode,    run->rate,   run->started};
-    if (is_news(&writer->facts, 0, facts, sizeof(facts))) {
-        put_number(writer, run->command);
-        put_number(writer, run->engine);
-        put_number(writer, run->host);
-        put_number(writer, run->service);
-        put_text(writer, pv_mode_names[run->mode]);
-        put_number(writer, run->rate);
-        put_signed(writer, run->started);
-        end_record(writer, PV_RECORD_RUN);
-    }
+    if (!is_news(&writer->facts, 0, facts, sizeof(facts)))
+        return;
+    put_number(writer, run->command);
+    put_number(writer, run->engine);
+    put_number(writer, run->host);
+    put_number(writer, run->service);
+    put_text(writer, pv_mode_names[run->mode]);
+    put_number(writer, run->rate);
+    put_signed(writer, run->started);
+    put_number(writer, profile->shows_threads);
+    put_number(writer, profile->shows_processes);
+    end_record(writer, PV_RECORD_RUN);
+}
+
+static void write_counters(struct pv_recording_writer *writer, const struct pv_run *run)
+{
     put_number(writer, (uint64_t)run->duration);
     put_number(writer, run->ticks);
     end_record(writer, PV_RECORD_PROGRESS);
@@ -227,10 +234,11 @@ static void write_all_but_samples(struct pv_recording_writer *writer,
                                   const struct pv_profile *profile)
 {
     write_tables(writer, profile);
+    write_facts(writer, profile);
+    write_counters(writer, &profile->run);
     WRITE_NEWS(writer, profile, processes, write_process);
     WRITE_NEWS(writer, profile, threads, write_thread);
     WRITE_NEWS(writer, profile, sources, write_source);
-    write_run(writer, &profile->run);
     write_resident(writer, profile);
 }
 

@@ -1,0 +1,11 @@
+/* A profile in which every member is used. tests/data/ has it in each released version of the
+ * recording format, so what is in it never changes. */
+#pragma once
+
+#include "profile/profile.h"
+
+/* At PV_DETAIL_THREADS its samples have no times. */
+void complete_example_init(struct pv_profile *profile, enum pv_detail detail);
+
+/* Fails the test unless the two are alike in every member, ids included. */
+void assert_same_profile(const struct pv_profile *a, const struct pv_profile *b);
