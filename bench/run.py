@@ -9,12 +9,14 @@ import cost
 import ebpf
 import native
 import profilers
+import recording
 
 SECTIONS = {
     "cost": cost.run_samples,
     "ebpf": ebpf.run,
     "footprint": cost.run_footprint,
     "native": native.run,
+    "recording": recording.run,
     "truth": accuracy.run,
 }
 

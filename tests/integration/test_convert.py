@@ -23,7 +23,7 @@ def shop(**options):
     builder = Builder(**options)
     parent = builder.process(10, "python shop.py", container_name="web", from_the_future="x")
     child = builder.process(20, "python mailer.py", parent)
-    main, pool = builder.thread(parent, 10, "MainThread"), builder.thread(parent, 11, "blas (1)")
+    main, pool = builder.thread(parent, 10, "MainThread"), builder.thread(parent, 11, "blas(1)")
     mailer = builder.thread(child, 20, "sender")
     waiting = (mailer, "send:7;read@libc.so;vfs_read@kernel", 0)
     builder.run(30, (main, "main:1;parse:3", RUNNING), waiting)
@@ -87,7 +87,7 @@ GEMM, READ = {"main;dot;[worker: libblas.so];gemm": 50}, {"send;read;vfs_read": 
         (["--process", "^web$"], PARSE | DOT | GEMM),
         (["--thread", 1], {}),
         (["--thread", 11, "--thread", "Main"], PARSE | DOT | GEMM),
-        (["--thread", "blas (1)"], GEMM),
+        (["--thread", "blas(1)"], GEMM),
         (["--mode", "cpu"], PARSE | DOT | GEMM),
         (["--mode", "gil"], PARSE),
         (["--focus", "^(parse|read)$"], PARSE | READ),
@@ -96,8 +96,8 @@ GEMM, READ = {"main;dot;[worker: libblas.so];gemm": 50}, {"send;read;vfs_read": 
         (["--ignore", "/srv/"], {}),
         (["--hide-native", "--focus", "vfs_read"], {"send": 80}),
         (["--no-attribution", "--focus", "dot"], DOT),
-        (["--no-attribution", "--thread", 11], {"[native thread: blas (1)];gemm": 50}),
-        (["--no-attribution", "--thread", 11, "--hide-native"], {"[native thread: blas (1)]": 50}),
+        (["--no-attribution", "--thread", 11], {"[native thread: blas(1)];gemm": 50}),
+        (["--no-attribution", "--thread", 11, "--hide-native"], {"[native thread: blas(1)]": 50}),
     ],
     ids=lambda value: " ".join(map(str, value)) if isinstance(value, list) else "",
 )
