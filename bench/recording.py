@@ -71,7 +71,7 @@ def run_converting(folder: Path) -> None:
         took = [profilers.run_measured(command).cpu_seconds for command in commands]
         assert json.loads(stats.read_text())["samples"] == 10**7
         peak = cost.peak_memory(commands[1])
-        table.row([name, *map(table.duration, took), f"{took[1] / took[0]:.1f}", peak])
+        table.row([name, *(f"{each:.2f} s" for each in took), f"{took[1] / took[0]:.1f}", peak])
 
 
 def zstd_run(byte: int, size: int) -> bytes:
@@ -94,17 +94,17 @@ def run_refusing(folder: Path) -> None:
         output = folder / "refused.txt"
         usage = profilers.run_measured(pitviper("convert", folder / "bomb", "-o", output))
         assert not output.exists()
-        table.row([name, table.duration(usage.cpu_seconds)])
+        table.row([name, f"{usage.cpu_seconds:.2f} s"])
 
 
 def run_recording(folder: Path) -> None:
     output, stats = folder / "run.pitviper", folder / "stats"
     headings = "target", "seconds", "samples", "bytes a sample", "ticks missed", "peak memory"
     table.start("Making a recording", *headings)
-    busy, crowded = ["--mode", "cpu"], ["--mode", "wall", "-r", 1000, "--engine", "remote"]
+    busy, crowded = ["--mode", "cpu"], ["--mode", "wall", "-r", "1000", "--engine", "remote"]
     for name, sleepers, flags, lengths in [
-        ("one busy thread, the defaults", 0, busy, [10]),
-        ("200 more asleep, wall mode at 1 kHz", 200, crowded, [2, 10]),
+        ("one busy thread, the defaults", 0, busy, [5]),
+        ("200 more asleep, wall mode at 1 kHz", 200, crowded, [2, 8]),
     ]:
         with cost.busy(cost.default_python(), sleepers) as target:
             for seconds in lengths:

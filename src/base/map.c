@@ -60,6 +60,12 @@ uint64_t *pv_map_slot(struct pv_map *map, uint64_t key)
     return &entry->value;
 }
 
+void pv_map_prefetch(const struct pv_map *map, uint64_t key)
+{
+    if (map->slots)
+        __builtin_prefetch(&map->slots[home_of(map, key)]);
+}
+
 void pv_map_remove(struct pv_map *map, uint64_t key)
 {
     if (!pv_map_find(map, key))

@@ -22,6 +22,9 @@ uint64_t *pv_map_find(const struct pv_map *map, uint64_t key);
 /* The same, but a missing key is inserted with the value 0. */
 __attribute__((returns_nonnull)) uint64_t *pv_map_slot(struct pv_map *map, uint64_t key);
 
+/* Starts to bring the key's place into the CPU's cache. */
+void pv_map_prefetch(const struct pv_map *map, uint64_t key);
+
 void pv_map_remove(struct pv_map *map, uint64_t key);
 
 /* Visits the entries in no set order; `*position` starts at 0. NULL follows the last. */

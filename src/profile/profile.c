@@ -138,6 +138,29 @@ void pv_profile_add_sample(struct pv_profile *profile, const struct pv_sample *s
         PV_PUSH(&profile->timeline, *sample);
 }
 
+void pv_profile_add_samples(struct pv_profile *profile, const struct pv_sample *samples,
+                            size_t count)
+{
+    const struct pv_map *indexes = &profile->total_indexes;
+    const struct pv_bins *bins = &profile->bins;
+    size_t totals[PV_SAMPLE_BATCH], known = 0;
+    for (size_t i = 0; i < count; i++)
+        pv_map_prefetch(indexes, pv_map_pair(samples[i].thread, samples[i].stack));
+    for (size_t i = 0; i < count; i++) {
+        const uint64_t *at = pv_map_find(indexes, pv_map_pair(samples[i].thread, samples[i].stack));
+        if (at)
+            __builtin_prefetch(&profile->totals.items[*at - 1]);
+        if (at && *at <= bins->latest.count) {
+            totals[known] = *at - 1;
+            __builtin_prefetch(&bins->latest.items[totals[known++]]);
+        }
+    }
+    for (size_t i = 0; i < known; i++)
+        __builtin_prefetch(&bins->cells.items[PV_MAX(bins->latest.items[totals[i]], 1) - 1]);
+    for (size_t i = 0; i < count; i++)
+        pv_profile_add_sample(profile, &samples[i]);
+}
+
 void pv_profile_drop_times(struct pv_profile *profile)
 {
     profile->timeline.count = 0;

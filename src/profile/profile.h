@@ -220,6 +220,14 @@ pv_process_id pv_profile_add_process(struct pv_profile *profile, struct pv_profi
 pv_thread_id pv_profile_add_thread(struct pv_profile *profile, struct pv_profile_thread thread);
 void pv_profile_add_sample(struct pv_profile *profile, const struct pv_sample *sample);
 
+enum {
+    PV_SAMPLE_BATCH = 64 /* what is fetched for so many stays in the CPU's nearest cache */
+};
+
+/* The same for up to a batch, whose waits for memory then overlap. */
+void pv_profile_add_samples(struct pv_profile *profile, const struct pv_sample *samples,
+                            size_t count);
+
 /* For samples whose times are not known, which the timeline then lacks. `next` is ignored.
  * Returns the index of the total that now counts them. */
 uint32_t pv_profile_add_total(struct pv_profile *profile, const struct pv_total *total);

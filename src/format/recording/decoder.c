@@ -141,11 +141,16 @@ static void read_samples(struct pv_decoder *decoder, struct pv_fields *fields)
     struct pv_fields columns[PV_COLUMN_COUNT];
     for (int column = 0; column < PV_COLUMN_COUNT; column++)
         columns[column] = (struct pv_fields){.rest = pv_fields_bytes(fields)};
-    struct pv_sample sample = {0};
+    struct pv_sample sample = {0}, batch[PV_SAMPLE_BATCH];
+    size_t batched = 0;
     for (; count && take_sample(decoder, columns, &sample); count--) {
         decoder->last_time = PV_MAX(decoder->last_time, sample.time);
         if (pv_span_holds(decoder->reading->span, sample.time))
-            pv_profile_add_sample(decoder->profile, &sample);
+            batch[batched++] = sample;
+        if (batched == PV_SAMPLE_BATCH || count == 1) {
+            pv_profile_add_samples(decoder->profile, batch, batched);
+            batched = 0;
+        }
     }
     fields->is_bad |= count > 0;
 }
