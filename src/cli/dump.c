@@ -65,6 +65,7 @@ const struct pv_command pv_dump_command = {
              "  pitviper dump [OPTIONS] --core FILE\n",
     .examples = "  pitviper dump -p 1234\n"
                 "  pitviper dump -p 1234 --subprocesses --json\n"
+                "  pitviper dump --group -p \"$(pgrep -f train.py)\"\n"
                 "  pitviper dump --core core.1234 --native\n",
     .run = run,
 };

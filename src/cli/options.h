@@ -23,7 +23,6 @@ enum pv_command_set {
 struct pv_dump_settings {
     PV_ARRAY(pid_t) pids;
     const char *core, *root;
-    bool group;
 };
 
 /* What the command line asked for. */

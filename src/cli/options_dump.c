@@ -34,6 +34,8 @@ const struct pv_option pv_dump_options[] = {
     {"core", 'c', PV_FOR_DUMP, "FILE", "read a core file instead", .parse = parse_core},
     {"root", 0, PV_FOR_DUMP, "DIRECTORY", "where the core's program and libraries are (default: /)",
      .parse = parse_root},
+    {"group", 0, PV_FOR_DUMP, NULL, "show identical stacks once, the rarest last",
+     PV_FLAG(record.view.folds_threads)},
     {0},
 };
 // clang-format on

@@ -3,6 +3,7 @@
 
 #include "format/dump.h"
 #include "format/put.h"
+#include "profile/groups.h"
 #include "profile/locals.h"
 
 static const char *boolean(bool value)
@@ -65,8 +66,22 @@ static void put_ancestry(FILE *out, const struct pv_profile *profile, pv_process
         fputs("}", out);
 }
 
+static void put_members(FILE *out, const struct pv_profile *profile, const struct pv_group *group)
+{
+    fputs(",\n    \"group\": [", out);
+    for (size_t i = 0; i < group->count; i++) {
+        const struct pv_profile_thread *thread = &profile->threads.items[group->samples[i].thread];
+        fprintf(out, "%s\n      {\"pid\": %d, \"os_thread_id\": %d", i ? "," : "",
+                profile->processes.items[thread->process].pid, thread->tid);
+        pv_put_json_or_null(out, ", \"thread_name\": ", pv_profile_string(profile, thread->name));
+        fprintf(out, ", \"active\": %s}", boolean(group->samples[i].state & PV_SAMPLE_ACTIVE));
+    }
+    fputs("\n    ]", out);
+}
+
+/* `group`, unless NULL, is the one that the thread stands for. */
 static void put_thread(FILE *out, const struct pv_profile *profile, const struct pv_view *view,
-                       const struct pv_sample *sample)
+                       const struct pv_sample *sample, const struct pv_group *group)
 {
     const struct pv_profile_thread *thread = &profile->threads.items[sample->thread];
     fprintf(out, "  {\n    \"pid\": %d", profile->processes.items[thread->process].pid);
@@ -82,6 +97,8 @@ static void put_thread(FILE *out, const struct pv_profile *profile, const struct
     }
     fputs(",\n    \"frames\": ", out);
     put_frames(out, profile, view, sample->stack, thread->locals);
+    if (group)
+        put_members(out, profile, group);
     fputs(",\n    \"process_info\": ", out);
     put_ancestry(out, profile, view->processes ? thread->process : PV_NO_PROCESS);
     fputs("\n  }", out);
@@ -100,17 +117,30 @@ static size_t end_of_process(const struct pv_profile *profile, size_t first)
     return end;
 }
 
-void pv_dump_write_json(FILE *out, const struct pv_profile *profile, const struct pv_view *view)
+static void put_threads(FILE *out, const struct pv_profile *profile, const struct pv_view *view)
 {
-    const char *separator = "\n";
-    fputs("[", out);
     for (size_t first = 0, end = 0; first < profile->timeline.count; first = end) {
         end = end_of_process(profile, first);
         for (size_t i = end; i > first; i--) {
-            fputs(separator, out);
-            put_thread(out, profile, view, &profile->timeline.items[i - 1]);
-            separator = ",\n";
+            fputs(first == 0 && i == end ? "\n" : ",\n", out);
+            put_thread(out, profile, view, &profile->timeline.items[i - 1], NULL);
         }
     }
+}
+
+static void put_groups(FILE *out, const struct pv_profile *profile, const struct pv_view *view)
+{
+    PV_AUTO(pv_groups) groups;
+    pv_groups_init(&groups, profile);
+    PV_EACH (group, &groups.list) {
+        fputs(group == groups.list.items ? "\n" : ",\n", out);
+        put_thread(out, profile, view, group->samples, group);
+    }
+}
+
+void pv_dump_write_json(FILE *out, const struct pv_profile *profile, const struct pv_view *view)
+{
+    fputs("[", out);
+    (view->folds_threads ? put_groups : put_threads)(out, profile, view);
     fputs(profile->timeline.count ? "\n]\n" : "]\n", out);
 }

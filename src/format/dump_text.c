@@ -2,6 +2,7 @@
 #include "base/alloc.h"
 #include "format/dump.h"
 #include "format/put.h"
+#include "profile/groups.h"
 #include "profile/locals.h"
 
 #define RULE "----------------------------------------"
@@ -143,10 +144,30 @@ static void put_thread(const struct writer *writer, const struct pv_sample *samp
     put_stack(writer, sample->stack, thread->locals);
 }
 
+/* Each is shown by its first thread. */
+static void put_groups(const struct writer *writer)
+{
+    PV_AUTO(pv_groups) groups;
+    pv_groups_init(&groups, writer->profile);
+    PV_EACH (group, &groups.list) {
+        PV_AUTO(pv_text) title = {0};
+        pv_groups_describe(&groups, group, &title);
+        put(writer, group == groups.list.items ? "" : "\n", BOLD, pv_text_string(&title));
+        fputs(group->count == 1 ? ":\n" : ", such as:\n", writer->out);
+        put_command(writer, "Process ",
+                    writer->profile->threads.items[group->samples->thread].process);
+        put_thread(writer, group->samples);
+    }
+}
+
 void pv_dump_write_text(FILE *out, const struct pv_profile *profile, const struct pv_view *view,
                         bool colour)
 {
     const struct writer writer = {out, profile, view, colour};
+    if (view->folds_threads) {
+        put_groups(&writer);
+        return;
+    }
     pv_process_id current = PV_NO_PROCESS;
     PV_EACH (sample, &profile->timeline) {
         pv_process_id process = profile->threads.items[sample->thread].process;

@@ -14,8 +14,9 @@ enum pv_lines {
 struct pv_view {
     enum pv_lines lines;
     bool full_filenames;
-    bool threads;   /* each stack starts with its thread (-t) */
-    bool processes; /* and before that with its process and that one's ancestors (-s) */
+    bool folds_threads; /* in a dump, those with the same stack are shown once */
+    bool threads;       /* each stack starts with its thread (-t) */
+    bool processes;     /* and before that with its process and that one's ancestors (-s) */
 };
 
 /* The line to show for a frame, or 0 for none. */

@@ -70,8 +70,9 @@ def moved(tmp_path_factory):
 
 @every_series()
 def test_kernel_core_gives_the_same_dump(python, tmp_path):
-    live, core = dump_and_core(python.path, tmp_path, take_by_kernel, "--native")
-    result = run("dump", "--core", core, "--native")
+    live, core = dump_and_core(python.path, tmp_path, take_by_kernel, "--native", "--locals")
+    result = run("dump", "--core", core, "--native", "--locals")
+    assert "n: 7" in result.stdout
     core.unlink()
     assert without_descriptors(result.stdout) == without_descriptors(live)
     assert result.stderr.endswith("had received SIGQUIT\n")
@@ -79,8 +80,9 @@ def test_kernel_core_gives_the_same_dump(python, tmp_path):
 
 @some_series("3.8", "3.14")
 def test_gdb_core_gives_the_same_dump(python, tmp_path):
-    live, core = dump_and_core(python.path, tmp_path, take_by_gdb, "--native")
-    result = run("dump", "--core", core, "--native")
+    live, core = dump_and_core(python.path, tmp_path, take_by_gdb, "--native", "--locals")
+    result = run("dump", "--core", core, "--native", "--locals")
+    assert "n: 7" in result.stdout
     core.unlink()
     assert without_descriptors(result.stdout) == without_descriptors(live)
     assert result.stderr == ""

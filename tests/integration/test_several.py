@@ -35,3 +35,24 @@ def test_process_that_cannot_be_read_costs_only_itself(job):
         assert {thread["pid"] for thread in json.loads(result.stdout)} == {job[1][0]}
         result = run("dump", "-p", f"{shell.pid},{2**31 - 1}")
     assert (result.returncode, result.stdout, result.stderr.count("Error: ")) == (1, "", 2)
+
+
+def test_stuck_rank_stands_out(job):
+    pids = job[1]
+    result = run("dump", "--group", "--locals", "-p", ",".join(map(str, pids)))
+    heartbeats, waiting, stuck = result.stdout.split("\n\n")
+    assert heartbeats.startswith(f"{RANKS} threads in every process, such as:\n")
+    assert waiting.startswith(f"{RANKS - 1} threads in every process but {pids[STUCK]}, such as:")
+    assert stuck.startswith(f"1 thread in process {pids[STUCK]}:\nProcess {pids[STUCK]}: ")
+    assert "barrier (" in waiting and "load_batch (" in stuck and f"batch: [{STUCK}, " in stuck
+
+
+def test_groups_in_json_hold_every_thread_once_with_native_frames_too(job):
+    flags = ["--json", "--native", "--subprocesses", "-p", job[0]]
+    groups = json.loads(run("dump", "--group", *flags).stdout)
+    assert [len(group["group"]) for group in groups] == [RANKS, RANKS - 1, 1, 1]
+    threads = {thread["os_thread_id"]: thread for thread in json.loads(run("dump", *flags).stdout)}
+    for group in groups:
+        for member in group["group"]:
+            assert threads.pop(member["os_thread_id"])["frames"] == group["frames"]
+    assert threads == {}
