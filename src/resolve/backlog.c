@@ -60,7 +60,7 @@ void pv_backlog_add(struct pv_backlog *backlog, const struct pv_sample *sample,
 {
     if (draft)
         draft->references++;
-    PV_PUSH(&backlog->waiting, (struct pv_waiting_sample){*sample, draft});
+    PV_PUSH(&backlog->waiting, (struct pv_waiting_sample){*sample, .draft = draft});
     backlog->weight += weight_of(draft);
     if (backlog->weight > WEIGHT_LIMIT) {
         pv_backlog_flush(backlog, OVERFLOW_PATIENCE);

@@ -6,6 +6,8 @@
 struct pv_waiting_sample {
     struct pv_sample sample;
     struct pv_draft *draft; /* gives it its stack; NULL if it has one */
+    uint64_t
+        gil; /* the key of the GIL that it holds, until resolve/holders.h has judged it; or 0 */
 };
 
 struct pv_backlog {

@@ -44,20 +44,28 @@ void pv_charging_see(struct pv_charging *charging, const struct pv_capture *capt
 }
 
 bool pv_charging_hold(struct pv_charging *charging, const struct pv_capture *capture,
-                      const struct pv_sample *sample, struct pv_draft *draft)
+                      const struct pv_waiting_sample *waiting)
 {
     struct pv_charging_notes *notes = notes_of(capture->thread);
     notes->awaits_roll = notes->sighting.is_outside && pv_capture_may_be_work(capture);
     /* A thread's samples stay in order. */
     if (!notes->awaits_roll && !last_held(charging, notes))
         return false;
-    if (draft)
-        draft->references++;
-    struct pv_pending_sample held = {.waiting = {*sample, draft}};
+    if (waiting->draft)
+        waiting->draft->references++;
+    struct pv_pending_sample held = {.waiting = *waiting};
     held.heard.thread = pv_map_pair(capture->subject->image, (uint32_t)capture->thread->tid);
     PV_PUSH(&charging->held, held);
     notes->last_held = charging->moved + charging->held.count;
     return true;
+}
+
+void pv_charging_show_holders(struct pv_charging *charging, const struct pv_holders *holders,
+                              int64_t time)
+{
+    for (; charging->shown < charging->moved + charging->held.count; charging->shown++)
+        pv_holders_judge(holders, time,
+                         &charging->held.items[charging->shown - charging->moved].waiting);
 }
 
 void pv_charging_call_roll(struct pv_charging *charging, const struct pv_roll *roll)

@@ -4,7 +4,7 @@
  * calls may only be seen afterwards. */
 #pragma once
 
-#include "resolve/backlog.h"
+#include "resolve/holders.h"
 #include "resolve/judge.h"
 
 /* What is kept with each thread. All zeros is the start. */
@@ -27,6 +27,7 @@ struct pv_charging {
     PV_ARRAY(struct pv_pending_sample) held;
     size_t first;   /* those before it have gone on */
     uint64_t moved; /* the number of the sample in `held.items[0]` */
+    uint64_t shown; /* the number of the first that the holders have yet to judge */
     PV_ARRAY(pv_frame_id) frames;
 };
 
@@ -36,7 +37,11 @@ void pv_charging_see(struct pv_charging *charging, const struct pv_capture *capt
 
 /* Takes the capture's sample as pv_backlog_add() does. False if it is none of its business. */
 bool pv_charging_hold(struct pv_charging *charging, const struct pv_capture *capture,
-                      const struct pv_sample *sample, struct pv_draft *draft);
+                      const struct pv_waiting_sample *waiting);
+
+/* Has the samples that were taken in the tick at `time` judged, as they pass the holders by. */
+void pv_charging_show_holders(struct pv_charging *charging, const struct pv_holders *holders,
+                              int64_t time);
 
 void pv_charging_call_roll(struct pv_charging *charging, const struct pv_roll *roll);
 

@@ -12,24 +12,28 @@ void pv_holders_note_wait(struct pv_holders *holders, uint64_t gil)
     pv_map_slot(&holders->waits, gil);
 }
 
-void pv_holders_add(struct pv_holders *holders, const struct pv_sample *sample,
-                    struct pv_draft *draft, uint64_t gil)
+void pv_holders_add(struct pv_holders *holders, const struct pv_waiting_sample *waiting)
 {
-    if (draft)
-        draft->references++;
-    PV_PUSH(&holders->samples, (struct pv_held_sample){{*sample, draft}, gil});
+    if (waiting->draft)
+        waiting->draft->references++;
+    PV_PUSH(&holders->samples, *waiting);
+}
+
+void pv_holders_judge(const struct pv_holders *holders, int64_t time,
+                      struct pv_waiting_sample *waiting)
+{
+    bool is_late = waiting->sample.time < time;
+    if (waiting->gil &&
+        pv_map_find(is_late ? &holders->earlier_waits : &holders->waits, waiting->gil))
+        waiting->sample.state |= PV_SAMPLE_BLOCKS_OTHERS;
 }
 
 void pv_holders_end_tick(struct pv_holders *holders, int64_t time, struct pv_backlog *backlog)
 {
-    PV_EACH (held, &holders->samples) {
-        struct pv_sample *sample = &held->waiting.sample;
-        const struct pv_map *waits =
-            sample->time < time ? &holders->earlier_waits : &holders->waits;
-        if (held->gil && pv_map_find(waits, held->gil))
-            sample->state |= PV_SAMPLE_BLOCKS_OTHERS;
-        pv_backlog_add(backlog, sample, held->waiting.draft);
-        pv_draft_drop(held->waiting.draft);
+    PV_EACH (waiting, &holders->samples) {
+        pv_holders_judge(holders, time, waiting);
+        pv_backlog_add(backlog, &waiting->sample, waiting->draft);
+        pv_draft_drop(waiting->draft);
     }
     holders->samples.count = 0;
     struct pv_map spare = holders->earlier_waits;
@@ -40,8 +44,8 @@ void pv_holders_end_tick(struct pv_holders *holders, int64_t time, struct pv_bac
 
 void pv_holders_release(struct pv_holders *holders)
 {
-    PV_EACH (held, &holders->samples)
-        pv_draft_drop(held->waiting.draft);
+    PV_EACH (waiting, &holders->samples)
+        pv_draft_drop(waiting->draft);
     PV_ARRAY_RELEASE(&holders->samples);
     pv_map_release(&holders->waits);
     pv_map_release(&holders->earlier_waits);

@@ -6,14 +6,9 @@
 
 #include "resolve/backlog.h"
 
-struct pv_held_sample {
-    struct pv_waiting_sample waiting;
-    uint64_t gil; /* the key of the GIL that it holds, or 0 */
-};
-
 /* All zeros is empty. */
 struct pv_holders {
-    PV_ARRAY(struct pv_held_sample) samples;
+    PV_ARRAY(struct pv_waiting_sample) samples;
     struct pv_map waits, earlier_waits; /* sets of keys */
 };
 
@@ -23,8 +18,11 @@ uint64_t pv_holders_key(pid_t pid, pv_address gil);
 void pv_holders_note_wait(struct pv_holders *holders, uint64_t gil);
 
 /* As pv_backlog_add(), to which all samples go on in order. */
-void pv_holders_add(struct pv_holders *holders, const struct pv_sample *sample,
-                    struct pv_draft *draft, uint64_t gil);
+void pv_holders_add(struct pv_holders *holders, const struct pv_waiting_sample *waiting);
+
+/* For a sample that is kept elsewhere: just before the end of the tick that delivered it. */
+void pv_holders_judge(const struct pv_holders *holders, int64_t time,
+                      struct pv_waiting_sample *waiting);
 
 /* `time` is the tick's, as samples have it. */
 void pv_holders_end_tick(struct pv_holders *holders, int64_t time, struct pv_backlog *backlog);

@@ -170,21 +170,31 @@ static bool is_wanted(const struct pv_resolver *resolver, const struct pv_thread
            !(notes->is_native && resolver->options.hides_native_threads);
 }
 
+/* Notes a wait, and gives the key of the GIL that the thread holds, or 0. */
+static uint64_t note_gil(struct pv_resolver *resolver, const struct pv_capture *capture,
+                         const struct pv_thread_notes *notes)
+{
+    struct pv_runtime *runtime = capture->subject->runtime;
+    pid_t pid = capture->subject->process->pid;
+    if (notes->verdict.awaited)
+        pv_holders_note_wait(&resolver->holders, pv_holders_key(pid, notes->verdict.awaited));
+    if (!notes->holds_gil || !runtime)
+        return 0;
+    return pv_holders_key(pid, runtime->language->gil_of(runtime, capture->tracked->in_runtime));
+}
+
 static void pass_on(struct pv_resolver *resolver, const struct pv_capture *capture,
                     const struct pv_thread_notes *notes, const struct pv_sample *sample)
 {
-    if (!follows_waits(resolver)) {
-        pv_backlog_add(&resolver->backlog, sample, notes->draft);
+    struct pv_waiting_sample waiting = {
+        *sample, notes->draft, follows_waits(resolver) ? note_gil(resolver, capture, notes) : 0};
+    if (resolver->options.charges_workers &&
+        pv_charging_hold(&resolver->charging, capture, &waiting))
         return;
-    }
-    struct pv_runtime *runtime = capture->subject->runtime;
-    pid_t pid = capture->subject->process->pid;
-    pv_address held = notes->holds_gil && runtime
-                          ? runtime->language->gil_of(runtime, capture->tracked->in_runtime)
-                          : 0;
-    if (notes->verdict.awaited)
-        pv_holders_note_wait(&resolver->holders, pv_holders_key(pid, notes->verdict.awaited));
-    pv_holders_add(&resolver->holders, sample, notes->draft, pv_holders_key(pid, held));
+    if (follows_waits(resolver))
+        pv_holders_add(&resolver->holders, &waiting);
+    else
+        pv_backlog_add(&resolver->backlog, sample, notes->draft);
 }
 
 static void add_sample(struct pv_resolver *resolver, const struct pv_capture *capture,
@@ -209,9 +219,7 @@ static void add_sample(struct pv_resolver *resolver, const struct pv_capture *ca
     /* They are matched to frames by counting, which a frame without a name would upset. */
     if (capture->locals && (notes->loss == PV_LOSS_NONE || notes->loss == PV_LOSS_TRUNCATED))
         profile->threads.items[sample.thread].locals = pv_locals_enter(profile, capture->locals);
-    if (!resolver->options.charges_workers ||
-        !pv_charging_hold(&resolver->charging, capture, &sample, notes->draft))
-        pass_on(resolver, capture, notes, &sample);
+    pass_on(resolver, capture, notes, &sample);
 }
 
 static void take_aside(struct pv_resolver *resolver, const struct pv_capture *capture)
@@ -282,15 +290,21 @@ void pv_resolver_end_subject(struct pv_resolver *resolver, struct pv_subject *su
         pv_growth_read(&resolver->growth, subject);
 }
 
+static void judge_holders(struct pv_resolver *resolver, int64_t time)
+{
+    pv_charging_show_holders(&resolver->charging, &resolver->holders, time);
+    pv_holders_end_tick(&resolver->holders, time, &resolver->backlog);
+}
+
 void pv_resolver_end_tick(struct pv_resolver *resolver, int64_t time)
 {
-    pv_holders_end_tick(&resolver->holders, time - resolver->first_tick, &resolver->backlog);
+    judge_holders(resolver, time - resolver->first_tick);
     pv_charging_settle(&resolver->charging, time - resolver->first_tick);
 }
 
 void pv_resolver_finish(struct pv_resolver *resolver)
 {
-    pv_holders_end_tick(&resolver->holders, INT64_MAX, &resolver->backlog);
+    judge_holders(resolver, INT64_MAX);
     pv_charging_flush(&resolver->charging, NAMING_PATIENCE);
     pv_backlog_flush(&resolver->backlog, NAMING_PATIENCE);
 }

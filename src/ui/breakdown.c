@@ -1,13 +1,14 @@
 #include "ui/breakdown.h"
 
 #include <inttypes.h>
+#include <string.h>
 
 #include "profile/culprits.h"
 #include "profile/resident.h"
 #include "profile/split.h"
 
 enum {
-    SHOWN_FRAMES = 3, /* of a stack, from its leaf: they fit a line */
+    STACK_WIDTH = 86, /* bytes; callers are shown as far as they fit a line of 100 */
     KIB = 1024,
 };
 
@@ -47,10 +48,27 @@ static void print_split(FILE *out, const struct pv_split *split)
 
 static void print_stack(FILE *out, const struct pv_labels *labels, const struct pv_culprit *culprit)
 {
-    for (size_t i = 0; i < PV_MIN(culprit->depth, (size_t)SHOWN_FRAMES); i++)
-        fprintf(out, "%s%s", i ? " < " : "  ",
-                pv_labels_get(labels, culprit->path[culprit->depth - 1 - i])->text);
+    size_t width = 0;
+    for (size_t i = culprit->depth; i-- > 0;) {
+        const char *separator = width ? " < " : "  ";
+        const char *text = pv_labels_get(labels, culprit->path[i])->text;
+        width += strlen(separator) + strlen(text);
+        if (width > STACK_WIDTH && i + 1 < culprit->depth)
+            break;
+        fprintf(out, "%s%s", separator, text);
+    }
     fputs("\n", out);
+}
+
+/* Leaves out those that are nothing beside the worst. */
+static size_t count_shown(const struct pv_culprits *culprits, size_t rows)
+{
+    size_t count = 0;
+    while (count < PV_MIN(culprits->ranked.count, rows) &&
+           percent(culprits->ranked.items[count].weight, culprits->ranked.items[0].weight) >
+               LEAST_SHARE)
+        count++;
+    return count;
 }
 
 static void print_holders(FILE *out, struct pv_labels *labels, size_t rows)
@@ -60,7 +78,7 @@ static void print_holders(FILE *out, struct pv_labels *labels, size_t rows)
     if (!holders.weight)
         return;
     fputs("Held the GIL while another thread waited:\n", out);
-    for (size_t i = 0; i < PV_MIN(holders.ranked.count, rows); i++) {
+    for (size_t i = 0; i < count_shown(&holders, rows); i++) {
         fprintf(out, "  %5.1f%%", percent(holders.ranked.items[i].weight, holders.weight));
         print_stack(out, labels, &holders.ranked.items[i]);
     }
@@ -86,7 +104,7 @@ static void print_memory(FILE *out, struct pv_labels *labels, size_t rows)
         print_resident(out, labels->profile, largest);
     if (growers.weight)
         fputs("Memory grew under:\n", out);
-    for (size_t i = 0; i < PV_MIN(growers.ranked.count, rows); i++) {
+    for (size_t i = 0; i < count_shown(&growers, rows); i++) {
         fprintf(out, "  %8.1f MiB", mebibytes(growers.ranked.items[i].weight * KIB));
         print_stack(out, labels, &growers.ranked.items[i]);
     }

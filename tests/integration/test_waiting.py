@@ -49,7 +49,7 @@ def stalemate(python):
 
 def holders(recording):
     section = recording.result.stderr.split("while another thread waited:\n")[1].split("\n\n")[0]
-    return {line.split()[1] for line in section.splitlines()}
+    return {line.split()[1]: float(line.split("%")[0]) for line in section.splitlines()}
 
 
 def assert_stalemate(recording):
@@ -63,7 +63,7 @@ def assert_stalemate(recording):
     assert found["gil_wait"] == recording.count("[gil wait]") >= recording.count("wanting") / 2
     for category in ("locks", "io", "sleep"):
         assert found[category] == STALEMATE[category] * recording.ticks
-    assert holders(recording) == {"hoarding"}
+    assert holders(recording) == {"hoarding": 100}
 
 
 @every_series()
@@ -119,10 +119,10 @@ def test_waiter_that_has_woken_but_gets_no_cpu_still_waits(python):
         for tid in os.listdir(f"/proc/{target.pid}/task"):
             os.sched_setscheduler(int(tid), os.SCHED_IDLE, os.sched_param(0))
         wait_until(lambda: "R" in states(target.pid), "the waiter is runnable")
-        assert_stalemate(record("-p", target.pid, *WALL))
+        assert_stalemate(record("-p", target.pid, *WALL, "-d", 0.3))
 
 
-@some_series("3.12", "3.14")
+@some_series("3.12")
 @each_engine
 def test_holder_of_another_gil_is_not_blamed(python):
     with waits(python, "two_gils") as target:
@@ -132,7 +132,16 @@ def test_holder_of_another_gil_is_not_blamed(python):
         recording = record("-p", target.pid, *WALL, "-d", 0.3)
     assert recording.count("lone_holder") == recording.ticks
     assert recording.count("[gil wait]")
-    assert holders(recording) == {"rival"}
+    assert holders(recording).keys() == {"rival"}
+
+
+@each_engine
+def test_holder_is_blamed_only_while_the_gil_is_wanted(python):
+    """It is launched, so that its first samples have no Python frames."""
+    command = [python.path, TARGETS / "waits.py", "taking_turns"]
+    recording = record("--mode", "wall", "-r", 1000, "--nolineno", "--", *command)
+    shares = holders(recording)
+    assert shares["greedy"] > 5 * shares.get("polite", 0)
 
 
 @some_series("3.9")

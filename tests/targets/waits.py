@@ -111,6 +111,38 @@ def two_gils():
     lone_holder()
 
 
+def polite():
+    libc_with_gil.usleep(20000)
+
+
+def greedy(pipe):
+    """Wakes the other thread, and keeps the GIL from it."""
+    libc_with_gil.write(pipe, b"x", 1)
+    libc_with_gil.usleep(20000)
+
+
+def listening(pipe):
+    while True:
+        os.read(pipe, 1)
+
+
+def is_reading(thread):
+    with open("/proc/self/task/%d/syscall" % thread) as call:
+        return call.read().startswith("0 ")
+
+
+def taking_turns():
+    """Holds the GIL half of the time while it is wanted, and half while it is not."""
+    out, into = os.pipe()
+    listener = threading.Thread(target=listening, args=(out,), daemon=True)
+    listener.start()
+    for _ in range(10):
+        greedy(into)
+        while not is_reading(listener.native_id):
+            time.sleep(0.001)
+        polite()
+
+
 def in_python():
     report()
     while True:

@@ -40,7 +40,7 @@ UNIT_TEST(test_holders_of_the_gil_are_ranked_by_their_python_stack)
     add(&profile, "w:7", (struct pv_total){.count = 100, .category = PV_CATEGORY_GIL_WAIT});
     PV_AUTO_FREE char *text = example_text(print_two_rows, &profile, (struct pv_view){0});
     assert_contains(text, "waited:\n"
-                          "   60.0%  hog (app.py:4) < c (app.py:3) < b (app.py:2)\n"
+                          "   60.0%  hog (app.py:4) < c (app.py:3) < b (app.py:2) < a (app.py:1)\n"
                           "   30.0%  \\x1b (app.py:9)\n\n");
 }
 
