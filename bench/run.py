@@ -10,6 +10,7 @@ import ebpf
 import native
 import profilers
 import recording
+import report
 
 SECTIONS = {
     "cost": cost.run_samples,
@@ -17,6 +18,7 @@ SECTIONS = {
     "footprint": cost.run_footprint,
     "native": native.run,
     "recording": recording.run,
+    "report": report.run,
     "truth": accuracy.run,
 }
 

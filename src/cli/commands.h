@@ -20,3 +20,4 @@ extern const struct pv_command pv_doctor_command;
 extern const struct pv_command pv_convert_command;
 extern const struct pv_command pv_top_command;
 extern const struct pv_command pv_diff_command;
+extern const struct pv_command pv_report_command;

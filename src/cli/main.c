@@ -10,7 +10,7 @@ enum {
 
 static const struct pv_command *const commands[] = {
     &pv_record_command, &pv_dump_command,  &pv_doctor_command, &pv_convert_command,
-    &pv_top_command,    &pv_agent_command, &pv_diff_command,
+    &pv_top_command,    &pv_agent_command, &pv_diff_command,   &pv_report_command,
 };
 
 /* A prefix names the first command that has it, so a new command never changes what one means. */

@@ -11,8 +11,8 @@ static const struct pv_option general_options[] = {
 
 /* In the order of --help. */
 static const struct pv_option *const sections[] = {
-    pv_agent_options, pv_upload_options,  pv_dump_options, pv_sampling_options,
-    pv_diff_options,  pv_reading_options, pv_top_options,  general_options,
+    pv_agent_options,  pv_upload_options,  pv_dump_options, pv_sampling_options, pv_diff_options,
+    pv_report_options, pv_reading_options, pv_top_options,  general_options,
 };
 
 const struct pv_option *pv_options_next(struct pv_options_walk *walk, enum pv_command_set command)

@@ -8,6 +8,7 @@
 #include "cli/diff.h"
 #include "recorder/record.h"
 #include "recorder/top.h"
+#include "ui/report/report.h"
 
 enum pv_command_set {
     PV_FOR_RECORD = 1 << 0,
@@ -33,6 +34,7 @@ struct pv_settings {
     const char *mode_name; /* from --mode */
     bool gil, idle, function, nolineno;
     bool json, verbose, help;
+    struct pv_report_options report;
     struct pv_top_options top;
     bool ignored; /* for flags that ask for what is so anyway */
     struct pv_agent_options agent;
@@ -59,6 +61,7 @@ extern const struct pv_option pv_agent_options[];
 extern const struct pv_option pv_upload_options[];
 extern const struct pv_option pv_sampling_options[];
 extern const struct pv_option pv_reading_options[];
+extern const struct pv_option pv_report_options[];
 extern const struct pv_option pv_top_options[];
 extern const struct pv_option pv_diff_options[];
 

@@ -68,9 +68,9 @@ static struct pv_error *parse_mode(struct pv_settings *settings, const char *val
 
 // clang-format off
 const struct pv_option pv_reading_options[] = {
-    {"threads", 't', PV_FOR_CONVERT, NULL, "keep threads apart", PV_FLAG(record.view.threads)},
-    {"subprocesses", 's', PV_FOR_CONVERT, NULL, "keep processes apart", PV_FLAG(record.view.processes)},
-    {"function", 'F', READING, NULL, "group by function rather than by line", PV_FLAG(function)},
+    {"threads", 't', PV_FOR_CONVERT | PV_FOR_REPORT, NULL, "keep threads apart", PV_FLAG(record.view.threads)},
+    {"subprocesses", 's', PV_FOR_CONVERT | PV_FOR_REPORT, NULL, "keep processes apart", PV_FLAG(record.view.processes)},
+    {"function", 'F', READING & ~PV_FOR_REPORT, NULL, "group by function rather than by line", PV_FLAG(function)},
     {"nolineno", 0, READING, NULL, "show no line numbers", PV_FLAG(nolineno)},
     {"full-filenames", 0, READING, NULL, "show whole paths", PV_FLAG(record.view.full_filenames)},
     {"from", 0, READING, "SECONDS", "leave out what came before this time", .parse = parse_from},

@@ -4,18 +4,7 @@
 
 #include "base/text.h"
 #include "format/reader.h"
-
-#define PATTERNS(...) ((const char *const[]){__VA_ARGS__, NULL})
-
-static const char *const *const python_files =
-    PATTERNS("*.py", "*.py[cw]", "<frozen *>", "<string>");
-static const char *const *const native_sources =
-    PATTERNS("*.[chsSfF]", "*.cc", "*.hh", "*.[ch]pp", "*.[ch]xx", "*.tcc", "*.inc", "*.asm",
-             "*.[fF]9[05]", "*.p[yx][xdi]", "*.rs", "*.go", "*.cu");
-static const char *const *const libraries =
-    PATTERNS("*.so", "*.so.[0-9]*", "\\[vdso]", "python", "python[23]", "python[23].[0-9]*");
-static const char *const *const native_names = PATTERNS("0x[0-9a-f]*", "*+0x[0-9a-f]*", "*::*");
-static const char *const *const markers = PATTERNS("\\[*]");
+#include "profile/file_kind.h"
 
 /* The suffixes of other languages stay in their names. */
 static const struct {
@@ -41,30 +30,22 @@ struct parts {
     enum pv_frame_kind kind;
 };
 
-static bool matches(const char *text, const char *const *patterns)
+static bool is_like(const char *text, const char *pattern)
 {
-    for (; *patterns; patterns++)
-        if (fnmatch(*patterns, text, 0) == 0)
-            return true;
-    return false;
-}
-
-bool pv_frame_text_is_python_file(const char *file)
-{
-    return matches(file, python_files);
+    return fnmatch(pattern, text, 0) == 0;
 }
 
 enum pv_frame_kind pv_frame_text_guess_kind(const char *name, const char *place)
 {
-    if (pv_frame_text_is_python_file(place))
-        return PV_FRAME_PYTHON;
+    enum pv_file_kind file = pv_file_kind_of(place);
+    if (file != PV_FILE_UNKNOWN)
+        return file == PV_FILE_PYTHON ? PV_FRAME_PYTHON : PV_FRAME_NATIVE;
     if (strcmp(place, PV_KERNEL_MODULE) == 0)
         return PV_FRAME_KERNEL;
-    if (!*place && matches(name, markers))
+    if (!*place && is_like(name, "\\[*]"))
         return PV_FRAME_MARKER;
-    bool is_native = matches(place, native_sources) || matches(pv_base_name(place), libraries) ||
-                     matches(name, native_names);
-    return is_native ? PV_FRAME_NATIVE : PV_FRAME_PYTHON;
+    bool is_address = is_like(name, "0x[0-9a-f]*") || is_like(name, "*+0x[0-9a-f]*");
+    return is_address || strstr(name, "::") ? PV_FRAME_NATIVE : PV_FRAME_PYTHON;
 }
 
 pv_string_id pv_frame_text_string(struct pv_profile *profile, struct pv_cursor text)
@@ -153,7 +134,8 @@ static void set_native_place(struct pv_profile *profile, struct pv_frame *frame)
     const char *name = pv_profile_string(profile, frame->name), *offset = strstr(name, "+0x");
     if (!frame->file && offset && !strchr(name, '/')) {
         frame->module = pv_reader_string(profile, pv_cursor_over(name, (size_t)(offset - name)));
-    } else if (!frame->line && !matches(pv_profile_string(profile, frame->file), native_sources)) {
+    } else if (!frame->line &&
+               pv_file_kind_of(pv_profile_string(profile, frame->file)) != PV_FILE_NATIVE_SOURCE) {
         frame->module = frame->file;
         frame->file = 0;
     }
@@ -170,7 +152,7 @@ pv_frame_id pv_frame_text_parse(struct pv_profile *profile, struct pv_cursor tex
         const char *place = pv_profile_string(profile, frame.file);
         frame.kind = pv_frame_text_guess_kind(pv_profile_string(profile, frame.name), place);
         if (dialect == PV_DIALECT_GPROFILER && frame.kind == PV_FRAME_PYTHON &&
-            !pv_frame_text_is_python_file(place))
+            pv_file_kind_of(place) != PV_FILE_PYTHON)
             frame.kind = PV_FRAME_NATIVE;
     }
     if (frame.kind == PV_FRAME_NATIVE || frame.kind == PV_FRAME_KERNEL)

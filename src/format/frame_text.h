@@ -20,5 +20,3 @@ pv_string_id pv_frame_text_string(struct pv_profile *profile, struct pv_cursor t
 
 /* `place` is a source file, a library, or empty. What is not known to be else is Python. */
 enum pv_frame_kind pv_frame_text_guess_kind(const char *name, const char *place);
-
-bool pv_frame_text_is_python_file(const char *file);

@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "format/frame_text.h"
 #include "format/reader.h"
+#include "profile/file_kind.h"
 
 struct mapping {
     bool exists;
@@ -72,7 +73,7 @@ static enum pv_frame_kind kind_of(const struct pv_profile *profile, const struct
     if (strncmp(library, PV_PPROF_KERNEL_MAPPING, strlen(PV_PPROF_KERNEL_MAPPING)) == 0)
         return PV_FRAME_KERNEL;
     if (mapping->exists)
-        return pv_frame_text_is_python_file(file) ? PV_FRAME_PYTHON : PV_FRAME_NATIVE;
+        return pv_file_kind_of(file) == PV_FILE_PYTHON ? PV_FRAME_PYTHON : PV_FRAME_NATIVE;
     return frame->name ? pv_frame_text_guess_kind(pv_profile_string(profile, frame->name), file)
                        : PV_FRAME_NATIVE;
 }

@@ -28,31 +28,56 @@ struct pv_label_counts *pv_functions_count(const struct pv_tree *tree,
     return tallies;
 }
 
+pv_label_id pv_functions_label(struct pv_functions *functions, pv_stack_id stack)
+{
+    struct pv_labels *labels = &functions->labels;
+    return stack ? pv_labels_of_frame(labels, labels->profile->stacks.items[stack].frame)
+                 : pv_labels_of_name(labels, "[no frames]", PV_ORIGIN_MARKER);
+}
+
+static uint32_t key_of(void *functions, pv_stack_id stack)
+{
+    return pv_functions_label(functions, stack);
+}
+
+void pv_functions_init_as_viewed(struct pv_functions *functions, const struct pv_profile *profile,
+                                 const struct pv_view *view)
+{
+    *functions = (struct pv_functions){0};
+    pv_labels_init(&functions->labels, profile, view, PV_ESCAPE_TERMINAL);
+    pv_shares_init(&functions->shares, profile);
+    PV_AUTO(pv_shares_by_key) sums = {0};
+    pv_shares_add_up(&functions->shares, key_of, functions, &sums);
+    for (pv_label_id id = 0; id < sums.all.count; id++) {
+        const char *text = pv_labels_get(&functions->labels, id)->text;
+        struct pv_share sum = sums.all.items[id];
+        PV_PUSH(&functions->ranked, (struct pv_function){text, sum.own, sum.total, id});
+    }
+    PV_SORT(&functions->ranked, by_rank);
+}
+
 void pv_functions_init(struct pv_functions *functions, const struct pv_profile *profile,
                        const struct pv_view *view)
 {
-    struct pv_view by_function = {
-        .lines = view->lines == PV_LINES_NONE ? PV_LINES_NONE : PV_LINES_FUNCTION,
-        .full_filenames = view->full_filenames,
-    };
-    *functions = (struct pv_functions){0};
-    struct pv_labels *labels = &functions->labels;
-    pv_labels_init(labels, profile, &by_function, PV_ESCAPE_TERMINAL);
-    PV_AUTO(pv_tree) tree = {0};
-    pv_tree_build(&tree, labels, PV_ANY_DEPTH);
+    struct pv_view by_function = *view;
+    by_function.lines = view->lines == PV_LINES_NONE ? PV_LINES_NONE : PV_LINES_FUNCTION;
+    pv_functions_init_as_viewed(functions, profile, &by_function);
+}
 
-    PV_AUTO_FREE struct pv_label_counts *tallies = pv_functions_count(&tree, labels);
-    for (pv_label_id id = 0; id < labels->all.count; id++) {
-        const char *text = pv_labels_get(labels, id)->text;
-        if (tallies[id].total)
-            PV_PUSH(&functions->ranked,
-                    (struct pv_function){text, tallies[id].own, tallies[id].total});
-    }
-    PV_SORT(&functions->ranked, by_rank);
+static int by_total(const void *left, const void *right)
+{
+    const struct pv_function *a = left, *b = right;
+    return PV_COMPARE(b->total, a->total) ?: by_rank(left, right);
+}
+
+void pv_functions_rank_by_total(struct pv_functions *functions)
+{
+    PV_SORT(&functions->ranked, by_total);
 }
 
 void pv_functions_release(struct pv_functions *functions)
 {
     PV_ARRAY_RELEASE(&functions->ranked);
     pv_labels_release(&functions->labels);
+    pv_shares_release(&functions->shares);
 }

@@ -1,17 +1,20 @@
 /* The samples of each function, over all its lines, callers, threads and processes. */
 #pragma once
 
+#include "profile/shares.h"
 #include "profile/tree.h"
 
 struct pv_function {
     const char *text; /* its label with its first line, safe for a terminal */
     uint64_t own;     /* samples in which it is the leaf */
     uint64_t total;   /* samples that hold it, however many times */
+    pv_label_id label;
 };
 
 struct pv_functions {
     PV_ARRAY(struct pv_function) ranked; /* most own samples first */
     struct pv_labels labels;             /* owns the texts */
+    struct pv_shares shares;
 };
 
 struct pv_label_counts {
@@ -25,4 +28,14 @@ struct pv_label_counts *pv_functions_count(const struct pv_tree *tree,
 
 void pv_functions_init(struct pv_functions *functions, const struct pv_profile *profile,
                        const struct pv_view *view);
+
+/* With exact lines in the view, each line is ranked as a function of its own. */
+void pv_functions_init_as_viewed(struct pv_functions *functions, const struct pv_profile *profile,
+                                 const struct pv_view *view);
+
+void pv_functions_rank_by_total(struct pv_functions *functions);
+
+/* That of a stack's leaf. */
+pv_label_id pv_functions_label(struct pv_functions *functions, pv_stack_id stack);
+
 void pv_functions_release(struct pv_functions *functions);

@@ -25,6 +25,9 @@ double pv_run_achieved_rate(const struct pv_run *run)
 
 bool pv_run_kept_rate(const struct pv_run *run)
 {
+    /* Other tools' files have samples, but do not count ticks. */
+    if (run->samples && !run->ticks)
+        return true;
     double planned = pv_run_seconds(run) * run->rate;
     return planned - (double)run->ticks <= PV_MAX(TOLERATED_TICKS, planned * TOLERATED_SHARE);
 }

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Iterable
 
 
+@functools.cache
 def varint(value: int) -> bytes:
     value &= 2**64 - 1
     encoded = bytearray()

@@ -1,0 +1,87 @@
+/* The functions in a list: alone, or each with its callers. */
+#include "profile/parts.h"
+#include "ui/report/views.h"
+
+enum {
+    USUAL_CALLERS = 5
+};
+
+static void rank(struct pv_report_table *table, struct pv_functions *functions)
+{
+    pv_functions_init_as_viewed(functions, table->profile, &table->view);
+    if (table->options->by_total)
+        pv_functions_rank_by_total(functions);
+}
+
+static void print_function(struct pv_report_table *table, const struct pv_functions *functions,
+                           size_t place)
+{
+    const struct pv_function *function = &functions->ranked.items[place];
+    const struct pv_label *label = pv_labels_get(&functions->labels, function->label);
+    pv_report_table_figures(table, (struct pv_share){function->own, function->total},
+                            label->origin);
+    pv_report_table_label(table, label);
+}
+
+static const char *plural_of(const struct pv_report_table *table)
+{
+    return table->view.lines == PV_LINES_EXACT ? "lines" : "functions";
+}
+
+void pv_report_flat(struct pv_report_table *table)
+{
+    PV_AUTO(pv_functions) functions = {0};
+    rank(table, &functions);
+    pv_report_table_heading(table, table->view.lines == PV_LINES_EXACT ? "line" : "function");
+    for (size_t i = 0; i < PV_MIN(functions.ranked.count, table->limit); i++)
+        print_function(table, &functions, i);
+    pv_report_table_footing(table, functions.ranked.count, plural_of(table));
+}
+
+static void print_caller(struct pv_report_table *table, struct pv_labels *callers,
+                         const struct pv_part *part)
+{
+    const struct pv_stack *stacks = table->profile->stacks.items;
+    pv_stack_id caller = stacks[part->stack].caller;
+    pv_label_id label = caller ? pv_labels_of_frame(callers, stacks[caller].frame)
+                               : pv_labels_of_name(callers, "[no caller]", PV_ORIGIN_MARKER);
+    pv_report_table_figures(table, part->share, PV_ORIGIN_MARKER);
+    pv_sheet_printf(&table->sheet, PV_INK_FAINT, "  %s ", table->sheet.can_draw ? "←" : "<-");
+    pv_report_table_label(table, pv_labels_get(callers, label));
+}
+
+/* Prints those of the function at `place`, which start at `*next`, and moves that past them. */
+static void print_callers(struct pv_report_table *table, struct pv_labels *callers,
+                          const struct pv_parts *parts, size_t place, size_t *next)
+{
+    size_t limit = PV_MAX(table->options->limit, (size_t)USUAL_CALLERS), count = 0;
+    for (; *next < parts->all.count && parts->all.items[*next].rank == place; ++*next)
+        if (count++ < limit)
+            print_caller(table, callers, &parts->all.items[*next]);
+    if (count <= limit)
+        return;
+    pv_report_table_figures(table, (struct pv_share){0}, PV_ORIGIN_MARKER);
+    pv_sheet_printf(&table->sheet, PV_INK_FAINT, "  and %zu more", count - limit);
+    pv_sheet_end_row(&table->sheet);
+}
+
+void pv_report_callers(struct pv_report_table *table)
+{
+    PV_AUTO(pv_functions) functions = {0};
+    rank(table, &functions);
+    struct pv_view call_sites = table->view;
+    call_sites.lines = call_sites.lines == PV_LINES_NONE ? PV_LINES_NONE : PV_LINES_EXACT;
+    PV_AUTO(pv_labels) callers = {0};
+    pv_labels_init(&callers, table->profile, &call_sites, PV_ESCAPE_TERMINAL);
+    PV_AUTO(pv_parts) parts = {0};
+    pv_parts_by_caller(&parts, &functions, table->limit, &callers);
+
+    pv_report_table_heading(table, "function, and where it was called");
+    for (size_t i = 0, next = 0; i < PV_MIN(functions.ranked.count, table->limit); i++) {
+        if (i > 0)
+            pv_sheet_end_row(&table->sheet);
+        print_function(table, &functions, i);
+        print_callers(table, &callers, &parts, i, &next);
+    }
+    pv_report_table_footing(table, functions.ranked.count, plural_of(table));
+}

@@ -1,0 +1,103 @@
+#include "ui/report/report.h"
+
+#include <string.h>
+
+#include "base/alloc.h"
+#include "profile/run.h"
+#include "ui/breakdown.h"
+#include "ui/report/views.h"
+
+enum {
+    BLAMED_STACKS = 5
+};
+
+const char *const pv_report_kind_names[PV_REPORT_KIND_COUNT] = {
+    [PV_REPORT_FLAT] = "flat",
+    [PV_REPORT_TREE] = "tree",
+    [PV_REPORT_CALLERS] = "callers",
+    [PV_REPORT_LINES] = "lines",
+};
+
+static const struct {
+    void (*print)(struct pv_report_table *table);
+    size_t usual_limit;
+} views[PV_REPORT_KIND_COUNT] = {
+    [PV_REPORT_FLAT] = {pv_report_flat, 30},
+    [PV_REPORT_TREE] = {pv_report_tree, 100},
+    [PV_REPORT_CALLERS] = {pv_report_callers, 10},
+    [PV_REPORT_LINES] = {pv_report_lines, 5},
+};
+
+static void describe_origin(const struct pv_profile *profile, struct pv_text *text)
+{
+    const struct pv_run *run = &profile->run;
+    if (run->engine)
+        pv_text_printf(text, ", %s engine", pv_profile_string(profile, run->engine));
+    if (run->service)
+        pv_text_printf(text, ", of %s", pv_profile_string(profile, run->service));
+    if (run->host)
+        pv_text_printf(text, ", on %s", pv_profile_string(profile, run->host));
+    struct tm parts;
+    char date[sizeof("2000-01-01 00:00 UTC")];
+    if (run->started && gmtime_r(&(time_t){run->started / PV_SECOND}, &parts) &&
+        strftime(date, sizeof(date), "%F %R UTC", &parts))
+        pv_text_printf(text, ", %s", date);
+}
+
+static void print_run(struct pv_sheet *sheet, const struct pv_profile *profile)
+{
+    const struct pv_run *run = &profile->run;
+    if (run->command) {
+        pv_sheet_printf(sheet, PV_INK_STRONG, "%s", pv_profile_string(profile, run->command));
+        pv_sheet_end_row(sheet);
+    }
+    PV_AUTO(pv_text) facts = {0}, losses = {0};
+    pv_run_describe(run, ", ", &facts);
+    describe_origin(profile, &facts);
+    pv_sheet_say(sheet, PV_INK_PLAIN, "%s", pv_text_string(&facts));
+    pv_run_describe_losses(run, &losses);
+    if (pv_text_length(&losses))
+        pv_sheet_say(sheet, PV_INK_WARNING, "Lost: %s.", pv_text_string(&losses));
+}
+
+/* Its lists are indented. They are cut as rows are, and its sentences are not. */
+static void print_breakdown(struct pv_sheet *sheet, const struct pv_profile *profile,
+                            const struct pv_view *view)
+{
+    PV_AUTO_FREE char *text = NULL;
+    size_t size = 0;
+    FILE *memory = open_memstream(&text, &size);
+    if (!memory)
+        pv_out_of_memory();
+    pv_breakdown_print(memory, profile, view, BLAMED_STACKS);
+    fclose(memory);
+    for (char *rest = text; rest && *rest;) {
+        const char *line = strsep(&rest, "\n");
+        if (*line == ' ') {
+            pv_sheet_printf(sheet, PV_INK_PLAIN, "%s", line);
+            pv_sheet_end_row(sheet);
+        } else {
+            pv_sheet_say(sheet, PV_INK_PLAIN, "%s", line);
+        }
+    }
+}
+
+void pv_report_print(FILE *out, const struct pv_profile *profile, const struct pv_view *view,
+                     const struct pv_report_options *options)
+{
+    PV_AUTO(pv_report_table) table = {
+        .profile = profile,
+        .view = *view,
+        .options = options,
+        .limit = options->limit ?: views[options->kind].usual_limit,
+    };
+    if (view->lines == PV_LINES_EXACT && !options->by_line)
+        table.view.lines = PV_LINES_FUNCTION;
+    pv_sheet_init(&table.sheet, out);
+    print_run(&table.sheet, profile);
+    if (profile->run.samples == 0)
+        return;
+    pv_sheet_end_row(&table.sheet);
+    print_breakdown(&table.sheet, profile, view);
+    views[options->kind].print(&table);
+}

@@ -1,0 +1,29 @@
+/* The columns that all views of a report share: own and total samples, then what has them. */
+#pragma once
+
+#include "profile/functions.h"
+#include "ui/report/report.h"
+#include "ui/sheet.h"
+
+struct pv_report_table {
+    struct pv_sheet sheet;
+    const struct pv_profile *profile;
+    struct pv_view view;
+    const struct pv_report_options *options;
+    size_t limit;
+    int count_width, bar_width; /* set by the heading; 0 if there is no room */
+};
+
+void pv_report_table_heading(struct pv_report_table *table, const char *title);
+
+/* Starts a row. Without samples, that is only blanks. */
+void pv_report_table_figures(struct pv_report_table *table, struct pv_share share,
+                             enum pv_origin origin);
+
+/* Ends a row. A place that does not fit loses its start. */
+void pv_report_table_label(struct pv_report_table *table, const struct pv_label *label);
+
+/* Says how to see the rest, if the limit left some of `count` out. */
+void pv_report_table_footing(struct pv_report_table *table, size_t count, const char *what);
+
+void pv_report_table_release(struct pv_report_table *table);
