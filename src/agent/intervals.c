@@ -9,18 +9,39 @@
 #define SETTLING_PATIENCE (10 * PV_MILLISECOND)
 /* At the end. A service manager's own patience is ten seconds or more. */
 #define LAST_PATIENCE (3 * PV_SECOND)
+#define SHORTEST_READING_GAP (20 * PV_MILLISECOND)
+
+/* Many programs give themselves another name or title soon after their start. So a process is read
+ * again each time that its age has doubled, and when it turns out to have a runtime. */
+static bool is_outdated(const struct pv_profile_process *entry, const struct pv_subject *subject,
+                        int64_t now)
+{
+    int64_t age = subject->described_at - subject->image_seen_at;
+    return (subject->runtime && !entry->runtime) ||
+           now - subject->described_at > PV_MAX(age, SHORTEST_READING_GAP);
+}
+
+static void enter(struct pv_intervals *intervals, struct pv_subject *subject)
+{
+    struct pv_profile *profile = intervals->profile;
+    struct pv_profile_process *entry = pv_identities_entry(profile, subject);
+    int64_t now = pv_clock_now();
+    if (entry && !is_outdated(entry, subject, now))
+        return;
+    struct pv_profile_process fresh = pv_describe_process(intervals->options, subject, profile);
+    subject->described_at = now;
+    if (entry) {
+        fresh.runtime = fresh.runtime ?: entry->runtime;
+        *entry = fresh;
+    } else {
+        pv_identities_enter_subject(profile, subject, fresh);
+    }
+}
 
 static void deliver(void *context, const struct pv_capture *capture)
 {
     struct pv_intervals *intervals = context;
-    struct pv_subject *subject = capture->subject;
-    struct pv_profile *profile = intervals->profile;
-    struct pv_profile_process *entry = pv_identities_entry(profile, subject);
-    if (!entry)
-        pv_identities_enter_subject(profile, subject,
-                                    pv_describe_process(intervals->options, subject, profile));
-    else if (subject->runtime && !entry->runtime)
-        *entry = pv_describe_process(intervals->options, subject, profile);
+    enter(intervals, capture->subject);
     struct pv_capture_sink sink = pv_resolver_sink(&intervals->resolver);
     sink.deliver(sink.context, capture);
 }

@@ -51,6 +51,7 @@ struct pv_subject {
     bool ran_since_search;
     void *notes;       /* the resolver's; one block, freed here */
     void *description; /* the agent's; likewise */
+    int64_t described_at;
 };
 
 /* Fails as pv_process_open() does. `modules` is given for native frames, and must outlive it. */

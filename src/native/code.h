@@ -57,5 +57,8 @@ bool pv_code_prologue_rule(struct pv_machine_code *code, uint64_t pc, bool is_ca
 
 void pv_code_frame_pointer_rule(struct pv_rule *rule);
 
+/* For a frame that has moved sp down by `size` since its entry. */
+void pv_code_sized_frame_rule(int32_t size, struct pv_rule *rule);
+
 /* The slot of the GOT through which the PLT stub at `address` jumps, or 0. */
 uint64_t pv_code_stub_slot(struct pv_machine_code *code, uint64_t address);

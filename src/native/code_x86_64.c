@@ -91,6 +91,12 @@ void pv_code_frame_pointer_rule(struct pv_rule *rule)
     pv_rule_add(rule, PV_REGISTER_FP, pv_place_at(PV_BASE_CFA, -2 * WORD));
 }
 
+void pv_code_sized_frame_rule(int32_t size, struct pv_rule *rule)
+{
+    rule->cfa = pv_place_sum(PV_REGISTER_SP, size + WORD);
+    pv_rule_add(rule, PV_REGISTER_PC, pv_place_at(PV_BASE_CFA, -WORD));
+}
+
 static bool begins_frame(struct pv_machine_code *code, uint64_t address)
 {
     struct pv_instruction first;

@@ -9,6 +9,7 @@
 #include "native/debug_file.h"
 #include "native/demangle.h"
 #include "native/elf_section.h"
+#include "native/go_table.h"
 #include "native/plt.h"
 #include "native/source.h"
 #include "native/symbols.h"
@@ -26,6 +27,7 @@ struct pv_namer {
     bool tried_symbols, tried_source;
     struct pv_elf *debug_file, *embedded;
     struct pv_symbols full, dynamic;
+    struct pv_go_table go;
     struct pv_source *source;
     struct pv_cython_lines cython;
 };
@@ -107,6 +109,9 @@ bool pv_namer_has_all_symbols(struct pv_namer *namer)
 
 static char *find_symbol(struct pv_namer *namer, uint64_t address)
 {
+    struct pv_go_function function;
+    if (pv_go_table_find(&namer->go, namer->module->elf, address, &function))
+        return pv_go_table_name(&namer->go, &function);
     if (!namer->tried_symbols)
         load_symbols(namer);
     bool is_stale = namer->debug_file && pv_elf_has_changed(namer->debug_file);

@@ -4,6 +4,7 @@
 #include "base/intern.h"
 #include "native/cfi.h"
 #include "native/code.h"
+#include "native/go_table.h"
 
 enum {
     SITE_LIMIT = 96 << 10, /* fills a table of 2 MB, which then starts afresh */
@@ -15,6 +16,7 @@ enum {
 struct pv_sites {
     const struct pv_module *module;
     struct pv_fde_finder finder;
+    struct pv_go_table go;
     struct pv_map by_key;
     struct pv_intern rules;
 };
@@ -97,11 +99,31 @@ static uint16_t keep(struct pv_sites *sites, struct pv_rule *rule)
     return (uint16_t)(pv_intern_add(&sites->rules, rule, size) + 1);
 }
 
+/* Go's table is exact, so nothing is guessed where it gives no rule. Its runtime makes up return
+ * addresses that follow no call. */
+static union packed_site study_go(struct pv_sites *sites, const struct pv_go_function *function,
+                                  uint64_t pc, bool is_caller)
+{
+    union packed_site site = {.past_function = (uint32_t)(pc - function->start + 1),
+                              .can_be_returned_to = is_caller};
+    struct pv_rule rule = {.is_root = function->is_root};
+    int32_t size = pv_go_table_frame_size(&sites->go, function, pc - is_caller);
+    if (!rule.is_root && (size < 0 || function->switches_stacks))
+        return site;
+    if (!rule.is_root)
+        pv_code_sized_frame_rule(size, &rule);
+    site.rule = keep(sites, &rule);
+    return site;
+}
+
 static union packed_site study(struct pv_sites *sites, uint64_t pc, bool is_caller,
                                enum pv_method method)
 {
     static bool (*const methods[PV_METHOD_COUNT])(struct question *, struct pv_rule *) = {
         [PV_METHOD_USUAL] = by_usual, [PV_METHOD_EXIT] = by_exit, [PV_METHOD_ENTRY] = by_entry};
+    struct pv_go_function function;
+    if (pv_go_table_find(&sites->go, sites->module->elf, pc - is_caller, &function))
+        return study_go(sites, &function, pc, is_caller);
     struct question asked = {.pc = pc, .is_caller = is_caller, .code.elf = sites->module->elf};
     union packed_site site = {0};
     PV_AUTO(pv_fde) fde = {0};

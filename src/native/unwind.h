@@ -1,9 +1,9 @@
 /* Turns a thread's registers and stack into its native frames.
  *
- * A frame is unwound by its CFI or, where that is missing or wrong, by reading its machine code,
- * or by its frame pointer in code that belongs to no file. A caller is accepted only if its
- * address lies in executable code and follows a call. Once each address has been seen, unwinding
- * allocates nothing and reads no file. */
+ * A frame is unwound by its CFI or Go's table or, where that is missing or wrong, by reading its
+ * machine code, or by its frame pointer in code that belongs to no file. A caller is accepted only
+ * if its address lies in executable code and follows a call. Once each address has been seen,
+ * unwinding allocates nothing and reads no file. */
 #pragma once
 
 #include "base/array.h"

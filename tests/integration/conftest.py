@@ -11,6 +11,7 @@ import pytest
 
 from driving import compile_c, engine_flags, run
 from harness import interpreters
+from harness.host import Host
 from harness.process import PATIENCE, PITVIPER, TARGETS
 
 
@@ -115,3 +116,20 @@ def two_cpus():
     if len(cpus) < 2:
         pytest.skip("needs two CPUs")
     return [{"preexec_fn": lambda cpu=cpu: os.sched_setaffinity(0, [cpu])} for cpu in cpus[:2]]
+
+
+@pytest.fixture
+def host():
+    """For the agent, which is never run on the real one."""
+    if refusal_of_bpf():
+        pytest.skip(refusal_of_bpf())
+    with Host() as host:
+        yield host
+
+
+@pytest.fixture(scope="session")
+def programs(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("programs")
+    compile_c("burner.c", folder / "burner", "-O1")
+    compile_c("forbid.c", folder / "forbid")
+    return folder

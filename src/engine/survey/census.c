@@ -94,18 +94,29 @@ static void enrol(struct pv_census *census, struct pv_member *member)
     pv_map_set_pointer(&census->by_pid, (uint64_t)pid, member);
 }
 
-/* Sets `*subject` if it is readable, and else says why not. */
+static bool has_32_bits(struct pv_process *process)
+{
+    PV_AUTO(pv_text) text = {0};
+    struct pv_stat stat;
+    return pv_process_read_entry(process, "stat", PV_PAGE_SIZE, &text) &&
+           pv_procfs_parse_stat(pv_procfs_cursor(&text), &stat) && stat.stack_start &&
+           stat.stack_start <= UINT32_MAX;
+}
+
+/* Fails as pv_subject_open() does, but with PV_GONE also between two programs. */
 static struct pv_error *open_readable(const struct pv_census *census, pid_t pid,
                                       struct pv_subject **subject)
 {
     PV_TRY(pv_subject_open(pid, census->modules, subject));
     if ((*subject)->process->exec_mark_address)
         return NULL;
+    bool is_foreign = has_32_bits((*subject)->process);
     pv_subject_free(PV_TAKE(*subject));
-    return pv_error_new(PV_ABSENT, "process %d is in mid-exec, or is no 64-bit program", pid);
+    return is_foreign ? pv_error_new(PV_FAILED, "process %d runs a 32-bit program", pid)
+                      : pv_error_new(PV_GONE, "process %d is in mid-exec", pid);
 }
 
-/* NULL if the process has ended. */
+/* NULL if the process has ended, or is in mid-exec. */
 static struct pv_member *examine(struct pv_census *census, pid_t pid, bool was_complained_of)
 {
     struct pv_member found = {.exit_fd = -1, .membership = PV_MEMBER_UNWANTED};

@@ -57,9 +57,10 @@ static inline struct pv_member *pv_census_find(const struct pv_census *census, p
     return pv_map_pointer(&census->by_pid, (uint64_t)pid);
 }
 
-/* The member for a process that has just run, made or replaced as needed. If the process has ended,
- * it is the member that there was, or NULL. Without `is_doubted` the caller vouches that a member
- * is still of the same process and program. Any other member may be forgotten meanwhile. */
+/* The member for a process that has just run, made or replaced as needed. If the process has ended
+ * or is in mid-exec, it is the member that there was, or NULL. Without `is_doubted` the caller
+ * vouches that a member is still of the same process and program. Any other member may be forgotten
+ * meanwhile. */
 struct pv_member *pv_census_meet(struct pv_census *census, pid_t pid, bool is_doubted, int64_t now);
 
 /* Looks for a member's runtime if that is due. To be called for each of its samples. */

@@ -1,0 +1,239 @@
+"""Which processes the agent samples, and what it makes of them."""
+
+import os
+import shutil
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from driving import NOBODY, assert_refused, compile_c, needs_root, some_series
+from harness.host import NEW_NAMESPACE
+from harness.process import PITVIPER, TARGETS, Target, wait_until
+from hosting import UNTIL_STOPPED, assert_weight, burn, burner, each_way, prefix_for
+
+pytestmark = needs_root
+
+
+def lost(agent):
+    losses = [interval.counters["losses"] for interval in agent.intervals()]
+    return sum(loss["throttled"] + loss["ring_full"] for loss in losses)
+
+
+@some_series("2.7", "3.9", "3.12", "3.14t")
+def test_short_job_in_a_nested_namespace_is_named_with_python_frames(host, tmp_path, python):
+    agent = host.start_agent(tmp_path, *UNTIL_STOPPED)
+    host.run(*NEW_NAMESPACE, *burner(python, "brief", "job", 0.3))
+    agent.stop()
+    in_spin = agent.lines(lambda line: line.has("spin"))
+    assert_weight(in_spin.total(), 0.3, lost(agent))
+    for line in in_spin:
+        names = [frame.split(" (")[0] for frame in line.frames if frame.endswith("_[p]")]
+        assert names[:3] == ["<module>", "job", "spin"]
+        assert line.name == "brief"
+    assert any("__libc_start_main_[pn]" in line.frames for line in in_spin)
+
+
+@each_way
+def test_weights_are_cpu_time_and_only_the_namespace_is_seen(host, tmp_path, python, programs, way):
+    with Target(burner(python, "outsider", "job", 0.3)):
+        agent = host.start_agent(tmp_path, *UNTIL_STOPPED, prefix=prefix_for(way, programs))
+        crowd = host.start(*burner(python, "crowd", "crowd", 0.6))
+        native = float(host.run(programs / "burner", 0.3).stdout)
+        used = crowd.report()
+        agent.stop()
+    assert not agent.count("outsider")
+    unread = agent.count("crowd", "[Python not read]")
+    for name in ("eager", "modest"):
+        assert_weight(
+            agent.count("crowd", f"crowd.<locals>.{name}"), used[name], lost(agent) + unread
+        )
+    assert unread < agent.count("crowd") / 2
+    assert_weight(agent.count("burner"), native, lost(agent))
+
+    assert ("without native or kernel frames" in agent.log) == (way != "bpf")
+    assert ("but no frames" in agent.log) == (way == "clocks")
+    if way == "clocks":
+        assert agent.count("burner", "inner") == 0
+        return
+    whole = agent.lines(lambda line: "main;outer;inner" in ";".join(line.frames))
+    assert whole.total() > agent.count("burner") / 2
+    assert any("vfs_read_[k]" in line.frames for line in whole)
+
+
+def test_first_samples_of_a_python_process_are_marked(host, tmp_path, python):
+    old = host.start(*burner(python, "old", "on_request"))
+    old.report()
+    agent = host.start_agent(tmp_path, *UNTIL_STOPPED)
+    burn(old, 0.2)
+    agent.stop()
+    lacking = agent.lines(lambda line: line.name == "old" and not line.has("on_request"))
+    assert any(line.frames[0] == "[Python not read]" for line in lacking)
+    assert all(line.frames[0].startswith("[") for line in lacking)
+    assert agent.intervals()[0].counters["losses"]["python_unread"] == agent.count(
+        "old", "[Python not read]"
+    )
+    assert agent.count("old", "spin") > lacking.total()
+
+
+@pytest.mark.parametrize("way", ["bpf", "perf"])
+def test_exec_is_followed(host, tmp_path, python, programs, way):
+    agent = host.start_agent(tmp_path, *UNTIL_STOPPED, prefix=prefix_for(way, programs))
+    second = burner(python, "second", "then_exec", 0.15, programs / "burner", 0.15)
+    host.run(*burner(python, "first", "then_exec", 0.15, *second))
+    agent.stop()
+    assert agent.count("first", "spin") and agent.count("second", "spin")
+    assert agent.count("burner", "inner")
+    assert {line.name for line in agent.lines(lambda line: line.has("inner"))} == {"burner"}
+    assert not agent.count("burner", "spin")
+
+
+@pytest.mark.skipif(not shutil.which("go"), reason="needs Go")
+def test_stripped_go_program_is_named_and_unwound(host, tmp_path):
+    program = tmp_path / "gopher"
+    command = ["go", "build", "-ldflags=-s -w", "-o", program, TARGETS / "burner.go"]
+    subprocess.run(command, env={**os.environ, "CGO_ENABLED": "0"}, check=True)
+    agent = host.start_agent(tmp_path, *UNTIL_STOPPED)
+    host.run(program)
+    agent.stop()
+    expected = ("runtime.goexit", "runtime.main", "main.main", "main.outer", "main.inner")
+    whole = agent.lines(lambda line: line.frames[:5] == expected)
+    assert whole.total() > agent.count("gopher") / 2
+
+
+def test_forged_build_id_does_not_give_its_names_to_another_program(host, tmp_path):
+    flags = ("-O1", "-Wl,--build-id=0x0123456789abcdef0123")
+    forged = compile_c("burner.c", tmp_path / "forged", "-DINNER=evil_", *flags)
+    honest = compile_c("burner.c", tmp_path / "honest", *flags)
+    assert forged.stat().st_size == honest.stat().st_size
+    agent = host.start_agent(tmp_path, *UNTIL_STOPPED)
+    host.run(forged, 0.15)
+    host.run(honest, 0.15)
+    agent.stop()
+    assert agent.count("forged", "evil_") and agent.count("honest", "inner")
+    assert not agent.count("honest", "evil_")
+
+
+def test_unreadable_process_is_logged_once_and_costs_only_its_own_frames(host, tmp_path, python):
+    without_ptrace = ("setpriv", "--bounding-set", "-sys_ptrace")
+    private = host.start(*without_ptrace, *burner(python, "private", "undumpable"))
+    plain = host.start(*without_ptrace, *burner(python, "plain", "on_request"))
+    private.report(), plain.report()
+    agent = host.start_agent(tmp_path, *UNTIL_STOPPED, prefix=without_ptrace)
+    used = burn(private, 0.2)
+    burn(plain, 0.2)
+    agent.stop()
+    assert_weight(agent.count("private", "[unreadable]"), used, lost(agent))
+    assert agent.count("plain", "spin")
+    (complaint,) = [x for x in agent.log.splitlines() if f"process {private.find().host_pid}" in x]
+    assert "CAP_SYS_PTRACE" in complaint
+
+
+def test_log_of_unreadable_processes_is_bounded(host, public):
+    """An unprivileged agent may read none of root's."""
+    folder = public / "profiles"
+    folder.mkdir()
+    os.chown(folder, NOBODY, NOBODY)
+    as_nobody = ("setpriv", f"--reuid={NOBODY}", f"--regid={NOBODY}", "--clear-groups")
+    agent = host.start_agent(folder, *UNTIL_STOPPED, prefix=as_nobody, program=public / "pitviper")
+    work = "for j in $(seq 20000); do :; done; exec sleep 100"
+    host.start("sh", "-c", f"for i in $(seq 30); do sh -c '{work}' & done")
+    agent.await_log("one a minute is logged")
+    agent.stop()
+    assert agent.log.count("another user") == 20
+
+
+def test_ended_processes_are_forgotten(host, tmp_path, programs):
+    agent = host.start_agent(tmp_path, *UNTIL_STOPPED)
+
+    def pidfds():
+        with os.scandir(f"/proc/{agent.pid}/fd") as entries:
+            return sum("pidfd" in os.path.realpath(entry.path) for entry in entries)
+
+    host.run("sh", "-c", f"for i in $(seq 30); do {programs}/burner 0.01; done")
+    # Those left are the agent's own, and that of the namespace's first process.
+    wait_until(lambda: pidfds() <= 2, "only living processes are known")
+    agent.stop()
+    assert agent.count("burner", "inner")
+
+
+@each_way
+def test_pids_narrow_it_and_it_ends_with_them(host, tmp_path, python, programs, way):
+    chosen, other = (
+        host.start(*burner(python, name, "on_request")) for name in ("chosen", "other")
+    )
+    chosen.report(), other.report()
+    flags = (*UNTIL_STOPPED, "--pids", chosen.find().host_pid)
+    agent = host.start_agent(tmp_path, *flags, prefix=prefix_for(way, programs))
+    burn(other, 0.1), burn(chosen, 0.2)
+    chosen.process.stdin.close()
+    agent.wait()
+    assert {line.name for line in agent.lines()} == {"chosen"}
+    assert agent.count("chosen", "spin")
+
+
+@pytest.fixture
+def cgroup():
+    """It is to be asked for before the host, so that it is empty when it is removed."""
+    mounts = [line.split() for line in Path("/proc/self/mounts").read_text().splitlines()]
+    root = next((Path(mount[1]) for mount in mounts if mount[2] == "cgroup2"), None)
+    if not root or not os.access(root, os.W_OK):
+        pytest.skip("needs a cgroup2 file system")
+    folder = root / f"pitviper-test-{os.getpid()}"
+    made = [folder, folder / "app", folder / "app" / "below", folder / "app2"]
+    for path in made:
+        path.mkdir()
+    yield folder
+    for path in reversed(made):
+        wait_until(lambda path=path: not (path / "cgroup.procs").read_text(), "it is empty")
+        path.rmdir()
+
+
+def test_cgroup_narrows_it(cgroup, host, tmp_path, python):
+    agents = [
+        host.start_agent(tmp_path / str(i), *UNTIL_STOPPED, "--cgroup", path)
+        for i, path in enumerate([f"{cgroup}/app/", f"/{cgroup.name}/app"])
+    ]
+    for name, place in [("inside", "app/below"), ("beside", "app2")]:
+        enter = f'echo $$ > {cgroup}/{place}/cgroup.procs; exec "$@"'
+        host.run("sh", "-c", enter, "sh", *burner(python, name, "job", 0.15))
+    for agent in agents:
+        agent.stop()
+        assert {line.name for line in agent.lines(lambda line: line.has("spin"))} == {"inside"}
+        assert not agent.count("pitviper")
+
+
+def test_modes_leave_out_python_frames_or_other_programs(host, tmp_path, python, programs):
+    no_python = host.start_agent(tmp_path / "a", *UNTIL_STOPPED, "--no-python")
+    only_python = host.start_agent(tmp_path / "b", *UNTIL_STOPPED, "--perf-mode", "disabled")
+    host.run(*burner(python, "job", "job", 0.15))
+    host.run(programs / "burner", 0.1)
+    no_python.stop(), only_python.stop()
+    assert no_python.lines(lambda line: line.has("_PyEval_EvalFrameDefault"))
+    assert no_python.count("burner") and not no_python.lines(lambda line: line.has("spin"))
+    assert only_python.count("job", "spin") and not only_python.count("burner")
+
+
+@pytest.mark.parametrize(
+    ("flags", "words", "status"),
+    [
+        (["--pids", "30000"], ["no process 30000"], 1),
+        (["--pids", "1,,2"], ["--pids"], 2),
+        (["--cgroup", "/no/such"], ["no cgroup"], 1),
+        (["--cgroup", "/tmp"], ["no cgroup"], 1),
+        (["--keep", "7"], ["--keep", "7d,500MB"], 2),
+        (["-d", "0.5"], ["at least 1"], 2),
+        (["--format", "speedscope"], ["pprof"], 2),
+        (["--no-python", "--perf-mode", "disabled"], ["nothing is left"], 2),
+        (["-o", "/proc/profiles"], ["cannot write in"], 1),
+    ],
+)
+def test_mistakes_are_refused(host, tmp_path, flags, words, status):
+    result = host.run(PITVIPER, "agent", "-o", tmp_path, *flags, check=False)
+    assert_refused(result, *words, status=status)
+
+
+def test_forced_bpf_fails_without_it(host, tmp_path, programs):
+    command = (PITVIPER, "agent", "-o", tmp_path, "--python-mode", "pyperf")
+    result = host.run(*prefix_for("perf", programs), *command, check=False)
+    assert_refused(result, "eBPF cannot be used", "seccomp")

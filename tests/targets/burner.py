@@ -1,0 +1,85 @@
+"""Uses CPU time, and reports how much. Usage: burner.py NAME SCENE [ARGUMENT ...]
+
+The kernel knows the process as NAME. An argument that no scene needs stands for a secret.
+"""
+
+import ctypes
+import json
+import os
+import sys
+import threading
+import time
+
+PR_SET_DUMPABLE, PR_SET_NAME = 4, 15
+libc = ctypes.CDLL(None)
+
+
+def cpu_time():
+    return time.process_time() if hasattr(time, "process_time") else time.clock()
+
+
+def report(value):
+    os.write(1, (json.dumps(value) + "\n").encode())
+
+
+def spin(seconds):
+    end = cpu_time() + seconds
+    while cpu_time() < end:
+        for _ in range(20000):
+            pass
+
+
+def job(seconds, *_):
+    spin(float(seconds))
+    report(cpu_time())
+
+
+def on_request(*_):
+    """Each line of input gives a number of seconds."""
+    report(0)
+    for line in iter(sys.stdin.readline, ""):
+        start = cpu_time()
+        spin(float(line))
+        report(cpu_time() - start)
+
+
+def undumpable():
+    libc.prctl(PR_SET_DUMPABLE, 0, 0, 0, 0)
+    on_request()
+
+
+def then_exec(seconds, *command):
+    spin(float(seconds))
+    os.execv(command[0], command)
+
+
+def crowd(seconds):
+    """Two threads hash without the GIL on one CPU, where one has a tenth of the other's weight."""
+    import hashlib  # noqa: PLC0415
+
+    os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])
+    block, used = bytes(4 << 20), {}
+
+    def work(name):
+        while cpu_time() < float(seconds):
+            hashlib.sha256(block)
+        used[name] = time.thread_time()
+
+    def eager():
+        work("eager")
+
+    def modest():
+        os.nice(10)
+        work("modest")
+
+    threads = [threading.Thread(target=function) for function in (eager, modest)]
+    for thread in threads:
+        thread.start()
+    for thread in threads:
+        thread.join()
+    report(used)
+    sys.stdin.readline()
+
+
+libc.prctl(PR_SET_NAME, sys.argv[1].encode(), 0, 0, 0)
+globals()[sys.argv[2]](*sys.argv[3:])
