@@ -26,7 +26,7 @@ static void enter(struct pv_intervals *intervals, struct pv_subject *subject)
     struct pv_profile *profile = intervals->profile;
     struct pv_profile_process *entry = pv_identities_entry(profile, subject);
     int64_t now = pv_clock_now();
-    if (entry && !is_outdated(entry, subject, now))
+    if (entry && (subject->image || !is_outdated(entry, subject, now)))
         return;
     struct pv_profile_process fresh = pv_describe_process(intervals->options, subject, profile);
     subject->described_at = now;
