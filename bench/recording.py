@@ -103,13 +103,13 @@ def run_recording(folder: Path) -> None:
     table.start("Making a recording", *headings)
     busy, crowded = ["--mode", "cpu"], ["--mode", "wall", "-r", "1000", "--engine", "remote"]
     for name, sleepers, flags, lengths in [
-        ("one busy thread, the defaults", 0, busy, [5]),
+        ("one busy thread, the defaults", 0, busy, [15]),
         ("200 more asleep, wall mode at 1 kHz", 200, crowded, [2, 8]),
     ]:
         with cost.busy(cost.default_python(), sleepers) as target:
             for seconds in lengths:
                 where = ["-p", target.pid, "-d", seconds, "-o", output, "--stats", stats]
-                peak = cost.peak_memory(pitviper("record", *where, *flags))
+                peak = cost.peak_memory(pitviper("record", "--no-source", *where, *flags))
                 counters = json.loads(stats.read_text())
                 size = f"{output.stat().st_size / counters['samples']:.2g}"
                 missed = counters["losses"]["missed_ticks"]

@@ -34,7 +34,7 @@ def test_recording_has_all_that_was_counted_in_under_8_bytes_a_sample(python, tm
     output, stats = tmp_path / "run.pitviper", tmp_path / "stats.json"
     with scene(python, "three_kinds") as target:
         target.report()
-        flags = ["-i", "--nolineno", "-d", 1, "-r", 1000, "--stats", stats]
+        flags = ["-i", "--nolineno", "-d", 1, "-r", 1000, "--no-source", "--stats", stats]
         assert run("record", "-p", target.pid, "-o", output, *flags).returncode == 0
     stacks, counters, said = read_back(output, "-t")
     assert counters == json.loads(stats.read_text())
