@@ -14,4 +14,5 @@ export default [
   { files: ["web/**"], languageOptions: { sourceType: "script", globals: globals.browser } },
   { files: ["web/report/**"], languageOptions: { sourceType: "module" } },
   { files: ["tests/browser/**"], languageOptions: { globals: globals.node } },
+  { files: ["bench/**"], languageOptions: { globals: { ...globals.node, ...globals.browser } } },
 ];

@@ -7,6 +7,7 @@ import sys
 import accuracy
 import cost
 import ebpf
+import html_report
 import native
 import profilers
 import recording
@@ -16,6 +17,7 @@ SECTIONS = {
     "cost": cost.run_samples,
     "ebpf": ebpf.run,
     "footprint": cost.run_footprint,
+    "html": html_report.run,
     "native": native.run,
     "recording": recording.run,
     "report": report.run,

@@ -132,7 +132,7 @@ void pv_profile_add_sample(struct pv_profile *profile, const struct pv_sample *s
         .growth = sample->growth,
     };
     uint32_t index = pv_profile_add_total(profile, &total);
-    if (profile->detail >= PV_DETAIL_BINS)
+    if (profile->detail == PV_DETAIL_BINS)
         add_to_bins(profile, index, sample);
     if (profile->detail == PV_DETAIL_TIMELINE)
         PV_PUSH(&profile->timeline, *sample);

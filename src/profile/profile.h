@@ -182,7 +182,7 @@ struct pv_run {
     uint64_t losses[PV_LOSS_COUNT];
 };
 
-/* What a profile keeps. Each level adds to the one before, and costs more memory. */
+/* What a profile keeps. Each level tells more than the one before, and costs more memory. */
 enum pv_detail {
     PV_DETAIL_STACKS,   /* totals for each process */
     PV_DETAIL_THREADS,  /* totals for each thread */
@@ -200,7 +200,7 @@ struct pv_profile {
     PV_ARRAY(struct pv_profile_process) processes;
     PV_ARRAY(struct pv_profile_thread) threads;
     PV_ARRAY(struct pv_total) totals;
-    struct pv_bins bins;
+    struct pv_bins bins; /* only at PV_DETAIL_BINS */
     PV_ARRAY(struct pv_sample) timeline;
     PV_ARRAY(struct pv_resident) resident; /* in order of time for each process */
     PV_ARRAY(struct pv_source) sources;    /* at most one for a file */

@@ -73,7 +73,7 @@ def test_totals_and_timeline_equal_the_raw_format(recording, copies, flags, tmp_
 @remote_only
 def test_threads_without_end_are_merged_and_keep_their_samples(python, tmp_path):
     output = tmp_path / "out.html"
-    succeed("record", "-i", "-r", 1000, "-o", output, "--", python.path, SCRIPT, "churn", 56)
+    succeed("record", "-i", "-o", output, "--", python.path, SCRIPT, "churn", 20)
     data = read_report(output)
     assert len(data["threads"]) == 5001
     assert data["threads"][-1]["tid"] == 0

@@ -1,6 +1,7 @@
 """Programs for the HTML report. Usage: for_report.py SCENE [ARGUMENT ...]"""
 
 import asyncio
+import ctypes
 import os
 import subprocess
 import sys
@@ -87,15 +88,19 @@ def variety():
 
 
 def churn(batches):
-    """Each batch of threads lives until the profiler, its parent, has seen it."""
-    threading.stack_size(1 << 16)
+    """Each batch of native threads lives until the profiler, its parent, has seen it."""
+    libc = ctypes.CDLL(None)
+    gate = ctypes.create_string_buffer(64)
+    libc.sem_init(gate, 0, 0)
+    threads = [ctypes.c_void_p() for _ in range(300)]
     for _ in range(int(batches)):
-        done = threading.Event()
-        threads = [threading.Thread(target=done.wait) for _ in range(100)]
         for thread in threads:
-            thread.start()
-        await_ticks(os.getppid(), 2)
-        done.set()
+            libc.pthread_create(ctypes.byref(thread), None, libc.sem_wait, gate)
+        await_ticks(os.getppid(), 3)
+        for _ in threads:
+            libc.sem_post(gate)
+        for thread in threads:
+            libc.pthread_join(thread, None)
 
 
 if __name__ == "__main__":

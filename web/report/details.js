@@ -10,7 +10,7 @@ import { showSource } from "./source.js";
 /** @import { Share } from "./selection.js" */
 /** @import { Update } from "./state.js" */
 
-const MOST_RELATIVES = 100;
+const MOST_RELATIVES = 40;
 
 /**
  * @param {View} view

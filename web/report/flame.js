@@ -26,6 +26,8 @@ export const COLOUR_NAMES = {
 
 /** Stacks with less of the samples than this do not make the graph taller at first. */
 const LEAST_SHARE_SEEN = 0.015;
+const TRUNK_SHARE = 0.9;
+const LONGEST_TRUNK = 200;
 
 /**
  * Names the colours that occur in the profile.
@@ -87,6 +89,19 @@ export class Flame {
     this.pane.style.setProperty("--wanted", `${Math.max(height, before)}px`);
     byId("flame-extent").style.height = `${ROW_HEIGHT * rowsFor(view, 0)}px`;
     this.cursor = null;
+    if (!view.state.zoom.length) this.skipTrunk();
+  }
+
+  /** A framework's frames, which nearly all samples share, would otherwise fill the pane. */
+  skipTrunk() {
+    const { tree } = this.current();
+    let fork = tree.root;
+    for (let next; (next = tree.childrenOf(fork)[0])?.weight > TRUNK_SHARE * tree.root.weight; ) {
+      if (next.level > LONGEST_TRUNK) break;
+      fork = next;
+    }
+    const top = fork.level * ROW_HEIGHT;
+    this.pane.scrollTop = top > this.pane.clientHeight / 2 ? top - 2 * ROW_HEIGHT : 0;
   }
 
   show() {

@@ -26,6 +26,8 @@ import { labelOf } from "./model.js";
 export const ROW_HEIGHT = 22;
 const THINNEST_BOX = 1.5;
 const NARROWEST_LABELLED = 30;
+const NARROWEST_LABELLED_CRUMBS = 130;
+const CRUMBS = { name: "many small frames", place: "", colour: "group", func: -1 };
 const LABEL_INSET = 6;
 const LONGEST_LABEL = 400;
 
@@ -131,9 +133,9 @@ export function paintFlame(model, scene) {
     const [x, y] = [dots(left), dots(top)];
     const width = Math.max(1, dots(right) - x - gap);
     const height = dots(top + ROW_HEIGHT) - y - gap;
-    const label = node && labelOf(model, node.key);
-    const isDimmed = scene.matches && !(label && scene.matches.functions[label.func]);
-    const colour = !label || isDimmed ? "group" : label.colour;
+    const label = node ? labelOf(model, node.key) : CRUMBS;
+    const isDimmed = !node || (scene.matches && !scene.matches.functions[label.func]);
+    const colour = isDimmed ? "group" : label.colour;
     const isContext = level < scene.zoomLevel;
 
     context.beginPath();
@@ -141,10 +143,9 @@ export function paintFlame(model, scene) {
     context.globalAlpha = isContext ? 0.4 : 1;
     context.fillStyle = colour === "waiting" ? hatched : theme(colour);
     context.fill();
-    if (!label) continue;
 
     context.globalAlpha = 1;
-    const isCursor = node === scene.cursor;
+    const isCursor = node && node === scene.cursor;
     if (isCursor || (label.func === scene.func && scene.func >= 0 && width > dots(4))) {
       const line = dots(isCursor ? 2 : 1);
       context.beginPath();
@@ -153,7 +154,7 @@ export function paintFlame(model, scene) {
       context.strokeStyle = theme(isCursor ? "ink" : "outline");
       context.stroke();
     }
-    if (right - left < NARROWEST_LABELLED) continue;
+    if (right - left < (node ? NARROWEST_LABELLED : NARROWEST_LABELLED_CRUMBS)) continue;
     const isPlain = isContext || colour === "group" || colour === "waiting" || colour === "marker";
     context.fillStyle = theme(isDimmed ? "faint" : isPlain ? "ink" : "box-ink");
     paintLabel(context, label, x + dots(LABEL_INSET), y + dots(15), width - dots(LABEL_INSET + 3));

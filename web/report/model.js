@@ -85,6 +85,19 @@ function keyBases(data) {
   return { site, wait, thread, process, noFrames, root: noFrames + 1 };
 }
 
+/**
+ * The totals' indexes, in the order of their stacks.
+ * @param {Data} data
+ */
+function totalsByStack({ totals, stacks }) {
+  const places = new Int32Array(stacks.depth.length + 1);
+  for (const stack of totals.stack) places[stack + 1]++;
+  for (let stack = 1; stack < places.length; stack++) places[stack] += places[stack - 1];
+  const order = new Int32Array(totals.stack.length);
+  totals.stack.forEach((stack, total) => (order[places[stack]++] = total));
+  return order;
+}
+
 /** @param {Data} data */
 export function buildModel(data) {
   const sum = (/** @type {number[]} */ column) => column.reduce((a, b) => a + b, 0);
@@ -94,6 +107,7 @@ export function buildModel(data) {
   return {
     ...data,
     stacks: shapeStacks(data),
+    totalsByStack: totalsByStack(data),
     bases: keyBases(data),
     samples,
     untimed: samples - sum(data.cells.count),

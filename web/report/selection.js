@@ -23,23 +23,29 @@ function weighTotals({ totals, cells }, lens, range) {
   return weights;
 }
 
-/**
- * Adds up the samples whose stack holds each key, once however often it recurs there.
- * @param {Model} model
- * @param {Float64Array} within by stack
- * @param {number} keyCount
- * @param {(stack: number) => number} keyOf -1 for none
- */
-function holders({ stacks }, within, keyCount, keyOf) {
-  const weights = new Float64Array(keyCount);
-  const countedUntil = new Int32Array(keyCount);
-  for (let stack = 1; stack < stacks.count; stack++) {
-    const key = keyOf(stack);
-    if (key < 0 || stack < countedUntil[key]) continue;
-    weights[key] += within[stack];
-    countedUntil[key] = stacks.end[stack];
+/** Adds up the samples whose stack holds each key, once however often it recurs there. */
+class Holders {
+  /**
+   * @param {Model} model
+   * @param {Float64Array} within by stack
+   * @param {number} keyCount
+   */
+  constructor(model, within, keyCount) {
+    this.end = model.stacks.end;
+    this.within = within;
+    this.weights = new Float64Array(keyCount);
+    this.countedUntil = new Int32Array(keyCount);
   }
-  return weights;
+
+  /**
+   * @param {number} key
+   * @param {number} stack which ends in the key; each key's must come in rising order
+   */
+  add(key, stack) {
+    if (key < 0 || stack < this.countedUntil[key]) return;
+    this.weights[key] += this.within[stack];
+    this.countedUntil[key] = this.end[stack];
+  }
 }
 
 /**
@@ -51,8 +57,12 @@ function holders({ stacks }, within, keyCount, keyOf) {
  */
 function tally(model, { ending, within }, keyCount, keys) {
   const own = new Float64Array(keyCount);
-  for (let stack = 1; stack < keys.length; stack++) own[keys[stack]] += ending[stack];
-  return { own, total: holders(model, within, keyCount, (stack) => keys[stack]) };
+  const holders = new Holders(model, within, keyCount);
+  for (let stack = 1; stack < keys.length; stack++) {
+    own[keys[stack]] += ending[stack];
+    holders.add(keys[stack], stack);
+  }
+  return { own, total: holders.weights };
 }
 
 /**
@@ -105,11 +115,15 @@ export function ranked(weights) {
  * @param {number} id of a function
  */
 export function relativesOf(model, { within }, id) {
-  const { func, caller } = model.stacks;
-  const count = model.functions.length;
-  const callers = holders(model, within, count, (at) => (func[at] === id ? func[caller[at]] : -1));
-  const callees = holders(model, within, count, (at) => (func[caller[at]] === id ? func[at] : -1));
-  return { callers: ranked(callers), callees: ranked(callees) };
+  const { func, caller, count } = model.stacks;
+  const callers = new Holders(model, within, model.functions.length);
+  const callees = new Holders(model, within, model.functions.length);
+  for (let stack = 1; stack < count; stack++) {
+    const above = func[caller[stack]];
+    if (func[stack] === id) callers.add(above, stack);
+    if (above === id) callees.add(func[stack], stack);
+  }
+  return { callers: ranked(callers.weights), callees: ranked(callees.weights) };
 }
 
 /**

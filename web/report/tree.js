@@ -12,7 +12,8 @@ import { CATEGORIES } from "./data.js";
  * @property {number} level 0 for the root
  * @property {number} weight
  * @property {TreeNode | null} parent
- * @property {number[]} totals those that pass through it, until it has children
+ * @property {Int32Array} totals those that pass through it, in the order of their stacks.
+ *   Its children have parts of the same memory, so it holds only until they are found.
  * @property {TreeNode[]} [children] largest first
  */
 
@@ -29,9 +30,14 @@ export class Tree {
     this.lines = lines;
     this.grouping = grouping;
     /** @type {TreeNode} */
-    this.root = { key: model.bases.root, level: 0, weight: 0, parent: null, totals: [] };
-    this.weights.forEach((weight, total) => weight && this.root.totals.push(total));
-    this.root.weight = selection.whole;
+    this.root = {
+      key: model.bases.root,
+      level: 0,
+      weight: selection.whole,
+      parent: null,
+      totals: model.totalsByStack.filter((total) => this.weights[total]),
+    };
+    this.lastAncestor = 0;
   }
 
   /**
@@ -56,36 +62,67 @@ export class Tree {
       if (this.grouping === "thread") return bases.thread + thread;
       return bases.process + threads[thread].process;
     }
-    let stack = totals.stack[total];
+    const stack = totals.stack[total];
     const frames = stacks.depth[stack] || 1;
     if (this.inverted) level = frames + Number(this.endsInWait(total)) + 1 - level;
     if (level === frames + 1 && this.endsInWait(total)) return bases.wait + totals.category[total];
     if (level < 1 || level > frames) return -1;
     if (stack === 0) return bases.noFrames;
-    while (stacks.depth[stack] > level) {
-      const far = stacks.leap[stack];
-      stack = stacks.depth[far] >= level ? far : stacks.caller[stack];
-    }
-    return this.lines ? bases.site + stacks.site[stack] : stacks.func[stack];
+    const frame = this.ancestor(stack, level);
+    return this.lines ? bases.site + stacks.site[frame] : stacks.func[frame];
+  }
+
+  /**
+   * Totals come in the order of their stacks, so the answer is mostly the last one.
+   * @param {number} stack
+   * @param {number} wanted a depth
+   */
+  ancestor(stack, wanted) {
+    const { depth, leap, caller, end } = this.model.stacks;
+    const last = this.lastAncestor;
+    if (depth[last] === wanted && last <= stack && stack < end[last]) return last;
+    while (depth[stack] > wanted) stack = depth[leap[stack]] >= wanted ? leap[stack] : caller[stack];
+    return (this.lastAncestor = stack);
   }
 
   /** @param {TreeNode} node */
   childrenOf(node) {
-    if (node.children) return node.children;
-    /** @type {Map<number, TreeNode>} */
-    const byKey = new Map();
-    const level = node.level + 1;
-    for (const total of node.totals) {
-      const key = this.keyAt(total, level);
-      if (key < 0) continue;
-      let child = byKey.get(key);
-      if (!child) byKey.set(key, (child = { key, level, weight: 0, parent: node, totals: [] }));
-      child.weight += this.weights[total];
-      child.totals.push(total);
-    }
-    node.totals = [];
-    node.children = [...byKey.values()].sort((a, b) => b.weight - a.weight || a.key - b.key);
+    node.children ??= this.divide(node).sort((a, b) => b.weight - a.weight || a.key - b.key);
     return node.children;
+  }
+
+  /**
+   * Sorts a node's totals by their next key, and makes a child of each run.
+   * @param {TreeNode} parent
+   * @returns {TreeNode[]}
+   */
+  divide(parent) {
+    const { totals } = parent;
+    const level = parent.level + 1;
+    const keys = new Int32Array(totals.length);
+    /** @type {Map<number, {weight: number, count: number, next: number}>} */
+    const runs = new Map();
+    let run = { weight: 0, count: 0, next: 0 };
+    for (let at = 0; at < totals.length; at++) {
+      const key = (keys[at] = this.keyAt(totals[at], level));
+      if (at === 0 || key !== keys[at - 1]) {
+        runs.set(key, (run = runs.get(key) ?? { weight: 0, count: 0, next: 0 }));
+      }
+      run.weight += this.weights[totals[at]];
+      run.count++;
+    }
+
+    const children = [];
+    let start = 0;
+    for (const [key, each] of runs) {
+      each.next = start;
+      const part = totals.subarray(start, (start += each.count));
+      if (key >= 0) children.push({ key, level, weight: each.weight, parent, totals: part });
+    }
+    if (runs.size > 1) {
+      totals.slice().forEach((total, at) => (totals[(runs.get(keys[at]) ?? run).next++] = total));
+    }
+    return children;
   }
 
   /**

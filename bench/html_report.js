@@ -1,0 +1,62 @@
+// Times an HTML report, and prints each action's milliseconds as JSON. Each time lasts until the
+// frame that shows the result has been painted.
+// Usage: node bench/html_report.js FILE.html
+import assert from "node:assert/strict";
+import { pathToFileURL } from "node:url";
+
+import { launchChromium, watchForFaults } from "../tests/browser/chromium.js";
+
+const ROUNDS = 3;
+
+/** Runs in the page, as soon as it has loaded. */
+async function measure() {
+  const painted = async () => {
+    await new Promise((done) => requestAnimationFrame(() => setTimeout(done)));
+    return performance.now();
+  };
+  const timed = async (/** @type {() => void} */ act) => {
+    await new Promise((done) => setTimeout(done, 50));
+    const start = performance.now();
+    act();
+    return (await painted()) - start;
+  };
+  const find = (/** @type {string} */ id) =>
+    /** @type {HTMLInputElement} */ (document.getElementById(id));
+  const open = [await painted()];
+
+  // Down the widest boxes, which hold the most stacks, and out again.
+  const { left, top, bottom } = find("flame").getBoundingClientRect();
+  const click = new MouseEvent("click", { clientX: left + 2, clientY: bottom - 30 });
+  const zoom = [];
+  for (let step = 0; step < 4; step++) {
+    zoom.push(await timed(() => find("flame").dispatchEvent(click)));
+    find("flame").scrollTop += (bottom - top) / 2;
+    await painted();
+  }
+  if (find("unzoom").hidden) throw new Error("the graph did not zoom");
+  zoom.push(await timed(() => find("unzoom").click()));
+
+  const invert = [await timed(() => find("inverted").click())];
+  find("search").value = "function_1";
+  const search = [await timed(() => find("search").dispatchEvent(new Event("input")))];
+  return { open, zoom, invert, search };
+}
+
+const browser = await launchChromium();
+try {
+  /** @type {Record<string, number[]>} */
+  const times = {};
+  for (let round = 0; round < ROUNDS; round++) {
+    const page = await browser.newPage({ viewport: { width: 1440, height: 900 } });
+    const faults = watchForFaults(page);
+    await page.goto(pathToFileURL(process.argv[2] ?? "").href);
+    for (const [action, measured] of Object.entries(await page.evaluate(measure))) {
+      (times[action] ??= []).push(...measured);
+    }
+    assert.deepEqual(faults, []);
+    await page.close();
+  }
+  console.log(JSON.stringify(times));
+} finally {
+  await browser.close();
+}
