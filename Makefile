@@ -25,8 +25,8 @@ setup:
 demo:
 	@tools/install-packages build demo
 	@$(MAKE) all
-	$(BUILD)/pitviper record -o $(BUILD)/demo.svg --rate 500 -- $(PYTHON) examples/log_report.py
-	@echo "Open $(abspath $(BUILD))/demo.svg in a browser."
+	$(BUILD)/pitviper record -o $(BUILD)/demo.html --rate 500 -- $(PYTHON) examples/recommend.py
+	@echo "Open $(abspath $(BUILD))/demo.html in a browser."
 
 unit: configure
 	@cmake --build $(BUILD) -j $(JOBS) --target unit-tests

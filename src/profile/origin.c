@@ -11,6 +11,7 @@ static const struct {
     {"*/dist-packages/*", PV_ORIGIN_PACKAGE},
     {"*/lib/python[23].[0-9]*/*", PV_ORIGIN_STANDARD_LIBRARY},
     {"*/lib64/python[23].[0-9]*/*", PV_ORIGIN_STANDARD_LIBRARY},
+    {"<__array_function__ *>", PV_ORIGIN_PACKAGE}, /* NumPy's generated wrappers */
     {"<frozen *>", PV_ORIGIN_STANDARD_LIBRARY},
 };
 

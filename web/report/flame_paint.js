@@ -113,7 +113,7 @@ function paintLabel(context, label, x, y, room) {
   if (name !== label.name || !label.place) return;
   const used = context.measureText(name).width + dots(8);
   if (used + context.measureText(label.place).width > room) return;
-  context.globalAlpha *= 0.62;
+  context.globalAlpha *= 0.7;
   context.fillText(label.place, x + used, y);
 }
 
@@ -127,6 +127,7 @@ export function paintFlame(model, scene) {
   const hatched = hatching(context, theme);
   const gap = Math.max(1, Math.floor(devicePixelRatio));
   context.font = `${dots(12)}px ${theme("sans")}`;
+  context.letterSpacing = "0.01px"; // turns off ligatures, which would make 0×1f of 0x1f
   for (const { node, level, left, right } of scene.boxes) {
     const top = level * ROW_HEIGHT - scene.scrolled;
     if (top <= -ROW_HEIGHT) continue;

@@ -20,6 +20,19 @@ import { colourOf, threadName } from "./model.js";
 const MOST_LANES = 60;
 const LEAST_THREADS_SUMMED = 4;
 const NARROWEST_COLUMN = 4;
+const WIDEST_COLUMN = 12;
+/** With fewer, a column shows more of chance than of the program. */
+const TICKS_PER_COLUMN = 6;
+
+/**
+ * @param {Model} model
+ * @param {number} width of the plot
+ */
+function binsPerColumnFor({ binCount, binSeconds, run }, width) {
+  const binsIn = (/** @type {number} */ pixels) => Math.ceil((binCount * pixels) / width);
+  const wanted = run.rate ? Math.round(TICKS_PER_COLUMN / (run.rate * binSeconds)) : 1;
+  return Math.max(binsIn(NARROWEST_COLUMN), Math.min(wanted, binsIn(WIDEST_COLUMN)));
+}
 
 /**
  * The colours that lanes are split by: kinds of time if they are known, else whose code ran.
@@ -64,7 +77,7 @@ function chooseThreads({ model: { threads, totals }, state }) {
 export function fillLanes(view, width) {
   const { model, state, matches, selection } = view;
   const { cells, totals } = model;
-  const binsPerColumn = Math.max(1, Math.ceil((model.binCount * NARROWEST_COLUMN) / (width || 1)));
+  const binsPerColumn = binsPerColumnFor(model, width || 1);
   const columns = Math.ceil(model.binCount / binsPerColumn);
   const { list, of: bandOf } = bandsOf(model);
   const bands = [...list, { name: "No match", colour: "group" }];

@@ -39,10 +39,15 @@ export function placeOf(func, line = func.line) {
   return line && func.place ? `${func.place}:${line}` : func.place;
 }
 
-/** @param {Func} func */
-export function colourOf(func) {
-  const waits = func.origin === "marker" && CATEGORIES.some(({ wait }) => wait === func.name);
-  return waits ? "waiting" : func.origin;
+/**
+ * Some markers stand for native work, or for waiting.
+ * @param {Func} func
+ * @returns {string}
+ */
+export function colourOf({ origin, name }) {
+  if (origin !== "marker") return origin;
+  if (name.startsWith("[worker: ")) return "native";
+  return name === "[spinning]" || CATEGORIES.some(({ wait }) => wait === name) ? "waiting" : origin;
 }
 
 /**

@@ -30,7 +30,7 @@ export function showHotLines({ model, selection, hottest }, update) {
     return row;
   });
   byId("hot-title").textContent = selection.lens.headline;
-  refill(byId("hot"), rows.length ? rows : [element("p.note", "No frames pass these filters.")]);
+  refill(byId("hot"), rows.length ? rows : [element("p.note", "No lines in these samples.")]);
 }
 
 /**

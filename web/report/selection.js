@@ -135,7 +135,10 @@ export function relativesOf(model, { within }, id) {
 export function hottestSites({ stacks, functions, sites }, { ending }) {
   /** @type {Record<string, number>} */
   const ranks = { program: 2, package: 1, standard: 1 };
-  const rankOf = Int8Array.from(functions, ({ origin }) => ranks[origin] ?? 0);
+  // Code that was made at run time, in a file such as <string>, has no line to go to.
+  const rankOf = Int8Array.from(functions, ({ origin, place }) =>
+    Math.min(ranks[origin] ?? 0, place.startsWith("<") ? 1 : 2),
+  );
   const blamed = new Int32Array(stacks.count);
   const weights = new Float64Array(sites.line.length);
   for (let stack = 1; stack < stacks.count; stack++) {
@@ -144,5 +147,5 @@ export function hottestSites({ stacks, functions, sites }, { ending }) {
     blamed[stack] = isOutranked ? above : stack;
     weights[stacks.site[blamed[stack]]] += ending[stack];
   }
-  return ranked(weights);
+  return ranked(weights).filter(({ id }) => functions[sites.function[id]].origin !== "marker");
 }

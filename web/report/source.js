@@ -95,6 +95,16 @@ function sourceRow({ model, selection }, line, weights, tokens, peak) {
   return row;
 }
 
+/**
+ * Puts the row a little above the middle, and cuts no line at the top.
+ * @param {HTMLElement} pane
+ * @param {HTMLElement} row
+ */
+function scrollToRow(pane, row) {
+  const above = Math.floor((0.35 * pane.clientHeight) / row.offsetHeight);
+  pane.scrollTop = ([...pane.children].indexOf(row) - 1 - above) * row.offsetHeight;
+}
+
 /** @param {View} view */
 export function showSource(view) {
   const func = view.model.functions[view.func];
@@ -128,5 +138,5 @@ export function showSource(view) {
       : "";
   const pane = byId("source");
   pane.replaceChildren(element("div.line.titles", ...titles, element("span", remark)), ...rows);
-  pane.scrollTop = hottestRow ? hottestRow.offsetTop - pane.clientHeight / 2 : 0;
+  if (hottestRow) scrollToRow(pane, hottestRow);
 }
