@@ -15,7 +15,7 @@ async function measure() {
     return performance.now();
   };
   const timed = async (/** @type {() => void} */ act) => {
-    await new Promise((done) => setTimeout(done, 50));
+    await new Promise((done) => setTimeout(done, 200));
     const start = performance.now();
     act();
     return (await painted()) - start;
@@ -25,15 +25,14 @@ async function measure() {
   const open = [await painted()];
 
   // Down the widest boxes, which hold the most stacks, and out again.
-  const { left, top, bottom } = find("flame").getBoundingClientRect();
-  const click = new MouseEvent("click", { clientX: left + 2, clientY: bottom - 30 });
+  const { left, top } = find("flame").getBoundingClientRect();
   const zoom = [];
-  for (let step = 0; step < 4; step++) {
-    zoom.push(await timed(() => find("flame").dispatchEvent(click)));
-    find("flame").scrollTop += (bottom - top) / 2;
-    await painted();
+  for (const row of [3, 4, 5, 6]) {
+    const at = { clientX: left + 2, clientY: top + 22 * row + 10 };
+    find("flame").dispatchEvent(new MouseEvent("pointermove", at));
+    if (find("tooltip").hidden) throw new Error(`no box starts row ${row}`);
+    zoom.push(await timed(() => find("flame").dispatchEvent(new MouseEvent("click", at))));
   }
-  if (find("unzoom").hidden) throw new Error("the graph did not zoom");
   zoom.push(await timed(() => find("unzoom").click()));
 
   const invert = [await timed(() => find("inverted").click())];

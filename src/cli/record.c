@@ -30,7 +30,7 @@ const struct pv_command pv_record_command = {
     .summary = "Sample a program and write a profile",
     .usage = "  pitviper record [OPTIONS] --pid PID\n"
              "  pitviper record [OPTIONS] -- PROGRAM [ARGUMENTS]\n",
-    .examples = "  pitviper record -o profile.svg -- python app.py\n"
+    .examples = "  pitviper record -- python app.py\n"
                 "  pitviper record -o profile.svg -p 1234 -d 30 --subprocesses\n"
                 "  pitviper record -o waits.json -p 1234 --mode wall\n",
     .run = run,

@@ -98,7 +98,8 @@ static void put_processes(const struct report *report)
     for (size_t i = 0; i < processes->ids.count; i++) {
         const struct pv_profile_process *process =
             &report->profile->processes.items[processes->ids.items[i]];
-        fprintf(report->out, "%s{\"pid\":%d", i ? ",\n" : "", process->pid);
+        fprintf(report->out, "%s{\"pid\":%d,\"isChild\":%s", i ? ",\n" : "", process->pid,
+                process->parent == PV_NO_PROCESS ? "false" : "true");
         put_name(report, ",\"command\":", process->command);
         put_name(report, ",\"runtime\":", process->runtime);
         for (int tag = 0; tag < PV_TAG_COUNT; tag++) {
@@ -211,8 +212,7 @@ static void put_resident(const struct report *report)
     const struct pv_numbering *processes = &report->tables.processes;
     PV_AUTO(pv_profile) thinned = {0};
     PV_EACH (reading, &report->profile->resident)
-        if (pv_map_find(&processes->numbers, reading->process))
-            PV_PUSH(&thinned.resident, *reading);
+        PV_PUSH(&thinned.resident, *reading);
     if (thinned.resident.count > MOST_READINGS)
         pv_resident_thin(&thinned, MOST_READINGS);
     const struct pv_resident *readings = thinned.resident.items;

@@ -76,6 +76,8 @@ void pv_html_tables_init(struct pv_html_tables *tables, const struct pv_profile 
         number(&tables->threads, total->thread);
         number(&tables->processes, profile->threads.items[total->thread].process);
     }
+    PV_EACH (reading, &profile->resident)
+        number(&tables->processes, reading->process);
     order_stacks(tables, profile);
 }
 

@@ -1,4 +1,4 @@
-/* What of a profile goes into the HTML report: only what some sample refers to, numbered anew. */
+/* What of a profile goes into the HTML report: only what samples refer to, numbered anew. */
 #pragma once
 
 #include "profile/profile.h"

@@ -34,7 +34,9 @@ const samplesInTitle = async (found) => samplesIn(await found.first().getAttribu
  */
 async function checkShown(page, expected) {
   assert.equal(samplesIn(await page.locator("#shown").textContent()), countOf(expected));
-  const titles = await page.$$eval("#rows td:first-child", (cells) => cells.map((td) => td.title));
+  const titles = await page.$$eval("#rows td:first-child", (cells) =>
+    cells.map((cell) => cell.getAttribute("title")),
+  );
   const own = titles.reduce((sum, title) => sum + samplesIn(title), 0);
   assert.equal(own, countOf(expected.filter(({ names }) => names.length)));
   if (expected.length) assert.equal((await pointAt(page, 0)).samples, countOf(expected));
@@ -137,14 +139,20 @@ async function checkFilters(page) {
   await checkShown(page, samples.filter(({ category }) => category === SLEEP));
   await page.getByRole("button", { name: "GIL holders" }).click();
   await checkShown(page, all.filter(({ state }) => state & BLOCKS_OTHERS));
+  await page.getByRole("button", { name: "Memory growth" }).click();
+  const growth = all.reduce((sum, sample) => sum + sample.growth, 0) / 1024;
+  const shown = /([\d.]+) MiB/.exec((await page.locator("#shown").textContent()) ?? "");
+  assert.ok(Math.abs(Number(shown?.[1]) - growth) <= 0.5, `${shown} is not ${growth} MiB`);
+  assert.match(await page.locator("#lane-names").innerText(), /Resident size\s+[\d.]+ MiB/);
+  await page.waitForURL(/lens=memory/);
 }
 
 /** @param {Page} page */
 async function checkAddresses(page) {
   const fields = "lens process thread category range zoom func sort grouping theme".split(" ");
-  for (const value of ["__proto__", "99999999.-1", "999999", "%zz", "<img src=x onerror=alert(3)>"]) {
+  for (const value of ["__proto__", "999998.999999", "%zz<img src=x onerror=alert(3)>"]) {
     await page.goto(`${urlOf("full.html")}#${fields.map((name) => `${name}=${value}`).join("&")}`);
-    await page.reload();
+    await page.getByRole("button", { name: "Time", exact: true, pressed: true }).waitFor();
     await checkShown(page, samples);
   }
   await page.goto(`${urlOf("full.html")}#search=${encodeURIComponent("((.*)*)*!!")}&theme=dark`);

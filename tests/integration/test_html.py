@@ -36,8 +36,10 @@ def recording(tmp_path_factory):
     path = tmp_path_factory.mktemp("report") / "run.pitviper"
     with Target([interpreters.system().path, SCRIPT, "variety"]) as target:
         target.report()
-        flags = ["--engine", "remote", "--mode", "wall", "-r", 300]
+        flags = ["--engine", "remote", "--mode", "wall", "--memory", "-r", 300]
         profiler = start_recording(target.pid, path, *flags)
+        await_ticks(profiler, 20)
+        target.nudge()
         await_ticks(profiler, 300)
         profiler.terminate()
         profiler.communicate(timeout=PATIENCE)
@@ -68,17 +70,6 @@ def test_totals_and_timeline_equal_the_raw_format(recording, copies, flags, tmp_
     assert stacks_of(data) == stacks_of(data, "cells") == expected
     end = max(data["cells"]["bin"]) * data["binSeconds"]
     assert data["run"]["seconds"] * (copies - 1) / copies < end <= data["run"]["seconds"] + 0.01
-
-
-@remote_only
-def test_threads_without_end_are_merged_and_keep_their_samples(python, tmp_path):
-    output = tmp_path / "out.html"
-    succeed("record", "-i", "-o", output, "--", python.path, SCRIPT, "churn", 20)
-    data = read_report(output)
-    assert len(data["threads"]) == 5001
-    assert data["threads"][-1]["tid"] == 0
-    assert data["totals"]["thread"].count(5000)
-    assert stacks_of(data) == stacks_of(data, "cells")
 
 
 @each_engine

@@ -1,7 +1,6 @@
 """Programs for the HTML report. Usage: for_report.py SCENE [ARGUMENT ...]"""
 
 import asyncio
-import ctypes
 import os
 import subprocess
 import sys
@@ -14,6 +13,7 @@ from reporting import await_nudge, report
 HOSTILE = (
     "</script><img src=x onerror=alert(1)>\"'&\x1b[2J\u202e\u86c7"  # <script>alert(2)</script>
 )
+may_grow = threading.Event()
 
 
 def under_files(names, leaf):
@@ -34,12 +34,12 @@ def claims(user, *names):
     under_files(names, lambda: (report(), await_nudge()))
 
 
-def await_ticks(profiler, count=30):
+def await_ticks(profiler):
     def sleeps():
         status = Path(f"/proc/{profiler}/status").read_text()
         return int(status.split("\nvoluntary_ctxt_switches:")[1].split()[0])
 
-    wanted = sleeps() + count
+    wanted = sleeps() + 30
     while sleeps() < wanted:
         time.sleep(0.002)
 
@@ -58,8 +58,8 @@ def parent(*names):
 def recurse(depth, kept):
     if depth:
         return recurse(depth - 1, kept)
-    if len(kept) < 300:
-        kept.append(b"x" * 200_000)
+    if may_grow.is_set() and len(kept) < 100:
+        kept.append(b"x" * 500_000)
     return sum(n * n for n in range(30_000))
 
 
@@ -84,23 +84,9 @@ def variety():
     for name, work in [("first", compute), (HOSTILE, compute), ("dozer", doze)]:
         threading.Thread(target=work, name=name, daemon=True).start()
     report()
+    await_nudge()
+    may_grow.set()
     asyncio.run(serve())
-
-
-def churn(batches):
-    """Each batch of native threads lives until the profiler, its parent, has seen it."""
-    libc = ctypes.CDLL(None)
-    gate = ctypes.create_string_buffer(64)
-    libc.sem_init(gate, 0, 0)
-    threads = [ctypes.c_void_p() for _ in range(300)]
-    for _ in range(int(batches)):
-        for thread in threads:
-            libc.pthread_create(ctypes.byref(thread), None, libc.sem_wait, gate)
-        await_ticks(os.getppid(), 3)
-        for _ in threads:
-            libc.sem_post(gate)
-        for thread in threads:
-            libc.pthread_join(thread, None)
 
 
 if __name__ == "__main__":

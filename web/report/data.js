@@ -18,6 +18,7 @@
 /**
  * @typedef {object} Process
  * @property {number} pid
+ * @property {boolean} isChild
  * @property {string} command
  * @property {string} runtime
  * @property {string} [process_name]

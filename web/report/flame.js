@@ -89,7 +89,9 @@ export class Flame {
     this.pane.style.setProperty("--wanted", `${Math.max(height, before)}px`);
     byId("flame-extent").style.height = `${ROW_HEIGHT * rowsFor(view, 0)}px`;
     this.cursor = null;
-    if (!view.state.zoom.length) this.skipTrunk();
+    if (view.state.zoom.length) return;
+    if (height > this.pane.clientHeight) this.skipTrunk();
+    else this.pane.scrollTop = 0;
   }
 
   /** A framework's frames, which nearly all samples share, would otherwise fill the pane. */

@@ -48,4 +48,5 @@ export function showEmpty({ run }) {
   hint.append(element("code", "--mode wall"), ".");
   byId("empty").append(element("b", "No samples"), run.engine && run.mode !== "wall" ? hint : "");
   byId("empty").hidden = false;
+  byId("theme").hidden = byId("help").hidden = true;
 }

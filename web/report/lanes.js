@@ -3,6 +3,7 @@ import { CATEGORIES } from "./data.js";
 import { COLOUR_NAMES } from "./flame.js";
 import { counted } from "./figures.js";
 import { colourOf, threadName } from "./model.js";
+import { residentByColumn } from "./resident.js";
 
 /** @import { View } from "./main.js" */
 /** @import { Model } from "./model.js" */
@@ -36,9 +37,12 @@ function binsPerColumnFor({ binCount, binSeconds, run }, width) {
 
 /**
  * The colours that lanes are split by: kinds of time if they are known, else whose code ran.
- * @param {Model} model
+ * @param {View} view
  */
-function bandsOf({ hasCategories, totals, functions, stacks }) {
+function bandsOf({ model: { hasCategories, totals, functions, stacks }, selection }) {
+  if (selection.lens.measure === "growth") {
+    return { list: [{ name: "Growth", colour: "memory" }], of: () => 0 };
+  }
   if (hasCategories) {
     return { list: CATEGORIES, of: (/** @type {number} */ total) => totals.category[total] };
   }
@@ -79,7 +83,7 @@ export function fillLanes(view, width) {
   const { cells, totals } = model;
   const binsPerColumn = binsPerColumnFor(model, width || 1);
   const columns = Math.ceil(model.binCount / binsPerColumn);
-  const { list, of: bandOf } = bandsOf(model);
+  const { list, of: bandOf } = bandsOf(view);
   const bands = [...list, { name: "No match", colour: "group" }];
 
   /** @type {Lane[]} */
@@ -106,33 +110,6 @@ export function fillLanes(view, width) {
   });
   const resident = residentByColumn(view, columns, binsPerColumn * model.binSeconds);
   return { lanes, bands, columns, binsPerColumn, resident };
-}
-
-/**
- * The highest resident size of the chosen processes together in each column; null if none is known.
- * @param {View} view
- * @param {number} columns
- * @param {number} columnSeconds
- */
-function residentByColumn({ model: { resident, processes }, state }, columns, columnSeconds) {
-  const points = [...resident.process.keys()]
-    .filter((point) => state.process < 0 || resident.process[point] === state.process)
-    .sort((a, b) => resident.milliseconds[a] - resident.milliseconds[b]);
-  if (!points.length) return null;
-  const sizes = new Float64Array(processes.length);
-  let next = 0;
-  let sum = 0;
-  return new Float64Array(columns).map((_, column) => {
-    const end = 1000 * (column + 1) * columnSeconds;
-    let highest = sum;
-    for (; next < points.length && resident.milliseconds[points[next]] < end; next++) {
-      const point = points[next];
-      sum += resident.kibibytes[point] - sizes[resident.process[point]];
-      sizes[resident.process[point]] = resident.kibibytes[point];
-      highest = Math.max(highest, sum);
-    }
-    return highest;
-  });
 }
 
 /**

@@ -131,7 +131,7 @@ function explore(model, lenses) {
   connectControls(model, update);
   connectKeys(() => view.state, update, table);
   showLegend(model);
-  byId("filters").closest("main")?.removeAttribute("hidden");
+  byId("panels").hidden = false;
   draw();
 }
 

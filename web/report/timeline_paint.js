@@ -43,22 +43,32 @@ function paintAxis(seconds, width) {
 }
 
 /**
- * For each column, the weight that fills the lane's height. One thread fills it by being sampled at
- * every tick, as it always is in wall mode. Other lanes are scaled to their highest column.
- * @param {View} view
  * @param {Lanes} lanes
  * @param {Lane} lane
  */
-function fullWeights({ model, selection, state }, lanes, lane) {
-  const sums = new Float64Array(lanes.columns).map((_, column) =>
+function columnSums(lanes, lane) {
+  return new Float64Array(lanes.columns).map((_, column) =>
     bandsAt(lanes, lane, column).reduce((a, b) => a + b, 0),
   );
+}
+
+/**
+ * For each column, the weight that fills the lane's height. One thread fills it by being sampled at
+ * every tick, as it always is in wall mode. Growth and tasks have no such bound, so threads share
+ * the scale of the highest. A lane of several threads has its own.
+ * @param {View} view
+ * @param {Lanes} lanes
+ * @param {Lane} lane
+ * @param {number} highest of the columns of single threads
+ */
+function fullWeights({ model, selection, state }, lanes, lane, highest) {
+  const sums = columnSums(lanes, lane);
+  if (!model.threads[lane.thread]?.tid) return sums.fill(Math.max(...sums));
   const ticks = lanes.binsPerColumn * model.binSeconds * model.run.achievedRate;
-  const { measure, id } = selection.lens;
-  const isOneThread = model.threads[lane.thread]?.tid && measure === "count" && id !== "tasks";
-  if (isOneThread && model.run.mode === "wall" && id === "time" && state.category < 0) return sums;
-  const full = isOneThread && ticks ? ticks : Math.max(...sums);
-  return sums.map((sum) => Math.max(sum, full));
+  const { id } = selection.lens;
+  if (id === "memory" || id === "tasks" || !ticks) return sums.fill(highest);
+  const isAlwaysSampled = model.run.mode === "wall" && id === "time" && state.category < 0;
+  return isAlwaysSampled ? sums : sums.map((sum) => Math.max(sum, ticks));
 }
 
 /**
@@ -77,6 +87,8 @@ export function paintTimeline(view, lanes, width) {
   const height = dots(pitch - LANE_GAP);
   const edge = (/** @type {number} */ column) =>
     dots(width * Math.min(1, (column * lanes.binsPerColumn) / model.binCount));
+  const singles = lanes.lanes.filter(({ thread }) => thread >= 0);
+  const highest = Math.max(...singles.map((lane) => Math.max(...columnSums(lanes, lane))));
 
   rows.forEach((row, index) => {
     const floor = dots(index * pitch) + height;
@@ -95,7 +107,7 @@ export function paintTimeline(view, lanes, width) {
       return;
     }
     context.globalAlpha = state.thread < 0 || state.thread === row.thread ? 1 : 0.25;
-    fullWeights(view, lanes, row).forEach((full, column) => {
+    fullWeights(view, lanes, row, highest).forEach((full, column) => {
       let level = 0;
       bandsAt(lanes, row, column).forEach((weight, band) => {
         if (weight) fill(column, level, (level += weight / full), lanes.bands[band].colour);
