@@ -45,8 +45,9 @@ struct pv_error *pv_error_errno(int number, const char *format, ...)
 
 struct pv_error *pv_error_remedy(struct pv_error *error, const char *format, ...)
 {
-    free(error->remedy);
+    char *old = error->remedy; /* which the new one may quote */
     error->remedy = FORMATTED(format);
+    free(old);
     return error;
 }
 

@@ -81,7 +81,7 @@ while 1: exec(compile("time.sleep(0.002)", os.urandom(900).hex(), "exec"))
         status=$?; cp disk/run.pitviper .; exit $status
     """
     result = run("-c", script, prefix=container, program="sh", cwd=tmp_path)
-    assert_refused(result, "No space left", "can be opened")
+    assert_refused(result, "No space left", "can be opened", "free some space")
     stacks, counters, _ = read_back(tmp_path / "run.pitviper")
     assert count_with(stacks, "<module>") > 0
     assert f"its first {counters['duration_seconds']:.1f} s" in result.stderr
