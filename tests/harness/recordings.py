@@ -50,7 +50,13 @@ def file_of(frames: Iterable[bytes], version: int = 1) -> bytes:
 class Builder:
     """`extra` fields, as a later pitviper might add them, end each record."""
 
-    def __init__(self, mode: str = "wall", rate: int = 100, extra: tuple[int, ...] = ()) -> None:
+    def __init__(
+        self,
+        mode: str = "wall",
+        rate: int = 100,
+        extra: tuple[int, ...] = (),
+        started: int = 1700000000 * SECOND,
+    ) -> None:
         self.rate, self.extra = rate, extra
         self.records: list[bytes] = []
         self.strings = {"": 0}
@@ -58,8 +64,7 @@ class Builder:
         self.stacks: dict[tuple[int, int], int] = {}
         self.process_count = self.thread_count = self.ticks = 0
         command, engine = self.string("app"), self.string("remote")
-        started = signed(1700000000 * SECOND)
-        self.add(RUN, command, engine, 0, 0, mode.encode(), rate, started, 0, 0)
+        self.add(RUN, command, engine, 0, 0, mode.encode(), rate, signed(started), 0, 0)
 
     def add(self, kind: int, *fields: int | bytes) -> None:
         self.records.append(record(kind, *fields, *self.extra))
