@@ -3,6 +3,8 @@ BUILD ?= build
 PREFIX ?= /usr/local
 CMAKE_FLAGS ?=
 JOBS ?= $(shell nproc)
+# Many tests keep a CPU busy, and start as many threads as there are CPUs.
+TEST_JOBS ?= 2
 # The distribution's own Python, for which its packages install pytest and mypy.
 PYTHON ?= /usr/bin/python3
 MAKEFLAGS += --no-print-directory
@@ -36,7 +38,7 @@ test:
 	@tools/install-packages build test
 	@$(MAKE) all unit
 	@cmake --build $(BUILD) -j $(JOBS) --target decode-lines
-	$(PYTHON) -B -m pytest $(PYTEST_FLAGS)
+	$(PYTHON) -B -m pytest --numprocesses $(TEST_JOBS) $(PYTEST_FLAGS)
 
 test-kernels:
 	@tools/install-packages build test kernels
