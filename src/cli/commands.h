@@ -21,3 +21,16 @@ extern const struct pv_command pv_convert_command;
 extern const struct pv_command pv_top_command;
 extern const struct pv_command pv_diff_command;
 extern const struct pv_command pv_report_command;
+extern const struct pv_command pv_completions_command;
+
+/* Then NULL. */
+extern const struct pv_command *const pv_commands[];
+
+/* By its name, or the start of it. */
+PV_MUST_CHECK struct pv_error *pv_command_find(const char *word, const struct pv_command **found);
+
+/* Loops with `option` pointing to each one that the command's --help shows. */
+#define PV_EACH_SHOWN_OPTION(option, command)                                                      \
+    for (const struct pv_option *option = NULL;                                                    \
+         (option = pv_options_after(option, (command)->id));)                                      \
+        if (option->help)

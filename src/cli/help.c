@@ -1,37 +1,51 @@
 #include "cli/help.h"
 
-#include "base/alloc.h"
-
 enum {
-    OPTION_COLUMN = 20
+    HELP_COLUMN = 28,
+    WIDTH = 100,
 };
 
-void pv_help_overview(FILE *out, const struct pv_command *const *commands, size_t count)
+void pv_help_overview(FILE *out)
 {
     fputs("pitviper " PV_VERSION ", a sampling profiler for Python programs\n\n"
           "Usage:\n  pitviper COMMAND [OPTIONS]\n  pitviper --version\n\nCommands:\n",
           out);
-    for (size_t i = 0; i < count; i++)
-        fprintf(out, "  %-8s %s\n", commands[i]->name, commands[i]->summary);
+    for (const struct pv_command *const *command = pv_commands; *command; command++)
+        fprintf(out, "  %-12s %s\n", (*command)->name, (*command)->summary);
     fputs("\n'pitviper COMMAND --help' lists a command's options.\n", out);
+}
+
+/* From `column` on, in lines that start at the column of help. */
+static void print_wrapped(FILE *out, int column, const char *text)
+{
+    if (column >= HELP_COLUMN - 1) {
+        fputc('\n', out);
+        column = 0;
+    }
+    while (*text) {
+        int length = (int)strlen(text);
+        if (length > WIDTH - HELP_COLUMN)
+            for (length = WIDTH - HELP_COLUMN; length > 1 && text[length] != ' ';)
+                length--;
+        fprintf(out, "%*s%.*s\n", HELP_COLUMN - column, "", length, text);
+        text += length + (text[length] == ' ');
+        column = 0;
+    }
 }
 
 static void print_option(FILE *out, const struct pv_option *option)
 {
-    if (option->letter)
-        fprintf(out, "  -%c, ", option->letter);
-    else
-        fputs("      ", out);
-    PV_AUTO_FREE char *form = pv_sprintf("--%s %s", option->name, option->operand ?: "");
-    fprintf(out, "%-*s %s\n", OPTION_COLUMN, form, option->help);
+    int column = option->letter ? fprintf(out, "  -%c, ", option->letter) : fprintf(out, "      ");
+    column += fprintf(out, "--%s", option->name);
+    if (option->operand)
+        column += fprintf(out, " %s", option->operand);
+    print_wrapped(out, column, option->help);
 }
 
 void pv_help_command(FILE *out, const struct pv_command *command)
 {
     fprintf(out, "%s\n\nUsage:\n%s\nOptions:\n", command->summary, command->usage);
-    struct pv_options_walk walk = {0};
-    for (const struct pv_option *option; (option = pv_options_next(&walk, command->id));)
-        if (option->help)
-            print_option(out, option);
+    PV_EACH_SHOWN_OPTION (option, command)
+        print_option(out, option);
     fprintf(out, "\nExamples:\n%s", command->examples);
 }

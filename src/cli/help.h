@@ -5,5 +5,5 @@
 
 #include "cli/commands.h"
 
-void pv_help_overview(FILE *out, const struct pv_command *const *commands, size_t count);
+void pv_help_overview(FILE *out);
 void pv_help_command(FILE *out, const struct pv_command *command);

@@ -8,20 +8,6 @@ enum {
     EXIT_USAGE = 2
 };
 
-static const struct pv_command *const commands[] = {
-    &pv_record_command, &pv_dump_command,  &pv_doctor_command, &pv_convert_command,
-    &pv_top_command,    &pv_agent_command, &pv_diff_command,   &pv_report_command,
-};
-
-/* A prefix names the first command that has it, so a new command never changes what one means. */
-static const struct pv_command *find_command(const char *word)
-{
-    for (size_t i = 0; i < PV_COUNT(commands) && *word; i++)
-        if (strncmp(commands[i]->name, word, strlen(word)) == 0)
-            return commands[i];
-    return NULL;
-}
-
 static bool is_either(const char *word, const char *one, const char *other)
 {
     return strcmp(word, one) == 0 || strcmp(word, other) == 0;
@@ -48,7 +34,7 @@ static struct pv_error *run(char **words, int *status)
         return pv_error_remedy(pv_error_new(PV_DENIED, "pitviper refuses to run setuid or setgid"),
                                "remove the bit with 'chmod ug-s', and use sudo instead");
     if (!*words) {
-        pv_help_overview(stderr, commands, PV_COUNT(commands));
+        pv_help_overview(stderr);
         *status = EXIT_USAGE;
         return NULL;
     }
@@ -56,18 +42,17 @@ static struct pv_error *run(char **words, int *status)
         puts("pitviper " PV_VERSION);
         return NULL;
     }
-    if (is_either(*words, "--help", "-h") || strcmp(*words, "help") == 0) {
-        const struct pv_command *topic = words[1] ? find_command(words[1]) : NULL;
-        if (topic)
-            pv_help_command(stdout, topic);
-        else
-            pv_help_overview(stdout, commands, PV_COUNT(commands));
+    bool asks_help = is_either(*words, "--help", "-h") || strcmp(*words, "help") == 0;
+    if (asks_help && !words[1]) {
+        pv_help_overview(stdout);
         return NULL;
     }
-    const struct pv_command *command = find_command(*words);
-    if (!command)
-        return pv_error_remedy(pv_error_new(PV_USAGE, "unknown command '%s'", *words),
-                               "see 'pitviper --help'");
+    const struct pv_command *command = NULL;
+    PV_TRY(pv_command_find(words[asks_help], &command));
+    if (asks_help) {
+        pv_help_command(stdout, command);
+        return NULL;
+    }
     struct pv_error *error = run_command(command, words + 1, status);
     if (error && error->status == PV_USAGE && !error->remedy)
         return pv_error_remedy(error, "see 'pitviper %s --help'", command->name);

@@ -15,13 +15,15 @@ static const struct pv_option *const sections[] = {
     pv_report_options, pv_reading_options, pv_top_options,  general_options,
 };
 
-const struct pv_option *pv_options_next(struct pv_options_walk *walk, enum pv_command_set command)
+const struct pv_option *pv_options_after(const struct pv_option *option, unsigned commands)
 {
-    for (; walk->section < PV_COUNT(sections); walk->section++, walk->row = 0) {
-        const struct pv_option *rows = sections[walk->section];
-        while (rows[walk->row].name)
-            if (rows[walk->row++].commands & command)
-                return &rows[walk->row - 1];
+    bool has_passed = !option;
+    for (size_t i = 0; i < PV_COUNT(sections); i++) {
+        for (const struct pv_option *row = sections[i]; row->name; row++) {
+            if (has_passed && (row->commands & commands))
+                return row;
+            has_passed |= row == option;
+        }
     }
     return NULL;
 }

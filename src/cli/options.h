@@ -19,6 +19,7 @@ enum pv_command_set {
     PV_FOR_REPORT = 1 << 5,
     PV_FOR_DIFF = 1 << 6,
     PV_FOR_AGENT = 1 << 7,
+    PV_FOR_COMPLETIONS = 1 << 8,
 };
 
 struct pv_dump_settings {
@@ -65,13 +66,8 @@ extern const struct pv_option pv_report_options[];
 extern const struct pv_option pv_top_options[];
 extern const struct pv_option pv_diff_options[];
 
-/* All zeros is the start. */
-struct pv_options_walk {
-    size_t section, row;
-};
-
-/* The command's next option, or NULL. */
-const struct pv_option *pv_options_next(struct pv_options_walk *walk, enum pv_command_set command);
+/* The next option that any of the commands has, or NULL. The first comes after NULL. */
+const struct pv_option *pv_options_after(const struct pv_option *option, unsigned commands);
 
 void pv_settings_init(struct pv_settings *settings);
 

@@ -1,5 +1,7 @@
 #include "cli/parse.h"
 
+#include "cli/suggest.h"
+
 struct parser {
     char **next;
     enum pv_command_set command;
@@ -7,11 +9,9 @@ struct parser {
 };
 
 /* By its letter, or else by the first `length` characters of `name`. */
-static const struct pv_option *find(const struct parser *parser, char letter, const char *name,
-                                    size_t length)
+static const struct pv_option *find(unsigned commands, char letter, const char *name, size_t length)
 {
-    struct pv_options_walk walk = {0};
-    for (const struct pv_option *option; (option = pv_options_next(&walk, parser->command));) {
+    for (const struct pv_option *option = NULL; (option = pv_options_after(option, commands));) {
         bool matches = letter
                            ? option->letter == letter
                            : strlen(option->name) == length && !strncmp(option->name, name, length);
@@ -47,19 +47,36 @@ static struct pv_error *apply(struct parser *parser, const struct pv_option *opt
                  : NULL;
 }
 
+static struct pv_error *suggest(const struct parser *parser, struct pv_error *error,
+                                const char *name, size_t length)
+{
+    struct pv_suggestion suggestion = {.typed = name, .length = length};
+    for (const struct pv_option *option = NULL;
+         (option = pv_options_after(option, parser->command));)
+        pv_suggestion_consider(&suggestion, option->name);
+    if (suggestion.best)
+        return pv_error_remedy(error, "did you mean '--%s'?", suggestion.best);
+    for (const struct pv_command *const *other = pv_commands; *other; other++)
+        if (find((*other)->id, 0, name, length))
+            return pv_error_remedy(error, "--%.*s is an option of 'pitviper %s'", (int)length, name,
+                                   (*other)->name);
+    return error;
+}
+
 static struct pv_error *parse_long(struct parser *parser, const char *name)
 {
     size_t length = strcspn(name, "=");
-    const struct pv_option *option = find(parser, 0, name, length);
+    const struct pv_option *option = find(parser->command, 0, name, length);
     if (!option)
-        return pv_error_new(PV_USAGE, "unknown option '--%.*s'", (int)length, name);
+        return suggest(parser, pv_error_new(PV_USAGE, "unknown option '--%.*s'", (int)length, name),
+                       name, length);
     return apply(parser, option, name[length] ? name + length + 1 : NULL);
 }
 
 static struct pv_error *parse_letters(struct parser *parser, const char *letters)
 {
     for (; *letters; letters++) {
-        const struct pv_option *option = find(parser, *letters, NULL, 0);
+        const struct pv_option *option = find(parser->command, *letters, NULL, 0);
         if (!option)
             return pv_error_new(PV_USAGE, "unknown option '-%c'", *letters);
         if (option->operand && letters[1])
@@ -67,6 +84,16 @@ static struct pv_error *parse_letters(struct parser *parser, const char *letters
         PV_TRY(apply(parser, option, NULL));
     }
     return NULL;
+}
+
+/* A long option with one dash reads as letters, until one of those makes no sense. */
+static struct pv_error *parse_short(struct parser *parser, const char *letters)
+{
+    struct pv_error *error = parse_letters(parser, letters);
+    size_t length = strcspn(letters, "=");
+    if (!error || !find(parser->command, 0, letters, length))
+        return error;
+    return suggest(parser, error, letters, length);
 }
 
 struct pv_error *pv_parse_options(char **words, const struct pv_command *command,
@@ -82,8 +109,7 @@ struct pv_error *pv_parse_options(char **words, const struct pv_command *command
         } else if (strcmp(word, "--") == 0) {
             has_ended = true;
         } else {
-            PV_TRY(word[1] == '-' ? parse_long(&parser, word + 2)
-                                  : parse_letters(&parser, word + 1));
+            PV_TRY(word[1] == '-' ? parse_long(&parser, word + 2) : parse_short(&parser, word + 1));
         }
     }
     *kept = NULL;

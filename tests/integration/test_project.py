@@ -28,5 +28,5 @@ def test_manual_lists_every_option():
     assert "record" in commands
     for command in commands:
         options = re.findall(r"--[a-z-]+", run(command, "--help").stdout)
-        assert len(options) > 2
+        assert options
         assert [option for option in options if option not in manual] == []

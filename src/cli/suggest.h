@@ -1,0 +1,14 @@
+/* Guesses what a mistyped word was meant to be. */
+#pragma once
+
+#include <stddef.h>
+
+/* Only `typed` and `length` need be set. */
+struct pv_suggestion {
+    const char *typed;
+    size_t length;
+    const char *best; /* NULL while no candidate was near enough */
+    size_t distance;
+};
+
+void pv_suggestion_consider(struct pv_suggestion *suggestion, const char *candidate);
