@@ -59,7 +59,7 @@ def test_report_is_the_default_only_without_an_output(python, tmp_path):
 
 @pytest.mark.parametrize(
     ("copies", "flags"),
-    [(1, []), (2, []), (1, ["--from", 0.1, "--to", 0.3]), (2, ["--thread", "first|dozer"])],
+    [(1, []), (2, []), (1, ["--from", 0.05, "--to", 100]), (2, ["--thread", "first|dozer"])],
 )
 def test_totals_and_timeline_equal_the_raw_format(recording, copies, flags, tmp_path):
     convert = ["convert", *[recording] * copies, *flags]
