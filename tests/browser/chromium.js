@@ -23,7 +23,9 @@ export function watchForFaults(page) {
   const faults = [];
   page.on("pageerror", (error) => faults.push(error.message));
   page.on("console", (message) => message.type() === "error" && faults.push(message.text()));
-  page.on("request", (request) => /^(file|data):/.test(request.url()) || faults.push(request.url()));
+  page.on("request", (request) => {
+    if (!/^(file|data):/.test(request.url())) faults.push(request.url());
+  });
   page.on("dialog", (dialog) => {
     faults.push(`a dialog opened: ${dialog.message()}`);
     return dialog.dismiss();

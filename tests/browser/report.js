@@ -134,6 +134,10 @@ async function checkFilters(page) {
   assert.ok(countOf(inRange) < countOf(samples));
   await checkShown(page, inRange);
   await page.keyboard.press("Escape");
+  await page.keyboard.press("r");
+  await page.keyboard.press("ArrowUp");
+  assert.ok(await page.locator("#range").isVisible(), "the keyboard chooses no range");
+  await page.locator("#range").click();
 
   await page.locator("#split button", { hasText: "Sleep" }).click();
   await checkShown(page, samples.filter(({ category }) => category === SLEEP));

@@ -80,7 +80,8 @@ function showChip(id, text) {
  */
 export function showControls({ model, lenses, state, selection, matches }, update) {
   const tabs = lenses.map(({ id, name, meaning }) => {
-    const tab = button("button", () => update({ lens: id, category: -1, zoom: [], func: -1 }), name);
+    const choose = () => update({ lens: id, category: -1, zoom: [], func: -1 });
+    const tab = button("button", choose, name);
     tab.title = meaning;
     tab.ariaPressed = String(id === state.lens);
     return tab;

@@ -30,7 +30,7 @@
  */
 
 /** @typedef {{process: number, tid: number, name: string}} Thread A tid of 0 stands for many. */
-/** @typedef {"program" | "package" | "standard" | "native" | "kernel" | "marker" | "group"} Origin */
+/** @typedef {"program" | "package" | "standard" | "native" | "kernel" | "marker"} Origin */
 /** @typedef {{name: string, place: string, file: number, line: number, origin: Origin}} Func */
 /** @typedef {"none" | "process" | "thread"} Grouping */
 

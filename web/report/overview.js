@@ -19,11 +19,12 @@ export function showHotLines({ model, selection, hottest }, update) {
   const rows = hottest.slice(0, HOT_LINES).map(({ id, weight }) => {
     const func = model.functions[model.sites.function[id]];
     const line = model.sites.line[id];
+    const place = element("span.place", placeOf(func, line));
     const row = button(
       "button",
       () => update({ func: model.sites.function[id] }),
       meter("b", percent(weight, selection.whole), weight / selection.whole),
-      element("span.where", element("span.name", func.name), element("span.place", placeOf(func, line))),
+      element("span.where", element("span.name", func.name), place),
       element("code", ...paintLine(linesOf(model.files[func.file])[line - 1] ?? [])),
     );
     row.title = `${amount(model, selection.lens, weight)}, with the libraries that it calls`;
@@ -57,13 +58,15 @@ export function showSplit({ model, selection, state }, update) {
   });
   const names = present.map((id) => {
     const { colour, name } = CATEGORIES[id];
-    return chooser("button", id, swatch(colour), name, element("b", percent(byCategory[id], whole)));
+    const share = element("b", percent(byCategory[id], whole));
+    return chooser("button", id, swatch(colour), name, share);
   });
   const rough = selection.weights.reduce(
     (sum, weight, total) => (model.totals.state[total] & ROUGH ? sum + weight : sum),
     0,
   );
-  byId("rough").textContent = rough ? `${percent(rough, selection.whole)} judged by the GIL alone` : "";
+  byId("rough").textContent = `${percent(rough, selection.whole)} judged by the GIL alone`;
+  byId("rough").hidden = !rough;
   refill(byId("split-bar"), parts);
   refill(byId("split"), names);
 }

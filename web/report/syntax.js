@@ -70,7 +70,9 @@ export function linesOf(file) {
   const isPython = /\.(py[iwx]?|pxd|pxi)$|\/[^./]*$/.test(file.path);
   const open = { quote: "" };
   const texts = file.text ? file.text.replace(/\r?\n$/, "").split(/\r\n?|\n/) : [];
-  lines = texts.map(visible).map((text) => (isPython ? tokenise(text, open) : [{ text, kind: "" }]));
+  lines = texts
+    .map(visible)
+    .map((text) => (isPython ? tokenise(text, open) : [{ text, kind: "" }]));
   linesByFile.set(file, lines);
   return lines;
 }

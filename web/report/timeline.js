@@ -137,7 +137,9 @@ export class Timeline {
     event.preventDefault();
     const { model, state } = this.current();
     const [from = 0, to = model.binCount] = state.range;
-    const [early, late] = moves.map((part) => Math.sign(part) * Math.ceil(Math.abs(part) * (to - from)));
+    const [early, late] = moves.map(
+      (part) => Math.sign(part) * Math.ceil(Math.abs(part) * (to - from)),
+    );
     const length = Math.min(model.binCount, Math.max(1, to + late - from - early));
     const start = Math.min(model.binCount - length, Math.max(0, from + early));
     this.update({ range: length === model.binCount ? [] : [start, start + length] });
@@ -149,7 +151,8 @@ export class Timeline {
     if (!lanes) return;
     const { model } = this.current();
     const { binsPerColumn, resident } = lanes;
-    const column = Math.min(lanes.columns - 1, Math.floor(this.binAt(event.clientX) / binsPerColumn));
+    const bin = Math.min(model.binCount - 1, this.binAt(event.clientX));
+    const column = Math.floor(bin / binsPerColumn);
     const below = event.clientY - byId("lanes").getBoundingClientRect().top;
     const lane = lanes.lanes[Math.floor(below / laneHeight(lanes)) - Number(resident !== null)];
     const bins = [column * binsPerColumn, Math.min(model.binCount, (column + 1) * binsPerColumn)];

@@ -81,7 +81,9 @@ export class Tree {
     const { depth, leap, caller, end } = this.model.stacks;
     const last = this.lastAncestor;
     if (depth[last] === wanted && last <= stack && stack < end[last]) return last;
-    while (depth[stack] > wanted) stack = depth[leap[stack]] >= wanted ? leap[stack] : caller[stack];
+    while (depth[stack] > wanted) {
+      stack = depth[leap[stack]] >= wanted ? leap[stack] : caller[stack];
+    }
     return (this.lastAncestor = stack);
   }
 
