@@ -40,9 +40,8 @@ function binsPerColumnFor({ binCount, binSeconds, run }, width) {
  * @param {View} view
  */
 function bandsOf({ model: { hasCategories, totals, functions, stacks }, selection }) {
-  if (selection.lens.measure === "growth") {
-    return { list: [{ name: "Growth", colour: "memory" }], of: () => 0 };
-  }
+  const { name, colour: only } = selection.lens;
+  if (only) return { list: [{ name, colour: only }], of: () => 0 };
   if (hasCategories) {
     return { list: CATEGORIES, of: (/** @type {number} */ total) => totals.category[total] };
   }

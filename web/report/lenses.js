@@ -11,6 +11,7 @@ import { counted, duration, size } from "./figures.js";
  * @property {string} meaning
  * @property {string} headline over its hottest lines
  * @property {"count" | "growth"} measure
+ * @property {string} [colour] on the timeline, for what is not split into kinds of time
  * @property {(state: number) => boolean} takes
  */
 
@@ -45,6 +46,7 @@ const LENSES = [
     name: "Suspended tasks",
     meaning: "Where tasks and greenlets waited while no thread ran them",
     headline: "Lines at which tasks waited",
+    colour: "lock",
     measure: "count",
     takes: (state) => Boolean(state & SUSPENDED),
   },
@@ -53,6 +55,7 @@ const LENSES = [
     name: "Memory growth",
     meaning: "The stacks under which resident size grew. This is not allocation tracing.",
     headline: "Lines under which memory grew",
+    colour: "memory",
     measure: "growth",
     takes: () => true,
   },

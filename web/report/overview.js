@@ -42,7 +42,7 @@ export function showSplit({ model, selection, state }, update) {
   const { byCategory, lens } = selection;
   const whole = byCategory.reduce((a, b) => a + b, 0);
   const present = [...CATEGORIES.keys()].filter((id) => byCategory[id]);
-  byId("split-panel").hidden = !model.hasCategories || lens.measure !== "count";
+  byId("split-panel").hidden = !model.hasCategories || lens.colour !== undefined;
   /** @type {(tag: string, id: number, ...children: (Node | string)[]) => HTMLElement} */
   const chooser = (tag, id, ...children) => {
     const choose = () => update({ category: state.category === id ? -1 : id });
