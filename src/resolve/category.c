@@ -2,6 +2,11 @@
 
 #include "target/calls.h"
 
+enum {
+    /* A thread that vies for the GIL is nearly always seen waiting once in so many captures. */
+    CONTENTION_MEMORY = 6
+};
+
 static const enum pv_category category_by_wait[] = {
     [PV_WAIT_OTHER] = PV_CATEGORY_IO,
     [PV_WAIT_FUTEX] = PV_CATEGORY_LOCK,
@@ -48,7 +53,7 @@ static bool runs_interpreter(const struct pv_capture *capture)
     return !capture->spot || (capture->spot->pc >= file->start && capture->spot->pc < file->end);
 }
 
-struct pv_verdict pv_category_judge(const struct pv_capture *capture)
+static struct pv_verdict judge_alone(const struct pv_capture *capture)
 {
     pv_address gil = awaited_gil(capture);
     if (gil)
@@ -61,4 +66,15 @@ struct pv_verdict pv_category_judge(const struct pv_capture *capture)
         return (struct pv_verdict){.category = PV_CATEGORY_UNKNOWN};
     return (struct pv_verdict){runs_interpreter(capture) ? PV_CATEGORY_PYTHON : PV_CATEGORY_NATIVE,
                                .is_rough = !capture->spot};
+}
+
+/* A thread that hands the GIL to another may lose its CPU to that one, and without registers then
+ * looks like one in native code. */
+struct pv_verdict pv_category_judge(const struct pv_capture *capture, const struct pv_verdict *last)
+{
+    struct pv_verdict verdict = judge_alone(capture);
+    if (verdict.is_rough && verdict.category == PV_CATEGORY_NATIVE && last->contention)
+        verdict = (struct pv_verdict){.category = PV_CATEGORY_UNKNOWN};
+    verdict.contention = verdict.awaited ? CONTENTION_MEMORY : PV_MAX(last->contention, 1U) - 1;
+    return verdict;
 }

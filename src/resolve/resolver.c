@@ -243,7 +243,7 @@ static void deliver(void *context, const struct pv_capture *capture)
     if (capture->stack) {
         notes->loss = capture->loss;
         notes->lacks_native = capture->lacks_native;
-        notes->verdict = pv_category_judge(capture);
+        notes->verdict = pv_category_judge(capture, &notes->verdict);
         notes->holds_gil = capture->stack->is_attached;
         notes->is_native = pv_capture_is_outside(capture);
     }

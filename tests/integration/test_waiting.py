@@ -199,6 +199,16 @@ def test_paused_thread_shows_whose_code_it_runs(python, two_cpus, scene, categor
 
 
 @remote_only
+def test_threads_that_vie_for_the_gil_on_one_cpu_are_not_taken_for_native_code(python, two_cpus):
+    """Three of the four wait, or have just handed the GIL over."""
+    pinned = two_cpus[0]
+    stats = categories_of(
+        python, "rivals", "--idle", "-r", 200, "-d", 0.4, target_options=pinned
+    ).stats
+    assert stats["categories"]["gil_wait"] > 4 * stats["categories"]["native"]
+
+
+@remote_only
 def test_summary_says_when_it_went_by_the_gil_alone(python):
     recording = categories_of(python, "in_library attached", "--nonblocking")
     assert "Time: " in recording.result.stderr

@@ -149,6 +149,12 @@ def in_python():
         pass
 
 
+def rivals():
+    for _ in range(3):
+        in_background(wanting, threading.Event())
+    in_python()
+
+
 def in_library(manner):
     """Native code with the GIL, or without."""
     library = libc_with_gil if manner == "attached" else libc

@@ -7,6 +7,7 @@ enum {
     KEYS_END = 1536,        /* its first 32 keys lie before this */
     /* In glibc's, from the id to the newest handler that would run if the thread were cancelled. */
     CLEANUP_DISTANCE = 40,
+    WAIT_FRAME_SIZE = 256, /* more than pthread_cond_wait() has on the stack */
     MUSL_DESCRIPTOR_SIZE = 256,
     MUSL_FUTEX_OFFSET = 20, /* in an entry of the queue, which starts with the one before it */
     QUEUE_LIMIT = 1024,
@@ -51,18 +52,19 @@ bool pv_pthreads_key_holds(struct pv_process *process, pv_address pthread, pv_ad
     return pv_pthreads_range_holds(process, pthread, pthread + KEYS_END, value);
 }
 
-/* A handler is a function and its argument. That of a wait points to a block whose second word is
- * what is waited on. */
+/* A handler is a function and its argument. That is the semaphore, or else a block beside the
+ * handler on the stack, whose second word is the condition. */
 pv_address pv_pthreads_awaited(struct pv_snapshot *snapshot, uint32_t tid_offset,
                                pv_address pthread)
 {
-    pv_address handler, argument, awaited;
-    return tid_offset > MUSL_DESCRIPTOR_SIZE &&
-                   PV_SNAPSHOT_GET(snapshot, pthread + tid_offset + CLEANUP_DISTANCE, &handler) &&
-                   handler && PV_SNAPSHOT_GET(snapshot, handler + sizeof(pv_address), &argument) &&
-                   PV_SNAPSHOT_GET(snapshot, argument + sizeof(pv_address), &awaited)
-               ? awaited
-               : 0;
+    pv_address handler, argument, condition;
+    if (tid_offset <= MUSL_DESCRIPTOR_SIZE ||
+        !PV_SNAPSHOT_GET(snapshot, pthread + tid_offset + CLEANUP_DISTANCE, &handler) || !handler ||
+        !PV_SNAPSHOT_GET(snapshot, handler + sizeof(pv_address), &argument))
+        return 0;
+    if (PV_MAX(handler, argument) - PV_MIN(handler, argument) > WAIT_FRAME_SIZE)
+        return argument;
+    return PV_SNAPSHOT_GET(snapshot, argument + sizeof(pv_address), &condition) ? condition : 0;
 }
 
 pv_address pv_pthreads_queue_of(struct pv_process *process, uint32_t tid_offset, pv_address futex)
