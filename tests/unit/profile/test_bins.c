@@ -1,3 +1,5 @@
+#include <string.h>
+
 #include "profile/example.h"
 #include "unit.h"
 
@@ -51,5 +53,5 @@ UNIT_TEST(test_merged_bins_take_the_coarser_width_and_new_totals)
     const struct pv_cell expected[] = {{0, 1, 1, 0}, {5, 12, 2, 9}};
     ck_assert_int_eq(whole.width, 40);
     ck_assert_uint_eq(whole.cells.count, PV_COUNT(expected));
-    ck_assert_mem_eq(whole.cells.items, expected, sizeof(expected));
+    ck_assert(memcmp(whole.cells.items, expected, sizeof(expected)) == 0);
 }
