@@ -12,6 +12,7 @@ import native
 import profilers
 import recording
 import report
+import tasks
 
 SECTIONS = {
     "cost": cost.run_samples,
@@ -21,6 +22,7 @@ SECTIONS = {
     "native": native.run,
     "recording": recording.run,
     "report": report.run,
+    "tasks": tasks.run,
     "truth": accuracy.run,
 }
 

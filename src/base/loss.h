@@ -18,6 +18,7 @@ enum pv_loss {
     PV_LOSS_RUNTIME_UNREAD,
     PV_LOSS_PROGRAM_GONE,
     PV_LOSS_GROWTH, /* counts KiB */
+    PV_LOSS_TASKS_UNLISTED,
     PV_LOSS_COUNT,
 };
 

@@ -14,6 +14,20 @@ static struct pv_error *settle_mode(struct pv_settings *settings)
     return NULL;
 }
 
+/* A suspended task uses neither a CPU nor the GIL. */
+static struct pv_error *settle_tasks(struct pv_settings *settings)
+{
+    struct pv_sampler_options *options = &settings->record.sampler;
+    if (!settings->record.view.tasks)
+        return NULL;
+    if ((settings->mode_name || settings->gil) && options->mode != PV_MODE_WALL)
+        return pv_error_new(PV_USAGE, "--tasks contradicts --mode %s, as it samples waiting",
+                            pv_mode_names[options->mode]);
+    options->mode = PV_MODE_WALL;
+    options->resolver.tasks = PV_TASKS_SAMPLED;
+    return NULL;
+}
+
 struct pv_error *pv_target_settle(struct pv_settings *settings, char **words)
 {
     struct pv_record_options *options = &settings->record;
@@ -23,6 +37,7 @@ struct pv_error *pv_target_settle(struct pv_settings *settings, char **words)
     if (!options->pid && !options->program)
         return pv_error_new(PV_USAGE, "give --pid PID, or a program to run after '--'");
     PV_TRY(settle_mode(settings));
+    PV_TRY(settle_tasks(settings));
     if (options->sampler.kernel && strcmp(options->sampler.engine, "remote") == 0)
         return pv_error_new(PV_USAGE, "--kernel contradicts --engine remote");
     pv_settings_settle_view(settings);

@@ -100,6 +100,7 @@ void pv_subject_free(struct pv_subject *subject)
     pv_process_free(subject->process);
     pv_error_free(subject->no_runtime);
     free(subject->notes);
+    free(subject->task_notes);
     free(subject->description);
     free(subject);
 }
@@ -114,6 +115,7 @@ void pv_subject_drop_notes(struct pv_subject *subject)
         }
     }
     free(PV_TAKE(subject->notes));
+    free(PV_TAKE(subject->task_notes));
 }
 
 static void set_reason(struct pv_subject *subject, struct pv_error *error)

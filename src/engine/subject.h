@@ -50,6 +50,7 @@ struct pv_subject {
     int64_t image_seen_at, next_search;
     bool ran_since_search;
     void *notes;       /* the resolver's; one block, freed here */
+    void *task_notes;  /* likewise */
     void *description; /* the agent's; likewise */
     int64_t described_at;
 };

@@ -190,10 +190,12 @@ static void put_totals(struct writer *writer)
         end_row(writer, *last, (*last)->time);
 }
 
+/* A row has room for one stack at a time, so suspended tasks are left out. */
 static void put_timeline(struct writer *writer)
 {
     PV_EACH (sample, &writer->profile->timeline)
-        put_sample(writer, sample);
+        if (!(sample->state & PV_SAMPLE_SUSPENDED))
+            put_sample(writer, sample);
     PV_EACH (last, &writer->rows)
         end_row(writer, *last, (*last)->time + writer->period);
 }

@@ -52,6 +52,29 @@ static void put_frames(FILE *out, const struct pv_profile *profile, const struct
     fputs(stack ? "\n    ]" : "]", out);
 }
 
+static void put_tasks(FILE *out, const struct pv_profile *profile, const struct pv_view *view,
+                      pv_thread_id thread)
+{
+    const char *separator = "\n";
+    fputs(",\n    \"tasks\": [", out);
+    PV_EACH (task, &profile->tasks) {
+        if (task->thread != thread)
+            continue;
+        fprintf(out, "%s    {\"id\": %" PRIu64, separator, task->address);
+        pv_put_json(out, ", \"kind\": ", pv_profile_string(profile, task->kind));
+        pv_put_json(out, ", \"name\": ", pv_profile_string(profile, task->name));
+        fprintf(out, ", \"running\": %s, \"awaited_by\": ", boolean(task->is_running));
+        if (task->awaiter)
+            fprintf(out, "%" PRIu64 ", \"frames\": ", task->awaiter);
+        else
+            fputs("null, \"frames\": ", out);
+        put_frames(out, profile, view, task->stack, task->locals);
+        fputs("}", out);
+        separator = ",\n";
+    }
+    fputs("]", out);
+}
+
 static void put_ancestry(FILE *out, const struct pv_profile *profile, pv_process_id id)
 {
     size_t depth = 0;
@@ -99,6 +122,8 @@ static void put_thread(FILE *out, const struct pv_profile *profile, const struct
     put_frames(out, profile, view, sample->stack, thread->locals);
     if (group)
         put_members(out, profile, group);
+    if (view->tasks)
+        put_tasks(out, profile, view, sample->thread);
     fputs(",\n    \"process_info\": ", out);
     put_ancestry(out, profile, view->processes ? thread->process : PV_NO_PROCESS);
     fputs("\n  }", out);

@@ -1,4 +1,6 @@
 /* The dump for people to read. */
+#include <ctype.h>
+
 #include "base/alloc.h"
 #include "format/dump.h"
 #include "format/put.h"
@@ -6,6 +8,7 @@
 #include "profile/locals.h"
 
 #define RULE "----------------------------------------"
+#define INDENT 4
 
 /* Parameters of the terminal's "select graphic rendition" sequence. */
 #define PLAIN NULL
@@ -20,6 +23,7 @@ struct writer {
     const struct pv_profile *profile;
     const struct pv_view *view;
     bool colour;
+    int margin; /* before the lines of a task's stack */
 };
 
 /* Writes `prefix` as it is, then untrusted text in a style. */
@@ -73,10 +77,16 @@ static void put_process(const struct writer *writer, pv_process_id id)
     fputs("\n", writer->out);
 }
 
+static void put_margin(const struct writer *writer)
+{
+    fprintf(writer->out, "%*s", writer->margin, "");
+}
+
 static void put_frame(const struct writer *writer, const struct pv_frame *frame)
 {
     const char *place = pv_view_place(writer->view, writer->profile, frame);
     int32_t line = pv_view_line(writer->view, frame);
+    put_margin(writer);
     put_string(writer, "    ", frame->kind == PV_FRAME_MARKER ? FAINT : GREEN, frame->name);
     if (*place) {
         put(writer, " (", CYAN, place);
@@ -92,9 +102,11 @@ static void put_locals(const struct writer *writer, struct pv_locals locals)
     for (uint32_t i = 0; i < locals.count; i++) {
         const struct pv_local *local = &writer->profile->locals.items[locals.first + i];
         if (i == 0 || local->is_argument != local[-1].is_argument) {
+            put_margin(writer);
             put(writer, "        ", FAINT, local->is_argument ? "Arguments:" : "Locals:");
             fputs("\n", writer->out);
         }
+        put_margin(writer);
         put_string(writer, "            ", PLAIN, local->name);
         put_string(writer, ": ", PLAIN, local->value);
         fputs("\n", writer->out);
@@ -115,6 +127,16 @@ static void put_stack(const struct writer *writer, pv_stack_id stack, struct pv_
             locals.frames = 0;
         }
     }
+}
+
+static void put_task(struct writer writer, const struct pv_task *task)
+{
+    writer.margin = (int)(task->depth + 1) * INDENT;
+    const char *kind = pv_profile_string(writer.profile, task->kind);
+    fprintf(writer.out, "%*s%c%s", writer.margin, "", toupper(*kind), kind + 1);
+    put_string(&writer, " \"", BOLD_YELLOW, task->name);
+    fprintf(writer.out, "\" (%s)\n", task->is_running ? "running" : "suspended");
+    put_stack(&writer, task->stack, task->locals);
 }
 
 static const char *state_name(uint32_t state)
@@ -142,6 +164,9 @@ static void put_thread(const struct writer *writer, const struct pv_sample *samp
         fputs("]\n", writer->out);
     }
     put_stack(writer, sample->stack, thread->locals);
+    PV_EACH (task, &profile->tasks)
+        if (task->thread == sample->thread)
+            put_task(*writer, task);
 }
 
 /* Each is shown by its first thread. */
@@ -163,7 +188,7 @@ static void put_groups(const struct writer *writer)
 void pv_dump_write_text(FILE *out, const struct pv_profile *profile, const struct pv_view *view,
                         bool colour)
 {
-    const struct writer writer = {out, profile, view, colour};
+    const struct writer writer = {out, profile, view, colour, 0};
     if (view->folds_threads) {
         put_groups(&writer);
         return;

@@ -4,7 +4,7 @@
 #include "format/writers.h"
 #include "profile/labels.h"
 
-/* One thread's entries, as a list. */
+/* One thread's entries, as a list. Those of its suspended tasks are another, as they overlap. */
 struct chain {
     size_t first, count;
     uint64_t samples;
@@ -14,7 +14,7 @@ struct writer {
     FILE *out;
     const struct pv_profile *profile;
     struct pv_labels labels; /* their ids are the indexes of the file's frames */
-    struct chain *chains;    /* by thread */
+    struct chain *chains;    /* two for each thread */
     size_t *next;            /* by entry */
 };
 
@@ -36,17 +36,18 @@ static struct pv_total entry_at(const struct pv_profile *profile, size_t index)
     if (!pv_profile_is_timed(profile))
         return profile->totals.items[index];
     const struct pv_sample *sample = &profile->timeline.items[index];
-    return (struct pv_total){.thread = sample->thread, .stack = sample->stack, .count = 1};
+    return (struct pv_total){sample->thread, sample->stack, sample->state, .count = 1};
 }
 
 static void chain_entries(struct writer *writer)
 {
     const struct pv_profile *profile = writer->profile;
-    writer->chains = pv_alloc(profile->threads.count, sizeof(*writer->chains));
+    writer->chains = pv_alloc(2 * profile->threads.count, sizeof(*writer->chains));
     writer->next = pv_alloc(entry_count(profile), sizeof(*writer->next));
     for (size_t i = entry_count(profile); i-- > 0;) {
         struct pv_total entry = entry_at(profile, i);
-        struct chain *chain = &writer->chains[entry.thread];
+        struct chain *chain =
+            &writer->chains[2 * (size_t)entry.thread + !!(entry.state & PV_SAMPLE_SUSPENDED)];
         writer->next[i] = chain->first;
         chain->first = i;
         chain->count++;
@@ -54,15 +55,15 @@ static void chain_entries(struct writer *writer)
     }
 }
 
-static void put_thread_name(const struct writer *writer, pv_thread_id id)
+static void put_name(const struct writer *writer, size_t row)
 {
     const struct pv_profile *profile = writer->profile;
-    const struct pv_profile_thread *thread = &profile->threads.items[id];
+    const struct pv_profile_thread *thread = &profile->threads.items[row / 2];
     PV_AUTO(pv_text) name = {0};
     if (writer->labels.view.processes)
         pv_text_printf(&name, "Process %d ", profile->processes.items[thread->process].pid);
-    pv_text_printf(&name, "Thread %d \"%s\"", thread->tid,
-                   pv_profile_string(profile, thread->name));
+    pv_text_printf(&name, "Thread %d \"%s\"%s", thread->tid,
+                   pv_profile_string(profile, thread->name), row % 2 ? ": suspended tasks" : "");
     pv_put_json(writer->out, "\"name\":", pv_text_string(&name));
 }
 
@@ -101,14 +102,14 @@ static void put_weights(const struct writer *writer, struct chain chain, double 
     }
 }
 
-static void put_profile(struct writer *writer, pv_thread_id thread)
+static void put_profile(struct writer *writer, size_t row)
 {
     FILE *out = writer->out;
-    struct chain chain = writer->chains[thread];
+    struct chain chain = writer->chains[row];
     uint32_t rate = writer->profile->run.rate;
     double period = 1.0 / PV_MAX(rate, 1);
     fputs("{\"type\":\"sampled\",", out);
-    put_thread_name(writer, thread);
+    put_name(writer, row);
     fprintf(out, ",\"unit\":\"%s\",\"startValue\":0.0,\"endValue\":%.15g,\"samples\":[",
             rate ? "seconds" : "none", (double)chain.samples * period);
     put_samples(writer, chain);
@@ -143,11 +144,11 @@ void pv_speedscope_write(FILE *out, const struct pv_profile *profile, const stru
     fputs("{\"$schema\":\"https://www.speedscope.app/file-format-schema.json\",\"profiles\":[",
           out);
     const char *separator = "\n";
-    for (pv_thread_id thread = 0; thread < profile->threads.count; thread++) {
-        if (writer.chains[thread].count == 0)
+    for (size_t row = 0; row < 2 * profile->threads.count; row++) {
+        if (writer.chains[row].count == 0)
             continue;
         fputs(separator, out);
-        put_profile(&writer, thread);
+        put_profile(&writer, row);
         separator = ",\n";
     }
     fputs("],\n\"shared\":{\"frames\":[", out);

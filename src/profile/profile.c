@@ -49,6 +49,7 @@ void pv_profile_release(struct pv_profile *profile)
     PV_ARRAY_RELEASE(&profile->resident);
     PV_ARRAY_RELEASE(&profile->sources);
     PV_ARRAY_RELEASE(&profile->locals);
+    PV_ARRAY_RELEASE(&profile->tasks);
     pv_map_release(&profile->stack_ids);
     pv_map_release(&profile->total_indexes);
 }
@@ -113,28 +114,33 @@ uint32_t pv_profile_add_total(struct pv_profile *profile, const struct pv_total 
 }
 
 /* Bins start as wide as a tick, so that each has the same number of them. */
-static void add_to_bins(struct pv_profile *profile, uint32_t total, const struct pv_sample *sample)
+static void add_to_bins(struct pv_profile *profile, struct pv_cell cell, int64_t time)
 {
     if (profile->bins.width == 0)
         profile->bins.width = PV_MAX(PV_SECOND / (profile->run.rate ?: 1000), 1);
-    struct pv_cell cell = {.total = total, .count = 1, .growth = sample->growth};
-    pv_bins_add(&profile->bins, sample->time, cell);
+    pv_bins_add(&profile->bins, time, cell);
 }
 
 void pv_profile_add_sample(struct pv_profile *profile, const struct pv_sample *sample)
+{
+    pv_profile_add_alike(profile, sample, 1);
+}
+
+void pv_profile_add_alike(struct pv_profile *profile, const struct pv_sample *sample,
+                            uint32_t count)
 {
     struct pv_total total = {
         .thread = sample->thread,
         .stack = sample->stack,
         .state = sample->state,
         .category = sample->category,
-        .count = 1,
-        .growth = sample->growth,
+        .count = count,
+        .growth = (uint64_t)sample->growth * count,
     };
     uint32_t index = pv_profile_add_total(profile, &total);
     if (profile->detail == PV_DETAIL_BINS)
-        add_to_bins(profile, index, sample);
-    if (profile->detail == PV_DETAIL_TIMELINE)
+        add_to_bins(profile, (struct pv_cell){index, 0, count, total.growth}, sample->time);
+    for (uint32_t i = 0; i < count && profile->detail == PV_DETAIL_TIMELINE; i++)
         PV_PUSH(&profile->timeline, *sample);
 }
 

@@ -113,6 +113,17 @@ struct pv_profile_thread {
     struct pv_locals locals; /* only in a dump */
 };
 
+/* A task or greenlet in a dump. Each follows the one that awaits it, at one more depth. */
+struct pv_task {
+    pv_thread_id thread;
+    uint32_t depth;
+    uint64_t address, awaiter; /* that is an address too, or 0 */
+    pv_string_id kind, name;
+    bool is_running; /* so its frames are its thread's */
+    pv_stack_id stack;
+    struct pv_locals locals;
+};
+
 enum pv_sample_state {
     PV_SAMPLE_ACTIVE = 1 << 0, /* running or ready to run */
     PV_SAMPLE_HOLDS_GIL = 1 << 1,
@@ -205,6 +216,7 @@ struct pv_profile {
     PV_ARRAY(struct pv_resident) resident; /* in order of time for each process */
     PV_ARRAY(struct pv_source) sources;    /* at most one for a file */
     PV_ARRAY(struct pv_local) locals;
+    PV_ARRAY(struct pv_task) tasks;
     struct pv_map stack_ids;     /* by caller and frame */
     struct pv_map total_indexes; /* by thread and stack */
 };
@@ -227,6 +239,10 @@ enum {
 /* The same for up to a batch, whose waits for memory then overlap. */
 void pv_profile_add_samples(struct pv_profile *profile, const struct pv_sample *samples,
                             size_t count);
+
+/* For several that are alike, as those of tasks can be. */
+void pv_profile_add_alike(struct pv_profile *profile, const struct pv_sample *sample,
+                            uint32_t count);
 
 /* For samples whose times are not known, which the timeline then lacks. `next` is ignored.
  * Returns the index of the total that now counts them. */

@@ -25,6 +25,11 @@ void pv_sampler_raise_descriptor_limit(void)
     setrlimit(RLIMIT_NOFILE, &files);
 }
 
+static size_t value_size(const struct pv_sampler_options *options)
+{
+    return (size_t)PV_MIN(options->locals, (unsigned)LOCALS_LIMIT) * VALUE_SIZE;
+}
+
 void pv_sampler_init(struct pv_sampler *sampler, const struct pv_sampler_options *options,
                      struct pv_profile *profile)
 {
@@ -33,6 +38,7 @@ void pv_sampler_init(struct pv_sampler *sampler, const struct pv_sampler_options
     resolving.charges_workers =
         !options->no_attribution && !resolving.hides_native_threads && options->mode != PV_MODE_GIL;
     pv_resolver_init(&sampler->resolver, profile, &resolving);
+    sampler->resolver.tasks.read.locals.value_size = value_size(options);
 }
 
 struct pv_error *pv_sampler_start_engine(struct pv_sampler *sampler)
@@ -46,7 +52,7 @@ struct pv_error *pv_sampler_start_engine(struct pv_sampler *sampler)
         .native = options->native,
         .kernel = options->kernel,
         .subprocesses = options->subprocesses,
-        .value_size = (size_t)PV_MIN(options->locals, (unsigned)LOCALS_LIMIT) * VALUE_SIZE,
+        .value_size = value_size(options),
         .is_prompt = options->resolver.follows_memory,
         .sink = pv_resolver_sink(&sampler->resolver),
     };
@@ -100,7 +106,7 @@ static void tick_subject(void *context, struct pv_subject *subject)
 {
     const struct tick *tick = context;
     tick->sampler->engine->kind->tick(tick->sampler->engine, subject, tick->time);
-    pv_resolver_end_subject(&tick->sampler->resolver, subject);
+    pv_resolver_end_subject(&tick->sampler->resolver, subject, tick->time);
 }
 
 void pv_sampler_tick(struct pv_sampler *sampler, int64_t time)

@@ -15,6 +15,7 @@ void pv_resolver_init(struct pv_resolver *resolver, struct pv_profile *profile,
         .profile = profile,
         .options = *options,
         .charging.backlog = &resolver->backlog,
+        .tasks = {options->tasks, profile, .names = &resolver->names},
         .backlog.merger.sites = {.profile = profile,
                                  .keeps_plumbing = options->keeps_plumbing,
                                  .skips_source = options->is_host_wide},
@@ -27,6 +28,7 @@ void pv_resolver_release(struct pv_resolver *resolver)
     pv_frame_names_release(&resolver->names);
     pv_draft_release(&resolver->draft);
     pv_growth_release(&resolver->growth);
+    pv_task_resolver_release(&resolver->tasks);
     pv_holders_release(&resolver->holders);
     pv_charging_release(&resolver->charging);
     pv_backlog_release(&resolver->backlog);
@@ -247,6 +249,7 @@ static void deliver(void *context, const struct pv_capture *capture)
         notes->holds_gil = capture->stack->is_attached;
         notes->is_native = pv_capture_is_outside(capture);
     }
+    pv_task_resolver_note(&resolver->tasks, capture);
     if (!is_wanted(resolver, notes))
         return;
     bool has_sample = notes->loss == PV_LOSS_NONE || pv_loss_causes[notes->loss].frame;
@@ -284,10 +287,11 @@ void pv_resolver_begin_tick(struct pv_resolver *resolver, int64_t time)
     pv_growth_begin_tick(&resolver->growth, time - resolver->first_tick);
 }
 
-void pv_resolver_end_subject(struct pv_resolver *resolver, struct pv_subject *subject)
+void pv_resolver_end_subject(struct pv_resolver *resolver, struct pv_subject *subject, int64_t time)
 {
     if (resolver->options.follows_memory)
         pv_growth_read(&resolver->growth, subject);
+    pv_task_resolver_tick(&resolver->tasks, subject, time, time - resolver->first_tick);
 }
 
 static void judge_holders(struct pv_resolver *resolver, int64_t time)

@@ -7,8 +7,10 @@
 #include "resolve/frames.h"
 #include "resolve/growth.h"
 #include "resolve/holders.h"
+#include "resolve/tasks.h"
 
 struct pv_resolver_options {
+    enum pv_task_use tasks;
     bool hides_native_threads;
     bool charges_workers;
     bool marks_collections;
@@ -28,6 +30,7 @@ struct pv_resolver {
     struct pv_holders holders;
     struct pv_charging charging;
     struct pv_backlog backlog;
+    struct pv_task_resolver tasks;
     struct pv_text text;
 };
 
@@ -44,7 +47,7 @@ struct pv_capture_sink pv_resolver_sink(struct pv_resolver *resolver);
 
 /* These go around the captures of the tick at `time`, and after those of each subject. */
 void pv_resolver_begin_tick(struct pv_resolver *resolver, int64_t time);
-void pv_resolver_end_subject(struct pv_resolver *resolver, struct pv_subject *subject);
+void pv_resolver_end_subject(struct pv_resolver *resolver, struct pv_subject *subject, int64_t time);
 void pv_resolver_end_tick(struct pv_resolver *resolver, int64_t time);
 /* Whether no sample waits for names, or does so any more after `patience`. */
 bool pv_resolver_settle(struct pv_resolver *resolver, int64_t patience);

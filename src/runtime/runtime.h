@@ -72,6 +72,8 @@ struct pv_runtime {
 /* What a runtime remembers of one OS thread. */
 struct pv_runtime_thread;
 
+struct pv_runtime_tasks; /* see runtime/tasks.h */
+
 struct pv_language {
     /* Fails with PV_ABSENT if the runtime is not there or not yet running. `threads` must outlive
      * the runtime. */
@@ -123,6 +125,13 @@ struct pv_language {
      * end then ran inside the collection. */
     bool (*find_collection)(struct pv_runtime *runtime, const struct pv_runtime_thread *thread,
                             const struct pv_runtime_stack *stack, size_t *inside);
+
+    /* Has the next `read_tasks` count the task of the walk that was just made as running. */
+    void (*note_running)(struct pv_runtime *runtime);
+
+    /* Fills `tasks` while the process runs on. Each is true of some moment, and `describe` knows
+     * its frames until the next call. */
+    void (*read_tasks)(struct pv_runtime *runtime, struct pv_runtime_tasks *tasks);
 
     /* The rest serve the runtime's probe, which does in the kernel what locate, walk and confirm do
      * here. This one says what the probe must know. It may forget earlier notes, and so change the

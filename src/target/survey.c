@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/alloc.h"
+#include "base/hash.h"
 
 enum {
     CACHED_PAGES = 2048, /* 8 MB, of which only the pages that are used are touched */
@@ -123,6 +124,23 @@ bool pv_survey_confirm(struct pv_survey *survey, const struct pv_testimony *part
             if (!is_borne_out(survey, &survey->witnesses.items[i]))
                 return false;
     return true;
+}
+
+uint64_t pv_survey_digest(const struct pv_survey *survey, const struct pv_testimony *parts,
+                          size_t count)
+{
+    uint64_t digest = 0;
+    for (const struct pv_testimony *part = parts; part < parts + count; part++) {
+        if (part->start == part->end)
+            continue;
+        const struct pv_witness *first = &survey->witnesses.items[part->start];
+        const struct pv_witness *last = &survey->witnesses.items[part->end - 1];
+        for (const struct pv_witness *witness = first; witness <= last; witness++)
+            digest = pv_hash_word(digest + witness->address);
+        digest = pv_hash_bytes(survey->seen.items + first->seen,
+                               last->seen + last->size - first->seen, digest);
+    }
+    return digest;
 }
 
 void pv_survey_dismiss(struct pv_survey *survey, size_t mark)

@@ -57,6 +57,10 @@ static inline struct pv_testimony pv_survey_since(const struct pv_survey *survey
 /* Whether these witnesses are all true now. */
 bool pv_survey_confirm(struct pv_survey *survey, const struct pv_testimony *parts, size_t count);
 
+/* A hash of where they were and what they saw. */
+uint64_t pv_survey_digest(const struct pv_survey *survey, const struct pv_testimony *parts,
+                          size_t count);
+
 /* Drops the witnesses since a mark. */
 void pv_survey_dismiss(struct pv_survey *survey, size_t mark);
 

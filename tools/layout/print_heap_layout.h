@@ -54,11 +54,52 @@ static void print_variables(void)
 #endif
 }
 
+static void print_generator(void)
+{
+#if SINCE(11)
+    OFFSET(generator.frame, PyGenObject, gi_iframe);
+    OFFSET(frame_object.frame, PyFrameObject, f_frame);
+#elif SINCE(8)
+    OFFSET(generator.frame, PyGenObject, gi_frame);
+    OFFSET(generator.bytecode, PyCodeObject, co_code);
+    FIELD(generator.yield_from, YIELD_FROM);
+#endif
+#if SINCE(14)
+    OFFSET(generator.stack_pointer, _PyInterpreterFrame, stackpointer);
+#elif SINCE(11)
+    OFFSET(generator.stack_index, _PyInterpreterFrame, stacktop);
+#elif SINCE(10)
+    OFFSET(generator.stack_pointer, PyFrameObject, f_valuestack);
+    OFFSET(generator.stack_index, PyFrameObject, f_stackdepth);
+#elif SINCE(8)
+    OFFSET(generator.stack_pointer, PyFrameObject, f_stacktop);
+#endif
+#if SINCE(13)
+    FIELD(generator.delegating_states, FRAME_EXECUTING - FRAME_SUSPENDED_YIELD_FROM);
+#endif
+}
+
+/* No header has asyncio's structs, or says what SEND keeps on the stack. */
+static void print_tasks(void)
+{
+#if SINCE(8)
+    OFFSET(function.code, PyFunctionObject, func_code);
+    OFFSET(function.closure, PyFunctionObject, func_closure);
+    FIELD(generator.awaited_depth, SINCE(15) ? 2 : 1);
+    printf("        .task.registry = \"%s\",\n", SINCE(12) ? "_scheduled_tasks" : "_all_tasks");
+    FIELD(task.gap, SINCE(13) ? sizeof(void *) : 0);
+    FIELD(task.is_linked, SINCE(14));
+    FIELD(collector.is_shared, !SINCE(9));
+#endif
+}
+
 static void print_heap_layout(void)
 {
     puts("    .heap_layout = {");
     print_numbers();
     print_containers();
     print_variables();
+    print_generator();
+    print_tasks();
     puts("    },");
 }

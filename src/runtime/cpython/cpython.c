@@ -12,6 +12,7 @@
 #include "runtime/cpython/paths.h"
 #include "runtime/cpython/plumbing.h"
 #include "runtime/cpython/pthreads.h"
+#include "runtime/cpython/tasks/tasks.h"
 #include "runtime/cpython/thread_names.h"
 
 enum {
@@ -33,6 +34,7 @@ struct cpython {
     struct pv_collector collector;
     bool watches_collector;
     struct pv_heap heap;
+    struct pv_python_tasks tasks;
 };
 
 struct pv_runtime_thread {
@@ -98,6 +100,7 @@ static void free_runtime(struct pv_runtime *runtime)
     pv_collector_release(&self->collector);
     pv_moving_release(&self->moving);
     pv_heap_release(&self->heap);
+    pv_python_tasks_release(&self->tasks);
     free(runtime->title);
     free(self);
 }
@@ -224,7 +227,9 @@ static bool confirm(struct pv_runtime *runtime, const struct pv_runtime_stack *s
 static bool describe(struct pv_runtime *runtime, const struct pv_runtime_frame *frame,
                      struct pv_source_place *place)
 {
-    return pv_codes_describe(&cpython_of(runtime)->codes, frame, place);
+    struct cpython *self = cpython_of(runtime);
+    return pv_codes_describe(&self->codes, frame, place) ||
+           pv_codes_describe(&self->tasks.scout.codes, frame, place);
 }
 
 static const char *shorten(struct pv_runtime *runtime, const char *file)
@@ -264,10 +269,25 @@ static void read_locals(struct pv_runtime *runtime, bool is_still, struct pv_run
 {
     struct cpython *self = cpython_of(runtime);
     pv_heap_begin(&self->heap, &self->python);
-    uint32_t index = 0;
-    PV_EACH (frame, &self->chain.frames)
-        if (frame->is_shown)
-            pv_locals_read(&self->heap, frame->address, frame->code, index++, is_still, locals);
+    struct pv_locals_source source = {.is_moving = !is_still};
+    PV_EACH (frame, &self->chain.frames) {
+        if (!frame->is_shown)
+            continue;
+        source.frame = frame->address;
+        source.code = frame->code;
+        pv_locals_read(&self->heap, &source, locals);
+        source.index++;
+    }
+}
+
+static void note_running(struct pv_runtime *runtime)
+{
+    pv_python_tasks_note_running(&cpython_of(runtime)->tasks, &cpython_of(runtime)->chain);
+}
+
+static void read_tasks(struct pv_runtime *runtime, struct pv_runtime_tasks *tasks)
+{
+    pv_python_tasks_read(&cpython_of(runtime)->tasks, &cpython_of(runtime)->states, tasks);
 }
 
 static void watch_collector(struct pv_runtime *runtime)
@@ -346,6 +366,8 @@ const struct pv_language pv_cpython_language = {
     .read_locals = read_locals,
     .watch_collector = watch_collector,
     .find_collection = find_collection,
+    .note_running = note_running,
+    .read_tasks = read_tasks,
     .plan = make_plan,
     .take_note = take_note,
     .interpret = interpret,

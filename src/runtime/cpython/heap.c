@@ -1,9 +1,15 @@
 #include "runtime/cpython/heap.h"
 
+#include "runtime/cpython/literals.h"
+
 enum {
     BASE_LIMIT = 32,
     SHARED_COUNT_SHIFT = 2,
     ADDRESS_BITS = 47,
+    IS_HEAP_TYPE = 1 << 9,
+    SIGN_MASK = 3,
+    NEGATIVE_TAG = 2,
+    DIGITS_IN_WORD = 3,
 };
 
 void pv_heap_begin(struct pv_heap *heap, const struct pv_python *python)
@@ -57,6 +63,52 @@ pv_address pv_heap_base_named(struct pv_heap *heap, pv_address type, const char 
         type = pv_python_word(&heap->python, type + heap->layout->any.base_type);
     }
     return 0;
+}
+
+bool pv_heap_type_is_built_in(struct pv_heap *heap, pv_address type)
+{
+    return !(pv_python_word(&heap->python, type + heap->python.layout.type.flags) & IS_HEAP_TYPE);
+}
+
+pv_address pv_heap_attribute(struct pv_heap *heap, pv_address object, const char *name)
+{
+    return pv_heap_word(heap, pv_python_attribute_slot(&heap->python, object, name));
+}
+
+bool pv_heap_add_name(struct pv_heap *heap, pv_address string, struct pv_text *text)
+{
+    uint8_t copy[PV_PYTHON_NAME_LIMIT];
+    size_t size = pv_survey_peek(&heap->survey, string, copy, PV_PYTHON_HEADER_SIZE);
+    struct pv_python_contents contents;
+    if (!pv_python_find_name(&heap->python, string, pv_cursor_over(copy, size), &contents))
+        return false;
+    /* With its NUL, so that a longer successor does not match. */
+    size = PV_MIN(contents.size + PV_MAX(contents.width, 1U), sizeof(copy));
+    if (!pv_survey_read(&heap->survey, contents.address, copy, size))
+        return false;
+    pv_python_decode_name(pv_cursor_over(copy, PV_MIN(size, contents.size)), contents.width, text);
+    return true;
+}
+
+int64_t pv_heap_digit_count(struct pv_heap *heap, pv_address integer)
+{
+    uint64_t size = pv_heap_word(heap, integer + heap->python.layout.object.size);
+    unsigned tag_bits = heap->layout->integer.tag_bits;
+    if (!tag_bits)
+        return (int64_t)size;
+    return (int64_t)(size >> tag_bits) * ((size & SIGN_MASK) == NEGATIVE_TAG ? -1 : 1);
+}
+
+uint64_t pv_heap_natural(struct pv_heap *heap, pv_address integer)
+{
+    uint32_t digits[DIGITS_IN_WORD] = {0};
+    uint64_t count = (uint64_t)pv_heap_digit_count(heap, integer);
+    uint64_t value = 0;
+    if (pv_survey_read(&heap->survey, integer + heap->layout->integer.digits, digits,
+                       PV_MIN(count, PV_COUNT(digits)) * sizeof(*digits)))
+        for (size_t i = PV_COUNT(digits); i-- > 0;)
+            value = value << PV_LITERAL_DIGIT_BITS | digits[i];
+    return value;
 }
 
 bool pv_heap_is(struct pv_heap *heap, pv_address object, const char *type_name)

@@ -36,6 +36,21 @@ struct pv_type_name {
 bool pv_heap_type_name(struct pv_heap *heap, pv_address type, struct pv_type_name *name);
 pv_address pv_heap_base_named(struct pv_heap *heap, pv_address type, const char *name);
 
+/* Peeks. A class may have the name of a built-in type. */
+bool pv_heap_type_is_built_in(struct pv_heap *heap, pv_address type);
+
+/* An instance's own attribute, or 0. */
+pv_address pv_heap_attribute(struct pv_heap *heap, pv_address object, const char *name);
+
+/* As pv_python_read_name(). */
+bool pv_heap_add_name(struct pv_heap *heap, pv_address string, struct pv_text *text);
+
+/* The number of an int's digits, negative for a negative one. On 2.7, also a bool's value. */
+int64_t pv_heap_digit_count(struct pv_heap *heap, pv_address integer);
+
+/* The lowest 64 bits of an int that is not negative. */
+uint64_t pv_heap_natural(struct pv_heap *heap, pv_address integer);
+
 bool pv_heap_is(struct pv_heap *heap, pv_address object, const char *type_name);
 
 /* Where the items of a tuple or list lie, a word each. */

@@ -47,4 +47,37 @@ struct pv_heap_layout {
         uint32_t cell_names, free_names;
         uint32_t slots; /* optional: in a frame object. Other frames end with them. */
     } variables;
+
+    /* The rest are 0 before 3.8. */
+
+    struct {
+        uint32_t code, closure;
+    } function;
+
+    /* Coroutines are laid out alike. */
+    struct {
+        uint32_t frame; /* a pointer if frames are objects */
+        /* In the frame, each optional: its stack ends so many words after that pointer, or else
+         * after its own end. */
+        uint32_t stack_pointer, stack_index;
+        uint32_t awaited_depth; /* in words from that end */
+        /* Optional: so many states before `executing` mean that it awaits something. Otherwise
+         * its next instruction tells. */
+        uint32_t delegating_states;
+        uint32_t bytecode, yield_from; /* optional: in a code object, and the opcode */
+    } generator;
+
+    struct {
+        uint32_t frame; /* optional */
+    } frame_object;
+
+    struct {
+        const char *registry; /* the WeakSet in asyncio.tasks */
+        uint32_t gap;         /* between a future's fields and those of a task */
+        uint32_t is_linked;   /* tasks in C are kept in lists instead */
+    } task;
+
+    struct {
+        uint32_t is_shared; /* its lists are in _PyRuntime, rather than in an interpreter */
+    } collector;
 };

@@ -4,7 +4,7 @@
 
 enum {
     VARIABLE_LIMIT = 4096, /* in one frame */
-    /* Objects and variables for one thread, which may be paused meanwhile. */
+    /* Objects and variables for one thread, which may be paused meanwhile, or for all tasks. */
     WORK_LIMIT = 200000,
     /* Other threads may be changing a container. */
     ATTEMPTS = 4,
@@ -109,16 +109,19 @@ static bool read_value_once(struct pv_repr *repr, const struct variable *variabl
     return !local->address || pv_repr_add(repr, local->address);
 }
 
-static bool read_value(struct pv_heap *heap, const struct variable *variable,
-                       struct pv_runtime_local *local, struct pv_runtime_locals *locals)
+static bool read_value(struct pv_heap *heap, const struct pv_testimony *stillness,
+                       const struct variable *variable, struct pv_runtime_local *local,
+                       struct pv_runtime_locals *locals)
 {
     size_t mark = pv_survey_mark(&heap->survey);
     for (int attempt = 0; attempt < ATTEMPTS; attempt++) {
         struct pv_repr repr = {heap, &locals->text, .end = local->value + locals->value_size};
         bool is_read = read_value_once(&repr, variable, local);
-        struct pv_testimony testimony = pv_survey_since(&heap->survey, mark);
+        const struct pv_testimony parts[] = {stillness ? *stillness : (struct pv_testimony){0},
+                                             pv_survey_since(&heap->survey, mark)};
+        bool may_change = repr.is_mutable || stillness;
         locals->work += repr.steps;
-        if (is_read && (!repr.is_mutable || pv_survey_confirm(&heap->survey, &testimony, 1)))
+        if (is_read && (!may_change || pv_survey_confirm(&heap->survey, parts, PV_COUNT(parts))))
             return true;
         pv_text_cut(&locals->text, local->value);
         pv_survey_retry(&heap->survey, mark);
@@ -126,11 +129,11 @@ static bool read_value(struct pv_heap *heap, const struct variable *variable,
     return false;
 }
 
-static void add_variable(struct pv_heap *heap, const struct variable *variable, uint32_t index,
-                         bool is_still, struct pv_runtime_locals *locals)
+static void add_variable(struct pv_heap *heap, const struct variable *variable,
+                         const struct pv_locals_source *source, struct pv_runtime_locals *locals)
 {
     struct pv_runtime_local local = {
-        .frame = index,
+        .frame = source->index,
         .is_argument = variable->is_argument,
         .name = pv_text_length(&locals->text),
     };
@@ -138,7 +141,8 @@ static void add_variable(struct pv_heap *heap, const struct variable *variable, 
         return;
     pv_text_add_bytes(&locals->text, "", 1);
     local.value = pv_text_length(&locals->text);
-    if (!is_still || !read_value(heap, variable, &local, locals)) {
+    if (locals->work++ > WORK_LIMIT || source->is_moving ||
+        !read_value(heap, source->stillness, variable, &local, locals)) {
         local.address = 0;
         pv_text_add(&locals->text, "<unreadable>");
     } else if (!local.address) {
@@ -149,17 +153,17 @@ static void add_variable(struct pv_heap *heap, const struct variable *variable, 
     PV_PUSH(&locals->list, local);
 }
 
-void pv_locals_read(struct pv_heap *heap, pv_address frame, pv_address code, uint32_t index,
-                    bool is_still, struct pv_runtime_locals *locals)
+void pv_locals_read(struct pv_heap *heap, const struct pv_locals_source *source,
+                    struct pv_runtime_locals *locals)
 {
     if (locals->work > WORK_LIMIT)
         return;
     size_t mark = pv_survey_mark(&heap->survey);
     PV_AUTO(variables) variables = {0};
-    list_variables(heap, frame, code, &variables);
+    list_variables(heap, source->frame, source->code, &variables);
     PV_EACH (variable, &variables.list) {
-        add_variable(heap, variable, index, locals->work++ <= WORK_LIMIT && is_still, locals);
+        add_variable(heap, variable, source, locals);
         pv_survey_dismiss(&heap->survey, mark);
     }
-    locals->frames_read = index + 1;
+    locals->frames_read = source->index + 1;
 }

@@ -4,7 +4,14 @@
 #include "runtime/cpython/heap.h"
 #include "runtime/runtime.h"
 
-/* Appends the variables of one frame, which is `index` frames from the leaf. Unless it `is_still`,
- * they get no values. */
-void pv_locals_read(struct pv_heap *heap, pv_address frame, pv_address code, uint32_t index,
-                    bool is_still, struct pv_runtime_locals *locals);
+struct pv_locals_source {
+    pv_address frame, code;
+    uint32_t index; /* counted from the leaf */
+    bool is_moving; /* so its variables get no values */
+    /* For a frame that may resume at any time, the witnesses that it has not; else NULL. */
+    const struct pv_testimony *stillness;
+};
+
+/* Appends the variables of one frame. */
+void pv_locals_read(struct pv_heap *heap, const struct pv_locals_source *source,
+                    struct pv_runtime_locals *locals);

@@ -5,8 +5,6 @@
 enum {
     /* Objects and vacant entries in one value. A table can be huge and nearly empty. */
     STEP_LIMIT = 1 << 14,
-    /* In a type's flags: a class statement made it, so its name proves nothing. */
-    IS_HEAP_TYPE = 1 << 9,
 };
 
 /* Starts an item, or ends the container with `...` and returns false. */
@@ -173,13 +171,12 @@ static const struct pv_repr_type *find(struct pv_repr *repr, const struct pv_rep
 
 bool pv_repr_add(struct pv_repr *repr, pv_address object)
 {
-    const struct pv_python *python = &repr->heap->python;
     pv_address type = pv_heap_type(repr->heap, object);
     struct pv_type_name name;
     repr->steps++;
     if (!pv_heap_type_name(repr->heap, type, &name))
         return false;
-    if (!(pv_python_word(python, type + python->layout.type.flags) & IS_HEAP_TYPE)) {
+    if (pv_heap_type_is_built_in(repr->heap, type)) {
         const struct pv_repr_type *known = find(repr, pv_repr_scalars, name.text);
         if (known)
             return known->add(repr, object, known);

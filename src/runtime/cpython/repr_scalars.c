@@ -8,8 +8,6 @@
 enum {
     DECIMALS_PER_DIGIT = 9,
     SHORT_INTEGER_DIGITS = 5, /* 128 bits are shown even where there is no room */
-    NEGATIVE_TAG = 2,
-    SIGN_MASK = 3,
     FIRST_HIGH_SURROGATE = 0xd800,
     FIRST_LOW_SURROGATE = 0xdc00,
     SURROGATE_BITS = 10,
@@ -33,26 +31,16 @@ static bool add_constant(struct pv_repr *repr, pv_address object, const struct p
     return true;
 }
 
-/* The number of digits, negative for a negative number. On 2.7 a bool has its value there. */
-static int64_t signed_size(const struct pv_repr *repr, pv_address object)
-{
-    uint64_t size = size_of(repr, object);
-    unsigned tag_bits = repr->heap->layout->integer.tag_bits;
-    if (!tag_bits)
-        return (int64_t)size;
-    return (int64_t)(size >> tag_bits) * ((size & SIGN_MASK) == NEGATIVE_TAG ? -1 : 1);
-}
-
 static bool add_bool(struct pv_repr *repr, pv_address object, const struct pv_repr_type *type)
 {
     (void)type;
-    pv_text_add(repr->text, signed_size(repr, object) ? "True" : "False");
+    pv_text_add(repr->text, pv_heap_digit_count(repr->heap, object) ? "True" : "False");
     return true;
 }
 
 static bool add_integer(struct pv_repr *repr, pv_address object, const struct pv_repr_type *type)
 {
-    int64_t size = signed_size(repr, object);
+    int64_t size = pv_heap_digit_count(repr->heap, object);
     if (size < -INT32_MAX || size > INT32_MAX)
         return false;
     size_t count = (size_t)llabs(size);

@@ -1,0 +1,130 @@
+#include "runtime/cpython/tasks/asyncio.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+#include "runtime/cpython/tasks/awaits.h"
+
+enum {
+    LOOP_SIZE_LIMIT = 1024,
+    /* In place of a loop's thread id. */
+    NOT_RUNNING = -1,
+    UNKNOWN = -2,
+};
+
+struct tracing {
+    struct pv_asyncio *asyncio;
+    struct pv_task_facts facts;
+};
+
+static pid_t tid_of_pthread(const struct pv_scout *scout, uint64_t pthread)
+{
+    PV_EACH (listed, &scout->states->list)
+        if (listed->state.pthread == pthread && pv_scout_tid(scout, listed))
+            return pv_scout_tid(scout, listed);
+    return 0;
+}
+
+/* A running loop knows its thread: asyncio's in an attribute, and uvloop's in some field. */
+static pid_t find_thread(struct pv_scout *scout, pv_address loop)
+{
+    struct pv_heap *heap = &scout->heap;
+    const struct pv_python *python = &heap->python;
+    pv_address attribute = pv_python_attribute(python, loop, "_thread_id");
+    if (attribute)
+        return pv_python_type_is(python, attribute, "int")
+                   ? tid_of_pthread(scout, pv_heap_natural(heap, attribute)) ?: NOT_RUNNING
+                   : NOT_RUNNING;
+    pv_address type = pv_python_word(python, loop + python->layout.object.type);
+    pv_address base = pv_heap_base_named(heap, type, "uvloop.loop.Loop");
+    uint64_t size = base ? pv_python_word(python, base + python->layout.type.basic_size) : 0;
+    for (uint64_t offset = 0; offset < PV_MIN(size, (uint64_t)LOOP_SIZE_LIMIT);
+         offset += sizeof(pv_address)) {
+        pid_t tid = tid_of_pthread(scout, pv_python_word(python, loop + offset));
+        if (tid)
+            return tid;
+    }
+    return base ? NOT_RUNNING : UNKNOWN;
+}
+
+static void place(struct pv_asyncio *asyncio, struct pv_scout *scout, pv_address loop,
+                  struct pv_runtime_task *task)
+{
+    uint64_t *known = pv_map_slot(&asyncio->loops, loop);
+    if (!*known)
+        *known = (uint32_t)find_thread(scout, loop);
+    pid_t tid = (pid_t)*known;
+    if (tid > 0)
+        task->tid = tid;
+    else
+        task->why_no_thread = tid == NOT_RUNNING ? "[loop not running]" : "[loop's thread unknown]";
+}
+
+/* From 3.12 a task keeps only its number until its name is asked for. */
+static bool name_task(struct pv_scout *scout, pv_address name, struct pv_runtime_task *task)
+{
+    if (pv_scout_name_task(scout, task, name, "Task-"))
+        return true;
+    if (pv_scout_class(scout, name).kind != PV_KIND_INTEGER)
+        return false;
+    char text[32];
+    snprintf(text, sizeof(text), "Task-%" PRIu64, pv_heap_natural(&scout->heap, name));
+    task->name = pv_scout_add_text(scout, text);
+    return true;
+}
+
+static enum pv_finding trace(struct pv_scout *scout, struct pv_runtime_task *task, void *context)
+{
+    struct tracing *tracing = context;
+    size_t mark = pv_survey_mark(&scout->heap.survey);
+    struct pv_future future;
+    if (!pv_future_open(scout, task->address, &future) || !pv_future_is_task(&future))
+        return PV_FOUND_NOTHING;
+    place(tracing->asyncio, scout, pv_future_get(scout, &future, PV_FUTURE_LOOP), task);
+    pv_address coroutine = pv_future_get(scout, &future, PV_TASK_COROUTINE);
+    if (!coroutine)
+        return PV_FOUND_NOTHING;
+    if (!name_task(scout, pv_future_get(scout, &future, PV_TASK_NAME), task))
+        return PV_FOUND_NONSENSE;
+    tracing->facts.identity = pv_survey_since(&scout->heap.survey, mark);
+
+    struct pv_future waiter;
+    pv_address awaited = pv_future_get(scout, &future, PV_TASK_WAITER);
+    tracing->facts.waiter = pv_future_open(scout, awaited, &waiter) ? awaited : 0;
+    enum pv_finding finding = pv_awaits_follow(scout, coroutine, task);
+    /* Of a coroutine that cannot be seen into, only a waiter shows that it has not finished. */
+    bool is_opaque = finding == PV_FOUND_SUSPENDED && !task->frame_count;
+    return is_opaque && !tracing->facts.waiter ? PV_FOUND_NOTHING : finding;
+}
+
+void pv_asyncio_read(struct pv_asyncio *asyncio, struct pv_scout *scout)
+{
+    asyncio->found.list.count = asyncio->awaiters.facts.count = 0;
+    pv_map_clear(&asyncio->loops);
+    if (!pv_task_registry_list(&asyncio->registry, scout, &asyncio->found))
+        scout->tasks->is_partial = true;
+    pv_addresses_sort(&asyncio->found);
+    /* Pages from before a task was made would show it as finished. */
+    pv_survey_retry(&scout->heap.survey, 0);
+    PV_EACH (address, &asyncio->found.list) {
+        struct tracing tracing = {.asyncio = asyncio};
+        if (!pv_scout_add_task(scout, *address, "task", trace, &tracing, &tracing.facts.whole))
+            continue;
+        const struct pv_runtime_task *task =
+            &scout->tasks->list.items[scout->tasks->list.count - 1];
+        if (task->loss != PV_LOSS_NONE)
+            tracing.facts = (struct pv_task_facts){0};
+        if (task->is_running)
+            tracing.facts.waiter = 0;
+        PV_PUSH(&asyncio->awaiters.facts, tracing.facts);
+    }
+    pv_awaiters_link(&asyncio->awaiters, scout);
+}
+
+void pv_asyncio_release(struct pv_asyncio *asyncio)
+{
+    pv_task_registry_release(&asyncio->registry);
+    PV_ARRAY_RELEASE(&asyncio->found.list);
+    pv_awaiters_release(&asyncio->awaiters);
+    pv_map_release(&asyncio->loops);
+}

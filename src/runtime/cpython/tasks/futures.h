@@ -1,0 +1,33 @@
+/* Reads the fields of asyncio's futures and tasks, be they written in C or in Python. */
+#pragma once
+
+#include "runtime/cpython/tasks/scout.h"
+
+struct pv_future {
+    pv_address address;
+    struct pv_class class;
+};
+
+enum pv_future_field {
+    PV_FUTURE_LOOP,
+    PV_FUTURE_FIRST_CALLBACK, /* only in C */
+    PV_FUTURE_CALLBACKS,      /* a list of tuples, each of which starts with one */
+    PV_TASK_WAITER,           /* the future that it waits for */
+    PV_TASK_COROUTINE,
+    PV_TASK_NAME,
+};
+
+/* False if the object is neither a future nor a task. */
+bool pv_future_open(struct pv_scout *scout, pv_address object, struct pv_future *future);
+
+static inline bool pv_future_is_task(const struct pv_future *future)
+{
+    return future->class.kind == PV_KIND_C_TASK || future->class.kind == PV_KIND_PYTHON_TASK;
+}
+
+/* An object, or 0. In Python, None stands for none. */
+pv_address pv_future_get(struct pv_scout *scout, const struct pv_future *future,
+                         enum pv_future_field field);
+
+/* How far into a task of this C type its node is, from 3.14. */
+uint64_t pv_task_node_offset(const struct pv_heap *heap, pv_address type);

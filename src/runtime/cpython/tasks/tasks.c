@@ -1,0 +1,49 @@
+#include "runtime/cpython/tasks/tasks.h"
+
+#include "base/clock.h"
+
+/* Searching for the libraries gets this small a share of time. */
+enum {
+    SEARCH_SPACING = 100
+};
+
+void pv_python_tasks_note_running(struct pv_python_tasks *self, const struct pv_chain *chain)
+{
+    PV_EACH (frame, &chain->frames)
+        if (frame->is_shown)
+            *pv_map_slot(&self->scout.running, frame->address) = frame->code;
+}
+
+static void search(struct pv_python_tasks *self)
+{
+    int64_t now = pv_clock_now();
+    if (now < self->next_search)
+        return;
+    int64_t began = pv_clock_read(CLOCK_THREAD_CPUTIME_ID);
+    pv_task_registry_find(&self->asyncio.registry, &self->scout);
+    pv_greenlets_find(&self->greenlets, &self->scout);
+    self->next_search = now + (pv_clock_read(CLOCK_THREAD_CPUTIME_ID) - began) * SEARCH_SPACING;
+}
+
+void pv_python_tasks_read(struct pv_python_tasks *self, struct pv_states *states,
+                          struct pv_runtime_tasks *tasks)
+{
+    struct pv_scout *scout = &self->scout;
+    pv_scout_begin(scout, states, tasks);
+    if (!scout->heap.layout->task.registry) {
+        pv_text_add(&tasks->refusal, "this Python: it takes 3.8 or later");
+        return;
+    }
+    tasks->is_partial = !pv_states_refresh(states, true);
+    search(self);
+    pv_asyncio_read(&self->asyncio, scout);
+    pv_greenlets_read(&self->greenlets, scout);
+    pv_scout_end(scout);
+}
+
+void pv_python_tasks_release(struct pv_python_tasks *self)
+{
+    pv_scout_release(&self->scout);
+    pv_asyncio_release(&self->asyncio);
+    pv_greenlets_release(&self->greenlets);
+}
