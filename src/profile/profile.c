@@ -127,7 +127,7 @@ void pv_profile_add_sample(struct pv_profile *profile, const struct pv_sample *s
 }
 
 void pv_profile_add_alike(struct pv_profile *profile, const struct pv_sample *sample,
-                            uint32_t count)
+                          uint32_t count)
 {
     struct pv_total total = {
         .thread = sample->thread,

@@ -242,7 +242,7 @@ void pv_profile_add_samples(struct pv_profile *profile, const struct pv_sample *
 
 /* For several that are alike, as those of tasks can be. */
 void pv_profile_add_alike(struct pv_profile *profile, const struct pv_sample *sample,
-                            uint32_t count);
+                          uint32_t count);
 
 /* For samples whose times are not known, which the timeline then lacks. `next` is ignored.
  * Returns the index of the total that now counts them. */

@@ -17,7 +17,7 @@ struct pv_view {
     bool folds_threads; /* in a dump, those with the same stack are shown once */
     bool threads;       /* each stack starts with its thread (-t) */
     bool processes;     /* and before that with its process and that one's ancestors (-s) */
-    bool tasks;     /* a dump lists them, even if there are none */
+    bool tasks;         /* a dump lists them, even if there are none */
 };
 
 /* The line to show for a frame, or 0 for none. */

@@ -47,7 +47,8 @@ struct pv_capture_sink pv_resolver_sink(struct pv_resolver *resolver);
 
 /* These go around the captures of the tick at `time`, and after those of each subject. */
 void pv_resolver_begin_tick(struct pv_resolver *resolver, int64_t time);
-void pv_resolver_end_subject(struct pv_resolver *resolver, struct pv_subject *subject, int64_t time);
+void pv_resolver_end_subject(struct pv_resolver *resolver, struct pv_subject *subject,
+                             int64_t time);
 void pv_resolver_end_tick(struct pv_resolver *resolver, int64_t time);
 /* Whether no sample waits for names, or does so any more after `patience`. */
 bool pv_resolver_settle(struct pv_resolver *resolver, int64_t patience);

@@ -22,6 +22,8 @@ def new_loop():
         return uvloop.new_event_loop()
     loop = asyncio.new_event_loop()
     if FLAVOUR == "python":
+        if sys.version_info >= (3, 14):
+            asyncio.tasks.current_task = asyncio.tasks._py_current_task
         loop.set_task_factory(lambda loop, coro, **_: asyncio.tasks._PyTask(coro, loop=loop))
         loop.create_future = lambda: asyncio.futures._PyFuture(loop=loop)
     return loop
