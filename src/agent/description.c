@@ -3,6 +3,7 @@
 #include <sys/utsname.h>
 
 #include "base/alloc.h"
+#include "host/application.h"
 
 /* The first ones are the tags. */
 enum fact {
@@ -21,41 +22,84 @@ static void facts_release(struct facts *facts)
         pv_text_release(&facts->texts[i]);
 }
 
+/* What is kept with a subject. */
+struct description {
+    unsigned image;
+    char texts[]; /* a string for each fact */
+};
+
+static const char *text_of(const struct description *description, int fact)
+{
+    const char *text = description->texts;
+    for (int i = 0; i < fact; i++)
+        text += strlen(text) + 1;
+    return text;
+}
+
 void pv_describe_run(const struct pv_agent_options *options, struct pv_profile *profile)
 {
-    (void)options;
-    struct utsname host;
-    if (uname(&host) == 0)
-        profile->run.host = pv_profile_add_string(profile, host.nodename);
+    struct utsname host = {0};
+    uname(&host);
+    profile->run.host = pv_profile_add_string(profile, options->host_name ?: host.nodename);
+    profile->run.service = pv_profile_add_string(profile, options->service ?: "");
     profile->run.command = profile->run.host;
 }
 
-static void read_facts(const struct pv_agent_options *options, struct pv_process *process,
-                       struct facts *facts)
+static void read_container(struct pv_containers *containers, struct pv_process *process,
+                           struct facts *facts)
 {
+    const struct pv_container *container = pv_containers_find(containers, process);
+    if (!container)
+        return;
+    pv_text_add(&facts->texts[PV_TAG_CONTAINER_ID], container->id.text);
+    pv_text_add(&facts->texts[PV_TAG_CONTAINER_NAME], container->names.name);
+    pv_text_add(&facts->texts[PV_TAG_POD], container->names.pod);
+    pv_text_add(&facts->texts[PV_TAG_POD_NAMESPACE], container->names.pod_namespace);
+}
+
+static void read_application(const struct pv_subject *subject, struct facts *facts)
+{
+    struct pv_text *application = &facts->texts[PV_TAG_APPLICATION];
+    if (subject->runtime ||
+        pv_application_is_python(pv_text_string(&facts->texts[FACT_EXECUTABLE])))
+        pv_application_of(subject->process, application);
+    /* A new title overwrites the command line, and a worker can lose its parent. */
+    const struct description *last = subject->description;
+    if (!pv_text_length(application) && last && last->image == subject->image)
+        pv_text_add(application, text_of(last, PV_TAG_APPLICATION));
+}
+
+static void read_facts(const struct pv_agent_options *options, struct pv_containers *containers,
+                       const struct pv_subject *subject, struct facts *facts)
+{
+    struct pv_process *process = subject->process;
     pv_process_read_name(process);
     pv_text_add(&facts->texts[PV_TAG_NAME], process->name);
     pv_process_read_link(process, "exe", &facts->texts[FACT_EXECUTABLE]);
     if (options->exports_commands)
         pv_process_command(process, &facts->texts[FACT_COMMAND]);
+    read_application(subject, facts);
+    read_container(containers, process, facts);
 }
 
-/* One block of strings, in the order of the facts. */
-static char *pack(const struct facts *facts)
+static struct description *pack(const struct facts *facts, unsigned image)
 {
     PV_AUTO(pv_text) packed = {0};
     for (int i = 0; i < FACT_COUNT; i++) {
         const char *text = pv_text_string(&facts->texts[i]);
         pv_text_add_bytes(&packed, text, strlen(text) + 1);
     }
-    return memcpy(pv_alloc(pv_text_length(&packed), 1), pv_text_string(&packed),
-                  pv_text_length(&packed));
+    struct description *description = pv_alloc(sizeof(*description) + pv_text_length(&packed), 1);
+    description->image = image;
+    memcpy(description->texts, pv_text_string(&packed), pv_text_length(&packed));
+    return description;
 }
 
-static void renew(const struct pv_agent_options *options, struct pv_subject *subject)
+static void renew(const struct pv_agent_options *options, struct pv_containers *containers,
+                  struct pv_subject *subject)
 {
     PV_AUTO(facts) facts = {0};
-    read_facts(options, subject->process, &facts);
+    read_facts(options, containers, subject, &facts);
     /* After an exec they would be of another program. */
     bool are_its_own = subject->process->exec_mark_address
                            ? !pv_process_image_changed(subject->process)
@@ -63,18 +107,18 @@ static void renew(const struct pv_agent_options *options, struct pv_subject *sub
     if (subject->description && !are_its_own)
         return;
     free(subject->description);
-    subject->description = pack(&facts);
+    subject->description = pack(&facts, subject->image);
 }
 
 struct pv_profile_process pv_describe_process(const struct pv_agent_options *options,
+                                              struct pv_containers *containers,
                                               struct pv_subject *subject,
                                               struct pv_profile *profile)
 {
-    renew(options, subject);
+    renew(options, containers, subject);
     pv_string_id ids[FACT_COUNT];
-    const char *text = subject->description;
-    for (int i = 0; i < FACT_COUNT; i++, text += strlen(text) + 1)
-        ids[i] = pv_profile_add_string(profile, text);
+    for (int i = 0; i < FACT_COUNT; i++)
+        ids[i] = pv_profile_add_string(profile, text_of(subject->description, i));
     struct pv_profile_process entry = {
         .pid = subject->process->pid,
         .parent = PV_NO_PROCESS,

@@ -6,6 +6,7 @@
 
 #include "agent/options.h"
 #include "engine/subject.h"
+#include "host/containers.h"
 #include "profile/profile.h"
 
 /* Sets the run's `command`, `host` and `service`. */
@@ -13,5 +14,6 @@ void pv_describe_run(const struct pv_agent_options *options, struct pv_profile *
 
 /* Unless command lines were asked for, the process's name stands for its command. */
 struct pv_profile_process pv_describe_process(const struct pv_agent_options *options,
+                                              struct pv_containers *containers,
                                               struct pv_subject *subject,
                                               struct pv_profile *profile);

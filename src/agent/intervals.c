@@ -28,7 +28,8 @@ static void enter(struct pv_intervals *intervals, struct pv_subject *subject)
     int64_t now = pv_clock_now();
     if (entry && (subject->image || !is_outdated(entry, subject, now)))
         return;
-    struct pv_profile_process fresh = pv_describe_process(intervals->options, subject, profile);
+    struct pv_profile_process fresh =
+        pv_describe_process(intervals->options, &intervals->containers, subject, profile);
     subject->described_at = now;
     if (entry) {
         fresh.runtime = fresh.runtime ?: entry->runtime;
@@ -83,6 +84,7 @@ struct pv_error *pv_intervals_start(struct pv_intervals *intervals,
         .census = {selection, options->skips_runtimes, options->only_runtimes},
         .sink = {.deliver = deliver, .lose = lose, .context = intervals},
     };
+    PV_TRY(pv_containers_open(&intervals->containers, options->host_root));
     PV_TRY(pv_survey_start(&survey, &intervals->survey));
     begin(intervals, pv_clock_now());
     intervals->profile->run.started = pv_clock_read(CLOCK_REALTIME);
@@ -159,6 +161,7 @@ void pv_intervals_release(struct pv_intervals *intervals)
     if (intervals->survey)
         intervals->survey->kind->stop(intervals->survey);
     pv_resolver_release(&intervals->resolver);
+    pv_containers_release(&intervals->containers);
     if (intervals->profile)
         pv_profile_release(intervals->profile);
     free(intervals->profile);

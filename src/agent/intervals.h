@@ -4,6 +4,7 @@
 #include "agent/counters.h"
 #include "agent/options.h"
 #include "engine/survey/survey.h"
+#include "host/containers.h"
 #include "resolve/resolver.h"
 
 /* All zeros can be released. Once it is started, it must not be moved. */
@@ -12,6 +13,7 @@ struct pv_intervals {
     struct pv_agent_counters *counters;
     struct pv_survey *survey;
     struct pv_resolver resolver;
+    struct pv_containers containers;
     struct pv_profile *profile;
     int64_t start;         /* of the profile, on the monotonic clock */
     struct pv_run counted; /* what the counters have of the profile */

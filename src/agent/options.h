@@ -60,7 +60,7 @@ struct pv_agent_options {
     bool is_continuous;
     bool skips_runtimes, only_runtimes;
     bool exports_commands;
-    const char *cgroup; /* may be NULL */
+    const char *cgroup, *service, *host_name, *host_root; /* each may be NULL */
     pid_t pids[PV_AGENT_PID_LIMIT];
     size_t pid_count;
     struct pv_archive_options archive;

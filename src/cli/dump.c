@@ -11,7 +11,9 @@ static struct pv_error *check_usage(const struct pv_settings *settings, char **w
     if (*words)
         return pv_error_new(PV_USAGE, "unexpected argument '%s'; a process is given with --pid",
                             *words);
-    if (!dump->pids.count && !dump->core)
+    if (settings->container.name && (dump->pids.count || dump->core))
+        return pv_error_new(PV_USAGE, "--container contradicts --%s", dump->core ? "core" : "pid");
+    if (!dump->pids.count && !dump->core && !settings->container.name)
         return pv_error_new(PV_USAGE, "give the process with --pid PID, or --core FILE");
     if (dump->core && (dump->pids.count || settings->record.sampler.subprocesses))
         return pv_error_new(PV_USAGE, "--core contradicts --%s",
@@ -25,12 +27,15 @@ static struct pv_error *check_usage(const struct pv_settings *settings, char **w
 
 static struct pv_error *take(struct pv_settings *settings, struct pv_profile *profile, int *status)
 {
-    const struct pv_dump_settings *dump = &settings->dump;
+    struct pv_dump_settings *dump = &settings->dump;
     struct pv_sampler_options *options = &settings->record.sampler;
     if (dump->core) {
         options->nonblocking = true;
         return pv_moment_recall(dump->core, dump->root ?: "/", options, profile);
     }
+    if (settings->container.name)
+        PV_TRY(pv_container_search(settings->container.host_root, settings->container.name,
+                                   &dump->pids));
     size_t failures = 0;
     PV_TRY(pv_moment_take(dump->pids.items, dump->pids.count, options, profile, &failures));
     *status = failures ? EXIT_FAILURE : EXIT_SUCCESS;

@@ -45,4 +45,5 @@ void pv_settings_settle_view(struct pv_settings *settings)
 void pv_settings_release(struct pv_settings *settings)
 {
     PV_ARRAY_RELEASE(&settings->dump.pids);
+    PV_ARRAY_RELEASE(&settings->container.roots);
 }

@@ -6,6 +6,7 @@
 
 #include "agent/options.h"
 #include "cli/diff.h"
+#include "host/container_search.h"
 #include "recorder/record.h"
 #include "recorder/top.h"
 #include "ui/report/report.h"
@@ -23,8 +24,13 @@ enum pv_command_set {
 };
 
 struct pv_dump_settings {
-    PV_ARRAY(pid_t) pids;
+    pv_pids pids;
     const char *core, *root;
+};
+
+struct pv_container_settings {
+    const char *name, *host_root;
+    pv_pids roots; /* that were found for the name */
 };
 
 /* What the command line asked for. */
@@ -32,6 +38,7 @@ struct pv_settings {
     struct pv_filter filter;
     struct pv_record_options record; /* `dump` uses its sampler and view */
     struct pv_dump_settings dump;
+    struct pv_container_settings container;
     const char *mode_name; /* from --mode */
     bool gil, idle, function, nolineno;
     bool json, verbose, help;

@@ -150,6 +150,8 @@ const struct pv_option pv_agent_options[] = {
     {"keep", 0, PV_FOR_AGENT, "AGE,SIZE", "delete older intervals' files, as in 7d,500MB (default: keep all)",
      .parse = parse_keep},
     {"rotating-output", 0, PV_FOR_AGENT, NULL, "keep only the last interval's files", PV_FLAG(agent.archive.rotates)},
+    {"service-name", 0, PV_FOR_AGENT, "NAME", "the service label of all processes", PV_TEXT(agent.service)},
+    {"host-name", 0, PV_FOR_AGENT, "NAME", "the host label (default: the kernel's)", PV_TEXT(agent.host_name)},
     {"command-lines", 0, PV_FOR_AGENT, NULL, "export command lines, which may hold secrets",
      PV_FLAG(agent.exports_commands)},
     {"engine", 0, PV_FOR_AGENT, "ENGINE", "auto (default), bpf or remote", .parse = parse_engine},

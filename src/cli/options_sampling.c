@@ -13,6 +13,13 @@ static struct pv_error *parse_pid(struct pv_settings *settings, const char *valu
     return pv_value_pid(value, &settings->record.pid);
 }
 
+static struct pv_error *parse_container(struct pv_settings *settings, const char *value)
+{
+    settings->container.name = value;
+    settings->record.sampler.subprocesses = true;
+    return *value ? NULL : pv_error_new(PV_USAGE, "expected a container's name or id");
+}
+
 static struct pv_error *parse_rate(struct pv_settings *settings, const char *value)
 {
     uint64_t rate;
@@ -82,6 +89,10 @@ static struct pv_error *count_locals(struct pv_settings *settings, const char *v
 const struct pv_option pv_sampling_options[] = {
     {"pid", 'p', OVER_TIME, "PID", "the process to read, or any thread of it", .parse = parse_pid},
     {"pid", 'p', PV_FOR_DOCTOR, "PID", "also examine this process", .parse = parse_pid},
+    {"container", 0, BOTH, "NAME", "all processes of a container: its name, POD/NAME or id",
+     .parse = parse_container},
+    {"host-root", 0, BOTH | PV_FOR_AGENT, "DIR", "where the host's files are, for containers' names (default: /)",
+     PV_TEXT(container.host_root)},
     {"output", 'o', PV_FOR_RECORD, "FILE",
      "where to write; '-' is standard output (default: NAME-TIME.html)", .parse = parse_output},
     {"output", 'o', PV_FOR_CONVERT, "FILE", "where to write (default: standard output)",

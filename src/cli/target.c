@@ -28,10 +28,26 @@ static struct pv_error *settle_tasks(struct pv_settings *settings)
     return NULL;
 }
 
+static struct pv_error *settle_container(struct pv_settings *settings)
+{
+    struct pv_container_settings *container = &settings->container;
+    struct pv_record_options *options = &settings->record;
+    if (options->pid || options->program)
+        return pv_error_new(PV_USAGE, "--container contradicts %s",
+                            options->pid ? "--pid" : "a program to run");
+    PV_TRY(pv_container_search(container->host_root, container->name, &container->roots));
+    options->pid = container->roots.items[0];
+    options->companions = container->roots.items + 1;
+    options->companion_count = container->roots.count - 1;
+    return NULL;
+}
+
 struct pv_error *pv_target_settle(struct pv_settings *settings, char **words)
 {
     struct pv_record_options *options = &settings->record;
     options->program = *words ? words : NULL;
+    if (settings->container.name)
+        PV_TRY(settle_container(settings));
     if (options->pid && options->program)
         return pv_error_new(PV_USAGE, "give either --pid or a program to run, not both");
     if (!options->pid && !options->program)

@@ -5,24 +5,27 @@
 #include "base/alloc.h"
 #include "target/procfs.h"
 
-enum {
-    CGROUPS_LIMIT = 1 << 16 /* a path of 4 KB for each of a dozen controllers */
-};
-
 static bool is_hex_digit(char letter)
 {
     return (letter >= '0' && letter <= '9') || (letter >= 'a' && letter <= 'f');
 }
 
+/* CRI-O and Podman give a container's monitor a cgroup that is named after the container. */
+static bool is_of_monitor(struct pv_cursor text, size_t offset)
+{
+    text.left = offset;
+    return pv_cursor_literal_at_end(&text, "conmon-");
+}
+
 struct pv_container_id pv_container_parse_id(struct pv_cursor cgroups)
 {
     struct pv_container_id id = {0}, run = {0};
-    size_t length = 0;
-    for (bool has_more = true; has_more;) {
+    struct pv_cursor rest = cgroups;
+    for (size_t offset = 0, length = 0; offset <= cgroups.left; offset++) {
         char letter = '\0';
-        has_more = PV_CURSOR_GET(&cgroups, &letter);
+        PV_CURSOR_GET(&rest, &letter);
         if (!is_hex_digit(letter)) {
-            if (length == PV_CONTAINER_ID_LENGTH)
+            if (length == PV_CONTAINER_ID_LENGTH && !is_of_monitor(cgroups, offset - length))
                 id = run;
             length = 0;
         } else if (length++ < PV_CONTAINER_ID_LENGTH) {
@@ -35,7 +38,7 @@ struct pv_container_id pv_container_parse_id(struct pv_cursor cgroups)
 struct pv_container_id pv_container_id_of(struct pv_process *process)
 {
     PV_AUTO(pv_text) cgroups = {0};
-    pv_process_read_entry(process, "cgroup", CGROUPS_LIMIT, &cgroups);
+    pv_process_read_entry(process, "cgroup", PV_CGROUPS_LIMIT, &cgroups);
     return pv_container_parse_id(pv_procfs_cursor(&cgroups));
 }
 

@@ -5,6 +5,7 @@
 #include "target/process.h"
 
 #define PV_CONTAINER_ID_LENGTH 64
+#define PV_CONTAINER_SHORT_ID_LENGTH 12
 
 struct pv_container_id {
     char text[PV_CONTAINER_ID_LENGTH + 1]; /* "" if there is none */

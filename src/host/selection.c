@@ -6,7 +6,6 @@
 #include "base/alloc.h"
 
 enum {
-    CGROUPS_LIMIT = 64 << 10,
     MOUNTS_LIMIT = 16 << 20,
     MOUNT_ROOT_FIELD = 3,
 };
@@ -78,7 +77,7 @@ struct pv_error *pv_selection_set_cgroup(struct pv_selection *selection, const c
 static bool is_in_cgroup(struct pv_process *process, const char *cgroup)
 {
     PV_AUTO(pv_text) text = {0};
-    if (!pv_process_read_entry(process, "cgroup", CGROUPS_LIMIT, &text))
+    if (!pv_process_read_entry(process, "cgroup", PV_CGROUPS_LIMIT, &text))
         return false;
     struct pv_cursor lines = pv_procfs_cursor(&text), line, skipped;
     while (pv_cursor_until(&lines, '\n', &line)) {

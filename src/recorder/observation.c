@@ -1,6 +1,7 @@
 #include "recorder/observation.h"
 
 #include "base/clock.h"
+#include "base/log.h"
 #include "recorder/invoker.h"
 
 /* Long enough for a wrapper script to start Python, short enough to report a mistaken pid. */
@@ -22,6 +23,15 @@ static void name_run(struct pv_profile *profile, char *const *program, struct pv
     if (!program)
         pv_process_command(process, &command);
     profile->run.command = pv_profile_add_string(profile, pv_text_string(&command));
+}
+
+static void add_companions(struct pv_sampler *sampler, const struct pv_record_options *options)
+{
+    for (size_t i = 0; i < options->companion_count; i++) {
+        PV_AUTO_PTR(pv_error) error = pv_family_add(&sampler->family, options->companions[i]);
+        if (error && error->status != PV_GONE)
+            pv_log_note("leaving out a process: %s", error->message);
+    }
 }
 
 void pv_observation_init(struct pv_observation *observation,
@@ -54,6 +64,7 @@ struct pv_error *pv_observation_run(struct pv_observation *observation, struct p
                             *options->program);
     }
     PV_TRY(error);
+    add_companions(&sampler, options);
     name_run(profile, options->program, pv_family_root(&sampler.family)->process);
 
     struct pv_loop loop = {

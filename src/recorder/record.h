@@ -6,8 +6,10 @@
 
 struct pv_record_options {
     struct pv_sampler_options sampler;
-    pid_t pid;            /* or else */
-    char *const *program; /* its arguments, ending with NULL */
+    pid_t pid;               /* or else */
+    char *const *program;    /* its arguments, ending with NULL */
+    const pid_t *companions; /* are sampled too, for as long as `pid` lives */
+    size_t companion_count;
     bool capture;
     int64_t duration; /* nanoseconds; 0 for no limit */
     const char *output;

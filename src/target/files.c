@@ -74,6 +74,12 @@ int pv_files_open_in_root(int root, const char *path)
     return open_found(find_under(root, path), 0);
 }
 
+int pv_files_open_folder_in_root(int root, const char *path)
+{
+    PV_AUTO_FD int found = find_under(root, path);
+    return found < 0 ? -1 : openat(found, ".", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+}
+
 bool pv_files_exists(struct pv_process *process, const char *path)
 {
     PV_AUTO_FD int found = find(process, path);

@@ -13,6 +13,9 @@ int pv_files_open(struct pv_process *process, const char *path);
 /* The same, with an open directory for a root. */
 int pv_files_open_in_root(int root, const char *path);
 
+/* The one exception: a directory, to be listed. */
+int pv_files_open_folder_in_root(int root, const char *path);
+
 /* Whether pv_files_open() would find a regular file, though perhaps one that it may not read. */
 bool pv_files_exists(struct pv_process *process, const char *path);
 

@@ -28,8 +28,12 @@ bool pv_procfs_read(int dir, const char *path, size_t limit, struct pv_text *tex
 {
     pv_text_cut(text, 0);
     PV_AUTO_FD int fd = openat(dir, path, O_RDONLY | O_CLOEXEC);
-    if (fd < 0)
-        return false;
+    return fd >= 0 && pv_procfs_read_rest(fd, limit, text);
+}
+
+bool pv_procfs_read_rest(int fd, size_t limit, struct pv_text *text)
+{
+    pv_text_cut(text, 0);
     while (pv_text_length(text) < limit) {
         char block[4096];
         ssize_t got = read(fd, block, PV_MIN(sizeof(block), limit - pv_text_length(text)));

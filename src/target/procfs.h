@@ -12,6 +12,9 @@
 /* Replaces `text` with the file `path` under the directory `dir`, or its first `limit` bytes. */
 bool pv_procfs_read(int dir, const char *path, size_t limit, struct pv_text *text);
 
+/* The same for a file that is open. */
+bool pv_procfs_read_rest(int fd, size_t limit, struct pv_text *text);
+
 /* The same for the target of a link. */
 bool pv_procfs_read_link(int dir, const char *path, struct pv_text *text);
 
@@ -29,6 +32,9 @@ uint64_t pv_procfs_auxiliary(struct pv_cursor vector, uint64_t type);
 
 /* A `status` file is far smaller, unless its user is in thousands of groups. */
 #define PV_PROCFS_STATUS_LIMIT ((size_t)1 << 20)
+
+/* A `cgroup` file has a path of up to 4 KB for each of a dozen controllers. */
+#define PV_CGROUPS_LIMIT ((size_t)64 << 10)
 
 /* The kernel keeps 15 bytes of a thread's name. */
 #define PV_THREAD_NAME_SIZE 16

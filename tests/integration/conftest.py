@@ -9,6 +9,7 @@ from pathlib import Path
 
 import pytest
 
+from containing import own_cgroup
 from driving import compile_c, engine_flags, run
 from harness import interpreters
 from harness.host import Host
@@ -133,3 +134,10 @@ def programs(tmp_path_factory):
     compile_c("burner.c", folder / "burner", "-O1")
     compile_c("forbid.c", folder / "forbid")
     return folder
+
+
+@pytest.fixture
+def cgroup():
+    """Ask for it before `host`, whose processes must end first."""
+    with own_cgroup() as folder:
+        yield folder

@@ -3,7 +3,6 @@
 import os
 import shutil
 import subprocess
-from pathlib import Path
 
 import pytest
 
@@ -172,24 +171,9 @@ def test_pids_narrow_it_and_it_ends_with_them(host, tmp_path, python, programs, 
     assert agent.count("chosen", "spin")
 
 
-@pytest.fixture
-def cgroup():
-    """It is to be asked for before the host, so that it is empty when it is removed."""
-    mounts = [line.split() for line in Path("/proc/self/mounts").read_text().splitlines()]
-    root = next((Path(mount[1]) for mount in mounts if mount[2] == "cgroup2"), None)
-    if not root or not os.access(root, os.W_OK):
-        pytest.skip("needs a cgroup2 file system")
-    folder = root / f"pitviper-test-{os.getpid()}"
-    made = [folder, folder / "app", folder / "app" / "below", folder / "app2"]
-    for path in made:
-        path.mkdir()
-    yield folder
-    for path in reversed(made):
-        wait_until(lambda path=path: not (path / "cgroup.procs").read_text(), "it is empty")
-        path.rmdir()
-
-
 def test_cgroup_narrows_it(cgroup, host, tmp_path, python):
+    (cgroup / "app/below").mkdir(parents=True)
+    (cgroup / "app2").mkdir()
     agents = [
         host.start_agent(tmp_path / str(i), *UNTIL_STOPPED, "--cgroup", path)
         for i, path in enumerate([f"{cgroup}/app/", f"/{cgroup.name}/app"])

@@ -1,0 +1,193 @@
+#include "host/container_files.h"
+
+#include <dirent.h>
+#include <fcntl.h>
+#include <limits.h>
+
+#include "base/alloc.h"
+#include "host/json_skim.h"
+#include "target/files.h"
+
+enum {
+    FILE_LIMIT = 4 << 20, /* the environment is most of a file, and exec takes 2 MB of that */
+    SEARCH_LIMIT = 3 * FILE_LIMIT, /* of all files, as a user can make many */
+    ENTRY_LIMIT = 64,              /* containerd's namespaces, or the folders of a storage */
+    HOME_FIELD = 5,                /* of a line in /etc/passwd */
+};
+
+#define TASKS "/containerd/io.containerd.runtime.v2.task"
+
+struct search {
+    int root;
+    const char *id;
+    size_t allowance; /* bytes that may yet be read */
+    struct pv_text text;
+    struct pv_container_names names;
+};
+
+static void search_release(struct search *search)
+{
+    pv_text_release(&search->text);
+}
+
+/* Valid until the next is read. Empty if it cannot be read. */
+static struct pv_cursor read_file(struct search *search, const char *path)
+{
+    PV_AUTO_FD int file = pv_files_open_in_root(search->root, path);
+    size_t limit = PV_MIN(search->allowance, (size_t)FILE_LIMIT);
+    if (file < 0 || !pv_procfs_read_rest(file, limit, &search->text))
+        return (struct pv_cursor){0};
+    search->allowance -= pv_text_length(&search->text);
+    return pv_procfs_cursor(&search->text);
+}
+
+static bool take_name(struct pv_cursor object, const char *key, char *name)
+{
+    return pv_json_string(pv_json_member(object, key), name, PV_CONTAINER_NAME_SIZE);
+}
+
+static void take_labels(struct pv_cursor labels, struct pv_container_names *names)
+{
+    take_name(labels, "nerdctl/name", names->name);
+    /* The kubelet's, which Docker and CRI-O keep. */
+    take_name(labels, "io.kubernetes.container.name", names->name);
+    take_name(labels, "io.kubernetes.pod.name", names->pod);
+    take_name(labels, "io.kubernetes.pod.namespace", names->pod_namespace);
+    /* Those of containerd's CRI plugin. */
+    take_name(labels, "io.kubernetes.cri.container-name", names->name);
+    take_name(labels, "io.kubernetes.cri.sandbox-name", names->pod);
+    take_name(labels, "io.kubernetes.cri.sandbox-namespace", names->pod_namespace);
+}
+
+static void parse_bundle(struct pv_cursor file, struct search *search)
+{
+    take_labels(pv_json_member(file, "annotations"), &search->names);
+}
+
+static void parse_docker(struct pv_cursor file, struct search *search)
+{
+    char *name = search->names.name;
+    if (take_name(file, "Name", name) && name[0] == '/')
+        memmove(name, name + 1, strlen(name));
+    take_labels(pv_json_member(pv_json_member(file, "Config"), "Labels"), &search->names);
+}
+
+static void parse_storage(struct pv_cursor file, struct search *search)
+{
+    struct pv_cursor containers = pv_json_items(file);
+    for (struct pv_cursor container; (container = pv_json_next(&containers)).left;) {
+        struct pv_cursor id = pv_json_member(container, "id");
+        if (!pv_cursor_literal(&id, "\"") || !pv_cursor_literal(&id, search->id) || id.left != 1)
+            continue;
+        struct pv_cursor names = pv_json_items(pv_json_member(container, "names"));
+        pv_json_string(pv_json_next(&names), search->names.name, sizeof(search->names.name));
+    }
+}
+
+enum base {
+    BASE_ROOT,
+    BASE_DOCKER, /* its data-root */
+    BASE_HOME,   /* of the owner */
+    BASE_COUNT,
+};
+
+/* The path is BASE FOLDER [/ANY ENTRY] [/ID] /FILE. The first that gives a name counts. */
+static const struct place {
+    enum base base;
+    bool has_entry, has_id;
+    const char *folder, *file;
+    void (*parse)(struct pv_cursor file, struct search *search);
+} places[] = {
+    // clang-format off
+    {BASE_DOCKER, false, true, "/containers", "config.v2.json", parse_docker},
+    {BASE_ROOT, false, true, "/var/snap/docker/common/var-lib-docker/containers", "config.v2.json", parse_docker},
+    /* containerd, with an entry for each of its namespaces */
+    {BASE_ROOT, true, true, "/run" TASKS, "config.json", parse_bundle},
+    {BASE_ROOT, true, true, "/run/k3s" TASKS, "config.json", parse_bundle},
+    /* CRI-O and Podman, with an entry such as overlay-containers */
+    {BASE_ROOT, true, true, "/run/containers/storage", "userdata/config.json", parse_bundle},
+    {BASE_ROOT, true, false, "/var/lib/containers/storage", "containers.json", parse_storage},
+    {BASE_ROOT, true, false, "/var/lib/containers/storage", "volatile-containers.json", parse_storage},
+    {BASE_ROOT, true, false, "/run/containers/storage", "volatile-containers.json", parse_storage},
+    /* rootless */
+    {BASE_HOME, true, false, "/.local/share/containers/storage", "containers.json", parse_storage},
+    {BASE_HOME, true, false, "/.local/share/containers/storage", "volatile-containers.json", parse_storage},
+    {BASE_HOME, false, true, "/.local/share/docker/containers", "config.v2.json", parse_docker},
+    // clang-format on
+};
+
+static char *find_docker_root(struct search *search)
+{
+    char path[PATH_MAX] = "/var/lib/docker";
+    struct pv_cursor settings = read_file(search, "/etc/docker/daemon.json");
+    pv_json_string(pv_json_member(settings, "data-root"), path, sizeof(path));
+    return pv_strdup(path);
+}
+
+/* getpwuid() would answer for pitviper's own container, and may wait for a network. */
+static char *find_home(struct search *search, uid_t owner)
+{
+    struct pv_cursor lines = read_file(search, "/etc/passwd"), line;
+    while (pv_cursor_until(&lines, '\n', &line)) {
+        struct pv_cursor fields[HOME_FIELD + 1] = {0};
+        for (size_t i = 0; i < PV_COUNT(fields); i++)
+            pv_cursor_until(&line, ':', &fields[i]);
+        uint64_t user;
+        if (pv_cursor_number(&fields[2], 10, &user) && user == owner && fields[HOME_FIELD].left)
+            return pv_strndup((const char *)fields[HOME_FIELD].next, fields[HOME_FIELD].left);
+    }
+    return NULL;
+}
+
+static bool try_file(struct search *search, const struct place *place, const char *folder)
+{
+    PV_AUTO_FREE char *path =
+        pv_sprintf("%s/%s/%s", folder, place->has_id ? search->id : "", place->file);
+    place->parse(read_file(search, path), search);
+    return *search->names.name || *search->names.pod;
+}
+
+static bool try_entries(struct search *search, const struct place *place, const char *folder)
+{
+    PV_AUTO_FD int directory = pv_files_open_folder_in_root(search->root, folder);
+    DIR *entries = directory < 0 ? NULL : fdopendir(directory);
+    if (!entries)
+        return false;
+    pv_take_fd(&directory);
+    bool is_found = false;
+    const struct dirent *entry;
+    for (int i = 0; i < ENTRY_LIMIT && !is_found && (entry = readdir(entries)); i++) {
+        if (entry->d_name[0] == '.')
+            continue;
+        PV_AUTO_FREE char *path = pv_sprintf("%s/%s", folder, entry->d_name);
+        is_found = try_file(search, place, path);
+    }
+    closedir(entries);
+    return is_found;
+}
+
+bool pv_container_files_read(int root, const char *id, uid_t owner,
+                             struct pv_container_names *names)
+{
+    PV_AUTO(search) search = {.root = root, .id = id, .allowance = SEARCH_LIMIT};
+    PV_AUTO_FREE char *docker_root = find_docker_root(&search);
+    PV_AUTO_FREE char *home = owner ? find_home(&search, owner) : NULL;
+    const char *bases[BASE_COUNT] = {"", docker_root, home};
+    for (const struct place *place = places; place < places + PV_COUNT(places); place++) {
+        if (!bases[place->base])
+            continue;
+        PV_AUTO_FREE char *folder = pv_sprintf("%s%s", bases[place->base], place->folder);
+        if ((place->has_entry ? try_entries : try_file)(&search, place, folder)) {
+            *names = search.names;
+            return true;
+        }
+    }
+    return false;
+}
+
+bool pv_container_files_have_task(int root, const char *task)
+{
+    PV_AUTO_FREE char *path = pv_sprintf("/run" TASKS "/%s/config.json", task);
+    PV_AUTO_FD int file = pv_files_open_in_root(root, path);
+    return file >= 0;
+}
