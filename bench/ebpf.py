@@ -35,7 +35,7 @@ def _counting(python: Interpreter, sleepers: int = 0) -> Target:
 
 
 @contextlib.contextmanager
-def _running(profiler: profilers.Profiler, pid: int, rate: int) -> Iterator[int]:
+def running(profiler: profilers.Profiler, pid: int, rate: int) -> Iterator[int]:
     """Gives its pid."""
     with tempfile.TemporaryDirectory() as folder:
         output = Path(folder) / "profile.txt"
@@ -53,7 +53,7 @@ def _await_timers(pid: int) -> None:
     wait_until(lambda: call.read_text().split()[0] == PPOLL, "its timers run")
 
 
-def _cpu_seconds(pid: int) -> float:
+def cpu_seconds(pid: int) -> float:
     threads = Path(f"/proc/{pid}/task").iterdir()
     return sum(int((thread / "schedstat").read_text().split()[0]) for thread in threads) / 1e9
 
@@ -65,7 +65,7 @@ def _micro(seconds: float) -> str:
 def _program_time(profiler: profilers.Profiler, target: Target, rate: int) -> float:
     """It includes the program's turning away of other processes."""
     timing = kernel_calls.enable_statistics()
-    with _running(profiler, target.pid, rate) as pid:
+    with running(profiler, target.pid, rate) as pid:
         _await_timers(pid)
         time.sleep(0.2)
         ran, before = target.ask()[1], kernel_calls.program_seconds(pid)
@@ -93,11 +93,11 @@ def _run_program_time(own: profilers.Profiler) -> None:
 
 def _own_cpu(profiler: profilers.Profiler, target: Target) -> float:
     """Once it is under way. Both profilers keep up with 100 Hz, if only just."""
-    with _running(profiler, target.pid, 100) as pid:
+    with running(profiler, target.pid, 100) as pid:
         time.sleep(1)
-        before = _cpu_seconds(pid)
+        before = cpu_seconds(pid)
         time.sleep(STEADY_SECONDS)
-        return (_cpu_seconds(pid) - before) / (STEADY_SECONDS * 100)
+        return (cpu_seconds(pid) - before) / (STEADY_SECONDS * 100)
 
 
 def _run_own_cpu(own: profilers.Profiler) -> None:
@@ -138,7 +138,7 @@ def _run_slowdown(own: profilers.Profiler) -> None:
         empty = kernel_calls.empty_timer(profilers.CPUS[0], HIGH_RATE)
         losses = {"empty": _loss_a_sample(target, [empty])}
         for profiler in (own, own.variant("--native")):
-            with _running(profiler, target.pid, HIGH_RATE) as pid:
+            with running(profiler, target.pid, HIGH_RATE) as pid:
                 _await_timers(pid)
                 losses[profiler.name] = _loss_a_sample(target, kernel_calls.timers_of(pid))
     for name, loss in losses.items():
@@ -155,7 +155,7 @@ def _run_footprint(own: profilers.Profiler) -> None:
     with _counting(cost.default_python()) as target:
         for profiler in (own, own.variant("--native"), own.variant("--kernel")):
             start = time.monotonic()
-            with _running(profiler, target.pid, 1000) as pid:
+            with running(profiler, target.pid, 1000) as pid:
                 _await_timers(pid)
                 took = time.monotonic() - start
                 time.sleep(STEADY_SECONDS)

@@ -13,6 +13,7 @@ import profilers
 import recording
 import report
 import tasks
+import workers
 
 SECTIONS = {
     "cost": cost.run_samples,
@@ -24,6 +25,8 @@ SECTIONS = {
     "report": report.run,
     "tasks": tasks.run,
     "truth": accuracy.run,
+    "workers": workers.run_accuracy,
+    "workers-cost": workers.run_cost,
 }
 
 

@@ -30,6 +30,7 @@ struct pv_capture {
     /* For charging workers to their caller. */
     const struct pv_unwound *look; /* native frames, whether or not they are to be shown; or NULL */
     bool is_aside;                 /* it is no sample, and has a stack */
+    bool is_glance;                /* an aside that is to have a `spot`, but no `look` */
 };
 
 /* Whether a capture that has a stack is of a thread outside the runtime. */

@@ -10,7 +10,7 @@
 
 enum {
     PV_FIRST_LOOKS = 4,
-    PV_LOOK_SPACING = 64,
+    PV_LOOK_SPACING = 256,
     /* A thread that holds the GIL is mostly at some new place that calls nothing. So only one of
      * this many of its samples counts. */
     PV_ATTACHED_LOOK_SPACING = 4,

@@ -4,6 +4,7 @@
 #include <sys/syscall.h>
 
 #include "native/code.h"
+#include "native/encoding_x86_64.h"
 #include "native/instruction_x86_64.h"
 #include "native/module_file.h"
 #include "native/plt.h"
@@ -41,6 +42,13 @@ static bool starts_with(struct pv_cursor bytes, const char *start)
     return pv_cursor_literal(&bytes, start);
 }
 
+/* No waiting loop has one, and so the search ends at once in the long kernels of numerical code. */
+static bool is_vector(struct pv_cursor bytes)
+{
+    struct pv_encoding encoding;
+    return pv_encoding_read(&bytes, &encoding) && encoding.is_vector;
+}
+
 static bool is_in_sched_yield(struct pv_machine_code *code, uint64_t address)
 {
     static const uint8_t load_and_call[] = {0xb8, SYS_sched_yield, 0, 0, 0, 0x0f, 0x05};
@@ -68,7 +76,7 @@ static void take_step(struct search *search, struct pv_machine_code *code, struc
     static const char pause[] = "\xf3\x90", rdtsc[] = "\x0f\x31", rdtscp[] = "\x0f\x01\xf9";
     struct pv_cursor bytes = pv_code_at(code, step.address, PV_INSTRUCTION_LIMIT);
     struct pv_instruction instruction;
-    if (!pv_instruction_decode(bytes, &instruction))
+    if (is_vector(bytes) || !pv_instruction_decode(bytes, &instruction))
         return;
     uint64_t next = step.address + instruction.length;
     uint64_t target = next + (uint64_t)(int64_t)instruction.offset;

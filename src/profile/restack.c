@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/alloc.h"
+#include "profile/workers.h"
 
 static bool is_marker(const struct pv_profile *profile, pv_frame_id id, const char *start)
 {
@@ -33,8 +34,9 @@ pv_stack_id pv_restack_without_native(struct pv_restack *restack, pv_stack_id st
 
 static pv_stack_id root_of_thread(struct pv_profile *profile, pv_thread_id thread)
 {
-    PV_AUTO_FREE char *name = pv_sprintf(
-        "[native thread: %s]", pv_profile_string(profile, profile->threads.items[thread].name));
+    PV_AUTO_FREE char *name =
+        pv_sprintf(PV_NATIVE_THREAD_MARKER "%s]",
+                   pv_profile_string(profile, profile->threads.items[thread].name));
     return pv_profile_add_stack(profile, 0, pv_profile_add_marker(profile, name));
 }
 
@@ -45,7 +47,7 @@ pv_stack_id pv_restack_without_caller(struct pv_restack *restack, pv_thread_id t
     const uint64_t *known = NULL;
     for (; stack; stack = profile->stacks.items[stack].caller) {
         known = pv_map_find(&restack->without_caller, pv_map_pair(thread, stack));
-        if (known || is_marker(profile, profile->stacks.items[stack].frame, "[worker: "))
+        if (known || is_marker(profile, profile->stacks.items[stack].frame, PV_WORKER_MARKER))
             break;
         PV_PUSH(&restack->pending, stack);
     }

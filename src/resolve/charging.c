@@ -39,7 +39,7 @@ void pv_charging_see(struct pv_charging *charging, const struct pv_capture *capt
 {
     struct pv_charging_notes *notes = notes_of(capture->thread);
     pv_callers_see(&charging->judge.callers, capture, resolved, &notes->sighting);
-    if (notes->sighting.is_outside && capture->subject->runtime)
+    if (capture->subject->runtime)
         pv_worker_see(&notes->worker, profile_of(charging), capture);
 }
 
@@ -53,7 +53,7 @@ bool pv_charging_hold(struct pv_charging *charging, const struct pv_capture *cap
         return false;
     if (waiting->draft)
         waiting->draft->references++;
-    struct pv_pending_sample held = {.waiting = *waiting};
+    struct pv_pending_sample held = {.waiting = *waiting, .heard.time = waiting->sample.time};
     held.heard.thread = pv_map_pair(capture->subject->image, (uint32_t)capture->thread->tid);
     PV_PUSH(&charging->held, held);
     notes->last_held = charging->moved + charging->held.count;

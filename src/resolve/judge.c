@@ -1,5 +1,10 @@
 #include "resolve/judge.h"
 
+#include "base/clock.h"
+
+/* LLVM's OpenMP runtime spins for 200 ms after a call, which is the longest known. */
+#define LONGEST_SPIN (250 * PV_MILLISECOND)
+
 enum {
     REMEMBERED_LIMIT = 45000, /* each table starts anew at this size, of 1 MB */
     TALLY_LIMIT = 4096,       /* at which a tally is halved, so that it follows a change */
@@ -25,15 +30,20 @@ static union tally tally_of(const struct pv_map *tallies, uint64_t key)
     return (union tally){word ? *word : 0};
 }
 
+static uint64_t *slot_in(struct pv_map *table, uint64_t key)
+{
+    if (table->count >= REMEMBERED_LIMIT)
+        pv_map_clear(table);
+    return pv_map_slot(table, key);
+}
+
 static void count(struct pv_map *tallies, uint64_t key, bool is_yes)
 {
-    if (tallies->count >= REMEMBERED_LIMIT)
-        pv_map_clear(tallies);
     union tally tally = tally_of(tallies, key);
     ++*(is_yes ? &tally.yes : &tally.no);
     if (tally.yes + tally.no >= TALLY_LIMIT)
         tally = (union tally){.yes = tally.yes / 2, .no = tally.no / 2};
-    *pv_map_slot(tallies, key) = tally.word;
+    *slot_in(tallies, key) = tally.word;
 }
 
 static bool is_in_task(const struct pv_judge *judge, const struct pv_case *heard,
@@ -109,7 +119,7 @@ static struct lineup line_up(const struct pv_judge *judge, const struct pv_case 
     return lineup;
 }
 
-/* With no suspect, the worker's own tally says how it passes such times. */
+/* Without a suspect, it is of the worker's own tally for the samples that have no one caller. */
 static uint64_t place_key(const struct pv_case *heard, const struct pv_suspect *suspect)
 {
     return pv_hash_pair(suspect ? suspect->place : heard->thread, heard->worker.pool);
@@ -118,16 +128,16 @@ static uint64_t place_key(const struct pv_case *heard, const struct pv_suspect *
 void pv_judge_hear(struct pv_judge *judge, const struct pv_case *heard)
 {
     enum pv_doing doing = heard->worker.doing;
+    struct lineup lineup = line_up(judge, heard);
+    if (lineup.callers > 1 && heard->worker.is_openmp)
+        *slot_in(&judge->contests, heard->thread) = (uint64_t)heard->time;
     if (doing == PV_DOING_UNSEEN || !heard->worker.pool)
         return;
-    struct lineup lineup = line_up(judge, heard);
     for (size_t i = 0; i < heard->suspect_count; i++)
         count(&judge->by_place, place_key(heard, &heard->suspects[i]), doing != PV_DOING_SPINNING);
-    if (!heard->is_complete || (lineup.strangers && !lineup.callers))
-        return;
-    if (!lineup.callers)
+    if (!heard->is_complete || lineup.callers != 1)
         count(&judge->by_place, place_key(heard, NULL), doing != PV_DOING_SPINNING);
-    if (doing == PV_DOING_WORK)
+    if (doing == PV_DOING_WORK && heard->is_complete && (lineup.callers || !lineup.strangers))
         count(&judge->by_thread, heard->thread, lineup.callers != 0);
 }
 
@@ -145,9 +155,13 @@ static const struct pv_suspect *find_caller(const struct pv_judge *judge,
     struct lineup lineup = line_up(judge, heard);
     if (!heard->is_complete || lineup.detached_strangers || works_in_background(judge, heard))
         return NULL;
-    if (lineup.callers == 1)
-        return lineup.caller;
-    return lineup.in_task == 1 ? lineup.caller_in_task : NULL;
+    if (lineup.callers != 1)
+        return lineup.in_task == 1 ? lineup.caller_in_task : NULL;
+    /* An OpenMP caller runs the same code as its team. */
+    const struct pv_worker *worker = &heard->worker;
+    bool is_other_team = worker->is_openmp && worker->is_at_task &&
+                         !pv_callers_have_seen(&judge->callers, lineup.caller->place, worker->task);
+    return is_other_team ? NULL : lineup.caller;
 }
 
 /* A worker that was not looked at spins in the same share of its samples as those that were. */
@@ -170,13 +184,21 @@ static bool gives_work(const struct pv_judge *judge, uint64_t key)
     return works.yes && works.yes * WORK_OF_A_CALL >= works.yes + works.no;
 }
 
+/* OpenMP gives each caller a team of its own, which may still spin when only another is calling. */
+static bool may_be_of_another_team(const struct pv_judge *judge, const struct pv_case *heard)
+{
+    const uint64_t *contest = pv_map_find(&judge->contests, heard->thread);
+    return contest && heard->time < (int64_t)*contest + LONGEST_SPIN;
+}
+
 struct pv_ruling pv_judge_decide(struct pv_judge *judge, const struct pv_case *heard)
 {
     if (!heard->worker.pool)
         return (struct pv_ruling){NULL, heard->worker.doing == PV_DOING_SPINNING};
     const struct pv_suspect *caller = find_caller(judge, heard);
     uint64_t key = place_key(heard, caller);
-    bool is_charged = caller && (heard->worker.doing == PV_DOING_WORK || gives_work(judge, key));
+    bool is_charged = caller && (heard->worker.doing == PV_DOING_WORK ||
+                                 (gives_work(judge, key) && !may_be_of_another_team(judge, heard)));
     return (struct pv_ruling){is_charged ? caller : NULL, is_spinning(judge, heard, key)};
 }
 
@@ -185,4 +207,5 @@ void pv_judge_release(struct pv_judge *judge)
     pv_callers_release(&judge->callers);
     pv_map_release(&judge->by_place);
     pv_map_release(&judge->by_thread);
+    pv_map_release(&judge->contests);
 }

@@ -19,6 +19,7 @@ struct pv_suspect {
 /* All zeros is a sample that had no roll call. */
 struct pv_case {
     uint64_t thread; /* tells its worker from all others */
+    int64_t time;
     struct pv_worker worker;
     bool is_complete;
     size_t suspect_count;
@@ -35,6 +36,7 @@ struct pv_judge {
     struct pv_callers callers;
     struct pv_map by_place;  /* and pool: how often its workers were seen to work, and to spin */
     struct pv_map by_thread; /* how often a worker was seen to work with a caller, and without */
+    struct pv_map contests; /* by thread: when an OpenMP worker last had several possible callers */
 };
 
 void pv_case_add_peer(struct pv_case *open, const struct pv_judge *judge,

@@ -7,12 +7,6 @@
 #include "profile/workers.h"
 #include "target/calls.h"
 
-static bool is_distinctive(const struct pv_capture *capture, const struct pv_module *module)
-{
-    return module && pv_library_can_have_workers(module) &&
-           pv_module_id(module) != capture->subject->runtime_module;
-}
-
 static void set_pool(struct pv_worker *worker, struct pv_profile *profile,
                      const struct pv_module *pool)
 {
@@ -33,7 +27,10 @@ static bool learn_libraries(struct pv_worker *worker, struct pv_profile *profile
     const struct pv_module *pool = NULL, *task = NULL;
     for (size_t i = capture->look->frames.count; i-- > 0 && !task;) {
         const struct pv_module *module = capture->look->frames.items[i].module;
-        if (is_distinctive(capture, module) && module != pool)
+        /* What the runtime calls is no pool, as when one of its threads starts or ends. */
+        if (module && pv_module_id(module) == capture->subject->runtime_module)
+            break;
+        if (module && pv_library_can_have_workers(module) && module != pool)
             *(pool ? &task : &pool) = module;
     }
     if (pool && pv_module_id(pool) != worker->pool)
@@ -65,23 +62,38 @@ static enum pv_doing doing_at(const struct pv_blocked_call *spot, struct pv_modu
     return role == PV_LIBRARY_SYSTEM ? PV_DOING_CHORES : PV_DOING_WORK;
 }
 
+/* These two set `doing`, and return whether it is at its task. */
+static bool look_over(struct pv_worker *worker, struct pv_profile *profile,
+                      const struct pv_capture *capture)
+{
+    const struct pv_native_frame *leaf = capture->look->frames.items;
+    enum pv_doing doing = doing_at(capture->spot, leaf->module, leaf->address);
+    /* A Python thread that ends may wait in a pool's library, to disband its own team. */
+    bool has_task = capture->look->end == PV_UNWIND_ROOT &&
+                    (!worker->has_run_python || doing == PV_DOING_WORK) &&
+                    learn_libraries(worker, profile, capture);
+    worker->doing = doing;
+    return has_task || (leaf->module && pv_module_id(leaf->module) == worker->task);
+}
+
+static bool glance_at(struct pv_worker *worker, const struct pv_capture *capture)
+{
+    uint64_t address = 0;
+    struct pv_module *leaf =
+        pv_space_locate(pv_subject_code(capture->subject), capture->spot->pc, &address);
+    worker->doing = doing_at(capture->spot, leaf, address);
+    return leaf && pv_module_id(leaf) == worker->task;
+}
+
 void pv_worker_see(struct pv_worker *worker, struct pv_profile *profile,
                    const struct pv_capture *capture)
 {
-    const struct pv_unwound *look = capture->look;
-    bool has_task =
-        look && look->end == PV_UNWIND_ROOT && learn_libraries(worker, profile, capture);
-    struct pv_module *leaf = NULL;
-    uint64_t address = 0;
-    bool is_seen = look && look->frames.count;
-    if (is_seen) {
-        leaf = look->frames.items[0].module;
-        address = look->frames.items[0].address;
-    } else if (capture->spot && pv_capture_may_be_work(capture) && worker->pool) {
-        leaf = pv_space_locate(pv_subject_code(capture->subject), capture->spot->pc, &address);
-        is_seen = true;
-    }
-    worker->doing =
-        is_seen && capture->is_active ? doing_at(capture->spot, leaf, address) : PV_DOING_UNSEEN;
-    worker->is_at_task = has_task || (leaf && pv_module_id(leaf) == worker->task);
+    worker->doing = PV_DOING_UNSEEN;
+    worker->is_at_task = false;
+    if (!pv_capture_is_outside(capture))
+        worker->has_run_python |= capture->stack->frames.count != 0;
+    else if (capture->look && capture->look->frames.count)
+        worker->is_at_task = look_over(worker, profile, capture);
+    else if (capture->spot && capture->is_active && worker->pool)
+        worker->is_at_task = glance_at(worker, capture);
 }

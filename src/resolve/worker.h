@@ -22,12 +22,13 @@ struct pv_worker {
     bool is_openmp;
     uint64_t task; /* as last seen */
     bool task_needs_pool, has_had_other_tasks;
+    bool has_run_python;
 
     /* At its latest sample. */
     enum pv_doing doing;
     bool is_at_task;
 };
 
-/* Takes a capture that is outside the runtime. */
+/* Takes each capture of the thread that has a stack. */
 void pv_worker_see(struct pv_worker *worker, struct pv_profile *profile,
                    const struct pv_capture *capture);

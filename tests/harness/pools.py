@@ -10,13 +10,14 @@ from pathlib import Path
 from harness.process import TARGETS
 from harness.stacks import Stack, names
 
-# The last word is the name of the function that does the work, where a test needs one.
 RECIPES = {
     "libgomp": ["gcc", "pool_openmp.c", "-fopenmp", "-DNAME=first_work"],
     "libgomp-second": ["gcc", "pool_openmp.c", "-fopenmp", "-DNAME=second_work"],
     "libomp": ["clang", "pool_openmp.c", "-fopenmp=libomp", "-DNAME=first_work"],
     "threads": ["g++", "pool_threads.cpp", "-s"],
+    "borrowed": ["gcc", "pool_user.c"],
 }
+LINKED_TO = {"borrowed": "threads"}
 PACKAGES = ["openblas", "sklearn"]
 
 
@@ -27,6 +28,7 @@ def build(name: str, folder: Path) -> str:
     compiler, source, *flags = RECIPES[name]
     library = folder / f"uses_{name}.so"
     if not library.exists():
+        flags += [build(LINKED_TO[name], folder)] if name in LINKED_TO else []
         common = ["-O2", "-shared", "-fPIC", "-pthread", "-o", str(library)]
         subprocess.run([compiler, *common, str(TARGETS / source), *flags, "-lm"], check=True)
     return str(library)
@@ -56,6 +58,9 @@ class Charges:
     def wrong(self) -> int:
         both = self.working + self.spinning
         return sum(n for name, n in both.items() if name and not name.startswith("calls_"))
+
+    def under(self, caller: str) -> int:
+        return self.working[caller] + self.spinning[caller]
 
     @property
     def work(self) -> int:

@@ -37,15 +37,17 @@ def profile(python, scene, *libraries, flags=(), seconds=0.6):
     return record("--threads", "--rate", 1000, *flags, *target)
 
 
-def allowance(count, share):
+def allowance(count, share, clump=1):
     """Of `count` samples, what chance can make of a `share` of them."""
-    return count * share + 5 * math.sqrt(count * share)
+    return count * share + 5 * math.sqrt(count * share * clump)
 
 
 def assert_charged_rightly(recording):
     charges = pools.sort(recording.stacks)
     assert charges.right >= 30, charges
-    assert charges.work - charges.right <= allowance(charges.work, 0.05), charges
+    # The remote engine tells work from spinning by one sample in so many.
+    clump = 16 if recording.stats["engine"] == "remote" else 1
+    assert charges.work - charges.right <= allowance(charges.work, 0.05, clump), charges
     assert charges.wrong <= allowance(charges.work, 0.02), charges
     return charges
 
@@ -62,13 +64,14 @@ def charged(recording):
         ("libgomp", "libgomp"),
         ("libomp", "libomp"),
         ("threads", "uses_threads.so"),
+        ("borrowed", "uses_threads.so"),
         ("sklearn", "libgomp"),
     ],
 )
 def test_work_lands_under_the_line_that_called(python, pool, name, library):
     recording = profile(python, "one_caller", pool(name))
     charges = assert_charged_rightly(recording)
-    assert charges.working["calls_often"] > charges.working["calls_seldom"] > 0
+    assert charges.under("calls_often") > charges.under("calls_seldom") > 0
     source = (TARGETS / "pools.py").read_text().splitlines()
     for stack in charged(recording):
         *_, caller, marker = (frame for frame in stack if frame.name != "[spinning]")
@@ -94,9 +97,10 @@ def test_known_shares_come_out_and_spinning_is_told_from_work(python, pool, engi
         name: times[engine == "remote"]
         for name, times in json.loads(recording.result.stdout).items()
     }
-    often = worked["calls_often"] / sum(worked.values())
-    assert_share(charges.working["calls_often"], charges.right, often)
-    assert charges.spinning[None] > 0
+    often, seldom = map(charges.under, ["calls_often", "calls_seldom"])
+    assert_share(often, often + seldom, worked["calls_often"] / sum(worked.values()))
+    if engine == "bpf":
+        assert charges.spinning[None] > 0
 
 
 @each_engine
@@ -130,9 +134,12 @@ def test_each_of_two_teams_goes_to_its_own_caller(python, pool, flags):
     recording = profile(python, "two_callers", *libraries, flags=flags)
     teams = collections.defaultdict(collections.Counter)
     for stack, count in charged(recording).items():
-        if stack[-1].name != "[spinning]":
-            teams[stack[0].name][pools.caller_of(stack)] += count
-    assert {team.most_common(1)[0][0] for team in teams.values()} == {"calls_often", "calls_seldom"}
+        teams[stack[0].name][pools.caller_of(stack)] += count
+        for work, other in [("first_work", "calls_seldom"), ("second_work", "calls_often")]:
+            assert not {work, other} <= set(names(stack))
+    # Without native frames, most samples do not show whose work they are.
+    callers = {team.most_common(1)[0][0] for team in teams.values()}
+    assert len(callers) == len(teams) >= (2 if flags else 1), teams
     for team in teams.values():
         assert team.total() - max(team.values()) <= allowance(team.total(), 0.01), teams
 
@@ -147,7 +154,7 @@ def test_two_callers_of_one_pool_leave_its_work_unassigned(python, pool):
 @each_engine
 def test_caller_that_has_ended_is_forgotten(python, pool):
     charges = assert_charged_rightly(profile(python, "passing_callers", pool("threads")))
-    assert min(charges.working["calls_often"], charges.working["calls_seldom"]) > charges.right / 5
+    assert min(map(charges.under, ["calls_often", "calls_seldom"])) > charges.right / 5
 
 
 @each_engine
@@ -167,16 +174,14 @@ def test_worker_that_calls_back_into_python_shows_its_own_frames(python, pool):
 
 
 @remote_only
-def test_without_pauses_no_charge_is_wrong(python, pool):
-    recording = profile(python, "one_caller", pool("threads"), flags=["--nonblocking"], seconds=0.3)
-    charges = pools.sort(recording.stacks)
-    assert charges.work >= 30
-    assert charges.wrong <= allowance(charges.work, 0.02)
-
-
 @pytest.mark.parametrize(
     ("flag", "shows_workers"),
-    [("--no-attribution", True), ("--no-native-threads", False), ("--gil", False)],
+    [
+        ("--no-attribution", True),
+        ("--nonblocking", True),
+        ("--no-native-threads", False),
+        ("--gil", False),
+    ],
 )
 def test_flags_that_turn_it_off(python, pool, flag, shows_workers):
     recording = profile(python, "one_caller", pool("threads"), flags=[flag], seconds=0.2)

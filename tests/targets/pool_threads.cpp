@@ -18,6 +18,7 @@ struct Pool {
     std::mutex turn, lock;
     std::condition_variable changed;
     std::atomic<long> steps{0};
+    void (*job)(long) = nullptr;
     void (*callback)() = nullptr;
     double worked[2] = {}; // on a CPU, and by the clock
 };
@@ -47,7 +48,7 @@ void serve()
         std::unique_lock<std::mutex> held(pool.lock);
         pool.changed.wait(held, [] { return pool.steps != 0; });
         double cpu = seconds(CLOCK_THREAD_CPUTIME_ID), wall = seconds(CLOCK_MONOTONIC);
-        compute(pool.steps);
+        pool.job(pool.steps);
         pool.worked[0] = seconds(CLOCK_THREAD_CPUTIME_ID) - cpu;
         pool.worked[1] = seconds(CLOCK_MONOTONIC) - wall;
         if (pool.callback)
@@ -59,16 +60,23 @@ void serve()
 
 } // namespace
 
-extern "C" void run(long steps, int is_parallel)
+extern "C" void submit(void (*job)(long), long steps)
 {
     static std::once_flag started;
     std::call_once(started, [] { std::thread(serve).detach(); });
+    std::lock_guard<std::mutex> held(pool.lock);
+    pool.job = job;
+    pool.steps = steps;
+    pool.changed.notify_all();
+}
+
+extern "C" void run(long steps, int is_parallel)
+{
     if (!is_parallel)
         return compute(steps);
     std::lock_guard<std::mutex> turn(pool.turn);
+    submit(compute, steps);
     std::unique_lock<std::mutex> held(pool.lock);
-    pool.steps = steps;
-    pool.changed.notify_all();
     pool.changed.wait(held, [] { return pool.steps == 0; });
 }
 

@@ -81,6 +81,13 @@ def sleeps(seconds=0.001):
     time.sleep(seconds * SCALE)
 
 
+def sleeps_in_libc():
+    """In a call that fails if the thread is so much as paused."""
+    libc = ctypes.CDLL(None)
+    libc.epoll_wait(libc.epoll_create1(0), ctypes.create_string_buffer(16), 1, -1)
+    os._exit(9)
+
+
 def rounds():
     end = sum(os.times()[:2]) + float(sys.argv[2])
     while sum(os.times()[:2]) < end:
@@ -106,9 +113,16 @@ def start(function, *arguments):
 
 
 def one_caller(name):
-    """Beside a thread that only sleeps in the C library."""
-    start(ctypes.CDLL(None).pause)
-    take_turns(open_pool(name))
+    # Imports may start children, whose SIGCHLD would wake the sleeper.
+    pool = open_pool(name)
+    start(sleeps_in_libc)
+    take_turns(pool)
+
+
+def endless(name):
+    pool = open_pool(name)
+    report()
+    take_turns(pool)
 
 
 def holding_the_gil(path):
@@ -133,6 +147,7 @@ def two_callers(first, second):
     def repeat(caller, pool):
         for _ in rounds():
             caller(*pool.shared)
+            sleeps(0.0002)
 
     other = threading.Thread(target=repeat, args=(calls_seldom, open_pool(second)))
     other.start()

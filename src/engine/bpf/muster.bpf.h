@@ -14,8 +14,8 @@ enum {
     PLACE_LIMIT = 8192,
     THREADS_A_BATCH = 32,
     THREAD_BATCHES = 32,
-    ALERT_TIME = 1000 * 1000 * 1000,
-    SLEEPER_LOOK_SIZE = 4096, /* the library that it waits in is a few small frames away */
+    ALERT_TIME = 1000 * 1000 * 1000, /* after a worker's sample, in which looks are taken */
+    SLEEPER_LOOK_SIZE = 2048,        /* the library that it waits in is a few small frames away */
 };
 
 struct acquaintance {

@@ -3,8 +3,8 @@
 #include "engine/looks.h"
 
 enum {
-    /* Only a pause shows whether a worker works or spins, and it costs as much as the sample. */
-    WORKER_LOOK_SPACING = 8,
+    /* Only a pause shows whether a worker works or spins, and it costs more than the sample. */
+    GLANCE_SPACING = 16,
     PLACE_LIMIT = 24000, /* fills a table of 512 KB, which then starts afresh */
 };
 
@@ -23,7 +23,7 @@ static void take_back(uint64_t *count)
 void pv_muster_note(struct pv_muster *muster, const struct pv_capture *capture)
 {
     struct pv_mustered *known = &capture->tracked->mustered;
-    if (capture->is_aside && capture->is_active && !capture->look)
+    if (capture->is_aside && capture->is_active && !capture->look && !capture->is_glance)
         take_back(known->place ? pv_map_find(&muster->visits, known->place) : &known->work_samples);
     if (capture->stack) {
         known->is_current = capture->loss == PV_LOSS_NONE || capture->loss == PV_LOSS_TRUNCATED;
@@ -55,13 +55,13 @@ static uint64_t visit_place(struct pv_muster *muster, const struct pv_mustered *
 static void plan_aside(struct pv_muster *muster, struct pv_thread *peer)
 {
     if (muster->asides.count < PV_PEER_READ_LIMIT)
-        PV_PUSH(&muster->asides, peer);
+        PV_PUSH(&muster->asides, (struct pv_aside){peer, false});
     else
         muster->is_complete &= mustered(peer)->is_current;
 }
 
 /* Returns whether the thread is in a call that has seldom been seen. */
-static bool plan_peer(struct pv_muster *muster, struct pv_thread *peer, bool may_pause)
+static bool plan_peer(struct pv_muster *muster, struct pv_thread *peer)
 {
     const struct pv_mustered *known = mustered(peer);
     PV_PUSH(&muster->peers, peer);
@@ -71,7 +71,7 @@ static bool plan_peer(struct pv_muster *muster, struct pv_thread *peer, bool may
         plan_aside(muster, peer);
         return false;
     }
-    uint64_t visits = may_pause && known->place ? visit_place(muster, known) : 0;
+    uint64_t visits = known->place ? visit_place(muster, known) : 0;
     if (visits)
         plan_aside(muster, peer);
     return visits && visits <= PV_FIRST_LOOKS && !known->is_attached;
@@ -82,16 +82,15 @@ static void plan_workers(struct pv_muster *muster, bool has_new_call)
 {
     for (size_t i = 0; i < muster->workers.count; i++) {
         struct pv_mustered *known = mustered(muster->workers.items[i]);
-        bool is_due = ++known->work_samples <= PV_FIRST_LOOKS ||
-                      known->work_samples % WORKER_LOOK_SPACING == 0 ||
-                      (has_new_call && i == muster->rolls % muster->workers.count);
-        if (is_due && !known->has_look)
-            PV_PUSH(&muster->asides, muster->workers.items[i]);
+        bool wants_look = pv_look_is_due(++known->work_samples);
+        bool wants_glance = known->work_samples % GLANCE_SPACING == 0 ||
+                            (has_new_call && i == muster->rolls % muster->workers.count);
+        if ((wants_look || wants_glance) && !known->has_look)
+            PV_PUSH(&muster->asides, (struct pv_aside){muster->workers.items[i], !wants_look});
     }
 }
 
-void pv_muster_plan(struct pv_muster *muster, struct pv_subject *subject, int64_t time,
-                    bool may_pause)
+void pv_muster_plan(struct pv_muster *muster, struct pv_subject *subject, int64_t time)
 {
     bool has_new_call = false;
     muster->is_complete = true;
@@ -100,10 +99,9 @@ void pv_muster_plan(struct pv_muster *muster, struct pv_subject *subject, int64_
             continue;
         const struct pv_mustered *known = mustered(*thread);
         if (time > known->excused_until && !(known->is_current && known->outside_since))
-            has_new_call |= plan_peer(muster, *thread, may_pause);
+            has_new_call |= plan_peer(muster, *thread);
     }
-    if (may_pause)
-        plan_workers(muster, has_new_call);
+    plan_workers(muster, has_new_call);
 }
 
 void pv_muster_call_roll(struct pv_muster *muster, const struct pv_capture_sink *sink)

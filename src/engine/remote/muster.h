@@ -6,10 +6,15 @@
 
 #include "engine/capture.h"
 
+struct pv_aside {
+    struct pv_thread *thread;
+    bool is_glance;
+};
+
 /* All zeros is ready for use. */
 struct pv_muster {
     PV_ARRAY(struct pv_thread *) workers, peers;
-    PV_ARRAY(struct pv_thread *) asides; /* the result of planning */
+    PV_ARRAY(struct pv_aside) asides; /* the result of planning */
     bool is_complete;
     struct pv_map visits; /* by place */
     uint64_t rolls;
@@ -19,8 +24,7 @@ struct pv_muster {
 void pv_muster_note(struct pv_muster *muster, const struct pv_capture *capture);
 
 /* After the captures of a tick that has `workers`, and polled every thread: fills `asides`. */
-void pv_muster_plan(struct pv_muster *muster, struct pv_subject *subject, int64_t time,
-                    bool may_pause);
+void pv_muster_plan(struct pv_muster *muster, struct pv_subject *subject, int64_t time);
 
 /* Once those are delivered: tells the sink, and makes ready for the next tick. */
 void pv_muster_call_roll(struct pv_muster *muster, const struct pv_capture_sink *sink);

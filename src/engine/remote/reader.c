@@ -90,7 +90,7 @@ static enum pv_loss read_stopped(struct job *job, struct pv_pause *pause)
     if (job->standing == PV_STANDING_OUTSIDE)
         locate(job);
     enum pv_loss loss = walk(job, PV_MOTION_STILL, &reader->stack);
-    bool has_native = job->wants_native &&
+    bool has_native = job->wants_native && !capture->is_glance &&
                       pv_native_stack_copy(&reader->native, capture->subject, capture->thread);
     pv_pause_release(pause);
     reader->spot = pause->spot;

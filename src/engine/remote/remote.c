@@ -52,7 +52,8 @@ static bool is_active(const struct pv_thread *thread)
 
 static void deliver(struct remote *self, const struct pv_capture *capture)
 {
-    if (self->options.sink.call_roll)
+    /* Without a pause, nothing shows what a running thread is calling. */
+    if (self->options.sink.call_roll && self->reader.may_pause)
         pv_muster_note(&self->muster, capture);
     self->options.sink.deliver(self->options.sink.context, capture);
 }
@@ -175,9 +176,10 @@ static void capture_new(struct remote *self, struct pv_subject *subject, int64_t
 
 static void muster(struct remote *self, struct pv_subject *subject, int64_t time)
 {
-    pv_muster_plan(&self->muster, subject, time, self->reader.may_pause);
-    PV_EACH (thread, &self->muster.asides) {
-        struct pv_capture capture = begin_capture(subject, *thread, time);
+    pv_muster_plan(&self->muster, subject, time);
+    PV_EACH (aside, &self->muster.asides) {
+        struct pv_capture capture = begin_capture(subject, aside->thread, time);
+        capture.is_glance = aside->is_glance;
         capture.is_aside = true;
         if (subject->runtime && !complete(self, &capture, true))
             PV_PUSH(&self->deferred, capture);
