@@ -82,6 +82,7 @@ extern "C" void run(long steps, int is_parallel)
 
 extern "C" double last_work(int by_the_clock)
 {
+    std::lock_guard<std::mutex> held(pool.lock);
     return pool.worked[by_the_clock];
 }
 

@@ -3,6 +3,7 @@
 #include <semaphore.h>
 
 void submit(void (*job)(long steps), long steps);
+double last_work(int by_the_clock);
 void run(long steps, int is_parallel);
 
 static sem_t done;
@@ -27,4 +28,7 @@ void run(long steps, int is_parallel)
         job(steps);
     while (sem_wait(&done) != 0)
         continue;
+    /* This waits for the worker's bookkeeping, which would else go on into the next call. */
+    if (is_parallel)
+        last_work(0);
 }
