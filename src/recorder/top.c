@@ -3,7 +3,7 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "recorder/observation.h"
-#include "recorder/spool.h"
+#include "recorder/journal.h"
 #include "ui/feed.h"
 #include "ui/terminal.h"
 #include "ui/top_page.h"
@@ -24,7 +24,7 @@ struct top {
     struct pv_observation observation;
     struct pv_profile profile;
     struct pv_tally tally;
-    struct pv_spool spool; /* only with a screen, which has a key to save it */
+    struct pv_journal journal; /* only with a screen, which has a key to save it */
     struct pv_top_view view;
     struct pv_screen *screen; /* NULL for plain text */
     struct pv_feed feed;
@@ -39,7 +39,7 @@ static void top_release(struct top *top)
     pv_observation_release(&top->observation);
     pv_feed_release(&top->feed);
     pv_top_view_release(&top->view);
-    pv_spool_release(&top->spool);
+    pv_journal_release(&top->journal);
     pv_tally_release(&top->tally);
     pv_profile_release(&top->profile);
 }
@@ -75,14 +75,14 @@ static bool attend_feed(void *context)
 static void reset(struct top *top)
 {
     pv_tally_reset(&top->tally);
-    pv_spool_restart(&top->spool);
+    pv_journal_restart(&top->journal);
     top->next_update = top->profile.run.duration + PV_MIN(top->delay, FIRST_DELAY);
 }
 
 static void save(struct top *top)
 {
     PV_AUTO_FREE char *path = NULL;
-    PV_AUTO_PTR(pv_error) error = pv_spool_save(&top->spool, top->observation.invoker, &path);
+    PV_AUTO_PTR(pv_error) error = pv_journal_save(&top->journal, top->observation.invoker, &path);
     if (error) {
         pv_text_printf(&top->view.notice, "Not saved: %s", error->message);
         return;
@@ -95,7 +95,7 @@ static void drain_if_due(struct top *top)
 {
     if (top->profile.run.duration < top->next_drain)
         return;
-    pv_spool_drain(&top->spool);
+    pv_journal_drain(&top->journal);
     top->next_drain = top->profile.run.duration + DRAIN_GAP;
 }
 
@@ -178,7 +178,7 @@ struct pv_error *pv_top(const struct pv_record_options *sampling,
     };
     struct pv_loop_listener display = choose_display(&top);
     pv_profile_init(&top.profile, top.screen ? PV_DETAIL_TIMELINE : PV_DETAIL_THREADS);
-    top.spool.profile = &top.profile;
+    top.journal.profile = &top.profile;
     pv_tally_init(&top.tally, &top.profile, &sampling->view);
     pv_observation_init(&top.observation, &quietly);
 
