@@ -1,6 +1,8 @@
 /* The ways in which a sample, or part of one, is lost. Each is counted, and none is logged. */
 #pragma once
 
+#include "base/text.h"
+
 enum pv_loss {
     PV_LOSS_NONE = -1,
     PV_LOSS_MISSED_TICK,
@@ -25,7 +27,10 @@ enum pv_loss {
 struct pv_loss_cause {
     const char *key;     /* its name in --stats; released, so it never changes */
     const char *frame;   /* what stands for it in a stack, or NULL if nothing does */
-    const char *meaning; /* completes "N ..." in the summary */
+    const char *meaning; /* where one and several differ, it has "[one|several]" */
 };
 
 extern const struct pv_loss_cause pv_loss_causes[PV_LOSS_COUNT];
+
+/* Appends what completes "COUNT ...". */
+void pv_loss_explain(enum pv_loss loss, uint64_t count, struct pv_text *text);

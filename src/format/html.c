@@ -81,7 +81,9 @@ static void put_run(const struct report *report)
         if (!run->losses[loss])
             continue;
         fprintf(out, "%s{\"count\":%" PRIu64, separator, run->losses[loss]);
-        pv_put_json(out, ",\"meaning\":", pv_loss_causes[loss].meaning);
+        PV_AUTO(pv_text) meaning = {0};
+        pv_loss_explain(loss, run->losses[loss], &meaning);
+        pv_put_json(out, ",\"meaning\":", pv_text_string(&meaning));
         fputc('}', out);
         separator = ",";
     }

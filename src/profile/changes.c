@@ -3,14 +3,35 @@
 #include <math.h>
 #include <string.h>
 
-#include "profile/functions.h"
+#include "base/alloc.h"
 #include "profile/noise.h"
 
-static struct pv_label_counts *count_side(struct pv_comparison *comparison, enum pv_side side)
+struct label_counts {
+    uint64_t own, total;
+    uint32_t counted_until; /* nodes before this one are inside a call that is in `total` */
+};
+
+/* By label id. The caller frees them. */
+static struct label_counts *count_labels(const struct pv_tree *tree, const struct pv_labels *labels)
+{
+    struct label_counts *tallies = pv_alloc(labels->all.count, sizeof(*tallies));
+    for (uint32_t i = 1; i < tree->nodes.count; i++) {
+        const struct pv_node *node = &tree->nodes.items[i];
+        struct label_counts *tally = &tallies[node->label];
+        tally->own += node->own;
+        if (i >= tally->counted_until) {
+            tally->total += node->total;
+            tally->counted_until = node->end;
+        }
+    }
+    return tallies;
+}
+
+static struct label_counts *count_side(struct pv_comparison *comparison, enum pv_side side)
 {
     PV_AUTO(pv_tree) tree = {0};
     pv_comparison_tree(comparison, side, PV_ANY_DEPTH, &tree);
-    return pv_functions_count(&tree, &comparison->labels);
+    return count_labels(&tree, &comparison->labels);
 }
 
 static int largest_first(const void *left, const void *right)
@@ -22,8 +43,8 @@ static int largest_first(const void *left, const void *right)
 }
 
 static void add_function(struct pv_changes *changes, const struct pv_comparison *comparison,
-                         const char *text, const struct pv_label_counts *before,
-                         const struct pv_label_counts *after, double strictness)
+                         const char *text, const struct label_counts *before,
+                         const struct label_counts *after, double strictness)
 {
     const uint64_t counts[PV_SCOPE_COUNT][PV_SIDE_COUNT] = {
         [PV_SCOPE_OWN] = {before->own, after->own},
@@ -49,8 +70,8 @@ static void add_function(struct pv_changes *changes, const struct pv_comparison 
 void pv_changes_init(struct pv_changes *changes, struct pv_comparison *comparison)
 {
     *changes = (struct pv_changes){0};
-    PV_AUTO_FREE struct pv_label_counts *before = count_side(comparison, PV_BEFORE);
-    PV_AUTO_FREE struct pv_label_counts *after = count_side(comparison, PV_AFTER);
+    PV_AUTO_FREE struct label_counts *before = count_side(comparison, PV_BEFORE);
+    PV_AUTO_FREE struct label_counts *after = count_side(comparison, PV_AFTER);
     const struct pv_labels *labels = &comparison->labels;
     size_t function_count = 0;
     for (pv_label_id id = 0; id < labels->all.count; id++)

@@ -2,30 +2,12 @@
 
 #include <string.h>
 
-#include "base/alloc.h"
-
 static int by_rank(const void *left, const void *right)
 {
     const struct pv_function *a = left, *b = right;
     if (a->own != b->own)
         return PV_COMPARE(b->own, a->own);
     return a->total != b->total ? PV_COMPARE(b->total, a->total) : strcmp(a->text, b->text);
-}
-
-struct pv_label_counts *pv_functions_count(const struct pv_tree *tree,
-                                           const struct pv_labels *labels)
-{
-    struct pv_label_counts *tallies = pv_alloc(labels->all.count, sizeof(*tallies));
-    for (uint32_t i = 1; i < tree->nodes.count; i++) {
-        const struct pv_node *node = &tree->nodes.items[i];
-        struct pv_label_counts *tally = &tallies[node->label];
-        tally->own += node->own;
-        if (i >= tally->counted_until) {
-            tally->total += node->total;
-            tally->counted_until = node->end;
-        }
-    }
-    return tallies;
 }
 
 pv_label_id pv_functions_label(struct pv_functions *functions, pv_stack_id stack)

@@ -1,8 +1,8 @@
 /* The samples of each function, over all its lines, callers, threads and processes. */
 #pragma once
 
+#include "profile/labels.h"
 #include "profile/shares.h"
-#include "profile/tree.h"
 
 struct pv_function {
     const char *text; /* its label with its first line, safe for a terminal */
@@ -16,15 +16,6 @@ struct pv_functions {
     struct pv_labels labels;             /* owns the texts */
     struct pv_shares shares;
 };
-
-struct pv_label_counts {
-    uint64_t own, total;
-    uint32_t counted_until; /* nodes before this one are inside a call that is in `total` */
-};
-
-/* The same figures by label id, whatever the labels' view is. The caller frees them. */
-struct pv_label_counts *pv_functions_count(const struct pv_tree *tree,
-                                           const struct pv_labels *labels);
 
 void pv_functions_init(struct pv_functions *functions, const struct pv_profile *profile,
                        const struct pv_view *view);

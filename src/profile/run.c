@@ -52,8 +52,8 @@ void pv_run_describe_losses(const struct pv_run *run, struct pv_text *text)
     for (int loss = 0; loss < PV_LOSS_COUNT; loss++) {
         if (run->losses[loss] == 0)
             continue;
-        pv_text_printf(text, "%s%" PRIu64 " %s", separator, run->losses[loss],
-                       pv_loss_causes[loss].meaning);
+        pv_text_printf(text, "%s%" PRIu64 " ", separator, run->losses[loss]);
+        pv_loss_explain(loss, run->losses[loss], text);
         separator = ", ";
     }
 }

@@ -73,7 +73,8 @@ static int write_copy(struct pv_journal *journal, FILE *out)
     return fclose(out) == 0 && !has_failed ? 0 : errno ?: EIO;
 }
 
-struct pv_error *pv_journal_save(struct pv_journal *journal, const struct pv_owner *owner, char **path)
+struct pv_error *pv_journal_save(struct pv_journal *journal, const struct pv_owner *owner,
+                                 char **path)
 {
     pv_journal_drain(journal);
     if (journal->failure)

@@ -22,7 +22,7 @@ void pv_journal_restart(struct pv_journal *journal);
 
 /* Writes a new file in the working directory, and gives its name, which the caller frees. `owner`
  * may be NULL. */
-PV_MUST_CHECK struct pv_error *pv_journal_save(struct pv_journal *journal, const struct pv_owner *owner,
-                                             char **path);
+PV_MUST_CHECK struct pv_error *pv_journal_save(struct pv_journal *journal,
+                                               const struct pv_owner *owner, char **path);
 
 void pv_journal_release(struct pv_journal *journal);

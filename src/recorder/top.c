@@ -2,8 +2,8 @@
 
 #include "base/clock.h"
 #include "base/log.h"
-#include "recorder/observation.h"
 #include "recorder/journal.h"
+#include "recorder/observation.h"
 #include "ui/feed.h"
 #include "ui/terminal.h"
 #include "ui/top_page.h"

@@ -156,6 +156,10 @@ pv_thread_id pv_identities_thread(struct pv_profile *profile, const struct pv_ca
         notes->has_samples = true;
         notes->has_all_threads = false;
     }
+    /* With native frames, samples can come before the runtime does. */
+    struct pv_profile_process *entry = &profile->processes.items[notes->id];
+    if (!entry->runtime && capture->subject->runtime)
+        entry->runtime = pv_profile_add_string(profile, capture->subject->runtime->title);
     if (is_kept_apart(profile, capture))
         return enter_thread(profile, capture, notes->id);
     if (!notes->has_all_threads)

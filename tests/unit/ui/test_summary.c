@@ -33,10 +33,10 @@ UNIT_TEST(test_summary_states_a_missed_rate_and_each_loss)
     example_run(&profile, MAIN_THREAD, example_stack(&profile, "f:3"), 100);
     profile.run.rate = 1000;
     profile.run.losses[PV_LOSS_MISSED_TICK] = 900;
-    profile.run.losses[PV_LOSS_UNREADABLE] = 2;
+    profile.run.losses[PV_LOSS_UNREADABLE] = 1;
     PV_AUTO_FREE char *text = summarise(&profile);
     assert_contains(text, "at 100 Hz (cpu mode).\nThe rate of 1000 Hz could not be kept");
-    assert_contains(text, "Lost: 900 ticks missed, 2 stacks could not be read.\n");
+    assert_contains(text, "Lost: 900 ticks missed, 1 stack could not be read.\n");
 }
 
 UNIT_TEST(test_run_without_samples_suggests_wall_mode_unless_it_had_it)
