@@ -20,6 +20,7 @@ const struct pv_format pv_formats[] = {
      PV_DETAIL_TIMELINE, .write = pv_chrometrace_write, .implies_order = true},
     {"pprof", EXTENSIONS(".pb.gz", ".pprof", ".pprof.gz"), PV_DETAIL_THREADS,
      .write = pv_pprof_write, .reader = &pv_pprof_reader},
+    {"stacks", EXTENSIONS(".stacks.json"), PV_DETAIL_THREADS, .write = pv_stacks_write},
     {"recording", EXTENSIONS(".pitviper"), PV_DETAIL_TIMELINE, .write = pv_recording_write,
      .reader = &pv_recording_reader, .is_streamed = true, .holds_sources = true},
 };

@@ -9,4 +9,5 @@ void pv_html_write(FILE *out, const struct pv_profile *profile, const struct pv_
 void pv_speedscope_write(FILE *out, const struct pv_profile *profile, const struct pv_view *view);
 void pv_chrometrace_write(FILE *out, const struct pv_profile *profile, const struct pv_view *view);
 void pv_pprof_write(FILE *out, const struct pv_profile *profile, const struct pv_view *view);
+void pv_stacks_write(FILE *out, const struct pv_profile *profile, const struct pv_view *view);
 void pv_recording_write(FILE *out, const struct pv_profile *profile, const struct pv_view *view);

@@ -1,5 +1,7 @@
 #include "recorder/loop.h"
 
+#include <inttypes.h>
+#include <stdio.h>
 #include <sys/syscall.h>
 
 #include "base/clock.h"
@@ -70,6 +72,12 @@ static bool visit_listener(const struct pv_loop *loop, int64_t now, int64_t *due
     return loop->listener.attend(loop->listener.context);
 }
 
+static void announce_start(const struct pv_loop *loop, const struct pv_schedule *schedule)
+{
+    if (loop->announces_start)
+        dprintf(STDOUT_FILENO, "%" PRId64 "\n", schedule->start);
+}
+
 static void tick_until_end(const struct pv_loop *loop, struct pv_schedule *schedule, int64_t end,
                            struct pv_progress *progress)
 {
@@ -85,7 +93,8 @@ static void tick_until_end(const struct pv_loop *loop, struct pv_schedule *sched
             pv_sampler_tick(loop->sampler, pv_schedule_slot_start(schedule, schedule->slot++));
             if (pv_sampler_has_ended(loop->sampler))
                 return;
-            run->ticks++;
+            if (run->ticks++ == 0)
+                announce_start(loop, schedule);
             deadline = PV_MIN(pv_schedule_deadline(schedule), end);
         }
         run->duration = now - schedule->start;
@@ -108,6 +117,8 @@ static void collect_until_end(const struct pv_loop *loop, const struct pv_schedu
     int64_t visit = next_visit_after(loop, now);
     for (enum pv_wake wake = PV_WAKE_DEADLINE; wake != PV_WAKE_STOP && now < end;) {
         pv_sampler_tick(sampler, now);
+        if (now == schedule->start)
+            announce_start(loop, schedule);
         if (pv_sampler_has_ended(sampler) || !visit_listener(loop, now, &visit))
             break;
         pv_progress_update(progress, run);

@@ -21,6 +21,9 @@ struct pv_loop {
     int64_t duration; /* nanoseconds from the first tick; 0 for no limit */
     int64_t patience; /* for a runtime to appear; 0 for no limit */
     bool shows_progress;
+    /* After the first tick, prints a line with the time that samples count from, in nanoseconds of
+     * CLOCK_MONOTONIC. The Python package waits for it. */
+    bool announces_start;
     struct pv_loop_listener listener; /* may be all zeros */
 };
 

@@ -76,6 +76,7 @@ struct pv_error *pv_observation_run(struct pv_observation *observation, struct p
         .patience = patience_for(options),
         /* A launched program's output would run into the line. */
         .shows_progress = !options->hide_progress && (!options->program || options->capture),
+        .announces_start = options->announces_start,
         .listener = listener,
     };
     error = pv_loop_run(&loop);

@@ -17,6 +17,7 @@ struct pv_record_options {
     const struct pv_format *format;
     struct pv_view view;
     bool hide_progress;
+    bool announces_start; /* see loop.h */
 };
 
 /* `*status` is that of a launched program that ended by itself, also on failure; else 0. */
