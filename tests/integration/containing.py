@@ -75,10 +75,10 @@ def container(folder, process, mounts=(), shares=(), **linux):
     return ("unshare", "--mount", "sh", "-c", plain, "sh", *crun, "run", "-b", folder, "test")
 
 
-def start_burner(host, folder, cgroup):
-    """In a container, as a user of its own. The scene is `on_request`."""
+def start_burner(host, folder, cgroup, scene="on_request"):
+    """In a container, as a user of its own."""
     process = {
-        "args": [SYSTEM_PYTHON, "-S", "/app/burner.py", "inmate", "on_request", "hunter2"],
+        "args": [SYSTEM_PYTHON, "-S", "/app/burner.py", "inmate", scene, "hunter2"],
         "user": {"uid": 4321, "gid": 4321},
     }
     script = bind(TARGETS / "burner.py", "/app/burner.py")

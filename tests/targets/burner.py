@@ -43,6 +43,16 @@ def on_request(*_):
         report(cpu_time() - start)
 
 
+def reading_on_request(*_):
+    report(0)
+    zeros = os.open("/dev/zero", os.O_RDONLY)
+    for line in iter(sys.stdin.readline, ""):
+        end = cpu_time() + float(line)
+        while cpu_time() < end:
+            os.read(zeros, 1 << 16)
+        report(0)
+
+
 def undumpable():
     libc.prctl(PR_SET_DUMPABLE, 0, 0, 0, 0)
     on_request()
