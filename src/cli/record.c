@@ -32,6 +32,7 @@ const struct pv_command pv_record_command = {
     .id = PV_FOR_RECORD,
     .summary = "Sample a program and write a profile",
     .usage = "  pitviper record [OPTIONS] --pid PID\n"
+             "  pitviper record [OPTIONS] --container NAME\n"
              "  pitviper record [OPTIONS] -- PROGRAM [ARGUMENTS]\n",
     .examples = "  pitviper record -- python app.py\n"
                 "  pitviper record -o profile.svg -p 1234 -d 30 --subprocesses\n"

@@ -120,6 +120,7 @@ static char *find_docker_root(struct search *search)
 {
     char path[PATH_MAX] = "/var/lib/docker";
     struct pv_cursor settings = read_file(search, "/etc/docker/daemon.json");
+    pv_cursor_literal(&settings, "\xef\xbb\xbf"); /* an editor's byte order mark */
     pv_json_string(pv_json_member(settings, "data-root"), path, sizeof(path));
     return pv_strdup(path);
 }

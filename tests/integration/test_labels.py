@@ -5,6 +5,7 @@ import json
 import os
 import shutil
 import subprocess
+from importlib.util import find_spec
 
 import pytest
 
@@ -17,6 +18,11 @@ from receivers import needs_decoders, receiver
 pytestmark = needs_root
 
 FIRST, SECOND = "ab1" + "0" * 61, "ab2" + "0" * 61
+
+needs_servers = pytest.mark.skipif(
+    not (shutil.which("gunicorn") and shutil.which("uvicorn") and find_spec("setproctitle")),
+    reason="needs gunicorn, uvicorn and setproctitle",
+)
 
 
 def labels_of(agent, function):
@@ -36,15 +42,16 @@ def test_labels_reach_every_file_and_the_receiver(cgroup, host, tmp_path, python
     with receiver() as server:
         agent = host.start_agent(out, *UNTIL_STOPPED, *flags, "--pyroscope", server.url)
         burn(inmate, 0.2)
-        host.run(*inside(cgroup / SECOND), *burner(python, "unnamed", "job", 0.1))
-        host.run(*inside(cgroup / f"crio-conmon-{FIRST}"), *burner(python, "monitor", "job", 0.1))
+        for name, place in (("unnamed", SECOND), ("monitor", f"crio-conmon-{FIRST}")):
+            guest = host.start(*inside(cgroup / place), *burner(python, name, "on_request"))
+            guest.report()
+            burn(guest, 0.2)
         agent.stop()
         uploads = [request["labels"] for request in server.accepted()]
 
     labels = {"application": "burner.py", "container_id": FIRST, "container_name": "web"}
     labels |= {"pod": "shop-1", "namespace": "prod"}
-    (metadata,) = labels_of(agent, "on_request")
-    assert labels.items() <= metadata.items()
+    assert any(labels.items() <= metadata.items() for metadata in labels_of(agent, "spin"))
     assert sorted(agent.intervals()[0].header["containers"]) == [SECOND[:12], "web"]
     columns = {(line.name, line.container) for line in agent.lines(lambda line: line.has("spin"))}
     assert columns == {("inmate", "web"), ("unnamed", SECOND[:12]), ("monitor", "")}
@@ -61,22 +68,21 @@ def test_labels_reach_every_file_and_the_receiver(cgroup, host, tmp_path, python
     assert "hunter2" not in (out / "last_profile.col").read_text() + json.dumps(uploads)
 
 
+@needs_servers
 @pytest.mark.parametrize(
     ("command", "application"),
     [
         # Debian's gunicorn rewrites its title, with setproctitle.
-        ("gunicorn -e KEY=hunter2 -b unix:SOCKET served:make('hunter2')", "gunicorn: served:make"),
-        ("-m gunicorn --preload -b unix:SOCKET served:app", "gunicorn: served:app"),
-        ("uvicorn --ssl-keyfile-password hunter2 --uds SOCKET served:app", "uvicorn: served:app"),
-        ("-X utf8 -m uvicorn --workers 2 --uds SOCKET served:app", "uvicorn: served:app"),
+        ("gunicorn -e KEY=hunter2 -b unix:socket served:make('hunter2')", "gunicorn: served:make"),
+        ("-m gunicorn --preload -b unix:socket served:app", "gunicorn: served:app"),
+        ("uvicorn --ssl-keyfile-password hunter2 --uds socket served:app", "uvicorn: served:app"),
+        ("-X utf8 -m uvicorn --workers 2 --uds socket served:app", "uvicorn: served:app"),
         ("served.py spawn hunter2", "served.py"),
         ("-um served forkserver hunter2", "served"),
     ],
 )
 def test_real_application_is_named(host, tmp_path, command, application):
-    words = command.replace("SOCKET", "socket").split()
-    if not (shutil.which("gunicorn") and shutil.which("uvicorn")):
-        pytest.skip("needs gunicorn and uvicorn")
+    words = command.split()
     shutil.copy(TARGETS / "served.py", tmp_path)
     agent = host.start_agent(tmp_path / "out", *UNTIL_STOPPED)
     words = words if words[0].endswith("corn") else [SYSTEM_PYTHON, *words]
@@ -85,6 +91,23 @@ def test_real_application_is_named(host, tmp_path, command, application):
     agent.stop()
     assert {each.get("application") for each in labels_of(agent, "work")} == {application}
     assert "hunter2" not in (tmp_path / "out/last_profile.col").read_text()
+
+
+@needs_servers
+def test_application_outlasts_a_new_title_but_not_an_exec(host, tmp_path, programs):
+    (tmp_path / "job.py").write_text(
+        "import os, sys, setproctitle\n"
+        "from burner import spin\n"
+        "setproctitle.setproctitle('job hunter2')\n"
+        "spin(0.2)\n"
+        "os.execv(sys.argv[-1], ['python', '0.2'])\n"
+    )
+    shutil.copy(TARGETS / "burner.py", tmp_path)
+    agent = host.start_agent(tmp_path / "out", *UNTIL_STOPPED)
+    host.run(SYSTEM_PYTHON, tmp_path / "job.py", "first", "job", 0.3, programs / "burner")
+    agent.stop()
+    assert {each.get("application") for each in labels_of(agent, "spin")} == {"job.py"}
+    assert {each.get("application") for each in labels_of(agent, "inner")} == {None}
 
 
 @needs_crun

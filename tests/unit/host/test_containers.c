@@ -123,7 +123,7 @@ UNIT_TEST(test_late_file_is_found_and_then_remembered)
     PV_AUTO(host) host;
     host_init(&host);
     assert_names(&host, DOCKER_CGROUP, 0, "//" SHORT_ID);
-    put(&host, "etc/docker/daemon.json", "{'data-root': '/data'}");
+    put(&host, "etc/docker/daemon.json", "\xef\xbb\xbf{\r\n'data-root': '/data/'}");
     put(&host, "data/containers/" ID "/config.v2.json", "{'Name':'/web'}");
     assert_names(&host, DOCKER_CGROUP, 1, "//" SHORT_ID);
     assert_names(&host, DOCKER_CGROUP, PV_SECOND, "//web");
