@@ -66,3 +66,6 @@ target_link_libraries(decode-lines PRIVATE core)
 
 add_executable(floor EXCLUDE_FROM_ALL bench/floor.c)
 target_link_libraries(floor PRIVATE core)
+
+add_executable(replay EXCLUDE_FROM_ALL bench/replay.c)
+target_link_libraries(replay PRIVATE core)

@@ -46,7 +46,8 @@ test-kernels:
 	PYTHONPATH=tests $(PYTHON) -B tools/guest/run_guests.py $(GUESTS)
 
 bench: all
-	@cmake --build $(BUILD) -j $(JOBS) --target floor >/dev/null
+	@tools/install-packages bench
+	@cmake --build $(BUILD) -j $(JOBS) --target floor replay >/dev/null
 	PYTHONPATH=tests $(PYTHON) -B bench/run.py $(SECTIONS)
 
 lint: configure

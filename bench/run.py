@@ -5,6 +5,7 @@ import platform
 import sys
 
 import accuracy
+import agent
 import cost
 import ebpf
 import html_report
@@ -16,6 +17,7 @@ import tasks
 import workers
 
 SECTIONS = {
+    "agent": agent.run,
     "cost": cost.run_samples,
     "ebpf": ebpf.run,
     "footprint": cost.run_footprint,

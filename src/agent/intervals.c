@@ -130,6 +130,7 @@ static struct pv_profile *cut_at(struct pv_intervals *intervals, int64_t now)
     for (struct pv_member *member;
          (member = pv_census_next(&intervals->survey->census, &position));)
         pv_subject_drop_notes(member->subject);
+    pv_modules_drop_idle(intervals->survey->census.modules);
 
     struct pv_run *run = &done->run;
     pv_describe_run(intervals->options, done);

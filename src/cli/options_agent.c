@@ -8,7 +8,7 @@
 
 enum {
     /* Each sample of each CPU has its native stack copied. */
-    RATE_LIMIT = 1000,
+    RATE_LIMIT = 2000,
     KEEP_NUMBER_LIMIT = 1000000,
 };
 

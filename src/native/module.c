@@ -110,13 +110,13 @@ static struct usage measure(struct pv_modules *modules)
     return usage;
 }
 
-void pv_modules_trim(struct pv_modules *modules)
+static void trim_to(struct pv_modules *modules, size_t idle_limit)
 {
     for (;;) {
         struct usage usage = measure(modules);
         bool is_tight =
             usage.files > modules->file_limit / 2 || usage.copied_bytes > COPIED_LIMIT / 4;
-        if (!usage.oldest_idle || (usage.idle <= IDLE_LIMIT && !is_tight))
+        if (!usage.oldest_idle || (usage.idle <= idle_limit && !is_tight))
             return;
         struct pv_module *module = *usage.oldest_idle;
         if (pv_map_pointer(&modules->by_key, module->key) == module)
@@ -124,6 +124,16 @@ void pv_modules_trim(struct pv_modules *modules)
         PV_SWAP_REMOVE(&modules->list, usage.oldest_idle);
         pv_module_drop(module);
     }
+}
+
+void pv_modules_trim(struct pv_modules *modules)
+{
+    trim_to(modules, IDLE_LIMIT);
+}
+
+void pv_modules_drop_idle(struct pv_modules *modules)
+{
+    trim_to(modules, 0);
 }
 
 static struct pv_module_mark mark_of(const struct pv_elf *elf)

@@ -20,6 +20,9 @@ struct pv_modules *pv_modules_new(void);
  * root. What is copied from memory is shared only within one user's processes there. */
 struct pv_modules *pv_modules_new_wary(void);
 
+/* Closes the files that nobody holds, which may be keeping a container's mounts in use. */
+void pv_modules_drop_idle(struct pv_modules *modules);
+
 /* Free every space first. A module that is still held lives until it is dropped. */
 void pv_modules_free(struct pv_modules *modules);
 PV_DEFINE_AUTO_PTR(pv_modules)

@@ -94,8 +94,8 @@ void pv_names_free(struct pv_names *names)
     free(names);
 }
 
-/* The idle module that was used longest ago, if there are too many. */
-static struct named_module *find_surplus(const struct pv_names *names)
+/* The idle module that was used longest ago, if there are more than `limit`. */
+static struct named_module *find_surplus(const struct pv_names *names, size_t limit)
 {
     struct named_module *oldest = NULL;
     size_t idle = 0, position = 0;
@@ -106,17 +106,30 @@ static struct named_module *find_surplus(const struct pv_names *names)
         if (!oldest || named->last_use < oldest->last_use)
             oldest = named;
     }
-    return idle > IDLE_LIMIT ? oldest : NULL;
+    return idle > limit ? oldest : NULL;
 }
 
-static struct named_module *add_module(struct pv_names *names, struct pv_module *module)
+static void drop_surplus(struct pv_names *names, size_t limit)
 {
-    for (struct named_module *surplus; (surplus = find_surplus(names));) {
+    for (struct named_module *surplus; (surplus = find_surplus(names, limit));) {
         pv_map_remove(&names->by_module_id, surplus->module->id);
         pv_name_worker_add(
             names->worker,
             (struct pv_name_job){.namer = surplus->namer, .frees_namer = true, .owner = surplus});
     }
+}
+
+void pv_names_drop_idle(struct pv_names *names)
+{
+    if (!names->worker)
+        return;
+    collect(names);
+    drop_surplus(names, 0);
+}
+
+static struct named_module *add_module(struct pv_names *names, struct pv_module *module)
+{
+    drop_surplus(names, IDLE_LIMIT);
     struct named_module *named = PV_NEW(struct named_module);
     named->module = module;
     pv_module_hold(module);

@@ -22,5 +22,8 @@ PV_DEFINE_AUTO_PTR(pv_names)
 const struct pv_name *pv_names_find(struct pv_names *names, struct pv_module *module,
                                     uint64_t address, enum pv_name_detail detail);
 
+/* Starts to let go of the modules that no process has mapped. A later call completes that. */
+void pv_names_drop_idle(struct pv_names *names);
+
 /* Waits until nothing is pending. False if `deadline`, a time by pv_clock_now(), came first. */
 bool pv_names_wait(struct pv_names *names, int64_t deadline);

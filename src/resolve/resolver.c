@@ -327,4 +327,6 @@ void pv_resolver_restart(struct pv_resolver *resolver, struct pv_profile *profil
     pv_resolver_release(resolver);
     pv_resolver_init(resolver, profile, &options);
     resolver->backlog.merger.sites.names = names;
+    if (names)
+        pv_names_drop_idle(names);
 }

@@ -53,8 +53,8 @@ void pv_resolver_end_tick(struct pv_resolver *resolver, int64_t time);
 /* Whether no sample waits for names, or does so any more after `patience`. */
 bool pv_resolver_settle(struct pv_resolver *resolver, int64_t patience);
 
-/* Completes the profile without waiting, and goes on with `profile`. What was read of files is
- * kept. Every subject must drop its notes, and be added again. */
+/* Completes the profile without waiting, and goes on with `profile`. What was read of files that
+ * are still mapped is kept. Every subject must drop its notes, and be added again. */
 void pv_resolver_restart(struct pv_resolver *resolver, struct pv_profile *profile);
 
 /* A sample with native frames may wait for their names. This completes the profile. */

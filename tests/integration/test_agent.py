@@ -1,5 +1,6 @@
 """Which processes the agent samples, and what it makes of them."""
 
+import contextlib
 import os
 import shutil
 import subprocess
@@ -113,6 +114,19 @@ def test_forged_build_id_does_not_give_its_names_to_another_program(host, tmp_pa
     assert not agent.count("honest", "evil_")
 
 
+def test_library_that_takes_anothers_place_has_its_own_names(host, tmp_path, python):
+    names = ("first", "other")
+    flags = ("-O1", "-shared", "-fPIC")
+    paths = [compile_c("burner.c", tmp_path / name, f"-DINNER={name}", *flags) for name in names]
+    agent = host.start_agent(tmp_path, *UNTIL_STOPPED)
+    host.run(*burner(python, "plugins", "plugins", *paths))
+    agent.stop()
+    missing = lost(agent) + agent.count("plugins", "[unwind failed]")
+    for name in names:
+        assert agent.count("plugins", name)
+        assert_weight(agent.count("plugins", name), 0.2, missing)
+
+
 def test_unreadable_process_is_logged_once_and_costs_only_its_own_frames(host, tmp_path, python):
     without_ptrace = ("setpriv", "--bounding-set", "-sys_ptrace")
     private = host.start(*without_ptrace, *burner(python, "private", "undumpable"))
@@ -143,15 +157,19 @@ def test_log_of_unreadable_processes_is_bounded(host, public):
 
 
 def test_ended_processes_are_forgotten(host, tmp_path, programs):
-    agent = host.start_agent(tmp_path, *UNTIL_STOPPED)
+    agent = host.start_agent(tmp_path, *UNTIL_STOPPED, "-c", "-d", 1)
 
-    def pidfds():
-        with os.scandir(f"/proc/{agent.pid}/fd") as entries:
-            return sum("pidfd" in os.path.realpath(entry.path) for entry in entries)
+    def count_open(word):
+        paths = []
+        for path in Path(f"/proc/{agent.pid}/fd").iterdir():
+            with contextlib.suppress(FileNotFoundError):
+                paths.append(os.readlink(path))
+        return sum(word in path for path in paths)
 
     host.run("sh", "-c", f"for i in $(seq 30); do {programs}/burner 0.01; done")
     # Those left are the agent's own, and that of the namespace's first process.
-    wait_until(lambda: pidfds() <= 2, "only living processes are known")
+    wait_until(lambda: count_open("pidfd") <= 2, "only living processes are known")
+    wait_until(lambda: not count_open("/burner"), "their program is closed")
     agent.stop()
     assert agent.count("burner", "inner")
 

@@ -63,6 +63,14 @@ def then_exec(seconds, *command):
     os.execv(command[0], command)
 
 
+def plugins(*paths):
+    """Each is burner.c as a library, and takes the place of the one before."""
+    for path in paths:
+        library = ctypes.CDLL(path)
+        library.main(2, (ctypes.c_char_p * 2)(b"", b"0.2"))
+        libc.dlclose(ctypes.c_void_p(library._handle))
+
+
 def crowd(seconds):
     """Two threads hash without the GIL on one CPU, where one has a tenth of the other's weight."""
     import hashlib  # noqa: PLC0415

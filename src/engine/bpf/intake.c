@@ -50,10 +50,14 @@ static void add_runtime_frames(struct pv_intake *intake, const struct pv_probe_s
     capture->loss = loss_of(capture->subject, seen);
 }
 
-static void expire_code(struct pv_watch *watch, const struct pv_bpf_sample *sample)
+/* The kernel does not announce code that is moved, which shows as a failure to unwind. */
+static void expire_code(struct pv_intake *intake, struct pv_watch *watch,
+                        const struct pv_bpf_sample *sample)
 {
     struct pv_space *space = watch->subject->space ?: watch->subject->own_space;
-    if (space && watch->expired_at < (int64_t)sample->time) {
+    if (space && watch->expired_at < (int64_t)sample->time &&
+        !(watch->was_unwound &&
+          pv_loads_is_settled(&intake->loads, (pid_t)sample->head.pid, watch->expired_at))) {
         watch->expired_at = pv_clock_now();
         pv_space_expire(space);
     }
@@ -66,6 +70,7 @@ static void add_native_frames(struct pv_intake *intake, struct pv_watch *watch,
     pv_pieces_unwind(pieces_of(intake, sample->head.cpu), sample, space, &intake->unwound);
     pv_loads_check(&intake->loads, watch->subject->process, (int64_t)sample->time,
                    &intake->unwound);
+    watch->was_unwound = intake->unwound.end != PV_UNWIND_FAILED;
     capture->look = &intake->unwound;
     capture->native = watch->subject->space ? capture->look : NULL;
 }
@@ -130,7 +135,7 @@ void pv_intake_take_sample(struct pv_intake *intake, struct pv_watch *watch,
     capture.is_in_kernel = sample.is_in_kernel;
     capture.loss = loss;
     add_runtime_frames(intake, seen, &capture);
-    expire_code(watch, &sample);
+    expire_code(intake, watch, &sample);
     if (sample.has_look && !sample.is_kernel_only)
         add_native_frames(intake, watch, &sample, &capture);
     if (sample.has_kernel_stack)

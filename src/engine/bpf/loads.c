@@ -18,6 +18,9 @@ enum {
  * if it had never left. Loads this long before a sample are therefore held against it too. */
 #define LOOK_BACK (100 * PV_MILLISECOND)
 
+/* Longer than a space trusts a library that it cannot tell by its bytes. */
+#define SETTLING_TIME (2 * PV_SECOND)
+
 /* The start of a PERF_RECORD_MMAP's body. The file's name follows, and then the time. */
 struct mapping_record {
     uint32_t pid, tid;
@@ -75,13 +78,26 @@ static void take_record(void *context, uint32_t type, struct pv_cursor bytes)
     *load = (struct pv_load){(pid_t)record.pid, time, record.address, record.address + record.size,
                              hash_name((const char *)bytes.next)};
     loads->newest = PV_MAX(loads->newest, time);
+    if (loads->keeps_last_times) {
+        uint64_t *last = pv_map_slot(&loads->last_times, record.pid);
+        *last = PV_MAX(*last, (uint64_t)time);
+    }
 }
 
 void pv_loads_listen(struct pv_loads *loads)
 {
     PV_EACH (buffer, &loads->buffers)
         if (pv_perf_buffer_read(buffer, take_record, loads) < RECORD_LIMIT)
-            loads->deaf_until = pv_clock_now();
+            loads->deaf_until = loads->overflowed_at = pv_clock_now();
+}
+
+bool pv_loads_is_settled(struct pv_loads *loads, pid_t pid, int64_t time)
+{
+    if (!loads->keeps_last_times)
+        return false;
+    pv_loads_listen(loads);
+    const uint64_t *last = pv_map_find(&loads->last_times, (uint64_t)pid);
+    return PV_MAX(last ? (int64_t)*last : 0, loads->overflowed_at) < time - SETTLING_TIME;
 }
 
 static bool is_in_doubt(const struct pv_loads *loads, pid_t pid, int64_t time,
@@ -146,4 +162,5 @@ void pv_loads_release(struct pv_loads *loads)
     PV_EACH (buffer, &loads->buffers)
         pv_perf_buffer_release(buffer);
     PV_ARRAY_RELEASE(&loads->buffers);
+    pv_map_release(&loads->last_times);
 }

@@ -25,6 +25,9 @@ struct pv_loads {
     size_t count;
     int64_t newest;     /* the time of any of those */
     int64_t deaf_until; /* loads before this may have been missed */
+    int64_t overflowed_at;
+    bool keeps_last_times;    /* the caller's to set; it then removes the processes that end */
+    struct pv_map last_times; /* by pid */
 };
 
 /* Fails as pv_bpf_explain() says. `epoll`, unless negative, is told when it is time to listen. */
@@ -33,6 +36,9 @@ PV_MUST_CHECK struct pv_error *pv_loads_open(struct pv_loads *loads, const struc
 
 /* Takes what the kernel has to say. Only so much of that can wait. */
 void pv_loads_listen(struct pv_loads *loads);
+
+/* Whether a process is known to have mapped no code since some seconds before `time`. */
+bool pv_loads_is_settled(struct pv_loads *loads, pid_t pid, int64_t time);
 
 /* Ends a stack that was copied at `time` before its first frame whose library is in doubt. Must
  * come after the unwinding. */

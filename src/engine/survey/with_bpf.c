@@ -7,7 +7,7 @@
 #include "engine/bpf/timers.h"
 
 /* A wake-up costs more than a sample, so they are collected in batches. */
-#define PATIENCE (500 * PV_MILLISECOND)
+#define PATIENCE PV_SECOND
 /* But a new program may soon be gone, and with it the way to its libraries. */
 #define YOUTH (2 * PV_SECOND)
 /* A process that is not wanted may be moved into the cgroup that is. */
@@ -36,8 +36,9 @@ static void stop(struct pv_survey *survey)
 
 static void on_leaving(void *context, struct pv_member *member)
 {
-    struct pv_watches *watches = &((struct with_bpf *)context)->intake.watches;
-    pv_watches_renew(watches, pv_watches_get(watches, member->subject));
+    struct pv_intake *intake = &((struct with_bpf *)context)->intake;
+    pv_watches_renew(&intake->watches, pv_watches_get(&intake->watches, member->subject));
+    pv_map_remove(&intake->loads.last_times, (uint64_t)member->subject->process->pid);
 }
 
 /* A sample of a program that has ended, or called exec, has only its name and kernel frames. */
@@ -193,6 +194,7 @@ static struct pv_error *start(const struct pv_survey_options *options, struct pv
     self->survey.wake_fd = epoll_create1(EPOLL_CLOEXEC);
     pv_census_init(&self->survey.census, &options->census, on_leaving, self);
     self->intake.sink = options->sink;
+    self->intake.loads.keeps_last_times = true;
     self->intake.slots.rate = options->rate;
     struct pv_error *error = load(self);
     if (error) {
