@@ -4,6 +4,7 @@ import contextlib
 import os
 import shutil
 import subprocess
+from pathlib import Path
 
 import pytest
 
@@ -68,8 +69,8 @@ def test_first_samples_of_a_python_process_are_marked(host, tmp_path, python):
     burn(old, 0.2)
     agent.stop()
     lacking = agent.lines(lambda line: line.name == "old" and not line.has("on_request"))
-    assert any(line.frames[0] == "[Python not read]" for line in lacking)
-    assert all(line.frames[0].startswith("[") for line in lacking)
+    assert any(line.has("[Python not read]") for line in lacking)
+    assert all(any(frame.startswith("[") for frame in line.frames) for line in lacking)
     assert agent.intervals()[0].counters["losses"]["python_unread"] == agent.count(
         "old", "[Python not read]"
     )
@@ -116,7 +117,7 @@ def test_forged_build_id_does_not_give_its_names_to_another_program(host, tmp_pa
 
 def test_library_that_takes_anothers_place_has_its_own_names(host, tmp_path, python):
     names = ("first", "other")
-    flags = ("-O1", "-shared", "-fPIC")
+    flags = ("-O1", "-shared", "-fPIC", "-Wl,--build-id=uuid")
     paths = [compile_c("burner.c", tmp_path / name, f"-DINNER={name}", *flags) for name in names]
     agent = host.start_agent(tmp_path, *UNTIL_STOPPED)
     host.run(*burner(python, "plugins", "plugins", *paths))

@@ -115,14 +115,11 @@ PV_BPF_INLINE struct pv_bpf_process *choose_anyone(struct cpu *cpu, const struct
     __u64 stack_start = stack_start_of(task);
     cpu->sample.stack_start = cpu->stranger.stack_start = stack_start;
     cpu->sample.is_kernel_only = !stack_start;
-    if (process && process->terms.ignored_until) {
-        if (bpf_ktime_get_ns() < process->terms.ignored_until)
-            return NULL;
-        process = NULL;
-    }
     if (!process || (stack_start && (stack_start != process->stack_start ||
                                      (process->exec_mark_address && !is_same_image(process)))))
         return &cpu->stranger;
+    if (process->terms.ignored_until)
+        return bpf_ktime_get_ns() < process->terms.ignored_until ? NULL : &cpu->stranger;
     cpu->sample.head.generation = process->generation;
     return process;
 }

@@ -122,9 +122,9 @@ static void tell_program(struct with_bpf *self, struct pv_member *member)
     pv_watch_prune_threads(watch);
     watch->terms = (struct pv_bpf_terms){0};
     if (member->membership == PV_MEMBER_UNWANTED)
-        watch->terms.ignored_until = (__u64)(member->seen_at + IGNORING_TIME);
+        watch->terms.ignored_until = (__u64)member->seen_at + IGNORING_TIME;
     else if (member->membership == PV_MEMBER_READABLE)
-        watch->terms.urgent_until = (__u64)(member->met_at + YOUTH);
+        watch->terms.urgent_until = (__u64)member->met_at + YOUTH;
     pv_watches_renew(&self->intake.watches, watch);
 }
 
