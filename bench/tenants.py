@@ -62,7 +62,7 @@ def brief(program: str) -> None:
     """The same for processes that end at once. One in ten is Python's, and the rest `program`."""
     for line in sys.stdin:
         for i in range(int(line)):
-            pid = os.posix_spawn(program, [program], {}) if i % 10 else os.fork()
+            pid = os.posix_spawn(program, [program], os.environ) if i % 10 else os.fork()
             if pid == 0:
                 _serve()
                 os._exit(0)
