@@ -85,7 +85,7 @@ static void settle(struct pv_debts *debts, const struct pv_subject *subject, int
     PV_EACH (debt, &debts->list) {
         struct pv_capture bare = {
             .subject = debt->subject, .time = pv_clock_now(), .loss = PV_LOSS_RUNTIME_UNREAD};
-        if (debt->subject == subject || debt->since < older_than)
+        if ((subject && debt->subject == subject) || debt->since < older_than)
             pv_debts_deliver_untracked(debts, bare, debt->count);
         else if (debt->count)
             debts->list.items[kept++] = *debt;
