@@ -1,5 +1,6 @@
 #include "cli/commands.h"
 
+#include "cli/persona.h"
 #include "cli/suggest.h"
 
 /* A prefix names the first command that has it, so a new one goes last. */
@@ -11,10 +12,12 @@ const struct pv_command *const pv_commands[] = {
     &pv_completions_command, NULL,
 };
 
-struct pv_error *pv_command_find(const char *word, const struct pv_command **found)
+struct pv_error *pv_command_find(const struct pv_persona *persona, const char *word,
+                                 const struct pv_command **found)
 {
     struct pv_suggestion suggestion = {.typed = word, .length = strlen(word)};
-    for (const struct pv_command *const *command = pv_commands; *command && *word; command++) {
+    for (const struct pv_command *const *command = persona->commands; *command && *word;
+         command++) {
         *found = *command;
         if (strncmp((*command)->name, word, suggestion.length) == 0)
             return NULL;
@@ -22,5 +25,5 @@ struct pv_error *pv_command_find(const char *word, const struct pv_command **fou
     }
     struct pv_error *error = pv_error_new(PV_USAGE, "unknown command '%s'", word);
     return suggestion.best ? pv_error_remedy(error, "did you mean '%s'?", suggestion.best)
-                           : pv_error_remedy(error, "see 'pitviper --help'");
+                           : pv_error_remedy(error, "see '%s --help'", persona->name);
 }

@@ -26,8 +26,9 @@ extern const struct pv_command pv_completions_command;
 /* Then NULL. */
 extern const struct pv_command *const pv_commands[];
 
-/* By its name, or the start of it. */
-PV_MUST_CHECK struct pv_error *pv_command_find(const char *word, const struct pv_command **found);
+/* Among the persona's, by its name or the start of it. */
+PV_MUST_CHECK struct pv_error *pv_command_find(const struct pv_persona *persona, const char *word,
+                                               const struct pv_command **found);
 
 /* Loops with `option` pointing to each one that the command's --help shows. */
 #define PV_EACH_SHOWN_OPTION(option, command)                                                      \

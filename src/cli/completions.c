@@ -7,13 +7,12 @@
 static struct pv_error *run(struct pv_settings *settings, char **words, int *status)
 {
     static const char *const names[] = {"bash", "zsh", "fish", "man"};
-    static void (*const writers[PV_COUNT(names)])(FILE *, const char *) = {
+    static void (*const writers[PV_COUNT(names)])(FILE *, const struct pv_persona *) = {
         pv_shells_write_bash, pv_shells_write_zsh, pv_shells_write_fish, pv_manual_write};
-    (void)settings;
     *status = 0;
     size_t chosen;
     PV_TRY(pv_value_choice(*words && !words[1] ? *words : "", names, PV_COUNT(names), &chosen));
-    writers[chosen](stdout, "pitviper");
+    writers[chosen](stdout, settings->persona);
     return pv_output_flush_stdout();
 }
 

@@ -49,6 +49,7 @@ static struct pv_error *run(struct pv_settings *settings, char **words, int *sta
     options->sampler.mode = PV_MODE_WALL;
     options->sampler.engine = "remote";
     options->sampler.resolver.notes_blocked_calls = true;
+    options->sampler.resolver.drops_lost_stacks = false; /* it has nowhere to count them */
     options->sampler.no_attribution = true;
     options->sampler.resolver.tasks = options->view.tasks ? PV_TASKS_LISTED : PV_TASKS_IGNORED;
     options->view.processes = options->sampler.subprocesses;

@@ -5,14 +5,15 @@ enum {
     WIDTH = 100,
 };
 
-void pv_help_overview(FILE *out)
+void pv_help_overview(FILE *out, const struct pv_persona *persona)
 {
-    fputs("pitviper " PV_VERSION ", a sampling profiler for Python programs\n\n"
-          "Usage:\n  pitviper COMMAND [OPTIONS]\n  pitviper --version\n\nCommands:\n",
-          out);
-    for (const struct pv_command *const *command = pv_commands; *command; command++)
+    fprintf(out,
+            "pitviper " PV_VERSION ", a sampling profiler for Python programs\n\n"
+            "Usage:\n  %s COMMAND [OPTIONS]\n  %s --version\n\nCommands:\n",
+            persona->name, persona->name);
+    for (const struct pv_command *const *command = persona->commands; *command; command++)
         fprintf(out, "  %-12s %s\n", (*command)->name, (*command)->summary);
-    fputs("\n'pitviper COMMAND --help' lists a command's options.\n", out);
+    fprintf(out, "\n'%s COMMAND --help' lists a command's options.\n", persona->name);
 }
 
 /* From `column` on, in lines that start at the column of help. */
@@ -42,10 +43,13 @@ static void print_option(FILE *out, const struct pv_option *option)
     print_wrapped(out, column, option->help);
 }
 
-void pv_help_command(FILE *out, const struct pv_command *command)
+void pv_help_command(FILE *out, const struct pv_persona *persona, const struct pv_command *command)
 {
     fprintf(out, "%s\n\nUsage:\n%s\nOptions:\n", command->summary, command->usage);
     PV_EACH_SHOWN_OPTION (option, command)
         print_option(out, option);
-    fprintf(out, "\nExamples:\n%s", command->examples);
+    if (persona->caveat)
+        fprintf(out, "\n%s", persona->caveat);
+    else
+        fprintf(out, "\nExamples:\n%s", command->examples);
 }

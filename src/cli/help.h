@@ -3,7 +3,7 @@
 
 #include <stdio.h>
 
-#include "cli/commands.h"
+#include "cli/persona.h"
 
-void pv_help_overview(FILE *out);
-void pv_help_command(FILE *out, const struct pv_command *command);
+void pv_help_overview(FILE *out, const struct pv_persona *persona);
+void pv_help_command(FILE *out, const struct pv_persona *persona, const struct pv_command *command);

@@ -13,49 +13,64 @@ static bool is_either(const char *word, const char *one, const char *other)
     return strcmp(word, one) == 0 || strcmp(word, other) == 0;
 }
 
-static struct pv_error *run_command(const struct pv_command *command, char **words, int *status)
+static struct pv_error *run_command(const struct pv_persona *persona,
+                                    const struct pv_command *command, char **words, int *status)
 {
     PV_AUTO(pv_settings) settings;
     pv_settings_init(&settings);
+    settings.persona = persona;
     PV_TRY(pv_parse_options(words, command, &settings));
     if (settings.help) {
-        pv_help_command(stdout, command);
+        pv_help_command(stdout, persona, command);
         return NULL;
     }
     pv_log_set_verbose(settings.verbose);
     settings.record.sampler.native |= settings.record.sampler.resolver.keeps_plumbing;
-    return command->run(&settings, words, status);
+    if (persona->settle)
+        persona->settle(&settings);
+    struct pv_error *error = command->run(&settings, words, status);
+    if (error && error->status != PV_USAGE && persona->preface_error)
+        persona->preface_error(&settings);
+    return error;
 }
 
-static struct pv_error *run(char **words, int *status)
+static void print_version(const struct pv_persona *persona)
+{
+    printf("%s %s\n", persona->name, persona->version);
+    fflush(stdout);
+    if (persona->caveat)
+        pv_log_note("this is pitviper " PV_VERSION ", standing in for %s", persona->name);
+}
+
+static struct pv_error *run(const struct pv_persona *persona, char **words, int *status)
 {
     /* It would let any user read any process, and write any file. */
     if (getuid() != geteuid() || getgid() != getegid())
         return pv_error_remedy(pv_error_new(PV_DENIED, "pitviper refuses to run setuid or setgid"),
                                "remove the bit with 'chmod ug-s', and use sudo instead");
     if (!*words) {
-        pv_help_overview(stderr);
+        pv_help_overview(stderr, persona);
         *status = EXIT_USAGE;
         return NULL;
     }
     if (is_either(*words, "--version", "-V")) {
-        puts("pitviper " PV_VERSION);
+        print_version(persona);
         return NULL;
     }
     bool asks_help = is_either(*words, "--help", "-h") || strcmp(*words, "help") == 0;
     if (asks_help && !words[1]) {
-        pv_help_overview(stdout);
+        pv_help_overview(stdout, persona);
         return NULL;
     }
     const struct pv_command *command = NULL;
-    PV_TRY(pv_command_find(words[asks_help], &command));
+    PV_TRY(pv_command_find(persona, words[asks_help], &command));
     if (asks_help) {
-        pv_help_command(stdout, command);
+        pv_help_command(stdout, persona, command);
         return NULL;
     }
-    struct pv_error *error = run_command(command, words + 1, status);
+    struct pv_error *error = run_command(persona, command, words + 1, status);
     if (error && error->status == PV_USAGE && !error->remedy)
-        return pv_error_remedy(error, "see 'pitviper %s --help'", command->name);
+        return pv_error_remedy(error, "see '%s %s --help'", persona->name, command->name);
     return error;
 }
 
@@ -63,7 +78,8 @@ int main(int count, char **arguments)
 {
     pv_signals_ignore_write_failures();
     int status = 0;
-    PV_AUTO_PTR(pv_error) error = run(arguments + (count > 0), &status);
+    PV_AUTO_PTR(pv_error) error =
+        run(pv_persona_for(count > 0 ? *arguments : ""), arguments + (count > 0), &status);
     if (!error)
         return status;
     pv_log_error(error);

@@ -34,8 +34,9 @@ static void put_option(FILE *out, const struct pv_option *option)
     fputs("\n", out);
 }
 
-void pv_manual_write(FILE *out, const char *program)
+void pv_manual_write(FILE *out, const struct pv_persona *persona)
 {
+    const char *program = persona->name;
     fprintf(out,
             ".TH PITVIPER 1 \"\" \"pitviper " PV_VERSION "\" \"User Commands\"\n.nh\n.ad l\n"
             ".SH NAME\n%s \\- a sampling profiler for Python programs\n"
@@ -44,7 +45,7 @@ void pv_manual_write(FILE *out, const char *program)
             "goes: Python, C and kernel frames in one stack, for every thread.\n"
             "A prefix names a command; an option is spelled in full.\n.SH COMMANDS\n",
             program, program);
-    for (const struct pv_command *const *command = pv_commands; *command; command++) {
+    for (const struct pv_command *const *command = persona->commands; *command; command++) {
         fprintf(out, ".SS %s\n", (*command)->name);
         put_text(out, (*command)->summary);
         fputs(".\n", out);

@@ -3,4 +3,6 @@
 
 #include <stdio.h>
 
-void pv_manual_write(FILE *out, const char *program);
+#include "cli/persona.h"
+
+void pv_manual_write(FILE *out, const struct pv_persona *persona);

@@ -33,14 +33,18 @@ struct pv_container_settings {
     pv_pids roots; /* that were found for the name */
 };
 
+struct pv_persona;
+
 /* What the command line asked for. */
 struct pv_settings {
+    const struct pv_persona *persona;
     struct pv_filter filter;
     struct pv_record_options record; /* `dump` uses its sampler and view */
     struct pv_dump_settings dump;
     struct pv_container_settings container;
     const char *mode_name; /* from --mode */
     bool gil, idle, function, nolineno;
+    bool has_engine; /* from --engine */
     bool json, verbose, help;
     struct pv_report_options report;
     struct pv_top_options top;

@@ -72,6 +72,7 @@ static struct pv_error *parse_engine(struct pv_settings *settings, const char *v
     size_t engine;
     PV_TRY(pv_value_choice(value, pv_engine_names, pv_engine_name_count, &engine));
     settings->record.sampler.engine = pv_engine_names[engine];
+    settings->has_engine = true;
     return NULL;
 }
 

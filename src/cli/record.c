@@ -1,13 +1,13 @@
 #include "base/alloc.h"
-#include "cli/commands.h"
+#include "cli/persona.h"
 #include "cli/target.h"
-#include "format/output.h"
 
-static char *default_output(const struct pv_record_options *options)
+static char *default_output(const struct pv_settings *settings)
 {
+    const struct pv_record_options *options = &settings->record;
     PV_AUTO_FREE char *pid = pv_sprintf("%d", options->pid);
-    return pv_output_timed_name(options->program ? pv_base_name(options->program[0]) : pid,
-                                options->format->extensions[0]);
+    return settings->persona->name_output(
+        options->program ? pv_base_name(options->program[0]) : pid, options->format->extensions[0]);
 }
 
 static struct pv_error *run(struct pv_settings *settings, char **words, int *status)
@@ -22,7 +22,7 @@ static struct pv_error *run(struct pv_settings *settings, char **words, int *sta
         return pv_error_new(PV_USAGE,
                             "--tasks contradicts chrometrace, which shows one stack at a time");
     options->sampler.sources = options->format->holds_sources && !settings->filter.drops_sources;
-    PV_AUTO_FREE char *generated = options->output ? NULL : default_output(options);
+    PV_AUTO_FREE char *generated = options->output ? NULL : default_output(settings);
     options->output = options->output ?: generated;
     return pv_record(options, status);
 }

@@ -74,13 +74,14 @@ static void put_bash_command(FILE *out, const struct pv_command *command)
             pv_text_string(&names));
 }
 
-void pv_shells_write_bash(FILE *out, const char *program)
+void pv_shells_write_bash(FILE *out, const struct pv_persona *persona)
 {
+    const char *program = persona->name;
     fprintf(out, "_%s() {\n    local how=()\n    case ${COMP_WORDS[1]} in\n", program);
-    for (const struct pv_command *const *command = pv_commands; *command; command++)
+    for (const struct pv_command *const *command = persona->commands; *command; command++)
         put_bash_command(out, *command);
     fputs("    esac\n    ((COMP_CWORD == 1)) && how=(-W '", out);
-    for (const struct pv_command *const *command = pv_commands; *command; command++)
+    for (const struct pv_command *const *command = persona->commands; *command; command++)
         fprintf(out, "%s ", (*command)->name);
     fprintf(out,
             "--help --version')\n    mapfile -t COMPREPLY < <(compgen \"${how[@]}\" -- \"$2\")\n}\n"
@@ -105,10 +106,11 @@ static void put_zsh_option(FILE *out, const struct pv_option *option)
     fputs("' \\\n", out);
 }
 
-void pv_shells_write_zsh(FILE *out, const char *program)
+void pv_shells_write_zsh(FILE *out, const struct pv_persona *persona)
 {
+    const char *program = persona->name;
     fprintf(out, "#compdef %s\n\nif ((CURRENT == 2)); then\n    local verbs=(\n", program);
-    for (const struct pv_command *const *command = pv_commands; *command; command++) {
+    for (const struct pv_command *const *command = persona->commands; *command; command++) {
         fprintf(out, "        '%s:", (*command)->name);
         put_quoted(out, (*command)->summary, "");
         fputs("'\n", out);
@@ -116,7 +118,7 @@ void pv_shells_write_zsh(FILE *out, const char *program)
     fputs("    )\n    _describe command verbs\n    return\nfi\n"
           "shift words\n((CURRENT--))\ncase $words[1] in\n",
           out);
-    for (const struct pv_command *const *command = pv_commands; *command; command++) {
+    for (const struct pv_command *const *command = persona->commands; *command; command++) {
         fprintf(out, "%s)\n    _arguments -s -S \\\n", (*command)->name);
         PV_EACH_SHOWN_OPTION (option, *command)
             put_zsh_option(out, option);
@@ -132,9 +134,10 @@ static void put_fish_description(FILE *out, const char *description)
     fputs("'\n", out);
 }
 
-void pv_shells_write_fish(FILE *out, const char *program)
+void pv_shells_write_fish(FILE *out, const struct pv_persona *persona)
 {
-    for (const struct pv_command *const *command = pv_commands; *command; command++) {
+    const char *program = persona->name;
+    for (const struct pv_command *const *command = persona->commands; *command; command++) {
         fprintf(out, "complete -c %s -n __fish_use_subcommand -f -a %s", program, (*command)->name);
         put_fish_description(out, (*command)->summary);
         PV_EACH_SHOWN_OPTION (option, *command) {

@@ -3,7 +3,8 @@
 
 #include <stdio.h>
 
-/* `program` is the name that they are for. */
-void pv_shells_write_bash(FILE *out, const char *program);
-void pv_shells_write_zsh(FILE *out, const char *program);
-void pv_shells_write_fish(FILE *out, const char *program);
+#include "cli/persona.h"
+
+void pv_shells_write_bash(FILE *out, const struct pv_persona *persona);
+void pv_shells_write_zsh(FILE *out, const struct pv_persona *persona);
+void pv_shells_write_fish(FILE *out, const struct pv_persona *persona);

@@ -42,8 +42,9 @@ static int32_t pid_of(const struct pv_profile *profile, const struct pv_profile_
 static void begin_event(struct writer *writer, char phase, int32_t pid, int32_t tid, int64_t time)
 {
     fprintf(writer->out,
-            "%s\n{\"ph\":\"%c\",\"cat\":\"pitviper\",\"pid\":%d,\"tid\":%d,\"ts\":%" PRId64 ",",
-            writer->has_events ? "," : "", phase, pid, tid, time / PV_MICROSECOND);
+            "%s\n{\"ph\":\"%c\",\"cat\":\"%s\",\"pid\":%d,\"tid\":%d,\"ts\":%" PRId64 ",",
+            writer->has_events ? "," : "", phase,
+            writer->labels.view.is_strict ? "py-spy" : "pitviper", pid, tid, time / PV_MICROSECOND);
     writer->has_events = true;
 }
 
@@ -215,7 +216,8 @@ void pv_chrometrace_write(FILE *out, const struct pv_profile *profile, const str
     pv_labels_init(&writer.labels, profile, &with_full_names, PV_ESCAPE_NOTHING);
 
     fputs("[", out);
-    put_names(&writer);
+    if (!view->is_strict)
+        put_names(&writer);
     if (pv_profile_is_timed(profile))
         put_timeline(&writer);
     else

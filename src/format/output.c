@@ -19,7 +19,8 @@ struct pv_output {
     char *path;
     bool has_owner;
     struct pv_owner owner;
-    bool is_stream;        /* written as it is, and never replaced */
+    bool is_stream; /* written as it is, and never replaced */
+    bool stays_in_place;
     int fd;                /* the stream, or the file that is there; else -1 */
     struct pv_entry entry; /* of a regular file */
 };
@@ -102,6 +103,11 @@ struct pv_error *pv_output_open(const char *path, const struct pv_owner *owner,
     return NULL;
 }
 
+void pv_output_keep_in_place(struct pv_output *output)
+{
+    output->stays_in_place = output->fd >= 0;
+}
+
 /* Some file systems have no owners, and only root may give a file away. Neither is worth the
  * loss of a recording. */
 static void try_to_give(int fd, uid_t uid, gid_t gid)
@@ -182,6 +188,8 @@ static int deliver(struct pv_output *output, const struct pv_content *content)
 {
     if (output->is_stream)
         return pv_content_send(content, output->fd);
+    if (output->stays_in_place)
+        return overwrite(output->fd, content);
     int failure = replace(output, content);
     if (output->fd >= 0 && forbids_only_replacing(failure))
         return overwrite(output->fd, content);

@@ -23,6 +23,9 @@ struct pv_owner {
 PV_MUST_CHECK struct pv_error *pv_output_open(const char *path, const struct pv_owner *owner,
                                               struct pv_output **result);
 
+/* Has a file that exists overwritten, not replaced, for a reader that holds it open. */
+void pv_output_keep_in_place(struct pv_output *output);
+
 /* May call `write` several times, and needs the same bytes from each call.
  *
  * Fails with PV_GONE if the reader of a pipe has left. After any other failure the bytes are put in

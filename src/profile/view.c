@@ -16,6 +16,8 @@ const char *pv_view_place(const struct pv_view *view, const struct pv_profile *p
 {
     if (!frame->file) {
         const char *library = pv_base_name(pv_profile_string(profile, frame->module));
+        if (view->is_strict)
+            return *library ? library : "?";
         /* An unnamed frame reads "library+0xOFFSET" already. */
         const char *name = pv_profile_string(profile, frame->name);
         size_t length = strlen(library);

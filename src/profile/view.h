@@ -18,11 +18,13 @@ struct pv_view {
     bool threads;       /* each stack starts with its thread (-t) */
     bool processes;     /* and before that with its process and that one's ancestors (-s) */
     bool tasks;         /* a dump lists them, even if there are none */
+    bool is_strict;     /* for py-spy's parsers: each frame has a place, and a trace only frames */
 };
 
 /* The line to show for a frame, or 0 for none. */
 int32_t pv_view_line(const struct pv_view *view, const struct pv_frame *frame);
 
-/* Where to say that a frame is: its source file, else its library's base name, else "". */
+/* Where to say that a frame is: its source file, else its library's base name, else "",
+ * which a strict view has as "?". */
 const char *pv_view_place(const struct pv_view *view, const struct pv_profile *profile,
                           const struct pv_frame *frame);

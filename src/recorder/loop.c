@@ -151,6 +151,8 @@ struct pv_error *pv_loop_run(const struct pv_loop *loop)
 {
     pv_schedule_be_punctual();
     PV_TRY(await_runtime(loop));
+    if (loop->listener.begin)
+        loop->listener.begin(loop->listener.context);
 
     struct pv_run *run = &loop->profile->run;
     struct pv_schedule schedule;

@@ -7,6 +7,7 @@
 
 /* Is called between ticks, when no thread is paused and the profile's run is up to date. */
 struct pv_loop_listener {
+    void (*begin)(void *context);     /* before the first tick; may be NULL */
     bool (*attend)(void *context);    /* false ends the run */
     void (*step_back)(void *context); /* before Ctrl-Z takes effect; may be NULL */
     void *context;

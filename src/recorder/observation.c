@@ -86,8 +86,10 @@ struct pv_error *pv_observation_run(struct pv_observation *observation, struct p
 
 int pv_observation_end(struct pv_observation *observation)
 {
-    if (observation->launch.pid && observation->has_ended)
-        return pv_launch_collect(&observation->launch);
+    if (observation->launch.pid && observation->has_ended) {
+        int status = pv_launch_collect(&observation->launch);
+        return observation->options->ignores_status ? 0 : status;
+    }
     if (observation->launch.pid)
         pv_launch_end(&observation->launch, &observation->signals);
     return 0;

@@ -33,19 +33,45 @@ static void write_stats(FILE *out, const void *profile)
     pv_stats_write(out, profile);
 }
 
-static bool append(void *stream)
+static bool append(void *context)
 {
-    return pv_stream_append(stream);
+    struct recording *recording = context;
+    return pv_stream_append(&recording->stream);
+}
+
+static void announce(void *context)
+{
+    const struct recording *recording = context;
+    if (recording->options->voice)
+        recording->options->voice->begin(recording->options);
 }
 
 static struct pv_loop_listener listener_for(struct recording *recording)
 {
+    struct pv_loop_listener listener = {.begin = announce, .context = recording};
     if (!recording->options->format->is_streamed)
-        return (struct pv_loop_listener){0};
+        return listener;
     recording->stream.output = recording->output;
     recording->stream.profile = &recording->profile;
-    return (struct pv_loop_listener){
-        .attend = append, .context = &recording->stream, .gap = PV_STREAM_GAP};
+    listener.attend = append;
+    listener.gap = PV_STREAM_GAP;
+    return listener;
+}
+
+static void conclude(const struct recording *recording, bool is_written)
+{
+    const struct pv_record_options *options = recording->options;
+    struct pv_record_outcome outcome = {
+        .profile = &recording->profile,
+        .has_ended = recording->observation.has_ended,
+        .was_interrupted = recording->observation.signals.stop_signal != 0,
+        .is_written = is_written,
+    };
+    if (options->voice)
+        options->voice->end(options, &outcome);
+    else
+        pv_summary_print(stderr, &recording->profile, &options->view,
+                         is_written ? options->output : NULL, options->format->name);
 }
 
 /* Each destination gets its chance, whatever becomes of the other. */
@@ -69,6 +95,8 @@ struct pv_error *pv_record(const struct pv_record_options *options, int *status)
     struct pv_observation *observation = &recording.observation;
     pv_observation_init(observation, options);
     PV_TRY(pv_output_open(options->output, observation->invoker, &recording.output));
+    if (options->writes_in_place)
+        pv_output_keep_in_place(recording.output);
     if (options->stats)
         PV_TRY(pv_output_open(options->stats, observation->invoker, &recording.stats));
 
@@ -80,7 +108,6 @@ struct pv_error *pv_record(const struct pv_record_options *options, int *status)
         error = write_results(&recording, &is_written);
     *status = pv_observation_end(observation);
     if (has_profile)
-        pv_summary_print(stderr, &recording.profile, &options->view,
-                         is_written ? options->output : NULL, options->format->name);
+        conclude(&recording, is_written);
     return error;
 }

@@ -4,6 +4,21 @@
 #include "format/format.h"
 #include "recorder/sampler.h"
 
+struct pv_record_options;
+
+struct pv_record_outcome {
+    const struct pv_profile *profile;
+    bool has_ended; /* the process, by itself */
+    bool was_interrupted;
+    bool is_written;
+};
+
+/* What is said of a recording, in place of the summary. */
+struct pv_record_voice {
+    void (*begin)(const struct pv_record_options *options);
+    void (*end)(const struct pv_record_options *options, const struct pv_record_outcome *outcome);
+};
+
 struct pv_record_options {
     struct pv_sampler_options sampler;
     pid_t pid;               /* or else */
@@ -17,7 +32,10 @@ struct pv_record_options {
     const struct pv_format *format;
     struct pv_view view;
     bool hide_progress;
-    bool announces_start; /* see loop.h */
+    bool announces_start;                /* see loop.h */
+    bool ignores_status;                 /* of a launched program */
+    bool writes_in_place;                /* see pv_output_keep_in_place() */
+    const struct pv_record_voice *voice; /* may be NULL */
 };
 
 /* `*status` is that of a launched program that ended by itself, also on failure; else 0. */

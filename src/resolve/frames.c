@@ -1,5 +1,7 @@
 #include "resolve/frames.h"
 
+#include <string.h>
+
 #include "base/hash.h"
 
 /* 2 MB of table. It starts anew at this size, so code without end cannot make it grow. */
@@ -17,6 +19,13 @@ static pv_string_id shorten(struct pv_frame_names *names, struct pv_profile *pro
     return (pv_string_id)*known;
 }
 
+/* A name with a space was made up by a program, and its dots are its own. */
+static const char *unqualified(const char *name)
+{
+    const char *dot = strrchr(name, '.');
+    return dot && dot[1] && !strchr(name, ' ') ? dot + 1 : name;
+}
+
 bool pv_frame_names_find(struct pv_frame_names *names, struct pv_profile *profile,
                          struct pv_runtime *runtime, const struct pv_runtime_frame *frame,
                          pv_frame_id *id)
@@ -32,7 +41,8 @@ bool pv_frame_names_find(struct pv_frame_names *names, struct pv_profile *profil
     if (!runtime->language->describe(runtime, frame, &place))
         return false;
     struct pv_frame named = {
-        .name = pv_profile_add_string(profile, place.function),
+        .name = pv_profile_add_string(profile, names->unqualifies ? unqualified(place.function)
+                                                                  : place.function),
         .file = pv_profile_add_string(profile, place.file),
         .line = place.line,
         .first_line = place.first_line,

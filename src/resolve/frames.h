@@ -8,6 +8,7 @@
 struct pv_frame_names {
     struct pv_map frames;      /* by the code's identity and the position in it */
     struct pv_map short_files; /* by the full name's id */
+    bool unqualifies;          /* "Class.method" is named "method" */
 };
 
 /* False if the runtime no longer knows the code. */

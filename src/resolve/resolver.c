@@ -14,6 +14,7 @@ void pv_resolver_init(struct pv_resolver *resolver, struct pv_profile *profile,
     *resolver = (struct pv_resolver){
         .profile = profile,
         .options = *options,
+        .names.unqualifies = options->unqualifies_names,
         .charging.backlog = &resolver->backlog,
         .tasks = {options->tasks, profile, .names = &resolver->names},
         .backlog.merger.sites = {.profile = profile,
@@ -116,7 +117,8 @@ static pv_frame_id kernel_frame(struct pv_profile *profile, const char *name)
 /* Not in a dump, whose frames other programs parse. */
 static bool follows_waits(const struct pv_resolver *resolver)
 {
-    return resolver->profile->run.mode == PV_MODE_WALL && !resolver->options.notes_blocked_calls;
+    return resolver->profile->run.mode == PV_MODE_WALL && !resolver->options.notes_blocked_calls &&
+           !resolver->options.hides_waits;
 }
 
 static void draft_kernel_frames(struct pv_resolver *resolver, const struct pv_capture *capture,
@@ -216,7 +218,7 @@ static void add_sample(struct pv_resolver *resolver, const struct pv_capture *ca
     };
     if (resolver->options.follows_memory)
         sample.growth = pv_growth_claim(&resolver->growth, capture);
-    if (resolver->options.notes_blocked_calls)
+    if (resolver->options.notes_blocked_calls && !resolver->options.hides_waits)
         pv_identities_note_call(profile, capture, sample.thread);
     /* They are matched to frames by counting, which a frame without a name would upset. */
     if (capture->locals && (notes->loss == PV_LOSS_NONE || notes->loss == PV_LOSS_TRUNCATED))
@@ -258,9 +260,12 @@ static void deliver(void *context, const struct pv_capture *capture)
     if (capture->stack && resolver->options.charges_workers)
         pv_charging_see(&resolver->charging, capture,
                         (struct pv_coming_stack){notes->stack, notes->draft});
+    /* Only now, as the thread's next capture may rely on this stack. */
+    if (resolver->options.skips_idle_holders && !capture->is_active)
+        return;
     if (notes->loss != PV_LOSS_NONE)
         resolver->profile->run.losses[notes->loss]++;
-    if (has_sample)
+    if (has_sample && (notes->loss == PV_LOSS_NONE || !resolver->options.drops_lost_stacks))
         add_sample(resolver, capture, notes);
 }
 

@@ -12,6 +12,10 @@
 struct pv_resolver_options {
     enum pv_task_use tasks;
     bool hides_native_threads;
+    bool hides_waits;        /* no [gil wait], and no blocked calls */
+    bool skips_idle_holders; /* in gil mode, the holder must be running too */
+    bool drops_lost_stacks;  /* they are counted, but get no sample */
+    bool unqualifies_names;
     bool charges_workers;
     bool marks_collections;
     bool follows_memory;
