@@ -23,6 +23,7 @@ from driving import (
 from harness import interpreters
 from harness.process import TARGETS, Target
 from harness.stacks import names
+from test_core import take_by_gdb
 
 
 @contextlib.contextmanager
@@ -169,6 +170,16 @@ def test_restless_tasks_give_no_chain_that_never_was(python, engine, two_cpus):
             assert re.fullmatch("|".join(possible), ";".join(names(stack)))
     lacking = recording.stats["losses"]["tasks_unlisted"]
     assert recording.count("forever") >= 20 * (recording.ticks - lacking)
+
+
+def test_core_shows_the_tasks_of_the_live_process(python, tmp_path):
+    with Target([python.path, TARGETS / "tasks.py", "tree"]) as target:
+        target.report()
+        await_sleep(target.pid)
+        live = dump(target.pid, "--tasks", "-l")[target.pid]["tasks"]
+        take_by_gdb(target, tmp_path)
+    result = run("dump", "--tasks", "-lj", "--core", next(tmp_path.glob("core*")))
+    assert live and json.loads(result.stdout)[0]["tasks"] == live
 
 
 def test_tasks_need_wall_mode():
