@@ -1,8 +1,7 @@
 #include "resolve/resolver.h"
 
 #include "base/clock.h"
-#include "profile/workers.h"
-#include "resolve/identities.h"
+#include "resolve/compose.h"
 #include "resolve/locals.h"
 
 /* Far longer than the largest debug files take, but an end to a file system that hangs. */
@@ -43,131 +42,6 @@ void pv_resolver_add_subject(struct pv_resolver *resolver, struct pv_subject *su
     pv_identities_add_subject(resolver->profile, subject, parent);
 }
 
-static pv_stack_id root_for(struct pv_resolver *resolver, const struct pv_capture *capture,
-                            const struct pv_thread_notes *notes)
-{
-    pv_text_cut(&resolver->text, 0);
-    if (notes->is_native && (capture->subject->runtime || !resolver->options.is_host_wide))
-        pv_text_printf(&resolver->text, PV_NATIVE_THREAD_MARKER "%s]", capture->thread->stat.name);
-    else if (notes->loss != PV_LOSS_NONE)
-        pv_text_add(&resolver->text, pv_loss_causes[notes->loss].frame);
-    else
-        return 0;
-    pv_frame_id marker = pv_profile_add_marker(resolver->profile, pv_text_string(&resolver->text));
-    return pv_profile_add_stack(resolver->profile, 0, marker);
-}
-
-static void draft_runtime_frames(struct pv_resolver *resolver, const struct pv_capture *capture,
-                                 struct pv_thread_notes *notes)
-{
-    struct pv_draft *draft = &resolver->draft;
-    draft->root = root_for(resolver, capture, notes);
-    draft->frames.count = 0;
-    PV_EACH (frame, &capture->stack->frames) {
-        pv_frame_id id;
-        if (!pv_frame_names_find(&resolver->names, resolver->profile, capture->subject->runtime,
-                                 frame, &id)) {
-            notes->loss = PV_LOSS_UNKNOWN_CODE;
-            id = pv_profile_add_marker(resolver->profile, pv_loss_causes[notes->loss].frame);
-        }
-        PV_PUSH(&draft->frames, (struct pv_draft_frame){id, frame->is_entry,
-                                                        .native_anchor = frame->native_anchor});
-    }
-}
-
-static void draft_collection(struct pv_resolver *resolver, const struct pv_capture *capture)
-{
-    struct pv_runtime *runtime = capture->subject->runtime;
-    struct pv_draft *draft = &resolver->draft;
-    size_t inside;
-    if (draft->frames.count &&
-        runtime->language->find_collection(runtime, capture->tracked->in_runtime, capture->stack,
-                                           &inside) &&
-        inside < draft->frames.count) {
-        draft->frames.items[inside].has_marker = true;
-        draft->frames.items[inside].marker = pv_profile_add_marker(resolver->profile, "[gc]");
-    }
-}
-
-static void draft_native_frames(struct pv_draft *draft, const struct pv_capture *capture)
-{
-    const struct pv_runtime *runtime = capture->subject->runtime;
-    draft->machinery = runtime ? runtime->machinery : (struct pv_machinery){0};
-    draft->runtime_module = capture->subject->runtime_module;
-    draft->reaches_root = capture->native->end == PV_UNWIND_ROOT;
-    draft->anchors_are_odd = capture->stack->anchors_are_odd;
-    draft->is_merged = false;
-    draft->native.count = 0;
-    PV_EACH (frame, &capture->native->frames)
-        PV_PUSH(&draft->native, *frame);
-}
-
-static pv_frame_id kernel_frame(struct pv_profile *profile, const char *name)
-{
-    if (!name)
-        return pv_profile_add_marker(profile, "[kernel]");
-    struct pv_frame frame = {
-        .name = pv_profile_add_string(profile, name),
-        .module = pv_profile_add_string(profile, PV_KERNEL_MODULE),
-        .kind = PV_FRAME_KERNEL,
-    };
-    return pv_profile_add_frame(profile, &frame);
-}
-
-/* Not in a dump, whose frames other programs parse. */
-static bool follows_waits(const struct pv_resolver *resolver)
-{
-    return resolver->profile->run.mode == PV_MODE_WALL && !resolver->options.notes_blocked_calls &&
-           !resolver->options.hides_waits;
-}
-
-static void draft_kernel_frames(struct pv_resolver *resolver, const struct pv_capture *capture,
-                                const struct pv_thread_notes *notes)
-{
-    resolver->draft.kernel.count = 0;
-    if (notes->verdict.awaited && follows_waits(resolver))
-        PV_PUSH(&resolver->draft.kernel, pv_profile_add_marker(resolver->profile, "[gil wait]"));
-    for (size_t i = 0; i < capture->kernel_depth; i++)
-        if (capture->kernel[i] || i == 0 || capture->kernel[i - 1])
-            PV_PUSH(&resolver->draft.kernel, kernel_frame(resolver->profile, capture->kernel[i]));
-}
-
-static pv_stack_id stack_without_native(struct pv_profile *profile, const struct pv_draft *draft)
-{
-    pv_stack_id stack = draft->root;
-    for (size_t i = draft->frames.count; i-- > 0;) {
-        stack = pv_profile_add_stack(profile, stack, draft->frames.items[i].id);
-        if (draft->frames.items[i].has_marker)
-            stack = pv_profile_add_stack(profile, stack, draft->frames.items[i].marker);
-    }
-    for (size_t i = draft->kernel.count; i-- > 0;)
-        stack = pv_profile_add_stack(profile, stack, draft->kernel.items[i]);
-    return stack;
-}
-
-static void resolve_stack(struct pv_resolver *resolver, const struct pv_capture *capture,
-                          struct pv_thread_notes *notes)
-{
-    struct pv_draft *draft = &resolver->draft;
-    pv_draft_drop(PV_TAKE(notes->draft));
-    notes->has_gap = false;
-    draft_runtime_frames(resolver, capture, notes);
-    if (resolver->options.marks_collections)
-        draft_collection(resolver, capture);
-    draft_kernel_frames(resolver, capture, notes);
-    if (!capture->native) {
-        notes->stack = stack_without_native(resolver->profile, draft);
-        return;
-    }
-    draft_native_frames(draft, capture);
-    if (pv_merge(&resolver->backlog.merger, draft, false)) {
-        notes->stack = draft->stack;
-        notes->has_gap = draft->has_gap;
-    } else {
-        notes->draft = pv_draft_keep(draft);
-    }
-}
-
 static bool is_wanted(const struct pv_resolver *resolver, const struct pv_thread_notes *notes)
 {
     return (resolver->profile->run.mode != PV_MODE_GIL || notes->holds_gil) &&
@@ -191,11 +65,12 @@ static void pass_on(struct pv_resolver *resolver, const struct pv_capture *captu
                     const struct pv_thread_notes *notes, const struct pv_sample *sample)
 {
     struct pv_waiting_sample waiting = {
-        *sample, notes->draft, follows_waits(resolver) ? note_gil(resolver, capture, notes) : 0};
+        *sample, notes->draft,
+        pv_resolver_follows_waits(resolver) ? note_gil(resolver, capture, notes) : 0};
     if (resolver->options.charges_workers &&
         pv_charging_hold(&resolver->charging, capture, &waiting))
         return;
-    if (follows_waits(resolver))
+    if (pv_resolver_follows_waits(resolver))
         pv_holders_add(&resolver->holders, &waiting);
     else
         pv_backlog_add(&resolver->backlog, sample, notes->draft);
@@ -230,7 +105,7 @@ static void take_aside(struct pv_resolver *resolver, const struct pv_capture *ca
 {
     struct pv_thread_notes notes = {.loss = capture->loss};
     if (capture->stack->frames.count)
-        resolve_stack(resolver, capture, &notes);
+        pv_resolver_compose(resolver, capture, &notes);
     pv_charging_see(&resolver->charging, capture,
                     (struct pv_coming_stack){notes.stack, notes.draft});
     pv_draft_drop(notes.draft);
@@ -256,7 +131,7 @@ static void deliver(void *context, const struct pv_capture *capture)
         return;
     bool has_sample = notes->loss == PV_LOSS_NONE || pv_loss_causes[notes->loss].frame;
     if (has_sample && capture->stack)
-        resolve_stack(resolver, capture, notes);
+        pv_resolver_compose(resolver, capture, notes);
     if (capture->stack && resolver->options.charges_workers)
         pv_charging_see(&resolver->charging, capture,
                         (struct pv_coming_stack){notes->stack, notes->draft});

@@ -1,0 +1,127 @@
+#include "resolve/compose.h"
+
+#include "profile/workers.h"
+
+static pv_stack_id root_for(struct pv_resolver *resolver, const struct pv_capture *capture,
+                            const struct pv_thread_notes *notes)
+{
+    pv_text_cut(&resolver->text, 0);
+    if (notes->is_native && (capture->subject->runtime || !resolver->options.is_host_wide))
+        pv_text_printf(&resolver->text, PV_NATIVE_THREAD_MARKER "%s]", capture->thread->stat.name);
+    else if (notes->loss != PV_LOSS_NONE)
+        pv_text_add(&resolver->text, pv_loss_causes[notes->loss].frame);
+    else
+        return 0;
+    pv_frame_id marker = pv_profile_add_marker(resolver->profile, pv_text_string(&resolver->text));
+    return pv_profile_add_stack(resolver->profile, 0, marker);
+}
+
+static void draft_runtime_frames(struct pv_resolver *resolver, const struct pv_capture *capture,
+                                 struct pv_thread_notes *notes)
+{
+    struct pv_draft *draft = &resolver->draft;
+    draft->root = root_for(resolver, capture, notes);
+    draft->frames.count = 0;
+    PV_EACH (frame, &capture->stack->frames) {
+        pv_frame_id id;
+        if (!pv_frame_names_find(&resolver->names, resolver->profile, capture->subject->runtime,
+                                 frame, &id)) {
+            notes->loss = PV_LOSS_UNKNOWN_CODE;
+            id = pv_profile_add_marker(resolver->profile, pv_loss_causes[notes->loss].frame);
+        }
+        PV_PUSH(&draft->frames, (struct pv_draft_frame){id, frame->is_entry,
+                                                        .native_anchor = frame->native_anchor});
+    }
+}
+
+static void draft_collection(struct pv_resolver *resolver, const struct pv_capture *capture)
+{
+    struct pv_runtime *runtime = capture->subject->runtime;
+    struct pv_draft *draft = &resolver->draft;
+    size_t inside;
+    if (draft->frames.count &&
+        runtime->language->find_collection(runtime, capture->tracked->in_runtime, capture->stack,
+                                           &inside) &&
+        inside < draft->frames.count) {
+        draft->frames.items[inside].has_marker = true;
+        draft->frames.items[inside].marker = pv_profile_add_marker(resolver->profile, "[gc]");
+    }
+}
+
+static void draft_native_frames(struct pv_draft *draft, const struct pv_capture *capture)
+{
+    const struct pv_runtime *runtime = capture->subject->runtime;
+    draft->machinery = runtime ? runtime->machinery : (struct pv_machinery){0};
+    draft->runtime_module = capture->subject->runtime_module;
+    draft->reaches_root = capture->native->end == PV_UNWIND_ROOT;
+    draft->anchors_are_odd = capture->stack->anchors_are_odd;
+    draft->is_merged = false;
+    draft->native.count = 0;
+    PV_EACH (frame, &capture->native->frames)
+        PV_PUSH(&draft->native, *frame);
+}
+
+static pv_frame_id kernel_frame(struct pv_profile *profile, const char *name)
+{
+    if (!name)
+        return pv_profile_add_marker(profile, "[kernel]");
+    struct pv_frame frame = {
+        .name = pv_profile_add_string(profile, name),
+        .module = pv_profile_add_string(profile, PV_KERNEL_MODULE),
+        .kind = PV_FRAME_KERNEL,
+    };
+    return pv_profile_add_frame(profile, &frame);
+}
+
+bool pv_resolver_follows_waits(const struct pv_resolver *resolver)
+{
+    return resolver->profile->run.mode == PV_MODE_WALL && !resolver->options.notes_blocked_calls &&
+           !resolver->options.hides_waits;
+}
+
+static void draft_kernel_frames(struct pv_resolver *resolver, const struct pv_capture *capture,
+                                const struct pv_thread_notes *notes)
+{
+    resolver->draft.kernel.count = 0;
+    if (notes->verdict.awaited && pv_resolver_follows_waits(resolver))
+        PV_PUSH(&resolver->draft.kernel, pv_profile_add_marker(resolver->profile, "[gil wait]"));
+    for (size_t i = 0; i < capture->kernel_depth; i++)
+        if (capture->kernel[i] || i == 0 || capture->kernel[i - 1])
+            PV_PUSH(&resolver->draft.kernel, kernel_frame(resolver->profile, capture->kernel[i]));
+}
+
+static pv_stack_id stack_without_native(struct pv_profile *profile, const struct pv_draft *draft)
+{
+    pv_stack_id stack = draft->root;
+    for (size_t i = draft->frames.count; i-- > 0;) {
+        stack = pv_profile_add_stack(profile, stack, draft->frames.items[i].id);
+        if (draft->frames.items[i].has_marker)
+            stack = pv_profile_add_stack(profile, stack, draft->frames.items[i].marker);
+    }
+    for (size_t i = draft->kernel.count; i-- > 0;)
+        stack = pv_profile_add_stack(profile, stack, draft->kernel.items[i]);
+    return stack;
+}
+
+void pv_resolver_compose(struct pv_resolver *resolver, const struct pv_capture *capture,
+                         struct pv_thread_notes *notes)
+{
+    struct pv_draft *draft = &resolver->draft;
+    pv_draft_drop(PV_TAKE(notes->draft));
+    notes->has_gap = false;
+    draft_runtime_frames(resolver, capture, notes);
+    if (resolver->options.marks_collections)
+        draft_collection(resolver, capture);
+    draft_kernel_frames(resolver, capture, notes);
+    if (!capture->native) {
+        notes->stack = stack_without_native(resolver->profile, draft);
+        return;
+    }
+    draft_native_frames(draft, capture);
+    if (pv_merge(&resolver->backlog.merger, draft, false)) {
+        notes->stack = draft->stack;
+        notes->has_gap = draft->has_gap;
+    } else {
+        notes->draft = pv_draft_keep(draft);
+    }
+}
