@@ -3,7 +3,7 @@
 bool pv_cursor_literal(struct pv_cursor *cursor, const char *literal)
 {
     size_t length = strlen(literal);
-    return length <= cursor->left && (length == 0 || memcmp(cursor->next, literal, length) == 0) &&
+    return length <= cursor->left && memcmp(cursor->next, literal, length) == 0 &&
            pv_cursor_skip(cursor, length);
 }
 
