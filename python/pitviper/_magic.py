@@ -3,14 +3,17 @@
 import argparse
 import importlib
 import shlex
-from typing import Any, NoReturn
+from typing import TYPE_CHECKING, Any
 
 from ._profile import profile
 from ._result import Result
 
+if TYPE_CHECKING:
+    from typing import NoReturn  # from Python 3.6.2
+
 
 class _Parser(argparse.ArgumentParser):
-    def error(self, message: str) -> NoReturn:
+    def error(self, message: str) -> "NoReturn":
         usage_error = importlib.import_module("IPython.core.error").UsageError
         raise usage_error(f"{message}\n{self.format_usage()}")
 

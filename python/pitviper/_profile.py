@@ -209,8 +209,8 @@ def start(output: Optional[Path] = None, **options: Any) -> Profile:
     """Starts a profile that stop() ends, or else the program's exit. See profile() for options."""
     if _started and _started[-1].running:
         raise Error("pitviper.start() was already called\nHint: call pitviper.stop() first")
-    _started[:] = [profile(output, **options)]
-    return _started[-1].start()
+    _started[:] = [profile(output, **options).start()]
+    return _started[-1]
 
 
 def stop() -> Optional[Result]:

@@ -4,7 +4,7 @@ import collections
 import html
 import json
 import os
-from typing import Any, Counter, Dict, Iterator, List, NamedTuple, Optional, Tuple
+from typing import Any, Dict, Iterator, List, NamedTuple, Optional, Tuple
 
 from . import _binary
 from ._binary import Error, Path
@@ -45,7 +45,7 @@ def _frames_from_leaf(tables: Dict[str, Any], stack: int) -> Iterator[int]:
 
 def _stacks(tables: Dict[str, Any]) -> List[Stack]:
     frames = [Frame(f["name"], f["file"], f["line"], f["library"]) for f in tables["frames"]]
-    samples: Counter[Tuple[Tuple[Frame, ...], int, int, str]] = collections.Counter()
+    samples: collections.Counter[Tuple[Tuple[Frame, ...], int, int, str]] = collections.Counter()
     growth = samples.copy()
     for total in tables["totals"]:
         path = tuple(frames[index] for index in _frames_from_leaf(tables, total["stack"]))
@@ -58,7 +58,7 @@ def _stacks(tables: Dict[str, Any]) -> List[Stack]:
 
 def _functions(tables: Dict[str, Any]) -> List[Function]:
     keys = [(f["name"], f["file"], f["first_line"], f["library"]) for f in tables["frames"]]
-    own: Counter[Tuple[str, str, int, str]] = collections.Counter()
+    own: collections.Counter[Tuple[str, str, int, str]] = collections.Counter()
     held = own.copy()
     for total in tables["totals"]:
         path = [keys[index] for index in _frames_from_leaf(tables, total["stack"])]

@@ -5,13 +5,14 @@ The file's name keeps pytest from collecting it elsewhere. Its last two tests ca
 
 import contextlib
 import os
+import shutil
 import subprocess
 from pathlib import Path
 
 import pytest
 
 from driving import NOBODY, assert_refused, every_series, record, run, scene
-from harness.process import Target
+from harness.process import ROOT, Target
 from harness.stacks import names
 from refusals import (
     as_nobody,
@@ -100,6 +101,20 @@ def test_yama_scope_1_allows_launching_but_not_attaching(public, stranger):
         findings = doctor(**user)
     assert findings["launch"]["status"] == findings["pause"]["status"] == "ok"
     assert_finding(findings["attach"], "limited", "ptrace_scope is 1", "sudo")
+
+
+def test_yama_scope_1_lets_a_program_profile_itself_and_its_forks(python, public):
+    shutil.copytree(ROOT / "python", public / "package")
+    environment = {"PYTHONPATH": public / "package", "PITVIPER": public / "pitviper"}
+    user = {"user": NOBODY, "group": NOBODY, "extra_groups": [], "cwd": public, "env": environment}
+    command = [python.path, public / "self_profiling.py", "under_yama"]
+    with setting("yama/ptrace_scope", 1), Target(command, **user) as target:
+        assert target.report() == 1
+        assert target.report() == {"child": True, "profiler": False}
+        assert target.report() == 1
+        with setting("yama/ptrace_scope", 2):
+            target.nudge()
+            assert "ptrace_scope is 2" in target.report()
 
 
 def test_yama_scope_2_allows_only_administrators(public, stranger):

@@ -95,6 +95,7 @@ def build(disk: Path) -> list[Path]:
         *(file for python in pythons for file in python_files(python)),
         *(PITVIPER, *libraries_of(PITVIPER)),
         *(ROOT / "pyproject.toml", *(ROOT / "tests").rglob("*")),
+        *(ROOT / "python").rglob("*"),
     ]
     with tempfile.TemporaryDirectory(dir=disk.parent) as folder:
         for file in filter(Path.exists, files):
