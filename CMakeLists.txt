@@ -1,13 +1,14 @@
 cmake_minimum_required(VERSION 3.16)
 project(pitviper VERSION 0.1.0 LANGUAGES C)
 
+option(PITVIPER_WERROR "Treat warnings as errors" OFF)
+option(PITVIPER_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
+option(PITVIPER_PUSH "Build pitviper-push, which needs libcurl" ON)
+
 include(GNUInstallDirs)
 include(cmake/dependencies.cmake)
 include(cmake/embed.cmake)
 include(cmake/bpf.cmake)
-
-option(PITVIPER_WERROR "Treat warnings as errors" OFF)
-option(PITVIPER_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
 
 if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE RelWithDebInfo)
@@ -42,14 +43,18 @@ pitviper_embed_bpf_program(core)
 
 add_executable(pitviper src/cli/main.c)
 target_link_libraries(pitviper PRIVATE core)
+# For the licence notices.
+target_link_options(pitviper PRIVATE LINKER:-Map,pitviper.map)
 
 # Network code is kept out of the program that runs as root.
-file(GLOB push_sources CONFIGURE_DEPENDS src/push/*.c)
-add_executable(pitviper-push ${push_sources})
-target_link_libraries(pitviper-push PRIVATE core PkgConfig::libcurl)
+if(PITVIPER_PUSH)
+  file(GLOB push_sources CONFIGURE_DEPENDS src/push/*.c)
+  add_executable(pitviper-push ${push_sources})
+  target_link_libraries(pitviper-push PRIVATE core PkgConfig::libcurl)
+endif()
 
-install(TARGETS pitviper pitviper-push)
-install(FILES LICENSE README.md TYPE DOC)
+include(cmake/static.cmake)
+include(cmake/install.cmake)
 
 pkg_check_modules(CHECK QUIET IMPORTED_TARGET check)
 if(CHECK_FOUND)

@@ -9,6 +9,7 @@ macro(pitviper_need module debian_package)
   pkg_check_modules(${module} QUIET IMPORTED_TARGET ${module})
   if(${module}_FOUND)
     list(APPEND PITVIPER_LIBRARIES PkgConfig::${module})
+    list(APPEND PITVIPER_LIBRARY_NAMES ${${module}_LIBRARIES})
   else()
     string(APPEND missing_packages " ${debian_package}")
   endif()
@@ -30,8 +31,12 @@ if(ncursesw_FOUND)
 endif()
 
 # Only pitviper-push links it.
-pitviper_need(libcurl libcurl4-openssl-dev)
-list(REMOVE_ITEM PITVIPER_LIBRARIES PkgConfig::libcurl)
+if(PITVIPER_PUSH)
+  pkg_check_modules(libcurl QUIET IMPORTED_TARGET libcurl)
+  if(NOT libcurl_FOUND)
+    string(APPEND missing_packages " libcurl4-openssl-dev")
+  endif()
+endif()
 
 # libiberty has no pkg-config file.
 find_library(IBERTY_LIBRARY iberty)
