@@ -10,7 +10,8 @@ PYTHON ?= /usr/bin/python3
 MAKEFLAGS += --no-print-directory
 export PITVIPER = $(abspath $(BUILD))/pitviper
 
-.PHONY: all configure setup demo unit test test-kernels bench lint install clean
+.PHONY: all configure setup demo unit test test-kernels bench lint
+.PHONY: static dist test-dist install install-py-spy clean
 
 all: configure
 	@cmake --build $(BUILD) -j $(JOBS)
@@ -53,8 +54,27 @@ bench: all
 lint: configure
 	tools/lint $(BUILD)
 
+static: configure
+	@cmake --build $(BUILD) -j $(JOBS) --target pitviper-static
+
+dist:
+	@tools/install-packages build dist
+	@$(MAKE) all
+	@$(MAKE) static
+	@tools/dist/make-dist $(BUILD)
+
+test-dist: dist
+	@tools/install-packages test-dist
+	$(PYTHON) -B -m pytest --numprocesses $(TEST_JOBS) tests/integration/artefacts.py $(PYTEST_FLAGS)
+
 install: all
 	cmake --install $(BUILD) --prefix $(PREFIX)
+
+install-py-spy: link = $(DESTDIR)$(PREFIX)/bin/py-spy
+install-py-spy: install
+	@[ "$$(readlink '$(link)')" = pitviper ] || ln -sT pitviper '$(link)' || { \
+	    echo "To have pitviper answer to py-spy, remove that file or choose another PREFIX." >&2; \
+	    exit 1; }
 
 clean:
 	rm -rf $(BUILD)
