@@ -28,7 +28,7 @@ const struct pv_loss_cause pv_loss_causes[PV_LOSS_COUNT] = {
         "stack[ was of a program|s were of programs] that had ended before [it|they] could be read"},
     [PV_LOSS_GROWTH] = {"unplaced_growth", NULL, "KiB of growth in memory fell between samples"},
     [PV_LOSS_TASKS_UNLISTED] = {"tasks_unlisted", NULL,
-                                "[tick|ticks] may lack tasks, whose list kept changing or was too long"},
+        "tick[|s] may lack tasks, whose list kept changing or was too long"},
 };
 // clang-format on
 
