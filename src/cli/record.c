@@ -18,9 +18,6 @@ static struct pv_error *run(struct pv_settings *settings, char **words, int *sta
     if (!options->format && options->output)
         options->format = pv_format_for_path(options->output);
     options->format = options->format ?: pv_format_named(options->output ? "flamegraph" : "html");
-    if (options->view.tasks && options->format == pv_format_named("chrometrace"))
-        return pv_error_new(PV_USAGE,
-                            "--tasks contradicts chrometrace, which shows one stack at a time");
     options->sampler.sources = options->format->holds_sources && !settings->filter.drops_sources;
     PV_AUTO_FREE char *generated = options->output ? NULL : default_output(settings);
     options->output = options->output ?: generated;

@@ -8,6 +8,18 @@
 #include "profile/labels.h"
 #include "profile/run.h"
 
+/* Suspended tasks overlap, so they get further rows: the thread's id plus multiples of this, which
+ * is above any id that Linux gives. */
+#define LANE_SPACING 10000000
+
+struct row {
+    int32_t pid;
+    int64_t tid;
+    const struct pv_sample *last; /* NULL if no slice is open */
+    /* Of a thread's own row: how many of its tasks were seen in the tick at that time. */
+    int64_t task_time, task_count;
+};
+
 struct writer {
     FILE *out;
     const struct pv_profile *profile;
@@ -17,9 +29,8 @@ struct writer {
     PV_ARRAY(char *) members; /* by label: what all its events have in common, as JSON */
     struct pv_path before, after;
 
-    /* The last sample of each row of the viewer. After exec, two threads share a row. */
-    PV_ARRAY(const struct pv_sample *) rows;
-    struct pv_map row_numbers; /* by pid and tid; from 1 */
+    PV_ARRAY(struct row) rows; /* of the viewer. After exec, two threads share one. */
+    struct pv_intern row_ids;  /* by pid and tid */
 };
 
 static void writer_release(struct writer *writer)
@@ -31,7 +42,7 @@ static void writer_release(struct writer *writer)
     pv_path_release(&writer->before);
     pv_path_release(&writer->after);
     PV_ARRAY_RELEASE(&writer->rows);
-    pv_map_release(&writer->row_numbers);
+    pv_intern_release(&writer->row_ids);
 }
 
 static int32_t pid_of(const struct pv_profile *profile, const struct pv_profile_thread *thread)
@@ -39,23 +50,23 @@ static int32_t pid_of(const struct pv_profile *profile, const struct pv_profile_
     return profile->processes.items[thread->process].pid;
 }
 
-static void begin_event(struct writer *writer, char phase, int32_t pid, int32_t tid, int64_t time)
+static void begin_event(struct writer *writer, char phase, int32_t pid, int64_t tid, int64_t time)
 {
     fprintf(writer->out,
-            "%s\n{\"ph\":\"%c\",\"cat\":\"%s\",\"pid\":%d,\"tid\":%d,\"ts\":%" PRId64 ",",
+            "%s\n{\"ph\":\"%c\",\"cat\":\"%s\",\"pid\":%d,\"tid\":%" PRId64 ",\"ts\":%" PRId64 ",",
             writer->has_events ? "," : "", phase,
             writer->labels.view.is_strict ? "py-spy" : "pitviper", pid, tid, time / PV_MICROSECOND);
     writer->has_events = true;
 }
 
-static void put_name(struct writer *writer, const char *kind, int32_t pid, int32_t tid,
-                     pv_string_id name)
+static void put_name(struct writer *writer, const char *kind, int32_t pid, int64_t tid,
+                     const char *name)
 {
-    if (!name)
+    if (!*name)
         return;
     begin_event(writer, 'M', pid, tid, 0);
     pv_put_json(writer->out, "\"name\":", kind);
-    pv_put_json(writer->out, ",\"args\":{\"name\":", pv_profile_string(writer->profile, name));
+    pv_put_json(writer->out, ",\"args\":{\"name\":", name);
     fputs("}}", writer->out);
 }
 
@@ -63,9 +74,11 @@ static void put_names(struct writer *writer)
 {
     const struct pv_profile *profile = writer->profile;
     PV_EACH (process, &profile->processes)
-        put_name(writer, "process_name", process->pid, process->pid, process->command);
+        put_name(writer, "process_name", process->pid, process->pid,
+                 pv_profile_string(profile, process->command));
     PV_EACH (thread, &profile->threads)
-        put_name(writer, "thread_name", pid_of(profile, thread), thread->tid, thread->name);
+        put_name(writer, "thread_name", pid_of(profile, thread), thread->tid,
+                 pv_profile_string(profile, thread->name));
 }
 
 static char *spell_members(const struct pv_label *label, const struct pv_view *view)
@@ -82,14 +95,13 @@ static char *spell_members(const struct pv_label *label, const struct pv_view *v
     return pv_strdup(pv_text_string(&text));
 }
 
-static void put_edge(struct writer *writer, char phase, pv_thread_id id, pv_label_id label,
+static void put_edge(struct writer *writer, char phase, const struct row *row, pv_label_id label,
                      int64_t time)
 {
     for (pv_label_id next = (pv_label_id)writer->members.count; next <= label; next++)
         PV_PUSH(&writer->members,
                 spell_members(pv_labels_get(&writer->labels, next), &writer->labels.view));
-    const struct pv_profile_thread *thread = &writer->profile->threads.items[id];
-    begin_event(writer, phase, pid_of(writer->profile, thread), thread->tid, time);
+    begin_event(writer, phase, row->pid, row->tid, time);
     fprintf(writer->out, "%s}", writer->members.items[label]);
 }
 
@@ -101,60 +113,69 @@ static size_t common_depth(const struct pv_path *a, const struct pv_path *b)
     return depth;
 }
 
-/* Ends the slices of `sample` that lie below `depth`. Its path is in `before`. */
-static void end_slices(struct writer *writer, const struct pv_sample *sample, size_t depth,
-                       int64_t time)
+/* Ends the row's slices that lie below `depth`. Their path is in `before`. */
+static void end_slices(struct writer *writer, const struct row *row, size_t depth, int64_t time)
 {
     for (size_t i = writer->before.labels.count; i > depth; i--)
-        put_edge(writer, 'E', sample->thread, writer->before.labels.items[i - 1], time);
+        put_edge(writer, 'E', row, writer->before.labels.items[i - 1], time);
 }
 
-static void end_row(struct writer *writer, const struct pv_sample *last, int64_t time)
+/* `overhang` is how long its last sample lasts. */
+static void end_row(struct writer *writer, struct row *row, int64_t overhang)
 {
-    pv_labels_trace(&writer->labels, last->thread, last->stack, &writer->before);
-    end_slices(writer, last, 0, time);
+    if (!row->last)
+        return;
+    pv_labels_trace(&writer->labels, row->last->thread, row->last->stack, &writer->before);
+    end_slices(writer, row, 0, row->last->time + overhang);
+    row->last = NULL;
 }
 
-/* `last` is NULL if no slice is open. */
-static void change_stack(struct writer *writer, const struct pv_sample *last,
+static void change_stack(struct writer *writer, const struct row *row,
                          const struct pv_sample *sample)
 {
     size_t kept = 0;
     pv_labels_trace(&writer->labels, sample->thread, sample->stack, &writer->after);
-    if (last) {
-        pv_labels_trace(&writer->labels, last->thread, last->stack, &writer->before);
+    if (row->last) {
+        pv_labels_trace(&writer->labels, row->last->thread, row->last->stack, &writer->before);
         kept = common_depth(&writer->before, &writer->after);
-        end_slices(writer, last, kept, sample->time);
+        end_slices(writer, row, kept, sample->time);
     }
     for (size_t i = kept; i < writer->after.labels.count; i++)
-        put_edge(writer, 'B', sample->thread, writer->after.labels.items[i], sample->time);
+        put_edge(writer, 'B', row, writer->after.labels.items[i], sample->time);
 }
 
-static const struct pv_sample **row_of(struct writer *writer, pv_thread_id id)
+/* Lane 0 is the thread's own. The row is valid until the next call. */
+static struct row *row_of(struct writer *writer, pv_thread_id id, int64_t lane)
 {
     const struct pv_profile_thread *thread = &writer->profile->threads.items[id];
-    uint64_t key = pv_map_pair((uint32_t)pid_of(writer->profile, thread), (uint32_t)thread->tid);
-    uint64_t *number = pv_map_slot(&writer->row_numbers, key);
-    if (*number == 0) {
-        PV_PUSH(&writer->rows, NULL);
-        *number = writer->rows.count;
+    const int64_t key[] = {pid_of(writer->profile, thread), thread->tid + lane * LANE_SPACING};
+    uint32_t index = pv_intern_add(&writer->row_ids, key, sizeof(key));
+    if (index == writer->rows.count) {
+        PV_PUSH(&writer->rows, (struct row){.pid = (int32_t)key[0], .tid = key[1]});
+        put_name(writer, "thread_name", (int32_t)key[0], key[1], lane ? "suspended tasks" : "");
     }
-    return &writer->rows.items[*number - 1];
+    return &writer->rows.items[index];
+}
+
+static struct row *row_for(struct writer *writer, const struct pv_sample *sample)
+{
+    struct row *own = row_of(writer, sample->thread, 0);
+    if (!(sample->state & PV_SAMPLE_SUSPENDED))
+        return own;
+    own->task_count = own->task_time == sample->time ? own->task_count + 1 : 1;
+    own->task_time = sample->time;
+    return row_of(writer, sample->thread, own->task_count);
 }
 
 static void put_sample(struct writer *writer, const struct pv_sample *sample)
 {
-    const struct pv_sample **row = row_of(writer, sample->thread);
-    const struct pv_sample *last = *row;
-    *row = sample;
-
+    struct row *row = row_for(writer, sample);
     /* Jitter stretches one step by up to half a period. A longer gap is a tick without it. */
-    if (last && sample->time - last->time > writer->period + writer->period / 2) {
-        end_row(writer, last, last->time + writer->period);
-        last = NULL;
-    }
-    if (!last || last->stack != sample->stack || last->thread != sample->thread)
-        change_stack(writer, last, sample);
+    if (row->last && sample->time - row->last->time > writer->period + writer->period / 2)
+        end_row(writer, row, writer->period);
+    if (!row->last || row->last->stack != sample->stack || row->last->thread != sample->thread)
+        change_stack(writer, row, sample);
+    row->last = sample;
 }
 
 static int by_thread_and_stack(const void *left, const void *right)
@@ -181,24 +202,23 @@ static void put_totals(struct writer *writer)
     PV_AUTO_FREE struct pv_sample *ends = pv_alloc(totals.count, sizeof(*ends));
     for (size_t i = 0; i < totals.count; i++) {
         const struct pv_total *total = &totals.items[i];
-        const struct pv_sample **row = row_of(writer, total->thread);
-        ends[i] = (struct pv_sample){*row ? (*row)->time : 0, total->thread, .stack = total->stack};
-        change_stack(writer, *row, &ends[i]);
+        struct row *row = row_of(writer, total->thread, 0);
+        ends[i] = (struct pv_sample){row->last ? row->last->time : 0, total->thread,
+                                     .stack = total->stack};
+        change_stack(writer, row, &ends[i]);
         ends[i].time += (int64_t)total->count * width_of_sample(&profile->run);
-        *row = &ends[i];
+        row->last = &ends[i];
     }
-    PV_EACH (last, &writer->rows)
-        end_row(writer, *last, (*last)->time);
+    PV_EACH (row, &writer->rows)
+        end_row(writer, row, 0);
 }
 
-/* A row has room for one stack at a time, so suspended tasks are left out. */
 static void put_timeline(struct writer *writer)
 {
     PV_EACH (sample, &writer->profile->timeline)
-        if (!(sample->state & PV_SAMPLE_SUSPENDED))
-            put_sample(writer, sample);
-    PV_EACH (last, &writer->rows)
-        end_row(writer, *last, (*last)->time + writer->period);
+        put_sample(writer, sample);
+    PV_EACH (row, &writer->rows)
+        end_row(writer, row, writer->period);
 }
 
 /* At a rate that was not kept, the period asked for would make every step look like a sleep. */

@@ -190,15 +190,14 @@ def test_formats_with_a_timeline_keep_tasks_apart_from_their_thread(python, tmp_
     saved = tmp_path / "tasks.pitviper"
     with running(python, "spin") as (pid, _):
         assert run("record", "--tasks", "-p", pid, "-d", 0.1, "-o", saved).returncode == 0
-        refused = run("record", "--tasks", "-p", pid, "-o", tmp_path / "tasks.trace")
-    assert_refused(refused, "chrometrace", status=2)
     rows = json.loads(run("convert", saved, "-f", "speedscope").stdout)["profiles"]
     assert [row["name"].partition('"')[2] for row in rows] == [
         'MainThread"',
         'MainThread": suspended tasks',
     ]
-    trace = run("convert", saved, "-f", "chrometrace").stdout
-    assert "spin" in trace and "sleeper" not in trace
+    events = json.loads(run("convert", saved, "-f", "chrometrace").stdout)
+    rows = {name: {e["tid"] for e in events if name in e["name"]} for name in ("spin", "sleeper")}
+    assert rows["spin"] == {pid} and min(rows["sleeper"]) > pid
 
 
 @some_series("2.7")
