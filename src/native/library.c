@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "base/alloc.h"
 #include "base/text.h"
 #include "native/module_file.h"
 #include "native/symbols.h"
@@ -40,12 +41,17 @@ enum pv_library_role pv_library_role(const struct pv_module *module)
     return module->role;
 }
 
-bool pv_library_needs(const struct pv_module *user, const struct pv_module *used)
+char *pv_library_link_name(const struct pv_module *module)
 {
-    PV_AUTO_FREE char *own_name = pv_symbol_table_dynamic_string(used->elf, DT_SONAME, 0);
+    return pv_symbol_table_dynamic_string(module->elf, DT_SONAME, 0)
+               ?: pv_strdup(pv_base_name(module->path));
+}
+
+bool pv_library_needs(const struct pv_module *user, const char *link_name)
+{
     for (size_t i = 0;; i++) {
         PV_AUTO_FREE char *needed = pv_symbol_table_dynamic_string(user->elf, DT_NEEDED, i);
-        if (!needed || strcmp(pv_base_name(needed), own_name ?: pv_base_name(used->path)) == 0)
+        if (!needed || strcmp(pv_base_name(needed), link_name) == 0)
             return needed != NULL;
     }
 }

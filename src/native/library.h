@@ -24,5 +24,8 @@ static inline bool pv_library_can_have_workers(const struct pv_module *module)
     return role == PV_LIBRARY_ORDINARY || role == PV_LIBRARY_OPENMP;
 }
 
-/* Whether `user` has `used` among its DT_NEEDED entries. It reads both files. */
-bool pv_library_needs(const struct pv_module *user, const struct pv_module *used);
+/* The name by which others are linked to it, which the caller frees. It reads the file. */
+char *pv_library_link_name(const struct pv_module *module);
+
+/* Whether that is among the DT_NEEDED entries of `user`. It reads the file. */
+bool pv_library_needs(const struct pv_module *user, const char *link_name);

@@ -12,12 +12,32 @@ static void set_pool(struct pv_worker *worker, struct pv_profile *profile,
 {
     PV_AUTO_FREE char *name =
         pv_sprintf(PV_WORKER_MARKER "%s]", pv_base_name(pv_module_path(pool)));
+    PV_AUTO_FREE char *link_name = pv_library_link_name(pool);
     *worker = (struct pv_worker){
+        .pool_link_name = pv_profile_add_string(profile, link_name),
         .pool = pv_module_id(pool),
         .pool_path = pv_profile_add_string(profile, pv_module_path(pool)),
         .marker = pv_profile_add_marker(profile, name),
         .is_openmp = pv_library_role(pool) == PV_LIBRARY_OPENMP,
     };
+}
+
+static bool needs_pool(const struct pv_worker *worker, const struct pv_profile *profile,
+                       const struct pv_module *library)
+{
+    return pv_library_needs(library, pv_profile_string(profile, worker->pool_link_name));
+}
+
+/* Looks are few, and all may have found the worker between two tasks. Its work would then seem to
+ * have no caller, and it would pass for a background thread. */
+static void guess_task(struct pv_worker *worker, const struct pv_profile *profile,
+                       const struct pv_module *leaf)
+{
+    uint64_t library = pv_module_id(leaf);
+    if (worker->task || library == worker->pool || library == worker->bad_guess)
+        return;
+    worker->task_needs_pool = needs_pool(worker, profile, leaf);
+    *(worker->task_needs_pool ? &worker->task : &worker->bad_guess) = library;
 }
 
 /* For a stack that reaches its root. Returns whether it has a task. */
@@ -38,7 +58,7 @@ static bool learn_libraries(struct pv_worker *worker, struct pv_profile *profile
     if (task && pv_module_id(task) != worker->task) {
         worker->has_had_other_tasks |= worker->task != 0;
         worker->task = pv_module_id(task);
-        worker->task_needs_pool = pv_library_needs(task, pool);
+        worker->task_needs_pool = needs_pool(worker, profile, task);
     }
     return task != NULL;
 }
@@ -76,12 +96,15 @@ static bool look_over(struct pv_worker *worker, struct pv_profile *profile,
     return has_task || (leaf->module && pv_module_id(leaf->module) == worker->task);
 }
 
-static bool glance_at(struct pv_worker *worker, const struct pv_capture *capture)
+static bool glance_at(struct pv_worker *worker, const struct pv_profile *profile,
+                      const struct pv_capture *capture)
 {
     uint64_t address = 0;
     struct pv_module *leaf =
         pv_space_locate(pv_subject_code(capture->subject), capture->spot->pc, &address);
     worker->doing = doing_at(capture->spot, leaf, address);
+    if (leaf && pv_library_can_have_workers(leaf))
+        guess_task(worker, profile, leaf);
     return leaf && pv_module_id(leaf) == worker->task;
 }
 
@@ -95,5 +118,5 @@ void pv_worker_see(struct pv_worker *worker, struct pv_profile *profile,
     else if (capture->look && capture->look->frames.count)
         worker->is_at_task = look_over(worker, profile, capture);
     else if (capture->spot && capture->is_active && worker->pool)
-        worker->is_at_task = glance_at(worker, capture);
+        worker->is_at_task = glance_at(worker, profile, capture);
 }

@@ -17,10 +17,11 @@ enum pv_doing {
 /* All zeros is a thread of which nothing is known. Libraries are their modules' ids. */
 struct pv_worker {
     uint64_t pool;
-    pv_string_id pool_path;
+    pv_string_id pool_path, pool_link_name;
     pv_frame_id marker; /* [worker: LIBRARY] */
     bool is_openmp;
-    uint64_t task; /* as last seen */
+    uint64_t task;      /* as last seen */
+    uint64_t bad_guess; /* a library that it ran in, and that does not use the pool */
     bool task_needs_pool, has_had_other_tasks;
     bool has_run_python;
 
