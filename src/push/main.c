@@ -99,12 +99,6 @@ static struct pv_error *parse(int count, char **words, struct settings *settings
          !settings->is_done && (key = getopt_long(count, words, ":hV", options, NULL)) >= 0;)
         PV_TRY(apply(settings, key, words[optind - 1]));
     settings->files = words + optind;
-    if (settings->is_done)
-        return NULL;
-    if (!settings->client.protocol)
-        return pv_error_new(PV_USAGE, "give --pyroscope URL or --otlp URL");
-    if (!*settings->files && !settings->serves_agent)
-        return pv_error_new(PV_USAGE, "give the files to upload");
     return NULL;
 }
 
@@ -159,6 +153,10 @@ static struct pv_error *run(int count, char **words)
     PV_TRY(parse(count, words, &settings));
     if (settings.is_done)
         return NULL;
+    if (!settings.client.protocol)
+        return pv_error_new(PV_USAGE, "give --pyroscope URL or --otlp URL");
+    if (!*settings.files && !settings.serves_agent)
+        return pv_error_new(PV_USAGE, "give the files to upload");
     PV_AUTO_PTR(pv_client) client = NULL;
     PV_TRY(open_client(&settings, &client));
     pv_shift_begin(&shift, settings.serves_agent ? PV_SPOOL_LIFELINE_FD : -1);

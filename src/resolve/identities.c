@@ -106,7 +106,7 @@ static void name_thread(struct pv_profile *profile, const struct pv_capture *cap
 {
     struct pv_runtime *runtime = capture->subject->runtime;
     PV_AUTO(pv_text) name = {0};
-    if (capture->tracked->in_runtime &&
+    if (runtime && capture->tracked->in_runtime &&
         runtime->language->name_thread(runtime, capture->tracked->in_runtime, &name))
         entry->name = pv_profile_add_string(profile, pv_text_string(&name));
     else if (!entry->runtime_id)

@@ -78,8 +78,8 @@ void pv_thread_doubt_running(struct pv_thread *thread);
 bool pv_thread_stayed_still(struct pv_threads *threads, struct pv_thread *thread);
 
 /* Its page faults so far. False once it has gone. */
-bool pv_thread_read_faults(const struct pv_threads *threads, struct pv_thread *thread,
-                           uint64_t *faults);
+__attribute__((nonnull)) bool pv_thread_read_faults(const struct pv_threads *threads,
+                                                    struct pv_thread *thread, uint64_t *faults);
 
 /* Where a thread is blocked, or was interrupted. */
 struct pv_blocked_call {

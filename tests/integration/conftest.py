@@ -91,6 +91,9 @@ def public():
 def helpers_library(public):
     os.environ["HELPERS"] = str(compile_c("helpers.c", public / "helpers.so", "-shared", "-fPIC"))
     os.environ["PYTHONDONTWRITEBYTECODE"] = "1"
+    # A shell's background job ignores these, and so would every target.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+    signal.signal(signal.SIGQUIT, signal.SIG_DFL)
     # Under sudo, pitviper would launch programs as the user who ran the tests.
     os.environ.pop("SUDO_UID", None)
 

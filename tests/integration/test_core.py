@@ -34,18 +34,13 @@ def take_by_gdb(target, folder):
     subprocess.run(command, cwd=folder, env=environment, capture_output=True, check=True)
 
 
-def default_quit():
-    signal.signal(signal.SIGQUIT, signal.SIG_DFL)
-    allow_cores()
-
-
 def dump_and_core(python, folder, take, *flags, environment=None):
     """Of a program with two threads: its dump as it lives, and its core."""
     script = "import parking as p; p.start(p.park, name='other'); x = [1, 'é']; p.report_parked()"
     (folder / "job.py").write_text(f"# coding: utf-8\ndef job(n):\n  {script}\njob(7)\n")
     variables = {"PYTHONPATH": str(TARGETS), "MALLOC_ARENA_MAX": "1", **(environment or {})}
     command = [python, folder / "job.py", "an argument that is long " * 5, "last"]
-    with Target(command, cwd=folder, env=variables, preexec_fn=default_quit) as target:
+    with Target(command, cwd=folder, env=variables, preexec_fn=allow_cores) as target:
         await_sleep(target.pid, target.report()[0]["tid"])
         live = run("dump", "-p", target.pid, *flags)
         assert "job (job.py:3)" in live.stdout
@@ -90,7 +85,7 @@ def test_gdb_core_gives_the_same_dump(python, tmp_path):
 
 def test_thread_that_crashed_is_named_and_unwound(python, tmp_path):
     library = compile_c("sandwich.c", tmp_path / "libsandwich.so", "-g", "-shared", "-fPIC")
-    with sandwich(python, library, "spin", cwd=tmp_path, preexec_fn=default_quit) as target:
+    with sandwich(python, library, "spin", cwd=tmp_path, preexec_fn=allow_cores) as target:
         target.report()
         wait_until(lambda: "c_inner" in run("dump", "-n", "-p", target.pid).stdout, "it spins")
         take_by_kernel(target, tmp_path)

@@ -45,7 +45,7 @@ def assert_each_reporter_is_sampled(recording, count):
 @each_engine
 def test_brief_children_below_a_shell_are_covered(python):
     script = shell_words(scene_command(python, "short_children", 4)) + "; true"
-    recording = record("-s", "--", "sh", "-c", script)
+    recording = record("-s", "-r", 500, "--", "sh", "-c", script)
     assert_each_reporter_is_sampled(recording, 4)
     stack = next(names(stack) for stack in recording.stacks if "spin" in names(stack))
     assert [name.startswith("process ") for name in stack[:4]] == [True, True, True, False]

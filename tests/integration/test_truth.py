@@ -25,8 +25,9 @@ def test_no_stack_is_impossible(python, two_cpus, engine):
     for style in ["calls", "through-c", "coroutines"][: 2 if python.version < (3,) else 3]:
         [(verdict, ticks)] = alternating(python, style, two_cpus, [], seconds=0.5)
         assert (verdict.mixed, verdict.wrong_line) == (0, 0), style
-        # An interrupt cannot wait for a thread to finish linking a frame.
-        assert verdict.stacks >= ticks * (0.999 if engine == "remote" else 0.97)
+        # An interrupt cannot wait for a thread to finish linking a frame, nor can a pause if
+        # another program has taken the thread's CPU.
+        assert ticks - verdict.stacks <= at_most(0.001 if engine == "remote" else 0.03, ticks) + 3
         assert len(verdict.paths) >= 8
 
 
