@@ -2,6 +2,8 @@
 
 import json
 import resource
+import signal
+import time
 from pathlib import Path
 
 import pytest
@@ -14,11 +16,13 @@ from driving import (
     every_series,
     functions,
     record,
+    remote_only,
     run,
     scene,
     some_series,
+    start_recording,
 )
-from harness.process import TARGETS, Target, thread_state, wait_until
+from harness.process import PATIENCE, TARGETS, Target, thread_state, wait_until
 from harness.stacks import names
 
 
@@ -36,6 +40,21 @@ def test_dying_threads_cost_no_other_sample(python, manner):
     for name in ("churn_all_ways", "churn"):
         assert recording.count(name) >= recording.ticks * 0.999 - recording.slack
     assert "pitviper:" not in recording.result.stderr
+
+
+@some_series("3.14t")
+@remote_only
+def test_thread_that_ends_while_pitviper_is_held_up_costs_only_its_sample(python, tmp_path):
+    with c_scene(python, "churn_all_ways", "busy") as target:
+        target.report()
+        profiler = start_recording(target.pid, tmp_path / "out.txt", "-r", 20000, "--idle")
+        for _ in range(800):
+            for number, seconds in (signal.SIGSTOP, 0.0052), (signal.SIGCONT, 0.0003):
+                profiler.send_signal(number)
+                time.sleep(seconds)
+        profiler.terminate()
+        assert "Wrote raw" in profiler.communicate(timeout=PATIENCE)[1]
+    assert "churn_all_ways" in (tmp_path / "out.txt").read_text()
 
 
 @some_series("2.7", "3.11", "3.14t")

@@ -66,8 +66,10 @@ static bool complete(struct remote *self, struct pv_capture *capture, bool may_d
         pv_subject_drop_runtime(capture->subject);
     } else if (reading == PV_READING_DONE) {
         if (pv_clock_now() - self->tick_began > SUSPICIOUS_DELAY &&
-            !pv_thread_exists(&capture->subject->threads, capture->thread))
+            !pv_thread_exists(&capture->subject->threads, capture->thread)) {
             capture->loss = PV_LOSS_THREAD_EXITED;
+            self->reader.stack.frames.count = 0;
+        }
         /* What could not be read is tried again, even if the thread sleeps on. */
         capture->tracked->is_captured =
             !capture->is_aside && capture->thread->activity != PV_ACTIVITY_RUNNING &&
