@@ -56,6 +56,7 @@ static void *wait_on(void *condition)
 /* With an argument, two threads wait for the GIL and one for something else. */
 int main(int count, char **arguments)
 {
+    (void)arguments;
     static pthread_cond_t other;
     pthread_cond_t *conditions[] = {&_PyRuntime.ceval.gil.cond, &_PyRuntime.ceval.gil.cond, &other};
     pthread_t thread;

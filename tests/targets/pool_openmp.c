@@ -15,6 +15,7 @@ __attribute__((noinline)) void NAME(long steps)
 
 void run(long steps, int is_parallel)
 {
+    (void)is_parallel; /* for a linter that does not read OpenMP */
 #pragma omp parallel num_threads(2) if (is_parallel)
     {
         NAME(steps);
