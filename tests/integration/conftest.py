@@ -1,4 +1,5 @@
 import collections
+import fcntl
 import functools
 import os
 import shutil
@@ -47,7 +48,22 @@ def pytest_runtest_makereport():
 
 
 @pytest.fixture(autouse=True)
-def time_limit():
+def turn(request, tmp_path_factory):
+    """A test that is marked `alone` has the CPUs to itself."""
+    folder = tmp_path_factory.getbasetemp()
+    folder = folder.parent if "PYTEST_XDIST_WORKER" in os.environ else folder
+    is_alone = request.node.get_closest_marker("alone")
+    with open(folder / "floor", "w") as floor:
+        # Without a queue, shared turns could follow each other for ever.
+        with open(folder / "queue", "w") as queue:
+            fcntl.flock(queue, fcntl.LOCK_EX)
+            fcntl.flock(floor, fcntl.LOCK_EX if is_alone else fcntl.LOCK_SH)
+        yield
+        fcntl.flock(floor, fcntl.LOCK_UN)
+
+
+@pytest.fixture(autouse=True)
+def time_limit(turn):
     def give_up(*_):
         raise TimeoutError("the test hangs")
 

@@ -19,6 +19,9 @@ from harness import pools
 from harness.process import TARGETS
 from harness.stacks import names
 
+# A caller and its worker need a CPU each.
+pytestmark = pytest.mark.alone
+
 LEFT = "[native thread: "
 
 
@@ -48,7 +51,7 @@ def assert_charged_rightly(recording):
     # The remote engine tells work from spinning by one sample in so many.
     clump = 16 if recording.stats["engine"] == "remote" else 1
     assert charges.work - charges.right <= allowance(charges.work, 0.05, clump), charges
-    assert charges.wrong <= allowance(charges.work, 0.02), charges
+    assert charges.wrong <= allowance(charges.work, 0.02, clump), charges
     return charges
 
 
@@ -113,7 +116,8 @@ def test_workers_are_charged_in_wall_mode_only_while_active(python, pool):
     recording = profile(python, "one_caller", pool("threads"), flags=["--idle"], seconds=0.3)
     charges = pools.sort(recording.stacks)
     assert charges.right >= 30
-    assert charges.wrong <= allowance(charges.right, 0.02)
+    # A worker that waits for a CPU is seen in one place for several ticks.
+    assert charges.wrong <= allowance(charges.right, 0.02, clump=4)
 
 
 @each_engine
