@@ -15,5 +15,5 @@ bool pv_stopped_read_registers(pid_t tid, struct pv_registers *registers, pv_add
 
 /* If the stop made a system call fail with EINTR, has the kernel run that call again instead,
  * unless a signal handler runs first. Its result register is all that pitviper ever writes.
- * Also tells where the thread stopped, which costs nothing more. */
+ * Also tells where the thread stopped, by which its time is classed. That takes all registers. */
 void pv_stopped_restart_call(pid_t tid, struct pv_blocked_call *spot);
