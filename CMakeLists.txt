@@ -2,7 +2,6 @@ cmake_minimum_required(VERSION 3.16)
 project(pitviper VERSION 0.1.0 LANGUAGES C)
 
 option(PITVIPER_WERROR "Treat warnings as errors" OFF)
-option(PITVIPER_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
 option(PITVIPER_PUSH "Build pitviper-push, which needs libcurl" ON)
 
 include(GNUInstallDirs)
@@ -20,17 +19,13 @@ set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 
 add_compile_definitions(_GNU_SOURCE PV_VERSION="${PROJECT_VERSION}")
 add_compile_options(-Wall -Wextra -Wshadow -Wformat=2 -Wstrict-prototypes -Wmissing-prototypes
-                    -Wvla -Wundef -fstack-protector-strong)
-add_link_options(LINKER:--as-needed,-z,relro,-z,now)
+                    -Wvla -Wundef)
+add_link_options(LINKER:--as-needed)
 if(PITVIPER_WERROR)
   add_compile_options(-Werror)
 endif()
-if(PITVIPER_SANITIZE)
-  add_compile_options(-O1 -fsanitize=address,undefined -fno-sanitize-recover=all)
-  add_link_options(-fsanitize=address,undefined)
-else()
-  add_compile_options(-U_FORTIFY_SOURCE -D_FORTIFY_SOURCE=2)
-endif()
+include(cmake/sanitizers.cmake)
+include(cmake/hardening.cmake)
 
 # Everything but main(), so that the unit tests link the same code.
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/*.c)

@@ -1,0 +1,15 @@
+# Builds everything under the sanitizers that are asked for, and names them in PITVIPER_SANITIZERS.
+
+option(PITVIPER_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
+option(PITVIPER_SANITIZE_THREADS "Build with ThreadSanitizer" OFF)
+
+if(PITVIPER_SANITIZE)
+  set(PITVIPER_SANITIZERS address,undefined)
+elseif(PITVIPER_SANITIZE_THREADS)
+  set(PITVIPER_SANITIZERS thread)
+endif()
+
+if(PITVIPER_SANITIZERS)
+  add_compile_options(-O1 -fsanitize=${PITVIPER_SANITIZERS} -fno-sanitize-recover=all)
+  add_link_options(-fsanitize=${PITVIPER_SANITIZERS})
+endif()
