@@ -2,6 +2,7 @@
 
 #include "base/log.h"
 #include "format/format.h"
+#include "format/readers.h"
 #include "profile/sum.h"
 
 struct loader {
@@ -16,9 +17,15 @@ static void loader_release(struct loader *loader)
     pv_sum_release(&loader->sum);
 }
 
+/* Of formats that pitviper does not write, and which so have no row in format.c. */
+static const struct pv_reader *const other_readers[] = {&pv_vmprof_reader};
+
 static const struct pv_reader *choose_reader(struct pv_input *input)
 {
     struct pv_cursor start = pv_input_peek(input, PV_READER_PEEK_SIZE);
+    for (size_t i = 0; i < PV_COUNT(other_readers); i++)
+        if (other_readers[i]->recognises(start))
+            return other_readers[i];
     const struct pv_reader *fallback = NULL;
     for (size_t i = 0; i < pv_format_count; i++) {
         const struct pv_reader *reader = pv_formats[i].reader;

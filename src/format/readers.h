@@ -6,3 +6,4 @@
 extern const struct pv_reader pv_recording_reader;
 extern const struct pv_reader pv_pprof_reader;
 extern const struct pv_reader pv_collapsed_reader;
+extern const struct pv_reader pv_vmprof_reader;
