@@ -81,8 +81,8 @@ static struct pv_error *try_map_files(void)
                                "mount /proc for pitviper's own PID namespace");
     PV_AUTO_FREE char *link =
         pv_sprintf("/proc/self/map_files/%" PRIx64 "-%" PRIx64, own->start, own->end);
-    PV_AUTO_FD int file = pv_files_open_on_host(link);
-    if (file >= 0)
+    PV_AUTO(pv_file) file = pv_files_open_on_host(link);
+    if (file.is_open)
         return NULL;
     return ask_for(pv_error_new(PV_DENIED, "a deleted or replaced library cannot be opened, so "
                                            "only its exported functions have names"),

@@ -5,6 +5,7 @@
 #include <limits.h>
 
 #include "base/alloc.h"
+#include "base/chore.h"
 #include "host/json_skim.h"
 #include "target/files.h"
 
@@ -12,13 +13,16 @@ enum {
     FILE_LIMIT = 4 << 20, /* the environment is most of a file, and exec takes 2 MB of that */
     SEARCH_LIMIT = 3 * FILE_LIMIT, /* of all files, as a user can make many */
     ENTRY_LIMIT = 64,              /* containerd's namespaces, or the folders of a storage */
-    HOME_FIELD = 5,                /* of a line in /etc/passwd */
+    /* Of a line in /etc/passwd. */
+    USER_FIELD = 2,
+    GROUP_FIELD = 3,
+    HOME_FIELD = 5,
 };
 
 #define TASKS "/containerd/io.containerd.runtime.v2.task"
 
 struct search {
-    int root;
+    struct pv_viewpoint viewpoint;
     const char *id;
     size_t allowance; /* bytes that may yet be read */
     struct pv_text text;
@@ -33,9 +37,9 @@ static void search_release(struct search *search)
 /* Valid until the next is read. Empty if it cannot be read. */
 static struct pv_cursor read_file(struct search *search, const char *path)
 {
-    PV_AUTO_FD int file = pv_files_open_in_root(search->root, path);
+    PV_AUTO(pv_file) file = pv_files_open_from(search->viewpoint, path);
     size_t limit = PV_MIN(search->allowance, (size_t)FILE_LIMIT);
-    if (file < 0 || !pv_procfs_read_rest(file, limit, &search->text))
+    if (!file.is_open || !pv_procfs_read_rest(file.fd, limit, &search->text))
         return (struct pv_cursor){0};
     search->allowance -= pv_text_length(&search->text);
     return pv_procfs_cursor(&search->text);
@@ -126,16 +130,19 @@ static char *find_docker_root(struct search *search)
 }
 
 /* getpwuid() would answer for pitviper's own container, and may wait for a network. */
-static char *find_home(struct search *search, uid_t owner)
+static char *find_home(struct search *search, struct pv_rights *owner)
 {
     struct pv_cursor lines = read_file(search, "/etc/passwd"), line;
     while (pv_cursor_until(&lines, '\n', &line)) {
         struct pv_cursor fields[HOME_FIELD + 1] = {0};
         for (size_t i = 0; i < PV_COUNT(fields); i++)
             pv_cursor_until(&line, ':', &fields[i]);
-        uint64_t user;
-        if (pv_cursor_number(&fields[2], 10, &user) && user == owner && fields[HOME_FIELD].left)
-            return pv_strndup((const char *)fields[HOME_FIELD].next, fields[HOME_FIELD].left);
+        uint64_t user, group;
+        if (!pv_cursor_number(&fields[USER_FIELD], 10, &user) || user != owner->uid ||
+            !pv_cursor_number(&fields[GROUP_FIELD], 10, &group) || !fields[HOME_FIELD].left)
+            continue;
+        owner->gid = (gid_t)group;
+        return pv_strndup((const char *)fields[HOME_FIELD].next, fields[HOME_FIELD].left);
     }
     return NULL;
 }
@@ -150,7 +157,7 @@ static bool try_file(struct search *search, const struct place *place, const cha
 
 static bool try_entries(struct search *search, const struct place *place, const char *folder)
 {
-    PV_AUTO_FD int directory = pv_files_open_folder_in_root(search->root, folder);
+    PV_AUTO_FD int directory = pv_files_open_folder_from(search->viewpoint, folder);
     DIR *entries = directory < 0 ? NULL : fdopendir(directory);
     if (!entries)
         return false;
@@ -167,28 +174,60 @@ static bool try_entries(struct search *search, const struct place *place, const 
     return is_found;
 }
 
+/* It is a chore, as a home is often on another machine. */
+struct inquiry {
+    int root;
+    char *id;
+    uid_t owner;
+    bool is_answered;
+    struct pv_container_names names;
+};
+
+static void do_inquiry(void *job)
+{
+    struct inquiry *inquiry = job;
+    PV_AUTO(search)
+    search = {.viewpoint.root = inquiry->root, .id = inquiry->id, .allowance = SEARCH_LIMIT};
+    struct pv_rights owner = {.uid = inquiry->owner};
+    PV_AUTO_FREE char *docker_root = find_docker_root(&search);
+    PV_AUTO_FREE char *home = owner.uid ? find_home(&search, &owner) : NULL;
+    const char *bases[BASE_COUNT] = {"", docker_root, home};
+    for (size_t i = 0; i < PV_COUNT(places) && !inquiry->is_answered; i++) {
+        const struct place *place = &places[i];
+        if (!bases[place->base])
+            continue;
+        search.viewpoint.rights = place->base == BASE_HOME ? &owner : NULL;
+        PV_AUTO_FREE char *folder = pv_sprintf("%s%s", bases[place->base], place->folder);
+        inquiry->is_answered = (place->has_entry ? try_entries : try_file)(&search, place, folder);
+    }
+    inquiry->names = search.names;
+}
+
+static void discard_inquiry(void *job)
+{
+    struct inquiry *inquiry = job;
+    pv_close_at(&inquiry->root);
+    free(inquiry->id);
+}
+
 bool pv_container_files_read(int root, const char *id, uid_t owner,
                              struct pv_container_names *names)
 {
-    PV_AUTO(search) search = {.root = root, .id = id, .allowance = SEARCH_LIMIT};
-    PV_AUTO_FREE char *docker_root = find_docker_root(&search);
-    PV_AUTO_FREE char *home = owner ? find_home(&search, owner) : NULL;
-    const char *bases[BASE_COUNT] = {"", docker_root, home};
-    for (const struct place *place = places; place < places + PV_COUNT(places); place++) {
-        if (!bases[place->base])
-            continue;
-        PV_AUTO_FREE char *folder = pv_sprintf("%s%s", bases[place->base], place->folder);
-        if ((place->has_entry ? try_entries : try_file)(&search, place, folder)) {
-            *names = search.names;
-            return true;
-        }
-    }
-    return false;
+    struct inquiry inquiry = {
+        .root = fcntl(root, F_DUPFD_CLOEXEC, 0), .id = pv_strdup(id), .owner = owner};
+    struct pv_chore chore = {pv_chore_files_of(owner), do_inquiry, discard_inquiry,
+                             sizeof(inquiry)};
+    if (!pv_chore_run(chore, &inquiry))
+        return false;
+    if (inquiry.is_answered)
+        *names = inquiry.names;
+    discard_inquiry(&inquiry);
+    return inquiry.is_answered;
 }
 
 bool pv_container_files_have_task(int root, const char *task)
 {
     PV_AUTO_FREE char *path = pv_sprintf("/run" TASKS "/%s/config.json", task);
-    PV_AUTO_FD int file = pv_files_open_in_root(root, path);
-    return file >= 0;
+    PV_AUTO(pv_file) file = pv_files_open_from((struct pv_viewpoint){.root = root}, path);
+    return file.is_open;
 }

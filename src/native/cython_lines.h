@@ -12,6 +12,7 @@ struct pv_cython_mark {
 /* For one module. All zeros has read nothing yet. */
 struct pv_cython_lines {
     char *c_path; /* a module has one generated file; this is the one that was last asked about */
+    size_t loads;
     PV_ARRAY(struct pv_cython_mark) marks;
     struct pv_intern files;
 };

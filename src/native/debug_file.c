@@ -43,9 +43,9 @@ static bool has_crc(const struct pv_elf *elf, uint32_t wanted)
     return crc == wanted;
 }
 
-static struct pv_elf *check(const struct search *search, int fd)
+static struct pv_elf *check(const struct search *search, struct pv_file file)
 {
-    PV_AUTO_PTR(pv_elf) elf = pv_elf_open(fd);
+    PV_AUTO_PTR(pv_elf) elf = pv_elf_open(file);
     if (!elf)
         return NULL;
     bool matches = search->build_id.size ? strcmp(elf->build_id.text, search->build_id.text) == 0
@@ -71,13 +71,23 @@ static char *debuginfod_path(const char *build_id)
     return NULL;
 }
 
-static struct pv_elf *run(const struct search *search, const struct pv_origin *origin)
+/* A target in a container may have root's rights, so it chooses no other path on the host. */
+static struct pv_file open_in_hosts_store(const struct pv_module *module, const char *path)
+{
+    if (strncmp(path, DEBUG_ROOT "/", strlen(DEBUG_ROOT "/")) != 0 || strstr(path, "/../"))
+        return (struct pv_file){0};
+    PV_AUTO_FD int root = open("/", O_PATH | O_DIRECTORY | O_CLOEXEC);
+    return pv_files_open_from((struct pv_viewpoint){root, &module->rights, .may_hang = true}, path);
+}
+
+static struct pv_elf *run(const struct search *search, const struct pv_module *module)
 {
     struct pv_elf *found = NULL;
+    char *const *paths = search->paths.items;
     for (size_t i = 0; !found && i < search->paths.count; i++)
-        found = check(search, pv_origin_open(origin, search->paths.items[i]));
-    for (size_t i = 0; !found && i < search->paths.count; i++)
-        found = check(search, pv_files_open_on_host(search->paths.items[i]));
+        found = check(search, pv_origin_open(module->origin, &module->rights, paths[i]));
+    for (size_t i = 0; !found && !module->origin->is_our_root && i < search->paths.count; i++)
+        found = check(search, open_in_hosts_store(module, paths[i]));
     if (found || !search->build_id.size)
         return found;
     PV_AUTO_FREE char *cached = debuginfod_path(search->build_id.text);
@@ -101,11 +111,11 @@ static void seek_by_link(struct search *search, const struct pv_module *module)
 {
     size_t size;
     PV_AUTO_FREE char *name = pv_elf_section_load(module->elf, ".gnu_debuglink", LINK_LIMIT, &size);
-    if (!name || strchr(name, '/') || module->path[0] != '/')
+    if (!name || strchr(name, '/') || module->inner_path[0] != '/')
         return;
     size_t crc_offset = (strlen(name) + 4) & ~(size_t)3;
     search->has_crc = PV_CURSOR_GET_AT(pv_cursor_over(name, size), crc_offset, &search->crc);
-    const char *path = module->path;
+    const char *path = module->inner_path;
     int folder = folder_length(path);
     if (strcmp(name, path + folder) != 0)
         PV_PUSH(&search->paths, pv_sprintf("%.*s%s", folder, path, name));
@@ -124,20 +134,17 @@ struct pv_elf *pv_debug_file_open(const struct pv_module *module, uint64_t crc_l
 {
     PV_AUTO(search) search = {.crc_limit = crc_limit};
     plan(&search, module);
-    struct pv_elf *found = NULL;
-    if (module->early_debug_file >= 0)
-        found = check(&search, fcntl(module->early_debug_file, F_DUPFD_CLOEXEC, 0));
-    return found ? found : run(&search, module->origin);
+    return check(&search, pv_file_copy(&module->early_debug_file)) ?: run(&search, module);
 }
 
-int pv_debug_file_open_early(const struct pv_module *module)
+struct pv_file pv_debug_file_open_early(const struct pv_module *module, struct pv_process *process)
 {
     PV_AUTO(search) search = {0};
     plan(&search, module);
-    int fd = -1;
-    for (size_t i = 0; fd < 0 && i < search.paths.count; i++)
-        fd = pv_origin_open(module->origin, search.paths.items[i]);
-    return fd;
+    struct pv_file file = {0};
+    for (size_t i = 0; !file.is_open && i < search.paths.count; i++)
+        file = pv_files_open(process, search.paths.items[i]);
+    return file;
 }
 
 static void seek_shared(struct search *search, const char *name, const char *module_path)
@@ -168,6 +175,6 @@ struct pv_elf *pv_debug_file_open_shared(const struct pv_module *module,
     PV_AUTO(search) search = {0};
     pv_build_id_set(&search.build_id, id.next, id.left);
     seek_by_build_id(&search);
-    seek_shared(&search, name, module->path);
-    return run(&search, module->origin);
+    seek_shared(&search, name, module->inner_path);
+    return run(&search, module);
 }

@@ -1,7 +1,8 @@
 /* Finds the separate files that hold a module's symbols and DWARF.
  *
- * They are sought in the target's root, then in the host's, then in debuginfod's cache, and never
- * on the network. A file is used only if its build id matches or, lacking one, its CRC. */
+ * They are sought in the target's root and then in the host's /usr/lib/debug, both with the
+ * target's rights; then in debuginfod's cache, and never on the network. A file is used only if its
+ * build id matches or, lacking one, its CRC. */
 #pragma once
 
 #include "native/module_file.h"
@@ -9,9 +10,9 @@
 /* NULL if there is none. A file past `crc_limit` is passed over if only its CRC could tell. */
 struct pv_elf *pv_debug_file_open(const struct pv_module *module, uint64_t crc_limit);
 
-/* The first candidate in the target's root, unread, or -1. A container's files are out of reach
+/* The first candidate in the target's root, unread. A container's files are out of reach
  * once its process has ended. */
-int pv_debug_file_open_early(const struct pv_module *module);
+struct pv_file pv_debug_file_open_early(const struct pv_module *module, struct pv_process *process);
 
 /* The file into which dwz moved what `dwarf_file` shares with others, or NULL. */
 struct pv_elf *pv_debug_file_open_shared(const struct pv_module *module,

@@ -19,10 +19,8 @@ static size_t read_some(const struct pv_elf *elf, uint64_t offset, void *out, si
 {
     if (offset >= elf->size)
         return 0;
-    if (elf->fd >= 0) {
-        ssize_t got = pread(elf->fd, out, size, (off_t)offset);
-        return got < 0 ? 0 : (size_t)got;
-    }
+    if (elf->file.is_open)
+        return pv_file_read(&elf->file, offset, out, size);
     size_t most = 0;
     for (size_t i = 0; i < elf->pieces.count; i++) {
         const struct pv_elf_piece *piece = &elf->pieces.items[i];
@@ -170,23 +168,20 @@ static int64_t modified_at(const struct stat *facts)
     return (int64_t)((uint64_t)facts->st_mtim.tv_sec * PV_SECOND + facts->st_mtim.tv_nsec);
 }
 
-struct pv_elf *pv_elf_open(int fd)
+struct pv_elf *pv_elf_open(struct pv_file file)
 {
-    PV_AUTO_FD int file = fd;
-    struct stat facts;
-    if (file < 0 || fstat(file, &facts) != 0)
+    if (!file.is_open)
         return NULL;
     struct pv_elf *elf = PV_NEW(struct pv_elf);
-    elf->fd = pv_take_fd(&file);
-    elf->size = (uint64_t)facts.st_size;
-    elf->modified = modified_at(&facts);
+    elf->file = file;
+    elf->size = (uint64_t)file.facts.st_size;
+    elf->modified = modified_at(&file.facts);
     return parse(elf);
 }
 
 struct pv_elf *pv_elf_from_bytes(void *bytes, size_t size)
 {
     struct pv_elf *elf = PV_NEW(struct pv_elf);
-    elf->fd = -1;
     elf->size = size;
     PV_PUSH(&elf->pieces, (struct pv_elf_piece){.size = size, .bytes = bytes});
     return parse(elf);
@@ -195,9 +190,9 @@ struct pv_elf *pv_elf_from_bytes(void *bytes, size_t size)
 bool pv_elf_has_changed(const struct pv_elf *elf)
 {
     struct stat facts;
-    if (elf->fd < 0)
+    if (!elf->file.is_open)
         return false;
-    if (fstat(elf->fd, &facts) != 0 || (uint64_t)facts.st_size != elf->size)
+    if (!pv_file_stat(&elf->file, &facts) || (uint64_t)facts.st_size != elf->size)
         return true;
     if (modified_at(&facts) == elf->modified)
         return false;
@@ -212,7 +207,7 @@ void pv_elf_free(struct pv_elf *elf)
 {
     if (!elf)
         return;
-    pv_close_at(&elf->fd);
+    pv_file_release(&elf->file);
     PV_EACH (piece, &elf->pieces)
         free(piece->bytes);
     PV_ARRAY_RELEASE(&elf->pieces);

@@ -7,6 +7,7 @@
 #include <elf.h>
 
 #include "base/array.h"
+#include "target/file.h"
 #include "target/process.h"
 
 /* Linkers make 8 to 20 bytes, and libdw takes up to this many. */
@@ -26,7 +27,7 @@ struct pv_elf_piece {
 };
 
 struct pv_elf {
-    int fd; /* or -1, and `pieces` are all that there is */
+    struct pv_file file; /* or none, and `pieces` are all that there is */
     PV_ARRAY(struct pv_elf_piece) pieces;
     uint64_t size;
     int64_t modified;
@@ -40,8 +41,8 @@ struct pv_elf {
     uint64_t build_id_address;
 };
 
-/* Each takes over its argument, even if it gives NULL for what is not ELF. `fd` may be -1. */
-struct pv_elf *pv_elf_open(int fd);
+/* Each takes over its argument, even if it gives NULL for what is not ELF. */
+struct pv_elf *pv_elf_open(struct pv_file file);
 struct pv_elf *pv_elf_from_bytes(void *bytes, size_t size);
 
 /* Only the headers and build id of the file whose first byte is mapped at `header`... */

@@ -1,5 +1,4 @@
 #include <sys/resource.h>
-#include <sys/stat.h>
 
 #include "base/alloc.h"
 #include "base/hash.h"
@@ -71,7 +70,8 @@ void pv_module_drop(struct pv_module *module)
         return;
     pv_sites_free(module->sites);
     pv_map_release(&module->spins);
-    pv_close_at(&module->early_debug_file);
+    pv_file_release(&module->early_debug_file);
+    pv_rights_release(&module->rights);
     pv_origin_drop(module->origin);
     pv_elf_free(module->elf);
     free(module->path);
@@ -98,7 +98,7 @@ static struct usage measure(struct pv_modules *modules)
     struct usage usage = {0};
     PV_EACH (entry, &modules->list) {
         const struct pv_module *module = *entry;
-        usage.files += module->elf->fd >= 0;
+        usage.files += module->elf->file.is_open;
         PV_EACH (piece, &module->elf->pieces)
             usage.copied_bytes += piece->size;
         if (module->holders > 1)
@@ -157,31 +157,46 @@ static uint64_t content_key_of(const struct pv_elf *elf, const struct pv_mapping
     return pv_hash_bytes(facts, sizeof(facts), mark_of(elf).hash);
 }
 
-static uint64_t key_of(const struct pv_modules *modules, const struct pv_elf *elf,
-                       const struct pv_origin *origin, const struct pv_mapping *mapping)
+/* Where a file was seen mapped. */
+struct sighting {
+    struct pv_process *process;
+    struct pv_origin *origin;
+    const struct pv_mapping *mapping;
+};
+
+static struct pv_rights rights_of(struct pv_process *process)
 {
+    struct pv_rights rights = pv_rights_of_nobody();
+    if (process->core)
+        return (struct pv_rights){.uid = geteuid(), .gid = getegid(), .overrides = UINT32_MAX};
+    return pv_rights_read_of_image(process, &rights) ? rights : pv_rights_of_nobody();
+}
+
+static uint64_t key_of(const struct pv_modules *modules, const struct pv_elf *elf,
+                       const struct sighting *seen)
+{
+    const struct pv_mapping *mapping = seen->mapping;
     uint64_t key = content_key_of(elf, mapping);
     if (!modules->is_wary)
         return key;
     /* A copy is of memory that its process can rewrite, as can its user. */
-    struct stat file = {.st_dev = mapping->device, .st_ino = mapping->inode};
-    bool is_file = elf->fd >= 0 && fstat(elf->fd, &file) == 0;
+    bool is_file = elf->file.is_open;
+    PV_AUTO(pv_rights) rights = is_file ? (struct pv_rights){0} : rights_of(seen->process);
     uint64_t facts[] = {key,
-                        file.st_dev,
-                        file.st_ino,
+                        is_file ? elf->file.facts.st_dev : mapping->device,
+                        is_file ? elf->file.facts.st_ino : mapping->inode,
                         (uint64_t)elf->modified,
-                        origin->place,
+                        seen->origin->place,
                         is_file,
-                        is_file ? 0 : pv_origin_user(origin)};
+                        rights.uid};
     return pv_hash_bytes(facts, sizeof(facts),
                          pv_hash_bytes(mapping->path, strlen(mapping->path), pv_hash_secret()));
 }
 
 static struct pv_module *find(struct pv_modules *modules, const struct pv_elf *elf,
-                              const struct pv_origin *origin, const struct pv_mapping *mapping)
+                              const struct sighting *seen)
 {
-    struct pv_module *module =
-        pv_map_pointer(&modules->by_key, key_of(modules, elf, origin, mapping));
+    struct pv_module *module = pv_map_pointer(&modules->by_key, key_of(modules, elf, seen));
     if (!module || pv_elf_has_changed(module->elf))
         return NULL;
     module->last_use = ++modules->clock;
@@ -190,18 +205,21 @@ static struct pv_module *find(struct pv_modules *modules, const struct pv_elf *e
 }
 
 static struct pv_module *add(struct pv_modules *modules, struct pv_elf *elf,
-                             struct pv_origin *origin, const struct pv_mapping *mapping)
+                             const struct sighting *seen)
 {
     struct pv_module *module = PV_NEW(struct pv_module);
     module->id = module->last_use = ++modules->clock;
-    module->path = pv_strdup(mapping->path);
+    module->path = pv_strdup(seen->mapping->path);
+    module->inner_path = pv_files_path_inside(seen->process, module->path);
     module->role = pv_library_role_of(module->path);
     module->elf = elf;
-    module->origin = origin;
-    origin->holders++;
-    module->early_debug_file = origin->is_our_root ? -1 : pv_debug_file_open_early(module);
+    module->origin = seen->origin;
+    module->origin->holders++;
+    module->rights = rights_of(seen->process);
+    if (!module->origin->is_our_root)
+        module->early_debug_file = pv_debug_file_open_early(module, seen->process);
     module->mark = mark_of(elf);
-    module->key = key_of(modules, elf, origin, mapping);
+    module->key = key_of(modules, elf, seen);
     module->holders = 2;
     module->sites = pv_sites_new(module);
     PV_PUSH(&modules->list, module);
@@ -213,19 +231,20 @@ struct pv_module *pv_modules_open(struct pv_modules *modules, struct pv_process 
                                   struct pv_origin *origin, const struct pv_mapping *mapping,
                                   pv_address header)
 {
+    const struct sighting seen = {process, origin, mapping};
     struct usage usage = measure(modules);
     PV_AUTO_PTR(pv_elf) file = pv_elf_open(pv_files_open_mapped(process, mapping));
-    struct pv_module *module = file ? find(modules, file, origin, mapping) : NULL;
+    struct pv_module *module = file ? find(modules, file, &seen) : NULL;
     if (module)
         return module;
     if (file && usage.files < modules->file_limit)
-        return add(modules, PV_TAKE(file), origin, mapping);
+        return add(modules, PV_TAKE(file), &seen);
 
     PV_AUTO_PTR(pv_elf) copy = header ? pv_elf_from_process(process, header) : NULL;
-    module = copy ? find(modules, copy, origin, mapping) : NULL;
+    module = copy ? find(modules, copy, &seen) : NULL;
     if (module || !copy || usage.copied_bytes >= COPIED_LIMIT)
         return module;
-    module = add(modules, PV_TAKE(copy), origin, mapping);
+    module = add(modules, PV_TAKE(copy), &seen);
     pv_elf_copy_segments(module->elf, process);
     return module;
 }

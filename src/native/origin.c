@@ -6,15 +6,23 @@
 #include "base/alloc.h"
 #include "base/clock.h"
 #include "base/hash.h"
-#include "target/files.h"
+
+/* A root's server, if it has one, is not asked. */
+static bool identify(int directory, const char *path, uint64_t facts[2])
+{
+    struct statx found;
+    if (statx(directory, path, AT_STATX_DONT_SYNC, STATX_INO, &found) != 0)
+        return false;
+    facts[0] = (uint64_t)found.stx_dev_major << 32 | found.stx_dev_minor;
+    facts[1] = found.stx_ino;
+    return true;
+}
 
 static uint64_t place_of(int directory, const char *root, const char *mounts)
 {
-    struct stat found[2];
-    if (fstatat(directory, root, &found[0], 0) != 0 ||
-        fstatat(directory, mounts, &found[1], 0) != 0)
+    uint64_t facts[2][2];
+    if (!identify(directory, root, facts[0]) || !identify(directory, mounts, facts[1]))
         return pv_hash_word((uint64_t)pv_clock_now()); /* like no other */
-    uint64_t facts[] = {found[0].st_dev, found[0].st_ino, found[1].st_dev, found[1].st_ino};
     return pv_hash_bytes(facts, sizeof(facts), pv_hash_secret());
 }
 
@@ -25,6 +33,7 @@ struct pv_origin *pv_origin_new(struct pv_process *process)
     origin->place = place_of(entries, "root", "ns/mnt");
     origin->is_our_root = origin->place == place_of(AT_FDCWD, "/", "/proc/self/ns/mnt");
     origin->process = *process;
+    origin->process.distant = NULL;
     /* Not dup(): listing threads moves the offset, which duplicates share. */
     origin->process.task_dir = openat(process->task_dir, ".", O_DIRECTORY | O_CLOEXEC);
     origin->holders = 1;
@@ -39,23 +48,15 @@ void pv_origin_drop(struct pv_origin *origin)
     free(origin);
 }
 
-uint64_t pv_origin_user(const struct pv_origin *origin)
-{
-    struct pv_process process = origin->process;
-    PV_AUTO(pv_text) status = {0};
-    uint64_t user = UINT64_MAX;
-    if (pv_process_read_entry(&process, "status", PV_PROCFS_STATUS_LIMIT, &status))
-        pv_procfs_number(pv_procfs_cursor(&status), "Uid:", 10, &user);
-    return user;
-}
-
-int pv_origin_open(const struct pv_origin *origin, const char *path)
+struct pv_file pv_origin_open(const struct pv_origin *origin, const struct pv_rights *rights,
+                              const char *path)
 {
     /* Opening may change which thread is read through, and the origin is shared. */
     struct pv_process process = origin->process;
-    int fd = pv_files_open(&process, path);
-    if (fd >= 0 || !origin->is_our_root || path[0] != '/')
-        return fd;
-    PV_AUTO_FD int root = pv_process_open_entry(&process, "root", O_PATH);
-    return root < 0 ? pv_files_open_on_host(path) : -1;
+    bool is_absolute = path[0] == '/';
+    PV_AUTO_FD int root =
+        pv_process_open_entry(&process, is_absolute ? "root" : "cwd", O_PATH | O_DIRECTORY);
+    if (root < 0 && origin->is_our_root && is_absolute)
+        root = open("/", O_PATH | O_DIRECTORY | O_CLOEXEC);
+    return pv_files_open_from((struct pv_viewpoint){root, rights, .may_hang = true}, path);
 }

@@ -1,7 +1,7 @@
 /* The file system in which a module was found, for the files that go with it. */
 #pragma once
 
-#include "target/process.h"
+#include "target/files.h"
 
 struct pv_origin {
     struct pv_process process; /* a copy with a handle of its own */
@@ -14,9 +14,7 @@ struct pv_origin {
 struct pv_origin *pv_origin_new(struct pv_process *process);
 void pv_origin_drop(struct pv_origin *origin);
 
-/* Its process's real user id, or UINT64_MAX if that has ended. */
-uint64_t pv_origin_user(const struct pv_origin *origin);
-
 /* As pv_files_open(), from any thread. Once the process has ended, it works only if the process
  * had pitviper's own root. */
-int pv_origin_open(const struct pv_origin *origin, const char *path);
+struct pv_file pv_origin_open(const struct pv_origin *origin, const struct pv_rights *rights,
+                              const char *path);

@@ -1,9 +1,6 @@
 #include "recorder/errand.h"
 
-#include <linux/magic.h>
 #include <string.h>
-#include <sys/stat.h>
-#include <sys/vfs.h>
 
 #include "base/alloc.h"
 #include "base/background.h"
@@ -11,44 +8,30 @@
 /* Larger ones are generated, as Cython's C files are. */
 #define LARGEST_FILE ((size_t)1 << 20)
 
-/* The kernel's own files can show what pitviper alone may see, or change by being read. Most claim
- * a size of 0, of which nothing is read; these are the ones that do not. */
-static bool is_kernels(int fd)
-{
-    struct statfs system;
-    return fstatfs(fd, &system) != 0 || system.f_type == PROC_SUPER_MAGIC ||
-           system.f_type == SYSFS_MAGIC || system.f_type == DEBUGFS_MAGIC;
-}
-
 /* NULL unless all of it can be read, and is text. */
-static char *read_text(int fd, size_t size)
+static char *read_text(const struct pv_file *source, size_t size)
 {
     PV_AUTO_FREE char *text = pv_alloc(size + 1, 1);
-    for (size_t done = 0; done < size;) {
-        ssize_t count = read(fd, text + done, size - done);
-        if (count <= 0)
-            return NULL;
-        done += (size_t)count;
-    }
-    return strlen(text) == size ? PV_TAKE(text) : NULL;
+    return pv_file_read(source, 0, text, size) == size && strlen(text) == size ? PV_TAKE(text)
+                                                                               : NULL;
 }
 
 static void read_file(struct pv_errand *errand, struct pv_errand_file *file)
 {
-    PV_AUTO_FD int fd = pv_vantage_open(errand->vantage, file->path);
-    struct stat facts;
-    if (fd < 0 || fstat(fd, &facts) != 0 || facts.st_size <= 0 || is_kernels(fd))
+    PV_AUTO(pv_file) source = pv_vantage_open(errand->vantage, file->path);
+    if (!source.is_open || source.facts.st_size <= 0)
         return;
-    size_t size = (size_t)facts.st_size;
+    size_t size = (size_t)source.facts.st_size;
     file->is_too_large = size > PV_MIN(errand->room, LARGEST_FILE);
-    file->text = file->is_too_large ? NULL : read_text(fd, size);
+    file->text = file->is_too_large ? NULL : read_text(&source, size);
     errand->room -= file->text ? size : 0;
 }
 
 static void *run(void *context)
 {
     struct pv_errand *errand = context;
-    errand->lacks_rights = !pv_rights_assume(&errand->vantage->rights);
+    PV_AUTO(pv_rights_loan) loan = {0};
+    errand->lacks_rights = !pv_rights_borrow(&loan, &errand->vantage->rights);
     if (!errand->lacks_rights)
         PV_EACH (file, &errand->files)
             read_file(errand, file);

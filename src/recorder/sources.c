@@ -36,7 +36,7 @@ static void forget(struct pv_sources *sources, uint64_t pid)
 
 static struct watched *start_watching(struct pv_sources *sources, const struct pv_subject *subject)
 {
-    bool has_frames = subject->runtime || subject->modules;
+    bool has_frames = subject->runtime || subject->space;
     struct pv_vantage *vantage = has_frames ? pv_vantage_take(subject->process) : NULL;
     if (!vantage)
         return NULL;

@@ -1,27 +1,19 @@
 #include "recorder/vantage.h"
 
 #include <fcntl.h>
-#include <string.h>
 
 #include "base/alloc.h"
-#include "target/files.h"
 
 static int open_root(struct pv_process *process)
 {
     return pv_process_open_entry(process, "root", O_PATH | O_DIRECTORY);
 }
 
-/* /proc shows the paths of a process in a chroot as they look from outside. */
 static char *working_directory(struct pv_process *process)
 {
-    PV_AUTO(pv_text) root = {0};
     PV_AUTO(pv_text) directory = {0};
-    if (!pv_process_read_link(process, "root", &root) ||
-        !pv_process_read_link(process, "cwd", &directory))
-        return pv_strdup("");
-    const char *path = pv_text_string(&directory);
-    size_t length = pv_text_length(&root);
-    return pv_strdup(strncmp(path, pv_text_string(&root), length) == 0 ? path + length : path);
+    pv_process_read_link(process, "cwd", &directory);
+    return pv_strdup(pv_files_path_inside(process, pv_text_string(&directory)));
 }
 
 struct pv_vantage *pv_vantage_take(struct pv_process *process)
@@ -29,8 +21,7 @@ struct pv_vantage *pv_vantage_take(struct pv_process *process)
     PV_AUTO_PTR(pv_vantage) vantage = PV_NEW(struct pv_vantage);
     vantage->root = open_root(process);
     vantage->directory = working_directory(process);
-    if (vantage->root < 0 || !pv_rights_read(process, &vantage->rights) ||
-        pv_process_image_changed(process))
+    if (vantage->root < 0 || !pv_rights_read_of_image(process, &vantage->rights))
         return NULL;
     return PV_TAKE(vantage);
 }
@@ -66,10 +57,10 @@ struct pv_vantage *pv_vantage_copy(const struct pv_vantage *vantage)
     return copy;
 }
 
-int pv_vantage_open(const struct pv_vantage *vantage, const char *path)
+struct pv_file pv_vantage_open(const struct pv_vantage *vantage, const char *path)
 {
     PV_AUTO_FREE char *whole = pv_sprintf("/%s/%s", *path == '/' ? "" : vantage->directory, path);
-    return pv_files_open_in_root(vantage->root, whole);
+    return pv_files_open_from((struct pv_viewpoint){.root = vantage->root}, whole);
 }
 
 void pv_vantage_free(struct pv_vantage *vantage)

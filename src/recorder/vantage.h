@@ -2,7 +2,7 @@
  * samples that arrive after it has ended. */
 #pragma once
 
-#include "target/rights.h"
+#include "target/files.h"
 
 struct pv_vantage {
     int root;
@@ -24,7 +24,7 @@ void pv_vantage_restart(struct pv_vantage *vantage, struct pv_process *process);
 struct pv_vantage *pv_vantage_copy(const struct pv_vantage *vantage);
 
 /* Opens a regular file as pv_files_open() does, with the calling thread's own rights. */
-int pv_vantage_open(const struct pv_vantage *vantage, const char *path);
+struct pv_file pv_vantage_open(const struct pv_vantage *vantage, const char *path);
 
 /* Accepts NULL. */
 void pv_vantage_free(struct pv_vantage *vantage);

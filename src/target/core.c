@@ -74,10 +74,9 @@ static size_t read_in_page(const struct pv_core *core, pv_address address, void 
     if (segment && address - segment->start < segment->saved)
         return pv_core_file_read(&core->file, address, out, size);
     const struct pv_core_range *range = range_at(core, address);
-    ssize_t got = range ? pread(core->images.list.items[range->path].fd, out, size,
-                                (off_t)(range->offset + (address - range->start)))
-                        : 0;
-    return got < 0 ? 0 : (size_t)got;
+    return range ? pv_file_read(&core->images.list.items[range->path].file,
+                                range->offset + (address - range->start), out, size)
+                 : 0;
 }
 
 size_t pv_core_read(const struct pv_core *core, pv_address address, void *out, size_t size)
@@ -128,9 +127,9 @@ void pv_core_list_mappings(const struct pv_core *core, struct pv_mappings *mappi
     PV_SORT(&mappings->list, compare_mappings);
 }
 
-int pv_core_open_mapped(const struct pv_core *core, const struct pv_mapping *mapping)
+struct pv_file pv_core_open_mapped(const struct pv_core *core, const struct pv_mapping *mapping)
 {
-    return fcntl(core->images.list.items[mapping->inode - 1].fd, F_DUPFD_CLOEXEC, 0);
+    return pv_file_copy(&core->images.list.items[mapping->inode - 1].file);
 }
 
 uint64_t pv_core_auxiliary(const struct pv_core *core, uint64_t type)

@@ -29,7 +29,7 @@ size_t pv_core_read(const struct pv_core *core, pv_address address, void *out, s
 void pv_core_list_mappings(const struct pv_core *core, struct pv_mappings *mappings);
 
 /* As pv_files_open_mapped(). */
-int pv_core_open_mapped(const struct pv_core *core, const struct pv_mapping *mapping);
+struct pv_file pv_core_open_mapped(const struct pv_core *core, const struct pv_mapping *mapping);
 
 /* The value of an entry such as AT_PHDR in the auxiliary vector, or 0. */
 uint64_t pv_core_auxiliary(const struct pv_core *core, uint64_t type);

@@ -42,17 +42,16 @@ static void examine(struct pv_core_image *image, const struct pv_core_file *file
     saved.size = pv_core_file_read(file, start, saved.bytes, sizeof(saved.bytes));
     if (saved.size >= sizeof(Elf64_Ehdr) && !is_elf(&saved))
         return;
-    PV_AUTO_FD int fd = pv_files_open_in_root(root, image->path);
-    ssize_t got = pread(fd, stored.bytes, sizeof(stored.bytes), 0);
-    stored.size = got < 0 ? 0 : (size_t)got;
+    PV_AUTO(pv_file) found = pv_files_open_from((struct pv_viewpoint){.root = root}, image->path);
+    stored.size = pv_file_read(&found, 0, stored.bytes, sizeof(stored.bytes));
     if (!is_elf(&saved) && !is_elf(&stored))
         return;
     list_code(image, is_elf(&saved) ? &saved : &stored);
     if (is_elf(&stored) && (is_elf(&saved) ? is_same_program(&saved, &stored) : !was_deleted)) {
         image->match = PV_CORE_FOUND;
-        image->fd = pv_take_fd(&fd);
+        image->file = pv_file_take(&found);
     } else {
-        image->match = fd < 0 ? PV_CORE_MISSING : PV_CORE_MISMATCHED;
+        image->match = found.is_open ? PV_CORE_MISMATCHED : PV_CORE_MISSING;
     }
 }
 
@@ -61,7 +60,7 @@ void pv_core_images_find(struct pv_core_images *images, const struct pv_core_fil
     for (uint32_t id = 0; id < pv_intern_count(&file->paths); id++) {
         const char *path = pv_intern_bytes(&file->paths, id);
         size_t length = pv_mappings_path_length(pv_cursor_over(path, strlen(path)));
-        PV_PUSH(&images->list, (struct pv_core_image){.path = pv_strndup(path, length), .fd = -1});
+        PV_PUSH(&images->list, (struct pv_core_image){.path = pv_strndup(path, length)});
     }
     PV_EACH (range, &file->ranges) {
         struct pv_core_image *image = &images->list.items[range->path];
@@ -83,7 +82,7 @@ void pv_core_images_release(struct pv_core_images *images)
 {
     PV_EACH (image, &images->list) {
         free(image->path);
-        pv_close_at(&image->fd);
+        pv_file_release(&image->file);
         PV_ARRAY_RELEASE(&image->code);
     }
     PV_ARRAY_RELEASE(&images->list);

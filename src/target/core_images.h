@@ -5,6 +5,7 @@
 #include <elf.h>
 
 #include "target/core_file.h"
+#include "target/file.h"
 
 enum pv_core_match {
     PV_CORE_DATA, /* no ELF file: a core names any path that it likes, so it is never read */
@@ -16,7 +17,7 @@ enum pv_core_match {
 struct pv_core_image {
     char *path; /* less " (deleted)" */
     enum pv_core_match match;
-    int fd; /* if it was found */
+    struct pv_file file; /* if it was found */
     PV_ARRAY(Elf64_Phdr) code;
 };
 

@@ -4,11 +4,13 @@
 #include <fcntl.h>
 #include <inttypes.h>
 #include <linux/openat2.h>
-#include <sys/stat.h>
+#include <stdio.h>
 #include <sys/syscall.h>
 
 #include "base/alloc.h"
+#include "base/chore.h"
 #include "target/core.h"
+#include "target/distant.h"
 
 /* Without openat2() (before Linux 5.6), a path is kept inside by refusing links and "..". */
 static int find_without_links(int root, const char *path)
@@ -26,12 +28,12 @@ static int find_without_links(int root, const char *path)
 }
 
 /* Gives an O_PATH descriptor, whose opening has no effect on any kind of file. */
-static int find_under(int root, const char *path)
+static int find_under(int root, const char *path, int flags)
 {
     if (root < 0)
         return -1;
     struct open_how how = {
-        .flags = O_PATH | O_CLOEXEC,
+        .flags = (unsigned)(O_PATH | O_CLOEXEC | flags),
         .resolve = (path[0] == '/' ? RESOLVE_IN_ROOT : RESOLVE_BENEATH) | RESOLVE_NO_MAGICLINKS,
     };
     int found = (int)syscall(SYS_openat2, root, path, &how, sizeof(how));
@@ -41,74 +43,197 @@ static int find_under(int root, const char *path)
     return found;
 }
 
-static int find(struct pv_process *process, const char *path)
+static bool is_regular(int found)
+{
+    struct stat facts;
+    return found >= 0 && fstat(found, &facts) == 0 && S_ISREG(facts.st_mode);
+}
+
+enum aim {
+    OPEN, /* one path */
+    OPEN_NO_LINK,
+    COUNT,
+};
+
+/* It owns all that it has, as a chore's job must. */
+struct search {
+    int root;
+    PV_ARRAY(char *) paths;
+    bool has_rights;
+    struct pv_rights rights;
+    enum aim aim;
+    size_t count;
+    struct pv_file file;
+};
+
+static void discard_search(void *job)
+{
+    struct search *search = job;
+    pv_close_at(&search->root);
+    PV_EACH (path, &search->paths)
+        free(*path);
+    PV_ARRAY_RELEASE(&search->paths);
+    pv_rights_release(&search->rights);
+    pv_file_release(&search->file);
+}
+
+static void do_search(void *job)
+{
+    struct search *search = job;
+    PV_AUTO(pv_rights_loan) loan = {0};
+    bool lacks_rights = search->has_rights && !pv_rights_borrow(&loan, &search->rights);
+    for (; search->count < search->paths.count; search->count++) {
+        PV_AUTO_FD int found = find_under(search->root, search->paths.items[search->count],
+                                          search->aim == OPEN_NO_LINK ? O_NOFOLLOW : 0);
+        if (!is_regular(found) || (lacks_rights && !pv_rights_mode_allows(&search->rights, found)))
+            return;
+        if (search->aim != COUNT)
+            search->file = pv_file_open_found(found);
+    }
+}
+
+static size_t search_from(struct pv_viewpoint viewpoint, const char *const *paths, size_t count,
+                          enum aim aim, struct pv_file *file)
+{
+    struct search search = {.root = fcntl(viewpoint.root, F_DUPFD_CLOEXEC, 0),
+                            .has_rights = viewpoint.rights,
+                            .aim = aim};
+    if (viewpoint.rights)
+        search.rights = pv_rights_copy(viewpoint.rights);
+    for (size_t i = 0; i < count; i++)
+        PV_PUSH(&search.paths, pv_strdup(paths[i]));
+    struct pv_chore chore = {pv_chore_files_of(search.rights.uid), do_search, discard_search,
+                             sizeof(search)};
+    if (!viewpoint.may_hang)
+        do_search(&search);
+    else if (!pv_chore_run(chore, &search))
+        return 0;
+    if (aim != COUNT)
+        *file = pv_file_take(&search.file);
+    discard_search(&search);
+    return search.count;
+}
+
+static size_t search_as(struct pv_process *process, const char *const *paths, size_t count,
+                        enum aim aim, struct pv_file *file)
 {
     PV_AUTO_FD int root =
-        pv_process_open_entry(process, path[0] == '/' ? "root" : "cwd", O_PATH | O_DIRECTORY);
-    return find_under(root, path);
+        pv_process_open_entry(process, paths[0][0] == '/' ? "root" : "cwd", O_PATH | O_DIRECTORY);
+    if (process->core)
+        return search_from((struct pv_viewpoint){.root = root}, paths, count, aim, file);
+    PV_AUTO(pv_rights) rights = {0};
+    if (root < 0 || !pv_rights_read_of_image(process, &rights))
+        return 0;
+    return search_from((struct pv_viewpoint){root, &rights, pv_distant_has_mounts(process)}, paths,
+                       count, aim, file);
 }
 
-static bool is_regular(int found, struct stat *facts)
+struct pv_file pv_files_open(struct pv_process *process, const char *path)
 {
-    return found >= 0 && fstat(found, facts) == 0 && S_ISREG(facts->st_mode);
+    struct pv_file file = {0};
+    search_as(process, &path, 1, OPEN, &file);
+    return file;
 }
 
-/* Closes `found`. An `inode` of 0 matches any file. */
-static int open_found(int found, uint64_t inode)
+struct pv_file pv_files_open_no_link(struct pv_process *process, const char *path)
 {
-    PV_AUTO_FD int handle = found;
-    struct stat facts;
-    if (!is_regular(handle, &facts) || (inode && facts.st_ino != inode))
+    struct pv_file file = {0};
+    search_as(process, &path, 1, OPEN_NO_LINK, &file);
+    return file;
+}
+
+size_t pv_files_count_existing(struct pv_process *process, char *const *paths, size_t count)
+{
+    return count ? search_as(process, (const char *const *)paths, count, COUNT, NULL) : 0;
+}
+
+struct pv_file pv_files_open_from(struct pv_viewpoint viewpoint, const char *path)
+{
+    struct pv_file file = {0};
+    search_from(viewpoint, &path, 1, OPEN, &file);
+    return file;
+}
+
+int pv_files_open_folder_from(struct pv_viewpoint viewpoint, const char *path)
+{
+    PV_AUTO(pv_rights_loan) loan = {0};
+    bool lacks_rights = viewpoint.rights && !pv_rights_borrow(&loan, viewpoint.rights);
+    PV_AUTO_FD int found = find_under(viewpoint.root, path, 0);
+    if (found < 0 || (lacks_rights && !pv_rights_mode_allows(viewpoint.rights, found)))
         return -1;
-    PV_AUTO_FREE char *path = pv_sprintf("/proc/self/fd/%d", handle);
-    return open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+    return openat(found, ".", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
 }
 
-int pv_files_open(struct pv_process *process, const char *path)
+struct pv_file pv_files_open_on_host(const char *path)
 {
-    return open_found(find(process, path), 0);
+    PV_AUTO_FD int found = open(path, O_PATH | O_CLOEXEC);
+    return pv_file_open_found(found);
 }
 
-int pv_files_open_in_root(int root, const char *path)
+const char *pv_files_path_inside(struct pv_process *process, const char *path)
 {
-    return open_found(find_under(root, path), 0);
+    PV_AUTO(pv_text) root = {0};
+    pv_process_read_link(process, "root", &root);
+    size_t length = pv_text_length(&root);
+    bool is_below = strncmp(path, pv_text_string(&root), length) == 0 && strchr("/", path[length]);
+    return is_below ? path + length : path;
 }
 
-int pv_files_open_folder_in_root(int root, const char *path)
+/* A link of /proc that leads straight to a file which the process has mapped. */
+struct shortcut {
+    char link[64];
+    struct pv_file file;
+};
+
+static void follow_shortcut(void *job)
 {
-    PV_AUTO_FD int found = find_under(root, path);
-    return found < 0 ? -1 : openat(found, ".", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    struct shortcut *shortcut = job;
+    shortcut->file = pv_files_open_on_host(shortcut->link);
 }
 
-bool pv_files_exists(struct pv_process *process, const char *path)
+static void discard_shortcut(void *job)
 {
-    PV_AUTO_FD int found = find(process, path);
-    struct stat facts;
-    return is_regular(found, &facts);
+    pv_file_release(&((struct shortcut *)job)->file);
 }
 
-int pv_files_open_on_host(const char *path)
+static struct pv_file open_shortcut(struct pv_process *process, const struct pv_mapping *mapping,
+                                    const char *entry, bool may_hang)
 {
-    return open_found(open(path, O_PATH | O_CLOEXEC), 0);
+    struct shortcut shortcut = {0};
+    /* map_files is there only under a thread's top-level name. */
+    snprintf(shortcut.link, sizeof(shortcut.link), "/proc/%d/%s", process->reader, entry);
+    struct pv_chore chore = {mapping->device, follow_shortcut, discard_shortcut, sizeof(shortcut)};
+    if (!may_hang)
+        follow_shortcut(&shortcut);
+    else if (!pv_chore_run(chore, &shortcut))
+        return (struct pv_file){0};
+    return shortcut.file;
 }
 
-int pv_files_open_mapped(struct pv_process *process, const struct pv_mapping *mapping)
+/* Only inode numbers are compared: btrfs and overlayfs give stat() other device numbers. */
+static struct pv_file keep_if_mapped(struct pv_file file, const struct pv_mapping *mapping)
+{
+    if (file.facts.st_ino != mapping->inode)
+        pv_file_release(&file);
+    return file;
+}
+
+struct pv_file pv_files_open_mapped(struct pv_process *process, const struct pv_mapping *mapping)
 {
     if (mapping->inode == 0)
-        return -1;
+        return (struct pv_file){0};
     if (process->core)
         return pv_core_open_mapped(process->core, mapping);
-    /* This needs CAP_CHECKPOINT_RESTORE, and is there only under a thread's top-level name. */
-    PV_AUTO_FREE char *link = pv_sprintf("/proc/%d/map_files/%" PRIx64 "-%" PRIx64, process->reader,
-                                         mapping->start, mapping->end);
-    int fd = pv_files_open_on_host(link);
-    /* Only inode numbers are compared: btrfs and overlayfs give stat() other device numbers. */
-    if (fd < 0 && !mapping->deleted)
-        fd = open_found(find(process, mapping->path), mapping->inode);
-    /* /proc shows the paths of a process in a chroot as they look from outside. */
-    if (fd < 0 && !mapping->deleted)
-        fd = open_found(open(mapping->path, O_PATH | O_CLOEXEC), mapping->inode);
-    if (fd < 0)
-        fd = open_found(pv_process_open_entry(process, "exe", O_PATH), mapping->inode);
-    return fd;
+    /* This needs CAP_CHECKPOINT_RESTORE. */
+    PV_AUTO_FREE char *entry =
+        pv_sprintf("map_files/%" PRIx64 "-%" PRIx64, mapping->start, mapping->end);
+    struct pv_file file =
+        open_shortcut(process, mapping, entry, pv_distant_is_device(process, mapping->device));
+    if (!file.is_open && !mapping->deleted)
+        file = keep_if_mapped(pv_files_open(process, pv_files_path_inside(process, mapping->path)),
+                              mapping);
+    if (!file.is_open)
+        file = keep_if_mapped(
+            open_shortcut(process, mapping, "exe", pv_distant_has_mounts(process)), mapping);
+    return file;
 }

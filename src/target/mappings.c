@@ -4,6 +4,7 @@
 #include <sys/sysmacros.h>
 
 #include "target/core.h"
+#include "target/distant.h"
 #include "target/procfs.h"
 
 /* Room for several times the kernel's default limit of 65,530 mappings. */
@@ -79,6 +80,7 @@ struct pv_error *pv_mappings_read(struct pv_mappings *mappings, struct pv_proces
             return pv_error_errno(errno, "cannot read the mappings of process %d", process->pid);
     }
     pv_mappings_parse(mappings);
+    pv_distant_note_mappings(process, mappings);
     return NULL;
 }
 

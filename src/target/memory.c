@@ -4,6 +4,7 @@
 #include <sys/uio.h>
 
 #include "target/core.h"
+#include "target/distant.h"
 
 /* Within the kernel's limit of 1024, and small enough for the stack. */
 enum {
@@ -29,10 +30,10 @@ static ssize_t read_vectors(struct pv_process *process, const struct iovec *loca
 {
     if (process->core)
         return read_core(process->core, local, remote, count);
-    ssize_t got = process_vm_readv(process->reader, local, count, remote, count, 0);
+    ssize_t got = pv_distant_read_memory(process, local, remote, count);
     if (got < 0 && errno == ESRCH) {
         if (pv_process_find_reader(process))
-            return process_vm_readv(process->reader, local, count, remote, count, 0);
+            return pv_distant_read_memory(process, local, remote, count);
         errno = ESRCH;
     }
     return got;

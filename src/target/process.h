@@ -13,6 +13,7 @@
 #define PV_EXEC_MARK_SIZE 16
 
 struct pv_core;
+struct pv_distant;
 
 struct pv_process {
     const struct pv_core *core; /* which is read in its place; NULL if it is alive */
@@ -21,6 +22,7 @@ struct pv_process {
     int task_dir; /* /proc/PID/task */
     bool in_other_pid_namespace;
     char name[PV_THREAD_NAME_SIZE]; /* the kernel's, when it was opened */
+    struct pv_distant *distant;     /* see target/distant.h; may be NULL */
 
     /* Facts of the program that it now runs, renewed by pv_process_read_image(). */
     pv_address program_headers; /* of the executable */

@@ -62,6 +62,16 @@ bool pv_rights_read(const struct pv_process *process, struct pv_rights *rights)
     return read_from(process, process->reader, rights) || read_from(process, process->pid, rights);
 }
 
+bool pv_rights_read_of_image(struct pv_process *process, struct pv_rights *rights)
+{
+    PV_AUTO(pv_rights) found = {0};
+    if (!pv_rights_read(process, &found) || pv_process_image_changed(process))
+        return false;
+    pv_rights_release(rights);
+    *rights = pv_rights_copy(&found);
+    return true;
+}
+
 struct pv_rights pv_rights_of_nobody(void)
 {
     return (struct pv_rights){.uid = NOBODY, .gid = NOBODY};
@@ -76,36 +86,78 @@ struct pv_rights pv_rights_copy(const struct pv_rights *rights)
     return copy;
 }
 
+void pv_rights_release(struct pv_rights *rights)
+{
+    PV_ARRAY_RELEASE(&rights->groups);
+}
+
+bool pv_rights_mode_allows(const struct pv_rights *rights, int fd)
+{
+    struct stat facts;
+    return fstat(fd, &facts) == 0 && (facts.st_uid == rights->uid || (facts.st_mode & S_IROTH));
+}
+
+/* Each of these calls returns the id as it was, whether or not it succeeds. */
+static struct pv_rights own_ids(void)
+{
+    return (struct pv_rights){.uid = (uid_t)setfsuid((uid_t)-1), .gid = (gid_t)setfsgid((gid_t)-1)};
+}
+
 /* libc's setgroups() would change every thread. */
-static bool assume_ids(const struct pv_rights *rights)
+static bool set_ids(const struct pv_rights *rights)
 {
     bool has_groups = syscall(SYS_setgroups, rights->groups.count, rights->groups.items) == 0;
     setfsgid(rights->gid);
     setfsuid(rights->uid);
-    /* Each returns the id as it was, whether or not it succeeds. */
-    if ((gid_t)setfsgid(rights->gid) != rights->gid || (uid_t)setfsuid(rights->uid) != rights->uid)
-        return false;
+    struct pv_rights now = own_ids();
     /* Without privilege we are the target's own user, and keep the groups of that. */
-    return has_groups || rights->uid == geteuid();
+    return now.uid == rights->uid && now.gid == rights->gid &&
+           (has_groups || rights->uid == geteuid());
 }
 
-static bool keep_capabilities(uint32_t wanted)
+struct capabilities {
+    struct __user_cap_header_struct header;
+    struct __user_cap_data_struct sets[_LINUX_CAPABILITY_U32S_3];
+};
+
+static struct capabilities own_capabilities(void)
 {
-    struct __user_cap_header_struct header = {.version = _LINUX_CAPABILITY_VERSION_3};
-    struct __user_cap_data_struct sets[_LINUX_CAPABILITY_U32S_3] = {0};
-    if (syscall(SYS_capget, &header, sets) != 0)
-        return false;
-    sets[0].effective = sets[0].permitted & wanted;
-    sets[1].effective = 0;
-    return syscall(SYS_capset, &header, sets) == 0;
+    struct capabilities own = {.header.version = _LINUX_CAPABILITY_VERSION_3};
+    syscall(SYS_capget, &own.header, own.sets);
+    return own;
 }
 
-bool pv_rights_assume(const struct pv_rights *rights)
+static bool set_capabilities(uint64_t wanted)
 {
-    return assume_ids(rights) && keep_capabilities(rights->overrides);
+    struct capabilities own = own_capabilities();
+    own.sets[0].effective = own.sets[0].permitted & (uint32_t)wanted;
+    own.sets[1].effective = own.sets[1].permitted & (uint32_t)(wanted >> 32);
+    return syscall(SYS_capset, &own.header, own.sets) == 0;
 }
 
-void pv_rights_release(struct pv_rights *rights)
+bool pv_rights_borrow(struct pv_rights_loan *loan, const struct pv_rights *rights)
 {
-    PV_ARRAY_RELEASE(&rights->groups);
+    struct capabilities own = own_capabilities();
+    *loan = (struct pv_rights_loan){true, own_ids(),
+                                    (uint64_t)own.sets[1].effective << 32 | own.sets[0].effective};
+    int count = PV_MAX(getgroups(0, NULL), 0);
+    PV_RESERVE(&loan->own.groups, (size_t)count);
+    count = getgroups(count, loan->own.groups.items);
+    loan->own.groups.count = (size_t)PV_MAX(count, 0);
+    if (set_ids(rights) && set_capabilities(rights->overrides))
+        return true;
+    pv_rights_loan_release(loan);
+    return false;
+}
+
+void pv_rights_loan_release(struct pv_rights_loan *loan)
+{
+    if (!loan->is_open)
+        return;
+    /* Changing ids takes capabilities, and itself changes some. */
+    set_capabilities(loan->capabilities);
+    set_ids(&loan->own);
+    set_capabilities(loan->capabilities);
+    pv_rights_release(&loan->own);
+    loan->is_open = false;
 }

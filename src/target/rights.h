@@ -14,13 +14,28 @@ struct pv_rights {
 /* Replaces `rights`, or leaves them and returns false. A zombie still has its last ones. */
 PV_MUST_CHECK bool pv_rights_read(const struct pv_process *process, struct pv_rights *rights);
 
+/* The same, but false if the process has ended or called exec: a setuid program's rights are not
+ * those of the program before it. */
+PV_MUST_CHECK bool pv_rights_read_of_image(struct pv_process *process, struct pv_rights *rights);
+
 /* Those that everybody has. */
 struct pv_rights pv_rights_of_nobody(void);
 
 struct pv_rights pv_rights_copy(const struct pv_rights *rights);
 
-/* For the calling thread alone, which also gives up its other capabilities. After a failure the
- * thread must open no file. */
-PV_MUST_CHECK bool pv_rights_assume(const struct pv_rights *rights);
-
 void pv_rights_release(struct pv_rights *rights);
+
+/* Whether their user owns the open file, or everyone may read it. */
+bool pv_rights_mode_allows(const struct pv_rights *rights, int fd);
+
+/* Holds a thread's own rights while it has another's. Its release gives them back. */
+struct pv_rights_loan {
+    bool is_open;
+    struct pv_rights own;
+    uint64_t capabilities;
+};
+
+/* For the calling thread alone, which is also without its other capabilities meanwhile. It fails
+ * for another user's without CAP_SETUID and CAP_SETGID, and then nothing has changed. */
+PV_MUST_CHECK bool pv_rights_borrow(struct pv_rights_loan *loan, const struct pv_rights *rights);
+void pv_rights_loan_release(struct pv_rights_loan *loan);

@@ -30,6 +30,9 @@ static void host_init(struct host *host)
 {
     *host = (struct host){.root = "/tmp/pitviper-XXXXXX"};
     ck_assert_ptr_null(pv_containers_open(&host->containers, mkdtemp(host->root)));
+    /* A user's files are read with that user's rights. */
+    umask(022);
+    chmod(host->root, 0755);
 }
 
 static int remove_entry(const char *path, const struct stat *facts, int kind, struct FTW *place)
@@ -49,7 +52,7 @@ static char *make_way(const struct host *host, const char *name)
     char *path = pv_sprintf("%s/%s", host->root, name);
     for (char *slash = path + strlen(host->root); (slash = strchr(slash + 1, '/')); *slash = '/') {
         *slash = '\0';
-        mkdir(path, 0700);
+        mkdir(path, 0755);
     }
     return path;
 }

@@ -3,6 +3,7 @@
 
 #include "base/hash.h"
 #include "native/elf_file.h"
+#include "target/files.h"
 #include "tracee.h"
 #include "unit.h"
 
@@ -83,7 +84,7 @@ static void survive_damage(const char *original, uint64_t first, uint64_t seed)
 {
     PV_AUTO(scratch) scratch = {0};
     const char *path = scratch_path(&scratch, "damaged");
-    PV_AUTO_PTR(pv_elf) elf = pv_elf_open(open(original, O_RDONLY));
+    PV_AUTO_PTR(pv_elf) elf = pv_elf_open(pv_files_open_on_host(original));
     PV_AUTO(pv_text) file = {0};
     int with_names = 0;
     for (int round = 0; round < ROUNDS; round++) {
