@@ -165,16 +165,21 @@ static void find_runtime_module(struct pv_subject *subject, struct pv_space *spa
     subject->runtime_module = module ? pv_module_id(module) : 0;
 }
 
-struct pv_space *pv_subject_code(struct pv_subject *subject)
+static struct pv_space *own_space(struct pv_subject *subject)
 {
-    if (subject->space)
-        return subject->space;
     if (!subject->own_modules)
         subject->own_modules = pv_modules_new();
     if (!subject->own_space)
         subject->own_space = pv_space_new(subject->own_modules, subject->process);
-    find_runtime_module(subject, subject->own_space);
     return subject->own_space;
+}
+
+/* When the runtime was found, the space may not yet have heard of its library. */
+struct pv_space *pv_subject_code(struct pv_subject *subject)
+{
+    struct pv_space *space = subject->space ?: own_space(subject);
+    find_runtime_module(subject, space);
+    return space;
 }
 
 static void search(struct pv_subject *subject, int64_t now)
