@@ -205,6 +205,10 @@ struct pv_profile {
     enum pv_detail detail;
     struct pv_run run;
     bool shows_threads, shows_processes; /* its file had them at the root of each stack */
+    /* About how many bytes the distinct strings, frames, stacks and totals take. From `size_limit`
+     * on, unless that is 0, each new one is replaced by [profile full]. */
+    size_t size, size_limit;
+    size_t thread_limit; /* that are kept apart, if it is not 0 */
     struct pv_intern strings;
     struct pv_intern frames;
     PV_ARRAY(struct pv_stack) stacks;
@@ -250,6 +254,11 @@ uint32_t pv_profile_add_total(struct pv_profile *profile, const struct pv_total 
 
 /* Empties the timeline and the bins. The totals stay. */
 void pv_profile_drop_times(struct pv_profile *profile);
+
+static inline bool pv_profile_is_full(const struct pv_profile *profile)
+{
+    return profile->size_limit && profile->size >= profile->size_limit;
+}
 
 static inline bool pv_profile_keeps_threads(const struct pv_profile *profile)
 {

@@ -141,9 +141,11 @@ static pv_thread_id enter_thread(struct pv_profile *profile, const struct pv_cap
 
 static bool is_kept_apart(const struct pv_profile *profile, const struct pv_capture *capture)
 {
-    if (profile->detail != PV_DETAIL_BINS)
-        return profile->detail != PV_DETAIL_STACKS;
-    return profile->threads.count < MOST_BINNED_THREADS || pv_identities_notes(capture)->is_entered;
+    if (profile->detail == PV_DETAIL_STACKS)
+        return false;
+    size_t limit = profile->detail == PV_DETAIL_BINS ? MOST_BINNED_THREADS : profile->thread_limit;
+    return pv_identities_notes(capture)->is_entered ||
+           ((!limit || profile->threads.count < limit) && !pv_profile_is_full(profile));
 }
 
 pv_thread_id pv_identities_thread(struct pv_profile *profile, const struct pv_capture *capture)

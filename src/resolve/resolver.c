@@ -7,9 +7,14 @@
 /* Far longer than the largest debug files take, but an end to a file system that hangs. */
 #define NAMING_PATIENCE (30 * PV_SECOND)
 
+/* A target can make names without end. The agent holds several profiles at once. */
+#define PROFILE_LIMIT ((size_t)512 << 20)
+#define HOST_PROFILE_LIMIT ((size_t)64 << 20)
+
 void pv_resolver_init(struct pv_resolver *resolver, struct pv_profile *profile,
                       const struct pv_resolver_options *options)
 {
+    profile->size_limit = options->is_host_wide ? HOST_PROFILE_LIMIT : PROFILE_LIMIT;
     *resolver = (struct pv_resolver){
         .profile = profile,
         .options = *options,
@@ -25,6 +30,9 @@ void pv_resolver_init(struct pv_resolver *resolver, struct pv_profile *profile,
 
 void pv_resolver_release(struct pv_resolver *resolver)
 {
+    /* What is added afterwards, such as the host's name, comes from no target. */
+    if (resolver->profile)
+        resolver->profile->size_limit = 0;
     pv_frame_names_release(&resolver->names);
     pv_draft_release(&resolver->draft);
     pv_growth_release(&resolver->growth);
