@@ -9,6 +9,7 @@ enum {
     FRAMES_A_BATCH = 32,
     FRAME_BATCHES = 2 * PV_PROBE_DEPTH_LIMIT / FRAMES_A_BATCH + 1,
     CODE_UNIT = 2,
+    CHUNK_SIZE = 16 << 10, /* of the data stack, unless one frame needs more */
 };
 
 struct stack_record {
@@ -17,6 +18,32 @@ struct stack_record {
 };
 
 PV_BPF_PER_CPU(this_stack, struct stack_record)
+
+/* A copy of the frames that begin from `start` to `last`, which are in one page. */
+struct frame_window {
+    __u64 start, last;
+    __u64 chunk_top; /* of the thread's data stack, or 0 */
+    __u8 bytes[PV_BPF_PAGE_SIZE + sizeof(struct pv_frame_bytes)];
+};
+
+PV_BPF_PER_CPU(this_window, struct frame_window)
+
+/* A read costs as much as a kilobyte more of bytes, and in the data stack a frame's callers lie
+ * just below it. Returns NULL if the frame cannot be read. */
+PV_BPF_INLINE const struct pv_frame_bytes *copy_frame(__u64 address, __u64 size)
+{
+    struct frame_window *window = this_window();
+    if (!window)
+        return NULL;
+    if (address < window->start || address > window->last) {
+        bool is_in_chunk = window->chunk_top - address < CHUNK_SIZE;
+        window->start = is_in_chunk ? address & ~(PV_BPF_PAGE_SIZE - 1) : address;
+        window->last = address;
+        if (!PV_PROBE_READ_INTO(window->bytes, address - window->start + size, window->start))
+            return NULL;
+    }
+    return (const void *)&window->bytes[(address - window->start) % PV_BPF_PAGE_SIZE];
+}
 
 /* The frame's byte offset in its bytecode. Ends the walk if it points elsewhere. */
 PV_BPF_INLINE bool find_position(struct walk *walk, __s64 *position)
@@ -163,9 +190,10 @@ PV_BPF_FUNCTION follow_frame(void)
     __u64 address = walk->chain.frame;
     if (address % sizeof(__u64) || closes_cycle(walk, address))
         return end_walk(walk, PV_PROBE_BROKEN);
-    if (!PV_PROBE_READ_INTO(walk->frame_bytes.bytes, layout->frame.size, address))
+    const struct pv_frame_bytes *copy = copy_frame(address, layout->frame.size);
+    if (!copy)
         return end_at_fault(walk, address);
-    pv_decode_frame(layout, &walk->frame_bytes, address, frame);
+    pv_decode_frame(layout, copy, address, frame);
     walk->chain.frame = frame->previous;
     if (address == walk->trigger_frame)
         note_trigger(walk);
@@ -188,11 +216,13 @@ PV_BPF_FUNCTION follow_batch(void)
 PV_BPF_FUNCTION follow_chain(__u64 index)
 {
     struct walk *walk = this_walk();
-    if (!walk || index >= walk->bound_count || walk->outcome != PV_PROBE_WHOLE)
+    struct frame_window *window = this_window();
+    if (!walk || !window || index >= walk->bound_count || walk->outcome != PV_PROBE_WHOLE)
         return DONE;
     PV_BPF_PIN(index);
     walk->chain = walk->bound[index % BOUND_LIMIT];
-    walk->landmark = walk->steps = 0;
+    walk->landmark = walk->steps = window->last = 0;
+    window->chunk_top = walk->chain.top;
     for (int i = 0; i < FRAME_BATCHES; i++)
         if (follow_batch() == DONE)
             return DONE;

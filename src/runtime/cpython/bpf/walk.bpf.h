@@ -53,7 +53,6 @@ struct walk {
 
     /* Copies of the target's memory. */
     struct pv_state_bytes state_bytes;
-    struct pv_frame_bytes frame_bytes;
     __u8 code[PV_LAYOUT_CODE_LIMIT];
     union {
         __u8 bytes[OBJECT_START_WORDS * sizeof(__u64)];
