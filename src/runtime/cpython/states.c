@@ -108,12 +108,16 @@ static bool list_all(struct pv_states *states)
     return states->last_state == known_end;
 }
 
-/* Until its thread starts, a state has no id, or before 3.12 the id of the thread that made it. */
+/* Until its thread starts, a state has no id, or before 3.12 the id of the thread that made it.
+ * Until the child of a fork first runs, libc has the tid of the thread that forked. */
 static bool find_unclaimed(const struct pv_states *states)
 {
     PV_AUTO(pv_map) seen = {0};
     for (size_t i = states->list.count; i-- > 0;) {
-        const struct pv_python_state *state = &states->list.items[i].state;
+        const struct pv_listed_state *listed = &states->list.items[i];
+        const struct pv_python_state *state = &listed->state;
+        if (listed->tid.value > 0 && !pv_threads_find_inner(states->threads, listed->tid))
+            return true;
         uint64_t *count = pv_map_slot(&seen, state->pthread ^ pv_hash_word(state->interpreter));
         if (((*count)++ || !state->pthread) && !state->frame)
             return true;
