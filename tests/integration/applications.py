@@ -1,0 +1,159 @@
+"""Real applications, profiled as their operators would. Run by `make test-apps`.
+
+With $APPS_FULL, each does more work, and is also profiled without --subprocesses.
+"""
+
+import functools
+import http.client
+import json
+import math
+import os
+import re
+import signal
+import socket
+import subprocess
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from xml.etree import ElementTree
+
+import pytest
+
+from driving import Recording, each_engine, engine_flags, start_recording
+from harness import interpreters
+from harness.process import PITVIPER, TARGETS, Target
+from harness.stacks import names, parse_collapsed
+
+IS_FULL = bool(os.environ.get("APPS_FULL"))
+SCALE = 5 if IS_FULL else 1
+FLAGS = ["-s", "-s --native", *(["", "--native"] if IS_FULL else [])]
+FOLDER = TARGETS / "applications"
+PYTHON = interpreters.system().path
+RATE = 250
+LONGEST_RUN = 900
+LOSS_LIMIT = 0.001
+# These two tell how busy the machine is.
+LATENESS = ("missed_ticks", "throttled")
+
+# None uses more of the network than loopback.
+CPYTHON_TESTS = ["test_threading", "test_fork1", "test_asyncio.test_subprocess"]
+MORE_CPYTHON_TESTS = [
+    *("test_signal", "test_threadsignals", "test_thread", "test_wait4", "test_subprocess"),
+    *("test_asyncio.test_tasks", "test_asyncio.test_unix_events"),
+]
+
+
+@pytest.fixture(autouse=True)
+def time_limit():
+    """Each command has its own."""
+
+
+@dataclass
+class Outcome:
+    result: object
+    workers: set  # the processes that ran a function named `work`
+    errors: str  # all that went to standard error
+
+
+def launch(command, flags, folder):
+    profiler = [PITVIPER, "record", *engine_flags, *flags, "--"] if flags else []
+    words = [str(word) for word in (*profiler, *command)]
+    options = {"cwd": folder, "stdin": subprocess.DEVNULL, "timeout": LONGEST_RUN}
+    return subprocess.run(words, capture_output=True, text=True, check=False, **options)
+
+
+def run_job(script, size, flags, folder):
+    result = launch([PYTHON, FOLDER / script, size], flags, folder)
+    assert result.returncode == 0, result.stderr
+    printed = json.loads(result.stdout)
+    return Outcome(printed["result"], set(printed["workers"]), result.stderr)
+
+
+def fetch(port, number):
+    connection = http.client.HTTPConnection("127.0.0.1", port, timeout=LONGEST_RUN)
+    connection.request("GET", f"/{number}")
+    with connection.getresponse() as response:
+        assert response.status == 200
+        body = response.read()
+    connection.close()
+    return body, int(response.headers["Worker"])
+
+
+def serve(arguments_for, requests, flags):
+    """pitviper attaches to a server that is up, and Ctrl-C ends it once the load is over."""
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        get = functools.partial(fetch, listener.getsockname()[1])
+        command = [PYTHON, *arguments_for(listener.fileno())]
+        with Target(command, pass_fds=[listener.fileno()], cwd=FOLDER) as server:
+            worker = get(0)[1]
+            # On its own, only a worker is worth profiling, until it is replaced.
+            pid = server.pid if "-s" in flags else worker
+            profiler = flags and start_recording(pid, flags[1], *flags[2:])
+            with ThreadPoolExecutor(4) as clients:
+                bodies, workers = zip(*clients.map(get, range(requests)))
+            errors = ""
+            if profiler:
+                profiler.send_signal(signal.SIGINT)
+                errors = profiler.communicate(timeout=LONGEST_RUN)[1]
+                assert profiler.returncode == 0, errors
+    return Outcome(bodies, {pid for pid in workers if workers.count(pid) >= 20}, errors)
+
+
+def django(flags, folder):
+    recycling = ("-w", 2, "--max-requests", 100 * SCALE, "--log-level", "warning")
+    arguments = ("-m", "gunicorn", *recycling, "shop", "--bind")
+    return serve(lambda fd: (*arguments, f"fd://{fd}"), 500 * SCALE, flags)
+
+
+def uvloop(flags, folder):
+    return serve(lambda fd: ("gateway.py", fd), 1000 * SCALE, flags)
+
+
+def pandas(flags, folder):
+    return run_job("sales.py", 16 * SCALE, flags, folder)
+
+
+def pytorch(flags, folder):
+    return run_job("training.py", 3 * SCALE, flags, folder)
+
+
+def cpython(flags, folder):
+    tests = CPYTHON_TESTS + MORE_CPYTHON_TESTS * IS_FULL
+    report = folder / "results.xml"
+    result = launch([PYTHON, "-m", "test", "--junit-xml", report, *tests], flags, folder)
+    verdicts = {
+        case.get("name"): [part.tag for part in case if not part.tag.startswith("system-")]
+        for case in ElementTree.parse(report).iter("testcase")
+    }
+    assert len(verdicts) > 200
+    return Outcome((result.returncode, verdicts), set(), result.stderr)
+
+
+@pytest.fixture(scope="session")
+def unprofiled(tmp_path_factory):
+    return functools.cache(lambda application: application((), tmp_path_factory.mktemp("plain")))
+
+
+@each_engine
+@pytest.mark.parametrize("flags", FLAGS)
+@pytest.mark.parametrize("application", [django, uvloop, pandas, pytorch, cpython])
+def test_application_runs_the_same_and_few_samples_are_lost(
+    application, flags, engine, unprofiled, tmp_path
+):
+    raw, stats = tmp_path / "profile.txt", tmp_path / "stats.json"
+    outcome = application(("-o", raw, "--stats", stats, "-r", RATE, *flags.split()), tmp_path)
+    (tmp_path / "errors").write_text(outcome.errors)
+    recording = Recording(parse_collapsed(raw.read_text()), json.loads(stats.read_text()), None)
+    losses = {cause: count for cause, count in recording.stats["losses"].items() if count}
+    samples = recording.stats["samples"]
+    print(f"{application.__name__}, {engine} {flags}: {samples} samples, lost {losses}")
+
+    assert outcome.result == unprofiled(application).result
+    if "-s" in flags.split():
+        seen = {
+            int(re.findall(r"process (\d+):", ";".join(names(stack)))[-1])
+            for stack in recording.stacks
+            if "work" in names(stack)
+        }
+        assert seen >= outcome.workers
+    lost = sum(count for cause, count in losses.items() if cause not in LATENESS)
+    assert lost <= samples * LOSS_LIMIT + 5 * math.sqrt(samples * LOSS_LIMIT)
