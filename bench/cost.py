@@ -10,6 +10,7 @@ import time
 from dataclasses import dataclass
 from pathlib import Path
 
+import chart
 import profilers
 import table
 from harness import interpreters
@@ -21,6 +22,7 @@ RATES = (100, 1000)  # caches go cold between ticks at the first, and stay warm 
 SHORT, LONG = 1, 4  # seconds; their difference cancels start-up and exit
 ROUNDS = 3
 DUMPS = 15
+CHART = PITVIPER.with_name("cost.svg")
 
 
 @dataclass
@@ -59,7 +61,9 @@ def _measure(profiler: profilers.Profiler, target: Target, rate: int) -> Cost:
     return Cost(cpu / samples, lost / samples) if samples > 0 else Cost(math.nan, math.nan)
 
 
-def compare(title: str, target: Target, contenders: list[profilers.Profiler], rate: int) -> None:
+def compare(
+    title: str, target: Target, contenders: list[profilers.Profiler], rate: int
+) -> list[chart.Bar]:
     """Rounds are interleaved, so that a noisy spell does not fall on one contender alone."""
     rounds = [[_measure(profiler, target, rate) for profiler in contenders] for _ in range(ROUNDS)]
     costs = [
@@ -76,6 +80,10 @@ def compare(title: str, target: Target, contenders: list[profilers.Profiler], ra
             [title, profiler.name, table.duration(cost.cpu), table.duration(cost.lost), *ratios]
         )
     table.row([title, "none", "", table.duration(_idle_loss(target) / rate), "", ""])
+    return [
+        chart.Bar(profiler.name, (cost.cpu, cost.lost), profiler.name.startswith("pitviper"))
+        for profiler, cost in zip(contenders, costs)
+    ]
 
 
 def start_table(title: str) -> None:
@@ -103,11 +111,17 @@ def run_samples() -> None:
         # Its frames are scattered, and its code has no version to be told apart by.
         (interpreters.series("3.9"), 0, RATES[0], []),
     ]
+    charted = {}
     for python, sleepers, rate, others in scenes:
         if python:
             with busy(python, sleepers) as target:
                 contenders = [own, *others, *(p for p in peers if p and p.reads(python))]
-                compare(f"{python.series}, {sleepers} asleep", target, contenders, rate)
+                bars = compare(f"{python.series}, {sleepers} asleep", target, contenders, rate)
+            if python == default_python() and rate == RATES[0]:
+                charted[f"With {sleepers} asleep" if sleepers else "One busy thread"] = bars
+    titles = ["The profiler's CPU for a sample", "The time that the program loses"]
+    CHART.write_text(chart.draw(titles, charted), encoding="utf-8")
+    print(f"\nThe chart is in {CHART}")
 
 
 def dump_time(program: object, pid: int, *flags: str) -> float:

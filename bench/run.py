@@ -13,6 +13,7 @@ import native
 import profilers
 import recording
 import report
+import sleepers
 import tasks
 import workers
 
@@ -25,6 +26,7 @@ SECTIONS = {
     "native": native.run,
     "recording": recording.run,
     "report": report.run,
+    "sleepers": sleepers.run,
     "tasks": tasks.run,
     "truth": accuracy.run,
     "workers": workers.run_accuracy,
