@@ -1,4 +1,4 @@
-# Rebuilds the sources that embed a file of web/ (see src/base/embed.h) when one changes.
+# Rebuilds the sources that embed a file, mostly of web/ (see src/base/embed.h) when one changes.
 
 function(pitviper_embed_web_files target)
   file(GLOB web_files CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/web/*.*)
@@ -18,3 +18,7 @@ function(pitviper_embed_web_files target)
   set_source_files_properties(${PROJECT_SOURCE_DIR}/src/format/html.c PROPERTIES
                               OBJECT_DEPENDS ${page} COMPILE_DEFINITIONS PV_REPORT_PAGE="${page}")
 endfunction()
+
+set(pypy_bootstrap ${PROJECT_SOURCE_DIR}/src/runtime/pypy/bootstrap)
+set_source_files_properties(${pypy_bootstrap}.c PROPERTIES OBJECT_DEPENDS ${pypy_bootstrap}.py
+                            COMPILE_DEFINITIONS PV_PYPY_BOOTSTRAP="${pypy_bootstrap}.py")

@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "recorder/invoker.h"
+#include "recorder/pypy/start.h"
 
 /* Long enough for a wrapper script to start Python, short enough to report a mistaken pid. */
 #define ATTACH_PATIENCE (3 * PV_SECOND)
@@ -42,30 +43,39 @@ void pv_observation_init(struct pv_observation *observation,
         observation->invoker = &observation->owner;
 }
 
+static struct pv_error *launch(struct pv_observation *observation, struct pv_sampler *sampler,
+                               char *const *program, struct pv_pypy_start *pypy)
+{
+    const struct pv_record_options *options = observation->options;
+    PV_TRY(pv_sampler_start_engine(sampler));
+    if (options->sampler.subprocesses)
+        pv_family_adopt_orphans(&sampler->family);
+    PV_TRY(pv_launch_start(&observation->launch, program, options->capture, observation->invoker,
+                           &observation->signals));
+    PV_AUTO_PTR(pv_error) error = pv_pypy_start_await(pypy, &observation->signals);
+    error = error ?: pv_sampler_open(sampler, observation->launch.pid);
+    if (!error || error->status != PV_GONE)
+        return PV_TAKE(error);
+    observation->has_ended = true;
+    return pv_error_new(PV_GONE, "'%s' ended before any Python was seen in it", *options->program);
+}
+
 struct pv_error *pv_observation_run(struct pv_observation *observation, struct pv_profile *profile,
                                     struct pv_loop_listener listener)
 {
     const struct pv_record_options *options = observation->options;
     pv_signals_hold(&observation->signals);
+    char *const *program = options->program;
+    struct pv_sampler_options sampling = options->sampler;
+    PV_AUTO(pv_pypy_start) pypy = {0};
+    PV_TRY(pv_pypy_start_prepare(&pypy, &program, &sampling));
     PV_AUTO(pv_sampler) sampler = {0};
-    pv_sampler_init(&sampler, &options->sampler, profile);
-    if (options->program) {
-        PV_TRY(pv_sampler_start_engine(&sampler));
-        if (options->sampler.subprocesses)
-            pv_family_adopt_orphans(&sampler.family);
-        PV_TRY(pv_launch_start(&observation->launch, options->program, options->capture,
-                               observation->invoker, &observation->signals));
-    }
-    struct pv_error *error = pv_sampler_open(&sampler, observation->launch.pid ?: options->pid);
-    if (error && error->status == PV_GONE && options->program) {
-        pv_error_free(error);
-        observation->has_ended = true;
-        return pv_error_new(PV_GONE, "'%s' ended before any Python was seen in it",
-                            *options->program);
-    }
-    PV_TRY(error);
+    pv_sampler_init(&sampler, &sampling, profile);
+    PV_TRY(program ? launch(observation, &sampler, program, &pypy)
+                   : pv_sampler_open(&sampler, options->pid));
     add_companions(&sampler, options);
     name_run(profile, options->program, pv_family_root(&sampler.family)->process);
+    PV_TRY(pv_pypy_start_finish(&pypy, &sampler));
 
     struct pv_loop loop = {
         .sampler = &sampler,
@@ -79,7 +89,7 @@ struct pv_error *pv_observation_run(struct pv_observation *observation, struct p
         .announces_start = options->announces_start,
         .listener = listener,
     };
-    error = pv_loop_run(&loop);
+    struct pv_error *error = pv_loop_run(&loop);
     observation->has_ended = pv_sampler_has_ended(&sampler) && !observation->signals.stop_signal;
     return error;
 }

@@ -55,6 +55,10 @@ static bool runs_interpreter(const struct pv_capture *capture)
 
 static struct pv_verdict judge_alone(const struct pv_capture *capture)
 {
+    /* Each category needs to know how the thread stands to the GIL. */
+    const struct pv_runtime *runtime = capture->subject->runtime;
+    if (runtime && !runtime->language->gil_of)
+        return (struct pv_verdict){.category = PV_CATEGORY_UNKNOWN};
     pv_address gil = awaited_gil(capture);
     if (gil)
         return (struct pv_verdict){PV_CATEGORY_GIL_WAIT, .awaited = gil};

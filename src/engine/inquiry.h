@@ -1,0 +1,40 @@
+/* Captures the threads of a process that answer a signal with their own stacks.
+ *
+ * An answer comes after its tick, so each thread has a queue of the ticks that it owes. Signals
+ * merge while one is pending, but the thread has then not moved, and one answer is true of all
+ * those ticks. A tick that gets no answer is counted as lost. */
+#pragma once
+
+#include "engine/capture.h"
+
+/* Set the first three, and leave the rest zero. */
+struct pv_inquiry {
+    struct pv_subject *subject;
+    struct pv_capture_sink sink;
+    int signal;
+    PV_ARRAY(struct pv_debtor *) debtors;
+    struct pv_map by_tid;
+};
+
+/* For a thread that has just been polled. */
+void pv_inquiry_ask(struct pv_inquiry *inquiry, struct pv_thread *thread, int64_t time);
+
+/* Delivers a capture without frames at once, for a thread that cannot be asked. */
+void pv_inquiry_pass_over(struct pv_inquiry *inquiry, struct pv_thread *thread, int64_t time,
+                          enum pv_loss loss);
+
+/* Delivers the stack for the oldest signal of that thread. One that nobody asked for is dropped. */
+void pv_inquiry_answer(struct pv_inquiry *inquiry, const struct pv_thread *thread,
+                       const struct pv_runtime_stack *stack, enum pv_loss loss);
+
+/* After the answers at hand: finds out who has had the signal, and gives up on those that stay
+ * silent. Returns the only thread that has had it and not answered, or NULL. */
+const struct pv_thread *pv_inquiry_review(struct pv_inquiry *inquiry, int64_t now);
+
+bool pv_inquiry_is_waiting(const struct pv_inquiry *inquiry);
+
+/* Forgets the threads that have gone. It must come before they are dropped from the list. */
+void pv_inquiry_sweep(struct pv_inquiry *inquiry);
+
+/* Counts all that is owed as `loss`, and frees the queues. */
+void pv_inquiry_end(struct pv_inquiry *inquiry, enum pv_loss loss);

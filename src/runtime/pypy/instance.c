@@ -1,0 +1,169 @@
+#include "runtime/pypy/instance.h"
+
+#include "base/alloc.h"
+#include "runtime/cpython/paths.h"
+
+enum {
+    MOST_THREADS = 1 << 22, /* the kernel has no more ids */
+    LONGEST_TEXT = 200,
+};
+
+struct announcement {
+    uint64_t id;
+    char name[];
+};
+
+struct pv_runtime_thread {
+    pv_inner_tid tid;
+};
+
+static void free_instance(struct pv_runtime *runtime)
+{
+    struct pv_pypy_instance *instance = pv_pypy_instance_of(runtime);
+    size_t position = 0;
+    for (const struct pv_map_entry *entry; (entry = pv_map_next(&instance->announced, &position));)
+        free(pv_map_pointer(&instance->announced, entry->key));
+    pv_map_release(&instance->announced);
+    pv_pypy_codes_free(instance->codes);
+    pv_pypy_outlet_release(&instance->outlet);
+    free(runtime->title);
+    free(instance);
+}
+
+static struct pv_runtime_thread *new_thread(const struct pv_thread *thread)
+{
+    struct pv_runtime_thread *known = PV_NEW(struct pv_runtime_thread);
+    known->tid = thread->inner_tid;
+    return known;
+}
+
+static void free_thread(struct pv_runtime_thread *thread)
+{
+    free(thread);
+}
+
+static bool describe(struct pv_runtime *runtime, const struct pv_runtime_frame *frame,
+                     struct pv_source_place *place)
+{
+    const struct pv_pypy_code *code =
+        pv_pypy_codes_find(pv_pypy_instance_of(runtime)->codes, frame->code);
+    if (code)
+        *place = (struct pv_source_place){code->function, code->function + code->file,
+                                          .first_line = code->first_line};
+    return code;
+}
+
+static const char *shorten(struct pv_runtime *runtime, const char *file)
+{
+    return pv_python_short_path(pv_pypy_instance_of(runtime)->threads->process, file);
+}
+
+static const struct announcement *find_thread(const struct pv_pypy_instance *instance,
+                                              pv_inner_tid tid)
+{
+    return pv_map_pointer(&instance->announced, (uint64_t)tid.value);
+}
+
+static bool name_thread(struct pv_runtime *runtime, struct pv_runtime_thread *thread,
+                        struct pv_text *name)
+{
+    const struct announcement *known = find_thread(pv_pypy_instance_of(runtime), thread->tid);
+    if (known)
+        pv_text_add(name, known->name);
+    return known && *known->name;
+}
+
+static const struct pv_language language = {
+    .free = free_instance,
+    .new_thread = new_thread,
+    .free_thread = free_thread,
+    .describe = describe,
+    .shorten = shorten,
+    .name_thread = name_thread,
+};
+
+struct pv_pypy_instance *pv_pypy_instance_of(struct pv_runtime *runtime)
+{
+    return runtime && runtime->language == &language ? (struct pv_pypy_instance *)runtime : NULL;
+}
+
+static pv_inner_tid first_thread(const struct pv_threads *threads)
+{
+    const struct pv_thread *first =
+        pv_map_pointer(&threads->by_tid, (uint64_t)threads->process->pid);
+    return first ? first->inner_tid : (pv_inner_tid){0};
+}
+
+struct pv_pypy_instance *pv_pypy_instance_open(struct pv_threads *threads, int output)
+{
+    struct pv_pypy_outlet outlet;
+    if (!pv_pypy_outlet_open(&outlet, threads->process, first_thread(threads), output))
+        return NULL;
+    struct pv_pypy_instance *instance = PV_NEW(struct pv_pypy_instance);
+    *instance = (struct pv_pypy_instance){
+        .runtime = {.language = &language, .title = pv_strdup("PyPy"), .layout_source = "_vmprof"},
+        .threads = threads,
+        .outlet = outlet,
+        .codes = pv_pypy_codes_new(),
+    };
+    return instance;
+}
+
+static void hear_of_thread(struct pv_pypy_instance *instance, uint64_t tid, uint64_t id,
+                           struct pv_cursor name)
+{
+    if (tid > MOST_THREADS)
+        return;
+    struct announcement *known = pv_alloc(1, sizeof(*known) + name.left + 1);
+    known->id = id;
+    pv_cursor_read(&name, known->name, name.left);
+    free(pv_map_pointer(&instance->announced, tid));
+    pv_map_set_pointer(&instance->announced, tid, known);
+}
+
+/* Each message is two numbers and a text. */
+void pv_pypy_instance_hear(struct pv_pypy_instance *instance, struct pv_cursor key,
+                           struct pv_cursor value)
+{
+    uint64_t first, second;
+    if (!pv_cursor_number(&value, 10, &first) || !pv_cursor_number(&value, 10, &second) ||
+        !pv_cursor_literal(&value, " "))
+        return;
+    value.left = PV_MIN(value.left, (size_t)LONGEST_TEXT);
+    if (pv_cursor_literal(&key, "thread")) {
+        hear_of_thread(instance, first, second, value);
+    } else if (pv_cursor_literal(&key, "process")) {
+        instance->outlet.buffers = first;
+        instance->parent_inode = second;
+        free(instance->runtime.title);
+        instance->runtime.title = pv_strndup((const char *)value.next, value.left);
+    }
+}
+
+uint64_t pv_pypy_instance_thread_id(const struct pv_pypy_instance *instance,
+                                    const struct pv_thread *thread)
+{
+    const struct announcement *known = find_thread(instance, thread->inner_tid);
+    return known ? known->id : 0;
+}
+
+pv_inner_tid pv_pypy_instance_interpret(const struct pv_pypy_instance *instance,
+                                        struct pv_runtime_stack *stack)
+{
+    pv_inner_tid owner = {0};
+    size_t kept = 0;
+    PV_EACH (frame, &stack->frames) {
+        const struct pv_pypy_code *code = pv_pypy_codes_find(instance->codes, frame->code);
+        if (code && code->role == PV_PYPY_THREAD_ROOT) {
+            owner.value = code->inner_tid;
+            /* The thread that forked goes on under another id. */
+            owner = find_thread(instance, owner) ? owner : first_thread(instance->threads);
+            break;
+        }
+        frame->identity = code ? code->identity : 0;
+        if (!code || code->role == PV_PYPY_PROGRAM)
+            stack->frames.items[kept++] = *frame;
+    }
+    stack->frames.count = kept;
+    return owner;
+}
