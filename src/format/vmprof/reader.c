@@ -14,6 +14,8 @@ enum {
     MOST_DISTINCT = 10000000, /* stacks, or ids that have a name */
 };
 
+#define RENAMED (UINT64_C(1) << 63) /* the id has had another name */
+
 struct tally {
     uint64_t count, growth;
 };
@@ -23,7 +25,8 @@ struct parser {
     struct pv_vmprof_dialect dialect;
     uint64_t offset; /* of what has been read whole */
     bool has_ended;
-    struct pv_map codes, symbols; /* by id: 1 + the frame, without a line */
+    struct pv_profile names;      /* PyPy names all its code, of which little is sampled */
+    struct pv_map codes, symbols; /* by id: 1 + a frame of `names`, and RENAMED */
     uint64_t renamings;
     uint64_t resident;
     struct pv_intern stacks; /* each is a thread, and then entries */
@@ -34,6 +37,7 @@ struct parser {
 
 static void parser_release(struct parser *parser)
 {
+    pv_profile_release(&parser->names);
     pv_map_release(&parser->codes);
     pv_map_release(&parser->symbols);
     pv_intern_release(&parser->stacks);
@@ -75,17 +79,16 @@ static void place_symbol(const struct pv_profile *profile, struct pv_frame *fram
 static void learn_name(struct parser *parser, const struct pv_vmprof_record *record)
 {
     struct pv_frame frame = {
-        .name = pv_reader_string(parser->profile, record->name.function),
-        .file = pv_reader_string(parser->profile, record->name.file),
+        .name = pv_reader_string(&parser->names, record->name.function),
+        .file = pv_reader_string(&parser->names, record->name.file),
         .first_line = record->name.line,
     };
     bool is_code = record->kind == PV_VMPROF_CODE;
     if (!is_code)
-        place_symbol(parser->profile, &frame);
-    uint64_t named = 1 + (uint64_t)pv_profile_add_frame(parser->profile, &frame);
+        place_symbol(&parser->names, &frame);
+    uint64_t named = 1 + (uint64_t)pv_profile_add_frame(&parser->names, &frame);
     uint64_t *known = pv_map_slot(is_code ? &parser->codes : &parser->symbols, record->name.id);
-    /* The top bit marks an id that has had another name. */
-    *known = named | (*known && *known != named ? UINT64_C(1) << 63 : 0);
+    *known = named | (*known && *known != named ? RENAMED : 0);
 }
 
 static struct pv_error *take_record(struct parser *parser, const struct pv_vmprof_record *record)
@@ -103,7 +106,7 @@ static struct pv_error *take_record(struct parser *parser, const struct pv_vmpro
     if (PV_MAX(parser->tallies.count, parser->codes.count + parser->symbols.count) > MOST_DISTINCT)
         return pv_error_new(PV_MALFORMED, "it is past the limit of %d different stacks or names",
                             MOST_DISTINCT);
-    return pv_reader_check_limits(parser->profile);
+    return pv_reader_check_limits(&parser->names);
 }
 
 static struct pv_error *take_records(struct parser *parser, struct pv_input *input,
@@ -132,8 +135,12 @@ static pv_frame_id name_frame(struct parser *parser, const struct pv_vmprof_fram
     const uint64_t *known =
         pv_map_find(raw->is_native ? &parser->symbols : &parser->codes, raw->id);
     if (known) {
-        struct pv_frame frame = *pv_profile_frame(profile, (pv_frame_id)*known - 1);
-        flaws->has_doubtful_name |= *known >> 63;
+        struct pv_frame frame = *pv_profile_frame(&parser->names, (pv_frame_id)*known - 1);
+        pv_string_id *texts[] = {&frame.name, &frame.file, &frame.module};
+        for (size_t i = 0; i < PV_COUNT(texts); i++)
+            *texts[i] =
+                pv_profile_add_string(profile, pv_profile_string(&parser->names, *texts[i]));
+        flaws->has_doubtful_name |= (*known & RENAMED) != 0;
         frame.line = raw->line;
         return pv_profile_add_frame(profile, &frame);
     }
@@ -215,6 +222,7 @@ static struct pv_error *tell_loss(struct parser *parser, struct pv_input *input,
 static struct pv_error *read_vmprof(struct pv_reading *reading)
 {
     PV_AUTO(parser) parser = {.profile = reading->profile, .roster.profile = reading->profile};
+    pv_profile_init(&parser.names, PV_DETAIL_STACKS);
     enum pv_vmprof_outcome outcome = PV_VMPROF_READ;
     PV_TRY(take_records(&parser, reading->input, &outcome));
     if (!parser.has_ended)

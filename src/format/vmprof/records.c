@@ -1,6 +1,7 @@
 #include "format/vmprof/records.h"
 
 #include "base/clock.h"
+#include "base/scope.h"
 
 enum marker {
     MARKER_STACK = 1,
@@ -29,6 +30,7 @@ enum {
     FLAG_REAL_TIME = 16,
     MOST_ENTRIES = 1 << 16,
     LONGEST_TEXT = 1 << 18,
+    LONGEST_NAME = 4096, /* of a function or file; the rest is dropped */
     ZONE_SIZE = 8,
 };
 
@@ -164,6 +166,8 @@ static enum pv_vmprof_kind take_record(struct fields *fields, struct pv_vmprof_r
     case MARKER_SYMBOL:
         record->name.id = take_number(fields, fields->dialect.address_size);
         split_name(take_text(fields), record);
+        record->name.function.left = PV_MIN(record->name.function.left, (size_t)LONGEST_NAME);
+        record->name.file.left = PV_MIN(record->name.file.left, (size_t)LONGEST_NAME);
         return marker == MARKER_CODE ? PV_VMPROF_CODE : PV_VMPROF_SYMBOL;
     case MARKER_META:
         record->meta.key = take_text(fields);
