@@ -124,7 +124,7 @@ struct pv_profile_process pv_describe_process(const struct pv_agent_options *opt
         .parent = PV_NO_PROCESS,
         .command = ids[FACT_COMMAND] ?: ids[PV_TAG_NAME],
         .executable = ids[FACT_EXECUTABLE],
-        .runtime = subject->runtime ? pv_profile_add_string(profile, subject->runtime->title) : 0,
+        .runtime = pv_profile_add_string(profile, pv_subject_title(subject)),
     };
     memcpy(entry.tags, ids, sizeof(entry.tags));
     return entry;

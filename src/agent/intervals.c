@@ -17,7 +17,7 @@ static bool is_outdated(const struct pv_profile_process *entry, const struct pv_
                         int64_t now)
 {
     int64_t age = subject->described_at - subject->image_seen_at;
-    return (subject->runtime && !entry->runtime) ||
+    return (*pv_subject_title(subject) && !entry->runtime) ||
            now - subject->described_at > PV_MAX(age, SHORTEST_READING_GAP);
 }
 

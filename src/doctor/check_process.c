@@ -6,21 +6,45 @@
 #include "native/namer.h"
 #include "native/space.h"
 
+static void pass_interpreter(struct pv_findings *findings, const char *title, pv_address code,
+                             const struct pv_mappings *mappings)
+{
+    struct pv_finding *finding = pv_findings_pass(findings, "interpreter", "%s", title);
+    const struct pv_mapping *mapping = pv_mappings_find(mappings, code);
+    if (mapping)
+        PV_PUSH(&finding->files, pv_strdup(mapping->path));
+}
+
+static void check_host(struct pv_findings *findings, struct pv_subject *subject,
+                       const struct pv_mappings *mappings)
+{
+    pass_interpreter(findings, subject->host.title, subject->host.code, mappings);
+    PV_AUTO_PTR(pv_jit) jit = pv_jit_new(pv_subject_code(subject), &subject->host);
+    struct pv_error *lack = pv_jit_lack(jit);
+    if (lack)
+        pv_findings_fault(findings, "jit", PV_VERDICT_LIMITED, lack);
+    else if (pv_jit_path(jit))
+        pv_findings_pass(findings, "jit", "its compiled code is named in %s", pv_jit_path(jit));
+}
+
 static void check_interpreter(struct pv_findings *findings, struct pv_subject *subject,
                               const struct pv_mappings *mappings)
 {
     pv_threads_update(&subject->threads);
-    struct pv_error *error = pv_runtime_detect(&subject->threads, &subject->runtime);
+    struct pv_error *error =
+        pv_runtime_detect(&subject->threads, &subject->runtime, &subject->host);
+    if (error && subject->host.language) {
+        pv_error_free(error);
+        check_host(findings, subject, mappings);
+        return;
+    }
     if (error) {
         pv_findings_fault(findings, "interpreter", PV_VERDICT_FAILED,
                           pv_access_explain(error, subject->process->pid));
         return;
     }
     const struct pv_runtime *runtime = subject->runtime;
-    struct pv_finding *finding = pv_findings_pass(findings, "interpreter", "%s", runtime->title);
-    const struct pv_mapping *code = pv_mappings_find(mappings, runtime->machinery.code);
-    if (code)
-        PV_PUSH(&finding->files, pv_strdup(code->path));
+    pass_interpreter(findings, runtime->title, runtime->machinery.code, mappings);
     pv_findings_pass(findings, "layout", "from %s", runtime->layout_source);
 }
 

@@ -57,19 +57,27 @@ void pv_subject_drop_runtime(struct pv_subject *subject)
     search_soon(subject);
 }
 
+static void make_space(struct pv_subject *subject, struct pv_modules *modules)
+{
+    subject->space = pv_space_new(modules, subject->process);
+    subject->jit = pv_jit_new(subject->space, &subject->host);
+}
+
 static void start_image(struct pv_subject *subject)
 {
     pv_threads_init(&subject->threads, subject->process, free_tracked);
     if (subject->modules)
-        subject->space = pv_space_new(subject->modules, subject->process);
+        make_space(subject, subject->modules);
     search_soon(subject);
 }
 
 static void end_image(struct pv_subject *subject)
 {
     pv_threads_release(&subject->threads);
-    if (subject->space)
-        pv_space_free(PV_TAKE(subject->space));
+    pv_jit_free_at(&subject->jit);
+    pv_space_free_at(&subject->space);
+    subject->host = (struct pv_jit_host){0};
+    subject->was_advised = false;
     pv_space_free_at(&subject->own_space);
 }
 
@@ -182,10 +190,26 @@ struct pv_space *pv_subject_code(struct pv_subject *subject)
     return space;
 }
 
+/* Python's frames are not to change because it has loaded a JVM. */
+static void welcome_host(struct pv_subject *subject)
+{
+    if (!subject->space && subject->runtime) {
+        subject->host = (struct pv_jit_host){0};
+        return;
+    }
+    if (!subject->space)
+        make_space(subject, subject->host_modules);
+    pv_space_steer(subject->space, subject->host.steering);
+}
+
 static void search(struct pv_subject *subject, int64_t now)
 {
     int64_t start = pv_clock_read(CLOCK_THREAD_CPUTIME_ID);
-    struct pv_error *error = pv_runtime_detect(&subject->threads, &subject->runtime);
+    struct pv_error *error =
+        pv_runtime_detect(&subject->threads, subject->skips_runtimes ? NULL : &subject->runtime,
+                          subject->space || subject->host_modules ? &subject->host : NULL);
+    if (subject->host.language)
+        welcome_host(subject);
     if (error && error->status == PV_GONE)
         pv_error_free(error);
     else

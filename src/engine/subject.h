@@ -37,14 +37,20 @@ struct pv_tracked_thread {
 struct pv_subject {
     struct pv_process *process;
     struct pv_threads threads;
-    struct pv_runtime *runtime;     /* NULL while it has none */
-    struct pv_error *no_runtime;    /* and why, once it has been looked for */
-    struct pv_modules *modules;     /* NULL unless native frames are wanted, */
-    struct pv_space *space;         /* as is this */
+    struct pv_runtime *runtime;  /* NULL while it has none */
+    struct pv_error *no_runtime; /* and why, once it has been looked for */
+    struct pv_modules *modules;  /* NULL unless native frames are wanted, */
+    struct pv_space *space;      /* as is this */
+    struct pv_jit *jit;          /* and this */
+    struct pv_jit_host host;     /* a JVM or the like, if it has a space and was found to be one */
+    struct pv_modules
+        *host_modules;              /* if they are given, such a process gets a space in any case */
     uint64_t runtime_module;        /* the id of the module that holds the runtime, or 0 */
     struct pv_modules *own_modules; /* NULL until pv_subject_code() has to make them, */
     struct pv_space *own_space;     /* as is this */
     bool watches_collector;         /* passed on to each runtime that is found */
+    bool skips_runtimes;            /* only a host is looked for */
+    bool was_advised;               /* the resolver's, for its host */
     bool has_ended;
     unsigned image; /* counts the execs that were seen */
     int64_t image_seen_at, next_search;
@@ -86,3 +92,9 @@ struct pv_tracked_thread *pv_subject_track(struct pv_subject *subject, struct pv
 /* Its `space` or, if native frames are not wanted, one that is made on first use. Either way
  * `runtime_module` is then set. */
 struct pv_space *pv_subject_code(struct pv_subject *subject);
+
+/* Of its runtime or its host, such as "Python v3.12.1"; or "". */
+static inline const char *pv_subject_title(const struct pv_subject *subject)
+{
+    return subject->runtime ? subject->runtime->title : subject->host.title;
+}

@@ -38,6 +38,8 @@ static bool is_like(const char *text, const char *pattern)
 enum pv_frame_kind pv_frame_text_guess_kind(const char *name, const char *place)
 {
     enum pv_file_kind file = pv_file_kind_of(place);
+    if (file == PV_FILE_JAVASCRIPT)
+        return PV_FRAME_JAVASCRIPT;
     if (file != PV_FILE_UNKNOWN)
         return file == PV_FILE_PYTHON ? PV_FRAME_PYTHON : PV_FRAME_NATIVE;
     if (strcmp(place, PV_KERNEL_MODULE) == 0)

@@ -13,7 +13,7 @@ struct sources {
     struct pv_intern containers;
     struct pv_intern prefixes; /* all that comes before the frames */
     PV_ARRAY(uint32_t) prefix_of_process;
-    PV_ARRAY(bool) has_runtime; /* by prefix */
+    PV_ARRAY(bool) is_python; /* by prefix */
 };
 
 static void sources_release(struct sources *sources)
@@ -22,7 +22,7 @@ static void sources_release(struct sources *sources)
     pv_intern_release(&sources->containers);
     pv_intern_release(&sources->prefixes);
     PV_ARRAY_RELEASE(&sources->prefix_of_process);
-    PV_ARRAY_RELEASE(&sources->has_runtime);
+    PV_ARRAY_RELEASE(&sources->is_python);
 }
 
 struct pv_gprofiler_time pv_gprofiler_time_of(int64_t seconds_since_epoch)
@@ -48,12 +48,27 @@ static void add_member(struct pv_text *object, const char *key, const char *valu
     pv_text_add(object, "\"");
 }
 
+#define PYTHON_KEY "python_version"
+
+/* By how a runtime's title starts. */
+static const char *version_key(const char *title)
+{
+    static const struct {
+        const char *start, *key;
+    } keys[] = {{"Java", "java_version"}, {"Node", "node_version"}};
+    for (size_t i = 0; i < PV_COUNT(keys); i++)
+        if (strncmp(title, keys[i].start, strlen(keys[i].start)) == 0)
+            return keys[i].key;
+    return PYTHON_KEY;
+}
+
 static uint32_t add_application(struct sources *sources, const struct pv_profile *profile,
                                 const struct pv_profile_process *process)
 {
     PV_AUTO(pv_text) object = {0};
     add_member(&object, "exe", pv_profile_string(profile, process->executable));
-    add_member(&object, "python_version", pv_profile_string(profile, process->runtime));
+    const char *title = pv_profile_string(profile, process->runtime);
+    add_member(&object, version_key(title), title);
     if (process->command != process->tags[PV_TAG_NAME])
         add_member(&object, "command", pv_profile_string(profile, process->command));
     for (int tag = PV_TAG_NAME + 1; tag < PV_TAG_COUNT; tag++)
@@ -81,8 +96,9 @@ static void add_source(struct sources *sources, const struct pv_profile *profile
     }
     uint32_t id = intern_text(&sources->prefixes, &prefix);
     PV_PUSH(&sources->prefix_of_process, id);
-    if (id == sources->has_runtime.count)
-        PV_PUSH(&sources->has_runtime, process->runtime != 0);
+    const char *title = pv_profile_string(profile, process->runtime);
+    if (id == sources->is_python.count)
+        PV_PUSH(&sources->is_python, *title && strcmp(version_key(title), PYTHON_KEY) == 0);
 }
 
 static void put_metadata(FILE *out, const struct pv_profile *profile)
@@ -129,18 +145,22 @@ static void put_header(FILE *out, const struct pv_profile *profile, const struct
     fputs("}\n", out);
 }
 
-static void put_frame(FILE *out, struct pv_labels *labels, pv_frame_id id, bool has_runtime)
+static const struct {
+    const char *suffix;
+    bool has_place;
+} spellings[PV_FRAME_KIND_COUNT] = {
+    [PV_FRAME_PYTHON] = {"_[p]", true},  [PV_FRAME_NATIVE] = {"", false},
+    [PV_FRAME_KERNEL] = {"_[k]", false}, [PV_FRAME_MARKER] = {"", false},
+    [PV_FRAME_JAVA] = {"_[j]", false},   [PV_FRAME_JAVASCRIPT] = {"", true},
+};
+
+static void put_frame(FILE *out, struct pv_labels *labels, pv_frame_id id, bool is_python)
 {
     const struct pv_label *label = pv_labels_get(labels, pv_labels_of_frame(labels, id));
     enum pv_frame_kind kind = pv_profile_frame(labels->profile, id)->kind;
     fputc(';', out);
-    fwrite(label->text, 1, kind == PV_FRAME_PYTHON ? strlen(label->text) : label->name_size, out);
-    if (kind == PV_FRAME_PYTHON)
-        fputs("_[p]", out);
-    else if (kind == PV_FRAME_KERNEL)
-        fputs("_[k]", out);
-    else if (kind == PV_FRAME_NATIVE && has_runtime)
-        fputs("_[pn]", out);
+    fwrite(label->text, 1, spellings[kind].has_place ? strlen(label->text) : label->name_size, out);
+    fputs(kind == PV_FRAME_NATIVE && is_python ? "_[pn]" : spellings[kind].suffix, out);
 }
 
 static uint64_t key_of(const struct pv_profile *profile, const struct sources *sources,
@@ -167,8 +187,7 @@ static void put_stacks(FILE *out, struct pv_labels *labels, const struct sources
         for (pv_stack_id id = total->stack; id; id = profile->stacks.items[id].caller)
             PV_PUSH(&frames, profile->stacks.items[id].frame);
         while (frames.count)
-            put_frame(out, labels, frames.items[--frames.count],
-                      sources->has_runtime.items[prefix]);
+            put_frame(out, labels, frames.items[--frames.count], sources->is_python.items[prefix]);
         fprintf(out, " %" PRIu64 "\n", *count);
         *count = 0;
     }

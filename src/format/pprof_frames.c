@@ -68,10 +68,11 @@ static enum pv_frame_kind kind_of(const struct pv_profile *profile, const struct
 {
     const char *library = pv_profile_string(profile, mapping->file);
     const char *file = pv_profile_string(profile, frame->file);
-    if (strcmp(library, PV_PPROF_PYTHON_MAPPING) == 0)
-        return PV_FRAME_PYTHON;
-    if (strncmp(library, PV_PPROF_KERNEL_MAPPING, strlen(PV_PPROF_KERNEL_MAPPING)) == 0)
-        return PV_FRAME_KERNEL;
+    for (int kind = 0; kind < PV_FRAME_KIND_COUNT; kind++) {
+        const char *start = pv_pprof_mapping_of(kind);
+        if (start && strncmp(library, start, strlen(start)) == 0)
+            return kind;
+    }
     if (mapping->exists)
         return pv_file_kind_of(file) == PV_FILE_PYTHON ? PV_FRAME_PYTHON : PV_FRAME_NATIVE;
     return frame->name ? pv_frame_text_guess_kind(pv_profile_string(profile, frame->name), file)

@@ -4,6 +4,8 @@
 
 #include "profile/profile.h"
 
+#include "profile/profile.h"
+
 enum {
     PV_PPROF_SAMPLE_TYPE = 1,
     PV_PPROF_SAMPLE = 2,
@@ -71,9 +73,17 @@ enum {
     PV_PPROF_FUNCTION_SHORT_FILE = 1000, /* pitviper's own, which other readers skip */
 };
 
-/* A frame's mapping tells its kind. A marker has none. */
-#define PV_PPROF_PYTHON_MAPPING "[python]"
-#define PV_PPROF_KERNEL_MAPPING "[kernel.kallsyms]"
+/* A frame's mapping tells its kind. A marker has none, and a native frame has its library. */
+static inline const char *pv_pprof_mapping_of(enum pv_frame_kind kind)
+{
+    static const char *const mappings[PV_FRAME_KIND_COUNT] = {
+        [PV_FRAME_PYTHON] = "[python]",
+        [PV_FRAME_KERNEL] = "[kernel.kallsyms]",
+        [PV_FRAME_JAVA] = "[java]",
+        [PV_FRAME_JAVASCRIPT] = "[javascript]",
+    };
+    return mappings[kind];
+}
 
 #define PV_PPROF_GROWTH_TYPE "memory_growth"
 

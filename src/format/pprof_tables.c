@@ -49,10 +49,8 @@ static uint32_t mapping_of(struct pv_pprof_tables *tables, const struct pv_frame
 {
     if (frame->kind == PV_FRAME_MARKER)
         return 0;
-    const char *file = frame->kind == PV_FRAME_PYTHON ? PV_PPROF_PYTHON_MAPPING
-                       : frame->kind == PV_FRAME_KERNEL
-                           ? PV_PPROF_KERNEL_MAPPING
-                           : pv_profile_string(tables->profile, frame->module);
+    const char *file =
+        pv_pprof_mapping_of(frame->kind) ?: pv_profile_string(tables->profile, frame->module);
     PV_AUTO(pv_text) fields = {0};
     pv_wire_put_number(&fields, PV_PPROF_MAPPING_FILE, pv_pprof_tables_string(tables, file));
     pv_wire_put_number(&fields, PV_PPROF_MAPPING_BUILD_ID, index_of_id(tables, frame->build_id));

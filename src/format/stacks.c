@@ -6,10 +6,9 @@
 #include "format/writers.h"
 
 static const char *const kind_names[] = {
-    [PV_FRAME_PYTHON] = "python",
-    [PV_FRAME_NATIVE] = "native",
-    [PV_FRAME_KERNEL] = "kernel",
-    [PV_FRAME_MARKER] = "marker",
+    [PV_FRAME_PYTHON] = "python", [PV_FRAME_NATIVE] = "native",
+    [PV_FRAME_KERNEL] = "kernel", [PV_FRAME_MARKER] = "marker",
+    [PV_FRAME_JAVA] = "java",     [PV_FRAME_JAVASCRIPT] = "javascript",
 };
 
 static void begin_row(FILE *out, size_t index)

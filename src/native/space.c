@@ -19,6 +19,7 @@ struct pv_space {
     struct pv_process *process;
     struct pv_origin *origin;
     struct pv_regions regions;
+    struct pv_steering steering;
 
     uint64_t tick, read_in_tick;
     int64_t read_at;
@@ -78,6 +79,16 @@ static void note_unloading(struct pv_space *space)
 struct pv_process *pv_space_process(const struct pv_space *space)
 {
     return space->process;
+}
+
+void pv_space_steer(struct pv_space *space, struct pv_steering steering)
+{
+    space->steering = steering;
+}
+
+const struct pv_steering *pv_space_steering(const struct pv_space *space)
+{
+    return &space->steering;
 }
 
 /* If the process has ended, the regions stay as they were last seen. */
@@ -234,5 +245,15 @@ struct pv_module *pv_space_locate(struct pv_space *space, pv_address address, ui
         *within = address - region->bias;
         return region->module;
     }
+    return NULL;
+}
+
+const struct pv_mapping *pv_space_mapping_of(struct pv_space *space, const char *name)
+{
+    if (!space->read_in_tick)
+        read_regions(space);
+    PV_EACH (region, &space->regions.list)
+        if (strcmp(pv_base_name(region->mapping.path), name) == 0)
+            return &region->mapping;
     return NULL;
 }

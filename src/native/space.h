@@ -14,6 +14,23 @@ struct pv_space *pv_space_new(struct pv_modules *modules, struct pv_process *pro
 void pv_space_free(struct pv_space *space);
 PV_DEFINE_AUTO_PTR(pv_space)
 
+struct pv_process *pv_space_process(const struct pv_space *space);
+
+/* How the frames of generated code are laid out. */
+enum pv_framing {
+    PV_FRAMING_UNKNOWN,
+    PV_FRAMING_LINKED,   /* by frame pointers; a return address need not follow a call */
+    PV_FRAMING_UNLINKED, /* the frame pointer may be any frame's, so unwinding has to end there */
+};
+
+/* What a runtime tells the unwinder of its own code. */
+struct pv_steering {
+    enum pv_framing framing;
+    uint64_t device, inode; /* of a file in which all that lacks CFI is such code too; or 0 */
+};
+
+void pv_space_steer(struct pv_space *space, struct pv_steering steering);
+
 /* Says that the process has run. Call it once a tick, before the tick's first unwind: each library
  * that is then used is checked once against the process's memory. */
 void pv_space_expire(struct pv_space *space);
@@ -28,3 +45,7 @@ bool pv_space_is_restless(const struct pv_space *space);
 /* The module whose code is at `address`, or NULL, and the address within it. The module is valid
  * until the next lookup or unwind in any space, unless it is held. */
 struct pv_module *pv_space_locate(struct pv_space *space, pv_address address, uint64_t *within);
+
+/* An executable mapping of a file with this base name, as last seen, or NULL. It is valid until the
+ * next lookup or unwind. */
+const struct pv_mapping *pv_space_mapping_of(struct pv_space *space, const char *name);

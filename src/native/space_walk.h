@@ -17,4 +17,4 @@ bool pv_space_correct(struct pv_space *space, bool is_stuck);
 /* The first walk may find the map old, and the second that a library has just been replaced. */
 #define PV_SPACE_WALK_LIMIT 3
 
-struct pv_process *pv_space_process(const struct pv_space *space);
+const struct pv_steering *pv_space_steering(const struct pv_space *space);

@@ -1,14 +1,14 @@
 #include "native/unwind.h"
 
-#include "native/code.h"
+#include "native/linked.h"
 #include "native/sites.h"
 #include "native/space_walk.h"
 
 enum {
     /* Only a signal frame may lead to a lower address, so only those could form a cycle. */
     SIGNAL_FRAME_LIMIT = 64,
-    /* Code outside any file can change, so it is read anew each time: enough for a trampoline. */
-    LOOSE_CODE_BUDGET = 16,
+    /* Code outside any file can change, so it is read anew each time, and only so far. */
+    LOOSE_CODE_BUDGET = 256,
 };
 
 /* A frame, and what is known of its code. */
@@ -21,6 +21,7 @@ struct position {
 
 struct walk {
     struct pv_space *space;
+    const struct pv_steering *steering;
     struct pv_stack_reader stack;
     bool met_unknown_address; /* in the last step */
     int signal_frames;
@@ -44,10 +45,29 @@ static struct pv_site site_of(const struct position *frame, enum pv_method metho
                          frame->is_caller, method);
 }
 
-static bool loose_code_follows_call(const struct walk *walk, pv_address pc)
+static struct pv_machine_code live_code(const struct walk *walk)
 {
-    struct pv_machine_code code = {.process = pv_space_process(walk->space)};
-    return pv_code_follows_call(&code, pc);
+    return (struct pv_machine_code){.process = pv_space_process(walk->space),
+                                    .budget = LOOSE_CODE_BUDGET};
+}
+
+static bool is_generated(const struct walk *walk, const struct position *frame)
+{
+    const struct pv_region *region = frame->region;
+    return !region || !region->module ||
+           (!frame->site.function && walk->steering->inode &&
+            region->mapping.inode == walk->steering->inode &&
+            region->mapping.device == walk->steering->device);
+}
+
+static bool can_be_returned_to(const struct walk *walk, const struct position *frame)
+{
+    if (walk->steering->framing != PV_FRAMING_UNKNOWN && is_generated(walk, frame))
+        return true;
+    if (frame->region->module)
+        return frame->site.can_be_returned_to;
+    struct pv_machine_code code = live_code(walk);
+    return pv_code_follows_call(&code, pc_of(frame));
 }
 
 /* Finds the frame's code. False if a thread cannot be there. */
@@ -61,10 +81,9 @@ static bool settle(struct walk *walk, struct position *frame, const struct pv_re
         walk->met_unknown_address = true;
         return false;
     }
-    if (!frame->region->module)
-        return !frame->is_caller || loose_code_follows_call(walk, pc_of(frame));
-    frame->site = site_of(frame, PV_METHOD_USUAL);
-    return !frame->is_caller || frame->site.can_be_returned_to;
+    if (frame->region->module)
+        frame->site = site_of(frame, PV_METHOD_USUAL);
+    return !frame->is_caller || can_be_returned_to(walk, frame);
 }
 
 static enum pv_step try_rule(struct walk *walk, const struct pv_rule *rule,
@@ -100,23 +119,60 @@ static enum pv_step step_in_module(struct walk *walk, const struct position *fra
     return usual;
 }
 
-static enum pv_step step_in_loose_code(struct walk *walk, const struct position *frame,
-                                       struct position *caller)
+static enum pv_step step_by_frame_pointer(struct walk *walk, const struct position *frame,
+                                          struct position *caller)
 {
-    struct pv_machine_code code = {.process = pv_space_process(walk->space),
-                                   .budget = LOOSE_CODE_BUDGET};
+    struct pv_rule rule = {0};
+    pv_code_frame_pointer_rule(&rule);
+    return try_rule(walk, &rule, frame, caller);
+}
+
+static enum pv_step step_in_unknown_code(struct walk *walk, const struct position *frame,
+                                         struct position *caller)
+{
+    struct pv_machine_code code = live_code(walk);
     struct pv_rule rule = {0};
     if (pv_code_exit_rule(&code, pc_of(frame), frame->is_caller, &rule) &&
         try_rule(walk, &rule, frame, caller) == PV_STEP_DONE)
         return PV_STEP_DONE;
-    rule = (struct pv_rule){0};
-    pv_code_frame_pointer_rule(&rule);
-    enum pv_step step = try_rule(walk, &rule, frame, caller);
+    enum pv_step step = step_by_frame_pointer(walk, frame, caller);
     /* A register that points off the stack was no frame pointer. */
     return step == PV_STEP_UNREADABLE ? PV_STEP_INVALID : step;
 }
 
-static struct pv_native_frame describe(const struct position *frame)
+static enum pv_step step_in_linked_code(struct walk *walk, const struct position *frame,
+                                        struct position *caller)
+{
+    if (frame->is_caller)
+        return step_by_frame_pointer(walk, frame, caller);
+    struct pv_machine_code code = live_code(walk);
+    struct pv_rule rule = {0};
+    enum pv_linked_leaf leaf = pv_linked_leaf_rule(&code, pc_of(frame), &rule);
+    if (leaf != PV_LINKED_BY_FRAME_POINTER) {
+        enum pv_step step = try_rule(walk, &rule, frame, caller);
+        if (step == PV_STEP_DONE || leaf == PV_LINKED_BY_RULE)
+            return step;
+        walk->met_unknown_address = false;
+    }
+    return step_by_frame_pointer(walk, frame, caller);
+}
+
+static enum pv_step step_out(struct walk *walk, const struct position *frame,
+                             struct position *caller)
+{
+    if (!is_generated(walk, frame))
+        return step_in_module(walk, frame, caller);
+    switch (walk->steering->framing) {
+    case PV_FRAMING_LINKED:
+        return step_in_linked_code(walk, frame, caller);
+    case PV_FRAMING_UNLINKED:
+        return PV_STEP_INVALID;
+    default:
+        return step_in_unknown_code(walk, frame, caller);
+    }
+}
+
+static struct pv_native_frame describe(const struct walk *walk, const struct position *frame)
 {
     struct pv_module *module = frame->region ? frame->region->module : NULL;
     bool is_signal_return = frame->site.rule && frame->site.rule->is_signal_return;
@@ -129,6 +185,7 @@ static struct pv_native_frame describe(const struct position *frame)
         .function = frame->site.function,
         .sp = sp_of(frame),
         .is_signal_return = is_signal_return,
+        .is_generated = is_generated(walk, frame),
     };
 }
 
@@ -149,7 +206,7 @@ static enum pv_unwind_end walk_stack(struct walk *walk, const struct pv_register
     for (size_t depth = 0; depth < PV_UNWIND_FRAME_LIMIT; depth++) {
         const struct position *frame = &positions[depth % 2];
         struct position *caller = &positions[(depth + 1) % 2];
-        PV_PUSH(&out->frames, describe(frame));
+        PV_PUSH(&out->frames, describe(walk, frame));
         if (!walk->has_guessed)
             walk->sure_frames = depth + 1;
         if (!frame->region)
@@ -157,8 +214,7 @@ static enum pv_unwind_end walk_stack(struct walk *walk, const struct pv_register
         walk->met_unknown_address = false;
         if (frame->site.rule && frame->site.rule->is_root)
             return PV_UNWIND_ROOT;
-        enum pv_step step = frame->region->module ? step_in_module(walk, frame, caller)
-                                                  : step_in_loose_code(walk, frame, caller);
+        enum pv_step step = step_out(walk, frame, caller);
         if (step != PV_STEP_DONE)
             return end_for(step);
         out->frames.items[depth].cfa = sp_of(caller);
@@ -181,6 +237,7 @@ void pv_unwind(struct pv_space *space, const struct pv_registers *registers,
     /* Set field by field, so that the reader's page is not cleared for each sample. */
     struct walk walk;
     walk.space = space;
+    walk.steering = pv_space_steering(space);
     walk.stack.stack = stack;
     walk.stack.has_page = false;
     out->frames.count = 0;

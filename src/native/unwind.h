@@ -2,8 +2,8 @@
  *
  * A frame is unwound by its CFI or Go's table or, where that is missing or wrong, by reading its
  * machine code, or by its frame pointer in code that belongs to no file. A caller is accepted only
- * if its address lies in executable code and follows a call. Once each address has been seen,
- * unwinding allocates nothing and reads no file. */
+ * if its address lies in executable code and follows a call. A runtime can steer all this for its
+ * own code (native/space.h). Once each address has been seen, unwinding reads no file. */
 #pragma once
 
 #include "base/array.h"
@@ -38,6 +38,7 @@ struct pv_native_frame {
     /* The frame's data lies in [sp, cfa). The last frame's `cfa` is 0, as it is not known. */
     pv_address sp, cfa;
     bool is_signal_return; /* the trampoline between a handler and the code that it interrupted */
+    bool is_generated;     /* in no module, or a part of one that its runtime counts as such */
 };
 
 enum pv_unwind_end {

@@ -36,14 +36,19 @@ enum pv_mode {
 
 extern const char *const pv_mode_names[PV_MODE_COUNT + 1];
 
+/* Files hold the numbers, so they never change. */
 enum pv_frame_kind {
     PV_FRAME_PYTHON,
     PV_FRAME_NATIVE,
     PV_FRAME_KERNEL,
     PV_FRAME_MARKER, /* no code: a name in square brackets, such as [truncated] */
+    PV_FRAME_JAVA,
+    PV_FRAME_JAVASCRIPT,
+    PV_FRAME_KIND_COUNT,
 };
 
-#define PV_KERNEL_MODULE "kernel" /* the module of every kernel frame */
+#define PV_KERNEL_MODULE "kernel"   /* the module of every kernel frame */
+#define PV_GENERATED_MODULE "[jit]" /* and of a native frame that a JIT compiler has named */
 
 /* Compared bytewise, so it has no padding. */
 struct pv_frame {

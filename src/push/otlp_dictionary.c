@@ -32,10 +32,9 @@ enum {
 };
 
 /* The values of the attribute profile.frame.type. */
-static const char *const frame_types[] = {
-    [PV_FRAME_PYTHON] = "cpython",
-    [PV_FRAME_NATIVE] = "native",
-    [PV_FRAME_KERNEL] = "kernel",
+static const char *const frame_types[PV_FRAME_KIND_COUNT] = {
+    [PV_FRAME_PYTHON] = "cpython", [PV_FRAME_NATIVE] = "native",   [PV_FRAME_KERNEL] = "kernel",
+    [PV_FRAME_JAVA] = "jvm",       [PV_FRAME_JAVASCRIPT] = "v8js",
 };
 
 static uint32_t index_of(struct pv_otlp_dictionary *dictionary, enum table table,
@@ -108,7 +107,7 @@ static uint32_t location_of(struct pv_otlp_dictionary *dictionary, const struct 
     pv_wire_put_number(&entry, LINE_FUNCTION, function_of(dictionary, frame));
     pv_wire_put_number(&entry, LINE_NUMBER, (uint64_t)frame->line);
     pv_wire_end(&entry, line);
-    if (frame->kind < PV_COUNT(frame_types))
+    if (frame_types[frame->kind])
         pv_wire_put_number(
             &entry, LOCATION_ATTRIBUTES,
             attribute_of(dictionary, "profile.frame.type", frame_types[frame->kind]));

@@ -18,12 +18,18 @@ struct search {
     struct pv_subject *parent;
 };
 
+static struct pv_modules *modules_for(const struct pv_family *family, enum pv_native_use use)
+{
+    return family->native == use ? family->modules : NULL;
+}
+
 static void enter(struct pv_family *family, struct pv_subject *subject, struct pv_subject *parent)
 {
     if (pv_family_find(family, subject->process->pid)) {
         pv_subject_free(subject);
         return;
     }
+    subject->host_modules = modules_for(family, PV_NATIVE_FOR_HOSTS);
     pv_resolver_add_subject(family->resolver, subject, parent);
     pv_map_set_pointer(&family->by_pid, (uint64_t)subject->process->pid, subject);
     PV_PUSH(&family->members, subject);
@@ -32,14 +38,16 @@ static void enter(struct pv_family *family, struct pv_subject *subject, struct p
 static struct pv_error *add(struct pv_family *family, pid_t pid, struct pv_subject *parent)
 {
     struct pv_subject *subject = NULL;
-    PV_TRY(pv_subject_open(pid, family->modules, &subject));
+    PV_TRY(pv_subject_open(pid, modules_for(family, PV_NATIVE_FOR_ALL), &subject));
     enter(family, subject, parent);
     return NULL;
 }
 
-void pv_family_init(struct pv_family *family, struct pv_resolver *resolver, bool native)
+void pv_family_init(struct pv_family *family, struct pv_resolver *resolver,
+                    enum pv_native_use native)
 {
-    family->modules = native ? pv_modules_new() : NULL;
+    family->modules = pv_modules_new();
+    family->native = native;
     family->resolver = resolver;
     family->lacks_child_lists = access("/proc/thread-self/children", F_OK) != 0;
 }
@@ -51,7 +59,8 @@ struct pv_error *pv_family_add(struct pv_family *family, pid_t id)
 
 void pv_family_add_core(struct pv_family *family, const struct pv_core *core)
 {
-    enter(family, pv_subject_new(pv_process_open_core(core), family->modules), NULL);
+    enter(family,
+          pv_subject_new(pv_process_open_core(core), modules_for(family, PV_NATIVE_FOR_ALL)), NULL);
 }
 
 void pv_family_adopt_orphans(struct pv_family *family)

@@ -3,18 +3,27 @@
 
 #include "resolve/resolver.h"
 
+/* Which members get native frames. */
+enum pv_native_use {
+    PV_NATIVE_FOR_NONE,
+    PV_NATIVE_FOR_HOSTS, /* of generated code, which have no other frames: see runtime/jit.h */
+    PV_NATIVE_FOR_ALL,
+};
+
 struct pv_family {
     struct pv_resolver *resolver;
-    struct pv_modules *modules;            /* shared by all; NULL without native frames */
+    struct pv_modules *modules;            /* shared by all */
     PV_ARRAY(struct pv_subject *) members; /* the root, then each after its parent */
     struct pv_map by_pid;                  /* NULL for a child that may not be read */
+    enum pv_native_use native;
     bool adopts_orphans;
     bool lacks_child_lists;
     bool has_refusals;
     int64_t next_full_search;
 };
 
-void pv_family_init(struct pv_family *family, struct pv_resolver *resolver, bool native);
+void pv_family_init(struct pv_family *family, struct pv_resolver *resolver,
+                    enum pv_native_use native);
 
 /* The first that is added is the root. Fails as pv_subject_open() does. */
 PV_MUST_CHECK struct pv_error *pv_family_add(struct pv_family *family, pid_t id);

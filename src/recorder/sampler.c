@@ -63,12 +63,21 @@ struct pv_error *pv_sampler_start_engine(struct pv_sampler *sampler)
     return NULL;
 }
 
+/* A JVM has no GIL, and no threads but native ones. */
+static enum pv_native_use native_use(const struct pv_sampler_options *options)
+{
+    if (options->native)
+        return PV_NATIVE_FOR_ALL;
+    bool shows_hosts = options->mode != PV_MODE_GIL && !options->resolver.hides_native_threads;
+    return shows_hosts ? PV_NATIVE_FOR_HOSTS : PV_NATIVE_FOR_NONE;
+}
+
 static void prepare_family(struct pv_sampler *sampler)
 {
     if (sampler->family.resolver)
         return;
     pv_sampler_raise_descriptor_limit();
-    pv_family_init(&sampler->family, &sampler->resolver, sampler->options.native);
+    pv_family_init(&sampler->family, &sampler->resolver, native_use(&sampler->options));
 }
 
 struct pv_error *pv_sampler_open(struct pv_sampler *sampler, pid_t pid)
@@ -123,6 +132,8 @@ void pv_sampler_finish(struct pv_sampler *sampler, int64_t end)
 {
     sampler->engine->kind->finish(sampler->engine, end);
     pv_resolver_finish(&sampler->resolver);
+    PV_EACH (member, &sampler->family.members)
+        pv_generated_advise(&sampler->resolver.generated, *member);
     if (sampler->options.sources)
         pv_sources_finish(&sampler->sources, &sampler->family, sampler->resolver.profile);
     const struct pv_error *reason = pv_family_root(&sampler->family)->no_runtime;

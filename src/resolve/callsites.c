@@ -76,6 +76,18 @@ static void describe(struct pv_callsites *sites, const struct pv_draft *draft,
     site->count = (uint32_t)sites->frames.count - site->first;
 }
 
+static struct pv_callsite site_with(struct pv_callsites *sites, pv_frame_id frame)
+{
+    PV_PUSH(&sites->frames, frame);
+    return (struct pv_callsite){.first = (uint32_t)sites->frames.count - 1, .count = 1};
+}
+
+static void remember(struct pv_callsites *sites, uint64_t key, struct pv_callsite site)
+{
+    *pv_map_slot(&sites->by_address, key) = sites->all.count;
+    PV_PUSH(&sites->all, site);
+}
+
 static bool find_one(struct pv_callsites *sites, const struct pv_draft *draft,
                      const struct pv_native_frame *frame, bool is_final, struct pv_callsite *site)
 {
@@ -97,12 +109,30 @@ static bool find_one(struct pv_callsites *sites, const struct pv_draft *draft,
         if (!name)
             return true;
     } else {
-        *site = (struct pv_callsite){.first = (uint32_t)sites->frames.count, .count = 1};
-        PV_PUSH(&sites->frames, pv_profile_add_marker(sites->profile, "[generated code]"));
+        *site = site_with(sites, pv_profile_add_marker(sites->profile, "[generated code]"));
     }
-    *pv_map_slot(&sites->by_address, key) = sites->all.count;
-    PV_PUSH(&sites->all, *site);
+    remember(sites, key, *site);
     return true;
+}
+
+static struct pv_callsite site_for_name(struct pv_callsites *sites, pv_frame_id name)
+{
+    if (name == PV_DRAFT_HIDDEN)
+        return (struct pv_callsite){0};
+    uint64_t key = pv_hash_pair(pv_hash_secret(), name);
+    const uint64_t *known = pv_map_find(&sites->by_address, key);
+    if (known)
+        return sites->all.items[*known];
+    struct pv_callsite site = site_with(sites, name);
+    remember(sites, key, site);
+    return site;
+}
+
+/* Generated code that calls the evaluator is a trampoline of the runtime's, named or not. */
+static bool is_trampoline(const struct pv_callsites *sites, const struct pv_native_frame *frame)
+{
+    return !frame->module && !sites->keeps_plumbing && sites->found.count &&
+           sites->found.items[sites->found.count - 1].is_evaluator;
 }
 
 bool pv_callsites_find(struct pv_callsites *sites, const struct pv_draft *draft, bool is_final)
@@ -117,8 +147,13 @@ bool pv_callsites_find(struct pv_callsites *sites, const struct pv_draft *draft,
     bool is_complete = true;
     sites->found.count = 0;
     PV_EACH (frame, &draft->native) {
-        struct pv_callsite site;
-        is_complete &= find_one(sites, draft, frame, is_final, &site);
+        pv_frame_id name =
+            draft->names.count ? draft->names.items[sites->found.count] : PV_DRAFT_UNNAMED;
+        struct pv_callsite site = {0};
+        if (name != PV_DRAFT_UNNAMED)
+            site = site_for_name(sites, name);
+        else if (!is_trampoline(sites, frame))
+            is_complete &= find_one(sites, draft, frame, is_final, &site);
         PV_PUSH(&sites->found, site);
     }
     return is_complete;

@@ -2,11 +2,20 @@
 
 #include "profile/workers.h"
 
+/* Whether the native frames of a thread outside any runtime need nothing to set them apart. */
+static bool is_native_by_nature(const struct pv_resolver *resolver,
+                                const struct pv_capture *capture)
+{
+    const struct pv_subject *subject = capture->subject;
+    return !subject->runtime &&
+           (resolver->options.is_host_wide || (subject->host.language && capture->native));
+}
+
 static pv_stack_id root_for(struct pv_resolver *resolver, const struct pv_capture *capture,
                             const struct pv_thread_notes *notes)
 {
     pv_text_cut(&resolver->text, 0);
-    if (notes->is_native && (capture->subject->runtime || !resolver->options.is_host_wide))
+    if (notes->is_native && !is_native_by_nature(resolver, capture))
         pv_text_printf(&resolver->text, PV_NATIVE_THREAD_MARKER "%s]", capture->thread->stat.name);
     else if (notes->loss != PV_LOSS_NONE)
         pv_text_add(&resolver->text, pv_loss_causes[notes->loss].frame);
@@ -118,6 +127,7 @@ void pv_resolver_compose(struct pv_resolver *resolver, const struct pv_capture *
         return;
     }
     draft_native_frames(draft, capture);
+    pv_generated_name(&resolver->generated, resolver->profile, capture->subject, draft);
     if (pv_merge(&resolver->backlog.merger, draft, false)) {
         notes->stack = draft->stack;
         notes->has_gap = draft->has_gap;

@@ -21,6 +21,8 @@ struct pv_draft *pv_draft_keep(const struct pv_draft *draft)
         pv_module_hold(frame->module);
         PV_PUSH(&kept->native, *frame);
     }
+    PV_EACH (name, &draft->names)
+        PV_PUSH(&kept->names, *name);
     PV_EACH (frame, &draft->kernel)
         PV_PUSH(&kept->kernel, *frame);
     return kept;
@@ -45,5 +47,6 @@ void pv_draft_release(struct pv_draft *draft)
 {
     PV_ARRAY_RELEASE(&draft->frames);
     PV_ARRAY_RELEASE(&draft->native);
+    PV_ARRAY_RELEASE(&draft->names);
     PV_ARRAY_RELEASE(&draft->kernel);
 }

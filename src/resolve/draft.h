@@ -15,12 +15,17 @@ struct pv_draft_frame {
     pv_frame_id marker; /* stands between it and what it has called */
 };
 
+/* In place of the frame that a JIT compiler's name gives. */
+#define PV_DRAFT_UNNAMED UINT32_MAX
+#define PV_DRAFT_HIDDEN (UINT32_MAX - 1)
+
 /* All zeros is empty. */
 struct pv_draft {
     pv_stack_id root;                        /* markers that go below everything else */
     PV_ARRAY(struct pv_draft_frame) frames;  /* leaf first */
     PV_ARRAY(struct pv_native_frame) native; /* leaf first */
-    PV_ARRAY(pv_frame_id) kernel;            /* leaf first; they go above everything else */
+    PV_ARRAY(pv_frame_id) names;  /* one for each of those, or none if none is of generated code */
+    PV_ARRAY(pv_frame_id) kernel; /* leaf first; they go above everything else */
     bool reaches_root, anchors_are_odd;
     struct pv_machinery machinery; /* all zeros without a runtime */
     uint64_t runtime_module;       /* the id of the module that holds the runtime, or 0 */

@@ -47,8 +47,7 @@ static void describe_process(struct pv_profile *profile, struct pv_subject *subj
     entry->command = pv_profile_add_string(profile, pv_text_string(&text)) ?: entry->command;
     pv_process_read_link(subject->process, "exe", &text);
     entry->executable = pv_profile_add_string(profile, pv_text_string(&text)) ?: entry->executable;
-    if (subject->runtime)
-        entry->runtime = pv_profile_add_string(profile, subject->runtime->title);
+    entry->runtime = pv_profile_add_string(profile, pv_subject_title(subject)) ?: entry->runtime;
 }
 
 /* A process is entered when it first matters, so that brief helpers leave nothing behind. */
@@ -160,8 +159,8 @@ pv_thread_id pv_identities_thread(struct pv_profile *profile, const struct pv_ca
     }
     /* With native frames, samples can come before the runtime does. */
     struct pv_profile_process *entry = &profile->processes.items[notes->id];
-    if (!entry->runtime && capture->subject->runtime)
-        entry->runtime = pv_profile_add_string(profile, capture->subject->runtime->title);
+    if (!entry->runtime && *pv_subject_title(capture->subject))
+        entry->runtime = pv_profile_add_string(profile, pv_subject_title(capture->subject));
     if (is_kept_apart(profile, capture))
         return enter_thread(profile, capture, notes->id);
     if (!notes->has_all_threads)

@@ -34,6 +34,7 @@ void pv_resolver_release(struct pv_resolver *resolver)
     if (resolver->profile)
         resolver->profile->size_limit = 0;
     pv_frame_names_release(&resolver->names);
+    pv_generated_release(&resolver->generated);
     pv_draft_release(&resolver->draft);
     pv_growth_release(&resolver->growth);
     pv_task_resolver_release(&resolver->tasks);
@@ -212,8 +213,11 @@ void pv_resolver_restart(struct pv_resolver *resolver, struct pv_profile *profil
     pv_backlog_flush(&resolver->backlog, 0);
     struct pv_resolver_options options = resolver->options;
     struct pv_names *names = PV_TAKE(resolver->backlog.merger.sites.names);
+    struct pv_map advised = resolver->generated.advised;
+    resolver->generated.advised = (struct pv_map){0};
     pv_resolver_release(resolver);
     pv_resolver_init(resolver, profile, &options);
+    resolver->generated.advised = advised;
     resolver->backlog.merger.sites.names = names;
     if (names)
         pv_names_drop_idle(names);

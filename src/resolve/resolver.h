@@ -5,6 +5,7 @@
 #include "resolve/backlog.h"
 #include "resolve/charging.h"
 #include "resolve/frames.h"
+#include "resolve/generated.h"
 #include "resolve/growth.h"
 #include "resolve/holders.h"
 #include "resolve/tasks.h"
@@ -29,6 +30,7 @@ struct pv_resolver {
     struct pv_resolver_options options;
     int64_t first_tick; /* sample times count from this */
     struct pv_frame_names names;
+    struct pv_generated generated;
     struct pv_draft draft;
     struct pv_growth growth;
     struct pv_holders holders;

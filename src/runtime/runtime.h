@@ -1,12 +1,14 @@
 /* A language runtime inside a process: detect it, walk a thread's frames, and name them.
  *
  * Each language is one folder that fills in a `pv_language`, and one row in runtime.c. The calls
- * for a thread come in the order locate, walk, confirm, describe. Only `walk` wants it still. */
+ * for a thread come in the order locate, walk, confirm, describe. Only `walk` wants it still.
+ * A language whose frames are native ones, of generated code, needs less: see runtime/jit.h. */
 #pragma once
 
 #include "base/cursor.h"
 #include "base/loss.h"
 #include "native/image.h"
+#include "runtime/jit.h"
 #include "runtime/locals.h"
 #include "runtime/probe.h"
 #include "target/threads.h"
@@ -146,6 +148,9 @@ struct pv_language {
                       const struct pv_probe_stack *seen, struct pv_runtime_stack *stack);
 };
 
-/* Tries each language. Fails with PV_ABSENT if none is running in the process. */
+/* Tries each language. Fails with PV_ABSENT if none is running in the process. Whatever the
+ * outcome, it fills in a `host` that is all zeros if there is one. Either may be NULL, and is then
+ * not looked for. */
 PV_MUST_CHECK struct pv_error *pv_runtime_detect(struct pv_threads *threads,
-                                                 struct pv_runtime **runtime);
+                                                 struct pv_runtime **runtime,
+                                                 struct pv_jit_host *host);

@@ -1,6 +1,7 @@
 #include "engine/bpf/bpf.h"
 
 #include "base/alloc.h"
+#include "base/log.h"
 #include "engine/bpf/intake.h"
 #include "engine/bpf/off_cpu.h"
 #include "engine/bpf/timers.h"
@@ -125,6 +126,18 @@ static void tend(struct bpf *self, struct pv_watch *watch, bool was_polled, int6
     self->intake.has_new_child = false;
 }
 
+/* For a subject that turns out to have native frames, though they were not asked for. */
+static void listen_for_loads(struct bpf *self)
+{
+    if (self->intake.loads.pids)
+        return;
+    PV_AUTO_PTR(pv_error)
+    error = pv_loads_open(&self->intake.loads, &self->intake.watches.by_pid, -1);
+    if (error)
+        pv_log_note("a library that replaces another may lend it its names: %s; %s", error->message,
+                    error->remedy);
+}
+
 static void tick(struct pv_engine *engine, struct pv_subject *subject, int64_t time)
 {
     struct bpf *self = (struct bpf *)engine;
@@ -141,6 +154,8 @@ static void tick(struct pv_engine *engine, struct pv_subject *subject, int64_t t
     }
     bool needs_preparing = !is_settled || (subject->space && !subject->runtime_module);
     bool has_captures = !needs_preparing || pv_subject_prepare(subject, time);
+    if (subject->space)
+        listen_for_loads(self);
     if (engine->is_self_timed) {
         tend(self, watch, !has_captures, time);
     } else if (has_captures) {

@@ -32,7 +32,8 @@ struct pv_bpf_terms {
 /* A process that is being profiled, by its pid. */
 struct pv_bpf_process {
     __u32 generation;
-    __u32 has_plan;
+    __u16 has_plan;
+    __u16 wants_native; /* even if the settings do not */
     __u64 exec_mark_address, exec_mark[2];
     __u64 stack_start;
     __u64 start_time; /* set by the program, to tell it from a successor with the same pid */

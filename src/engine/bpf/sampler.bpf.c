@@ -95,7 +95,7 @@ choose_profiled(struct cpu *cpu, const struct task_struct *task, struct pv_bpf_p
 {
     if (!process)
         return NULL;
-    bool is_wanted = process->has_plan || settings.native;
+    bool is_wanted = process->has_plan || wants_native(process);
     if (!BPF_CORE_READ(task, mm)) {
         __sync_fetch_and_add(&drops.exiting, is_wanted);
         return NULL;

@@ -35,6 +35,11 @@ PV_BPF_INLINE __u32 id_of(const struct task_struct *task)
     return id_in_namespace((__u64)task, settings.pid_namespace);
 }
 
+PV_BPF_INLINE bool wants_native(const struct pv_bpf_process *process)
+{
+    return settings.native || process->wants_native;
+}
+
 PV_BPF_INLINE bool send_last(void *record, __u64 size, bool is_urgent)
 {
     bool wakes = (is_urgent && settings.may_wake) ||
@@ -68,7 +73,7 @@ PV_BPF_INLINE void describe_thread(struct cpu *cpu, const struct task_struct *ta
     thread->tid = sample->tid;
     thread->inner_tid = sample->inner_tid;
     thread->is_first = sample->tid == sample->head.pid;
-    thread->wants_anchors = settings.native;
+    thread->wants_anchors = wants_native(process);
 }
 
 /* Each of these is false if the ring buffer is full. */
@@ -118,10 +123,11 @@ PV_BPF_INLINE bool send_sample(struct cpu *cpu, struct bpf_perf_event_data *even
     enum look look = settings.calls_rolls && sample->has_stack
                          ? consider_look(task, process, sample, stack)
                          : LOOK_NOT_DUE;
-    sample->has_look = settings.native || look != LOOK_NOT_DUE;
+    sample->has_look = wants_native(process) || look != LOOK_NOT_DUE;
     sample->is_aside = sample->is_asleep = false;
     /* A native stack must be unwound while its libraries are still mapped. */
-    bool is_urgent = settings.native || look == LOOK_URGENT || result == PV_PROBE_SENT_URGENTLY;
+    bool is_urgent =
+        wants_native(process) || look == LOOK_URGENT || result == PV_PROBE_SENT_URGENTLY;
     if (settings.everyone)
         is_urgent = !process->generation || sample->time < process->terms.urgent_until;
     return send_native_stack(cpu, process) && send_kernel_stack(cpu, event) &&
@@ -137,7 +143,7 @@ PV_BPF_INLINE bool send_aside(struct cpu *cpu, const struct muster *muster,
     describe_thread(cpu, peer, process);
     enum pv_probe_result result = pv_cpython_probe(&process->plan, &cpu->thread);
     if (result == PV_PROBE_RING_FULL ||
-        !complete_aside(peer, sleep, &cpu->thread, settings.native, sample) ||
+        !complete_aside(peer, sleep, &cpu->thread, wants_native(process), sample) ||
         !send_closing_record(sample, result == PV_PROBE_SENT_URGENTLY))
         return false;
     note_sent(muster, peer, pv_cpython_probed(), sample->is_asleep ? sleep : 0);

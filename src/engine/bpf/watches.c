@@ -37,6 +37,7 @@ static void describe(const struct pv_subject *subject, struct pv_bpf_process *pr
     process->exec_mark_address = subject->process->exec_mark_address;
     memcpy(process->exec_mark, subject->process->exec_mark, sizeof(process->exec_mark));
     process->stack_start = subject->process->stack_start;
+    process->wants_native = subject->space != NULL;
     process->has_plan = subject->runtime != NULL;
     if (subject->runtime)
         subject->runtime->language->plan(subject->runtime, &process->plan);

@@ -104,10 +104,12 @@ static bool has_32_bits(struct pv_process *process)
 }
 
 /* Fails as pv_subject_open() does, but with PV_GONE also between two programs. */
-static struct pv_error *open_readable(const struct pv_census *census, pid_t pid,
+static struct pv_error *open_readable(struct pv_census *census, pid_t pid,
                                       struct pv_subject **subject)
 {
     PV_TRY(pv_subject_open(pid, census->modules, subject));
+    (*subject)->skips_runtimes = census->options.skips_runtimes;
+    pv_jit_share_memory((*subject)->jit, &census->ledger);
     if ((*subject)->process->exec_mark_address)
         return NULL;
     bool is_foreign = has_32_bits((*subject)->process);
@@ -188,8 +190,9 @@ static bool is_search_due(const struct pv_member *member, int64_t now)
     if (!subject->no_runtime ||
         (subject->no_runtime->is_early && member->search_count < EAGER_SEARCH_LIMIT))
         return true;
-    bool has_new_code =
-        subject->space && pv_space_changes(subject->space) != member->searched_changes;
+    /* A JVM has new code all the time. */
+    bool has_new_code = !subject->host.language && subject->space &&
+                        pv_space_changes(subject->space) != member->searched_changes;
     int64_t waited = now - member->searched_at;
     return waited > member->searched_at - member->met_at ||
            (has_new_code && waited > member->search_cost * SEARCH_SHARE);
@@ -198,8 +201,7 @@ static bool is_search_due(const struct pv_member *member, int64_t now)
 void pv_census_search(struct pv_census *census, struct pv_member *member, int64_t now)
 {
     struct pv_subject *subject = member->subject;
-    if (member->membership != PV_MEMBER_READABLE || subject->runtime ||
-        census->options.skips_runtimes || !is_search_due(member, now))
+    if (member->membership != PV_MEMBER_READABLE || subject->runtime || !is_search_due(member, now))
         return;
     int64_t start = pv_clock_read(CLOCK_THREAD_CPUTIME_ID);
     pv_subject_search(subject);
@@ -223,6 +225,12 @@ enum pv_loss pv_census_loss(const struct pv_member *member)
     bool has_runtime =
         subject->runtime || (subject->no_runtime && subject->no_runtime->status == PV_UNSUPPORTED);
     return has_runtime ? PV_LOSS_RUNTIME_UNREAD : PV_LOSS_NONE;
+}
+
+bool pv_census_shows(const struct pv_census *census, const struct pv_member *member)
+{
+    return !census->options.only_runtimes || member->subject->host.language ||
+           pv_census_loss(member) == PV_LOSS_RUNTIME_UNREAD;
 }
 
 static bool has_ended(const struct pv_member *member)

@@ -10,7 +10,7 @@
 
 struct pv_census_options {
     const struct pv_selection *selection;
-    bool skips_runtimes; /* every process is a native program */
+    bool skips_runtimes; /* Python is a native program */
     bool only_runtimes;  /* the others are left out */
 };
 
@@ -38,6 +38,7 @@ typedef void pv_census_listener(void *context, struct pv_member *member);
 struct pv_census {
     struct pv_census_options options;
     struct pv_modules *modules;
+    struct pv_jit_ledger ledger;
     struct pv_map by_pid;
     size_t limit;            /* past it, the member that has been quiet longest is forgotten */
     int exits;               /* an epoll of the pidfds */
@@ -68,6 +69,9 @@ void pv_census_search(struct pv_census *census, struct pv_member *member, int64_
 
 /* What marks a member's sample that has no frames of a runtime. */
 enum pv_loss pv_census_loss(const struct pv_member *member);
+
+/* Whether a wanted member's samples are kept, given that only those of runtimes may be. */
+bool pv_census_shows(const struct pv_census *census, const struct pv_member *member);
 
 /* Notes which processes have ended. Once their samples are in, the second forgets them. */
 void pv_census_note_ended(struct pv_census *census);

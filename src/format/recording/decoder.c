@@ -52,7 +52,7 @@ static void read_frame(struct pv_decoder *decoder, struct pv_fields *fields)
     frame.line = (int32_t)pv_fields_signed(fields, INT32_MAX);
     frame.first_line = (int32_t)pv_fields_signed(fields, INT32_MAX);
     uint64_t kind = pv_fields_number(fields, UINT16_MAX);
-    frame.kind = kind <= PV_FRAME_MARKER ? (uint16_t)kind : PV_FRAME_NATIVE;
+    frame.kind = kind < PV_FRAME_KIND_COUNT ? (uint16_t)kind : PV_FRAME_NATIVE;
     frame.is_entry = (uint16_t)pv_fields_number(fields, 1);
     PV_PUSH(&decoder->frames.ids, pv_profile_add_frame(decoder->profile, &frame));
 }

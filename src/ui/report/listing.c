@@ -24,7 +24,7 @@ static char *read_local_source(const char *path)
     PV_AUTO_FREE char *same_file = pv_sprintf("/proc/self/fd/%d", handle);
     PV_AUTO_FREE char *true_path = realpath(same_file, NULL);
     enum pv_file_kind kind = pv_file_kind_of(true_path ?: "");
-    bool is_source = kind == PV_FILE_PYTHON || kind == PV_FILE_NATIVE_SOURCE;
+    bool is_source = kind != PV_FILE_UNKNOWN && kind != PV_FILE_LIBRARY;
     if (!is_source && !(status.st_mode & S_IXUSR))
         return NULL;
 

@@ -1,0 +1,90 @@
+/* Code that a process generates, and the runtimes that have no frames but those of such code.
+ *
+ * Their frames are found by the native unwinder, which they steer, and named from the perf map or
+ * jitdump file of the process. Each is one folder that fills in a `pv_jit_language`, and one row in
+ * runtime.c. Any other process that writes such a file has its names too, as they are written. */
+#pragma once
+
+#include "native/image.h"
+#include "native/unwind.h"
+
+enum pv_jit_code {
+    PV_JIT_CODE_OTHER, /* a stub, a built-in, or of an unknown language */
+    PV_JIT_CODE_JAVA,
+    PV_JIT_CODE_JAVASCRIPT,
+    PV_JIT_CODE_HIDDEN, /* it stands for a frame that a runtime gives itself */
+};
+
+struct pv_jit_name {
+    enum pv_jit_code code;
+    const char *function, *file, *short_file; /* never NULL */
+    int32_t line;                             /* where the function starts, or 0 */
+};
+
+/* Such a runtime in a process. All zeros is none. */
+struct pv_jit_host {
+    const struct pv_jit_language *language;
+    char title[64]; /* such as "Java v17.0.15" */
+    struct pv_steering steering;
+    pv_address code, bias; /* of the file that holds it, as in its image */
+};
+
+struct pv_jit_language {
+    const char *marker; /* a symbol that only this runtime exports */
+
+    /* Sets the title and the steering. False if the runtime is still starting. */
+    bool (*examine)(const struct pv_image *image, struct pv_jit_host *host);
+
+    /* Improves `name`, which at first is just `text`. It may change the text, and point into it.
+     * NULL for a runtime that writes no map. */
+    void (*tidy)(char *text, struct pv_jit_name *name);
+
+    bool rewrites_map; /* whole, and never adds to it */
+
+    /* What gives it frame pointers, if it can lack them, and what gives it names. */
+    const char *framing_remedy, *map_remedy;
+};
+
+/* Of `version`, which is untrusted, the digits and dots at the start are used. */
+void pv_jit_host_entitle(struct pv_jit_host *host, const char *name, const char *version);
+
+/* Bounds the memory that several processes' names take together. All zeros is the start. */
+struct pv_jit_ledger {
+    size_t ranges;
+};
+
+/* The names of one process's generated code. After an exec, make a new one. */
+struct pv_jit;
+
+/* Reads nothing yet. The arguments must outlive it; `host` may be filled in later. */
+struct pv_jit *pv_jit_new(struct pv_space *space, const struct pv_jit_host *host);
+void pv_jit_free(struct pv_jit *jit);
+PV_DEFINE_AUTO_PTR(pv_jit)
+
+/* Before anything is read. The ledger must outlive it. */
+void pv_jit_share_memory(struct pv_jit *jit, struct pv_jit_ledger *ledger);
+
+/* Looks for the files now and then, and reads what is new in them. Call it before the lookups for
+ * a stack. */
+void pv_jit_update(struct pv_jit *jit);
+
+/* A name that has yet to be read. It holds until the next update. */
+struct pv_jit_entry {
+    uint64_t identity; /* tells it from every other, in any process */
+    const struct pv_jit_index *index;
+    pv_address address;
+};
+
+bool pv_jit_find(const struct pv_jit *jit, const struct pv_native_frame *frame,
+                 struct pv_jit_entry *entry);
+
+/* The strings last until the next call. False if the file has just been rewritten. */
+bool pv_jit_describe(struct pv_jit *jit, const struct pv_jit_entry *entry,
+                     struct pv_jit_name *name);
+
+/* Of a file that is being read, as the process sees it; or NULL. */
+const char *pv_jit_path(const struct pv_jit *jit);
+
+/* What keeps a host's stacks from being whole and named, with the remedy; or NULL. It looks for
+ * the files once more. */
+PV_MUST_CHECK struct pv_error *pv_jit_lack(struct pv_jit *jit);

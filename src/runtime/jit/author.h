@@ -1,0 +1,18 @@
+/* A process as the author of a file: whether one that bears its pid can be believed. */
+#pragma once
+
+#include <sys/stat.h>
+
+#include "target/process.h"
+
+struct pv_author {
+    uint64_t pid;    /* in its own namespace */
+    uint64_t user;   /* who owns the files that it makes */
+    int64_t started; /* seconds since the epoch */
+};
+
+/* False if the process has ended. */
+PV_MUST_CHECK bool pv_author_read(struct pv_process *process, struct pv_author *author);
+
+/* NULL if it can have written the file; else static words that follow the file's name. */
+const char *pv_author_doubt(const struct pv_author *author, const struct stat *file);

@@ -1,0 +1,246 @@
+#include "runtime/jit.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+#include "base/alloc.h"
+#include "base/clock.h"
+#include "base/hash.h"
+#include "base/log.h"
+#include "runtime/jit/author.h"
+#include "runtime/jit/index.h"
+#include "target/files.h"
+
+/* The stacks of one tick share an update. */
+#define UPDATE_GAP (200 * PV_MICROSECOND)
+/* Files are looked for again after a tenth of the time so far, within these bounds. */
+#define SEARCH_SPACING 10
+#define SHORTEST_SEARCH_GAP (10 * PV_MILLISECOND)
+#define LONGEST_SEARCH_GAP PV_SECOND
+#define SETTLED_SEARCH_GAP (10 * PV_SECOND) /* while there is a map */
+/* Reading may take one part in this many of the time, and this much at once. */
+#define READING_SHARE 50
+#define READING_BURST (2 * PV_SECOND)
+
+enum {
+    /* 32 MB, for all who share a ledger. */
+    RANGE_LIMIT = 2 << 20,
+    /* What a file may keep however much others have taken: a small Node program's. */
+    RANGE_FLOOR = 8 << 10,
+};
+
+enum source {
+    PERF_MAP, /* first, as a jitdump's writer holds back its newest names */
+    JITDUMP,
+    SOURCE_COUNT,
+};
+
+static const struct pv_jit_format formats[SOURCE_COUNT] = {
+    [PERF_MAP] = {pv_perf_map_parse, .has_lines = true},
+    [JITDUMP] = {pv_jitdump_parse, .has_moves = true},
+};
+
+struct pv_jit {
+    struct pv_space *space;
+    const struct pv_jit_host *host;
+    struct pv_jit_index indexes[SOURCE_COUNT];
+    struct pv_jit_ledger *ledger, own_ledger;
+    int64_t first_search, last_search, next_update, paid_until;
+    bool is_alive; /* at the last search, */
+    char *refusal; /* which may have passed over a file */
+    struct pv_text name;
+};
+
+void pv_jit_host_entitle(struct pv_jit_host *host, const char *name, const char *version)
+{
+    int length = (int)strspn(version, "0123456789.");
+    snprintf(host->title, sizeof(host->title), "%s%s%.*s", name, length ? " v" : "", length,
+             version);
+}
+
+struct pv_jit *pv_jit_new(struct pv_space *space, const struct pv_jit_host *host)
+{
+    struct pv_jit *jit = PV_NEW(struct pv_jit);
+    jit->space = space;
+    jit->host = host;
+    jit->ledger = &jit->own_ledger;
+    return jit;
+}
+
+void pv_jit_share_memory(struct pv_jit *jit, struct pv_jit_ledger *ledger)
+{
+    jit->ledger = ledger;
+}
+
+static void close_source(struct pv_jit *jit, enum source source)
+{
+    jit->ledger->ranges -= jit->indexes[source].ranges.all.count;
+    pv_jit_index_release(&jit->indexes[source]);
+}
+
+void pv_jit_free(struct pv_jit *jit)
+{
+    for (int source = 0; source < SOURCE_COUNT; source++)
+        close_source(jit, source);
+    free(jit->refusal);
+    pv_text_release(&jit->name);
+    free(jit);
+}
+
+/* Takes `found`. A file that was accepted is kept if it is removed, or if its author changes user.
+ */
+static void consider(struct pv_jit *jit, enum source source, const struct pv_author *author,
+                     const char *path, struct pv_file found)
+{
+    PV_AUTO(pv_file) file = found;
+    struct pv_jit_index *index = &jit->indexes[source];
+    if (!file.is_open || (file.facts.st_ino == index->file.facts.st_ino &&
+                          file.facts.st_dev == index->file.facts.st_dev))
+        return;
+    const char *doubt = pv_author_doubt(author, &file.facts);
+    if (doubt) {
+        free(jit->refusal);
+        jit->refusal = pv_sprintf("%s %s", path, doubt);
+        return;
+    }
+    close_source(jit, source);
+    pv_jit_index_open(index, &formats[source], &file, path);
+    pv_log_detail("process %d: names of generated code from %s", pv_space_process(jit->space)->pid,
+                  path);
+}
+
+static int64_t search_gap(const struct pv_jit *jit)
+{
+    const struct pv_jit_index *map = &jit->indexes[PERF_MAP];
+    if (map->file.is_open && !map->is_removed)
+        return SETTLED_SEARCH_GAP;
+    int64_t gap = (jit->last_search - jit->first_search) / SEARCH_SPACING;
+    return PV_MIN(PV_MAX(gap, SHORTEST_SEARCH_GAP), LONGEST_SEARCH_GAP);
+}
+
+static void search(struct pv_jit *jit, int64_t now)
+{
+    jit->first_search = jit->first_search ?: now;
+    jit->last_search = now;
+    free(PV_TAKE(jit->refusal));
+    struct pv_process *process = pv_space_process(jit->space);
+    struct pv_author author;
+    jit->is_alive = pv_author_read(process, &author);
+    if (!jit->is_alive)
+        return;
+    PV_AUTO_FREE char *path = pv_sprintf("/tmp/perf-%" PRIu64 ".map", author.pid);
+    consider(jit, PERF_MAP, &author, path, pv_files_open_no_link(process, path));
+    /* It may be anywhere, so its writer maps it as if it were code. */
+    PV_AUTO_FREE char *name = pv_sprintf("jit-%" PRIu64 ".dump", author.pid);
+    const struct pv_mapping *mark = pv_space_mapping_of(jit->space, name);
+    if (mark)
+        consider(jit, JITDUMP, &author, mark->path, pv_files_open_mapped(process, mark));
+}
+
+static void read_source(struct pv_jit *jit, enum source source, int64_t now)
+{
+    struct pv_jit_index *index = &jit->indexes[source];
+    size_t others = jit->ledger->ranges - index->ranges.all.count;
+    jit->paid_until = PV_MAX(jit->paid_until, now);
+    struct pv_jit_terms terms = {
+        .range_limit = RANGE_LIMIT - PV_MIN(others, (size_t)RANGE_LIMIT - RANGE_FLOOR),
+        .cpu_time = READING_BURST - (jit->paid_until - now) / READING_SHARE,
+        .any_change_is_a_rewrite =
+            source == PERF_MAP && jit->host->language && jit->host->language->rewrites_map,
+    };
+    jit->paid_until += pv_jit_index_update(index, terms) * READING_SHARE;
+    jit->ledger->ranges = others + index->ranges.all.count;
+}
+
+void pv_jit_update(struct pv_jit *jit)
+{
+    int64_t now = pv_clock_now();
+    if (now < jit->next_update)
+        return;
+    jit->next_update = now + UPDATE_GAP;
+    if (!jit->last_search || now - jit->last_search >= search_gap(jit))
+        search(jit, now);
+    for (int source = 0; source < SOURCE_COUNT; source++)
+        read_source(jit, source, now);
+}
+
+static bool find_at(const struct pv_jit *jit, pv_address address, struct pv_jit_entry *entry)
+{
+    for (const struct pv_jit_index *index = jit->indexes; index < jit->indexes + SOURCE_COUNT;
+         index++) {
+        uint64_t offset;
+        if (pv_jit_index_find(index, address, &offset)) {
+            /* Its name is tidied once its runtime is known. */
+            uint64_t edition = index->edition + (jit->host->language != NULL);
+            *entry = (struct pv_jit_entry){pv_hash_pair(edition, offset), index, address};
+            return true;
+        }
+    }
+    return false;
+}
+
+bool pv_jit_find(const struct pv_jit *jit, const struct pv_native_frame *frame,
+                 struct pv_jit_entry *entry)
+{
+    /* V8 maps its built-ins a second time, near other code, but names them where they were. */
+    return find_at(jit, frame->pc, entry) ||
+           (frame->module && find_at(jit, jit->host->bias + frame->address, entry));
+}
+
+bool pv_jit_describe(struct pv_jit *jit, const struct pv_jit_entry *entry, struct pv_jit_name *name)
+{
+    if (!pv_jit_index_read_name(entry->index, entry->address, &jit->name))
+        return false;
+    const char *text = pv_text_string(&jit->name);
+    *name = (struct pv_jit_name){PV_JIT_CODE_OTHER, text, "", "", 0};
+    /* CPython's trampolines, one for each Python function. */
+    if (strncmp(text, "py::", strlen("py::")) == 0)
+        name->code = PV_JIT_CODE_HIDDEN;
+    else if (jit->host->language && jit->host->language->tidy)
+        jit->host->language->tidy(jit->name.bytes.items, name);
+    return true;
+}
+
+const char *pv_jit_path(const struct pv_jit *jit)
+{
+    for (int source = 0; source < SOURCE_COUNT; source++)
+        if (jit->indexes[source].path && !jit->indexes[source].is_damaged)
+            return jit->indexes[source].path;
+    return NULL;
+}
+
+static void explain_no_map(const struct pv_jit *jit, struct pv_text *text)
+{
+    const struct pv_jit_index *dump = &jit->indexes[JITDUMP];
+    if (!jit->host->language->tidy)
+        pv_text_add(text, "gives only native frames when it is read from outside");
+    else if (jit->refusal)
+        pv_text_printf(text, "has no names for its compiled code, as %s", jit->refusal);
+    else if (dump->is_damaged)
+        pv_text_printf(text, "has no names for its compiled code, as %s is damaged", dump->path);
+    else
+        pv_text_add(text, "has no map of its compiled code");
+}
+
+struct pv_error *pv_jit_lack(struct pv_jit *jit)
+{
+    const struct pv_jit_host *host = jit->host;
+    if (!host->language)
+        return NULL;
+    jit->last_search = jit->next_update = 0;
+    pv_jit_update(jit);
+    bool has_map = pv_jit_path(jit) && host->language->tidy;
+    bool has_links = host->steering.framing != PV_FRAMING_UNLINKED;
+    if (!jit->is_alive || (has_map && has_links))
+        return NULL;
+    PV_AUTO(pv_text) cause = {0};
+    const char *joint = has_map || has_links ? "" : ", and ";
+    pv_text_printf(&cause, "%s%s", has_links ? "" : "keeps no frame pointers", joint);
+    if (!has_map)
+        explain_no_map(jit, &cause);
+    struct pv_error *error =
+        pv_error_new(PV_ABSENT, "process %d (%s) %s", pv_space_process(jit->space)->pid,
+                     host->title, pv_text_string(&cause));
+    return pv_error_remedy(error, "%s%s%s", has_links ? "" : host->language->framing_remedy, joint,
+                           has_map ? "" : host->language->map_remedy);
+}

@@ -1,0 +1,6 @@
+/* JavaScript, as Node.js runs it on V8. */
+#pragma once
+
+#include "runtime/jit.h"
+
+extern const struct pv_jit_language pv_node_language;
