@@ -28,6 +28,12 @@ static size_t take_name(struct pv_fields *fields, const char *const *names, size
     return index;
 }
 
+/* Bits that are not known would make totals that nothing tells apart. */
+static uint16_t take_state(struct pv_fields *fields)
+{
+    return pv_fields_number(fields, UINT16_MAX) & PV_SAMPLE_ANY_STATE;
+}
+
 static uint16_t take_category(struct pv_fields *fields)
 {
     uint64_t category = pv_fields_number(fields, UINT16_MAX);
@@ -126,7 +132,7 @@ static bool take_sample(struct pv_decoder *decoder, struct pv_fields *columns,
     sample->time += pv_fields_signed(&columns[PV_COLUMN_TIME], PV_LONGEST_RUN);
     sample->thread = take_id(&columns[PV_COLUMN_THREAD], &decoder->threads);
     sample->stack = take_id(&columns[PV_COLUMN_STACK], &decoder->stacks);
-    sample->state = (uint16_t)pv_fields_number(&columns[PV_COLUMN_STATE], UINT16_MAX);
+    sample->state = take_state(&columns[PV_COLUMN_STATE]);
     sample->category = take_category(&columns[PV_COLUMN_CATEGORY]);
     sample->growth = (uint32_t)pv_fields_number(&columns[PV_COLUMN_GROWTH], UINT32_MAX);
     bool is_bad = llabs(sample->time) > PV_LONGEST_RUN;
@@ -160,7 +166,7 @@ static void read_total(struct pv_decoder *decoder, struct pv_fields *fields)
     struct pv_total total = {0};
     total.thread = take_id(fields, &decoder->threads);
     total.stack = take_id(fields, &decoder->stacks);
-    total.state = (uint16_t)pv_fields_number(fields, UINT16_MAX);
+    total.state = take_state(fields);
     total.category = take_category(fields);
     total.count = pv_fields_number(fields, UINT64_MAX);
     total.growth = pv_fields_number(fields, UINT64_MAX);
