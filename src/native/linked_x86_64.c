@@ -45,7 +45,10 @@ static void apply(struct way *way, const struct pv_instruction *instruction)
 {
     way->path.pc += instruction->length;
     pv_path_apply(&way->path, instruction);
-    way->has_popped |= instruction->effect == PV_EFFECT_POP;
+    struct pv_place sp = way->path.registers[PV_REGISTER_SP];
+    way->has_popped |= instruction->effect == PV_EFFECT_POP && sp.offset > 0;
+    if (instruction->effect == PV_EFFECT_POP)
+        way->last_pushed = PV_NO_REGISTER;
     if (instruction->effect == PV_EFFECT_PUSH && instruction->reg != PV_REGISTER_FP &&
         is_based_on(way->path.registers[PV_REGISTER_FP], PV_REGISTER_FP))
         way->last_pushed = instruction->reg;
@@ -110,8 +113,20 @@ static enum pv_linked_leaf rule_in_body(const struct way *way, struct pv_rule *r
     return PV_LINKED_BY_RULE;
 }
 
-static bool ends_frame(const struct pv_instruction *instruction)
+static struct pv_instruction instruction_at(struct pv_machine_code *code, uint64_t pc)
 {
+    struct pv_instruction instruction;
+    if (!pv_instruction_decode(pv_code_at(code, pc, PV_INSTRUCTION_LIMIT), &instruction))
+        return (struct pv_instruction){.effect = PV_EFFECT_TRAP, .base = PV_NO_REGISTER};
+    return instruction;
+}
+
+/* V8 calls its write barrier without a frame, between pushes and pops of registers. */
+static bool needs_frame(struct pv_machine_code *code, uint64_t pc,
+                        const struct pv_instruction *instruction)
+{
+    if (instruction->effect == PV_EFFECT_CALL)
+        return instruction_at(code, pc + instruction->length).effect != PV_EFFECT_POP;
     return instruction->effect == PV_EFFECT_LEAVE ||
            (instruction->effect == PV_EFFECT_POP && instruction->reg == PV_REGISTER_FP);
 }
@@ -126,26 +141,23 @@ enum pv_linked_leaf pv_linked_leaf_rule(struct pv_machine_code *code, uint64_t p
     const struct pv_code_path *path = &search.way.path;
     pv_path_begin(&search.way.path, pc);
     for (; code->budget > 0; code->budget--) {
-        struct pv_instruction instruction;
-        if (!pv_instruction_decode(pv_code_at(code, path->pc, PV_INSTRUCTION_LIMIT), &instruction))
-            instruction = (struct pv_instruction){.effect = PV_EFFECT_TRAP, .base = PV_NO_REGISTER};
-        if (instruction.effect == PV_EFFECT_CALL || ends_frame(&instruction))
-            break;
+        struct pv_instruction instruction = instruction_at(code, path->pc);
+        if (needs_frame(code, path->pc, &instruction))
+            return rule_in_body(&search.way, rule);
         if (instruction.effect == PV_EFFECT_RETURN) {
             rule_at_exit(&search.way, rule);
             return PV_LINKED_BY_RULE;
         }
         if (follow(&search, &instruction))
             continue;
-        if (search.pending_count) {
-            search.way = search.pending[--search.pending_count];
-        } else if (search.has_jumped_away &&
-                   is_based_on(path->registers[PV_REGISTER_FP], PV_REGISTER_FP)) {
-            rule_at_exit(&search.at_jump, rule);
-            return PV_LINKED_BY_RULE_IF_VALID;
-        } else {
+        if (!search.pending_count)
             break;
-        }
+        search.way = search.pending[--search.pending_count];
     }
-    return rule_in_body(&search.way, rule);
+    if (!search.has_jumped_away)
+        return rule_in_body(&search.way, rule);
+    if (!is_based_on(search.at_jump.path.registers[PV_REGISTER_FP], PV_REGISTER_FP))
+        return rule_in_body(&search.at_jump, rule);
+    rule_at_exit(&search.at_jump, rule);
+    return PV_LINKED_BY_RULE_IF_VALID;
 }
