@@ -4,13 +4,16 @@ function(pitviper_embed_bpf_program target)
   set(source ${PROJECT_SOURCE_DIR}/src/engine/bpf/sampler.bpf.c)
   set(object ${PROJECT_BINARY_DIR}/sampler.bpf.o)
   file(GLOB_RECURSE headers CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/runtime/*.h
-       ${PROJECT_SOURCE_DIR}/src/engine/bpf/*.h ${PROJECT_SOURCE_DIR}/src/target/registers_*.h)
+       ${PROJECT_SOURCE_DIR}/src/engine/bpf/*.h ${PROJECT_SOURCE_DIR}/src/target/register*.h)
 
   # Version 2 of the instruction set has no 32-bit registers, whose bounds older verifiers lose.
   set(flags -target bpf -mcpu=v2 -std=gnu17 -O2 -g -ffreestanding -fno-strict-aliasing
-            -Wall -Wextra -Wshadow -D__x86_64__ -I${PROJECT_SOURCE_DIR}/src)
+            -Wall -Wextra -Wshadow -D__${PITVIPER_CPU}__ -I${PROJECT_SOURCE_DIR}/src)
+  if(CMAKE_SYSROOT)
+    list(APPEND flags --sysroot=${CMAKE_SYSROOT})
+  endif()
   # For a BPF target, clang does not look in the folder that has the host's <asm/types.h>.
-  foreach(folder ${libbpf_INCLUDE_DIRS} /usr/include/${CMAKE_LIBRARY_ARCHITECTURE})
+  foreach(folder ${libbpf_INCLUDE_DIRS} ${CMAKE_SYSROOT}/usr/include/${CMAKE_LIBRARY_ARCHITECTURE})
     list(APPEND flags -idirafter${folder})
   endforeach()
   if(PITVIPER_WERROR)

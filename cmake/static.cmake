@@ -21,7 +21,7 @@ endif()
 
 add_custom_command(TARGET pitviper-static POST_BUILD VERBATIM
                    COMMAND ${PROJECT_SOURCE_DIR}/tools/dist/print-notices static static/pitviper.map
-                           > static/NOTICES.txt)
+                           ${CMAKE_SYSROOT} > static/NOTICES.txt)
 
 # pip builds it through scikit-build-core; see pyproject.toml.
 if(SKBUILD)

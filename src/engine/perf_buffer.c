@@ -15,7 +15,8 @@ int pv_perf_event_open(struct perf_event_attr attributes, int cpu)
 
 bool pv_perf_buffer_map(struct pv_perf_buffer *buffer, int fd, size_t size, int epoll)
 {
-    void *page = mmap(NULL, PV_PAGE_SIZE + size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+    void *page =
+        mmap(NULL, pv_kernel_page_size() + size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
     if (page == MAP_FAILED)
         return false;
     *buffer = (struct pv_perf_buffer){.page = page, .size = size};
@@ -26,7 +27,7 @@ bool pv_perf_buffer_map(struct pv_perf_buffer *buffer, int fd, size_t size, int 
 
 static struct pv_cursor bytes_at(struct pv_perf_buffer *buffer, uint64_t position, size_t size)
 {
-    const uint8_t *data = (const uint8_t *)buffer->page + PV_PAGE_SIZE;
+    const uint8_t *data = (const uint8_t *)buffer->page + pv_kernel_page_size();
     size_t start = position % buffer->size, first = buffer->size - start;
     if (size <= first)
         return pv_cursor_over(data + start, size);
@@ -55,6 +56,6 @@ size_t pv_perf_buffer_read(struct pv_perf_buffer *buffer, pv_perf_reader *take, 
 void pv_perf_buffer_release(struct pv_perf_buffer *buffer)
 {
     if (buffer->page)
-        munmap(PV_TAKE(buffer->page), PV_PAGE_SIZE + buffer->size);
+        munmap(PV_TAKE(buffer->page), pv_kernel_page_size() + buffer->size);
     PV_ARRAY_RELEASE(&buffer->joined);
 }

@@ -9,7 +9,7 @@
 /* All zeros is none. The mapping keeps its event open. */
 struct pv_perf_buffer {
     struct perf_event_mmap_page *page;
-    size_t size;              /* a power of two */
+    size_t size;              /* a power of two, and at least the largest page: 64 KB */
     PV_ARRAY(uint8_t) joined; /* a record that wraps around */
 };
 

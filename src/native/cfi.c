@@ -77,6 +77,8 @@ static bool add_register(struct pv_rule *rule, Dwarf_Frame *frame, int column, u
      * the return address. */
     if (count == 0) {
         rule->is_root |= target == PV_REGISTER_PC && ops;
+        if (target == PV_REGISTER_PC && !ops && column == PV_REGISTER_LINK)
+            pv_rule_add(rule, target, pv_place_sum(PV_REGISTER_LINK, 0));
         return true;
     }
     bool ends_as_value = ops[count - 1].atom == DW_OP_stack_value;
@@ -95,10 +97,14 @@ static bool decode(Dwarf_CFI *cfi, uint64_t address, struct pv_rule *rule)
         return false;
     rule->cfa = place_of(rule, ops, count, true);
     int return_column = dwarf_frame_info(frame, NULL, NULL, &rule->is_signal_return);
-    for (int number = 0; number < PV_REGISTER_COUNT; number++)
+    for (int number = 0; number < PV_REGISTER_COUNT; number++) {
+        /* What was saved of the link register is the caller's pc, and not where that returns to. */
+        if (number == PV_REGISTER_LINK && return_column == number)
+            continue;
         if (!add_register(rule, frame, number == PV_REGISTER_PC ? return_column : number,
                           (unsigned)number))
             return false;
+    }
     return true;
 }
 

@@ -1,4 +1,5 @@
-/* What machine code itself tells about its frames. Each CPU has its own implementation.
+/* What machine code itself tells about its frames. flow.c follows it on any CPU, and each has
+ * a file for its fixed sequences.
  *
  * `pc` is where a frame will go on: for a caller (`is_caller`), its return address. A `rule` must
  * be all zeros, and is left so on failure. Rules from here are inferences: check their outcome. */
@@ -7,7 +8,9 @@
 #include "native/elf_file.h"
 #include "native/rule.h"
 
-#if defined(__x86_64__)
+#if defined(__aarch64__)
+#include "native/code_aarch64.h"
+#else
 #include "native/code_x86_64.h"
 #endif
 
@@ -37,6 +40,9 @@ bool pv_code_signal_rule(struct pv_machine_code *code, uint64_t pc, struct pv_ru
 /* For a caller that is the entry point of a program or of a new thread. */
 bool pv_code_root_rule(struct pv_machine_code *code, uint64_t pc, struct pv_rule *rule);
 
+/* Whether a program or a new thread is at `pc` before it has run. */
+bool pv_code_is_birthplace(struct pv_machine_code *code, uint64_t pc);
+
 /* Follows the code from `pc` to a return, and notes what it takes off the stack. It needs no
  * symbol, but fails in a function that never returns. */
 bool pv_code_exit_rule(struct pv_machine_code *code, uint64_t pc, bool is_caller,
@@ -60,5 +66,8 @@ void pv_code_frame_pointer_rule(struct pv_rule *rule);
 /* For a frame that has moved sp down by `size` since its entry. */
 void pv_code_sized_frame_rule(int32_t size, struct pv_rule *rule);
 
-/* The slot of the GOT through which the PLT stub at `address` jumps, or 0. */
-uint64_t pv_code_stub_slot(struct pv_machine_code *code, uint64_t address);
+/* The slot of the GOT through which a stub of the PLT jumps, or 0. `address` lies in the stub. */
+uint64_t pv_code_stub_slot(struct pv_machine_code *code, const Elf64_Shdr *stubs, uint64_t address);
+
+/* Whether the jump at `address` ends the head of a PLT, which has pushed two words. */
+bool pv_code_ends_plt_head(struct pv_machine_code *code, uint64_t address);

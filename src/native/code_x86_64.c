@@ -2,12 +2,14 @@
 #include <sys/ucontext.h>
 
 #include "native/code.h"
-#include "native/path_x86_64.h"
+#include "native/instruction.h"
 
 enum {
     WORD = 8,
     CALL_LIMIT = 8, /* the longest call, less prefixes that mean nothing */
     FUNCTION_ALIGNMENT = 16,
+    STUB_SIZE = 16,
+    PUSH_FROM_GOT_SIZE = 6,
     ENTRY_CODE_LIMIT = 96,     /* _start makes its last call within this */
     THREAD_CODE_LIMIT = 20,    /* from clone's system call to the end of its call */
     PROLOGUE_REACH = 16 << 10, /* how far back a function's start is sought */
@@ -16,6 +18,7 @@ enum {
 
 #define ENDBR "\xf3\x0f\x1e\xfa"
 #define SYSCALL "\x0f\x05"
+#define PUSH_FROM_GOT "\xff\x35"
 #define CLEAR_FRAME_POINTER "\x31\xed"
 #define SET_FRAME_POINTER "\x55\x48\x89\xe5" /* push %rbp; mov %rsp, %rbp */
 
@@ -82,6 +85,13 @@ bool pv_code_root_rule(struct pv_machine_code *code, uint64_t pc, struct pv_rule
     uint64_t entry = code->elf ? code->elf->header.e_entry : 0;
     rule->is_root = (entry && pc - entry <= ENTRY_CODE_LIMIT) || starts_thread(code, pc);
     return rule->is_root;
+}
+
+bool pv_code_is_birthplace(struct pv_machine_code *code, uint64_t pc)
+{
+    uint64_t call = pc - (sizeof(SYSCALL) - 1);
+    return pc == code->elf->header.e_entry ||
+           (IS_AT(code, call, SYSCALL) && starts_thread(code, call + THREAD_CODE_LIMIT));
 }
 
 void pv_code_frame_pointer_rule(struct pv_rule *rule)
@@ -175,8 +185,15 @@ bool pv_code_prologue_rule(struct pv_machine_code *code, uint64_t pc, bool is_ca
     return false;
 }
 
-uint64_t pv_code_stub_slot(struct pv_machine_code *code, uint64_t address)
+bool pv_code_ends_plt_head(struct pv_machine_code *code, uint64_t address)
 {
+    uint64_t head = address - PUSH_FROM_GOT_SIZE;
+    return head % STUB_SIZE == 0 && IS_AT(code, head, PUSH_FROM_GOT);
+}
+
+uint64_t pv_code_stub_slot(struct pv_machine_code *code, const Elf64_Shdr *stubs, uint64_t address)
+{
+    address -= (address - stubs->sh_addr) % (stubs->sh_entsize ?: STUB_SIZE);
     if (IS_AT(code, address, ENDBR))
         address += sizeof(ENDBR) - 1;
     struct pv_instruction jump;

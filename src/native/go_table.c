@@ -1,6 +1,7 @@
 #include "native/go_table.h"
 
 #include "base/alloc.h"
+#include "native/code.h"
 
 #define MAGIC_1_18 0xfffffff0
 #define MAGIC_1_20 0xfffffff1
@@ -52,8 +53,8 @@ static void open_table(struct pv_go_table *table, const struct pv_elf *elf)
     struct header header;
     if (!section || !PV_ELF_GET_AT(elf, section->sh_addr, &header) ||
         (header.magic != MAGIC_1_18 && header.magic != MAGIC_1_20) ||
-        header.instruction_size != 1 || header.pointer_size != sizeof(uint64_t) ||
-        header.function_count > FUNCTION_LIMIT)
+        header.instruction_size != PV_INSTRUCTION_ALIGNMENT ||
+        header.pointer_size != sizeof(uint64_t) || header.function_count > FUNCTION_LIMIT)
         return;
     table->text = text_of(elf, &header);
     table->elf = table->text ? elf : NULL;
@@ -138,7 +139,7 @@ int32_t pv_go_table_frame_size(const struct pv_go_table *table,
     for (uint32_t change, length;
          read_varint(&steps, &change) && change && read_varint(&steps, &length);) {
         size += change & 1 ? -(int64_t)(change / 2) - 1 : (int64_t)(change / 2);
-        end += length;
+        end += (uint64_t)length * PV_INSTRUCTION_ALIGNMENT;
         if (address < end)
             return size >= 0 && size < FRAME_SIZE_LIMIT ? (int32_t)size : -1;
     }

@@ -1,4 +1,4 @@
-#include "native/instruction_x86_64.h"
+#include "native/instruction.h"
 
 #include "base/scope.h"
 #include "native/encoding_x86_64.h"
@@ -25,13 +25,15 @@ static uint8_t dwarf_number(unsigned number)
 
 static struct pv_instruction plain(enum pv_effect effect, int32_t offset)
 {
-    return (struct pv_instruction){0, effect, PV_NO_REGISTER, PV_NO_REGISTER, offset};
+    return (struct pv_instruction){
+        .effect = effect, .reg = PV_NO_REGISTER, .base = PV_NO_REGISTER, .offset = offset};
 }
 
 static struct pv_instruction with(enum pv_effect effect, unsigned reg, unsigned base,
                                   int32_t offset)
 {
-    return (struct pv_instruction){0, effect, dwarf_number(reg), dwarf_number(base), offset};
+    return (struct pv_instruction){
+        .effect = effect, .reg = dwarf_number(reg), .base = dwarf_number(base), .offset = offset};
 }
 
 static struct pv_instruction clobber(unsigned reg)

@@ -49,9 +49,8 @@ char *pv_plt_target(const struct pv_elf *elf, uint64_t address)
         const Elf64_Shdr *stubs = pv_elf_section(elf, kinds[i].stubs);
         if (!stubs || address - stubs->sh_addr >= stubs->sh_size)
             continue;
-        uint64_t stub_size = stubs->sh_entsize ? stubs->sh_entsize : PV_PLT_STUB_SIZE;
         struct pv_machine_code code = {.elf = elf};
-        uint64_t slot = pv_code_stub_slot(&code, address - (address - stubs->sh_addr) % stub_size);
+        uint64_t slot = pv_code_stub_slot(&code, stubs, address);
         const Elf64_Shdr *relocations = pv_elf_section(elf, kinds[i].relocations);
         return slot && relocations ? dynamic_name(elf, symbol_for(elf, relocations, slot)) : NULL;
     }

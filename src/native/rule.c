@@ -58,5 +58,6 @@ enum pv_step pv_rule_apply(const struct pv_rule *rule, const struct pv_registers
         else if (!was_popped(place, &frame))
             caller->known &= ~(UINT64_C(1) << place.target);
     }
+    caller->values[PV_REGISTER_PC] = pv_code_without_signature(caller->values[PV_REGISTER_PC]);
     return pv_registers_has(caller, PV_REGISTER_PC) ? PV_STEP_DONE : PV_STEP_INVALID;
 }

@@ -25,6 +25,21 @@ struct pv_place {
     int32_t offset;
 };
 
+static inline bool pv_place_equals(struct pv_place a, struct pv_place b)
+{
+    return a.kind == b.kind && a.base == b.base && a.offset == b.offset;
+}
+
+static inline struct pv_place pv_place_sum(unsigned base, int32_t offset)
+{
+    return (struct pv_place){.kind = PV_PLACE_SUM, .base = (uint8_t)base, .offset = offset};
+}
+
+static inline struct pv_place pv_place_at(unsigned base, int32_t offset)
+{
+    return (struct pv_place){.kind = PV_PLACE_AT, .base = (uint8_t)base, .offset = offset};
+}
+
 /* One step of a DWARF expression. The operand of a branch is the number of its target. */
 struct pv_operation {
     uint32_t code;

@@ -78,6 +78,9 @@ static bool by_entry(struct question *asked, struct pv_rule *rule)
 
 static bool by_usual(struct question *asked, struct pv_rule *rule)
 {
+    /* Before Linux 5.8, the CFI of aarch64's trampoline leaves out the interrupted frame. */
+    if (pv_code_signal_rule(&asked->code, asked->pc, rule))
+        return true;
     if (by_cfi(asked, rule)) {
         /* An FDE without instructions says that sp never moves, which in assembly is often false,
          * and then a stale return address on the stack would pass for the caller. */
@@ -86,7 +89,7 @@ static bool by_usual(struct question *asked, struct pv_rule *rule)
             *rule = shown;
         return true;
     }
-    return pv_code_signal_rule(&asked->code, asked->pc, rule) || by_exit(asked, rule) ||
+    return by_exit(asked, rule) ||
            (asked->is_caller && pv_code_root_rule(&asked->code, asked->pc, rule));
 }
 

@@ -1,5 +1,4 @@
-/* Tells code that only waits for another thread from code that works. It needs no symbols, and
- * each CPU has its own implementation. */
+/* Tells code that only waits for another thread from code that works. It needs no symbols. */
 #pragma once
 
 #include <stdbool.h>

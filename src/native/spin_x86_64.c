@@ -1,40 +1,10 @@
-#include "native/spin.h"
-
-#include <string.h>
 #include <sys/syscall.h>
 
-#include "native/code.h"
 #include "native/encoding_x86_64.h"
-#include "native/instruction_x86_64.h"
-#include "native/module_file.h"
-#include "native/plt.h"
+#include "native/spin_signs.h"
 
 enum {
-    STEP_LIMIT = 64,     /* OpenBLAS's loop has 15 instructions, and its exits take the rest */
-    IDLING_NOPS = 8,     /* what OpenBLAS runs in place of sched_yield() on some CPUs */
-    YIELD_REACH = 16,    /* bytes of sched_yield() that follow its start */
-    ANSWER_LIMIT = 24000 /* fills a table of 512 KB, which then starts afresh */
-};
-
-enum answer {
-    UNASKED,
-    WORKS,
-    SPINS,
-};
-
-/* A way from the first address, and what was met on it. */
-struct step {
-    uint64_t address;
-    uint64_t callee; /* of its last call */
-    unsigned calls, nops;
-    bool idles;
-};
-
-struct search {
-    struct step steps[STEP_LIMIT];
-    size_t count;
-    bool has_loop;
-    struct step loop;
+    YIELD_REACH = 16, /* bytes of sched_yield() that follow its start */
 };
 
 static bool starts_with(struct pv_cursor bytes, const char *start)
@@ -42,92 +12,22 @@ static bool starts_with(struct pv_cursor bytes, const char *start)
     return pv_cursor_literal(&bytes, start);
 }
 
-/* No waiting loop has one, and so the search ends at once in the long kernels of numerical code. */
-static bool is_vector(struct pv_cursor bytes)
+enum pv_spin_sign pv_spin_sign_of(struct pv_cursor bytes)
 {
+    static const char pause[] = "\xf3\x90", rdtsc[] = "\x0f\x31", rdtscp[] = "\x0f\x01\xf9";
+    if (starts_with(bytes, pause) || starts_with(bytes, rdtsc) || starts_with(bytes, rdtscp))
+        return PV_SPIN_IDLES;
+    if (starts_with(bytes, "\x90"))
+        return PV_SPIN_NOP;
     struct pv_encoding encoding;
-    return pv_encoding_read(&bytes, &encoding) && encoding.is_vector;
+    return pv_encoding_read(&bytes, &encoding) && encoding.is_vector ? PV_SPIN_VECTOR
+                                                                     : PV_SPIN_NO_SIGN;
 }
 
-static bool is_in_sched_yield(struct pv_machine_code *code, uint64_t address)
+bool pv_spin_is_in_sched_yield(struct pv_machine_code *code, uint64_t address)
 {
     static const uint8_t load_and_call[] = {0xb8, SYS_sched_yield, 0, 0, 0, 0x0f, 0x05};
     size_t size = YIELD_REACH + sizeof(load_and_call);
     struct pv_cursor bytes = pv_code_at(code, address - YIELD_REACH, size);
     return memmem(bytes.next, PV_MIN(bytes.left, size), load_and_call, sizeof(load_and_call));
-}
-
-static void go_to(struct search *search, struct step step, uint64_t address)
-{
-    step.address = address;
-    if (address == search->steps[0].address && !search->has_loop) {
-        search->has_loop = true;
-        search->loop = step;
-    }
-    for (size_t i = 0; i < search->count; i++)
-        if (search->steps[i].address == address)
-            return;
-    if (search->count < STEP_LIMIT)
-        search->steps[search->count++] = step;
-}
-
-static void take_step(struct search *search, struct pv_machine_code *code, struct step step)
-{
-    static const char pause[] = "\xf3\x90", rdtsc[] = "\x0f\x31", rdtscp[] = "\x0f\x01\xf9";
-    struct pv_cursor bytes = pv_code_at(code, step.address, PV_INSTRUCTION_LIMIT);
-    struct pv_instruction instruction;
-    if (is_vector(bytes) || !pv_instruction_decode(bytes, &instruction))
-        return;
-    uint64_t next = step.address + instruction.length;
-    uint64_t target = next + (uint64_t)(int64_t)instruction.offset;
-    step.idles |=
-        starts_with(bytes, pause) || starts_with(bytes, rdtsc) || starts_with(bytes, rdtscp);
-    step.nops += instruction.effect == PV_EFFECT_PADDING && instruction.length == 1;
-    switch (instruction.effect) {
-    case PV_EFFECT_RETURN:
-    case PV_EFFECT_SLOT_JUMP:
-    case PV_EFFECT_COMPUTED_JUMP:
-    case PV_EFFECT_TRAP:
-        return;
-    case PV_EFFECT_JUMP:
-        next = target;
-        break;
-    case PV_EFFECT_BRANCH:
-        go_to(search, step, target);
-        break;
-    case PV_EFFECT_CALL:
-        step.calls++;
-        step.callee = target;
-        break;
-    default:
-        break;
-    }
-    go_to(search, step, next);
-}
-
-/* Only the shortest loop counts: a longer one may be the thread's round of waiting and working. */
-static bool is_in_idle_loop(struct pv_machine_code *code, uint64_t address)
-{
-    struct search search = {.steps[0].address = address, .count = 1};
-    for (size_t i = 0; i < search.count && !search.has_loop; i++)
-        take_step(&search, code, search.steps[i]);
-    if (!search.has_loop || search.loop.calls > 1)
-        return false;
-    if (search.loop.calls == 0)
-        return search.loop.idles || search.loop.nops >= IDLING_NOPS;
-    PV_AUTO_FREE char *callee = pv_plt_target(code->elf, search.loop.callee);
-    return callee && strcmp(callee, "sched_yield") == 0;
-}
-
-bool pv_spin_is_at(struct pv_module *module, uint64_t address)
-{
-    if (module->spins.count >= ANSWER_LIMIT)
-        pv_map_clear(&module->spins);
-    uint64_t *answer = pv_map_slot(&module->spins, address);
-    if (*answer == UNASKED) {
-        struct pv_machine_code code = {.elf = module->elf};
-        *answer =
-            is_in_sched_yield(&code, address) || is_in_idle_loop(&code, address) ? SPINS : WORKS;
-    }
-    return *answer == SPINS;
 }

@@ -91,7 +91,7 @@ uint32_t pv_growth_claim(struct pv_growth *growth, const struct pv_capture *capt
     struct pv_growth_notes *notes = pv_identities_growth(subject);
     bool is_doubtful = is_first || note_faulter(growth, notes, capture->thread->tid);
     uint64_t bytes =
-        is_doubtful ? PV_MIN(notes->unclaimed, fresh * PV_PAGE_SIZE) : notes->unclaimed;
+        is_doubtful ? PV_MIN(notes->unclaimed, fresh * pv_kernel_page_size()) : notes->unclaimed;
     uint32_t claimed = (uint32_t)PV_MIN(bytes / KIB, (uint64_t)UINT32_MAX);
     notes->unclaimed -= (uint64_t)claimed * KIB;
     return claimed;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <stdint.h>
+#include <unistd.h>
 
 /* An address in the target. It is never a pointer here. */
 typedef uint64_t pv_address;
@@ -13,3 +14,9 @@ typedef struct {
 
 /* Pages are at least this large, so no range within one straddles a hole in memory. */
 #define PV_PAGE_SIZE UINT64_C(4096)
+
+/* The size that they have on this machine, in which the kernel counts: up to 64 KB on aarch64. */
+static inline uint64_t pv_kernel_page_size(void)
+{
+    return (uint64_t)sysconf(_SC_PAGESIZE);
+}

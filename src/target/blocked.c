@@ -60,7 +60,7 @@ void pv_blocked_object(struct pv_process *process, const struct pv_blocked_call 
                        struct pv_text *text)
 {
     const struct pv_call *known = pv_call_find(call->number);
-    if (!known)
+    if (!known || call->arguments[known->argument] == PV_CALL_ARGUMENT_LOST)
         return;
     uint64_t argument = call->arguments[known->argument];
     if (known->object == PV_CALL_ON_DESCRIPTOR) {

@@ -1,8 +1,11 @@
-/* The system calls in which a thread can block. Each CPU has a file with its table. */
+/* The system calls in which a thread can block. */
 #pragma once
 
 #include <stdbool.h>
 #include <stdint.h>
+
+/* Stands for an argument whose register the call's result has taken. */
+#define PV_CALL_ARGUMENT_LOST UINT64_MAX
 
 enum pv_call_object {
     PV_CALL_ON_NOTHING,

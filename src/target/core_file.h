@@ -55,6 +55,9 @@ const struct pv_core_segment *pv_core_file_segment(const struct pv_core_file *fi
 size_t pv_core_file_read(const struct pv_core_file *file, pv_address address, void *out,
                          size_t size);
 
-/* Each CPU has a file with these: its e_machine, and the reader of an NT_PRSTATUS note. */
+/* Each CPU has a file with these: its e_machine, the reader of an NT_PRSTATUS note, and what fills
+ * in a thread's `call` where that takes the process's code. */
+struct pv_core;
 extern const uint16_t pv_core_machine;
 bool pv_core_parse_thread(struct pv_cursor note, struct pv_core_thread *thread, int *signal);
+void pv_core_find_call(const struct pv_core *core, struct pv_core_thread *thread);

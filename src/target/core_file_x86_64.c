@@ -39,3 +39,10 @@ bool pv_core_parse_thread(struct pv_cursor note, struct pv_core_thread *thread, 
     };
     return true;
 }
+
+void pv_core_find_call(const struct pv_core *core, struct pv_core_thread *thread)
+{
+    /* The note has said it all. */
+    (void)core;
+    (void)thread;
+}

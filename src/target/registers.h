@@ -4,11 +4,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-#if defined(__x86_64__)
-#include "target/registers_x86_64.h"
-#else
-#error "pitviper runs on x86-64 only"
-#endif
+#include "target/register_numbers.h"
 
 struct pv_registers {
     uint64_t values[PV_REGISTER_COUNT];

@@ -26,3 +26,6 @@ enum {
     PV_REGISTER_SP = PV_REGISTER_RSP,
     PV_REGISTER_PC = PV_REGISTER_RIP,
 };
+
+/* How far below the thread pointer a thread's pthread_t may lie. Here the two are the same. */
+#define PV_DESCRIPTOR_REACH 0

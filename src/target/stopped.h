@@ -10,10 +10,15 @@
 
 struct pv_registers pv_stopped_registers_from(const struct user_regs_struct *saved);
 
-/* `descriptor` is the thread pointer, which libc sets to the thread's own block. */
+/* `descriptor` is the thread pointer, which lies at libc's block for the thread. */
 bool pv_stopped_read_registers(pid_t tid, struct pv_registers *registers, pv_address *descriptor);
 
+/* Whether registers that were read at an earlier stop hold for a thread that now sleeps in `call`.
+ */
+bool pv_stopped_was_in_call(const struct pv_registers *registers,
+                            const struct pv_blocked_call *call);
+
 /* If the stop made a system call fail with EINTR, has the kernel run that call again instead,
- * unless a signal handler runs first. Its result register is all that pitviper ever writes.
+ * unless a signal handler runs first. The registers for that are all that pitviper ever writes.
  * Also tells where the thread stopped, by which its time is classed. That takes all registers. */
 void pv_stopped_restart_call(pid_t tid, struct pv_blocked_call *spot);

@@ -31,6 +31,13 @@ bool pv_stopped_read_registers(pid_t tid, struct pv_registers *registers, pv_add
     return true;
 }
 
+bool pv_stopped_was_in_call(const struct pv_registers *registers,
+                            const struct pv_blocked_call *call)
+{
+    return registers->values[PV_REGISTER_SP] == call->sp &&
+           registers->values[PV_REGISTER_PC] == call->pc;
+}
+
 static bool is_repeatable(long number)
 {
     const struct pv_call *call = pv_call_find(number);

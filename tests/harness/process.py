@@ -17,8 +17,8 @@ ROOT = Path(__file__).resolve().parents[2]
 TARGETS = ROOT / "tests" / "targets"
 PITVIPER = Path(os.environ.get("PITVIPER") or ROOT / "build" / "pitviper").resolve()
 
-# Only a failure ever waits this long.
-PATIENCE = 30
+# Only a failure ever waits this long. An emulated CPU is given longer.
+PATIENCE = int(os.environ.get("PITVIPER_PATIENCE") or 30)
 
 
 def wait_until(condition: Callable[[], object], what: str) -> None:

@@ -26,7 +26,7 @@ from driving import (
 from harness.process import PITVIPER, ROOT, TARGETS, Target
 from harness.stacks import names
 
-LAYOUTS = ROOT / "src/runtime/cpython/layouts_x86_64"
+LAYOUTS = ROOT / "src/runtime/cpython/layouts"
 
 
 def layout_of(text):

@@ -4,7 +4,6 @@
 #include <chrono>
 #include <condition_variable>
 #include <ctime>
-#include <immintrin.h>
 #include <mutex>
 #include <pthread.h>
 #include <thread>
@@ -39,12 +38,21 @@ void compute(long steps)
         sum = sum * 0.5 + 1;
 }
 
+inline __attribute__((always_inline)) void relax()
+{
+#if defined(__aarch64__)
+    __asm__ volatile("yield");
+#else
+    __builtin_ia32_pause();
+#endif
+}
+
 void serve()
 {
     pthread_setname_np(pthread_self(), "pool");
     for (;;) {
         for (int i = 0; i < SPINS && !pool.steps; i++)
-            _mm_pause();
+            relax();
         std::unique_lock<std::mutex> held(pool.lock);
         pool.changed.wait(held, [] { return pool.steps != 0; });
         double cpu = seconds(CLOCK_THREAD_CPUTIME_ID), wall = seconds(CLOCK_MONOTONIC);

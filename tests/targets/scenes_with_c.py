@@ -3,6 +3,7 @@
 import ctypes
 import gc
 import mmap
+import os
 import select
 import signal
 import sys
@@ -49,7 +50,7 @@ def leader_exits():
 
     in_background(survivor)
     report()
-    libc.syscall(60, 0)  # exit(), of this thread alone
+    libc.syscall({"x86_64": 60, "aarch64": 93}[os.uname()[4]], 0)  # exit(), of this thread alone
 
 
 def odd_states():

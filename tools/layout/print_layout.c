@@ -33,6 +33,8 @@
 #define FIELD(name, value) printf("        ." #name " = %lu,\n", (unsigned long)(value))
 #define OFFSET(name, type, member) FIELD(name, offsetof(type, member))
 #define SYMBOL(name, value) puts("        ." #name " = " #value ",")
+#define SIZE_WITH_GIL(name, value)                                                                 \
+    printf("        ." #name " = %zu + 2 * MUTEX_SIZE,\n", (value)-2 * sizeof(pthread_mutex_t))
 /* The last field that is read is always a word. */
 #define END_OF(type, member) (offsetof(type, member) + sizeof(void *))
 
@@ -78,7 +80,7 @@ static void print_interpreter(void)
 static void print_gil(void)
 {
 #if SINCE(7)
-    FIELD(gil.size, sizeof(struct _gil_runtime_state));
+    SIZE_WITH_GIL(gil.size, sizeof(struct _gil_runtime_state));
 #elif !SINCE(6)
     FIELD(gil.size, sizeof(sem_t));
     FIELD(gil.is_allocated, 1);
@@ -86,8 +88,8 @@ static void print_gil(void)
 #if SINCE(12)
     OFFSET(gil.pointer, PyInterpreterState, ceval.gil);
 #elif SINCE(7)
-    FIELD(gil.holder_distance, offsetof(_PyRuntimeState, gilstate.tstate_current) -
-                                   offsetof(_PyRuntimeState, ceval.gil));
+    SIZE_WITH_GIL(gil.holder_distance, offsetof(_PyRuntimeState, gilstate.tstate_current) -
+                                           offsetof(_PyRuntimeState, ceval.gil));
 #endif
 }
 
@@ -367,8 +369,8 @@ static void print_published(void)
 
 int main(void)
 {
-    printf("/* CPython %d.%d on x86-64, as tools/layout/print-layout printed it. */\n",
-           PY_MAJOR_VERSION, PY_MINOR_VERSION);
+    printf("/* CPython %d.%d, as tools/layout/print-layout printed it. */\n", PY_MAJOR_VERSION,
+           PY_MINOR_VERSION);
     printf("{\n    .major = %d,\n    .minor = %d,\n", PY_MAJOR_VERSION, PY_MINOR_VERSION);
 #ifdef Py_GIL_DISABLED
     puts("    .free_threaded = true,");

@@ -6,7 +6,7 @@
 #pragma once
 
 #include "engine/bpf/pages.bpf.h"
-#include "engine/bpf/registers_x86_64.bpf.h"
+#include "engine/bpf/registers.bpf.h"
 #include "engine/looks.h"
 
 enum {

@@ -13,10 +13,6 @@ enum {
     RED_ZONE = 128,
 };
 
-enum bpf_func_id___probed {
-    BPF_FUNC_task_pt_regs___probed
-};
-
 PV_BPF_INLINE __u64 thread_pointer(const struct task_struct *task)
 {
     return BPF_CORE_READ(task, thread.fsbase);
@@ -29,24 +25,10 @@ PV_BPF_INLINE bool interrupted_kernel(const struct bpf_perf_event_data *event)
     return (segment & 3) == 0;
 }
 
-/* They were saved at the end of the kernel's stack, both by a system call and by the interrupt.
- * Before Linux 5.15 no helper says where that is, and the segments confirm the usual place. */
-PV_BPF_INLINE __u64 saved_registers_offset(void)
-{
-    if (!bpf_core_enum_value_exists(enum bpf_func_id___probed, BPF_FUNC_task_pt_regs___probed))
-        return KERNEL_STACK_SIZE - sizeof(struct pt_regs);
-    const struct task_struct *task = (const void *)bpf_get_current_task();
-    const void *place = (const void *)bpf_task_pt_regs(bpf_get_current_task_btf());
-    /* The verifier allows no sums on that pointer, but does on a copy of its bytes. */
-    __u64 address = 0;
-    bpf_probe_read_kernel(&address, sizeof(address), &place);
-    return address - (__u64)BPF_CORE_READ(task, stack);
-}
-
 /* Those of another thread are true only while it is off its CPU. */
 PV_BPF_INLINE bool read_saved_registers(const struct task_struct *task, struct pt_regs *saved)
 {
-    const void *place = BPF_CORE_READ(task, stack) + saved_registers_offset();
+    const void *place = saved_registers_of(task, KERNEL_STACK_SIZE - sizeof(*saved));
     return bpf_probe_read_kernel(saved, sizeof(*saved), place) == 0 &&
            (__u16)saved->cs == USER_CODE_SEGMENT && (__u16)saved->ss == USER_STACK_SEGMENT;
 }

@@ -26,8 +26,12 @@ struct pid {
     struct upid numbers[1];
 } PV_BPF_RELOCATED;
 
+/* Each CPU has one of these. */
 struct thread_struct {
     unsigned long fsbase;
+    struct {
+        unsigned long tp_value;
+    } uw;
 } PV_BPF_RELOCATED;
 
 struct mm_struct {
@@ -54,6 +58,7 @@ struct task_struct {
     struct pid *thread_pid;
     unsigned long nvcsw, nivcsw;
     __u64 start_time;
+    int *clear_child_tid;
     struct thread_struct thread;
 } PV_BPF_RELOCATED;
 
@@ -70,6 +75,26 @@ enum {
 PV_BPF_INLINE __u64 stack_start_of(const struct task_struct *task)
 {
     return BPF_CORE_READ(task, flags) & IS_KERNEL_THREAD ? 0 : BPF_CORE_READ(task, mm, start_stack);
+}
+
+enum bpf_func_id___probed {
+    BPF_FUNC_task_pt_regs___probed
+};
+
+/* A thread's registers are saved at the end of its stack in the kernel, both by a system call and
+ * by an interrupt. Before Linux 5.15 no helper says where that is, so the caller gives the usual
+ * place, and checks what it finds. */
+PV_BPF_INLINE const void *saved_registers_of(const struct task_struct *task, __u64 usual_offset)
+{
+    const void *stack = BPF_CORE_READ(task, stack);
+    if (!bpf_core_enum_value_exists(enum bpf_func_id___probed, BPF_FUNC_task_pt_regs___probed))
+        return stack + usual_offset;
+    const struct task_struct *current = (const void *)bpf_get_current_task();
+    const void *place = (const void *)bpf_task_pt_regs(bpf_get_current_task_btf());
+    /* The verifier allows no sums on that pointer, but does on a copy of its bytes. */
+    __u64 address = 0;
+    bpf_probe_read_kernel(&address, sizeof(address), &place);
+    return stack + (address - (__u64)BPF_CORE_READ(current, stack));
 }
 
 PV_BPF_INLINE const struct upid *id_at_level(const struct pid *pid, __u64 level)

@@ -86,8 +86,8 @@ enum pv_sleeper_reading pv_native_stack_of_sleeper(struct pv_native_stack *stack
     tracked->call = call;
     /* The registers of its last pause hold while it is at the same place. */
     struct pv_registers registers = tracked->registers;
-    pv_thread_saved_registers(thread, &registers);
-    if (registers.values[PV_REGISTER_SP] != call.sp || registers.values[PV_REGISTER_PC] != call.pc)
+    if (!pv_thread_saved_registers(thread, &registers) &&
+        !pv_stopped_was_in_call(&registers, &call))
         registers = (struct pv_registers){0};
     pv_registers_set(&registers, PV_REGISTER_SP, call.sp);
     pv_registers_set(&registers, PV_REGISTER_PC, call.pc);

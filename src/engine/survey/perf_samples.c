@@ -5,8 +5,13 @@
 
 #include "base/clock.h"
 #include "engine/bpf/timers.h"
-#include "engine/survey/perf_registers_x86_64.h"
 #include "host/bpf_refusal.h"
+
+#if defined(__aarch64__)
+#include "engine/survey/perf_registers_aarch64.h"
+#else
+#include "engine/survey/perf_registers_x86_64.h"
+#endif
 
 enum {
     STACK_SIZE = 32 << 10, /* a whole record must be under 64 KB */

@@ -1,6 +1,11 @@
 #include "runtime/cpython/layouts.h"
 
+#include <pthread.h>
 #include <stddef.h>
+
+/* All that differs between CPUs. On aarch64 musl's is smaller than glibc's, which only puts a few
+ * more bytes in the range that is taken for the GIL. */
+#define MUTEX_SIZE sizeof(pthread_mutex_t)
 
 /* A field of the layout, and where _Py_DebugOffsets has its value. */
 struct published_field {
@@ -27,19 +32,19 @@ enum {
 
 static const struct known_version known_versions[] = {
 // clang-format off
-#include "runtime/cpython/layouts_x86_64/2.7.inc"
-#include "runtime/cpython/layouts_x86_64/3.6.inc"
-#include "runtime/cpython/layouts_x86_64/3.7.inc"
-#include "runtime/cpython/layouts_x86_64/3.8.inc"
-#include "runtime/cpython/layouts_x86_64/3.9.inc"
-#include "runtime/cpython/layouts_x86_64/3.10.inc"
-#include "runtime/cpython/layouts_x86_64/3.11.inc"
-#include "runtime/cpython/layouts_x86_64/3.12.inc"
-#include "runtime/cpython/layouts_x86_64/3.13.inc"
-#include "runtime/cpython/layouts_x86_64/3.13t.inc"
-#include "runtime/cpython/layouts_x86_64/3.14.inc"
-#include "runtime/cpython/layouts_x86_64/3.14t.inc"
-#include "runtime/cpython/layouts_x86_64/3.15.inc"
+#include "runtime/cpython/layouts/2.7.inc"
+#include "runtime/cpython/layouts/3.6.inc"
+#include "runtime/cpython/layouts/3.7.inc"
+#include "runtime/cpython/layouts/3.8.inc"
+#include "runtime/cpython/layouts/3.9.inc"
+#include "runtime/cpython/layouts/3.10.inc"
+#include "runtime/cpython/layouts/3.11.inc"
+#include "runtime/cpython/layouts/3.12.inc"
+#include "runtime/cpython/layouts/3.13.inc"
+#include "runtime/cpython/layouts/3.13t.inc"
+#include "runtime/cpython/layouts/3.14.inc"
+#include "runtime/cpython/layouts/3.14t.inc"
+#include "runtime/cpython/layouts/3.15.inc"
     // clang-format on
 };
 

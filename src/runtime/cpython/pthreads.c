@@ -7,8 +7,8 @@ enum {
     KEYS_END = 1536,        /* its first 32 keys lie before this */
     /* In glibc's, from the id to the newest handler that would run if the thread were cancelled. */
     CLEANUP_DISTANCE = 40,
-    WAIT_FRAME_SIZE = 256, /* more than pthread_cond_wait() has on the stack */
-    MUSL_DESCRIPTOR_SIZE = 256,
+    WAIT_FRAME_SIZE = 256,  /* more than pthread_cond_wait() has on the stack */
+    MUSL_TID_LIMIT = 64,    /* glibc keeps the id further in */
     MUSL_FUTEX_OFFSET = 20, /* in an entry of the queue, which starts with the one before it */
     QUEUE_LIMIT = 1024,
 };
@@ -58,7 +58,7 @@ pv_address pv_pthreads_awaited(struct pv_snapshot *snapshot, uint32_t tid_offset
                                pv_address pthread)
 {
     pv_address handler, argument, condition;
-    if (tid_offset <= MUSL_DESCRIPTOR_SIZE ||
+    if (tid_offset <= MUSL_TID_LIMIT ||
         !PV_SNAPSHOT_GET(snapshot, pthread + tid_offset + CLEANUP_DISTANCE, &handler) || !handler ||
         !PV_SNAPSHOT_GET(snapshot, handler + sizeof(pv_address), &argument))
         return 0;
@@ -70,7 +70,7 @@ pv_address pv_pthreads_awaited(struct pv_snapshot *snapshot, uint32_t tid_offset
 pv_address pv_pthreads_queue_of(struct pv_process *process, uint32_t tid_offset, pv_address futex)
 {
     pv_address entry = futex - MUSL_FUTEX_OFFSET, before;
-    if (tid_offset > MUSL_DESCRIPTOR_SIZE || entry % sizeof(entry))
+    if (tid_offset > MUSL_TID_LIMIT || entry % sizeof(entry))
         return 0;
     for (int i = 0; i < QUEUE_LIMIT && PV_MEMORY_GET(process, entry, &before); i++) {
         if (!before)

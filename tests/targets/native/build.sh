@@ -3,11 +3,12 @@
 # Each is built with just the flags that it is there to try, whatever the project's own are.
 set -eu
 here=$(dirname "$0")
+cpu=$(gcc -dumpmachine | cut -d- -f1)
 
 program() {
     name=$1 compiler=$2
     shift 2
-    "$compiler" -O2 -g -pthread "$@" "$here/program.c" "$here/assembly_x86_64.S" -o "$name"
+    "$compiler" -O2 -g -pthread "$@" "$here/program.c" "$here/assembly_$cpu.S" -o "$name"
 }
 
 plugin() {
@@ -26,10 +27,17 @@ program fixed gcc -fno-PIE -no-pie
 program static gcc -static -DSTATIC
 program lld clang -fuse-ld=lld
 program frame_pointers gcc -fno-omit-frame-pointer
-program debug_frame gcc -fno-asynchronous-unwind-tables
-program no_cfi gcc -fno-asynchronous-unwind-tables -g0
+program debug_frame gcc -fno-unwind-tables -fno-asynchronous-unwind-tables
+program no_cfi gcc -fno-unwind-tables -fno-asynchronous-unwind-tables -g0
 program musl musl-gcc
 program musl_static musl-gcc -static -DSTATIC
+if [ "$cpu" = aarch64 ]; then
+    program no_frame_pointers gcc -fomit-frame-pointer -Wl,-z,pac-plt
+    program signed gcc -mbranch-protection=standard
+    program signed_by_key_b gcc -mbranch-protection=pac-ret+leaf+b-key -march=armv8.3-a
+    program signed_no_cfi gcc -mbranch-protection=standard -fno-unwind-tables \
+        -fno-asynchronous-unwind-tables -g0
+fi
 cp debug_frame split_debug_frame
 split_off_debug_file split_debug_frame
 

@@ -1,7 +1,7 @@
 /* A library whose copies differ only in the name NAME. */
 #include <stdlib.h>
 
-#include "trap_x86_64.h"
+#include "trap.h"
 
 #ifndef NAME
 #define NAME first

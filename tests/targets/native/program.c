@@ -9,7 +9,7 @@
 #include <sys/mman.h>
 #include <time.h>
 
-#include "trap_x86_64.h"
+#include "trap.h"
 
 enum {
     HANDLER_STACK_SIZE = 64 << 10,

@@ -63,8 +63,8 @@ UNIT_TEST(test_lines_are_those_that_the_program_knows_even_after_it_has_ended)
     const struct pv_name *name = observer_name(observer, leaf.module, leaf.address, PV_NAME_SOURCE);
     ck_assert_uint_eq(name->count, 2);
     ck_assert_str_eq(name->functions[0].name, "inlined");
-    ck_assert_uint_eq(name->functions[0].line, tracee.registers.values[PV_REGISTER_RAX]);
-    ck_assert_uint_eq(name->functions[1].line, tracee.registers.values[PV_REGISTER_RCX]);
+    ck_assert_uint_eq(name->functions[0].line, tracee.registers.values[0]);
+    ck_assert_uint_eq(name->functions[1].line, tracee.registers.values[2]);
     ck_assert_int_eq(access(name->functions[1].file, R_OK), 0);
     pv_module_drop(leaf.module);
 }

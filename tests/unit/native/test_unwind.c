@@ -1,12 +1,25 @@
+#include "native/path.h"
 #include "target/memory.h"
 #include "tracee.h"
 #include "unit.h"
 
 static const char *const programs[] = {
-    FIXTURE("pie"),         FIXTURE("fixed"),          FIXTURE("static"),
-    FIXTURE("lld"),         FIXTURE("frame_pointers"), FIXTURE("debug_frame"),
-    FIXTURE("no_cfi"),      FIXTURE("musl"),           FIXTURE("split_debug_frame"),
+    FIXTURE("pie"),
+    FIXTURE("fixed"),
+    FIXTURE("static"),
+    FIXTURE("lld"),
+    FIXTURE("frame_pointers"),
+    FIXTURE("debug_frame"),
+    FIXTURE("no_cfi"),
+    FIXTURE("musl"),
+    FIXTURE("split_debug_frame"),
     FIXTURE("musl_static"),
+#if defined(__aarch64__)
+    FIXTURE("no_frame_pointers"),
+    FIXTURE("signed"),
+    FIXTURE("signed_by_key_b"),
+    FIXTURE("signed_no_cfi"),
+#endif
 };
 
 static void assert_in_every_program(const char *scene, const char *frames)
@@ -20,7 +33,10 @@ static void assert_in_every_program(const char *scene, const char *frames)
 
 static void forget_all_but_sp_and_pc(struct tracee *tracee)
 {
-    tracee->registers.known = 1U << PV_REGISTER_SP | 1U << PV_REGISTER_PC;
+    /* A sleeper's function has a frame, as a rule, but this one's return address is in a register.
+     */
+    uint64_t link = PV_PATH_KEPT & ~PV_CALLEE_SAVED;
+    tracee->registers.known = UINT64_C(1) << PV_REGISTER_SP | UINT64_C(1) << PV_REGISTER_PC | link;
 }
 
 UNIT_TEST(test_calls_unwind_to_the_root_however_the_program_was_built)
@@ -162,7 +178,7 @@ UNIT_TEST(test_short_copy_ends_the_stack_and_a_long_one_does_not)
     size_t size = pv_memory_read_some(tracee.observer.process, sp, copy, sizeof(copy));
     tracee.stack = (struct pv_stack_copy){.start = sp, .bytes = copy, .size = size};
     assert_whole_stack(&tracee, "leaf middle main ");
-    tracee.stack.size = 64;
+    tracee.stack.size = sizeof(sp);
     ck_assert_str_eq(tracee_unwind(&tracee), "leaf middle ");
     ck_assert_int_eq(tracee.unwound.end, PV_UNWIND_STACK_ENDED);
 }

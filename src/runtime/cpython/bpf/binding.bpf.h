@@ -3,6 +3,7 @@
 #pragma once
 
 #include "runtime/cpython/bpf/walk.bpf.h"
+#include "target/register_numbers.h"
 
 enum {
     INTERPRETER_LIMIT = 256,
@@ -75,6 +76,11 @@ PV_BPF_INLINE bool complete_state(struct walk *walk)
            pv_probe_read(&state->frame, sizeof(state->frame), state->cframe + layout->cframe.frame);
 }
 
+PV_BPF_INLINE bool claims_thread(const struct walk *walk, const struct pv_python_state *state)
+{
+    return walk->thread.pointer - state->pthread <= PV_DESCRIPTOR_REACH;
+}
+
 PV_BPF_INLINE bool is_borrower(struct walk *walk)
 {
     const struct pv_probe_thread *thread = &walk->thread;
@@ -107,7 +113,7 @@ PV_BPF_FUNCTION consider_next_state(void)
     if (walk->state.interpreter != walk->interpreter)
         return end_walk(walk, PV_PROBE_BROKEN);
     bool may_be_lent = walk->may_be_lent;
-    bool claims = walk->state.pthread == walk->thread.pointer;
+    bool claims = claims_thread(walk, &walk->state);
     walk->may_be_lent = false;
     walk->next_state = walk->state.next;
     if ((!claims && !may_be_lent) || !complete_state(walk))
@@ -154,7 +160,7 @@ PV_BPF_INLINE bool tie_holds(struct walk *walk, const struct tie *tie)
 {
     const struct pv_python_state *state = &walk->state;
     return tie->state && read_state(tie->state) && state->interpreter == walk->interpreter &&
-           state->pthread == walk->thread.pointer && state->id == tie->id && complete_state(walk) &&
+           claims_thread(walk, state) && state->id == tie->id && complete_state(walk) &&
            state->frame;
 }
 
@@ -190,6 +196,8 @@ PV_BPF_INLINE void bind_found(struct walk *walk)
     const struct pv_python_state *found = &walk->found;
     __u64 count = walk->bound_count;
     walk->home = found->interpreter;
+    if (claims_thread(walk, found))
+        walk->pthread = found->pthread;
     walk->is_attached |= found->is_attached != 0;
     if (found->is_attached || (found->frame && !walk->inner))
         walk->inner = found->interpreter;
@@ -230,6 +238,7 @@ PV_BPF_FUNCTION bind_thread(void)
     if (!walk)
         return DONE;
     walk->bound_count = walk->attached_index = walk->home = walk->inner = 0;
+    walk->pthread = PV_DESCRIPTOR_REACH ? 0 : walk->thread.pointer;
     walk->is_attached = false;
     walk->outcome = PV_PROBE_WHOLE;
     if (!read_word(walk, walk->plan.interpreters, &walk->interpreter))

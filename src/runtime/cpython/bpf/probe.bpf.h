@@ -39,7 +39,7 @@ PV_BPF_INLINE enum pv_probe_result send_stack(struct walk *walk, struct stack_re
     struct pv_probe_stack *stack = &record->stack;
     record->head = walk->thread.head;
     record->head.kind = PV_PROBE_STACK;
-    stack->thread_id = walk->home ? walk->thread.pointer : 0;
+    stack->thread_id = walk->home ? walk->pthread : 0;
     stack->home = walk->home;
     stack->inner = walk->inner;
     stack->fault = walk->fault;

@@ -30,8 +30,9 @@ struct walk {
 
     /* The search for the thread's states. */
     __u64 interpreter, next_state;
-    __u64 home;  /* the oldest interpreter in which it has one */
-    __u64 inner; /* the one in which it is attached, or else the newest in which it has frames */
+    __u64 pthread; /* as a state of its own gives it */
+    __u64 home;    /* the oldest interpreter in which it has one */
+    __u64 inner;   /* the one in which it is attached, or else the newest in which it has frames */
     bool may_be_lent;
     struct pv_python_state state, found;
     struct bound_state bound[BOUND_LIMIT];

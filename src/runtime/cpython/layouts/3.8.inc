@@ -1,7 +1,7 @@
-/* CPython 3.9 on x86-64, as tools/layout/print-layout printed it. */
+/* CPython 3.8, as tools/layout/print-layout printed it. */
 {
     .major = 3,
-    .minor = 9,
+    .minor = 8,
     .layout = {
         .object.type = 8,
         .object.size = 16,
@@ -12,14 +12,13 @@
         .bytes.data = 32,
         .module.dict = 16,
         .runtime.interpreters = 32,
-        .runtime.holder_distance = 8,
+        .runtime.holder_distance = 16,
         .interpreter.next = 0,
         .interpreter.threads = 8,
-        .interpreter.modules = 856,
-        .gil.size = 208,
-        .gil.holder_distance = 216,
-        .collector.state = 616,
-        .collector.is_per_interpreter = 1,
+        .interpreter.modules = 56,
+        .gil.size = 128 + 2 * MUTEX_SIZE,
+        .gil.holder_distance = 136 + 2 * MUTEX_SIZE,
+        .collector.state = 344,
         .collector.collecting = 200,
         .collector.name = 112,
         .collector.argument_count = 16,
@@ -89,6 +88,6 @@
         .task.registry = "_all_tasks",
         .task.gap = 0,
         .task.is_linked = 0,
-        .collector.is_shared = 0,
+        .collector.is_shared = 1,
     },
 },

@@ -1,12 +1,10 @@
 /* Derives a frame's rule by following the branches of its function. */
 #include "base/map.h"
 #include "native/code.h"
-#include "native/path_x86_64.h"
+#include "native/path.h"
 
 enum {
     WORD = 8,
-    DIRECT_CALL_SIZE = 5,
-    PUSH_FROM_GOT_SIZE = 6,
     PENDING_LIMIT = 1024, /* paths set aside, of each kind */
 };
 
@@ -153,37 +151,35 @@ static bool has_run_past_end(struct flow *flow)
     struct pv_place sp = sp_of(&flow->path), at_call = flow->path.highest_call;
     if (at_call.kind != PV_PLACE_SUM || at_call.base != sp.base || at_call.offset < sp.offset)
         return false;
-    uint64_t call = flow->path.after_highest_call - DIRECT_CALL_SIZE;
+    uint64_t call = flow->path.after_highest_call - PV_DIRECT_CALL_SIZE;
     struct pv_instruction instruction;
-    return !pv_instruction_decode(pv_code_at(flow->code, call, DIRECT_CALL_SIZE), &instruction) ||
+    return !pv_instruction_decode(pv_code_at(flow->code, call, PV_DIRECT_CALL_SIZE),
+                                  &instruction) ||
            instruction.effect != PV_EFFECT_CALL || instruction.offset == 0 ||
            !pv_code_returns(flow->code,
-                            call + DIRECT_CALL_SIZE + (uint64_t)(int64_t)instruction.offset);
+                            call + PV_DIRECT_CALL_SIZE + (uint64_t)(int64_t)instruction.offset);
+}
+
+/* Where the return address is, at a function's entry or exit. */
+static struct pv_place return_address_of(const struct pv_code_path *path)
+{
+    return PV_CALL_PUSHES ? pv_place_at(PV_BASE_CFA, -WORD)
+                          : path->registers[PV_REGISTER_LINK % PV_REGISTER_COUNT];
 }
 
 static bool rule_at_exit(const struct pv_code_path *path, struct pv_rule *rule)
 {
     struct pv_place sp = sp_of(path);
-    if (sp.kind != PV_PLACE_SUM || (sp.base == PV_REGISTER_SP && sp.offset < 0))
+    if (sp.kind != PV_PLACE_SUM || (sp.base == PV_REGISTER_SP && sp.offset < 0) ||
+        return_address_of(path).kind == PV_PLACE_UNKNOWN)
         return false;
-    rule->cfa = pv_place_sum(sp.base, sp.offset + WORD);
-    pv_rule_add(rule, PV_REGISTER_PC, pv_place_at(PV_BASE_CFA, -WORD));
+    rule->cfa = pv_place_sum(sp.base, sp.offset + PV_CALL_PUSHES);
+    pv_rule_add(rule, PV_REGISTER_PC, return_address_of(path));
     for (unsigned number = 0; number < PV_REGISTER_COUNT; number++)
         if ((PV_CALLEE_SAVED >> number & 1) &&
             !pv_place_equals(path->registers[number], pv_place_sum(number, 0)))
             pv_rule_add(rule, number, path->registers[number]);
     return true;
-}
-
-/* The head of a PLT jumps to the loader with two words pushed, which the loader takes off. Only
- * GNU ld writes CFI for this. */
-static void leave_plt_head(struct flow *flow)
-{
-    static const char push_from_got[] = "\xff\x35";
-    uint64_t head = flow->path.pc - PUSH_FROM_GOT_SIZE;
-    struct pv_cursor bytes = pv_code_at(flow->code, head, PUSH_FROM_GOT_SIZE);
-    if (head % PV_PLT_STUB_SIZE == 0 && pv_cursor_literal(&bytes, push_from_got))
-        flow->path.registers[PV_REGISTER_SP].offset += 2 * WORD;
 }
 
 bool pv_code_exit_rule(struct pv_machine_code *code, uint64_t pc, bool is_caller,
@@ -196,8 +192,9 @@ bool pv_code_exit_rule(struct pv_machine_code *code, uint64_t pc, bool is_caller
                       &(struct pv_instruction){.effect = PV_EFFECT_CALL, .base = PV_NO_REGISTER});
     for (struct pv_instruction instruction; flow_next(&flow, &instruction);) {
         enum pv_effect effect = instruction.effect;
-        if (effect == PV_EFFECT_SLOT_JUMP)
-            leave_plt_head(&flow);
+        /* The loader takes those words off. Few linkers write CFI for this. */
+        if (effect == PV_EFFECT_SLOT_JUMP && pv_code_ends_plt_head(code, flow.path.pc))
+            flow.path.registers[PV_REGISTER_SP].offset += 2 * WORD;
         bool exits = effect == PV_EFFECT_RETURN || effect == PV_EFFECT_SLOT_JUMP;
         if (exits && !has_run_past_end(&flow) && rule_at_exit(&flow.path, rule))
             return true;
@@ -206,21 +203,39 @@ bool pv_code_exit_rule(struct pv_machine_code *code, uint64_t pc, bool is_caller
     return false;
 }
 
+/* Where the path has put the value that a register had at the entry, or unknown. */
+static struct pv_place saved_place(const struct pv_code_path *path, unsigned number)
+{
+    for (const struct pv_slot *slot = path->slots; slot < path->slots + path->slot_count; slot++)
+        if (slot->address.base == PV_REGISTER_SP &&
+            pv_place_equals(slot->value, pv_place_sum(number, 0)))
+            return pv_place_at(PV_BASE_CFA, slot->address.offset - PV_CALL_PUSHES);
+    return (struct pv_place){.kind = PV_PLACE_UNKNOWN};
+}
+
+static struct pv_place return_address_since_entry(const struct pv_code_path *path, bool is_caller)
+{
+    struct pv_place unmoved = return_address_of(path), saved = saved_place(path, PV_REGISTER_LINK);
+    if (saved.kind != PV_PLACE_UNKNOWN && saved.offset >= sp_of(path).offset)
+        return saved;
+    if (PV_CALL_PUSHES ||
+        (!is_caller && pv_place_equals(unmoved, pv_place_sum(PV_REGISTER_LINK, 0))))
+        return unmoved;
+    return (struct pv_place){.kind = PV_PLACE_UNKNOWN};
+}
+
 static bool rule_since_entry(const struct pv_code_path *path, bool is_caller, struct pv_rule *rule)
 {
-    struct pv_place sp = sp_of(path);
-    if (sp.kind != PV_PLACE_SUM || sp.base != PV_REGISTER_SP || sp.offset > (is_caller ? -WORD : 0))
+    struct pv_place sp = sp_of(path), return_address = return_address_since_entry(path, is_caller);
+    if (sp.kind != PV_PLACE_SUM || sp.base != PV_REGISTER_SP ||
+        sp.offset > (is_caller ? -WORD : 0) || return_address.kind == PV_PLACE_UNKNOWN)
         return false;
-    rule->cfa = pv_place_sum(PV_REGISTER_SP, WORD - sp.offset);
-    pv_rule_add(rule, PV_REGISTER_PC, pv_place_at(PV_BASE_CFA, -WORD));
-    unsigned unplaced = PV_CALLEE_SAVED;
-    for (const struct pv_slot *slot = path->slots; slot < path->slots + path->slot_count; slot++) {
-        unsigned number = slot->value.base;
-        if (slot->address.base == PV_REGISTER_SP && (unplaced >> number & 1) &&
-            pv_place_equals(slot->value, pv_place_sum(number, 0))) {
-            pv_rule_add(rule, number, pv_place_at(PV_BASE_CFA, slot->address.offset - WORD));
-            unplaced &= ~(1U << number);
-        }
+    rule->cfa = pv_place_sum(PV_REGISTER_SP, PV_CALL_PUSHES - sp.offset);
+    pv_rule_add(rule, PV_REGISTER_PC, return_address);
+    for (unsigned number = 0; number < PV_REGISTER_COUNT; number++) {
+        struct pv_place saved = saved_place(path, number);
+        if ((PV_CALLEE_SAVED >> number & 1) && saved.kind != PV_PLACE_UNKNOWN)
+            pv_rule_add(rule, number, saved);
     }
     return true;
 }

@@ -1,4 +1,4 @@
-#include "native/path_x86_64.h"
+#include "native/path.h"
 
 #include "native/code.h"
 
@@ -57,9 +57,9 @@ static struct pv_place load(struct pv_code_path *path, struct pv_place address)
     return address.kind == PV_PLACE_SUM ? pv_place_at(address.base, address.offset) : unknown;
 }
 
-static bool is_callee_saved(unsigned number)
+static bool is_kept(unsigned number)
 {
-    return number < PV_REGISTER_COUNT && (PV_CALLEE_SAVED >> number & 1);
+    return number < PV_REGISTER_COUNT && (PV_PATH_KEPT >> number & 1);
 }
 
 static void save(struct pv_code_path *path, struct pv_place address, unsigned number)
@@ -72,7 +72,7 @@ static void save(struct pv_code_path *path, struct pv_place address, unsigned nu
 static void store(struct pv_code_path *path, struct pv_place address, unsigned number)
 {
     struct pv_place original = pv_place_sum(number, 0);
-    if (address.base == PV_REGISTER_SP && is_callee_saved(number) &&
+    if (address.base == PV_REGISTER_SP && is_kept(number) &&
         pv_place_equals(path->registers[number], original) && !is_saved(path, original)) {
         forget(path, address);
         save(path, address, number);
@@ -84,7 +84,7 @@ static void push(struct pv_code_path *path, unsigned number)
     struct pv_place *sp = &path->registers[PV_REGISTER_SP];
     *sp = plus(*sp, -WORD);
     forget(path, *sp);
-    if (is_callee_saved(number))
+    if (is_kept(number))
         save(path, *sp, number);
 }
 
@@ -98,6 +98,21 @@ static void pop(struct pv_code_path *path, unsigned number)
         path->registers[number] = value;
 }
 
+static void transfer_pair(struct pv_code_path *path, const struct pv_instruction *instruction,
+                          struct pv_place address)
+{
+    const unsigned numbers[] = {instruction->reg, instruction->second};
+    struct pv_place stepped = plus(path->registers[instruction->base], instruction->step);
+    for (size_t i = 0; i < PV_COUNT(numbers); i++, address = plus(address, WORD)) {
+        if (instruction->effect == PV_EFFECT_STORE_PAIR)
+            store(path, address, numbers[i]);
+        else if (numbers[i] != PV_NO_REGISTER)
+            path->registers[numbers[i]] = load(path, address);
+    }
+    if (instruction->step)
+        path->registers[instruction->base] = stepped;
+}
+
 static void call(struct pv_code_path *path)
 {
     struct pv_place sp = path->registers[PV_REGISTER_SP], *highest = &path->highest_call;
@@ -107,7 +122,7 @@ static void call(struct pv_code_path *path)
         path->after_highest_call = path->pc;
     }
     for (unsigned number = 0; number < PV_REGISTER_COUNT; number++)
-        if (number != PV_REGISTER_SP && !is_callee_saved(number))
+        if (number != PV_REGISTER_SP && !(PV_CALLEE_SAVED >> number & 1))
             path->registers[number] = unknown;
 }
 
@@ -133,6 +148,10 @@ void pv_path_apply(struct pv_code_path *path, const struct pv_instruction *instr
         break;
     case PV_EFFECT_STORE:
         store(path, sum, reg);
+        break;
+    case PV_EFFECT_LOAD_PAIR:
+    case PV_EFFECT_STORE_PAIR:
+        transfer_pair(path, instruction, sum);
         break;
     case PV_EFFECT_CLOBBER:
         registers[reg] = unknown;

@@ -1,4 +1,4 @@
-/* CPython 2.7 on x86-64, as tools/layout/print-layout printed it. */
+/* CPython 2.7, as tools/layout/print-layout printed it. */
 {
     .major = 2,
     .minor = 7,

@@ -1,14 +1,37 @@
 #include <check.h>
+#include <elf.h>
 #include <signal.h>
 #include <sys/prctl.h>
 #include <sys/ptrace.h>
-#include <sys/user.h>
+#include <sys/uio.h>
 #include <sys/wait.h>
 
 #include "target/memory.h"
+#include "target/stopped.h"
 #include "tracee.h"
 
-#define TRAP_OPCODE 0xcd
+/* See targets/native/trap.h. */
+#if defined(__aarch64__)
+#define TRAP_SIGNAL SIGILL
+#define TRAP_START "\x1f\x10\x38\xd5"
+
+static void pass_trap(pid_t tid)
+{
+    struct user_regs_struct r;
+    struct iovec place = {&r, sizeof(r)};
+    ck_assert_int_eq(ptrace(PTRACE_GETREGSET, tid, NT_PRSTATUS, &place), 0);
+    r.pc += 4;
+    ck_assert_int_eq(ptrace(PTRACE_SETREGSET, tid, NT_PRSTATUS, &place), 0);
+}
+#else
+#define TRAP_SIGNAL SIGTRAP
+#define TRAP_START "\xcd"
+
+static void pass_trap(pid_t tid)
+{
+    (void)tid;
+}
+#endif
 
 static bool read_page(void *process, pv_address page, void *out)
 {
@@ -17,13 +40,8 @@ static bool read_page(void *process, pv_address page, void *out)
 
 static void read_registers(struct tracee *tracee)
 {
-    struct user_regs_struct r;
-    ck_assert_int_eq(ptrace(PTRACE_GETREGS, tracee->stopped, NULL, &r), 0);
-    tracee->registers = (struct pv_registers){
-        .values = {r.rax, r.rdx, r.rcx, r.rbx, r.rsi, r.rdi, r.rbp, r.rsp, r.r8, r.r9, r.r10, r.r11,
-                   r.r12, r.r13, r.r14, r.r15, r.rip},
-        .known = (1U << PV_REGISTER_COUNT) - 1,
-    };
+    pv_address descriptor;
+    ck_assert(pv_stopped_read_registers(tracee->stopped, &tracee->registers, &descriptor));
 }
 
 void tracee_start(struct tracee *tracee, const char *const *arguments)
@@ -52,20 +70,22 @@ void tracee_run_to_trap(struct tracee *tracee)
         ptrace(PTRACE_CONT, tracee->stopped, NULL, signal);
         tracee->stopped = waitpid(-1, &status, __WALL);
         ck_assert(WIFSTOPPED(status));
-    } while (status >> 8 != SIGTRAP);
+    } while (status >> 8 != TRAP_SIGNAL);
+    pass_trap(tracee->stopped);
     read_registers(tracee);
 }
 
 bool tracee_step(struct tracee *tracee)
 {
-    uint8_t opcode;
+    uint32_t opcode;
     ck_assert(
         PV_MEMORY_GET(tracee->observer.process, tracee->registers.values[PV_REGISTER_PC], &opcode));
     int status;
     ptrace(PTRACE_SINGLESTEP, tracee->stopped, NULL, NULL);
-    ck_assert(waitpid(tracee->stopped, &status, __WALL) > 0 && status >> 8 == SIGTRAP);
+    ck_assert(waitpid(tracee->stopped, &status, __WALL) > 0);
+    ck_assert(status >> 8 == SIGTRAP || status >> 8 == TRAP_SIGNAL);
     read_registers(tracee);
-    return opcode != TRAP_OPCODE;
+    return memcmp(&opcode, TRAP_START, sizeof(TRAP_START) - 1) != 0;
 }
 
 const char *tracee_unwind(struct tracee *tracee)

@@ -4,11 +4,14 @@
  * changes a callee-saved register restores it by a load or a pop, and those are followed. */
 #pragma once
 
-#include "native/instruction_x86_64.h"
+#include "native/instruction.h"
 #include "native/rule.h"
 
-/* Twice the callee-saved registers, since a path may go on through a tail call. */
-#define PV_PATH_SLOT_LIMIT 12
+/* The registers that a function keeps if it calls: the callee-saved ones, and the link register. */
+#define PV_PATH_KEPT (PV_CALLEE_SAVED | (PV_CALL_PUSHES ? 0 : UINT64_C(1) << PV_REGISTER_LINK % 64))
+
+/* Twice as many, since a path may go on through a tail call. */
+#define PV_PATH_SLOT_LIMIT (2 * __builtin_popcountll(PV_PATH_KEPT))
 
 struct pv_slot {
     struct pv_place address, value;
@@ -27,18 +30,3 @@ void pv_path_begin(struct pv_code_path *path, uint64_t pc);
 
 /* Applies what the instruction does to the registers and the stack, once `pc` has moved past it. */
 void pv_path_apply(struct pv_code_path *path, const struct pv_instruction *instruction);
-
-static inline bool pv_place_equals(struct pv_place a, struct pv_place b)
-{
-    return a.kind == b.kind && a.base == b.base && a.offset == b.offset;
-}
-
-static inline struct pv_place pv_place_sum(unsigned base, int32_t offset)
-{
-    return (struct pv_place){.kind = PV_PLACE_SUM, .base = (uint8_t)base, .offset = offset};
-}
-
-static inline struct pv_place pv_place_at(unsigned base, int32_t offset)
-{
-    return (struct pv_place){.kind = PV_PLACE_AT, .base = (uint8_t)base, .offset = offset};
-}

@@ -27,9 +27,25 @@ static enum pv_call_wait wait_of_restart(const uint64_t *arguments)
     return is_futex ? PV_WAIT_FUTEX : PV_WAIT_OTHER;
 }
 
+/* Newer CPUs have only the successors of these calls. */
+static int64_t successor_of(int64_t number)
+{
+#ifdef SYS_open
+    switch (number) {
+    case SYS_pause:
+        return SYS_rt_sigsuspend;
+    case SYS_select:
+        return SYS_pselect6;
+    case SYS_poll:
+        return SYS_ppoll;
+    }
+#endif
+    return number;
+}
+
 enum pv_call_wait pv_call_wait(int64_t number, const uint64_t *arguments)
 {
-    switch (number) {
+    switch (successor_of(number)) {
     case SYS_futex:
         return wait_of_futex(arguments[1]);
     case SYS_futex_waitv:
@@ -42,15 +58,12 @@ enum pv_call_wait pv_call_wait(int64_t number, const uint64_t *arguments)
                                                                                   : PV_WAIT_OTHER;
     case SYS_nanosleep:
     case SYS_clock_nanosleep:
-    case SYS_pause:
     case SYS_rt_sigsuspend:
     case SYS_rt_sigtimedwait:
         return PV_WAIT_TIME;
     /* Without descriptors these only wait. Before Python 3.11, time.sleep() is such a call. */
-    case SYS_select:
     case SYS_pselect6:
         return (int)arguments[0] == 0 ? PV_WAIT_TIME : PV_WAIT_OTHER;
-    case SYS_poll:
     case SYS_ppoll:
         return (uint32_t)arguments[1] == 0 ? PV_WAIT_TIME : PV_WAIT_OTHER;
     case SYS_restart_syscall:

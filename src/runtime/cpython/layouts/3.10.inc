@@ -1,4 +1,4 @@
-/* CPython 3.10 on x86-64, as tools/layout/print-layout printed it. */
+/* CPython 3.10, as tools/layout/print-layout printed it. */
 {
     .major = 3,
     .minor = 10,
@@ -16,8 +16,8 @@
         .interpreter.next = 0,
         .interpreter.threads = 8,
         .interpreter.modules = 856,
-        .gil.size = 208,
-        .gil.holder_distance = 216,
+        .gil.size = 128 + 2 * MUTEX_SIZE,
+        .gil.holder_distance = 136 + 2 * MUTEX_SIZE,
         .collector.state = 616,
         .collector.is_per_interpreter = 1,
         .collector.collecting = 200,
