@@ -1,7 +1,4 @@
-"""Builds a guest's disk from copies of this machine's files, each at the path that it has here.
-
-The cloud kernels have NVMe and ext4 built in, so a guest needs no modules and no initramfs.
-"""
+"""Builds a guest's disk from copies of this machine's files, each at the path that it has here."""
 
 from __future__ import annotations
 
@@ -24,8 +21,9 @@ PACKAGES = [
 # With the system's Python, one of each way in which CPython has laid out its frames.
 OTHER_PYTHONS = ["3.9", "3.12", "3.14"]
 UNPACKAGED = ["/etc/group", "/etc/ld.so.cache", "/etc/passwd", "/usr/bin/cc"]
+PROJECT_FOLDERS = ["tests", "python", "src/runtime/cpython/layouts"]
 UNUSED = re.compile(r"/usr/share/(doc|info|locale|man)/|.*/(lto1|.*lto-dump.*|lib.san\..*)$")
-SIZE = "2G"
+SIZE = "4G"
 
 
 def output_of(*command: str | Path) -> str:
@@ -80,10 +78,20 @@ def copy(path: Path, root: Path) -> Path:
         copied.symlink_to(source.readlink())
         return copy(folder / source.readlink(), root)
     if source.is_dir():
-        copied.mkdir()
+        copied.mkdir(exist_ok=True)
     elif source.is_file() and os.access(source, os.R_OK):
         shutil.copy2(source, copied)
     return source
+
+
+def write(disk: Path, root: Path, files: list[Path]) -> None:
+    """Adds those files and the project's to what is in `root`."""
+    project = [ROOT / "pyproject.toml", *(ROOT / "tools/layout").iterdir()]
+    project += [file for name in PROJECT_FOLDERS for file in (ROOT / name).rglob("*")]
+    for file in filter(Path.exists, [*files, *project]):
+        copy(file, root)
+    shutil.copy(Path(__file__).with_name("init"), root)
+    subprocess.run(["/sbin/mkfs.ext4", "-q", "-d", root, disk, SIZE], check=True)
 
 
 def build(disk: Path) -> list[Path]:
@@ -94,12 +102,7 @@ def build(disk: Path) -> list[Path]:
         *map(Path, UNPACKAGED),
         *(file for python in pythons for file in python_files(python)),
         *(PITVIPER, *libraries_of(PITVIPER)),
-        *(ROOT / "pyproject.toml", *(ROOT / "tests").rglob("*")),
-        *(ROOT / "python").rglob("*"),
     ]
     with tempfile.TemporaryDirectory(dir=disk.parent) as folder:
-        for file in filter(Path.exists, files):
-            copy(file, Path(folder))
-        shutil.copy(Path(__file__).with_name("init"), folder)
-        subprocess.run(["/sbin/mkfs.ext4", "-q", "-d", folder, disk, SIZE], check=True)
+        write(disk, Path(folder), files)
     return [python.path for python in pythons]

@@ -11,12 +11,14 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
 import disk
+import disk_arm64
 import kernels
-from harness.process import PITVIPER, ROOT
+from harness.process import PATIENCE, PITVIPER, ROOT
 
 ENGINE_TESTS = ("test_bpf.py", "test_bpf_refusals.py", "test_doctor.py")
 # They hold samples against time, which emulation distorts.
@@ -29,14 +31,64 @@ LEFT_OUT = (
 )
 # Last, as some of the settings that it makes hold until the guest ends.
 SETTINGS_TESTS = "in_guest.py"
+ARM64_TESTS = (
+    *(
+        "test_stacks.py",
+        "test_threads.py",
+        "test_native.py",
+        "test_harmlessness.py",
+        "test_core.py",
+    ),
+    *("test_waiting.py", "test_agent.py", *ENGINE_TESTS, "on_aarch64.py"),
+)
+
+
+@dataclass(frozen=True)
+class Machine:
+    emulator: tuple[str, ...]
+    console: str
+    status_port: str
+    pitviper: Path
+    build_disk: Callable[[Path], list[Path]]
+    slowness: int  # stretches every time limit
+
+
+X86_64 = Machine(
+    ("qemu-system-x86_64", "-serial", "stdio", "-serial", "chardev:status"),
+    "ttyS0",
+    "ttyS1",
+    PITVIPER,
+    disk.build,
+    slowness=1,
+)
+ARM64 = Machine(
+    (
+        "qemu-system-aarch64",
+        "-machine",
+        "virt,gic-version=3",
+        "-serial",
+        "stdio",
+        "-device",
+        "pci-serial,chardev=status",
+    ),
+    "ttyAMA0",
+    "ttyS0",
+    disk_arm64.BUILD / "pitviper",
+    disk_arm64.build,
+    slowness=8,
+)
+# The architecture's own cipher for pointer authentication is many times slower to emulate.
+ARM64_CPU = "max,pauth-impdef=on,sve128=on,sme=off"
 TIME_LIMIT = 1800
 
 
 @dataclass(frozen=True)
 class Guest:
     metapackage: str
+    cpu: str = "max,-la57"
     address_bits: int = 48
     tests: tuple[str, ...] = ENGINE_TESTS
+    machine: Machine = X86_64
 
     def test_command(self) -> list[str]:
         files = [f"tests/integration/{name}" for name in (*self.tests, SETTINGS_TESTS)]
@@ -46,18 +98,25 @@ class Guest:
 
 GUESTS = {
     "6.1": Guest("linux-image-cloud-amd64"),
-    "6.1-la57": Guest("linux-image-cloud-amd64", address_bits=57),
+    "6.1-la57": Guest("linux-image-cloud-amd64", "max,+la57", 57),
     "6.12": Guest("linux-image-6.12-cloud-amd64"),
-    "quick": Guest("linux-image-cloud-amd64", address_bits=57, tests=()),
+    "quick": Guest("linux-image-cloud-amd64", "max,+la57", 57, tests=()),
+    "arm64": Guest("linux-image-cloud-arm64", ARM64_CPU, 48, ARM64_TESTS, ARM64),
+    "arm64-16k": Guest("linux-image-6.12-arm64-16k", ARM64_CPU, 52, ARM64_TESTS, ARM64),
 }
 DEFAULT_GUESTS = ["6.1", "6.1-la57", "6.12"]
 
 
 def kernel_arguments(guest: Guest, pythons: list[Path], command: list[str]) -> str:
     """The kernel gives init the settings that it does not know, and the words after "--"."""
+    machine = guest.machine
     environment = {
+        "STATUS_PORT": machine.status_port,
+        "PITVIPER_PATIENCE": PATIENCE * machine.slowness,
+        "PITVIPER_SERIES": os.environ.get("PITVIPER_SERIES", ""),
+        "CK_TIMEOUT_MULTIPLIER": machine.slowness,
         "PROJECT": ROOT,
-        "PITVIPER": PITVIPER,
+        "PITVIPER": machine.pitviper,
         "PITVIPER_GUEST_ADDRESS_BITS": guest.address_bits,
         "PITVIPER_PYTHONS": " ".join(map(str, pythons)),
         "PYTEST_ADDOPTS": os.environ.get("PYTEST_ADDOPTS", ""),
@@ -65,7 +124,8 @@ def kernel_arguments(guest: Guest, pythons: list[Path], command: list[str]) -> s
     }
     return " ".join(
         [
-            "root=/dev/nvme0n1 rootwait rw init=/init console=ttyS0 loglevel=3 panic=-1",
+            "root=/dev/nvme0n1 rootwait rw init=/init loglevel=3 panic=-1",
+            f"console={machine.console}",
             *(f'{name}="{value}"' for name, value in environment.items()),
             "--",
             *(f'"{word}"' for word in command),
@@ -76,22 +136,27 @@ def kernel_arguments(guest: Guest, pythons: list[Path], command: list[str]) -> s
 def passes(guest: Guest, image: Path, arguments: str) -> bool:
     status = image.with_name("status")
     status.write_text("")
+    kernel = kernels.fetch(guest.metapackage)
     options = {
         "-accel": "tcg",
-        "-cpu": "max,+la57" if guest.address_bits == 57 else "max,-la57",
+        "-cpu": guest.cpu,
         "-smp": "2",
         "-m": "2G",
         "-nic": "none",
         "-display": "none",
-        "-kernel": str(kernels.fetch(guest.metapackage)),
+        "-kernel": str(kernel),
         "-append": arguments,
         "-drive": f"file={image},format=raw,if=none,id=root,snapshot=on",
         "-device": "nvme,drive=root,serial=root",
+        "-chardev": f"file,id=status,path={status}",
     }
-    command = ["qemu-system-x86_64", "-nodefaults", "-no-reboot"]
+    if kernels.initramfs_of(kernel).exists():
+        options["-initrd"] = str(kernels.initramfs_of(kernel))
+    command = [*guest.machine.emulator, "-nodefaults", "-no-reboot"]
     command += [word for option in options.items() for word in option]
-    command += ["-serial", "stdio", "-serial", f"file:{status}"]
-    subprocess.run(command, stdin=subprocess.DEVNULL, timeout=TIME_LIMIT, check=True)
+    subprocess.run(
+        command, stdin=subprocess.DEVNULL, timeout=TIME_LIMIT * guest.machine.slowness, check=True
+    )
     return status.read_text().strip() == "0"
 
 
@@ -102,11 +167,14 @@ def main(words: list[str]) -> int:
         sys.exit(f"The guests are: {', '.join(GUESTS)}")
     results = {}
     with tempfile.TemporaryDirectory() as folder:
-        image = Path(folder, "disk")
-        pythons = disk.build(image)
+        pythons: dict[Path, list[Path]] = {}
         for name in names:
-            guest, start = GUESTS[name], time.monotonic()
-            arguments = kernel_arguments(guest, pythons, command or guest.test_command())
+            guest = GUESTS[name]
+            image = Path(folder, guest.machine.emulator[0])
+            if image not in pythons:
+                pythons[image] = guest.machine.build_disk(image)
+            start = time.monotonic()
+            arguments = kernel_arguments(guest, pythons[image], command or guest.test_command())
             results[name] = passes(guest, image, arguments), time.monotonic() - start
     for name, (passed, seconds) in results.items():
         print(f"{name}: {'passed' if passed else 'FAILED'} in {seconds:.0f} s")
