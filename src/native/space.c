@@ -92,7 +92,7 @@ const struct pv_steering *pv_space_steering(const struct pv_space *space)
 }
 
 /* If the process has ended, the regions stay as they were last seen. */
-static void read_regions(struct pv_space *space)
+static void read_regions(struct pv_space *space, bool is_a_guess)
 {
     int64_t start = pv_clock_now();
     space->read_in_tick = space->tick;
@@ -111,7 +111,7 @@ static void read_regions(struct pv_space *space)
     pv_regions_release(&space->regions);
     space->regions = fresh;
     pv_modules_trim(space->modules);
-    if (!is_news) {
+    if (is_a_guess && !is_news) {
         int64_t earliest = start - FRUITLESS_BURST * FRUITLESS_SHARE;
         int64_t cost = PV_MIN(pv_clock_now() - start, FRUITLESS_BURST / 4);
         space->next_fruitless_read =
@@ -227,10 +227,10 @@ bool pv_space_correct(struct pv_space *space, bool is_stuck)
     bool was_replaced = space->unchecked.count && unbind_replaced(space);
     space->needs_reading |= was_replaced;
     bool should_read = is_worth_reading(space, is_stuck || space->used_unknown_file);
+    if (should_read)
+        read_regions(space, !space->needs_reading);
     space->unchecked.count = 0;
     space->needs_reading = space->used_unmarked = space->used_unknown_file = false;
-    if (should_read)
-        read_regions(space);
     return should_read || was_replaced;
 }
 
@@ -251,7 +251,7 @@ struct pv_module *pv_space_locate(struct pv_space *space, pv_address address, ui
 const struct pv_mapping *pv_space_mapping_of(struct pv_space *space, const char *name)
 {
     if (!space->read_in_tick)
-        read_regions(space);
+        read_regions(space, false);
     PV_EACH (region, &space->regions.list)
         if (strcmp(pv_base_name(region->mapping.path), name) == 0)
             return &region->mapping;

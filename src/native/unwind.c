@@ -9,6 +9,8 @@ enum {
     SIGNAL_FRAME_LIMIT = 64,
     /* Code outside any file can change, so it is read anew each time, and only so far. */
     LOOSE_CODE_BUDGET = 256,
+    /* As a last resort for a leaf: enough for the kernels that oneDNN generates. */
+    LOOSE_LEAF_BUDGET = 8192,
 };
 
 /* A frame, and what is known of its code. */
@@ -127,15 +129,25 @@ static enum pv_step step_by_frame_pointer(struct walk *walk, const struct positi
     return try_rule(walk, &rule, frame, caller);
 }
 
+static bool step_by_live_exit(struct walk *walk, const struct position *frame,
+                              struct position *caller, size_t budget)
+{
+    struct pv_machine_code code = live_code(walk);
+    code.budget = budget;
+    struct pv_rule rule = {0};
+    return pv_code_exit_rule(&code, pc_of(frame), frame->is_caller, &rule) &&
+           try_rule(walk, &rule, frame, caller) == PV_STEP_DONE;
+}
+
 static enum pv_step step_in_unknown_code(struct walk *walk, const struct position *frame,
                                          struct position *caller)
 {
-    struct pv_machine_code code = live_code(walk);
-    struct pv_rule rule = {0};
-    if (pv_code_exit_rule(&code, pc_of(frame), frame->is_caller, &rule) &&
-        try_rule(walk, &rule, frame, caller) == PV_STEP_DONE)
+    if (step_by_live_exit(walk, frame, caller, LOOSE_CODE_BUDGET))
         return PV_STEP_DONE;
     enum pv_step step = step_by_frame_pointer(walk, frame, caller);
+    if (step != PV_STEP_DONE && !frame->is_caller &&
+        step_by_live_exit(walk, frame, caller, LOOSE_LEAF_BUDGET))
+        return PV_STEP_DONE;
     /* A register that points off the stack was no frame pointer. */
     return step == PV_STEP_UNREADABLE ? PV_STEP_INVALID : step;
 }
