@@ -22,6 +22,10 @@ struct pv_capture {
     const struct pv_blocked_call *spot;
     bool is_blocked;   /* as the stack was read, which may be after `is_active` was */
     bool is_in_kernel; /* even if in no system call; false if the engine did not see */
+    bool is_exiting;   /* it has given up its memory, so it has no frames but the kernel's */
+    /* The thread is the first of a child that has no subject yet, and is still a copy of this one.
+     * It lasts only as long as the capture. */
+    bool is_of_copy;
     const struct pv_runtime_locals *locals; /* of the stack; NULL unless they were asked for */
     /* The kernel's functions, leaf first. A name is NULL if it is not known. */
     const char *const *kernel;
@@ -36,7 +40,8 @@ struct pv_capture {
 /* Whether a capture that has a stack is of a thread outside the runtime. */
 static inline bool pv_capture_is_outside(const struct pv_capture *capture)
 {
-    return capture->stack->frames.count == 0 && capture->loss == PV_LOSS_NONE;
+    return capture->stack->frames.count == 0 && capture->loss == PV_LOSS_NONE &&
+           !capture->is_exiting;
 }
 
 /* Whether it is a worker's sample, given that its thread is outside the runtime. The first thread

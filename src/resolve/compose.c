@@ -17,6 +17,8 @@ static pv_stack_id root_for(struct pv_resolver *resolver, const struct pv_captur
     pv_text_cut(&resolver->text, 0);
     if (notes->is_native && !is_native_by_nature(resolver, capture))
         pv_text_printf(&resolver->text, PV_NATIVE_THREAD_MARKER "%s]", capture->thread->stat.name);
+    else if (capture->is_exiting)
+        pv_text_add(&resolver->text, "[exiting]");
     else if (notes->loss != PV_LOSS_NONE)
         pv_text_add(&resolver->text, pv_loss_causes[notes->loss].frame);
     else

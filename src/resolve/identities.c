@@ -13,6 +13,11 @@ enum {
     MOST_BINNED_THREADS = 5000
 };
 
+/* A child may be sampled before it has a subject, so it is sought among this many last entries. */
+enum {
+    RECENT_ENTRIES = 64
+};
+
 struct subject_notes {
     pv_process_id parent, id;
     unsigned image;
@@ -50,6 +55,27 @@ static void describe_process(struct pv_profile *profile, struct pv_subject *subj
     entry->runtime = pv_profile_add_string(profile, pv_subject_title(subject)) ?: entry->runtime;
 }
 
+static pv_process_id find_or_add_process(struct pv_profile *profile,
+                                         struct pv_profile_process entry)
+{
+    size_t count = profile->processes.count;
+    for (size_t i = count; i-- > count - PV_MIN(count, (size_t)RECENT_ENTRIES);)
+        if (memcmp(&profile->processes.items[i], &entry, sizeof(entry)) == 0)
+            return (pv_process_id)i;
+    return pv_profile_add_process(profile, entry);
+}
+
+/* Only the entry of a process's first thread, or of all its threads, is ever found. */
+static pv_thread_id find_or_add_thread(struct pv_profile *profile, pv_process_id process, pid_t tid)
+{
+    size_t count = tid && tid != profile->processes.items[process].pid ? 0 : profile->threads.count;
+    for (size_t i = count; i-- > count - PV_MIN(count, (size_t)RECENT_ENTRIES);)
+        if (profile->threads.items[i].process == process && profile->threads.items[i].tid == tid)
+            return (pv_thread_id)i;
+    return pv_profile_add_thread(profile,
+                                 (struct pv_profile_thread){.process = process, .tid = tid});
+}
+
 /* A process is entered when it first matters, so that brief helpers leave nothing behind. */
 static struct subject_notes *enter_process(struct pv_profile *profile, struct pv_subject *subject)
 {
@@ -58,7 +84,10 @@ static struct subject_notes *enter_process(struct pv_profile *profile, struct pv
         return notes;
     struct pv_profile_process entry = {.pid = subject->process->pid, .parent = notes->parent};
     describe_process(profile, subject, &entry);
-    notes->id = pv_profile_add_process(profile, entry);
+    /* One that has ended has no command line left. */
+    if (!entry.command && subject->process->forked_without_exec && entry.parent != PV_NO_PROCESS)
+        entry.command = profile->processes.items[entry.parent].command;
+    notes->id = find_or_add_process(profile, entry);
     notes->image = subject->image;
     notes->is_entered = true;
     notes->has_samples = false;
@@ -117,8 +146,7 @@ static pv_thread_id enter_thread(struct pv_profile *profile, const struct pv_cap
 {
     struct pv_thread_notes *notes = pv_identities_notes(capture);
     if (!notes->is_entered) {
-        struct pv_profile_thread entry = {.process = process, .tid = capture->thread->tid};
-        notes->id = pv_profile_add_thread(profile, entry);
+        notes->id = find_or_add_thread(profile, process, capture->thread->tid);
         notes->is_entered = true;
         notes->first_seen = capture->time;
     }
@@ -147,6 +175,17 @@ static bool is_kept_apart(const struct pv_profile *profile, const struct pv_capt
            ((!limit || profile->threads.count < limit) && !pv_profile_is_full(profile));
 }
 
+static pv_thread_id enter_copy(struct pv_profile *profile, const struct pv_capture *capture,
+                               pv_process_id parent)
+{
+    struct pv_profile_process entry = profile->processes.items[parent];
+    entry.pid = capture->thread->tid;
+    entry.parent = parent;
+    pv_process_id process = find_or_add_process(profile, entry);
+    return is_kept_apart(profile, capture) ? enter_thread(profile, capture, process)
+                                           : find_or_add_thread(profile, process, 0);
+}
+
 pv_thread_id pv_identities_thread(struct pv_profile *profile, const struct pv_capture *capture)
 {
     struct subject_notes *notes = enter_process(profile, capture->subject);
@@ -161,11 +200,12 @@ pv_thread_id pv_identities_thread(struct pv_profile *profile, const struct pv_ca
     struct pv_profile_process *entry = &profile->processes.items[notes->id];
     if (!entry->runtime && *pv_subject_title(capture->subject))
         entry->runtime = pv_profile_add_string(profile, pv_subject_title(capture->subject));
+    if (capture->is_of_copy)
+        return enter_copy(profile, capture, notes->id);
     if (is_kept_apart(profile, capture))
         return enter_thread(profile, capture, notes->id);
     if (!notes->has_all_threads)
-        notes->all_threads =
-            pv_profile_add_thread(profile, (struct pv_profile_thread){.process = notes->id});
+        notes->all_threads = find_or_add_thread(profile, notes->id, 0);
     notes->has_all_threads = true;
     return notes->all_threads;
 }

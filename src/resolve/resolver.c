@@ -51,10 +51,11 @@ void pv_resolver_add_subject(struct pv_resolver *resolver, struct pv_subject *su
     pv_identities_add_subject(resolver->profile, subject, parent);
 }
 
-static bool is_wanted(const struct pv_resolver *resolver, const struct pv_thread_notes *notes)
+static bool is_wanted(const struct pv_resolver *resolver, const struct pv_capture *capture,
+                      const struct pv_thread_notes *notes)
 {
     return (resolver->profile->run.mode != PV_MODE_GIL || notes->holds_gil) &&
-           !(notes->is_native && resolver->options.hides_native_threads);
+           !((notes->is_native || capture->is_exiting) && resolver->options.hides_native_threads);
 }
 
 /* Notes a wait, and gives the key of the GIL that the thread holds, or 0. */
@@ -70,13 +71,18 @@ static uint64_t note_gil(struct pv_resolver *resolver, const struct pv_capture *
     return pv_holders_key(pid, runtime->language->gil_of(runtime, capture->tracked->in_runtime));
 }
 
+static bool may_be_charged(const struct pv_resolver *resolver, const struct pv_capture *capture)
+{
+    return resolver->options.charges_workers && !capture->is_of_copy;
+}
+
 static void pass_on(struct pv_resolver *resolver, const struct pv_capture *capture,
                     const struct pv_thread_notes *notes, const struct pv_sample *sample)
 {
     struct pv_waiting_sample waiting = {
         *sample, notes->draft,
         pv_resolver_follows_waits(resolver) ? note_gil(resolver, capture, notes) : 0};
-    if (resolver->options.charges_workers &&
+    if (may_be_charged(resolver, capture) &&
         pv_charging_hold(&resolver->charging, capture, &waiting))
         return;
     if (pv_resolver_follows_waits(resolver))
@@ -100,7 +106,7 @@ static void add_sample(struct pv_resolver *resolver, const struct pv_capture *ca
                  (notes->verdict.is_rough ? PV_SAMPLE_ROUGH : 0),
         .category = notes->verdict.category,
     };
-    if (resolver->options.follows_memory)
+    if (resolver->options.follows_memory && !capture->is_of_copy && !capture->is_exiting)
         sample.growth = pv_growth_claim(&resolver->growth, capture);
     if (resolver->options.notes_blocked_calls && !resolver->options.hides_waits)
         pv_identities_note_call(profile, capture, sample.thread);
@@ -136,12 +142,12 @@ static void deliver(void *context, const struct pv_capture *capture)
         notes->is_native = pv_capture_is_outside(capture);
     }
     pv_task_resolver_note(&resolver->tasks, capture);
-    if (!is_wanted(resolver, notes))
+    if (!is_wanted(resolver, capture, notes))
         return;
     bool has_sample = notes->loss == PV_LOSS_NONE || pv_loss_causes[notes->loss].frame;
     if (has_sample && capture->stack)
         pv_resolver_compose(resolver, capture, notes);
-    if (capture->stack && resolver->options.charges_workers)
+    if (capture->stack && may_be_charged(resolver, capture))
         pv_charging_see(&resolver->charging, capture,
                         (struct pv_coming_stack){notes->stack, notes->draft});
     /* Only now, as the thread's next capture may rely on this stack. */

@@ -17,6 +17,8 @@ enum {
 /* Nothing announces that a runtime has started, so a young process without one is watched. */
 #define YOUTH PV_SECOND
 #define PATIENCE_WITH_YOUTH (5 * PV_MILLISECOND)
+/* How long a process is still sampled once it has begun to exit. */
+#define LONGEST_EXIT PV_SECOND
 
 struct bpf {
     struct pv_engine engine;
@@ -69,6 +71,7 @@ static struct pv_error *start(const struct pv_engine_options *options, struct pv
     self->engine.is_self_timed = options->interest == PV_INTEREST_ACTIVE;
     self->options = *options;
     self->intake.sink = options->sink;
+    self->intake.marks_exits = true;
     self->intake.slots.rate = PV_MAX(options->rate, 1U);
     pv_off_cpu_init(&self->off_cpu, options, &self->intake.slots);
     struct pv_error *error = load(self);
@@ -138,6 +141,17 @@ static void listen_for_loads(struct bpf *self)
                     error->remedy);
 }
 
+/* The kernel can take longer to free a process's memory than the process ran. */
+static void see_out(struct bpf *self, struct pv_watch *watch, int64_t time)
+{
+    watch->exiting_since = watch->exiting_since ?: time;
+    PV_EACH (thread, &watch->subject->threads.list)
+        if (!(*thread)->is_gone && (*thread)->stat.state == 'R' &&
+            time - watch->exiting_since < LONGEST_EXIT)
+            watch->subject->has_ended = false;
+    pv_intake_drain(&self->intake);
+}
+
 static void tick(struct pv_engine *engine, struct pv_subject *subject, int64_t time)
 {
     struct bpf *self = (struct bpf *)engine;
@@ -166,6 +180,8 @@ static void tick(struct pv_engine *engine, struct pv_subject *subject, int64_t t
             pv_space_expire(subject->space);
         pv_off_cpu_tick(&self->off_cpu, subject, time);
     }
+    if (subject->has_ended)
+        see_out(self, watch, time);
     pv_watches_renew(&self->intake.watches, watch);
 }
 
@@ -194,7 +210,6 @@ static void finish(struct pv_engine *engine, int64_t end)
     struct pv_bpf_drops drops = pv_bpf_program_drops(self->program);
     intake->sink.lose(intake->sink.context, PV_LOSS_RING_FULL, drops.ring_full);
     intake->sink.lose(intake->sink.context, PV_LOSS_THROTTLED, drops.throttled);
-    intake->sink.lose(intake->sink.context, PV_LOSS_THREAD_EXITED, drops.exiting);
 }
 
 const struct pv_engine_kind pv_bpf_engine = {

@@ -73,6 +73,9 @@ static void add_native_frames(struct pv_intake *intake, struct pv_watch *watch,
     watch->was_unwound = intake->unwound.end != PV_UNWIND_FAILED;
     capture->look = &intake->unwound;
     capture->native = watch->subject->space ? capture->look : NULL;
+    /* A copy may have loaded libraries of its own, which would hardly lead to the root. */
+    if (capture->is_of_copy && intake->unwound.end != PV_UNWIND_ROOT)
+        intake->unwound.frames.count = 0;
 }
 
 static void add_kernel_frames(struct pv_intake *intake, const struct pv_pieces *pieces,
@@ -84,10 +87,8 @@ static void add_kernel_frames(struct pv_intake *intake, const struct pv_pieces *
 }
 
 static struct pv_capture begin_capture(struct pv_intake *intake, struct pv_subject *subject,
-                                       const struct pv_bpf_sample *sample)
+                                       struct pv_thread *thread, const struct pv_bpf_sample *sample)
 {
-    struct pv_thread *thread = pv_threads_adopt(&subject->threads, (pid_t)sample->tid,
-                                                (pv_inner_tid){(int32_t)sample->inner_tid});
     struct pv_tracked_thread *tracked = pv_subject_track(subject, thread);
     struct pv_capture capture = {
         .subject = subject,
@@ -96,6 +97,8 @@ static struct pv_capture begin_capture(struct pv_intake *intake, struct pv_subje
         .is_active = !sample->is_asleep,
         .loss = PV_LOSS_NONE,
         .is_aside = sample->is_aside,
+        .is_exiting = sample->is_kernel_only && intake->marks_exits,
+        .is_of_copy = sample->is_of_copy,
     };
     if (capture.is_aside)
         return capture;
@@ -113,6 +116,42 @@ static bool is_in_gap(const struct pv_intake *intake, __u64 time)
     return (int64_t)time >= intake->gap_start && (int64_t)time < intake->gap_end;
 }
 
+static void deliver(struct pv_intake *intake, struct pv_watch *watch, struct pv_thread *thread,
+                    const struct pv_bpf_sample *sample, enum pv_loss loss)
+{
+    const struct pv_pieces *pieces = pieces_of(intake, sample->head.cpu);
+    const struct pv_probe_stack *seen = sample->has_stack ? pieces->stack : NULL;
+    if (seen && seen->outcome == PV_PROBE_NO_RUNTIME) {
+        watch->has_lost_runtime |= !sample->is_of_copy;
+        if (!watch->subject->space)
+            return;
+    }
+    struct pv_capture capture = begin_capture(intake, watch->subject, thread, sample);
+    struct pv_blocked_call spot = {
+        sample->call, {sample->arguments[0], sample->arguments[1]}, .pc = sample->pc};
+    capture.spot = sample->has_registers ? &spot : NULL;
+    capture.is_in_kernel = sample->is_in_kernel;
+    capture.loss = loss;
+    add_runtime_frames(intake, seen, &capture);
+    expire_code(intake, watch, sample);
+    if (sample->has_look && !sample->is_kernel_only)
+        add_native_frames(intake, watch, sample, &capture);
+    if (sample->has_kernel_stack)
+        add_kernel_frames(intake, pieces, &capture);
+    watch->has_samples = true;
+    intake->sink.deliver(intake->sink.context, &capture);
+}
+
+static void deliver_of_copy(struct pv_intake *intake, struct pv_watch *watch,
+                            const struct pv_bpf_sample *sample)
+{
+    struct pv_thread thread = {.tid = (pid_t)sample->tid,
+                               .inner_tid = {(int32_t)sample->inner_tid}};
+    deliver(intake, watch, &thread, sample, PV_LOSS_NONE);
+    if (thread.attachment)
+        watch->subject->threads.release_attachment(thread.attachment);
+}
+
 void pv_intake_take_sample(struct pv_intake *intake, struct pv_watch *watch,
                            struct pv_cursor record, enum pv_loss loss)
 {
@@ -121,26 +160,31 @@ void pv_intake_take_sample(struct pv_intake *intake, struct pv_watch *watch,
     /* A sleeper's aside is not sent again. */
     if (is_in_gap(intake, sample.time) && !sample.is_aside)
         return;
-    const struct pv_pieces *pieces = pieces_of(intake, sample.head.cpu);
-    const struct pv_probe_stack *seen = sample.has_stack ? pieces->stack : NULL;
-    if (seen && seen->outcome == PV_PROBE_NO_RUNTIME) {
-        watch->has_lost_runtime = true;
-        if (!watch->subject->space)
+    pv_inner_tid inner_tid = {(int32_t)sample.inner_tid};
+    if (sample.is_of_copy)
+        deliver_of_copy(intake, watch, &sample);
+    else
+        deliver(intake, watch,
+                pv_threads_adopt(&watch->subject->threads, (pid_t)sample.tid, inner_tid), &sample,
+                loss);
+}
+
+/* An exit needs nothing of the image, which may be forgotten by now. It is of interest if the
+ * process was. */
+static void take_own_sample(struct pv_intake *intake, struct pv_watch *watch,
+                            struct pv_cursor record)
+{
+    struct pv_bpf_sample sample = {0};
+    memcpy(&sample, record.next, PV_MIN(record.left, offsetof(struct pv_bpf_sample, pc)));
+    if (sample.is_kernel_only) {
+        watch = pv_map_pointer(&intake->watches.by_pid, sample.head.pid);
+        if (!watch || !(watch->has_samples || watch->subject->runtime || watch->subject->space))
             return;
     }
-    struct pv_capture capture = begin_capture(intake, watch->subject, &sample);
-    struct pv_blocked_call spot = {
-        sample.call, {sample.arguments[0], sample.arguments[1]}, .pc = sample.pc};
-    capture.spot = sample.has_registers ? &spot : NULL;
-    capture.is_in_kernel = sample.is_in_kernel;
-    capture.loss = loss;
-    add_runtime_frames(intake, seen, &capture);
-    expire_code(intake, watch, &sample);
-    if (sample.has_look && !sample.is_kernel_only)
-        add_native_frames(intake, watch, &sample, &capture);
-    if (sample.has_kernel_stack)
-        add_kernel_frames(intake, pieces, &capture);
-    intake->sink.deliver(intake->sink.context, &capture);
+    if (watch)
+        pv_intake_take_sample(intake, watch, record, PV_LOSS_NONE);
+    else
+        intake->sink.lose(intake->sink.context, PV_LOSS_THREAD_EXITED, 1);
 }
 
 static void take_roll(struct pv_intake *intake, const struct pv_subject *subject,
@@ -193,10 +237,10 @@ void pv_intake_receive(void *context, struct pv_cursor record)
     else if (head.kind == PV_PROBE_STACK || head.kind == PV_BPF_PAGE ||
              head.kind == PV_BPF_KERNEL_STACK)
         pv_pieces_add(pieces_of(intake, head.cpu), head.kind, record);
-    else if (!watch)
-        intake->sink.lose(intake->sink.context, PV_LOSS_THREAD_EXITED, head.kind == PV_BPF_SAMPLE);
     else if (head.kind == PV_BPF_SAMPLE)
-        pv_intake_take_sample(intake, watch, record, PV_LOSS_NONE);
+        take_own_sample(intake, watch, record);
+    else if (!watch)
+        return;
     else if (head.kind == PV_BPF_ROLL)
         take_roll(intake, watch->subject, record);
     else if (head.kind == PV_BPF_NEW_IMAGE)

@@ -12,6 +12,7 @@
 struct pv_intake {
     struct pv_capture_sink sink;
     struct pv_slots slots;
+    bool marks_exits; /* no thread of the kernel's own is sampled */
     /* Samples are ignored from `gap_start` until `gap_end`. */
     int64_t gap_start, gap_end;
     struct pv_kernel_symbols kernel_symbols;

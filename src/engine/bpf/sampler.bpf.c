@@ -12,6 +12,7 @@ enum {
     /* Sampling may take a quarter of a CPU, beyond a burst of some milliseconds. */
     COST_FACTOR = 4,
     BURST = 20 * 1000 * 1000,
+    FORKED_WITHOUT_EXEC = 0x40, /* PF_FORKNOEXEC, as /proc/PID/stat shows it */
 };
 
 struct pv_bpf_drops drops SEC(".data.drops");
@@ -83,10 +84,24 @@ PV_BPF_INLINE void sample_thread(struct cpu *cpu, struct bpf_perf_event_data *ev
     describe_thread(cpu, task, process);
     if (!send_sample(cpu, event, task, process))
         __sync_fetch_and_add(&drops.ring_full, 1);
-    else if (settings.calls_rolls && is_work(&cpu->sample, pv_cpython_probed()))
+    else if (may_call_roll(&cpu->sample) && is_work(&cpu->sample, pv_cpython_probed()))
         call_roll(cpu, task, process);
     __u64 cost = bpf_ktime_get_ns() - start;
     cpu->paid_until = (cpu->paid_until > start ? cpu->paid_until : start) + cost * COST_FACTOR;
+}
+
+/* Until it is found, the child of a fork is read by what is known of its parent. */
+PV_BPF_INLINE struct pv_bpf_process *stand_in(struct cpu *cpu, const struct task_struct *task)
+{
+    const struct task_struct *parent = BPF_CORE_READ(task, real_parent, group_leader);
+    __u32 pid = id_of(parent);
+    struct pv_bpf_process *process = bpf_map_lookup_elem(&pv_processes, &pid);
+    if (!process || !(BPF_CORE_READ(task, flags) & FORKED_WITHOUT_EXEC) ||
+        !is_same_process(process, parent))
+        return NULL;
+    cpu->sample.head.pid = pid;
+    cpu->sample.is_of_copy = true;
+    return process;
 }
 
 /* These two start the sample, and give the process by which to take it; or NULL. */
@@ -95,15 +110,15 @@ choose_profiled(struct cpu *cpu, const struct task_struct *task, struct pv_bpf_p
 {
     if (!process)
         return NULL;
-    bool is_wanted = process->has_plan || wants_native(process);
-    if (!BPF_CORE_READ(task, mm)) {
-        __sync_fetch_and_add(&drops.exiting, is_wanted);
-        return NULL;
-    }
     struct pv_probe_head *head = &cpu->sample.head;
     head->generation = process->generation;
+    cpu->sample.is_kernel_only = !BPF_CORE_READ(task, mm);
+    if (cpu->sample.is_kernel_only)
+        return process;
     if (is_same_image(process))
-        return is_wanted ? process : NULL;
+        return process->has_plan || wants_native(process) ? process : NULL;
+    if (cpu->sample.is_of_copy)
+        return NULL;
     head->kind = PV_BPF_NEW_IMAGE;
     send_last(head, sizeof(*head), true);
     return NULL;
@@ -139,6 +154,9 @@ int pitviper_sample(struct bpf_perf_event_data *event)
     if (known && !is_same_process(known, leader))
         known = NULL;
     cpu->sample.head = (struct pv_probe_head){PV_BPF_SAMPLE, bpf_get_smp_processor_id(), pid, 0};
+    cpu->sample.is_of_copy = false;
+    if (!known && settings.subprocesses && task == leader)
+        known = stand_in(cpu, task);
     struct pv_bpf_process *process =
         settings.everyone ? choose_anyone(cpu, task, known) : choose_profiled(cpu, task, known);
     if (!process)

@@ -72,7 +72,7 @@ PV_BPF_INLINE void describe_thread(struct cpu *cpu, const struct task_struct *ta
     thread->stack_end = sample->has_registers ? stack_end(process, thread->sp, thread->pointer) : 0;
     thread->tid = sample->tid;
     thread->inner_tid = sample->inner_tid;
-    thread->is_first = sample->tid == sample->head.pid;
+    thread->is_first = sample->tid == sample->head.pid || sample->is_of_copy;
     thread->wants_anchors = wants_native(process);
 }
 
@@ -109,6 +109,11 @@ PV_BPF_INLINE bool send_closing_record(struct pv_bpf_sample *sample, bool is_urg
     return send_last(sample, __builtin_offsetof(struct pv_bpf_sample, registers), is_urgent);
 }
 
+PV_BPF_INLINE bool may_call_roll(const struct pv_bpf_sample *sample)
+{
+    return settings.calls_rolls && sample->has_stack && !sample->is_of_copy;
+}
+
 PV_BPF_INLINE bool send_sample(struct cpu *cpu, struct bpf_perf_event_data *event,
                                const struct task_struct *task, struct pv_bpf_process *process)
 {
@@ -120,9 +125,8 @@ PV_BPF_INLINE bool send_sample(struct cpu *cpu, struct bpf_perf_event_data *even
     const struct pv_probe_stack *stack = pv_cpython_probed();
     if (result == PV_PROBE_RING_FULL || !stack)
         return false;
-    enum look look = settings.calls_rolls && sample->has_stack
-                         ? consider_look(task, process, sample, stack)
-                         : LOOK_NOT_DUE;
+    enum look look =
+        may_call_roll(sample) ? consider_look(task, process, sample, stack) : LOOK_NOT_DUE;
     sample->has_look = wants_native(process) || look != LOOK_NOT_DUE;
     sample->is_aside = sample->is_asleep = false;
     /* A native stack must be unwound while its libraries are still mapped. */

@@ -9,8 +9,10 @@ struct pv_watch {
     struct pv_bpf_process told; /* to the program */
     struct pv_bpf_terms terms;
     unsigned image;
-    bool has_lost_runtime;                     /* by the probe's word */
-    bool was_unwound;                          /* its last sample */
+    bool has_lost_runtime; /* by the probe's word */
+    bool was_unwound;      /* its last sample */
+    bool has_samples;
+    int64_t exiting_since;                     /* or 0 */
     int64_t expired_at;                        /* its libraries have been checked since */
     PV_ARRAY(struct pv_bpf_new_child) parents; /* of children that have yet to be found */
     size_t pruned_count; /* of its threads, when ended ones were last dropped */

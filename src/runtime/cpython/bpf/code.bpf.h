@@ -123,7 +123,10 @@ PV_BPF_INLINE void make_key(struct walk *walk)
     __u64 lines = part_object(walk, LINES_PART);
     __u64 version = PV_OPTIONAL_FIELD(__u32, walk->code, layout->code.version);
     __u64 numbers = version << 32 | PV_FIELD(__u32, walk->code, layout->code.first_line);
-    __u64 key = mix(mix(mix(mix(mix(0, walk->code_address), name), file), lines), numbers);
+    /* Children that are read as their parent make different code at the same addresses. */
+    __u64 child = walk->thread.is_first ? walk->thread.tid ^ walk->thread.head.pid : 0;
+    __u64 key =
+        mix(mix(mix(mix(mix(mix(0, child), walk->code_address), name), file), lines), numbers);
     key = mix(key, PV_FIELD(__u64, walk->code, layout->object.type));
     if (version) {
         walk->code_key = key | 1;

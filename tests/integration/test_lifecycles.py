@@ -1,0 +1,93 @@
+"""What real applications do all the time: processes, threads and libraries come and go."""
+
+import json
+import math
+import os
+import re
+import signal
+
+import pytest
+
+from driving import (
+    await_ticks,
+    bpf_only,
+    compile_c,
+    record,
+    remote_only,
+    some_series,
+    start_recording,
+)
+from harness.process import PATIENCE, TARGETS, Target
+from harness.stacks import count_with, names, parse_collapsed
+
+RATE = 1000
+
+
+def command(python, *arguments):
+    return [python.path, "-S", TARGETS / "lifecycles.py", *arguments]
+
+
+def assert_covers(samples, seconds):
+    """Five standard deviations, and a quarter for time that is stolen or in interrupts."""
+    expected = seconds * RATE
+    assert samples >= max(1, 0.75 * expected - 5 * math.sqrt(expected))
+
+
+@remote_only
+def test_child_that_is_found_before_it_has_run_gets_its_frames(python, tmp_path):
+    with Target(command(python, "late_id")) as target:
+        target.report()
+        profiler = start_recording(target.pid, tmp_path / "out.txt", "--idle", "-r", RATE)
+        await_ticks(profiler, 10)
+        target.nudge()
+        target.report()
+        await_ticks(profiler, 10)
+        profiler.send_signal(signal.SIGINT)
+        profiler.communicate(timeout=PATIENCE)
+    assert count_with(parse_collapsed((tmp_path / "out.txt").read_text()), "late_id")
+
+
+@bpf_only
+@some_series("3.12")
+@pytest.mark.parametrize("flags", [(), ("--native",)])
+def test_forks_that_end_before_they_are_found_are_sampled(python, flags):
+    recording = record("-s", "-r", RATE, *flags, "--", *command(python, "brief_forks", 120))
+    samples = 0
+    for stack, count in recording.stacks.items():
+        text = ";".join(names(stack))
+        if function := re.search(r"child_(\d+)", text):
+            assert re.findall(r'process (\d+):"[^;]*lifecycles.py', text)[1] == function[1]
+            samples += count
+    assert_covers(samples, 0.12)
+
+
+@bpf_only
+@pytest.mark.parametrize("flags", [(), ("--native", "--kernel")])
+def test_time_that_a_process_takes_to_exit_is_shown(python, flags):
+    recording = record("-s", "-r", RATE, *flags, "--", *command(python, "long_exit"))
+    assert_covers(recording.count("[exiting]"), json.loads(recording.result.stdout))
+    assert recording.stats["losses"]["thread_exited"] <= 2
+
+
+@remote_only
+def test_thread_that_has_yet_to_run_is_at_its_root(python):
+    one_cpu = {"preexec_fn": lambda: os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])}
+    recording = record("-n", "-r", 5000, "--", *command(python, "brief_threads", 1000), **one_cpu)
+    newborn = [names(stack) for stack in recording.stacks if "brief_threads" not in names(stack)]
+    newborn = [stack for stack in newborn if "clone" in stack[-1]]
+    assert newborn and not any("[unwind failed]" in stack for stack in newborn)
+
+
+@remote_only
+def test_new_library_is_unwound_however_many_came_before(python, tmp_path):
+    library = compile_c("churned.c", tmp_path / "churned.so", "-shared", "-fPIC")
+    recording = record("-n", "-r", RATE, "--", *command(python, "many_libraries", library))
+    late = [names(stack) for stack in recording.stacks if "use_late" in ";".join(names(stack))]
+    assert any("add_up" in stack for stack in late)
+
+
+@remote_only
+def test_generated_code_without_a_frame_pointer_is_unwound(python):
+    recording = record("-n", "-r", RATE, "--", *command(python, "generated_kernel"))
+    inside = [names(stack) for stack in recording.stacks if "[generated code]" in names(stack)]
+    assert inside and not any("[unwind failed]" in stack for stack in inside)
