@@ -1,7 +1,7 @@
 /* Follows the code to the first instruction that shows whether the frame is there: a call needs
  * one, a pop of the frame pointer ends one, and a return has none. */
 #include "native/linked.h"
-#include "native/path_x86_64.h"
+#include "native/path.h"
 
 enum {
     WORD = 8,

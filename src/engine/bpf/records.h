@@ -6,7 +6,7 @@
 #pragma once
 
 #include "runtime/probe.h"
-#include "target/registers_x86_64.h"
+#include "target/register_numbers.h"
 
 #define PV_BPF_TIMERS_A_CPU 2
 #define PV_BPF_PROCESS_LIMIT 4096

@@ -3,7 +3,7 @@
 
 #include "engine/bpf/muster.bpf.h"
 #include "engine/bpf/pages.bpf.h"
-#include "engine/bpf/registers_x86_64.bpf.h"
+#include "engine/bpf/registers.bpf.h"
 #include "runtime/cpython/bpf/probe.bpf.h"
 
 enum {
