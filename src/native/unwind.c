@@ -184,6 +184,15 @@ static enum pv_step step_out(struct walk *walk, const struct position *frame,
     }
 }
 
+/* A thread that has yet to run is where its parent is, but has nothing on its stack. */
+static bool is_newborn(const struct position *frame)
+{
+    if (frame->is_caller || !frame->region->module)
+        return false;
+    struct pv_machine_code code = {.elf = frame->region->module->elf};
+    return pv_code_is_birthplace(&code, pc_of(frame) - frame->region->bias);
+}
+
 static struct pv_native_frame describe(const struct walk *walk, const struct position *frame)
 {
     struct pv_module *module = frame->region ? frame->region->module : NULL;
@@ -228,7 +237,8 @@ static enum pv_unwind_end walk_stack(struct walk *walk, const struct pv_register
             return PV_UNWIND_ROOT;
         enum pv_step step = step_out(walk, frame, caller);
         if (step != PV_STEP_DONE)
-            return end_for(step);
+            return step == PV_STEP_NEEDS_REGISTER || !is_newborn(frame) ? end_for(step)
+                                                                        : PV_UNWIND_ROOT;
         out->frames.items[depth].cfa = sp_of(caller);
     }
     return PV_UNWIND_STACK_ENDED;
