@@ -1,0 +1,4 @@
+/* The former name of path.h. */
+#pragma once
+
+#include "native/path.h"
