@@ -42,7 +42,7 @@ test:
 	$(PYTHON) -B -m pytest --numprocesses $(TEST_JOBS) $(PYTEST_FLAGS)
 
 test-kernels:
-	@tools/install-packages build test kernels
+	@tools/install-packages build test kernels $(if $(findstring arm64,$(GUESTS)),cross arm64-guest)
 	@$(MAKE) all
 	PYTHONPATH=tests $(PYTHON) -B tools/guest/run_guests.py $(GUESTS)
 
