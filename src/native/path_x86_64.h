@@ -1,4 +1,0 @@
-/* The former name of path.h. */
-#pragma once
-
-#include "native/path.h"
