@@ -26,8 +26,9 @@ struct walk {
     const struct pv_steering *steering;
     struct pv_stack_reader stack;
     bool met_unknown_address; /* in the last step */
+    bool met_entry;
     int signal_frames;
-    bool has_guessed;   /* where a function starts */
+    bool has_guessed;   /* where a function starts, or a frame ends */
     size_t sure_frames; /* those before the first guess */
 };
 
@@ -96,6 +97,9 @@ static enum pv_step try_rule(struct walk *walk, const struct pv_rule *rule,
     enum pv_step step = pv_rule_apply(rule, &frame->registers, &walk->stack, &caller->registers);
     if (step != PV_STEP_DONE)
         return step;
+    /* On aarch64 musl's entry point jumps on rather than calls, with 0 for a return address. */
+    walk->met_entry |=
+        !pc_of(caller) && sp_of(caller) == pv_space_process(walk->space)->stack_start;
     caller->is_caller = !rule->is_signal_return;
     /* A leaf may hold its return address in a register, as vfork does, and have no frame. */
     bool makes_progress = rule->is_signal_return ? ++walk->signal_frames <= SIGNAL_FRAME_LIMIT
@@ -126,7 +130,10 @@ static enum pv_step step_by_frame_pointer(struct walk *walk, const struct positi
 {
     struct pv_rule rule = {0};
     pv_code_frame_pointer_rule(&rule);
-    return try_rule(walk, &rule, frame, caller);
+    enum pv_step step = try_rule(walk, &rule, frame, caller);
+    walk->has_guessed |= step == PV_STEP_DONE && !PV_FRAME_POINTER_GIVES_SP &&
+                         walk->steering->framing != PV_FRAMING_LINKED;
+    return step;
 }
 
 static bool step_by_live_exit(struct walk *walk, const struct position *frame,
@@ -222,7 +229,7 @@ static enum pv_unwind_end walk_stack(struct walk *walk, const struct pv_register
 {
     struct position positions[2] = {{.registers = *registers}};
     walk->signal_frames = 0;
-    walk->met_unknown_address = walk->has_guessed = false;
+    walk->met_unknown_address = walk->met_entry = walk->has_guessed = false;
     settle(walk, &positions[0], NULL);
     for (size_t depth = 0; depth < PV_UNWIND_FRAME_LIMIT; depth++) {
         const struct position *frame = &positions[depth % 2];
@@ -236,9 +243,10 @@ static enum pv_unwind_end walk_stack(struct walk *walk, const struct pv_register
         if (frame->site.rule && frame->site.rule->is_root)
             return PV_UNWIND_ROOT;
         enum pv_step step = step_out(walk, frame, caller);
-        if (step != PV_STEP_DONE)
-            return step == PV_STEP_NEEDS_REGISTER || !is_newborn(frame) ? end_for(step)
-                                                                        : PV_UNWIND_ROOT;
+        if (step != PV_STEP_DONE) {
+            bool is_root = walk->met_entry || (step != PV_STEP_NEEDS_REGISTER && is_newborn(frame));
+            return is_root ? PV_UNWIND_ROOT : end_for(step);
+        }
         out->frames.items[depth].cfa = sp_of(caller);
     }
     return PV_UNWIND_STACK_ENDED;
