@@ -2,31 +2,28 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <string.h>
 #include <sys/file.h>
 #include <sys/stat.h>
 
-#include "base/alloc.h"
+#include "format/entry.h"
+#include "recorder/invoker.h"
 
 /* There is only one, so an agent that is killed leaves nothing that the next does not remove. */
 #define PARTIAL_NAME ".pitviper-partial"
 
-static void make_directories(const char *path, mode_t mode)
-{
-    for (size_t end = 1; end <= strlen(path); end++) {
-        if (path[end] && path[end] != '/')
-            continue;
-        PV_AUTO_FREE char *part = pv_strndup(path, end);
-        mkdir(part, path[end + strspn(path + end, "/")] ? ACCESSPERMS : mode);
-    }
-}
-
 struct pv_error *pv_directory_claim(const char *path, mode_t mode, int *directory)
 {
-    make_directories(path, mode);
-    *directory = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    struct pv_owner invoker;
+    PV_AUTO(pv_entry) entry = {0};
+    *directory = -1;
+    int failure =
+        pv_entry_make_directory(&entry, path, pv_invoker_find(&invoker) ? invoker.uid : 0, mode);
+    if (failure == PV_ENTRY_PLANTED)
+        return pv_entry_refusal(&entry, path);
+    if (!failure)
+        *directory = openat(entry.directory, ".", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     if (*directory < 0 || faccessat(*directory, ".", W_OK, AT_EACCESS) != 0)
-        return pv_error_remedy(pv_error_errno(errno, "cannot write in '%s'", path),
+        return pv_error_remedy(pv_error_errno(failure ?: errno, "cannot write in '%s'", path),
                                "give a directory that you may write in, or may create");
     if (flock(*directory, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK)
         return pv_error_remedy(pv_error_new(PV_FAILED, "another agent is writing in '%s'", path),

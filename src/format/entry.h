@@ -1,24 +1,47 @@
 /* A name in a directory, which need not exist yet. It holds the directory open, so it means the
- * same after a change of working directory. Calls give 0 or an errno value. */
+ * same after a change of working directory. Calls give 0, an errno value or PV_ENTRY_PLANTED.
+ *
+ * pitviper often writes as root where others can write too, so a path is followed a step at a time.
+ * A link is followed if it is root's or ours. One of `guest`, the user for whom root acts, is
+ * followed if it leads to that user's own directory. Any other was planted. */
 #pragma once
 
 #include <stdbool.h>
+#include <sys/stat.h>
 
-#include "base/scope.h"
+#include "base/error.h"
+
+enum {
+    PV_ENTRY_PLANTED = -1
+};
 
 /* All zeros is no entry. */
 struct pv_entry {
     char *name;
     int directory;
+    char *planted; /* the name of what was refused, or NULL */
 };
 
-/* Follows symbolic links, also to nothing, but stops at one that is a descriptor of ours. */
-PV_MUST_CHECK int pv_entry_find(struct pv_entry *entry, const char *path);
+/* Follows links, also to nothing, but stops at one in /proc. `guest` may be 0. */
+PV_MUST_CHECK int pv_entry_find(struct pv_entry *entry, const char *path, uid_t guest);
+
+/* Leaves the entry in the directory `path`, which it creates if need be: with `mode`, and those on
+ * the way with the usual one. */
+PV_MUST_CHECK int pv_entry_make_directory(struct pv_entry *entry, const char *path, uid_t guest,
+                                          mode_t mode);
+
+/* Opens for writing what is there. Another user's FIFO, device or hard link to one was planted, as
+ * was that user's file in a directory such as /tmp. */
+PV_MUST_CHECK int pv_entry_open(struct pv_entry *entry, uid_t guest, int *fd);
+
+/* Whether the open file may be a hard link that another user has made there. */
+bool pv_entry_may_be_linked(const struct pv_entry *entry, int fd);
+
+/* For PV_ENTRY_PLANTED. */
+struct pv_error *pv_entry_refusal(const struct pv_entry *entry, const char *path);
 
 /* The descriptor that the entry stands for, as /dev/stdout does for 1, or else -1. */
 int pv_entry_descriptor(const struct pv_entry *entry);
-
-bool pv_entry_is_file(const struct pv_entry *entry, int fd);
 
 /* Whether a file can be created in the entry's directory. Leaves nothing there. */
 PV_MUST_CHECK int pv_entry_probe(const struct pv_entry *entry);

@@ -20,7 +20,7 @@ struct pv_output {
     bool has_owner;
     struct pv_owner owner;
     bool is_stream; /* written as it is, and never replaced */
-    bool stays_in_place;
+    bool may_overwrite, stays_in_place;
     int fd;                /* the stream, or the file that is there; else -1 */
     struct pv_entry entry; /* of a regular file */
 };
@@ -47,6 +47,8 @@ static const char *remedy_for(int failure)
 
 static struct pv_error *cannot_write(const struct pv_output *output, int failure)
 {
+    if (failure == PV_ENTRY_PLANTED)
+        return pv_entry_refusal(&output->entry, output->path);
     struct pv_error *error = strcmp(output->path, "-") == 0
                                  ? pv_error_errno(failure, "cannot write to standard output")
                                  : pv_error_errno(failure, "cannot write '%s'", output->path);
@@ -71,21 +73,21 @@ static int open_destination(struct pv_output *output)
 {
     if (strcmp(output->path, "-") == 0)
         return share_descriptor(output, STDOUT_FILENO);
-    int failure = pv_entry_find(&output->entry, output->path);
+    int failure = pv_entry_find(&output->entry, output->path, output->owner.uid);
     if (failure)
         return failure;
     int descriptor = pv_entry_descriptor(&output->entry);
     if (descriptor >= 0)
         return share_descriptor(output, descriptor);
 
-    /* By the whole path, so that the kernel's rules on links in shared directories apply. */
-    output->fd = open(output->path, O_WRONLY | O_NOCTTY | O_CLOEXEC);
-    if (output->fd < 0)
-        return errno == ENOENT ? pv_entry_probe(&output->entry) : errno;
+    failure = pv_entry_open(&output->entry, output->owner.uid, &output->fd);
+    if (failure)
+        return failure == ENOENT ? pv_entry_probe(&output->entry) : failure;
     struct stat status;
     if (fstat(output->fd, &status) != 0)
         return errno;
-    output->is_stream = !S_ISREG(status.st_mode) || !pv_entry_is_file(&output->entry, output->fd);
+    output->is_stream = !S_ISREG(status.st_mode) || (fcntl(output->fd, F_GETFL) & O_APPEND);
+    output->may_overwrite = !pv_entry_may_be_linked(&output->entry, output->fd);
     return 0;
 }
 
@@ -105,7 +107,7 @@ struct pv_error *pv_output_open(const char *path, const struct pv_owner *owner,
 
 void pv_output_keep_in_place(struct pv_output *output)
 {
-    output->stays_in_place = output->fd >= 0;
+    output->stays_in_place = output->may_overwrite;
 }
 
 /* Some file systems have no owners, and only root may give a file away. Neither is worth the
@@ -191,7 +193,7 @@ static int deliver(struct pv_output *output, const struct pv_content *content)
     if (output->stays_in_place)
         return overwrite(output->fd, content);
     int failure = replace(output, content);
-    if (output->fd >= 0 && forbids_only_replacing(failure))
+    if (output->may_overwrite && forbids_only_replacing(failure))
         return overwrite(output->fd, content);
     return failure;
 }
