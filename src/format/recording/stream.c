@@ -3,6 +3,7 @@
 #include <errno.h>
 
 #include "base/alloc.h"
+#include "base/log.h"
 #include "profile/run.h"
 
 static void put_bytes(FILE *out, const void *context)
@@ -50,13 +51,26 @@ static void await_thread(struct pv_stream *stream)
     stream->is_busy = false;
 }
 
+/* A reader that has left wants no more. */
+static bool go_on_without_file(struct pv_stream *stream)
+{
+    if (!stream->outlasts_disk || stream->failure->status == PV_GONE)
+        return false;
+    if (!stream->has_said_so)
+        pv_log_note("%s; the program goes on, and the rest is not recorded",
+                    stream->failure->message);
+    stream->has_said_so = true;
+    pv_profile_drop_times(stream->profile);
+    return true;
+}
+
 bool pv_stream_append(struct pv_stream *stream)
 {
     if (stream->is_busy && pthread_tryjoin_np(stream->thread, NULL) == EBUSY)
         return true;
     stream->is_busy = false;
     if (stream->failure)
-        return false;
+        return go_on_without_file(stream);
     encode(stream);
     stream->is_busy = pthread_create(&stream->thread, NULL, deliver, stream) == 0;
     if (!stream->is_busy)

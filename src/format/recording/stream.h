@@ -10,10 +10,12 @@
 /* How often to append: "at least once a second", with room for a busy machine. */
 #define PV_STREAM_GAP (750 * PV_MILLISECOND)
 
-/* Set `output` and `profile`, which are not owned, and leave the rest zero. */
+/* Set `output` and `profile`, which are not owned, and `outlasts_disk`. Leave the rest zero. */
 struct pv_stream {
     struct pv_output *output;
     struct pv_profile *profile;
+    bool outlasts_disk; /* the run is to go on if the disk fails, as its end would end a program */
+    bool has_said_so;
     struct pv_recording_writer writer;
     bool is_busy;
     pthread_t thread;
@@ -27,7 +29,7 @@ struct pv_stream {
 };
 
 /* Moves the timeline into the file, unless the last write is still under way. The first call
- * replaces any old file. False once writing has failed. */
+ * replaces any old file. False once writing has failed, and the run is to end. */
 bool pv_stream_append(struct pv_stream *stream);
 
 /* Writes the rest, and waits for it. Gives any failure, also an earlier one. */
