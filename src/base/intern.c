@@ -24,17 +24,38 @@ static const char *store(struct pv_intern *table, const void *bytes, size_t size
     return copy;
 }
 
-uint32_t pv_intern_add(struct pv_intern *table, const void *bytes, size_t size)
+/* Runs with one hash take the following keys. `*key` is left at theirs, or at the first free one.
+ */
+static const uint64_t *look_up(const struct pv_intern *table, const void *bytes, size_t size,
+                               uint64_t *key)
 {
-    /* Runs with one hash take the following keys. */
-    uint64_t key = pv_hash_bytes(bytes, size, 0);
-    for (const uint64_t *id; (id = pv_map_find(&table->ids, key)); key++) {
+    *key = pv_hash_bytes(bytes, size, 0);
+    for (const uint64_t *id; (id = pv_map_find(&table->ids, *key)); ++*key) {
         const struct pv_interned *entry = &table->entries.items[*id];
         if (entry->size == size && memcmp(entry->bytes, bytes, size) == 0)
-            return (uint32_t)*id;
+            return id;
     }
+    return NULL;
+}
+
+bool pv_intern_find(const struct pv_intern *table, const void *bytes, size_t size, uint32_t *id)
+{
+    uint64_t key;
+    const uint64_t *known = look_up(table, bytes, size, &key);
+    if (known)
+        *id = (uint32_t)*known;
+    return known != NULL;
+}
+
+uint32_t pv_intern_add(struct pv_intern *table, const void *bytes, size_t size)
+{
+    uint64_t key;
+    const uint64_t *known = look_up(table, bytes, size, &key);
+    if (known)
+        return (uint32_t)*known;
     uint32_t id = pv_intern_count(table);
     PV_PUSH(&table->entries, (struct pv_interned){store(table, bytes, size), size});
+    table->size += size;
     *pv_map_slot(&table->ids, key) = id;
     return id;
 }

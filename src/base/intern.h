@@ -18,9 +18,13 @@ struct pv_intern {
     PV_ARRAY(char *) blocks; /* own the bytes */
     char *room;
     size_t room_size;
+    size_t size; /* of all the entries */
 };
 
 uint32_t pv_intern_add(struct pv_intern *table, const void *bytes, size_t size);
+
+/* False if the table lacks them. */
+bool pv_intern_find(const struct pv_intern *table, const void *bytes, size_t size, uint32_t *id);
 
 /* The table's copy: NUL-terminated, aligned to 8 bytes, and in place until the table's release. */
 static inline const void *pv_intern_bytes(const struct pv_intern *table, uint32_t id)

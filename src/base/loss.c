@@ -29,6 +29,8 @@ const struct pv_loss_cause pv_loss_causes[PV_LOSS_COUNT] = {
     [PV_LOSS_GROWTH] = {"unplaced_growth", NULL, "KiB of growth in memory fell between samples"},
     [PV_LOSS_TASKS_UNLISTED] = {"tasks_unlisted", NULL,
         "tick[|s] may lack tasks, whose list kept changing or was too long"},
+    [PV_LOSS_PROFILE_FULL] = {"profile_full", "[profile full]",
+        "stack[ was|s were] new when the profile had no room for more"},
 };
 // clang-format on
 

@@ -21,6 +21,7 @@ enum pv_loss {
     PV_LOSS_PROGRAM_GONE,
     PV_LOSS_GROWTH, /* counts KiB */
     PV_LOSS_TASKS_UNLISTED,
+    PV_LOSS_PROFILE_FULL,
     PV_LOSS_COUNT,
 };
 

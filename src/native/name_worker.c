@@ -6,8 +6,9 @@
 #include "base/background.h"
 #include "base/clock.h"
 
-/* Past this, the DWARF that was used longest ago is let go. The latest always stays. */
-#define DWARF_BUDGET ((size_t)320 << 20)
+/* Past this, the symbols and DWARF that were used longest ago are let go. The latest always stay.
+ */
+#define TABLE_BUDGET ((size_t)320 << 20)
 
 /* Long enough to load the largest DWARF that is accepted. */
 #define STOP_PATIENCE (5 * PV_SECOND)
@@ -15,7 +16,7 @@
 struct pv_name_worker {
     pthread_t thread;
     bool has_thread;
-    PV_ARRAY(struct pv_namer *) with_dwarf; /* the thread's own; the latest used is last */
+    PV_ARRAY(struct pv_namer *) loaded; /* the thread's own; the latest used is last */
 
     pthread_mutex_t lock;
     pthread_cond_t has_work, is_idle;
@@ -25,40 +26,40 @@ struct pv_name_worker {
     atomic_bool has_done;
 };
 
-static void forget_dwarf(struct pv_name_worker *worker, const struct pv_namer *namer)
+static void forget_tables(struct pv_name_worker *worker, const struct pv_namer *namer)
 {
     size_t kept = 0;
-    PV_EACH (other, &worker->with_dwarf)
+    PV_EACH (other, &worker->loaded)
         if (*other != namer)
-            worker->with_dwarf.items[kept++] = *other;
-    worker->with_dwarf.count = kept;
+            worker->loaded.items[kept++] = *other;
+    worker->loaded.count = kept;
 }
 
-static void keep_dwarf(struct pv_name_worker *worker, struct pv_namer *namer)
+static void keep_tables(struct pv_name_worker *worker, struct pv_namer *namer)
 {
-    size_t total = pv_namer_dwarf_size(namer);
+    size_t total = pv_namer_size(namer);
     if (total == 0)
         return;
-    PV_EACH (other, &worker->with_dwarf)
-        total += pv_namer_dwarf_size(*other);
-    while (total > DWARF_BUDGET && worker->with_dwarf.count > 0) {
-        struct pv_namer *oldest = worker->with_dwarf.items[0];
-        total -= pv_namer_dwarf_size(oldest);
-        pv_namer_unload_dwarf(oldest);
-        forget_dwarf(worker, oldest);
+    PV_EACH (other, &worker->loaded)
+        total += pv_namer_size(*other);
+    while (total > TABLE_BUDGET && worker->loaded.count > 0) {
+        struct pv_namer *oldest = worker->loaded.items[0];
+        total -= pv_namer_size(oldest);
+        pv_namer_unload(oldest);
+        forget_tables(worker, oldest);
     }
-    PV_PUSH(&worker->with_dwarf, namer);
+    PV_PUSH(&worker->loaded, namer);
 }
 
 static void perform(struct pv_name_worker *worker, struct pv_name_job *job)
 {
-    forget_dwarf(worker, job->namer);
+    forget_tables(worker, job->namer);
     if (job->frees_namer) {
         pv_namer_free(PV_TAKE(job->namer));
         return;
     }
     job->name = pv_namer_name(job->namer, job->address, job->detail);
-    keep_dwarf(worker, job->namer);
+    keep_tables(worker, job->namer);
 }
 
 /* The lock is held, except during the work. */
@@ -155,7 +156,7 @@ bool pv_name_worker_stop(struct pv_name_worker *worker, struct pv_name_jobs *lef
         PV_PUSH(&left->list, worker->queue.list.items[i]);
     PV_ARRAY_RELEASE(&worker->queue.list);
     PV_ARRAY_RELEASE(&worker->done.list);
-    PV_ARRAY_RELEASE(&worker->with_dwarf);
+    PV_ARRAY_RELEASE(&worker->loaded);
     pthread_cond_destroy(&worker->has_work);
     pthread_cond_destroy(&worker->is_idle);
     pthread_mutex_destroy(&worker->lock);

@@ -57,24 +57,28 @@ struct pv_namer *pv_namer_new(const struct pv_module *module)
 
 void pv_namer_free(struct pv_namer *namer)
 {
+    pv_namer_unload(namer);
+    pv_elf_free(namer->debug_file);
+    free(namer);
+}
+
+size_t pv_namer_size(const struct pv_namer *namer)
+{
+    size_t symbols = namer->full.list.count + namer->dynamic.list.count;
+    return pv_source_size(namer->source) + symbols * sizeof(struct pv_symbol) +
+           (namer->embedded ? namer->embedded->size : 0) +
+           namer->cython.marks.count * sizeof(struct pv_cython_mark);
+}
+
+/* The debug file stays open, as it may not be found again. */
+void pv_namer_unload(struct pv_namer *namer)
+{
     pv_cython_lines_release(&namer->cython);
     pv_source_free(namer->source);
     pv_symbols_release(&namer->full);
     pv_symbols_release(&namer->dynamic);
-    pv_elf_free(namer->debug_file);
     pv_elf_free(namer->embedded);
-    free(namer);
-}
-
-size_t pv_namer_dwarf_size(const struct pv_namer *namer)
-{
-    return pv_source_size(namer->source);
-}
-
-void pv_namer_unload_dwarf(struct pv_namer *namer)
-{
-    pv_source_free(PV_TAKE(namer->source));
-    namer->tried_source = false;
+    *namer = (struct pv_namer){.module = namer->module, .debug_file = namer->debug_file};
 }
 
 static bool has_dwarf(const struct pv_elf *elf)
@@ -87,7 +91,7 @@ static void load_symbols(struct pv_namer *namer)
     const struct pv_elf *elf = namer->module->elf;
     namer->tried_symbols = true;
     struct pv_symbol_table table = pv_symbol_table_full(elf);
-    if (table.count == 0 || !has_dwarf(elf))
+    if (!namer->debug_file && (table.count == 0 || !has_dwarf(elf)))
         namer->debug_file = pv_debug_file_open(namer->module, CRC_LIMIT);
     /* A file's own table may have been stripped of its local symbols. */
     if (pv_symbol_table_full(namer->debug_file).count > table.count)

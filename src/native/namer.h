@@ -20,6 +20,6 @@ struct pv_name *pv_namer_name(struct pv_namer *namer, uint64_t address, enum pv_
 /* Whether the module or a debug file has a symbol table, beyond the symbols that it exports. */
 bool pv_namer_has_all_symbols(struct pv_namer *namer);
 
-/* How much DWARF it holds; and a way to let that go, until it is needed again. */
-size_t pv_namer_dwarf_size(const struct pv_namer *namer);
-void pv_namer_unload_dwarf(struct pv_namer *namer);
+/* How much it holds of symbols and DWARF; and a way to let that go, until it is needed again. */
+size_t pv_namer_size(const struct pv_namer *namer);
+void pv_namer_unload(struct pv_namer *namer);

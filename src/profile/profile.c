@@ -29,6 +29,10 @@ const char *const pv_category_names[PV_CATEGORY_COUNT] = {
     [PV_CATEGORY_SLEEP] = "sleep",
 };
 
+enum {
+    ENTRY_SIZE = 64 /* about what one takes in its array and its hash table */
+};
+
 void pv_profile_init(struct pv_profile *profile, enum pv_detail detail)
 {
     *profile = (struct pv_profile){.detail = detail};
@@ -54,14 +58,59 @@ void pv_profile_release(struct pv_profile *profile)
     pv_map_release(&profile->total_indexes);
 }
 
+static uint32_t intern(struct pv_profile *profile, struct pv_intern *table, const void *bytes,
+                       size_t size)
+{
+    uint32_t count = pv_intern_count(table), id = pv_intern_add(table, bytes, size);
+    profile->size += id == count ? size + ENTRY_SIZE : 0;
+    return id;
+}
+
+static pv_stack_id intern_stack(struct pv_profile *profile, pv_stack_id caller, pv_frame_id frame)
+{
+    uint64_t *id = pv_map_slot(&profile->stack_ids, pv_map_pair(caller, frame));
+    if (*id == 0) {
+        *id = profile->stacks.count;
+        PV_PUSH(&profile->stacks, (struct pv_stack){caller, frame});
+        profile->size += ENTRY_SIZE;
+    }
+    return (pv_stack_id)*id;
+}
+
+/* These three stand for whatever is new to a profile that is full. */
+
+static pv_string_id full_string(struct pv_profile *profile)
+{
+    const char *name = pv_loss_causes[PV_LOSS_PROFILE_FULL].frame;
+    return intern(profile, &profile->strings, name, strlen(name));
+}
+
+static pv_frame_id full_frame(struct pv_profile *profile)
+{
+    struct pv_frame frame = {.name = full_string(profile), .kind = PV_FRAME_MARKER};
+    return intern(profile, &profile->frames, &frame, sizeof(frame));
+}
+
+static pv_stack_id full_stack(struct pv_profile *profile)
+{
+    return intern_stack(profile, 0, full_frame(profile));
+}
+
 pv_string_id pv_profile_add_string(struct pv_profile *profile, const char *string)
 {
-    return pv_intern_add(&profile->strings, string, strlen(string));
+    if (!pv_profile_is_full(profile))
+        return intern(profile, &profile->strings, string, strlen(string));
+    pv_string_id id;
+    return pv_intern_find(&profile->strings, string, strlen(string), &id) ? id
+                                                                          : full_string(profile);
 }
 
 pv_frame_id pv_profile_add_frame(struct pv_profile *profile, const struct pv_frame *frame)
 {
-    return pv_intern_add(&profile->frames, frame, sizeof(*frame));
+    if (!pv_profile_is_full(profile))
+        return intern(profile, &profile->frames, frame, sizeof(*frame));
+    pv_frame_id id;
+    return pv_intern_find(&profile->frames, frame, sizeof(*frame), &id) ? id : full_frame(profile);
 }
 
 pv_frame_id pv_profile_add_marker(struct pv_profile *profile, const char *name)
@@ -72,12 +121,10 @@ pv_frame_id pv_profile_add_marker(struct pv_profile *profile, const char *name)
 
 pv_stack_id pv_profile_add_stack(struct pv_profile *profile, pv_stack_id caller, pv_frame_id frame)
 {
-    uint64_t *id = pv_map_slot(&profile->stack_ids, pv_map_pair(caller, frame));
-    if (*id == 0) {
-        *id = profile->stacks.count;
-        PV_PUSH(&profile->stacks, (struct pv_stack){caller, frame});
-    }
-    return (pv_stack_id)*id;
+    if (!pv_profile_is_full(profile))
+        return intern_stack(profile, caller, frame);
+    const uint64_t *id = pv_map_find(&profile->stack_ids, pv_map_pair(caller, frame));
+    return id ? (pv_stack_id)*id : full_stack(profile);
 }
 
 pv_process_id pv_profile_add_process(struct pv_profile *profile, struct pv_profile_process process)
@@ -110,6 +157,7 @@ uint32_t pv_profile_add_total(struct pv_profile *profile, const struct pv_total 
     added.next = (uint32_t)*first;
     PV_PUSH(&profile->totals, added);
     *first = profile->totals.count;
+    profile->size += ENTRY_SIZE;
     return (uint32_t)*first - 1;
 }
 
@@ -121,13 +169,7 @@ static void add_to_bins(struct pv_profile *profile, struct pv_cell cell, int64_t
     pv_bins_add(&profile->bins, time, cell);
 }
 
-void pv_profile_add_sample(struct pv_profile *profile, const struct pv_sample *sample)
-{
-    pv_profile_add_alike(profile, sample, 1);
-}
-
-void pv_profile_add_alike(struct pv_profile *profile, const struct pv_sample *sample,
-                          uint32_t count)
+static void count_alike(struct pv_profile *profile, const struct pv_sample *sample, uint32_t count)
 {
     struct pv_total total = {
         .thread = sample->thread,
@@ -142,6 +184,23 @@ void pv_profile_add_alike(struct pv_profile *profile, const struct pv_sample *sa
         add_to_bins(profile, (struct pv_cell){index, 0, count, total.growth}, sample->time);
     for (uint32_t i = 0; i < count && profile->detail == PV_DETAIL_TIMELINE; i++)
         PV_PUSH(&profile->timeline, *sample);
+}
+
+void pv_profile_add_alike(struct pv_profile *profile, const struct pv_sample *sample,
+                          uint32_t count)
+{
+    struct pv_sample kept = *sample;
+    if (pv_profile_is_full(profile)) {
+        if (!pv_map_find(&profile->total_indexes, pv_map_pair(kept.thread, kept.stack)))
+            kept.stack = full_stack(profile);
+        profile->run.losses[PV_LOSS_PROFILE_FULL] += kept.stack == full_stack(profile) ? count : 0;
+    }
+    count_alike(profile, &kept, count);
+}
+
+void pv_profile_add_sample(struct pv_profile *profile, const struct pv_sample *sample)
+{
+    pv_profile_add_alike(profile, sample, 1);
 }
 
 void pv_profile_add_samples(struct pv_profile *profile, const struct pv_sample *samples,

@@ -141,7 +141,7 @@ static void take_results(struct pv_sources *sources, struct pv_profile *profile,
     sources->lacked_rights |= errand->lacks_rights;
     PV_EACH (file, &errand->files) {
         sources->too_large += file->is_too_large;
-        if (file->text)
+        if (file->text && !pv_profile_is_full(profile))
             PV_PUSH(&profile->sources,
                     (struct pv_source){file->id, pv_profile_add_string(profile, file->text)});
         else if (!file->is_too_large)

@@ -14,6 +14,7 @@
 #define FIRST_DELAY (200 * PV_MILLISECOND) /* the screen is not left empty for a whole delay */
 
 enum {
+    MOST_THREADS = 20000, /* a server may start one for each request, for as long as top runs */
     PRINTED_ROWS = 20,
     PARTING_ROWS = 10, /* leave a small terminal room for the output of a program that failed */
     MOST_KEYS_AT_ONCE = 64,     /* a long paste must not hold up the ticks */
@@ -178,6 +179,7 @@ struct pv_error *pv_top(const struct pv_record_options *sampling,
     };
     struct pv_loop_listener display = choose_display(&top);
     pv_profile_init(&top.profile, top.screen ? PV_DETAIL_TIMELINE : PV_DETAIL_THREADS);
+    top.profile.thread_limit = MOST_THREADS;
     top.journal.profile = &top.profile;
     pv_tally_init(&top.tally, &top.profile, &sampling->view);
     pv_observation_init(&top.observation, &quietly);
