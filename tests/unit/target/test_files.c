@@ -1,0 +1,52 @@
+#include <fcntl.h>
+#include <signal.h>
+
+#include "target/files.h"
+#include "unit.h"
+
+static bool can_open(const char *path)
+{
+    PV_AUTO_PTR(pv_process) process = NULL;
+    ck_assert_ptr_null(pv_process_open(getpid(), &process));
+    PV_AUTO(pv_file) file = pv_files_open(process, path);
+    return file.is_open;
+}
+
+UNIT_TEST(test_kernel_s_own_files_are_not_opened)
+{
+    ck_assert(can_open("/etc/passwd"));
+    ck_assert(!can_open("/proc/self/environ"));
+    ck_assert(!can_open("/sys/devices/system/cpu/online"));
+    ck_assert(!can_open("/proc/self/root/etc/passwd"));
+    ck_assert(!can_open("/dev/zero"));
+}
+
+UNIT_TEST(test_fifo_and_leased_file_are_not_waited_for)
+{
+    char path[] = "/tmp/pitviper-test-XXXXXX";
+    PV_AUTO_FD int file = mkstemp(path);
+    signal(SIGIO, SIG_IGN);
+    ck_assert_int_eq(fcntl(file, F_SETLEASE, F_WRLCK), 0);
+    ck_assert(!can_open(path));
+    ck_assert_int_eq(unlink(path), 0);
+    ck_assert_int_eq(mkfifo(path, 0600), 0);
+    ck_assert(!can_open(path));
+    unlink(path);
+}
+
+UNIT_TEST(test_borrowed_rights_are_given_back)
+{
+    PV_AUTO_PTR(pv_process) process = NULL;
+    ck_assert_ptr_null(pv_process_open(getpid(), &process));
+    PV_AUTO(pv_rights) before = {0}, during = {0}, after = {0}, nobody = pv_rights_of_nobody();
+    struct pv_rights_loan loan;
+    ck_assert(pv_rights_read(process, &before));
+    bool is_borrowed = pv_rights_borrow(&loan, &nobody);
+    bool is_read = pv_rights_read(process, &during);
+    pv_rights_loan_release(&loan);
+    ck_assert(is_read && pv_rights_read(process, &after));
+    ck_assert_uint_eq(during.uid, is_borrowed ? nobody.uid : before.uid);
+    ck_assert_uint_eq(during.overrides, is_borrowed ? 0 : before.overrides);
+    ck_assert(after.uid == before.uid && after.gid == before.gid);
+    ck_assert(after.overrides == before.overrides && after.groups.count == before.groups.count);
+}
