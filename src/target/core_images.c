@@ -73,7 +73,7 @@ void pv_core_images_find(struct pv_core_images *images, const struct pv_core_fil
 bool pv_core_images_is_code(const struct pv_core_images *images, const struct pv_core_range *range)
 {
     PV_EACH (segment, &images->list.items[range->path].code)
-        if (range->offset - (segment->p_offset & -PV_PAGE_SIZE) < segment->p_filesz)
+        if (range->offset - (segment->p_offset & -pv_kernel_page_size()) < segment->p_filesz)
             return true;
     return false;
 }

@@ -93,7 +93,7 @@ bool pv_process_read_resident(struct pv_process *process, struct pv_text *text, 
     uint64_t mapped, resident;
     if (!pv_cursor_number(&fields, 10, &mapped) || !pv_cursor_number(&fields, 10, &resident))
         return false;
-    *bytes = resident * PV_PAGE_SIZE;
+    *bytes = resident * pv_kernel_page_size();
     return resident != 0;
 }
 
