@@ -3,14 +3,14 @@
 import itertools
 import os
 
-DEPTH = 100
+DEPTH = 500
 
 
 def call_down(calls):
     if calls:
         calls.pop()(calls)
     else:
-        sum(range(100_000))
+        sum(range(1_000_000))
 
 
 def renamed(name):
