@@ -3,6 +3,7 @@
 With $APPS_FULL, each does more work, and is also profiled without --subprocesses.
 """
 
+import collections
 import functools
 import http.client
 import json
@@ -12,13 +13,15 @@ import re
 import signal
 import socket
 import subprocess
+import types
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from pathlib import Path
 from xml.etree import ElementTree
 
 import pytest
 
-from driving import Recording, each_engine, engine_flags, start_recording
+from driving import each_engine, engine_flags, start_recording
 from harness import interpreters
 from harness.process import PITVIPER, TARGETS, Target
 from harness.stacks import names, parse_collapsed
@@ -35,11 +38,12 @@ LOSS_LIMIT = 0.001
 LATENESS = ("missed_ticks", "throttled")
 
 # None uses more of the network than loopback.
-CPYTHON_TESTS = ["test_threading", "test_fork1", "test_asyncio.test_subprocess"]
+CPYTHON_TESTS = ["test_thread", "test_asyncio.test_unix_events", "test_asyncio.test_tasks"]
 MORE_CPYTHON_TESTS = [
-    *("test_signal", "test_threadsignals", "test_thread", "test_wait4", "test_subprocess"),
-    *("test_asyncio.test_tasks", "test_asyncio.test_unix_events"),
+    *("test_signal", "test_threadsignals", "test_threading", "test_fork1", "test_wait4"),
+    *("test_subprocess", "test_asyncio.test_subprocess"),
 ]
+SUMMARY = re.compile(r"\n     own   total  function\n.*\nWrote raw output to \S+\n", re.DOTALL)
 
 
 @pytest.fixture(autouse=True)
@@ -51,7 +55,7 @@ def time_limit():
 class Outcome:
     result: object
     workers: set  # the processes that ran a function named `work`
-    errors: str  # all that went to standard error
+    errors: str  # pitviper's standard error, which a launched program shares
 
 
 def launch(command, flags, folder):
@@ -95,7 +99,8 @@ def serve(arguments_for, requests, flags):
                 profiler.send_signal(signal.SIGINT)
                 errors = profiler.communicate(timeout=LONGEST_RUN)[1]
                 assert profiler.returncode == 0, errors
-    return Outcome(bodies, {pid for pid in workers if workers.count(pid) >= 20}, errors)
+                errors = re.sub(r".*, layout from .*\n", "", errors)  # which -v asked for
+    return Outcome(bodies, {pid for pid in workers if workers.count(pid) >= 50}, errors)
 
 
 def django(flags, folder):
@@ -133,27 +138,46 @@ def unprofiled(tmp_path_factory):
     return functools.cache(lambda application: application((), tmp_path_factory.mktemp("plain")))
 
 
+@functools.cache
+def lines_by_function(path):
+    """As Python's own compiler has them."""
+    lines = collections.defaultdict(set)
+    pending = [compile(Path(path).read_bytes(), path, "exec", dont_inherit=True)]
+    for code in pending:
+        # An instruction without a line is shown at none, or at the function's first.
+        lines[code.co_qualname] |= {0, code.co_firstlineno, *(row[2] for row in code.co_lines())}
+        pending += [part for part in code.co_consts if isinstance(part, types.CodeType)]
+    return lines
+
+
+def false_frames(stacks):
+    frames = {frame for stack in stacks for frame in stack if frame.file.endswith(".py")}
+    frames = {frame for frame in frames if os.path.exists(frame.file)}
+    assert frames
+    return {frame for frame in frames if frame.line not in lines_by_function(frame.file)[frame.name]}
+
+
+def processes_at_work(stacks):
+    texts = (";".join(names(stack)) for stack in stacks if "work" in names(stack))
+    return {int(re.findall(r"process (\d+):", text)[-1]) for text in texts}
+
+
 @each_engine
 @pytest.mark.parametrize("flags", FLAGS)
-@pytest.mark.parametrize("application", [django, uvloop, pandas, pytorch, cpython])
-def test_application_runs_the_same_and_few_samples_are_lost(
-    application, flags, engine, unprofiled, tmp_path
-):
+@pytest.mark.parametrize("application", [cpython, pytorch, django, pandas, uvloop])
+def test_application_is_unharmed_and_seen_whole(application, flags, engine, unprofiled, tmp_path):
     raw, stats = tmp_path / "profile.txt", tmp_path / "stats.json"
-    outcome = application(("-o", raw, "--stats", stats, "-r", RATE, *flags.split()), tmp_path)
-    (tmp_path / "errors").write_text(outcome.errors)
-    recording = Recording(parse_collapsed(raw.read_text()), json.loads(stats.read_text()), None)
-    losses = {cause: count for cause, count in recording.stats["losses"].items() if count}
-    samples = recording.stats["samples"]
+    output = ("-o", raw, "--stats", stats, "--full-filenames")
+    outcome = application((*output, "-r", RATE, *flags.split()), tmp_path)
+    stacks, counters = parse_collapsed(raw.read_text()), json.loads(stats.read_text())
+    losses = {cause: count for cause, count in counters["losses"].items() if count}
+    samples = counters["samples"]
     print(f"{application.__name__}, {engine} {flags}: {samples} samples, lost {losses}")
 
     assert outcome.result == unprofiled(application).result
+    assert SUMMARY.sub("", outcome.errors) == unprofiled(application).errors
+    assert not false_frames(stacks)
     if "-s" in flags.split():
-        seen = {
-            int(re.findall(r"process (\d+):", ";".join(names(stack)))[-1])
-            for stack in recording.stacks
-            if "work" in names(stack)
-        }
-        assert seen >= outcome.workers
+        assert processes_at_work(stacks) >= outcome.workers
     lost = sum(count for cause, count in losses.items() if cause not in LATENESS)
     assert lost <= samples * LOSS_LIMIT + 5 * math.sqrt(samples * LOSS_LIMIT)

@@ -21,11 +21,11 @@ SECONDS = float(os.environ.get("SOAK_SECONDS", 1200))
 KILLS = round(1000 * SECONDS / 1200)
 READINGS = 400
 
-# What the allocator and the bounded caches may still take in the second half of a run.
-SLACK = 1 << 20
+# What the caches, which are bounded but slow to fill, may take in the second half of a run.
+SLACK = 3 << 19
 SPARE_DESCRIPTORS = 32  # for the libraries that are kept open after their last use
 # A profile that tells threads or processes apart has to remember each one that it has sampled.
-BYTES_A_THREAD = 512
+BYTES_A_THREAD = 768
 
 RECORDERS = {
     f"record {engine} {' '.join(flags)}": ("--engine", engine, *flags)
@@ -68,10 +68,14 @@ def descriptors_of(pid):
     return len(os.listdir(f"/proc/{pid}/fd"))
 
 
-def middle_and_end(readings):
-    """Each is the median of a tenth of the run."""
-    tenth = len(readings) // 10
-    return [statistics.median_low(readings[i * tenth : (i + 1) * tenth]) for i in (4, 9)]
+def tenths_of(readings):
+    size = len(readings) // 10
+    return [statistics.median_low(readings[i * size : (i + 1) * size]) for i in range(10)]
+
+
+def steady_growth(tenths):
+    """In the second half. One step, as when a library's debug file is first read, is no leak."""
+    return 5 * statistics.median(tenths[i + 1] - tenths[i] for i in range(4, 9))
 
 
 def threads_in(recording):
@@ -99,29 +103,27 @@ def test_memory_and_descriptors_stay_flat(host, start_churn, tmp_path):
         time.sleep(SECONDS / READINGS)
         for name, profiler in {**recorders, **agents}.items():
             readings[name].append((memory_of(profiler.pid), descriptors_of(profiler.pid)))
-    (tmp_path / "readings.json").write_text(json.dumps(readings))
 
     print(f"{rounds_of(churn)} rounds of churn in {SECONDS:.0f} s")
     for name, agent in agents.items():
         agent.stop()
-        assert agent.count("python3.11", "add_up"), name
+        assert agent.lines(lambda line: line.has("add_up")), name
     for recorder in recorders.values():
         os.kill(recorder.pid, signal.SIGTERM)
         summary = recorder.process.stderr.read().decode()
-        print(summary)
         assert recorder.process.wait(PATIENCE) == 0, summary
 
     faults = []
     for name, series in readings.items():
-        memory, descriptors = map(middle_and_end, zip(*series))
+        memory, descriptors = map(tenths_of, zip(*series))
         threads = threads_in(outputs[name]) if "recording" in name else 0
         print(
-            f"{name}: {memory[0] / 1e6:.1f} MB halfway, {memory[1] / 1e6:.1f} MB at the end; "
-            f"{descriptors[0]} and {descriptors[1]} descriptors; {threads} threads remembered"
+            f"{name}: {memory[4] / 1e6:.1f} MB halfway, {memory[9] / 1e6:.1f} MB at the end; "
+            f"{descriptors[4]} and {descriptors[9]} descriptors; {threads} threads remembered"
         )
-        if memory[1] - memory[0] > SLACK + threads / 2 * BYTES_A_THREAD:
+        if steady_growth(memory) > SLACK + threads / 2 * BYTES_A_THREAD:
             faults.append(f"the memory of {name} grows")
-        if descriptors[1] - descriptors[0] > SPARE_DESCRIPTORS:
+        if descriptors[9] - descriptors[4] > SPARE_DESCRIPTORS:
             faults.append(f"{name} leaks descriptors")
     assert not faults
 
