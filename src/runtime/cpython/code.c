@@ -165,6 +165,8 @@ bool pv_codes_describe(struct pv_codes *codes, const struct pv_runtime_frame *fr
                               &code->file);
         pv_lines_decode(&code->lines, codes->python->layout.code.line_format,
                         copy_of(code, PV_CODE_LINES), code->first_line);
+        /* The last range of a table that was cut may reach too far. */
+        code->lines.ranges.count -= code->lacks_last_lines && code->lines.ranges.count;
         code->is_decoded = true;
     }
     *place = (struct pv_source_place){

@@ -31,6 +31,7 @@ struct pv_code {
     unsigned suspicion; /* for how many more walks its address counts as lately reused */
     bool is_numbered;   /* it has a version, so the fingerprint alone tells it from others */
     bool is_stale;
+    bool lacks_last_lines;
 
     int64_t frame_size; /* from 3.11; in bytes */
     int32_t first_line;
@@ -73,7 +74,8 @@ static inline uint64_t pv_code_identity(const struct pv_code *code, enum pv_moti
     return motion == PV_MOTION_MOVING && code->suspicion && !code->is_numbered ? 0 : code->identity;
 }
 
-/* Takes a pv_code_note. One that is not whole is completed from the process, if it still has it. */
+/* Takes a pv_code_note. One that is not whole is completed from the process, if it still has it.
+ * Failing that, it may still have its names and first lines. */
 void pv_codes_take_note(struct pv_codes *codes, struct pv_cursor record);
 
 /* The identity of the code of a note, or 0 if it is not known. */

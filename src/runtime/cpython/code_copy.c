@@ -172,16 +172,31 @@ static bool begins_as_noted(const struct pv_code_note *note, struct pv_cursor co
     return true;
 }
 
+/* The code of a module or class is freed as soon as it has run, and is often the longest. */
+static bool lacks_only_last_lines(const struct pv_code_note *note)
+{
+    for (int i = 0; i < PV_CODE_PARTS; i++)
+        if (!note->sizes[i] || (note->sizes[i] == PV_NOTE_PART_LIMIT) != (i == PV_CODE_LINES))
+            return false;
+    return true;
+}
+
 bool pv_code_read_note(struct pv_codes *codes, const struct pv_code_note *note,
                        struct pv_cursor contents, struct pv_code *code)
 {
     const struct pv_layout *layout = &codes->python->layout;
     struct pv_code_header header;
     memcpy(header.bytes, note->header, sizeof(header.bytes));
-    if (!note->is_whole)
-        return pv_code_copy(codes, code) &&
-               code->fingerprint == pv_code_fingerprint(layout, &header) &&
-               begins_as_noted(note, contents, code);
+    if (!note->is_whole) {
+        if (pv_code_copy(codes, code) &&
+            code->fingerprint == pv_code_fingerprint(layout, &header) &&
+            begins_as_noted(note, contents, code))
+            return true;
+        if (!lacks_only_last_lines(note))
+            return false;
+        pv_code_release(code);
+        *code = (struct pv_code){.address = note->address, .lacks_last_lines = true};
+    }
     read_numbers(layout, &header, code);
     return codes->size <= WALK_LIMIT && is_code(codes, &header) &&
            copy_from_note(note, contents, code);
