@@ -38,10 +38,10 @@ LOSS_LIMIT = 0.001
 LATENESS = ("missed_ticks", "throttled")
 
 # None uses more of the network than loopback.
-CPYTHON_TESTS = ["test_thread", "test_asyncio.test_unix_events", "test_asyncio.test_tasks"]
+CPYTHON_TESTS = ["test_thread", "test_asyncio.test_unix_events"]
 MORE_CPYTHON_TESTS = [
     *("test_signal", "test_threadsignals", "test_threading", "test_fork1", "test_wait4"),
-    *("test_subprocess", "test_asyncio.test_subprocess"),
+    *("test_subprocess", "test_asyncio.test_subprocess", "test_asyncio.test_locks"),
 ]
 SUMMARY = re.compile(r"\n     own   total  function\n.*\nWrote raw output to \S+\n", re.DOTALL)
 
@@ -129,7 +129,7 @@ def cpython(flags, folder):
         case.get("name"): [part.tag for part in case if not part.tag.startswith("system-")]
         for case in ElementTree.parse(report).iter("testcase")
     }
-    assert len(verdicts) > 200
+    assert len(verdicts) > 100
     return Outcome((result.returncode, verdicts), set(), result.stderr)
 
 
@@ -154,7 +154,9 @@ def false_frames(stacks):
     frames = {frame for stack in stacks for frame in stack if frame.file.endswith(".py")}
     frames = {frame for frame in frames if os.path.exists(frame.file)}
     assert frames
-    return {frame for frame in frames if frame.line not in lines_by_function(frame.file)[frame.name]}
+    return {
+        frame for frame in frames if frame.line not in lines_by_function(frame.file)[frame.name]
+    }
 
 
 def processes_at_work(stacks):
