@@ -7,10 +7,11 @@ JOBS ?= $(shell nproc)
 TEST_JOBS ?= 2
 # The distribution's own Python, for which its packages install pytest and mypy.
 PYTHON ?= /usr/bin/python3
+PYTEST = $(PYTHON) -B -m pytest --numprocesses $(TEST_JOBS) $(PYTEST_FLAGS)
 MAKEFLAGS += --no-print-directory
 export PITVIPER = $(abspath $(BUILD))/pitviper
 
-.PHONY: all configure setup demo unit test test-kernels bench lint
+.PHONY: all configure setup demo unit test test-kernels test-apps test-threads soak bench lint
 .PHONY: static dist test-dist install install-py-spy clean
 
 all: configure
@@ -39,12 +40,28 @@ test:
 	@tools/install-packages build test
 	@$(MAKE) all unit
 	@cmake --build $(BUILD) -j $(JOBS) --target decode-lines
-	$(PYTHON) -B -m pytest --numprocesses $(TEST_JOBS) $(PYTEST_FLAGS)
+	$(PYTEST)
 
 test-kernels:
 	@tools/install-packages build test kernels $(if $(findstring arm64,$(GUESTS)),cross arm64-guest)
 	@$(MAKE) all
 	PYTHONPATH=tests $(PYTHON) -B tools/guest/run_guests.py $(GUESTS)
+
+test-apps:
+	@tools/install-packages build test apps
+	@$(MAKE) all
+	$(PYTEST) -rfP tests/integration/applications.py
+
+test-threads:
+	@tools/install-packages build test
+	@$(MAKE) all BUILD=$(BUILD)/threads CMAKE_FLAGS=-DPITVIPER_SANITIZE_THREADS=ON
+	@cmake --build $(BUILD)/threads -j $(JOBS) --target unit-tests
+	PYTHON=$(PYTHON) tools/test-threads $(BUILD)/threads --numprocesses $(TEST_JOBS) $(PYTEST_FLAGS)
+
+soak:
+	@tools/install-packages build test
+	@$(MAKE) all
+	$(PYTEST) -rfsP tests/integration/soak.py
 
 bench: all
 	@tools/install-packages bench
@@ -65,7 +82,7 @@ dist:
 
 test-dist: dist
 	@tools/install-packages test-dist
-	$(PYTHON) -B -m pytest --numprocesses $(TEST_JOBS) tests/integration/artefacts.py $(PYTEST_FLAGS)
+	$(PYTEST) tests/integration/artefacts.py
 
 install: all
 	cmake --install $(BUILD) --prefix $(PREFIX)
