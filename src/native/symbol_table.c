@@ -122,6 +122,9 @@ char *pv_symbol_table_string(const struct pv_symbol_table *table, uint32_t offse
 
 char *pv_symbol_table_dynamic_string(const struct pv_elf *elf, int64_t tag, size_t index)
 {
+    uint32_t offset = (uint32_t)nth_dynamic_value(elf, tag, index);
+    if (offset == 0)
+        return NULL;
     struct pv_symbol_table table = pv_symbol_table_dynamic(elf);
-    return pv_symbol_table_string(&table, (uint32_t)nth_dynamic_value(elf, tag, index));
+    return pv_symbol_table_string(&table, offset);
 }
