@@ -2,11 +2,14 @@
 
 #include <inttypes.h>
 
+#include "base/alloc.h"
+
 /* Each table at its limit takes one to three gigabytes. */
 enum {
     MOST_NAMES = 10000000, /* strings, frames, processes or threads */
     MOST_STACKS = 30000000,
     MOST_TIMES = 100000000,
+    MOST_NAME_BYTES = 1 << 30,
 };
 
 /* The last whole number that JSON's readers keep exactly. */
@@ -20,6 +23,7 @@ struct pv_error *pv_reader_check_limits(const struct pv_profile *profile)
     } sizes[] = {
         {profile->run.samples, MOST_SAMPLES, "samples"},
         {pv_intern_count(&profile->strings), MOST_NAMES, "different names"},
+        {profile->strings.size, MOST_NAME_BYTES, "bytes of names"},
         {pv_intern_count(&profile->frames), MOST_NAMES, "different frames"},
         {profile->processes.count, MOST_NAMES, "processes"},
         {profile->threads.count, MOST_NAMES, "threads"},
@@ -33,6 +37,66 @@ struct pv_error *pv_reader_check_limits(const struct pv_profile *profile)
             return pv_error_new(PV_MALFORMED, "it is past the limit of %" PRIu64 " %s",
                                 sizes[i].limit, sizes[i].what);
     return NULL;
+}
+
+static uint64_t size_of(const struct pv_profile *profile, pv_string_id id)
+{
+    return profile->strings.entries.items[id].size;
+}
+
+static uint64_t size_of_process(const struct pv_profile *profile, pv_process_id id)
+{
+    const struct pv_profile_process *process = &profile->processes.items[id];
+    uint64_t size = size_of(profile, process->command);
+    for (int tag = 0; tag < PV_TAG_COUNT; tag++)
+        size += size_of(profile, process->tags[tag]);
+    return size;
+}
+
+static uint64_t size_spelled_out(const struct pv_profile *profile)
+{
+    uint64_t size = 0;
+    for (pv_frame_id id = 0; id < pv_intern_count(&profile->frames); id++) {
+        const struct pv_frame *frame = pv_profile_frame(profile, id);
+        size += size_of(profile, frame->name) + size_of(profile, frame->module) +
+                size_of(profile, frame->build_id) +
+                PV_MAX(size_of(profile, frame->file), size_of(profile, frame->short_file));
+    }
+    for (pv_process_id id = 0; id < profile->processes.count; id++)
+        size += size_of_process(profile, id);
+    PV_EACH (thread, &profile->threads)
+        size += size_of(profile, thread->name) + size_of_process(profile, thread->process) +
+                size_of(profile, profile->run.host) + size_of(profile, profile->run.service);
+    return size;
+}
+
+/* A process's ancestors can be shown as frames too. */
+static struct pv_error *check_depths(const struct pv_profile *profile)
+{
+    PV_AUTO_FREE uint32_t *depths =
+        pv_alloc(PV_MAX(profile->stacks.count, profile->processes.count), sizeof(*depths));
+    uint32_t deepest = 0;
+    for (pv_stack_id id = 1; id < profile->stacks.count; id++) {
+        depths[id] = depths[profile->stacks.items[id].caller] + 1;
+        deepest = PV_MAX(deepest, depths[id]);
+    }
+    for (pv_process_id id = 0; id < profile->processes.count; id++) {
+        pv_process_id parent = profile->processes.items[id].parent;
+        depths[id] = parent == PV_NO_PROCESS ? 1 : depths[parent] + 1;
+        deepest = PV_MAX(deepest, depths[id]);
+    }
+    return pv_reader_check_depth(deepest);
+}
+
+struct pv_error *pv_reader_check_whole(const struct pv_profile *profile)
+{
+    PV_TRY(pv_reader_check_limits(profile));
+    if (size_spelled_out(profile) > MOST_NAME_BYTES)
+        return pv_error_new(PV_MALFORMED,
+                            "it is past the limit of %d bytes of names, counted for each frame, "
+                            "thread and process",
+                            MOST_NAME_BYTES);
+    return check_depths(profile);
 }
 
 struct pv_error *pv_reader_check_depth(size_t frames)

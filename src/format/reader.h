@@ -35,6 +35,10 @@ struct pv_reader {
  * cheap, and a reader calls it as it goes, so that such a file is refused early. */
 PV_MUST_CHECK struct pv_error *pv_reader_check_limits(const struct pv_profile *profile);
 
+/* The same once a file has been read, with the limits that take a pass over the profile. A few
+ * bytes can refer to a long name or a deep stack, which a writer then spells out each time. */
+PV_MUST_CHECK struct pv_error *pv_reader_check_whole(const struct pv_profile *profile);
+
 /* Fails past the limit on a stack's frames. */
 PV_MUST_CHECK struct pv_error *pv_reader_check_depth(size_t frames);
 
