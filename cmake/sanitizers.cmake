@@ -2,8 +2,12 @@
 
 option(PITVIPER_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
 option(PITVIPER_SANITIZE_THREADS "Build with ThreadSanitizer" OFF)
+option(PITVIPER_FUZZ "As PITVIPER_SANITIZE, with libFuzzer's counters. It needs clang." OFF)
 
-if(PITVIPER_SANITIZE)
+if(PITVIPER_FUZZ)
+  set(PITVIPER_SANITIZERS address,undefined,fuzzer-no-link)
+  add_compile_options(-gline-tables-only)
+elseif(PITVIPER_SANITIZE)
   set(PITVIPER_SANITIZERS address,undefined)
 elseif(PITVIPER_SANITIZE_THREADS)
   set(PITVIPER_SANITIZERS thread)
@@ -13,3 +17,5 @@ if(PITVIPER_SANITIZERS)
   add_compile_options(-O1 -fsanitize=${PITVIPER_SANITIZERS} -fno-sanitize-recover=all)
   add_link_options(-fsanitize=${PITVIPER_SANITIZERS})
 endif()
+
+include(cmake/fuzz.cmake)

@@ -1,0 +1,1 @@
+"""The fuzz targets, their seeds and their runner."""

@@ -1,0 +1,144 @@
+#include "python_reading.h"
+
+#include <inttypes.h>
+
+#include "runtime/tasks.h"
+
+enum {
+    LONGEST_VALUE = 4096,
+    TICKS = 2, /* the second meets what the first has cached */
+};
+
+struct reading {
+    struct pv_runtime *runtime;
+    const struct pv_language *language;
+    enum pv_motion motion;
+    struct pv_runtime_stack stack;
+    struct pv_runtime_locals locals;
+    struct pv_runtime_tasks tasks;
+    struct pv_text *told;
+};
+
+static void reading_release(struct reading *reading)
+{
+    PV_ARRAY_RELEASE(&reading->stack.frames);
+    pv_runtime_locals_release(&reading->locals);
+    pv_runtime_tasks_release(&reading->tasks);
+}
+
+static void tell_frames(struct reading *reading, const struct pv_runtime_stack *stack)
+{
+    struct pv_source_place place;
+    PV_EACH (frame, &stack->frames)
+        if (reading->language->describe(reading->runtime, frame, &place))
+            pv_text_printf(reading->told, "frame %s:%d %d %u %d\n", place.function, place.line,
+                           place.first_line, frame->is_entry, frame->native_anchor != 0);
+}
+
+static void tell_locals(struct reading *reading, const struct pv_runtime_locals *locals)
+{
+    const char *text = pv_text_string(&locals->text);
+    PV_EACH (local, &locals->list)
+        pv_text_printf(reading->told, "variable %s %s\n", text + local->name, text + local->value);
+}
+
+static void read_thread(struct reading *reading, struct pv_runtime_thread *thread)
+{
+    const struct pv_language *language = reading->language;
+    struct pv_runtime *runtime = reading->runtime;
+    struct pv_runtime_stack *stack = &reading->stack;
+    enum pv_standing standing = language->locate(runtime, thread, stack);
+    if (standing != PV_STANDING_ATTACHED && standing != PV_STANDING_DETACHED)
+        return;
+    pv_text_printf(reading->told, "thread %d %d ", standing, stack->awaited_gil != 0);
+    language->name_thread(runtime, thread, reading->told);
+    pv_address gil = language->gil_of(runtime, thread);
+    pv_text_printf(reading->told, " %d\n", language->gil_behind(runtime, gil) != 0);
+
+    enum pv_loss loss = language->walk(runtime, thread, reading->motion, stack);
+    if ((loss != PV_LOSS_NONE && loss != PV_LOSS_TRUNCATED) || !language->confirm(runtime, stack))
+        return;
+    FUZZ_CHECK(stack->frames.count <= PV_RUNTIME_DEPTH_LIMIT);
+    tell_frames(reading, stack);
+    size_t inside = 0;
+    if (language->find_collection(runtime, thread, stack, &inside))
+        pv_text_printf(reading->told, "collection %zu\n", inside);
+    FUZZ_CHECK(inside <= stack->frames.count);
+    pv_runtime_locals_clear(&reading->locals);
+    language->read_locals(runtime, reading->motion == PV_MOTION_STILL, &reading->locals);
+    tell_locals(reading, &reading->locals);
+    language->note_running(runtime);
+}
+
+static void read_tasks(struct reading *reading)
+{
+    struct pv_runtime_tasks *tasks = &reading->tasks;
+    reading->language->read_tasks(reading->runtime, tasks);
+    const char *text = pv_text_string(&tasks->text);
+    PV_EACH (task, &tasks->list) {
+        FUZZ_CHECK(task->awaiter == PV_NO_AWAITER || task->awaiter < tasks->list.count);
+        FUZZ_CHECK(task->first_frame + task->frame_count <= tasks->frames.frames.count);
+        pv_text_printf(reading->told, "%s %s %s %d %d %" PRIu32 "\n", task->kind, text + task->name,
+                       text + task->awaited, task->is_running, task->tid, task->awaiter);
+    }
+    tell_frames(reading, &tasks->frames);
+    tell_locals(reading, &tasks->locals);
+}
+
+static void read_threads(struct reading *reading, const struct pv_threads *threads)
+{
+    const struct pv_language *language = reading->language;
+    PV_AUTO_ARRAY PV_ARRAY(struct pv_runtime_thread *) known = {0};
+    PV_EACH (thread, &threads->list)
+        PV_PUSH(&known, language->new_thread(*thread));
+    language->watch_collector(reading->runtime);
+    for (int tick = 0; tick < TICKS; tick++) {
+        pv_text_cut(reading->told, 0);
+        PV_EACH (thread, &known)
+            read_thread(reading, *thread);
+        read_tasks(reading);
+    }
+    PV_EACH (thread, &known)
+        language->free_thread(*thread);
+}
+
+void fuzz_read_python(struct fuzz_image *image, enum pv_motion motion, struct pv_text *told)
+{
+    PV_AUTO_PTR(pv_process) process = pv_process_open_core(image->core);
+    PV_AUTO(pv_threads) threads;
+    pv_threads_init(&threads, process, NULL);
+    pv_threads_update(&threads);
+    size_t value_size = image->head.value_size % LONGEST_VALUE;
+    PV_AUTO(reading) reading = {
+        .motion = motion,
+        .stack.wants_anchors = true,
+        .locals.value_size = value_size,
+        .tasks = {.matches_stacks = motion == PV_MOTION_MOVING, .locals.value_size = value_size},
+        .told = told,
+    };
+    pv_text_cut(told, 0);
+    if (!fuzz_succeeds(pv_runtime_detect(&threads, &reading.runtime, NULL)))
+        return;
+    reading.language = reading.runtime->language;
+    read_threads(&reading, &threads);
+    reading.language->free(reading.runtime);
+}
+
+bool fuzz_dump_python(struct fuzz_image *image)
+{
+    struct pv_sampler_options options = fuzz_dump_options();
+    options.native = false;
+    if (image->head.is_moving & 1)
+        options.resolver.tasks = PV_TASKS_SAMPLED;
+    PV_AUTO(pv_profile) profile;
+    pv_profile_init(&profile, PV_DETAIL_TIMELINE);
+    PV_AUTO(pv_sampler) sampler = {0};
+    pv_sampler_init(&sampler, &options, &profile);
+    if (!fuzz_succeeds(pv_sampler_open_core(&sampler, image->core)) || !pv_sampler_search(&sampler))
+        return false;
+    pv_sampler_tick(&sampler, pv_clock_now());
+    pv_sampler_finish(&sampler, pv_clock_now());
+    if (options.resolver.tasks == PV_TASKS_LISTED)
+        fuzz_write_dump(&profile);
+    return true;
+}

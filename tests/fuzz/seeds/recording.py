@@ -1,0 +1,37 @@
+from collections.abc import Iterable
+
+from fuzz.seeds import SEPARATOR, with_commands
+from harness import recordings
+from harness.process import ROOT
+from harness.recordings import ACTIVE, CHARGED, HOLDS_GIL, SUSPENDED
+
+RESIDENT, SOURCE = 8, 9
+
+
+def example() -> recordings.Builder:
+    file = recordings.Builder(rate=2)
+    shell = file.process(7, "sh", name="sh")
+    child = file.process(100, "python", parent=shell, container_name="web", application="shop")
+    main, worker = file.thread(child, 100, "main"), file.thread(shell, 8, "pool")
+    file.run(
+        2,
+        (main, "main:1;pack:2;deflate@libz.so;fault@kernel", ACTIVE | HOLDS_GIL),
+        (worker, "main:1;[worker: libz.so];deflate@libz.so", ACTIVE | CHARGED),
+    )
+    file.run(1, (main, "[task];wait:3;wait:3", SUSPENDED), (worker, "[gc]", 0))
+    file.add(recordings.SAMPLES, 2, b"\2\2", b"\0\1", b"\2\3", b"\7\0", b"\1\4", b"\x40\0")
+    file.add(RESIDENT, 0, child, 4096)
+    file.add(SOURCE, file.string("/srv/app.py"), file.string("a\n\tb\r\nc\n"))
+    file.add(recordings.LOSS, b"missed_ticks", 3)
+    return file
+
+
+def make() -> Iterable[bytes]:
+    timed, counted = example(), example()
+    packed = timed.finish()
+    counted.add(recordings.TOTAL, 0, 2, ACTIVE, 1, 1000, 8)
+    counted.finish()
+    stored = [path.read_bytes() for path in sorted((ROOT / "tests/data").glob("*.pitviper"))]
+    in_two_chunks = b"".join([*counted.records[:9], SEPARATOR, *counted.records[9:]])
+    yield from with_commands(b"".join(timed.records), in_two_chunks)
+    yield from (bytes(4) + file for file in [packed, *stored])

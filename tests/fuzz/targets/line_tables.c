@@ -1,0 +1,47 @@
+/* Line tables: CPython's in each format, and DWARF's. An input is a choice, a first line, and the
+ * table. */
+#include "fuzz.h"
+#include "native/line_program.h"
+#include "runtime/cpython/lines.h"
+
+static const enum pv_line_format formats[] = {PV_LINES_LNOTAB_UNSIGNED, PV_LINES_LNOTAB,
+                                              PV_LINES_RANGES, PV_LINES_LOCATIONS};
+
+static bool decode_python(enum pv_line_format format, int32_t first_line, struct pv_cursor bytes)
+{
+    PV_AUTO(pv_line_table) table = {0};
+    pv_lines_decode(&table, format, bytes, first_line);
+    int32_t start = 0;
+    PV_EACH (range, &table.ranges) {
+        FUZZ_CHECK(range->end > start && range->line >= 0);
+        FUZZ_CHECK(pv_lines_find(&table, start) == range->line);
+        FUZZ_CHECK(pv_lines_find(&table, range->end - 1) == range->line);
+        start = range->end;
+    }
+    FUZZ_CHECK(pv_lines_find(&table, INT32_MAX) == 0);
+    return table.ranges.count > 1;
+}
+
+static bool decode_dwarf(int32_t distance, struct pv_cursor bytes)
+{
+    PV_AUTO(pv_line_program) program = {0};
+    if (!pv_line_program_read(&program, bytes))
+        return false;
+    bool is_found = false;
+    struct pv_line_row row;
+    PV_EACH (bookmark, &program.bookmarks) {
+        is_found |=
+            pv_line_program_find(&program, bookmark->row.address + (uint64_t)distance, &row);
+        pv_line_program_find(&program, bookmark->end - 1, &row);
+    }
+    return is_found;
+}
+
+bool fuzz_one(struct pv_cursor input)
+{
+    unsigned choice = fuzz_choose(&input, PV_COUNT(formats) + 1);
+    int32_t number = 0;
+    PV_CURSOR_GET(&input, &number);
+    return choice < PV_COUNT(formats) ? decode_python(formats[choice], number, input)
+                                      : decode_dwarf(number, input);
+}

@@ -1,0 +1,9 @@
+/* pprof. An input is a command, then the message without its gzip. */
+#include "format/readers.h"
+#include "profile_file.h"
+
+bool fuzz_one(struct pv_cursor input)
+{
+    struct fuzz_command command = fuzz_take_command(&input);
+    return pv_pprof_reader.recognises(input) && fuzz_profile_file(command, input);
+}
