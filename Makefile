@@ -11,7 +11,7 @@ PYTEST = $(PYTHON) -B -m pytest --numprocesses $(TEST_JOBS) $(PYTEST_FLAGS)
 MAKEFLAGS += --no-print-directory
 export PITVIPER = $(abspath $(BUILD))/pitviper
 
-.PHONY: all configure setup demo unit test test-kernels test-apps test-threads soak bench lint
+.PHONY: all configure setup demo unit test test-kernels test-apps test-threads soak fuzz bench lint
 .PHONY: static dist test-dist install install-py-spy clean
 
 all: configure
@@ -62,6 +62,17 @@ soak:
 	@tools/install-packages build test
 	@$(MAKE) all
 	$(PYTEST) -rfsP tests/integration/soak.py
+
+# A short run that is the same each time, or with FUZZ_SECONDS a search by coverage.
+fuzz: FUZZ_BUILD = $(BUILD)/$(if $(FUZZ_SECONDS),fuzz,sanitized)
+fuzz: FUZZ_FLAGS = $(if $(FUZZ_SECONDS),-DCMAKE_C_COMPILER=clang -DPITVIPER_FUZZ=ON,-DPITVIPER_SANITIZE=ON)
+fuzz:
+	@tools/install-packages build fuzz
+	@$(MAKE) all
+	@$(MAKE) configure BUILD=$(FUZZ_BUILD) CMAKE_FLAGS="$(FUZZ_FLAGS)"
+	@cmake --build $(FUZZ_BUILD) -j $(JOBS) --target fuzzers
+	PYTHONPATH=tests $(PYTHON) -B tests/fuzz/run.py --build $(FUZZ_BUILD) --jobs $(JOBS) \
+	    $(FUZZ_SECONDS:%=--seconds %) $(FUZZ_TARGETS)
 
 bench: all
 	@tools/install-packages bench
