@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "profile/workers.h"
+
 static int by_rank(const void *left, const void *right)
 {
     const struct pv_function *a = left, *b = right;
@@ -22,14 +24,20 @@ static uint32_t key_of(void *functions, pv_stack_id stack)
     return pv_functions_label(functions, stack);
 }
 
-void pv_functions_init_as_viewed(struct pv_functions *functions, const struct pv_profile *profile,
-                                 const struct pv_view *view)
+static uint32_t key_below_workers(void *context, pv_stack_id stack)
+{
+    struct pv_functions *functions = context;
+    return pv_functions_label(functions, pv_workers_trim(functions->labels.profile, stack));
+}
+
+static void rank(struct pv_functions *functions, const struct pv_profile *profile,
+                 struct pv_view view, pv_shares_key *key)
 {
     *functions = (struct pv_functions){0};
-    pv_labels_init(&functions->labels, profile, view, PV_ESCAPE_TERMINAL);
+    pv_labels_init(&functions->labels, profile, &view, PV_ESCAPE_TERMINAL);
     pv_shares_init(&functions->shares, profile);
     PV_AUTO(pv_shares_by_key) sums = {0};
-    pv_shares_add_up(&functions->shares, key_of, functions, &sums);
+    pv_shares_add_up(&functions->shares, key, functions, &sums);
     for (pv_label_id id = 0; id < sums.all.count; id++) {
         const char *text = pv_labels_get(&functions->labels, id)->text;
         struct pv_share sum = sums.all.items[id];
@@ -38,12 +46,29 @@ void pv_functions_init_as_viewed(struct pv_functions *functions, const struct pv
     PV_SORT(&functions->ranked, by_rank);
 }
 
+static struct pv_view by_function(struct pv_view view)
+{
+    view.lines = view.lines == PV_LINES_NONE ? PV_LINES_NONE : PV_LINES_FUNCTION;
+    return view;
+}
+
 void pv_functions_init(struct pv_functions *functions, const struct pv_profile *profile,
                        const struct pv_view *view)
 {
-    struct pv_view by_function = *view;
-    by_function.lines = view->lines == PV_LINES_NONE ? PV_LINES_NONE : PV_LINES_FUNCTION;
-    pv_functions_init_as_viewed(functions, profile, &by_function);
+    rank(functions, profile, by_function(*view), key_of);
+}
+
+void pv_functions_init_with_workers_folded(struct pv_functions *functions,
+                                           const struct pv_profile *profile,
+                                           const struct pv_view *view)
+{
+    rank(functions, profile, by_function(*view), key_below_workers);
+}
+
+void pv_functions_init_as_viewed(struct pv_functions *functions, const struct pv_profile *profile,
+                                 const struct pv_view *view)
+{
+    rank(functions, profile, *view, key_of);
 }
 
 static int by_total(const void *left, const void *right)

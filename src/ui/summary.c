@@ -16,7 +16,7 @@ enum {
 static void print_functions(FILE *out, const struct pv_profile *profile, const struct pv_view *view)
 {
     PV_AUTO(pv_functions) functions = {0};
-    pv_functions_init(&functions, profile, view);
+    pv_functions_init_with_workers_folded(&functions, profile, view);
     double percent = 100.0 / (double)profile->run.samples;
     fputs("\n     own   total  function\n", out);
     for (size_t i = 0; i < PV_MIN(functions.ranked.count, TOP_FUNCTIONS); i++) {

@@ -35,8 +35,13 @@ static void table_release(struct table *table)
 void pv_top_name_thread(const struct pv_profile *profile, pv_thread_id id, struct pv_text *name)
 {
     const struct pv_profile_thread *thread = &profile->threads.items[id];
-    pv_text_printf(name, "%s (%d",
-                   thread->name ? pv_profile_string(profile, thread->name) : "thread", thread->tid);
+    /* One entry stands for all that came after the profile's limit. */
+    if (thread->tid == 0)
+        pv_text_add(name, "later threads (all");
+    else
+        pv_text_printf(name, "%s (%d",
+                       thread->name ? pv_profile_string(profile, thread->name) : "thread",
+                       thread->tid);
     if (profile->processes.count > 1)
         pv_text_printf(name, " in process %d", profile->processes.items[thread->process].pid);
     pv_text_add(name, ")");

@@ -26,6 +26,23 @@ UNIT_TEST(test_summary_of_a_healthy_run_is_short)
                            "Wrote flamegraph output to out.svg\n");
 }
 
+UNIT_TEST(test_summary_gives_a_worker_s_time_to_its_caller)
+{
+    PV_AUTO(pv_profile) profile = {0};
+    example_init(&profile);
+    pv_stack_id caller = example_stack(&profile, "main:2 solve:3");
+    pv_stack_id worker = pv_profile_add_stack(&profile, caller,
+                                              pv_profile_add_marker(&profile, "[worker: libm.so]"));
+    pv_stack_id spinning =
+        pv_profile_add_stack(&profile, worker, pv_profile_add_marker(&profile, "[spinning]"));
+    example_run(&profile, MAIN_THREAD, worker, 50);
+    example_run(&profile, MAIN_THREAD, spinning, 30);
+    example_run(&profile, MAIN_THREAD, example_stack(&profile, "main:4"), 20);
+    PV_AUTO_FREE char *text = summarise(&profile);
+    assert_contains(text, "function\n   80.0%   80.0%  solve (app.py:1)\n"
+                          "   20.0%  100.0%  main (app.py:1)\n\n");
+}
+
 UNIT_TEST(test_summary_states_a_missed_rate_and_each_loss)
 {
     PV_AUTO(pv_profile) profile = {0};
