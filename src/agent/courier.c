@@ -18,13 +18,12 @@
 #define LOOKING_GAP (2 * PV_MILLISECOND)
 
 enum {
-    CREDENTIALS_LIMIT = 64 << 10,
-    WORD_LIMIT = 16,
+    WORD_LIMIT = 16
 };
 
 static const char *const credentials_variables[PV_RECEIVER_COUNT] = {
-    [PV_RECEIVER_PYROSCOPE] = "PITVIPER_PYROSCOPE_CREDENTIALS",
-    [PV_RECEIVER_OTLP] = "PITVIPER_OTLP_CREDENTIALS",
+    [PV_RECEIVER_PYROSCOPE] = PV_PYROSCOPE_CREDENTIALS,
+    [PV_RECEIVER_OTLP] = PV_OTLP_CREDENTIALS,
 };
 
 /* What libcurl reads. The rest of the agent's environment may hold other secrets. */
@@ -93,7 +92,7 @@ static struct pv_error *read_credentials(const struct pv_courier *courier, struc
     const char *path = courier->options->receivers[courier->receiver].credentials;
     if (!path)
         pv_text_add(text, getenv(credentials_variables[courier->receiver]) ?: "");
-    else if (!pv_procfs_read(AT_FDCWD, path, CREDENTIALS_LIMIT, text))
+    else if (!pv_procfs_read(AT_FDCWD, path, PV_CREDENTIALS_LIMIT, text))
         return pv_error_remedy(pv_error_errno(errno, "cannot read the credentials in '%s'", path),
                                "check the path");
     return NULL;

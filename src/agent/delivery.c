@@ -3,6 +3,7 @@
 #include <malloc.h>
 #include <string.h>
 
+#include "base/background.h"
 #include "base/log.h"
 
 enum {
@@ -68,9 +69,8 @@ struct pv_error *pv_delivery_start(struct pv_delivery *delivery)
 {
     delivery->lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
     delivery->has_news = (pthread_cond_t)PTHREAD_COND_INITIALIZER;
-    int failure = pthread_create(&delivery->thread, NULL, deliver, delivery);
-    delivery->is_running = !failure;
-    return failure ? pv_error_errno(failure, "cannot start a thread") : NULL;
+    delivery->is_running = pv_background_start(&delivery->thread, deliver, delivery);
+    return delivery->is_running ? NULL : pv_error_new(PV_FAILED, "cannot start a thread");
 }
 
 void pv_delivery_add(struct pv_delivery *delivery, struct pv_profile *profile)

@@ -46,9 +46,7 @@ int pv_directory_write(int directory, const char *name, const struct pv_content 
     unlinkat(directory, PARTIAL_NAME, 0);
     PV_AUTO_FD int fd = openat(directory, PARTIAL_NAME, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC,
                                mode ?: DEFFILEMODE);
-    int failure = fd < 0 || (mode && fchmod(fd, mode) != 0) ? errno : pv_content_send(content, fd);
-    if (!failure && fsync(fd) != 0 && errno != EINVAL)
-        failure = errno;
+    int failure = fd < 0 || (mode && fchmod(fd, mode) != 0) ? errno : pv_content_store(content, fd);
     return publish(directory, failure, name);
 }
 

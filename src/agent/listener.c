@@ -3,9 +3,9 @@
 #include <arpa/inet.h>
 #include <errno.h>
 #include <poll.h>
-#include <pthread.h>
 
 #include "base/alloc.h"
+#include "base/background.h"
 #include "base/clock.h"
 #include "base/cursor.h"
 #include "base/log.h"
@@ -172,9 +172,8 @@ static void *serve(void *context)
 struct pv_error *pv_listener_start(struct pv_listener *listener, const struct pv_metrics *metrics)
 {
     listener->metrics = *metrics;
-    int failure = pthread_create(&listener->thread, NULL, serve, listener);
-    listener->is_running = !failure;
-    return failure ? pv_error_errno(failure, "cannot start a thread") : NULL;
+    listener->is_running = pv_background_start(&listener->thread, serve, listener);
+    return listener->is_running ? NULL : pv_error_new(PV_FAILED, "cannot start a thread");
 }
 
 void pv_listener_free(struct pv_listener *listener)

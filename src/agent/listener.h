@@ -11,7 +11,7 @@ struct pv_listener;
 /* `address` is PORT (on loopback), :PORT (on every interface), IPV4:PORT or [IPV6]:PORT. */
 PV_MUST_CHECK struct pv_error *pv_listener_open(const char *address, struct pv_listener **listener);
 
-/* The thread inherits the caller's blocked signals. `metrics` is copied. */
+/* `metrics` is copied. */
 PV_MUST_CHECK struct pv_error *pv_listener_start(struct pv_listener *listener,
                                                  const struct pv_metrics *metrics);
 

@@ -40,16 +40,6 @@ static struct pv_error *parse_duration(struct pv_settings *settings, const char 
     return NULL;
 }
 
-static struct pv_error *parse_directory(struct pv_settings *settings, const char *value)
-{
-    return pv_value_path(value, &settings->agent.archive.directory);
-}
-
-static struct pv_error *parse_cgroup(struct pv_settings *settings, const char *value)
-{
-    return pv_value_path(value, &settings->agent.cgroup);
-}
-
 static struct pv_error *add_pid(struct pv_agent_options *options, const char *item)
 {
     if (options->pid_count == PV_AGENT_PID_LIMIT)
@@ -137,13 +127,13 @@ static struct pv_error *parse_python_mode(struct pv_settings *settings, const ch
 
 // clang-format off
 const struct pv_option pv_agent_options[] = {
-    {"output-dir", 'o', PV_FOR_AGENT, "DIR", "where to write each interval's files", .parse = parse_directory},
+    {"output-dir", 'o', PV_FOR_AGENT, "DIR", "where to write each interval's files", PV_TEXT(agent.archive.directory)},
     {"continuous", 'c', PV_FOR_AGENT, NULL, "go on after the first interval", PV_FLAG(agent.is_continuous)},
     {"profiling-duration", 'd', PV_FOR_AGENT, "SECONDS", "of an interval (default: 60)", .parse = parse_duration},
     {"profiling-frequency", 'f', PV_FOR_AGENT, "HZ", "samples a second of CPU time (default: 11)",
      .parse = parse_frequency},
     {"pids", 0, PV_FOR_AGENT, "PID,...", "only these processes", .parse = parse_pids},
-    {"cgroup", 0, PV_FOR_AGENT, "PATH", "only the processes in and below this cgroup", .parse = parse_cgroup},
+    {"cgroup", 0, PV_FOR_AGENT, "PATH", "only the processes in and below this cgroup", PV_TEXT(agent.cgroup)},
     {"format", 0, PV_FOR_AGENT, "FORMAT,...", "also write these, such as pprof or recording",
      .parse = parse_formats},
     {"no-flamegraph", 0, PV_FOR_AGENT, NULL, "write no .html files", PV_FLAG(agent.archive.skips_report)},

@@ -7,9 +7,10 @@
 static struct pv_error *parse_output(struct pv_settings *settings, const char *value)
 {
     const struct pv_format *format = pv_format_for_path(value);
-    if (format && format != pv_format_named("flamegraph"))
+    if (!*value || (format && format != pv_format_named("flamegraph")))
         return pv_error_new(PV_USAGE, "expected a name for an SVG file");
-    return pv_value_path(value, &settings->record.output);
+    settings->record.output = value;
+    return NULL;
 }
 
 static struct pv_error *parse_measure(struct pv_settings *settings, const char *value)

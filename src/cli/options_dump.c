@@ -17,23 +17,13 @@ static struct pv_error *parse_pids(struct pv_settings *settings, const char *val
     return NULL;
 }
 
-static struct pv_error *parse_core(struct pv_settings *settings, const char *value)
-{
-    return pv_value_path(value, &settings->dump.core);
-}
-
-static struct pv_error *parse_root(struct pv_settings *settings, const char *value)
-{
-    return pv_value_path(value, &settings->dump.root);
-}
-
 // clang-format off
 const struct pv_option pv_dump_options[] = {
     {"pid", 'p', PV_FOR_DUMP, "PID", "a process to read; repeat it, or list several with commas",
      .parse = parse_pids},
-    {"core", 'c', PV_FOR_DUMP, "FILE", "read a core file instead", .parse = parse_core},
+    {"core", 'c', PV_FOR_DUMP, "FILE", "read a core file instead", PV_TEXT(dump.core)},
     {"root", 0, PV_FOR_DUMP, "DIRECTORY", "where the core's program and libraries are (default: /)",
-     .parse = parse_root},
+     PV_TEXT(dump.root)},
     {"group", 0, PV_FOR_DUMP, NULL, "show identical stacks once, the rarest last",
      PV_FLAG(record.view.folds_threads)},
     {0},

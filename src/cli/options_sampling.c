@@ -37,16 +37,6 @@ static struct pv_error *parse_duration(struct pv_settings *settings, const char 
     return error ? pv_error_new(PV_USAGE, "%s, or 'unlimited'", error->message) : NULL;
 }
 
-static struct pv_error *parse_output(struct pv_settings *settings, const char *value)
-{
-    return pv_value_path(value, &settings->record.output);
-}
-
-static struct pv_error *parse_stats(struct pv_settings *settings, const char *value)
-{
-    return pv_value_path(value, &settings->record.stats);
-}
-
 static struct pv_error *parse_format(struct pv_settings *settings, const char *value)
 {
     settings->record.format = pv_format_named(value);
@@ -95,9 +85,9 @@ const struct pv_option pv_sampling_options[] = {
     {"host-root", 0, BOTH | PV_FOR_AGENT, "DIR", "where the host's files are, for containers' names (default: /)",
      PV_TEXT(container.host_root)},
     {"output", 'o', PV_FOR_RECORD, "FILE",
-     "where to write; '-' is standard output (default: NAME-TIME.html)", .parse = parse_output},
+     "where to write; '-' is standard output (default: NAME-TIME.html)", PV_TEXT(record.output)},
     {"output", 'o', PV_FOR_CONVERT, "FILE", "where to write (default: standard output)",
-     .parse = parse_output},
+     PV_TEXT(record.output)},
     {"format", 'f', PV_FOR_RECORD | PV_FOR_CONVERT, "FORMAT",
      "html, recording, flamegraph, raw, speedscope, chrometrace, pprof or stacks (default: by FILE's extension)",
      .parse = parse_format},
@@ -141,7 +131,7 @@ const struct pv_option pv_sampling_options[] = {
      PV_FLAG(record.sampler.nonblocking)},
     {"engine", 0, BOTH, "ENGINE", "auto (default), bpf or remote; dump is always remote",
      .parse = parse_engine},
-    {"stats", 0, PV_FOR_RECORD | PV_FOR_CONVERT, "FILE", "also write the counters as JSON", .parse = parse_stats},
+    {"stats", 0, PV_FOR_RECORD | PV_FOR_CONVERT, "FILE", "also write the counters as JSON", PV_TEXT(record.stats)},
     {"capture", 0, PV_FOR_RECORD, NULL, "hide PROGRAM's output unless it fails",
      PV_FLAG(record.capture)},
     {"hideprogress", 0, PV_FOR_RECORD, NULL, "show no progress line", PV_FLAG(record.hide_progress)},

@@ -7,9 +7,9 @@
 #include "base/clock.h"
 #include "base/cursor.h"
 #include "base/text.h"
+#include "profile/profile.h"
 
-/* A century, which keeps every sum of times far from overflow. */
-#define SECONDS_LIMIT (100.0 * 365 * 24 * 3600)
+#define SECONDS_LIMIT ((double)PV_LONGEST_RUN / PV_SECOND)
 
 static bool is_count(const char *text, unsigned base, uint64_t limit, uint64_t *count)
 {
@@ -53,12 +53,6 @@ struct pv_error *pv_value_moment(const char *text, int64_t *nanoseconds)
         return pv_error_new(PV_USAGE, "expected a number of seconds");
     *nanoseconds = llround(seconds * (double)PV_SECOND);
     return NULL;
-}
-
-struct pv_error *pv_value_path(const char *text, const char **path)
-{
-    *path = text;
-    return *text ? NULL : pv_error_new(PV_USAGE, "expected a file name");
 }
 
 struct pv_error *pv_value_choice(const char *text, const char *const *names, size_t count,

@@ -19,8 +19,6 @@ PV_MUST_CHECK struct pv_error *pv_value_seconds(const char *text, int64_t *nanos
 /* The same, or 0. */
 PV_MUST_CHECK struct pv_error *pv_value_moment(const char *text, int64_t *nanoseconds);
 
-PV_MUST_CHECK struct pv_error *pv_value_path(const char *text, const char **path);
-
 /* One of `names`, in any letter case. */
 PV_MUST_CHECK struct pv_error *pv_value_choice(const char *text, const char *const *names,
                                                size_t count, size_t *index);

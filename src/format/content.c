@@ -57,6 +57,12 @@ int pv_content_send(const struct pv_content *content, int fd)
     return produce(content, fd).failure;
 }
 
+int pv_content_store(const struct pv_content *content, int fd)
+{
+    int failure = pv_content_send(content, fd);
+    return !failure && fsync(fd) != 0 && errno != EINVAL ? errno : failure;
+}
+
 off_t pv_content_size(const struct pv_content *content)
 {
     return produce(content, -1).size;

@@ -14,5 +14,9 @@ struct pv_content {
 /* Gives 0, or the errno value of the first write that failed. The descriptor stays open. */
 PV_MUST_CHECK int pv_content_send(const struct pv_content *content, int fd);
 
+/* The same, and then waits for the disk: a network file system may only then say that it is full.
+ */
+PV_MUST_CHECK int pv_content_store(const struct pv_content *content, int fd);
+
 /* Produces the bytes only to count them. */
 off_t pv_content_size(const struct pv_content *content);

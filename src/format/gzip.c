@@ -4,6 +4,7 @@
 #include <zlib.h>
 
 #include "base/alloc.h"
+#include "base/text_stream.h"
 
 enum {
     BLOCK_SIZE = 32 * 1024,
@@ -54,13 +55,7 @@ void pv_gzip_write(FILE *out, const struct pv_content *content)
 
 void pv_gzip_append(struct pv_text *bytes, const struct pv_content *content)
 {
-    PV_AUTO_FREE char *packed = NULL;
-    size_t size = 0;
-    FILE *out = open_memstream(&packed, &size);
-    if (!out)
-        pv_out_of_memory();
+    FILE *out = pv_text_stream_open(bytes);
     pv_gzip_write(out, content);
-    if (fclose(out) != 0)
-        pv_out_of_memory();
-    pv_text_add_bytes(bytes, packed, size);
+    fclose(out);
 }

@@ -11,6 +11,7 @@
 #include "base/array.h"
 
 enum {
+    KIB = 1 << 10,
     MIB = 1 << 20,
     PIECE_SIZE = 64 * 1024,
     LONGEST_LINE = 16 * MIB, /* 16,384 frames of a kilobyte each */
@@ -143,7 +144,8 @@ struct pv_cursor pv_input_read_rest(struct pv_input *input, size_t limit)
 {
     if (!is_known_to_exceed(input, limit) && pv_input_peek(input, limit + 1).left <= limit)
         return pv_input_read(input, limit);
-    fail(input, pv_error_new(PV_MALFORMED, "it holds more than the limit of %zu MiB", limit / MIB));
+    fail(input, pv_error_new(PV_MALFORMED, "it holds more than the limit of %zu %s",
+                             limit < MIB ? limit / KIB : limit / MIB, limit < MIB ? "KiB" : "MiB"));
     return pv_input_read(input, 0);
 }
 

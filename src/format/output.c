@@ -135,15 +135,6 @@ static void set_rights(const struct pv_output *output, int fd)
     fchmod(fd, old.st_mode & ACCESSPERMS);
 }
 
-/* A network file system may report a full disk only when the file is synced. */
-static int store(const struct pv_content *content, int fd)
-{
-    int failure = pv_content_send(content, fd);
-    if (!failure && fsync(fd) != 0 && errno != EINVAL)
-        return errno;
-    return failure;
-}
-
 static int replace(struct pv_output *output, const struct pv_content *content)
 {
     const struct pv_entry *entry = &output->entry;
@@ -153,7 +144,7 @@ static int replace(struct pv_output *output, const struct pv_content *content)
     if (failure)
         return failure;
     set_rights(output, fd);
-    failure = store(content, fd);
+    failure = pv_content_store(content, fd);
     if (!failure && renameat(entry->directory, name, entry->directory, entry->name) != 0)
         failure = errno;
     if (failure) {
@@ -174,7 +165,7 @@ static int overwrite(int fd, const struct pv_content *content)
     off_t size = pv_content_size(content);
     int failure = size > old.st_size ? posix_fallocate(fd, old.st_size, size - old.st_size) : 0;
     if (!failure)
-        failure = store(content, fd);
+        failure = pv_content_store(content, fd);
     if (ftruncate(fd, failure ? old.st_size : size) != 0 && !failure)
         return errno;
     return failure;
@@ -209,7 +200,7 @@ static char *rescue_to(const char *directory, const struct pv_output *output,
     PV_AUTO_FD int fd = mkostemps(path, (int)strlen(extension), O_CLOEXEC);
     if (fd < 0)
         return NULL;
-    if (store(content, fd) != 0) {
+    if (pv_content_store(content, fd) != 0) {
         unlink(path);
         return NULL;
     }
@@ -245,7 +236,7 @@ struct pv_error *pv_output_append(struct pv_output *output,
                                   bool is_last)
 {
     const struct pv_content content = {write, context};
-    int failure = is_last && !output->is_stream ? store(&content, output->fd)
+    int failure = is_last && !output->is_stream ? pv_content_store(&content, output->fd)
                                                 : pv_content_send(&content, output->fd);
     return failure ? cannot_write(output, failure) : NULL;
 }

@@ -29,6 +29,11 @@ void pv_spool_listing_release(struct pv_spool_listing *spool);
 /* Gives `name`. */
 const char *pv_spool_name(uint64_t time, char name[PV_SPOOL_NAME_SIZE]);
 
+/* The variables in which it gives the credentials, which a user may set too. */
+#define PV_PYROSCOPE_CREDENTIALS "PITVIPER_PYROSCOPE_CREDENTIALS"
+#define PV_OTLP_CREDENTIALS "PITVIPER_OTLP_CREDENTIALS"
+#define PV_CREDENTIALS_LIMIT ((size_t)64 << 10)
+
 /* The descriptors that the agent gives to an uploader. */
 enum {
     PV_SPOOL_LIFELINE_FD, /* a pipe that ends when the agent does */

@@ -11,7 +11,6 @@
 
 enum {
     EXIT_USAGE = 2,
-    CREDENTIALS_LIMIT = 64 << 10,
     ATTEMPTS_FOR_FILES = 5, /* about three seconds, as somebody is waiting */
 };
 
@@ -114,7 +113,7 @@ static struct pv_error *open_client(struct settings *settings, struct pv_client 
     PV_AUTO_PTR(pv_input) input = NULL;
     if (settings->credentials) {
         PV_TRY(pv_input_open(settings->credentials, &input));
-        settings->client.credentials = pv_input_read_rest(input, CREDENTIALS_LIMIT);
+        settings->client.credentials = pv_input_read_rest(input, PV_CREDENTIALS_LIMIT);
         struct pv_error *error = pv_input_failure(input);
         if (error)
             return pv_error_context(error, "cannot read the credentials");

@@ -2,6 +2,7 @@
 #include "base/clock.h"
 #include "base/hash.h"
 #include "format/gzip.h"
+#include "format/spool.h"
 #include "format/wire_in.h"
 #include "format/wire_out.h"
 #include "push/otlp_dictionary.h"
@@ -146,7 +147,7 @@ static bool read_answer(struct pv_cursor body, bool is_success, struct pv_text *
 
 const struct pv_protocol pv_otlp_protocol = {
     .name = "otlp",
-    .credentials_variable = "PITVIPER_OTLP_CREDENTIALS",
+    .credentials_variable = PV_OTLP_CREDENTIALS,
     .path = "/v1development/profiles",
     .headers = (const char *const[]){"Content-Type: application/x-protobuf",
                                      "Content-Encoding: gzip", NULL},

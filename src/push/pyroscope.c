@@ -3,6 +3,7 @@
 
 #include "format/gzip.h"
 #include "format/pprof.h"
+#include "format/spool.h"
 #include "format/wire_out.h"
 #include "push/protocol.h"
 
@@ -71,7 +72,7 @@ static bool read_answer(struct pv_cursor body, bool is_success, struct pv_text *
 
 const struct pv_protocol pv_pyroscope_protocol = {
     .name = "pyroscope",
-    .credentials_variable = "PITVIPER_PYROSCOPE_CREDENTIALS",
+    .credentials_variable = PV_PYROSCOPE_CREDENTIALS,
     .path = "/push.v1.PusherService/Push",
     .headers = (const char *const[]){"Content-Type: application/proto",
                                      "Connect-Protocol-Version: 1", NULL},

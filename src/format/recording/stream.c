@@ -2,14 +2,15 @@
 
 #include <errno.h>
 
-#include "base/alloc.h"
+#include "base/background.h"
 #include "base/log.h"
+#include "base/text_stream.h"
 #include "profile/run.h"
 
 static void put_bytes(FILE *out, const void *context)
 {
     const struct pv_stream *stream = context;
-    fwrite(stream->bytes, 1, stream->size, out);
+    fwrite(pv_text_string(&stream->bytes), 1, pv_text_length(&stream->bytes), out);
 }
 
 static struct pv_error *append_bytes(struct pv_stream *stream)
@@ -33,13 +34,11 @@ static void *deliver(void *context)
 
 static void encode(struct pv_stream *stream)
 {
-    free(PV_TAKE(stream->bytes));
-    FILE *out = open_memstream(&stream->bytes, &stream->size);
-    if (out)
-        (stream->is_last ? pv_recording_finish : pv_recording_append)(&stream->writer, out,
-                                                                      stream->profile);
-    if (!out || fclose(out) != 0)
-        pv_out_of_memory();
+    pv_text_release(&stream->bytes);
+    FILE *out = pv_text_stream_open(&stream->bytes);
+    (stream->is_last ? pv_recording_finish : pv_recording_append)(&stream->writer, out,
+                                                                  stream->profile);
+    fclose(out);
     pv_profile_drop_times(stream->profile);
     stream->seconds = pv_run_seconds(&stream->profile->run);
 }
@@ -72,7 +71,7 @@ bool pv_stream_append(struct pv_stream *stream)
     if (stream->failure)
         return go_on_without_file(stream);
     encode(stream);
-    stream->is_busy = pthread_create(&stream->thread, NULL, deliver, stream) == 0;
+    stream->is_busy = pv_background_start(&stream->thread, deliver, stream);
     if (!stream->is_busy)
         deliver(stream);
     return true;
@@ -93,6 +92,6 @@ void pv_stream_release(struct pv_stream *stream)
 {
     await_thread(stream);
     pv_recording_writer_release(&stream->writer);
-    free(stream->bytes);
+    pv_text_release(&stream->bytes);
     pv_error_free(stream->failure);
 }

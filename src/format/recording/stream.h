@@ -21,8 +21,7 @@ struct pv_stream {
     pthread_t thread;
 
     /* These belong to the thread while it is busy. */
-    char *bytes;
-    size_t size;
+    struct pv_text bytes;
     bool has_begun, is_last;
     double seconds, safe_seconds; /* of the run that `bytes` reach to, and that the file does */
     struct pv_error *failure;

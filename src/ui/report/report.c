@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/alloc.h"
+#include "base/text_stream.h"
 #include "profile/run.h"
 #include "ui/breakdown.h"
 #include "ui/report/views.h"
@@ -64,14 +65,12 @@ static void print_run(struct pv_sheet *sheet, const struct pv_profile *profile)
 static void print_breakdown(struct pv_sheet *sheet, const struct pv_profile *profile,
                             const struct pv_view *view)
 {
-    PV_AUTO_FREE char *text = NULL;
-    size_t size = 0;
-    FILE *memory = open_memstream(&text, &size);
-    if (!memory)
-        pv_out_of_memory();
+    PV_AUTO(pv_text) text = {0};
+    FILE *memory = pv_text_stream_open(&text);
     pv_breakdown_print(memory, profile, view, BLAMED_STACKS);
     fclose(memory);
-    for (char *rest = text; rest && *rest;) {
+    PV_AUTO_FREE char *lines = pv_strdup(pv_text_string(&text));
+    for (char *rest = lines; rest && *rest;) {
         const char *line = strsep(&rest, "\n");
         if (*line == ' ') {
             pv_sheet_printf(sheet, PV_INK_PLAIN, "%s", line);
