@@ -112,11 +112,15 @@ def test_sparse_program_that_claims_many_sections_takes_little_memory(spinner, f
         os.pwrite(file.fileno(), struct.pack("H", 0), 60)
         os.pwrite(file.fileno(), struct.pack("Q", sections), table + 32)
         file.truncate(table + 64 * sections)
+    # A child's peak starts at its parent's, so the parent is a small one.
+    measure = """import os, resource, sys
+os.spawnv(os.P_WAIT, sys.argv[1], sys.argv[1:])
+print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"""
     with Target([program]) as target:
         target.report()
-        with Target([PITVIPER, "dump", "-p", target.pid], stderr=subprocess.PIPE) as dump:
-            assert b"is not a Python program" in dump.process.stderr.read()
-            assert os.wait4(dump.pid, 0)[2].ru_maxrss < 500_000
+        result = run("-c", measure, PITVIPER, "dump", "-p", target.pid, program=sys.executable)
+    assert "is not a Python program" in result.stderr
+    assert int(result.stdout) < 500_000
 
 
 @needs_root
@@ -133,6 +137,9 @@ def test_agent_goes_on_while_a_file_system_hangs(python, host, spinner, folder, 
         lambda: agent.count("spinner") and agent.lines(lambda x: "b.py:1" in "".join(x.frames)),
         "both programs are in a profile",
     )
+    # LeakSanitizer would wait at the end for the threads that were left behind.
+    files.nudge()
+    files.report()
     agent.stop()
     assert "a file system does not answer" in agent.log
 
