@@ -48,9 +48,10 @@ struct pv_jit_language {
 /* Of `version`, which is untrusted, the digits and dots at the start are used. */
 void pv_jit_host_entitle(struct pv_jit_host *host, const char *name, const char *version);
 
-/* Bounds the memory that several processes' names take together. All zeros is the start. */
+/* Bounds the memory and time that several processes' names take together. All zeros is the start. */
 struct pv_jit_ledger {
     size_t ranges;
+    int64_t paid_until;
 };
 
 /* The names of one process's generated code. After an exec, make a new one. */
@@ -62,7 +63,7 @@ void pv_jit_free(struct pv_jit *jit);
 PV_DEFINE_AUTO_PTR(pv_jit)
 
 /* Before anything is read. The ledger must outlive it. */
-void pv_jit_share_memory(struct pv_jit *jit, struct pv_jit_ledger *ledger);
+void pv_jit_share_ledger(struct pv_jit *jit, struct pv_jit_ledger *ledger);
 
 /* Looks for the files now and then, and reads what is new in them. Call it before the lookups for
  * a stack. */

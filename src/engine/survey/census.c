@@ -109,7 +109,7 @@ static struct pv_error *open_readable(struct pv_census *census, pid_t pid,
 {
     PV_TRY(pv_subject_open(pid, census->modules, subject));
     (*subject)->skips_runtimes = census->options.skips_runtimes;
-    pv_jit_share_memory((*subject)->jit, &census->ledger);
+    pv_jit_share_ledger((*subject)->jit, &census->ledger);
     if ((*subject)->process->exec_mark_address)
         return NULL;
     bool is_foreign = has_32_bits((*subject)->process);

@@ -54,6 +54,8 @@ const char *pv_author_doubt(const struct pv_author *author, const struct stat *f
 {
     if (file->st_uid != author->user)
         return "belongs to another user";
+    if (file->st_nlink > 1)
+        return "has a second name, which another user may have made";
     /* Nobody removes these files, and pids come round again. */
     if (file->st_mtim.tv_sec < author->started - CLOCK_SLACK)
         return "is older than the process";

@@ -21,6 +21,8 @@
 /* Reading may take one part in this many of the time, and this much at once. */
 #define READING_SHARE 50
 #define READING_BURST (2 * PV_SECOND)
+/* But an update may always take about what its stack did, so that none can starve the others. */
+#define READING_FLOOR (100 * PV_MICROSECOND)
 
 enum {
     /* 32 MB, for all who share a ledger. */
@@ -45,7 +47,7 @@ struct pv_jit {
     const struct pv_jit_host *host;
     struct pv_jit_index indexes[SOURCE_COUNT];
     struct pv_jit_ledger *ledger, own_ledger;
-    int64_t first_search, last_search, next_update, paid_until;
+    int64_t first_search, last_search, next_update;
     bool is_alive; /* at the last search, */
     char *refusal; /* which may have passed over a file */
     struct pv_text name;
@@ -67,7 +69,7 @@ struct pv_jit *pv_jit_new(struct pv_space *space, const struct pv_jit_host *host
     return jit;
 }
 
-void pv_jit_share_memory(struct pv_jit *jit, struct pv_jit_ledger *ledger)
+void pv_jit_share_ledger(struct pv_jit *jit, struct pv_jit_ledger *ledger)
 {
     jit->ledger = ledger;
 }
@@ -141,14 +143,15 @@ static void read_source(struct pv_jit *jit, enum source source, int64_t now)
 {
     struct pv_jit_index *index = &jit->indexes[source];
     size_t others = jit->ledger->ranges - index->ranges.all.count;
-    jit->paid_until = PV_MAX(jit->paid_until, now);
+    int64_t debt = PV_MAX(jit->ledger->paid_until - now, 0) / READING_SHARE;
     struct pv_jit_terms terms = {
         .range_limit = RANGE_LIMIT - PV_MIN(others, (size_t)RANGE_LIMIT - RANGE_FLOOR),
-        .cpu_time = READING_BURST - (jit->paid_until - now) / READING_SHARE,
+        .cpu_time = PV_MAX(READING_BURST - debt, READING_FLOOR),
         .any_change_is_a_rewrite =
             source == PERF_MAP && jit->host->language && jit->host->language->rewrites_map,
     };
-    jit->paid_until += pv_jit_index_update(index, terms) * READING_SHARE;
+    debt += pv_jit_index_update(index, terms);
+    jit->ledger->paid_until = now + PV_MIN(debt, READING_BURST) * READING_SHARE;
     jit->ledger->ranges = others + index->ranges.all.count;
 }
 

@@ -37,8 +37,14 @@ function round() {
   setImmediate(round);
 }
 
+// Makes megabytes of code.
+function flood() {
+  for (let i = 0; i < 3000; i++) vm.runInThisContext(`(() => ${i})()`);
+}
+
 process.stdin.on("data", (line) => {
   const name = line.toString().trim();
+  if (name === "flood") flood();
   const source = `(function ${name}() { let s = 0; for (let i = 0; i < 4e5; i++) s += i % 7; return s; })`;
   extra = vm.runInThisContext(source, { filename: "/made up/node_modules/kit/later.js" });
   extra();

@@ -1,0 +1,57 @@
+#include "base/alloc.h"
+#include "runtime/java/java.h"
+#include "runtime/node/node.h"
+#include "unit.h"
+
+struct example {
+    const char *text;
+    const char *tidied; /* "FUNCTION|FILE|SHORT FILE|LINE", or NULL if it is to stay as it is */
+};
+
+static void assert_tidied(const struct pv_jit_language *language, enum pv_jit_code code,
+                          struct example example)
+{
+    PV_AUTO_FREE char *text = pv_strdup(example.text);
+    struct pv_jit_name name = {PV_JIT_CODE_OTHER, text, "", "", 0};
+    language->tidy(text, &name);
+    PV_AUTO_FREE char *found =
+        pv_sprintf("%s|%s|%s|%d", name.function, name.file, name.short_file, name.line);
+    PV_AUTO_FREE char *untouched = pv_sprintf("%s|||0", example.text);
+    ck_assert_str_eq(found, example.tidied ?: untouched);
+    ck_assert_int_eq(name.code, example.tidied ? code : PV_JIT_CODE_OTHER);
+}
+
+UNIT_TEST(test_javascript_is_named_alike_whatever_compiled_it)
+{
+    static const struct example examples[] = {
+        {"JS:*f /app/a.js:12:3", "f|/app/a.js|a.js|12"},
+        {"JS:^f /app/a.js:12:3", "f|/app/a.js|a.js|12"},
+        {"LazyCompile:~f /app/a.js:12", "f|/app/a.js|a.js|12"},
+        {"JS:~get x /my app/a b.js:2:16", "get x|/my app/a b.js|a b.js|2"},
+        {"JS:~ node:internal/timers:7:1", "<anonymous>|node:internal/timers|node:internal/timers|7"},
+        {"Eval:~ file:///app/a.mjs:1:1", "<anonymous>|/app/a.mjs|a.mjs|1"},
+        {"JS:+f /node_modules/a/node_modules/b/c.js:3:1",
+         "f|/node_modules/a/node_modules/b/c.js|b/c.js|3"},
+        {"JS:~f :1:1", "f|||0"},
+        {"JS:wasm-function[3]-3-turbofan", "wasm-function[3]-3-turbofan|||0"},
+        {"JS:", "<anonymous>|||0"},
+        {"RegExp:a /b:1:2", NULL},
+        {"Builtin:JSEntry", NULL},
+    };
+    for (size_t i = 0; i < PV_COUNT(examples); i++)
+        assert_tidied(&pv_node_language, PV_JIT_CODE_JAVASCRIPT, examples[i]);
+}
+
+UNIT_TEST(test_a_java_method_loses_its_types_and_a_stub_nothing)
+{
+    static const struct example examples[] = {
+        {"long Busy.f(int)", "Busy.f|||0"},
+        {"a.B[] a.b.C$D.<init>(a.B, int[])", "a.b.C$D.<init>|||0"},
+        {"a.B C$$Lambda$1/0x00007f2460000a08.apply(a.B)", "C$$Lambda$1.apply|||0"},
+        {"StubRoutines (1)", NULL},
+        {"I2C/C2I adapters", NULL},
+        {"Interpreter", NULL},
+    };
+    for (size_t i = 0; i < PV_COUNT(examples); i++)
+        assert_tidied(&pv_java_language, PV_JIT_CODE_JAVA, examples[i]);
+}
