@@ -5,6 +5,7 @@ import math
 import os
 import re
 import signal
+import subprocess
 
 import pytest
 
@@ -91,3 +92,23 @@ def test_generated_code_without_a_frame_pointer_is_unwound(python):
     recording = record("-n", "-r", RATE, "--", *command(python, "generated_kernel"))
     inside = [names(stack) for stack in recording.stacks if "[generated code]" in names(stack)]
     assert inside and not any("[unwind failed]" in stack for stack in inside)
+
+
+@bpf_only
+@some_series("3.9", "3.12")
+def test_long_code_keeps_its_name_when_it_is_freed(python, tmp_path):
+    with Target(command(python, "long_module")) as target:
+        target.report()
+        flags = ("-r", RATE, "--announce-start")
+        profiler = start_recording(target.pid, tmp_path / "out.txt", *flags, stdout=subprocess.PIPE)
+        profiler.stdout.readline()
+        profiler.send_signal(signal.SIGSTOP)
+        target.nudge()
+        target.report()
+        profiler.send_signal(signal.SIGCONT)
+        profiler.send_signal(signal.SIGINT)
+        profiler.communicate(timeout=PATIENCE)
+    stacks = parse_collapsed((tmp_path / "out.txt").read_text())
+    lines = {stack[2].line for stack in stacks if stack[-1][:2] == ("<lambda>", "long.py")}
+    assert not count_with(stacks, "[unknown code]")
+    assert lines == {1, 0}

@@ -80,6 +80,22 @@ def many_libraries(original):
     return ballast
 
 
+def long_module():
+    """Its line table is too long for eBPF to copy, and it is gone before pitviper can look."""
+    spin = (
+        "for _ in iter(lambda end=time.process_time() + 0.05: time.process_time() < end, 0): pass\n"
+    )
+    code = compile(spin + "a = b = 1\n" * 6000 + spin, "long.py", "exec")
+    report()
+    await_nudge()
+    exec(code, {"time": time})
+    del code
+    overwriting = compile("a = b = 2\n" * 6000, "other.py", "exec")
+    report()
+    await_nudge()
+    return overwriting
+
+
 def generated_kernel():
     """As oneDNN's: it has no frame pointer and no unwinding rules, and its end is far away."""
     push_and_count = b"\x55\x53\x48\x31\xed\x48\x89\xfb"  # push rbp, rbx; rbp = 0; rbx = rdi
