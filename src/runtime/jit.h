@@ -48,7 +48,8 @@ struct pv_jit_language {
 /* Of `version`, which is untrusted, the digits and dots at the start are used. */
 void pv_jit_host_entitle(struct pv_jit_host *host, const char *name, const char *version);
 
-/* Bounds the memory and time that several processes' names take together. All zeros is the start. */
+/* Bounds the memory and time that several processes' names take together. All zeros is the start.
+ */
 struct pv_jit_ledger {
     size_t ranges;
     int64_t paid_until;

@@ -385,7 +385,9 @@ def test_a_map_that_the_process_did_not_write_is_ignored(tmp_path):
     }
     with running("node", "-e", script) as node:
         path = map_of(node.pid)
-        everything = "".join(f"{line.split('-')[0]} fffffff planted\n" for line in code_of(node.pid))
+        everything = "".join(
+            f"{line.split('-')[0]} fffffff planted\n" for line in code_of(node.pid)
+        )
         wait_until(lambda: "[blocked in read" in run("dump", "-p", node.pid).stdout, "it reads")
         path.write_text(everything)
         assert "    planted ([jit])\n" in run("dump", "-p", node.pid).stdout
