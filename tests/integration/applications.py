@@ -28,7 +28,9 @@ from harness.stacks import names, parse_collapsed
 
 IS_FULL = bool(os.environ.get("APPS_FULL"))
 SCALE = 5 if IS_FULL else 1
-FLAGS = ["-s", "-s --native", *(["", "--native"] if IS_FULL else [])]
+FLAGS = {"family": "-s", "family,native": "-s --native"}
+if IS_FULL:
+    FLAGS |= {"one": "", "one,native": "--native"}
 FOLDER = TARGETS / "applications"
 PYTHON = interpreters.system().path
 RATE = 250
@@ -165,7 +167,8 @@ def processes_at_work(stacks):
 
 
 @each_engine
-@pytest.mark.parametrize("flags", FLAGS)
+@pytest.mark.filterwarnings("ignore:invalid escape sequence")  # in the source that is compiled
+@pytest.mark.parametrize("flags", FLAGS.values(), ids=FLAGS)
 @pytest.mark.parametrize("application", [cpython, pytorch, django, pandas, uvloop])
 def test_application_is_unharmed_and_seen_whole(application, flags, engine, unprofiled, tmp_path):
     raw, stats = tmp_path / "profile.txt", tmp_path / "stats.json"
