@@ -17,8 +17,10 @@ struct owed_tick {
 struct pv_debtor {
     struct pv_thread *thread;
     PV_ARRAY(struct owed_tick) ticks;
-    bool is_pending;    /* its last signal, at the review */
-    int64_t late_since; /* since when each review has found a signal taken but unanswered; or 0 */
+    bool has_answered, is_unheard; /* in this round */
+    bool was_unheard;              /* in the last round in which it answered */
+    bool is_pending;               /* its last signal, at the review */
+    int64_t late_since; /* since when each round has found a signal taken but unanswered; or 0 */
 };
 
 static bool is_active(const struct pv_thread *thread)
@@ -92,8 +94,7 @@ void pv_inquiry_answer(struct pv_inquiry *inquiry, const struct pv_thread *threa
     while (count < debtor->ticks.count && !debtor->ticks.items[count].has_own_signal)
         count++;
     pay(inquiry, debtor, count, stack, loss);
-    if (!debtor->ticks.count)
-        debtor->late_since = 0;
+    debtor->has_answered = true;
 }
 
 /* Whether the thread will take the signal before it runs any code of its own. */
@@ -109,33 +110,60 @@ static bool is_pending(const struct pv_inquiry *inquiry, const struct pv_thread 
            (pending & ~blocked) >> (inquiry->signal - 1) & 1;
 }
 
-/* How many of its ticks had a signal that it has taken, or blocks. */
-static size_t count_overdue(const struct pv_debtor *debtor)
+/* Where the last signal among its first `count` ticks has its own. */
+static size_t last_signal(const struct pv_debtor *debtor, size_t count)
 {
-    size_t count = debtor->ticks.count;
-    while (debtor->is_pending && count && !debtor->ticks.items[--count].has_own_signal)
+    while (count && !debtor->ticks.items[--count].has_own_signal)
         ;
     return count;
 }
 
-const struct pv_thread *pv_inquiry_review(struct pv_inquiry *inquiry, int64_t now)
+/* How many of its ticks had a signal that it has taken, or blocks. */
+static size_t count_overdue(const struct pv_debtor *debtor)
 {
-    const struct pv_thread *late = NULL;
-    size_t late_count = 0;
+    return debtor->is_pending ? last_signal(debtor, debtor->ticks.count) : debtor->ticks.count;
+}
+
+void pv_inquiry_review(struct pv_inquiry *inquiry)
+{
+    PV_EACH (debtor, &inquiry->debtors)
+        (*debtor)->is_pending = (*debtor)->ticks.count && is_pending(inquiry, (*debtor)->thread);
+}
+
+const struct pv_thread *pv_inquiry_find_unheard(struct pv_inquiry *inquiry)
+{
+    struct pv_debtor *found[2] = {0}; /* by `was_unheard` */
+    size_t counts[2] = {0};
+    PV_EACH (debtor, &inquiry->debtors) {
+        if ((*debtor)->has_answered || !count_overdue(*debtor))
+            continue;
+        found[(*debtor)->was_unheard] = *debtor;
+        counts[(*debtor)->was_unheard]++;
+    }
+    bool is_habit = counts[true];
+    if (counts[is_habit] != 1)
+        return NULL;
+    found[is_habit]->is_unheard = true;
+    return found[is_habit]->thread;
+}
+
+void pv_inquiry_settle(struct pv_inquiry *inquiry, int64_t now)
+{
     PV_EACH (item, &inquiry->debtors) {
         struct pv_debtor *debtor = *item;
-        debtor->is_pending = debtor->ticks.count && is_pending(inquiry, debtor->thread);
         size_t overdue = count_overdue(debtor);
         debtor->late_since = overdue ? debtor->late_since ?: now : 0;
         if (overdue && now - debtor->late_since >= PATIENCE) {
             pay(inquiry, debtor, overdue, NULL, PV_LOSS_UNREADABLE);
             debtor->late_since = 0;
-        } else if (overdue) {
-            late = debtor->thread;
-            late_count++;
+        } else if (debtor->has_answered) {
+            /* Answers keep their order, so only the last can still be on its way. */
+            pay(inquiry, debtor, last_signal(debtor, overdue), NULL, PV_LOSS_UNREADABLE);
         }
+        if (debtor->has_answered)
+            debtor->was_unheard = debtor->is_unheard;
+        debtor->has_answered = debtor->is_unheard = false;
     }
-    return late_count == 1 ? late : NULL;
 }
 
 bool pv_inquiry_is_waiting(const struct pv_inquiry *inquiry)

@@ -27,9 +27,16 @@ void pv_inquiry_pass_over(struct pv_inquiry *inquiry, struct pv_thread *thread, 
 void pv_inquiry_answer(struct pv_inquiry *inquiry, const struct pv_thread *thread,
                        const struct pv_runtime_stack *stack, enum pv_loss loss);
 
-/* After the answers at hand: finds out who has had the signal, and gives up on those that stay
- * silent. Returns the only thread that has had it and not answered, or NULL. */
-const struct pv_thread *pv_inquiry_review(struct pv_inquiry *inquiry, int64_t now);
+/* A round is the answers that tell their thread, and then these three in order. This one finds out
+ * which threads have yet to take their signal. */
+void pv_inquiry_review(struct pv_inquiry *inquiry);
+
+/* Only if there are answers that do not tell: the thread that took its signal and has not been
+ * heard. Of several, it is the one whose last answer did not tell either. NULL if in doubt. */
+const struct pv_thread *pv_inquiry_find_unheard(struct pv_inquiry *inquiry);
+
+/* Gives up on answers that will not come. */
+void pv_inquiry_settle(struct pv_inquiry *inquiry, int64_t now);
 
 bool pv_inquiry_is_waiting(const struct pv_inquiry *inquiry);
 

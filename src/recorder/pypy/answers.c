@@ -25,6 +25,14 @@ static void learn_unwritten(void *context, struct pv_cursor bytes)
         learn(answers, &record, false);
 }
 
+/* False while the buffers' place is not known. */
+static bool peek(struct pv_answers *answers)
+{
+    struct pv_pypy_instance *instance = instance_of(answers);
+    pv_pypy_outlet_peek(&instance->outlet, instance->threads->process, learn_unwritten, answers);
+    return instance->outlet.buffers;
+}
+
 /* Takes all but the stacks, and returns the part that holds whole records. */
 static struct pv_cursor learn_written(struct pv_answers *answers, struct pv_cursor bytes)
 {
@@ -86,15 +94,21 @@ static bool hand_on(struct pv_answers *answers, struct pv_vmprof_dialect dialect
 void pv_answers_collect(struct pv_answers *answers)
 {
     struct pv_pypy_instance *instance = instance_of(answers);
-    pv_pypy_outlet_peek(&instance->outlet, instance->threads->process, learn_unwritten, answers);
+    bool has_peeked = peek(answers);
     struct pv_vmprof_dialect before = answers->dialect;
     struct pv_cursor bytes = pv_pypy_outlet_read(&instance->outlet);
     bytes = answers->is_damaged ? pv_cursor_over("", 0) : learn_written(answers, bytes);
+    /* The process may be gone by the next tick. */
+    if (!has_peeked)
+        peek(answers);
 
     bool has_ownerless = hand_on(answers, before, bytes, NULL);
-    const struct pv_thread *unheard = pv_inquiry_review(&answers->inquiry, pv_clock_now());
-    if (has_ownerless && unheard)
+    pv_inquiry_review(&answers->inquiry);
+    const struct pv_thread *unheard =
+        has_ownerless ? pv_inquiry_find_unheard(&answers->inquiry) : NULL;
+    if (unheard)
         hand_on(answers, before, bytes, unheard);
+    pv_inquiry_settle(&answers->inquiry, pv_clock_now());
     pv_pypy_outlet_consume(&instance->outlet,
                            answers->is_damaged ? instance->outlet.unread.count : bytes.left);
 }

@@ -7,9 +7,9 @@
 #include "runtime/pypy/bootstrap.h"
 
 enum {
-    /* Some hundred megabytes. A program that compiles without end then gets [unknown code]. */
+    /* Each is 128 MB. A program that compiles without end then gets [unknown code]. */
     MOST_IDS = 4 << 20,
-    MOST_DISTINCT = 1 << 20,
+    MOST_BYTES = 128 << 20,
     LONGEST_NAME = 1024, /* PyPy keeps 110 bytes */
     MOST_GENERATIONS = 64,
 };
@@ -62,8 +62,7 @@ void pv_pypy_codes_learn(struct pv_pypy_codes *codes, uint64_t id, struct pv_cur
 {
     const uint64_t *known = pv_map_find(&codes->by_id, id);
     if ((known && *known % 2) || codes->by_id.count >= MOST_IDS ||
-        pv_intern_count(&codes->distinct) >= MOST_DISTINCT ||
-        function.left + file.left > LONGEST_NAME)
+        codes->distinct.size >= MOST_BYTES || function.left + file.left > LONGEST_NAME)
         return;
     if (is(file, PV_PYPY_OWN_FILE) && is(function, "first of its own"))
         codes->first_own_id = id;

@@ -4,12 +4,13 @@
 #include "runtime/cpython/paths.h"
 
 enum {
-    MOST_THREADS = 1 << 22, /* the kernel has no more ids */
+    MOST_THREADS = 100000,
+    SWEEP_SPACING = 4096, /* announcements; far more threads than start between two ticks */
     LONGEST_TEXT = 200,
 };
 
 struct announcement {
-    uint64_t id;
+    uint64_t id, number;
     char name[];
 };
 
@@ -109,13 +110,34 @@ struct pv_pypy_instance *pv_pypy_instance_open(struct pv_threads *threads, int o
     return instance;
 }
 
+/* A thread does not announce its end. One that started lately may not be listed yet. */
+static void forget_ended(struct pv_pypy_instance *instance)
+{
+    PV_AUTO_ARRAY PV_ARRAY(uint64_t) ended = {0};
+    size_t position = 0;
+    for (const struct pv_map_entry *entry;
+         (entry = pv_map_next(&instance->announced, &position));) {
+        pv_inner_tid tid = {(int32_t)entry->key};
+        if (instance->announcement_count - find_thread(instance, tid)->number > SWEEP_SPACING &&
+            !pv_threads_find_inner(instance->threads, tid))
+            PV_PUSH(&ended, entry->key);
+    }
+    PV_EACH (tid, &ended) {
+        free(pv_map_pointer(&instance->announced, *tid));
+        pv_map_remove(&instance->announced, *tid);
+    }
+}
+
 static void hear_of_thread(struct pv_pypy_instance *instance, uint64_t tid, uint64_t id,
                            struct pv_cursor name)
 {
-    if (tid > MOST_THREADS)
+    if (++instance->announcement_count % SWEEP_SPACING == 0)
+        forget_ended(instance);
+    if (tid > INT32_MAX || instance->announced.count >= MOST_THREADS)
         return;
     struct announcement *known = pv_alloc(1, sizeof(*known) + name.left + 1);
     known->id = id;
+    known->number = instance->announcement_count;
     pv_cursor_read(&name, known->name, name.left);
     free(pv_map_pointer(&instance->announced, tid));
     pv_map_set_pointer(&instance->announced, tid, known);

@@ -11,7 +11,8 @@ struct pv_pypy_instance {
     struct pv_threads *threads;
     struct pv_pypy_outlet outlet;
     struct pv_pypy_codes *codes;
-    uint64_t parent_inode;   /* of the outlet of the process that forked it, or 0 */
+    uint64_t parent_inode; /* of the outlet of the process that forked it, or 0 */
+    uint64_t announcement_count;
     struct pv_map announced; /* its threads, by their inner ids */
 };
 
