@@ -44,7 +44,7 @@ static struct pv_error *read_part(struct pv_reading *reading)
     error = reader ? reader->read(reading)
                    : pv_error_new(PV_UNSUPPORTED, "it is in no format that pitviper reads");
     PV_TRY(pv_input_failure(reading->input));
-    return PV_TAKE(error) ?: pv_reader_check_limits(reading->profile);
+    return PV_TAKE(error) ?: pv_reader_check_whole(reading->profile);
 }
 
 static bool has_states(const struct pv_reading *reading)
