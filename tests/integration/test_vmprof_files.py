@@ -47,11 +47,11 @@ def test_real_files_give_vmprofs_own_counts(name, mode, counts, growth):
     assert {frame["name"] for frame in found["frames"]} == {f.name for s in stacks for f in s}
 
 
-def test_lines_reach_report_and_diff():
+def test_lines_reach_report_and_diff(tmp_path):
     path = DATA / "cpython-lines-memory.prof"
     assert "heavy (/tmp/app/app.py:6);spin (/tmp/app/app.py:5) 5\n" in convert(path).stdout
     assert "spin (/tmp/app/app.py:2)" in run("report", path).stdout
-    assert "pack" in run("diff", path, DATA / "cpython-native.prof").stdout
+    assert "pack" in run("diff", path, DATA / "cpython-native.prof", cwd=tmp_path).stdout
 
 
 class File:
