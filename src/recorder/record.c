@@ -53,6 +53,7 @@ static struct pv_loop_listener listener_for(struct recording *recording)
         return listener;
     recording->stream.output = recording->output;
     recording->stream.profile = &recording->profile;
+    recording->stream.outlasts_disk = recording->options->program != NULL;
     listener.attend = append;
     listener.gap = PV_STREAM_GAP;
     return listener;

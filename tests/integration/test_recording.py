@@ -67,21 +67,26 @@ def test_sigkill_loses_only_the_end_and_that_is_stated(python, tmp_path):
 
 
 @remote_only
-def test_full_disk_ends_the_run_and_keeps_what_was_written(python, container, tmp_path):
+def test_full_disk_lets_the_program_finish_and_keeps_what_was_written(python, container, tmp_path):
     (tmp_path / "disk").mkdir()
-    # Its first chunk fits in the one page, and then come new names without end.
+    # Its first chunk fits in the one page, and then come new names until pitviper says so.
     program = """
 import os, time
 while not os.path.exists("disk/run.pitviper"): time.sleep(0.01)
-while 1: exec(compile("time.sleep(0.002)", os.urandom(900).hex(), "exec"))
+while "not recorded" not in open("errors").read():
+    exec(compile("time.sleep(0.002)", os.urandom(900).hex(), "exec"))
+time.sleep(0.1)
+print("finished")
 """
     script = f"""
         mount -t tmpfs -o size=4k none disk
-        {PITVIPER} record --engine remote -i -o disk/run.pitviper -- {python.path} -S -c '{program}'
-        status=$?; cp disk/run.pitviper .; exit $status
+        {PITVIPER} record --engine remote -i -o disk/run.pitviper 2>errors \\
+            -- {python.path} -S -c '{program}'
+        status=$?; cp disk/run.pitviper .; cat errors >&2; exit $status
     """
     result = run("-c", script, prefix=container, program="sh", cwd=tmp_path)
     assert_refused(result, "No space left", "can be opened", "free some space")
+    assert result.stdout == "finished\n"
     stacks, counters, _ = read_back(tmp_path / "run.pitviper")
     assert count_with(stacks, "<module>") > 0
     assert f"its first {counters['duration_seconds']:.1f} s" in result.stderr
