@@ -101,7 +101,10 @@ static void load_symbols(struct pv_namer *namer)
         table = pv_symbol_table_full(namer->embedded);
     }
     pv_symbols_load(&namer->full, table);
-    pv_symbols_load(&namer->dynamic, pv_symbol_table_dynamic(elf));
+    /* A file's own table repeats the exported symbols, of which Node has 75,000. */
+    struct pv_symbol_table dynamic = pv_symbol_table_dynamic(elf);
+    if (table.elf != elf || table.count < dynamic.count)
+        pv_symbols_load(&namer->dynamic, dynamic);
 }
 
 bool pv_namer_has_all_symbols(struct pv_namer *namer)
