@@ -34,11 +34,11 @@ def _own_seconds(agent: Agent) -> float:
     return sum(int((thread / "schedstat").read_text().split()[0]) for thread in threads) / 1e9
 
 
-def _cpu_seconds(agent: Agent) -> float:
+def cpu_seconds(agent: Agent) -> float:
     return _own_seconds(agent) + kernel_calls.program_seconds(agent.pid)
 
 
-def _memory(agent: Agent, key: str = "VmRSS") -> float:
+def memory(agent: Agent, key: str = "VmRSS") -> float:
     """In MB, with its maps. The ring buffer is a map and is mapped twice, but counts once."""
     process = Path(f"/proc/{agent.pid}")
     facts = "".join(path.read_text() for path in (process / "fdinfo").iterdir())
@@ -51,7 +51,7 @@ def _descriptors(agent: Agent) -> list[str]:
     return [os.path.realpath(path) for path in Path(f"/proc/{agent.pid}/fd").iterdir()]
 
 
-def _await_interval(agent: Agent, count: int = 1) -> None:
+def await_interval(agent: Agent, count: int = 1) -> None:
     def newest() -> Path:
         return (agent.folder / "last_profile.col").resolve()
 
@@ -63,7 +63,7 @@ def _await_interval(agent: Agent, count: int = 1) -> None:
 
 
 @contextlib.contextmanager
-def _cgroups() -> Iterator[list[Path]]:
+def cgroups() -> Iterator[list[Path]]:
     """One for each container, named as Docker does, below one that perf is limited to."""
     mounts = [line.split() for line in Path("/proc/self/mounts").read_text().splitlines()]
     root = next(Path(mount[1]) for mount in mounts if mount[2] == "cgroup2")
@@ -79,7 +79,7 @@ def _cgroups() -> Iterator[list[Path]]:
             group.rmdir()
 
 
-def _fill(host: Host, groups: list[Path]) -> None:
+def fill(host: Host, groups: list[Path]) -> None:
     enter = 'echo $$ > "$0/cgroup.procs"; exec "$@"'
     command = [*NEW_NAMESPACE, *TENANTS, "busy", WORKERS]
     for container in [host.start("sh", "-c", enter, group, *command) for group in groups]:
@@ -102,7 +102,7 @@ def _start_perfs(host: Host, folder: Path, cgroup: str) -> dict[str, Guest]:
     return {how: start(how) for how in ("-g", "--call-graph dwarf") if shutil.which("perf")}
 
 
-def _cost_row(name: str, seconds: float, samples: int, megabytes: float) -> None:
+def cost_row(name: str, seconds: float, samples: int, megabytes: float) -> None:
     share, each = f"{seconds / INTERVAL:.2%}", table.duration(seconds / samples)
     table.row([name, share, each, f"{megabytes:.0f} MB"])
 
@@ -112,18 +112,18 @@ def _run_cost(host: Host, folder: Path, cgroup: str) -> None:
     table.start(title, "profiler", "of one core", "a sample", "peak memory")
     agent = host.start_agent(folder / "cost", "-c", "-f", RATE, "-d", INTERVAL, prefix=FAVOUR)
     for name in ("agent, while it meets them", "agent, after that"):
-        before = _cpu_seconds(agent)
+        before = cpu_seconds(agent)
         perfs = _start_perfs(host, folder, cgroup) if "after" in name else {}
-        _await_interval(agent)
-        spent, samples = _cpu_seconds(agent) - before, agent.intervals()[-1].counters["samples"]
-        _cost_row(name, spent, samples, _memory(agent, "VmHWM"))
+        await_interval(agent)
+        spent, samples = cpu_seconds(agent) - before, agent.intervals()[-1].counters["samples"]
+        cost_row(name, spent, samples, memory(agent, "VmHWM"))
     agent.stop()
     for how, perf in perfs.items():
         recording = _usage(perf)
         script = f'exec perf script -i "{folder / how}" >/dev/null 2>&1'
         both = recording, _usage(host.start(*FAVOUR, "sh", "-c", script))
         seconds, peaks = zip(*both, strict=True)
-        _cost_row(f"perf record {how}, and perf script", sum(seconds), samples, max(peaks))
+        cost_row(f"perf record {how}, and perf script", sum(seconds), samples, max(peaks))
 
 
 def _run_large_host(host: Host, folder: Path) -> None:
@@ -138,13 +138,13 @@ def _run_large_host(host: Host, folder: Path) -> None:
 
     flags = ["-c", "-f", wanted // len(profilers.CPUS), "-d", seconds]
     agent = host.start_agent(folder / "large", *flags, prefix=FAVOUR)
-    _await_interval(agent)
-    before = _cpu_seconds(agent)
-    _await_interval(agent)
-    spent, counters = _cpu_seconds(agent) - before, agent.intervals()[-1].counters
+    await_interval(agent)
+    before = cpu_seconds(agent)
+    await_interval(agent)
+    spent, counters = cpu_seconds(agent) - before, agent.intervals()[-1].counters
     samples, lost = counters["samples"], counters["losses"]["ring_full"]
     cells = [f"{samples / seconds:.0f}", f"{spent / seconds:.1%}", table.duration(spent / samples)]
-    table.row(["the whole agent, live", *cells, f"{lost} lost; {_memory(agent, 'VmHWM'):.0f} MB"])
+    table.row(["the whole agent, live", *cells, f"{lost} lost; {memory(agent, 'VmHWM'):.0f} MB"])
     agent.stop()
 
 
@@ -160,12 +160,12 @@ def _run_growth(title: str, scene: list[str], steps: list[int], folder: Path) ->
                 tenant.process.stdin.write(b"20\n")
                 tenant.report()
                 total += 20
-            _await_interval(agent, 3)
+            await_interval(agent, 3)
             before = _own_seconds(agent)
-            _await_interval(agent)
+            await_interval(agent)
             spent, files = _own_seconds(agent) - before, _descriptors(agent)
             known = sum("pidfd" in file for file in files)
-            table.row([total, known, f"{_memory(agent):.1f} MB", len(files), table.duration(spent)])
+            table.row([total, known, f"{memory(agent):.1f} MB", len(files), table.duration(spent)])
         agent.stop()
 
 
@@ -177,8 +177,8 @@ def run() -> None:
     timing = kernel_calls.enable_statistics()
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
-        with _cgroups() as groups, Host() as host:
-            _fill(host, groups)
+        with cgroups() as groups, Host() as host:
+            fill(host, groups)
             _run_cost(host, folder, groups[0].parent.name)
             _run_large_host(host, folder)
         _run_growth("Python processes that sleep", ["sleepers"], [200, 1000, 2000], folder)

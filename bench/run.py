@@ -9,6 +9,7 @@ import agent
 import cost
 import ebpf
 import html_report
+import jit
 import native
 import profilers
 import recording
@@ -23,6 +24,7 @@ SECTIONS = {
     "ebpf": ebpf.run,
     "footprint": cost.run_footprint,
     "html": html_report.run,
+    "jit": jit.run,
     "native": native.run,
     "recording": recording.run,
     "report": report.run,

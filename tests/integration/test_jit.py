@@ -1,6 +1,5 @@
 """Frames of generated code: in Node and Java, in Python, and in a program of any other kind."""
 
-import contextlib
 import json
 import os
 import shutil
@@ -16,7 +15,6 @@ from driving import (
     NOBODY,
     assert_refused,
     bpf_only,
-    compile_c,
     each_engine,
     engine_flags,
     needs_root,
@@ -24,33 +22,23 @@ from driving import (
 )
 from harness import interpreters
 from harness.host import child_of
-from harness.process import PATIENCE, PITVIPER, TARGETS, Target, wait_until
+from harness.jits import (
+    FRAME_POINTERS,
+    NODE_FLAGS,
+    SCRIPT,
+    build_java,
+    java_command,
+    let_run,
+    map_of,
+    running,
+    write_map,
+)
+from harness.process import PATIENCE, PITVIPER, TARGETS, wait_until
 from harness.stacks import Frame, count_with, names, parse_collapsed
 from hosting import UNTIL_STOPPED, prefix_for
 from refusals import assert_finding, doctor
 
-SCRIPT = TARGETS / "jit" / "busy.mjs"
-NODE_FLAGS = ["--perf-basic-prof", "--interpreted-frames-native-stack"]
-FRAME_POINTERS = "-XX:+PreserveFramePointer"
-
 needs_node = pytest.mark.skipif(not shutil.which("node"), reason="needs Node")
-
-
-def map_of(pid):
-    return Path(f"/tmp/perf-{pid}.map")
-
-
-@contextlib.contextmanager
-def running(*command, **options):
-    """Once it has reported. Runtimes leave their files behind."""
-    with Target(command, **options) as target:
-        try:
-            target.report()
-            yield target
-        finally:
-            map_of(target.pid).unlink(missing_ok=True)
-            Path(f"/tmp/jit-{target.pid}.dump").unlink(missing_ok=True)
-            Path(f"/tmp/.java_pid{target.pid}").unlink(missing_ok=True)
 
 
 @pytest.fixture(scope="session")
@@ -59,36 +47,24 @@ def java(tmp_path_factory):
     if not shutil.which("javac"):
         pytest.skip("needs a JDK")
     folder = tmp_path_factory.mktemp("java")
-    quickly = ["-J-XX:TieredStopAtLevel=1", "-J-XX:+UseSerialGC"]
-    subprocess.run(["javac", *quickly, "-d", folder, TARGETS / "jit" / "Busy.java"], check=True)
-    include = Path(shutil.which("javac")).resolve().parents[1] / "include"
-    flags = ["-shared", "-fPIC", f"-I{include}", f"-I{include}/linux"]
-    library = compile_c("jit/crunch.c", folder / "libcrunch.so", *flags)
-    early = ["-Xbatch", "-XX:CompileThresholdScaling=0.05", "-XX:-UsePerfData"]
+    build_java(folder)
 
     def command(*flags, is_contained=False):
+        flags = ("-Xbatch", "-XX:CompileThresholdScaling=0.05", *flags)
         if not is_contained:
-            return ["java", *early, *flags, "-cp", folder, "Busy", library]
+            return java_command(folder, *flags)
         mounts = 'mount --bind "$0" /mnt && mount -t tmpfs none /tmp && exec "$@"'
-        inside = ["java", *early, *flags, "-cp", "/mnt", "Busy", f"/mnt/{library.name}"]
-        return ["unshare", "--mount", "sh", "-c", mounts, folder, *inside]
+        return [
+            "unshare",
+            "--mount",
+            "sh",
+            "-c",
+            mounts,
+            folder,
+            *java_command(Path("/mnt"), *flags),
+        ]
 
     return command
-
-
-def write_map(pid):
-    subprocess.run(["jcmd", str(pid), "Compiler.perfmap"], check=True, capture_output=True)
-
-
-def let_run(pid, seconds):
-    """For so much of its CPU time."""
-
-    def used():
-        fields = Path(f"/proc/{pid}/stat").read_bytes().rsplit(b") ", 1)[1].split()
-        return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
-
-    wanted = used() + seconds
-    wait_until(lambda: used() >= wanted, "the target has run")
 
 
 class Watch:
