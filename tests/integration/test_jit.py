@@ -258,7 +258,7 @@ def test_agent_names_java_and_node_in_containers(way, java, host, programs, tmp_
     node.report()
     pid = vm.report()
     host.run("nsenter", "--target", pid, "--mount", "jcmd", pid, "Compiler.perfmap")
-    flags = (*UNTIL_STOPPED, "-v", "--perf-mode", "disabled")
+    flags = (*UNTIL_STOPPED, "-v", "--no-python")
     agent = host.start_agent(tmp_path / "out", *flags, prefix=prefix_for(way, programs))
     agent.await_log("names of generated code")
     agent.await_log("names of generated code")

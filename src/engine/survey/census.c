@@ -227,12 +227,6 @@ enum pv_loss pv_census_loss(const struct pv_member *member)
     return has_runtime ? PV_LOSS_RUNTIME_UNREAD : PV_LOSS_NONE;
 }
 
-bool pv_census_shows(const struct pv_census *census, const struct pv_member *member)
-{
-    return !census->options.only_runtimes || member->subject->host.language ||
-           pv_census_loss(member) == PV_LOSS_RUNTIME_UNREAD;
-}
-
 static bool has_ended(const struct pv_member *member)
 {
     return !pv_process_find_reader(member->subject->process);

@@ -70,9 +70,6 @@ void pv_census_search(struct pv_census *census, struct pv_member *member, int64_
 /* What marks a member's sample that has no frames of a runtime. */
 enum pv_loss pv_census_loss(const struct pv_member *member);
 
-/* Whether a wanted member's samples are kept, given that only those of runtimes may be. */
-bool pv_census_shows(const struct pv_census *census, const struct pv_member *member);
-
 /* Notes which processes have ended. Once their samples are in, the second forgets them. */
 void pv_census_note_ended(struct pv_census *census);
 void pv_census_forget_ended(struct pv_census *census);

@@ -94,9 +94,10 @@ static void take_sample(struct with_bpf *self, struct pv_cursor record)
         return;
     }
     pv_census_search(census, member, now);
-    if (pv_census_shows(census, member))
+    enum pv_loss loss = pv_census_loss(member);
+    if (loss == PV_LOSS_RUNTIME_UNREAD || !census->options.only_runtimes)
         pv_intake_take_sample(&self->intake, watch, record,
-                              sample.is_kernel_only ? PV_LOSS_NONE : pv_census_loss(member));
+                              sample.is_kernel_only ? PV_LOSS_NONE : loss);
 }
 
 static void receive(void *context, struct pv_cursor record)

@@ -70,7 +70,7 @@ static bool needs_delivering(struct without_bpf *self, pid_t pid, pid_t tid, uin
         return false;
     pv_census_search(census, *member, now);
     if (!(*member)->subject->runtime)
-        return pv_census_shows(census, *member);
+        return !census->options.only_runtimes || pv_census_loss(*member) == PV_LOSS_RUNTIME_UNREAD;
     pv_debts_add(&self->debts, (*member)->subject, tid, count);
     return false;
 }
