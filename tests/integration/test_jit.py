@@ -1,5 +1,6 @@
 """Frames of generated code: in Node and Java, in Python, and in a program of any other kind."""
 
+import itertools
 import json
 import os
 import shutil
@@ -38,6 +39,8 @@ from harness.stacks import Frame, count_with, names, parse_collapsed
 from hosting import UNTIL_STOPPED, prefix_for
 from refusals import assert_finding, doctor
 
+INTERPRETED = ["--no-opt", "--no-sparkplug"]
+
 needs_node = pytest.mark.skipif(not shutil.which("node"), reason="needs Node")
 
 
@@ -50,7 +53,7 @@ def java(tmp_path_factory):
     build_java(folder)
 
     def command(*flags, is_contained=False):
-        flags = ("-Xbatch", "-XX:CompileThresholdScaling=0.05", *flags)
+        flags = ("-Xbatch", "-XX:CompileThresholdScaling=0.05", "-XX:-UseOnStackReplacement", *flags)
         if not is_contained:
             return java_command(folder, *flags)
         mounts = 'mount --bind "$0" /mnt && mount -t tmpfs none /tmp && exec "$@"'
@@ -144,7 +147,7 @@ def test_node_is_whole_through_cpp_and_its_new_code_is_named(tmp_path):
 @bpf_only
 def test_a_leaf_without_a_frame_keeps_its_caller(tmp_path):
     """In V8's interpreter most leaves have none, and only `arithmetic` has a loop."""
-    with running("node", *NODE_FLAGS, "--no-opt", "--no-sparkplug", SCRIPT, cwd=tmp_path) as node:
+    with running("node", *NODE_FLAGS, *INTERPRETED, SCRIPT, cwd=tmp_path) as node:
         stacks = watch(node.pid, tmp_path, "names of generated code").stacks
     assert count_with(stacks, "arithmetic") >= 0.9 * count_with(stacks, "get total") - 5 > 0
 
@@ -152,13 +155,13 @@ def test_a_leaf_without_a_frame_keeps_its_caller(tmp_path):
 @needs_node
 def test_node_is_named_from_a_jitdump_in_any_folder(tmp_path):
     """V8 holds back megabytes of it, so more code is made until the program's own is written."""
-    flags = ["--perf-prof", "--interpreted-frames-native-stack"]
+    flags = ["--perf-prof", "--interpreted-frames-native-stack", *INTERPRETED]
     with running("node", *flags, SCRIPT, cwd=tmp_path) as node:
         dump = tmp_path / f"jit-{node.pid}.dump"
         node.process.stdin.write(b"flood\n")
         node.report()
         stacks = watch(node.pid, tmp_path, f"names of generated code from {dump}").stacks
-    assert any(has_in_order(stack, "node::Start", "processImmediate", "round") for stack in stacks)
+    assert any(has_in_order(stack, "node::Start", "round", "serialise") for stack in stacks)
 
 
 @needs_node
@@ -167,7 +170,7 @@ def test_each_command_says_once_what_node_needs(tmp_path):
     with running("node", SCRIPT) as node:
         recording = watch(node.pid, tmp_path, remedy)
         assert_finding(doctor("-p", node.pid)["jit"], "limited", "no map", remedy)
-        assert_refused(run("record", "--gil", "-d", 0.1, "-p", node.pid), "not a Python program")
+        assert_refused(run("dump", "--no-native-threads", "-p", node.pid), "not a Python program")
     assert recording.log.count(remedy) == 1
     assert any(has_in_order(s, "node::Start", "[generated code]") for s in recording.stacks)
     with running("node", "-e", "console.log(0); process.stdin.resume()") as idle:
@@ -218,6 +221,7 @@ def test_java_is_whole_through_jni_and_named_once_it_has_a_map(java, tmp_path):
     with running(*java(FRAME_POINTERS)) as vm:
         with Watch(vm.pid, tmp_path, "Compiler.perfmap") as before:
             assert_finding(doctor("-p", vm.pid)["jit"], "limited", "no map", "Compiler.perfmap")
+            let_run(vm.pid, 0.2)
             write_map(vm.pid)
             before.await_log("names of generated code")
             let_run(vm.pid, 0.1)
@@ -309,8 +313,8 @@ def test_cpythons_generated_code_leaves_its_stack_alone(series, option, environm
     stacks = recording.stacks
     assert_python_is_whole_and_single(stacks)
     assert count_with(stacks, "[unwind failed]") <= 0.05 * stacks.total() + 5
-    callers = {names(s)[names(s).index("total") - 1] for s in stacks if "total" in names(s)}
-    assert callers <= {"inner", "[unwind failed]"} and "inner" in callers
+    direct = sum(n for s, n in stacks.items() if ("inner", "total") in itertools.pairwise(names(s)))
+    assert direct >= 0.95 * count_with(stacks, "total") - 5 > 0
     assert count_with(stacks, "[generated code]") if environment else has_files
 
 

@@ -1,3 +1,5 @@
+#include <ctype.h>
+
 #include "base/scope.h"
 #include "runtime/jit/record.h"
 
@@ -26,7 +28,8 @@ struct pv_jit_record pv_perf_map_parse(struct pv_cursor bytes, bool is_first)
     /* A writer that buffers stops anywhere, and half a name would pass for another. */
     if (record.goes_on && given < PV_JIT_RECORD_LIMIT)
         return (struct pv_jit_record){.kind = PV_JIT_RECORD_PARTIAL};
-    pv_cursor_literal_at_end(&line, "\r");
+    while (line.left && isspace(line.next[line.left - 1]))
+        line.left--;
     if (take_number(&line, &record.start) && take_number(&line, &record.size) &&
         pv_jit_record_has_range(&record) && pv_cursor_until(&line, '\0', &record.name) &&
         record.name.left)

@@ -22,7 +22,7 @@ UNIT_TEST(test_a_perf_map_is_read_in_each_spelling)
     static const char *const lines[] = {
         "7fa0 1c a b\n",
         "0x0000000000007fa0 0x000000000000001c a b\n",
-        " 7FA0\t1C  a b\r\n",
+        " 7FA0\t1C  a b \r\n",
     };
     for (size_t i = 0; i < PV_COUNT(lines); i++) {
         assert_code(parse_line(lines[i]), 0x7fa0, 0x1c, "a b");
