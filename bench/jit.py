@@ -76,7 +76,11 @@ def _run_large_map(folder: Path) -> None:
     lines = [
         f"{i << 9:x} 300 JS:*handler{i} /srv/app/routes/orders.js:{i}:9\n" for i in range(LINES)
     ]
-    orders: dict[str, list[str]] = {"Node's own": [], "in order": lines, "shuffled": random.sample(lines, LINES)}
+    orders: dict[str, list[str]] = {
+        "Node's own": [],
+        "in order": lines,
+        "shuffled": random.sample(lines, LINES),
+    }
     for name, extra in orders.items():
         with jits.running(*NODE, cwd=folder) as node:
             path = jits.map_of(node.pid)

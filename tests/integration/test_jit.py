@@ -53,7 +53,12 @@ def java(tmp_path_factory):
     build_java(folder)
 
     def command(*flags, is_contained=False):
-        flags = ("-Xbatch", "-XX:CompileThresholdScaling=0.05", "-XX:-UseOnStackReplacement", *flags)
+        flags = (
+            "-Xbatch",
+            "-XX:CompileThresholdScaling=0.05",
+            "-XX:-UseOnStackReplacement",
+            *flags,
+        )
         if not is_contained:
             return java_command(folder, *flags)
         mounts = 'mount --bind "$0" /mnt && mount -t tmpfs none /tmp && exec "$@"'
