@@ -2,7 +2,9 @@
 
 #include <inttypes.h>
 
+#include "runtime/cpython/bpf/plan.h"
 #include "runtime/tasks.h"
+#include "target/memory.h"
 
 enum {
     LONGEST_VALUE = 4096,
@@ -10,6 +12,7 @@ enum {
 };
 
 struct reading {
+    struct pv_process *process;
     struct pv_runtime *runtime;
     const struct pv_language *language;
     enum pv_motion motion;
@@ -85,6 +88,32 @@ static void read_tasks(struct reading *reading)
     tell_locals(reading, &tasks->locals);
 }
 
+/* Passes the code of the last walk's leaf as the BPF program would. Its parts are of any size, and
+ * are whatever lies after it. */
+static void pass_note(struct reading *reading, struct pv_runtime_thread *thread)
+{
+    struct {
+        struct pv_code_note note;
+        uint8_t contents[PV_NOTE_PARTS * UINT8_MAX];
+    } record = {{.key = 1, .is_whole = reading->motion == PV_MOTION_STILL}, {0}};
+    struct pv_code_note *note = &record.note;
+    note->address = reading->stack.frames.items[0].code;
+    pv_memory_read_some(reading->process, note->address, note->header, sizeof(note->header));
+    pv_memory_read_some(reading->process, note->address + sizeof(note->header), record.contents,
+                        sizeof(record.contents));
+    for (int i = 0; i < PV_NOTE_PARTS; i++) {
+        note->sizes[i] = (uint8_t)(reading->locals.value_size >> i);
+        note->widths[i] = (reading->locals.value_size >> 3 * i) % 8;
+    }
+    static struct pv_probe_stack seen = {.count = 1, .frames = {{.code = 1, .position = 2}}};
+    struct pv_probe_plan plan;
+    struct pv_source_place place;
+    reading->language->plan(reading->runtime, &plan);
+    reading->language->take_note(reading->runtime, pv_cursor_over(&record, sizeof(record)));
+    reading->language->interpret(reading->runtime, thread, &seen, &reading->stack);
+    reading->language->describe(reading->runtime, &reading->stack.frames.items[0], &place);
+}
+
 static void read_threads(struct reading *reading, const struct pv_threads *threads)
 {
     const struct pv_language *language = reading->language;
@@ -98,6 +127,8 @@ static void read_threads(struct reading *reading, const struct pv_threads *threa
             read_thread(reading, *thread);
         read_tasks(reading);
     }
+    if (known.count && reading->stack.frames.count)
+        pass_note(reading, known.items[0]);
     PV_EACH (thread, &known)
         language->free_thread(*thread);
 }
@@ -110,6 +141,7 @@ void fuzz_read_python(struct fuzz_image *image, enum pv_motion motion, struct pv
     pv_threads_update(&threads);
     size_t value_size = image->head.value_size % LONGEST_VALUE;
     PV_AUTO(reading) reading = {
+        .process = process,
         .motion = motion,
         .stack.wants_anchors = true,
         .locals.value_size = value_size,

@@ -32,7 +32,7 @@ FLAGS = [
 # The values that are compared include addresses, which differ from run to run. Without coverage,
 # all that decides the inputs is then the seeds.
 SHORT_RUN = [
-    "-runs=1000",
+    "-runs=2000",
     "-seed=1",
     "-use_cmp=0",
     "-use_memmem=0",
@@ -63,7 +63,7 @@ class Fuzzer:
 
     def run(self, *words: object, seconds: float = float("inf"), **variables: str) -> float:
         """Returns the CPU time that it took."""
-        command = [self.program, *FLAGS, f"-artifact_prefix={self.folder}/", *map(str, words)]
+        command = [str(self.program), *FLAGS, f"-artifact_prefix={self.folder}/", *map(str, words)]
         with self.log.open("w") as log:
             child = subprocess.Popen(
                 command, stdout=log, stderr=log, env={**ENVIRONMENT, **variables}

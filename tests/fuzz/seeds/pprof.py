@@ -22,6 +22,6 @@ def foreign(*types: str) -> bytes:
 
 def make() -> Iterable[bytes]:
     recording = ROOT / "tests/data/version-1.pitviper"
-    command = [PITVIPER, "convert", recording, "--to", "0.4", "-f", "pprof"]
+    command = [str(PITVIPER), "convert", str(recording), "--to", "0.4", "-f", "pprof"]
     own = gzip.decompress(subprocess.run(command, capture_output=True, check=True).stdout)
     return with_commands(own, foreign("samples/count", "cpu/nanoseconds"), foreign("wall/seconds"))
