@@ -56,11 +56,6 @@ class Fuzzer:
         self.folder = build / "fuzzing" / name
         self.log = self.folder / "log"
 
-    def emptied(self, name: str) -> Path:
-        shutil.rmtree(self.folder / name, ignore_errors=True)
-        (self.folder / name).mkdir(parents=True)
-        return self.folder / name
-
     def run(self, *words: object, seconds: float = float("inf"), **variables: str) -> float:
         """Returns the CPU time that it took."""
         command = [str(self.program), *FLAGS, f"-artifact_prefix={self.folder}/", *map(str, words)]
@@ -80,7 +75,9 @@ class Fuzzer:
         return spent
 
     def fuzz(self, seconds: float | None) -> str:
-        start = self.emptied("seeds")
+        start = self.folder / "seeds"
+        shutil.rmtree(start, ignore_errors=True)
+        start.mkdir(parents=True)
         for number, seed in enumerate(seeds.make(self.name)):
             (start / f"seed-{number}").write_bytes(seed)
         self.run(*sorted(start.iterdir()), FUZZ_INPUTS_ARE_SEEDS="1")
@@ -92,7 +89,8 @@ class Fuzzer:
             (self.folder / "corpus").mkdir(exist_ok=True)
             spent = self.run(self.folder / "corpus", start, seconds=seconds)
         else:
-            spent = self.run(*SHORT_RUN, self.emptied("short"), start)
+            in_order = ",".join(sorted(map(str, start.iterdir())))
+            spent = self.run(*SHORT_RUN, f"-seed_inputs={in_order}")
         log = self.log.read_text(errors="replace")
         inputs = re.findall(r"number_of_executed_units: (\d+)", log)[-1]
         edges = ["-", *re.findall(r" cov: (\d+)", log)][-1]

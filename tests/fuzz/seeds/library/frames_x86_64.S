@@ -1,4 +1,5 @@
 /* A little of each way in which code shows its frame. */
+    .file "frames.S" /* or the symbols would have the name of a temporary file */
     .text
     .globl start, after_call
 start:
