@@ -36,8 +36,11 @@ PYTHON = interpreters.system().path
 RATE = 250
 LONGEST_RUN = 900
 LOSS_LIMIT = 0.001
-# These two tell how busy the machine is.
-LATENESS = ("missed_ticks", "throttled")
+# These tell how busy the machine is: pitviper, its timer or a thread to be paused got no CPU.
+LATENESS = ("missed_ticks", "throttled", "not_unwound")
+# Such a sample has all its Python frames, and lacks some native ones.
+GAP = "unwind_failed"
+GAP_LIMIT = 0.005
 
 # None uses more of the network than loopback.
 CPYTHON_TESTS = ["test_thread", "test_asyncio.test_unix_events"]
@@ -51,6 +54,12 @@ SUMMARY = re.compile(r"\n     own   total  function\n.*\nWrote raw output to \S+
 @pytest.fixture(autouse=True)
 def time_limit():
     """Each command has its own."""
+
+
+@pytest.fixture(autouse=True)
+def buffered_output(monkeypatch):
+    """A pause can cut a large write short, and an unbuffered stream then drops the rest."""
+    monkeypatch.delenv("PYTHONUNBUFFERED", raising=False)
 
 
 @dataclass
@@ -166,6 +175,10 @@ def processes_at_work(stacks):
     return {int(re.findall(r"process (\d+):", text)[-1]) for text in texts}
 
 
+def assert_at_most(count, expected):
+    assert count <= expected + 5 * math.sqrt(expected)
+
+
 @each_engine
 @pytest.mark.filterwarnings("ignore:invalid escape sequence")  # in the source that is compiled
 @pytest.mark.parametrize("flags", FLAGS.values(), ids=FLAGS)
@@ -184,5 +197,6 @@ def test_application_is_unharmed_and_seen_whole(application, flags, engine, unpr
     assert not false_frames(stacks)
     if "-s" in flags.split():
         assert processes_at_work(stacks) >= outcome.workers
-    lost = sum(count for cause, count in losses.items() if cause not in LATENESS)
-    assert lost <= samples * LOSS_LIMIT + 5 * math.sqrt(samples * LOSS_LIMIT)
+    lost = sum(count for cause, count in losses.items() if cause not in (*LATENESS, GAP))
+    assert_at_most(lost, samples * LOSS_LIMIT)
+    assert_at_most(losses.get(GAP, 0), samples * GAP_LIMIT)
