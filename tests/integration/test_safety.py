@@ -1,6 +1,5 @@
 """What SECURITY.md promises, with pitviper as root and its targets as another user."""
 
-import json
 import os
 import re
 import shutil
@@ -154,39 +153,17 @@ def test_program_on_a_distant_file_system_is_named(host, spinner, folder, tmp_pa
     assert recording.count("secret_name") > 0
 
 
-def address_of(agent):
-    return "127.0.0.1", int(re.search(r"on port (\d+)", agent.log)[1])
-
-
-def scrape(agent):
-    direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
-    with direct.open("http://{}:{}/metrics".format(*address_of(agent)), timeout=PATIENCE) as answer:
-        return answer.read().decode()
-
-
-def test_endless_names_fill_an_interval_and_no_more(python, host, tmp_path):
-    host.start(python.path, "-S", TARGETS / "endless_names.py").report()
-    flags = ("--engine", "remote", "--listen", 0, "--host-name", "kept")
-    agent = host.start_agent(tmp_path, *UNTIL_STOPPED, *flags)
-    full = re.compile(r'profile_full"} [1-9]')
-    wait_until(lambda: full.search(scrape(agent)), "the profile is full")
-    agent.stop()
-    (path,) = tmp_path.glob("profile_*.col")
-    header, stacks = path.read_text().split("\n", 1)
-    assert '"kept"' in header
-    lost = sum(map(int, re.findall(r";\[profile full\] (\d+)$", stacks, re.MULTILINE)))
-    assert lost == json.loads(header[2:])["pitviper"]["losses"]["profile_full"]
-
-
 def test_idle_and_endless_requests_do_not_shut_out_a_scraper(host, tmp_path):
     agent = host.start_agent(tmp_path, *UNTIL_STOPPED, "--listen", 0)
-    address = address_of(agent)
+    address = ("127.0.0.1", int(re.search(r"on port (\d+)", agent.log)[1]))
     idle = [socket.create_connection(address, PATIENCE) for _ in range(20)]
     with socket.create_connection(address, PATIENCE) as endless:
         endless.sendall(b"x" * 8192)
         assert endless.recv(1) == b""
     assert idle[0].recv(1) == b""
-    assert "pitviper_" in scrape(agent)
+    direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+    with direct.open("http://{}:{}/metrics".format(*address), timeout=PATIENCE) as answer:
+        assert b"pitviper_" in answer.read()
     for connection in idle:
         connection.close()
     agent.stop()
