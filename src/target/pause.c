@@ -5,6 +5,8 @@
 #include <sys/ptrace.h>
 
 #include "base/clock.h"
+#include "base/log.h"
+#include "target/short_write.h"
 #include "target/stopped.h"
 
 /* A thread that is on a CPU stops within about 10 µs. Sleeping for that would double the pause. */
@@ -92,6 +94,17 @@ void pv_pauser_abandon(struct pv_pauser *pauser)
     pv_pauser_settle(pauser);
 }
 
+static void check_for_cut_write(struct pv_pause *pause)
+{
+    pause->has_cut_write = pv_short_write_is_at(pause->tracee.tid, &pause->spot);
+    if (!pause->has_cut_write || pause->pauser->has_told_of_write)
+        return;
+    pause->pauser->has_told_of_write = true;
+    pv_log_note("a pause cut a large write short in process %d. If its Python runs unbuffered, the "
+                "rest of that write is lost; eBPF and --nonblocking rule this out",
+                pause->tracee.pid);
+}
+
 void pv_pause_release(struct pv_pause *pause)
 {
     if (pause->hold == PV_HOLD_PENDING)
@@ -102,6 +115,7 @@ void pv_pause_release(struct pv_pause *pause)
         /* This fails only if the thread is being killed; it then has to be collected. */
         if (ptrace(PTRACE_DETACH, tid, NULL, (void *)(intptr_t)pause->signal) != 0)
             pause->hold = PV_HOLD_PENDING;
+        check_for_cut_write(pause);
     }
     if (pause->hold == PV_HOLD_PENDING)
         PV_PUSH(&pause->pauser->stragglers.list, pause->tracee);

@@ -12,6 +12,7 @@ struct pv_pauser {
     /* Threads that were told to stop and have not yet, for want of a CPU or because they are deep
      * in the kernel. ptrace cannot let go of a thread before it stops. */
     struct pv_tracees stragglers;
+    bool has_told_of_write;
 };
 
 enum pv_hold {
@@ -26,6 +27,7 @@ struct pv_pause {
     enum pv_hold hold;
     int signal;                  /* that it stopped to receive, and is still owed */
     struct pv_blocked_call spot; /* where it stopped, once it is released; else `pc` is 0 */
+    bool has_cut_write;          /* likewise; see target/short_write.h */
 };
 
 /* Waits for a moment at most, and only if the thread may be on a CPU. */

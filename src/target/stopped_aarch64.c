@@ -160,6 +160,7 @@ void pv_stopped_restart_call(pid_t tid, struct pv_blocked_call *spot)
     *spot = pv_stopped_call_from(&registers, code_around(tid, r.pc));
     if (spot->arguments[0] != PV_CALL_ARGUMENT_LOST || spot->pc != r.pc)
         return;
+    spot->result = (int64_t)r.regs[0];
     bool restarts = is_cut_short(&r, spot);
     /* A futex's address tells the GIL from other locks. */
     if (restarts || spot->number == SYS_futex)

@@ -60,6 +60,7 @@ struct pv_blocked_call {
     int64_t number; /* negative if it is not in a system call */
     uint64_t arguments[6];
     pv_address sp, pc;
+    int64_t result; /* only of a thread that stopped on its way out of the call; else 0 */
 };
 
 /* All of them for a thread of a core. False for any other. */

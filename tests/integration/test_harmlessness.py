@@ -21,6 +21,7 @@ from driving import (
     record,
     remote_only,
     scene,
+    scene_command,
     start_recording,
 )
 from harness.process import thread_state, wait_until
@@ -42,6 +43,16 @@ def test_epoll_wait_is_never_interrupted(python, milliseconds, two_cpus):
         counts = target.report()
     assert counts["waits"] > 0 and counts["interrupted"] == 0
     assert recording.count("event_loop") >= recording.ticks * 0.999 - recording.slack
+
+
+@remote_only
+def test_line_whose_write_was_cut_short_is_not_paused_again(python):
+    recording = record("--native", "-r", 1000, "--", *scene_command(python, "large_writes", 100))
+    short = int(recording.result.stdout)
+    # A pause that is meant for Python code can still land in the write that follows.
+    assert short <= 25
+    assert recording.result.stderr.count("cut a large write short") == (short > 0)
+    assert recording.count("large_writes") > 0
 
 
 def test_thread_in_uninterruptible_sleep_is_shown(python):

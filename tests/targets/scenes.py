@@ -32,6 +32,18 @@ def asleep():
     await_nudge()
 
 
+def large_writes(count):
+    """Prints how many of them were short."""
+    block = b"x" * (4 << 20)
+    reading, writing = os.pipe()
+    if os.fork() == 0:
+        os.close(writing)
+        while os.read(reading, 1 << 16):
+            pass
+        os._exit(0)
+    report(sum(os.write(writing, block) < len(block) for _ in range(int(count))))
+
+
 def nap():
     time.sleep(1e6)
 

@@ -3,11 +3,13 @@
 #include <string.h>
 
 #include "base/clock.h"
+#include "base/hash.h"
 
 enum {
     ATTEMPTS = 8,
     /* A thread that wakes during this many reads is taken as running, whatever it seems to be. */
     RESTLESS_WAKES = 2,
+    WRITING_PLACE_LIMIT = 4096,
 };
 
 /* A thread that was caught relinking its frames needs a moment to get past that. */
@@ -82,6 +84,22 @@ static enum pv_loss walk_twice(const struct job *job)
     return loss;
 }
 
+/* The same in a forked child. 0 for an empty stack. */
+static uint64_t place_of(const struct pv_runtime_stack *stack)
+{
+    const struct pv_runtime_frame *leaf = stack->frames.items;
+    return stack->frames.count ? pv_hash_pair(leaf->code, (uint32_t)leaf->position) : 0;
+}
+
+/* One write has to be cut short before that is known of a place, but no other need be. */
+static bool is_at_writing_place(const struct job *job)
+{
+    const struct pv_reader *reader = job->reader;
+    return reader->writing_places.count && job->standing == PV_STANDING_DETACHED &&
+           has_stack(walk_twice(job)) &&
+           pv_map_find(&reader->writing_places, place_of(&reader->stack));
+}
+
 static enum pv_loss read_stopped(struct job *job, struct pv_pause *pause)
 {
     struct pv_reader *reader = job->reader;
@@ -93,6 +111,9 @@ static enum pv_loss read_stopped(struct job *job, struct pv_pause *pause)
     bool has_native = job->wants_native && !capture->is_glance &&
                       pv_native_stack_copy(&reader->native, capture->subject, capture->thread);
     pv_pause_release(pause);
+    if (pause->has_cut_write && has_stack(loss) &&
+        reader->writing_places.count < WRITING_PLACE_LIMIT)
+        pv_map_slot(&reader->writing_places, place_of(&reader->stack));
     reader->spot = pause->spot;
     reader->stack.awaited_gil = 0;
     if (has_native && !pv_native_stack_finish(&reader->native, capture->subject, capture->thread))
@@ -105,7 +126,8 @@ static enum pv_loss read_running(struct job *job)
 {
     struct pv_reader *reader = job->reader;
     struct pv_thread *thread = job->capture->thread;
-    if (reader->only_if_still)
+    if (reader->only_if_still ||
+        (!pv_pauser_holds(&reader->pauser, thread->tid) && is_at_writing_place(job)))
         return walk_twice(job);
     bool needs_registers = job->wants_native && reader->may_pause;
     bool needs_values =
@@ -232,6 +254,7 @@ enum pv_reading pv_reader_read(struct pv_reader *reader, struct pv_capture *capt
 void pv_reader_release(struct pv_reader *reader)
 {
     pv_pauser_release(&reader->pauser);
+    pv_map_release(&reader->writing_places);
     pv_native_stack_release(&reader->native);
     pv_runtime_locals_release(&reader->locals);
     PV_ARRAY_RELEASE(&reader->stack.frames);

@@ -19,6 +19,8 @@ struct pv_reader {
     struct pv_native_stack native;
     struct pv_blocked_call spot;
     struct pv_pauser pauser;
+    struct pv_map
+        writing_places; /* in the runtime's code, at which a pause has cut a write short */
 };
 
 enum pv_reading {
