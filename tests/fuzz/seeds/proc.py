@@ -17,6 +17,7 @@ COMMANDS = [
 ]
 TEXTS = [
     (MAPS, "1000-2000 r-xp 00001000 fe:01 12   /a b (deleted)\n3000-4000 rw-p 0 0:0 0 \n", ""),
+    (MAPS, "1000-2000 r-xp 0 00:2a 12 /a\n5 1 0:42 / /a rw - fuse.sshfs a rw\n", ""),
     (THREAD, "0 0x3 0x7ffc 0x10 0x0 0x0 0x0 0x7ffc00 0x7f0000\n", STAT),
     (THREAD, "voluntary_ctxt_switches:\t5\nnonvoluntary_ctxt_switches:\t6\n", STAT),
     (THREAD, "1000 20 3\n", STAT.replace(" S ", " R ")),

@@ -56,7 +56,7 @@ int __wrap_pv_files_open_folder_from(struct pv_viewpoint viewpoint, const char *
 }
 
 struct subject {
-    struct pv_process process;
+    struct pv_process *process;
     struct pv_cursor content;
     struct pv_text text;
 };
@@ -64,7 +64,7 @@ struct subject {
 static bool read_mappings(struct subject *subject)
 {
     PV_AUTO(pv_mappings) mappings = {0};
-    if (!fuzz_succeeds(pv_mappings_read(&mappings, &subject->process)))
+    if (!fuzz_succeeds(pv_mappings_read(&mappings, subject->process)))
         return false;
     PV_EACH (mapping, &mappings.list) {
         FUZZ_CHECK(pv_mappings_find(&mappings, mapping->end - 1) == mapping);
@@ -76,7 +76,7 @@ static bool read_mappings(struct subject *subject)
 static bool read_thread(struct subject *subject)
 {
     PV_AUTO(pv_threads) threads;
-    pv_threads_init(&threads, &subject->process, NULL);
+    pv_threads_init(&threads, subject->process, NULL);
     struct pv_thread *thread = pv_threads_adopt(&threads, PID, (pv_inner_tid){PID});
     bool is_live = pv_thread_poll(&threads, thread) != PV_ACTIVITY_ENDED;
     pv_thread_stayed_still(&threads, thread);
@@ -84,7 +84,7 @@ static bool read_thread(struct subject *subject)
     struct pv_blocked_call call;
     if (pv_thread_blocked_call(&threads, thread, &call)) {
         pv_blocked_name(&call, &subject->text);
-        pv_blocked_is_safe_to_stop(&subject->process, thread, &call);
+        pv_blocked_is_safe_to_stop(subject->process, thread, &call);
     }
     return is_live;
 }
@@ -93,7 +93,7 @@ static bool read_status(struct subject *subject)
 {
     PV_AUTO(pv_rights) rights = {0};
     fuzz_succeeds(pv_access_explain(pv_error_new(PV_DENIED, "denied"), PID));
-    return pv_rights_read(&subject->process, &rights);
+    return pv_rights_read(subject->process, &rights);
 }
 
 static void count_child(void *context, pid_t child)
@@ -107,28 +107,28 @@ static bool read_numbers(struct subject *subject)
     uint64_t bytes;
     pv_children_of_thread(TASK_DIR, PID, count_child, &children);
     pv_kernel_setting("perf_event_paranoid", 0);
-    pv_process_read_name(&subject->process);
+    pv_process_read_name(subject->process);
     pv_procfs_auxiliary(subject->content, 1);
-    return pv_process_read_resident(&subject->process, &subject->text, &bytes) && children;
+    return pv_process_read_resident(subject->process, &subject->text, &bytes) && children;
 }
 
 static bool read_command(struct subject *subject)
 {
-    pv_process_command(&subject->process, &subject->text);
+    pv_process_command(subject->process, &subject->text);
     pv_application_parse(subject->content, &subject->text);
     return pv_text_length(&subject->text) > 0;
 }
 
 static bool read_sockets(struct subject *subject)
 {
-    return pv_sockets_describe(&subject->process, PID, &subject->text);
+    return pv_sockets_describe(subject->process, PID, &subject->text);
 }
 
 static bool read_container(struct subject *subject)
 {
     PV_AUTO(pv_containers) containers = {0};
     FUZZ_CHECK(fuzz_succeeds(pv_containers_open(&containers, NULL)));
-    const struct pv_container *container = pv_containers_find(&containers, &subject->process);
+    const struct pv_container *container = pv_containers_find(&containers, subject->process);
     return container && strlen(container->names.name) + strlen(container->names.pod) > 0;
 }
 
@@ -136,7 +136,7 @@ static bool read_cgroups(struct subject *subject)
 {
     PV_AUTO(pv_selection) selection = {0};
     fuzz_succeeds(pv_selection_set_cgroup(&selection, "/pods"));
-    return pv_selection_has(&(struct pv_selection){.cgroup = "/pods"}, &subject->process);
+    return pv_selection_has(&(struct pv_selection){.cgroup = "/pods"}, subject->process);
 }
 
 static bool read_kernel(struct subject *subject)
@@ -157,10 +157,9 @@ bool fuzz_one(struct pv_cursor input)
         read_sockets,  read_container, read_cgroups, read_kernel,
     };
     unsigned choice = fuzz_choose(&input, PV_COUNT(readers));
-    struct subject subject = {
-        .process = {.pid = PID, .reader = PID, .task_dir = TASK_DIR},
-        .content = fuzz_part(&input),
-    };
+    PV_AUTO_PTR(pv_process) process = pv_process_open_opaque(PID, "");
+    process->task_dir = TASK_DIR;
+    struct subject subject = {process, .content = fuzz_part(&input)};
     PV_AUTO(fuzz_found_file) first = fuzz_found_file_of(subject.content);
     PV_AUTO(fuzz_file) second = fuzz_file_of(input);
     files.first = first.file;
