@@ -1,14 +1,21 @@
 #include "native/dwarf_file.h"
 
+#include <dwarf.h>
+
 #include "base/alloc.h"
-#include "base/cursor.h"
 #include "native/elf_section.h"
+#include "native/leb128.h"
 
 /* All of it may come to be in memory. A file with more is named by its symbols. */
 #define DWARF_LIMIT ((uint64_t)256 << 20)
 
 /* An entry's strings are nearly always in another section, which leaves it far smaller. */
 #define ENTRY_SIZE 512
+
+/* libdw keeps a table of abbreviations for each unit, even if all share one, and ends the program
+ * if it runs out of memory. A table costs its bytes, and so much for each entry. */
+#define ABBREVIATIONS_LIMIT ((uint64_t)512 << 20)
+#define ABBREVIATION_COST 96
 
 static const char *const wanted[] = {
     ".debug_info",     ".debug_abbrev", ".debug_line",   ".debug_str",      ".debug_str_offsets",
@@ -75,11 +82,64 @@ static bool fill(struct pv_dwarf_file *file, const struct pv_elf *elf,
     struct pv_dwarf_section *large = strcmp(room->name, ".debug_info") == 0   ? &file->info
                                      : strcmp(room->name, ".debug_line") == 0 ? &file->line
                                                                               : NULL;
+    struct pv_cursor *small = strcmp(room->name, ".debug_abbrev") == 0     ? &file->abbreviations
+                              : strcmp(room->name, ".debug_str") == 0      ? &file->strings
+                              : strcmp(room->name, ".debug_line_str") == 0 ? &file->line_strings
+                                                                           : NULL;
+    if (small)
+        *small = pv_cursor_over(room->bytes, room->size);
     if (large)
         *large = (struct pv_dwarf_section){elf, header->sh_offset, room->bytes, room->size, NULL};
     if (!large || (header->sh_flags & SHF_COMPRESSED))
         return pv_elf_section_read(elf, header, room->bytes, room->size);
     large->has_page = pv_alloc(room->size / PV_PAGE_SIZE + 1, sizeof(bool));
+    return true;
+}
+
+static uint64_t cost_of_abbreviations(struct pv_cursor table)
+{
+    uint64_t cost = table.left;
+    while (table.left && *table.next) {
+        cost += ABBREVIATION_COST;
+        pv_leb128_read(&table, false); /* its code */
+        pv_leb128_read(&table, false); /* its tag */
+        pv_cursor_skip(&table, 1);     /* whether it has children */
+        for (uint32_t name = 1, form = 0; name || form;) {
+            name = (uint32_t)pv_leb128_read(&table, false);
+            form = (uint32_t)pv_leb128_read(&table, false);
+            if (form == DW_FORM_implicit_const)
+                pv_leb128_read(&table, true);
+        }
+    }
+    return cost - table.left;
+}
+
+static struct pv_cursor abbreviations_of(const struct pv_dwarf_file *file, size_t unit)
+{
+    struct pv_cursor info = pv_cursor_over(file->info.bytes, file->info.size);
+    struct pv_cursor table = file->abbreviations;
+    uint16_t version = 0;
+    uint32_t offset = 0;
+    PV_CURSOR_GET_AT(info, unit + sizeof(uint32_t), &version);
+    /* DWARF 5 has the unit's type and the size of an address before it. */
+    PV_CURSOR_GET_AT(info, unit + sizeof(uint32_t) + sizeof(version) + (version >= 5 ? 2 : 0),
+                     &offset);
+    return pv_cursor_skip(&table, offset) ? table : (struct pv_cursor){0};
+}
+
+/* Reads the start of each. False if they would cost too much. */
+static bool list_units(struct pv_dwarf_file *file)
+{
+    uint64_t cost = 0;
+    size_t offset = 0;
+    for (size_t size; (size = need_unit_start(&file->info, offset)); offset += size) {
+        cost += cost_of_abbreviations(abbreviations_of(file, offset));
+        if (cost > ABBREVIATIONS_LIMIT)
+            return false;
+    }
+    /* libdw is to stop there too. */
+    if (offset < file->info.size)
+        memset(file->info.bytes + offset, 0, PV_MIN(file->info.size - offset, sizeof(uint64_t)));
     return true;
 }
 
@@ -95,9 +155,7 @@ void pv_dwarf_file_load(struct pv_dwarf_file *file, const struct pv_elf *elf)
     bool is_whole = true;
     for (size_t i = 0; is_whole && i < count; i++)
         is_whole = fill(file, elf, &sections[i]);
-    for (size_t offset = 0, size = 1; is_whole && size; offset += size)
-        size = need_unit_start(&file->info, offset);
-    Elf *handle = is_whole ? pv_excerpt_open(&file->excerpt) : NULL;
+    Elf *handle = is_whole && list_units(file) ? pv_excerpt_open(&file->excerpt) : NULL;
     file->dwarf = handle ? dwarf_begin_elf(handle, DWARF_C_READ, NULL) : NULL;
     if (!file->dwarf)
         pv_dwarf_file_release(file);

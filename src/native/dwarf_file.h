@@ -6,6 +6,7 @@
 
 #include <elfutils/libdw.h>
 
+#include "base/cursor.h"
 #include "native/elf_file.h"
 #include "native/excerpt.h"
 
@@ -21,6 +22,7 @@ struct pv_dwarf_section {
 struct pv_dwarf_file {
     struct pv_excerpt excerpt;
     struct pv_dwarf_section info, line;
+    struct pv_cursor abbreviations, strings, line_strings;
     Dwarf *dwarf; /* NULL if there is none, or it is damaged or too large */
 };
 

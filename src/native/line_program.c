@@ -2,10 +2,11 @@
 
 #include <dwarf.h>
 
+#include "native/leb128.h"
+
 enum {
     ROWS_PER_BOOKMARK = 256,
     LAST_OPCODE = 255,
-    WORD_BITS = 64,
 };
 
 enum event {
@@ -17,20 +18,9 @@ enum event {
 
 static const struct pv_line_row first_row = {.file = 1, .line = 1};
 
-/* LEB128. A number that is cut short takes what is there, and then the program ends. */
-static uint64_t read_number(struct pv_cursor *code, bool is_signed)
-{
-    uint64_t value = 0;
-    unsigned shift = 0;
-    uint8_t byte = 0x80;
-    for (; (byte & 0x80) && shift < WORD_BITS && PV_CURSOR_GET(code, &byte); shift += 7)
-        value |= (uint64_t)(byte & 0x7f) << shift;
-    return is_signed && (byte & 0x40) && shift < WORD_BITS ? value | UINT64_MAX << shift : value;
-}
-
 static enum event run_extended(struct pv_cursor *code, struct pv_line_row *row)
 {
-    uint64_t size = read_number(code, false);
+    uint64_t size = pv_leb128_read(code, false);
     struct pv_cursor operation = pv_cursor_over(code->next, size);
     uint8_t opcode;
     if (!pv_cursor_skip(code, size) || !PV_CURSOR_GET(&operation, &opcode))
@@ -54,13 +44,13 @@ static enum event run_standard(const struct pv_line_program *program, uint8_t op
     case DW_LNS_copy:
         return EVENT_ROW;
     case DW_LNS_advance_pc:
-        row->address += read_number(code, false) * program->address_step;
+        row->address += pv_leb128_read(code, false) * program->address_step;
         break;
     case DW_LNS_advance_line:
-        row->line += (uint32_t)read_number(code, true);
+        row->line += (uint32_t)pv_leb128_read(code, true);
         break;
     case DW_LNS_set_file:
-        row->file = (uint32_t)read_number(code, false);
+        row->file = (uint32_t)pv_leb128_read(code, false);
         break;
     case DW_LNS_const_add_pc:
         row->address += advance_of(program, LAST_OPCODE);
@@ -72,7 +62,7 @@ static enum event run_standard(const struct pv_line_program *program, uint8_t op
     default:
         PV_CURSOR_GET_AT(program->operand_counts, opcode - 1U, &operands);
         while (operands-- > 0)
-            read_number(code, false);
+            pv_leb128_read(code, false);
     }
     return EVENT_NONE;
 }
@@ -142,7 +132,9 @@ static bool read_header(struct pv_line_program *program, struct pv_cursor table)
         !PV_CURSOR_GET(&header, &program->first_special))
         return false;
     program->operand_counts = header;
-    program->header_size = table.left - program->code.left;
+    program->version = version;
+    if (pv_cursor_skip(&header, program->first_special - 1U) && header.left > program->code.left)
+        program->lists = pv_cursor_over(header.next, header.left - program->code.left);
     return program->line_range > 0 && program->first_special > 0;
 }
 

@@ -20,7 +20,8 @@ struct pv_line_bookmark {
 
 /* All zeros has no rows. */
 struct pv_line_program {
-    size_t header_size; /* from the start of the table to the program */
+    uint16_t version;
+    struct pv_cursor lists; /* of folders and files; see line_files.h */
     struct pv_cursor operand_counts, code;
     uint8_t address_step, line_range, first_special;
     int8_t line_base;

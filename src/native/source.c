@@ -3,8 +3,9 @@
 #include <dwarf.h>
 
 #include "base/alloc.h"
+#include "base/intern.h"
 #include "native/debug_file.h"
-#include "native/line_program.h"
+#include "native/line_files.h"
 
 /* From an inlined copy to its function, and on to that one's declaration, takes two or three. */
 #define REFERENCE_LIMIT 8
@@ -14,6 +15,7 @@ struct pv_source {
     struct pv_elf *shared_file;
     struct pv_scopes scopes;
     struct pv_map line_programs; /* by offset in .debug_line */
+    struct pv_intern paths;
 };
 
 struct pv_source *pv_source_open(const struct pv_module *module, const struct pv_elf *elf)
@@ -44,6 +46,7 @@ void pv_source_free(struct pv_source *source)
         free(program);
     }
     pv_map_release(&source->line_programs);
+    pv_intern_release(&source->paths);
     pv_scopes_release(&source->scopes);
     pv_dwarf_file_release(&source->own);
     pv_dwarf_file_release(&source->shared);
@@ -53,7 +56,7 @@ void pv_source_free(struct pv_source *source)
 
 size_t pv_source_size(const struct pv_source *source)
 {
-    return source ? source->own.excerpt.size + source->shared.excerpt.size : 0;
+    return source ? source->own.excerpt.size + source->shared.excerpt.size + source->paths.size : 0;
 }
 
 static const char *text_of(Dwarf_Die *entry, unsigned name)
@@ -99,13 +102,6 @@ static const char *name_of(struct pv_source *source, Dwarf_Die entry)
     return plain;
 }
 
-/* libdw cannot list a unit's files without keeping all its rows, so it is left only the header. */
-static void hide_rows(uint8_t *table, const struct pv_line_program *program)
-{
-    uint32_t length = (uint32_t)(program->header_size - sizeof(length));
-    memcpy(table, &length, sizeof(length));
-}
-
 static const struct pv_line_program *lines_of(struct pv_source *source, Dwarf_Die *unit)
 {
     Dwarf_Word offset;
@@ -117,19 +113,37 @@ static const struct pv_line_program *lines_of(struct pv_source *source, Dwarf_Di
         pv_map_set_pointer(&source->line_programs, offset, program);
         struct pv_dwarf_section *section = &source->own.line;
         size_t size = pv_dwarf_section_need_unit(section, offset);
-        if (size && pv_line_program_read(program, pv_cursor_over(section->bytes + offset, size)))
-            hide_rows(section->bytes + offset, program);
+        if (size)
+            pv_line_program_read(program, pv_cursor_over(section->bytes + offset, size));
     }
     return program->bookmarks.count ? program : NULL;
 }
 
-static struct pv_native_place place_at(Dwarf_Files *files, Dwarf_Word file, Dwarf_Word line)
+/* Of one unit. */
+struct files {
+    const struct pv_line_program *lines; /* may be NULL */
+    struct pv_line_strings strings;
+    struct pv_intern *paths;
+};
+
+static struct pv_native_place place_at(const struct files *files, Dwarf_Word number,
+                                       Dwarf_Word line)
 {
-    const char *path = dwarf_filesrc(files, file, NULL, NULL);
-    return (struct pv_native_place){.file = path, .line = path ? (uint32_t)line : 0};
+    struct pv_line_file file;
+    if (!files->lines || !pv_line_file_find(files->lines, &files->strings, number, &file))
+        return (struct pv_native_place){0};
+    PV_AUTO(pv_text) path = {0};
+    if (file.folder.left) {
+        pv_text_add_bytes(&path, file.folder.next, file.folder.left);
+        pv_text_add(&path, "/");
+    }
+    pv_text_add_bytes(&path, file.name.next, file.name.left);
+    uint32_t id = pv_intern_add(files->paths, pv_text_string(&path), pv_text_length(&path));
+    return (struct pv_native_place){.file = pv_intern_bytes(files->paths, id),
+                                    .line = (uint32_t)line};
 }
 
-static struct pv_native_place place_of_call(Dwarf_Files *files, Dwarf_Die *inlined)
+static struct pv_native_place place_of_call(const struct files *files, Dwarf_Die *inlined)
 {
     Dwarf_Word file, line;
     if (!number_of(inlined, DW_AT_call_file, &file) || !number_of(inlined, DW_AT_call_line, &line))
@@ -146,16 +160,18 @@ void pv_source_find(struct pv_source *source, uint64_t address, struct pv_source
     chain->folder = text_of(&scopes.unit, DW_AT_comp_dir);
     chain->count = PV_MAX(scopes.count, 1U);
     chain->places[0] = (struct pv_native_place){0};
-    const struct pv_line_program *lines = lines_of(source, &scopes.unit);
-    Dwarf_Files *files = NULL;
+    struct files files = {
+        .lines = lines_of(source, &scopes.unit),
+        .strings = {source->own.strings, source->own.line_strings, chain->folder},
+        .paths = &source->paths,
+    };
     struct pv_line_row row;
-    if (lines && dwarf_getsrcfiles(&scopes.unit, &files, NULL) == 0 &&
-        pv_line_program_find(lines, address, &row))
-        chain->places[0] = place_at(files, row.file, row.line);
+    if (files.lines && pv_line_program_find(files.lines, address, &row))
+        chain->places[0] = place_at(&files, row.file, row.line);
     for (size_t i = 0; i < scopes.count; i++) {
         Dwarf_Die *function = &scopes.functions[scopes.count - 1 - i];
         chain->places[i].function = name_of(source, *function);
         if (i + 1 < scopes.count)
-            chain->places[i + 1] = place_of_call(files, function);
+            chain->places[i + 1] = place_of_call(&files, function);
     }
 }

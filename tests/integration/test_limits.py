@@ -6,13 +6,14 @@ import os
 import re
 import resource
 import struct
+import subprocess
 
 import pytest
 
 from driving import run
 from harness import recordings
 from harness.pprof import Profile, field
-from harness.process import PITVIPER, ROOT
+from harness.process import PITVIPER, ROOT, TARGETS, Target
 from harness.recordings import FRAME, PROCESS, SAMPLES, STACK, STRING, TOTAL, number, record
 
 MIB = 2**20
@@ -185,3 +186,17 @@ def test_file_that_is_made_to_be_slow_is_read(make, samples, tmp_path):
     result = run_capped("convert", tmp_path / "slow", "-f", "raw")
     assert result.returncode == 0, result.stderr
     assert result.stdout.endswith(f" {samples}\n")
+
+
+@pytest.mark.parametrize("kind", ["PATHS", "UNITS_THAT_SHARE"])
+def test_dwarf_that_is_made_to_be_costly_leaves_a_function_its_name(kind, tmp_path):
+    source = '#include <unistd.h>\nint main() { write(1, "0\\n", 2); for (;;) pause(); }'
+    inputs = [f"-D{kind}", TARGETS / "costly_dwarf.S", "-xc", "-"]
+    subprocess.run(
+        ["gcc", "-w", *inputs, "-o", tmp_path / "costly"], input=source.encode(), check=True
+    )
+    with Target([tmp_path / "costly"]) as target:
+        target.report()
+        result = run_capped("dump", "--native", "-p", target.pid)
+    assert result.returncode == 0, result.stderr
+    assert " main (" in result.stdout

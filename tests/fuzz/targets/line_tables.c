@@ -1,7 +1,7 @@
 /* Line tables: CPython's in each format, and DWARF's. An input is a choice, a first line, and the
  * table. */
 #include "fuzz.h"
-#include "native/line_program.h"
+#include "native/line_files.h"
 #include "runtime/cpython/lines.h"
 
 static const enum pv_line_format formats[] = {PV_LINES_LNOTAB_UNSIGNED, PV_LINES_LNOTAB,
@@ -27,6 +27,10 @@ static bool decode_dwarf(int32_t distance, struct pv_cursor bytes)
     PV_AUTO(pv_line_program) program = {0};
     if (!pv_line_program_read(&program, bytes))
         return false;
+    struct pv_line_file file;
+    bool has_file = pv_line_file_find(&program, &(struct pv_line_strings){bytes, bytes, "/src"},
+                                      (uint64_t)distance / 2, &file);
+    FUZZ_CHECK(!has_file || !memchr(file.name.next, '\0', file.name.left));
     bool is_found = false;
     struct pv_line_row row;
     PV_EACH (bookmark, &program.bookmarks) {
@@ -34,7 +38,7 @@ static bool decode_dwarf(int32_t distance, struct pv_cursor bytes)
             pv_line_program_find(&program, bookmark->row.address + (uint64_t)distance, &row);
         pv_line_program_find(&program, bookmark->end - 1, &row);
     }
-    return is_found;
+    return has_file && is_found;
 }
 
 bool fuzz_one(struct pv_cursor input)
