@@ -86,7 +86,7 @@ static: configure
 	@cmake --build $(BUILD) -j $(JOBS) --target pitviper-static
 
 dist:
-	@tools/install-packages build dist
+	@tools/install-packages build dist cross
 	@$(MAKE) all
 	@$(MAKE) static
 	@tools/dist/make-dist $(BUILD)
