@@ -9,6 +9,9 @@
 /* A branch counts from its own end: its code and a two-byte distance. */
 #define BRANCH_SIZE 3
 
+/* The head of a PLT pushes two words, of which the upper is the return address. */
+#define PLT_PUSHES 16
+
 static uint64_t branch_target(const Dwarf_Op *ops, size_t count, const Dwarf_Op *branch)
 {
     uint64_t offset = branch->offset + BRANCH_SIZE + (uint64_t)(int16_t)branch->number;
@@ -108,6 +111,38 @@ static bool decode(Dwarf_CFI *cfi, uint64_t address, struct pv_rule *rule)
     return true;
 }
 
+/* How far above the CFA the return address is said to be saved, which no call does; or 0. */
+static int32_t excess_of(const struct pv_rule *rule)
+{
+    for (const struct pv_place *place = rule->places; place < rule->places + rule->place_count;
+         place++)
+        if (place->target == PV_REGISTER_PC && place->kind == PV_PLACE_AT &&
+            place->base == PV_BASE_CFA)
+            return place->offset == PLT_PUSHES - (int32_t)sizeof(uint64_t) ? PLT_PUSHES : 0;
+    return 0;
+}
+
+/* On aarch64, the CFI of glibc's lazy binder leaves out what the PLT has pushed, and says nothing
+ * at all of its first instruction. Its caller would be shown twice. */
+static bool decode_mended(Dwarf_CFI *cfi, const struct pv_fde *fde, uint64_t address,
+                          struct pv_rule *rule)
+{
+    if (!decode(cfi, address, rule))
+        return false;
+    if (PV_CALL_PUSHES > 0 || rule->is_signal_return || rule->cfa.kind != PV_PLACE_SUM)
+        return true;
+    struct pv_rule next = {0};
+    if (address == fde->start && decode(cfi, address + PV_INSTRUCTION_ALIGNMENT, &next) &&
+        excess_of(&next) && pv_place_equals(next.cfa, rule->cfa))
+        *rule = next;
+    int32_t excess = excess_of(rule);
+    rule->cfa.offset = (int32_t)((uint32_t)rule->cfa.offset + (uint32_t)excess);
+    for (struct pv_place *place = rule->places; place < rule->places + rule->place_count; place++)
+        if (place->kind == PV_PLACE_AT && place->base == PV_BASE_CFA)
+            place->offset = (int32_t)((uint32_t)place->offset - (uint32_t)excess);
+    return true;
+}
+
 bool pv_cfi_rule(const struct pv_fde *fde, uint64_t address, struct pv_rule *rule)
 {
     struct pv_excerpt_section section = {
@@ -124,11 +159,11 @@ bool pv_cfi_rule(const struct pv_fde *fde, uint64_t address, struct pv_rule *rul
     bool decoded;
     if (fde->is_debug_frame) {
         Dwarf *dwarf = dwarf_begin_elf(elf, DWARF_C_READ, NULL);
-        decoded = decode(dwarf_getcfi(dwarf), address, rule);
+        decoded = decode_mended(dwarf_getcfi(dwarf), fde, address, rule);
         dwarf_end(dwarf);
     } else {
         Dwarf_CFI *cfi = dwarf_getcfi_elf(elf);
-        decoded = decode(cfi, address, rule);
+        decoded = decode_mended(cfi, fde, address, rule);
         dwarf_cfi_end(cfi);
     }
     return decoded;

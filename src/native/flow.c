@@ -218,7 +218,7 @@ static struct pv_place return_address_since_entry(const struct pv_code_path *pat
     struct pv_place unmoved = return_address_of(path), saved = saved_place(path, PV_REGISTER_LINK);
     if (saved.kind != PV_PLACE_UNKNOWN && saved.offset >= sp_of(path).offset)
         return saved;
-    if (PV_CALL_PUSHES ||
+    if (PV_CALL_PUSHES > 0 ||
         (!is_caller && pv_place_equals(unmoved, pv_place_sum(PV_REGISTER_LINK, 0))))
         return unmoved;
     return (struct pv_place){.kind = PV_PLACE_UNKNOWN};

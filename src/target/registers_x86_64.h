@@ -25,6 +25,7 @@ enum {
     PV_REGISTER_FP = PV_REGISTER_RBP,
     PV_REGISTER_SP = PV_REGISTER_RSP,
     PV_REGISTER_PC = PV_REGISTER_RIP,
+    PV_REGISTER_ARGUMENT = PV_REGISTER_RDI, /* a system call's first */
 };
 
 /* How far below the thread pointer a thread's pthread_t may lie. Here the two are the same. */

@@ -20,7 +20,6 @@
 enum {
     SVC_SIZE = 4,
     EPOLL_MASK_ARGUMENT = 4,
-    CALL_TEXT_LIMIT = 256,
 };
 
 static bool transfer(enum __ptrace_request request, pid_t tid, uintptr_t set, void *bytes,
@@ -87,29 +86,26 @@ static struct pv_code_around code_around(pid_t tid, pv_address pc)
     return (struct pv_code_around){(uint32_t)word, (uint32_t)(word >> 32)};
 }
 
-static bool read_entry(pid_t tid, const char *name, size_t limit, struct pv_text *text)
+static bool is_for_signal(const siginfo_t *stop)
 {
-    char path[64];
-    snprintf(path, sizeof(path), "/proc/%d/%s", tid, name);
-    return pv_procfs_read(AT_FDCWD, path, limit, text);
+    return stop->si_code >> 8 != PTRACE_EVENT_STOP;
 }
 
-/* The kernel still has it, and /proc shows it while the thread has a call's number. That number
- * would do no harm if it stayed, as the kernel looks at it only beside a result that asks for a
- * restart. */
-static void recover_first_argument(pid_t tid, struct pv_blocked_call *call)
+/* The kernel still has it, and from Linux 5.3 tells it in a stop for seccomp. It goes by the stop's
+ * own description, which a tracer may change, and which only a signal's handler would ever see.
+ * Setting the call's number to have /proc show it would not do: recent kernels then overwrite it.
+ */
+static void recover_first_argument(pid_t tid, const siginfo_t *stop, struct pv_blocked_call *call)
 {
-    int number = (int)call->number, none = -1;
-    if (!PUT_SET(tid, NT_ARM_SYSTEM_CALL, &number))
+    siginfo_t for_seccomp = *stop;
+    for_seccomp.si_code = SIGTRAP | PTRACE_EVENT_SECCOMP << 8;
+    struct __ptrace_syscall_info told = {0};
+    if (ptrace(PTRACE_SETSIGINFO, tid, NULL, &for_seccomp) != 0)
         return;
-    PV_AUTO(pv_text) text = {0};
-    read_entry(tid, "syscall", CALL_TEXT_LIMIT, &text);
-    PUT_SET(tid, NT_ARM_SYSTEM_CALL, &none);
-    struct pv_cursor line = pv_procfs_cursor(&text);
-    uint64_t value;
-    if (pv_cursor_number(&line, 10, &value) && pv_cursor_literal(&line, " 0x") &&
-        pv_cursor_number(&line, 16, &value))
-        call->arguments[0] = value;
+    ptrace(PTRACE_GET_SYSCALL_INFO, tid, sizeof(told), &told);
+    ptrace(PTRACE_SETSIGINFO, tid, NULL, stop);
+    if (told.op == PTRACE_SYSCALL_INFO_SECCOMP)
+        call->arguments[0] = told.seccomp.args[0];
 }
 
 static bool is_epoll(pid_t tid, uint64_t descriptor)
@@ -121,21 +117,21 @@ static bool is_epoll(pid_t tid, uint64_t descriptor)
            strcmp(pv_text_string(&link), "anon_inode:[eventpoll]") == 0;
 }
 
-static bool will_run_handler(pid_t tid)
+static bool will_run_handler(pid_t tid, const siginfo_t *stop)
 {
+    char path[64];
+    snprintf(path, sizeof(path), "/proc/%d/status", tid);
     PV_AUTO(pv_text) status = {0};
     uint64_t own, shared, blocked, caught;
-    siginfo_t stop;
-    if (!read_entry(tid, "status", PV_PROCFS_STATUS_LIMIT, &status) ||
+    if (!pv_procfs_read(AT_FDCWD, path, PV_PROCFS_STATUS_LIMIT, &status) ||
         !pv_procfs_number(pv_procfs_cursor(&status), "SigPnd:", 16, &own) ||
         !pv_procfs_number(pv_procfs_cursor(&status), "ShdPnd:", 16, &shared) ||
         !pv_procfs_number(pv_procfs_cursor(&status), "SigBlk:", 16, &blocked) ||
-        !pv_procfs_number(pv_procfs_cursor(&status), "SigCgt:", 16, &caught) ||
-        ptrace(PTRACE_GETSIGINFO, tid, NULL, &stop) != 0)
+        !pv_procfs_number(pv_procfs_cursor(&status), "SigCgt:", 16, &caught))
         return true;
     /* A signal for which the thread has stopped is no longer pending. */
-    if (stop.si_code >> 8 != PTRACE_EVENT_STOP)
-        own |= UINT64_C(1) << (stop.si_signo - 1) % 64;
+    if (is_for_signal(stop))
+        own |= UINT64_C(1) << (unsigned)(stop->si_signo - 1) % 64;
     return ((own | shared) & ~blocked & caught) != 0;
 }
 
@@ -158,14 +154,16 @@ void pv_stopped_restart_call(pid_t tid, struct pv_blocked_call *spot)
         return;
     struct pv_registers registers = pv_stopped_registers_from(&r);
     *spot = pv_stopped_call_from(&registers, code_around(tid, r.pc));
-    if (spot->arguments[0] != PV_CALL_ARGUMENT_LOST || spot->pc != r.pc)
+    bool has_returned = spot->arguments[0] == PV_CALL_ARGUMENT_LOST && spot->pc == r.pc;
+    siginfo_t stop;
+    if (!has_returned || ptrace(PTRACE_GETSIGINFO, tid, NULL, &stop) != 0)
         return;
     spot->result = (int64_t)r.regs[0];
-    bool restarts = is_cut_short(&r, spot);
+    bool restarts = is_cut_short(&r, spot) && !will_run_handler(tid, &stop);
     /* A futex's address tells the GIL from other locks. */
-    if (restarts || spot->number == SYS_futex)
-        recover_first_argument(tid, spot);
-    if (restarts && is_epoll(tid, spot->arguments[0]) && !will_run_handler(tid)) {
+    if (restarts || (spot->number == SYS_futex && !is_for_signal(&stop)))
+        recover_first_argument(tid, &stop, spot);
+    if (restarts && is_epoll(tid, spot->arguments[0])) {
         r.regs[0] = spot->arguments[0];
         r.pc -= SVC_SIZE;
         PUT_SET(tid, NT_PRSTATUS, &r);

@@ -20,16 +20,19 @@ from driving import (
     scene_command,
     some_series,
 )
+from harness.hardening import assert_linked_hard
 from harness.interpreters import CACHE
 from harness.process import PITVIPER
 from tmux import Terminal
 
-DIST = PITVIPER.parent / "dist"
+CPU = os.uname().machine
+# What was cross-built lies a folder further down.
+DIST = (PITVIPER.parents[1] if PITVIPER.parent.name == CPU else PITVIPER.parent) / "dist"
 VERSION = run("--version").stdout.split()[1]
-STATIC = DIST / f"pitviper-{VERSION}-linux-x86_64"
+STATIC = DIST / f"pitviper-{VERSION}-linux-{CPU}"
 SDIST = DIST / f"pitviper-{VERSION}.tar.gz"
-(WHEEL,) = DIST.glob(f"pitviper-{VERSION}-py3-none-*manylinux*musllinux*.whl")
-DEBS = [DIST / f"pitviper_{VERSION}_amd64.deb", DIST / f"pitviper-py-spy_{VERSION}_all.deb"]
+(WHEEL,) = DIST.glob(f"pitviper-{VERSION}-py3-none-*manylinux*musllinux*_{CPU}.whl")
+DEBS = [*DIST.glob(f"pitviper_{VERSION}_*.deb"), DIST / f"pitviper-py-spy_{VERSION}_all.deb"]
 
 # Compiling and lintian take longer than any other test may.
 SLOW_STEP_LIMIT = 900
@@ -115,15 +118,32 @@ def test_every_file_has_its_checksum():
     assert {*checked, "SHA256SUMS"} == set(os.listdir(DIST))
 
 
-def test_notices_cover_what_is_linked_in():
-    notices = (DIST / "NOTICES.txt").read_text()
+each_cpu = pytest.mark.parametrize("cpu", sorted({CPU, "aarch64"}))
+
+
+@each_cpu
+def test_wheel_has_the_program_for_its_cpu(cpu):
+    program = (DIST / f"pitviper-{VERSION}-linux-{cpu}").read_bytes()
+    assert program[18] == {"x86_64": 62, "aarch64": 183}[cpu]  # e_machine
+    (path,) = DIST.glob(f"*_{cpu}.whl")
+    with zipfile.ZipFile(path) as wheel:
+        assert wheel.read(f"pitviper-{VERSION}.data/scripts/pitviper") == program
+    assert declarations(path) == declarations(WHEEL)
+
+
+@each_cpu
+def test_notices_cover_what_is_linked_in(cpu):
+    notices = (DIST / ("NOTICES.txt" if cpu == CPU else f"NOTICES-{cpu}.txt")).read_text()
     sources = set(re.findall(r"^==== (\S+) ", notices, re.MULTILINE))
     assert sources >= {"glibc", "elfutils", "libbpf", "libiberty", "ncurses", "jansson", "zlib"}
     assert "GNU LESSER GENERAL PUBLIC LICENSE" in notices
 
 
-def test_static_program_is_small():
-    assert STATIC.stat().st_size < 6_000_000
+@each_cpu
+def test_static_program_is_small_and_hardened(cpu):
+    program = DIST / f"pitviper-{VERSION}-linux-{cpu}"
+    assert program.stat().st_size < 6_000_000
+    assert_linked_hard(program)
 
 
 @pytest.fixture

@@ -15,6 +15,8 @@ from harness.process import PATIENCE, PITVIPER, TARGETS, Target, thread_state, w
 from harness.stacks import count_with, parse_collapsed
 
 NOBODY = 65534
+# On aarch64, pause() is ppoll() on nothing.
+READ_OR_PAUSE = {"x86_64": ("0 ", "34 "), "aarch64": ("63 ", "73 0x0 0x0 0x0 ")}
 
 every_build = pytest.mark.parametrize("python", interpreters.installed(), ids=str)
 needs_root = pytest.mark.skipif(os.geteuid() != 0, reason="needs root")
@@ -87,8 +89,8 @@ def await_sleep(*tids):
     """Until they are all blocked in read() or pause(), and not merely waiting for the GIL."""
 
     def is_blocked(tid):
-        call = Path(f"/proc/{tid}/syscall").read_text().split()[0]
-        return call in ("0", "34") and thread_state(tid) == "S"
+        call = Path(f"/proc/{tid}/syscall").read_text()
+        return call.startswith(READ_OR_PAUSE[os.uname().machine]) and thread_state(tid) == "S"
 
     wait_until(lambda: all(map(is_blocked, tids)), "the target sleeps")
 

@@ -4,6 +4,8 @@ The file's name keeps pytest from collecting it elsewhere. Its last two tests ca
 """
 
 import contextlib
+import ctypes
+import mmap
 import os
 import shutil
 import subprocess
@@ -27,6 +29,7 @@ if "PITVIPER_GUEST_ADDRESS_BITS=" not in Path("/proc/cmdline").read_text():
     raise RuntimeError("these tests would change this machine; run 'make test-kernels'")
 
 SETTINGS = Path("/proc/sys/kernel")
+SYSTEM_CALL_ENTRY = {"x86_64": "do_syscall_64", "aarch64": "el0_svc"}
 
 
 @contextlib.contextmanager
@@ -48,8 +51,12 @@ def stranger(python, public):
 
 
 def test_kernel_uses_the_addresses_that_were_asked_for():
-    has_57 = "la57" in Path("/proc/cpuinfo").read_text().split()
-    assert (57 if has_57 else 48) == int(os.environ["PITVIPER_GUEST_ADDRESS_BITS"])
+    """Memory is put above the usual 48 bits only for a program that asks for it there."""
+    libc = ctypes.CDLL(None)
+    libc.mmap.restype = ctypes.c_void_p
+    flags = mmap.MAP_PRIVATE | mmap.MAP_ANONYMOUS
+    page = libc.mmap(ctypes.c_void_p(1 << 50), 1, mmap.PROT_READ, flags, -1, ctypes.c_long(0))
+    assert (page == 1 << 50) == (int(os.environ["PITVIPER_GUEST_ADDRESS_BITS"]) > 48)
 
 
 @every_series()
@@ -60,7 +67,7 @@ def test_engine_reads_python_stacks(python):
 def test_native_and_kernel_frames_join_the_python_stack():
     """The verifier sees these parts of the program only when they are asked for."""
     stacks = assert_uses_ebpf("--native", "--kernel", "--rate", 500).stacks
-    wanted = ["__libc_start_main", "work", "do_syscall_64"]
+    wanted = ["__libc_start_main", "work", SYSTEM_CALL_ENTRY[os.uname().machine]]
     assert any([name for name in names(stack) if name in wanted] == wanted for stack in stacks)
 
 

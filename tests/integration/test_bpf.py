@@ -2,6 +2,7 @@
 
 import json
 import math
+import os
 import re
 import signal
 import subprocess
@@ -32,6 +33,8 @@ pytestmark = bpf_only
 
 DEPTH_LIMIT = 1280
 LOST_STACKS = (["[unreadable]"], ["[not resident]"])
+
+PPOLL = {"x86_64": "271", "aarch64": "73"}[os.uname().machine]
 
 
 def bpf_scene(python, name, *arguments, **options):
@@ -66,7 +69,7 @@ def start_sampling(pid, folder, *flags, **options):
     flags = ("--stats", folder / "stats.json", *flags)
     profiler = start_recording(pid, folder / "out.txt", *flags, **options)
     wait_until(
-        lambda: Path(f"/proc/{profiler.pid}/syscall").read_text().split()[0] == "271",
+        lambda: Path(f"/proc/{profiler.pid}/syscall").read_text().split()[0] == PPOLL,
         "it waits in ppoll()",
     )
     return profiler
@@ -249,7 +252,7 @@ def test_kernel_frames_continue_the_stack(python, flags):
         in_kernel = [frame.name for frame in stack if frame.file == "kernel"]
         if "vfs_read" in in_kernel:
             assert names(stack)[-len(in_kernel) :] == in_kernel
-            assert in_kernel[0].startswith("entry_SYSCALL_64")
+            assert in_kernel[0].startswith(("entry_SYSCALL_64", "el0t_64_sync"))
             caller = stack[-len(in_kernel) - 1]
             assert caller.file == ("libc.so.6" if flags else "scenes_for_bpf.py")
             assert "read_zeros" in names(stack)

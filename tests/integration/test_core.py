@@ -115,7 +115,10 @@ def test_files_are_found_under_another_root(moved, tmp_path):
     copy.parent.mkdir(parents=True)
     shutil.copy(program, copy)
     result = run("dump", "-c", core, "--root", tmp_path, "-v")
-    assert result.stdout == live
+    # On aarch64 only libc's code shows that a thread was in a system call.
+    assert result.stdout == (
+        live.replace("(idle)", "(active)") if os.uname().machine == "aarch64" else live
+    )
     assert "libc.so.6 is missing" in result.stderr
     assert "may lack frames" in result.stderr
 

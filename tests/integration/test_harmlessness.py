@@ -60,6 +60,9 @@ def test_thread_in_uninterruptible_sleep_is_shown(python):
         target.report()
         wait_until(lambda: thread_state(target.pid) == "D", "it is in uninterruptible sleep")
         assert functions(dump(target.pid)[target.pid]) == ["uninterruptible", "<module>"]
+        native = functions(dump(target.pid, "--native")[target.pid])
+    # On aarch64 the return address is in a register that a sleeper does not show.
+    assert "sleep_uninterruptibly" in native or os.uname().machine == "aarch64"
 
 
 @contextlib.contextmanager

@@ -230,9 +230,11 @@ def test_sleeper_in_a_call_that_would_notice_is_not_woken(python, library):
         assert switches() == before
     # Without rbp the native stack ends early, and the Python stack is whole all the same.
     [stack] = map(names, recording.stacks)
-    wanted = ["python_outer", "python_inner", "python_leaf", "[unwind failed]", "below_alloca"]
-    assert layers_in(stack, wanted) == wanted
-    assert recording.stats["losses"]["unwind_failed"] == recording.ticks
+    layers = ["python_outer", "python_inner", "python_leaf", "[unwind failed]", "below_alloca"]
+    # On aarch64 each function that has a frame saves that register there.
+    fails = os.uname().machine == "x86_64"
+    assert layers_in(stack, layers) == [name for name in layers if fails or name[0] != "["]
+    assert recording.stats["losses"].get("unwind_failed", 0) == recording.ticks * fails
 
 
 @remote_only

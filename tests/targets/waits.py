@@ -128,7 +128,7 @@ def listening(pipe):
 
 def is_reading(thread):
     with open("/proc/self/task/%d/syscall" % thread) as call:
-        return call.read().startswith("0 ")
+        return call.read().startswith("63 " if os.uname()[4] == "aarch64" else "0 ")
 
 
 def taking_turns():

@@ -1,4 +1,6 @@
-"""Writes the wheel and the sdist. Usage: pack_for_pip.py VERSION STATIC_DIRECTORY OUTPUT_DIRECTORY
+"""Writes the sdist, or the wheel for a CPU.
+
+Usage: pack_for_pip.py VERSION OUTPUT_DIRECTORY [CPU STATIC_DIRECTORY]
 
 scikit-build-core, which builds from the sdist, would compile a second binary, and Debian 12 lacks
 it. A test holds its wheel and this one to the same contents.
@@ -23,7 +25,10 @@ PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
 DATE = int(os.environ["SOURCE_DATE_EPOCH"])
 
 # A static program suits the oldest of each. pip knows only the second name before 20.3.
-PLATFORMS = ["manylinux_2_5_x86_64", "manylinux1_x86_64", "musllinux_1_1_x86_64"]
+PLATFORMS = {
+"x86_64": ["manylinux_2_5", "manylinux1", "musllinux_1_1"],
+"aarch64": ["manylinux_2_17", "manylinux2014", "musllinux_1_1"],
+}
 
 
 def sources(folder: str) -> list[str]:
@@ -62,10 +67,11 @@ def record_line(name: str, content: bytes) -> str:
     return f"{name},sha256={digest},{len(content)}"
 
 
-def write_wheel(version: str, static: Path, output: Path) -> None:
+def write_wheel(version: str, output: Path, cpu: str, static: Path) -> None:
+    platforms = [f"{system}_{cpu}" for system in PLATFORMS[cpu]]
     info = f"pitviper-{version}.dist-info"
     program = f"pitviper-{version}.data/scripts/pitviper"
-    tags = [f"Tag: py3-none-{platform}" for platform in PLATFORMS]
+    tags = [f"Tag: py3-none-{platform}" for platform in platforms]
     files = {
         name.removeprefix("python/"): (ROOT / name).read_bytes()
         for name in sources("python/pitviper")
@@ -83,7 +89,7 @@ def write_wheel(version: str, static: Path, output: Path) -> None:
     records = [record_line(name, content) for name, content in files.items()]
     files[f"{info}/RECORD"] = as_lines([*records, f"{info}/RECORD,,"])
 
-    path = output / f"pitviper-{version}-py3-none-{'.'.join(sorted(PLATFORMS))}.whl"
+    path = output / f"pitviper-{version}-py3-none-{'.'.join(sorted(platforms))}.whl"
     with zipfile.ZipFile(path, "w") as wheel:
         for name, content in files.items():
             member = zipfile.ZipInfo(name, time.gmtime(DATE)[:6])
@@ -105,5 +111,7 @@ def write_sdist(version: str, output: Path) -> None:
 
 
 if __name__ == "__main__":
-    write_wheel(sys.argv[1], Path(sys.argv[2]), Path(sys.argv[3]))
-    write_sdist(sys.argv[1], Path(sys.argv[3]))
+    if sys.argv[3:]:
+        write_wheel(sys.argv[1], Path(sys.argv[2]), sys.argv[3], Path(sys.argv[4]))
+    else:
+        write_sdist(sys.argv[1], Path(sys.argv[2]))

@@ -29,6 +29,13 @@ LEFT_OUT = (
     "test_bpf.py::test_threads_of_a_millisecond_get_their_share",
     "test_bpf.py::test_wall_mode_counts_a_moment_once",
 )
+# These need a faster CPU: thousands of ticks a second, or a Python that starts in a blink.
+LEFT_OUT_ON_ARM64 = (
+    "test_harmlessness.py::test_each_signal_is_delivered_once",
+    "test_native.py::test_every_sample_of_calls_in_and_out_is_in_order[remote",
+    "test_stacks.py::test_code_that_comes_and_goes_never_has_a_stale_name[paused",
+    "test_stacks.py::test_memory_stays_flat_while_code_comes_and_goes[remote",
+)
 # Last, as some of the settings that it makes hold until the guest ends.
 SETTINGS_TESTS = "in_guest.py"
 ARM64_TESTS = (
@@ -39,7 +46,7 @@ ARM64_TESTS = (
         "test_harmlessness.py",
         "test_core.py",
     ),
-    *("test_waiting.py", "test_agent.py", *ENGINE_TESTS, "on_aarch64.py"),
+    *("test_waiting.py", "test_memory.py", *ENGINE_TESTS, "on_aarch64.py"),
 )
 
 
@@ -51,6 +58,7 @@ class Machine:
     pitviper: Path
     build_disk: Callable[[Path], list[Path]]
     slowness: int  # stretches every time limit
+    settings: str = ""  # for the kernel
 
 
 X86_64 = Machine(
@@ -76,6 +84,7 @@ ARM64 = Machine(
     disk_arm64.BUILD / "pitviper",
     disk_arm64.build,
     slowness=8,
+    settings="mitigations=off kpti=0",  # else each system call flushes what QEMU has cached
 )
 # The architecture's own cipher for pointer authentication is many times slower to emulate.
 ARM64_CPU = "max,pauth-impdef=on,sve128=on,sme=off"
@@ -92,7 +101,8 @@ class Guest:
 
     def test_command(self) -> list[str]:
         files = [f"tests/integration/{name}" for name in (*self.tests, SETTINGS_TESTS)]
-        left_out = [f"--deselect=tests/integration/{name}" for name in LEFT_OUT]
+        names = LEFT_OUT + (LEFT_OUT_ON_ARM64 if self.machine is ARM64 else ())
+        left_out = [f"--deselect=tests/integration/{name}" for name in names]
         return ["python3", "-B", "-m", "pytest", "--color=no", *left_out, *files]
 
 
@@ -125,7 +135,7 @@ def kernel_arguments(guest: Guest, pythons: list[Path], command: list[str]) -> s
     return " ".join(
         [
             "root=/dev/nvme0n1 rootwait rw init=/init loglevel=3 panic=-1",
-            f"console={machine.console}",
+            f"console={machine.console} {machine.settings}",
             *(f'{name}="{value}"' for name, value in environment.items()),
             "--",
             *(f'"{word}"' for word in command),

@@ -27,8 +27,25 @@ PACKAGES = {
     "guest": [
         *LIBRARIES,
         *("base-files", "base-passwd", "bash", "coreutils", "dash", "grep", "sed", "libc-bin"),
-        *("libcap2-bin", "mount", "util-linux", "bpftool", "gdb", "gcc", "g++"),
-        *("musl-tools", "libc6-dbg", "python3-dev", "python3-pytest", "python3-venv"),
+        *(
+            "libcap2-bin",
+            "mount",
+            "util-linux",
+            "bpftool",
+            "gdb",
+            "elfutils",
+            "procps",
+            "gcc",
+            "g++",
+        ),
+        *(
+            "musl-tools",
+            "libc6-dbg",
+            "python3-dev",
+            "python3-dbg",
+            "python3-pytest",
+            "python3-venv",
+        ),
         *("python3-greenlet", "python3-numpy", "libopenblas0-pthread", "busybox-static"),
     ],
 }

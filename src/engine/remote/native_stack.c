@@ -91,6 +91,9 @@ enum pv_sleeper_reading pv_native_stack_of_sleeper(struct pv_native_stack *stack
         registers = (struct pv_registers){0};
     pv_registers_set(&registers, PV_REGISTER_SP, call.sp);
     pv_registers_set(&registers, PV_REGISTER_PC, call.pc);
+    /* On x86-64, vfork() keeps its return address there. */
+    if (call.number >= 0)
+        pv_registers_set(&registers, PV_REGISTER_ARGUMENT, call.arguments[0]);
     unwind_in_place(stack, subject, &registers);
     if (stack->unwound.end == PV_UNWIND_NEEDS_REGISTER &&
         !pv_registers_has(&registers, PV_REGISTER_FP) &&

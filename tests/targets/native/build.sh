@@ -14,7 +14,7 @@ program() {
 plugin() {
     name=$1
     shift
-    gcc -O2 -g -shared -fPIC -Wl,--build-id "$@" "$here/plugin.c" -o "$name"
+    gcc -O2 -g -shared -fPIC -falign-functions=64 -Wl,--build-id "$@" "$here/plugin.c" -o "$name"
 }
 
 split_off_debug_file() {
@@ -32,7 +32,7 @@ program no_cfi gcc -fno-unwind-tables -fno-asynchronous-unwind-tables -g0
 program musl musl-gcc
 program musl_static musl-gcc -static -DSTATIC
 if [ "$cpu" = aarch64 ]; then
-    program no_frame_pointers gcc -fomit-frame-pointer -Wl,-z,pac-plt
+    program no_frame_pointers gcc -fomit-frame-pointer
     program signed gcc -mbranch-protection=standard
     program signed_by_key_b gcc -mbranch-protection=pac-ret+leaf+b-key -march=armv8.3-a
     program signed_no_cfi gcc -mbranch-protection=standard -fno-unwind-tables \
@@ -46,6 +46,7 @@ plugin other.so -DNAME=other
 plugin first_no_id.so -Wl,--build-id=none
 plugin other_no_id.so -Wl,--build-id=none -DNAME=other
 plugin lld.so -fuse-ld=lld -Wl,--hash-style=gnu
+[ "$cpu" != aarch64 ] || plugin long_stubs.so -Wl,-z,pac-plt
 plugin dwarf4.so -gdwarf-4
 clang -O2 -g -shared -fPIC "$here/plugin.c" -o clang.so
 

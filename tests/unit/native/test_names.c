@@ -3,9 +3,13 @@
 #include <sys/stat.h>
 
 #include "base/alloc.h"
+#include "native/code.h"
 #include "target/procfs.h"
 #include "tracee.h"
 #include "unit.h"
+
+/* From a function's end, the last byte before its shortest possible return. */
+#define BEFORE_RETURN (PV_INSTRUCTION_ALIGNMENT + 1)
 
 /* Names an address in `path`, as "inner (file:line) < outer (file:line)", or "". */
 static void assert_named_at(const char *path, uint64_t address, enum pv_name_detail detail,
@@ -33,7 +37,7 @@ static void assert_trap_named(const char *path, const char *original, const char
 {
     uint64_t size;
     uint64_t address = fixture_symbol(original, "local_function", &size);
-    assert_named_at(path, address + size - 2, PV_NAME_SOURCE, expected);
+    assert_named_at(path, address + size - BEFORE_RETURN, PV_NAME_SOURCE, expected);
 }
 
 #define TRAP_IN_FULL "inlined_part (plugin.c:12) < local_function (plugin.c:17)"
@@ -89,6 +93,11 @@ UNIT_TEST(test_plt_stub_is_named_for_its_target)
 {
     uint64_t address = fixture_symbol(FIXTURE("first.so"), "unsetenv@plt", NULL);
     assert_named_at(FIXTURE("stripped.so"), address + 1, PV_NAME_SOURCE, "unsetenv@plt");
+#if defined(__aarch64__)
+    address = fixture_symbol(FIXTURE("long_stubs.so"), "unsetenv@plt", NULL);
+    for (uint64_t offset = 0; offset <= 16; offset += 4)
+        assert_named_at(FIXTURE("long_stubs.so"), address + offset, PV_NAME_SOURCE, "unsetenv@plt");
+#endif
 }
 
 UNIT_TEST(test_mini_debug_info_names_local_functions)
@@ -139,9 +148,8 @@ UNIT_TEST(test_debug_file_is_found_in_the_cache_of_debuginfod)
 
 UNIT_TEST(test_cpp_functions_have_their_scopes_even_when_inlined)
 {
-    uint64_t size;
-    uint64_t address = fixture_symbol(FIXTURE("shapes.so"), "_ZN6shapes7measure.*", &size);
-    assert_named_at(FIXTURE("shapes.so"), address + size - 2, PV_NAME_SOURCE,
+    uint64_t address = fixture_symbol(FIXTURE("shapes.so"), "_ZN6shapes7measure.*", NULL);
+    assert_named_at(FIXTURE("shapes.so"), address, PV_NAME_SOURCE,
                     "shapes::Square::area (shapes.cpp:8) < "
                     "shapes::measure<shapes::Square> (shapes.cpp:14)");
 }

@@ -3,6 +3,7 @@
 #include <sys/mman.h>
 #include <sys/syscall.h>
 
+#include "native/code.h"
 #include "target/procfs.h"
 #include "tracee.h"
 #include "unit.h"
@@ -132,6 +133,8 @@ UNIT_TEST(test_known_libraries_still_unwind_after_the_process_has_ended)
     TRACEE_START(&tracee, FIXTURE("pie"), FIXTURE("first.so"));
     assert_whole_stack(&tracee, "local_function first ");
     tracee_kill(&tracee);
-    ck_assert_str_eq(tracee_unwind(&tracee), "local_function ");
+    /* Where a call pushes nothing, the leaf's caller is in a register. */
+    ck_assert_str_eq(tracee_unwind(&tracee),
+                     PV_CALL_PUSHES ? "local_function " : "local_function first ");
     ck_assert_int_eq(tracee.unwound.end, PV_UNWIND_STACK_ENDED);
 }
