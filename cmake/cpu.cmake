@@ -11,6 +11,8 @@ list(REMOVE_ITEM other_cpus ${PITVIPER_CPU})
 # Its char is unsigned by default. This way text is read alike on every CPU.
 if(PITVIPER_CPU STREQUAL aarch64)
   add_compile_options(-fsigned-char)
+  # For clang-tidy, which reads these flags: clang 14 has no stack clash protection on this CPU.
+  add_compile_options(-Wno-unused-command-line-argument)
 endif()
 
 macro(pitviper_drop_other_cpus files)
