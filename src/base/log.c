@@ -19,11 +19,6 @@ void pv_log_set_verbose(bool verbose)
     is_verbose = verbose;
 }
 
-bool pv_log_is_verbose(void)
-{
-    return is_verbose;
-}
-
 void pv_log_hold(bool is_held)
 {
     is_holding = is_held;

@@ -7,7 +7,6 @@
 #include "base/error.h"
 
 void pv_log_set_verbose(bool verbose);
-bool pv_log_is_verbose(void);
 
 /* While something else draws on the terminal, lines wait. They are written when the hold ends. */
 void pv_log_hold(bool is_held);

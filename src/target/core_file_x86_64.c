@@ -32,10 +32,10 @@ bool pv_core_parse_thread(struct pv_cursor note, struct pv_core_thread *thread, 
     *thread = (struct pv_core_thread){
         .tid = status.pr_pid,
         .registers = pv_stopped_registers_from(&r),
-        .call = {was_blocked(&r) ? (int64_t)r.orig_rax : -1,
-                 {r.rdi, r.rsi, r.rdx, r.r10, r.r8, r.r9},
-                 r.rsp,
-                 r.rip},
+        .call = {.number = was_blocked(&r) ? (int64_t)r.orig_rax : -1,
+                 .arguments = {r.rdi, r.rsi, r.rdx, r.r10, r.r8, r.r9},
+                 .sp = r.rsp,
+                 .pc = r.rip},
     };
     return true;
 }
