@@ -3,6 +3,7 @@
 
 JNIEXPORT jlong JNICALL Java_Busy_crunch(JNIEnv *java, jclass type, jint count);
 
+/* NOLINTNEXTLINE(clang-diagnostic-unknown-attributes): gcc compiles this */
 __attribute__((noipa)) static jlong add_in_c(jint count)
 {
     volatile jlong sum = 0;
