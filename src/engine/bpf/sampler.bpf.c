@@ -163,6 +163,9 @@ int pitviper_sample(struct bpf_perf_event_data *event)
         return 0;
     cpu->sample.time = bpf_ktime_get_ns();
     cpu->sample.tid = task == leader ? pid : id_of(task);
+    /* An exiting thread gives up its id for its last microseconds. */
+    if (!cpu->sample.tid)
+        return 0;
     count_skipped(cpu, task, event->sample_period);
     sample_thread(cpu, event, task, process);
     return 0;
