@@ -16,8 +16,13 @@
 static enum pv_hold check(struct pv_pause *pause)
 {
     enum pv_tracee_event event = pv_seize_check(&pause->tracee, &pause->signal);
-    if (event != PV_TRACEE_GONE)
-        return event == PV_TRACEE_STOPPED ? PV_HOLD_STOPPED : PV_HOLD_PENDING;
+    if (event == PV_TRACEE_RUNS)
+        return PV_HOLD_PENDING;
+    if (event == PV_TRACEE_STOPPED) {
+        /* At once: if pitviper is killed before this, the thread's call fails with EINTR. */
+        pv_stopped_restart_call(pause->tracee.tid, &pause->spot);
+        return PV_HOLD_STOPPED;
+    }
     /* A thread that calls exec takes over the id of the first. */
     struct pv_tracee first = {pause->tracee.pid, pause->tracee.pid, false};
     if (pause->tracee.tid != first.tid && pv_seize_is_held(first.tid))
@@ -110,10 +115,8 @@ void pv_pause_release(struct pv_pause *pause)
     if (pause->hold == PV_HOLD_PENDING)
         pause->hold = check_again(pause);
     if (pause->hold == PV_HOLD_STOPPED) {
-        pid_t tid = pause->tracee.tid;
-        pv_stopped_restart_call(tid, &pause->spot);
         /* This fails only if the thread is being killed; it then has to be collected. */
-        if (ptrace(PTRACE_DETACH, tid, NULL, (void *)(intptr_t)pause->signal) != 0)
+        if (ptrace(PTRACE_DETACH, pause->tracee.tid, NULL, (void *)(intptr_t)pause->signal) != 0)
             pause->hold = PV_HOLD_PENDING;
         check_for_cut_write(pause);
     }

@@ -26,8 +26,8 @@ struct pv_pause {
     struct pv_tracee tracee;
     enum pv_hold hold;
     int signal;                  /* that it stopped to receive, and is still owed */
-    struct pv_blocked_call spot; /* where it stopped, once it is released; else `pc` is 0 */
-    bool has_cut_write;          /* likewise; see target/short_write.h */
+    struct pv_blocked_call spot; /* where it stopped, once it has; else `pc` is 0 */
+    bool has_cut_write;          /* known once it is released; see target/short_write.h */
 };
 
 /* Waits for a moment at most, and only if the thread may be on a CPU. */

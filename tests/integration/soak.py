@@ -54,8 +54,8 @@ def start_churn(host, python, tmp_path):
     return start
 
 
-def rounds_of(churn):
-    """It has found no fault if it answers."""
+def ask(churn):
+    """Its rounds, and when its waits were interrupted. If it answers, it found no other fault."""
     churn.nudge()
     return churn.report()
 
@@ -105,7 +105,9 @@ def test_memory_and_descriptors_stay_flat(host, start_churn, tmp_path):
         for name, profiler in {**recorders, **agents}.items():
             readings[name].append((memory_of(profiler.pid), descriptors_of(profiler.pid)))
 
-    print(f"{rounds_of(churn)} rounds of churn in {SECONDS:.0f} s")
+    rounds, interruptions = ask(churn)
+    print(f"{rounds} rounds of churn in {SECONDS:.0f} s")
+    assert not interruptions
     for name, agent in agents.items():
         agent.stop()
         assert agent.lines(lambda line: line.has("add_up")), name
@@ -186,12 +188,17 @@ def test_no_target_is_harmed_when_pitviper_is_killed(host, start_churn, tmp_path
         time.sleep(chance.random() * 0.3)
         if "remote" in command and chance.random() < 0.5:
             kills["while a thread was held"] += freeze_in_a_pause(profiler, churn)
+        killed = time.monotonic()
         os.kill(profiler.pid, signal.SIGKILL)
         os.kill(profiler.process.pid, signal.SIGCONT)  # nsenter stops when its child does
         errors = profiler.process.communicate(timeout=PATIENCE)[1]
         assert profiler.process.returncode == -signal.SIGKILL, (command, errors)
         assert not held_threads(churn.pid), command
-        rounds_of(churn)
+        rounds, interruptions = ask(churn)
+        # Only its tracer can have a call restarted, so a kill just after a stop leaves one failed.
+        assert len(interruptions) <= ("remote" in command), command
+        assert all(moment > killed for moment in interruptions), command
+        kills["that left a wait interrupted"] += len(interruptions)
         kills[f"{command[0]} {command[2]}"] += 1
-    print(f"{KILLS} kills in {rounds_of(churn)} rounds of churn: {dict(kills)}")
+    print(f"{KILLS} kills in {rounds} rounds of churn: {dict(kills)}")
     assert kills["while a thread was held"]

@@ -20,6 +20,7 @@ from driving import (
     needs_root,
     record,
     remote_only,
+    run,
     scene,
     scene_command,
     start_recording,
@@ -156,6 +157,20 @@ def test_target_runs_on_whenever_pitviper_is_killed_or_suspended(python, tmp_pat
             profiler.kill()
             profiler.communicate()
         assert status_field(target.pid, "TracerPid") == 0
+
+
+@remote_only
+def test_kill_while_a_stack_is_copied_interrupts_no_call(python, tmp_path, two_cpus):
+    library = compile_c("die_in_pause.c", tmp_path / "die.so", "-shared", "-fPIC", "-ldl")
+    preload = {"LD_PRELOAD": str(library), "ASAN_OPTIONS": "verify_asan_link_order=0"}
+    with c_scene(python, "event_loop", 1, **two_cpus[0]) as target:
+        target.report()
+        for _ in range(50):
+            flags = ("-p", target.pid, "-r", 20000, "-o", tmp_path / "out.txt")
+            result = run("record", *flags, env=os.environ | preload, **two_cpus[1])
+            assert result.returncode == -signal.SIGKILL
+        target.nudge()
+        assert target.report()["interrupted"] == 0
 
 
 @remote_only

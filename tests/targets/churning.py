@@ -1,7 +1,8 @@
 """Makes and ends threads, processes, libraries and code objects, and checks all that they do.
 
 Usage: churning.py LIBRARY SHARE_OF_A_CORE. LIBRARY is churned.c, built with BUILD_ID.
-It answers each line of input with the number of its rounds, and ends at the first fault.
+It answers each line of input with the number of its rounds, and the moments since the last line at
+which a wait failed with EINTR. It ends at the first fault of any other kind.
 """
 
 import _ctypes
@@ -82,7 +83,8 @@ def system_calls(_):
     before = helpers.count_signals()
     for _ in range(5):
         signal.raise_signal(signal.SIGRTMIN)
-        assert not helpers_with_gil.epoll_is_interrupted(1)
+        if helpers_with_gil.epoll_is_interrupted(1):
+            interruptions.append(time.monotonic())
     assert helpers.count_signals() == before + 5
 
 
@@ -100,7 +102,8 @@ def main(share):
             rest = (cpu_time() - used) / share - (time.monotonic() - start)
             if select.select([0], [], [], max(rest, 0))[0]:
                 await_nudge()
-                report(rounds)
+                report([rounds, interruptions])
+                interruptions.clear()
         rounds += 1
 
 
@@ -108,5 +111,6 @@ with open(sys.argv[1], "rb") as original:
     image = original.read()
 assert image.count(BUILD_ID) == 1
 folder = tempfile.mkdtemp(dir=os.path.dirname(sys.argv[1]))
+interruptions = []
 report()
 main(float(sys.argv[2]))
