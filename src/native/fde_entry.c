@@ -3,11 +3,16 @@
 #include <dwarf.h>
 #include <elfutils/libdw.h>
 
+#include "native/cfi_program.h"
+
 /* The FDE of a function of a megabyte has a few tens of kilobytes. */
 #define ENTRY_LIMIT ((uint32_t)256 << 10)
 
 #define FORMAT_MASK 0x0f
 #define RELATIVE_MASK 0x70
+
+/* The last two are aarch64's, for signing by key B and for tagged memory. */
+#define AUGMENTATIONS "PLRSBG"
 
 struct entry_header {
     uint32_t length; /* of what follows this field */
@@ -41,6 +46,8 @@ uint64_t pv_fde_entry_next(const struct pv_fde_table *table, uint64_t offset)
 static bool read_number(struct pv_cursor *bytes, uint8_t encoding, uint64_t *value)
 {
     uint32_t half;
+    if ((encoding & RELATIVE_MASK) == DW_EH_PE_aligned)
+        return false;
     switch (encoding & FORMAT_MASK) {
     case DW_EH_PE_absptr:
     case DW_EH_PE_udata8:
@@ -57,6 +64,7 @@ static bool read_number(struct pv_cursor *bytes, uint8_t encoding, uint64_t *val
     }
 }
 
+/* It refuses all that libdw might read otherwise, so both agree on where the instructions are. */
 static bool find_encoding(const Dwarf_CIE *cie, uint8_t *encoding)
 {
     *encoding = DW_EH_PE_absptr;
@@ -66,14 +74,29 @@ static bool find_encoding(const Dwarf_CIE *cie, uint8_t *encoding)
     for (const char *letter = cie->augmentation + 1; *letter; letter++) {
         uint8_t other = 0;
         uint64_t personality;
-        if (*letter == 'R')
-            return PV_CURSOR_GET(&data, encoding);
+        if (!strchr(AUGMENTATIONS, *letter) || strchr(letter + 1, *letter))
+            return false;
+        if (*letter == 'R' && !PV_CURSOR_GET(&data, encoding))
+            return false;
         if ((*letter == 'L' || *letter == 'P') && !PV_CURSOR_GET(&data, &other))
             return false;
         if (*letter == 'P' && !read_number(&data, other, &personality))
             return false;
     }
     return true;
+}
+
+/* `rest` is what follows the FDE's range. */
+static bool are_programs_modest(const Dwarf_CIE *cie, struct pv_cursor rest)
+{
+    uint64_t extra;
+    if (cie->augmentation[0] == 'z' &&
+        !(pv_cursor_varint(&rest, &extra) && pv_cursor_skip(&rest, extra)))
+        return false;
+    const uint8_t *initial = cie->initial_instructions, *end = cie->initial_instructions_end;
+    return initial <= end &&
+           pv_cfi_program_is_modest(pv_cursor_over(initial, (size_t)(end - initial))) &&
+           pv_cfi_program_is_modest(rest);
 }
 
 /* libdw does not tell an FDE's range. `body` is what follows the FDE's header. */
@@ -88,7 +111,8 @@ static bool read_range(struct pv_fde *fde, struct pv_cursor body, uint64_t body_
     uint64_t length;
     if (dwarf_next_cfi(ident, &data, !fde->is_debug_frame, 0, &next, &entry) != 0 ||
         !dwarf_cfi_cie_p(&entry) || !find_encoding(&entry.cie, &encoding) ||
-        !read_number(&body, encoding, &fde->start) || !read_number(&body, encoding, &length))
+        !read_number(&body, encoding, &fde->start) || !read_number(&body, encoding, &length) ||
+        !are_programs_modest(&entry.cie, body))
         return false;
     if ((encoding & RELATIVE_MASK) == DW_EH_PE_pcrel)
         fde->start += body_address;
