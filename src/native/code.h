@@ -61,6 +61,11 @@ bool pv_code_entry_rule(struct pv_machine_code *code, uint64_t start, uint64_t e
 bool pv_code_prologue_rule(struct pv_machine_code *code, uint64_t pc, bool is_caller,
                            struct pv_rule *rule);
 
+/* The same, if the direct call before `return_address` leads to `pc` and leaves that address in its
+ * register all the way. */
+bool pv_code_callee_rule(struct pv_machine_code *code, uint64_t return_address, uint64_t pc,
+                         struct pv_rule *rule);
+
 void pv_code_frame_pointer_rule(struct pv_rule *rule);
 
 /* For a frame that has moved sp down by `size` since its entry. */

@@ -143,6 +143,18 @@ bool pv_code_returns(struct pv_machine_code *code, uint64_t function)
     return false;
 }
 
+static bool find_direct_callee(struct pv_machine_code *code, uint64_t return_address,
+                               uint64_t *callee)
+{
+    struct pv_cursor bytes =
+        pv_code_at(code, return_address - PV_DIRECT_CALL_SIZE, PV_DIRECT_CALL_SIZE);
+    struct pv_instruction call;
+    if (!pv_instruction_decode(bytes, &call) || call.effect != PV_EFFECT_CALL || call.offset == 0)
+        return false;
+    *callee = return_address + (uint64_t)(int64_t)call.offset;
+    return true;
+}
+
 /* After a call that does not return, a path runs on into the next function. That one returns
  * with sp as it found it, whereas a function that calls has a frame to take down first. Only for
  * a simple callee in the same file does GCC leave the frame out. */
@@ -151,13 +163,9 @@ static bool has_run_past_end(struct flow *flow)
     struct pv_place sp = sp_of(&flow->path), at_call = flow->path.highest_call;
     if (at_call.kind != PV_PLACE_SUM || at_call.base != sp.base || at_call.offset < sp.offset)
         return false;
-    uint64_t call = flow->path.after_highest_call - PV_DIRECT_CALL_SIZE;
-    struct pv_instruction instruction;
-    return !pv_instruction_decode(pv_code_at(flow->code, call, PV_DIRECT_CALL_SIZE),
-                                  &instruction) ||
-           instruction.effect != PV_EFFECT_CALL || instruction.offset == 0 ||
-           !pv_code_returns(flow->code,
-                            call + PV_DIRECT_CALL_SIZE + (uint64_t)(int64_t)instruction.offset);
+    uint64_t callee;
+    return !find_direct_callee(flow->code, flow->path.after_highest_call, &callee) ||
+           !pv_code_returns(flow->code, callee);
 }
 
 /* Where the return address is, at a function's entry or exit. */
@@ -256,4 +264,16 @@ bool pv_code_entry_rule(struct pv_machine_code *code, uint64_t start, uint64_t e
     }
     /* Only when every path has been seen is it known that all agree. */
     return code->budget > 0 && !flow.sp_varies && rule_since_entry(&found, is_caller, rule);
+}
+
+bool pv_code_callee_rule(struct pv_machine_code *code, uint64_t return_address, uint64_t pc,
+                         struct pv_rule *rule)
+{
+    uint64_t start;
+    if (find_direct_callee(code, return_address, &start) &&
+        pv_code_entry_rule(code, start, pc + 1, pc, false, rule) &&
+        rule->places[0].kind == PV_PLACE_SUM)
+        return true;
+    *rule = (struct pv_rule){0};
+    return false;
 }

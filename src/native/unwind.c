@@ -107,12 +107,29 @@ static enum pv_step try_rule(struct walk *walk, const struct pv_rule *rule,
     return makes_progress && settle(walk, caller, frame->region) ? PV_STEP_DONE : PV_STEP_INVALID;
 }
 
+/* A function without a frame has no prologue to find. The call that led to it shows its start. */
+static bool step_by_link_register(struct walk *walk, const struct position *frame,
+                                  struct position *caller)
+{
+    const unsigned link = PV_REGISTER_LINK % PV_REGISTER_COUNT;
+    if (PV_CALL_PUSHES > 0 || frame->is_caller || !pv_registers_has(&frame->registers, link))
+        return false;
+    pv_address bias = frame->region->bias;
+    pv_address return_address = pv_code_without_signature(frame->registers.values[link]);
+    struct pv_machine_code code = {.elf = frame->region->module->elf, .budget = LOOSE_LEAF_BUDGET};
+    struct pv_rule rule = {0};
+    return pv_code_callee_rule(&code, return_address - bias, pc_of(frame) - bias, &rule) &&
+           try_rule(walk, &rule, frame, caller) == PV_STEP_DONE;
+}
+
 static enum pv_step step_in_module(struct walk *walk, const struct position *frame,
                                    struct position *caller)
 {
     enum pv_step usual = try_rule(walk, frame->site.rule, frame, caller);
     if (usual == PV_STEP_DONE || (frame->site.rule && frame->site.rule->is_signal_return))
         return usual;
+    if (step_by_link_register(walk, frame, caller))
+        return PV_STEP_DONE;
     for (enum pv_method method = PV_METHOD_EXIT; method < PV_METHOD_COUNT; method++) {
         enum pv_step step = try_rule(walk, site_of(frame, method).rule, frame, caller);
         if (step == PV_STEP_DONE) {

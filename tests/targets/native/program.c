@@ -61,13 +61,21 @@ FRAME int compare(const void *a, const void *b)
     return *(const int *)a - *(const int *)b;
 }
 
+/* The vDSO reads most clocks again if the kernel ticks meanwhile. Stepped under emulation, it would
+ * hardly ever finish. */
+#if defined(__aarch64__)
+#define STEPPED_CLOCK CLOCK_PROCESS_CPUTIME_ID
+#else
+#define STEPPED_CLOCK CLOCK_MONOTONIC
+#endif
+
 FRAME void library_calls(void)
 {
     int numbers[] = {3, 1, 2};
     struct timespec now;
     char text[32];
     TRAP();
-    clock_gettime(CLOCK_MONOTONIC, &now);
+    clock_gettime(STEPPED_CLOCK, &now);
     qsort(numbers, 3, sizeof(*numbers), compare);
     snprintf(text, sizeof(text), "%d", numbers[0]);
     TRAP();

@@ -23,6 +23,21 @@ static void pass_trap(pid_t tid)
     r.pc += 4;
     ck_assert_int_eq(ptrace(PTRACE_SETREGSET, tid, NT_PRSTATUS, &place), 0);
 }
+
+/* A store-exclusive always fails after a step, so its loop would never end. It is left out, and its
+ * status says that it worked. musl has one where it remembers the vDSO's function. */
+static bool pass_exclusive_store(pid_t tid, uint32_t opcode)
+{
+    if ((opcode & 0x3fe07c00) != 0x08007c00)
+        return false;
+    struct user_regs_struct r;
+    struct iovec place = {&r, sizeof(r)};
+    ck_assert_int_eq(ptrace(PTRACE_GETREGSET, tid, NT_PRSTATUS, &place), 0);
+    r.regs[opcode >> 16 & 31] = 0;
+    r.pc += 4;
+    ck_assert_int_eq(ptrace(PTRACE_SETREGSET, tid, NT_PRSTATUS, &place), 0);
+    return true;
+}
 #else
 #define TRAP_SIGNAL SIGTRAP
 #define TRAP_START "\xcd"
@@ -30,6 +45,12 @@ static void pass_trap(pid_t tid)
 static void pass_trap(pid_t tid)
 {
     (void)tid;
+}
+
+static bool pass_exclusive_store(pid_t tid, uint32_t opcode)
+{
+    (void)tid, (void)opcode;
+    return false;
 }
 #endif
 
@@ -80,10 +101,12 @@ bool tracee_step(struct tracee *tracee)
     uint32_t opcode;
     ck_assert(
         PV_MEMORY_GET(tracee->observer.process, tracee->registers.values[PV_REGISTER_PC], &opcode));
-    int status;
-    ptrace(PTRACE_SINGLESTEP, tracee->stopped, NULL, NULL);
-    ck_assert(waitpid(tracee->stopped, &status, __WALL) > 0);
-    ck_assert(status >> 8 == SIGTRAP || status >> 8 == TRAP_SIGNAL);
+    if (!pass_exclusive_store(tracee->stopped, opcode)) {
+        int status;
+        ptrace(PTRACE_SINGLESTEP, tracee->stopped, NULL, NULL);
+        ck_assert(waitpid(tracee->stopped, &status, __WALL) > 0);
+        ck_assert(status >> 8 == SIGTRAP || status >> 8 == TRAP_SIGNAL);
+    }
     read_registers(tracee);
     return memcmp(&opcode, TRAP_START, sizeof(TRAP_START) - 1) != 0;
 }
