@@ -75,6 +75,12 @@ void pv_pause_defer(struct pv_pause *pause)
     pause->hold = PV_HOLD_NONE;
 }
 
+bool pv_pauser_has_deferred(const struct pv_pauser *pauser, pid_t tid)
+{
+    const struct pv_tracee *straggler = find_straggler(pauser, tid);
+    return straggler && straggler->is_awaited;
+}
+
 bool pv_pause_has_landed(pid_t pid, pid_t tid)
 {
     int signal;

@@ -37,6 +37,8 @@ enum pv_hold pv_pause_begin(struct pv_pause *pause, struct pv_pauser *pauser, pi
 /* Ends a pending pause for now, to be taken up by the next pv_pause_begin() on its thread. */
 void pv_pause_defer(struct pv_pause *pause);
 
+bool pv_pauser_has_deferred(const struct pv_pauser *pauser, pid_t tid);
+
 /* Whether the thread of a deferred pause has stopped or ended by now. */
 bool pv_pause_has_landed(pid_t pid, pid_t tid);
 

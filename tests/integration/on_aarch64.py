@@ -7,8 +7,8 @@ from pathlib import Path
 
 import pytest
 
-from driving import compile_c, each_engine, record, remote_only
-from harness.process import PITVIPER, Target
+from driving import compile_c, dump, each_engine, record, remote_only, scene
+from harness.process import PITVIPER, Target, wait_until
 from harness.stacks import names
 from hosting import burn, burner, each_way, prefix_for
 from sandwiches import LAYERS, layers_in, sandwich
@@ -48,6 +48,21 @@ def test_wait_fails_only_for_a_signal_however_it_is_paused(tmp_path, two_cpus):
         counts = target.report()
     assert counts["signals"] > 0 and counts["waits"] > counts["signals"]
     assert counts["wrong"] == 0
+
+
+def test_sleeper_without_a_frame_is_whole_however_late_it_stops(python, tmp_path):
+    """libc's flock() keeps its caller in a register, so the thread is paused for that."""
+    with scene(python, "blocked_everywhere", tmp_path) as target:
+        target.report()
+
+        def locker():
+            threads = dump(target.pid, "-n").values()
+            return next(thread for thread in threads if thread["thread_name"] == "lock")
+
+        wait_until(lambda: locker().get("blocked_in") == "flock", "it blocks")
+        for thread in (locker() for _ in range(15)):
+            assert thread.get("blocked_in") == "flock"
+            assert "start_thread" in [frame["name"] for frame in thread["frames"]]
 
 
 @each_way

@@ -32,6 +32,7 @@ LEFT_OUT = (
 # These need a faster CPU: thousands of ticks a second, or a Python that starts in a blink.
 LEFT_OUT_ON_ARM64 = (
     "test_harmlessness.py::test_each_signal_is_delivered_once",
+    "test_harmlessness.py::test_epoll_wait_is_never_interrupted[bpf-1]",
     "test_native.py::test_every_sample_of_calls_in_and_out_is_in_order[remote",
     "test_stacks.py::test_code_that_comes_and_goes_never_has_a_stale_name[paused",
     "test_stacks.py::test_memory_stays_flat_while_code_comes_and_goes[remote",

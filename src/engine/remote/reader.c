@@ -170,6 +170,9 @@ static enum pv_loss read_resting(struct job *job)
 {
     struct pv_reader *reader = job->reader;
     struct pv_capture *capture = job->capture;
+    /* It has stopped by now, and on aarch64 /proc then no longer shows its call. */
+    if (job->may_defer && pv_pauser_has_deferred(&reader->pauser, capture->thread->tid))
+        return read_running(job);
     if (job->wants_native) {
         enum pv_sleeper_reading reading =
             capture->thread->activity == PV_ACTIVITY_ASLEEP || capture->thread->saved
