@@ -17,8 +17,10 @@ ROOT = Path(__file__).resolve().parents[2]
 TARGETS = ROOT / "tests" / "targets"
 PITVIPER = Path(os.environ.get("PITVIPER") or ROOT / "build" / "pitviper").resolve()
 
-# Only a failure ever waits this long. An emulated CPU is given longer.
-PATIENCE = int(os.environ.get("PITVIPER_PATIENCE") or 30)
+# By how much to stretch time for an emulated CPU.
+SLOWNESS = int(os.environ.get("PITVIPER_SLOWNESS") or 1)
+# Only a failure ever waits this long.
+PATIENCE = 30 * SLOWNESS
 
 
 def wait_until(condition: Callable[[], object], what: str) -> None:

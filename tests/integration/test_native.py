@@ -22,9 +22,11 @@ from driving import (
     scene,
     some_series,
 )
-from harness.process import TARGETS, Target, thread_state, wait_until
+from harness.process import SLOWNESS, TARGETS, Target, thread_state, wait_until
 from harness.stacks import names
 from sandwiches import LAYERS, assert_whole, layers_in, line_of, root_first, sandwich
+
+MANY_SAMPLES = ("-d", 0.5 * SLOWNESS, "-r", 5000 // SLOWNESS)
 
 
 @pytest.fixture(scope="module")
@@ -58,7 +60,7 @@ def test_sleeping_thread_has_its_layers_in_order(python, library):
 def test_every_sample_of_calls_in_and_out_is_in_order(python, library, two_cpus):
     with sandwich(python, library, "return", **two_cpus[0]) as target:
         target.report()
-        recording = record("-n", "-p", target.pid, "-d", 0.5, "-r", 5000, **two_cpus[1])
+        recording = record("-n", "-p", target.pid, *MANY_SAMPLES, **two_cpus[1])
     assert_every_sample_is_in_order(recording)
 
 
@@ -85,7 +87,7 @@ def test_stripped_interpreter_has_the_same_order(python, library, tmp_path, two_
     command = [tmp_path / "python", TARGETS / "sandwich.py", library, "plain", "return"]
     with Target(command, env=environment, **two_cpus[0]) as target:
         target.report()
-        recording = record("-n", "-p", target.pid, "-d", 0.5, "-r", 5000, **two_cpus[1])
+        recording = record("-n", "-p", target.pid, *MANY_SAMPLES, **two_cpus[1])
     assert_every_sample_is_in_order(recording)
 
 

@@ -18,7 +18,7 @@ from pathlib import Path
 import disk
 import disk_arm64
 import kernels
-from harness.process import PATIENCE, PITVIPER, ROOT
+from harness.process import PITVIPER, ROOT
 
 ENGINE_TESTS = ("test_bpf.py", "test_bpf_refusals.py", "test_doctor.py")
 # They hold samples against time, which emulation distorts.
@@ -29,13 +29,14 @@ LEFT_OUT = (
     "test_bpf.py::test_threads_of_a_millisecond_get_their_share",
     "test_bpf.py::test_wall_mode_counts_a_moment_once",
 )
-# These need a faster CPU: thousands of ticks a second, or a Python that starts in a blink.
 LEFT_OUT_ON_ARM64 = (
+    # These need a faster CPU: thousands of ticks a second, or a Python that starts in a blink.
     "test_harmlessness.py::test_each_signal_is_delivered_once",
     "test_harmlessness.py::test_epoll_wait_is_never_interrupted[bpf-1]",
-    "test_native.py::test_every_sample_of_calls_in_and_out_is_in_order[remote",
     "test_stacks.py::test_code_that_comes_and_goes_never_has_a_stale_name[paused",
     "test_stacks.py::test_memory_stays_flat_while_code_comes_and_goes[remote",
+    # eu-stack itself gives up on the stacks of conda-forge's Pythons.
+    "test_native.py::test_stopped_process_has_the_frames_that_eu_stack_finds",
 )
 # Last, as some of the settings that it makes hold until the guest ends.
 SETTINGS_TESTS = "in_guest.py"
@@ -123,7 +124,7 @@ def kernel_arguments(guest: Guest, pythons: list[Path], command: list[str]) -> s
     machine = guest.machine
     environment = {
         "STATUS_PORT": machine.status_port,
-        "PITVIPER_PATIENCE": PATIENCE * machine.slowness,
+        "PITVIPER_SLOWNESS": machine.slowness,
         "PITVIPER_SERIES": os.environ.get("PITVIPER_SERIES", ""),
         "CK_TIMEOUT_MULTIPLIER": machine.slowness,
         "PROJECT": ROOT,
