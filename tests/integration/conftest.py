@@ -107,7 +107,8 @@ def public():
 def helpers_library(public):
     os.environ["HELPERS"] = str(compile_c("helpers.c", public / "helpers.so", "-shared", "-fPIC"))
     os.environ["PYTHONDONTWRITEBYTECODE"] = "1"
-    # A shell's background job ignores these, and so would every target.
+    # A shell's background job or nohup ignores these, and so would every target.
+    signal.signal(signal.SIGHUP, signal.SIG_DFL)
     signal.signal(signal.SIGINT, signal.default_int_handler)
     signal.signal(signal.SIGQUIT, signal.SIG_DFL)
     # Under sudo, pitviper would launch programs as the user who ran the tests.

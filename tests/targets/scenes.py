@@ -48,16 +48,16 @@ def nap():
     time.sleep(1e6)
 
 
-def compress():
+def compress(data):
     """Runs without the GIL, which it needs only as its output grows: so that is kept small."""
-    data = b"a" * (1 << 26)
     while True:
         zlib.compress(data)
 
 
 def three_kinds():
     in_background(nap)
-    in_background(compress)
+    # Filling this holds the GIL for long, so it is done before the report.
+    in_background(compress, b"a" * (1 << 26))
     busy()
 
 
