@@ -213,7 +213,10 @@ def test_cell_magic_in_a_real_kernel(monkeypatch, tmp_path):
 
     def execute(code):
         messages = []
-        reply = client.execute_interactive(code, output_hook=messages.append, timeout=PATIENCE)
+        # By default a kernel drops a request that comes right after an error.
+        reply = client.execute_interactive(
+            code, output_hook=messages.append, stop_on_error=False, timeout=PATIENCE
+        )
         shown = [message["content"]["data"] for message in messages if "data" in message["content"]]
         return reply["content"].get("ename"), shown
 
