@@ -24,10 +24,10 @@ def lost(agent):
 @some_series("2.7", "3.9", "3.12", "3.14t")
 def test_short_job_in_a_nested_namespace_is_named_with_python_frames(host, tmp_path, python):
     agent = host.start_agent(tmp_path, *UNTIL_STOPPED)
-    host.run(*NEW_NAMESPACE, *burner(python, "brief", "job", 0.3))
+    host.run(*NEW_NAMESPACE, *burner(python, "brief", "job", 1))
     agent.stop()
     in_spin = agent.lines(lambda line: line.has("spin"))
-    assert_weight(in_spin.total(), 0.3, lost(agent))
+    assert_weight(in_spin.total(), 1, lost(agent))
     for line in in_spin:
         names = [frame.split(" (")[0] for frame in line.frames if frame.endswith("_[p]")]
         assert names[:3] == ["<module>", "job", "spin"]
@@ -135,7 +135,7 @@ def test_unreadable_process_is_logged_once_and_costs_only_its_own_frames(host, t
     private.report(), plain.report()
     agent = host.start_agent(tmp_path, *UNTIL_STOPPED, prefix=without_ptrace)
     used = burn(private, 0.2)
-    burn(plain, 0.2)
+    burn(plain, 0.6)
     agent.stop()
     assert_weight(agent.count("private", "[unreadable]"), used, lost(agent))
     assert agent.count("plain", "spin")

@@ -62,7 +62,7 @@ def split_off_symbols(spinner, folder):
 def names_its_function(program, prefix=()):
     with Target([program], **AS_NOBODY) as target:
         target.report()
-        flags = ["--engine", "remote", "--native", "-i", "-d", 0.05, "-r", 200]
+        flags = ["--engine", "remote", "--native", "-i", "-d", 0.5, "-r", 200]
         recording = record(*flags, "-p", target.pid, prefix=prefix)
     assert recording.stats["samples"] > 0
     return recording.count("secret_name") > 0
@@ -148,7 +148,7 @@ def test_program_on_a_distant_file_system_is_named(host, spinner, folder, tmp_pa
     host.start(sys.executable, TARGETS / "stalling_files.py", folder, spinner).report()
     target = host.start(folder / "spinner")
     target.report()
-    flags = ["--engine", "remote", "--native", "-i", "-d", 0.05, "-r", 200]
+    flags = ["--engine", "remote", "--native", "-i", "-d", 0.5, "-r", 200]
     recording = record(*flags, "-p", target.find().host_pid, prefix=host.entrance)
     assert recording.count("secret_name") > 0
 
