@@ -130,12 +130,14 @@ pv_stack_id pv_profile_add_stack(struct pv_profile *profile, pv_stack_id caller,
 pv_process_id pv_profile_add_process(struct pv_profile *profile, struct pv_profile_process process)
 {
     PV_PUSH(&profile->processes, process);
+    profile->size += sizeof(process);
     return (pv_process_id)profile->processes.count - 1;
 }
 
 pv_thread_id pv_profile_add_thread(struct pv_profile *profile, struct pv_profile_thread thread)
 {
     PV_PUSH(&profile->threads, thread);
+    profile->size += sizeof(thread);
     return (pv_thread_id)profile->threads.count - 1;
 }
 

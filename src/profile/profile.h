@@ -211,8 +211,8 @@ struct pv_profile {
     enum pv_detail detail;
     struct pv_run run;
     bool shows_threads, shows_processes; /* its file had them at the root of each stack */
-    /* About how many bytes the distinct strings, frames, stacks and totals take. From `size_limit`
-     * on, unless that is 0, each new one is replaced by [profile full]. */
+    /* About how many bytes all that is distinct takes. From `size_limit` on, unless that is 0, each
+     * new string, frame, stack and total is replaced by [profile full]. */
     size_t size, size_limit;
     size_t thread_limit; /* that are kept apart, if it is not 0 */
     struct pv_intern strings;

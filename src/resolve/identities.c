@@ -55,9 +55,19 @@ static void describe_process(struct pv_profile *profile, struct pv_subject *subj
     entry->runtime = pv_profile_add_string(profile, pv_subject_title(subject)) ?: entry->runtime;
 }
 
+/* Stands for all processes that are new to a full profile. It lacks nothing, so it never changes.
+ */
+static struct pv_profile_process process_of_the_rest(struct pv_profile *profile)
+{
+    pv_string_id name = pv_profile_add_string(profile, pv_loss_causes[PV_LOSS_PROFILE_FULL].frame);
+    return (struct pv_profile_process){.parent = PV_NO_PROCESS, .command = name, .runtime = name};
+}
+
 static pv_process_id find_or_add_process(struct pv_profile *profile,
                                          struct pv_profile_process entry)
 {
+    if (pv_profile_is_full(profile))
+        entry = process_of_the_rest(profile);
     size_t count = profile->processes.count;
     for (size_t i = count; i-- > count - PV_MIN(count, (size_t)RECENT_ENTRIES);)
         if (memcmp(&profile->processes.items[i], &entry, sizeof(entry)) == 0)

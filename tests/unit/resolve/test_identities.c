@@ -4,6 +4,7 @@
 enum {
     THREADS = 6000,
     KEPT_APART = 5000,
+    UNUSED_PID = 1 << 23, /* above any that the kernel gives */
 };
 
 static pv_thread_id enter_brief_thread(struct pv_profile *profile, struct pv_subject *subject,
@@ -41,4 +42,32 @@ UNIT_TEST(test_threads_without_end_are_merged_in_a_profile_of_bins)
 UNIT_TEST(test_threads_past_a_profile_s_limit_are_merged)
 {
     assert_later_threads_are_merged(PV_DETAIL_TIMELINE, KEPT_APART);
+}
+
+static pv_thread_id enter_brief_process(struct pv_profile *profile, pid_t pid)
+{
+    struct pv_subject *subject = pv_subject_new(pv_process_open_opaque(pid, "brief"), NULL);
+    pv_identities_add_subject(profile, subject, NULL);
+    struct pv_thread thread = {.tid = pid};
+    struct pv_tracked_thread tracked = {0};
+    struct pv_capture capture = {.subject = subject, .thread = &thread, .tracked = &tracked};
+    pv_thread_id id = pv_identities_thread(profile, &capture);
+    tracked.free_notes(tracked.notes);
+    pv_subject_free(subject);
+    return id;
+}
+
+UNIT_TEST(test_processes_without_end_are_merged_once_the_profile_is_full)
+{
+    PV_AUTO(pv_profile) profile = {0};
+    pv_profile_init(&profile, PV_DETAIL_TIMELINE);
+    profile.size_limit = 10000;
+    pv_thread_id first = enter_brief_process(&profile, UNUSED_PID), last = first;
+    for (pid_t i = 1; i < THREADS; i++)
+        last = enter_brief_process(&profile, UNUSED_PID + i);
+    ck_assert_int_eq(profile.processes.items[profile.threads.items[first].process].pid, UNUSED_PID);
+    struct pv_profile_process rest = profile.processes.items[profile.threads.items[last].process];
+    ck_assert_str_eq(pv_profile_string(&profile, rest.command), "[profile full]");
+    ck_assert_uint_lt(profile.processes.count, 200);
+    ck_assert_uint_lt(profile.threads.count, 200);
 }
