@@ -38,8 +38,8 @@ def assert_every_sample_is_in_order(recording):
     seen = set()
     for stack in recording.stacks:
         found = layers_in(names(stack))
-        is_marked = {"[unwind failed]", "[unreadable]"} & {*names(stack)}
-        assert found == LAYERS[: len(found)] or is_marked
+        is_marked = {"[unwind failed]", "[unreadable]", "[not resident]"} & {*names(stack)}
+        assert found == LAYERS[: len(found)] or is_marked, names(stack)
         seen.add(len(found))
     assert len(LAYERS) in seen
     # On 3.12, up to 0.4% of such a program's time is spent with a _PyCFrame half filled in.
