@@ -147,6 +147,11 @@ struct pv_error *pv_process_read_image(struct pv_process *process)
     struct pv_stat stat;
     if (!pv_procfs_read_stat(process->task_dir, path, &stat))
         return ended(process);
+    /* An exec makes the mark first, and only then moves the start of the stack below it. */
+    if (stat.stack_start > process->exec_mark_address) {
+        process->exec_mark_address = 0;
+        return read_failure(process, EAGAIN);
+    }
     process->stack_start = stat.stack_start;
     process->forked_without_exec = stat.forked_without_exec;
     return NULL;
