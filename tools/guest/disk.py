@@ -94,6 +94,18 @@ def write(disk: Path, root: Path, files: list[Path]) -> None:
     subprocess.run(["/sbin/mkfs.ext4", "-q", "-d", root, disk, SIZE], check=True)
 
 
+def set_job(disk: Path, script: str) -> None:
+    """Makes or replaces /job, which init reads."""
+    disk.with_name("job").write_text(script)
+    subprocess.run(
+        ["/sbin/debugfs", "-w", "-f", "-", disk],
+        input=b"rm job\nwrite job job\n",
+        cwd=disk.parent,
+        capture_output=True,
+        check=True,
+    )
+
+
 def build(disk: Path) -> list[Path]:
     """Returns the Pythons on it, apart from the system's."""
     pythons = [python for name in OTHER_PYTHONS if (python := interpreters.series(name))]

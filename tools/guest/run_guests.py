@@ -7,6 +7,7 @@ See docs/kernels.md.
 from __future__ import annotations
 
 import os
+import shlex
 import subprocess
 import sys
 import tempfile
@@ -122,8 +123,8 @@ GUESTS = {
 DEFAULT_GUESTS = ["6.1", "6.1-la57", "6.12"]
 
 
-def kernel_arguments(guest: Guest, pythons: list[Path], command: list[str]) -> str:
-    """The kernel gives init the settings that it does not know, and the words after "--"."""
+def job_script(guest: Guest, pythons: list[Path], command: list[str]) -> str:
+    """For init. The kernel's command line would cut it short without a word."""
     machine = guest.machine
     environment = {
         "STATUS_PORT": machine.status_port,
@@ -132,23 +133,15 @@ def kernel_arguments(guest: Guest, pythons: list[Path], command: list[str]) -> s
         "CK_TIMEOUT_MULTIPLIER": machine.slowness,
         "PROJECT": ROOT,
         "PITVIPER": machine.pitviper,
-        "PITVIPER_GUEST_ADDRESS_BITS": guest.address_bits,
         "PITVIPER_PYTHONS": " ".join(map(str, pythons)),
         "PYTEST_ADDOPTS": os.environ.get("PYTEST_ADDOPTS", ""),
         "CI": os.environ.get("CI", ""),
     }
-    return " ".join(
-        [
-            "root=/dev/nvme0n1 rootwait rw init=/init loglevel=3 panic=-1",
-            f"console={machine.console} {machine.settings}",
-            *(f'{name}="{value}"' for name, value in environment.items()),
-            "--",
-            *(f'"{word}"' for word in command),
-        ]
-    )
+    settings = [f"{name}={value}" for name, value in environment.items()]
+    return f"export {shlex.join(settings)}\nset -- {shlex.join(command)}\n"
 
 
-def passes(guest: Guest, image: Path, arguments: str) -> bool:
+def passes(guest: Guest, image: Path) -> bool:
     status = image.with_name("status")
     status.write_text("")
     kernel = kernels.fetch(guest.metapackage)
@@ -160,7 +153,10 @@ def passes(guest: Guest, image: Path, arguments: str) -> bool:
         "-nic": "none",
         "-display": "none",
         "-kernel": str(kernel),
-        "-append": arguments,
+        "-append": "root=/dev/nvme0n1 rootwait rw init=/init loglevel=3 panic=-1 "
+        f"console={guest.machine.console} {guest.machine.settings} "
+        # By this, tests that change a kernel's settings know that they are in a guest.
+        f"PITVIPER_GUEST_ADDRESS_BITS={guest.address_bits}",
         "-drive": f"file={image},format=raw,if=none,id=root,snapshot=on",
         "-device": "nvme,drive=root,serial=root",
         "-chardev": f"file,id=status,path={status}",
@@ -189,8 +185,8 @@ def main(words: list[str]) -> int:
             if image not in pythons:
                 pythons[image] = guest.machine.build_disk(image)
             start = time.monotonic()
-            arguments = kernel_arguments(guest, pythons[image], command or guest.test_command())
-            results[name] = passes(guest, image, arguments), time.monotonic() - start
+            disk.set_job(image, job_script(guest, pythons[image], command or guest.test_command()))
+            results[name] = passes(guest, image), time.monotonic() - start
     for name, (passed, seconds) in results.items():
         print(f"{name}: {'passed' if passed else 'FAILED'} in {seconds:.0f} s")
     return 0 if all(passed for passed, _ in results.values()) else 1
