@@ -31,6 +31,8 @@ const struct pv_loss_cause pv_loss_causes[PV_LOSS_COUNT] = {
         "tick[|s] may lack tasks, whose list kept changing or was too long"},
     [PV_LOSS_PROFILE_FULL] = {"profile_full", "[profile full]",
         "stack[ was|s were] new when the profile had no room for more"},
+    [PV_LOSS_APPROXIMATE] = {"approximate", NULL,
+        "stack[ is|s are] approximate, as [its|their] thread[|s] could not be kept off a CPU in time"},
 };
 // clang-format on
 

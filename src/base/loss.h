@@ -22,6 +22,7 @@ enum pv_loss {
     PV_LOSS_GROWTH, /* counts KiB */
     PV_LOSS_TASKS_UNLISTED,
     PV_LOSS_PROFILE_FULL,
+    PV_LOSS_APPROXIMATE,
     PV_LOSS_COUNT,
 };
 

@@ -20,6 +20,8 @@ static struct pv_error *check_usage(const struct pv_settings *settings, char **w
                             dump->pids.count ? "pid" : "subprocesses");
     if (dump->root && !dump->core)
         return pv_error_new(PV_USAGE, "--root needs --core");
+    if (settings->record.sampler.blocking && settings->record.sampler.nonblocking)
+        return pv_error_new(PV_USAGE, "--blocking contradicts --nonblocking");
     if (strcmp(settings->record.sampler.engine, "bpf") == 0)
         return pv_error_new(PV_USAGE, "dump reads with the remote engine only");
     return NULL;

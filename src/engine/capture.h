@@ -18,6 +18,7 @@ struct pv_capture {
     enum pv_loss loss;               /* why the stack is missing, or cut short */
     const struct pv_unwound *native; /* of the same moment; NULL if there are none */
     bool lacks_native;               /* they were asked for, but the thread was not to be paused */
+    bool is_approximate;             /* it was read as it moved, or later than it was due */
     /* Where it was; NULL if the engine did not see. Its `sp` may be missing. */
     const struct pv_blocked_call *spot;
     bool is_blocked;   /* as the stack was read, which may be after `is_active` was */

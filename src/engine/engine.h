@@ -10,11 +10,18 @@ enum pv_interest {
     PV_INTEREST_ALL,
 };
 
+/* When a thread may be paused with ptrace, which can cut a system call short. */
+enum pv_pausing {
+    PV_PAUSING_NEVER,
+    PV_PAUSING_AS_NEEDED, /* for registers or locals that cannot be had otherwise */
+    PV_PAUSING_ALWAYS,    /* also for the stack of a thread that runs Python */
+};
+
 struct pv_engine_options {
     const char *name; /* "auto", or an engine's own */
     enum pv_interest interest;
     uint32_t rate;
-    bool nonblocking;
+    enum pv_pausing pausing;
     bool native, kernel, subprocesses;
     size_t value_size; /* of locals, which only the remote engine reads; 0 for none */
     bool is_prompt;    /* a capture is to be delivered within about a period */
@@ -33,6 +40,11 @@ struct pv_engine {
 struct pv_engine_kind {
     const char *name;
     struct pv_error *(*start)(const struct pv_engine_options *options, struct pv_engine **engine);
+
+    /* Optional, before the calls of `tick` for one `time`: captures the threads of these subjects
+     * that cannot wait for their subject's turn. `due` is when the tick was to be taken. */
+    void (*begin_tick)(struct pv_engine *engine, struct pv_subject *const *subjects, size_t count,
+                       int64_t time, int64_t due);
 
     /* Captures the subject's threads for the tick at `time`, and keeps the subject up to date. */
     void (*tick)(struct pv_engine *engine, struct pv_subject *subject, int64_t time);

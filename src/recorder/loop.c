@@ -90,7 +90,8 @@ static void tick_until_end(const struct pv_loop *loop, struct pv_schedule *sched
             run->losses[PV_LOSS_MISSED_TICK] += pv_schedule_skip_missed(schedule, now);
             if (schedule->slot >= schedule->slot_count)
                 return;
-            pv_sampler_tick(loop->sampler, pv_schedule_slot_start(schedule, schedule->slot++));
+            pv_sampler_tick(loop->sampler, pv_schedule_slot_start(schedule, schedule->slot++),
+                            deadline);
             if (pv_sampler_has_ended(loop->sampler))
                 return;
             if (run->ticks++ == 0)
@@ -116,7 +117,7 @@ static void collect_until_end(const struct pv_loop *loop, const struct pv_schedu
     int64_t now = schedule->start;
     int64_t visit = next_visit_after(loop, now);
     for (enum pv_wake wake = PV_WAKE_DEADLINE; wake != PV_WAKE_STOP && now < end;) {
-        pv_sampler_tick(sampler, now);
+        pv_sampler_tick(sampler, now, now);
         if (now == schedule->start)
             announce_start(loop, schedule);
         if (pv_sampler_has_ended(sampler) || !visit_listener(loop, now, &visit))

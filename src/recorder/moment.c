@@ -21,7 +21,7 @@ static int compare_threads(const void *left, const void *right, void *context)
 static void tick(struct pv_sampler *sampler, struct pv_profile *profile)
 {
     sampler->resolver.first_tick = pv_clock_now();
-    pv_sampler_tick(sampler, sampler->resolver.first_tick);
+    pv_sampler_tick(sampler, sampler->resolver.first_tick, sampler->resolver.first_tick);
     pv_sampler_finish(sampler, pv_clock_now());
 
     /* A thread that was slow to stop came after younger ones. */

@@ -30,6 +30,13 @@ static size_t value_size(const struct pv_sampler_options *options)
     return (size_t)PV_MIN(options->locals, (unsigned)LOCALS_LIMIT) * VALUE_SIZE;
 }
 
+static enum pv_pausing pausing(const struct pv_sampler_options *options)
+{
+    if (options->nonblocking)
+        return PV_PAUSING_NEVER;
+    return options->blocking ? PV_PAUSING_ALWAYS : PV_PAUSING_AS_NEEDED;
+}
+
 void pv_sampler_init(struct pv_sampler *sampler, const struct pv_sampler_options *options,
                      struct pv_profile *profile)
 {
@@ -48,7 +55,7 @@ struct pv_error *pv_sampler_start_engine(struct pv_sampler *sampler)
         .name = options->engine,
         .interest = interest_by_mode[options->mode],
         .rate = options->rate,
-        .nonblocking = options->nonblocking,
+        .pausing = pausing(options),
         .native = options->native,
         .kernel = options->kernel,
         .subprocesses = options->subprocesses,
@@ -118,10 +125,14 @@ static void tick_subject(void *context, struct pv_subject *subject)
     pv_resolver_end_subject(&tick->sampler->resolver, subject, tick->time);
 }
 
-void pv_sampler_tick(struct pv_sampler *sampler, int64_t time)
+void pv_sampler_tick(struct pv_sampler *sampler, int64_t time, int64_t due)
 {
     struct tick tick = {sampler, time};
+    struct pv_engine *engine = sampler->engine;
     pv_resolver_begin_tick(&sampler->resolver, time);
+    if (engine->kind->begin_tick)
+        engine->kind->begin_tick(engine, sampler->family.members.items,
+                                 sampler->family.members.count, time, due);
     pv_family_visit(&sampler->family, sampler->options.subprocesses, tick_subject, &tick);
     pv_resolver_end_tick(&sampler->resolver, time);
     if (sampler->options.sources)

@@ -10,7 +10,7 @@ struct pv_sampler_options {
     enum pv_mode mode;
     uint32_t rate;
     bool subprocesses;
-    bool nonblocking;
+    bool nonblocking, blocking;
     bool native, kernel;
     unsigned locals; /* how often they were asked for: each time allows longer values */
     bool sources;    /* read the text of sampled files into the profile */
@@ -47,8 +47,8 @@ void pv_sampler_raise_descriptor_limit(void);
 /* Looks for a runtime without taking samples. Returns `has_subject`. */
 bool pv_sampler_search(struct pv_sampler *sampler);
 
-/* Takes one tick's samples. */
-void pv_sampler_tick(struct pv_sampler *sampler, int64_t time);
+/* Takes the samples of the tick for `time`, which was `due` at a moment that has just passed. */
+void pv_sampler_tick(struct pv_sampler *sampler, int64_t time, int64_t due);
 
 /* After the last tick: completes the profile with what was sampled before `end`. */
 void pv_sampler_finish(struct pv_sampler *sampler, int64_t end);

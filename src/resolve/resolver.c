@@ -97,6 +97,7 @@ static void add_sample(struct pv_resolver *resolver, const struct pv_capture *ca
     struct pv_profile *profile = resolver->profile;
     profile->run.losses[PV_LOSS_UNWIND_FAILED] += notes->has_gap;
     profile->run.losses[PV_LOSS_NOT_UNWOUND] += notes->lacks_native;
+    profile->run.losses[PV_LOSS_APPROXIMATE] += capture->is_approximate;
     struct pv_sample sample = {
         .time = capture->time - resolver->first_tick,
         .thread = pv_identities_thread(profile, capture),

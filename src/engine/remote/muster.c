@@ -41,6 +41,11 @@ void pv_muster_note(struct pv_muster *muster, const struct pv_capture *capture)
         PV_PUSH(&muster->workers, capture->thread);
 }
 
+void pv_muster_forget(struct pv_tracked_thread *tracked)
+{
+    tracked->mustered.is_current = tracked->mustered.has_look = false;
+}
+
 /* How often the thread's place has been visited, if that calls for a look; or 0. */
 static uint64_t visit_place(struct pv_muster *muster, const struct pv_mustered *known)
 {

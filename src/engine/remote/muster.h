@@ -23,6 +23,9 @@ struct pv_muster {
 /* Takes note of each capture as it is delivered. */
 void pv_muster_note(struct pv_muster *muster, const struct pv_capture *capture);
 
+/* For a thread that has run since its last capture. */
+void pv_muster_forget(struct pv_tracked_thread *tracked);
+
 /* After the captures of a tick that has `workers`, and polled every thread: fills `asides`. */
 void pv_muster_plan(struct pv_muster *muster, struct pv_subject *subject, int64_t time);
 

@@ -21,7 +21,7 @@ struct job {
     struct pv_capture *capture;
     struct pv_runtime *runtime; /* may be NULL */
     enum pv_standing standing;
-    bool wants_native, may_defer;
+    bool wants_native, may_pause, may_defer;
     bool is_deferred, was_still, is_held;
 };
 
@@ -129,9 +129,9 @@ static enum pv_loss read_running(struct job *job)
     if (reader->only_if_still ||
         (!pv_pauser_holds(&reader->pauser, thread->tid) && is_at_writing_place(job)))
         return walk_twice(job);
-    bool needs_registers = job->wants_native && reader->may_pause;
+    bool needs_registers = job->wants_native && job->may_pause;
     bool needs_values =
-        reader->locals.value_size && reader->may_pause && job->standing == PV_STANDING_DETACHED;
+        reader->locals.value_size && job->may_pause && job->standing == PV_STANDING_DETACHED;
     if (job->standing != PV_STANDING_ATTACHED && !needs_registers && !needs_values) {
         enum pv_loss loss = walk_twice(job);
         if (job->standing != PV_STANDING_DETACHED ||
@@ -139,7 +139,7 @@ static enum pv_loss read_running(struct job *job)
             return loss;
     }
     PV_AUTO(pv_pause) pause = {0};
-    if (reader->may_pause)
+    if (job->may_pause)
         pv_pause_begin(&pause, &reader->pauser, job->capture->subject->process->pid, thread->tid,
                        thread->activity == PV_ACTIVITY_RUNNING);
     job->is_held = pause.hold != PV_HOLD_NONE;
@@ -178,7 +178,7 @@ static enum pv_loss read_resting(struct job *job)
             capture->thread->activity == PV_ACTIVITY_ASLEEP || capture->thread->saved
                 ? pv_native_stack_of_sleeper(&reader->native, capture->subject, capture->thread)
                 : PV_SLEEPER_NOT_BLOCKED;
-        if (reader->may_pause && job->may_defer &&
+        if (job->may_pause && job->may_defer &&
             (reading == PV_SLEEPER_WORTH_A_PAUSE || capture->thread->activity == PV_ACTIVITY_READY))
             return read_running(job);
         capture->native = reading == PV_SLEEPER_NOT_BLOCKED ? NULL : &reader->native.unwound;
@@ -230,6 +230,7 @@ enum pv_reading pv_reader_read(struct pv_reader *reader, struct pv_capture *capt
     for (int attempt = 1, wakes = 0;; attempt++) {
         struct job job = {reader, capture, subject->runtime,
                           .wants_native = subject->space || capture->is_aside,
+                          .may_pause = reader->may_pause && !capture->is_aside,
                           .may_defer = may_defer};
         locate(&job);
         if (job.standing == PV_STANDING_NO_RUNTIME)

@@ -38,7 +38,7 @@ static struct pv_error *start(const struct pv_engine_options *options, struct pv
     self->engine.kind = &pv_remote_engine;
     self->options = *options;
     self->load = pv_load_open();
-    self->reader.may_pause = !options->nonblocking;
+    self->reader.may_pause = options->pausing != PV_PAUSING_NEVER;
     self->reader.only_if_attached = options->interest == PV_INTEREST_ATTACHED;
     self->reader.locals.value_size = options->value_size;
     *engine = &self->engine;
@@ -52,8 +52,7 @@ static bool is_active(const struct pv_thread *thread)
 
 static void deliver(struct remote *self, const struct pv_capture *capture)
 {
-    /* Without a pause, nothing shows what a running thread is calling. */
-    if (self->options.sink.call_roll && self->reader.may_pause)
+    if (self->options.sink.call_roll)
         pv_muster_note(&self->muster, capture);
     self->options.sink.deliver(self->options.sink.context, capture);
 }
@@ -114,7 +113,7 @@ static void capture_thread(struct remote *self, struct pv_subject *subject,
     struct pv_capture capture = begin_capture(subject, thread, time);
     if (thread->has_run) {
         capture.tracked->is_captured = false;
-        capture.tracked->mustered.is_current = capture.tracked->mustered.has_look = false;
+        pv_muster_forget(capture.tracked);
         capture.tracked->call.pc = 0;
     }
     if (self->options.interest == PV_INTEREST_ACTIVE && !capture.is_active)
