@@ -9,7 +9,7 @@ RUN make install PREFIX=/opt/pitviper CMAKE_FLAGS=-DCMAKE_BUILD_TYPE=Release
 FROM debian:bookworm-slim
 RUN apt-get update \
     && apt-get install -y --no-install-recommends ca-certificates libbpf1 libcurl4 libdw1 libelf1 \
-        libjansson4 liblzma5 libncursesw6 libxxhash0 libzstd1 zlib1g \
+        libjansson4 liblzma5 libminizip1 libncursesw6 libxxhash0 libzstd1 zlib1g \
     && rm -rf /var/lib/apt/lists/*
 COPY --from=build /opt/pitviper /usr/local
 RUN pitviper --version && pitviper-push --help >/dev/null

@@ -4,26 +4,30 @@
 
 #include "base/alloc.h"
 #include "base/background.h"
+#include "recorder/zipped.h"
 
 /* Larger ones are generated, as Cython's C files are. */
 #define LARGEST_FILE ((size_t)1 << 20)
 
-/* NULL unless all of it can be read, and is text. */
-static char *read_text(const struct pv_file *source, size_t size)
+/* From the file if it is open, or else from the zip. NULL unless all can be read, and is text. */
+static char *read_text(const struct pv_file *source, struct pv_zip *zip, size_t size)
 {
     PV_AUTO_FREE char *text = pv_alloc(size + 1, 1);
-    return pv_file_read(source, 0, text, size) == size && strlen(text) == size ? PV_TAKE(text)
-                                                                               : NULL;
+    bool is_read = source->is_open ? pv_file_read(source, 0, text, size) == size
+                                   : pv_zip_read(zip, text, size);
+    return is_read && strlen(text) == size ? PV_TAKE(text) : NULL;
 }
 
-static void read_file(struct pv_errand *errand, struct pv_errand_file *file)
+static void read_file(struct pv_errand *errand, struct pv_zipped *zipped,
+                      struct pv_errand_file *file)
 {
     PV_AUTO(pv_file) source = pv_vantage_open(errand->vantage, file->path);
-    if (!source.is_open || source.facts.st_size <= 0)
+    size_t size = source.is_open ? (size_t)source.facts.st_size
+                                 : pv_zipped_find(zipped, errand->vantage, file->path);
+    if (!size)
         return;
-    size_t size = (size_t)source.facts.st_size;
     file->is_too_large = size > PV_MIN(errand->room, LARGEST_FILE);
-    file->text = file->is_too_large ? NULL : read_text(&source, size);
+    file->text = file->is_too_large ? NULL : read_text(&source, zipped->zip, size);
     errand->room -= file->text ? size : 0;
 }
 
@@ -32,9 +36,10 @@ static void *run(void *context)
     struct pv_errand *errand = context;
     PV_AUTO(pv_rights_loan) loan = {0};
     errand->lacks_rights = !pv_rights_borrow(&loan, &errand->vantage->rights);
+    PV_AUTO(pv_zipped) zipped = {0};
     if (!errand->lacks_rights)
         PV_EACH (file, &errand->files)
-            read_file(errand, file);
+            read_file(errand, &zipped, file);
     return NULL;
 }
 

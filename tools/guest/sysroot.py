@@ -18,7 +18,8 @@ HOME = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "pitvi
 
 LIBRARIES = [
     *("libc6-dev", "libbpf-dev", "libdw-dev", "libelf-dev", "libiberty-dev", "libjansson-dev"),
-    *("liblzma-dev", "libncurses-dev", "libxxhash-dev", "libzstd-dev", "zlib1g-dev"),
+    *("liblzma-dev", "libminizip-dev", "libncurses-dev", "libxxhash-dev", "libzstd-dev"),
+    "zlib1g-dev",
     # For the unit tests.
     *("check", "musl-dev", "libpython3-dev"),
 ]
