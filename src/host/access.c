@@ -51,7 +51,7 @@ static struct pv_access_facts gather(pid_t pid)
     };
     PV_AUTO(pv_text) text = {0};
     PV_AUTO_FREE char *path = pv_sprintf("/proc/%d/status", pid);
-    pv_procfs_read(AT_FDCWD, path, PV_PROCFS_STATUS_LIMIT, &text);
+    facts.is_hidden = !pv_procfs_read(AT_FDCWD, path, PV_PROCFS_STATUS_LIMIT, &text);
     facts.is_other_user = !ids_are(pv_procfs_cursor(&text), "Uid:", getuid()) ||
                           !ids_are(pv_procfs_cursor(&text), "Gid:", getgid());
     /* The files of an undumpable process belong to root. */
@@ -84,6 +84,10 @@ struct pv_error *pv_access_error(const struct pv_access_facts *facts, pid_t pid)
                        "kernel's log");
     if (facts->is_root)
         return refusal(pid, "pitviper runs as root, but without CAP_SYS_PTRACE", CONTAINER_REMEDY);
+    if (facts->is_hidden)
+        return refusal(pid,
+                       "/proc hides it (hidepid), as it belongs to another user or is not dumpable",
+                       "run pitviper with sudo");
     if (facts->is_other_user)
         return refusal(pid, "it belongs to another user or group", "run pitviper with sudo");
     if (facts->is_undumpable)

@@ -4,6 +4,7 @@
 #include <sys/stat.h>
 
 #include "base/alloc.h"
+#include "host/access.h"
 
 enum {
     MOUNTS_LIMIT = 16 << 20,
@@ -17,8 +18,10 @@ struct pv_error *pv_selection_add_process(struct pv_selection *selection, pid_t 
     uint64_t pid;
     if (!pv_procfs_read(AT_FDCWD, path, PV_PROCFS_STATUS_LIMIT, &status) ||
         !pv_procfs_number(pv_procfs_cursor(&status), "Tgid:", 10, &pid))
-        return pv_error_remedy(pv_error_new(PV_GONE, "there is no process %d", id),
-                               "check the pid with ps, in the agent's PID namespace");
+        return pv_access_explain(
+            pv_error_remedy(pv_process_not_listed(id),
+                            "check the pid with ps, in the agent's PID namespace"),
+            id);
     PV_PUSH(&selection->processes, pv_process_open_opaque((pid_t)pid, NULL));
     return NULL;
 }

@@ -3,6 +3,7 @@
 #include <elf.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <sched.h>
 #include <stdio.h>
 
 #include "base/alloc.h"
@@ -172,12 +173,20 @@ static struct pv_error *no_such_process(pid_t id)
                            "the host than inside it");
 }
 
+/* A /proc that is mounted with hidepid denies that the process exists. The scheduler does not. */
+struct pv_error *pv_process_not_listed(pid_t id)
+{
+    if (id > 0 && sched_getscheduler(id) >= 0)
+        return pv_error_new(PV_DENIED, "process %d is hidden", id);
+    return no_such_process(id);
+}
+
 static struct pv_error *identify(struct pv_process *process, pid_t id)
 {
     PV_AUTO_FREE char *path = pv_sprintf("/proc/%d/status", id);
     PV_AUTO(pv_text) status = {0};
     if (!pv_procfs_read(AT_FDCWD, path, PV_PROCFS_STATUS_LIMIT, &status))
-        return errno == ENOENT || errno == ESRCH ? no_such_process(id)
+        return errno == ENOENT || errno == ESRCH ? pv_process_not_listed(id)
                                                  : pv_error_errno(errno, "cannot read %s", path);
     uint64_t pid;
     if (!pv_procfs_number(pv_procfs_cursor(&status), "Tgid:", 10, &pid))
@@ -197,7 +206,9 @@ static struct pv_error *check_kind(struct pv_process *process)
     PV_AUTO_FREE char *path = pv_sprintf("%d/stat", process->pid);
     struct pv_stat stat;
     if (!pv_procfs_read_stat(process->task_dir, path, &stat))
-        return no_such_process(process->pid);
+        return errno == EMFILE || errno == ENFILE
+                   ? pv_error_errno(errno, "cannot read process %d", process->pid)
+                   : no_such_process(process->pid);
     memcpy(process->name, stat.name, sizeof(process->name));
     if (stat.is_kernel_thread)
         return pv_error_remedy(

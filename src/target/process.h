@@ -36,6 +36,9 @@ struct pv_process {
  * a zombie, with PV_UNSUPPORTED for a kernel thread, and with PV_DENIED without ptrace access. */
 PV_MUST_CHECK struct pv_error *pv_process_open(pid_t id, struct pv_process **process);
 
+/* For an id that has no entry in /proc: PV_GONE, or PV_DENIED if the entry is only hidden. */
+PV_FAILURE struct pv_error *pv_process_not_listed(pid_t id);
+
 /* The core must outlive it. */
 struct pv_process *pv_process_open_core(const struct pv_core *core);
 /* For a process whose memory is not to be read: only its entries in /proc can be asked for. With a
