@@ -5,7 +5,8 @@
 #include "target/blocked.h"
 
 /* A name is set just after a thread starts and seldom later, so it is read again each time the
- * thread's age has doubled, and at least this often while it runs. */
+ * thread's age has doubled, and at least this often: while it runs, and while it sleeps without
+ * one. */
 #define LONGEST_NAMING_GAP (2 * PV_SECOND)
 
 /* Bins are for runs of any length, in which a server may start a thread for each request. */
@@ -160,15 +161,16 @@ static pv_thread_id enter_thread(struct pv_profile *profile, const struct pv_cap
         notes->is_entered = true;
         notes->first_seen = capture->time;
     }
-    if (!capture->stack && notes->next_naming)
-        return notes->id;
     struct pv_profile_thread *entry = &profile->threads.items[notes->id];
+    if (!capture->stack && notes->next_naming && entry->name)
+        return notes->id;
     if (capture->stack && capture->stack->thread_id && !entry->runtime_id) {
         entry->runtime_id = capture->stack->thread_id;
         entry->name = 0;
     }
-    /* A thread that goes to sleep without a name gets no later chance. */
-    if (capture->time >= notes->next_naming || (!entry->name && !capture->is_active)) {
+    /* It may be about to end, or to be left out for as long as it sleeps. */
+    bool falls_asleep = capture->stack && !capture->is_active;
+    if (capture->time >= notes->next_naming || (!entry->name && falls_asleep)) {
         name_thread(profile, capture, entry);
         notes->next_naming =
             capture->time + PV_MIN(capture->time - notes->first_seen, LONGEST_NAMING_GAP);

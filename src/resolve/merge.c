@@ -12,6 +12,14 @@ static size_t count_evaluators(const struct pv_callsites *sites)
     return count;
 }
 
+static size_t count_entries(const struct pv_draft *draft)
+{
+    size_t count = 0;
+    PV_EACH (frame, &draft->frames)
+        count += frame->is_entry;
+    return count;
+}
+
 static uint64_t size_of(const struct pv_native_frame *frame)
 {
     return frame->cfa - frame->sp;
@@ -26,27 +34,37 @@ static void find_unnamed_evaluators(struct pv_merger *merger, const struct pv_dr
     for (size_t i = 1; i + 1 < draft->native.count; i++)
         if (sites[i].is_evaluator)
             merger->evaluator_size = size_of(&draft->native.items[i]);
-    if (count_evaluators(&merger->sites) >= draft->frames.count)
+    if (count_evaluators(&merger->sites) >= count_entries(draft))
         return;
     for (size_t i = 0; i < draft->native.count; i++)
         sites[i].is_evaluator |= sites[i].is_in_runtime && sites[i].is_unnamed &&
                                  size_of(&draft->native.items[i]) == merger->evaluator_size;
 }
 
+/* The first native frame, from `first` on, of a library that switches stacks; or their count. */
+static size_t find_switcher(const struct pv_draft *draft, size_t first)
+{
+    const struct pv_module *last = NULL;
+    for (size_t i = first; i < draft->native.count && draft->machinery.switches_stacks; i++) {
+        const struct pv_module *module = draft->native.items[i].module;
+        if (module && module != last &&
+            draft->machinery.switches_stacks(pv_base_name(pv_module_path(module))))
+            return i;
+        last = module;
+    }
+    return draft->native.count;
+}
+
 static bool switches_stacks(const struct pv_draft *draft)
 {
-    PV_EACH (frame, &draft->native)
-        if (frame->module &&
-            strstr(pv_base_name(pv_module_path(frame->module)), draft->machinery.stack_switcher))
-            return true;
-    return false;
+    return find_switcher(draft, 0) < draft->native.count;
 }
 
 /* A call of the evaluator that is just starting or ending has no frame. One call too many can also
  * be of another coroutine, whose native frames are left below this one's. */
 static void discount_empty_evaluator(struct pv_merger *merger, const struct pv_draft *draft)
 {
-    if (!draft->reaches_root || count_evaluators(&merger->sites) != draft->frames.count + 1 ||
+    if (!draft->reaches_root || count_evaluators(&merger->sites) != count_entries(draft) + 1 ||
         switches_stacks(draft))
         return;
     PV_EACH (site, &merger->sites.found) {
@@ -118,6 +136,15 @@ static void add_runtime(struct pv_merger *merger, const struct pv_draft *draft, 
     }
 }
 
+/* Frames at the root that no entry follows were linked by native code, and need no place. */
+static bool are_all_placed(const struct pv_draft *draft, size_t frames_done)
+{
+    for (size_t i = frames_done; i < draft->frames.count; i++)
+        if (draft->frames.items[i].is_entry || draft->root)
+            return false;
+    return true;
+}
+
 static void interleave(struct pv_merger *merger, struct pv_draft *draft)
 {
     size_t native_done = 0, frames_done = 0, search_from = 0;
@@ -134,10 +161,16 @@ static void interleave(struct pv_merger *merger, struct pv_draft *draft)
         frames_done = i + 1;
         search_from = place + 1;
     }
-    draft->has_gap = !draft->reaches_root || frames_done < draft->frames.count;
+    bool are_placed = are_all_placed(draft, frames_done);
+    /* A greenlet's stack starts at the call that started it. What lies beyond belonged to its
+     * parent at the time, and other greenlets have used that memory since. */
+    size_t start =
+        are_placed && search_from ? find_switcher(draft, search_from) : draft->native.count;
+    bool is_whole = draft->reaches_root || start < draft->native.count;
+    draft->has_gap = !is_whole || !are_placed;
     /* If frames are left over though nothing was lost, the native ones may lie on either side. */
-    if (!draft->reaches_root || !draft->has_gap)
-        add_native(merger, native_done, draft->native.count);
+    if (!is_whole || are_placed)
+        add_native(merger, native_done, PV_MIN(start + 1, draft->native.count));
     if (draft->has_gap)
         PV_PUSH(&merger->merged,
                 pv_profile_add_marker(merger->sites.profile,

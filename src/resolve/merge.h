@@ -3,7 +3,8 @@
  * Each call of the runtime's evaluator runs a group of frames, the outermost of which is an entry.
  * The group belongs just above that call: at the native frame that holds its anchor or, where the
  * runtime leaves none, at the evaluator that has as many others above it. Groups that have no place
- * are kept all the same, below `[unwind failed]`. */
+ * are kept all the same, below `[unwind failed]`. Frames that native code has linked in are no
+ * entries: they join the group below them, or else lie at the root. */
 #pragma once
 
 #include "resolve/callsites.h"

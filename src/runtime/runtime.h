@@ -56,11 +56,11 @@ struct pv_source_place {
 
 /* How a runtime shows in a native stack. It refers only to static data. */
 struct pv_machinery {
-    pv_address code;            /* some address in the code of the file that holds the runtime */
-    struct pv_segment extent;   /* of all that is loaded of that file */
-    const char *evaluator;      /* the function that runs frames */
-    bool leaves_anchors;        /* if not, every frame is an entry, with a call of that function */
-    const char *stack_switcher; /* part of the name of a library that swaps stacks beneath it */
+    pv_address code;          /* some address in the code of the file that holds the runtime */
+    struct pv_segment extent; /* of all that is loaded of that file */
+    const char *evaluator;    /* the function that runs frames */
+    bool leaves_anchors;      /* if not, every frame is an entry, with a call of that function */
+    bool (*switches_stacks)(const char *library); /* beneath it; takes a file's base name */
     bool (*is_plumbing)(const char *function);
 };
 

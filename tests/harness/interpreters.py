@@ -28,6 +28,7 @@ class Interpreter:
     flags: str  # "t" if free-threaded, "d" for a debug build
     include: Path
     library: Path | None  # its shared libpython
+    has_jit: bool
 
     @property
     def series(self) -> str:
@@ -48,12 +49,14 @@ def _probe(path: Path, origin: str) -> Interpreter | None:
         return None
     implementation, numbers, flags, include, config = json.loads(result.stdout)
     version = tuple(numbers)
-    if implementation != "CPython" or not (version[:2] == (2, 7) or (3, 6) <= version < (3, 16)):
+    # One that is newer than pitviper knows is kept, so that the tests fail until it is added.
+    if implementation != "CPython" or not (version[:2] == (2, 7) or version >= (3, 6)):
         return None
     name = f"libpython{config.get('LDVERSION') or config['VERSION']}.so.1.0"
     folders = [Path(config["LIBDIR"]), Path(config["LIBDIR"]) / (config.get("MULTIARCH") or "")]
     library = next((folder / name for folder in folders if (folder / name).exists()), None)
-    return Interpreter(path, origin, version, flags, Path(include), library)
+    has_jit = "-D_Py_JIT" in config.get("PY_CORE_CFLAGS", "").split()
+    return Interpreter(path, origin, version, flags, Path(include), library, has_jit)
 
 
 def _candidates() -> list[tuple[Path, str]]:

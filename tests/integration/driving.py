@@ -37,6 +37,15 @@ def every_series(since=(2, 7), free_threaded=True):
     return pytest.mark.parametrize("python", chosen, ids=str)
 
 
+# It is an option of the build, from 3.13.
+with_jit = pytest.mark.parametrize(
+    "python",
+    list({python.series: python for python in interpreters.installed() if python.has_jit}.values())
+    or [pytest.param(None, marks=pytest.mark.skip(reason="needs a CPython built with its JIT"))],
+    ids=str,
+)
+
+
 def some_series(*names):
     """For what differs only between the great eras of CPython."""
     chosen = [

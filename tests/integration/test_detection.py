@@ -17,6 +17,7 @@ from driving import (
     compile_c,
     dump,
     each_engine,
+    every_series,
     functions,
     needs_root,
     record,
@@ -27,8 +28,8 @@ from driving import (
     start_recording,
 )
 from harness import interpreters
-from harness.process import PATIENCE, PITVIPER, Target, thread_state, wait_until
-from harness.stacks import count_with, parse_collapsed
+from harness.process import PATIENCE, PITVIPER, TARGETS, Target, thread_state, wait_until
+from harness.stacks import count_with, names, parse_collapsed
 
 AS_NOBODY = {"user": NOBODY, "group": NOBODY, "extra_groups": []}
 EMBEDDED = "import os\ndef embedded():\n os.write(1, b'1\\n')\n os.read(0, 1)\nembedded()"
@@ -91,6 +92,11 @@ def test_interpreter_linked_into_a_program_that_exports_nothing_is_found(damage,
     subprocess.run(["objcopy", *damage, program], check=True)
     with Target([program, EMBEDDED], env={"PYTHONHOME": "/usr"}) as target:
         assert_embedded_is_found(target)
+    late = f"import sys; sys.argv = ['', 'sleep']\n{(TARGETS / 'shutdown.py').read_text()}"
+    with Target([program, late], env={"PYTHONHOME": "/usr"}) as target:
+        target.report()
+        await_sleep(target.pid)
+        assert functions(dump(target.pid)[target.pid]) == ["Searcher.__del__"]
 
 
 @some_series("3.9")
@@ -128,6 +134,25 @@ def test_interpreter_is_sampled_whenever_it_exists(python, host_program):
     late = ["sh", "-c", 'sleep 0.3; exec "$@"', "sh", host_program, "load", python.library, "start"]
     recording = record("-r", 500, "--", *late, *steps, env=home_of(python))
     assert recording.count("first") > 20 and recording.count("second") > 20
+
+
+@every_series()
+def test_hang_late_in_shutdown_is_dumped(python):
+    with Target([python.path, TARGETS / "shutdown.py", "sleep"]) as target:
+        target.report()
+        await_sleep(target.pid)
+        [name] = functions(dump(target.pid)[target.pid])
+    assert name.endswith("__del__")
+
+
+@some_series("3.9", "3.12")
+@each_engine
+def test_hang_late_in_shutdown_is_recorded(python):
+    with Target([python.path, TARGETS / "shutdown.py", "spin"]) as target:
+        target.report()
+        recording = record("-p", target.pid, "-d", 0.1, "-r", 1000)
+    [[frame]] = {tuple(names(stack)) for stack in recording.stacks}
+    assert frame.endswith("__del__")
 
 
 def test_attached_recording_waits_for_dlopen(python, host_program, tmp_path):
@@ -200,11 +225,13 @@ def test_missing_process_and_zombie_are_told_apart():
         assert_refused(run("dump", "-p", target.pid), "zombie")
 
 
-@some_series("3.13")
+@some_series("3.13", "3.13t")
 def test_unknown_version_is_refused_by_name(python, tmp_path):
+    version = "Python 3.99.0 (free-threaded)" if python.free_threaded else "Python 3.99.0"
+    known = "free-threaded CPython 3.13 to" if python.free_threaded else "CPython 2.7 and 3.6 to"
     with c_scene(python, "future_version") as target:
         target.report()
-        assert_refused(run("dump", "-p", target.pid), "Python 3.99.0 is not supported")
+        assert_refused(run("dump", "-p", target.pid), f"{version} is not supported", known)
         assert_refused(run("record", "-p", target.pid, cwd=tmp_path), "Python 3.99.0")
 
 
@@ -220,6 +247,21 @@ def test_each_lack_of_permission_has_its_cause(python, public):
     with Target([python.path, public / "scenes_with_c.py", "undumpable"], **AS_NOBODY) as target:
         target.report()
         assert_refused(run("dump", "-p", target.pid, program=program, **AS_NOBODY), "not dumpable")
+
+
+@needs_root
+@pytest.mark.parametrize("level", [1, 2])
+def test_process_that_proc_hides_is_not_said_to_be_missing(public, level):
+    script = f'mount -t proc -o hidepid={level} proc /proc && exec "$@"'
+    as_nobody = ["setpriv", f"--reuid={NOBODY}", f"--regid={NOBODY}", "--clear-groups"]
+    # Before Linux 5.8 the option holds for all mounts of a PID namespace, so it has its own, in
+    # which the process to be hidden is the first.
+    prefix = ["unshare", "--pid", "--fork", "--mount", "sh", "-c", script, "sh"]
+    prefix += ["sh", "-c", '"$@"; exit', "sh", *as_nobody]
+    options = {"prefix": prefix, "program": public / "pitviper", "cwd": "/tmp"}
+    for command in (["dump"], ["record", "-o", os.devnull]):
+        assert_refused(run(*command, "-p", 1, **options), "hidepid", "sudo")
+    assert_refused(run("dump", "-p", 999, **options), "there is no process")
 
 
 @each_engine

@@ -21,6 +21,7 @@ from driving import (
     run,
     scene,
     some_series,
+    with_jit,
 )
 from harness.process import SLOWNESS, TARGETS, Target, thread_state, wait_until
 from harness.stacks import names
@@ -207,7 +208,20 @@ def test_greenlet_keeps_its_python_frames(python, library):
     assert python_frames == ["python_leaf", "python_inner", "python_outer"]
 
 
-@every_series(since=(3, 13), free_threaded=False)
+@each_engine
+def test_greenlets_native_stack_is_whole_where_it_began(python, library):
+    with sandwich(python, library, "return", "among_greenlets") as target:
+        target.report()
+        recording = record("--native-all", "-p", target.pid, *MANY_SAMPLES)
+    inside = [names(stack) for stack in recording.stacks if "c_outer" in names(stack)]
+    assert inside
+    for stack in inside:
+        if stack[0] != "[unreadable]" and "[unwind failed]" not in stack:
+            assert "inner_bootstrap" in stack[0], stack
+    assert recording.bad_stacks <= 10 + recording.stats["samples"] / 100
+
+
+@with_jit
 @each_engine
 def test_python_frames_are_whole_under_the_jit(python, library):
     with sandwich(python, library, "return", env={"PYTHON_JIT": "1"}) as target:

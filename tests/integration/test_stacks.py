@@ -22,6 +22,7 @@ from driving import (
     scene,
     some_series,
     start_recording,
+    with_jit,
 )
 from harness.process import PITVIPER, ROOT, TARGETS, Target
 from harness.stacks import names
@@ -53,12 +54,9 @@ def test_every_construct_gives_the_traceback_modules_frames(python):
     assert_parked_threads_match([python.path, TARGETS / "constructs.py"])
 
 
-@every_series(since=(3, 13), free_threaded=False)
+@with_jit
 @each_engine
 def test_frames_are_the_same_under_the_jit(python):
-    flags = "import sysconfig; print(sysconfig.get_config_var('PY_CORE_CFLAGS'))"
-    if b"_Py_JIT" not in subprocess.check_output([python.path, "-c", flags]):
-        pytest.skip("needs a build with the JIT")
     assert_parked_threads_match([python.path, TARGETS / "constructs.py"], env={"PYTHON_JIT": "1"})
     with scene(python, "busy", env={"PYTHON_JIT": "1"}) as target:
         target.report()
@@ -92,10 +90,21 @@ def test_every_offset_has_the_interpreters_line(python):
 
 @every_build
 def test_table_equals_the_interpreters_headers(python):
+    assert_table_is_printed(python, python.series)
+
+
+@some_series("3.15")
+def test_free_threaded_table_equals_the_headers_of_an_ordinary_build(python):
+    assert_table_is_printed(python, f"{python.series}t", "-DPy_GIL_DISABLED")
+
+
+def assert_table_is_printed(python, series, *flags):
+    path = LAYOUTS / f"{series}.inc"
+    assert path.exists(), f"pitviper lacks Python {series}: CONTRIBUTING.md says how to add it"
     if not (python.include / "Python.h").exists():
         pytest.skip("needs the interpreter's headers")
-    printed = subprocess.check_output([ROOT / "tools/layout/print-layout", python.path], text=True)
-    table = (LAYOUTS / f"{python.series}.inc").read_text()
+    command = [ROOT / "tools/layout/print-layout", python.path, *flags]
+    printed, table = subprocess.check_output(command, text=True), path.read_text()
     # Patch releases may move what the process itself publishes, but not where it publishes it.
     published = dict(re.findall(r"PUBLISHED\((.*), (\d+)\)", table))
     assert dict(re.findall(r"PUBLISHED\((.*), (\d+)\)", printed)) == published

@@ -10,6 +10,7 @@ import pytest
 
 from driving import (
     await_sleep,
+    await_ticks,
     c_scene,
     dump,
     each_engine,
@@ -23,7 +24,7 @@ from driving import (
     start_recording,
 )
 from harness.process import PATIENCE, TARGETS, Target, thread_state, wait_until
-from harness.stacks import names
+from harness.stacks import names, parse_collapsed
 
 
 def tids_of(pid):
@@ -111,6 +112,32 @@ def test_states_without_a_frame_or_a_thread_are_no_error(python):
         facts["tid"]: ["await_nudge", "odd_states", "<module>"],
         facts["frameless"]: ["[native thread: frameless]"],
     }
+
+
+@some_series("3.9", "3.12", "3.15")
+@each_engine
+def test_newer_state_without_frames_does_not_hide_a_threads_stack(python):
+    with c_scene(python, "spare_state") as target:
+        target.report()
+        recording = record("-p", target.pid, "-d", 0.1, "-r", 1000)
+    assert recording.count("spare_state") == recording.stats["samples"] > 0
+
+
+@each_engine
+def test_threads_that_sleep_before_threading_is_found_get_their_names(python, tmp_path):
+    output = tmp_path / "out.txt"
+    with Target([python.path, "-S", TARGETS / "late_threading.py"]) as target:
+        target.report()
+        profiler = start_recording(target.pid, output, "--idle", "--threads")
+        await_ticks(profiler, 3)
+        target.nudge()
+        target.report()
+        await_sleep(*tids_of(target.pid))
+        await_ticks(profiler, 10)
+        profiler.terminate()
+        profiler.communicate(timeout=PATIENCE)
+    found = {stack[0].name.partition(": ")[2] for stack in parse_collapsed(output.read_text())}
+    assert found == {"MainThread", *(f"named-{number}" for number in range(10))}
 
 
 @every_series()

@@ -79,6 +79,29 @@ def in_greenlet():
     greenlet.greenlet(python_outer).switch()
 
 
+def among_greenlets():
+    """Each starts at another depth, so the memory beyond its stack is always another's."""
+    import greenlet
+
+    def take_turns():
+        callback = Callback(python_inner)
+        while True:
+            for _ in range(100):
+                library.c_outer(callback)
+            greenlet.getcurrent().parent.switch()
+
+    def descend(depth, function):
+        list(map(descend, [depth - 1], [function])) if depth else function()
+
+    greenlets = [greenlet.greenlet(take_turns) for _ in range(4)]
+    for depth, each in enumerate(greenlets):
+        descend(3 * depth, each.switch)
+    report()
+    while True:
+        for depth, each in enumerate(greenlets):
+            descend(3 - depth, each.switch)
+
+
 def use_first(function):
     function(0)
 

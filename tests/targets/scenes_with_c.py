@@ -63,6 +63,14 @@ def odd_states():
     await_nudge()
 
 
+def spare_state():
+    """Makes a second state for its thread, as a pool does for threads to come, and never uses it."""
+    api = ctypes.pythonapi
+    api.PyInterpreterState_Head.restype = ctypes.c_void_p
+    api.PyThreadState_New(ctypes.c_void_p(api.PyInterpreterState_Head()))
+    busy()
+
+
 def event_loop(milliseconds):
     """Enters epoll_wait() with the GIL held, so that it is a thread to be paused."""
     counts = {"waits": 0, "interrupted": 0}

@@ -163,6 +163,9 @@ static void print_thread(void)
 #else
     OFFSET(thread.frame, PyThreadState, frame);
 #endif
+#if SINCE(15)
+    OFFSET(thread.base_frame, PyThreadState, base_frame);
+#endif
 #if SINCE(8) && !SINCE(13)
     /* _xxsubinterpreters does it. */
     FIELD(thread.is_lent, 1);
@@ -177,6 +180,7 @@ static void print_cframe(void)
     OFFSET(cframe.previous, _PyCFrame, previous);
     FIELD(cframe.holds_frame, 1);
     OFFSET(cframe.frame, _PyCFrame, current_frame);
+    OFFSET(cframe.root, PyThreadState, root_cframe);
 #elif SINCE(10) && !SINCE(11)
     OFFSET(thread.cframe, PyThreadState, cframe);
     OFFSET(cframe.previous, CFrame, previous);
@@ -224,7 +228,6 @@ static void print_code(void)
     OFFSET(code.bytecode, PyCodeObject, co_code_adaptive);
     OFFSET(code.first_traceable, PyCodeObject, _co_firsttraceable);
     OFFSET(code.local_count, PyCodeObject, co_nlocalsplus);
-    OFFSET(code.stack_size, PyCodeObject, co_stacksize);
 #if SINCE(12)
     OFFSET(code.frame_size, PyCodeObject, co_framesize);
     OFFSET(code.version, PyCodeObject, co_version);
@@ -280,6 +283,16 @@ static void print_code(void)
 #endif
 }
 #endif
+
+static void print_frame_object(void)
+{
+    OFFSET(frame_object.line, PyFrameObject, f_lineno);
+#if SINCE(11)
+    FIELD(frame_object.owner, FRAME_OWNED_BY_FRAME_OBJECT);
+    OFFSET(frame_object.data, PyFrameObject, _f_frame_data);
+    OFFSET(frame_object.pointer, _PyInterpreterFrame, frame_obj);
+#endif
+}
 
 static void print_string(void)
 {
@@ -349,6 +362,9 @@ static void print_published(void)
     PUBLISHED(thread.next, thread_state.next);
     PUBLISHED(thread.interpreter, thread_state.interp);
     PUBLISHED(thread.frame, thread_state.current_frame);
+#if SINCE(15)
+    PUBLISHED(thread.base_frame, thread_state.base_frame);
+#endif
     PUBLISHED(thread.pthread, thread_state.thread_id);
     PUBLISHED(thread.tid, thread_state.native_thread_id);
     PUBLISHED(thread.chunk, thread_state.datastack_chunk);
@@ -383,9 +399,11 @@ int main(void)
     print_thread();
     print_cframe();
     print_frame();
+    print_frame_object();
     print_code();
     OFFSET(code.filename, PyCodeObject, co_filename);
     OFFSET(code.first_line, PyCodeObject, co_firstlineno);
+    OFFSET(code.stack_size, PyCodeObject, co_stacksize);
     print_string();
     print_dict();
     puts("    },");

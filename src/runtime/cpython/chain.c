@@ -1,10 +1,17 @@
 #include "runtime/cpython/chain.h"
 
+#include "runtime/cpython/c_frames.h"
 #include "runtime/cpython/cycle.h"
 
 enum {
     SPARE_CFRAME_LIMIT = 3
 };
+
+__u64 pv_word_in_snapshot(void *snapshot, __u64 address)
+{
+    uint64_t word;
+    return address >= PV_PAGE_SIZE && PV_SNAPSHOT_GET(snapshot, address, &word) ? word : 0;
+}
 
 bool pv_frame_read(struct pv_snapshot *snapshot, const struct pv_layout *layout, pv_address address,
                    struct pv_frame_bytes *copy, struct pv_python_frame *frame)
@@ -13,6 +20,7 @@ bool pv_frame_read(struct pv_snapshot *snapshot, const struct pv_layout *layout,
         !pv_snapshot_read(snapshot, address, copy->bytes, layout->frame.size))
         return false;
     pv_decode_frame(layout, copy, address, frame);
+    pv_decode_c_frame(layout, copy, frame, pv_word_in_snapshot, snapshot);
     return true;
 }
 
@@ -29,9 +37,7 @@ enum pv_loss pv_chain_follow(struct pv_chain *chain, struct pv_snapshot *snapsho
             !pv_frame_read(snapshot, layout, address, &copy, &frame))
             return PV_LOSS_UNREADABLE;
         PV_PUSH(&chain->frames, frame);
-        /* The root was called from C. A generator is the top frame for an instant before it is
-         * linked to its caller, and looks like a root then. */
-        if (!frame.previous && !frame.is_entry && frame.home != PV_HOME_SHIM)
+        if (pv_is_false_root(&frame))
             return PV_LOSS_UNREADABLE;
     }
     return PV_LOSS_NONE;
@@ -42,7 +48,7 @@ enum pv_loss pv_chain_read_still(struct pv_chain *chain, struct pv_snapshot *sna
                                  const struct pv_python_state *state)
 {
     size_t first = chain->frames.count;
-    enum pv_loss loss = pv_chain_follow(chain, snapshot, layout, state->frame, 0);
+    enum pv_loss loss = pv_chain_follow(chain, snapshot, layout, state->frame, state->base_frame);
     /* A thread can stop between publishing a new _PyCFrame and filling it in. What is left there
      * from an earlier call may then point to a frame that has been popped. */
     for (size_t i = first; i < chain->frames.count && layout->cframe.holds_frame; i++) {

@@ -8,6 +8,9 @@ struct pv_chain {
     PV_ARRAY(struct pv_python_frame) frames;
 };
 
+/* A pv_word_reader. */
+__u64 pv_word_in_snapshot(void *snapshot, __u64 address);
+
 bool pv_frame_read(struct pv_snapshot *snapshot, const struct pv_layout *layout, pv_address address,
                    struct pv_frame_bytes *copy, struct pv_python_frame *frame);
 

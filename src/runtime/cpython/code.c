@@ -1,6 +1,7 @@
 #include "runtime/cpython/code.h"
 
 #include "base/alloc.h"
+#include "runtime/cpython/c_frames.h"
 #include "runtime/cpython/code_copy.h"
 
 enum {
@@ -115,8 +116,8 @@ static pv_address find_bytecode(struct pv_codes *codes, struct pv_code *code, ui
 bool pv_codes_position(struct pv_codes *codes, struct pv_code *code,
                        const struct pv_python_frame *frame, int32_t *position)
 {
-    if (!codes->python->layout.code.bytecode) {
-        *position = (int32_t)frame->instruction;
+    if (frame->line || !codes->python->layout.code.bytecode) {
+        *position = frame->line ? PV_POSITION_OF_LINE(frame->line) : (int32_t)frame->instruction;
         return true;
     }
     for (int attempt = 0; attempt < 2; attempt++) {
@@ -169,10 +170,11 @@ bool pv_codes_describe(struct pv_codes *codes, const struct pv_runtime_frame *fr
         code->lines.ranges.count -= code->lacks_last_lines && code->lines.ranges.count;
         code->is_decoded = true;
     }
+    int64_t told = PV_LINE_OF_POSITION((int64_t)frame->position);
     *place = (struct pv_source_place){
         .function = pv_text_string(&code->name),
         .file = pv_text_string(&code->file),
-        .line = pv_lines_find(&code->lines, frame->position),
+        .line = told > 0 ? (int32_t)told : pv_lines_find(&code->lines, frame->position),
         .first_line = code->first_line,
     };
     return true;

@@ -81,7 +81,8 @@ void pv_codes_take_note(struct pv_codes *codes, struct pv_cursor record);
 /* The identity of the code of a note, or 0 if it is not known. */
 uint64_t pv_codes_noted_identity(const struct pv_codes *codes, uint64_t key);
 
-/* A frame's byte offset in its bytecode. False if it points elsewhere. */
+/* A frame's byte offset in its bytecode, or its line as c_frames.h has it. False if it points
+ * elsewhere. */
 bool pv_codes_position(struct pv_codes *codes, struct pv_code *code,
                        const struct pv_python_frame *frame, int32_t *position);
 

@@ -11,18 +11,12 @@ enum {
     SURVEYED_THREADS = 256
 };
 
-static __u64 read_word(void *snapshot, __u64 address)
-{
-    uint64_t word;
-    return address >= PV_PAGE_SIZE && PV_SNAPSHOT_GET(snapshot, address, &word) ? word : 0;
-}
-
 static bool is_collecting(const struct pv_python *python, struct pv_snapshot *snapshot,
                           pv_address interpreter)
 {
     return python->collector.collecting &&
-           (uint32_t)read_word(snapshot,
-                               pv_collector_flag(&python->layout, &python->collector, interpreter));
+           (uint32_t)pv_word_in_snapshot(
+               snapshot, pv_collector_flag(&python->layout, &python->collector, interpreter));
 }
 
 /* The number of the chain's frames up to and with its outermost finalizer; 0 if it has none. */
@@ -35,7 +29,7 @@ static size_t count_finalizing(const struct pv_python *python, struct pv_snapsho
         bool follows_shim = end < chain->frames.count && frames[end].home == PV_HOME_SHIM;
         if (frame->home != PV_HOME_SHIM && (frame->is_entry || follows_shim) &&
             pv_is_finalizer(&python->layout, &python->collector, frame->address, frame->code,
-                            read_word, snapshot))
+                            pv_word_in_snapshot, snapshot))
             return end;
     }
     return 0;
@@ -64,8 +58,8 @@ struct pv_collection pv_collector_look(const struct pv_python *python, struct pv
         return (struct pv_collection){true, count ? 1 + count_shown(chain, count, stack) : 0};
     }
     pv_address trigger =
-        read_word(snapshot, pv_collector_flag(layout, &python->collector, interpreter) +
-                                layout->collector.frame_distance);
+        pv_word_in_snapshot(snapshot, pv_collector_flag(layout, &python->collector, interpreter) +
+                                          layout->collector.frame_distance);
     for (size_t i = 0; i < chain->frames.count; i++)
         if (chain->frames.items[i].address == trigger)
             return (struct pv_collection){true, 1 + count_shown(chain, i, stack)};
@@ -97,7 +91,8 @@ static struct survey survey_threads(struct pv_collector *collector, pv_address i
         }
         survey.is_other_attached |= now.is_attached;
         collector->chain.frames.count = 0;
-        pv_chain_follow(&collector->chain, &collector->snapshot, &python->layout, now.frame, 0);
+        pv_chain_follow(&collector->chain, &collector->snapshot, &python->layout, now.frame,
+                        now.base_frame);
         survey.is_other_finalizing =
             count_finalizing(python, &collector->snapshot, &collector->chain);
         if (++survey.others == SURVEYED_THREADS || survey.is_other_finalizing)

@@ -8,6 +8,13 @@
 #include "runtime/cpython/plumbing.h"
 #include "runtime/cpython/pthreads.h"
 
+/* Its module has the underscore from release 1.0. gevent's modules only have the word. */
+static bool is_greenlet(const char *library)
+{
+    static const char stem[] = "greenlet.";
+    return strncmp(library + (*library == '_'), stem, sizeof(stem) - 1) == 0;
+}
+
 static struct pv_error *detect(struct pv_threads *threads, const struct pv_images *images,
                                struct pv_runtime **runtime)
 {
@@ -29,7 +36,7 @@ static struct pv_error *detect(struct pv_threads *threads, const struct pv_image
                 .evaluator =
                     version->major == 2 ? "PyEval_EvalFrameEx" : "_PyEval_EvalFrameDefault",
                 .leaves_anchors = python.layout.thread.cframe || python.layout.frame.shim_owner,
-                .stack_switcher = "greenlet",
+                .switches_stacks = is_greenlet,
                 .is_plumbing = pv_python_is_plumbing,
             },
         .python = python,
@@ -107,8 +114,12 @@ static bool name_thread(struct pv_runtime *runtime, struct pv_runtime_thread *th
                         struct pv_text *name)
 {
     struct pv_cpython *self = pv_cpython_of(runtime);
-    return thread->home &&
-           pv_thread_names_read(&self->names, &self->python, thread->home, thread->pthread, name) &&
+    if (!thread->home)
+        return false;
+    bool is_new = !thread->name_was_asked;
+    thread->name_was_asked = true;
+    return pv_thread_names_read(&self->names, &self->python, thread->home, thread->pthread, is_new,
+                                name) &&
            still_has_pthread(self, thread);
 }
 

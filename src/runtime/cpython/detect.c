@@ -6,6 +6,7 @@
 #include "runtime/cpython/gil.h"
 #include "runtime/cpython/layouts.h"
 #include "runtime/cpython/objects.h"
+#include "runtime/cpython/states.h"
 #include "runtime/cpython/version.h"
 #include "target/memory.h"
 
@@ -129,6 +130,12 @@ static bool has_modules(const struct pv_python *python, pv_address interpreter)
         "dict");
 }
 
+/* Late in its shutdown an interpreter has no modules left, and still runs finalizers. */
+static bool is_running(const struct pv_python *python, pv_address interpreter)
+{
+    return has_modules(python, interpreter) || pv_states_have_frames(python, interpreter);
+}
+
 /* In _PyRuntime the list's head is followed by the main interpreter. Before 3.7 nothing marks it,
  * and another variable that leads to the main interpreter may be found instead. */
 static bool holds_interpreters(struct candidate *candidate, pv_address start,
@@ -146,7 +153,7 @@ static bool holds_interpreters(struct candidate *candidate, pv_address start,
             continue;
         if (candidate->scan_tries++ > SCAN_TRIES_LIMIT)
             return false;
-        if (first_state_points_back(python, pair[0]) && has_modules(python, pair[0]) &&
+        if (first_state_points_back(python, pair[0]) && is_running(python, pair[0]) &&
             (!python->layout.runtime.interpreters ||
              main_interpreter(python, pair[0]) == pair[1])) {
             python->interpreters = start;
@@ -250,10 +257,14 @@ static struct pv_error *examine(struct candidate *candidate)
     find_interpreters(candidate);
     pv_address main =
         main_interpreter(python, pv_memory_pointer(python->process, python->interpreters));
-    if (!main || !pv_memory_pointer(python->process, main + python->layout.interpreter.modules))
+    if (!main)
         return not_started(candidate);
-    if (!has_modules(python, main))
-        return mismatch(candidate);
+    if (pv_memory_pointer(python->process, main + python->layout.interpreter.modules)) {
+        if (!has_modules(python, main))
+            return mismatch(candidate);
+    } else if (!pv_states_have_frames(python, main)) {
+        return not_started(candidate);
+    }
     if (!find_gil_holder(candidate, main))
         return not_started(candidate);
     python->main_interpreter = main;

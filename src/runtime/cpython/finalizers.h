@@ -11,9 +11,6 @@ struct pv_collector_places {
     __u64 none, weakref_type, dict_type;
 };
 
-/* Gives 0 for what cannot be read. */
-typedef __u64 pv_word_reader(void *context, __u64 address);
-
 /* Short strings with their NUL, as little-endian words. */
 #define PV_WORD_DEL 0x005f5f6c65645f5fULL /* "__del__" */
 #define PV_WORD_START 0x7472617473ULL

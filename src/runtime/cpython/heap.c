@@ -1,5 +1,6 @@
 #include "runtime/cpython/heap.h"
 
+#include "runtime/cpython/c_frames.h"
 #include "runtime/cpython/literals.h"
 
 enum {
@@ -23,6 +24,22 @@ void pv_heap_begin(struct pv_heap *heap, const struct pv_python *python)
 void pv_heap_release(struct pv_heap *heap)
 {
     pv_survey_release(&heap->survey);
+}
+
+static __u64 peek_word(void *python, __u64 address)
+{
+    return pv_python_word(python, address);
+}
+
+bool pv_heap_frame(struct pv_heap *heap, pv_address address, struct pv_frame_bytes *copy,
+                   struct pv_python_frame *frame)
+{
+    const struct pv_layout *layout = &heap->python.layout;
+    if (!pv_survey_read(&heap->survey, address, copy->bytes, layout->frame.size))
+        return false;
+    pv_decode_frame(layout, copy, address, frame);
+    pv_decode_c_frame(layout, copy, frame, peek_word, &heap->python);
+    return true;
 }
 
 uint64_t pv_heap_references(struct pv_heap *heap, pv_address object)

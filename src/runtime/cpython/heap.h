@@ -22,6 +22,10 @@ static inline uint64_t pv_heap_word(struct pv_heap *heap, pv_address address)
     return pv_survey_word(&heap->survey, address);
 }
 
+/* Copies and decodes a frame. */
+bool pv_heap_frame(struct pv_heap *heap, pv_address address, struct pv_frame_bytes *copy,
+                   struct pv_python_frame *frame);
+
 /* Peeks at how many references an object has, at most. It is 0 for one that has been freed. */
 uint64_t pv_heap_references(struct pv_heap *heap, pv_address object);
 

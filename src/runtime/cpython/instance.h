@@ -34,6 +34,7 @@ struct pv_runtime_thread {
     pv_address home;
     pv_address inner; /* that of its innermost frames */
     uint64_t pthread;
+    bool name_was_asked;
 };
 
 static inline struct pv_cpython *pv_cpython_of(struct pv_runtime *runtime)

@@ -72,6 +72,7 @@ struct pv_layout {
         __u32 next, interpreter, pthread;
         __u32 frame;      /* the top frame, or the _PyCFrame that holds it */
         __u32 cframe;     /* optional */
+        __u32 base_frame; /* optional: points to the sentinel that lies below all its frames */
         __u32 id, tid;    /* optional */
         __u32 chunk, top; /* optional: the data stack, which holds plain frames */
         __u32 status;     /* optional: attached if (status & attached_mask) == attached */
@@ -83,6 +84,7 @@ struct pv_layout {
     struct {
         __u32 previous;
         __u32 holds_frame, frame;
+        __u32 root; /* if it holds the frame: the thread's first, which is in the thread state */
     } cframe;
 
     struct {
@@ -106,13 +108,22 @@ struct pv_layout {
         __u32 state, state_size, executing;
     } frame;
 
+    /* What tells of frames that C code has made and linked: see c_frames.h. */
+    struct {
+        __u32 line; /* f_lineno */
+        /* Optional, all together: without them a frame is its own object. */
+        __u32 owner;   /* the owner of a frame that lies in its object, */
+        __u32 data;    /* where it then lies, */
+        __u32 pointer; /* and where any frame points to its object */
+    } frame_object;
+
     struct {
         __u32 size;
         __u32 name; /* the qualified one, where there is one */
-        __u32 filename, first_line, line_table, line_format;
-        __u32 bytecode, first_traceable, local_count, stack_size; /* optional, all together */
-        __u32 frame_size;                                         /* optional */
-        __u32 version;                                            /* optional */
+        __u32 filename, first_line, line_table, line_format, stack_size;
+        __u32 bytecode, first_traceable, local_count; /* optional, all together */
+        __u32 frame_size;                             /* optional */
+        __u32 version;                                /* optional */
         __u32 copies; /* optional: the thread-local copies of its bytecode */
         /* Optional opcodes: where a finished frame keeps its code, it has stopped at one. */
         __u32 return_value, return_const, return_generator;

@@ -45,6 +45,7 @@ static const struct known_version known_versions[] = {
 #include "runtime/cpython/layouts/3.14.inc"
 #include "runtime/cpython/layouts/3.14t.inc"
 #include "runtime/cpython/layouts/3.15.inc"
+#include "runtime/cpython/layouts/3.15t.inc"
     // clang-format on
 };
 
@@ -68,11 +69,14 @@ struct pv_error *pv_layouts_choose(const struct pv_python_version *version,
         return NULL;
     }
     const struct known_version *newest = &known_versions[PV_COUNT(known_versions) - 1];
+    while (newest->free_threaded != version->free_threaded)
+        newest--;
     return pv_error_remedy(
         pv_error_new(PV_UNSUPPORTED, "Python %u.%u.%u%s%s is not supported", version->major,
                      version->minor, version->micro, version->suffix,
                      version->free_threaded ? " (free-threaded)" : ""),
-        "this pitviper reads CPython 2.7 and 3.6 to %u.%u; a newer Python needs a newer pitviper",
+        "this pitviper reads %s to %u.%u; a newer Python needs a newer pitviper",
+        version->free_threaded ? "free-threaded CPython 3.13" : "CPython 2.7 and 3.6",
         newest->major, newest->minor);
 }
 
@@ -84,9 +88,10 @@ const struct pv_heap_layout *pv_layouts_of_heap(const struct pv_python_version *
 
 static bool fits_copies(struct pv_layout *layout)
 {
-    const __u32 state_fields[] = {layout->thread.next,    layout->thread.interpreter,
-                                  layout->thread.pthread, layout->thread.frame,
-                                  layout->thread.tid,     layout->thread.chunk};
+    const __u32 state_fields[] = {layout->thread.next,      layout->thread.interpreter,
+                                  layout->thread.pthread,   layout->thread.frame,
+                                  layout->thread.tid,       layout->thread.chunk,
+                                  layout->thread.base_frame};
     for (size_t i = 0; i < PV_COUNT(state_fields); i++)
         layout->thread.size = PV_MAX(layout->thread.size, state_fields[i] + (__u32)sizeof(__u64));
     layout->code.size = layout->code.bytecode;

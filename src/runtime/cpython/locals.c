@@ -153,6 +153,14 @@ static void add_variable(struct pv_heap *heap, const struct variable *variable,
     PV_PUSH(&locals->list, local);
 }
 
+/* C code keeps the variables of a frame that it runs elsewhere. */
+static bool has_variables(struct pv_heap *heap, pv_address address)
+{
+    struct pv_frame_bytes copy = {0};
+    struct pv_python_frame frame;
+    return !pv_heap_frame(heap, address, &copy, &frame) || !frame.is_run_by_c;
+}
+
 void pv_locals_read(struct pv_heap *heap, const struct pv_locals_source *source,
                     struct pv_runtime_locals *locals)
 {
@@ -160,7 +168,8 @@ void pv_locals_read(struct pv_heap *heap, const struct pv_locals_source *source,
         return;
     size_t mark = pv_survey_mark(&heap->survey);
     PV_AUTO(variables) variables = {0};
-    list_variables(heap, source->frame, source->code, &variables);
+    if (has_variables(heap, source->frame))
+        list_variables(heap, source->frame, source->code, &variables);
     PV_EACH (variable, &variables.list) {
         add_variable(heap, variable, source, locals);
         pv_survey_dismiss(&heap->survey, mark);

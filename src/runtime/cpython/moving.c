@@ -1,5 +1,7 @@
 #include "runtime/cpython/moving.h"
 
+#include "runtime/cpython/c_frames.h"
+
 enum {
     REMEMBERED_DEPTH = 16, /* the frames nearest the leaf are the ones that come and go */
     CHUNK_SLACK = 768,     /* copied beyond the top frame, for calls that have yet to be seen */
@@ -26,6 +28,13 @@ static bool is_executing_generator(struct pv_moving *moving, pv_address frame)
 {
     uint8_t state;
     return PV_SNAPSHOT_GET(moving->snapshot, frame - moving->layout->frame.state, &state) &&
+           state == moving->layout->frame.executing;
+}
+
+static bool is_executing_extended_object(struct pv_moving *moving, pv_address frame)
+{
+    uint32_t state;
+    return PV_SNAPSHOT_GET(moving->snapshot, frame - PV_EXTENDED_STATE_DISTANCE, &state) &&
            state == moving->layout->frame.executing;
 }
 
@@ -70,12 +79,17 @@ static bool read_if_live(struct pv_moving *moving, pv_address address,
     *found = (struct pv_moving_frame){0};
     if (!pv_frame_read(moving->snapshot, layout, address, &copy, &found->frame))
         return false;
-    found->is_running = PV_OPTIONAL_FIELD(int32_t, copy.bytes, layout->frame.stack_top) == -1;
-    bool is_live = false;
+    found->is_running = !found->frame.is_run_by_c &&
+                        PV_OPTIONAL_FIELD(int32_t, copy.bytes, layout->frame.stack_top) == -1;
+    /* A frame of PyFrame_New()'s never says. The top pointer has led to it, as none is remembered.
+     */
+    bool is_live = found->frame.home == PV_HOME_OBJECT;
     if (found->frame.home == PV_HOME_HEAP)
         is_live = is_executing_object(layout, &copy);
     else if (found->frame.home == PV_HOME_GENERATOR)
         is_live = is_executing_generator(moving, address);
+    else if (found->frame.home == PV_HOME_EXTENDED_OBJECT)
+        is_live = is_executing_extended_object(moving, address);
     else if (found->frame.home == PV_HOME_CHUNK)
         is_live = is_unfinished_in_chunk(moving, found);
     if (is_live)
@@ -113,10 +127,10 @@ static void gather_candidates(struct pv_moving *moving, struct pv_recent_frames 
     pv_map_clear(&moving->by_caller);
     for (size_t i = 0; i < moving->suggested.frames.count; i++) {
         const struct pv_python_frame *frame = &moving->suggested.frames.items[i];
-        if (frame->home != PV_HOME_HEAP && frame->home != PV_HOME_GENERATOR)
+        if (frame->home == PV_HOME_CHUNK || frame->home == PV_HOME_SHIM)
             continue;
         consider(moving, frame->address);
-        if (i < REMEMBERED_DEPTH && liveness_is_exact(layout))
+        if (i < REMEMBERED_DEPTH && liveness_is_exact(layout) && frame->home != PV_HOME_OBJECT)
             remember(recent, frame->address);
     }
     for (size_t i = 0; i < PV_MOVING_RECENT_FRAMES; i++)
@@ -137,8 +151,8 @@ static pv_address find_base(struct pv_moving *moving, const struct pv_python_sta
         base = base < state->top ? base : 0;
     }
     moving->suggested.frames.count = 0;
-    enum pv_loss loss =
-        pv_chain_follow(&moving->suggested, moving->snapshot, layout, state->frame, base);
+    enum pv_loss loss = pv_chain_follow(&moving->suggested, moving->snapshot, layout, state->frame,
+                                        base ?: state->base_frame);
     for (size_t i = moving->suggested.frames.count; !base && loss != PV_LOSS_UNREADABLE && i-- > 0;)
         if (moving->suggested.frames.items[i].home != PV_HOME_SHIM)
             base = moving->suggested.frames.items[i].address;
@@ -218,7 +232,8 @@ enum pv_loss pv_moving_read(struct pv_moving *moving, const struct pv_python_sta
         return PV_LOSS_NONE;
     pv_address base = find_base(moving, state);
     if (!base)
-        return moving->suggested.frames.count == 1 && !moving->suggested.frames.items[0].previous
+        return moving->suggested.frames.count == 1 &&
+                       moving->suggested.frames.items[0].previous == state->base_frame
                    ? PV_LOSS_NONE
                    : PV_LOSS_UNSTABLE;
     gather_candidates(moving, recent);
@@ -231,7 +246,7 @@ enum pv_loss pv_moving_read(struct pv_moving *moving, const struct pv_python_sta
     }
     /* What lies below the base is at rest. */
     enum pv_loss loss = pv_chain_follow(chain, moving->snapshot, moving->layout,
-                                        moving->path.items[0].frame.previous, 0);
+                                        moving->path.items[0].frame.previous, state->base_frame);
     return loss == PV_LOSS_UNREADABLE ? PV_LOSS_UNSTABLE : loss;
 }
 

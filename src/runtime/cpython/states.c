@@ -1,6 +1,7 @@
 #include "runtime/cpython/states.h"
 
 #include "base/hash.h"
+#include "runtime/cpython/chain.h"
 #include "runtime/cpython/cycle.h"
 #include "runtime/cpython/pthreads.h"
 
@@ -139,6 +140,39 @@ bool pv_states_refresh(struct pv_states *states, bool even_if_same)
     if (states->list.count && !states->python->tid_offset && !states->python->layout.thread.tid)
         states->is_whole = false;
     return states->is_whole;
+}
+
+static bool runs_code(const struct pv_python *python, struct pv_snapshot *snapshot, pv_address top)
+{
+    struct pv_frame_bytes copy = {0};
+    struct pv_python_frame frame;
+    if (!pv_frame_read(snapshot, &python->layout, top, &copy, &frame))
+        return false;
+    if (frame.home == PV_HOME_SHIM &&
+        !pv_frame_read(snapshot, &python->layout, frame.previous, &copy, &frame))
+        return false;
+    return pv_python_type_is(python, frame.code, "code");
+}
+
+bool pv_states_have_frames(const struct pv_python *python, pv_address interpreter)
+{
+    PV_AUTO(pv_footprint) footprint = {0};
+    PV_AUTO(pv_snapshot) snapshot = {0};
+    size_t budget = STATE_LIMIT;
+    /* The top frame of a thread that runs may be gone by the time it is read. */
+    for (int attempt = 0; attempt < ATTEMPTS; attempt++) {
+        pv_snapshot_take(&snapshot, python->process, &footprint);
+        struct pv_cycle_guard guard = {0};
+        struct pv_python_state state = {
+            .next =
+                pv_word_in_snapshot(&snapshot, interpreter + python->layout.interpreter.threads)};
+        for (; budget && state.next && !pv_cycle_closes(&guard, state.next) &&
+               pv_state_read(&snapshot, &python->layout, state.next, &state);
+             budget--)
+            if (state.frame && runs_code(python, &snapshot, state.frame))
+                return true;
+    }
+    return false;
 }
 
 void pv_states_release(struct pv_states *states)

@@ -36,6 +36,9 @@ struct pv_states {
 bool pv_states_refresh(struct pv_states *states, bool even_if_same);
 void pv_states_release(struct pv_states *states);
 
+/* Whether any of an interpreter's states has a frame that runs a code object. */
+bool pv_states_have_frames(const struct pv_python *python, pv_address interpreter);
+
 /* Reads one state, with its top frame in `frame` on every version. */
 bool pv_state_read(struct pv_snapshot *snapshot, const struct pv_layout *layout, pv_address address,
                    struct pv_python_state *state);

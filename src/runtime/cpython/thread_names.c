@@ -9,15 +9,26 @@ enum {
     SEARCH_SPACING = 200
 };
 
-bool pv_thread_names_read(struct pv_thread_names *names, const struct pv_python *python,
-                          pv_address interpreter, uint64_t pthread, struct pv_text *name)
+/* A new thread is the best sign that `threading` has been imported since the last search. */
+static void find_active(struct pv_thread_names *names, const struct pv_python *python,
+                        pv_address interpreter, bool is_new)
 {
     int64_t now = pv_clock_now();
-    if (interpreter != names->interpreter || (!names->active && now >= names->next_search)) {
-        names->interpreter = interpreter;
-        names->active = pv_python_global(python, interpreter, "threading", "_active");
-        names->next_search = now + (pv_clock_now() - now) * SEARCH_SPACING;
-    }
+    bool is_due = now >= names->next_search;
+    if (interpreter == names->interpreter &&
+        (names->active || !(is_due || (is_new && names->may_search_early))))
+        return;
+    names->interpreter = interpreter;
+    names->active = pv_python_global(python, interpreter, "threading", "_active");
+    names->next_search = now + (pv_clock_now() - now) * SEARCH_SPACING;
+    names->may_search_early = is_due;
+}
+
+bool pv_thread_names_read(struct pv_thread_names *names, const struct pv_python *python,
+                          pv_address interpreter, uint64_t pthread, bool is_new,
+                          struct pv_text *name)
+{
+    find_active(names, python, interpreter, is_new);
     pv_address thread = names->active ? pv_python_dict_integer(python, names->active, pthread) : 0;
     if (!thread)
         return false;

@@ -60,6 +60,7 @@ static enum pv_loss walk_once(struct pv_cpython *self, struct pv_runtime_thread 
     self->chain.frames.count = stack->frames.count = 0;
     stack->is_attached = stack->anchors_are_odd = false;
     enum pv_loss loss = PV_LOSS_NONE;
+    struct pv_python_state attached = {0};
     for (size_t i = 0; i < thread->binding.count && loss == PV_LOSS_NONE; i++) {
         struct pv_python_state state;
         if (!pv_binding_read(&self->python, &self->snapshot, &thread->binding.states[i], &state)) {
@@ -70,6 +71,8 @@ static enum pv_loss walk_once(struct pv_cpython *self, struct pv_runtime_thread 
             continue;
         }
         stack->is_attached |= state.is_attached;
+        if (state.is_attached)
+            attached = state;
         size_t first = self->chain.frames.count;
         if (motion == PV_MOTION_MOVING)
             loss = pv_moving_read(&self->moving, &state, thread->recent, &self->chain);
@@ -82,6 +85,10 @@ static enum pv_loss walk_once(struct pv_cpython *self, struct pv_runtime_thread 
     if (loss != PV_LOSS_NONE && loss != PV_LOSS_TRUNCATED)
         return loss;
     if (!pv_chain_identify(&self->chain, &self->codes, motion, stack))
+        return PV_LOSS_UNREADABLE;
+    if (!stack->frames.count && attached.address &&
+        pv_hides_frames(&self->python.layout, attached.address, attached.cframe,
+                        pv_word_in_snapshot, &self->snapshot))
         return PV_LOSS_UNREADABLE;
     if (self->watches_collector)
         thread->collection =

@@ -198,14 +198,18 @@ PV_BPF_INLINE void bind_found(struct walk *walk)
     walk->home = found->interpreter;
     if (claims_thread(walk, found))
         walk->pthread = found->pthread;
-    walk->is_attached |= found->is_attached != 0;
+    if (found->is_attached) {
+        walk->attached = found->address;
+        walk->attached_cframe = found->cframe;
+    }
     if (found->is_attached || (found->frame && !walk->inner))
         walk->inner = found->interpreter;
     if (!found->frame || count >= BOUND_LIMIT)
         return;
     if (found->is_attached)
         walk->attached_index = count;
-    walk->bound[count] = (struct bound_state){found->frame, found->cframe, found->top};
+    walk->bound[count] =
+        (struct bound_state){found->frame, found->base_frame, found->cframe, found->top};
     walk->bound_count = count + 1;
 }
 
@@ -239,7 +243,7 @@ PV_BPF_FUNCTION bind_thread(void)
         return DONE;
     walk->bound_count = walk->attached_index = walk->home = walk->inner = 0;
     walk->pthread = PV_DESCRIPTOR_REACH ? 0 : walk->thread.pointer;
-    walk->is_attached = false;
+    walk->attached = 0;
     walk->outcome = PV_PROBE_WHOLE;
     if (!read_word(walk, walk->plan.interpreters, &walk->interpreter))
         return DONE;

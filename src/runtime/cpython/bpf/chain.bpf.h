@@ -3,6 +3,7 @@
 
 #include "runtime/cpython/bpf/code.bpf.h"
 #include "runtime/cpython/bpf/collector.bpf.h"
+#include "runtime/cpython/c_frames.h"
 
 enum {
     /* Together they allow a shim for every frame. */
@@ -45,13 +46,13 @@ PV_BPF_INLINE const struct pv_frame_bytes *copy_frame(__u64 address, __u64 size)
     return (const void *)&window->bytes[(address - window->start) % PV_BPF_PAGE_SIZE];
 }
 
-/* The frame's byte offset in its bytecode. Ends the walk if it points elsewhere. */
+/* As pv_codes_position(). Ends the walk if it fails. */
 PV_BPF_INLINE bool find_position(struct walk *walk, __s64 *position)
 {
     const struct pv_layout *layout = &walk->plan.layout;
     const struct pv_python_frame *frame = &walk->frame;
-    *position = (__s64)frame->instruction;
-    if (!layout->code.bytecode)
+    *position = frame->line ? PV_POSITION_OF_LINE(frame->line) : (__s64)frame->instruction;
+    if (frame->line || !layout->code.bytecode)
         return true;
     __u64 bytecode = frame->code + layout->code.bytecode;
     if (frame->copy_index) {
@@ -194,12 +195,13 @@ PV_BPF_FUNCTION follow_frame(void)
     if (!copy)
         return end_at_fault(walk, address);
     pv_decode_frame(layout, copy, address, frame);
-    walk->chain.frame = frame->previous;
+    pv_decode_c_frame(layout, copy, frame, word_at, 0);
+    walk->chain.frame = frame->previous == walk->chain.base_frame ? 0 : frame->previous;
     if (address == walk->trigger_frame)
         note_trigger(walk);
     if (frame->home == PV_HOME_SHIM)
         return add_shim(walk);
-    if ((!frame->previous && !frame->is_entry) || is_popped(walk))
+    if (pv_is_false_root(frame) || is_popped(walk))
         return end_walk(walk, PV_PROBE_BROKEN);
     return add_frame(walk);
 }

@@ -3,13 +3,6 @@
 
 #include "runtime/cpython/bpf/walk.bpf.h"
 
-PV_BPF_INLINE __u64 word_at(void *unused, __u64 address)
-{
-    (void)unused;
-    __u64 word;
-    return pv_probe_read(&word, sizeof(word), address) ? word : 0;
-}
-
 /* Once the thread is bound. */
 PV_BPF_FUNCTION look_for_collection(void)
 {

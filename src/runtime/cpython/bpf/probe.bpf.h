@@ -44,7 +44,7 @@ PV_BPF_INLINE enum pv_probe_result send_stack(struct walk *walk, struct stack_re
     stack->inner = walk->inner;
     stack->fault = walk->fault;
     stack->outcome = walk->outcome;
-    stack->is_attached = walk->is_attached;
+    stack->is_attached = walk->attached != 0;
     stack->is_collecting = walk->is_collecting;
     stack->trigger = walk->trigger;
     stack->spare_anchors = count_spare_cframes(walk);
@@ -72,6 +72,9 @@ PV_BPF_INLINE enum pv_probe_result pv_cpython_probe(const struct pv_probe_plan *
     walk->code_address = walk->file_object = record->stack.count = 0;
     walk->is_urgent = false;
     walk_thread(walk);
+    if (!record->stack.count && walk->attached && walk->outcome == PV_PROBE_WHOLE &&
+        pv_hides_frames(&walk->plan.layout, walk->attached, walk->attached_cframe, word_at, 0))
+        walk->outcome = PV_PROBE_BROKEN;
     return send_stack(walk, record);
 }
 

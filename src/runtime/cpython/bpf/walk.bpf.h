@@ -12,7 +12,7 @@ enum {
 
 /* Where a thread state's frames start. */
 struct bound_state {
-    __u64 frame, cframe, top;
+    __u64 frame, base_frame, cframe, top;
 };
 
 /* What a function in a loop returns. */
@@ -26,13 +26,14 @@ struct walk {
     struct pv_probe_thread thread;
     __u64 fault;
     __u32 outcome;
-    bool is_urgent, is_attached;
+    bool is_urgent;
 
     /* The search for the thread's states. */
     __u64 interpreter, next_state;
     __u64 pthread; /* as a state of its own gives it */
     __u64 home;    /* the oldest interpreter in which it has one */
     __u64 inner;   /* the one in which it is attached, or else the newest in which it has frames */
+    __u64 attached, attached_cframe; /* the state on which it is attached, or 0 */
     bool may_be_lent;
     struct pv_python_state state, found;
     struct bound_state bound[BOUND_LIMIT];
@@ -73,6 +74,14 @@ PV_BPF_INLINE int end_at_fault(struct walk *walk, __u64 address)
 {
     walk->fault = address;
     return end_walk(walk, PV_PROBE_FAULT);
+}
+
+/* A pv_word_reader. */
+PV_BPF_INLINE __u64 word_at(void *unused, __u64 address)
+{
+    (void)unused;
+    __u64 word;
+    return pv_probe_read(&word, sizeof(word), address) ? word : 0;
 }
 
 /* Ends the walk if it fails. */

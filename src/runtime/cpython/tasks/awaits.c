@@ -30,7 +30,7 @@ static enum pv_finding read_generator(struct pv_scout *scout, pv_address object,
     } else if (generator->state > (int8_t)layout->frame.executing) {
         return PV_FOUND_NOTHING;
     }
-    if (!pv_scout_read_frame(scout, frame, &generator->copy, &generator->frame))
+    if (!pv_heap_frame(&scout->heap, frame, &generator->copy, &generator->frame))
         return PV_FOUND_NONSENSE;
     if (!layout->frame.owner)
         generator->state = PV_FIELD(int8_t, generator->copy.bytes, layout->frame.state);

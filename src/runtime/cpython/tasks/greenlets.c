@@ -94,7 +94,7 @@ static enum pv_finding follow_frames(struct pv_scout *scout, pv_address object,
             return PV_FOUND_SUSPENDED;
         }
         if (pv_cycle_closes(&guard, frame.previous) ||
-            !pv_scout_read_frame(scout, frame.previous, &copy, &frame) ||
+            !pv_heap_frame(heap, frame.previous, &copy, &frame) ||
             (frame.home != PV_HOME_SHIM && !pv_scout_add_frame(scout, task, &frame)))
             return PV_FOUND_NONSENSE;
     }

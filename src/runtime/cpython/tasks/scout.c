@@ -157,16 +157,6 @@ bool pv_scout_add_task(struct pv_scout *scout, pv_address address, const char *k
     return true;
 }
 
-bool pv_scout_read_frame(struct pv_scout *scout, pv_address address, struct pv_frame_bytes *copy,
-                         struct pv_python_frame *frame)
-{
-    const struct pv_layout *layout = &scout->heap.python.layout;
-    if (!pv_survey_read(&scout->heap.survey, address, copy->bytes, layout->frame.size))
-        return false;
-    pv_decode_frame(layout, copy, address, frame);
-    return true;
-}
-
 bool pv_scout_add_frame(struct pv_scout *scout, struct pv_runtime_task *task,
                         const struct pv_python_frame *frame)
 {

@@ -51,9 +51,6 @@ bool pv_scout_add_task(struct pv_scout *scout, pv_address address, const char *k
 
 /* The rest are for tracers. */
 
-bool pv_scout_read_frame(struct pv_scout *scout, pv_address address, struct pv_frame_bytes *copy,
-                         struct pv_python_frame *frame);
-
 /* Appends it to the task's frames. False if it is not running a code object. */
 bool pv_scout_add_frame(struct pv_scout *scout, struct pv_runtime_task *task,
                         const struct pv_python_frame *frame);
