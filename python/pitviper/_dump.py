@@ -45,11 +45,16 @@ def dump(
     native: bool = False,
     subprocesses: bool = False,
     nonblocking: bool = False,
+    blocking: bool = False,
 ) -> List[Thread]:
     """The threads of that process, or else of this one, without the frames of this call."""
     pid = os.getpid() if pid is None else pid
     flags = _binary.flags(
-        pid=pid, native=native, subprocesses=subprocesses, nonblocking=nonblocking
+        pid=pid,
+        native=native,
+        subprocesses=subprocesses,
+        nonblocking=nonblocking,
+        blocking=blocking,
     )
     with contextlib.ExitStack() as stack:
         if pid == os.getpid():

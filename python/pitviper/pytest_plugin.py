@@ -1,11 +1,13 @@
 """`pytest --pitviper`: profiles the run of the tests, without their collection."""
 
+import contextlib
+import itertools
 import os
-from typing import Any, Callable, List
+from typing import Any, Callable, List, Optional
 
 import pytest
 
-from . import Error, profile
+from . import Error, Profile, profile
 
 _Method = Callable[..., None]
 _hook: Callable[..., Callable[[_Method], _Method]] = pytest.hookimpl
@@ -16,9 +18,8 @@ def pytest_addoption(parser: Any) -> None:
     add("--pitviper", action="store_true", help="profile the tests")
     add(
         "--pitviper-output",
-        default="pitviper.html",
         metavar="FILE",
-        help="where to write; its extension chooses the format (default: pitviper.html)",
+        help="where to write; its extension chooses the format (default: a new pitviper.html)",
     )
     add("--pitviper-rate", type=int, default=100, metavar="HZ", help="ticks a second")
     add("--pitviper-mode", choices=["cpu", "wall", "gil"], default="cpu", help="cpu, wall or gil")
@@ -31,21 +32,43 @@ def pytest_configure(config: Any) -> None:
         config.pluginmanager.register(_Profiler(config), "pitviper-profiler")
 
 
+def _create_numbered(path: str) -> str:
+    """Takes that name with an empty file, or else the first of NAME-2.EXT, ... that is free."""
+    stem, extension = os.path.splitext(path)
+    for number in itertools.count(2):
+        try:
+            with open(path, "x"):
+                break
+        except FileExistsError:
+            path = f"{stem}-{number}{extension}"
+    return path
+
+
 class _Profiler:
     def __init__(self, config: Any) -> None:
         self._config = config
-        self._output = os.path.abspath(config.option.pitviper_output)
+        self._output = os.path.abspath(config.option.pitviper_output or "pitviper.html")
         self._summary: List[str] = []
+        self._profile: Optional[Profile] = None
         if hasattr(config, "workerinput"):
             folder, name = os.path.split(self._output)
             self._output = os.path.join(folder, f"{config.workerinput['workerid']}-{name}")
-        self._profile = profile(
-            self._output,
-            rate=config.option.pitviper_rate,
-            mode=config.option.pitviper_mode,
-            native=config.option.pitviper_native,
-            subprocesses=config.option.pitviper_subprocesses,
-        )
+
+    def _start(self) -> Profile:
+        option = self._config.option
+        with contextlib.ExitStack() as undo:
+            if not option.pitviper_output:
+                self._output = _create_numbered(self._output)
+                undo.callback(os.unlink, self._output)
+            started = profile(
+                self._output,
+                rate=option.pitviper_rate,
+                mode=option.pitviper_mode,
+                native=option.pitviper_native,
+                subprocesses=option.pitviper_subprocesses,
+            ).start()
+            undo.pop_all()
+        return started
 
     @_hook(tryfirst=True)
     def pytest_runtestloop(self) -> None:
@@ -53,13 +76,13 @@ class _Profiler:
         if self._config.pluginmanager.has_plugin("dsession"):
             return
         try:
-            self._profile.start()
-        except Error as error:
+            self._profile = self._start()
+        except (Error, OSError) as error:
             pytest.exit(f"pitviper: {error}", pytest.ExitCode.USAGE_ERROR)
 
     @_hook(tryfirst=True)
     def pytest_sessionfinish(self) -> None:
-        if not self._profile.running:
+        if not self._profile or not self._profile.running:
             return
         try:
             self._profile.stop()

@@ -158,6 +158,9 @@ def test_dump_returns_threads(python, pitviper):
     with scene(python, "asleep") as target:
         await_sleep(target.report()["pid"])
         [thread] = pitviper.dump(target.pid)
+        assert pitviper.dump(target.pid, blocking=True)[0].tid == thread.tid
+        with pytest.raises(pitviper.Error, match="contradicts"):
+            pitviper.dump(target.pid, blocking=True, nonblocking=True)
     assert (thread.pid, thread.tid, thread.active) == (target.pid, target.pid, False)
     assert thread.frames[0][:2] == ("<module>", str(TARGETS / "scenes.py"))
 
@@ -190,14 +193,25 @@ def test_module_refuses_a_missing_script(python):
     assert "no script 'missing.py'" in result.stderr
 
 
+def run_pytest(*options):
+    plugins = ["-p", "pitviper.pytest_plugin", "-p", "xdist.plugin", "--pitviper"]
+    environment = {name: value for name, value in os.environ.items() if "PYTEST" not in name}
+    environment["PYTEST_DISABLE_PLUGIN_AUTOLOAD"] = "1"
+    return run("-m", "pytest", *plugins, *options, program=sys.executable, env=environment)
+
+
+def test_pytest_replaces_no_earlier_report():
+    Path("test_it.py").write_text("def test_it(): pass")
+    Path("pitviper.html").write_text("earlier")
+    assert f"Wrote {Path('pitviper-2.html').resolve()}" in run_pytest().stdout
+    assert Path("pitviper.html").read_text() == "earlier"
+    assert "<html" in Path("pitviper-2.html").read_text()
+
+
 @pytest.mark.parametrize("workers, output", [(0, "out.txt"), (1, "gw0-out.txt")])
 def test_pytest_profiles_its_tests(workers, output):
     Path("test_it.py").write_text(f"{BURN}def test_it():\n  burn()\n  assert False")
-    plugins = ["-p", "pitviper.pytest_plugin", "-p", "xdist.plugin", "-n", workers]
-    options = ["--pitviper", "--pitviper-output=out.txt", "--pitviper-rate=1000"]
-    environment = {name: value for name, value in os.environ.items() if "PYTEST" not in name}
-    environment["PYTEST_DISABLE_PLUGIN_AUTOLOAD"] = "1"
-    result = run("-m", "pytest", *plugins, *options, program=sys.executable, env=environment)
+    result = run_pytest("-n", workers, "--pitviper-output=out.txt", "--pitviper-rate=1000")
     assert result.returncode == 1, result.stderr
     assert f"Wrote {Path(output).resolve()}" in result.stdout
     assert samples_in(output, "burn") > 0
