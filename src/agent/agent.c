@@ -7,7 +7,7 @@
 #include "agent/outbox.h"
 #include "base/clock.h"
 #include "base/log.h"
-#include "recorder/sampler.h"
+#include "recorder/descriptors.h"
 #include "recorder/signals.h"
 
 /* An interval's end is put off while names are being read, which a large library can delay. */
@@ -108,7 +108,7 @@ struct pv_error *pv_agent_run(const struct pv_agent_options *options)
 {
     PV_AUTO(agent) agent = {.options = options};
     agent.delivery.counters = &agent.counters;
-    pv_sampler_raise_descriptor_limit();
+    pv_descriptors_raise_limit();
     PV_TRY(select_processes(&agent));
     if (options->listen)
         PV_TRY(pv_listener_open(options->listen, &agent.listener));

@@ -23,6 +23,8 @@ enum pv_loss {
     PV_LOSS_TASKS_UNLISTED,
     PV_LOSS_PROFILE_FULL,
     PV_LOSS_APPROXIMATE,
+    PV_LOSS_NO_DESCRIPTOR, /* counts processes */
+    PV_LOSS_FOUND_LATE,
     PV_LOSS_COUNT,
 };
 

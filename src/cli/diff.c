@@ -73,6 +73,16 @@ static void put_graph(FILE *out, const void *graph)
     pv_flamediff_write(out, graph);
 }
 
+static struct pv_error *open_output(struct diff *diff)
+{
+    struct pv_owner owner;
+    const struct pv_owner *invoker = pv_invoker_find(&owner) ? &owner : NULL;
+    if (diff->settings->record.output)
+        return pv_output_open(diff->settings->record.output, invoker, &diff->output);
+    PV_AUTO_FREE char *name = pv_output_timed_name("diff", ".svg");
+    return pv_output_open_new(name, invoker, &diff->output);
+}
+
 static struct pv_error *write_graph(struct diff *diff)
 {
     PV_AUTO(pv_flamediff) graph = {0};
@@ -88,19 +98,16 @@ static struct pv_error *run(struct pv_settings *settings, char **words, int *sta
     if (settings->diff.by_line && (settings->function || settings->nolineno))
         return pv_error_new(PV_USAGE, "--lines contradicts --%s",
                             settings->function ? "function" : "nolineno");
-    PV_AUTO_FREE char *generated = pv_output_timed_name("diff", ".svg");
-    const char *path = settings->record.output ?: generated;
-    bool is_piped = strcmp(path, "-") == 0;
+    bool is_piped = settings->record.output && strcmp(settings->record.output, "-") == 0;
     PV_AUTO(diff) diff = {.settings = settings};
-    struct pv_owner owner;
-    PV_TRY(pv_output_open(path, pv_invoker_find(&owner) ? &owner : NULL, &diff.output));
+    PV_TRY(open_output(&diff));
     PV_TRY(compare(&diff, words));
 
     bool is_above_limit = print_changes(&diff, is_piped ? stderr : stdout);
     PV_TRY(pv_output_flush_stdout());
     PV_TRY(write_graph(&diff));
     if (!is_piped)
-        pv_log_note("wrote the differential flame graph to %s", path);
+        pv_log_note("wrote the differential flame graph to %s", pv_output_path(diff.output));
     *status = is_above_limit ? EXIT_ABOVE_LIMIT : 0;
     return NULL;
 }

@@ -2,6 +2,7 @@
 #include "base/log.h"
 #include "cli/help.h"
 #include "cli/parse.h"
+#include "recorder/descriptors.h"
 #include "recorder/signals.h"
 
 enum {
@@ -76,6 +77,7 @@ static struct pv_error *run(const struct pv_persona *persona, char **words, int 
 
 int main(int count, char **arguments)
 {
+    pv_descriptors_fill_standard();
     pv_signals_ignore_write_failures();
     int status = 0;
     PV_AUTO_PTR(pv_error) error =

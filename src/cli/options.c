@@ -1,5 +1,7 @@
 #include "cli/options.h"
 
+#include "recorder/ending.h"
+
 enum {
     DEFAULT_RATE = 100
 };
@@ -32,6 +34,7 @@ void pv_settings_init(struct pv_settings *settings)
 {
     *settings = (struct pv_settings){
         .record.sampler = {.rate = DEFAULT_RATE, .engine = pv_engine_names[0]},
+        .record.kill_after = PV_DEFAULT_KILL_AFTER,
     };
 }
 

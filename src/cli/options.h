@@ -44,7 +44,7 @@ struct pv_settings {
     struct pv_container_settings container;
     const char *mode_name; /* from --mode */
     bool gil, idle, function, nolineno;
-    bool has_engine; /* from --engine */
+    bool has_engine, has_kill_after; /* from those options */
     bool json, verbose, help;
     struct pv_report_options report;
     struct pv_top_options top;

@@ -37,6 +37,19 @@ static struct pv_error *parse_duration(struct pv_settings *settings, const char 
     return error ? pv_error_new(PV_USAGE, "%s, or 'unlimited'", error->message) : NULL;
 }
 
+static struct pv_error *parse_kill_after(struct pv_settings *settings, const char *value)
+{
+    settings->has_kill_after = true;
+    return pv_value_moment(value, &settings->record.kill_after);
+}
+
+static struct pv_error *capture_streams(struct pv_settings *settings, const char *value)
+{
+    (void)value;
+    settings->record.streams = PV_STREAMS_CAPTURED;
+    return NULL;
+}
+
 static struct pv_error *parse_format(struct pv_settings *settings, const char *value)
 {
     settings->record.format = pv_format_named(value);
@@ -92,7 +105,10 @@ const struct pv_option pv_sampling_options[] = {
      "html, recording, flamegraph, raw, speedscope, chrometrace, pprof or stacks (default: by FILE's extension)",
      .parse = parse_format},
     {"duration", 'd', OVER_TIME, "SECONDS",
-     "stop after this long (default: unlimited)", .parse = parse_duration},
+     "stop after this long, and end PROGRAM and its descendants with SIGTERM (default: unlimited)",
+     .parse = parse_duration},
+    {"kill-after", 0, OVER_TIME, "SECONDS", "send SIGKILL this long after that SIGTERM (default: 30)",
+     .parse = parse_kill_after},
     {"rate", 'r', OVER_TIME, "HZ", "ticks a second (default: 100)", .parse = parse_rate},
     {"mode", 0, OVER_TIME, "MODE",
      "cpu: running threads (default); wall: all; gil: the GIL's holder", .parse = parse_mode},
@@ -135,7 +151,7 @@ const struct pv_option pv_sampling_options[] = {
      .parse = parse_engine},
     {"stats", 0, PV_FOR_RECORD | PV_FOR_CONVERT, "FILE", "also write the counters as JSON", PV_TEXT(record.stats)},
     {"capture", 0, PV_FOR_RECORD, NULL, "hide PROGRAM's output unless it fails",
-     PV_FLAG(record.capture)},
+     .parse = capture_streams},
     {"hideprogress", 0, PV_FOR_RECORD, NULL, "show no progress line", PV_FLAG(record.hide_progress)},
     {"announce-start", 0, PV_FOR_RECORD, NULL, NULL, PV_FLAG(record.announces_start)},
     {"verbose", 'v', BOTH, NULL, "say how each interpreter was found, or why eBPF was refused", PV_FLAG(verbose)},

@@ -33,7 +33,7 @@ static PV_PRINTF(2, 3) void say(const struct pv_record_options *options, const c
     PV_AUTO_FREE char *text = pv_vsprintf(format, arguments);
     va_end(arguments);
     FILE *out = strcmp(options->output, "-") == 0 ? stderr : stdout;
-    bool has_prefix = *text && (options->hide_progress || !options->capture);
+    bool has_prefix = *text && (options->hide_progress || options->streams == PV_STREAMS_INHERITED);
     PV_AUTO(pv_text) line = {0};
     pv_text_add_escaped(&line, text, PV_ESCAPE_TERMINAL);
     fprintf(out, "%s%s\n", has_prefix ? "py-spy> " : "", pv_text_string(&line));
@@ -75,14 +75,16 @@ static void say_end(const struct pv_record_options *options,
 {
     const struct pv_run *run = &outcome->profile->run;
     note_losses(*run);
+    if (outcome->hint)
+        pv_log_note("%s", outcome->hint);
     if (outcome->was_interrupted || outcome->has_ended) {
         say(options, "%s", "");
         say(options, "Stopped sampling because %s",
             outcome->was_interrupted ? "Control-C pressed" : "process exited");
     }
-    if (outcome->is_written)
+    if (outcome->path)
         say(options, "Wrote %s to '%s'. Samples: %" PRIu64 " Errors: %" PRIu64,
-            noun_for(options->format), options->output, run->samples, count_errors(run));
+            noun_for(options->format), outcome->path, run->samples, count_errors(run));
 }
 
 static void settle(struct pv_settings *settings)

@@ -21,6 +21,7 @@ static struct pv_error *run(struct pv_settings *settings, char **words, int *sta
     options->sampler.sources = options->format->holds_sources && !settings->filter.drops_sources;
     PV_AUTO_FREE char *generated = options->output ? NULL : default_output(settings);
     options->output = options->output ?: generated;
+    options->is_default_output = generated != NULL;
     return pv_record(options, status);
 }
 

@@ -52,6 +52,8 @@ struct pv_error *pv_target_settle(struct pv_settings *settings, char **words)
         return pv_error_new(PV_USAGE, "give either --pid or a program to run, not both");
     if (!options->pid && !options->program)
         return pv_error_new(PV_USAGE, "give --pid PID, or a program to run after '--'");
+    if (settings->has_kill_after && !(options->program && options->duration))
+        return pv_error_new(PV_USAGE, "--kill-after needs --duration and a program to run");
     PV_TRY(settle_mode(settings));
     PV_TRY(settle_tasks(settings));
     if (options->sampler.kernel && strcmp(options->sampler.engine, "remote") == 0)

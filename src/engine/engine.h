@@ -23,8 +23,9 @@ struct pv_engine_options {
     uint32_t rate;
     enum pv_pausing pausing;
     bool native, kernel, subprocesses;
-    size_t value_size; /* of locals, which only the remote engine reads; 0 for none */
-    bool is_prompt;    /* a capture is to be delivered within about a period */
+    bool follows_launchers; /* the children of subjects that are not Python become subjects */
+    size_t value_size;      /* of locals, which only the remote engine reads; 0 for none */
+    bool is_prompt;         /* a capture is to be delivered within about a period */
     struct pv_capture_sink sink;
 };
 
@@ -48,6 +49,10 @@ struct pv_engine_kind {
 
     /* Captures the subject's threads for the tick at `time`, and keeps the subject up to date. */
     void (*tick)(struct pv_engine *engine, struct pv_subject *subject, int64_t time);
+
+    /* Optional, for an engine that is not self-timed: keeps the subject up to date between ticks,
+     * so that a brief program is not missed. It is due as a self-timed engine's tick is. */
+    void (*tend)(struct pv_engine *engine, struct pv_subject *subject, int64_t now);
 
     /* Whether the engine has work that cannot wait for the next tick. If so, `attend` is to be
      * called whenever SIGCHLD arrives. */

@@ -205,15 +205,21 @@ static void welcome_host(struct pv_subject *subject)
 static void search(struct pv_subject *subject, int64_t now)
 {
     int64_t start = pv_clock_read(CLOCK_THREAD_CPUTIME_ID);
+    int64_t began = pv_clock_now();
     struct pv_error *error =
         pv_runtime_detect(&subject->threads, subject->skips_runtimes ? NULL : &subject->runtime,
                           subject->space || subject->host_modules ? &subject->host : NULL);
     if (subject->host.language)
         welcome_host(subject);
-    if (error && error->status == PV_GONE)
+    if (subject->runtime && !subject->space && subject->runtime_modules)
+        make_space(subject, subject->runtime_modules);
+    /* A process that exits meanwhile has nothing mapped, and would pass for one without Python. */
+    if (error && (error->status == PV_GONE || pv_process_image_changed(subject->process))) {
         pv_error_free(error);
-    else
+    } else {
         set_reason(subject, error);
+        subject->searched_at = began;
+    }
     if (subject->runtime && subject->watches_collector)
         subject->runtime->language->watch_collector(subject->runtime);
 

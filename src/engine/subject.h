@@ -44,16 +44,18 @@ struct pv_subject {
     struct pv_jit *jit;          /* and this */
     struct pv_jit_host host;     /* a JVM or the like, if it has a space and was found to be one */
     struct pv_modules
-        *host_modules;              /* if they are given, such a process gets a space in any case */
-    uint64_t runtime_module;        /* the id of the module that holds the runtime, or 0 */
-    struct pv_modules *own_modules; /* NULL until pv_subject_code() has to make them, */
-    struct pv_space *own_space;     /* as is this */
-    bool watches_collector;         /* passed on to each runtime that is found */
-    bool skips_runtimes;            /* only a host is looked for */
-    bool was_advised;               /* the resolver's, for its host */
+        *host_modules; /* if they are given, such a process gets a space in any case */
+    struct pv_modules *runtime_modules; /* likewise, for one that turns out to have a runtime */
+    uint64_t runtime_module;            /* the id of the module that holds the runtime, or 0 */
+    struct pv_modules *own_modules;     /* NULL until pv_subject_code() has to make them, */
+    struct pv_space *own_space;         /* as is this */
+    bool watches_collector;             /* passed on to each runtime that is found */
+    bool skips_runtimes;                /* only a host is looked for */
+    bool was_advised;                   /* the resolver's, for its host */
     bool has_ended;
     unsigned image; /* counts the execs that were seen */
     int64_t image_seen_at, next_search;
+    int64_t searched_at; /* when the last search that got an answer began */
     bool ran_since_search;
     void *notes;       /* the resolver's; one block, freed here */
     void *task_notes;  /* likewise */
@@ -92,6 +94,19 @@ struct pv_tracked_thread *pv_subject_track(struct pv_subject *subject, struct pv
 /* Its `space` or, if native frames are not wanted, one that is made on first use. Either way
  * `runtime_module` is then set. */
 struct pv_space *pv_subject_code(struct pv_subject *subject);
+
+/* Whether it has a runtime, or has loaded one that is not running. */
+static inline bool pv_subject_has_python(const struct pv_subject *subject)
+{
+    return subject->runtime || (subject->no_runtime && subject->no_runtime->is_early);
+}
+
+/* Whether it is known to have none, as a shell or `uv run` has not. */
+static inline bool pv_subject_is_launcher(const struct pv_subject *subject)
+{
+    return subject->no_runtime && subject->no_runtime->status == PV_ABSENT &&
+           !pv_subject_has_python(subject);
+}
 
 /* Of its runtime or its host, such as "Python v3.12.1"; or "". */
 static inline const char *pv_subject_title(const struct pv_subject *subject)

@@ -12,9 +12,11 @@
 #include "base/clock.h"
 #include "base/cursor.h"
 #include "base/text.h"
+#include "format/format.h"
 
 enum {
-    MOST_LINKS = 40 /* the kernel's own limit */
+    MOST_LINKS = 40,       /* the kernel's own limit */
+    MOST_NUMBERS = 100000, /* all ranks of a large job may want one name */
 };
 
 /* In a user namespace, the host's root has another number. */
@@ -167,6 +169,16 @@ int pv_entry_make_directory(struct pv_entry *entry, const char *path, uid_t gues
     return *path ? find(entry, inside, guest, mode) : ENOENT;
 }
 
+int pv_entry_place(struct pv_entry *entry, int start, const char *path, const char *name)
+{
+    pv_entry_release(entry);
+    int directory = openat(start, path, O_PATH | O_DIRECTORY | O_CLOEXEC);
+    if (directory < 0)
+        return errno;
+    *entry = (struct pv_entry){.name = pv_strdup(name), .directory = directory};
+    return 0;
+}
+
 /* As the kernel has it with fs.protected_regular, which is not set everywhere. */
 static bool is_planted(const struct pv_entry *entry, const struct stat *file, uid_t guest)
 {
@@ -232,6 +244,26 @@ int pv_entry_create_beside(const struct pv_entry *entry, mode_t mode, char **nam
     *name = pv_sprintf(".pitviper-%d-%" PRIx64, getpid(), (uint64_t)pv_clock_now());
     *fd = openat(entry->directory, *name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode);
     return *fd < 0 ? errno : 0;
+}
+
+int pv_entry_create_numbered(struct pv_entry *entry, mode_t mode, int *fd)
+{
+    const char *extension = pv_format_extension(entry->name);
+    int stem_length = (int)(extension - entry->name);
+    for (int number = 1; number <= MOST_NUMBERS; number++) {
+        PV_AUTO_FREE char *name =
+            number == 1 ? pv_strdup(entry->name)
+                        : pv_sprintf("%.*s-%d%s", stem_length, entry->name, number, extension);
+        *fd = openat(entry->directory, name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode);
+        if (*fd >= 0) {
+            free(entry->name);
+            entry->name = PV_TAKE(name);
+            return 0;
+        }
+        if (errno != EEXIST)
+            return errno;
+    }
+    return EEXIST;
 }
 
 int pv_entry_probe(const struct pv_entry *entry)

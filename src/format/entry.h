@@ -30,6 +30,11 @@ PV_MUST_CHECK int pv_entry_find(struct pv_entry *entry, const char *path, uid_t 
 PV_MUST_CHECK int pv_entry_make_directory(struct pv_entry *entry, const char *path, uid_t guest,
                                           mode_t mode);
 
+/* Makes an entry for `name` in the directory at `path`, which is relative to the descriptor
+ * `start`. Whatever has that name is not followed, so this is for files that are to be new. */
+PV_MUST_CHECK int pv_entry_place(struct pv_entry *entry, int start, const char *path,
+                                 const char *name);
+
 /* Opens for writing what is there. Another user's FIFO, device or hard link to one was planted, as
  * was that user's file in a directory such as /tmp. */
 PV_MUST_CHECK int pv_entry_open(struct pv_entry *entry, uid_t guest, int *fd);
@@ -49,5 +54,9 @@ PV_MUST_CHECK int pv_entry_probe(const struct pv_entry *entry);
 /* Creates a hidden file beside the entry. The caller owns `*name` and `*fd`. */
 PV_MUST_CHECK int pv_entry_create_beside(const struct pv_entry *entry, mode_t mode, char **name,
                                          int *fd);
+
+/* Creates the entry's file, or else the first of NAME-2.EXT, NAME-3.EXT, ... that is free, for
+ * which the entry then stands. */
+PV_MUST_CHECK int pv_entry_create_numbered(struct pv_entry *entry, mode_t mode, int *fd);
 
 void pv_entry_release(struct pv_entry *entry);

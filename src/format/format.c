@@ -44,14 +44,17 @@ static const struct pv_format *format_with_extension(const char *wanted)
     return NULL;
 }
 
+const char *pv_format_extension(const char *path)
+{
+    const char *dot = strchrnul(path, '.');
+    while (*dot && !format_with_extension(dot))
+        dot = strchrnul(dot + 1, '.');
+    return dot;
+}
+
 const struct pv_format *pv_format_for_path(const char *path)
 {
-    for (const char *dot = strchr(path, '.'); dot; dot = strchr(dot + 1, '.')) {
-        const struct pv_format *format = format_with_extension(dot);
-        if (format)
-            return format;
-    }
-    return NULL;
+    return format_with_extension(pv_format_extension(path));
 }
 
 enum pv_detail pv_format_detail(const struct pv_format *format, const struct pv_view *view)

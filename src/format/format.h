@@ -29,5 +29,8 @@ extern const size_t pv_format_count;
 const struct pv_format *pv_format_named(const char *name);
 const struct pv_format *pv_format_for_path(const char *path);
 
+/* The end of `path` by which that format is told; empty if there is none. */
+const char *pv_format_extension(const char *path);
+
 /* What a profile must keep to be written in this format and view. */
 enum pv_detail pv_format_detail(const struct pv_format *format, const struct pv_view *view);

@@ -21,6 +21,7 @@ struct pv_output {
     struct pv_owner owner;
     bool is_stream; /* written as it is, and never replaced */
     bool may_overwrite, stays_in_place;
+    bool needs_name;       /* a free one, which it takes when it is first written */
     int fd;                /* the stream, or the file that is there; else -1 */
     struct pv_entry entry; /* of a regular file */
 };
@@ -91,18 +92,42 @@ static int open_destination(struct pv_output *output)
     return 0;
 }
 
-struct pv_error *pv_output_open(const char *path, const struct pv_owner *owner,
-                                struct pv_output **result)
+static struct pv_output *new_output(const char *path, const struct pv_owner *owner)
 {
-    PV_AUTO_PTR(pv_output) output = PV_NEW(struct pv_output);
+    struct pv_output *output = PV_NEW(struct pv_output);
     *output = (struct pv_output){.path = pv_strdup(path), .has_owner = owner != NULL, .fd = -1};
     if (owner)
         output->owner = *owner;
+    return output;
+}
+
+struct pv_error *pv_output_open(const char *path, const struct pv_owner *owner,
+                                struct pv_output **result)
+{
+    PV_AUTO_PTR(pv_output) output = new_output(path, owner);
     int failure = open_destination(output);
     if (failure)
         return cannot_write(output, failure);
     *result = PV_TAKE(output);
     return NULL;
+}
+
+struct pv_error *pv_output_open_new(const char *name, const struct pv_owner *owner,
+                                    struct pv_output **result)
+{
+    PV_AUTO_PTR(pv_output) output = new_output(name, owner);
+    output->needs_name = true;
+    int failure =
+        pv_entry_place(&output->entry, AT_FDCWD, ".", name) ?: pv_entry_probe(&output->entry);
+    if (failure)
+        return cannot_write(output, failure);
+    *result = PV_TAKE(output);
+    return NULL;
+}
+
+const char *pv_output_path(const struct pv_output *output)
+{
+    return output->path;
 }
 
 void pv_output_keep_in_place(struct pv_output *output)
@@ -177,10 +202,37 @@ static bool forbids_only_replacing(int failure)
     return failure == EACCES || failure == EPERM || failure == EROFS || failure == EBUSY;
 }
 
+static int take_name(struct pv_output *output, mode_t mode)
+{
+    int failure = pv_entry_create_numbered(&output->entry, mode, &output->fd);
+    if (failure)
+        return failure;
+    give_to_owner(output, output->fd);
+    PV_AUTO_FREE char *wanted = output->path;
+    output->path =
+        pv_sprintf("%.*s%s", (int)(pv_base_name(wanted) - wanted), wanted, output->entry.name);
+    output->needs_name = false;
+    return 0;
+}
+
+/* An empty file holds the name meanwhile, as some file systems can only rename over another. */
+static int create(struct pv_output *output, const struct pv_content *content)
+{
+    int failure = take_name(output, 0666);
+    if (failure)
+        return failure;
+    failure = replace(output, content);
+    if (failure)
+        pv_output_remove(output);
+    return failure;
+}
+
 static int deliver(struct pv_output *output, const struct pv_content *content)
 {
     if (output->is_stream)
         return pv_content_send(content, output->fd);
+    if (output->needs_name)
+        return create(output, content);
     if (output->stays_in_place)
         return overwrite(output->fd, content);
     int failure = replace(output, content);
@@ -208,11 +260,15 @@ static char *rescue_to(const char *directory, const struct pv_output *output,
     return PV_TAKE(path);
 }
 
-static char *rescue(const struct pv_output *output, const struct pv_content *content)
+static const char *temporary_directory(void)
 {
     const char *preferred = getenv("TMPDIR");
-    char *path = preferred && *preferred ? rescue_to(preferred, output, content) : NULL;
-    return path ? path : rescue_to("/tmp", output, content);
+    return preferred && *preferred ? preferred : "/tmp";
+}
+
+static char *rescue(const struct pv_output *output, const struct pv_content *content)
+{
+    return rescue_to(temporary_directory(), output, content) ?: rescue_to("/tmp", output, content);
 }
 
 struct pv_error *pv_output_write(struct pv_output *output,
@@ -239,6 +295,51 @@ struct pv_error *pv_output_append(struct pv_output *output,
     int failure = is_last && !output->is_stream ? pv_content_store(&content, output->fd)
                                                 : pv_content_send(&content, output->fd);
     return failure ? cannot_write(output, failure) : NULL;
+}
+
+/* It is no more readable than the file that it is beside. */
+static int create_beside(struct pv_output *output, const struct pv_output *other,
+                         const char *ending)
+{
+    if (other->is_stream)
+        return ENOTDIR;
+    struct stat old;
+    mode_t mode = fstat(other->fd, &old) == 0 ? 0600 : 0666;
+    PV_AUTO_FREE char *name = pv_sprintf("%s%s", other->entry.name, ending);
+    return pv_entry_place(&output->entry, other->entry.directory, ".", name)
+               ?: take_name(output, mode);
+}
+
+static int create_temporary(struct pv_output *output, const char *directory, const char *ending)
+{
+    PV_AUTO_FREE char *name = pv_sprintf("pitviper-%d%s", getpid(), ending);
+    free(output->path);
+    output->path = pv_sprintf("%s/%s", directory, name);
+    return pv_entry_place(&output->entry, AT_FDCWD, directory, name) ?: take_name(output, 0600);
+}
+
+struct pv_error *pv_output_create_beside(const struct pv_output *other, const char *ending,
+                                         struct pv_output **result)
+{
+    PV_AUTO_PTR(pv_output)
+    output = new_output(other->path, other->has_owner ? &other->owner : NULL);
+    int failure = create_beside(output, other, ending);
+    if (failure)
+        failure = create_temporary(output, temporary_directory(), ending);
+    if (failure)
+        failure = create_temporary(output, "/tmp", ending);
+    if (failure)
+        return cannot_write(output, failure);
+    output->is_stream = true;
+    *result = PV_TAKE(output);
+    return NULL;
+}
+
+void pv_output_remove(struct pv_output *output)
+{
+    /* NFS would keep a file that is open under another name. */
+    pv_close_at(&output->fd);
+    unlinkat(output->entry.directory, output->entry.name, 0);
 }
 
 char *pv_output_timed_name(const char *stem, const char *ending)

@@ -24,6 +24,23 @@ struct pv_owner {
 PV_MUST_CHECK struct pv_error *pv_output_open(const char *path, const struct pv_owner *owner,
                                               struct pv_output **result);
 
+/* For a file in the working directory that nobody has named. It replaces nothing: if `name` is
+ * taken when it is first written, it gets a number. */
+PV_MUST_CHECK struct pv_error *pv_output_open_new(const char *name, const struct pv_owner *owner,
+                                                  struct pv_output **result);
+
+/* Creates a new file to append to, named as `other` is and then `ending`. If it cannot be beside
+ * that, it is a private file in $TMPDIR or /tmp. */
+PV_MUST_CHECK struct pv_error *pv_output_create_beside(const struct pv_output *other,
+                                                       const char *ending,
+                                                       struct pv_output **result);
+
+/* Deletes a file that was created so. */
+void pv_output_remove(struct pv_output *output);
+
+/* That of a new file is final once it has been written. */
+const char *pv_output_path(const struct pv_output *output);
+
 /* Has a file that exists overwritten, not replaced, for a reader that holds it open. */
 void pv_output_keep_in_place(struct pv_output *output);
 
@@ -35,7 +52,7 @@ PV_MUST_CHECK struct pv_error *pv_output_write(struct pv_output *output,
                                                void (*write)(FILE *, const void *context),
                                                const void *context);
 
-/* Adds to what pv_output_write() has written. Nothing is rescued if it fails. */
+/* Adds to a file that was written or created. Nothing is rescued if it fails. */
 PV_MUST_CHECK struct pv_error *pv_output_append(struct pv_output *output,
                                                 void (*write)(FILE *, const void *context),
                                                 const void *context, bool is_last);

@@ -10,6 +10,11 @@ enum {
     LIST_LIMIT = 1 << 20,
 };
 
+bool pv_children_are_listed(void)
+{
+    return access("/proc/thread-self/children", F_OK) == 0;
+}
+
 bool pv_children_of_thread(int task_dir, pid_t tid, pv_child_visitor *visit, void *context)
 {
     char path[PATH_SIZE];

@@ -6,6 +6,9 @@
 
 typedef void pv_child_visitor(void *context, pid_t child);
 
+/* Whether the kernel keeps a list of each thread's children. */
+bool pv_children_are_listed(void);
+
 /* Visits the children of one thread; `task_dir` is its process's /proc/PID/task. False if the
  * kernel was built without that list (CONFIG_PROC_CHILDREN), or the thread is gone. */
 bool pv_children_of_thread(int task_dir, pid_t tid, pv_child_visitor *visit, void *context);

@@ -50,6 +50,7 @@ void pv_profile_release(struct pv_profile *profile)
     PV_ARRAY_RELEASE(&profile->totals);
     pv_bins_release(&profile->bins);
     PV_ARRAY_RELEASE(&profile->timeline);
+    PV_ARRAY_RELEASE(&profile->queue);
     PV_ARRAY_RELEASE(&profile->resident);
     PV_ARRAY_RELEASE(&profile->sources);
     PV_ARRAY_RELEASE(&profile->locals);
@@ -186,6 +187,8 @@ static void count_alike(struct pv_profile *profile, const struct pv_sample *samp
         add_to_bins(profile, (struct pv_cell){index, 0, count, total.growth}, sample->time);
     for (uint32_t i = 0; i < count && profile->detail == PV_DETAIL_TIMELINE; i++)
         PV_PUSH(&profile->timeline, *sample);
+    for (uint32_t i = 0; i < count && profile->queues_samples; i++)
+        PV_PUSH(&profile->queue, *sample);
 }
 
 void pv_profile_add_alike(struct pv_profile *profile, const struct pv_sample *sample,

@@ -223,6 +223,8 @@ struct pv_profile {
     PV_ARRAY(struct pv_total) totals;
     struct pv_bins bins; /* only at PV_DETAIL_BINS */
     PV_ARRAY(struct pv_sample) timeline;
+    bool queues_samples; /* whatever the detail, for a writer that empties `queue` */
+    PV_ARRAY(struct pv_sample) queue;
     PV_ARRAY(struct pv_resident) resident; /* in order of time for each process */
     PV_ARRAY(struct pv_source) sources;    /* at most one for a file */
     PV_ARRAY(struct pv_local) locals;

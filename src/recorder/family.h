@@ -1,6 +1,7 @@
 /* The processes that are being profiled: those that were named, and perhaps their descendants. */
 #pragma once
 
+#include "recorder/refusals.h"
 #include "resolve/resolver.h"
 
 /* Which members get native frames. */
@@ -10,38 +11,47 @@ enum pv_native_use {
     PV_NATIVE_FOR_ALL,
 };
 
+/* Which processes join those that were named. */
+enum pv_reach {
+    PV_REACH_NONE,
+    PV_REACH_PYTHONS, /* the children of members that are not Python, of which only Python is read
+                       */
+    PV_REACH_DESCENDANTS,
+};
+
 struct pv_family {
+    /* These are the caller's to set. */
     struct pv_resolver *resolver;
-    struct pv_modules *modules;            /* shared by all */
-    PV_ARRAY(struct pv_subject *) members; /* the root, then each after its parent */
-    struct pv_map by_pid;                  /* NULL for a child that may not be read */
     enum pv_native_use native;
-    bool adopts_orphans;
+    enum pv_reach reach;
+    bool adopts_orphans; /* they become pitviper's children, and are taken for the root's */
+    bool outlasts_root;  /* while a member runs Python */
+
+    struct pv_modules *modules;            /* shared by all */
+    struct pv_subject *root;               /* stays when it has ended, though not as a member */
+    PV_ARRAY(struct pv_subject *) members; /* each after its parent */
+    struct pv_map by_pid;
+    struct pv_refusals refusals;
+    struct pv_error *unread_runtime; /* why that of a member which has ended was not read */
+    bool has_had_runtime;
+    bool has_ended;
     bool lacks_child_lists;
-    bool has_refusals;
     int64_t next_full_search;
 };
 
-void pv_family_init(struct pv_family *family, struct pv_resolver *resolver,
-                    enum pv_native_use native);
+void pv_family_init(struct pv_family *family);
 
-/* The first that is added is the root. Fails as pv_subject_open() does. */
+/* The first that is added is the root. Fails as pv_subject_open() does, or for lack of descriptors.
+ */
 PV_MUST_CHECK struct pv_error *pv_family_add(struct pv_family *family, pid_t id);
+/* For a root that had ended before it could be added, and may have left orphans. */
+void pv_family_add_ended(struct pv_family *family, pid_t pid);
 void pv_family_add_core(struct pv_family *family, const struct pv_core *core);
 
-/* Before the root is launched: has descendants that lose their parent become pitviper's children,
- * so that they are found however soon that happens. */
-void pv_family_adopt_orphans(struct pv_family *family);
-
-/* Calls `visit` for each member, which must poll its threads. With `grow`, new children are added
- * and visited too. Members other than the root are dropped once they have ended. */
-void pv_family_visit(struct pv_family *family, bool grow,
+/* Calls `visit` for each member, which must poll its threads. New children within reach are added
+ * and visited too. Members are dropped once they have ended. */
+void pv_family_visit(struct pv_family *family,
                      void (*visit)(void *context, struct pv_subject *subject), void *context);
-
-static inline struct pv_subject *pv_family_root(const struct pv_family *family)
-{
-    return family->members.items[0];
-}
 
 /* NULL if it is no member. */
 static inline struct pv_subject *pv_family_find(const struct pv_family *family, pid_t pid)

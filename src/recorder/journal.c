@@ -1,14 +1,9 @@
 #include "recorder/journal.h"
 
 #include <errno.h>
-#include <fcntl.h>
 
 #include "base/alloc.h"
 #include "profile/run.h"
-
-enum {
-    MOST_NAMES_TRIED = 100 /* for saves within one second */
-};
 
 /* A view of the profile that owns nothing. */
 static struct pv_profile part_since_start(const struct pv_journal *journal)
@@ -45,32 +40,18 @@ void pv_journal_restart(struct pv_journal *journal)
     journal->profile->timeline.count = 0;
 }
 
-/* NULL, with errno set, on failure. */
-static FILE *create_new(pid_t pid, char **path)
+/* The journal is read by offset, so it goes on where it was. */
+static void write_copy(FILE *out, const void *context)
 {
-    PV_AUTO_FREE char *stem = pv_sprintf("top-%d", pid);
-    for (int attempt = 1;; attempt++) {
-        PV_AUTO_FREE char *ending =
-            attempt == 1 ? pv_strdup(".pitviper") : pv_sprintf("-%d.pitviper", attempt);
-        free(*path);
-        *path = pv_output_timed_name(stem, ending);
-        FILE *file = fopen(*path, "wxe");
-        if (file || errno != EEXIST || attempt == MOST_NAMES_TRIED)
-            return file;
-    }
-}
-
-/* Closes `out`. The journal is read by offset, so it goes on where it was. */
-static int write_copy(struct pv_journal *journal, FILE *out)
-{
+    struct pv_journal *journal = *(struct pv_journal *const *)context;
     char block[64 * 1024];
     ssize_t size;
     for (off_t done = 0; (size = pread(fileno(journal->file), block, sizeof(block), done)) > 0;
          done += size)
         fwrite(block, 1, (size_t)size, out);
-    pv_recording_finish_copy(&journal->writer, out);
-    bool has_failed = size < 0 || ferror(out);
-    return fclose(out) == 0 && !has_failed ? 0 : errno ?: EIO;
+    /* After a failure to read, the copy opens as one that was cut short. */
+    if (size == 0)
+        pv_recording_finish_copy(&journal->writer, out);
 }
 
 struct pv_error *pv_journal_save(struct pv_journal *journal, const struct pv_owner *owner,
@@ -80,17 +61,14 @@ struct pv_error *pv_journal_save(struct pv_journal *journal, const struct pv_own
     if (journal->failure)
         return pv_error_errno(journal->failure, "the samples could not be kept in /tmp");
     const struct pv_profile *profile = journal->profile;
-    FILE *out = create_new(profile->processes.count ? profile->processes.items[0].pid : 0, path);
-    if (!out)
-        return pv_error_errno(errno, "cannot save in this directory");
-    /* Some file systems have no owners. */
-    if (owner && fchown(fileno(out), owner->uid, owner->gid) != 0)
-        errno = 0;
-    int failure = write_copy(journal, out);
-    if (!failure)
-        return NULL;
-    unlink(*path);
-    return pv_error_errno(failure, "cannot save in this directory");
+    PV_AUTO_FREE char *stem =
+        pv_sprintf("top-%d", profile->processes.count ? profile->processes.items[0].pid : 0);
+    PV_AUTO_FREE char *name = pv_output_timed_name(stem, ".pitviper");
+    PV_AUTO_PTR(pv_output) output = NULL;
+    PV_TRY(pv_output_open_new(name, owner, &output));
+    PV_TRY(pv_output_write(output, write_copy, &journal));
+    *path = pv_strdup(pv_output_path(output));
+    return NULL;
 }
 
 void pv_journal_release(struct pv_journal *journal)

@@ -21,15 +21,38 @@ static void suspend(const struct pv_loop *loop)
     pv_signals_suspend();
 }
 
+static enum pv_wake wait_and_attend(const struct pv_loop *loop, int64_t deadline)
+{
+    struct pv_engine *engine = loop->sampler->engine;
+    bool needs_attention = engine->kind->needs_attention(engine);
+    enum pv_wake wake = pv_signals_wait(loop->signals, deadline, needs_attention);
+    if (needs_attention)
+        engine->kind->attend(engine);
+    return wake;
+}
+
+static enum pv_wake wait_and_tend(const struct pv_loop *loop, int64_t deadline)
+{
+    const struct pv_engine *engine = loop->sampler->engine;
+    int64_t until = PV_MIN(deadline, pv_clock_now() + engine->patience);
+    enum pv_wake wake = pv_signals_wait_or_poll(loop->signals, until, engine->wake_fd, -1);
+    if (wake != PV_WAKE_DEADLINE && wake != PV_WAKE_READABLE)
+        return wake;
+    int64_t now = pv_clock_now();
+    if (now >= deadline)
+        return PV_WAKE_DEADLINE;
+    pv_sampler_tend(loop->sampler, now);
+    return PV_WAKE_READABLE;
+}
+
 /* False if a signal asks for the end. */
 static bool sleep_until(const struct pv_loop *loop, int64_t deadline)
 {
     struct pv_engine *engine = loop->sampler->engine;
+    bool tends = engine->kind->tend && loop->sampler->family.reach != PV_REACH_NONE;
     for (;;) {
-        bool needs_attention = engine->kind->needs_attention(engine);
-        enum pv_wake wake = pv_signals_wait(loop->signals, deadline, needs_attention);
-        if (needs_attention)
-            engine->kind->attend(engine);
+        pv_launch_collect(loop->launch);
+        enum pv_wake wake = tends ? wait_and_tend(loop, deadline) : wait_and_attend(loop, deadline);
         if (wake == PV_WAKE_DEADLINE || wake == PV_WAKE_STOP)
             return wake == PV_WAKE_DEADLINE;
         if (wake == PV_WAKE_SUSPEND) {
@@ -39,23 +62,32 @@ static bool sleep_until(const struct pv_loop *loop, int64_t deadline)
     }
 }
 
-static struct pv_error *await_runtime(const struct pv_loop *loop)
+/* False, with the reason in `*end`, if none came. */
+static bool await_runtime(const struct pv_loop *loop, enum pv_loop_end *end)
 {
     int64_t start = pv_clock_now();
     bool has_spoken = false;
     while (!pv_sampler_search(loop->sampler)) {
         int64_t now = pv_clock_now();
         int64_t gap = PV_MIN(PV_MAX((now - start) / 50, SHORTEST_SEARCH_GAP), LONGEST_SEARCH_GAP);
-        if (pv_sampler_has_ended(loop->sampler) || pv_sampler_is_hopeless(loop->sampler) ||
-            (loop->patience && now - start >= loop->patience) || !sleep_until(loop, now + gap))
-            return pv_sampler_no_runtime(loop->sampler);
         if (!has_spoken && now - start >= QUIET_WAIT) {
             pv_log_note("waiting for Python to start in process %d",
-                        pv_family_root(&loop->sampler->family)->process->pid);
+                        loop->sampler->family.root->process->pid);
             has_spoken = true;
         }
+        if (pv_sampler_has_ended(loop->sampler))
+            *end = PV_LOOP_END_EXIT;
+        else if (pv_sampler_is_hopeless(loop->sampler))
+            *end = PV_LOOP_END_FAILURE;
+        else if (loop->patience && now - start >= loop->patience)
+            *end = PV_LOOP_END_TIME;
+        else if (!sleep_until(loop, now + gap))
+            *end = PV_LOOP_END_SIGNAL;
+        else
+            continue;
+        return false;
     }
-    return NULL;
+    return true;
 }
 
 static int64_t next_visit_after(const struct pv_loop *loop, int64_t now)
@@ -78,8 +110,8 @@ static void announce_start(const struct pv_loop *loop, const struct pv_schedule 
         dprintf(STDOUT_FILENO, "%" PRId64 "\n", schedule->start);
 }
 
-static void tick_until_end(const struct pv_loop *loop, struct pv_schedule *schedule, int64_t end,
-                           struct pv_progress *progress)
+static enum pv_loop_end tick_until_end(const struct pv_loop *loop, struct pv_schedule *schedule,
+                                       int64_t end, struct pv_progress *progress)
 {
     struct pv_run *run = &loop->profile->run;
     int64_t visit = next_visit_after(loop, schedule->start);
@@ -89,79 +121,92 @@ static void tick_until_end(const struct pv_loop *loop, struct pv_schedule *sched
         if (now >= deadline) {
             run->losses[PV_LOSS_MISSED_TICK] += pv_schedule_skip_missed(schedule, now);
             if (schedule->slot >= schedule->slot_count)
-                return;
+                return PV_LOOP_END_TIME;
             pv_sampler_tick(loop->sampler, pv_schedule_slot_start(schedule, schedule->slot++),
                             deadline);
             if (pv_sampler_has_ended(loop->sampler))
-                return;
+                return PV_LOOP_END_EXIT;
             if (run->ticks++ == 0)
                 announce_start(loop, schedule);
             deadline = PV_MIN(pv_schedule_deadline(schedule), end);
         }
         run->duration = now - schedule->start;
         pv_progress_update(progress, run);
+        pv_busy_children_check(loop->busy_children, &loop->sampler->family, now);
         if (!visit_listener(loop, now, &visit))
-            return;
+            return PV_LOOP_END_LISTENER;
     }
+    return PV_LOOP_END_SIGNAL;
 }
 
 /* For an engine whose own timers tick. */
-static void collect_until_end(const struct pv_loop *loop, const struct pv_schedule *schedule,
-                              int64_t end, struct pv_progress *progress)
+static enum pv_loop_end collect_until_end(const struct pv_loop *loop,
+                                          const struct pv_schedule *schedule, int64_t end,
+                                          struct pv_progress *progress)
 {
     struct pv_run *run = &loop->profile->run;
     struct pv_sampler *sampler = loop->sampler;
     const struct pv_engine *engine = sampler->engine;
-    PV_AUTO_FD int exit_fd =
-        (int)syscall(SYS_pidfd_open, pv_family_root(&sampler->family)->process->pid, 0);
-    int64_t now = schedule->start;
-    int64_t visit = next_visit_after(loop, now);
-    for (enum pv_wake wake = PV_WAKE_DEADLINE; wake != PV_WAKE_STOP && now < end;) {
+    const struct pv_subject *root = sampler->family.root;
+    PV_AUTO_FD int exit_fd = (int)syscall(SYS_pidfd_open, root->process->pid, 0);
+    int64_t visit = next_visit_after(loop, schedule->start);
+    for (int64_t now = schedule->start; now < end;) {
         pv_sampler_tick(sampler, now, now);
         if (now == schedule->start)
             announce_start(loop, schedule);
-        if (pv_sampler_has_ended(sampler) || !visit_listener(loop, now, &visit))
-            break;
+        if (pv_sampler_has_ended(sampler))
+            return PV_LOOP_END_EXIT;
+        if (!visit_listener(loop, now, &visit))
+            return PV_LOOP_END_LISTENER;
         pv_progress_update(progress, run);
+        pv_busy_children_check(loop->busy_children, &sampler->family, now);
+        pv_launch_collect(loop->launch);
         int64_t deadline = PV_MIN(now + engine->patience, PV_MIN(visit, end));
-        wake = pv_signals_wait_or_poll(loop->signals, deadline, engine->wake_fd, exit_fd);
+        enum pv_wake wake = pv_signals_wait_or_poll(
+            loop->signals, PV_MIN(deadline, loop->busy_children->next_check), engine->wake_fd,
+            root->has_ended ? -1 : exit_fd);
         if (wake == PV_WAKE_SUSPEND)
             suspend(loop);
         now = PV_MIN(pv_clock_now(), end);
         run->ticks = pv_schedule_slots_by(schedule, now);
         run->duration = now - schedule->start;
+        if (wake == PV_WAKE_STOP)
+            return PV_LOOP_END_SIGNAL;
     }
+    return PV_LOOP_END_TIME;
 }
 
-static void run_until_end(const struct pv_loop *loop, struct pv_schedule *schedule)
+static enum pv_loop_end run_until_end(const struct pv_loop *loop, struct pv_schedule *schedule)
 {
-    struct pv_run *run = &loop->profile->run;
     PV_AUTO(pv_progress) progress = {0};
     if (loop->shows_progress)
         pv_progress_begin(&progress, loop->duration);
-    int64_t end = loop->duration ? schedule->start + loop->duration : INT64_MAX;
-    if (loop->sampler->engine->is_self_timed) {
-        collect_until_end(loop, schedule, end, &progress);
-    } else {
-        tick_until_end(loop, schedule, end, &progress);
-        run->duration = pv_clock_now() - schedule->start;
-    }
+    int64_t deadline = loop->duration ? schedule->start + loop->duration : INT64_MAX;
+    if (loop->sampler->engine->is_self_timed)
+        return collect_until_end(loop, schedule, deadline, &progress);
+    enum pv_loop_end end = tick_until_end(loop, schedule, deadline, &progress);
+    int64_t stopped = end == PV_LOOP_END_SIGNAL ? loop->signals->stopped_at : pv_clock_now();
+    loop->profile->run.duration = stopped - schedule->start;
+    return end;
 }
 
-struct pv_error *pv_loop_run(const struct pv_loop *loop)
+struct pv_error *pv_loop_run(const struct pv_loop *loop, enum pv_loop_end *end)
 {
     pv_schedule_be_punctual();
-    PV_TRY(await_runtime(loop));
+    if (!await_runtime(loop, end))
+        return pv_sampler_no_runtime(loop->sampler);
+    struct pv_run *run = &loop->profile->run;
+    run->rate = loop->rate;
+    run->started = pv_clock_read(CLOCK_REALTIME);
+    pv_busy_children_check(loop->busy_children, &loop->sampler->family, pv_clock_now());
     if (loop->listener.begin)
         loop->listener.begin(loop->listener.context);
 
-    struct pv_run *run = &loop->profile->run;
     struct pv_schedule schedule;
     pv_schedule_init(&schedule, pv_clock_now(), loop->rate, loop->duration);
     loop->sampler->resolver.first_tick = schedule.start;
-    run->rate = loop->rate;
     run->started = pv_clock_read(CLOCK_REALTIME);
-    run_until_end(loop, &schedule);
+    *end = run_until_end(loop, &schedule);
     pv_sampler_finish(loop->sampler, schedule.start + run->duration);
     return NULL;
 }

@@ -2,8 +2,9 @@
  * signal asks for the end. */
 #pragma once
 
+#include "recorder/busy_children.h"
+#include "recorder/launch.h"
 #include "recorder/sampler.h"
-#include "recorder/signals.h"
 
 /* Is called between ticks, when no thread is paused and the profile's run is up to date. */
 struct pv_loop_listener {
@@ -17,6 +18,8 @@ struct pv_loop_listener {
 struct pv_loop {
     struct pv_sampler *sampler;
     struct pv_signals *signals;
+    struct pv_launch *launch; /* which may have launched nothing */
+    struct pv_busy_children *busy_children;
     struct pv_profile *profile;
     uint32_t rate;
     int64_t duration; /* nanoseconds from the first tick; 0 for no limit */
@@ -28,5 +31,13 @@ struct pv_loop {
     struct pv_loop_listener listener; /* may be all zeros */
 };
 
-/* Fills in the profile's run. Fails only if no runtime was ever seen. */
-PV_MUST_CHECK struct pv_error *pv_loop_run(const struct pv_loop *loop);
+enum pv_loop_end {
+    PV_LOOP_END_EXIT, /* of what was sampled */
+    PV_LOOP_END_SIGNAL,
+    PV_LOOP_END_TIME,
+    PV_LOOP_END_LISTENER,
+    PV_LOOP_END_FAILURE,
+};
+
+/* Fills in the profile's run, and `*end` in any case. Fails only if no runtime was ever seen. */
+PV_MUST_CHECK struct pv_error *pv_loop_run(const struct pv_loop *loop, enum pv_loop_end *end);

@@ -1,5 +1,7 @@
 #include "recorder/moment.h"
 
+#include <inttypes.h>
+
 #include "base/clock.h"
 #include "base/log.h"
 #include "recorder/signals.h"
@@ -72,6 +74,11 @@ static void read_members(struct pv_sampler *sampler, struct pv_profile *profile,
         add_failure(failures, pv_sampler_no_runtime(sampler));
         return;
     }
+    uint64_t crowded_out = profile->run.losses[PV_LOSS_NO_DESCRIPTOR];
+    if (crowded_out)
+        add_failure(failures,
+                    pv_error_context(pv_descriptors_shortage(), "left out %" PRIu64 " process%s",
+                                     crowded_out, crowded_out == 1 ? "" : "es"));
     PV_EACH (pid, &named)
         add_failure(failures, why_left_out(sampler, profile, *pid));
 }

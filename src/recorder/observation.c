@@ -38,7 +38,7 @@ static void add_companions(struct pv_sampler *sampler, const struct pv_record_op
 void pv_observation_init(struct pv_observation *observation,
                          const struct pv_record_options *options)
 {
-    *observation = (struct pv_observation){.options = options};
+    *observation = (struct pv_observation){.options = options, .end = PV_LOOP_END_FAILURE};
     if (pv_invoker_find(&observation->owner))
         observation->invoker = &observation->owner;
 }
@@ -48,16 +48,18 @@ static struct pv_error *launch(struct pv_observation *observation, struct pv_sam
 {
     const struct pv_record_options *options = observation->options;
     PV_TRY(pv_sampler_start_engine(sampler));
-    if (options->sampler.subprocesses)
-        pv_family_adopt_orphans(&sampler->family);
-    PV_TRY(pv_launch_start(&observation->launch, program, options->capture, observation->invoker,
-                           &observation->signals));
-    PV_AUTO_PTR(pv_error) error = pv_pypy_start_await(pypy, &observation->signals);
-    error = error ?: pv_sampler_open(sampler, observation->launch.pid);
+    /* It would be too early for the program to get it. */
+    if (pv_signals_wait(&observation->signals, 0, false) == PV_WAKE_STOP)
+        return pv_error_new(PV_FAILED, "interrupted before '%s' was started", *options->program);
+    struct pv_launch_plan plan = {program, options->streams, observation->invoker,
+                                  sampler->descriptor_limit};
+    PV_TRY(pv_launch_start(&observation->launch, &plan));
+    PV_TRY(pv_pypy_start_await(pypy, &observation->signals));
+    PV_AUTO_PTR(pv_error) error = pv_sampler_open(sampler, observation->launch.pid);
     if (!error || error->status != PV_GONE)
         return PV_TAKE(error);
-    observation->has_ended = true;
-    return pv_error_new(PV_GONE, "'%s' ended before any Python was seen in it", *options->program);
+    pv_family_add_ended(&sampler->family, observation->launch.pid);
+    return NULL;
 }
 
 struct pv_error *pv_observation_run(struct pv_observation *observation, struct pv_profile *profile,
@@ -66,7 +68,11 @@ struct pv_error *pv_observation_run(struct pv_observation *observation, struct p
     const struct pv_record_options *options = observation->options;
     pv_signals_hold(&observation->signals);
     char *const *program = options->program;
+    if (program)
+        pv_launch_prepare(&observation->launch, &observation->signals);
     struct pv_sampler_options sampling = options->sampler;
+    sampling.is_launched = program != NULL;
+    sampling.outlasts_root = sampling.subprocesses && options->duration;
     PV_AUTO(pv_pypy_start) pypy = {0};
     PV_TRY(pv_pypy_start_prepare(&pypy, &program, &sampling));
     PV_AUTO(pv_sampler) sampler = {0};
@@ -74,35 +80,54 @@ struct pv_error *pv_observation_run(struct pv_observation *observation, struct p
     PV_TRY(program ? launch(observation, &sampler, program, &pypy)
                    : pv_sampler_open(&sampler, options->pid));
     add_companions(&sampler, options);
-    name_run(profile, options->program, pv_family_root(&sampler.family)->process);
+    name_run(profile, options->program, sampler.family.root->process);
     PV_TRY(pv_pypy_start_finish(&pypy, &sampler));
 
+    PV_AUTO(pv_busy_children) busy_children = {0};
     struct pv_loop loop = {
         .sampler = &sampler,
         .signals = &observation->signals,
+        .launch = &observation->launch,
+        .busy_children = &busy_children,
         .profile = profile,
         .rate = options->sampler.rate,
         .duration = options->duration,
         .patience = patience_for(options),
         /* A launched program's output would run into the line. */
-        .shows_progress = !options->hide_progress && (!options->program || options->capture),
+        .shows_progress = !options->hide_progress &&
+                          (!options->program || options->streams != PV_STREAMS_INHERITED),
         .announces_start = options->announces_start,
         .listener = listener,
     };
-    struct pv_error *error = pv_loop_run(&loop);
-    observation->has_ended = pv_sampler_has_ended(&sampler) && !observation->signals.stop_signal;
-    return error;
+    PV_TRY(pv_loop_run(&loop, &observation->end));
+    if (pv_busy_children_conclude(&busy_children, &sampler.family))
+        observation->hint = "The process was mostly idle while its Python children were busy. To "
+                            "include them, use -s (--subprocesses).";
+    return NULL;
 }
 
-int pv_observation_end(struct pv_observation *observation)
+void pv_observation_begin_end(struct pv_observation *observation)
 {
-    if (observation->launch.pid && observation->has_ended) {
-        int status = pv_launch_collect(&observation->launch);
-        return observation->options->ignores_status ? 0 : status;
+    const struct pv_record_options *options = observation->options;
+    struct pv_ending *ending = &observation->ending;
+    *ending = (struct pv_ending){&observation->launch, .kill_after = options->kill_after};
+    if (observation->end == PV_LOOP_END_TIME)
+        ending->cause = PV_ENDING_DURATION;
+    if (observation->end == PV_LOOP_END_LISTENER)
+        ending->cause = PV_ENDING_QUIT;
+    /* A program that cannot be profiled still gets its time. */
+    if (observation->end == PV_LOOP_END_FAILURE && options->duration &&
+        !observation->signals.stop_signal) {
+        ending->cause = PV_ENDING_DURATION;
+        ending->due = pv_clock_now() + options->duration;
     }
-    if (observation->launch.pid)
-        pv_launch_end(&observation->launch, &observation->signals);
-    return 0;
+    pv_ending_begin(ending);
+}
+
+int pv_observation_end(struct pv_observation *observation, const struct pv_error *failure)
+{
+    int status = pv_ending_finish(&observation->ending, failure);
+    return observation->options->ignores_status ? 0 : status;
 }
 
 void pv_observation_release(struct pv_observation *observation)

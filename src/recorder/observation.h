@@ -2,7 +2,7 @@
  * end. */
 #pragma once
 
-#include "recorder/launch.h"
+#include "recorder/ending.h"
 #include "recorder/loop.h"
 #include "recorder/record.h"
 
@@ -13,7 +13,9 @@ struct pv_observation {
     const struct pv_owner *invoker; /* NULL without sudo */
     struct pv_signals signals;
     struct pv_launch launch;
-    bool has_ended; /* the process, by itself */
+    struct pv_ending ending;
+    enum pv_loop_end end;
+    const char *hint; /* of what would have shown more; may be NULL */
 };
 
 void pv_observation_init(struct pv_observation *observation,
@@ -25,7 +27,9 @@ PV_MUST_CHECK struct pv_error *pv_observation_run(struct pv_observation *observa
                                                   struct pv_profile *profile,
                                                   struct pv_loop_listener listener);
 
-/* Ends a launched program that still runs. Returns the status of one that ended by itself, or 0. */
-int pv_observation_end(struct pv_observation *observation);
+/* As pv_ending_begin() and pv_ending_finish(), for a program that was launched. The second gives
+ * the status to exit with. */
+void pv_observation_begin_end(struct pv_observation *observation);
+int pv_observation_end(struct pv_observation *observation, const struct pv_error *failure);
 
 void pv_observation_release(struct pv_observation *observation);

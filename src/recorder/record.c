@@ -1,7 +1,8 @@
 #include "recorder/record.h"
 
-#include "format/recording/stream.h"
+#include "base/log.h"
 #include "format/stats.h"
+#include "recorder/backup.h"
 #include "recorder/observation.h"
 #include "ui/summary.h"
 
@@ -10,12 +11,15 @@ struct recording {
     struct pv_observation observation;
     struct pv_output *output, *stats;
     struct pv_profile profile;
-    struct pv_stream stream;
+    struct pv_stream stream; /* of a format that is streamed, */
+    struct pv_backup backup; /* or else */
+    bool has_told_failure;
 };
 
 static void recording_release(struct recording *recording)
 {
     pv_stream_release(&recording->stream);
+    pv_backup_release(&recording->backup);
     pv_output_free_at(&recording->output);
     pv_output_free_at(&recording->stats);
     pv_profile_release(&recording->profile);
@@ -33,30 +37,37 @@ static void write_stats(FILE *out, const void *profile)
     pv_stats_write(out, profile);
 }
 
+/* The run goes on without its file if its end would end a program, unless a reader has left. */
+static bool append_to_output(struct recording *recording)
+{
+    const struct pv_error *failure = pv_stream_append(&recording->stream);
+    pv_profile_drop_times(&recording->profile);
+    if (!failure || !recording->options->program || failure->status == PV_GONE)
+        return !failure;
+    if (!recording->has_told_failure)
+        pv_log_note("%s; the program goes on, and the rest is not recorded", failure->message);
+    recording->has_told_failure = true;
+    return true;
+}
+
 static bool append(void *context)
 {
     struct recording *recording = context;
-    return pv_stream_append(&recording->stream);
+    pv_backup_append(&recording->backup);
+    return !recording->options->format->is_streamed || append_to_output(recording);
 }
 
-static void announce(void *context)
+static void begin(void *context)
 {
-    const struct recording *recording = context;
+    struct recording *recording = context;
+    if (recording->options->format->is_streamed)
+        pv_stream_init(&recording->stream, &recording->profile, recording->output, false);
+    else
+        pv_backup_begin(&recording->backup, &recording->profile, recording->output);
+    /* There is then something to open, however soon pitviper is killed. */
+    append(recording);
     if (recording->options->voice)
         recording->options->voice->begin(recording->options);
-}
-
-static struct pv_loop_listener listener_for(struct recording *recording)
-{
-    struct pv_loop_listener listener = {.begin = announce, .context = recording};
-    if (!recording->options->format->is_streamed)
-        return listener;
-    recording->stream.output = recording->output;
-    recording->stream.profile = &recording->profile;
-    recording->stream.outlasts_disk = recording->options->program != NULL;
-    listener.attend = append;
-    listener.gap = PV_STREAM_GAP;
-    return listener;
 }
 
 static void conclude(const struct recording *recording, bool is_written)
@@ -64,15 +75,17 @@ static void conclude(const struct recording *recording, bool is_written)
     const struct pv_record_options *options = recording->options;
     struct pv_record_outcome outcome = {
         .profile = &recording->profile,
-        .has_ended = recording->observation.has_ended,
+        .has_ended = recording->observation.end == PV_LOOP_END_EXIT,
         .was_interrupted = recording->observation.signals.stop_signal != 0,
-        .is_written = is_written,
+        .path = is_written ? pv_output_path(recording->output) : NULL,
+        .hint = recording->observation.hint,
     };
     if (options->voice)
         options->voice->end(options, &outcome);
     else
-        pv_summary_print(stderr, &recording->profile, &options->view,
-                         is_written ? options->output : NULL, options->format->name);
+        pv_summary_print(
+            stderr, &recording->profile, &options->view,
+            (struct pv_summary_end){outcome.hint, outcome.path, options->format->name});
 }
 
 /* Each destination gets its chance, whatever becomes of the other. */
@@ -82,11 +95,26 @@ static struct pv_error *write_results(struct recording *recording, bool *is_writ
                                  ? pv_stream_finish(&recording->stream)
                                  : pv_output_write(recording->output, write_profile, recording);
     *is_written = !error;
+    if (error && error->status != PV_GONE)
+        pv_backup_keep(&recording->backup);
+    pv_backup_release(&recording->backup);
     if (!recording->stats)
         return error;
     PV_AUTO_PTR(pv_error)
     stats_error = pv_output_write(recording->stats, write_stats, &recording->profile);
     return error ?: PV_TAKE(stats_error);
+}
+
+static struct pv_error *open_outputs(struct recording *recording)
+{
+    const struct pv_record_options *options = recording->options;
+    const struct pv_owner *owner = recording->observation.invoker;
+    PV_TRY(options->is_default_output
+               ? pv_output_open_new(options->output, owner, &recording->output)
+               : pv_output_open(options->output, owner, &recording->output));
+    if (options->writes_in_place)
+        pv_output_keep_in_place(recording->output);
+    return options->stats ? pv_output_open(options->stats, owner, &recording->stats) : NULL;
 }
 
 struct pv_error *pv_record(const struct pv_record_options *options, int *status)
@@ -95,20 +123,18 @@ struct pv_error *pv_record(const struct pv_record_options *options, int *status)
     pv_profile_init(&recording.profile, pv_format_detail(options->format, &options->view));
     struct pv_observation *observation = &recording.observation;
     pv_observation_init(observation, options);
-    PV_TRY(pv_output_open(options->output, observation->invoker, &recording.output));
-    if (options->writes_in_place)
-        pv_output_keep_in_place(recording.output);
-    if (options->stats)
-        PV_TRY(pv_output_open(options->stats, observation->invoker, &recording.stats));
+    PV_TRY(open_outputs(&recording));
 
-    struct pv_error *error =
-        pv_observation_run(observation, &recording.profile, listener_for(&recording));
+    struct pv_loop_listener listener = {
+        .begin = begin, .attend = append, .context = &recording, .gap = PV_STREAM_GAP};
+    struct pv_error *error = pv_observation_run(observation, &recording.profile, listener);
     bool has_profile = !error;
     bool is_written = false;
     if (has_profile)
         error = write_results(&recording, &is_written);
-    *status = pv_observation_end(observation);
+    pv_observation_begin_end(observation);
     if (has_profile)
         conclude(&recording, is_written);
+    *status = pv_observation_end(observation, error);
     return error;
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "format/format.h"
+#include "recorder/launch.h"
 #include "recorder/sampler.h"
 
 struct pv_record_options;
@@ -10,7 +11,8 @@ struct pv_record_outcome {
     const struct pv_profile *profile;
     bool has_ended; /* the process, by itself */
     bool was_interrupted;
-    bool is_written;
+    const char *path; /* NULL if nothing was written */
+    const char *hint; /* may be NULL */
 };
 
 /* What is said of a recording, in place of the summary. */
@@ -25,10 +27,12 @@ struct pv_record_options {
     char *const *program;    /* its arguments, ending with NULL */
     const pid_t *companions; /* are sampled too, for as long as `pid` lives */
     size_t companion_count;
-    bool capture;
-    int64_t duration; /* nanoseconds; 0 for no limit */
+    enum pv_launch_streams streams;
+    int64_t duration;   /* nanoseconds; 0 for no limit */
+    int64_t kill_after; /* nanoseconds from the SIGTERM that ends the duration */
     const char *output;
-    const char *stats; /* may be NULL */
+    bool is_default_output; /* so it replaces no file */
+    const char *stats;      /* may be NULL */
     const struct pv_format *format;
     struct pv_view view;
     bool hide_progress;
@@ -38,5 +42,5 @@ struct pv_record_options {
     const struct pv_record_voice *voice; /* may be NULL */
 };
 
-/* `*status` is that of a launched program that ended by itself, also on failure; else 0. */
+/* `*status` is that of a launched program that pitviper did not end, also on failure; else 0. */
 PV_MUST_CHECK struct pv_error *pv_record(const struct pv_record_options *options, int *status);

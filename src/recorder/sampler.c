@@ -1,7 +1,5 @@
 #include "recorder/sampler.h"
 
-#include <sys/resource.h>
-
 #include "base/clock.h"
 #include "base/log.h"
 
@@ -16,15 +14,6 @@ static const enum pv_interest interest_by_mode[PV_MODE_COUNT] = {
     [PV_MODE_GIL] = PV_INTEREST_ATTACHED,
 };
 
-void pv_sampler_raise_descriptor_limit(void)
-{
-    struct rlimit files;
-    if (getrlimit(RLIMIT_NOFILE, &files) != 0)
-        return;
-    files.rlim_cur = files.rlim_max;
-    setrlimit(RLIMIT_NOFILE, &files);
-}
-
 static size_t value_size(const struct pv_sampler_options *options)
 {
     return (size_t)PV_MIN(options->locals, (unsigned)LOCALS_LIMIT) * VALUE_SIZE;
@@ -37,6 +26,22 @@ static enum pv_pausing pausing(const struct pv_sampler_options *options)
     return options->blocking ? PV_PAUSING_ALWAYS : PV_PAUSING_AS_NEEDED;
 }
 
+/* A JVM has no GIL, and no threads but native ones. */
+static enum pv_native_use native_use(const struct pv_sampler_options *options)
+{
+    if (options->native)
+        return PV_NATIVE_FOR_ALL;
+    bool shows_hosts = options->mode != PV_MODE_GIL && !options->resolver.hides_native_threads;
+    return shows_hosts ? PV_NATIVE_FOR_HOSTS : PV_NATIVE_FOR_NONE;
+}
+
+static enum pv_reach reach(const struct pv_sampler_options *options)
+{
+    if (options->subprocesses)
+        return PV_REACH_DESCENDANTS;
+    return options->is_launched ? PV_REACH_PYTHONS : PV_REACH_NONE;
+}
+
 void pv_sampler_init(struct pv_sampler *sampler, const struct pv_sampler_options *options,
                      struct pv_profile *profile)
 {
@@ -46,6 +51,15 @@ void pv_sampler_init(struct pv_sampler *sampler, const struct pv_sampler_options
         !options->no_attribution && !resolving.hides_native_threads && options->mode != PV_MODE_GIL;
     pv_resolver_init(&sampler->resolver, profile, &resolving);
     sampler->resolver.tasks.read.locals.value_size = value_size(options);
+    sampler->descriptor_limit = pv_descriptors_raise_limit();
+    sampler->family = (struct pv_family){
+        .resolver = &sampler->resolver,
+        .native = native_use(options),
+        .reach = reach(options),
+        .adopts_orphans = options->is_launched,
+        .outlasts_root = options->outlasts_root,
+    };
+    pv_family_init(&sampler->family);
 }
 
 struct pv_error *pv_sampler_start_engine(struct pv_sampler *sampler)
@@ -59,6 +73,7 @@ struct pv_error *pv_sampler_start_engine(struct pv_sampler *sampler)
         .native = options->native,
         .kernel = options->kernel,
         .subprocesses = options->subprocesses,
+        .follows_launchers = options->is_launched,
         .value_size = value_size(options),
         .is_prompt = options->resolver.follows_memory,
         .sink = pv_resolver_sink(&sampler->resolver),
@@ -70,33 +85,17 @@ struct pv_error *pv_sampler_start_engine(struct pv_sampler *sampler)
     return NULL;
 }
 
-/* A JVM has no GIL, and no threads but native ones. */
-static enum pv_native_use native_use(const struct pv_sampler_options *options)
-{
-    if (options->native)
-        return PV_NATIVE_FOR_ALL;
-    bool shows_hosts = options->mode != PV_MODE_GIL && !options->resolver.hides_native_threads;
-    return shows_hosts ? PV_NATIVE_FOR_HOSTS : PV_NATIVE_FOR_NONE;
-}
-
-static void prepare_family(struct pv_sampler *sampler)
-{
-    if (sampler->family.resolver)
-        return;
-    pv_sampler_raise_descriptor_limit();
-    pv_family_init(&sampler->family, &sampler->resolver, native_use(&sampler->options));
-}
-
 struct pv_error *pv_sampler_open(struct pv_sampler *sampler, pid_t pid)
 {
-    prepare_family(sampler);
     PV_TRY(pv_family_add(&sampler->family, pid));
-    return sampler->engine ? NULL : pv_sampler_start_engine(sampler);
+    if (sampler->engine)
+        return NULL;
+    PV_TRY(pv_sampler_start_engine(sampler));
+    return pv_descriptors_check_room(PV_NEED_ESSENTIAL);
 }
 
 struct pv_error *pv_sampler_open_core(struct pv_sampler *sampler, const struct pv_core *core)
 {
-    prepare_family(sampler);
     pv_family_add_core(&sampler->family, core);
     return pv_sampler_start_engine(sampler);
 }
@@ -109,7 +108,7 @@ static void search_subject(void *context, struct pv_subject *subject)
 
 bool pv_sampler_search(struct pv_sampler *sampler)
 {
-    pv_family_visit(&sampler->family, sampler->options.subprocesses, search_subject, sampler);
+    pv_family_visit(&sampler->family, search_subject, sampler);
     return sampler->has_subject;
 }
 
@@ -125,6 +124,12 @@ static void tick_subject(void *context, struct pv_subject *subject)
     pv_resolver_end_subject(&tick->sampler->resolver, subject, tick->time);
 }
 
+static void advance_sources(struct pv_sampler *sampler)
+{
+    if (sampler->options.sources)
+        pv_sources_advance(&sampler->sources, &sampler->family, sampler->resolver.profile);
+}
+
 void pv_sampler_tick(struct pv_sampler *sampler, int64_t time, int64_t due)
 {
     struct tick tick = {sampler, time};
@@ -133,51 +138,83 @@ void pv_sampler_tick(struct pv_sampler *sampler, int64_t time, int64_t due)
     if (engine->kind->begin_tick)
         engine->kind->begin_tick(engine, sampler->family.members.items,
                                  sampler->family.members.count, time, due);
-    pv_family_visit(&sampler->family, sampler->options.subprocesses, tick_subject, &tick);
+    pv_family_visit(&sampler->family, tick_subject, &tick);
     pv_resolver_end_tick(&sampler->resolver, time);
-    if (sampler->options.sources)
-        pv_sources_advance(&sampler->sources, &sampler->family, sampler->resolver.profile);
+    advance_sources(sampler);
+}
+
+static void tend_subject(void *context, struct pv_subject *subject)
+{
+    const struct tick *tick = context;
+    tick->sampler->engine->kind->tend(tick->sampler->engine, subject, tick->time);
+}
+
+void pv_sampler_tend(struct pv_sampler *sampler, int64_t now)
+{
+    pv_family_visit(&sampler->family, tend_subject, &(struct tick){sampler, now});
+    advance_sources(sampler);
 }
 
 void pv_sampler_finish(struct pv_sampler *sampler, int64_t end)
 {
     sampler->engine->kind->finish(sampler->engine, end);
     pv_resolver_finish(&sampler->resolver);
+    if (sampler->family.root->has_ended)
+        pv_generated_advise(&sampler->resolver.generated, sampler->family.root);
     PV_EACH (member, &sampler->family.members)
         pv_generated_advise(&sampler->resolver.generated, *member);
     if (sampler->options.sources)
         pv_sources_finish(&sampler->sources, &sampler->family, sampler->resolver.profile);
-    const struct pv_error *reason = pv_family_root(&sampler->family)->no_runtime;
+    const struct pv_error *reason = sampler->family.root->no_runtime;
     if (sampler->options.native && reason && reason->status == PV_UNSUPPORTED)
         pv_log_note("showing native frames only: %s", reason->message);
 }
 
 bool pv_sampler_has_ended(const struct pv_sampler *sampler)
 {
-    return pv_family_root(&sampler->family)->has_ended;
+    return sampler->family.has_ended;
 }
 
 bool pv_sampler_is_hopeless(const struct pv_sampler *sampler)
 {
-    const struct pv_error *reason = pv_family_root(&sampler->family)->no_runtime;
+    const struct pv_error *reason = sampler->family.root->no_runtime;
     return reason && reason->status == PV_UNSUPPORTED && !sampler->options.subprocesses;
+}
+
+static bool is_unread(const struct pv_subject *subject)
+{
+    const struct pv_error *reason = subject->no_runtime;
+    return reason && reason->status != PV_ABSENT && reason->status != PV_GONE;
 }
 
 struct pv_error *pv_sampler_no_runtime(struct pv_sampler *sampler)
 {
-    struct pv_subject *root = pv_family_root(&sampler->family);
-    PV_EACH (member, &sampler->family.members)
-        if ((*member)->no_runtime && (*member)->no_runtime->status != PV_ABSENT)
+    struct pv_family *family = &sampler->family;
+    struct pv_subject *root = family->root;
+    if (is_unread(root))
+        return PV_TAKE(root->no_runtime);
+    PV_EACH (member, &family->members)
+        if (is_unread(*member))
             return PV_TAKE((*member)->no_runtime);
+    if (family->unread_runtime)
+        return PV_TAKE(family->unread_runtime);
+    if (family->refusals.has_told_shortage)
+        return pv_descriptors_shortage();
     if (sampler->options.subprocesses)
         return pv_error_remedy(
             pv_error_new(PV_ABSENT, "no Python program was seen in process %d or its descendants",
                          root->process->pid),
             "check the pid or the command");
-    if (root->no_runtime)
+    if (sampler->options.is_launched && pv_subject_is_launcher(root))
+        return pv_error_remedy(PV_TAKE(root->no_runtime),
+                               "none was seen in its descendants either; check the command, or for "
+                               "a daemon add --subprocesses and --duration");
+    if (root->no_runtime && root->no_runtime->status != PV_GONE)
         return PV_TAKE(root->no_runtime);
-    return pv_error_new(PV_GONE, "process %d ended before any Python was seen in it",
-                        root->process->pid);
+    return pv_error_remedy(pv_error_new(PV_GONE,
+                                        "process %d ended before any Python was seen in it",
+                                        root->process->pid),
+                           "check the pid or the command");
 }
 
 void pv_sampler_release(struct pv_sampler *sampler)

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "engine/engine.h"
+#include "recorder/descriptors.h"
 #include "recorder/family.h"
 #include "recorder/sources.h"
 
@@ -10,6 +11,8 @@ struct pv_sampler_options {
     enum pv_mode mode;
     uint32_t rate;
     bool subprocesses;
+    bool is_launched;   /* the first process is pitviper's child */
+    bool outlasts_root; /* see struct pv_family */
     bool nonblocking, blocking;
     bool native, kernel;
     unsigned locals; /* how often they were asked for: each time allows longer values */
@@ -25,24 +28,23 @@ struct pv_sampler {
     struct pv_family family;
     struct pv_sources sources;
     struct pv_engine *engine;
-    bool has_subject; /* there has been something to sample */
+    struct rlimit descriptor_limit; /* that pitviper was given */
+    bool has_subject;               /* there has been something to sample */
 };
 
+/* Also raises pitviper's own limit on descriptors. */
 void pv_sampler_init(struct pv_sampler *sampler, const struct pv_sampler_options *options,
                      struct pv_profile *profile);
 
 /* Sets the profile's mode and engine. It takes a while, so it is best done before a launch. */
 PV_MUST_CHECK struct pv_error *pv_sampler_start_engine(struct pv_sampler *sampler);
 
-/* Starts the engine, unless that was done. Also raises pitviper's own limit on descriptors, so a
- * program is to be launched before. Each further call adds a process. */
+/* Starts the engine, unless that was done. Each further call adds a process. */
 PV_MUST_CHECK struct pv_error *pv_sampler_open(struct pv_sampler *sampler, pid_t pid);
 
 /* For the remote engine, without pauses or subprocesses. */
 PV_MUST_CHECK struct pv_error *pv_sampler_open_core(struct pv_sampler *sampler,
                                                     const struct pv_core *core);
-/* Each thread's files are cheaper to keep open than to open at each tick. */
-void pv_sampler_raise_descriptor_limit(void);
 
 /* Looks for a runtime without taking samples. Returns `has_subject`. */
 bool pv_sampler_search(struct pv_sampler *sampler);
@@ -50,10 +52,13 @@ bool pv_sampler_search(struct pv_sampler *sampler);
 /* Takes the samples of the tick for `time`, which was `due` at a moment that has just passed. */
 void pv_sampler_tick(struct pv_sampler *sampler, int64_t time, int64_t due);
 
+/* Between ticks, for an engine that has `tend`. */
+void pv_sampler_tend(struct pv_sampler *sampler, int64_t now);
+
 /* After the last tick: completes the profile with what was sampled before `end`. */
 void pv_sampler_finish(struct pv_sampler *sampler, int64_t end);
 
-/* Whether the first process has ended. */
+/* Whether the first process has ended, and with `outlasts_root` all that run Python. */
 bool pv_sampler_has_ended(const struct pv_sampler *sampler);
 
 /* Whether waiting for a runtime is in vain: the one that the process has cannot be read. */

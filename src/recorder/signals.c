@@ -28,6 +28,7 @@ void pv_signals_hold(struct pv_signals *signals)
     *signals = (struct pv_signals){.is_held = true};
     sigemptyset(&signals->awaited);
     sigaddset(&signals->awaited, SIGINT);
+    sigaddset(&signals->awaited, SIGQUIT);
     sigaddset(&signals->awaited, SIGTERM);
     sigaddset(&signals->awaited, SIGTSTP);
     struct sigaction hangup;
@@ -41,6 +42,18 @@ void pv_signals_hold(struct pv_signals *signals)
     sigprocmask(SIG_BLOCK, &blocked, &signals->original_mask);
     /* While it is ignored, the kernel neither sends it nor keeps a child's exit status. */
     sigaction(SIGCHLD, &(struct sigaction){.sa_handler = SIG_DFL}, &signals->original_child_action);
+}
+
+void pv_signals_relay(struct pv_signals *signals, pv_signal_relay *relay, void *context)
+{
+    signals->relay = relay;
+    signals->relay_context = context;
+    sigaddset(&signals->awaited, SIGUSR1);
+    sigaddset(&signals->awaited, SIGUSR2);
+    sigset_t polled = signals->awaited;
+    sigaddset(&polled, SIGCHLD);
+    sigprocmask(SIG_BLOCK, &polled, NULL);
+    signals->pending_fd = signalfd(signals->pending_fd, &polled, SFD_CLOEXEC);
 }
 
 enum pv_wake pv_signals_wait(struct pv_signals *signals, int64_t deadline, bool for_child)
@@ -60,9 +73,14 @@ enum pv_wake pv_signals_wait(struct pv_signals *signals, int64_t deadline, bool 
         return PV_WAKE_CHILD;
     if (number == SIGTSTP)
         return PV_WAKE_SUSPEND;
-    signals->stop_signal = number;
-    signals->is_from_terminal = info.si_code == SI_KERNEL && number == SIGINT;
-    return PV_WAKE_STOP;
+    bool is_stop = number != SIGUSR1 && number != SIGUSR2;
+    if (is_stop) {
+        signals->stop_signal = number;
+        signals->stopped_at = pv_clock_now();
+    }
+    if (signals->relay)
+        signals->relay(signals->relay_context, &info);
+    return is_stop ? PV_WAKE_STOP : PV_WAKE_RELAYED;
 }
 
 enum pv_wake pv_signals_wait_or_poll(struct pv_signals *signals, int64_t deadline, int first_fd,
@@ -76,15 +94,27 @@ enum pv_wake pv_signals_wait_or_poll(struct pv_signals *signals, int64_t deadlin
     struct timespec span = pv_clock_span(deadline - pv_clock_now());
     int ready = ppoll(fds, PV_COUNT(fds), &span, NULL);
     if (fds[0].revents || signals->pending_fd < 0)
-        return pv_signals_wait(signals, 0, false);
+        return pv_signals_wait(signals, 0, signals->relay != NULL);
     return ready > 0 ? PV_WAKE_READABLE : PV_WAKE_DEADLINE;
+}
+
+static sigset_t set_of(int number)
+{
+    sigset_t set;
+    sigemptyset(&set);
+    sigaddset(&set, number);
+    return set;
+}
+
+void pv_signals_discard(int number)
+{
+    sigset_t set = set_of(number);
+    sigtimedwait(&set, NULL, &(struct timespec){0});
 }
 
 void pv_signals_suspend(void)
 {
-    sigset_t set;
-    sigemptyset(&set);
-    sigaddset(&set, SIGTSTP);
+    sigset_t set = set_of(SIGTSTP);
     raise(SIGTSTP);
     sigprocmask(SIG_UNBLOCK, &set, NULL);
     sigprocmask(SIG_BLOCK, &set, NULL);
@@ -107,8 +137,11 @@ void pv_signals_release(struct pv_signals *signals)
 {
     if (!signals->is_held)
         return;
-    /* sudo and timeout pass on a signal that the whole process group has already had. */
-    while (signals->stop_signal && pv_signals_wait(signals, 0, false) != PV_WAKE_DEADLINE)
+    /* sudo and timeout pass on a signal that the whole process group has already had. And one that
+     * has ended a launched program may not have been taken yet. */
+    bool is_honoured = signals->stop_signal || signals->relay;
+    signals->relay = NULL;
+    while (is_honoured && pv_signals_wait(signals, 0, false) != PV_WAKE_DEADLINE)
         ;
     restore(signals);
     pv_close_at(&signals->pending_fd);

@@ -5,20 +5,25 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+typedef void pv_signal_relay(void *context, const siginfo_t *signal);
+
 struct pv_signals {
     bool is_held;
     sigset_t original_mask;
     struct sigaction original_child_action;
     sigset_t awaited;
-    int pending_fd;        /* readable while one of those is pending */
-    int stop_signal;       /* the SIGINT, SIGTERM or SIGHUP that asked for the end; or 0 */
-    bool is_from_terminal; /* so the rest of the process group got it too */
+    int pending_fd;     /* readable while one of those is pending */
+    int stop_signal;    /* the SIGINT, SIGQUIT, SIGTERM or SIGHUP that asked for the end; or 0 */
+    int64_t stopped_at; /* when that was taken */
+    pv_signal_relay *relay;
+    void *relay_context;
 };
 
 enum pv_wake {
     PV_WAKE_DEADLINE,
     PV_WAKE_CHILD,
     PV_WAKE_READABLE,
+    PV_WAKE_RELAYED, /* by a signal that was only for the launched program */
     PV_WAKE_SUSPEND, /* Ctrl-Z: the caller is to tidy up, and then call pv_signals_suspend() */
     PV_WAKE_STOP,
 };
@@ -28,15 +33,23 @@ void pv_signals_ignore_write_failures(void);
 
 void pv_signals_hold(struct pv_signals *signals);
 
+/* For a pitviper that stands between a program and whoever started it. Each wait then gives `relay`
+ * the signals that ask for the end, and also SIGUSR1 and SIGUSR2. */
+void pv_signals_relay(struct pv_signals *signals, pv_signal_relay *relay, void *context);
+
 /* Sleeps until `deadline` on the monotonic clock, or a signal. SIGCHLD counts only if asked for. */
 enum pv_wake pv_signals_wait(struct pv_signals *signals, int64_t deadline, bool for_child);
 
-/* The same, but it also ends when either descriptor is readable. A negative one is ignored. */
+/* The same, but it also ends when either descriptor is readable. A negative one is ignored. SIGCHLD
+ * counts if there is a relay. */
 enum pv_wake pv_signals_wait_or_poll(struct pv_signals *signals, int64_t deadline, int first_fd,
                                      int second_fd);
 
 /* Returns once pitviper has been continued. */
 void pv_signals_suspend(void);
+
+/* Forgets a signal that is pending. */
+void pv_signals_discard(int number);
 
 /* In a child that is about to call exec: gives it the signal state that pitviper was given. */
 void pv_signals_restore_for_exec(const struct pv_signals *signals);

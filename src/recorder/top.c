@@ -86,6 +86,7 @@ static void save(struct top *top)
     PV_AUTO_PTR(pv_error) error = pv_journal_save(&top->journal, top->observation.invoker, &path);
     if (error) {
         pv_text_printf(&top->view.notice, "Not saved: %s", error->message);
+        pv_log_note("%s%s%s", error->message, error->remedy ? "; " : "", error->remedy ?: "");
         return;
     }
     pv_text_printf(&top->view.notice, "Saved %s", path);
@@ -170,7 +171,8 @@ struct pv_error *pv_top(const struct pv_record_options *sampling,
                         const struct pv_top_options *options, int *status)
 {
     struct pv_record_options quietly = *sampling;
-    quietly.capture = quietly.hide_progress = true;
+    quietly.streams = PV_STREAMS_OFF_TERMINAL;
+    quietly.hide_progress = true;
     PV_AUTO(top) top = {
         .delay = options->delay ?: DEFAULT_DELAY,
         .view.grain = options->by_line ? PV_GRAIN_LINE : PV_GRAIN_FUNCTION,
@@ -188,7 +190,10 @@ struct pv_error *pv_top(const struct pv_record_options *sampling,
     pv_screen_free(PV_TAKE(top.screen));
     if (!error)
         print_whole_run(&top);
-    *status = pv_observation_end(&top.observation);
+    if (top.observation.hint)
+        pv_log_note("%s", top.observation.hint);
+    pv_observation_begin_end(&top.observation);
+    *status = pv_observation_end(&top.observation, error);
     bool is_signalled = top.observation.signals.stop_signal;
     pv_observation_release(&top.observation);
     pv_feed_send(&top.feed, is_signalled ? PARTING_PATIENCE_MS : -1);

@@ -3,6 +3,7 @@
 #include <fcntl.h>
 
 #include "base/alloc.h"
+#include "recorder/descriptors.h"
 
 static int open_root(struct pv_process *process)
 {
@@ -18,6 +19,9 @@ static char *working_directory(struct pv_process *process)
 
 struct pv_vantage *pv_vantage_take(struct pv_process *process)
 {
+    PV_AUTO_PTR(pv_error) shortage = pv_descriptors_check_room(PV_NEED_OPTIONAL);
+    if (shortage)
+        return NULL;
     PV_AUTO_PTR(pv_vantage) vantage = PV_NEW(struct pv_vantage);
     vantage->root = open_root(process);
     vantage->directory = working_directory(process);

@@ -10,7 +10,8 @@ struct pv_vantage {
     struct pv_rights rights;
 };
 
-/* NULL if the process has ended, or is no longer the program that was sampled. */
+/* NULL if the process has ended or is no longer the program that was sampled, or if no descriptor
+ * can be spared. */
 struct pv_vantage *pv_vantage_take(struct pv_process *process);
 
 /* Follows a process that has changed its root or given up rights. Rights are never gained, as by

@@ -8,9 +8,9 @@
 
 #include "base/scope.h"
 
-/* SIGINT, SIGTERM and SIGHUP end the run in good order instead. */
-static const int fatal_signals[] = {SIGQUIT, SIGABRT, SIGSEGV, SIGBUS,  SIGFPE,  SIGILL,
-                                    SIGSYS,  SIGUSR1, SIGUSR2, SIGALRM, SIGXCPU, SIGTRAP};
+/* SIGINT, SIGQUIT, SIGTERM and SIGHUP end the run in good order instead. */
+static const int fatal_signals[] = {SIGABRT, SIGSEGV, SIGBUS,  SIGFPE,  SIGILL, SIGSYS,
+                                    SIGUSR1, SIGUSR2, SIGALRM, SIGXCPU, SIGTRAP};
 
 /* A signal handler can be passed nothing. */
 static struct {

@@ -55,7 +55,7 @@ static void print_destination(FILE *out, const char *path, const char *format_na
 }
 
 void pv_summary_print(FILE *out, const struct pv_profile *profile, const struct pv_view *view,
-                      const char *path, const char *format_name)
+                      struct pv_summary_end end)
 {
     const struct pv_run *run = &profile->run;
     if (run->samples)
@@ -64,9 +64,11 @@ void pv_summary_print(FILE *out, const struct pv_profile *profile, const struct 
     print_rate(out, run);
     pv_worker_share_print(out, profile);
     print_losses(out, run);
-    if (run->samples == 0 && run->mode != PV_MODE_WALL)
+    if (end.hint)
+        fprintf(out, "%s\n", end.hint);
+    else if (run->samples == 0 && run->mode != PV_MODE_WALL)
         fprintf(out, "No thread was seen %s. To see where the program waits, use --mode wall.\n",
                 run->mode == PV_MODE_GIL ? "holding the GIL" : "running");
-    if (path)
-        print_destination(out, path, format_name);
+    if (end.path)
+        print_destination(out, end.path, end.format_name);
 }

@@ -6,6 +6,11 @@
 #include "profile/profile.h"
 #include "profile/view.h"
 
-/* `path` is NULL if no file was written, and `format_name` is then not read. */
+struct pv_summary_end {
+    const char *hint; /* of what would have shown more; NULL leaves that to the summary */
+    const char *path; /* NULL if no file was written */
+    const char *format_name;
+};
+
 void pv_summary_print(FILE *out, const struct pv_profile *profile, const struct pv_view *view,
-                      const char *path, const char *format_name);
+                      struct pv_summary_end end);

@@ -128,6 +128,9 @@ def test_graph_has_a_default_name_or_can_be_piped(diff, tmp_path):
     assert "own share" in piped.stderr
     assert run("diff", "a.txt", "b.txt", cwd=tmp_path).returncode == 0
     assert len(list(tmp_path.glob("diff-*.svg"))) == 1
+    for _ in range(2):
+        run("diff", "a.txt", "b.txt", cwd=tmp_path)
+    assert len(list(tmp_path.glob("diff-*.svg"))) == 3
 
 
 def test_recordings_of_different_rates_and_lines_show_the_true_change(python, diff, tmp_path):

@@ -21,10 +21,7 @@ from driving import (
 )
 from harness.process import TARGETS, Target, wait_until
 from harness.stacks import names
-
-
-def shell_words(command):
-    return " ".join(map(str, command))
+from launches import shell_words
 
 
 def children_of(pid):

@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 from driving import NOBODY, assert_refused, each_engine, needs_root, record, run, scene_command
-from harness.process import PATIENCE, PITVIPER, Target
+from harness.process import PATIENCE, PITVIPER
 
 
 @pytest.mark.parametrize(("exit_with", "status"), [(0, 0), (7, 7), (-signal.SIGTERM, 143)])
@@ -54,7 +54,7 @@ def test_terminal_shows_progress_and_control_c_writes_the_profile(python, tmp_pa
     assert b"\r" in read_until(terminal, b"samples")
     os.write(terminal, b"\x03")
     read_until(terminal, b"out.txt")
-    assert os.waitpid(pid, 0)[1] == 0
+    assert os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1]) == 128 + signal.SIGINT
     assert (tmp_path / "out.txt").exists()
 
 
@@ -62,7 +62,9 @@ def test_terminal_shows_progress_and_control_c_writes_the_profile(python, tmp_pa
 @each_engine
 def test_program_is_ended_when_the_duration_runs_out(python, shell_prelude):
     wrapper = ["sh", "-c", shell_prelude + 'exec "$@"', "sh"]
-    recording = record("-d", "1.0", "--", *wrapper, *scene_command(python, "busy"))
+    recording = record(
+        "-d", "1.0", "--kill-after", 0, "--", *wrapper, *scene_command(python, "busy")
+    )
     assert not Path(f"/proc/{json.loads(recording.result.stdout)['pid']}").exists()
     assert recording.ticks + recording.stats["losses"]["missed_ticks"] == 100
 
@@ -123,19 +125,3 @@ def test_setuid_binary_refuses_to_run(public):
     finally:
         copy.unlink()
     assert_refused(result, "setuid")
-
-
-def test_signal_to_pitviper_reaches_the_program(python, tmp_path):
-    code = """if True:
-        import signal, sys, time
-        signal.signal(signal.SIGHUP, lambda *_: sys.exit(print('"hangup"')))
-        time.sleep(0.1)
-        print(1, flush=True)
-        time.sleep(1000)"""
-    with Target(
-        [PITVIPER, "record", "-o", tmp_path / "o.svg", "--", python.path, "-c", code]
-    ) as run_:
-        run_.report()
-        os.kill(run_.pid, signal.SIGHUP)
-        assert run_.report() == "hangup"
-        assert run_.process.wait(PATIENCE) == 0

@@ -6,6 +6,7 @@ import re
 import shutil
 import signal
 import subprocess
+import time
 import xml.etree.ElementTree as ET
 
 import pytest
@@ -101,7 +102,7 @@ def test_line_flags_group_frames(python):
     assert (by_function[-1].line, no_line[-1].line) == (exact[-1].line - 1, 0)
 
 
-@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGQUIT, signal.SIGTERM, signal.SIGHUP])
 @each_engine
 def test_signal_writes_the_recording_so_far(python, number, tmp_path, engine):
     with scene(python, "busy") as target:
@@ -179,6 +180,26 @@ def test_output_is_named_after_the_target_by_default(python, tmp_path):
         run("record", "-p", target.pid, "-d", 0.05, "-f", "RAW", cwd=tmp_path)
     [output] = tmp_path.iterdir()
     assert re.fullmatch(rf"{target.pid}-\d{{8}}-\d{{6}}\.txt", output.name)
+
+
+@pytest.mark.parametrize("format", ["html", "recording", "chrometrace"])
+def test_ranks_that_start_in_one_second_each_leave_a_file(python, format, tmp_path):
+    """Each name that they may want is taken, too."""
+    extension = {"html": ".html", "recording": ".pitviper", "chrometrace": ".trace.json"}[format]
+    with scene(python, "busy") as target:
+        target.report()
+        times = [time.localtime(time.time() + second) for second in range(PATIENCE)]
+        stems = [time.strftime(f"{target.pid}-%Y%m%d-%H%M%S", each) for each in times]
+        taken = {tmp_path / f"{stem}{extension}" for stem in stems}
+        for path in taken:
+            path.write_text("earlier")
+        command = [PITVIPER, "record", "-p", str(target.pid), "-d", "0.1", "-f", format]
+        options = {"cwd": tmp_path, "stderr": subprocess.PIPE, "text": True}
+        ranks = [subprocess.Popen(command, **options) for _ in range(3)]
+        said = {rank.communicate(timeout=PATIENCE)[1].split()[-1] for rank in ranks}
+    assert {path.read_text() for path in taken} == {"earlier"}
+    assert {path.name for path in set(tmp_path.iterdir()) - taken} == said and len(said) == 3
+    assert all(re.fullmatch(rf"\d+-\d+-\d+-[234]{extension}", name) for name in said)
 
 
 @pytest.mark.parametrize(

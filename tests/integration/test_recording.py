@@ -53,9 +53,8 @@ def test_sigkill_loses_only_the_end_and_that_is_stated(python, tmp_path):
     with scene(python, "busy") as target:
         target.report()
         profiler = start_recording(target.pid, output)
-        wait_until(output.exists, "the first chunk is written")
-        first_size = output.stat().st_size
-        wait_until(lambda: output.stat().st_size > first_size, "the second is")
+        wait_until(lambda: output.exists() and output.stat().st_size, "the first chunk is written")
+        wait_until(lambda: read_back(output)[1]["duration_seconds"] > 1, "a second is")
         profiler.kill()
         profiler.communicate()
         assert target.ask() == "alive"
@@ -69,10 +68,12 @@ def test_sigkill_loses_only_the_end_and_that_is_stated(python, tmp_path):
 @remote_only
 def test_full_disk_lets_the_program_finish_and_keeps_what_was_written(python, container, tmp_path):
     (tmp_path / "disk").mkdir()
-    # Its first chunk fits in the one page, and then come new names until pitviper says so.
+    # Its first samples fit in the one page, and then come new names until pitviper says so.
     program = """
 import os, time
 while not os.path.exists("disk/run.pitviper"): time.sleep(0.01)
+first_size = os.path.getsize("disk/run.pitviper")
+while os.path.getsize("disk/run.pitviper") == first_size: time.sleep(0.01)
 while "not recorded" not in open("errors").read():
     exec(compile("time.sleep(0.002)", os.urandom(900).hex(), "exec"))
 time.sleep(0.1)

@@ -180,7 +180,7 @@ def test_any_window_size_is_survived(terminal, sleeper):
 
 @pytest.mark.parametrize(
     ("ending", "status"),
-    [("q", 0), ("C-c", 0), (signal.SIGTERM, 0), (signal.SIGUSR1, 138), ("exit", 0)],
+    [("q", 0), ("C-c", 0), ("C-\\", 0), (signal.SIGTERM, 0), (signal.SIGUSR1, 138), ("exit", 0)],
 )
 def test_terminal_is_restored_at_every_end(terminal, sleeper, ending, status):
     start(terminal, sleeper.pid)

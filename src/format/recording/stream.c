@@ -3,9 +3,15 @@
 #include <errno.h>
 
 #include "base/background.h"
-#include "base/log.h"
 #include "base/text_stream.h"
 #include "profile/run.h"
+
+void pv_stream_init(struct pv_stream *stream, struct pv_profile *profile, struct pv_output *output,
+                    bool has_file)
+{
+    *stream = (struct pv_stream){.output = output, .profile = profile, .has_file = has_file};
+    profile->queues_samples = true;
+}
 
 static void put_bytes(FILE *out, const void *context)
 {
@@ -25,9 +31,9 @@ static struct pv_error *append_bytes(struct pv_stream *stream)
 static void *deliver(void *context)
 {
     struct pv_stream *stream = context;
-    stream->failure = stream->has_begun ? append_bytes(stream)
-                                        : pv_output_write(stream->output, put_bytes, stream);
-    stream->has_begun = true;
+    stream->failure = stream->has_file ? append_bytes(stream)
+                                       : pv_output_write(stream->output, put_bytes, stream);
+    stream->has_file = true;
     stream->safe_seconds = stream->seconds;
     return NULL;
 }
@@ -36,10 +42,13 @@ static void encode(struct pv_stream *stream)
 {
     pv_text_release(&stream->bytes);
     FILE *out = pv_text_stream_open(&stream->bytes);
-    (stream->is_last ? pv_recording_finish : pv_recording_append)(&stream->writer, out,
-                                                                  stream->profile);
+    /* A view that owns nothing. */
+    struct pv_profile news = *stream->profile;
+    news.timeline.items = news.queue.items;
+    news.timeline.count = news.queue.count;
+    (stream->is_last ? pv_recording_finish : pv_recording_append)(&stream->writer, out, &news);
     fclose(out);
-    pv_profile_drop_times(stream->profile);
+    stream->profile->queue.count = 0;
     stream->seconds = pv_run_seconds(&stream->profile->run);
 }
 
@@ -50,31 +59,20 @@ static void await_thread(struct pv_stream *stream)
     stream->is_busy = false;
 }
 
-/* A reader that has left wants no more. */
-static bool go_on_without_file(struct pv_stream *stream)
-{
-    if (!stream->outlasts_disk || stream->failure->status == PV_GONE)
-        return false;
-    if (!stream->has_said_so)
-        pv_log_note("%s; the program goes on, and the rest is not recorded",
-                    stream->failure->message);
-    stream->has_said_so = true;
-    pv_profile_drop_times(stream->profile);
-    return true;
-}
-
-bool pv_stream_append(struct pv_stream *stream)
+const struct pv_error *pv_stream_append(struct pv_stream *stream)
 {
     if (stream->is_busy && pthread_tryjoin_np(stream->thread, NULL) == EBUSY)
-        return true;
+        return NULL;
     stream->is_busy = false;
-    if (stream->failure)
-        return go_on_without_file(stream);
+    if (stream->failure) {
+        stream->profile->queues_samples = false;
+        return stream->failure;
+    }
     encode(stream);
     stream->is_busy = pv_background_start(&stream->thread, deliver, stream);
     if (!stream->is_busy)
         deliver(stream);
-    return true;
+    return NULL;
 }
 
 struct pv_error *pv_stream_finish(struct pv_stream *stream)
@@ -94,4 +92,5 @@ void pv_stream_release(struct pv_stream *stream)
     pv_recording_writer_release(&stream->writer);
     pv_text_release(&stream->bytes);
     pv_error_free(stream->failure);
+    *stream = (struct pv_stream){0};
 }

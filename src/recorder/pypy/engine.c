@@ -196,7 +196,7 @@ static const struct pv_engine_kind kind = {
 
 struct pv_error *pv_pypy_engine_install(struct pv_sampler *sampler, int output)
 {
-    struct pv_subject *root = pv_family_root(&sampler->family);
+    struct pv_subject *root = sampler->family.root;
     struct pv_profile *profile = sampler->resolver.profile;
     struct engine *self = PV_NEW(struct engine);
     *self = (struct engine){{.kind = &kind}, sampler->engine, &sampler->resolver, .output = output};

@@ -1,0 +1,130 @@
+#include "recorder/busy_children.h"
+
+#include <fcntl.h>
+#include <stdio.h>
+
+#include "base/clock.h"
+#include "recorder/descendants.h"
+
+#define SHORTEST_GAP (100 * PV_MILLISECOND)
+#define LONGEST_GAP (2 * PV_SECOND)
+
+enum {
+    /* These keep a check from holding up a tick for long, and all of them to a small share of a
+     * CPU.
+     */
+    THREAD_LIMIT = 32,
+    MOST_SEARCHES = 2,
+    GAP_FOR_COST = 500,
+    /* Less than one part in this many of the run is no work worth a hint. */
+    LEAST_SHARE = 20,
+};
+
+/* Since the last check, or since it started. */
+static int64_t time_used(const struct pv_busy_children *children, pid_t pid, struct pv_map *times)
+{
+    clockid_t clock;
+    if (clock_getcpuclockid(pid, &clock) != 0)
+        return 0;
+    int64_t total = pv_clock_read(clock);
+    *pv_map_slot(times, (uint64_t)pid) = (uint64_t)total;
+    const uint64_t *before = pv_map_find(&children->cpu_times, (uint64_t)pid);
+    return PV_MAX(total - (before ? (int64_t)*before : 0), 0);
+}
+
+/* A process that is caught running stands for the whole span, as a sample does: others of its kind
+ * may have come and gone, and a busy machine gives it only a part of a CPU. */
+static int64_t time_at_work(pid_t pid, int64_t used, int64_t span)
+{
+    char path[32];
+    snprintf(path, sizeof(path), "/proc/%d/stat", pid);
+    struct pv_stat stat;
+    bool is_running =
+        used < span / 2 && pv_procfs_read_stat(AT_FDCWD, path, &stat) && stat.state == 'R';
+    return is_running ? span : used;
+}
+
+static bool runs_python(pid_t pid)
+{
+    struct pv_subject *subject = NULL;
+    PV_AUTO_PTR(pv_error) error = pv_subject_open(pid, NULL, &subject);
+    if (error)
+        return false;
+    pv_subject_search(subject);
+    bool is_python = pv_subject_has_python(subject);
+    pv_subject_free(subject);
+    return is_python;
+}
+
+static int64_t work_below(struct pv_busy_children *children, const struct pv_family *family,
+                          int64_t span, struct pv_map *times)
+{
+    PV_AUTO_ARRAY pv_pids descendants = {0};
+    pv_descendants_list(
+        (struct pv_descendant_search){family->root->process->pid, .thread_limit = THREAD_LIMIT},
+        &descendants);
+    int64_t work = 0;
+    int searches = 0;
+    PV_EACH (pid, &descendants) {
+        int64_t used = time_used(children, *pid, times);
+        if (!used || work >= span || pv_family_find(family, *pid))
+            continue;
+        if (!pv_map_find(&children->are_python, (uint64_t)*pid)) {
+            if (searches++ >= MOST_SEARCHES || !runs_python(*pid))
+                continue;
+            pv_map_slot(&children->are_python, (uint64_t)*pid);
+        }
+        work += time_at_work(*pid, used, span);
+    }
+    return PV_MIN(work, span);
+}
+
+static void check(struct pv_busy_children *children, const struct pv_family *family, int64_t now)
+{
+    int64_t span = children->began ? now - children->checked_at : 0, own = 0;
+    children->began = children->began ?: now;
+    children->checked_at = now;
+    struct pv_map times = {0};
+    PV_EACH (member, &family->members) {
+        pid_t pid = (*member)->process->pid;
+        own += time_at_work(pid, time_used(children, pid, &times), span);
+    }
+    children->own_time += PV_MIN(own, span);
+    if (!span || own < span / 2)
+        children->busy_time += work_below(children, family, span, &times);
+    pv_map_release(&children->cpu_times);
+    children->cpu_times = times;
+    if (children->are_python.count > times.count)
+        pv_map_clear(&children->are_python);
+}
+
+void pv_busy_children_check(struct pv_busy_children *children, const struct pv_family *family,
+                            int64_t now)
+{
+    if (family->reach == PV_REACH_DESCENDANTS)
+        children->next_check = INT64_MAX;
+    if (now < children->next_check)
+        return;
+    int64_t start = pv_clock_read(CLOCK_THREAD_CPUTIME_ID);
+    check(children, family, now);
+    int64_t cost = pv_clock_read(CLOCK_THREAD_CPUTIME_ID) - start;
+    int64_t age = now - children->began;
+    int64_t gap = PV_MAX(PV_MIN(age / 2, LONGEST_GAP), PV_MIN(age, cost * GAP_FOR_COST));
+    children->next_check = now + PV_MAX(gap, SHORTEST_GAP);
+}
+
+bool pv_busy_children_conclude(struct pv_busy_children *children, const struct pv_family *family)
+{
+    int64_t now = pv_clock_now();
+    children->next_check = 0;
+    if (!family->root->has_ended)
+        pv_busy_children_check(children, family, now);
+    return children->busy_time > 2 * children->own_time &&
+           children->busy_time * LEAST_SHARE > now - children->began;
+}
+
+void pv_busy_children_release(struct pv_busy_children *children)
+{
+    pv_map_release(&children->cpu_times);
+    pv_map_release(&children->are_python);
+}

@@ -1,0 +1,24 @@
+/* Notices a process that is idle while its Python descendants work, as a server's master is, so
+ * that the user can be told of --subprocesses. They may be gone by the end, so it looks now and
+ * then. */
+#pragma once
+
+#include "recorder/family.h"
+
+/* All zeros is the start. */
+struct pv_busy_children {
+    int64_t began, checked_at, next_check;
+    struct pv_map cpu_times;  /* by pid, at the last check */
+    struct pv_map are_python; /* by pid */
+    int64_t own_time;         /* for which some member of the family was at work */
+    int64_t busy_time;        /* for which some Python descendant was at work */
+};
+
+/* Does nothing unless a check is due. */
+void pv_busy_children_check(struct pv_busy_children *children, const struct pv_family *family,
+                            int64_t now);
+
+/* After the last tick: whether more work was missed than seen. */
+bool pv_busy_children_conclude(struct pv_busy_children *children, const struct pv_family *family);
+
+void pv_busy_children_release(struct pv_busy_children *children);
