@@ -291,6 +291,26 @@ def test_reader_that_stalls_costs_counted_samples_and_the_target_runs_on(python,
 
 
 @some_series("3.6")
+def test_losses_are_counted_while_it_runs(python, tmp_path):
+    output, stats = tmp_path / "run.pitviper", tmp_path / "stats.json"
+
+    def has_losses():
+        is_read = run("convert", output, "-f", "raw", "--stats", stats).returncode == 0
+        return is_read and json.loads(stats.read_text())["losses"]["throttled"]
+
+    with bpf_scene(python, "deep", 1200) as target:
+        target.report()
+        with start_recording(target.pid, output, "-r", 20000) as profiler:
+            try:
+                wait_until(has_losses, "the file has losses")
+            finally:
+                profiler.kill()
+        flags = ["--engine", "bpf", "-p", target.pid, "-r", 20000, "-d", 0.6, "--delay", 0.1]
+        live = run("top", *flags).stdout.rstrip().rpartition("\n\n")[0]
+    assert "throttled" in live
+
+
+@some_series("3.6")
 def test_sampling_that_would_take_the_cpu_is_throttled_and_counted(python):
     with bpf_scene(python, "deep", 1200) as target:
         target.report()

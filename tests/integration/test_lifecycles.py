@@ -20,6 +20,7 @@ from driving import (
 )
 from harness.process import PATIENCE, TARGETS, Target
 from harness.stacks import count_with, names, parse_collapsed
+from launches import launched
 
 RATE = 1000
 
@@ -60,6 +61,34 @@ def test_forks_that_end_before_they_are_found_are_sampled(python, flags):
             assert re.findall(r'process (\d+):"[^;]*lifecycles.py', text)[1] == function[1]
             samples += count
     assert_covers(samples, 0.12)
+
+
+@bpf_only
+@pytest.mark.parametrize(("rate", "mode"), [(100, "cpu"), (RATE, "wall")])
+def test_programs_that_live_ten_milliseconds_get_their_share(python, rate, mode):
+    count = 100
+    program = launched(python, "brief_programs", count)
+    recording = record("-s", "-r", rate, "--mode", mode, "--", *program)
+    losses = recording.stats["losses"]
+    samples = sum(n for stack, n in recording.stacks.items() if stack[1].name[:8] == "process ")
+    counted = samples + losses["program_gone"] + losses["thread_exited"] + losses["throttled"]
+    due = json.loads(recording.result.stdout) * rate
+    assert counted >= 0.9 * due - 3 * math.sqrt(due)
+    assert_covers(samples, due / RATE)
+    assert_covers(
+        recording.count("brief") + recording.count("[found late]"), count * 0.005 * rate / RATE
+    )
+
+
+@bpf_only
+def test_programs_that_are_not_python_get_no_samples(python):
+    script = "for i in 1 2 3 4 5; do timeout 0.03 sh -c 'while :; do :; done'; done"
+    code = f"import os, time; time.sleep(0.1); os.system({script!r})"
+    recording = record("-s", "-r", RATE, "--", python.path, "-Sc", code)
+    owners = {
+        [name for name in names(s) if name.startswith("process ")][-1] for s in recording.stacks
+    }
+    assert owners and all(str(python.path) in owner for owner in owners)
 
 
 @bpf_only

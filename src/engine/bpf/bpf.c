@@ -2,7 +2,7 @@
 
 #include "base/alloc.h"
 #include "base/log.h"
-#include "engine/bpf/intake.h"
+#include "engine/bpf/early.h"
 #include "engine/bpf/off_cpu.h"
 #include "engine/bpf/timers.h"
 
@@ -14,9 +14,8 @@ enum {
 /* A wake-up costs as much as dozens of samples, so they are collected in batches. */
 #define PATIENCE (500 * PV_MILLISECOND)
 #define LEAST_PATIENCE PV_MILLISECOND
-/* Nothing announces that a runtime has started, so a young process without one is watched. */
-#define YOUTH PV_SECOND
-#define PATIENCE_WITH_YOUTH (5 * PV_MILLISECOND)
+/* For the recorder to find the process of an early sample. */
+#define LONGEST_HOLD (400 * PV_MILLISECOND)
 /* How long a process is still sampled once it has begun to exit. */
 #define LONGEST_EXIT PV_SECOND
 
@@ -27,7 +26,8 @@ struct bpf {
     struct pv_bpf_timers timers;
     struct pv_intake intake;
     struct pv_off_cpu off_cpu;
-    int64_t tick_time; /* 0 before the first */
+    int64_t tick_time;             /* 0 before the first */
+    int64_t pass_time, pass_began; /* of the current pass over the subjects, in a tick or between */
 };
 
 static void stop(struct pv_engine *engine)
@@ -46,7 +46,8 @@ static struct pv_error *load(struct bpf *self)
     struct pv_bpf_settings settings = {
         .native = options->native,
         .kernel = options->kernel,
-        .subprocesses = options->subprocesses && self->engine.is_self_timed,
+        .subprocesses = options->subprocesses,
+        .follows_launchers = options->follows_launchers,
         .calls_rolls = options->sink.call_roll != NULL,
         .may_wake = self->engine.is_self_timed,
     };
@@ -69,6 +70,7 @@ static struct pv_error *start(const struct pv_engine_options *options, struct pv
     struct bpf *self = PV_NEW(struct bpf);
     self->engine.kind = &pv_bpf_engine;
     self->engine.is_self_timed = options->interest == PV_INTEREST_ACTIVE;
+    self->engine.patience = PATIENCE;
     self->options = *options;
     self->intake.sink = options->sink;
     self->intake.marks_exits = true;
@@ -90,6 +92,7 @@ static void begin_tick(struct bpf *self, int64_t time)
     struct pv_intake *intake = &self->intake;
     if (!self->tick_time) {
         intake->slots.origin = time;
+        pv_bpf_program_watch_execs(self->program);
         pv_bpf_timers_start(&self->timers);
     } else if (!self->engine.is_self_timed) {
         /* Ticks that were missed have no sleepers, so their running threads would weigh too much.
@@ -98,8 +101,25 @@ static void begin_tick(struct bpf *self, int64_t time)
         intake->gap_end = time;
     }
     self->tick_time = time;
-    int64_t period = PV_MAX(pv_slots_period(&intake->slots), LEAST_PATIENCE);
-    self->engine.patience = self->options.is_prompt ? PV_MIN(period, PATIENCE) : PATIENCE;
+    pv_intake_count_drops(intake);
+}
+
+static void begin_pass(struct bpf *self, int64_t time)
+{
+    /* The last pass has had its chance at what was held by then. */
+    pv_early_expire(&self->intake, self->pass_began - LONGEST_HOLD);
+    self->pass_time = time;
+    self->pass_began = pv_clock_now();
+    int64_t period = PV_MAX(pv_slots_period(&self->intake.slots), LEAST_PATIENCE);
+    bool is_prompt = self->options.is_prompt && self->engine.is_self_timed;
+    self->engine.patience = is_prompt ? PV_MIN(period, PATIENCE) : PATIENCE;
+}
+
+/* With many subjects, passes are not to follow each other without a break. */
+static void return_within(struct bpf *self, int64_t gap)
+{
+    if (gap < self->engine.patience)
+        self->engine.patience = PV_MAX(gap, 2 * (pv_clock_now() - self->pass_began));
 }
 
 /* The recorder looks for children below the threads that have run, and now and then below all. */
@@ -115,18 +135,14 @@ static void point_out_parents(struct pv_watch *watch)
 }
 
 /* Does without polling, so that threads that sleep cost nothing. */
-static void tend(struct bpf *self, struct pv_watch *watch, bool was_polled, int64_t time)
+static void keep_threads(struct bpf *self, struct pv_watch *watch)
 {
-    const struct pv_subject *subject = watch->subject;
-    if (!was_polled)
+    /* The polls would hide from the next tick that a sleeper has run. */
+    if (self->engine.is_self_timed)
         pv_watch_prune_threads(watch);
-    if (!was_polled && self->options.subprocesses)
+    if (self->options.subprocesses ||
+        (self->options.follows_launchers && pv_subject_is_launcher(watch->subject)))
         point_out_parents(watch);
-    watch->parents.count = 0;
-    /* A child's parent may have had its turn in this tick already. */
-    if (self->intake.has_new_child || (!subject->runtime && time - subject->image_seen_at < YOUTH))
-        self->engine.patience = PV_MIN(self->engine.patience, PATIENCE_WITH_YOUTH);
-    self->intake.has_new_child = false;
 }
 
 /* For a subject that turns out to have native frames, though they were not asked for. */
@@ -152,37 +168,59 @@ static void see_out(struct bpf *self, struct pv_watch *watch, int64_t time)
     pv_intake_drain(&self->intake);
 }
 
+static void visit(struct bpf *self, struct pv_subject *subject, int64_t time, bool reads_sleepers)
+{
+    struct pv_intake *intake = &self->intake;
+    if (time != self->pass_time)
+        begin_pass(self, time);
+    struct pv_watch *watch = pv_watches_get(&intake->watches, subject);
+    /* In this order, all samples of an image are in before what is known of it is dropped. */
+    bool is_settled = subject->runtime && !pv_process_image_changed(subject->process);
+    pv_intake_drain(intake);
+    if (watch->has_lost_runtime) {
+        watch->has_lost_runtime = is_settled = false;
+        watch->has_outlived_runtime = watch->is_young = true;
+        pv_subject_drop_runtime(subject);
+        pv_watches_renew(&intake->watches, watch);
+    }
+    int64_t now = pv_clock_now();
+    pv_early_hasten_search(intake, watch, now);
+    bool needs_preparing = !is_settled || (subject->space && !subject->runtime_module);
+    bool has_captures = !needs_preparing || pv_subject_prepare(subject, now);
+    return_within(self, pv_early_settle(intake, watch, now));
+    if (subject->space)
+        listen_for_loads(self);
+    if (has_captures && reads_sleepers) {
+        /* Reading thousands of sleepers takes a while, and the timers are not to wait for that. */
+        if (needs_preparing)
+            pv_watches_renew(&intake->watches, watch);
+        if (subject->space)
+            pv_space_expire(subject->space);
+        pv_off_cpu_tick(&self->off_cpu, subject, time);
+    } else if (has_captures) {
+        keep_threads(self, watch);
+    }
+    watch->parents.count = 0;
+    /* A child's parent may have had its turn in this pass already. */
+    if (intake->has_new_child)
+        return_within(self, LEAST_PATIENCE);
+    intake->has_new_child = false;
+    if (subject->has_ended)
+        see_out(self, watch, time);
+    pv_watches_renew(&intake->watches, watch);
+}
+
 static void tick(struct pv_engine *engine, struct pv_subject *subject, int64_t time)
 {
     struct bpf *self = (struct bpf *)engine;
     if (time != self->tick_time)
         begin_tick(self, time);
-    struct pv_watch *watch = pv_watches_get(&self->intake.watches, subject);
-    /* In this order, all samples of an image are in before what is known of it is dropped. */
-    bool is_settled = subject->runtime && !pv_process_image_changed(subject->process);
-    pv_intake_drain(&self->intake);
-    if (watch->has_lost_runtime) {
-        watch->has_lost_runtime = is_settled = false;
-        pv_subject_drop_runtime(subject);
-        pv_watches_renew(&self->intake.watches, watch);
-    }
-    bool needs_preparing = !is_settled || (subject->space && !subject->runtime_module);
-    bool has_captures = !needs_preparing || pv_subject_prepare(subject, time);
-    if (subject->space)
-        listen_for_loads(self);
-    if (engine->is_self_timed) {
-        tend(self, watch, !has_captures, time);
-    } else if (has_captures) {
-        /* Reading thousands of sleepers takes a while, and the timers are not to wait for that. */
-        if (needs_preparing)
-            pv_watches_renew(&self->intake.watches, watch);
-        if (subject->space)
-            pv_space_expire(subject->space);
-        pv_off_cpu_tick(&self->off_cpu, subject, time);
-    }
-    if (subject->has_ended)
-        see_out(self, watch, time);
-    pv_watches_renew(&self->intake.watches, watch);
+    visit(self, subject, time, !engine->is_self_timed);
+}
+
+static void tend(struct pv_engine *engine, struct pv_subject *subject, int64_t now)
+{
+    visit((struct bpf *)engine, subject, now, false);
 }
 
 static bool needs_attention(const struct pv_engine *engine)
@@ -206,16 +244,15 @@ static void finish(struct pv_engine *engine, int64_t end)
         engine->is_self_timed ? end : self->tick_time + pv_slots_period(&intake->slots);
     intake->gap_end = INT64_MAX;
     pv_intake_drain(intake);
-
-    struct pv_bpf_drops drops = pv_bpf_program_drops(self->program);
-    intake->sink.lose(intake->sink.context, PV_LOSS_RING_FULL, drops.ring_full);
-    intake->sink.lose(intake->sink.context, PV_LOSS_THROTTLED, drops.throttled);
+    pv_early_expire(intake, INT64_MAX);
+    pv_intake_count_drops(intake);
 }
 
 const struct pv_engine_kind pv_bpf_engine = {
     .name = "bpf",
     .start = start,
     .tick = tick,
+    .tend = tend,
     .needs_attention = needs_attention,
     .attend = leave_as_it_is,
     .step_back = leave_as_it_is,

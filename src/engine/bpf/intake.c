@@ -4,6 +4,7 @@
 
 enum {
     CPU_LIMIT = 1 << 16,
+    HELD_LIMIT = 8192,          /* a tenth of a second of 64 CPUs at 1 kHz */
     WAITING_PARENT_LIMIT = 256, /* more are found by the recorder's own search */
 };
 
@@ -124,7 +125,7 @@ static void deliver(struct pv_intake *intake, struct pv_watch *watch, struct pv_
     if (seen && seen->outcome == PV_PROBE_NO_RUNTIME) {
         watch->has_lost_runtime |= !sample->is_of_copy;
         if (!watch->subject->space)
-            return;
+            seen = NULL;
     }
     struct pv_capture capture = begin_capture(intake, watch->subject, thread, sample);
     struct pv_blocked_call spot = {
@@ -216,11 +217,20 @@ static void take_new_child(struct pv_intake *intake, struct pv_watch *watch,
         PV_PUSH(&watch->parents, child);
 }
 
-/* After an exec there is nothing to sample until the new program has been looked at. */
-static void take_new_image(struct pv_intake *intake, const struct pv_subject *subject)
+/* The program also takes an image for a new one if the page that marks it is not in memory. */
+static void take_early_sample(struct pv_intake *intake, const struct pv_watch *watch,
+                              struct pv_cursor record)
 {
-    if (subject->runtime && !pv_process_image_changed(subject->process))
+    struct pv_held_sample held = {0};
+    if (!PV_CURSOR_GET(&record, &held.sample) || is_in_gap(intake, held.sample.time))
+        return;
+    if (watch && watch->told.has_plan && (int64_t)held.sample.time > watch->told_at &&
+        !pv_process_image_changed(watch->subject->process))
         intake->sink.lose(intake->sink.context, PV_LOSS_NOT_RESIDENT, 1);
+    else if (intake->held.count < HELD_LIMIT)
+        PV_PUSH(&intake->held, held);
+    else
+        intake->sink.lose(intake->sink.context, PV_LOSS_RING_FULL, 1);
 }
 
 void pv_intake_receive(void *context, struct pv_cursor record)
@@ -239,12 +249,12 @@ void pv_intake_receive(void *context, struct pv_cursor record)
         pv_pieces_add(pieces_of(intake, head.cpu), head.kind, record);
     else if (head.kind == PV_BPF_SAMPLE)
         take_own_sample(intake, watch, record);
+    else if (head.kind == PV_BPF_EARLY_SAMPLE)
+        take_early_sample(intake, watch, record);
     else if (!watch)
         return;
     else if (head.kind == PV_BPF_ROLL)
         take_roll(intake, watch->subject, record);
-    else if (head.kind == PV_BPF_NEW_IMAGE)
-        take_new_image(intake, watch->subject);
     else if (head.kind == PV_PROBE_NOTE && runtime)
         runtime->language->take_note(runtime, body);
 }
@@ -255,8 +265,16 @@ void pv_intake_drain(struct pv_intake *intake)
     pv_bpf_program_drain(intake->watches.program);
 }
 
+void pv_intake_count_drops(struct pv_intake *intake)
+{
+    struct pv_bpf_drops drops = pv_bpf_program_take_drops(intake->watches.program);
+    intake->sink.lose(intake->sink.context, PV_LOSS_RING_FULL, drops.ring_full);
+    intake->sink.lose(intake->sink.context, PV_LOSS_THROTTLED, drops.throttled);
+}
+
 void pv_intake_release(struct pv_intake *intake)
 {
+    PV_ARRAY_RELEASE(&intake->held);
     PV_EACH (pieces, &intake->pieces)
         pv_pieces_release(pieces);
     PV_ARRAY_RELEASE(&intake->pieces);

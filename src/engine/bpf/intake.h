@@ -8,6 +8,11 @@
 #include "engine/engine.h"
 #include "native/kernel_symbols.h"
 
+struct pv_held_sample {
+    struct pv_bpf_early_sample sample;
+    bool had_no_runtime; /* for certain, as none was found afterwards */
+};
+
 /* The members down to `watches` are the caller's to set. */
 struct pv_intake {
     struct pv_capture_sink sink;
@@ -20,7 +25,8 @@ struct pv_intake {
     struct pv_watches watches;
 
     bool has_new_child;
-    PV_ARRAY(struct pv_pieces) pieces; /* by CPU */
+    PV_ARRAY(struct pv_held_sample) held; /* see engine/bpf/early.h */
+    PV_ARRAY(struct pv_pieces) pieces;    /* by CPU */
     struct pv_runtime_stack stack;
     struct pv_unwound unwound;
 };
@@ -35,5 +41,8 @@ void pv_intake_take_sample(struct pv_intake *intake, struct pv_watch *watch,
 
 /* Delivers the samples that wait, whichever subjects they are of. */
 void pv_intake_drain(struct pv_intake *intake);
+
+/* Tells the sink of the samples that the program has dropped since the last call. */
+void pv_intake_count_drops(struct pv_intake *intake);
 
 void pv_intake_release(struct pv_intake *intake);

@@ -20,8 +20,9 @@ enum {
     RING_SIZE = 2 << 20,
     NATIVE_RING_SIZE = 8 << 20,
     WAKE_FRACTION = 4,
-    /* When everyone is sampled: some 25 stacks for each CPU, which is a second of them. */
-    RING_SIZE_A_CPU = 512 << 10,
+    /* That is for so many CPUs. The agent's rate is far lower, so its ring serves more. */
+    CPUS_A_RING = 4,
+    CPUS_A_RING_OF_EVERYONE = 16,
     RING_SIZE_LIMIT = 64 << 20,
     LOG_TAIL = 8 << 10, /* a verifier's log can have megabytes, and its end says what is wrong */
 };
@@ -29,6 +30,8 @@ enum {
 struct pv_bpf_program {
     struct bpf_object *object;
     struct ring_buffer *ring;
+    struct bpf_link *exec_link;
+    struct pv_bpf_drops taken;
     int program_fd, ring_fd, processes_fd, drops_fd;
     size_t ring_size, drained;
     pv_bpf_receiver *receiver;
@@ -72,6 +75,11 @@ static struct bpf_map *map_named(const struct pv_bpf_program *program, const cha
     return bpf_object__find_map_by_name(program->object, name);
 }
 
+static struct bpf_program *program_named(const struct pv_bpf_program *program, const char *name)
+{
+    return bpf_object__find_program_by_name(program->object, name);
+}
+
 /* These return 0, or set errno. */
 static int open_object(struct pv_bpf_program *program, const struct pv_bpf_settings *settings)
 {
@@ -80,6 +88,8 @@ static int open_object(struct pv_bpf_program *program, const struct pv_bpf_setti
         bpf_object__open_mem(object_file, (size_t)(object_file_end - object_file), &options);
     if (!program->object)
         return -1;
+    bpf_program__set_autoload(program_named(program, "pitviper_exec"),
+                              settings->subprocesses || settings->follows_launchers);
     return bpf_map__set_max_entries(map_named(program, "pv_ring"), (__u32)program->ring_size)
                ?: bpf_map__set_initial_value(map_named(program, ".rodata.settings"), settings,
                                              sizeof(*settings));
@@ -97,7 +107,7 @@ static int load_object(struct pv_bpf_program *program)
         errno = -result;
         return result;
     }
-    program->program_fd = bpf_program__fd(bpf_object__next_program(program->object, NULL));
+    program->program_fd = bpf_program__fd(program_named(program, "pitviper_sample"));
     program->ring_fd = bpf_map__fd(map_named(program, "pv_ring"));
     program->processes_fd = bpf_map__fd(map_named(program, "pv_processes"));
     program->drops_fd = bpf_map__fd(map_named(program, ".data.drops"));
@@ -105,11 +115,11 @@ static int load_object(struct pv_bpf_program *program)
     return program->ring ? 0 : -1;
 }
 
-static size_t ring_size_for(const struct pv_bpf_settings *settings)
+size_t pv_bpf_ring_size(const struct pv_bpf_settings *settings, long cpu_count)
 {
     size_t size = settings->native ? NATIVE_RING_SIZE : RING_SIZE;
-    long cpu_count = settings->everyone ? sysconf(_SC_NPROCESSORS_ONLN) : 1;
-    while (size < RING_SIZE_LIMIT && (long)(size / RING_SIZE_A_CPU) < cpu_count)
+    for (long served = settings->everyone ? CPUS_A_RING_OF_EVERYONE : CPUS_A_RING;
+         served < cpu_count && size < RING_SIZE_LIMIT; served *= 2)
         size *= 2;
     return size;
 }
@@ -125,7 +135,7 @@ struct pv_error *pv_bpf_program_load(struct pv_bpf_settings settings, pv_bpf_rec
     PV_AUTO_PTR(pv_bpf_program) program = PV_NEW(struct pv_bpf_program);
     program->receiver = receiver;
     program->context = context;
-    program->ring_size = ring_size_for(&settings);
+    program->ring_size = pv_bpf_ring_size(&settings, sysconf(_SC_NPROCESSORS_ONLN));
     settings.wake_level = program->ring_size / WAKE_FRACTION;
     settings.pid_namespace = (__u32)pid_namespace.st_ino;
     settings.own_pid = (__u32)getpid();
@@ -143,9 +153,22 @@ struct pv_error *pv_bpf_program_load(struct pv_bpf_settings settings, pv_bpf_rec
 
 void pv_bpf_program_free(struct pv_bpf_program *program)
 {
+    bpf_link__destroy(program->exec_link);
     ring_buffer__free(program->ring);
     bpf_object__close(program->object);
     free(program);
+}
+
+void pv_bpf_program_watch_execs(struct pv_bpf_program *program)
+{
+    const struct bpf_program *hook = program_named(program, "pitviper_exec");
+    if (!bpf_program__autoload(hook))
+        return;
+    program->exec_link = bpf_program__attach(hook);
+    if (!program->exec_link)
+        pv_log_detail("a new program is found only at its first sample, as the tracepoint "
+                      "sched_process_exec cannot be used: %s",
+                      strerror(errno));
 }
 
 int pv_bpf_program_fd(const struct pv_bpf_program *program)
@@ -175,9 +198,10 @@ void pv_bpf_program_remove_process(struct pv_bpf_program *program, pid_t pid)
     bpf_map_delete_elem(program->processes_fd, &pid);
 }
 
-struct pv_bpf_drops pv_bpf_program_drops(const struct pv_bpf_program *program)
+struct pv_bpf_drops pv_bpf_program_take_drops(struct pv_bpf_program *program)
 {
-    struct pv_bpf_drops drops = {0};
-    bpf_map_lookup_elem(program->drops_fd, &(__u32){0}, &drops);
-    return drops;
+    struct pv_bpf_drops before = program->taken;
+    bpf_map_lookup_elem(program->drops_fd, &(__u32){0}, &program->taken);
+    return (struct pv_bpf_drops){program->taken.ring_full - before.ring_full,
+                                 program->taken.throttled - before.throttled};
 }

@@ -22,6 +22,13 @@ PV_MUST_CHECK struct pv_error *pv_bpf_program_load(struct pv_bpf_settings settin
 void pv_bpf_program_free(struct pv_bpf_program *program);
 PV_DEFINE_AUTO_PTR(pv_bpf_program)
 
+/* The bytes of the ring buffer on a machine with that many CPUs. */
+size_t pv_bpf_ring_size(const struct pv_bpf_settings *settings, long cpu_count);
+
+/* If the settings follow children: has each exec among them wake user space, where the kernel
+ * allows that. */
+void pv_bpf_program_watch_execs(struct pv_bpf_program *program);
+
 int pv_bpf_program_fd(const struct pv_bpf_program *program);
 
 /* It is readable while records wait, but wakes a sleeper only when the program asks for that. */
@@ -35,4 +42,5 @@ bool pv_bpf_program_set_process(struct pv_bpf_program *program, pid_t pid,
                                 const struct pv_bpf_process *process);
 void pv_bpf_program_remove_process(struct pv_bpf_program *program, pid_t pid);
 
-struct pv_bpf_drops pv_bpf_program_drops(const struct pv_bpf_program *program);
+/* Those since the last call. */
+struct pv_bpf_drops pv_bpf_program_take_drops(struct pv_bpf_program *program);

@@ -17,10 +17,11 @@ struct pv_bpf_settings {
     __u64 wake_level;    /* bytes in the ring buffer */
     __u32 pid_namespace; /* the inode of pitviper's own, in which all ids are given */
     __u32 own_pid;
-    __u32 native, kernel, subprocesses;
-    __u32 calls_rolls; /* for charging workers to their caller */
-    __u32 everyone;    /* processes that it was not told of are sampled too, with generation 0 */
-    __u32 may_wake;    /* else user space comes at every tick anyway */
+    __u32 native, kernel;
+    __u32 subprocesses, follows_launchers; /* as in struct pv_engine_options */
+    __u32 calls_rolls;                     /* for charging workers to their caller */
+    __u32 everyone; /* processes that it was not told of are sampled too, with generation 0 */
+    __u32 may_wake; /* else user space comes at every tick anyway */
 };
 
 /* How a process is treated when everyone is sampled. Times are on the monotonic clock. */
@@ -32,8 +33,10 @@ struct pv_bpf_terms {
 /* A process that is being profiled, by its pid. */
 struct pv_bpf_process {
     __u32 generation;
-    __u16 has_plan;
-    __u16 wants_native; /* even if the settings do not */
+    __u8 has_plan;
+    __u8 wants_native; /* even if the settings do not */
+    __u8 is_launcher;
+    __u8 is_young; /* a runtime may be starting in it, so it gives early samples */
     __u64 exec_mark_address, exec_mark[2];
     __u64 stack_start;
     __u64 start_time; /* set by the program, to tell it from a successor with the same pid */
@@ -51,7 +54,8 @@ enum {
     PV_BPF_PAGE = PV_PROBE_KINDS,
     PV_BPF_KERNEL_STACK,
     PV_BPF_SAMPLE,
-    PV_BPF_NEW_IMAGE, /* a head alone: the process may have called exec */
+    PV_BPF_EARLY_SAMPLE,
+    PV_BPF_NEW_IMAGE, /* a head alone, which only wakes user space: the process has called exec */
     PV_BPF_NEW_CHILD,
     PV_BPF_ROLL,
 };
@@ -92,6 +96,15 @@ struct pv_bpf_sample {
     __s64 call;               /* the system call that it is in; negative if there is none */
     __u64 arguments[2];       /* its first */
     __u64 registers[PV_REGISTER_COUNT]; /* of user space */
+};
+
+/* A sample without frames, of a program that user space has yet to find or to find a runtime in.
+ * Its generation is 0 if the process is not known. */
+struct pv_bpf_early_sample {
+    struct pv_probe_head head;
+    __u64 time;
+    __u32 tid, inner_tid;
+    char name[PV_BPF_THREAD_NAME_SIZE];
 };
 
 /* Follows a worker's sample and the asides that it led to. See struct pv_roll. */

@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: MIT OR GPL-2.0-only */
 
 /* The program that the timers run: samples the interrupted thread if its process is profiled. Of
- * any other process it reads nothing but ids, unless it is set to sample everyone. */
+ * any other process it reads nothing but ids, unless it is set to sample everyone. A second program
+ * runs at each exec, and tells of those that concern a profiled process. */
 
 #include "engine/bpf/sending.bpf.h"
 
@@ -24,24 +25,36 @@ struct {
     __type(value, struct pv_bpf_process);
 } pv_processes SEC(".maps");
 
-PV_BPF_INLINE void report_if_descendant(const struct task_struct *leader)
+/* For what user space must hear of while the process still lives. */
+PV_BPF_INLINE bool send_at_once(void *record, __u64 size)
 {
+    return !bpf_ringbuf_output(&pv_ring, record, size, BPF_RB_FORCE_WAKEUP);
+}
+
+/* Returns whether the process is one that is to be profiled. */
+PV_BPF_INLINE bool report_if_descendant(const struct task_struct *leader)
+{
+    if (!settings.subprocesses && !settings.follows_launchers)
+        return false;
     for (int i = 0; i < ANCESTOR_LIMIT; i++) {
         const struct task_struct *parent = BPF_CORE_READ(leader, real_parent);
         leader = BPF_CORE_READ(parent, group_leader);
         __u32 pid = id_of(leader);
         const struct pv_bpf_process *process = bpf_map_lookup_elem(&pv_processes, &pid);
-        /* Orphans become pitviper's own children. */
-        if (!process && pid != settings.own_pid)
+        /* Orphans become children of pitviper's first thread. */
+        if (!process && (pid != settings.own_pid || parent != leader))
             continue;
+        if (!settings.subprocesses && !(process && process->is_launcher))
+            return false;
         struct pv_bpf_new_child record = {
             .head = {PV_BPF_NEW_CHILD, 0, pid, process ? process->generation : 0},
             .tid = id_of(parent),
             .inner_tid = innermost_id(parent),
         };
-        send_last(&record, sizeof(record), true);
-        return;
+        send_at_once(&record, sizeof(record));
+        return true;
     }
+    return false;
 }
 
 PV_BPF_INLINE bool is_same_process(struct pv_bpf_process *process, const struct task_struct *leader)
@@ -104,23 +117,36 @@ PV_BPF_INLINE struct pv_bpf_process *stand_in(struct cpu *cpu, const struct task
     return process;
 }
 
+PV_BPF_INLINE void send_early_sample(const struct task_struct *task, __u32 generation)
+{
+    struct pv_bpf_early_sample sample = {
+        .head = {PV_BPF_EARLY_SAMPLE, 0, id_of(BPF_CORE_READ(task, group_leader)), generation},
+        .time = bpf_ktime_get_ns(),
+        .tid = id_of(task),
+        .inner_tid = innermost_id(task),
+    };
+    bpf_get_current_comm(sample.name, sizeof(sample.name));
+    if (sample.tid && !send_at_once(&sample, sizeof(sample)))
+        __sync_fetch_and_add(&drops.ring_full, 1);
+}
+
 /* These two start the sample, and give the process by which to take it; or NULL. */
 PV_BPF_INLINE struct pv_bpf_process *
 choose_profiled(struct cpu *cpu, const struct task_struct *task, struct pv_bpf_process *process)
 {
-    if (!process)
+    if (!process) {
+        send_early_sample(task, 0);
         return NULL;
-    struct pv_probe_head *head = &cpu->sample.head;
-    head->generation = process->generation;
+    }
+    cpu->sample.head.generation = process->generation;
     cpu->sample.is_kernel_only = !BPF_CORE_READ(task, mm);
     if (cpu->sample.is_kernel_only)
         return process;
-    if (is_same_image(process))
-        return process->has_plan || wants_native(process) ? process : NULL;
-    if (cpu->sample.is_of_copy)
-        return NULL;
-    head->kind = PV_BPF_NEW_IMAGE;
-    send_last(head, sizeof(*head), true);
+    bool is_same = is_same_image(process);
+    if (is_same && (process->has_plan || wants_native(process)))
+        return process;
+    if (!is_same || process->is_young)
+        send_early_sample(task, cpu->sample.is_of_copy ? 0 : process->generation);
     return NULL;
 }
 
@@ -146,13 +172,13 @@ int pitviper_sample(struct bpf_perf_event_data *event)
     const struct task_struct *leader = BPF_CORE_READ(task, group_leader);
     __u32 pid = id_of(leader);
     struct pv_bpf_process *known = bpf_map_lookup_elem(&pv_processes, &pid);
-    if (!known && pid && settings.subprocesses)
-        report_if_descendant(leader);
     struct cpu *cpu = this_cpu();
     if (!pid || !cpu)
         return 0;
     if (known && !is_same_process(known, leader))
         known = NULL;
+    if (!known && !settings.everyone && !report_if_descendant(leader))
+        return 0;
     cpu->sample.head = (struct pv_probe_head){PV_BPF_SAMPLE, bpf_get_smp_processor_id(), pid, 0};
     cpu->sample.is_of_copy = false;
     if (!known && settings.subprocesses && task == leader)
@@ -168,5 +194,19 @@ int pitviper_sample(struct bpf_perf_event_data *event)
         return 0;
     count_skipped(cpu, task, event->sample_period);
     sample_thread(cpu, event, task, process);
+    return 0;
+}
+
+SEC("raw_tp/sched_process_exec")
+int pitviper_exec(void *arguments)
+{
+    (void)arguments;
+    const struct task_struct *task = (const void *)bpf_get_current_task();
+    __u32 pid = id_of(task);
+    struct pv_probe_head head = {PV_BPF_NEW_IMAGE, 0, pid, 0};
+    if (bpf_map_lookup_elem(&pv_processes, &pid))
+        send_at_once(&head, sizeof(head));
+    else if (pid)
+        report_if_descendant(task);
     return 0;
 }

@@ -1,6 +1,7 @@
 #include "engine/bpf/watches.h"
 
 #include "base/alloc.h"
+#include "base/clock.h"
 #include "base/log.h"
 
 enum {
@@ -38,6 +39,7 @@ static void describe(const struct pv_subject *subject, struct pv_bpf_process *pr
     memcpy(process->exec_mark, subject->process->exec_mark, sizeof(process->exec_mark));
     process->stack_start = subject->process->stack_start;
     process->wants_native = subject->space != NULL;
+    process->is_launcher = pv_subject_is_launcher(subject);
     process->has_plan = subject->runtime != NULL;
     if (subject->runtime)
         subject->runtime->language->plan(subject->runtime, &process->plan);
@@ -53,7 +55,8 @@ void pv_watches_renew(struct pv_watches *watches, struct pv_watch *watch)
         free_watch(watch);
         return;
     }
-    struct pv_bpf_process process = {.generation = watch->told.generation, .terms = watch->terms};
+    struct pv_bpf_process process = {
+        .generation = watch->told.generation, .is_young = watch->is_young, .terms = watch->terms};
     describe(subject, &process);
     if (!process.generation || watch->image != subject->image ||
         (watch->told.has_plan && !process.has_plan))
@@ -62,7 +65,9 @@ void pv_watches_renew(struct pv_watches *watches, struct pv_watch *watch)
         return;
     watch->told = process;
     watch->image = subject->image;
-    if (!pv_bpf_program_set_process(watches->program, pid, &process) && !watches->has_overflowed) {
+    bool is_told = pv_bpf_program_set_process(watches->program, pid, &process);
+    watch->told_at = pv_clock_now();
+    if (!is_told && !watches->has_overflowed) {
         pv_log_note("leaving out process %d, and any others past the eBPF engine's limit", pid);
         watches->has_overflowed = true;
     }

@@ -7,10 +7,13 @@
 struct pv_watch {
     struct pv_subject *subject;
     struct pv_bpf_process told; /* to the program */
+    int64_t told_at;
     struct pv_bpf_terms terms;
+    bool is_young; /* as in struct pv_bpf_process */
     unsigned image;
-    bool has_lost_runtime; /* by the probe's word */
-    bool was_unwound;      /* its last sample */
+    bool has_lost_runtime;     /* by the probe's word */
+    bool has_outlived_runtime; /* in this image */
+    bool was_unwound;          /* its last sample */
     bool has_samples;
     int64_t exiting_since;                     /* or 0 */
     int64_t expired_at;                        /* its libraries have been checked since */

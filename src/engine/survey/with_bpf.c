@@ -19,7 +19,6 @@ struct with_bpf {
     struct pv_bpf_timers timers;
     struct pv_intake intake;
     struct pv_map sampled; /* the pids of this collection */
-    struct pv_bpf_drops reported;
 };
 
 static void stop(struct pv_survey *survey)
@@ -128,15 +127,6 @@ static void tell_program(struct with_bpf *self, struct pv_member *member)
     pv_watches_renew(&self->intake.watches, watch);
 }
 
-static void report_drops(struct with_bpf *self)
-{
-    const struct pv_capture_sink *sink = &self->intake.sink;
-    struct pv_bpf_drops drops = pv_bpf_program_drops(self->program);
-    sink->lose(sink->context, PV_LOSS_RING_FULL, drops.ring_full - self->reported.ring_full);
-    sink->lose(sink->context, PV_LOSS_THROTTLED, drops.throttled - self->reported.throttled);
-    self->reported = drops;
-}
-
 static void collect(struct pv_survey *survey)
 {
     struct with_bpf *self = (struct with_bpf *)survey;
@@ -150,7 +140,7 @@ static void collect(struct pv_survey *survey)
             tell_program(self, member);
     }
     pv_map_clear(&self->sampled);
-    report_drops(self);
+    pv_intake_count_drops(&self->intake);
     survey->deadline = pv_clock_now() + PATIENCE;
 }
 
