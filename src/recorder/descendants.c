@@ -70,7 +70,7 @@ void pv_descendants_list(struct pv_descendant_search search, pv_pids *found)
     enqueue(&walk, search.ancestor);
     for (size_t i = 0; i < walk.queue.count; i++) {
         PV_AUTO_PTR(pv_process) process = pv_process_open_opaque(walk.queue.items[i], NULL);
-        if (i && pv_process_find_reader(process))
+        if (i && (search.keeps_exited || pv_process_find_reader(process)))
             PV_PUSH(found, process->pid);
         enqueue_children(&walk, process);
     }

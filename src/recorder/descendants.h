@@ -8,7 +8,8 @@ struct pv_descendant_search {
     pid_t ancestor;
     const struct pv_map *skipped; /* by pid: left out with their own descendants; may be NULL */
     size_t thread_limit;          /* of a process whose children are looked for; 0 for all */
+    bool keeps_exited;            /* those too that are exiting, or have yet to be collected */
 };
 
-/* Replaces `found` with those that have not exited, each after its parent. */
+/* Replaces `found` with them, each after its parent. */
 void pv_descendants_list(struct pv_descendant_search search, pv_pids *found);

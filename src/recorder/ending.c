@@ -37,12 +37,7 @@ static bool has_exited(struct pv_launch *launch)
 
 static bool have_all_exited(struct pv_launch *launch)
 {
-    if (!has_exited(launch))
-        return false;
-    PV_AUTO_ARRAY pv_pids running = {0};
-    pv_launch_list(launch, &running);
-    pv_launch_collect(launch);
-    return running.count == 0;
+    return has_exited(launch) && pv_launch_is_over(launch);
 }
 
 /* Signals are passed on meanwhile. False if the deadline came first. */
@@ -111,15 +106,13 @@ static bool kill_the_rest(struct pv_launch *launch)
     PV_AUTO_ARRAY pv_pids running = {0};
     pv_launch_list(launch, &running);
     send_to(&running, SIGKILL);
-    return has_exited(launch) && running.count == 0;
+    return have_all_exited(launch);
 }
 
 static void see_out_terminated(const struct pv_ending *ending)
 {
     struct pv_launch *launch = ending->launch;
     bool kills = ending->cause == PV_ENDING_DURATION;
-    pv_log_note("the program is ended with SIGTERM, as %s",
-                kills ? "--duration has run out" : "it is no longer watched");
     if (have_all_exited(launch))
         return;
     if (kills)
@@ -145,6 +138,16 @@ void pv_ending_begin(struct pv_ending *ending)
           pv_clock_now() + (is_bounded ? PV_MIN(MOMENT, ending->kill_after) : MOMENT));
 }
 
+const char *pv_ending_remark(struct pv_ending *ending)
+{
+    if (!ending->launch->is_terminated)
+        return NULL;
+    ending->was_remarked = true;
+    return ending->cause == PV_ENDING_DURATION
+               ? "The program is ended with SIGTERM, as --duration has run out."
+               : "The program is ended with SIGTERM, as it is no longer watched.";
+}
+
 static void await_program(struct pv_ending *ending, const struct pv_error *failure)
 {
     struct pv_launch *launch = ending->launch;
@@ -165,6 +168,8 @@ int pv_ending_finish(struct pv_ending *ending, const struct pv_error *failure)
         return 0;
     if (!launch->is_terminated && !has_exited(launch))
         await_program(ending, failure);
+    if (launch->is_terminated && !ending->was_remarked)
+        pv_log_note("%s", pv_ending_remark(ending));
     if (launch->is_terminated)
         see_out_terminated(ending);
     int status = launch->is_terminated && !ending->had_exited ? 0 : launch->status;

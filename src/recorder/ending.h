@@ -18,11 +18,16 @@ struct pv_ending {
     int64_t due;        /* when the cause takes effect, on the monotonic clock */
     int64_t kill_after; /* nanoseconds */
     bool had_exited;    /* the program, before it was asked to */
+    bool was_remarked;
 };
 
 /* Sends SIGTERM if that is due. Waits only for a moment, so that the last words of a program that
  * ends at once come before pitviper's. */
 void pv_ending_begin(struct pv_ending *ending);
+
+/* A sentence for the summary if the program has been sent SIGTERM, or NULL. If it is not asked for,
+ * it is logged. */
+const char *pv_ending_remark(struct pv_ending *ending);
 
 /* Waits for as long as the program takes, and names the descendants that it leaves. Returns its
  * status, or 0 if it was pitviper that ended it. `failure`, unless NULL, is told before a wait. */

@@ -5,7 +5,6 @@
 #include "base/clock.h"
 #include "host/children.h"
 #include "recorder/descriptors.h"
-#include "resolve/identities.h"
 
 /* Only a thread that runs can make a child, but one that sleeps can inherit another's. */
 #define FULL_SEARCH_GAP (250 * PV_MILLISECOND)
@@ -194,14 +193,6 @@ static bool goes_on_without_root(struct pv_family *family, int64_t now)
     return may_run_python(family, now);
 }
 
-/* A brief child may be gone, and its command with it, by the time that its samples arrive. */
-static void note_python(struct pv_family *family, struct pv_subject *subject)
-{
-    family->has_had_runtime |= subject->runtime || subject->host.language;
-    if (subject != family->root && pv_subject_has_python(subject))
-        pv_identities_process(family->resolver->profile, subject);
-}
-
 void pv_family_visit(struct pv_family *family,
                      void (*visit)(void *context, struct pv_subject *subject), void *context)
 {
@@ -215,7 +206,7 @@ void pv_family_visit(struct pv_family *family,
     for (size_t i = 0; i < family->members.count; i++) {
         struct pv_subject *subject = family->members.items[i];
         visit(context, subject);
-        note_python(family, subject);
+        family->has_had_runtime |= subject->runtime || subject->host.language;
         search_threads(family, subject, is_full);
     }
     drop_ended(family);

@@ -18,6 +18,14 @@ void pv_launch_list(const struct pv_launch *launch, pv_pids *running)
                         running);
 }
 
+bool pv_launch_is_over(const struct pv_launch *launch)
+{
+    PV_AUTO_ARRAY pv_pids left = {0};
+    struct pv_descendant_search search = {getpid(), &launch->strangers, .keeps_exited = true};
+    pv_descendants_list(search, &left);
+    return left.count == 0;
+}
+
 /* Alone, the program would have led the group that got the signal, so a group that it has made
  * since stands for that. */
 static void pass_to(pid_t pid, const siginfo_t *signal, bool was_for_group)

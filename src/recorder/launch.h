@@ -48,6 +48,9 @@ void pv_launch_collect(struct pv_launch *launch);
 /* The program and its descendants, as far as they still run. */
 void pv_launch_list(const struct pv_launch *launch, pv_pids *running);
 
+/* Whether all of them have exited and been collected. */
+bool pv_launch_is_over(const struct pv_launch *launch);
+
 /* Copies captured output to standard error. */
 void pv_launch_show_output(const struct pv_launch *launch);
 

@@ -70,7 +70,7 @@ static void begin(void *context)
         recording->options->voice->begin(recording->options);
 }
 
-static void conclude(const struct recording *recording, bool is_written)
+static void conclude(struct recording *recording, bool is_written)
 {
     const struct pv_record_options *options = recording->options;
     struct pv_record_outcome outcome = {
@@ -80,12 +80,13 @@ static void conclude(const struct recording *recording, bool is_written)
         .path = is_written ? pv_output_path(recording->output) : NULL,
         .hint = recording->observation.hint,
     };
-    if (options->voice)
+    if (options->voice) {
         options->voice->end(options, &outcome);
-    else
-        pv_summary_print(
-            stderr, &recording->profile, &options->view,
-            (struct pv_summary_end){outcome.hint, outcome.path, options->format->name});
+        return;
+    }
+    struct pv_summary_end end = {outcome.hint, pv_ending_remark(&recording->observation.ending),
+                                 outcome.path, options->format->name};
+    pv_summary_print(stderr, &recording->profile, &options->view, end);
 }
 
 /* Each destination gets its chance, whatever becomes of the other. */

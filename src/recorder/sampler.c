@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/log.h"
+#include "resolve/identities.h"
 
 enum {
     VALUE_SIZE = 128, /* for each --locals, as in py-spy */
@@ -117,10 +118,18 @@ struct tick {
     int64_t time;
 };
 
+/* A brief child may be gone, and its command with it, by the time that its samples arrive. */
+static void describe_child(struct pv_sampler *sampler, struct pv_subject *subject)
+{
+    if (subject != sampler->family.root && pv_subject_has_python(subject))
+        pv_identities_process(sampler->resolver.profile, subject);
+}
+
 static void tick_subject(void *context, struct pv_subject *subject)
 {
     const struct tick *tick = context;
     tick->sampler->engine->kind->tick(tick->sampler->engine, subject, tick->time);
+    describe_child(tick->sampler, subject);
     pv_resolver_end_subject(&tick->sampler->resolver, subject, tick->time);
 }
 
@@ -147,6 +156,7 @@ static void tend_subject(void *context, struct pv_subject *subject)
 {
     const struct tick *tick = context;
     tick->sampler->engine->kind->tend(tick->sampler->engine, subject, tick->time);
+    describe_child(tick->sampler, subject);
 }
 
 void pv_sampler_tend(struct pv_sampler *sampler, int64_t now)

@@ -69,6 +69,8 @@ void pv_summary_print(FILE *out, const struct pv_profile *profile, const struct 
     else if (run->samples == 0 && run->mode != PV_MODE_WALL)
         fprintf(out, "No thread was seen %s. To see where the program waits, use --mode wall.\n",
                 run->mode == PV_MODE_GIL ? "holding the GIL" : "running");
+    if (end.remark)
+        fprintf(out, "%s\n", end.remark);
     if (end.path)
         print_destination(out, end.path, end.format_name);
 }

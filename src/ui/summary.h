@@ -7,8 +7,9 @@
 #include "profile/view.h"
 
 struct pv_summary_end {
-    const char *hint; /* of what would have shown more; NULL leaves that to the summary */
-    const char *path; /* NULL if no file was written */
+    const char *hint;   /* of what would have shown more; NULL leaves that to the summary */
+    const char *remark; /* of what becomes of the program; may be NULL */
+    const char *path;   /* NULL if no file was written */
     const char *format_name;
 };
 

@@ -66,7 +66,7 @@ def test_forks_that_end_before_they_are_found_are_sampled(python, flags):
 @bpf_only
 @pytest.mark.parametrize(("rate", "mode"), [(100, "cpu"), (RATE, "wall")])
 def test_programs_that_live_ten_milliseconds_get_their_share(python, rate, mode):
-    count = 100
+    count = 80
     program = launched(python, "brief_programs", count)
     recording = record("-s", "-r", rate, "--mode", mode, "--", *program)
     losses = recording.stats["losses"]

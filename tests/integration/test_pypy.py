@@ -147,7 +147,7 @@ def test_control_c_completes_a_streamed_recording(tmp_path):
     with Target(command, stderr=subprocess.DEVNULL) as profiler:
         pid = profiler.report()["pid"]
         os.kill(profiler.pid, signal.SIGINT)
-        assert profiler.process.wait(PATIENCE) == 0
+        assert profiler.process.wait(PATIENCE) == 128 + signal.SIGINT
         assert not os.path.exists(f"/proc/{pid}")
     converted = run("convert", "-f", "raw", output)
     assert count_with(parse_collapsed(converted.stdout), "until_sampled") >= 5

@@ -4,7 +4,8 @@
 
 static void print_summary(FILE *out, const struct pv_profile *profile, const struct pv_view *view)
 {
-    pv_summary_print(out, profile, view, (struct pv_summary_end){NULL, "out.svg", "flamegraph"});
+    pv_summary_print(out, profile, view,
+                     (struct pv_summary_end){.path = "out.svg", .format_name = "flamegraph"});
 }
 
 static char *summarise(const struct pv_profile *profile)
