@@ -11,8 +11,8 @@ PYTEST = $(PYTHON) -B -m pytest --numprocesses $(TEST_JOBS) $(PYTEST_FLAGS)
 MAKEFLAGS += --no-print-directory
 export PITVIPER = $(abspath $(BUILD))/pitviper
 
-.PHONY: all configure setup demo unit test test-kernels test-apps test-threads soak fuzz bench lint
-.PHONY: static dist test-dist install install-py-spy clean
+.PHONY: all configure setup demo unit test test-stock test-kernels test-apps test-threads soak fuzz
+.PHONY: bench lint static dist test-dist install install-py-spy clean
 
 all: configure
 	@cmake --build $(BUILD) -j $(JOBS)
@@ -42,6 +42,14 @@ test:
 	@cmake --build $(BUILD) -j $(JOBS) --target decode-lines
 	$(PYTEST)
 
+# What `make test` would run on the machine's own Pythons, but for the newer ones of the matrix.
+test-stock: AREAS = collector core detection jit linked_frames locals native stacks tasks threads truth
+test-stock:
+	@tools/install-packages build test
+	@$(MAKE) all
+	@cmake --build $(BUILD) -j $(JOBS) --target decode-lines
+	PITVIPER_STOCK=1 $(PYTEST) $(AREAS:%=tests/integration/test_%.py)
+
 test-kernels:
 	@tools/install-packages build test kernels $(if $(findstring arm64,$(GUESTS)),cross arm64-guest)
 	@$(MAKE) all
@@ -50,7 +58,7 @@ test-kernels:
 test-apps:
 	@tools/install-packages build test apps
 	@$(MAKE) all
-	$(PYTEST) -rfP tests/integration/applications.py
+	$(PYTEST) -rfP tests/integration/applications.py tests/integration/servers_and_bundles.py
 
 test-threads:
 	@tools/install-packages build test

@@ -10,7 +10,7 @@
 #include "base/map.h"
 
 enum {
-    MEMBER_LIMIT = 1 << 18, /* a pex with the largest libraries has a fifth of that */
+    MEMBER_LIMIT = 1 << 18, /* far more than an application has files */
     BLOCK_SIZE = 16 << 10,  /* minizip asks for its headers a byte at a time */
     /* What one listing, or the unpacking of one member, may read. Deflate's blocks can be empty. */
     LISTING_LIMIT = 128 << 20,

@@ -168,7 +168,8 @@ bool fuzz_dump_python(struct fuzz_image *image)
     pv_sampler_init(&sampler, &options, &profile);
     if (!fuzz_succeeds(pv_sampler_open_core(&sampler, image->core)) || !pv_sampler_search(&sampler))
         return false;
-    pv_sampler_tick(&sampler, pv_clock_now());
+    int64_t now = pv_clock_now();
+    pv_sampler_tick(&sampler, now, now);
     pv_sampler_finish(&sampler, pv_clock_now());
     if (options.resolver.tasks == PV_TASKS_LISTED)
         fuzz_write_dump(&profile);

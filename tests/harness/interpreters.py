@@ -11,6 +11,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "pitviper"
+IS_STOCK = bool(os.environ.get("PITVIPER_STOCK"))
+STOCK_ORIGINS = ("system", "pyenv")
 
 PROBE = """
 import json, platform, sys, sysconfig
@@ -55,7 +57,8 @@ def _probe(path: Path, origin: str) -> Interpreter | None:
     name = f"libpython{config.get('LDVERSION') or config['VERSION']}.so.1.0"
     folders = [Path(config["LIBDIR"]), Path(config["LIBDIR"]) / (config.get("MULTIARCH") or "")]
     library = next((folder / name for folder in folders if (folder / name).exists()), None)
-    has_jit = "-D_Py_JIT" in config.get("PY_CORE_CFLAGS", "").split()
+    # A free-threaded build may have been given one, but never uses it.
+    has_jit = "-D_Py_JIT" in config.get("PY_CORE_CFLAGS", "").split() and "t" not in flags
     return Interpreter(path, origin, version, flags, Path(include), library, has_jit)
 
 
@@ -75,16 +78,30 @@ def _candidates() -> list[tuple[Path, str]]:
 
 
 @functools.cache
-def installed() -> list[Interpreter]:
-    """The system's, pyenv's, tools/install-matrix's and $PITVIPER_PYTHONS; oldest first."""
+def _found() -> list[Interpreter]:
     found = (_probe(path, origin) for path, origin in _candidates())
     return sorted(filter(None, found), key=lambda python: (python.version, str(python)))
 
 
+def installed() -> list[Interpreter]:
+    """The system's, pyenv's, tools/install-matrix's and $PITVIPER_PYTHONS; oldest first.
+
+    With $PITVIPER_STOCK, only those that the machine came with.
+    """
+    return [python for python in _found() if not IS_STOCK or python.origin in STOCK_ORIGINS]
+
+
+def _newest(pythons: list[Interpreter]) -> list[Interpreter]:
+    return list({python.series: python for python in pythons if "d" not in python.flags}.values())
+
+
 def newest_of_each_series() -> list[Interpreter]:
-    return list(
-        {python.series: python for python in installed() if "d" not in python.flags}.values()
-    )
+    return _newest(installed())
+
+
+def displaced() -> set[Interpreter]:
+    """Those that stand for their series only with $PITVIPER_STOCK, as the matrix has a newer."""
+    return set(newest_of_each_series()) - set(_newest(_found()))
 
 
 def series(name: str) -> Interpreter | None:

@@ -57,9 +57,9 @@ def time_limit():
 
 
 @pytest.fixture(autouse=True)
-def buffered_output(monkeypatch):
-    """A pause can cut a large write short, and an unbuffered stream then drops the rest."""
-    monkeypatch.delenv("PYTHONUNBUFFERED", raising=False)
+def unbuffered_output(monkeypatch):
+    """Such a stream drops the rest of a write that is cut short, so any harm shows."""
+    monkeypatch.setenv("PYTHONUNBUFFERED", "1")
 
 
 @dataclass

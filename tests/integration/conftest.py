@@ -11,13 +11,33 @@ from pathlib import Path
 import pytest
 
 from containing import own_cgroup
-from driving import compile_c, engine_flags, run
+from driving import compile_c, engine_flags, every_build, run
 from harness import interpreters
 from harness.host import Host
 from harness.process import PATIENCE, PITVIPER, TARGETS
 
 
+def python_of(item):
+    return item.callspec.params.get("python") if hasattr(item, "callspec") else None
+
+
 def pytest_collection_modifyitems(items):
+    if interpreters.IS_STOCK:
+        keep_what_the_matrix_displaces(items)
+    keep_chosen_series(items)
+
+
+def keep_what_the_matrix_displaces(items):
+    """What a machine without the matrix runs, and one with it does not."""
+    displaced = interpreters.displaced()
+    items[:] = [
+        item
+        for item in items
+        if python_of(item) in displaced and every_build.mark not in item.own_markers
+    ]
+
+
+def keep_chosen_series(items):
     """$PITVIPER_SERIES, such as "3.9 3.12", runs each test on just those Pythons.
 
     A test that is for none of them still runs, on the last of its own.
@@ -25,9 +45,6 @@ def pytest_collection_modifyitems(items):
     chosen = {interpreters.series(name) for name in os.environ.get("PITVIPER_SERIES", "").split()}
     if not chosen:
         return
-
-    def python_of(item):
-        return item.callspec.params.get("python") if hasattr(item, "callspec") else None
 
     own = collections.defaultdict(list)
     for item in items:

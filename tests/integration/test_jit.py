@@ -20,8 +20,9 @@ from driving import (
     engine_flags,
     needs_root,
     run,
+    some_series,
+    with_jit,
 )
-from harness import interpreters
 from harness.host import child_of
 from harness.jits import (
     FRAME_POINTERS,
@@ -297,22 +298,10 @@ def assert_python_is_whole_and_single(stacks):
         assert not any("py::" in name for name in names(stack))
 
 
-@each_engine
-@pytest.mark.parametrize(
-    ("series", "option", "environment"),
-    [
-        ("3.12", "perf", {}),
-        ("3.13", "perf_jit", {}),
-        ("3.13", "utf8", {"PYTHON_JIT": "1"}),
-        ("3.14", "utf8", {"PYTHON_JIT": "1"}),
-    ],
-    ids=["trampolines", "jitdump", "jit-3.13", "jit-3.14"],
-)
-def test_cpythons_generated_code_leaves_its_stack_alone(series, option, environment, tmp_path):
-    python = interpreters.series(series) or pytest.skip(f"needs Python {series}")
-    command = (python.path, "-X", option, TARGETS / "jit" / "compiled.py")
-    with running(*command, env=environment) as target:
-        with Watch(target.pid, tmp_path, "layout from", "--native") as recording:
+def record_with_generated_code(python, folder, *options, **environment):
+    """Checks its stacks. Returns them, and whether it wrote names for its code."""
+    with running(python.path, *options, TARGETS / "jit" / "compiled.py", env=environment) as target:
+        with Watch(target.pid, folder, "layout from", "--native") as recording:
             let_run(target.pid, 0.25)
         has_files = map_of(target.pid).exists() or Path(f"/tmp/jit-{target.pid}.dump").exists()
     stacks = recording.stacks
@@ -320,7 +309,22 @@ def test_cpythons_generated_code_leaves_its_stack_alone(series, option, environm
     assert count_with(stacks, "[unwind failed]") <= 0.05 * stacks.total() + 5
     direct = sum(n for s, n in stacks.items() if ("inner", "total") in itertools.pairwise(names(s)))
     assert direct >= 0.95 * count_with(stacks, "total") - 5 > 0
-    assert count_with(stacks, "[generated code]") if environment else has_files
+    return stacks, has_files
+
+
+@each_engine
+@some_series("3.12", "3.13")
+def test_cpythons_trampolines_leave_its_stack_alone(python, tmp_path):
+    option = "perf" if python.series == "3.12" else "perf_jit"
+    _, has_files = record_with_generated_code(python, tmp_path, "-X", option)
+    assert has_files
+
+
+@each_engine
+@with_jit
+def test_cpythons_jit_leaves_its_stack_alone(python, tmp_path):
+    stacks, _ = record_with_generated_code(python, tmp_path, PYTHON_JIT="1")
+    assert count_with(stacks, "[generated code]")
 
 
 @bpf_only

@@ -15,7 +15,9 @@ def in_background(function, *arguments):
     thread.start()
 
 
-def spin(seconds=1e6):
+def spin(seconds=1e6, first=int):
+    """A report is made from inside, as a busy machine may hold the thread up right after it."""
+    first()
     end = time.time() + float(seconds)
     while time.time() < end:
         pass
@@ -23,8 +25,7 @@ def spin(seconds=1e6):
 
 def busy(seconds=1e6):
     report_when_asked(lambda: "alive")
-    report({"pid": os.getpid(), "tid": tid()})
-    spin(seconds)
+    spin(seconds, lambda: report({"pid": os.getpid(), "tid": tid()}))
 
 
 def asleep():

@@ -45,8 +45,7 @@ def raw_fork():
 def leader_exits():
     def survivor():
         await_nudge()
-        report()
-        spin()
+        spin(first=report)
 
     in_background(survivor)
     report()
@@ -64,7 +63,7 @@ def odd_states():
 
 
 def spare_state():
-    """Makes a second state for its thread, as a pool does for threads to come, and never uses it."""
+    """Makes a second state on its thread, as if for a thread to come, and never uses it."""
     api = ctypes.pythonapi
     api.PyInterpreterState_Head.restype = ctypes.c_void_p
     api.PyThreadState_New(ctypes.c_void_p(api.PyInterpreterState_Head()))
