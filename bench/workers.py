@@ -5,6 +5,7 @@ from __future__ import annotations
 import functools
 import itertools
 import os
+import subprocess
 import tempfile
 import time
 from pathlib import Path
@@ -16,10 +17,11 @@ import table
 from harness import interpreters, pools
 from harness.process import TARGETS, Target
 
-ENGINES = ["bpf", "remote"] if os.geteuid() == 0 else ["remote"]
-POOLS = ["openblas", "libgomp", "libomp", "threads", "sklearn"]
+SETTINGS = list(pools.SETTINGS) if os.geteuid() == 0 else ["neither"]
+POOLS = ["openblas", "libgomp", "libomp", "threads", "sharing", "sklearn", "numba"]
 RATE, SECONDS = 1000, 3
 SHORT_CALLS = 0.03
+CASES = [(pool, 1.0) for pool in POOLS] + [("openblas", SHORT_CALLS), ("threads", SHORT_CALLS)]
 WARMING, WINDOW = 1, 2
 
 
@@ -38,32 +40,46 @@ def _percent(part: int, whole: int) -> str:
     return f"{100 * part / whole:.1f}%" if whole else ""
 
 
+def _pitviper(setting: str, folder: Path) -> profilers.Profiler:
+    engine, forbidden = pools.SETTINGS[setting]
+    forbid = folder / "forbid"
+    if not forbid.exists():
+        subprocess.run(["cc", "-O2", "-o", forbid, TARGETS / "forbid.c"], check=True)
+    prefix = [word for call in forbidden for word in (str(forbid), call)]
+    return profilers.Profiler(setting, [*prefix, *profilers.pitviper(engine).template])
+
+
 def run_accuracy() -> None:
     table.start(
         "Workers' samples",
-        *["pool", "engine", "working", "under a line that called", "under another"],
-        "under the line with three of four calls",
+        *["pool", "setting", "working", "under a line that called", "under another"],
+        *[
+            "under the line with three of four calls",
+            "of all, spinning too, under a line that called",
+        ],
     )
-    cases = [(pool, pool, 1.0) for pool in POOLS]
-    cases += [(f"{pool}, short calls", pool, SHORT_CALLS) for pool in ("openblas", "threads")]
     with tempfile.TemporaryDirectory() as folder:
-        for title, pool, scale in cases:
+        for pool, scale in CASES:
+            title = pool if scale == 1 else f"{pool}, short calls"
             with _calling(pool, Path(folder), scale) as target:
-                for engine in ENGINES:
-                    profiler = profilers.pitviper(engine).variant("--threads")
+                for setting in SETTINGS:
+                    profiler = _pitviper(setting, Path(folder)).variant("--threads")
                     seen = pools.sort(profiler.record(target.pid, SECONDS, RATE).stacks)
                     shares = [_percent(count, seen.work) for count in (seen.right, seen.wrong)]
                     often, seldom = map(seen.under, ["calls_often", "calls_seldom"])
-                    table.row([title, engine, seen.work, *shares, _percent(often, often + seldom)])
+                    shares.append(_percent(often, often + seldom))
+                    shares.append(_percent(often + seldom, seen.work + seen.spinning.total()))
+                    table.row([title, setting, seen.work, *shares])
 
 
-def _cost_of_a_tick(engine: str, target: Target, rate: int, *flags: str) -> float:
+def _cost_of_a_tick(profiler: profilers.Profiler, target: Target, rate: int) -> float:
     """In the profiler and in its BPF program, once it is under way."""
 
     def spent(pid: int) -> float:
-        return ebpf.cpu_seconds(pid) + (kernel_calls.program_seconds(pid) if engine == "bpf" else 0)
+        in_kernel = kernel_calls.program_seconds(pid) if profiler.name.startswith("bpf") else 0
+        return ebpf.cpu_seconds(pid) + in_kernel
 
-    with ebpf.running(profilers.pitviper(engine).variant(*flags), target.pid, rate) as pid:
+    with ebpf.running(profiler, target.pid, rate) as pid:
         time.sleep(WARMING)
         before = spent(pid)
         time.sleep(WINDOW)
@@ -73,16 +89,17 @@ def _cost_of_a_tick(engine: str, target: Target, rate: int, *flags: str) -> floa
 def run_cost() -> None:
     table.start(
         "CPU for one tick while workers run",
-        *["pool", "engine", "rate", "--no-attribution", "default", "added"],
+        *["pool", "setting", "rate", "--no-attribution", "default", "added"],
     )
-    timing = kernel_calls.enable_statistics() if "bpf" in ENGINES else None
+    timing = kernel_calls.enable_statistics() if "bpf" in SETTINGS else None
     with tempfile.TemporaryDirectory() as folder:
         for pool in ("openblas", "threads"):
             with _calling(pool, Path(folder)) as target:
-                for engine, rate in itertools.product(ENGINES, (100, RATE)):
-                    off = _cost_of_a_tick(engine, target, rate, "--no-attribution")
-                    on = _cost_of_a_tick(engine, target, rate)
+                for setting, rate in itertools.product(SETTINGS, (100, RATE)):
+                    profiler = _pitviper(setting, Path(folder))
+                    off = _cost_of_a_tick(profiler.variant("--no-attribution"), target, rate)
+                    on = _cost_of_a_tick(profiler, target, rate)
                     costs = [f"{cost * 1e6:.1f} µs" for cost in (off, on)]
-                    table.row([pool, engine, f"{rate} Hz", *costs, f"{on / off - 1:+.0%}"])
+                    table.row([pool, setting, f"{rate} Hz", *costs, f"{on / off - 1:+.0%}"])
     if timing:
         os.close(timing)

@@ -7,6 +7,14 @@
 #include "runtime/runtime.h"
 #include "target/registers.h"
 
+/* The part of a thread's stack that engine/remote/scanner.h copies. */
+struct pv_stack_range {
+    pv_address end; /* 0 until it has been sought */
+    size_t size;
+    size_t needed;   /* the most that a scan has read */
+    bool has_failed; /* the last attempt did not find the stack */
+};
+
 /* What engine/remote/muster.h keeps for each thread. */
 struct pv_mustered {
     bool is_current, has_look; /* of its last capture, until it runs again */
@@ -14,6 +22,7 @@ struct pv_mustered {
     uint64_t place;
     int64_t outside_since, excused_until;
     uint64_t work_samples;
+    struct pv_stack_range stack_range;
 };
 
 /* What is kept for each thread, as its pv_thread.attachment. */

@@ -10,7 +10,6 @@
 
 enum {
     STEP_LIMIT = 64,     /* OpenBLAS's loop has 15 instructions, and its exits take the rest */
-    IDLING_NOPS = 8,     /* what OpenBLAS runs in place of sched_yield() on some CPUs */
     ANSWER_LIMIT = 24000 /* fills a table of 512 KB, which then starts afresh */
 };
 
@@ -58,7 +57,7 @@ static void take_step(struct search *search, struct pv_machine_code *code, struc
         return;
     uint64_t next = step.address + instruction.length;
     uint64_t target = next + (uint64_t)(int64_t)instruction.offset;
-    step.idles |= sign == PV_SPIN_IDLES;
+    step.idles |= sign == PV_SPIN_IDLES || sign == PV_SPIN_CLOCK;
     step.nops += sign == PV_SPIN_NOP;
     switch (instruction.effect) {
     case PV_EFFECT_RETURN:
@@ -91,7 +90,7 @@ static bool is_in_idle_loop(struct pv_machine_code *code, uint64_t address)
     if (!search.has_loop || search.loop.calls > 1)
         return false;
     if (search.loop.calls == 0)
-        return search.loop.idles || search.loop.nops >= IDLING_NOPS;
+        return search.loop.idles || search.loop.nops >= PV_IDLING_NOPS;
     PV_AUTO_FREE char *callee = pv_plt_target(code->elf, search.loop.callee);
     return callee && strcmp(callee, "sched_yield") == 0;
 }

@@ -14,7 +14,7 @@ static const struct {
     {0xffffffff, PV_A64_NOP, PV_SPIN_NOP},    {0xffffffff, 0xd503203f, PV_SPIN_IDLES}, /* yield */
     {0xffffffff, 0xd503205f, PV_SPIN_IDLES},                                           /* wfe */
     {0xfffff0ff, 0xd50330df, PV_SPIN_IDLES},  /* isb, which stalls where yield does nothing */
-    {0xffffffe0, 0xd53be040, PV_SPIN_IDLES},  /* mrs xN, cntvct_el0 */
+    {0xffffffe0, 0xd53be040, PV_SPIN_CLOCK},  /* mrs xN, cntvct_el0 */
     {0x0e000000, 0x0e000000, PV_SPIN_VECTOR}, /* floating point and NEON */
     {0x1e000000, 0x04000000, PV_SPIN_VECTOR}, /* SVE */
 };

@@ -3,9 +3,13 @@
 
 #include "native/code.h"
 
+/* What OpenBLAS runs in place of sched_yield() on some CPUs. */
+#define PV_IDLING_NOPS 8
+
 enum pv_spin_sign {
     PV_SPIN_NO_SIGN,
-    PV_SPIN_IDLES, /* it lets the CPU rest, or reads the clock */
+    PV_SPIN_IDLES, /* it lets the CPU rest */
+    PV_SPIN_CLOCK, /* it reads the clock */
     PV_SPIN_NOP,   /* the shortest one */
     /* No waiting loop has one, and so a search ends at once in the long kernels of numerical code.
      */

@@ -15,8 +15,10 @@ static bool starts_with(struct pv_cursor bytes, const char *start)
 enum pv_spin_sign pv_spin_sign_of(struct pv_cursor bytes)
 {
     static const char pause[] = "\xf3\x90", rdtsc[] = "\x0f\x31", rdtscp[] = "\x0f\x01\xf9";
-    if (starts_with(bytes, pause) || starts_with(bytes, rdtsc) || starts_with(bytes, rdtscp))
+    if (starts_with(bytes, pause))
         return PV_SPIN_IDLES;
+    if (starts_with(bytes, rdtsc) || starts_with(bytes, rdtscp))
+        return PV_SPIN_CLOCK;
     if (starts_with(bytes, "\x90"))
         return PV_SPIN_NOP;
     struct pv_encoding encoding;

@@ -38,6 +38,7 @@ struct pv_native_frame {
     /* The frame's data lies in [sp, cfa). The last frame's `cfa` is 0, as it is not known. */
     pv_address sp, cfa;
     bool is_signal_return; /* the trampoline between a handler and the code that it interrupted */
+    bool calls_pointer;    /* only if scanned: its call goes through a register or a variable */
     bool is_generated;     /* in no module, or a part of one that its runtime counts as such */
 };
 
@@ -55,6 +56,8 @@ enum pv_unwind_end {
 struct pv_unwound {
     PV_ARRAY(struct pv_native_frame) frames; /* leaf first */
     enum pv_unwind_end end;
+    bool is_scanned;  /* by native/stack_scan.h, so the innermost frames may have returned */
+    bool was_written; /* a scanned stack was seen to change, so its thread was at work */
 };
 
 /* Replaces `out`. Call it soon after the capture: the libraries are those that are mapped now, or

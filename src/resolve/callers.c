@@ -2,9 +2,9 @@
 
 #include "native/library.h"
 
-/* Each table starts anew at this size, of 1 MB. */
 enum {
-    REMEMBERED_LIMIT = 45000
+    REMEMBERED_LIMIT = 45000, /* each table starts anew at this size, of 1 MB */
+    GIL_RELEASE_DEPTH = 4, /* the runtime's frames in such a call; running a callback takes more */
 };
 
 static uint64_t route_of(const struct pv_capture *capture, uint64_t place)
@@ -23,18 +23,44 @@ bool pv_sighting_is_in(const struct pv_sighting *sighting, uint64_t library)
     return false;
 }
 
-/* Libraries beyond the runtime have called it, and are not at work for this place. */
+bool pv_sighting_runs(const struct pv_sighting *sighting, uint64_t function)
+{
+    for (size_t i = 0; i < PV_SIGHTING_FUNCTIONS && sighting->functions[i]; i++)
+        if (sighting->functions[i] == function)
+            return true;
+    return false;
+}
+
+uint64_t pv_function_key(const struct pv_native_frame *frame)
+{
+    return frame->module && frame->function
+               ? pv_hash_pair(pv_module_id(frame->module), frame->function)
+               : 0;
+}
+
+/* Libraries beyond the runtime have called it, and are not at work for this place. But a scanned
+ * stack may end in the call with which a library let go of the GIL. */
 static void list_libraries(const struct pv_capture *capture, struct pv_sighting *sighting)
 {
-    size_t count = 0;
-    PV_EACH (frame, &capture->look->frames) {
+    const struct pv_unwound *stack = capture->look;
+    size_t count = 0, functions = 0;
+    size_t may_skip = stack->is_scanned && !sighting->is_attached ? GIL_RELEASE_DEPTH : 0;
+    PV_EACH (frame, &stack->frames) {
         uint64_t library = frame->module ? pv_module_id(frame->module) : 0;
-        sighting->is_exact = library && library == capture->subject->runtime_module;
-        if (sighting->is_exact || count == PV_SIGHTING_LIBRARIES)
+        bool is_runtime = library && library == capture->subject->runtime_module;
+        if (is_runtime && may_skip && count == 0) {
+            may_skip--;
+            continue;
+        }
+        sighting->is_exact = is_runtime && !stack->is_scanned;
+        if (is_runtime || count == PV_SIGHTING_LIBRARIES)
             return;
-        if (library && pv_library_can_have_workers(frame->module) &&
-            !pv_sighting_is_in(sighting, library))
+        if (!library || !pv_library_can_have_workers(frame->module))
+            continue;
+        if (!pv_sighting_is_in(sighting, library))
             sighting->libraries[count++] = library;
+        if (frame->function && functions < PV_SIGHTING_FUNCTIONS)
+            sighting->functions[functions++] = pv_function_key(frame);
     }
 }
 
@@ -86,6 +112,7 @@ void pv_callers_see(struct pv_callers *callers, const struct pv_capture *capture
     *sighting = (struct pv_sighting){
         .place = place,
         .stack = stack,
+        .has_moved = capture->has_moved,
         .is_outside = pv_capture_is_outside(capture),
         .is_attached = capture->stack->is_attached,
         .is_asleep = !capture->is_active,

@@ -9,6 +9,7 @@
 
 /* Between a Python frame and the leaf. Real calls pass through up to five. */
 #define PV_SIGHTING_LIBRARIES 8
+#define PV_SIGHTING_FUNCTIONS 4
 
 /* A thread's latest capture. All zeros is one that was lost, or never made. */
 struct pv_sighting {
@@ -16,8 +17,10 @@ struct pv_sighting {
     uint64_t route;    /* the same for all its Python frames; 0 unless native frames are shown */
     pv_stack_id stack; /* 0 while it waits for names */
     bool is_outside, is_attached, is_asleep;
+    bool has_moved;                            /* as the capture says */
     bool is_exact;                             /* it is in `libraries` and no others */
     uint64_t libraries[PV_SIGHTING_LIBRARIES]; /* their modules' ids, then zeros */
+    uint64_t functions[PV_SIGHTING_FUNCTIONS]; /* the innermost in those: their keys, then zeros */
 };
 
 /* A stack, or the kept draft of one. */
@@ -38,6 +41,10 @@ void pv_callers_see(struct pv_callers *callers, const struct pv_capture *capture
                     struct pv_coming_stack resolved, struct pv_sighting *sighting);
 
 bool pv_sighting_is_in(const struct pv_sighting *sighting, uint64_t library);
+bool pv_sighting_runs(const struct pv_sighting *sighting, uint64_t function);
+
+/* Stands for the frame's function. 0 if it is not known where that starts. */
+uint64_t pv_function_key(const struct pv_native_frame *frame);
 
 bool pv_callers_know(const struct pv_callers *callers, uint64_t place);
 bool pv_callers_have_seen(const struct pv_callers *callers, uint64_t place, uint64_t library);

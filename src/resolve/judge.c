@@ -81,11 +81,14 @@ void pv_case_add_peer(struct pv_case *open, const struct pv_judge *judge,
         .route = peer->route,
         .stack = peer->stack,
         .is_attached = peer->is_attached,
+        .has_moved = peer->has_moved,
         .is_exact = peer->is_exact,
         .is_in_pool = pv_sighting_is_in(peer, open->worker.pool),
         .is_in_task = pv_sighting_is_in(peer, open->worker.task),
+        .is_in_job = pv_sighting_runs(peer, open->worker.job),
     };
-    if (peer->is_asleep && is_known(judge, &suspect) && !may_be_caller(judge, open, &suspect))
+    if (peer->is_asleep && !peer->has_moved && is_known(judge, &suspect) &&
+        !may_be_caller(judge, open, &suspect))
         return;
     if (open->suspect_count < PV_SUSPECT_LIMIT)
         open->suspects[open->suspect_count++] = suspect;
@@ -97,6 +100,7 @@ struct lineup {
     size_t callers, in_task; /* those that may be the caller, and those of them in the task */
     const struct pv_suspect *caller, *caller_in_task;
     size_t strangers, detached_strangers; /* at places of which nothing is known */
+    size_t movers;
 };
 
 static struct lineup line_up(const struct pv_judge *judge, const struct pv_case *heard)
@@ -104,6 +108,7 @@ static struct lineup line_up(const struct pv_judge *judge, const struct pv_case 
     struct lineup lineup = {0};
     for (size_t i = 0; i < heard->suspect_count; i++) {
         const struct pv_suspect *suspect = &heard->suspects[i];
+        lineup.movers += suspect->has_moved;
         if (!is_known(judge, suspect)) {
             lineup.strangers++;
             lineup.detached_strangers += !suspect->is_attached;
@@ -125,19 +130,30 @@ static uint64_t place_key(const struct pv_case *heard, const struct pv_suspect *
     return pv_hash_pair(suspect ? suspect->place : heard->thread, heard->worker.pool);
 }
 
+/* A caller that takes a share of the job shows what such a worker's own stack cannot. */
+static enum pv_doing doing_of(const struct pv_case *heard, const struct lineup *lineup)
+{
+    bool is_shared = lineup->callers == 1 && lineup->caller->is_in_job;
+    return heard->worker.doing == PV_DOING_UNSEEN && is_shared ? PV_DOING_WORK
+                                                               : heard->worker.doing;
+}
+
 void pv_judge_hear(struct pv_judge *judge, const struct pv_case *heard)
 {
-    enum pv_doing doing = heard->worker.doing;
     struct lineup lineup = line_up(judge, heard);
+    enum pv_doing doing = doing_of(heard, &lineup);
     if (lineup.callers > 1 && heard->worker.is_openmp)
         *slot_in(&judge->contests, heard->thread) = (uint64_t)heard->time;
     if (doing == PV_DOING_UNSEEN || !heard->worker.pool)
         return;
     for (size_t i = 0; i < heard->suspect_count; i++)
-        count(&judge->by_place, place_key(heard, &heard->suspects[i]), doing != PV_DOING_SPINNING);
-    if (!heard->is_complete || lineup.callers != 1)
+        if (!heard->suspects[i].has_moved)
+            count(&judge->by_place, place_key(heard, &heard->suspects[i]),
+                  doing != PV_DOING_SPINNING);
+    if (!lineup.movers && (!heard->is_complete || lineup.callers != 1))
         count(&judge->by_place, place_key(heard, NULL), doing != PV_DOING_SPINNING);
-    if (doing == PV_DOING_WORK && heard->is_complete && (lineup.callers || !lineup.strangers))
+    if (doing == PV_DOING_WORK && heard->is_complete &&
+        (lineup.callers || !(lineup.strangers || lineup.movers)))
         count(&judge->by_thread, heard->thread, lineup.callers != 0);
 }
 
@@ -164,10 +180,21 @@ static const struct pv_suspect *find_caller(const struct pv_judge *judge,
     return is_other_team ? NULL : lineup.caller;
 }
 
+/* One that is known to work for callers has nothing to do while there is none. */
+static bool is_out_of_work(const struct pv_judge *judge, const struct pv_case *heard)
+{
+    struct lineup lineup = line_up(judge, heard);
+    return heard->is_complete && !lineup.callers && !lineup.detached_strangers &&
+           tally_of(&judge->by_thread, heard->thread).yes && !works_in_background(judge, heard);
+}
+
 /* A worker that was not looked at spins in the same share of its samples as those that were. */
 static bool is_spinning(struct pv_judge *judge, const struct pv_case *heard, uint64_t key)
 {
     union tally works = tally_of(&judge->by_place, key);
+    if (heard->worker.doing == PV_DOING_UNSEEN && heard->worker.hides_spinning &&
+        is_out_of_work(judge, heard))
+        return true;
     if (heard->worker.doing != PV_DOING_UNSEEN || !works.no)
         return heard->worker.doing == PV_DOING_SPINNING;
     uint32_t looks = (uint32_t)works.yes + works.no;
@@ -197,7 +224,7 @@ struct pv_ruling pv_judge_decide(struct pv_judge *judge, const struct pv_case *h
         return (struct pv_ruling){NULL, heard->worker.doing == PV_DOING_SPINNING};
     const struct pv_suspect *caller = find_caller(judge, heard);
     uint64_t key = place_key(heard, caller);
-    bool is_charged = caller && (heard->worker.doing == PV_DOING_WORK ||
+    bool is_charged = caller && ((heard->worker.doing == PV_DOING_WORK && !caller->has_moved) ||
                                  (gives_work(judge, key) && !may_be_of_another_team(judge, heard)));
     return (struct pv_ruling){is_charged ? caller : NULL, is_spinning(judge, heard, key)};
 }

@@ -12,8 +12,8 @@
 struct pv_suspect {
     uint64_t place, route;
     pv_stack_id stack;
-    bool is_attached;
-    bool is_exact, is_in_pool, is_in_task;
+    bool is_attached, has_moved;
+    bool is_exact, is_in_pool, is_in_task, is_in_job;
 };
 
 /* All zeros is a sample that had no roll call. */

@@ -3,9 +3,15 @@
 #include "base/alloc.h"
 #include "base/text.h"
 #include "native/library.h"
+#include "native/loops.h"
 #include "native/spin.h"
 #include "profile/workers.h"
+#include "resolve/callers.h"
 #include "target/calls.h"
+
+enum {
+    SCANNED_FRAME_LIMIT = 32 /* of which the code is followed; a pool's stacks have about ten */
+};
 
 static void set_pool(struct pv_worker *worker, struct pv_profile *profile,
                      const struct pv_module *pool)
@@ -82,16 +88,67 @@ static enum pv_doing doing_at(const struct pv_blocked_call *spot, struct pv_modu
     return role == PV_LIBRARY_SYSTEM ? PV_DOING_CHORES : PV_DOING_WORK;
 }
 
+/* The thread may be back in any of the frames, if it has made no call since. Its time is spent in
+ * loops, so those that it can reach say what it is doing. Every waiting loop counts, as the
+ * innermost frame may show an earlier call than its last. */
+static enum pv_doing doing_in_scanned(const struct pv_worker *worker,
+                                      const struct pv_unwound *stack)
+{
+    const struct pv_native_frame *leaf = stack->frames.items;
+    enum pv_doing doing = doing_at(NULL, leaf->module, leaf->address);
+    bool is_reached = true;
+    for (size_t i = 0; i < PV_MIN(stack->frames.count, (size_t)SCANNED_FRAME_LIMIT); i++) {
+        struct pv_module *module = stack->frames.items[i].module;
+        if (!module) {
+            doing = PV_DOING_WORK;
+            continue;
+        }
+        uint64_t next = stack->frames.items[i].address + (i > 0);
+        enum pv_library_role role = pv_library_role(module);
+        struct pv_loops loops = pv_loops_from(module, next);
+        bool may_work = doing == PV_DOING_WORK || doing == PV_DOING_UNSEEN;
+        if (loops.may_spin || (is_reached && pv_spin_is_at(module, next)))
+            doing = may_work ? PV_DOING_UNSEEN : PV_DOING_SPINNING;
+        else if (role == PV_LIBRARY_OPENMP && !stack->frames.items[i].calls_pointer)
+            doing = may_work ? doing : PV_DOING_SPINNING;
+        else if (role != PV_LIBRARY_SYSTEM && is_reached && loops.may_compute)
+            doing = doing != PV_DOING_CHORES && doing != PV_DOING_WORK &&
+                            pv_module_id(module) == worker->pool
+                        ? PV_DOING_UNSEEN
+                        : PV_DOING_WORK;
+        is_reached &= loops.may_return;
+    }
+    return doing;
+}
+
+/* A pool calls its jobs through a pointer. 0 if the job has made no call itself. */
+static uint64_t find_job(const struct pv_worker *worker, const struct pv_unwound *stack)
+{
+    for (size_t i = stack->frames.count; i-- > 1;) {
+        const struct pv_native_frame *frame = &stack->frames.items[i];
+        if (frame->calls_pointer && frame->module && pv_module_id(frame->module) == worker->pool)
+            return pv_function_key(frame - 1);
+    }
+    return 0;
+}
+
 /* These two set `doing`, and return whether it is at its task. */
 static bool look_over(struct pv_worker *worker, struct pv_profile *profile,
                       const struct pv_capture *capture)
 {
     const struct pv_native_frame *leaf = capture->look->frames.items;
-    enum pv_doing doing = doing_at(capture->spot, leaf->module, leaf->address);
+    enum pv_doing doing = capture->look->is_scanned
+                              ? doing_in_scanned(worker, capture->look)
+                              : doing_at(capture->spot, leaf->module, leaf->address);
     /* A Python thread that ends may wait in a pool's library, to disband its own team. */
     bool has_task = capture->look->end == PV_UNWIND_ROOT &&
                     (!worker->has_run_python || doing == PV_DOING_WORK) &&
                     learn_libraries(worker, profile, capture);
+    if (doing == PV_DOING_UNSEEN) {
+        worker->hides_spinning = true;
+        worker->job = find_job(worker, capture->look);
+        doing = capture->look->was_written ? PV_DOING_WORK : doing;
+    }
     worker->doing = doing;
     return has_task || (leaf->module && pv_module_id(leaf->module) == worker->task);
 }

@@ -24,6 +24,9 @@ struct pv_worker {
     uint64_t bad_guess; /* a library that it ran in, and that does not use the pool */
     bool task_needs_pool, has_had_other_tasks;
     bool has_run_python;
+    /* Its waiting loop makes no call, so a scan of its stack shows its last job all the while. */
+    bool hides_spinning;
+    uint64_t job; /* then, as pv_function_key() gives it: what the pool's code last called */
 
     /* At its latest sample. */
     enum pv_doing doing;

@@ -15,10 +15,17 @@ RECIPES = {
     "libgomp-second": ["gcc", "pool_openmp.c", "-fopenmp", "-DNAME=second_work"],
     "libomp": ["clang", "pool_openmp.c", "-fopenmp=libomp", "-DNAME=first_work"],
     "threads": ["g++", "pool_threads.cpp", "-s"],
+    "sharing": ["gcc", "pool_sharing.c"],
     "borrowed": ["gcc", "pool_user.c"],
 }
+# How registers are had: the engine, and the system calls that are denied, as Docker does.
+SETTINGS: dict[str, tuple[str, list[str]]] = {
+    "bpf": ("bpf", []),
+    "perf": ("remote", []),
+    "neither": ("remote", ["bpf", "perf_event_open"]),
+}
 LINKED_TO = {"borrowed": "threads"}
-PACKAGES = ["openblas", "sklearn"]
+PACKAGES = ["openblas", "gemv", "sklearn", "numba"]
 
 
 def build(name: str, folder: Path) -> str:

@@ -1,6 +1,7 @@
 """Native workers are charged to the Python call that caused their work, and to no other."""
 
 import collections
+import functools
 import json
 import math
 import re
@@ -9,20 +10,29 @@ import pytest
 
 from driving import (
     assert_share,
-    each_engine,
     record,
-    remote_only,
     run,
     some_series,
 )
 from harness import pools
-from harness.process import TARGETS
+from harness.process import TARGETS, Target
 from harness.stacks import names
 
 # A caller and its worker need a CPU each.
 pytestmark = pytest.mark.alone
 
 LEFT = "[native thread: "
+
+
+def in_settings(*chosen):
+    settings = [pools.SETTINGS[name] for name in chosen]
+    return pytest.mark.parametrize(
+        ("engine", "forbidden"), settings, ids=chosen, indirect=["engine"]
+    )
+
+
+each_setting = in_settings(*pools.SETTINGS)
+without_registers = in_settings("neither")
 
 
 @pytest.fixture(scope="module")
@@ -35,9 +45,23 @@ def command(python, scene, *libraries, seconds=0.6):
     return ["--", python.path, TARGETS / "pools.py", scene, seconds, *libraries]
 
 
-def profile(python, scene, *libraries, flags=(), seconds=0.6):
-    target = command(python, scene, *libraries, seconds=seconds)
-    return record("--threads", "--rate", 1000, *flags, *target)
+@pytest.fixture
+def forbidden():
+    return []
+
+
+@pytest.fixture
+def sample(programs, forbidden):
+    prefix = [word for call in forbidden for word in (programs / "forbid", call)]
+    return functools.partial(record, "--threads", "--rate", 1000, prefix=prefix)
+
+
+@pytest.fixture
+def profile(python, sample):
+    def run_scene(scene, *libraries, flags=(), seconds=0.6):
+        return sample(*flags, *command(python, scene, *libraries, seconds=seconds))
+
+    return run_scene
 
 
 def allowance(count, share, clump=1):
@@ -59,7 +83,7 @@ def charged(recording):
     return {stack: n for stack, n in recording.stacks.items() if pools.caller_of(stack)}
 
 
-@each_engine
+@each_setting
 @pytest.mark.parametrize(
     ("name", "library"),
     [
@@ -67,12 +91,12 @@ def charged(recording):
         ("libgomp", "libgomp"),
         ("libomp", "libomp"),
         ("threads", "uses_threads.so"),
-        ("borrowed", "uses_threads.so"),
+        ("sharing", "uses_sharing.so"),
         ("sklearn", "libgomp"),
     ],
 )
-def test_work_lands_under_the_line_that_called(python, pool, name, library):
-    recording = profile(python, "one_caller", pool(name))
+def test_work_lands_under_the_line_that_called(profile, pool, name, library):
+    recording = profile("one_caller", pool(name))
     charges = assert_charged_rightly(recording)
     assert charges.under("calls_often") > charges.under("calls_seldom") > 0
     source = (TARGETS / "pools.py").read_text().splitlines()
@@ -85,15 +109,44 @@ def test_work_lands_under_the_line_that_called(python, pool, name, library):
             assert marker.name.startswith(f"[worker: {library}")
 
 
-@each_engine
+@without_registers
+@pytest.mark.parametrize("name", ["gemv", "numba"])
+def test_scanning_copes_with_jobs_that_make_few_calls_and_with_generated_code(
+    python, sample, pool, name
+):
+    with Target([python.path, TARGETS / "pools.py", "endless", 3600, pool(name)]) as target:
+        target.report()
+        assert_charged_rightly(sample("-p", target.pid, "-d", 1))
+
+
+@each_setting
+@pytest.mark.parametrize("name", ["libgomp", "libomp"])
+def test_neither_pool_nor_caller_need_ever_sleep(python, sample, pool, name):
+    scene = [python.path, TARGETS / "pools.py", "never_sleeping", 3600, pool(name)]
+    with Target(scene, env={"OMP_WAIT_POLICY": "active"}) as target:
+        target.report()
+        assert_charged_rightly(sample("--nonblocking", "-p", target.pid, "-d", 0.5))
+
+
+@each_setting
+def test_other_python_threads_are_not_charged(profile, pool):
+    assert_charged_rightly(profile("beside_other_threads", pool("libgomp")))
+
+
+@in_settings("bpf")
+def test_caller_may_wait_in_a_library_that_borrows_the_pool(profile, pool):
+    assert_charged_rightly(profile("one_caller", pool("borrowed")))
+
+
+@each_setting
 @some_series("2.7", "3.14t")
-def test_workers_are_charged_on_other_pythons(python, pool):
-    assert_charged_rightly(profile(python, "one_caller", pool("threads"), seconds=0.3))
+def test_workers_are_charged_on_other_pythons(profile, pool):
+    assert_charged_rightly(profile("one_caller", pool("threads"), seconds=0.3))
 
 
-@each_engine
-def test_known_shares_come_out_and_spinning_is_told_from_work(python, pool, engine):
-    recording = profile(python, "timed", pool("threads"))
+@each_setting
+def test_known_shares_come_out_and_spinning_is_told_from_work(profile, pool, engine):
+    recording = profile("timed", pool("threads"))
     charges = assert_charged_rightly(recording)
     # The remote engine also counts time spent waiting for a CPU.
     worked = {
@@ -106,23 +159,23 @@ def test_known_shares_come_out_and_spinning_is_told_from_work(python, pool, engi
         assert charges.spinning[None] > 0
 
 
-@each_engine
-def test_caller_may_hold_the_gil(python, pool):
-    assert_charged_rightly(profile(python, "holding_the_gil", pool("libgomp")))
+@each_setting
+def test_caller_may_hold_the_gil(profile, pool):
+    assert_charged_rightly(profile("holding_the_gil", pool("libgomp")))
 
 
-@each_engine
-def test_workers_are_charged_in_wall_mode_only_while_active(python, pool):
-    recording = profile(python, "one_caller", pool("threads"), flags=["--idle"], seconds=0.3)
+@each_setting
+def test_workers_are_charged_in_wall_mode_only_while_active(profile, pool):
+    recording = profile("one_caller", pool("threads"), flags=["--idle"], seconds=0.3)
     charges = pools.sort(recording.stacks)
     assert charges.right >= 30
     # A worker that waits for a CPU is seen in one place for several ticks.
     assert charges.wrong <= allowance(charges.right, 0.02, clump=4)
 
 
-@each_engine
-def test_native_frames_lead_through_the_call_into_the_library(python, pool):
-    recording = profile(python, "one_caller", pool("libgomp"), flags=["--native"])
+@each_setting
+def test_native_frames_lead_through_the_call_into_the_library(profile, pool):
+    recording = profile("one_caller", pool("libgomp"), flags=["--native"])
     charges = assert_charged_rightly(recording)
     shape = re.compile(r";<module>;.*;calls_\w+;.*;run;\[worker: libgomp[^;]*;.*;first_work\b")
     whole = sum(
@@ -131,11 +184,11 @@ def test_native_frames_lead_through_the_call_into_the_library(python, pool):
     assert whole >= 0.8 * charges.right
 
 
-@each_engine
+@each_setting
 @pytest.mark.parametrize("flags", [[], ["--native"]], ids=["python", "native"])
-def test_each_of_two_teams_goes_to_its_own_caller(python, pool, flags):
+def test_each_of_two_teams_goes_to_its_own_caller(profile, pool, flags):
     libraries = pool("libgomp"), pool("libgomp-second")
-    recording = profile(python, "two_callers", *libraries, flags=flags)
+    recording = profile("two_callers", *libraries, flags=flags)
     teams = collections.defaultdict(collections.Counter)
     for stack, count in charged(recording).items():
         teams[stack[0].name][pools.caller_of(stack)] += count
@@ -148,53 +201,52 @@ def test_each_of_two_teams_goes_to_its_own_caller(python, pool, flags):
         assert team.total() - max(team.values()) <= allowance(team.total(), 0.01), teams
 
 
-@each_engine
-def test_two_callers_of_one_pool_leave_its_work_unassigned(python, pool):
-    recording = profile(python, "two_callers", pool("threads"), pool("threads"), seconds=0.4)
+@each_setting
+def test_two_callers_of_one_pool_leave_its_work_unassigned(profile, pool):
+    recording = profile("two_callers", pool("threads"), pool("threads"), seconds=0.4)
     working = pools.sort(recording.stacks).working
     assert working[None] > working.total() / 2
 
 
-@each_engine
-def test_caller_that_has_ended_is_forgotten(python, pool):
-    charges = assert_charged_rightly(profile(python, "passing_callers", pool("threads")))
+@each_setting
+def test_caller_that_has_ended_is_forgotten(profile, pool):
+    charges = assert_charged_rightly(profile("passing_callers", pool("threads")))
     assert min(map(charges.under, ["calls_often", "calls_seldom"])) > charges.right / 5
 
 
-@each_engine
-def test_background_thread_is_not_charged_to_a_caller_of_its_library(python, pool):
-    recording = profile(python, "background", pool("threads"))
+@each_setting
+def test_background_thread_is_not_charged_to_a_caller_of_its_library(profile, pool):
+    recording = profile("background", pool("threads"))
     left = recording.count(f"{LEFT}background]")
     assert left >= 100
     assert sum(charged(recording).values()) <= allowance(left, 0.02)
 
 
-@each_engine
-def test_worker_that_calls_back_into_python_shows_its_own_frames(python, pool):
-    recording = profile(python, "called_back", pool("threads"), seconds=0.4)
+@each_setting
+def test_worker_that_calls_back_into_python_shows_its_own_frames(profile, pool):
+    recording = profile("called_back", pool("threads"), seconds=0.4)
     assert_charged_rightly(recording)
     own = [names(stack)[1:] for stack in recording.stacks if "runs_python" in names(stack)]
     assert own and all(stack == ["runs_python"] for stack in own)
 
 
-@remote_only
+@in_settings("perf")
 @pytest.mark.parametrize(
     ("flag", "shows_workers"),
     [
         ("--no-attribution", True),
-        ("--nonblocking", True),
         ("--no-native-threads", False),
         ("--gil", False),
     ],
 )
-def test_flags_that_turn_it_off(python, pool, flag, shows_workers):
-    recording = profile(python, "one_caller", pool("threads"), flags=[flag], seconds=0.2)
+def test_flags_that_turn_it_off(profile, pool, flag, shows_workers):
+    recording = profile("one_caller", pool("threads"), flags=[flag], seconds=0.2)
     assert not charged(recording) and not recording.count("[spinning]")
     assert bool(recording.count(f"{LEFT}pool]")) == shows_workers
 
 
-def test_summary_gives_the_shares_charged_and_left(python, pool):
-    recording = profile(python, "one_caller", pool("threads"), seconds=0.3)
+def test_summary_gives_the_shares_charged_and_left(profile, pool):
+    recording = profile("one_caller", pool("threads"), seconds=0.3)
     shares = re.search(r"(\d+)% charged to a caller, (\d+)% left", recording.result.stderr)
     count = sum(charged(recording).values())
     left = sum(n for stack, n in recording.stacks.items() if stack[1].name.startswith(LEFT))

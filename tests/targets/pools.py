@@ -1,8 +1,8 @@
 """Programs whose work is done by native threads. Usage: pools.py SCENE SECONDS POOL ...
 
-A POOL is `openblas`, `sklearn`, or the path of a library with a `run`. Only functions whose names
-start with `calls_` give work to a worker. SECONDS are of CPU time. `one_caller` also runs on
-Python 2.7.
+A POOL is `openblas`, `gemv`, `sklearn`, `numba`, or the path of a library with a `run`. Only
+functions whose names start with `calls_` give work to a worker. SECONDS are of CPU time.
+`one_caller` also runs on Python 2.7.
 """
 
 import ctypes
@@ -11,6 +11,7 @@ import os
 import sys
 import threading
 import time
+import zlib
 
 from reporting import report
 
@@ -36,6 +37,35 @@ class OpenBlas:
         self.alone = operator.matmul, small, small
 
 
+class MatrixTimesVector:
+    """OpenBLAS's workers do this in functions that call hardly any other."""
+
+    def __init__(self):
+        import numpy
+
+        size = int(2000 * SCALE**0.5)
+        self.shared = operator.matmul, numpy.ones((size, size)), numpy.ones(size)
+        self.alone = operator.matmul, numpy.ones((500, 40, 40)), numpy.ones(40)
+
+
+class Numba:
+    """Generated code calls the pool, and is its work."""
+
+    def __init__(self):
+        os.environ.setdefault("NUMBA_THREADING_LAYER", "omp")
+        os.environ["NUMBA_NUM_THREADS"] = "2"
+        import numba
+
+        def add(steps):
+            total = 0.0
+            for i in numba.prange(steps):
+                total += (i + 0.5) ** 0.3
+            return total
+
+        self.shared = numba.njit("f8(i8)", parallel=True)(add), STEPS
+        self.alone = numba.njit("f8(i8)")(add), STEPS // 10
+
+
 class ScikitLearn:
     def __init__(self):
         import numpy
@@ -56,7 +86,12 @@ class ScikitLearn:
 
 
 def open_pool(name):
-    named = {"openblas": OpenBlas, "sklearn": ScikitLearn}
+    named = {
+        "openblas": OpenBlas,
+        "gemv": MatrixTimesVector,
+        "sklearn": ScikitLearn,
+        "numba": Numba,
+    }
     return named[name]() if name in named else Library(name)
 
 
@@ -122,6 +157,32 @@ def one_caller(name):
 def endless(name):
     pool = open_pool(name)
     report()
+    take_turns(pool)
+
+
+def never_sleeping(name):
+    """Reports once its worker has started, which OMP_WAIT_POLICY=active then keeps awake."""
+    pool = open_pool(name)
+    calls_often(*pool.shared)
+    report()
+    for _ in rounds():
+        calls_often(*pool.shared)
+        works_alone(*pool.alone)
+        runs_python()
+
+
+def beside_other_threads(name):
+    """One runs Python, and one native code without the GIL."""
+
+    def compresses():
+        data = os.urandom(1 << 16)
+        while True:
+            zlib.compress(data)
+            runs_python()
+            sleeps(0.002)
+
+    pool = open_pool(name)
+    start(compresses)
     take_turns(pool)
 
 

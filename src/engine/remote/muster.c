@@ -3,7 +3,7 @@
 #include "engine/looks.h"
 
 enum {
-    /* Only a pause shows whether a worker works or spins, and it costs more than the sample. */
+    /* Finding out whether a worker works or spins costs more than its sample. */
     GLANCE_SPACING = 16,
     PLACE_LIMIT = 24000, /* fills a table of 512 KB, which then starts afresh */
 };
@@ -13,43 +13,20 @@ static struct pv_mustered *mustered(const struct pv_thread *thread)
     return &((struct pv_tracked_thread *)thread->attachment)->mustered;
 }
 
-/* The first looks are tried again if the thread did not stop in time. */
-static void take_back(uint64_t *count)
+/* The stack is copied at once, in case the aside brings no registers. */
+static void plan_look(struct pv_muster *muster, struct pv_subject *subject, struct pv_aside aside)
 {
-    if (count && *count && *count <= PV_FIRST_LOOKS)
-        --*count;
-}
-
-void pv_muster_note(struct pv_muster *muster, const struct pv_capture *capture)
-{
-    struct pv_mustered *known = &capture->tracked->mustered;
-    if (capture->is_aside && capture->is_active && !capture->look && !capture->is_glance)
-        take_back(known->place ? pv_map_find(&muster->visits, known->place) : &known->work_samples);
-    if (capture->stack) {
-        known->is_current = capture->loss == PV_LOSS_NONE || capture->loss == PV_LOSS_TRUNCATED;
-        known->has_look |= capture->look || (capture->is_aside && !capture->is_active);
-        known->is_attached = capture->stack->is_attached;
-        known->place = pv_capture_place(capture);
-        known->outside_since =
-            pv_capture_is_outside(capture) ? known->outside_since ?: capture->time : 0;
-    }
-    known->excused_until =
-        known->outside_since
-            ? (int64_t)pv_look_excuse((__u64)known->outside_since, (__u64)capture->time)
-            : 0;
-    if (known->outside_since && pv_capture_may_be_work(capture))
-        PV_PUSH(&muster->workers, capture->thread);
-}
-
-void pv_muster_forget(struct pv_tracked_thread *tracked)
-{
-    tracked->mustered.is_current = tracked->mustered.has_look = false;
+    bool expects_registers =
+        aside.thread->activity == PV_ACTIVITY_RUNNING && muster->gets_registers;
+    if (!expects_registers && !(aside.is_glance && mustered(aside.thread)->stack_range.has_failed))
+        pv_scanner_copy(&muster->scanner, subject, aside.thread);
+    PV_PUSH(&muster->asides, aside);
 }
 
 /* How often the thread's place has been visited, if that calls for a look; or 0. */
 static uint64_t visit_place(struct pv_muster *muster, const struct pv_mustered *known)
 {
-    if (known->is_attached && muster->rolls % PV_ATTACHED_LOOK_SPACING)
+    if (!known->place || (known->is_attached && muster->rolls % PV_ATTACHED_LOOK_SPACING))
         return 0;
     if (muster->visits.count >= PLACE_LIMIT)
         pv_map_clear(&muster->visits);
@@ -57,56 +34,167 @@ static uint64_t visit_place(struct pv_muster *muster, const struct pv_mustered *
     return pv_look_is_due(visits) ? visits : 0;
 }
 
-static void plan_aside(struct pv_muster *muster, struct pv_thread *peer)
+static bool may_read(struct pv_muster *muster, const struct pv_thread *peer)
 {
-    if (muster->asides.count < PV_PEER_READ_LIMIT)
-        PV_PUSH(&muster->asides, (struct pv_aside){peer, false});
-    else
-        muster->is_complete &= mustered(peer)->is_current;
+    if (muster->peer_reads++ < PV_PEER_READ_LIMIT)
+        return true;
+    muster->is_complete &= mustered(peer)->is_current;
+    return false;
 }
 
-/* Returns whether the thread is in a call that has seldom been seen. */
-static bool plan_peer(struct pv_muster *muster, struct pv_thread *peer)
+static bool has_aside(const struct pv_muster *muster, const struct pv_thread *thread)
 {
-    const struct pv_mustered *known = mustered(peer);
-    PV_PUSH(&muster->peers, peer);
-    if (known->is_current && known->has_look)
-        return false;
-    if (peer->activity == PV_ACTIVITY_ASLEEP) {
-        plan_aside(muster, peer);
-        return false;
-    }
-    uint64_t visits = known->place ? visit_place(muster, known) : 0;
-    if (visits)
-        plan_aside(muster, peer);
-    return visits && visits <= PV_FIRST_LOOKS && !known->is_attached;
+    PV_EACH (aside, &muster->asides)
+        if (aside->thread == thread)
+            return true;
+    return false;
 }
 
 /* What the workers do during a new call is not left to chance: one of them is looked at. */
-static void plan_workers(struct pv_muster *muster, bool has_new_call)
+static void plan_look_at_a_worker(struct pv_muster *muster, struct pv_subject *subject)
 {
-    for (size_t i = 0; i < muster->workers.count; i++) {
-        struct pv_mustered *known = mustered(muster->workers.items[i]);
-        bool wants_look = pv_look_is_due(++known->work_samples);
-        bool wants_glance = known->work_samples % GLANCE_SPACING == 0 ||
-                            (has_new_call && i == muster->rolls % muster->workers.count);
-        if ((wants_look || wants_glance) && !known->has_look)
-            PV_PUSH(&muster->asides, (struct pv_aside){muster->workers.items[i], !wants_look});
-    }
+    struct pv_thread *worker = muster->workers.items[muster->rolls % muster->workers.count];
+    if (!mustered(worker)->has_look && !has_aside(muster, worker))
+        plan_look(muster, subject, (struct pv_aside){worker, .is_glance = true});
+}
+
+/* For a thread that is awake, and whose place is known. */
+static void plan_visit(struct pv_muster *muster, struct pv_subject *subject, struct pv_thread *peer)
+{
+    const struct pv_mustered *known = mustered(peer);
+    uint64_t visits = visit_place(muster, known);
+    if (!visits || !may_read(muster, peer))
+        return;
+    if (visits <= PV_FIRST_LOOKS && !known->is_attached)
+        plan_look_at_a_worker(muster, subject);
+    plan_look(muster, subject, (struct pv_aside){peer, .is_glance = false});
+}
+
+static void plan_peer(struct pv_muster *muster, struct pv_subject *subject, struct pv_thread *peer)
+{
+    const struct pv_mustered *known = mustered(peer);
+    bool is_asleep = peer->activity == PV_ACTIVITY_ASLEEP;
+    PV_PUSH(&muster->peers, peer);
+    if (known->is_current && known->has_look)
+        return;
+    if (known->is_current && !is_asleep)
+        plan_visit(muster, subject, peer);
+    else if (may_read(muster, peer))
+        PV_PUSH(&muster->asides, (struct pv_aside){peer, .is_glance = !is_asleep});
+}
+
+static void plan_worker(struct pv_muster *muster, struct pv_subject *subject,
+                        struct pv_thread *worker)
+{
+    struct pv_mustered *known = mustered(worker);
+    bool wants_look = pv_look_is_due(++known->work_samples);
+    if ((wants_look || known->work_samples % GLANCE_SPACING == 0) && !known->has_look)
+        plan_look(muster, subject, (struct pv_aside){worker, .is_glance = !wants_look});
+}
+
+/* What a worker is seen to do says something of a call only if that lasted until then. */
+static void plan_second_readings(struct pv_muster *muster)
+{
+    PV_EACH (peer, &muster->peers)
+        if ((*peer)->activity == PV_ACTIVITY_RUNNING && !mustered(*peer)->is_attached &&
+            !mustered(*peer)->has_look && !has_aside(muster, *peer) && may_read(muster, *peer))
+            PV_PUSH(&muster->asides, (struct pv_aside){*peer, .is_glance = true});
 }
 
 void pv_muster_plan(struct pv_muster *muster, struct pv_subject *subject, int64_t time)
 {
-    bool has_new_call = false;
     muster->is_complete = true;
+    PV_EACH (worker, &muster->workers)
+        plan_worker(muster, subject, *worker);
+    bool looks_at_worker = muster->asides.count != 0;
     PV_EACH (thread, &subject->threads.list) {
         if ((*thread)->activity == PV_ACTIVITY_ENDED || !(*thread)->attachment)
             continue;
         const struct pv_mustered *known = mustered(*thread);
         if (time > known->excused_until && !(known->is_current && known->outside_since))
-            has_new_call |= plan_peer(muster, *thread);
+            plan_peer(muster, subject, *thread);
     }
-    plan_workers(muster, has_new_call);
+    if (looks_at_worker)
+        plan_second_readings(muster);
+}
+
+bool pv_muster_next(struct pv_muster *muster, struct pv_aside *aside)
+{
+    if (muster->asides_taken == muster->asides.count)
+        return false;
+    *aside = muster->asides.items[muster->asides_taken++];
+    return true;
+}
+
+/* The copy was made between two readings of the thread, and counts if they agree. One that has
+ * moved on and holds the GIL is running bytecode, in no library. */
+static const struct pv_unwound *scan(struct pv_muster *muster, const struct pv_capture *aside)
+{
+    static const struct pv_unwound no_frames = {.is_scanned = true};
+    const struct pv_mustered *known = &aside->tracked->mustered;
+    if (aside->loss != PV_LOSS_NONE && aside->loss != PV_LOSS_TRUNCATED)
+        return NULL;
+    if (pv_capture_place(aside) == known->place)
+        return pv_scanner_scan(&muster->scanner, aside->subject, aside->thread);
+    return aside->has_moved ? NULL : &no_frames;
+}
+
+/* The first looks are tried again if they fail. */
+static void take_back(uint64_t *count)
+{
+    if (count && *count && *count <= PV_FIRST_LOOKS)
+        --*count;
+}
+
+/* For a thread that is awake, and was read earlier in the tick. */
+static void complete_look(struct pv_muster *muster, struct pv_capture *aside)
+{
+    struct pv_mustered *known = &aside->tracked->mustered;
+    aside->has_moved = pv_capture_place(aside) != known->place &&
+                       !(known->is_attached && aside->stack->is_attached);
+    if (aside->thread->activity == PV_ACTIVITY_RUNNING)
+        muster->gets_registers = aside->look || aside->spot;
+    if (aside->look || (aside->is_glance && aside->spot))
+        return;
+    aside->look = scan(muster, aside);
+    if (!aside->look && !aside->is_glance && !known->stack_range.has_failed)
+        take_back(known->place ? pv_map_find(&muster->visits, known->place) : &known->work_samples);
+}
+
+static void remember(struct pv_mustered *known, const struct pv_capture *capture)
+{
+    known->is_current = capture->loss == PV_LOSS_NONE || capture->loss == PV_LOSS_TRUNCATED;
+    known->has_look |=
+        capture->look || (capture->is_aside && capture->thread->activity == PV_ACTIVITY_ASLEEP);
+    known->is_attached = capture->stack->is_attached;
+    known->place = pv_capture_place(capture);
+    known->outside_since =
+        pv_capture_is_outside(capture) ? known->outside_since ?: capture->time : 0;
+}
+
+void pv_muster_note(struct pv_muster *muster, struct pv_capture *capture)
+{
+    struct pv_mustered *known = &capture->tracked->mustered;
+    bool is_aside_of_awake = capture->is_aside && capture->thread->activity != PV_ACTIVITY_ASLEEP;
+    bool was_current = known->is_current;
+    if (is_aside_of_awake && was_current)
+        complete_look(muster, capture);
+    if (capture->stack)
+        remember(known, capture);
+    known->excused_until =
+        known->outside_since
+            ? (int64_t)pv_look_excuse((__u64)known->outside_since, (__u64)capture->time)
+            : 0;
+    if (known->outside_since && pv_capture_may_be_work(capture))
+        PV_PUSH(&muster->workers, capture->thread);
+    /* A thread that waits for a CPU has no sample, so its place is known only now. */
+    if (is_aside_of_awake && !was_current && known->is_current && !known->has_look)
+        plan_visit(muster, capture->subject, capture->thread);
+}
+
+void pv_muster_forget(struct pv_tracked_thread *tracked)
+{
+    tracked->mustered.is_current = tracked->mustered.has_look = false;
 }
 
 void pv_muster_call_roll(struct pv_muster *muster, const struct pv_capture_sink *sink)
@@ -115,6 +203,8 @@ void pv_muster_call_roll(struct pv_muster *muster, const struct pv_capture_sink 
                            muster->peers.count, muster->is_complete};
     sink->call_roll(sink->context, &roll);
     muster->workers.count = muster->peers.count = muster->asides.count = 0;
+    muster->asides_taken = muster->peer_reads = 0;
+    pv_scanner_clear(&muster->scanner);
     muster->rolls++;
 }
 
@@ -124,4 +214,5 @@ void pv_muster_release(struct pv_muster *muster)
     PV_ARRAY_RELEASE(&muster->peers);
     PV_ARRAY_RELEASE(&muster->asides);
     pv_map_release(&muster->visits);
+    pv_scanner_release(&muster->scanner);
 }

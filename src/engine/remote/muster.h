@@ -1,10 +1,12 @@
 /* Finds out where the other threads are, in a tick in which native workers run.
  *
  * The tick's own captures serve where they can. Beyond them it asks for *asides*: of each thread
- * that has gone to sleep, and now and then of a running one, which has to be paused for a look. */
+ * that has run since it was last read, and now and then of a running one, for its native frames. No
+ * thread is paused for one. If it comes without registers, the thread's stack is scanned. */
 #pragma once
 
 #include "engine/capture.h"
+#include "engine/remote/scanner.h"
 
 struct pv_aside {
     struct pv_thread *thread;
@@ -14,20 +16,26 @@ struct pv_aside {
 /* All zeros is ready for use. */
 struct pv_muster {
     PV_ARRAY(struct pv_thread *) workers, peers;
-    PV_ARRAY(struct pv_aside) asides; /* the result of planning */
+    PV_ARRAY(struct pv_aside) asides;
+    size_t asides_taken, peer_reads;
     bool is_complete;
+    bool gets_registers; /* the last aside of a running thread came with some */
+    struct pv_scanner scanner;
     struct pv_map visits; /* by place */
     uint64_t rolls;
 };
 
-/* Takes note of each capture as it is delivered. */
-void pv_muster_note(struct pv_muster *muster, const struct pv_capture *capture);
+/* Takes note of each capture before it is delivered, and may give an aside its `look`. */
+void pv_muster_note(struct pv_muster *muster, struct pv_capture *capture);
 
 /* For a thread that has run since its last capture. */
 void pv_muster_forget(struct pv_tracked_thread *tracked);
 
-/* After the captures of a tick that has `workers`, and polled every thread: fills `asides`. */
+/* After the captures of a tick that has `workers`, and polled every thread: chooses the asides. */
 void pv_muster_plan(struct pv_muster *muster, struct pv_subject *subject, int64_t time);
+
+/* False once there are no more. Delivering one may add another. */
+bool pv_muster_next(struct pv_muster *muster, struct pv_aside *aside);
 
 /* Once those are delivered: tells the sink, and makes ready for the next tick. */
 void pv_muster_call_roll(struct pv_muster *muster, const struct pv_capture_sink *sink);

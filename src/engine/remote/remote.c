@@ -50,7 +50,7 @@ static bool is_active(const struct pv_thread *thread)
     return thread->activity == PV_ACTIVITY_RUNNING || thread->activity == PV_ACTIVITY_READY;
 }
 
-static void deliver(struct remote *self, const struct pv_capture *capture)
+static void deliver(struct remote *self, struct pv_capture *capture)
 {
     if (self->options.sink.call_roll)
         pv_muster_note(&self->muster, capture);
@@ -178,9 +178,9 @@ static void capture_new(struct remote *self, struct pv_subject *subject, int64_t
 static void muster(struct remote *self, struct pv_subject *subject, int64_t time)
 {
     pv_muster_plan(&self->muster, subject, time);
-    PV_EACH (aside, &self->muster.asides) {
-        struct pv_capture capture = begin_capture(subject, aside->thread, time);
-        capture.is_glance = aside->is_glance;
+    for (struct pv_aside aside; pv_muster_next(&self->muster, &aside);) {
+        struct pv_capture capture = begin_capture(subject, aside.thread, time);
+        capture.is_glance = aside.is_glance;
         capture.is_aside = true;
         if (subject->runtime && !complete(self, &capture, true))
             PV_PUSH(&self->deferred, capture);

@@ -2,8 +2,9 @@
 #include "library_file.h"
 #include "mutation.h"
 #include "native/accessor.h"
+#include "native/loops.h"
 #include "native/spin.h"
-#include "native/unwind.h"
+#include "native/stack_scan.h"
 
 enum {
     STACK_START = 0x300000,
@@ -15,6 +16,15 @@ static uint64_t word_for(uint16_t code)
 {
     static const uint64_t bases[] = {FUZZ_LIBRARY_START, FUZZ_LOOSE_START, STACK_START, 0};
     return bases[code >> 14] + (code & 0x3fff);
+}
+
+static void scan(struct fuzz_library *library, const struct pv_stack_copy *stack)
+{
+    PV_AUTO(pv_stack_scan) scan = {0};
+    if (pv_stack_scan(&scan, library->space, stack))
+        PV_EACH (frame, &scan.unwound.frames)
+            if (frame->module)
+                pv_loops_from(frame->module, frame->address + 1);
 }
 
 static size_t unwind_from(struct fuzz_library *library, pv_address pc)
@@ -36,6 +46,7 @@ static size_t unwind_from(struct fuzz_library *library, pv_address pc)
     FUZZ_CHECK(unwound.frames.count <= PV_UNWIND_FRAME_LIMIT);
     if (unwound.frames.count && unwound.frames.items[0].module)
         pv_spin_is_at(unwound.frames.items[0].module, unwound.frames.items[0].address);
+    scan(library, &stack);
     return unwound.frames.count;
 }
 
