@@ -113,14 +113,19 @@ void pv_busy_children_check(struct pv_busy_children *children, const struct pv_f
     children->next_check = now + PV_MAX(gap, SHORTEST_GAP);
 }
 
-bool pv_busy_children_conclude(struct pv_busy_children *children, const struct pv_family *family)
+void pv_busy_children_check_last(struct pv_busy_children *children, const struct pv_family *family)
 {
-    int64_t now = pv_clock_now();
     children->next_check = 0;
     if (!family->root->has_ended)
-        pv_busy_children_check(children, family, now);
-    return children->busy_time > 2 * children->own_time &&
-           children->busy_time * LEAST_SHARE > now - children->began;
+        pv_busy_children_check(children, family, pv_clock_now());
+}
+
+const char *pv_busy_children_hint(const struct pv_busy_children *children)
+{
+    if (children->busy_time <= 2 * children->own_time ||
+        children->busy_time * LEAST_SHARE <= children->checked_at - children->began)
+        return NULL;
+    return "The process is idle while its Python children are busy. To include them, use -s.";
 }
 
 void pv_busy_children_release(struct pv_busy_children *children)

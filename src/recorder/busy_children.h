@@ -18,7 +18,10 @@ struct pv_busy_children {
 void pv_busy_children_check(struct pv_busy_children *children, const struct pv_family *family,
                             int64_t now);
 
-/* After the last tick: whether more work was missed than seen. */
-bool pv_busy_children_conclude(struct pv_busy_children *children, const struct pv_family *family);
+/* After the last tick, whether or not one is due. */
+void pv_busy_children_check_last(struct pv_busy_children *children, const struct pv_family *family);
+
+/* What to tell the user if more work has been missed than seen so far, or NULL. */
+const char *pv_busy_children_hint(const struct pv_busy_children *children);
 
 void pv_busy_children_release(struct pv_busy_children *children);

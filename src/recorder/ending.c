@@ -148,13 +148,21 @@ const char *pv_ending_remark(struct pv_ending *ending)
                : "The program is ended with SIGTERM, as it is no longer watched.";
 }
 
+/* The kernel can take seconds to free a large process, which needs no explaining. */
+static void note_waiting(pid_t pid, const struct pv_error *failure)
+{
+    PV_AUTO_PTR(pv_process) process = pv_process_open_opaque(pid, NULL);
+    if (!pv_process_find_reader(process))
+        return;
+    if (failure)
+        pv_log_note("%s", failure->message);
+    pv_log_note("waiting for the program, process %d, to end; signals are passed on to it", pid);
+}
+
 static void await_program(struct pv_ending *ending, const struct pv_error *failure)
 {
     struct pv_launch *launch = ending->launch;
-    if (failure)
-        pv_log_note("%s", failure->message);
-    pv_log_note("waiting for the program, process %d, to end; signals are passed on to it",
-                launch->pid);
+    note_waiting(launch->pid, failure);
     if (await(launch, has_exited, ending->cause == PV_ENDING_NONE ? INT64_MAX : ending->due))
         await(launch, have_all_exited, pv_clock_now() + MOMENT);
     else

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <sys/prctl.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 
 #include "recorder/invoker.h"
@@ -153,9 +154,12 @@ void pv_launch_collect(struct pv_launch *launch)
 void pv_launch_show_output(const struct pv_launch *launch)
 {
     char block[4096];
-    ssize_t size;
+    struct stat file;
+    if (!launch->captured || fstat(fileno(launch->captured), &file) != 0)
+        return;
     /* By offset, as descendants that still run write at the file's position. */
-    for (off_t done = 0; launch->captured &&
+    ssize_t size;
+    for (off_t done = 0; done < file.st_size &&
                          (size = pread(fileno(launch->captured), block, sizeof(block), done)) > 0;
          done += size)
         fwrite(block, 1, (size_t)size, stderr);

@@ -83,12 +83,11 @@ struct pv_error *pv_observation_run(struct pv_observation *observation, struct p
     name_run(profile, options->program, sampler.family.root->process);
     PV_TRY(pv_pypy_start_finish(&pypy, &sampler));
 
-    PV_AUTO(pv_busy_children) busy_children = {0};
     struct pv_loop loop = {
         .sampler = &sampler,
         .signals = &observation->signals,
         .launch = &observation->launch,
-        .busy_children = &busy_children,
+        .busy_children = &observation->busy_children,
         .profile = profile,
         .rate = options->sampler.rate,
         .duration = options->duration,
@@ -100,9 +99,7 @@ struct pv_error *pv_observation_run(struct pv_observation *observation, struct p
         .listener = listener,
     };
     PV_TRY(pv_loop_run(&loop, &observation->end));
-    if (pv_busy_children_conclude(&busy_children, &sampler.family))
-        observation->hint = "The process was mostly idle while its Python children were busy. To "
-                            "include them, use -s (--subprocesses).";
+    pv_busy_children_check_last(&observation->busy_children, &sampler.family);
     return NULL;
 }
 
@@ -132,6 +129,7 @@ int pv_observation_end(struct pv_observation *observation, const struct pv_error
 
 void pv_observation_release(struct pv_observation *observation)
 {
+    pv_busy_children_release(&observation->busy_children);
     pv_launch_release(&observation->launch);
     pv_signals_release(&observation->signals);
 }

@@ -15,7 +15,7 @@ struct pv_observation {
     struct pv_launch launch;
     struct pv_ending ending;
     enum pv_loop_end end;
-    const char *hint; /* of what would have shown more; may be NULL */
+    struct pv_busy_children busy_children;
 };
 
 void pv_observation_init(struct pv_observation *observation,

@@ -78,7 +78,7 @@ static void conclude(struct recording *recording, bool is_written)
         .has_ended = recording->observation.end == PV_LOOP_END_EXIT,
         .was_interrupted = recording->observation.signals.stop_signal != 0,
         .path = is_written ? pv_output_path(recording->output) : NULL,
-        .hint = recording->observation.hint,
+        .hint = pv_busy_children_hint(&recording->observation.busy_children),
     };
     if (options->voice) {
         options->voice->end(options, &outcome);

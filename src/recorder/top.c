@@ -12,6 +12,7 @@
 #define DRAIN_GAP PV_SECOND
 #define KEY_GAP (40 * PV_MILLISECOND)      /* a key is answered before the wait is felt */
 #define FIRST_DELAY (200 * PV_MILLISECOND) /* the screen is not left empty for a whole delay */
+#define HINT_DELAY PV_SECOND               /* a program may wait for a helper as it starts */
 
 enum {
     MOST_THREADS = 20000, /* a server may start one for each request, for as long as top runs */
@@ -31,7 +32,7 @@ struct top {
     struct pv_feed feed;
     int64_t delay;
     int64_t next_update, next_drain; /* as durations of the run */
-    bool needs_drawing;
+    bool needs_drawing, has_hinted;
 };
 
 static void top_release(struct top *top)
@@ -45,6 +46,17 @@ static void top_release(struct top *top)
     pv_profile_release(&top->profile);
 }
 
+static void tell_hint(struct top *top)
+{
+    const char *hint = pv_busy_children_hint(&top->observation.busy_children);
+    if (!hint || top->has_hinted)
+        return;
+    top->has_hinted = true;
+    pv_log_note("%s", hint);
+    if (pv_text_length(&top->view.notice) == 0)
+        pv_text_add(&top->view.notice, hint);
+}
+
 static bool update_if_due(struct top *top)
 {
     int64_t now = top->profile.run.duration;
@@ -53,6 +65,8 @@ static bool update_if_due(struct top *top)
     if (now < top->next_update || !has_ticked || top->view.is_paused)
         return false;
     pv_tally_update(&top->tally);
+    if (now >= HINT_DELAY)
+        tell_hint(top);
     top->next_update = now + top->delay - (now - top->next_update) % top->delay;
     return true;
 }
@@ -190,8 +204,7 @@ struct pv_error *pv_top(const struct pv_record_options *sampling,
     pv_screen_free(PV_TAKE(top.screen));
     if (!error)
         print_whole_run(&top);
-    if (top.observation.hint)
-        pv_log_note("%s", top.observation.hint);
+    tell_hint(&top);
     pv_observation_begin_end(&top.observation);
     *status = pv_observation_end(&top.observation, error);
     bool is_signalled = top.observation.signals.stop_signal;

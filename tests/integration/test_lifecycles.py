@@ -15,10 +15,11 @@ from driving import (
     compile_c,
     record,
     remote_only,
+    run,
     some_series,
     start_recording,
 )
-from harness.process import PATIENCE, TARGETS, Target
+from harness.process import PATIENCE, PITVIPER, TARGETS, Target
 from harness.stacks import count_with, names, parse_collapsed
 from launches import launched
 
@@ -141,3 +142,17 @@ def test_long_code_keeps_its_name_when_it_is_freed(python, tmp_path):
     lines = {stack[2].line for stack in stacks if stack[-1][:2] == ("<lambda>", "long.py")}
     assert not count_with(stacks, "[unknown code]")
     assert lines == {1, 0}
+
+
+@bpf_only
+def test_pitviper_is_no_lost_child_of_the_process_that_it_profiles(python, tmp_path):
+    flags = ["--engine", "bpf", "-s", "-n", "-d", 0.5, "-r", 10000, "--stats", tmp_path / "stats"]
+    code = "import os, sys; os.fork() or os.execv(sys.argv[1], [*sys.argv[1:], str(os.getppid())])"
+    profiler = [PITVIPER, "record", "-o", os.devnull, *flags, "-p"]
+    run(
+        "-Sc",
+        f"{code}\nwhile not os.waitpid(-1, os.WNOHANG)[0]: pass",
+        *profiler,
+        program=python.path,
+    )
+    assert json.loads((tmp_path / "stats").read_text())["losses"]["found_late"] == 0

@@ -20,7 +20,8 @@ from driving import (
     scene,
     scene_command,
 )
-from harness.process import PATIENCE, PITVIPER, thread_state, wait_until
+from harness.process import PATIENCE, PITVIPER, Target, thread_state, wait_until
+from launches import launched
 from tmux import Terminal
 
 ROW = re.compile(r" *([\d.]+)% +([\d.]+)% +([\d.]+)s +([\d.]+)s  (.*)")
@@ -270,6 +271,12 @@ def test_subprocesses_and_lines_can_be_asked_for(python):
     assert "and subprocesses" in last[0]
     assert last[4].endswith("Line")
     assert any(text.startswith("spin (") for text in rows_of(last))
+
+
+def test_screen_suggests_subprocesses_for_an_idle_master(python, terminal):
+    with Target(launched(python, "master", 1e6)) as target:
+        terminal.enter(PITVIPER, "top", "--delay", 0.1, "-p", target.report()["pid"])
+        terminal.await_text(HEADING, "use -s")
 
 
 def test_mistakes_are_refused_before_anything_is_drawn():

@@ -34,7 +34,9 @@ PV_BPF_INLINE bool send_at_once(void *record, __u64 size)
 /* Returns whether the process is one that is to be profiled. */
 PV_BPF_INLINE bool report_if_descendant(const struct task_struct *leader)
 {
-    if (!settings.subprocesses && !settings.follows_launchers)
+    /* A program may profile itself, by a pitviper that is its child. */
+    if ((!settings.subprocesses && !settings.follows_launchers) ||
+        id_of(leader) == settings.own_pid)
         return false;
     for (int i = 0; i < ANCESTOR_LIMIT; i++) {
         const struct task_struct *parent = BPF_CORE_READ(leader, real_parent);
