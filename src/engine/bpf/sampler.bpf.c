@@ -119,16 +119,18 @@ PV_BPF_INLINE struct pv_bpf_process *stand_in(struct cpu *cpu, const struct task
     return process;
 }
 
-PV_BPF_INLINE void send_early_sample(const struct task_struct *task, __u32 generation)
+PV_BPF_INLINE void send_early_sample(struct cpu *cpu, const struct task_struct *task,
+                                     __u32 generation)
 {
-    struct pv_bpf_early_sample sample = {
-        .head = {PV_BPF_EARLY_SAMPLE, 0, id_of(BPF_CORE_READ(task, group_leader)), generation},
-        .time = bpf_ktime_get_ns(),
-        .tid = id_of(task),
-        .inner_tid = innermost_id(task),
-    };
-    bpf_get_current_comm(sample.name, sizeof(sample.name));
-    if (sample.tid && !send_at_once(&sample, sizeof(sample)))
+    struct pv_bpf_early_sample *sample = &cpu->early_sample;
+    sample->head.kind = PV_BPF_EARLY_SAMPLE;
+    sample->head.pid = id_of(BPF_CORE_READ(task, group_leader));
+    sample->head.generation = generation;
+    sample->time = bpf_ktime_get_ns();
+    sample->tid = id_of(task);
+    sample->inner_tid = innermost_id(task);
+    bpf_get_current_comm(sample->name, sizeof(sample->name));
+    if (sample->tid && !send_at_once(sample, sizeof(*sample)))
         __sync_fetch_and_add(&drops.ring_full, 1);
 }
 
@@ -137,7 +139,7 @@ PV_BPF_INLINE struct pv_bpf_process *
 choose_profiled(struct cpu *cpu, const struct task_struct *task, struct pv_bpf_process *process)
 {
     if (!process) {
-        send_early_sample(task, 0);
+        send_early_sample(cpu, task, 0);
         return NULL;
     }
     cpu->sample.head.generation = process->generation;
@@ -148,7 +150,7 @@ choose_profiled(struct cpu *cpu, const struct task_struct *task, struct pv_bpf_p
     if (is_same && (process->has_plan || wants_native(process)))
         return process;
     if (!is_same || process->is_young)
-        send_early_sample(task, cpu->sample.is_of_copy ? 0 : process->generation);
+        send_early_sample(cpu, task, cpu->sample.is_of_copy ? 0 : process->generation);
     return NULL;
 }
 

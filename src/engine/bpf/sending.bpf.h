@@ -24,6 +24,7 @@ struct cpu {
     struct pt_regs saved;
     struct pv_probe_thread thread;
     struct pv_bpf_sample sample;
+    struct pv_bpf_early_sample early_sample;
     struct pv_bpf_kernel_stack kernel_stack;
     struct pv_bpf_process stranger;
 };
