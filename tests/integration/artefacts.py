@@ -136,6 +136,7 @@ def test_notices_cover_what_is_linked_in(cpu):
     notices = (DIST / ("NOTICES.txt" if cpu == CPU else f"NOTICES-{cpu}.txt")).read_text()
     sources = set(re.findall(r"^==== (\S+) ", notices, re.MULTILINE))
     assert sources >= {"glibc", "elfutils", "libbpf", "libiberty", "ncurses", "jansson", "zlib"}
+    assert "minizip" in sources
     assert "GNU LESSER GENERAL PUBLIC LICENSE" in notices
 
 

@@ -17,7 +17,6 @@ from harness.process import PATIENCE, TARGETS, Target, wait_until
 from harness.stacks import names
 
 SCRIPT = TARGETS / "applications" / "hosted.py"
-BUNDLERS = interpreters.CACHE / "bundlers/bin"
 APACHE_MODULES = "/usr/lib/apache2/modules"
 
 
@@ -87,9 +86,8 @@ def test_mod_wsgi_process_is_read(mode, public, tmp_path):
 
 
 def bundler(name):
-    if not (BUNDLERS / name).exists():
-        pytest.skip("needs tools/install-matrix bundlers")
-    return BUNDLERS / name
+    path = interpreters.CACHE / "bundlers" / name / "bin" / name
+    return path if path.exists() else pytest.skip("needs tools/install-matrix bundlers")
 
 
 @pytest.fixture(scope="module")
@@ -108,18 +106,11 @@ def test_pyinstaller_file_is_read(frozen, tmp_path):
 
 
 def test_pex_has_its_source(tmp_path):
+    pex = bundler("pex")
     (tmp_path / "source").mkdir()
     shutil.copy(SCRIPT, tmp_path / "source")
-    environment = {"PEX_ROOT": str(tmp_path / "root"), "PATH": f"{BUNDLERS}:/usr/bin:/bin"}
-    command = [
-        bundler("pex"),
-        "--sources-directory",
-        "source",
-        "--entry-point",
-        "hosted:main",
-        "-o",
-        "a.pex",
-    ]
+    environment = {"PEX_ROOT": str(tmp_path / "root"), "PATH": f"{pex.parent}:/usr/bin:/bin"}
+    command = [pex, "--sources-directory", "source", "--entry-point", "hosted:main", "-o", "a.pex"]
     subprocess.run(command, cwd=tmp_path, env=environment, check=True)
     with Target([tmp_path / "a.pex"], env=environment) as target:
         told = target.report()

@@ -81,8 +81,7 @@ static bool read_if_live(struct pv_moving *moving, pv_address address,
         return false;
     found->is_running = !found->frame.is_run_by_c &&
                         PV_OPTIONAL_FIELD(int32_t, copy.bytes, layout->frame.stack_top) == -1;
-    /* A frame of PyFrame_New()'s never says. The top pointer has led to it, as none is remembered.
-     */
+    /* Nothing in a frame of PyFrame_New()'s tells, so such frames are not remembered. */
     bool is_live = found->frame.home == PV_HOME_OBJECT;
     if (found->frame.home == PV_HOME_HEAP)
         is_live = is_executing_object(layout, &copy);
