@@ -88,9 +88,28 @@ static enum pv_doing doing_at(const struct pv_blocked_call *spot, struct pv_modu
     return role == PV_LIBRARY_SYSTEM ? PV_DOING_CHORES : PV_DOING_WORK;
 }
 
-/* The thread may be back in any of the frames, if it has made no call since. Its time is spent in
- * loops, so those that it can reach say what it is doing. Every waiting loop counts, as the
- * innermost frame may show an earlier call than its last. */
+/* What the thread is doing if it is in this frame or further in, where it would be doing `inner`.
+ */
+static enum pv_doing doing_from(const struct pv_worker *worker, const struct pv_native_frame *frame,
+                                struct pv_loops loops, enum pv_doing inner)
+{
+    enum pv_library_role role = pv_library_role(frame->module);
+    bool may_work = inner == PV_DOING_WORK || inner == PV_DOING_UNSEEN;
+    bool may_spin = inner == PV_DOING_SPINNING || inner == PV_DOING_UNSEEN;
+    if (loops.may_spin)
+        return may_work ? PV_DOING_UNSEEN : PV_DOING_SPINNING;
+    if (role == PV_LIBRARY_OPENMP)
+        return may_work || frame->calls_pointer ? inner : PV_DOING_SPINNING;
+    if (role == PV_LIBRARY_SYSTEM || !loops.may_compute)
+        return inner;
+    /* Within a task, even waiting is part of a call that has not returned. */
+    return may_spin && pv_module_id(frame->module) == worker->pool ? PV_DOING_UNSEEN
+                                                                   : PV_DOING_WORK;
+}
+
+/* The thread may be back in any frame that it can return to without a call. Its time is spent in
+ * loops, so those that it can reach say what it is doing. Waiting loops count in all frames, as the
+ * innermost may show an earlier call than its last. */
 static enum pv_doing doing_in_scanned(const struct pv_worker *worker,
                                       const struct pv_unwound *stack)
 {
@@ -98,24 +117,16 @@ static enum pv_doing doing_in_scanned(const struct pv_worker *worker,
     enum pv_doing doing = doing_at(NULL, leaf->module, leaf->address);
     bool is_reached = true;
     for (size_t i = 0; i < PV_MIN(stack->frames.count, (size_t)SCANNED_FRAME_LIMIT); i++) {
-        struct pv_module *module = stack->frames.items[i].module;
-        if (!module) {
+        const struct pv_native_frame *frame = &stack->frames.items[i];
+        if (!frame->module) {
             doing = PV_DOING_WORK;
             continue;
         }
-        uint64_t next = stack->frames.items[i].address + (i > 0);
-        enum pv_library_role role = pv_library_role(module);
-        struct pv_loops loops = pv_loops_from(module, next);
-        bool may_work = doing == PV_DOING_WORK || doing == PV_DOING_UNSEEN;
-        if (loops.may_spin || (is_reached && pv_spin_is_at(module, next)))
-            doing = may_work ? PV_DOING_UNSEEN : PV_DOING_SPINNING;
-        else if (role == PV_LIBRARY_OPENMP && !stack->frames.items[i].calls_pointer)
-            doing = may_work ? doing : PV_DOING_SPINNING;
-        else if (role != PV_LIBRARY_SYSTEM && is_reached && loops.may_compute)
-            doing = doing != PV_DOING_CHORES && doing != PV_DOING_WORK &&
-                            pv_module_id(module) == worker->pool
-                        ? PV_DOING_UNSEEN
-                        : PV_DOING_WORK;
+        uint64_t next = frame->address + (frame != leaf);
+        struct pv_loops loops = pv_loops_from(frame->module, next);
+        loops.may_spin |= is_reached && pv_spin_is_at(frame->module, next);
+        loops.may_compute &= is_reached;
+        doing = doing_from(worker, frame, loops, doing);
         is_reached &= loops.may_return;
     }
     return doing;

@@ -5,6 +5,8 @@
 enum {
     /* Finding out whether a worker works or spins costs more than its sample. */
     GLANCE_SPACING = 16,
+    /* A call may keep its workers busy for only a part of its time, as LAPACK's do. */
+    NEW_CALL_VISITS = 16,
     PLACE_LIMIT = 24000, /* fills a table of 512 KB, which then starts afresh */
 };
 
@@ -21,17 +23,17 @@ static void plan_look(struct pv_muster *muster, struct pv_subject *subject, stru
     if (!expects_registers && !(aside.is_glance && mustered(aside.thread)->stack_range.has_failed))
         pv_scanner_copy(&muster->scanner, subject, aside.thread);
     PV_PUSH(&muster->asides, aside);
+    muster->looks_at_worker |= mustered(aside.thread)->outside_since != 0;
 }
 
-/* How often the thread's place has been visited, if that calls for a look; or 0. */
+/* How often the thread's place has been visited; or 0 if this visit does not count. */
 static uint64_t visit_place(struct pv_muster *muster, const struct pv_mustered *known)
 {
     if (!known->place || (known->is_attached && muster->rolls % PV_ATTACHED_LOOK_SPACING))
         return 0;
     if (muster->visits.count >= PLACE_LIMIT)
         pv_map_clear(&muster->visits);
-    uint64_t visits = ++*pv_map_slot(&muster->visits, known->place);
-    return pv_look_is_due(visits) ? visits : 0;
+    return ++*pv_map_slot(&muster->visits, known->place);
 }
 
 static bool may_read(struct pv_muster *muster, const struct pv_thread *peer)
@@ -63,11 +65,10 @@ static void plan_visit(struct pv_muster *muster, struct pv_subject *subject, str
 {
     const struct pv_mustered *known = mustered(peer);
     uint64_t visits = visit_place(muster, known);
-    if (!visits || !may_read(muster, peer))
-        return;
-    if (visits <= PV_FIRST_LOOKS && !known->is_attached)
+    if (visits && visits <= NEW_CALL_VISITS && !known->is_attached)
         plan_look_at_a_worker(muster, subject);
-    plan_look(muster, subject, (struct pv_aside){peer, .is_glance = false});
+    if (visits && pv_look_is_due(visits) && may_read(muster, peer))
+        plan_look(muster, subject, (struct pv_aside){peer, .is_glance = false});
 }
 
 static void plan_peer(struct pv_muster *muster, struct pv_subject *subject, struct pv_thread *peer)
@@ -104,9 +105,9 @@ static void plan_second_readings(struct pv_muster *muster)
 void pv_muster_plan(struct pv_muster *muster, struct pv_subject *subject, int64_t time)
 {
     muster->is_complete = true;
+    muster->looks_at_worker = false;
     PV_EACH (worker, &muster->workers)
         plan_worker(muster, subject, *worker);
-    bool looks_at_worker = muster->asides.count != 0;
     PV_EACH (thread, &subject->threads.list) {
         if ((*thread)->activity == PV_ACTIVITY_ENDED || !(*thread)->attachment)
             continue;
@@ -114,7 +115,7 @@ void pv_muster_plan(struct pv_muster *muster, struct pv_subject *subject, int64_
         if (time > known->excused_until && !(known->is_current && known->outside_since))
             plan_peer(muster, subject, *thread);
     }
-    if (looks_at_worker)
+    if (muster->looks_at_worker)
         plan_second_readings(muster);
 }
 

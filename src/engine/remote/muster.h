@@ -18,7 +18,7 @@ struct pv_muster {
     PV_ARRAY(struct pv_thread *) workers, peers;
     PV_ARRAY(struct pv_aside) asides;
     size_t asides_taken, peer_reads;
-    bool is_complete;
+    bool is_complete, looks_at_worker;
     bool gets_registers; /* the last aside of a running thread came with some */
     struct pv_scanner scanner;
     struct pv_map visits; /* by place */
