@@ -44,10 +44,10 @@ static bool may_read(struct pv_muster *muster, const struct pv_thread *peer)
     return false;
 }
 
-static bool has_aside(const struct pv_muster *muster, const struct pv_thread *thread)
+static bool awaits_aside(const struct pv_muster *muster, const struct pv_thread *thread)
 {
-    PV_EACH (aside, &muster->asides)
-        if (aside->thread == thread)
+    for (size_t i = muster->asides_taken; i < muster->asides.count; i++)
+        if (muster->asides.items[i].thread == thread)
             return true;
     return false;
 }
@@ -56,7 +56,7 @@ static bool has_aside(const struct pv_muster *muster, const struct pv_thread *th
 static void plan_look_at_a_worker(struct pv_muster *muster, struct pv_subject *subject)
 {
     struct pv_thread *worker = muster->workers.items[muster->rolls % muster->workers.count];
-    if (!mustered(worker)->has_look && !has_aside(muster, worker))
+    if (!mustered(worker)->has_look && !awaits_aside(muster, worker))
         plan_look(muster, subject, (struct pv_aside){worker, .is_glance = true});
 }
 
@@ -93,13 +93,15 @@ static void plan_worker(struct pv_muster *muster, struct pv_subject *subject,
         plan_look(muster, subject, (struct pv_aside){worker, .is_glance = !wants_look});
 }
 
-/* What a worker is seen to do says something of a call only if that lasted until then. */
-static void plan_second_readings(struct pv_muster *muster)
+/* What a worker is seen to do is set against where the other threads are just afterwards. A call
+ * may have ended by then, or be in a library that it has not been seen in before. */
+static void plan_cross_check(struct pv_muster *muster, struct pv_subject *subject,
+                             struct pv_thread *peer)
 {
-    PV_EACH (peer, &muster->peers)
-        if ((*peer)->activity == PV_ACTIVITY_RUNNING && !mustered(*peer)->is_attached &&
-            !mustered(*peer)->has_look && !has_aside(muster, *peer) && may_read(muster, *peer))
-            PV_PUSH(&muster->asides, (struct pv_aside){*peer, .is_glance = true});
+    const struct pv_mustered *known = mustered(peer);
+    if (muster->looks_at_worker && known->is_current && known->place && !known->is_attached &&
+        !known->has_look && !awaits_aside(muster, peer) && may_read(muster, peer))
+        plan_look(muster, subject, (struct pv_aside){peer, .is_glance = false});
 }
 
 void pv_muster_plan(struct pv_muster *muster, struct pv_subject *subject, int64_t time)
@@ -115,8 +117,8 @@ void pv_muster_plan(struct pv_muster *muster, struct pv_subject *subject, int64_
         if (time > known->excused_until && !(known->is_current && known->outside_since))
             plan_peer(muster, subject, *thread);
     }
-    if (muster->looks_at_worker)
-        plan_second_readings(muster);
+    PV_EACH (peer, &muster->peers)
+        plan_cross_check(muster, subject, *peer);
 }
 
 bool pv_muster_next(struct pv_muster *muster, struct pv_aside *aside)
@@ -189,8 +191,10 @@ void pv_muster_note(struct pv_muster *muster, struct pv_capture *capture)
     if (known->outside_since && pv_capture_may_be_work(capture))
         PV_PUSH(&muster->workers, capture->thread);
     /* A thread that waits for a CPU has no sample, so its place is known only now. */
-    if (is_aside_of_awake && !was_current && known->is_current && !known->has_look)
+    if (is_aside_of_awake && !was_current && known->is_current && !known->has_look) {
         plan_visit(muster, capture->subject, capture->thread);
+        plan_cross_check(muster, capture->subject, capture->thread);
+    }
 }
 
 void pv_muster_forget(struct pv_tracked_thread *tracked)
