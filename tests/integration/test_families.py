@@ -23,6 +23,9 @@ from harness.process import TARGETS, Target, wait_until
 from harness.stacks import names
 from launches import shell_words
 
+# eBPF counts time on a CPU, of which a busy machine may give a child only 30 ms.
+RATE = 1000
+
 
 def children_of(pid):
     return list(map(int, Path(f"/proc/{pid}/task/{pid}/children").read_text().split()))
@@ -53,13 +56,14 @@ def test_brief_children_below_a_shell_are_covered(python):
 @pytest.mark.parametrize("method", ["fork", "spawn", "forkserver"])
 @each_engine
 def test_multiprocessing_workers_are_covered(python, method):
-    assert_each_reporter_is_sampled(record("-s", "--", *scene_command(python, "pool", method)), 2)
+    command = scene_command(python, "pool", method)
+    assert_each_reporter_is_sampled(record("-s", "-r", RATE, "--", *command), 2)
 
 
 @each_engine
 def test_orphan_of_a_launched_program_is_covered(python):
     script = f"({shell_words(scene_command(python, 'busy', 0.3))} &) | cat"
-    assert_each_reporter_is_sampled(record("-s", "--", "sh", "-c", script), 1)
+    assert_each_reporter_is_sampled(record("-s", "-r", RATE, "--", "sh", "-c", script), 1)
 
 
 def test_dump_puts_all_descendants_in_one_array(python):
