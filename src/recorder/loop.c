@@ -106,8 +106,10 @@ static bool visit_listener(const struct pv_loop *loop, int64_t now, int64_t *due
 
 static void announce_start(const struct pv_loop *loop, const struct pv_schedule *schedule)
 {
-    if (loop->announces_start)
-        dprintf(STDOUT_FILENO, "%" PRId64 "\n", schedule->start);
+    if (!loop->announces_start)
+        return;
+    printf("%" PRId64 "\n", schedule->start);
+    fflush(stdout);
 }
 
 static enum pv_loop_end tick_until_end(const struct pv_loop *loop, struct pv_schedule *schedule,
