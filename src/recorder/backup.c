@@ -1,6 +1,7 @@
 #include "recorder/backup.h"
 
 #include "base/log.h"
+#include "recorder/descriptors.h"
 
 static void note_failure(const struct pv_error *error)
 {
@@ -10,8 +11,8 @@ static void note_failure(const struct pv_error *error)
 void pv_backup_begin(struct pv_backup *backup, struct pv_profile *profile,
                      const struct pv_output *output)
 {
-    PV_AUTO_PTR(pv_error)
-    error = pv_output_create_beside(output, ".partial.pitviper", &backup->file);
+    PV_AUTO_PTR(pv_error) error = pv_descriptors_check_room(PV_NEED_BACKUP);
+    error = error ?: pv_output_create_beside(output, ".partial.pitviper", &backup->file);
     if (error)
         note_failure(error);
     else

@@ -4,7 +4,7 @@
 #include <stdint.h>
 
 enum {
-    ESSENTIAL_RESERVE = 3,
+    LEAST_RESERVE = 3,
     OPTIONAL_RESERVE = 8,
     /* As many as native/module.c keeps of libraries. */
     RESERVED_FRACTION = 8,
@@ -52,8 +52,11 @@ struct pv_error *pv_descriptors_shortage(void)
 struct pv_error *pv_descriptors_check_room(enum pv_need need)
 {
     rlim_t limit = current_limit();
-    rlim_t reserve = need == PV_NEED_ESSENTIAL ? ESSENTIAL_RESERVE
-                                               : OPTIONAL_RESERVE + limit / RESERVED_FRACTION;
+    const rlim_t reserves[] = {
+        [PV_NEED_ESSENTIAL] = LEAST_RESERVE,
+        [PV_NEED_BACKUP] = LEAST_RESERVE + 2,
+        [PV_NEED_OPTIONAL] = OPTIONAL_RESERVE + limit / RESERVED_FRACTION,
+    };
     PV_AUTO_FD int next = open_placeholder();
-    return next >= 0 && (rlim_t)next + reserve < limit ? NULL : pv_descriptors_shortage();
+    return next >= 0 && (rlim_t)next + reserves[need] < limit ? NULL : pv_descriptors_shortage();
 }

@@ -18,7 +18,8 @@ struct rlimit pv_descriptors_raise_limit(void);
 
 enum pv_need {
     PV_NEED_ESSENTIAL,
-    PV_NEED_OPTIONAL, /* it also leaves room for libraries and outputs */
+    PV_NEED_BACKUP,   /* which takes two */
+    PV_NEED_OPTIONAL, /* it also leaves room for that, and for libraries */
 };
 
 /* Fails unless another descriptor can be kept for long. The last few are for files that are open

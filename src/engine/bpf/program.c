@@ -3,6 +3,7 @@
 #include <bpf/bpf.h>
 #include <bpf/libbpf.h>
 #include <errno.h>
+#include <fcntl.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
 
@@ -28,11 +29,11 @@ enum {
 };
 
 struct pv_bpf_program {
-    struct bpf_object *object;
+    struct bpf_object *object; /* only while it is loaded */
     struct ring_buffer *ring;
-    struct bpf_link *exec_link;
     struct pv_bpf_drops taken;
     int program_fd, ring_fd, processes_fd, drops_fd;
+    int exec_program_fd, exec_link_fd; /* -1 if there is none */
     size_t ring_size, drained;
     pv_bpf_receiver *receiver;
     void *context;
@@ -95,6 +96,26 @@ static int open_object(struct pv_bpf_program *program, const struct pv_bpf_setti
                                              sizeof(*settings));
 }
 
+static bool keep(int fd, int *kept)
+{
+    *kept = fcntl(fd, F_DUPFD_CLOEXEC, 0);
+    return *kept >= 0;
+}
+
+/* The object has a descriptor for each of a dozen maps, which the programs hold without it. */
+static bool keep_descriptors(struct pv_bpf_program *program)
+{
+    int exec_fd = bpf_program__fd(program_named(program, "pitviper_exec"));
+    if (!keep(bpf_program__fd(program_named(program, "pitviper_sample")), &program->program_fd) ||
+        !keep(bpf_map__fd(map_named(program, "pv_ring")), &program->ring_fd) ||
+        !keep(bpf_map__fd(map_named(program, "pv_processes")), &program->processes_fd) ||
+        !keep(bpf_map__fd(map_named(program, ".data.drops")), &program->drops_fd) ||
+        (exec_fd >= 0 && !keep(exec_fd, &program->exec_program_fd)))
+        return false;
+    bpf_object__close(PV_TAKE(program->object));
+    return true;
+}
+
 static int load_object(struct pv_bpf_program *program)
 {
     /* Before Linux 5.11 libbpf raises this limit, which a launched program would inherit. */
@@ -107,10 +128,8 @@ static int load_object(struct pv_bpf_program *program)
         errno = -result;
         return result;
     }
-    program->program_fd = bpf_program__fd(program_named(program, "pitviper_sample"));
-    program->ring_fd = bpf_map__fd(map_named(program, "pv_ring"));
-    program->processes_fd = bpf_map__fd(map_named(program, "pv_processes"));
-    program->drops_fd = bpf_map__fd(map_named(program, ".data.drops"));
+    if (!keep_descriptors(program))
+        return -1;
     program->ring = ring_buffer__new(program->ring_fd, pass_record, program, NULL);
     return program->ring ? 0 : -1;
 }
@@ -133,6 +152,8 @@ struct pv_error *pv_bpf_program_load(struct pv_bpf_settings settings, pv_bpf_rec
         return pv_error_remedy(pv_error_errno(errno, "cannot find pitviper's own PID namespace"),
                                "mount that namespace's /proc");
     PV_AUTO_PTR(pv_bpf_program) program = PV_NEW(struct pv_bpf_program);
+    program->program_fd = program->ring_fd = program->processes_fd = program->drops_fd = -1;
+    program->exec_program_fd = program->exec_link_fd = -1;
     program->receiver = receiver;
     program->context = context;
     program->ring_size = pv_bpf_ring_size(&settings, sysconf(_SC_NPROCESSORS_ONLN));
@@ -153,19 +174,21 @@ struct pv_error *pv_bpf_program_load(struct pv_bpf_settings settings, pv_bpf_rec
 
 void pv_bpf_program_free(struct pv_bpf_program *program)
 {
-    bpf_link__destroy(program->exec_link);
     ring_buffer__free(program->ring);
     bpf_object__close(program->object);
+    int *fds[] = {&program->exec_link_fd, &program->exec_program_fd, &program->program_fd,
+                  &program->ring_fd,      &program->processes_fd,    &program->drops_fd};
+    for (size_t i = 0; i < PV_COUNT(fds); i++)
+        pv_close_at(fds[i]);
     free(program);
 }
 
 void pv_bpf_program_watch_execs(struct pv_bpf_program *program)
 {
-    const struct bpf_program *hook = program_named(program, "pitviper_exec");
-    if (!bpf_program__autoload(hook))
+    if (program->exec_program_fd < 0)
         return;
-    program->exec_link = bpf_program__attach(hook);
-    if (!program->exec_link)
+    program->exec_link_fd = bpf_raw_tracepoint_open("sched_process_exec", program->exec_program_fd);
+    if (program->exec_link_fd < 0)
         pv_log_detail("a new program is found only at its first sample, as the tracepoint "
                       "sched_process_exec cannot be used: %s",
                       strerror(errno));
