@@ -1,5 +1,6 @@
 #include "host/access.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <linux/capability.h>
 #include <sys/stat.h>
@@ -36,7 +37,7 @@ static bool cannot_read_self(void)
 {
     char byte = 0;
     struct iovec range = {&byte, 1};
-    return process_vm_readv(getpid(), &range, 1, &range, 1, 0) != 1;
+    return process_vm_readv(getpid(), &range, 1, &range, 1, 0) != 1 && errno != ENOSYS;
 }
 
 static struct pv_access_facts gather(pid_t pid)

@@ -6,6 +6,7 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "target/process.h"
+#include "target/seize.h"
 
 /* Also lets helpers go that only wait for their parent's end, as multiprocessing's do. */
 #define MOMENT (250 * PV_MILLISECOND)
@@ -22,10 +23,10 @@ enum {
 static void let_go_of_tracee(void)
 {
     siginfo_t event = {0};
-    if (waitid(P_ALL, 0, &event, WEXITED | WNOHANG | WNOWAIT) != 0 || event.si_code != CLD_TRAPPED)
-        return;
-    uintptr_t signal = event.si_status < NSIG ? (uintptr_t)event.si_status : 0;
-    ptrace(PTRACE_DETACH, event.si_pid, NULL, (void *)signal);
+    int signal;
+    if (waitid(P_ALL, 0, &event, WEXITED | WNOHANG | WNOWAIT) == 0 && event.si_pid &&
+        pv_seize_is_stop(&event, &signal))
+        ptrace(PTRACE_DETACH, event.si_pid, NULL, (void *)(intptr_t)signal);
 }
 
 static bool has_exited(struct pv_launch *launch)

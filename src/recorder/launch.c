@@ -7,6 +7,7 @@
 #include <sys/wait.h>
 
 #include "recorder/invoker.h"
+#include "target/seize.h"
 
 enum {
     SIGNAL_STATUS_BASE = 128,
@@ -130,10 +131,10 @@ struct pv_error *pv_launch_start(struct pv_launch *launch, const struct pv_launc
 /* A tracer hears of stops too, whatever it asks for. Those are the engine's to take. */
 static bool peek_exit(siginfo_t *event)
 {
+    int signal;
     event->si_pid = 0;
     return waitid(P_ALL, 0, event, WEXITED | WNOHANG | WNOWAIT) == 0 && event->si_pid &&
-           (event->si_code == CLD_EXITED || event->si_code == CLD_KILLED ||
-            event->si_code == CLD_DUMPED);
+           !pv_seize_is_stop(event, &signal);
 }
 
 void pv_launch_collect(struct pv_launch *launch)

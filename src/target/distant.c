@@ -129,6 +129,7 @@ static const struct range *find_doubt(struct pv_distant *distant, struct iovec p
 }
 
 struct trial {
+    int task_dir;
     pid_t reader;
     struct iovec piece; /* cut to what could be read */
 };
@@ -138,7 +139,9 @@ static void do_trial(void *job)
     struct trial *trial = job;
     PV_AUTO_FREE void *bytes = pv_alloc(trial->piece.iov_len, 1);
     struct iovec local = {bytes, trial->piece.iov_len};
-    ssize_t got = process_vm_readv(trial->reader, &local, 1, &trial->piece, 1, 0);
+    PV_AUTO(pv_memory_access) access = {0};
+    ssize_t got =
+        pv_memory_access_read(&access, trial->task_dir, trial->reader, &local, &trial->piece, 1);
     trial->piece.iov_len = got < 0 ? 0 : (size_t)got;
 }
 
@@ -148,7 +151,7 @@ static bool can_be_read(struct pv_process *process, struct iovec piece)
     const struct range *range = find_doubt(process->distant, piece, false);
     if (!range)
         return true;
-    struct trial trial = {process->reader, piece};
+    struct trial trial = {process->task_dir, process->reader, piece};
     if (!pv_chore_run((struct pv_chore){range->device, do_trial, NULL, sizeof(trial)}, &trial))
         return false;
     if (trial.piece.iov_len)
@@ -163,7 +166,8 @@ ssize_t pv_distant_read_memory(struct pv_process *process, const struct iovec *l
     while (safe < count && can_be_read(process, remote[safe]))
         safe++;
     if (safe > 0)
-        return process_vm_readv(process->reader, local, safe, remote, safe, 0);
+        return pv_memory_access_read(&process->memory, process->task_dir, process->reader, local,
+                                     remote, safe);
     errno = EFAULT;
     return -1;
 }

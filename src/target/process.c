@@ -44,6 +44,7 @@ bool pv_process_find_reader(struct pv_process *process)
 {
     if (process->core)
         return true;
+    pv_memory_access_release(&process->memory);
     struct reader_search search = {process, false};
     pv_procfs_list(process->task_dir, consider_reader, &search);
     return search.found;
@@ -120,7 +121,7 @@ static struct pv_error *read_failure(struct pv_process *process, int number)
     /* A process in mid-exit refuses with the same codes as one that is off limits. */
     if (!pv_process_find_reader(process))
         return ended(process);
-    if (number == EPERM || number == EACCES || number == ENOSYS)
+    if (number == EPERM || number == EACCES)
         return pv_error_new(PV_DENIED, "cannot read process %d", process->pid);
     return pv_error_new(PV_ABSENT, "process %d is still starting", process->pid);
 }
@@ -279,6 +280,7 @@ struct pv_process *pv_process_open_opaque(pid_t pid, const char *name)
 void pv_process_free(struct pv_process *process)
 {
     pv_distant_free(process->distant);
+    pv_memory_access_release(&process->memory);
     pv_close_at(&process->task_dir);
     free(process);
 }

@@ -8,6 +8,7 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "target/memory_access.h"
 #include "target/procfs.h"
 
 #define PV_EXEC_MARK_SIZE 16
@@ -20,6 +21,7 @@ struct pv_process {
     pid_t pid;
     pid_t reader; /* a live thread, through which memory is read: the first may have exited */
     int task_dir; /* /proc/PID/task */
+    struct pv_memory_access memory;
     bool in_other_pid_namespace;
     char name[PV_THREAD_NAME_SIZE]; /* the kernel's, when it was opened */
     struct pv_distant *distant;     /* see target/distant.h; may be NULL */

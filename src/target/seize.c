@@ -19,6 +19,15 @@ static bool peek(pid_t tid, siginfo_t *event)
     return waitid(P_PID, (id_t)tid, event, WEXITED | WNOHANG | WNOWAIT | __WALL) == 0;
 }
 
+/* gVisor's waitid() gets both wrong, so the tracee is asked. */
+bool pv_seize_is_stop(const siginfo_t *event, int *signal)
+{
+    siginfo_t stop;
+    bool is_told = ptrace(PTRACE_GETSIGINFO, event->si_pid, NULL, &stop) == 0;
+    *signal = is_told && stop.si_code >> 8 != PTRACE_EVENT_STOP ? stop.si_signo : 0;
+    return is_told || event->si_code == CLD_TRAPPED;
+}
+
 /* A tracee that has ended stays a zombie until its tracer does this. */
 static void collect(pid_t tid)
 {
@@ -29,11 +38,11 @@ static void collect(pid_t tid)
 static void collect_ended_threads(int number)
 {
     (void)number;
-    int saved = errno;
+    int saved = errno, signal;
     siginfo_t event;
     PV_EACH (tracee, &seized_meanwhile->list)
         if (tracee->tid != tracee->pid && peek(tracee->tid, &event) && event.si_pid &&
-            event.si_code != CLD_TRAPPED)
+            !pv_seize_is_stop(&event, &signal))
             collect(tracee->tid);
     errno = saved;
 }
@@ -88,11 +97,8 @@ enum pv_tracee_event pv_seize_check(const struct pv_tracee *tracee, int *signal)
         return PV_TRACEE_GONE;
     if (event.si_pid == 0)
         return PV_TRACEE_RUNS;
-    if (event.si_code == CLD_TRAPPED) {
-        bool is_ptrace_event = event.si_status >> 8;
-        *signal = is_ptrace_event ? 0 : event.si_status;
+    if (pv_seize_is_stop(&event, signal))
         return PV_TRACEE_STOPPED;
-    }
     /* The status of a child is for whoever launched it. */
     if (tracee->tid != tracee->pid || !is_own_child(tracee->pid))
         collect(tracee->tid);

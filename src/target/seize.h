@@ -1,6 +1,7 @@
 /* Becomes a thread's tracer, and collects tracees that have ended. */
 #pragma once
 
+#include <signal.h>
 #include <stdbool.h>
 
 #include "base/array.h"
@@ -21,6 +22,10 @@ bool pv_seize(pid_t tid, const struct pv_tracees *others);
 
 /* Whether the thread is pitviper's tracee, in which case it has been asked to stop once more. */
 bool pv_seize_is_held(pid_t tid);
+
+/* Whether an event from waitid() is a tracee's stop, which a tracer hears of whatever it asks for.
+ * `*signal` is what the thread was about to receive, or 0. */
+bool pv_seize_is_stop(const siginfo_t *event, int *signal);
 
 enum pv_tracee_event {
     PV_TRACEE_RUNS,
