@@ -24,7 +24,8 @@ int main(int count, char **arguments)
         struct timespec deadline = pv_clock_span(start + tick * PV_SECOND / rate);
         clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &deadline, NULL);
         PV_AUTO(pv_pause) pause = {0};
-        pv_pause_begin(&pause, &pauser, process->pid, process->pid, true);
+        pv_pause_begin(&pause, &pauser, process->pid, process->pid);
+        pv_pause_await(&pause);
         samples += pv_memory_pointer(process, process->program_headers) &&
                    pv_memory_pointer(process, process->exec_mark_address);
         pv_pause_release(&pause);

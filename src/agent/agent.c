@@ -77,8 +77,6 @@ static bool await_samples(struct agent *agent, int64_t deadline)
     struct pv_survey *survey = agent->intervals.survey;
     enum pv_wake wake = pv_signals_wait_or_poll(&agent->signals, PV_MIN(deadline, survey->deadline),
                                                 survey->wake_fd, -1);
-    if (wake == PV_WAKE_SUSPEND && survey->kind->step_back)
-        survey->kind->step_back(survey);
     if (wake == PV_WAKE_SUSPEND)
         pv_signals_suspend();
     return wake != PV_WAKE_STOP;

@@ -7,7 +7,7 @@
 const struct pv_loss_cause pv_loss_causes[PV_LOSS_COUNT] = {
     [PV_LOSS_MISSED_TICK] = {"missed_ticks", NULL, "tick[|s] missed"},
     [PV_LOSS_UNREADABLE] = {"unreadable", "[unreadable]", "stack[|s] could not be read"},
-    [PV_LOSS_UNSTABLE] = {"unstable", "[unstable]", "stack[|s] changed during every unpaused read"},
+    [PV_LOSS_UNSTABLE] = {"unstable", "[unstable]", "stack[|s] changed during every read"},
     [PV_LOSS_TRUNCATED] = {"truncated", "[truncated]", "stack[ was|s were] too deep to keep whole"},
     [PV_LOSS_UNKNOWN_CODE] = {"unknown_code", "[unknown code]",
         "stack[ holds|s hold] code that was freed before it was named"},
@@ -15,7 +15,7 @@ const struct pv_loss_cause pv_loss_causes[PV_LOSS_COUNT] = {
     [PV_LOSS_UNWIND_FAILED] = {"unwind_failed", "[unwind failed]",
         "native stack[|s] did not unwind to [its|their] root"},
     [PV_LOSS_NOT_UNWOUND] = {"not_unwound", NULL,
-        "stack[ has|s have] Python frames only, as [its|their] running thread[ was|s were] not paused"},
+        "stack[ has|s have] Python frames only, as [its|their] thread['s|s'] registers could not be had"},
     [PV_LOSS_RING_FULL] = {"ring_full", NULL, "sample[|s] found the kernel's buffer full"},
     [PV_LOSS_NOT_RESIDENT] = {"not_resident", "[not resident]",
         "stack[|s] needed a page that was not in memory"},

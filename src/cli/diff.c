@@ -27,16 +27,6 @@ static void diff_release(struct diff *diff)
 }
 
 /* Differences between the recordings themselves look like changes in the program. */
-static void note_unlike_engines(const struct pv_profile *a, const struct pv_profile *b)
-{
-    const char *first = pv_profile_string(a, a->run.engine);
-    const char *second = pv_profile_string(b, b->run.engine);
-    if (*first && *second && strcmp(first, second) != 0 && a->run.mode == PV_MODE_CPU)
-        pv_log_note("A is from the %s engine and B from the %s engine; only the remote engine "
-                    "counts waiting for a CPU",
-                    first, second);
-}
-
 static struct pv_error *compare(struct diff *diff, char **paths)
 {
     const struct pv_settings *settings = diff->settings;
@@ -44,7 +34,6 @@ static struct pv_error *compare(struct diff *diff, char **paths)
         pv_profile_init(&diff->profiles[side], PV_DETAIL_STACKS);
         PV_TRY(pv_load((char *[]){paths[side], NULL}, &settings->filter, &diff->profiles[side]));
     }
-    note_unlike_engines(&diff->profiles[PV_BEFORE], &diff->profiles[PV_AFTER]);
     /* An edit moves even the first lines of the functions below it. */
     struct pv_view view = {
         .lines = settings->diff.by_line ? PV_LINES_EXACT : PV_LINES_NONE,

@@ -1,5 +1,8 @@
 #include "format/dump.h"
 
+#include <inttypes.h>
+
+#include "base/log.h"
 #include "cli/commands.h"
 #include "format/output.h"
 #include "recorder/moment.h"
@@ -44,12 +47,23 @@ static struct pv_error *take(struct pv_settings *settings, struct pv_profile *pr
     return NULL;
 }
 
+static void note_approximate(const struct pv_profile *profile)
+{
+    uint64_t count = profile->run.losses[PV_LOSS_APPROXIMATE];
+    if (!count)
+        return;
+    PV_AUTO(pv_text) meaning = {0};
+    pv_loss_explain(PV_LOSS_APPROXIMATE, count, &meaning);
+    pv_log_note("%" PRIu64 " %s; --blocking gives exact ones", count, pv_text_string(&meaning));
+}
+
 static struct pv_error *run(struct pv_settings *settings, char **words, int *status)
 {
     struct pv_record_options *options = &settings->record;
     PV_TRY(check_usage(settings, words));
     options->sampler.mode = PV_MODE_WALL;
     options->sampler.engine = "remote";
+    options->sampler.is_dump = true;
     options->sampler.resolver.notes_blocked_calls = true;
     options->sampler.resolver.drops_lost_stacks = false; /* it has nowhere to count them */
     options->sampler.no_attribution = true;
@@ -59,6 +73,7 @@ static struct pv_error *run(struct pv_settings *settings, char **words, int *sta
     PV_AUTO(pv_profile) profile;
     pv_profile_init(&profile, PV_DETAIL_TIMELINE);
     PV_TRY(take(settings, &profile, status));
+    note_approximate(&profile);
     if (settings->json)
         pv_dump_write_json(stdout, &profile, &options->view);
     else

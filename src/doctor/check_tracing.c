@@ -19,7 +19,7 @@ static struct pv_error *try_pausing(pid_t pid)
 {
     PV_AUTO(pv_pauser) pauser = {0};
     PV_AUTO(pv_pause) pause = {0};
-    if (pv_pause_begin(&pause, &pauser, pid, pid, true) != PV_HOLD_NONE)
+    if (pv_pause_begin(&pause, &pauser, pid, pid) != PV_HOLD_NONE)
         return NULL;
     return pv_error_remedy(
         pv_error_new(PV_DENIED, "ptrace is refused, so the remote engine reads running threads as "

@@ -10,8 +10,9 @@ struct pv_capture {
     struct pv_subject *subject;
     struct pv_thread *thread;
     struct pv_tracked_thread *tracked;
-    int64_t time; /* of its tick, on the monotonic clock */
-    bool is_active;
+    int64_t time;    /* of its tick, on the monotonic clock */
+    bool is_active;  /* runnable */
+    bool was_on_cpu; /* at its tick; only the remote engine tells */
     /* NULL if the thread has not run since its last capture, which then stands. Without frames,
      * it is a thread that is outside the runtime. */
     const struct pv_runtime_stack *stack;

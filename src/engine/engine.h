@@ -5,7 +5,8 @@
 
 /* Which threads are worth the cost of a capture. The sink may still be given others. */
 enum pv_interest {
-    PV_INTEREST_ACTIVE,
+    PV_INTEREST_ACTIVE,   /* on a CPU */
+    PV_INTEREST_RUNNABLE, /* or waiting for one */
     PV_INTEREST_ATTACHED,
     PV_INTEREST_ALL,
 };
@@ -21,6 +22,7 @@ struct pv_engine_options {
     const char *name; /* "auto", or an engine's own */
     enum pv_interest interest;
     uint32_t rate;
+    bool is_dump; /* there is one tick, so an exact stack is worth a wait */
     enum pv_pausing pausing;
     bool native, kernel, subprocesses;
     bool follows_launchers; /* the children of subjects that are not Python become subjects */
@@ -42,10 +44,8 @@ struct pv_engine_kind {
     const char *name;
     struct pv_error *(*start)(const struct pv_engine_options *options, struct pv_engine **engine);
 
-    /* Optional, before the calls of `tick` for one `time`: captures the threads of these subjects
-     * that cannot wait for their subject's turn. `due` is when the tick was to be taken. */
-    void (*begin_tick)(struct pv_engine *engine, struct pv_subject *const *subjects, size_t count,
-                       int64_t time, int64_t due);
+    /* Optional. Comes before the calls of `tick` for one time, with the moment it was due. */
+    void (*begin_tick)(struct pv_engine *engine, int64_t due);
 
     /* Captures the subject's threads for the tick at `time`, and keeps the subject up to date. */
     void (*tick)(struct pv_engine *engine, struct pv_subject *subject, int64_t time);

@@ -6,11 +6,21 @@
 
 #include "target/address.h"
 
-int pv_perf_event_open(struct perf_event_attr attributes, int cpu)
+static int open_event(struct perf_event_attr attributes, pid_t tid, int cpu)
 {
     attributes.size = sizeof(attributes);
     attributes.type = PERF_TYPE_SOFTWARE;
-    return (int)syscall(SYS_perf_event_open, &attributes, -1, cpu, -1, PERF_FLAG_FD_CLOEXEC);
+    return (int)syscall(SYS_perf_event_open, &attributes, tid, cpu, -1, PERF_FLAG_FD_CLOEXEC);
+}
+
+int pv_perf_event_open(struct perf_event_attr attributes, int cpu)
+{
+    return open_event(attributes, -1, cpu);
+}
+
+int pv_perf_event_open_thread(struct perf_event_attr attributes, pid_t tid)
+{
+    return open_event(attributes, tid, -1);
 }
 
 bool pv_perf_buffer_map(struct pv_perf_buffer *buffer, int fd, size_t size, int epoll)

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <linux/perf_event.h>
+#include <sys/types.h>
 
 #include "base/array.h"
 #include "base/cursor.h"
@@ -15,6 +16,9 @@ struct pv_perf_buffer {
 
 /* For all processes on one CPU. Gives a descriptor, or -1 and errno: ENODEV if it is offline. */
 int pv_perf_event_open(struct perf_event_attr attributes, int cpu);
+
+/* The same for one thread, on any CPU. */
+int pv_perf_event_open_thread(struct perf_event_attr attributes, pid_t tid);
 
 /* False, with errno, if the kernel will not lock that much memory. Unless it is negative, `epoll`
  * becomes readable when the event wakes its readers: by default, each time half is filled. */

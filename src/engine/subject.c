@@ -20,6 +20,9 @@ static void free_tracked(void *attachment)
 {
     struct pv_tracked_thread *tracked = attachment;
     leave_runtime(tracked);
+    pv_switch_event_free(tracked->switches);
+    pv_timer_event_free(tracked->timer);
+    PV_ARRAY_RELEASE(&tracked->account.missed);
     if (tracked->notes)
         tracked->free_notes(tracked->notes);
     free(tracked);

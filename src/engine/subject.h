@@ -3,6 +3,8 @@
  * A subject follows its process through exec, and finds a runtime that starts late. */
 #pragma once
 
+#include "engine/switch_event.h"
+#include "engine/timer_event.h"
 #include "native/space.h"
 #include "runtime/runtime.h"
 #include "target/registers.h"
@@ -25,13 +27,36 @@ struct pv_mustered {
     struct pv_stack_range stack_range;
 };
 
+/* What engine/remote/on_cpu.h keeps for each thread. */
+struct pv_cpu_account {
+    uint64_t runtime;         /* as last seen; 0 before that */
+    int64_t unsampled;        /* its CPU time, less a period for each sample of it on a CPU */
+    PV_ARRAY(int64_t) missed; /* the ticks at which it was on a CPU, but could not be read */
+};
+
+/* What engine/remote/pause_guard.h keeps for each thread. */
+struct pv_mode_window {
+    uint64_t user_time, kernel_time; /* when it began */
+    int64_t start;
+    bool was_in_kernel; /* mostly, in the window before, */
+    int64_t last_start; /* which began then */
+};
+
 /* What is kept for each thread, as its pv_thread.attachment. */
 struct pv_tracked_thread {
     const struct pv_language *language;
     struct pv_runtime_thread *in_runtime;
     bool is_captured; /* the last capture holds for as long as the thread does not run */
+    bool was_outside, was_attached; /* at that capture */
+    struct pv_cpu_account account;
+    /* Each is NULL until it is needed, and if it is refused. */
+    struct pv_switch_event *switches;
+    struct pv_timer_event *timer;
+    bool are_switches_refused, is_timer_refused;
     /* With native frames. */
-    struct pv_registers registers; /* at its last pause */
+    unsigned preemption_backoff;
+    struct pv_mode_window window;
+    struct pv_registers registers; /* as last seen */
     struct pv_blocked_call call;   /* in which it was captured; `pc` is 0 if there is none */
     bool outgrew_copy;             /* its stack went on past the end that was expected */
     /* With an engine that has timers of its own. */

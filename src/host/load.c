@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <linux/magic.h>
+#include <sched.h>
 #include <sys/vfs.h>
 
 #include "base/cursor.h"
@@ -29,4 +30,16 @@ unsigned pv_load_runnable(int load)
         pv_cursor_until(&text, ' ', &average);
     uint64_t count;
     return pv_cursor_number(&text, 10, &count) ? (unsigned)count : 0;
+}
+
+void pv_load_leave_cpu(int load)
+{
+    cpu_set_t allowed;
+    if (pv_load_runnable(load) > sysconf(_SC_NPROCESSORS_ONLN) ||
+        sched_getaffinity(0, sizeof(allowed), &allowed) != 0)
+        return;
+    cpu_set_t others = allowed;
+    CPU_CLR((size_t)sched_getcpu(), &others);
+    if (sched_setaffinity(0, sizeof(others), &others) == 0)
+        sched_setaffinity(0, sizeof(allowed), &allowed);
 }

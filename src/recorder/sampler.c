@@ -70,6 +70,7 @@ struct pv_error *pv_sampler_start_engine(struct pv_sampler *sampler)
         .name = options->engine,
         .interest = interest_by_mode[options->mode],
         .rate = options->rate,
+        .is_dump = options->is_dump,
         .pausing = pausing(options),
         .native = options->native,
         .kernel = options->kernel,
@@ -145,8 +146,7 @@ void pv_sampler_tick(struct pv_sampler *sampler, int64_t time, int64_t due)
     struct pv_engine *engine = sampler->engine;
     pv_resolver_begin_tick(&sampler->resolver, time);
     if (engine->kind->begin_tick)
-        engine->kind->begin_tick(engine, sampler->family.members.items,
-                                 sampler->family.members.count, time, due);
+        engine->kind->begin_tick(engine, due);
     pv_family_visit(&sampler->family, tick_subject, &tick);
     pv_resolver_end_tick(&sampler->resolver, time);
     advance_sources(sampler);

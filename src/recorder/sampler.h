@@ -10,6 +10,7 @@ struct pv_sampler_options {
     const char *engine;
     enum pv_mode mode;
     uint32_t rate;
+    bool is_dump;
     bool subprocesses;
     bool is_launched;   /* the first process is pitviper's child */
     bool outlasts_root; /* see struct pv_family */

@@ -1,12 +1,11 @@
 #include "recorder/schedule.h"
 
-#include <sched.h>
 #include <sys/prctl.h>
-#include <sys/syscall.h>
 
 #include "base/clock.h"
 #include "base/hash.h"
 #include "base/scope.h"
+#include "base/timeslice.h"
 
 /* How many whole periods fit in a span, without overflow however long that is. */
 static uint64_t periods_in(int64_t span, uint32_t rate)
@@ -54,23 +53,8 @@ uint64_t pv_schedule_skip_missed(struct pv_schedule *schedule, int64_t now)
     return missed;
 }
 
-/* The first version of the kernel's struct sched_attr, which older libcs do not declare. */
-struct scheduling {
-    uint32_t size, policy;
-    uint64_t flags;
-    int32_t nice;
-    uint32_t priority;
-    uint64_t runtime, deadline, period;
-};
-
 void pv_schedule_be_punctual(void)
 {
     prctl(PR_SET_TIMERSLACK, 1);
-    /* From Linux 6.12, a thread that asks for a short slice preempts others when it wakes. */
-    struct scheduling scheduling = {0};
-    if (syscall(SYS_sched_getattr, 0, &scheduling, sizeof(scheduling), 0) != 0 ||
-        scheduling.policy != SCHED_OTHER)
-        return;
-    scheduling.runtime = 300 * PV_MICROSECOND;
-    syscall(SYS_sched_setattr, 0, &scheduling, 0);
+    pv_timeslice_request(300 * PV_MICROSECOND);
 }

@@ -76,15 +76,15 @@ static bool note_faulter(const struct pv_growth *growth, struct pv_growth_notes 
 uint32_t pv_growth_claim(struct pv_growth *growth, const struct pv_capture *capture)
 {
     struct pv_subject *subject = capture->subject;
-    uint64_t faults;
+    struct pv_stat stat;
     if (!capture->is_active || capture->is_blocked ||
-        !pv_thread_read_faults(&subject->threads, capture->thread, &faults))
+        !pv_thread_read_stat(&subject->threads, capture->thread, &stat))
         return 0;
     pv_growth_read(growth, subject);
     struct pv_thread_notes *thread = pv_identities_notes(capture);
-    uint64_t fresh = faults - thread->faults;
+    uint64_t fresh = stat.faults - thread->faults;
     bool is_first = !thread->faults;
-    thread->faults = faults;
+    thread->faults = stat.faults;
     if (!fresh)
         return 0;
     /* One fault can bring in many pages, so a thread is held to its own only in case of doubt. */

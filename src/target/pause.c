@@ -5,8 +5,6 @@
 #include <sys/ptrace.h>
 
 #include "base/clock.h"
-#include "base/log.h"
-#include "target/short_write.h"
 #include "target/stopped.h"
 
 /* A thread that is on a CPU stops within about 10 µs. Sleeping for that would double the pause. */
@@ -50,8 +48,7 @@ bool pv_pauser_holds(const struct pv_pauser *pauser, pid_t tid)
     return find_straggler(pauser, tid) != NULL;
 }
 
-enum pv_hold pv_pause_begin(struct pv_pause *pause, struct pv_pauser *pauser, pid_t pid, pid_t tid,
-                            bool is_running)
+enum pv_hold pv_pause_begin(struct pv_pause *pause, struct pv_pauser *pauser, pid_t pid, pid_t tid)
 {
     *pause = (struct pv_pause){.pauser = pauser, .tracee = {pid, tid, false}};
     struct pv_tracee *straggler = find_straggler(pauser, tid);
@@ -59,12 +56,14 @@ enum pv_hold pv_pause_begin(struct pv_pause *pause, struct pv_pauser *pauser, pi
         PV_SWAP_REMOVE(&pauser->stragglers.list, straggler);
         return pause->hold = check_again(pause);
     }
-    if (!pv_seize(tid, &pauser->stragglers))
-        return PV_HOLD_NONE;
-    int64_t deadline = pv_clock_now() + (is_running ? SPIN_TIME : 0);
-    do
+    return pause->hold = pv_seize(tid, &pauser->stragglers) ? check(pause) : PV_HOLD_NONE;
+}
+
+enum pv_hold pv_pause_await(struct pv_pause *pause)
+{
+    int64_t deadline = pv_clock_now() + SPIN_TIME;
+    while (pause->hold == PV_HOLD_PENDING && pv_clock_now() < deadline)
         pause->hold = check(pause);
-    while (pause->hold == PV_HOLD_PENDING && pv_clock_now() < deadline);
     return pause->hold;
 }
 
@@ -105,17 +104,6 @@ void pv_pauser_abandon(struct pv_pauser *pauser)
     pv_pauser_settle(pauser);
 }
 
-static void check_for_cut_write(struct pv_pause *pause)
-{
-    pause->has_cut_write = pv_short_write_is_at(pause->tracee.tid, &pause->spot);
-    if (!pause->has_cut_write || pause->pauser->has_told_of_write)
-        return;
-    pause->pauser->has_told_of_write = true;
-    pv_log_note("a pause cut a large write short in process %d. If its Python runs unbuffered, the "
-                "rest of that write is lost; eBPF and --nonblocking rule this out",
-                pause->tracee.pid);
-}
-
 void pv_pause_release(struct pv_pause *pause)
 {
     if (pause->hold == PV_HOLD_PENDING)
@@ -124,7 +112,6 @@ void pv_pause_release(struct pv_pause *pause)
         /* This fails only if the thread is being killed; it then has to be collected. */
         if (ptrace(PTRACE_DETACH, pause->tracee.tid, NULL, (void *)(intptr_t)pause->signal) != 0)
             pause->hold = PV_HOLD_PENDING;
-        check_for_cut_write(pause);
     }
     if (pause->hold == PV_HOLD_PENDING)
         PV_PUSH(&pause->pauser->stragglers.list, pause->tracee);

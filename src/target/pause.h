@@ -1,5 +1,6 @@
-/* Holds one running thread still so that its stack can be copied.
+/* Stops one thread with ptrace, so that its registers can be read.
  *
+ * That makes a signal pending, on which a system call in progress may return early.
  * The thread is seized and released at each pause: one that stayed seized would get EINTR from
  * signals that it ignores. If pitviper dies, the kernel releases it. */
 #pragma once
@@ -12,7 +13,6 @@ struct pv_pauser {
     /* Threads that were told to stop and have not yet, for want of a CPU or because they are deep
      * in the kernel. ptrace cannot let go of a thread before it stops. */
     struct pv_tracees stragglers;
-    bool has_told_of_write;
 };
 
 enum pv_hold {
@@ -27,12 +27,13 @@ struct pv_pause {
     enum pv_hold hold;
     int signal;                  /* that it stopped to receive, and is still owed */
     struct pv_blocked_call spot; /* where it stopped, once it has; else `pc` is 0 */
-    bool has_cut_write;          /* known once it is released; see target/short_write.h */
 };
 
-/* Waits for a moment at most, and only if the thread may be on a CPU. */
-enum pv_hold pv_pause_begin(struct pv_pause *pause, struct pv_pauser *pauser, pid_t pid, pid_t tid,
-                            bool is_running);
+/* Never waits. */
+enum pv_hold pv_pause_begin(struct pv_pause *pause, struct pv_pauser *pauser, pid_t pid, pid_t tid);
+
+/* Spins for as long as a thread that is on a CPU takes to stop. */
+enum pv_hold pv_pause_await(struct pv_pause *pause);
 
 /* Ends a pending pause for now, to be taken up by the next pv_pause_begin() on its thread. */
 void pv_pause_defer(struct pv_pause *pause);

@@ -12,6 +12,8 @@ enum {
     STAT_FLAGS = 9,
     STAT_MINOR_FAULTS = 10,
     STAT_MAJOR_FAULTS = 12,
+    STAT_USER_TIME = 14,
+    STAT_KERNEL_TIME = 15,
     STAT_STACK_START = 28,
     STAT_CPU = 39,
     STAT_LIMIT = 4096,
@@ -96,11 +98,15 @@ bool pv_procfs_parse_stat(struct pv_cursor file, struct pv_stat *stat)
             return false;
     }
     stat->parent = (pid_t)fields[STAT_PARENT];
-    stat->is_exiting = fields[STAT_FLAGS] & FLAG_EXITING;
+    /* gVisor gives no flags. */
+    stat->is_exiting =
+        fields[STAT_FLAGS] & FLAG_EXITING || stat->state == 'Z' || stat->state == 'X';
     stat->is_kernel_thread = fields[STAT_FLAGS] & FLAG_KERNEL_THREAD;
     stat->forked_without_exec = fields[STAT_FLAGS] & FLAG_FORKED_WITHOUT_EXEC;
     stat->stack_start = fields[STAT_STACK_START];
     stat->faults = fields[STAT_MINOR_FAULTS] + fields[STAT_MAJOR_FAULTS];
+    stat->user_time = fields[STAT_USER_TIME];
+    stat->kernel_time = fields[STAT_KERNEL_TIME];
     stat->cpu = (int)fields[STAT_CPU];
     return true;
 }
@@ -110,6 +116,30 @@ bool pv_procfs_read_stat(int dir, const char *path, struct pv_stat *stat)
     PV_AUTO(pv_text) text = {0};
     return pv_procfs_read(dir, path, STAT_LIMIT, &text) &&
            pv_procfs_parse_stat(pv_procfs_cursor(&text), stat);
+}
+
+/* A line is "KEY : NUMBER". A time is in milliseconds with six decimals. */
+static bool parse_sched_field(struct pv_cursor file, const char *key, uint64_t *number)
+{
+    const uint64_t millisecond = 1000000;
+    struct pv_cursor value, padding;
+    if (!pv_procfs_field(file, key, &value) || !pv_cursor_until(&value, ':', &padding) ||
+        !pv_cursor_number(&value, 10, number))
+        return false;
+    uint64_t decimals;
+    if (pv_cursor_literal(&value, ".") && pv_cursor_number(&value, 10, &decimals))
+        *number = *number * millisecond + decimals;
+    return true;
+}
+
+bool pv_procfs_parse_sched(struct pv_cursor file, struct pv_sched *sched)
+{
+    /* It starts with the thread's name, which could pass for a field. */
+    return pv_cursor_skip(&file, PV_THREAD_NAME_SIZE) &&
+           parse_sched_field(file, "se.exec_start ", &sched->last_ran) &&
+           parse_sched_field(file, "se.sum_exec_runtime ", &sched->runtime) &&
+           parse_sched_field(file, "se.nr_migrations ", &sched->migrations) &&
+           parse_sched_field(file, "nr_switches ", &sched->switches);
 }
 
 bool pv_procfs_list(int dir, void (*visit)(void *context, pid_t id), void *context)

@@ -47,13 +47,27 @@ struct pv_stat {
     bool is_exiting;
     bool is_kernel_thread;
     bool forked_without_exec;
-    pv_address stack_start; /* the upper end of the first thread's stack */
-    uint64_t faults;        /* of pages, so far */
-    int cpu;                /* on which it runs, or last ran */
+    pv_address stack_start;          /* the upper end of the first thread's stack */
+    uint64_t faults;                 /* of pages, so far */
+    uint64_t user_time, kernel_time; /* in hundredths of a second */
+    int cpu;                         /* on which it runs, or last ran */
 };
 
 bool pv_procfs_parse_stat(struct pv_cursor file, struct pv_stat *stat);
 bool pv_procfs_read_stat(int dir, const char *path, struct pv_stat *stat);
+
+/* The fields of a thread's `sched` file that pitviper uses. Times are in nanoseconds. */
+struct pv_sched {
+    uint64_t last_ran; /* on the task clock of its CPU, which has no time of interrupts or steal */
+    uint64_t runtime;
+    uint64_t migrations;
+    uint64_t switches; /* how often it has left a CPU */
+};
+
+/* They lie within this. With kernel.sched_schedstats, thirty lines come between them. */
+#define PV_PROCFS_SCHED_SIZE 4096
+
+bool pv_procfs_parse_sched(struct pv_cursor file, struct pv_sched *sched);
 
 /* Calls `visit` for each entry of the open directory whose name is a number. */
 bool pv_procfs_list(int dir, void (*visit)(void *context, pid_t id), void *context);

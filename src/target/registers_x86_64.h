@@ -28,5 +28,8 @@ enum {
     PV_REGISTER_ARGUMENT = PV_REGISTER_RDI, /* a system call's first */
 };
 
+/* The instruction that makes a system call. */
+#define PV_SYSTEM_CALL_CODE "\x0f\x05"
+
 /* How far below the thread pointer a thread's pthread_t may lie. Here the two are the same. */
 #define PV_DESCRIPTOR_REACH 0

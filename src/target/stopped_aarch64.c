@@ -158,7 +158,6 @@ void pv_stopped_restart_call(pid_t tid, struct pv_blocked_call *spot)
     siginfo_t stop;
     if (!has_returned || ptrace(PTRACE_GETSIGINFO, tid, NULL, &stop) != 0)
         return;
-    spot->result = (int64_t)r.regs[0];
     bool restarts = is_cut_short(&r, spot) && !will_run_handler(tid, &stop);
     /* A futex's address tells the GIL from other locks. */
     if (restarts || (spot->number == SYS_futex && !is_for_signal(&stop)))

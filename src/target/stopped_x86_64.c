@@ -50,11 +50,8 @@ void pv_stopped_restart_call(pid_t tid, struct pv_blocked_call *spot)
     struct user_regs_struct r;
     if (ptrace(PTRACE_GETREGS, tid, NULL, &r) != 0)
         return;
-    *spot = (struct pv_blocked_call){(int64_t)r.orig_rax,
-                                     {r.rdi, r.rsi, r.rdx, r.r10, r.r8, r.r9},
-                                     r.rsp,
-                                     r.rip,
-                                     (int64_t)r.rax};
+    *spot = (struct pv_blocked_call){
+        (int64_t)r.orig_rax, {r.rdi, r.rsi, r.rdx, r.r10, r.r8, r.r9}, r.rsp, r.rip};
     if ((int64_t)r.rax == -EINTR && is_repeatable(spot->number))
         ptrace(PTRACE_POKEUSER, tid, offsetof(struct user_regs_struct, rax), (long)-ERESTARTNOHAND);
 }

@@ -9,10 +9,9 @@
 
 enum {
     PATH_SIZE = 48,
-    SMALL_FILE_SIZE = 1536, /* more than the longest `stat` */
-    /* A thread that keeps running has its `stat` read only this often, for its name and CPU. */
+    SMALL_FILE_SIZE = PV_PROCFS_SCHED_SIZE, /* also more than the longest `stat` */
+    /* A thread that stays on its CPU has its `stat` read only this often, for its name. */
     POLLS_PER_STAT = 32,
-    STEADY_POLLS = 4,
 };
 
 struct small_file {
@@ -57,13 +56,14 @@ static bool read_status(const struct pv_threads *threads, const struct pv_thread
 static bool parse_schedstat(struct pv_cursor text, struct pv_run_marks *marks)
 {
     uint64_t waited;
-    return pv_cursor_number(&text, 10, &marks->values[0]) && pv_cursor_number(&text, 10, &waited) &&
-           pv_cursor_number(&text, 10, &marks->values[1]);
+    return pv_cursor_number(&text, 10, &marks->runtime) && pv_cursor_number(&text, 10, &waited) &&
+           pv_cursor_number(&text, 10, &marks->arrivals);
 }
 
 static bool read_marks(const struct pv_threads *threads, struct pv_thread *thread,
                        struct pv_run_marks *marks)
 {
+    *marks = (struct pv_run_marks){0};
     if (threads->has_schedstat) {
         struct small_file file;
         return read_small(threads, thread, "schedstat", &thread->marks_fd, &file) &&
@@ -73,16 +73,34 @@ static bool read_marks(const struct pv_threads *threads, struct pv_thread *threa
     if (!read_status(threads, thread, &status))
         return false;
     struct pv_cursor text = pv_procfs_cursor(&status);
-    return pv_procfs_number(text, "voluntary_ctxt_switches:", 10, &marks->values[0]) &&
-           pv_procfs_number(text, "nonvoluntary_ctxt_switches:", 10, &marks->values[1]);
+    uint64_t voluntary, forced;
+    if (pv_procfs_number(text, "voluntary_ctxt_switches:", 10, &voluntary) &&
+        pv_procfs_number(text, "nonvoluntary_ctxt_switches:", 10, &forced))
+        marks->switches = voluntary + forced;
+    return true;
+}
+
+bool pv_thread_read_stat(const struct pv_threads *threads, struct pv_thread *thread,
+                         struct pv_stat *stat)
+{
+    struct small_file file;
+    return read_small(threads, thread, "stat", &thread->stat_fd, &file) &&
+           pv_procfs_parse_stat(file.text, stat);
+}
+
+bool pv_thread_read_sched(const struct pv_threads *threads, struct pv_thread *thread,
+                          struct pv_sched *sched)
+{
+    struct small_file file;
+    return threads->has_sched && read_small(threads, thread, "sched", &thread->sched_fd, &file) &&
+           pv_procfs_parse_sched(file.text, sched);
 }
 
 static enum pv_activity read_activity(struct pv_threads *threads, struct pv_thread *thread)
 {
-    struct small_file file;
     int own_cpu = sched_getcpu();
-    if (!read_small(threads, thread, "stat", &thread->stat_fd, &file) ||
-        !pv_procfs_parse_stat(file.text, &thread->stat)) {
+    thread->is_displaced = false;
+    if (!pv_thread_read_stat(threads, thread, &thread->stat)) {
         thread->is_gone = threads->must_list = true;
         return PV_ACTIVITY_ENDED;
     }
@@ -91,8 +109,9 @@ static enum pv_activity read_activity(struct pv_threads *threads, struct pv_thre
     if (thread->stat.state != 'R')
         return PV_ACTIVITY_ASLEEP;
     /* It cannot be on the CPU that runs this code. Switch counts do not show that it came back. */
-    bool is_displaced = thread->stat.cpu == own_cpu && own_cpu == sched_getcpu();
-    return is_displaced && threads->has_schedstat ? PV_ACTIVITY_READY : PV_ACTIVITY_RUNNING;
+    thread->is_displaced =
+        threads->has_schedstat && thread->stat.cpu == own_cpu && own_cpu == sched_getcpu();
+    return thread->is_displaced ? PV_ACTIVITY_READY : PV_ACTIVITY_RUNNING;
 }
 
 static bool is_resting(enum pv_activity activity)
@@ -105,13 +124,61 @@ static bool same_marks(const struct pv_run_marks *a, const struct pv_run_marks *
     return memcmp(a, b, sizeof(*a)) == 0;
 }
 
-/* With cold caches, `stat` costs three times as much as `syscall`, which says only this. */
-static bool is_still_running(const struct pv_threads *threads, struct pv_thread *thread)
+static bool has_marks(const struct pv_thread *thread)
 {
-    struct small_file file;
-    return thread->running_polls >= STEADY_POLLS && thread->running_polls % POLLS_PER_STAT != 0 &&
-           read_small(threads, thread, "syscall", &thread->call_fd, &file) &&
-           pv_cursor_literal(&file.text, "running");
+    return thread->marks.arrivals || thread->marks.switches;
+}
+
+bool pv_thread_stayed_preempted(const struct pv_threads *threads, struct pv_thread *thread)
+{
+    struct pv_run_marks marks;
+    return threads->has_schedstat && read_marks(threads, thread, &marks) &&
+           marks.arrivals == thread->marks.arrivals;
+}
+
+/* A thread is on a CPU if it has arrived on one once more than it has left. The kernel misses the
+ * arrival of a thread that it preempted on its way to sleep, so the balance at rest is learned. */
+static bool is_on_cpu(const struct pv_threads *threads, struct pv_thread *thread,
+                      const struct pv_sched *sched)
+{
+    int64_t lead = (int64_t)(thread->marks.arrivals - sched->switches);
+    bool ran_throughout = thread->sched.runtime && sched->switches == thread->sched.switches &&
+                          sched->runtime != thread->sched.runtime;
+    thread->sched = *sched;
+    if ((ran_throughout && lead <= thread->resting_lead) || lead < thread->resting_lead) {
+        /* The two counts must be of one moment. */
+        if (pv_thread_stayed_preempted(threads, thread))
+            thread->resting_lead = lead - ran_throughout;
+    } else if (lead > thread->resting_lead) {
+        thread->resting_lead = lead - 1;
+    }
+    return lead > thread->resting_lead;
+}
+
+/* It spares the reading of `stat`. */
+static bool is_on_same_cpu(const struct pv_threads *threads, struct pv_thread *thread)
+{
+    uint64_t migrations = thread->sched.migrations;
+    struct pv_sched sched;
+    return thread->running_polls % POLLS_PER_STAT != 0 &&
+           pv_thread_read_sched(threads, thread, &sched) && is_on_cpu(threads, thread, &sched) &&
+           sched.migrations == migrations;
+}
+
+static enum pv_activity find_activity(struct pv_threads *threads, struct pv_thread *thread)
+{
+    if (is_on_same_cpu(threads, thread))
+        return PV_ACTIVITY_RUNNING;
+    bool seemed_to_wait = thread->activity == PV_ACTIVITY_READY && !thread->is_displaced;
+    enum pv_activity activity = read_activity(threads, thread);
+    /* If it only seemed to, its balance shows that once it sleeps. */
+    bool needs_balance =
+        activity == PV_ACTIVITY_RUNNING || (activity == PV_ACTIVITY_ASLEEP && seemed_to_wait);
+    struct pv_sched sched;
+    if (needs_balance && pv_thread_read_sched(threads, thread, &sched) &&
+        !is_on_cpu(threads, thread, &sched) && activity == PV_ACTIVITY_RUNNING)
+        return PV_ACTIVITY_READY;
+    return activity;
 }
 
 enum pv_activity pv_thread_poll(struct pv_threads *threads, struct pv_thread *thread)
@@ -119,27 +186,16 @@ enum pv_activity pv_thread_poll(struct pv_threads *threads, struct pv_thread *th
     thread->has_run = true;
     if (thread->saved)
         return thread->activity;
-    if (!is_resting(thread->activity)) {
-        if (!is_still_running(threads, thread))
-            thread->activity = read_activity(threads, thread);
-        thread->running_polls =
-            thread->activity == PV_ACTIVITY_RUNNING ? thread->running_polls + 1 : 0;
-        if (!is_resting(thread->activity))
-            return thread->activity;
-        thread->marks.values[0] = UINT64_MAX;
-    }
     /* The marks are read before the state, so that a later run always changes them. A sleeper
      * that was woken but has yet to run still counts as asleep. */
-    struct pv_run_marks marks = {0};
-    if (read_marks(threads, thread, &marks) && same_marks(&marks, &thread->marks) &&
-        threads->has_schedstat) {
-        thread->has_run = false;
-        return thread->activity;
-    }
+    struct pv_run_marks before = thread->marks;
+    bool was_still = read_marks(threads, thread, &thread->marks) && has_marks(thread) &&
+                     is_resting(thread->activity) && same_marks(&before, &thread->marks);
     /* Switch counts change only as a thread leaves its CPU, so they need the state beside them. */
-    thread->activity = read_activity(threads, thread);
-    thread->has_run = !same_marks(&marks, &thread->marks) || !is_resting(thread->activity);
-    thread->marks = marks;
+    if (!was_still || !threads->has_schedstat)
+        thread->activity = find_activity(threads, thread);
+    thread->has_run = !was_still || !is_resting(thread->activity);
+    thread->running_polls = thread->activity == PV_ACTIVITY_RUNNING ? thread->running_polls + 1 : 0;
     return thread->activity;
 }
 
@@ -147,11 +203,6 @@ bool pv_thread_exists(const struct pv_threads *threads, struct pv_thread *thread
 {
     struct pv_run_marks marks;
     return thread->saved || read_marks(threads, thread, &marks);
-}
-
-void pv_thread_doubt_running(struct pv_thread *thread)
-{
-    thread->running_polls = 0;
 }
 
 bool pv_thread_stayed_still(struct pv_threads *threads, struct pv_thread *thread)
@@ -166,23 +217,17 @@ bool pv_thread_stayed_still(struct pv_threads *threads, struct pv_thread *thread
            same_marks(&marks, &thread->marks);
 }
 
+bool pv_thread_is_surely_resting(const struct pv_thread *thread)
+{
+    return thread->saved ||
+           (has_marks(thread) && (thread->activity == PV_ACTIVITY_ASLEEP || thread->is_displaced));
+}
+
 bool pv_thread_saved_registers(const struct pv_thread *thread, struct pv_registers *registers)
 {
     if (thread->saved)
         *registers = thread->saved->registers;
     return thread->saved != NULL;
-}
-
-bool pv_thread_read_faults(const struct pv_threads *threads, struct pv_thread *thread,
-                           uint64_t *faults)
-{
-    struct small_file file;
-    struct pv_stat stat;
-    if (!read_small(threads, thread, "stat", &thread->stat_fd, &file) ||
-        !pv_procfs_parse_stat(file.text, &stat))
-        return false;
-    *faults = stat.faults;
-    return true;
 }
 
 bool pv_thread_blocked_call(const struct pv_threads *threads, const struct pv_thread *thread,
@@ -226,5 +271,13 @@ bool pv_thread_schedstat_works(void)
     PV_AUTO(pv_text) text = {0};
     struct pv_run_marks marks;
     return pv_procfs_read(AT_FDCWD, "/proc/self/schedstat", SMALL_FILE_SIZE, &text) &&
-           parse_schedstat(pv_procfs_cursor(&text), &marks) && marks.values[1] != 0;
+           parse_schedstat(pv_procfs_cursor(&text), &marks) && marks.arrivals != 0;
+}
+
+bool pv_thread_sched_works(void)
+{
+    PV_AUTO(pv_text) text = {0};
+    struct pv_sched sched;
+    return pv_procfs_read(AT_FDCWD, "/proc/self/sched", SMALL_FILE_SIZE, &text) &&
+           pv_procfs_parse_sched(pv_procfs_cursor(&text), &sched);
 }

@@ -10,14 +10,16 @@
 
 enum pv_activity {
     PV_ACTIVITY_ENDED,   /* exiting or gone */
-    PV_ACTIVITY_RUNNING, /* on a CPU, or perhaps waiting for one */
-    PV_ACTIVITY_READY,   /* waiting for a CPU, for certain */
+    PV_ACTIVITY_RUNNING, /* on a CPU; without `sched` files, perhaps waiting for one */
+    PV_ACTIVITY_READY,   /* waiting for a CPU, or for its cgroup's quota */
     PV_ACTIVITY_ASLEEP,  /* or stopped, frozen, or in uninterruptible sleep */
 };
 
-/* Counters of which at least one changes whenever the thread gets a CPU. */
+/* Counters of which at least one changes whenever the thread runs. */
 struct pv_run_marks {
-    uint64_t values[2];
+    uint64_t runtime;  /* in nanoseconds; up to a scheduler tick behind while it is on a CPU */
+    uint64_t arrivals; /* on a CPU */
+    uint64_t switches; /* off a CPU; only where there is no `schedstat` for the others */
 };
 
 struct pv_core_thread;
@@ -28,11 +30,14 @@ struct pv_thread {
     pv_inner_tid inner_tid;
     enum pv_activity activity; /* at the last poll */
     bool has_run;              /* perhaps, between the last two polls */
+    bool is_displaced;         /* it is ready on the CPU on which pitviper polled it */
     bool is_gone;
     struct pv_stat stat;
     struct pv_run_marks marks;
     unsigned running_polls; /* in a row */
-    int marks_fd, stat_fd, call_fd;
+    struct pv_sched sched;  /* when it was last found runnable on another CPU */
+    int64_t resting_lead;   /* `arrivals` less `sched.switches`, whenever it is on no CPU */
+    int marks_fd, stat_fd, sched_fd;
     const struct pv_core_thread *saved; /* of a core's thread, which stays as it was */
     void *attachment;                   /* the caller's */
 };
@@ -44,23 +49,30 @@ enum pv_activity pv_thread_poll(struct pv_threads *threads, struct pv_thread *th
 __attribute__((nonnull)) bool pv_thread_exists(const struct pv_threads *threads,
                                                struct pv_thread *thread);
 
-/* For a thread that seemed to be running but had no CPU: the next polls will look more closely. */
-void pv_thread_doubt_running(struct pv_thread *thread);
-
 /* Whether a thread that was ready or asleep at its last poll has stayed off every CPU since, so
  * that whatever was read of its stack meanwhile is whole. Renews `activity`. */
 bool pv_thread_stayed_still(struct pv_threads *threads, struct pv_thread *thread);
 
-/* Its page faults so far. False once it has gone. */
-__attribute__((nonnull)) bool pv_thread_read_faults(const struct pv_threads *threads,
-                                                    struct pv_thread *thread, uint64_t *faults);
+/* Whether pv_thread_stayed_still() can be relied on alone. gVisor counts no switches, and that a
+ * thread waits for another CPU is inferred. */
+bool pv_thread_is_surely_resting(const struct pv_thread *thread);
+
+/* For a thread that was running at its last poll, and whose CPU has been taken since: whether it
+ * has stayed off every CPU from then on. */
+bool pv_thread_stayed_preempted(const struct pv_threads *threads, struct pv_thread *thread);
+
+/* These read afresh, and are false once it has gone. */
+__attribute__((nonnull)) bool pv_thread_read_stat(const struct pv_threads *threads,
+                                                  struct pv_thread *thread, struct pv_stat *stat);
+__attribute__((nonnull)) bool pv_thread_read_sched(const struct pv_threads *threads,
+                                                   struct pv_thread *thread,
+                                                   struct pv_sched *sched);
 
 /* Where a thread is blocked, or was interrupted. */
 struct pv_blocked_call {
     int64_t number; /* negative if it is not in a system call */
     uint64_t arguments[6];
     pv_address sp, pc;
-    int64_t result; /* only of a thread that stopped on its way out of the call; else 0 */
 };
 
 /* All of them for a thread of a core. False for any other. */
@@ -75,3 +87,6 @@ bool pv_thread_read_inner_tid(const struct pv_threads *threads, struct pv_thread
 
 /* Some kernels lack that file, and others fill it with zeros. */
 bool pv_thread_schedstat_works(void);
+
+/* Before Linux 6.15 that file takes CONFIG_SCHED_DEBUG. */
+bool pv_thread_sched_works(void);

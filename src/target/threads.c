@@ -23,7 +23,7 @@ struct pv_thread *pv_threads_adopt(struct pv_threads *threads, pid_t tid, pv_inn
         .activity = PV_ACTIVITY_RUNNING,
         .marks_fd = -1,
         .stat_fd = -1,
-        .call_fd = -1,
+        .sched_fd = -1,
     };
     pv_map_set_pointer(&threads->by_tid, (uint64_t)tid, thread);
     pv_map_set_pointer(&threads->by_inner_tid, (uint64_t)inner_tid.value, thread);
@@ -49,7 +49,7 @@ static void drop(struct pv_threads *threads, struct pv_thread *thread)
         threads->release_attachment(thread->attachment);
     pv_close_at(&thread->marks_fd);
     pv_close_at(&thread->stat_fd);
-    pv_close_at(&thread->call_fd);
+    pv_close_at(&thread->sched_fd);
     free(thread);
 }
 
@@ -113,6 +113,7 @@ void pv_threads_init(struct pv_threads *threads, struct pv_process *process,
         .kept_fd_limit = (int)PV_MIN(files.rlim_cur / 2, (rlim_t)INT_MAX) - RESERVED_FDS,
         .release_attachment = release_attachment,
     };
+    threads->has_sched = threads->has_schedstat && pv_thread_sched_works();
 }
 
 void pv_threads_release(struct pv_threads *threads)

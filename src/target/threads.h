@@ -9,7 +9,7 @@ struct pv_threads {
     struct pv_process *process;
     PV_ARRAY(struct pv_thread *) list; /* oldest first */
     struct pv_map by_tid, by_inner_tid;
-    bool has_schedstat;
+    bool has_schedstat, has_sched; /* those files of each thread */
     bool must_list;   /* a thread has gone, and another may have taken its place in the count */
     bool has_changed; /* at the last update */
     int kept_fd_limit;

@@ -82,7 +82,9 @@ def run(*arguments, prefix=(), program=PITVIPER, **options):
 def dump(pid, *flags, **options):
     """The threads by their id."""
     result = run("dump", "--json", "-p", pid, *flags, **options)
-    assert (result.returncode, result.stderr) == (0, "")
+    # A busy machine may keep a CPU from being taken, and a sleeper may have to be paused.
+    said = [line for line in result.stderr.splitlines() if "may be paused" not in line]
+    assert (result.returncode, said) == (0, [])
     threads = json.loads(result.stdout)
     by_tid = {thread["os_thread_id"]: thread for thread in threads}
     assert len(by_tid) == len(threads)
@@ -121,9 +123,10 @@ class Recording:
     def busy_ticks(self):
         """The samples that are due to the target's only busy thread.
 
-        In cpu mode eBPF counts time on a CPU, of which a loaded machine gives less.
+        The cpu mode counts time on a CPU, of which a loaded machine gives less.
         """
-        return self.stats["samples"] if self.stats["engine"] == "bpf" else self.ticks
+        is_by_cpu_time = self.stats["engine"] == "bpf" or self.stats["mode"] == "cpu"
+        return self.stats["samples"] if is_by_cpu_time else self.ticks
 
     @property
     def slack(self):
@@ -134,9 +137,13 @@ class Recording:
         return 3 + 5 * math.sqrt(self.ticks) if self.stats["engine"] == "bpf" else 0
 
     @property
+    def approximate(self):
+        return self.stats["losses"].get("approximate", 0)
+
+    @property
     def bad_stacks(self):
-        without_a_sample = ("missed_ticks", "thread_exited", "throttled")
-        return sum(n for cause, n in self.stats["losses"].items() if cause not in without_a_sample)
+        others = ("missed_ticks", "thread_exited", "throttled", "approximate")
+        return sum(n for cause, n in self.stats["losses"].items() if cause not in others)
 
 
 def record(*arguments, status=0, **options):

@@ -43,7 +43,7 @@ def test_wait_fails_only_for_a_signal_however_it_is_paused(tmp_path, two_cpus):
     program = compile_c("signalled_waits.c", tmp_path / "app")
     with Target([program], **two_cpus[0]) as target:
         target.report()
-        record("-n", "-p", target.pid, "-d", 10, "-r", 20000, **two_cpus[1])
+        record("-n", "--blocking", "-p", target.pid, "-d", 10, "-r", 20000, **two_cpus[1])
         target.nudge()
         counts = target.report()
     assert counts["signals"] > 0 and counts["waits"] > counts["signals"]

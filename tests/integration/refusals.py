@@ -37,11 +37,19 @@ def _forbid(public):
     return compile_c("forbid.c", public / "forbid")
 
 
-def forbidding(public, call):
+def forbidding(public, *calls):
     """Options for run(): under a seccomp filter."""
     # LeakSanitizer needs ptrace.
-    environment = {**os.environ, "ASAN_OPTIONS": f"detect_leaks={int(call != 'ptrace')}"}
-    return {"prefix": [_forbid(public), call], "env": environment}
+    environment = {**os.environ, "ASAN_OPTIONS": f"detect_leaks={int('ptrace' not in calls)}"}
+    return {
+        "prefix": [word for call in calls for word in (_forbid(public), call)],
+        "env": environment,
+    }
+
+
+def in_ordinary_container(public):
+    """Options for run(): with neither eBPF nor perf events, as under Docker's default profile."""
+    return forbidding(public, "bpf", "perf_event_open")
 
 
 def work_command(python=None):

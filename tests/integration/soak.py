@@ -154,7 +154,8 @@ def random_command(chance, pid, folder):
     engine = ("--engine", chance.choice(["bpf", "remote", "remote"]))
     if chance.random() < 0.1:
         return "agent", *engine, "-c", "-d", 1, "-f", 2000, "-o", folder
-    flags = [flag for flag in ("--native", "--subprocesses", "--idle") if chance.random() < 0.5]
+    offered = ("--native", "--subprocesses", "--idle", "--blocking")
+    flags = [flag for flag in offered if chance.random() < 0.5]
     output = folder / chance.choice(["out.pitviper", "out.html"])
     return "record", *engine, "-p", pid, "-r", 10000, "-o", output, *flags
 
@@ -186,7 +187,7 @@ def test_no_target_is_harmed_when_pitviper_is_killed(host, start_churn, tmp_path
         if chance.random() < 0.8:
             assert profiler.process.stderr.readline(), command
         time.sleep(chance.random() * 0.3)
-        if "remote" in command and chance.random() < 0.5:
+        if {"remote", "--blocking"} <= {*command} and chance.random() < 0.5:
             kills["while a thread was held"] += freeze_in_a_pause(profiler, churn)
         killed = time.monotonic()
         os.kill(profiler.pid, signal.SIGKILL)
@@ -196,7 +197,7 @@ def test_no_target_is_harmed_when_pitviper_is_killed(host, start_churn, tmp_path
         assert not held_threads(churn.pid), command
         rounds, interruptions = ask(churn)
         # Only its tracer can have a call restarted, so a kill just after a stop leaves one failed.
-        assert len(interruptions) <= ("remote" in command), command
+        assert len(interruptions) <= ({"remote", "--blocking"} <= {*command}), command
         assert all(moment > killed for moment in interruptions), command
         kills["that left a wait interrupted"] += len(interruptions)
         kills[f"{command[0]} {command[2]}"] += 1

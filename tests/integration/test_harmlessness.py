@@ -3,8 +3,10 @@
 import contextlib
 import ctypes
 import os
+import pty
 import random
 import signal
+import subprocess
 import time
 from pathlib import Path
 
@@ -25,7 +27,8 @@ from driving import (
     scene_command,
     start_recording,
 )
-from harness.process import thread_state, wait_until
+from harness.process import PITVIPER, Target, thread_state, wait_until
+from refusals import as_nobody, in_ordinary_container
 
 PTRACE_SEIZE = 0x4206
 
@@ -34,26 +37,111 @@ def status_field(pid, name):
     return int(Path(f"/proc/{pid}/status").read_text().split(f"\n{name}:")[1].split()[0])
 
 
+each_way = pytest.mark.parametrize(
+    ("engine", "flags"),
+    [("bpf", []), ("remote", []), ("remote", ["--blocking"])],
+    ids=["bpf", "remote", "blocking"],
+    indirect=["engine"],
+)
+
+
 @pytest.mark.parametrize("milliseconds", [1, 300])
-@each_engine
-def test_epoll_wait_is_never_interrupted(python, milliseconds, two_cpus):
+@each_way
+def test_epoll_wait_is_never_interrupted(python, milliseconds, flags, two_cpus):
     with c_scene(python, "event_loop", milliseconds, **two_cpus[0]) as target:
         target.report()
-        recording = record("-p", target.pid, "-d", 2, "-r", 20000, "--idle", **two_cpus[1])
+        recording = record("-p", target.pid, "-d", 1, "-r", 20000, "-i", *flags, **two_cpus[1])
         target.nudge()
         counts = target.report()
     assert counts["waits"] > 0 and counts["interrupted"] == 0
-    assert recording.count("event_loop") >= recording.ticks * 0.999 - recording.slack
+    late = recording.stats["losses"].get("throttled", 0)
+    assert recording.count("event_loop") >= recording.ticks * 0.999 - recording.slack - late
 
 
+def short_calls(python, *flags, **options):
+    recording = record(
+        "-r", 1000, *flags, "--", *scene_command(python, "large_calls", 300), **options
+    )
+    assert recording.count("large_calls") > 0
+    return int(recording.result.stdout), recording.result.stderr
+
+
+@pytest.mark.parametrize("flags", [[], ["--idle"], ["--native"]], ids=str)
+@each_engine
+def test_no_system_call_comes_back_short(python, flags):
+    short, said = short_calls(python, *flags)
+    assert short == 0 and "paused" not in said
+
+
+@pytest.mark.parametrize("flags", [[], ["--native", "--nonblocking"]], ids=str)
+def test_no_system_call_comes_back_short_in_an_ordinary_container(python, public, flags):
+    short, said = short_calls(python, *flags, **in_ordinary_container(public))
+    assert short == 0 and "paused" not in said
+
+
+def test_native_without_perf_events_warns_and_keeps_away_from_system_calls(python, public):
+    short, said = short_calls(python, "--native", **in_ordinary_container(public))
+    assert said.count("may be paused for their native frames") == 1
+    # Each of the three call sites is left alone once a pause has found it in a call.
+    assert short <= 3
+
+
+@pytest.mark.parametrize("flags", [[], ["--blocking"]], ids=str)
 @remote_only
-def test_line_whose_write_was_cut_short_is_not_paused_again(python):
-    recording = record("--native", "-r", 1000, "--", *scene_command(python, "large_writes", 100))
-    short = int(recording.result.stdout)
-    # A pause that is meant for Python code can still land in the write that follows.
-    assert short <= 25
-    assert recording.result.stderr.count("cut a large write short") == (short > 0)
-    assert recording.count("large_writes") > 0
+def test_only_blocking_stops_a_running_thread(python, flags, two_cpus):
+    with scene(python, "busy", **two_cpus[0]) as target:
+        target.report()
+        before = status_field(target.pid, "voluntary_ctxt_switches")
+        for more in ([], ["--gil"], ["--native"]):
+            record("-p", target.pid, "-d", 0.2, "-r", 1000, *more, *flags, **two_cpus[1])
+        for more in ([], ["--native"], ["--locals", *(flags or ["--nonblocking"])]):
+            dump(target.pid, *more, *flags, **two_cpus[1])
+        stops = status_field(target.pid, "voluntary_ctxt_switches") - before
+    assert (stops > 0) == bool(flags)
+
+
+def test_unbuffered_lines_reach_a_terminal_whole(python, public, tmp_path):
+    options = in_ordinary_container(public)
+    command = [*options["prefix"], PITVIPER, "record", "-r", 1000, "-o", tmp_path / "out.txt", "--"]
+    command += scene_command(python, "long_lines", 5000)
+    terminal, device = pty.openpty()
+    with subprocess.Popen(
+        [*map(str, command)],
+        stdout=device,
+        stderr=subprocess.DEVNULL,
+        env=options["env"] | {"PYTHONUNBUFFERED": "1"},
+    ) as profiler:
+        os.close(device)
+        received = 0
+        with contextlib.suppress(OSError), open(terminal, "rb", buffering=0) as screen:
+            while block := screen.read(1 << 16):
+                received += block.count(b"x")
+    assert (profiler.returncode, received) == (0, 5000 * 3000)
+
+
+def test_write_after_a_product_on_workers_is_whole(python, public):
+    options = in_ordinary_container(public)
+    options["env"] |= {"PYTHONUNBUFFERED": "1", "OPENBLAS_NUM_THREADS": "2"}
+    command = scene_command(python, "product_then_write", 30_000_000)
+    recording = record("-r", 1000, "--", *command, **options)
+    assert len(recording.result.stdout) == 30_000_000
+
+
+@needs_root
+@remote_only
+def test_ordinary_user_gets_native_frames_without_a_stop(python, public):
+    """With kernel.perf_event_paranoid at 2, which lets a user sample outside the kernel."""
+    if int(Path("/proc/sys/kernel/perf_event_paranoid").read_text()) > 2:
+        pytest.skip("needs perf events for ordinary users")
+    user = as_nobody(public)
+    with Target([*user["prefix"], python.path, public / "scenes.py", "busy"]) as target:
+        target.report()
+        before = status_field(target.pid, "voluntary_ctxt_switches")
+        recording = record("--native", "-p", target.pid, "-d", 0.5, **user)
+        assert status_field(target.pid, "voluntary_ctxt_switches") == before
+    whole = recording.count("busy") - recording.stats["losses"].get("not_unwound", 0)
+    assert recording.count("_start") == whole > 0
+    assert "paused" not in recording.result.stderr
 
 
 def test_thread_in_uninterruptible_sleep_is_shown(python):
@@ -106,7 +194,8 @@ def test_stopped_process_is_read_and_stays_stopped(python):
 def test_stop_and_continue_work_during_a_recording(python, tmp_path, two_cpus):
     with scene(python, "busy", **two_cpus[0]) as target:
         target.report()
-        profiler = start_recording(target.pid, tmp_path / "out.txt", "-r", 20000, **two_cpus[1])
+        flags = ("-r", 20000, "--blocking")
+        profiler = start_recording(target.pid, tmp_path / "out.txt", *flags, **two_cpus[1])
         for _ in range(40):
             os.kill(target.pid, signal.SIGSTOP)
             wait_until(lambda: thread_state(target.pid) == "T", "it has stopped")
@@ -121,31 +210,21 @@ def test_process_under_a_debugger_is_read_and_left_to_it(python, two_cpus):
     with scene(python, "busy", **two_cpus[0]) as target:
         target.report()
         assert ctypes.CDLL(None).ptrace(PTRACE_SEIZE, target.pid, None, None) == 0
-        recording = record("-p", target.pid, "-d", 0.2, **two_cpus[1])
+        recording = record("-p", target.pid, "-d", 0.2, "--blocking", **two_cpus[1])
         assert status_field(target.pid, "TracerPid") == os.getpid()
     assert recording.count("busy") == recording.busy_ticks > 0
 
 
+@pytest.mark.parametrize("flags", [[], ["--blocking"]], ids=str)
 @remote_only
-def test_nonblocking_never_stops_the_target(python, two_cpus):
-    with scene(python, "busy", **two_cpus[0]) as target:
-        target.report()
-        sleeps = [status_field(target.pid, "voluntary_ctxt_switches")]
-        for flags in (["--nonblocking"], []):
-            record("-p", target.pid, "-d", 0.2, "-r", 1000, *flags, **two_cpus[1])
-            sleeps.append(status_field(target.pid, "voluntary_ctxt_switches"))
-    assert sleeps[0] == sleeps[1] < sleeps[2]
-
-
-@remote_only
-def test_target_runs_on_whenever_pitviper_is_killed_or_suspended(python, tmp_path, two_cpus):
+def test_target_runs_on_whenever_pitviper_is_killed_or_suspended(python, tmp_path, flags, two_cpus):
     chance = random.Random(1)
     with scene(python, "busy", **two_cpus[0]) as target:
         target.report()
-        for number in [signal.SIGKILL, signal.SIGSTOP, signal.SIGTSTP] * 15:
+        for number in [signal.SIGKILL, signal.SIGSTOP, signal.SIGTSTP] * 10:
             # A process group of its own keeps SIGTSTP from being discarded as an orphan's.
             profiler = start_recording(
-                target.pid, tmp_path / "out.txt", "-r", 100000, preexec_fn=os.setpgrp
+                target.pid, tmp_path / "out.txt", "-r", 100000, *flags, preexec_fn=os.setpgrp
             )
             time.sleep(chance.random() / 200)
             profiler.send_signal(number)
@@ -166,7 +245,7 @@ def test_kill_while_a_stack_is_copied_interrupts_no_call(python, tmp_path, two_c
     with c_scene(python, "event_loop", 1, **two_cpus[0]) as target:
         target.report()
         for _ in range(50):
-            flags = ("-p", target.pid, "-r", 20000, "-o", tmp_path / "out.txt")
+            flags = ("-p", target.pid, "-r", 20000, "--blocking", "-o", tmp_path / "out.txt")
             result = run("record", *flags, env=os.environ | preload, **two_cpus[1])
             assert result.returncode == -signal.SIGKILL
         target.nudge()
@@ -177,7 +256,7 @@ def test_kill_while_a_stack_is_copied_interrupts_no_call(python, tmp_path, two_c
 def test_each_signal_is_delivered_once(python, tmp_path, two_cpus):
     with c_scene(python, "signal_counter", **two_cpus[0]) as target:
         number = target.report()
-        profiler = start_recording(target.pid, tmp_path / "out.txt", "-r", 20000)
+        profiler = start_recording(target.pid, tmp_path / "out.txt", "-r", 20000, "--blocking")
         for _ in range(100):
             for _ in range(50):
                 os.kill(target.pid, number)
@@ -190,5 +269,5 @@ def test_each_signal_is_delivered_once(python, tmp_path, two_cpus):
 
 def test_exec_from_any_thread_goes_through_while_others_are_being_paused(tmp_path):
     program = compile_c("exec_storm.c", tmp_path / "app")
-    recording = record("--engine", "remote", "-n", "-r", 20000, "--", program, 200)
+    recording = record("--engine", "remote", "--blocking", "-n", "-r", 20000, "--", program, 200)
     assert recording.count("exec_again") > 0

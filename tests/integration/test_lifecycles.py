@@ -103,7 +103,16 @@ def test_time_that_a_process_takes_to_exit_is_shown(python, flags):
 @remote_only
 def test_thread_that_has_yet_to_run_is_at_its_root(python):
     one_cpu = {"preexec_fn": lambda: os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])}
-    recording = record("-n", "-r", 5000, "--", *command(python, "brief_threads", 1000), **one_cpu)
+    recording = record(
+        "-n",
+        "-i",
+        "--blocking",
+        "-r",
+        5000,
+        "--",
+        *command(python, "brief_threads", 1000),
+        **one_cpu,
+    )
     newborn = [names(stack) for stack in recording.stacks if "brief_threads" not in names(stack)]
     newborn = [stack for stack in newborn if "clone" in stack[-1]]
     assert newborn and not any("[unwind failed]" in stack for stack in newborn)

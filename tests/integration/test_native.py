@@ -25,6 +25,7 @@ from driving import (
 )
 from harness.process import SLOWNESS, TARGETS, Target, thread_state, wait_until
 from harness.stacks import names
+from refusals import in_ordinary_container
 from sandwiches import LAYERS, assert_whole, layers_in, line_of, root_first, sandwich
 
 MANY_SAMPLES = ("-d", 0.5 * SLOWNESS, "-r", 5000 // SLOWNESS)
@@ -36,12 +37,15 @@ def library(public):
 
 
 def assert_every_sample_is_in_order(recording):
-    seen = set()
-    for stack in recording.stacks:
+    seen, without_native = set(), 0
+    for stack, count in recording.stacks.items():
         found = layers_in(names(stack))
         is_marked = {"[unwind failed]", "[unreadable]", "[not resident]"} & {*names(stack)}
-        assert found == LAYERS[: len(found)] or is_marked, names(stack)
+        if not is_marked and found != LAYERS[: len(found)]:
+            assert all(frame.file.endswith(".py") for frame in stack), names(stack)
+            without_native += count
         seen.add(len(found))
+    assert without_native <= recording.stats["losses"].get("not_unwound", 0)
     assert len(LAYERS) in seen
     # On 3.12, up to 0.4% of such a program's time is spent with a _PyCFrame half filled in.
     assert recording.bad_stacks <= 10 + recording.stats["samples"] / 100
@@ -178,13 +182,13 @@ def test_threads_without_a_frame_or_a_state_spoil_nothing(python, library):
 
 @some_series("3.6", "3.12")
 @each_engine
-def test_thread_churn_from_c_spoils_nothing(python, library, engine):
+def test_thread_churn_from_c_spoils_nothing(python, library):
     with sandwich(python, library, "spin", "churn") as target:
         target.report()
         wait_until(lambda: "c_inner" in functions(dump(target.pid, "-n")[target.pid]), "it spins")
         recording = record("-n", "-p", target.pid, "-d", 1.5, "-r", 500)
     whole = sum(n for stack, n in recording.stacks.items() if layers_in(names(stack)) == LAYERS)
-    due = recording.ticks if engine == "remote" else recording.count("python_outer")
+    due = recording.count("python_outer")
     assert recording.count("python_leaf") >= due * 0.999 > 0
     assert whole >= due * 0.99
     assert "pitviper:" not in recording.result.stderr
@@ -254,10 +258,11 @@ def test_sleeper_in_a_call_that_would_notice_is_not_woken(python, library):
 
 
 @remote_only
-def test_nonblocking_gives_native_frames_to_sleepers_only_and_says_so(python):
+def test_without_registers_only_sleepers_get_native_frames_and_that_is_said(python, public):
     with scene(python, "many_threads", 1) as target:
         target.report()
-        recording = record("-n", "--nonblocking", "-i", "-p", target.pid, "-d", 0.3)
+        flags = ("-n", "--nonblocking", "-i", "-d", 0.3)
+        recording = record("-p", target.pid, *flags, **in_ordinary_container(public))
     with_native = {
         name: sum(
             count

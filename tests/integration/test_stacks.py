@@ -135,8 +135,8 @@ def test_stack_past_the_limit_keeps_its_leaf_end_and_is_marked(python):
 @some_series("2.7", "3.9", "3.11", "3.12", "3.14t", "3.15")
 @pytest.mark.parametrize(
     ("engine", "flags"),
-    [("bpf", []), ("remote", []), ("remote", ["--nonblocking"])],
-    ids=["bpf", "paused", "unpaused"],
+    [("bpf", []), ("remote", []), ("remote", ["--blocking"])],
+    ids=["bpf", "remote", "paused"],
     indirect=["engine"],
 )
 def test_code_that_comes_and_goes_never_has_a_stale_name(python, flags, two_cpus):

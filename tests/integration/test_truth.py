@@ -4,55 +4,97 @@ import math
 
 import pytest
 
-from driving import assert_share, each_engine, every_series, record, remote_only, scene, some_series
-from harness.process import TARGETS, Target
+from driving import (
+    assert_share,
+    each_engine,
+    every_series,
+    record,
+    remote_only,
+    run,
+    scene,
+    some_series,
+)
+from harness.process import TARGETS, Target, wait_until
 from harness.truth import judge
+from refusals import forbidding
 
 
-def alternating(python, style, two_cpus, *flag_sets, seconds=1):
+def alternating(python, style, two_cpus, *ways, seconds=1):
+    """Each way is the flags and the options of a recording."""
     with Target([python.path, TARGETS / "alternating.py", style], **two_cpus[0]) as target:
         lines = target.report()
         recordings = [
-            record("-p", target.pid, "-d", seconds, "-r", 5000, *flags, **two_cpus[1])
-            for flags in flag_sets
+            record("-p", target.pid, "-d", seconds, "-r", 5000, *flags, **options, **two_cpus[1])
+            for flags, options in ways
         ]
-    return [(judge(recording.stacks, lines), recording.busy_ticks) for recording in recordings]
-
-
-@every_series()
-@each_engine
-def test_no_stack_is_impossible(python, two_cpus, engine):
-    for style in ["calls", "through-c", "coroutines"][: 2 if python.version < (3,) else 3]:
-        [(verdict, ticks)] = alternating(python, style, two_cpus, [], seconds=0.5)
-        assert (verdict.mixed, verdict.wrong_line) == (0, 0), style
-        # An interrupt cannot wait for a thread to finish linking a frame, nor can a pause if
-        # another program has taken the thread's CPU.
-        assert ticks - verdict.stacks <= at_most(0.001 if engine == "remote" else 0.03, ticks) + 3
-        assert len(verdict.paths) >= 8
+    return [(judge(recording.stacks, lines), recording) for recording in recordings]
 
 
 def at_most(share, count):
     return share * count + 5 * math.sqrt(share * count)
 
 
+@every_series()
+@each_engine
+def test_no_stack_is_impossible(python, two_cpus, engine):
+    for style in ["calls", "through-c", "coroutines"][: 2 if python.version < (3,) else 3]:
+        # On a busy machine the thread is mostly waiting for its CPU, and is to be read then too.
+        way = ["--idle"] * (engine == "remote"), {}
+        [(verdict, recording)] = alternating(python, style, two_cpus, way, seconds=0.5)
+        assert verdict.mixed + verdict.wrong_line <= recording.approximate, style
+        # An interrupt cannot wait for a thread to finish linking a frame.
+        ticks = recording.busy_ticks
+        assert ticks - verdict.stacks <= at_most(0.001 if engine == "remote" else 0.03, ticks) + 3
+        assert len(verdict.paths) >= 8
+
+
+@pytest.mark.alone
+@some_series("3.9", "3.12", "3.15")
+@remote_only
+def test_running_thread_is_read_exactly_without_a_pause(python, two_cpus):
+    [(verdict, recording)] = alternating(python, "coroutines", two_cpus, ([], {}), seconds=0.4)
+    assert recording.approximate < verdict.stacks / 2
+    assert verdict.mixed + verdict.wrong_line <= recording.approximate
+
+
+@pytest.fixture
+def moving(public):
+    """A way of recording in which no CPU can be taken."""
+    return [], forbidding(public, "sched_setaffinity")
+
+
 @some_series("3.11", "3.12", "3.13", "3.14", "3.14t", "3.15")
 @remote_only
-def test_unpaused_stacks_are_nearly_all_true_and_unbiased(python, two_cpus):
-    (paused, _), (unpaused, ticks) = alternating(python, "calls", two_cpus, [], ["--nonblocking"])
-    assert unpaused.mixed <= at_most(0.002, unpaused.stacks)
-    assert unpaused.stacks >= ticks * 0.97
+def test_moving_reads_are_counted_and_nearly_all_true_and_unbiased(python, two_cpus, moving):
+    (exact, _), (read, recording) = alternating(python, "calls", two_cpus, ([], {}), moving)
+    # The others are of moments at which another program had just taken its CPU.
+    assert recording.approximate >= read.stacks * 0.9
+    assert read.mixed <= at_most(0.002, read.stacks)
+    assert read.stacks >= recording.busy_ticks * 0.97
     # Nine shares, each measured twice.
-    noise = 5 * math.sqrt(1 / paused.stacks + 1 / unpaused.stacks)
-    assert unpaused.distance(paused) <= 0.10 + noise
+    noise = 5 * math.sqrt(1 / exact.stacks + 1 / read.stacks)
+    assert read.distance(exact) <= 0.10 + noise
 
 
 @some_series("2.7", "3.6", "3.10")
 @remote_only
-def test_unpaused_stacks_of_scattered_frames_do_not_mix_functions(python, two_cpus):
-    [(verdict, ticks)] = alternating(python, "calls", two_cpus, ["--nonblocking"])
+def test_moving_reads_of_scattered_frames_do_not_mix_functions(python, two_cpus, moving):
+    [(verdict, recording)] = alternating(python, "calls", two_cpus, moving)
     assert verdict.mixed <= at_most(0.002, verdict.stacks)
-    assert verdict.stacks >= ticks * 0.97
+    assert verdict.stacks >= recording.busy_ticks * 0.97
     assert len(verdict.paths) >= 5
+
+
+def test_dump_says_that_a_stack_is_approximate(python, two_cpus, moving):
+    with scene(python, "busy", **two_cpus[0]) as target:
+        target.report()
+
+        def says_so():
+            result = run("dump", "-p", target.pid, **moving[1], **two_cpus[1])
+            assert result.returncode == 0 and "busy" in result.stdout
+            return "1 stack is approximate" in result.stderr
+
+        wait_until(says_so, "it is caught on its CPU")
 
 
 @each_engine
@@ -75,12 +117,12 @@ def test_brief_work_of_one_sleeper_among_many_gets_its_share(python):
 @some_series("2.7", "3.6", "3.8", "3.11", "3.12", "3.14t", "3.15")
 @pytest.mark.parametrize("mode", ["cpu", "wall", "gil"])
 @each_engine
-def test_each_mode_samples_its_threads(python, mode, engine):
+def test_each_mode_samples_its_threads(python, mode):
     with scene(python, "three_kinds") as target:
         target.report()
         recording = record("-p", target.pid, "-d", 0.5, "-r", 400, "--mode", mode)
     shares = [recording.count(name) / recording.ticks for name in ("spin", "compress", "nap")]
-    if (engine, mode) == ("bpf", "cpu"):
+    if mode == "cpu":
         # How much of a CPU each thread gets is up to the machine.
         shares = [math.ceil(min(share, 1)) for share in shares]
     expected = {"cpu": [1, 1, 0], "wall": [1, 1, 1], "gil": [1, 0, 0]}[mode]

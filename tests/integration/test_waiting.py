@@ -191,7 +191,7 @@ def test_ebpf_sees_where_a_thread_runs(python, scene, category):
 @pytest.mark.parametrize(
     "scene, category", [("in_python", "python"), ("in_library attached", "native")]
 )
-def test_paused_thread_shows_whose_code_it_runs(python, two_cpus, scene, category):
+def test_preempted_thread_shows_whose_code_it_runs(python, two_cpus, scene, category):
     """On a loaded machine it is often waiting for its CPU, and is then taken for Python."""
     stats = categories_of(python, scene, target_options=two_cpus[0], **two_cpus[1]).stats
     rough = stats["rough_categories"]

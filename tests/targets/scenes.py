@@ -33,20 +33,61 @@ def asleep():
     await_nudge()
 
 
-def large_writes(count):
-    """Prints how many of them were short."""
-    block = b"x" * (4 << 20)
+def large_calls(count):
+    """Prints how many of them were short. The kernel ends each early if a signal is pending."""
+    size = 512 << 10
+    block, zeros = b"x" * size, os.open("/dev/zero", os.O_RDONLY)
     reading, writing = os.pipe()
     if os.fork() == 0:
         os.close(writing)
         while os.read(reading, 1 << 16):
             pass
         os._exit(0)
-    report(sum(os.write(writing, block) < len(block) for _ in range(int(count))))
+    short = 0
+    for _ in range(int(count)):
+        short += len(os.getrandom(size)) < size
+        short += len(os.read(zeros, size)) < size
+        short += os.write(writing, block) < size
+    report(short)
+
+
+def long_lines(count):
+    """Python does not finish a write that comes back short if it runs unbuffered."""
+    for _ in range(int(count)):
+        count_down(300)
+        sys.stdout.write("x" * 3000 + "\n")
+
+
+def product_then_write(size):
+    import numpy
+
+    matrix, text = numpy.random.rand(600, 600), "x" * int(size)
+    matrix.dot(matrix)
+    sys.stdout.write(text)
 
 
 def nap():
     time.sleep(1e6)
+
+
+def first_nap():
+    time.sleep(0.4)
+
+
+def second_nap():
+    time.sleep(0.4)
+
+
+def spin_beside_two_naps():
+    def naps():
+        first_nap()
+        second_nap()
+        done.set()
+
+    done = threading.Event()
+    in_background(naps)
+    while not done.is_set():
+        spin(0.01)
 
 
 def compress(data):

@@ -42,13 +42,10 @@ static void unwind_in_place(struct pv_native_stack *stack, struct pv_subject *su
     stack->is_unwound = true;
 }
 
-bool pv_native_stack_copy(struct pv_native_stack *stack, struct pv_subject *subject,
-                          const struct pv_thread *thread)
+void pv_native_stack_copy(struct pv_native_stack *stack, struct pv_subject *subject,
+                          const struct pv_thread *thread, pv_address descriptor)
 {
     struct pv_tracked_thread *tracked = thread->attachment;
-    pv_address descriptor;
-    if (!pv_stopped_read_registers(thread->tid, &tracked->registers, &descriptor))
-        return false;
     /* A thread's stack ends below its descriptor; the first thread's, where the kernel says. On any
      * other stack, such as a signal handler's, neither is near. */
     pv_address sp = tracked->registers.values[PV_REGISTER_SP];
@@ -59,7 +56,6 @@ bool pv_native_stack_copy(struct pv_native_stack *stack, struct pv_subject *subj
         copy_from(stack, subject->process, sp, size);
     else
         unwind_in_place(stack, subject, &tracked->registers);
-    return true;
 }
 
 bool pv_native_stack_finish(struct pv_native_stack *stack, struct pv_subject *subject,
@@ -75,6 +71,24 @@ bool pv_native_stack_finish(struct pv_native_stack *stack, struct pv_subject *su
     return pv_space_changes(pv_subject_code(subject)) == changes;
 }
 
+bool pv_native_stack_of_sample(struct pv_native_stack *stack, struct pv_subject *subject,
+                               const struct pv_thread *thread,
+                               const struct pv_perf_user_state *sample)
+{
+    struct pv_tracked_thread *tracked = thread->attachment;
+    struct pv_space *space = pv_subject_code(subject);
+    stack->copy = sample->stack;
+    stack->copy.read_page = read_live_page;
+    stack->copy.context = subject->process;
+    uint64_t changes = pv_space_changes(space);
+    pv_space_expire(space);
+    pv_unwind(space, &sample->registers, &stack->copy, &stack->unwound);
+    size_t depth = stack->unwound.frames.count;
+    tracked->outgrew_copy =
+        depth && stack->unwound.frames.items[depth - 1].sp - stack->copy.start > stack->copy.size;
+    return pv_space_changes(space) == changes;
+}
+
 enum pv_sleeper_reading pv_native_stack_of_sleeper(struct pv_native_stack *stack,
                                                    struct pv_subject *subject,
                                                    const struct pv_thread *thread)
@@ -84,7 +98,9 @@ enum pv_sleeper_reading pv_native_stack_of_sleeper(struct pv_native_stack *stack
     if (!pv_thread_blocked_call(&subject->threads, thread, &call))
         return PV_SLEEPER_NOT_BLOCKED;
     tracked->call = call;
-    /* The registers of its last pause hold while it is at the same place. */
+    /* The registers that were last seen hold while it is at the same place. */
+    if (tracked->switches)
+        pv_switch_event_read(tracked->switches, &tracked->registers);
     struct pv_registers registers = tracked->registers;
     if (!pv_thread_saved_registers(thread, &registers) &&
         !pv_stopped_was_in_call(&registers, &call))

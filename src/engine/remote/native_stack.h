@@ -1,4 +1,5 @@
-/* Takes a thread's native frames: from a copy made while it is paused, or as it sleeps. */
+/* Takes a thread's native frames: from a perf sample, from a copy made while it is held, or as it
+ * sleeps. */
 #pragma once
 
 #include "engine/subject.h"
@@ -12,13 +13,20 @@ struct pv_native_stack {
     bool is_unwound;
 };
 
-/* While the thread is stopped: takes its registers and as little else as it can. */
-bool pv_native_stack_copy(struct pv_native_stack *stack, struct pv_subject *subject,
-                          const struct pv_thread *thread);
+/* While the thread is held, with its tracked `registers` just set: takes as little as it can.
+ * `descriptor` is libc's block for the thread, or 0 if that is not known. */
+void pv_native_stack_copy(struct pv_native_stack *stack, struct pv_subject *subject,
+                          const struct pv_thread *thread, pv_address descriptor);
 
 /* After that, and best once the thread runs again. False if libraries have changed meanwhile. */
 bool pv_native_stack_finish(struct pv_native_stack *stack, struct pv_subject *subject,
                             const struct pv_thread *thread);
+
+/* What the sample lacks of a deep stack is read from the thread as it is now, and sets its
+ * `outgrew_copy`. False if libraries have changed meanwhile. */
+bool pv_native_stack_of_sample(struct pv_native_stack *stack, struct pv_subject *subject,
+                               const struct pv_thread *thread,
+                               const struct pv_perf_user_state *sample);
 
 enum pv_sleeper_reading {
     PV_SLEEPER_UNWOUND,

@@ -1,26 +1,34 @@
 /* Reads one thread's stack in the least intrusive way that still gives a true one.
  *
  * A thread that is off its CPU is read as it lies. One that runs without the GIL cannot change its
- * Python frames, and is read twice to be sure. It is paused only if it is running Python, or if its
- * native frames or its locals are wanted. */
+ * Python frames, and is read twice to be sure. One that runs Python has its CPU taken for a moment.
+ * Registers come from a perf event or, failing that and if it is allowed, from a pause. */
 #pragma once
 
-#include "engine/capture.h"
+#include "engine/engine.h"
 #include "engine/remote/native_stack.h"
+#include "engine/remote/pause_guard.h"
 #include "target/pause.h"
+#include "target/preemption.h"
 
 /* All zeros is ready for use. */
 struct pv_reader {
-    bool may_pause;
+    enum pv_pausing pausing;
     bool only_if_attached; /* leave the stack of any other thread empty */
     bool only_if_still;    /* fail rather than read a thread that is moving */
-    struct pv_runtime_stack stack, second_reading;
+    bool is_patient;       /* an exact stack matters more than its moment */
+    bool wants_pc;         /* of each running thread, if perf events give it */
+    int64_t deadline;      /* until which a thread that has no CPU is waited for */
+    bool was_still;        /* the last stack holds until its thread next runs */
+
+    struct pv_runtime_stack stack, second_reading, before_sample;
     struct pv_runtime_locals locals; /* they are read if its `value_size` is set */
     struct pv_native_stack native;
     struct pv_blocked_call spot;
+    struct pv_preemptor preemptor;
     struct pv_pauser pauser;
-    struct pv_map
-        writing_places; /* in the runtime's code, at which a pause has cut a write short */
+    struct pv_pause_guard guard;
+    bool has_announced_pauses;
 };
 
 enum pv_reading {

@@ -3,11 +3,12 @@
 #include "base/alloc.h"
 #include "base/clock.h"
 #include "engine/remote/muster.h"
+#include "engine/remote/on_cpu.h"
 #include "engine/remote/reader.h"
 #include "host/load.h"
 
-/* A thread that waits for a CPU stops as soon as it gets one, which on a loaded machine can take
- * several time slices. After this long it is sampled without its native frames. */
+/* A thread that waits for a CPU gives its registers as soon as it gets one, which on a loaded
+ * machine can take several time slices. After this long it is sampled without its native frames. */
 #define LANDING_PATIENCE (50 * PV_MILLISECOND)
 /* An aside is not worth the next tick, but gets this long at any rate. */
 #define ASIDE_PATIENCE (2 * PV_MILLISECOND)
@@ -19,16 +20,21 @@
 enum {
     /* With fewer threads, polling them all is no dearer than finding out that there is no need. */
     MANY_THREADS = 12,
+    /* On a target's CPU, all of pitviper's time is the target's loss. It moves on after this many
+     * samples there. */
+    DISPLACEMENT_LIMIT = 8,
 };
 
 struct remote {
     struct pv_engine engine;
     struct pv_engine_options options;
     struct pv_reader reader;
+    struct pv_on_cpu on_cpu;
     PV_ARRAY(struct pv_capture) deferred; /* until their threads have stopped */
     PV_ARRAY(struct pv_thread *) sleepers;
     struct pv_muster muster;
     int load;
+    unsigned displacements;
     int64_t tick_began;
 };
 
@@ -38,7 +44,10 @@ static struct pv_error *start(const struct pv_engine_options *options, struct pv
     self->engine.kind = &pv_remote_engine;
     self->options = *options;
     self->load = pv_load_open();
-    self->reader.may_pause = options->pausing != PV_PAUSING_NEVER;
+    pv_on_cpu_init(&self->on_cpu, options->rate);
+    self->reader.pausing = options->pausing;
+    self->reader.wants_pc = !options->is_dump && options->interest != PV_INTEREST_RUNNABLE;
+    self->reader.is_patient = options->is_dump;
     self->reader.only_if_attached = options->interest == PV_INTEREST_ATTACHED;
     self->reader.locals.value_size = options->value_size;
     *engine = &self->engine;
@@ -57,6 +66,14 @@ static void deliver(struct remote *self, struct pv_capture *capture)
     self->options.sink.deliver(self->options.sink.context, capture);
 }
 
+static void deliver_missed(struct remote *self, const struct pv_capture *latest)
+{
+    struct pv_capture capture = *latest;
+    capture.is_approximate = true;
+    while (pv_on_cpu_take_missed(&self->on_cpu, capture.tracked, &capture.time))
+        self->options.sink.deliver(self->options.sink.context, &capture);
+}
+
 /* False if it has to wait for its thread to stop. */
 static bool complete(struct remote *self, struct pv_capture *capture, bool may_defer)
 {
@@ -71,9 +88,11 @@ static bool complete(struct remote *self, struct pv_capture *capture, bool may_d
         }
         /* What could not be read is tried again, even if the thread sleeps on. */
         capture->tracked->is_captured =
-            !capture->is_aside && capture->thread->activity != PV_ACTIVITY_RUNNING &&
+            !capture->is_aside && self->reader.was_still &&
             (capture->loss == PV_LOSS_NONE || capture->loss == PV_LOSS_TRUNCATED);
         deliver(self, capture);
+        if (capture->was_on_cpu && !capture->is_blocked && capture->loss == PV_LOSS_NONE)
+            deliver_missed(self, capture);
     }
     return reading != PV_READING_DEFERRED;
 }
@@ -103,6 +122,20 @@ static struct pv_capture begin_capture(struct pv_subject *subject, struct pv_thr
     };
 }
 
+static bool is_wanted(struct remote *self, struct pv_capture *capture)
+{
+    if (self->options.is_dump)
+        return true;
+    if (self->options.interest == PV_INTEREST_RUNNABLE)
+        return capture->is_active;
+    enum pv_on_cpu_result result = pv_on_cpu_check(&self->on_cpu, capture);
+    capture->was_on_cpu = result == PV_ON_CPU_YES;
+    self->displacements +=
+        result == PV_ON_CPU_MISSED || (capture->was_on_cpu && capture->thread->is_displaced);
+    return capture->was_on_cpu ||
+           (result == PV_ON_CPU_NO && self->options.interest != PV_INTEREST_ACTIVE);
+}
+
 static void capture_thread(struct remote *self, struct pv_subject *subject,
                            struct pv_thread *thread, int64_t time)
 {
@@ -116,7 +149,7 @@ static void capture_thread(struct remote *self, struct pv_subject *subject,
         pv_muster_forget(capture.tracked);
         capture.tracked->call.pc = 0;
     }
-    if (self->options.interest == PV_INTEREST_ACTIVE && !capture.is_active)
+    if (!is_wanted(self, &capture))
         return;
     if (capture.tracked->is_captured)
         deliver(self, &capture);
@@ -133,10 +166,10 @@ static void visit(struct remote *self, struct pv_subject *subject, struct pv_thr
     pv_pauser_settle(&self->reader.pauser);
 }
 
-static void await_deferred(struct remote *self, int64_t patience)
+static void await_deferred(struct remote *self)
 {
     if (self->deferred.count) {
-        int64_t deadline = pv_clock_now() + patience;
+        int64_t deadline = pv_clock_now() + LANDING_PATIENCE;
         while (self->deferred.count)
             complete_deferred(self, !pv_pause_await_landing(deadline));
     }
@@ -148,7 +181,8 @@ static void await_deferred(struct remote *self, int64_t patience)
 static void capture_known(struct remote *self, struct pv_subject *subject, int64_t time)
 {
     const struct pv_threads *threads = &subject->threads;
-    bool may_skip = self->options.interest == PV_INTEREST_ACTIVE &&
+    enum pv_interest interest = self->options.interest;
+    bool may_skip = (interest == PV_INTEREST_ACTIVE || interest == PV_INTEREST_RUNNABLE) &&
                     threads->list.count >= MANY_THREADS && !threads->has_changed;
     unsigned runnable = may_skip ? pv_load_runnable(self->load) : 0;
     unsigned accounted_for = 1;
@@ -165,30 +199,35 @@ static void capture_known(struct remote *self, struct pv_subject *subject, int64
     if (runnable != accounted_for || self->muster.workers.count || self->deferred.count)
         PV_EACH (thread, &self->sleepers)
             visit(self, subject, *thread, time);
-    await_deferred(self, LANDING_PATIENCE);
+    await_deferred(self);
 }
 
 static void capture_new(struct remote *self, struct pv_subject *subject, int64_t time)
 {
     for (size_t i = pv_threads_update(&subject->threads); i < subject->threads.list.count; i++)
         visit(self, subject, subject->threads.list.items[i], time);
-    await_deferred(self, LANDING_PATIENCE);
+    await_deferred(self);
 }
 
 static void muster(struct remote *self, struct pv_subject *subject, int64_t time)
 {
+    int64_t period = PV_SECOND / PV_MAX(self->options.rate, 1U);
+    self->reader.deadline =
+        pv_clock_now() + PV_MIN(PV_MAX(period, ASIDE_PATIENCE), LANDING_PATIENCE);
     pv_muster_plan(&self->muster, subject, time);
     for (struct pv_aside aside; pv_muster_next(&self->muster, &aside);) {
         struct pv_capture capture = begin_capture(subject, aside.thread, time);
         capture.is_glance = aside.is_glance;
         capture.is_aside = true;
-        if (subject->runtime && !complete(self, &capture, true))
-            PV_PUSH(&self->deferred, capture);
-        complete_deferred(self, false);
+        if (subject->runtime)
+            complete(self, &capture, true);
     }
-    int64_t period = PV_SECOND / PV_MAX(self->options.rate, 1U);
-    await_deferred(self, PV_MIN(PV_MAX(period, ASIDE_PATIENCE), LANDING_PATIENCE));
     pv_muster_call_roll(&self->muster, &self->options.sink);
+}
+
+static void begin_tick(struct pv_engine *engine, int64_t due)
+{
+    pv_on_cpu_begin_tick(&((struct remote *)engine)->on_cpu, due);
 }
 
 static void tick(struct pv_engine *engine, struct pv_subject *subject, int64_t time)
@@ -197,12 +236,17 @@ static void tick(struct pv_engine *engine, struct pv_subject *subject, int64_t t
     self->tick_began = pv_clock_now();
     if (!pv_subject_prepare(subject, time))
         return;
+    self->reader.deadline = pv_clock_now() + LANDING_PATIENCE;
     /* Known threads go first: their polls show whether any has made way for a new one. */
     capture_known(self, subject, time);
     capture_new(self, subject, time);
     if (self->muster.workers.count)
         muster(self, subject, time);
     pv_subject_review(subject);
+    if (self->displacements >= DISPLACEMENT_LIMIT) {
+        self->displacements = 0;
+        pv_load_leave_cpu(self->load);
+    }
 }
 
 static bool needs_attention(const struct pv_engine *engine)
@@ -223,13 +267,17 @@ static void step_back(struct pv_engine *engine)
 static void finish(struct pv_engine *engine, int64_t end)
 {
     (void)end;
+    struct remote *self = (struct remote *)engine;
     step_back(engine);
+    if (self->on_cpu.missed)
+        self->options.sink.lose(self->options.sink.context, PV_LOSS_THROTTLED, self->on_cpu.missed);
 }
 
 static void stop(struct pv_engine *engine)
 {
     struct remote *self = (struct remote *)engine;
     pv_reader_release(&self->reader);
+    pv_on_cpu_release(&self->on_cpu);
     PV_ARRAY_RELEASE(&self->deferred);
     PV_ARRAY_RELEASE(&self->sleepers);
     pv_muster_release(&self->muster);
@@ -240,6 +288,7 @@ static void stop(struct pv_engine *engine)
 const struct pv_engine_kind pv_remote_engine = {
     .name = "remote",
     .start = start,
+    .begin_tick = begin_tick,
     .tick = tick,
     .needs_attention = needs_attention,
     .attend = attend,

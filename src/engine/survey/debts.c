@@ -50,8 +50,8 @@ struct pv_error *pv_debts_start(struct pv_debts *debts, struct pv_capture_sink s
 {
     debts->sink = sink;
     struct pv_engine_options options = {
-        .interest = PV_INTEREST_ACTIVE,
-        .pausing = PV_PAUSING_AS_NEEDED,
+        .interest = PV_INTEREST_RUNNABLE,
+        .pausing = PV_PAUSING_NEVER,
         .sink = {.deliver = take_capture, .context = debts},
     };
     return pv_remote_engine.start(&options, &debts->engine);

@@ -7,14 +7,7 @@
 #include "engine/bpf/timers.h"
 #include "host/bpf_refusal.h"
 
-#if defined(__aarch64__)
-#include "engine/survey/perf_registers_aarch64.h"
-#else
-#include "engine/survey/perf_registers_x86_64.h"
-#endif
-
 enum {
-    STACK_SIZE = 32 << 10, /* a whole record must be under 64 KB */
     /* For each CPU. Without CAP_IPC_LOCK the kernel gives about 500 KB in all. */
     LARGEST_BUFFER = 1 << 20,
     SMALLEST_BUFFER = 128 << 10,
@@ -25,18 +18,15 @@ static struct perf_event_attr attributes_for(uint64_t period)
     struct perf_event_attr attributes = {
         .config = PERF_COUNT_SW_CPU_CLOCK,
         .sample_period = period,
-        .sample_type = PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_CALLCHAIN |
-                       PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER,
+        .sample_type = PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_CALLCHAIN,
         .disabled = true,
         .exclude_idle = true,
         .exclude_callchain_user = true,
         .use_clockid = true,
         .clockid = CLOCK_MONOTONIC,
         .wakeup_events = 1,
-        .sample_stack_user = STACK_SIZE,
     };
-    for (size_t i = 0; i < PV_COUNT(pv_perf_registers); i++)
-        attributes.sample_regs_user |= UINT64_C(1) << pv_perf_registers[i].bit;
+    pv_perf_user_state_request(&attributes, true);
     return attributes;
 }
 
@@ -102,25 +92,6 @@ static bool parse_kernel_stack(struct pv_cursor *body, struct pv_perf_sample *sa
     return pv_cursor_skip(body, count * sizeof(uint64_t));
 }
 
-static bool parse_registers(struct pv_cursor *body, struct pv_perf_sample *sample)
-{
-    uint64_t abi, values[PV_COUNT(pv_perf_registers)];
-    if (!PV_CURSOR_GET(body, &abi) ||
-        (abi != PERF_SAMPLE_REGS_ABI_NONE && !PV_CURSOR_GET(body, &values)))
-        return false;
-    for (size_t i = 0; abi == PERF_SAMPLE_REGS_ABI_64 && i < PV_COUNT(values); i++)
-        pv_registers_set(&sample->registers, pv_perf_registers[i].number, values[i]);
-    return true;
-}
-
-static void parse_stack(struct pv_cursor body, struct pv_perf_sample *sample)
-{
-    uint64_t room, filled;
-    if (PV_CURSOR_GET(&body, &room) && PV_CURSOR_GET_AT(body, room, &filled) && filled <= room)
-        sample->stack = (struct pv_stack_copy){
-            .start = sample->registers.values[PV_REGISTER_SP], .bytes = body.next, .size = filled};
-}
-
 static void take_record(void *context, uint32_t type, struct pv_cursor body)
 {
     struct pv_perf_samples *samples = context;
@@ -130,9 +101,8 @@ static void take_record(void *context, uint32_t type, struct pv_cursor body)
     struct pv_perf_sample sample = {0};
     if (type != PERF_RECORD_SAMPLE || !PV_CURSOR_GET(&body, &sample.pid) || sample.pid <= 0 ||
         !PV_CURSOR_GET(&body, &sample.tid) || !PV_CURSOR_GET(&body, &sample.time) ||
-        !parse_kernel_stack(&body, &sample) || !parse_registers(&body, &sample))
+        !parse_kernel_stack(&body, &sample) || !pv_perf_user_state_parse(body, &sample.user))
         return;
-    parse_stack(body, &sample);
     samples->take(samples->context, &sample);
 }
 

@@ -6,6 +6,7 @@
 #include "base/error.h"
 #include "engine/capture.h"
 #include "engine/perf_buffer.h"
+#include "engine/perf_user_state.h"
 
 /* It is valid only during the call that delivers it. */
 struct pv_perf_sample {
@@ -13,8 +14,7 @@ struct pv_perf_sample {
     int64_t time;
     const uint64_t *kernel; /* leaf first */
     size_t kernel_depth;
-    struct pv_registers registers; /* none are set for a 32-bit program */
-    struct pv_stack_copy stack;    /* empty for a kernel thread, or one that is exiting */
+    struct pv_perf_user_state user;
 };
 
 /* `take` and `context` are the caller's to set. */

@@ -28,9 +28,6 @@ struct pv_survey_kind {
     /* Delivers what has been sampled. */
     void (*collect)(struct pv_survey *survey);
 
-    /* As an engine's. NULL if it never holds a thread. */
-    void (*step_back)(struct pv_survey *survey);
-
     /* Stops sampling, and delivers the rest. */
     void (*finish)(struct pv_survey *survey);
 

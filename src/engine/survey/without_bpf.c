@@ -14,8 +14,6 @@
 
 /* Between attempts to catch a thread that is owed samples, on average. */
 #define RETRY_GAP (50 * PV_MILLISECOND)
-/* A thread whose stop was slow to come is stopped until it is attended to. */
-#define STRAGGLER_GAP PV_MILLISECOND
 #define QUIET_GAP PV_SECOND
 
 /* The clocks are read once a period, but for at most one part in this many of the time; and in any
@@ -102,7 +100,7 @@ static const struct pv_unwound *unwind(struct without_bpf *self, struct pv_subje
                                        const struct pv_perf_sample *sample)
 {
     pv_space_expire(subject->space);
-    pv_unwind(subject->space, &sample->registers, &sample->stack, &self->unwound);
+    pv_unwind(subject->space, &sample->user.registers, &sample->user.stack, &self->unwound);
     pv_loads_check(&self->loads, subject->process, sample->time, &self->unwound);
     return &self->unwound;
 }
@@ -122,7 +120,7 @@ static void take_sample(void *context, const struct pv_perf_sample *sample)
                                                sample->kernel_depth),
         .kernel_depth = sample->kernel_depth,
     };
-    if (sample->stack.size || !sample->kernel_depth) {
+    if (sample->user.stack.size || !sample->kernel_depth) {
         capture.loss = member ? pv_census_loss(member) : PV_LOSS_PROGRAM_GONE;
         if (member && member->subject->space)
             capture.native = unwind(self, member->subject, sample);
@@ -155,8 +153,6 @@ static void read_clocks(struct without_bpf *self)
 static void collect(struct pv_survey *survey)
 {
     struct without_bpf *self = (struct without_bpf *)survey;
-    struct pv_engine *engine = self->debts.engine;
-    engine->kind->attend(engine);
     pv_census_note_ended(&survey->census);
     if (self->has_perf)
         read_perf(self);
@@ -172,14 +168,6 @@ static void collect(struct pv_survey *survey)
     survey->deadline = self->has_perf ? now + QUIET_GAP : self->next_scan;
     if (self->debts.list.count)
         survey->deadline = PV_MIN(survey->deadline, self->next_retry);
-    if (engine->kind->needs_attention(engine))
-        survey->deadline = pv_clock_now() + STRAGGLER_GAP;
-}
-
-static void step_back(struct pv_survey *survey)
-{
-    struct pv_engine *engine = ((struct without_bpf *)survey)->debts.engine;
-    engine->kind->step_back(engine);
 }
 
 static void finish(struct pv_survey *survey)
@@ -188,7 +176,6 @@ static void finish(struct pv_survey *survey)
     pv_perf_samples_stop(&self->samples);
     self->next_scan = self->next_retry = 0;
     collect(survey);
-    step_back(survey);
     pv_debts_write_off(&self->debts, NULL);
 }
 
@@ -230,8 +217,8 @@ static struct pv_error *start(const struct pv_survey_options *options, struct pv
         return error;
     }
     if (!options->census.skips_runtimes)
-        pv_log_note("Python is read by the remote engine: with short pauses, just after it has "
-                    "used a CPU, and without native or kernel frames");
+        pv_log_note("Python is read by the remote engine: just after it has used a CPU, and "
+                    "without native or kernel frames");
     choose_source(self, options->rate);
     *survey = &self->survey;
     return NULL;
@@ -241,7 +228,6 @@ const struct pv_survey_kind pv_survey_without_bpf = {
     .name = "remote",
     .start = start,
     .collect = collect,
-    .step_back = step_back,
     .finish = finish,
     .stop = stop,
 };

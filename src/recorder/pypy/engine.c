@@ -138,6 +138,13 @@ static struct pv_engine *wrapped_by(const struct pv_engine *engine)
     return ((const struct engine *)engine)->wrapped;
 }
 
+static void begin_tick(struct pv_engine *engine, int64_t due)
+{
+    struct pv_engine *wrapped = wrapped_by(engine);
+    if (wrapped->kind->begin_tick)
+        wrapped->kind->begin_tick(wrapped, due);
+}
+
 static bool needs_attention(const struct pv_engine *engine)
 {
     return wrapped_by(engine)->kind->needs_attention(wrapped_by(engine));
@@ -186,6 +193,7 @@ static void stop(struct pv_engine *engine)
 
 static const struct pv_engine_kind kind = {
     .name = "vmprof",
+    .begin_tick = begin_tick,
     .tick = tick,
     .needs_attention = needs_attention,
     .attend = attend,

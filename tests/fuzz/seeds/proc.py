@@ -5,6 +5,10 @@ from fuzz.seeds import SEPARATOR
 MAPS, THREAD, STATUS, NUMBERS, COMMAND, SOCKETS, CONTAINER, CGROUPS, KERNEL = range(9)
 ID = "0123456789abcdef" * 4
 STAT = "7 (a) b) S 1 7 7 0 -1 64 10 0 2 0" + " 1" * 40
+SCHED = (
+    "python (7, #threads: 1)\n--\nse.exec_start : 5.000001\nse.sum_exec_runtime : 0.629710\n"
+    "se.nr_migrations : 0\nnr_switches : 1\n"
+)
 LABELS = '{"io.kubernetes.pod.name":"web-\\u0031","io.kubernetes.cri.container-name":"app"}'
 SLICE = f"0::/user.slice/user-1000.slice/libpod-{ID}.scope\n"
 COMMANDS = [
@@ -21,6 +25,7 @@ TEXTS = [
     (THREAD, "0 0x3 0x7ffc 0x10 0x0 0x0 0x0 0x7ffc00 0x7f0000\n", STAT),
     (THREAD, "voluntary_ctxt_switches:\t5\nnonvoluntary_ctxt_switches:\t6\n", STAT),
     (THREAD, "1000 20 3\n", STAT.replace(" S ", " R ")),
+    (THREAD, SCHED, STAT),
     (STATUS, "Uid:\t0\t0\t0\t1\nGid:\t1 1 1 1\nGroups:\t4 24\nCapPrm:\tff\nCapEff:\t06\n", ""),
     (NUMBERS, "12 34 56\n", ""),
     (SOCKETS, " sl\n 0: 0100007F:1F90 0100007F:0050 01 0:0 0:0 0 0 0 7 1\n", ""),

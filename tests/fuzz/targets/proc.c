@@ -81,6 +81,8 @@ static bool read_thread(struct subject *subject)
     bool is_live = pv_thread_poll(&threads, thread) != PV_ACTIVITY_ENDED;
     pv_thread_stayed_still(&threads, thread);
     FUZZ_CHECK(strlen(thread->stat.name) < sizeof(thread->stat.name));
+    struct pv_sched sched;
+    is_live |= pv_procfs_parse_sched(subject->content, &sched);
     struct pv_blocked_call call;
     if (pv_thread_blocked_call(&threads, thread, &call)) {
         pv_blocked_name(&call, &subject->text);

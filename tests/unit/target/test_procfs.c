@@ -15,6 +15,21 @@ UNIT_TEST(test_thread_name_cannot_forge_the_fields_of_stat)
     ck_assert_int_eq(stat.parent, getppid());
 }
 
+UNIT_TEST(test_thread_name_cannot_forge_the_fields_of_sched)
+{
+    const char *file = "\nnr_switches :1 (12, #threads: 1)\n---\n"
+                       "se.exec_start       :        344563.076904\n"
+                       "se.sum_exec_runtime :             0.629710\n"
+                       "se.nr_migrations    :                    3\n"
+                       "nr_switches         :                   40\n";
+    struct pv_sched sched;
+    ck_assert(pv_procfs_parse_sched(pv_cursor_over(file, strlen(file)), &sched));
+    ck_assert_uint_eq(sched.last_ran, 344563076904);
+    ck_assert_uint_eq(sched.runtime, 629710);
+    ck_assert_uint_eq(sched.migrations, 3);
+    ck_assert_uint_eq(sched.switches, 40);
+}
+
 UNIT_TEST(test_short_stat_is_refused)
 {
     const char *file = "12 (python) S 1 12 12 0 -1";

@@ -1,0 +1,24 @@
+#include "base/timeslice.h"
+
+#include <sched.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+/* The first version of the kernel's struct sched_attr, which older libcs do not declare. */
+struct scheduling {
+    uint32_t size, policy;
+    uint64_t flags;
+    int32_t nice;
+    uint32_t priority;
+    uint64_t runtime, deadline, period;
+};
+
+void pv_timeslice_request(int64_t length)
+{
+    struct scheduling scheduling = {0};
+    if (syscall(SYS_sched_getattr, 0, &scheduling, sizeof(scheduling), 0) != 0 ||
+        scheduling.policy != SCHED_OTHER)
+        return;
+    scheduling.runtime = (uint64_t)length;
+    syscall(SYS_sched_setattr, 0, &scheduling, 0);
+}
