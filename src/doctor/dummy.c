@@ -17,11 +17,14 @@ static void become_ordinary(void)
         prctl(PR_SET_DUMPABLE, 1);
 }
 
-static _Noreturn void wait_on(int line)
+static _Noreturn void spin_on(int line)
 {
     char byte = 0;
     become_ordinary();
-    _exit(write(line, &byte, 1) != 1 || read(line, &byte, 1) != 0);
+    if (write(line, &byte, 1) == 1)
+        while (recv(line, &byte, 1, MSG_DONTWAIT) < 0 && errno == EAGAIN)
+            continue;
+    _exit(0);
 }
 
 struct pv_error *pv_dummy_start(struct pv_dummy *dummy)
@@ -36,7 +39,7 @@ struct pv_error *pv_dummy_start(struct pv_dummy *dummy)
         return pv_error_errno(errno, "cannot start a child");
     if (pid == 0) {
         close(ours);
-        wait_on(theirs);
+        spin_on(theirs);
     }
     pv_close_at(&theirs);
     *dummy = (struct pv_dummy){pid, pv_take_fd(&ours)};

@@ -1,4 +1,4 @@
-/* A child that only waits, on which reading and pausing can be tried. */
+/* A child that only spins, on which reading and pausing can be tried. */
 #pragma once
 
 #include <sys/types.h>
