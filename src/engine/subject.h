@@ -49,12 +49,12 @@ struct pv_tracked_thread {
     bool is_captured; /* the last capture holds for as long as the thread does not run */
     bool was_outside, was_attached; /* at that capture */
     struct pv_cpu_account account;
+    unsigned backoff, backoff_left; /* in samples, after a late preemption was awaited in vain */
     /* Each is NULL until it is needed, and if it is refused. */
     struct pv_switch_event *switches;
     struct pv_timer_event *timer;
     bool are_switches_refused, is_timer_refused;
     /* With native frames. */
-    unsigned preemption_backoff;
     struct pv_mode_window window;
     struct pv_registers registers; /* as last seen */
     struct pv_blocked_call call;   /* in which it was captured; `pc` is 0 if there is none */

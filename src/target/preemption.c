@@ -135,7 +135,7 @@ bool pv_preemption_await(struct pv_preemption *preemption, int64_t grace)
     int64_t deadline = (preemption->deadline ?: pv_clock_now() + USUAL_DELAY) + grace;
     while (holder->state == HOLDER_WANTED && pv_clock_now() < deadline)
         ;
-    bool is_held = holder->state == HOLDER_HOLDING;
+    bool is_held = holder->state == HOLDER_HOLDING && holder->woke_at <= deadline;
     holder->probation = is_held ? PV_MAX(holder->probation, 1U) - 1 : PROBATION;
     return is_held;
 }

@@ -139,7 +139,8 @@ bool pv_procfs_parse_sched(struct pv_cursor file, struct pv_sched *sched)
            parse_sched_field(file, "se.exec_start ", &sched->last_ran) &&
            parse_sched_field(file, "se.sum_exec_runtime ", &sched->runtime) &&
            parse_sched_field(file, "se.nr_migrations ", &sched->migrations) &&
-           parse_sched_field(file, "nr_switches ", &sched->switches);
+           parse_sched_field(file, "nr_switches ", &sched->switches) &&
+           parse_sched_field(file, "nr_voluntary_switches ", &sched->sleeps);
 }
 
 bool pv_procfs_list(int dir, void (*visit)(void *context, pid_t id), void *context)

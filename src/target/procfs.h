@@ -61,7 +61,8 @@ struct pv_sched {
     uint64_t last_ran; /* on the task clock of its CPU, which has no time of interrupts or steal */
     uint64_t runtime;
     uint64_t migrations;
-    uint64_t switches; /* how often it has left a CPU */
+    uint64_t switches; /* how often it has left a CPU, */
+    uint64_t sleeps;   /* and of those, of its own accord */
 };
 
 /* They lie within this. With kernel.sched_schedstats, thirty lines come between them. */

@@ -144,6 +144,7 @@ static bool is_on_cpu(const struct pv_threads *threads, struct pv_thread *thread
     int64_t lead = (int64_t)(thread->marks.arrivals - sched->switches);
     bool ran_throughout = thread->sched.runtime && sched->switches == thread->sched.switches &&
                           sched->runtime != thread->sched.runtime;
+    thread->wakeful_polls = sched->sleeps == thread->sched.sleeps ? thread->wakeful_polls + 1 : 0;
     thread->sched = *sched;
     if ((ran_throughout && lead <= thread->resting_lead) || lead < thread->resting_lead) {
         /* The two counts must be of one moment. */

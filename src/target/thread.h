@@ -36,6 +36,7 @@ struct pv_thread {
     struct pv_run_marks marks;
     unsigned running_polls; /* in a row */
     struct pv_sched sched;  /* when it was last found runnable on another CPU */
+    unsigned wakeful_polls; /* of those, in a row, with no sleep between them */
     int64_t resting_lead;   /* `arrivals` less `sched.switches`, whenever it is on no CPU */
     int marks_fd, stat_fd, sched_fd;
     const struct pv_core_thread *saved; /* of a core's thread, which stays as it was */

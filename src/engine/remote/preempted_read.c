@@ -1,12 +1,12 @@
 #include "engine/remote/preempted_read.h"
 
-/* Two of the longest scheduler ticks that are usual. */
-#define NATIVE_GRACE (8 * PV_MILLISECOND)
 #define POLL_GAP (100 * PV_MICROSECOND)
 
 enum {
-    BACKOFF =
-        8, /* samples for which the timer event is used instead, after such a wait was in vain */
+    SHORTEST_BACKOFF = 8,
+    LONGEST_BACKOFF = 512,
+    /* A thread that has not slept over this many polls is not working in short bursts. */
+    WAKEFUL_POLLS = 4,
 };
 
 static bool is_prompt(const struct pv_attempt *attempt)
@@ -14,28 +14,33 @@ static bool is_prompt(const struct pv_attempt *attempt)
     return pv_preemptor_is_prompt(&attempt->reader->preemptor, attempt->capture->thread->stat.cpu);
 }
 
+/* A late preemption comes when the thread goes to sleep, if it does, and so would miss the end of
+ * each burst of work. For any other thread it is as good as one on time. Native frames, which a
+ * moving read lacks, are worth a try in any case. */
+static bool may_be_late(const struct pv_attempt *attempt)
+{
+    const struct pv_capture *capture = attempt->capture;
+    bool is_worth_it = attempt->wants_native ? capture->tracked->switches != NULL
+                                             : capture->thread->wakeful_polls >= WAKEFUL_POLLS;
+    return is_worth_it && !capture->tracked->backoff_left;
+}
+
 void pv_preempted_read_prepare(struct pv_attempt *attempt)
 {
     struct pv_tracked_thread *tracked = attempt->capture->tracked;
-    bool follows_switches = pv_attempt_follows_switches(attempt);
-    if (attempt->is_last)
-        return;
-    if (!attempt->wants_native) {
-        if (tracked->was_attached && is_prompt(attempt))
-            pv_attempt_preempt(attempt);
-    } else if (tracked->preemption_backoff) {
-        tracked->preemption_backoff--;
-    } else if (follows_switches && !tracked->was_outside) {
+    pv_attempt_follows_switches(attempt);
+    tracked->backoff_left -= tracked->backoff_left > 0;
+    bool is_needed = attempt->wants_native ? !tracked->was_outside && may_be_late(attempt)
+                                           : tracked->was_attached;
+    if (is_needed && !attempt->is_last)
         pv_attempt_preempt(attempt);
-    }
 }
 
-/* A thread that was outside the runtime may have entered it since, as its native frames would show.
- */
 static enum pv_loss read_held(struct pv_attempt *attempt)
 {
     const struct pv_capture *capture = attempt->capture;
     attempt->is_held = true;
+    /* It may have entered the runtime since, and its native frames would show that. */
     if (attempt->standing == PV_STANDING_OUTSIDE)
         pv_attempt_locate(attempt);
     enum pv_loss loss = pv_attempt_walk(attempt);
@@ -47,6 +52,38 @@ static enum pv_loss read_held(struct pv_attempt *attempt)
     return has_copy ? pv_attempt_unwind(attempt, loss) : loss;
 }
 
+static enum pv_activity poll_again(const struct pv_capture *capture)
+{
+    return pv_thread_poll(&capture->subject->threads, capture->thread);
+}
+
+static bool await_loss_of_cpu(const struct pv_attempt *attempt)
+{
+    struct pv_tracked_thread *tracked = attempt->capture->tracked;
+    enum pv_activity activity;
+    do {
+        nanosleep(&(struct timespec){.tv_nsec = POLL_GAP}, NULL);
+        activity = poll_again(attempt->capture);
+    } while (activity == PV_ACTIVITY_RUNNING && pv_clock_now() < attempt->reader->grace_end);
+    unsigned longer =
+        PV_MIN(PV_MAX(2 * tracked->backoff, (unsigned)SHORTEST_BACKOFF), (unsigned)LONGEST_BACKOFF);
+    tracked->backoff = tracked->backoff_left = activity == PV_ACTIVITY_READY ? 0 : longer;
+    return activity == PV_ACTIVITY_READY;
+}
+
+static enum pv_loss read_late(struct pv_attempt *attempt)
+{
+    /* The scheduler may have given the CPU to a third thread, which serves as well. */
+    if (poll_again(attempt->capture) == PV_ACTIVITY_READY)
+        return read_held(attempt);
+    if (!may_be_late(attempt) || pv_clock_now() >= attempt->reader->grace_end)
+        pv_preemption_release(&attempt->preemption);
+    enum pv_loss loss = pv_attempt_walk_running(attempt);
+    bool may_gain = attempt->capture->is_approximate || attempt->wants_native;
+    return may_gain && attempt->preemption.holder && await_loss_of_cpu(attempt) ? read_held(attempt)
+                                                                                : loss;
+}
+
 static bool is_runnable(const struct pv_capture *capture)
 {
     struct pv_stat stat;
@@ -54,34 +91,14 @@ static bool is_runnable(const struct pv_capture *capture)
            stat.state == 'R';
 }
 
-/* A moving read has no native frames. So they are worth waiting until the thread loses its CPU, to
- * pitviper or to any other, unless it goes to sleep first. */
-static enum pv_loss read_late(struct pv_attempt *attempt)
-{
-    const struct pv_capture *capture = attempt->capture;
-    enum pv_loss loss = pv_attempt_walk_running(attempt);
-    int64_t deadline = pv_clock_now() + NATIVE_GRACE;
-    enum pv_activity activity;
-    while ((activity = pv_thread_poll(&capture->subject->threads, capture->thread)) ==
-               PV_ACTIVITY_RUNNING &&
-           pv_clock_now() < deadline)
-        nanosleep(&(struct timespec){.tv_nsec = POLL_GAP}, NULL);
-    if (activity == PV_ACTIVITY_READY)
-        return read_held(attempt);
-    capture->tracked->preemption_backoff = BACKOFF;
-    return loss;
-}
-
-/* A late preemption comes when the thread has gone to sleep, and waiting for one would miss the end
- * of each burst of work. So where one may be late, the thread is first read as it moves. */
+/* Even the wait for a preemption that does not come would shift the sample within a short burst. */
 static enum pv_loss read_moving_first(struct pv_attempt *attempt)
 {
     const struct pv_capture *capture = attempt->capture;
     enum pv_loss loss = pv_attempt_walk_running(attempt);
     bool wants_values = attempt->reader->locals.value_size && attempt->reader->stack.frames.count;
-    if ((!capture->is_approximate && !wants_values) || attempt->is_last)
-        return loss;
-    if (!pv_attempt_preempt(attempt))
+    if ((!capture->is_approximate && !wants_values) || attempt->is_last ||
+        !pv_attempt_preempt(attempt))
         return loss;
     if (!pv_attempt_await_preemption(attempt)) {
         attempt->may_improve = attempt->reader->is_patient && capture->is_approximate;
@@ -92,19 +109,9 @@ static enum pv_loss read_moving_first(struct pv_attempt *attempt)
 
 enum pv_loss pv_preempted_read(struct pv_attempt *attempt)
 {
-    bool starts_with_preemption =
-        attempt->preemption.holder ||
-        (attempt->standing == PV_STANDING_ATTACHED && is_prompt(attempt) && !attempt->is_last);
-    if (!starts_with_preemption)
+    if (attempt->standing == PV_STANDING_ATTACHED && !attempt->is_last)
+        pv_attempt_preempt(attempt);
+    if (!attempt->preemption.holder || !(is_prompt(attempt) || may_be_late(attempt)))
         return read_moving_first(attempt);
-    if (pv_attempt_preempt(attempt) && pv_attempt_await_preemption(attempt))
-        return read_held(attempt);
-    if (attempt->wants_native && attempt->preemption.holder && attempt->capture->tracked->switches)
-        return read_late(attempt);
-    /* The scheduler may have given the CPU to a third thread, which serves as well. */
-    if (pv_thread_poll(&attempt->capture->subject->threads, attempt->capture->thread) ==
-        PV_ACTIVITY_READY)
-        return read_held(attempt);
-    pv_preemption_release(&attempt->preemption);
-    return pv_attempt_walk_running(attempt);
+    return pv_attempt_await_preemption(attempt) ? read_held(attempt) : read_late(attempt);
 }

@@ -19,6 +19,7 @@ struct pv_reader {
     bool is_patient;       /* an exact stack matters more than its moment */
     bool wants_pc;         /* of each running thread, if perf events give it */
     int64_t deadline;      /* until which a thread that has no CPU is waited for */
+    int64_t grace_end;     /* until which one that keeps its CPU is */
     bool was_still;        /* the last stack holds until its thread next runs */
 
     struct pv_runtime_stack stack, second_reading, before_sample;

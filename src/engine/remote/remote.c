@@ -10,6 +10,8 @@
 /* A thread that waits for a CPU gives its registers as soon as it gets one, which on a loaded
  * machine can take several time slices. After this long it is sampled without its native frames. */
 #define LANDING_PATIENCE (50 * PV_MILLISECOND)
+/* A thread that cannot be preempted at once loses its CPU within two scheduler ticks or so. */
+#define PREEMPTION_GRACE (8 * PV_MILLISECOND)
 /* An aside is not worth the next tick, but gets this long at any rate. */
 #define ASIDE_PATIENCE (2 * PV_MILLISECOND)
 
@@ -227,7 +229,9 @@ static void muster(struct remote *self, struct pv_subject *subject, int64_t time
 
 static void begin_tick(struct pv_engine *engine, int64_t due)
 {
-    pv_on_cpu_begin_tick(&((struct remote *)engine)->on_cpu, due);
+    struct remote *self = (struct remote *)engine;
+    pv_on_cpu_begin_tick(&self->on_cpu, due);
+    self->reader.grace_end = pv_clock_now() + PREEMPTION_GRACE;
 }
 
 static void tick(struct pv_engine *engine, struct pv_subject *subject, int64_t time)

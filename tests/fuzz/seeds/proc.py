@@ -7,7 +7,7 @@ ID = "0123456789abcdef" * 4
 STAT = "7 (a) b) S 1 7 7 0 -1 64 10 0 2 0" + " 1" * 40
 SCHED = (
     "python (7, #threads: 1)\n--\nse.exec_start : 5.000001\nse.sum_exec_runtime : 0.629710\n"
-    "se.nr_migrations : 0\nnr_switches : 1\n"
+    "se.nr_migrations : 0\nnr_switches : 1\nnr_voluntary_switches : 1\n"
 )
 LABELS = '{"io.kubernetes.pod.name":"web-\\u0031","io.kubernetes.cri.container-name":"app"}'
 SLICE = f"0::/user.slice/user-1000.slice/libpod-{ID}.scope\n"

@@ -21,13 +21,15 @@ UNIT_TEST(test_thread_name_cannot_forge_the_fields_of_sched)
                        "se.exec_start       :        344563.076904\n"
                        "se.sum_exec_runtime :             0.629710\n"
                        "se.nr_migrations    :                    3\n"
-                       "nr_switches         :                   40\n";
+                       "nr_switches         :                   40\n"
+                       "nr_voluntary_switches :                  7\n";
     struct pv_sched sched;
     ck_assert(pv_procfs_parse_sched(pv_cursor_over(file, strlen(file)), &sched));
     ck_assert_uint_eq(sched.last_ran, 344563076904);
     ck_assert_uint_eq(sched.runtime, 629710);
     ck_assert_uint_eq(sched.migrations, 3);
     ck_assert_uint_eq(sched.switches, 40);
+    ck_assert_uint_eq(sched.sleeps, 7);
 }
 
 UNIT_TEST(test_short_stat_is_refused)
