@@ -67,8 +67,5 @@ endif()
 add_executable(decode-lines EXCLUDE_FROM_ALL tests/drivers/decode_lines.c)
 target_link_libraries(decode-lines PRIVATE core)
 
-add_executable(floor EXCLUDE_FROM_ALL bench/floor.c)
-target_link_libraries(floor PRIVATE core)
-
 add_executable(replay EXCLUDE_FROM_ALL bench/replay.c)
 target_link_libraries(replay PRIVATE core)

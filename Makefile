@@ -84,7 +84,7 @@ fuzz:
 
 bench: all
 	@tools/install-packages bench
-	@cmake --build $(BUILD) -j $(JOBS) --target floor replay >/dev/null
+	@cmake --build $(BUILD) -j $(JOBS) --target replay >/dev/null
 	PYTHONPATH=tests $(PYTHON) -B bench/run.py $(SECTIONS)
 
 lint: configure

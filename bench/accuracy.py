@@ -9,7 +9,7 @@ from harness.interpreters import Interpreter
 from harness.process import TARGETS, Target
 
 RATE = 3000
-SECONDS = 2
+SECONDS = 1
 STYLES = ["calls", "through-c", "coroutines"]
 
 
@@ -28,7 +28,7 @@ def _compare(python: Interpreter, style: str, others: list[profilers.Profiler]) 
     command = [python.path, TARGETS / "alternating.py", style]
     with Target(command, preexec_fn=profilers.move_to_targets_cpu) as target:
         call_lines = target.report()
-        paused, _ = _judge(profilers.pitviper(), target, call_lines)
+        paused, _ = _judge(profilers.pitviper().variant("--blocking"), target, call_lines)
         for profiler in others:
             verdict, samples = _judge(profiler, target, call_lines)
             # Peers drop what they cannot read, without a trace in their output.
@@ -53,13 +53,13 @@ def run() -> None:
         *["Python", "chains of", "profiler", "impossible", "wrong call line"],
         *["ticks with a stack", "time moved", "impossible when paused"],
     )
-    unpaused = profilers.pitviper().variant("--nonblocking")
+    own = profilers.denied(profilers.pitviper(), "pitviper", "perf_event_open")
+    moving = profilers.denied(own, "pitviper, moving read", "sched_setaffinity")
     spy = profilers.py_spy()
     peers = [spy and spy.variant("--nonblocking"), profilers.austin(), profilers.cpython_sampler()]
     for python in interpreters.newest_of_each_series():
         for style in STYLES[: 2 if python.version < (3,) else None]:
-            others = [unpaused]
+            others = [own, moving]
             if style == "calls" and python.series in ("3.12", "3.15"):
-                # A second paused profile shows how much moves by chance.
-                others += [profilers.pitviper(), *(p for p in peers if p and p.reads(python))]
+                others += [peer for peer in peers if peer and peer.reads(python)]
             _compare(python, style, others)

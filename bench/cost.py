@@ -19,7 +19,7 @@ from harness.process import PITVIPER, Target
 from harness.stacks import count_with
 
 RATES = (100, 1000)  # caches go cold between ticks at the first, and stay warm at the second
-SHORT, LONG = 1, 4  # seconds; their difference cancels start-up and exit
+SHORT, LONG = 1, 3  # seconds; their difference cancels start-up and exit
 ROUNDS = 3
 DUMPS = 15
 CHART = PITVIPER.with_name("cost.svg")
@@ -98,22 +98,16 @@ def default_python() -> Interpreter:
 
 def run_samples() -> None:
     start_table("Cost of a sample")
-    own, spy, floor = profilers.pitviper(), profilers.py_spy(), profilers.floor()
-    sampler = profilers.cpython_sampler()
-    # In its CPU mode it takes the threads that it has stopped for idle, and records nothing.
-    pausing_sampler = sampler and sampler.variant("--blocking", "--mode=wall")
-    peers = [spy, profilers.austin(), sampler, pausing_sampler]
-    scenes: list[tuple[Interpreter | None, int, int, list[profilers.Profiler]]] = [
-        *((default_python(), 0, rate, [own.variant("--nonblocking"), floor]) for rate in RATES),
-        (default_python(), 200, RATES[0], []),
-        (interpreters.series("3.15"), 0, RATES[0], []),
-        (interpreters.series("3.15"), 200, RATES[0], []),
-        # Its frames are scattered, and its code has no version to be told apart by.
-        (interpreters.series("3.9"), 0, RATES[0], []),
-    ]
+    # As in an ordinary container, which is where the remote engine is used.
+    own = profilers.denied(profilers.pitviper(), "pitviper", "perf_event_open")
+    peers = [profilers.py_spy(), profilers.austin(), profilers.cpython_sampler()]
+    # Before 3.11 frames lie scattered, and before 3.12 code has no version to be told apart by.
+    scenes = [(series, 0, rate) for series in ("3.9", "3.12", "3.15") for rate in RATES]
+    scenes += [("3.12", 200, RATES[0]), ("3.15", 200, RATES[0])]
     charted = {}
-    for python, sleepers, rate, others in scenes:
-        if python:
+    for series, sleepers, rate in scenes:
+        if python := interpreters.series(series):
+            others = [own.variant("--blocking")] * ((series, sleepers) == ("3.12", 0))
             with busy(python, sleepers) as target:
                 contenders = [own, *others, *(p for p in peers if p and p.reads(python))]
                 bars = compare(f"{python.series}, {sleepers} asleep", target, contenders, rate)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import os
 import re
 import shutil
@@ -15,7 +16,7 @@ from pathlib import Path
 
 from harness import interpreters
 from harness.interpreters import Interpreter
-from harness.process import PITVIPER
+from harness.process import PITVIPER, TARGETS
 from harness.stacks import Frame, Stack, parse_collapsed
 
 CPUS = sorted(os.sched_getaffinity(0))
@@ -105,9 +106,17 @@ def pitviper(engine: str = "remote") -> Profiler:
     return Profiler("pitviper", [str(PITVIPER), *RECORD, "--engine", engine])
 
 
-def floor() -> Profiler:
-    program = str(PITVIPER.with_name("floor"))
-    return Profiler("floor", [program, "{pid}", "{seconds}", "{rate}", "{output}"])
+@functools.cache
+def _forbid() -> str:
+    program = PITVIPER.with_name("forbid")
+    subprocess.run(["cc", "-O2", "-o", program, TARGETS / "forbid.c"], check=True)
+    return str(program)
+
+
+def denied(profiler: Profiler, name: str, *calls: str) -> Profiler:
+    """The same under a seccomp filter that refuses those system calls."""
+    prefix = [word for call in calls for word in (_forbid(), call)]
+    return Profiler(name, [*prefix, *profiler.template], profiler.reads, profiler.parse)
 
 
 def py_spy() -> Profiler | None:

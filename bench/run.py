@@ -14,6 +14,7 @@ import native
 import profilers
 import recording
 import report
+import scheduling
 import sleepers
 import tasks
 import workers
@@ -21,6 +22,7 @@ import workers
 SECTIONS = {
     "agent": agent.run,
     "cost": cost.run_samples,
+    "crowd": scheduling.run_crowd,
     "ebpf": ebpf.run,
     "footprint": cost.run_footprint,
     "html": html_report.run,
@@ -28,6 +30,7 @@ SECTIONS = {
     "native": native.run,
     "recording": recording.run,
     "report": report.run,
+    "scheduling": scheduling.run_truth,
     "sleepers": sleepers.run,
     "tasks": tasks.run,
     "truth": accuracy.run,
