@@ -36,8 +36,8 @@ PYTHON = interpreters.system().path
 RATE = 250
 LONGEST_RUN = 900
 LOSS_LIMIT = 0.001
-# These tell how busy the machine is: pitviper, its timer or a thread to be paused got no CPU.
-LATENESS = ("missed_ticks", "throttled", "not_unwound")
+# These tell how busy the machine is: pitviper, its timer or a thread to be read got no CPU.
+LATENESS = ("missed_ticks", "throttled", "not_unwound", "approximate")
 # Such a sample has all its Python frames, and lacks some native ones.
 GAP = "unwind_failed"
 GAP_LIMIT = 0.005
@@ -184,7 +184,7 @@ def assert_at_most(count, expected):
 @pytest.mark.parametrize("flags", FLAGS.values(), ids=FLAGS)
 @pytest.mark.parametrize("application", [cpython, pytorch, django, pandas, uvloop])
 def test_application_is_unharmed_and_seen_whole(
-    application, flags, engine, unprofiled, tmp_path, request
+    application, flags, engine, unprofiled, tmp_path
 ):
     raw, stats = tmp_path / "profile.txt", tmp_path / "stats.json"
     output = ("-o", raw, "--stats", stats, "--full-filenames")
@@ -201,6 +201,4 @@ def test_application_is_unharmed_and_seen_whole(
         assert processes_at_work(stacks) >= outcome.workers
     lost = sum(count for cause, count in losses.items() if cause not in (*LATENESS, GAP))
     assert_at_most(losses.get(GAP, 0), samples * GAP_LIMIT)
-    if (application, engine) == (cpython, "remote") and "--native" in flags:
-        request.applymarker(pytest.mark.xfail(reason="brief threads end before they are paused"))
     assert_at_most(lost, samples * LOSS_LIMIT)

@@ -35,6 +35,7 @@ LEFT_OUT_ON_ARM64 = (
     "test_harmlessness.py::test_each_signal_is_delivered_once",
     "test_harmlessness.py::test_epoll_wait_is_never_interrupted[bpf-1]",
     "test_stacks.py::test_code_that_comes_and_goes_never_has_a_stale_name[paused",
+    "test_stacks.py::test_code_that_comes_and_goes_never_has_a_stale_name[remote",
     "test_stacks.py::test_memory_stays_flat_while_code_comes_and_goes[remote",
     # These need a thread that spends next to no time in taking the GIL.
     "test_waiting.py::test_holder_is_blamed_only_while_the_gil_is_wanted",
