@@ -30,6 +30,7 @@ struct pv_mustered {
 /* What engine/remote/on_cpu.h keeps for each thread. */
 struct pv_cpu_account {
     uint64_t runtime;         /* as last seen; 0 before that */
+    int64_t ran_at;           /* the last tick that found it to have run */
     int64_t unsampled;        /* its CPU time, less a period for each sample of it on a CPU */
     PV_ARRAY(int64_t) missed; /* the ticks at which it was on a CPU, but could not be read */
 };

@@ -183,9 +183,7 @@ def assert_at_most(count, expected):
 @pytest.mark.filterwarnings("ignore:invalid escape sequence")  # in the source that is compiled
 @pytest.mark.parametrize("flags", FLAGS.values(), ids=FLAGS)
 @pytest.mark.parametrize("application", [cpython, pytorch, django, pandas, uvloop])
-def test_application_is_unharmed_and_seen_whole(
-    application, flags, engine, unprofiled, tmp_path
-):
+def test_application_is_unharmed_and_seen_whole(application, flags, engine, unprofiled, tmp_path):
     raw, stats = tmp_path / "profile.txt", tmp_path / "stats.json"
     output = ("-o", raw, "--stats", stats, "--full-filenames")
     outcome = application((*output, "-r", RATE, *flags.split()), tmp_path)

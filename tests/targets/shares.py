@@ -7,6 +7,7 @@ import collections
 import os
 import random
 import sys
+import threading
 import time
 
 from reporting import report, report_when_asked
@@ -38,6 +39,8 @@ def second(work, seconds):
 
 def bursts():
     """Works for half a millisecond at a time, about half of the time, as a server does."""
+    for _ in range(20):
+        threading.Thread(target=time.sleep, args=(1e6,), daemon=True).start()
     while True:
         first(burn, 0.00025)
         second(burn, 0.00025)

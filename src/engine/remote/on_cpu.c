@@ -5,6 +5,8 @@
 #include "base/clock.h"
 #include "host/task_clock.h"
 
+#define RECENT_TIME (200 * PV_MILLISECOND)
+
 enum {
     MISSED_LIMIT = 64, /* for each thread */
     /* Chance puts a thread's samples ahead of its CPU time. This many periods are let pass. */
@@ -78,6 +80,7 @@ enum pv_on_cpu_result pv_on_cpu_check(struct pv_on_cpu *on_cpu, const struct pv_
     if (account->runtime)
         account->unsampled += (int64_t)(thread->marks.runtime - account->runtime);
     account->runtime = thread->marks.runtime;
+    account->ran_at = capture->time;
 
     bool is_asleep = thread->activity == PV_ACTIVITY_ASLEEP;
     if (!(is_asleep ? was_missed(on_cpu, capture) : is_on_cpu(on_cpu, capture)))
@@ -89,6 +92,14 @@ enum pv_on_cpu_result pv_on_cpu_check(struct pv_on_cpu *on_cpu, const struct pv_
     if (account->missed.count < MISSED_LIMIT)
         PV_PUSH(&account->missed, capture->time);
     return PV_ON_CPU_MISSED;
+}
+
+bool pv_on_cpu_may_be_missed(const struct pv_on_cpu *on_cpu, const struct pv_thread *thread)
+{
+    const struct pv_tracked_thread *tracked = thread->attachment;
+    return tracked && tracked->account.ran_at &&
+           on_cpu->due - tracked->account.ran_at < RECENT_TIME &&
+           thread->stat.cpu == sched_getcpu();
 }
 
 bool pv_on_cpu_take_missed(struct pv_on_cpu *on_cpu, struct pv_tracked_thread *tracked,

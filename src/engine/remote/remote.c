@@ -190,7 +190,8 @@ static void capture_known(struct remote *self, struct pv_subject *subject, int64
     unsigned accounted_for = 1;
     self->sleepers.count = 0;
     PV_EACH (thread, &threads->list) {
-        if (may_skip && (*thread)->activity == PV_ACTIVITY_ASLEEP) {
+        if (may_skip && (*thread)->activity == PV_ACTIVITY_ASLEEP &&
+            !pv_on_cpu_may_be_missed(&self->on_cpu, *thread)) {
             (*thread)->has_run = false;
             PV_PUSH(&self->sleepers, *thread);
         } else {
