@@ -49,7 +49,7 @@ def run_bursts() -> None:
         *["pitviper is on", "setting", *STEPS, "approximate"],
     )
     own_cpus = os.sched_getaffinity(0)
-    with _sharing("bursts", cpus=profilers.CPUS[:1]) as target:
+    with _sharing("bursts_among_sleepers", cpus=profilers.CPUS[:1]) as target:
         for place, cpus in [("another CPU", own_cpus), ("the same CPU", {profilers.CPUS[0]})]:
             os.sched_setaffinity(0, cpus)
             for profiler in _ways():

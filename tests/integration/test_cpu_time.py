@@ -27,7 +27,7 @@ def cpu_seconds(pids):
 @remote_only
 def test_short_bursts_get_their_shares(python, public, two_cpus, cpu, denied):
     options = forbidding(public, *denied) | two_cpus[cpu]
-    with sharing(python, "bursts", **two_cpus[0]) as target:
+    with sharing(python, "bursts_among_sleepers", **two_cpus[0]) as target:
         target.report()
         before, start = target.ask(), time.monotonic()
         recording = record("-p", target.pid, "-d", 2, "-r", 1000, **options)

@@ -39,12 +39,19 @@ def second(work, seconds):
 
 def bursts():
     """Works for half a millisecond at a time, about half of the time, as a server does."""
-    for _ in range(20):
-        threading.Thread(target=time.sleep, args=(1e6,), daemon=True).start()
     while True:
         first(burn, 0.00025)
         second(burn, 0.00025)
         time.sleep(random.uniform(0, 0.001))
+
+
+def bursts_among_sleepers():
+    """Its thread is the last of many."""
+    for _ in range(50):
+        threading.Thread(target=time.sleep, args=(1e6,), daemon=True).start()
+    threading.Thread(target=bursts, daemon=True).start()
+    while True:
+        time.sleep(1e6)
 
 
 def two_steps():

@@ -5,7 +5,7 @@
 #include "base/clock.h"
 #include "host/task_clock.h"
 
-#define RECENT_TIME (200 * PV_MILLISECOND)
+#define RECENT_TIME (2 * PV_SECOND)
 
 enum {
     MISSED_LIMIT = 64, /* for each thread */
@@ -77,10 +77,11 @@ enum pv_on_cpu_result pv_on_cpu_check(struct pv_on_cpu *on_cpu, const struct pv_
     struct pv_cpu_account *account = &capture->tracked->account;
     if (!thread->has_run)
         return PV_ON_CPU_NO;
-    if (account->runtime)
+    if (account->runtime) {
         account->unsampled += (int64_t)(thread->marks.runtime - account->runtime);
+        account->ran_at = capture->time;
+    }
     account->runtime = thread->marks.runtime;
-    account->ran_at = capture->time;
 
     bool is_asleep = thread->activity == PV_ACTIVITY_ASLEEP;
     if (!(is_asleep ? was_missed(on_cpu, capture) : is_on_cpu(on_cpu, capture)))
@@ -94,12 +95,11 @@ enum pv_on_cpu_result pv_on_cpu_check(struct pv_on_cpu *on_cpu, const struct pv_
     return PV_ON_CPU_MISSED;
 }
 
-bool pv_on_cpu_may_be_missed(const struct pv_on_cpu *on_cpu, const struct pv_thread *thread)
+bool pv_on_cpu_ran_lately(const struct pv_on_cpu *on_cpu, const struct pv_thread *thread)
 {
     const struct pv_tracked_thread *tracked = thread->attachment;
     return tracked && tracked->account.ran_at &&
-           on_cpu->due - tracked->account.ran_at < RECENT_TIME &&
-           thread->stat.cpu == sched_getcpu();
+           on_cpu->due - tracked->account.ran_at < RECENT_TIME;
 }
 
 bool pv_on_cpu_take_missed(struct pv_on_cpu *on_cpu, struct pv_tracked_thread *tracked,

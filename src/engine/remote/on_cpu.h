@@ -33,8 +33,8 @@ void pv_on_cpu_begin_tick(struct pv_on_cpu *on_cpu, int64_t due);
 /* Once a tick for each thread, just after its poll. */
 enum pv_on_cpu_result pv_on_cpu_check(struct pv_on_cpu *on_cpu, const struct pv_capture *capture);
 
-/* Whether a sleeper has lately run on pitviper's CPU, so that only a poll can rule out a miss. */
-bool pv_on_cpu_may_be_missed(const struct pv_on_cpu *on_cpu, const struct pv_thread *thread);
+/* Whether polls have seen the thread run in the last seconds. */
+bool pv_on_cpu_ran_lately(const struct pv_on_cpu *on_cpu, const struct pv_thread *thread);
 
 /* Takes one of the thread's missed ticks, which is to get its present stack. False if it has none.
  */

@@ -142,13 +142,13 @@ static bool read_located(struct pv_attempt *attempt)
         capture->loss = is_running ? read_running(attempt) : read_resting(attempt);
     }
     pv_preemption_release(&attempt->preemption);
-    if (pv_attempt_has_stack(capture->loss) && reader->stack.frames.count &&
-        !attempt->runtime->language->confirm(attempt->runtime, &reader->stack))
-        capture->loss = PV_LOSS_UNKNOWN_CODE;
     bool has_moved =
         attempt->is_resting && !pv_thread_stayed_still(&capture->subject->threads, capture->thread);
     if (has_moved)
         capture->loss = PV_LOSS_UNSTABLE;
+    if (pv_attempt_has_stack(capture->loss) && reader->stack.frames.count &&
+        !attempt->runtime->language->confirm(attempt->runtime, &reader->stack))
+        capture->loss = PV_LOSS_UNKNOWN_CODE;
     capture->spot = reader->spot.pc ? &reader->spot : NULL;
     capture->lacks_native = attempt->wants_native && !capture->native;
     if (capture->loss == PV_LOSS_UNSTABLE)

@@ -179,7 +179,8 @@ static void await_deferred(struct remote *self)
 }
 
 /* If nothing on the machine is runnable but pitviper and the threads known to be, no sleeper has
- * woken, and where only active threads matter none has to be polled. */
+ * woken, and where only active threads matter none has to be polled. One that works in short bursts
+ * is polled all the same, or it would have to be running at two moments to get a sample. */
 static void capture_known(struct remote *self, struct pv_subject *subject, int64_t time)
 {
     const struct pv_threads *threads = &subject->threads;
@@ -191,7 +192,7 @@ static void capture_known(struct remote *self, struct pv_subject *subject, int64
     self->sleepers.count = 0;
     PV_EACH (thread, &threads->list) {
         if (may_skip && (*thread)->activity == PV_ACTIVITY_ASLEEP &&
-            !pv_on_cpu_may_be_missed(&self->on_cpu, *thread)) {
+            !pv_on_cpu_ran_lately(&self->on_cpu, *thread)) {
             (*thread)->has_run = false;
             PV_PUSH(&self->sleepers, *thread);
         } else {
