@@ -6,6 +6,9 @@
 
 #include "base/scope.h"
 
+/* It waits on the wall clock: see base/timed_thread.h. */
+#pragma GCC poison pthread_timedjoin_np
+
 /* The thread takes no signals. False if it could not be started. */
 PV_MUST_CHECK bool pv_background_start(pthread_t *thread, void *(*run)(void *context),
                                        void *context);

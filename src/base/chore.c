@@ -1,11 +1,12 @@
 #include "base/chore.h"
 
+#include <pthread.h>
 #include <string.h>
 
 #include "base/alloc.h"
-#include "base/background.h"
 #include "base/clock.h"
 #include "base/log.h"
+#include "base/timed_thread.h"
 
 /* A second in all. It is waited in parts, as pitviper itself may be stopped during one. */
 #define WAIT (250 * PV_MILLISECOND)
@@ -78,16 +79,14 @@ static bool leave_behind(struct run *run)
     return is_late;
 }
 
-static bool await(struct run *run, pthread_t thread)
+static bool await(struct run *run, struct pv_timed_thread *thread)
 {
-    for (int i = 0; i < WAITS; i++) {
-        struct timespec until = pv_clock_span(pv_clock_read(CLOCK_REALTIME) + WAIT);
-        if (pthread_timedjoin_np(thread, NULL, &until) == 0)
+    for (int i = 0; i < WAITS; i++)
+        if (pv_timed_thread_join(thread, WAIT))
             return true;
-    }
     if (!leave_behind(run))
-        return pthread_join(thread, NULL) == 0;
-    pthread_detach(thread);
+        return pv_timed_thread_join(thread, INT64_MAX);
+    pv_timed_thread_detach(thread);
     /* A log that is being held back belongs to the first thread. */
     if (gettid() == getpid())
         pv_log_note("a file system does not answer; until it does, frames may lack their names");
@@ -99,8 +98,9 @@ bool pv_chore_run(struct pv_chore chore, void *job)
     struct run *run = pv_alloc(1, sizeof(*run) + chore.job_size);
     run->chore = chore;
     memcpy(run->job, job, chore.job_size);
-    pthread_t thread;
-    if (is_refused(chore.suspect) || !pv_background_start(&thread, perform, run)) {
+    struct pv_timed_thread *thread =
+        is_refused(chore.suspect) ? NULL : pv_timed_thread_start(perform, run);
+    if (!thread) {
         discard(run);
         return false;
     }

@@ -1,10 +1,11 @@
 #include "native/name_worker.h"
 
+#include <pthread.h>
 #include <stdatomic.h>
 
 #include "base/alloc.h"
-#include "base/background.h"
 #include "base/clock.h"
+#include "base/timed_thread.h"
 
 /* Past this, the symbols and DWARF that were used longest ago are let go. The latest always stay.
  */
@@ -14,8 +15,7 @@
 #define STOP_PATIENCE (5 * PV_SECOND)
 
 struct pv_name_worker {
-    pthread_t thread;
-    bool has_thread;
+    struct pv_timed_thread *thread;     /* NULL if it could not be started */
     PV_ARRAY(struct pv_namer *) loaded; /* the thread's own; the latest used is last */
 
     pthread_mutex_t lock;
@@ -101,7 +101,7 @@ struct pv_name_worker *pv_name_worker_start(void)
     pthread_condattr_destroy(&monotonic);
     pthread_cond_init(&worker->has_work, NULL);
     pthread_mutex_init(&worker->lock, NULL);
-    worker->has_thread = pv_background_start(&worker->thread, run, worker);
+    worker->thread = pv_timed_thread_start(run, worker);
     return worker;
 }
 
@@ -109,7 +109,7 @@ void pv_name_worker_add(struct pv_name_worker *worker, struct pv_name_job job)
 {
     pthread_mutex_lock(&worker->lock);
     PV_PUSH(&worker->queue.list, job);
-    if (!worker->has_thread)
+    if (!worker->thread)
         do_next(worker);
     pthread_mutex_unlock(&worker->lock);
     pthread_cond_signal(&worker->has_work);
@@ -146,9 +146,8 @@ bool pv_name_worker_stop(struct pv_name_worker *worker, struct pv_name_jobs *lef
     worker->should_stop = true;
     pthread_mutex_unlock(&worker->lock);
     pthread_cond_signal(&worker->has_work);
-    struct timespec until = pv_clock_span(pv_clock_read(CLOCK_REALTIME) + STOP_PATIENCE);
-    if (worker->has_thread && pthread_timedjoin_np(worker->thread, NULL, &until) != 0) {
-        pthread_detach(worker->thread);
+    if (worker->thread && !pv_timed_thread_join(worker->thread, STOP_PATIENCE)) {
+        pv_timed_thread_detach(worker->thread);
         return false;
     }
     pv_name_worker_collect(worker, left);

@@ -3,7 +3,6 @@
 #include <string.h>
 
 #include "base/alloc.h"
-#include "base/background.h"
 #include "recorder/zipped.h"
 
 /* Larger ones are generated, as Cython's C files are. */
@@ -45,15 +44,13 @@ static void *run(void *context)
 
 bool pv_errand_start(struct pv_errand *errand)
 {
-    return pv_background_start(&errand->thread, run, errand);
+    errand->thread = pv_timed_thread_start(run, errand);
+    return errand->thread != NULL;
 }
 
 bool pv_errand_wait(struct pv_errand *errand, int64_t patience)
 {
-    if (patience <= 0)
-        return pthread_tryjoin_np(errand->thread, NULL) == 0;
-    struct timespec until = pv_clock_span(pv_clock_read(CLOCK_REALTIME) + patience);
-    return pthread_timedjoin_np(errand->thread, NULL, &until) == 0;
+    return pv_timed_thread_join(errand->thread, patience);
 }
 
 void pv_errand_free(struct pv_errand *errand)

@@ -2,8 +2,7 @@
  * delays no tick, and the rest of pitviper keeps its rights. */
 #pragma once
 
-#include <pthread.h>
-
+#include "base/timed_thread.h"
 #include "profile/profile.h"
 #include "recorder/vantage.h"
 
@@ -19,7 +18,7 @@ struct pv_errand {
     PV_ARRAY(struct pv_errand_file) files;
     size_t room;       /* for all the texts */
     bool lacks_rights; /* those of the process could not be taken, so nothing was read */
-    pthread_t thread;
+    struct pv_timed_thread *thread;
 };
 
 /* Until pv_errand_wait() is true, the errand belongs to its thread. */
