@@ -9,6 +9,8 @@ enum {
     PRUNING_SLACK = 64,
 };
 
+#define NOT_YET INT64_MAX
+
 struct pv_watch *pv_watches_get(struct pv_watches *watches, struct pv_subject *subject)
 {
     uint64_t pid = (uint64_t)subject->process->pid;
@@ -61,14 +63,16 @@ void pv_watches_renew(struct pv_watches *watches, struct pv_watch *watch)
     if (!process.generation || watch->image != subject->image ||
         (watch->told.has_plan && !process.has_plan))
         process.generation = ++watches->generation;
-    if (memcmp(&process, &watch->told, sizeof(process)) == 0)
+    if (memcmp(&process, &watch->told, sizeof(process)) == 0 && watch->told_at != NOT_YET)
         return;
     watch->told = process;
     watch->image = subject->image;
     bool is_told = pv_bpf_program_set_process(watches->program, pid, &process);
-    watch->told_at = pv_clock_now();
+    watch->told_at = is_told ? pv_clock_now() : NOT_YET;
     if (!is_told && !watches->has_overflowed) {
-        pv_log_note("leaving out process %d, and any others past the eBPF engine's limit", pid);
+        pv_log_note("leaving out process %d, and any others past the eBPF engine's limit, until "
+                    "there is room",
+                    pid);
         watches->has_overflowed = true;
     }
 }

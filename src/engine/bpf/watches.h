@@ -7,7 +7,7 @@
 struct pv_watch {
     struct pv_subject *subject;
     struct pv_bpf_process told; /* to the program */
-    int64_t told_at;
+    int64_t told_at;            /* INT64_MAX while its map has no room for that */
     struct pv_bpf_terms terms;
     bool is_young; /* as in struct pv_bpf_process */
     unsigned image;
@@ -36,7 +36,8 @@ struct pv_watch *pv_watches_get(struct pv_watches *watches, struct pv_subject *s
 struct pv_watch *pv_watches_find(const struct pv_watches *watches,
                                  const struct pv_probe_head *head);
 
-/* Tells the program what has changed. Frees the watch of a subject that has ended. */
+/* Tells the program what has changed, or what it had no room for last time. Frees the watch of a
+ * subject that has ended. */
 void pv_watches_renew(struct pv_watches *watches, struct pv_watch *watch);
 
 /* Now and then, drops the threads that have ended. */
