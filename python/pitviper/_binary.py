@@ -82,8 +82,12 @@ def run(arguments: Sequence[str], given: bytes = b"") -> bytes:
     with tempfile.TemporaryFile() as stdin:
         stdin.write(given)
         stdin.seek(0)
-        process = spawn(arguments, stdin.fileno(), subprocess.PIPE)
-    with process:
+        return run_on(arguments, stdin.fileno())
+
+
+def run_on(arguments: Sequence[str], stdin: int) -> bytes:
+    """The same, for an open file."""
+    with spawn(arguments, stdin, subprocess.PIPE) as process:
         try:
             output, errors = process.communicate()
         except BaseException:

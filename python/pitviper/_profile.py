@@ -11,7 +11,7 @@ import tempfile
 import time
 from typing import Any, List, Optional
 
-from . import _binary, _result, _yama
+from . import _binary, _files, _result, _yama
 from ._binary import Error, Path
 from ._decorator import Callee, decorate
 from ._result import Result
@@ -42,14 +42,15 @@ def _new_recording(output: Optional[str]) -> str:
     folder, name = None, f"pitviper-{os.getpid()}"
     if output and (os.path.isfile(output) or not os.path.exists(output)):
         folder, name = os.path.split(output)
+    folder = folder or os.path.abspath(tempfile.gettempdir())
+    path = os.path.join(folder, f"{name}.{os.urandom(4).hex()}.pitviper")
     try:
-        descriptor, path = tempfile.mkstemp(".pitviper", name + ".", folder)
+        _files.create(path)
     except OSError as error:
         raise Error(
-            f"cannot write in {folder or tempfile.gettempdir()}: {error.strerror}\n"
+            f"cannot write in {folder}: {error.strerror}\n"
             "Hint: choose a directory that you may write in"
         ) from None
-    os.close(descriptor)
     return path
 
 
@@ -64,7 +65,7 @@ class _Recorder:
             # A pipe that nobody reads would stall it once full.
             self._errors = resources.enter_context(tempfile.TemporaryFile())
             self.path = _new_recording(output)
-            undo.callback(os.unlink, self.path)
+            undo.callback(_files.remove, self.path)
             own = _binary.flags(pid=self.pid, output=self.path, format="recording")
             arguments = ["record", *own, "--announce-start", *flags]
             self._process = _binary.spawn(arguments, subprocess.DEVNULL, self._errors.fileno())
@@ -99,7 +100,11 @@ class _Recorder:
             f"--to={ended - self._first_tick:.9f}",
         ]
         flags = _binary.flags(format="recording", ignore=_OWN_FRAMES)
-        return Result(_binary.run(["convert", *flags, *span, self.path]))
+        try:
+            with _files.reading(self.path) as recording:
+                return Result(_binary.run_on(["convert", *flags, *span, "-"], recording))
+        except OSError as error:
+            raise Error(f"cannot read {self.path}: {error.strerror}") from None
 
     def abandon(self) -> None:
         """In a forked child, which leaves its parent's profiler be."""
@@ -158,7 +163,7 @@ class Profile:
             if os.path.exists(recorder.path):
                 raise Error(f"{error}\nWhat was recorded is in {recorder.path}") from None
             raise
-        os.unlink(recorder.path)
+        _files.remove(recorder.path)
         return self._result
 
     def __enter__(self) -> "Profile":

@@ -13,7 +13,7 @@ from pathlib import Path
 
 import pytest
 
-from driving import await_sleep, each_engine, run, scene, some_series
+from driving import NOBODY, await_sleep, each_engine, needs_root, run, scene, some_series
 from harness.process import PATIENCE, PITVIPER, ROOT, TARGETS, Target, thread_state, wait_until
 from harness.stacks import count_with, parse_collapsed
 
@@ -124,6 +124,47 @@ def test_mistakes_raise_with_their_cause_before_any_work(python):
     for index, cause in enumerate(causes):
         assert cause in messages[index]
     assert os.listdir() == []
+
+
+def plant_link(name, destination):
+    os.symlink(destination, name)
+    os.lchown(name, NOBODY, NOBODY)
+
+
+@needs_root
+@pytest.mark.parametrize("folder", ["planted", "planted/below", "ours"])
+def test_no_file_is_created_through_a_planted_link(pitviper, folder):
+    os.makedirs("closed/below")
+    plant_link("planted", "closed")
+    os.symlink("planted", "ours")
+    # A file changes this even if it is removed again.
+    os.utime(folder, ns=(0, 0))
+    with pytest.raises(pitviper.Error, match="may have planted 'planted'"):
+        pitviper.profile(f"{folder}/out.txt").start()
+    assert os.stat(folder).st_mtime_ns == 0
+
+
+@needs_root
+def test_recording_is_not_read_or_removed_through_a_link_planted_meanwhile(pitviper):
+    os.mkdir("shared")
+    profile = pitviper.profile("shared/out.txt").start()
+    os.rename("shared", "closed")
+    plant_link("shared", "closed")
+    with pytest.raises(pitviper.Error, match="may have planted 'shared'"):
+        profile.stop()
+    assert len(os.listdir("closed")) == 1
+    with pytest.raises(pitviper.Error, match="no result"):
+        _ = profile.result
+
+
+@pytest.mark.parametrize("folder", ["relative", "absolute", "/proc/self/cwd/real"])
+def test_own_links_are_followed(pitviper, tmp_path, folder):
+    os.mkdir("real")
+    os.symlink("real/../real/", "relative")
+    os.symlink(tmp_path / "relative", "absolute")
+    with pitviper.profile(f"{folder}/out.txt"):
+        pass
+    assert os.listdir("real") == ["out.txt"]
 
 
 def test_loaded_profile_is_plain_data(pitviper):
