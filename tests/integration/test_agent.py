@@ -3,6 +3,7 @@
 import contextlib
 import os
 import shutil
+import signal
 import subprocess
 from pathlib import Path
 
@@ -10,8 +11,8 @@ import pytest
 
 from driving import NOBODY, assert_refused, compile_c, needs_root, some_series
 from harness.host import NEW_NAMESPACE
-from harness.process import PITVIPER, TARGETS, Target, wait_until
-from hosting import UNTIL_STOPPED, assert_weight, burn, burner, each_way, prefix_for
+from harness.process import PITVIPER, TARGETS, Target, thread_state, wait_until
+from hosting import RATE, UNTIL_STOPPED, assert_weight, burn, burner, each_way, prefix_for
 
 pytestmark = needs_root
 
@@ -19,6 +20,18 @@ pytestmark = needs_root
 def lost(agent):
     losses = [interval.counters["losses"] for interval in agent.intervals()]
     return sum(loss["throttled"] + loss["ring_full"] for loss in losses)
+
+
+@contextlib.contextmanager
+def suspended(agent):
+    """Its nsenter stops when it does, and passes SIGCONT on."""
+    os.kill(agent.pid, signal.SIGSTOP)
+    wait_until(lambda: thread_state(agent.process.pid) == "T", "the agent has stopped")
+    try:
+        yield
+    finally:
+        agent.process.send_signal(signal.SIGCONT)
+        wait_until(lambda: thread_state(agent.pid) != "T", "the agent goes on")
 
 
 @some_series("2.7", "3.9", "3.12", "3.14t")
@@ -60,6 +73,33 @@ def test_weights_are_cpu_time_and_only_the_namespace_is_seen(host, tmp_path, pyt
     whole = agent.lines(lambda line: "main;outer;inner" in ";".join(line.frames))
     assert whole.total() > agent.count("burner") / 2
     assert any("vfs_read_[k]" in line.frames for line in whole)
+
+
+def test_time_of_an_ended_thread_is_not_given_to_another(host, tmp_path, python, programs):
+    guest = host.start(*burner(python, "relay", "thread_then_on_request", 0.5))
+    guest.report()
+    agent = host.start_agent(tmp_path, *UNTIL_STOPPED, prefix=prefix_for("clocks", programs))
+    with suspended(agent):
+        guest.nudge()
+        ended = guest.report()
+        guest.report()
+    living = burn(guest, 0.2)
+    agent.stop()
+    named = agent.count("relay", "on_request")
+    assert_weight(named, living, lost=living * RATE)
+    assert_weight(named + agent.count("relay", "[Python not read]"), ended + living)
+
+
+def test_thread_without_schedstat_is_not_taken_for_ended(host, tmp_path, python, programs):
+    guest = host.start(*burner(python, "coarse", "on_request"))
+    guest.report()
+    pid = guest.find().host_pid
+    host.run("mount", "--bind", "/dev/null", f"/proc/{pid}/task/{pid}/schedstat")
+    agent = host.start_agent(tmp_path, *UNTIL_STOPPED, prefix=prefix_for("clocks", programs))
+    used = burn(guest, 0.5)
+    agent.stop()
+    assert_weight(agent.count("coarse"), used)
+    assert agent.count("coarse", "on_request") > agent.count("coarse") / 2
 
 
 def test_first_samples_of_a_python_process_are_marked(host, tmp_path, python):

@@ -43,6 +43,21 @@ def on_request(*_):
         report(cpu_time() - start)
 
 
+def thread_then_on_request(seconds):
+    """At the first line of input a thread works and ends."""
+    spin(0.1)
+    report(0)
+    sys.stdin.readline()
+    start = cpu_time()
+    thread = threading.Thread(target=spin, args=(float(seconds),))
+    thread.start()
+    thread.join()
+    while len(os.listdir("/proc/self/task")) > 1:
+        time.sleep(0.001)
+    report(cpu_time() - start)
+    on_request()
+
+
 def reading_on_request(*_):
     report(0)
     zeros = os.open("/dev/zero", os.O_RDONLY)

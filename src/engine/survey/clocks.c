@@ -8,6 +8,8 @@
 #include "base/hash.h"
 #include "target/procfs.h"
 
+#define STAT_TIME_UNIT (10 * PV_MILLISECOND)
+
 enum {
     PATH_SIZE = 32,
     SCHEDSTAT_LIMIT = 128,
@@ -18,7 +20,7 @@ struct account {
     uint64_t scan;         /* the last that found it */
     int64_t paid;          /* CPU time that has been handed out as periods */
     int64_t shared;        /* its clock, when that was last done */
-    struct pv_map threads; /* their times then, by tid */
+    struct pv_map threads; /* their times that have been shared, by tid */
 };
 
 /* Hands out a process's periods to its threads, by their shares of its time since the last. */
@@ -28,7 +30,7 @@ struct sharing {
     pid_t pid;
     int task_dir;
     struct pv_map times;
-    uint64_t left;
+    uint64_t left, time_left; /* in periods, and in nanoseconds */
     double periods_a_nanosecond, carry;
 };
 
@@ -38,21 +40,38 @@ static double random_fraction(void)
     return (double)pv_hash_word((uint64_t)pv_clock_now()) / (double)UINT64_MAX;
 }
 
-static void share_with_thread(void *context, pid_t tid)
+/* In nanoseconds. Without schedstat, as under gVisor, it is only as fine as `stat` has it. */
+static bool read_thread_time(int task_dir, pid_t tid, uint64_t *time)
 {
-    struct sharing *sharing = context;
     char path[PATH_SIZE];
     snprintf(path, sizeof(path), "%d/schedstat", tid);
     PV_AUTO(pv_text) text = {0};
-    pv_procfs_read(sharing->task_dir, path, SCHEDSTAT_LIMIT, &text);
+    pv_procfs_read(task_dir, path, SCHEDSTAT_LIMIT, &text);
     struct pv_cursor numbers = pv_procfs_cursor(&text);
+    if (pv_cursor_number(&numbers, 10, time))
+        return true;
+    snprintf(path, sizeof(path), "%d/stat", tid);
+    struct pv_stat stat;
+    if (!pv_procfs_read_stat(task_dir, path, &stat))
+        return false;
+    *time = (stat.user_time + stat.kernel_time) * STAT_TIME_UNIT;
+    return true;
+}
+
+static void share_with_thread(void *context, pid_t tid)
+{
+    struct sharing *sharing = context;
     uint64_t time;
-    if (!pv_cursor_number(&numbers, 10, &time))
+    if (!read_thread_time(sharing->task_dir, tid, &time))
         return;
-    *pv_map_slot(&sharing->times, (uint64_t)tid) = time;
-    const uint64_t *before = pv_map_find(&sharing->account->threads, (uint64_t)tid);
-    sharing->carry +=
-        (double)(time - (before && *before <= time ? *before : 0)) * sharing->periods_a_nanosecond;
+    const uint64_t *known = pv_map_find(&sharing->account->threads, (uint64_t)tid);
+    uint64_t before = known && *known <= time ? *known : 0;
+    /* A thread's time is read later than its process's, or moves in larger steps. What it is ahead
+     * by counts next time, which would otherwise seem to have had a thread that ended. */
+    uint64_t used = PV_MIN(time - before, sharing->time_left);
+    sharing->time_left -= used;
+    *pv_map_slot(&sharing->times, (uint64_t)tid) = before + used;
+    sharing->carry += (double)used * sharing->periods_a_nanosecond;
     uint64_t count = PV_MIN((uint64_t)sharing->carry, sharing->left);
     sharing->carry -= (double)count;
     sharing->left -= count;
@@ -63,6 +82,7 @@ static void share_with_thread(void *context, pid_t tid)
 static void share(const struct pv_clocks *clocks, pid_t pid, struct account *account, int64_t used)
 {
     uint64_t count = (uint64_t)((used - account->paid) / clocks->period);
+    uint64_t time = (uint64_t)PV_MAX(used - account->shared, 1);
     char path[PATH_SIZE];
     snprintf(path, sizeof(path), "/proc/%d/task", pid);
     PV_AUTO_FD int task_dir = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
@@ -72,7 +92,8 @@ static void share(const struct pv_clocks *clocks, pid_t pid, struct account *acc
         .pid = pid,
         .task_dir = task_dir,
         .left = count,
-        .periods_a_nanosecond = (double)count / (double)PV_MAX(used - account->shared, 1),
+        .time_left = time,
+        .periods_a_nanosecond = (double)count / (double)time,
         .carry = random_fraction(),
     };
     pv_procfs_list(task_dir, share_with_thread, &sharing);

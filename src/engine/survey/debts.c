@@ -39,9 +39,6 @@ static void take_capture(void *context, const struct pv_capture *capture)
     if (capture->loss == PV_LOSS_THREAD_EXITED || capture->is_blocked || capture->subject->image)
         return;
     struct pv_debt *debt = find(debts, capture->subject, capture->thread->tid);
-    /* The other active threads are mostly waiters that have been woken in vain. */
-    if (!debt && capture->stack->is_attached)
-        debt = find(debts, capture->subject, 0);
     for (; debt && debt->count; debt->count--)
         debts->sink.deliver(debts->sink.context, capture);
 }
@@ -57,8 +54,19 @@ struct pv_error *pv_debts_start(struct pv_debts *debts, struct pv_capture_sink s
     return pv_remote_engine.start(&options, &debts->engine);
 }
 
+static void deliver_unread(const struct pv_debts *debts, struct pv_subject *subject, uint64_t count)
+{
+    struct pv_capture capture = {
+        .subject = subject, .time = pv_clock_now(), .loss = PV_LOSS_RUNTIME_UNREAD};
+    pv_debts_deliver_untracked(debts, capture, count);
+}
+
 void pv_debts_add(struct pv_debts *debts, struct pv_subject *subject, pid_t tid, uint64_t count)
 {
+    if (!tid) {
+        deliver_unread(debts, subject, count);
+        return;
+    }
     struct pv_debt *debt = find(debts, subject, tid);
     if (debt)
         *debt = (struct pv_debt){subject, tid, debt->count + count, debt->since, true};
@@ -84,10 +92,8 @@ static void settle(struct pv_debts *debts, const struct pv_subject *subject, int
 {
     size_t kept = 0;
     PV_EACH (debt, &debts->list) {
-        struct pv_capture bare = {
-            .subject = debt->subject, .time = pv_clock_now(), .loss = PV_LOSS_RUNTIME_UNREAD};
         if ((subject && debt->subject == subject) || debt->since < older_than)
-            pv_debts_deliver_untracked(debts, bare, debt->count);
+            deliver_unread(debts, debt->subject, debt->count);
         else if (debt->count)
             debts->list.items[kept++] = *debt;
     }

@@ -10,7 +10,7 @@
 
 struct pv_debt {
     struct pv_subject *subject;
-    pid_t tid; /* or 0, and any of its threads will do */
+    pid_t tid;
     uint64_t count;
     int64_t since;
     bool is_fresh; /* it has grown since the last attempt */
@@ -26,6 +26,7 @@ struct pv_debts {
 
 PV_MUST_CHECK struct pv_error *pv_debts_start(struct pv_debts *debts, struct pv_capture_sink sink);
 
+/* A `tid` of 0 stands for threads that have ended, whose samples come at once, without frames. */
 void pv_debts_add(struct pv_debts *debts, struct pv_subject *subject, pid_t tid, uint64_t count);
 
 /* Reads each subject whose debt has grown or, with `all`, that is owed anything. */
