@@ -26,10 +26,13 @@ static void enter(struct pv_intervals *intervals, struct pv_subject *subject)
     struct pv_profile *profile = intervals->profile;
     struct pv_profile_process *entry = pv_identities_entry(profile, subject);
     int64_t now = pv_clock_now();
-    if (entry && (subject->image || !is_outdated(entry, subject, now)))
+    /* A full profile has no room for a description, and its entries may be shared. */
+    bool is_full = pv_profile_is_full(profile);
+    if (entry && (is_full || subject->image || !is_outdated(entry, subject, now)))
         return;
-    struct pv_profile_process fresh =
-        pv_describe_process(intervals->options, &intervals->containers, subject, profile);
+    struct pv_profile_process fresh = {0};
+    if (!is_full)
+        fresh = pv_describe_process(intervals->options, &intervals->containers, subject, profile);
     subject->described_at = now;
     if (entry) {
         fresh.runtime = fresh.runtime ?: entry->runtime;
@@ -126,10 +129,7 @@ static struct pv_profile *cut_at(struct pv_intervals *intervals, int64_t now)
     struct pv_profile *done = intervals->profile;
     intervals->profile = new_profile(intervals->options);
     pv_resolver_restart(&intervals->resolver, intervals->profile);
-    size_t position = 0;
-    for (struct pv_member *member;
-         (member = pv_census_next(&intervals->survey->census, &position));)
-        pv_subject_drop_notes(member->subject);
+    pv_census_drop_notes(&intervals->survey->census);
     pv_modules_drop_idle(intervals->survey->census.modules);
 
     struct pv_run *run = &done->run;

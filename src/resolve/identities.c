@@ -61,7 +61,8 @@ static void describe_process(struct pv_profile *profile, struct pv_subject *subj
 static struct pv_profile_process process_of_the_rest(struct pv_profile *profile)
 {
     pv_string_id name = pv_profile_add_string(profile, pv_loss_causes[PV_LOSS_PROFILE_FULL].frame);
-    return (struct pv_profile_process){.parent = PV_NO_PROCESS, .command = name, .runtime = name};
+    return (struct pv_profile_process){
+        .parent = PV_NO_PROCESS, .command = name, .runtime = name, .tags[PV_TAG_NAME] = name};
 }
 
 static pv_process_id find_or_add_process(struct pv_profile *profile,
@@ -108,10 +109,11 @@ static struct subject_notes *enter_process(struct pv_profile *profile, struct pv
 void pv_identities_enter_subject(struct pv_profile *profile, struct pv_subject *subject,
                                  struct pv_profile_process entry)
 {
+    /* Otherwise it is not shared with an equal one, as the caller may change it. */
+    pv_process_id id = pv_profile_is_full(profile) ? find_or_add_process(profile, entry)
+                                                   : pv_profile_add_process(profile, entry);
     struct subject_notes *notes = PV_NEW(struct subject_notes);
-    *notes = (struct subject_notes){.parent = PV_NO_PROCESS,
-                                    .id = pv_profile_add_process(profile, entry),
-                                    .is_described = true};
+    *notes = (struct subject_notes){.parent = PV_NO_PROCESS, .id = id, .is_described = true};
     subject->notes = notes;
 }
 

@@ -35,7 +35,8 @@ void pv_identities_add_subject(struct pv_profile *profile, struct pv_subject *su
 void pv_identities_enter_subject(struct pv_profile *profile, struct pv_subject *subject,
                                  struct pv_profile_process entry);
 
-/* What was entered in that way, or NULL. */
+/* What was entered in that way, or NULL. Processes that are new to a full profile share one entry,
+ * so none may be changed then. */
 struct pv_profile_process *pv_identities_entry(struct pv_profile *profile,
                                                const struct pv_subject *subject);
 

@@ -1,6 +1,7 @@
 """Which processes the agent samples, and what it makes of them."""
 
 import contextlib
+import json
 import os
 import shutil
 import signal
@@ -9,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from driving import NOBODY, assert_refused, compile_c, needs_root, some_series
+from driving import NOBODY, assert_refused, compile_c, needs_root, run, some_series
 from harness.host import NEW_NAMESPACE
 from harness.process import PITVIPER, TARGETS, Target, thread_state, wait_until
 from hosting import RATE, UNTIL_STOPPED, assert_weight, burn, burner, each_way, prefix_for
@@ -195,6 +196,20 @@ def test_log_of_unreadable_processes_is_bounded(host, public):
     agent.await_log("one a minute is logged")
     agent.stop()
     assert agent.log.count("another user") == 20
+
+
+@pytest.mark.parametrize("way", ["bpf", "perf"])
+def test_samples_of_a_program_that_is_gone_share_one_process(host, tmp_path, programs, way):
+    flags = (*UNTIL_STOPPED, "--format", "recording")
+    agent = host.start_agent(tmp_path, *flags, prefix=prefix_for(way, programs))
+    with suspended(agent):
+        pid = int(host.run("sh", "-c", f"{programs}/burner 0.1 >&2 & echo $!; wait").stdout)
+    agent.stop()
+    assert agent.lines(lambda line: line.has("[program gone]")).total() > 1
+    [recording] = tmp_path.glob("profile_*.pitviper")
+    threads = json.loads(run("convert", "-f", "stacks", recording).stdout)["threads"]
+    # It may have been sampled as the shell too, before its exec.
+    assert [thread["pid"] for thread in threads].count(pid) in (1, 2)
 
 
 def test_ended_processes_are_forgotten(host, tmp_path, programs):

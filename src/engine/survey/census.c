@@ -65,8 +65,18 @@ void pv_census_release(struct pv_census *census)
         free_member(member);
     pv_map_release(&census->by_pid);
     PV_ARRAY_RELEASE(&census->ended);
+    pv_map_release(&census->missed_at);
+    pv_gone_release(&census->gone);
     pv_modules_free(census->modules);
     pv_close_at(&census->exits);
+}
+
+void pv_census_drop_notes(struct pv_census *census)
+{
+    size_t position = 0;
+    for (struct pv_member *member; (member = pv_census_next(census, &position));)
+        pv_subject_drop_notes(member->subject);
+    pv_gone_release(&census->gone);
 }
 
 static void make_room(struct pv_census *census)
@@ -164,17 +174,24 @@ static bool passes_review(const struct pv_census *census, struct pv_member *memb
            is_wanted == (member->membership != PV_MEMBER_UNWANTED);
 }
 
-struct pv_member *pv_census_meet(struct pv_census *census, pid_t pid, bool is_doubted, int64_t now)
+struct pv_member *pv_census_meet(struct pv_census *census, pid_t pid, bool is_doubted,
+                                 int64_t sampled_at, int64_t now)
 {
     struct pv_member *known = pv_census_find(census, pid);
+    /* Only a later sample can be of a program that is there now. */
+    const uint64_t *missed_at = pv_map_find(&census->missed_at, (uint64_t)pid);
+    if (missed_at && sampled_at < (int64_t)*missed_at && !known)
+        return NULL;
     if (known) {
         known->seen_at = now;
         if ((!is_doubted || is_same_program(known)) && passes_review(census, known, now))
             return known;
     }
     struct pv_member *member = examine(census, pid, known && known->was_complained_of);
-    if (!member)
+    if (!member) {
+        *pv_map_slot(&census->missed_at, (uint64_t)pid) = (uint64_t)now;
         return known;
+    }
     if (known)
         forget(census, known);
     member->met_at = member->seen_at = member->reviewed_at = now;
@@ -254,4 +271,5 @@ void pv_census_forget_ended(struct pv_census *census)
             forget(census, member);
     }
     census->ended.count = 0;
+    pv_map_clear(&census->missed_at);
 }

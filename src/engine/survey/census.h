@@ -6,6 +6,7 @@
 
 #include "engine/capture.h"
 #include "engine/survey/complaints.h"
+#include "engine/survey/gone.h"
 #include "host/selection.h"
 
 struct pv_census_options {
@@ -44,6 +45,8 @@ struct pv_census {
     int exits;               /* an epoll of the pidfds */
     size_t unheralded_count; /* members without one */
     PV_ARRAY(pid_t) ended;
+    struct pv_map missed_at; /* by pid: when it was found gone, in this collection */
+    struct pv_gone gone;
     struct pv_complaints complaints;
     pv_census_listener *on_leaving; /* is called before a member is freed */
     void *context;
@@ -58,11 +61,12 @@ static inline struct pv_member *pv_census_find(const struct pv_census *census, p
     return pv_map_pointer(&census->by_pid, (uint64_t)pid);
 }
 
-/* The member for a process that has just run, made or replaced as needed. If the process has ended
- * or is in mid-exec, it is the member that there was, or NULL. Without `is_doubted` the caller
- * vouches that a member is still of the same process and program. Any other member may be forgotten
- * meanwhile. */
-struct pv_member *pv_census_meet(struct pv_census *census, pid_t pid, bool is_doubted, int64_t now);
+/* The member for a process that ran at `sampled_at`, made or replaced as needed. If the process has
+ * ended or is in mid-exec, it is the member that there was, or NULL. Without `is_doubted` the
+ * caller vouches that a member is still of the same process and program. Any other member may be
+ * forgotten meanwhile. */
+struct pv_member *pv_census_meet(struct pv_census *census, pid_t pid, bool is_doubted,
+                                 int64_t sampled_at, int64_t now);
 
 /* Looks for a member's runtime if that is due. To be called for each of its samples. */
 void pv_census_search(struct pv_census *census, struct pv_member *member, int64_t now);
@@ -73,6 +77,9 @@ enum pv_loss pv_census_loss(const struct pv_member *member);
 /* Notes which processes have ended. Once their samples are in, the second forgets them. */
 void pv_census_note_ended(struct pv_census *census);
 void pv_census_forget_ended(struct pv_census *census);
+
+/* As pv_subject_drop_notes(), for all its subjects. */
+void pv_census_drop_notes(struct pv_census *census);
 
 /* As pv_map_next(). */
 struct pv_member *pv_census_next(const struct pv_census *census, size_t *position);

@@ -47,11 +47,11 @@ static void take_stray(struct with_bpf *self, const struct pv_bpf_sample *sample
     char name[PV_THREAD_NAME_SIZE] = "";
     memcpy(name, sample->name, sizeof(name) - 1);
     struct pv_watch watch = {
-        .subject = pv_subject_new(pv_process_open_opaque((pid_t)sample->head.pid, name), NULL),
+        .subject = pv_gone_subject(&self->survey.census.gone, (pid_t)sample->head.pid, name,
+                                   (int64_t)sample->time),
     };
     pv_intake_take_sample(&self->intake, &watch, record,
                           sample->is_kernel_only ? PV_LOSS_NONE : PV_LOSS_PROGRAM_GONE);
-    pv_subject_free(watch.subject);
 }
 
 static struct pv_member *member_for(struct with_bpf *self, const struct pv_bpf_sample *sample,
@@ -59,7 +59,8 @@ static struct pv_member *member_for(struct with_bpf *self, const struct pv_bpf_s
 {
     struct pv_census *census = &self->survey.census;
     pid_t pid = (pid_t)sample->head.pid;
-    struct pv_member *member = pv_census_meet(census, pid, !sample->head.generation, now);
+    struct pv_member *member =
+        pv_census_meet(census, pid, !sample->head.generation, (int64_t)sample->time, now);
     /* /proc does not give it for a process that is unreadable, or whose first thread has ended. */
     if (member && !member->subject->process->stack_start)
         member->subject->process->stack_start = sample->stack_start;
@@ -169,7 +170,7 @@ static void meet_chosen(struct with_bpf *self)
     struct pv_census *census = &self->survey.census;
     int64_t now = pv_clock_now();
     PV_EACH (chosen, &census->options.selection->processes) {
-        struct pv_member *member = pv_census_meet(census, (*chosen)->pid, false, now);
+        struct pv_member *member = pv_census_meet(census, (*chosen)->pid, false, now, now);
         if (member) {
             pv_census_search(census, member, now);
             tell_program(self, member);

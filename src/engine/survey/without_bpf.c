@@ -55,12 +55,13 @@ static void on_leaving(void *context, struct pv_member *member)
 /* Sets `*member` as pv_census_meet() does. False if its time is not wanted, or is now owed to it.
  */
 static bool needs_delivering(struct without_bpf *self, pid_t pid, pid_t tid, uint64_t count,
-                             struct pv_member **member)
+                             int64_t time, struct pv_member **member)
 {
     struct pv_census *census = &self->survey.census;
     int64_t now = pv_clock_now();
     const struct pv_member *known = pv_census_find(census, pid);
-    *member = pv_census_meet(census, pid, known && known->membership == PV_MEMBER_READABLE, now);
+    *member =
+        pv_census_meet(census, pid, known && known->membership == PV_MEMBER_READABLE, time, now);
     if (!*member)
         return pv_selection_is_everyone(census->options.selection) &&
                !census->options.only_runtimes;
@@ -75,22 +76,21 @@ static bool needs_delivering(struct without_bpf *self, pid_t pid, pid_t tid, uin
 
 static void deliver(struct without_bpf *self, pid_t pid, struct pv_capture capture, uint64_t count)
 {
-    struct pv_subject *stray =
-        capture.subject ? NULL : pv_subject_new(pv_process_open_opaque(pid, "[unknown]"), NULL);
-    capture.subject = capture.subject ?: stray;
+    if (!capture.subject)
+        capture.subject =
+            pv_gone_subject(&self->survey.census.gone, pid, "[unknown]", capture.time);
     pv_debts_deliver_untracked(&self->debts, capture, count);
-    if (stray)
-        pv_subject_free(stray);
 }
 
 static void take_periods(void *context, pid_t pid, pid_t tid, uint64_t count)
 {
     struct pv_member *member;
-    if (!needs_delivering(context, pid, tid, count, &member))
+    int64_t now = pv_clock_now();
+    if (!needs_delivering(context, pid, tid, count, now, &member))
         return;
     struct pv_capture capture = {
         .subject = member ? member->subject : NULL,
-        .time = pv_clock_now(),
+        .time = now,
         .loss = member ? PV_LOSS_UNREADABLE : PV_LOSS_PROGRAM_GONE,
     };
     deliver(context, pid, capture, count);
@@ -109,7 +109,7 @@ static void take_sample(void *context, const struct pv_perf_sample *sample)
 {
     struct without_bpf *self = context;
     struct pv_member *member;
-    if (!needs_delivering(self, sample->pid, sample->tid, 1, &member))
+    if (!needs_delivering(self, sample->pid, sample->tid, 1, sample->time, &member))
         return;
     struct pv_capture capture = {
         .subject = member ? member->subject : NULL,

@@ -15,7 +15,8 @@ static pv_thread_id enter_brief_thread(struct pv_profile *profile, struct pv_sub
     struct pv_capture capture = {.subject = subject, .thread = &thread, .tracked = &tracked};
     pv_thread_id id = pv_identities_thread(profile, &capture);
     ck_assert_uint_eq(pv_identities_thread(profile, &capture), id);
-    tracked.free_notes(tracked.notes);
+    if (tracked.notes)
+        tracked.free_notes(tracked.notes);
     return id;
 }
 
@@ -70,4 +71,27 @@ UNIT_TEST(test_processes_without_end_are_merged_once_the_profile_is_full)
     ck_assert_str_eq(pv_profile_string(&profile, rest.command), "[profile full]");
     ck_assert_uint_lt(profile.processes.count, 200);
     ck_assert_uint_lt(profile.threads.count, 200);
+}
+
+UNIT_TEST(test_described_processes_add_nothing_to_a_full_profile)
+{
+    PV_AUTO(pv_profile) profile = {0};
+    pv_profile_init(&profile, PV_DETAIL_STACKS);
+    profile.size_limit = 10000;
+    size_t size_when_full = 0;
+    for (pid_t pid = 1; pid <= THREADS; pid++) {
+        bool was_full = pv_profile_is_full(&profile);
+        struct pv_subject subject = {0};
+        pv_identities_enter_subject(&profile, &subject, (struct pv_profile_process){.pid = pid});
+        pv_thread_id id = enter_brief_thread(&profile, &subject, pid);
+        free(subject.notes);
+        struct pv_profile_process entry =
+            profile.processes.items[profile.threads.items[id].process];
+        ck_assert_int_eq(entry.pid, was_full ? 0 : pid);
+        if (!was_full)
+            continue;
+        ck_assert_str_eq(pv_profile_string(&profile, entry.tags[PV_TAG_NAME]), "[profile full]");
+        size_when_full = size_when_full ?: profile.size;
+    }
+    ck_assert_uint_eq(profile.size, size_when_full);
 }
