@@ -133,7 +133,7 @@ def test_other_python_threads_are_not_charged(profile, pool):
     assert_charged_rightly(profile("beside_other_threads", pool("libgomp")))
 
 
-@in_settings("bpf")
+@in_settings("bpf", "perf")
 def test_caller_may_wait_in_a_library_that_borrows_the_pool(profile, pool):
     assert_charged_rightly(profile("one_caller", pool("borrowed")))
 
@@ -148,11 +148,7 @@ def test_workers_are_charged_on_other_pythons(profile, pool):
 def test_known_shares_come_out_and_spinning_is_told_from_work(profile, pool, engine):
     recording = profile("timed", pool("threads"))
     charges = assert_charged_rightly(recording)
-    # The remote engine also counts time spent waiting for a CPU.
-    worked = {
-        name: times[engine == "remote"]
-        for name, times in json.loads(recording.result.stdout).items()
-    }
+    worked = json.loads(recording.result.stdout)
     often, seldom = map(charges.under, ["calls_often", "calls_seldom"])
     assert_share(often, often + seldom, worked["calls_often"] / sum(worked.values()))
     if engine == "bpf":

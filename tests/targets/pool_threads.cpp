@@ -19,15 +19,15 @@ struct Pool {
     std::atomic<long> steps{0};
     void (*job)(long) = nullptr;
     void (*callback)() = nullptr;
-    double worked[2] = {}; // on a CPU, and by the clock
+    double worked = 0;
 };
 
 Pool &pool = *new Pool; // its threads outlive the program's destructors
 
-double seconds(clockid_t clock)
+double cpu_seconds()
 {
     timespec now;
-    clock_gettime(clock, &now);
+    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
     return now.tv_sec + now.tv_nsec / 1e9;
 }
 
@@ -55,10 +55,9 @@ void serve()
             relax();
         std::unique_lock<std::mutex> held(pool.lock);
         pool.changed.wait(held, [] { return pool.steps != 0; });
-        double cpu = seconds(CLOCK_THREAD_CPUTIME_ID), wall = seconds(CLOCK_MONOTONIC);
+        double start = cpu_seconds();
         pool.job(pool.steps);
-        pool.worked[0] = seconds(CLOCK_THREAD_CPUTIME_ID) - cpu;
-        pool.worked[1] = seconds(CLOCK_MONOTONIC) - wall;
+        pool.worked = cpu_seconds() - start;
         if (pool.callback)
             pool.callback();
         pool.steps = 0;
@@ -88,10 +87,10 @@ extern "C" void run(long steps, int is_parallel)
     pool.changed.wait(held, [] { return pool.steps == 0; });
 }
 
-extern "C" double last_work(int by_the_clock)
+extern "C" double last_work()
 {
     std::lock_guard<std::mutex> held(pool.lock);
-    return pool.worked[by_the_clock];
+    return pool.worked;
 }
 
 extern "C" void set_callback(void (*callback)())

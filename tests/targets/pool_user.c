@@ -3,7 +3,7 @@
 #include <semaphore.h>
 
 void submit(void (*job)(long steps), long steps);
-double last_work(int by_the_clock);
+double last_work(void);
 void run(long steps, int is_parallel);
 
 static sem_t done;
@@ -30,5 +30,5 @@ void run(long steps, int is_parallel)
         continue;
     /* This waits for the worker's bookkeeping, which would else go on into the next call. */
     if (is_parallel)
-        last_work(0);
+        last_work();
 }

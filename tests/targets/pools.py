@@ -191,14 +191,13 @@ def holding_the_gil(path):
 
 
 def timed(path):
-    """Reports the worker's time for each caller, on a CPU and by the clock."""
+    """Reports the worker's CPU time for each caller."""
     pool = Library(path)
     pool.code.last_work.restype = ctypes.c_double
-    worked = {"calls_often": [0, 0], "calls_seldom": [0, 0]}
+    worked = {"calls_often": 0, "calls_seldom": 0}
 
     def note(caller):
-        for clock in range(2):
-            worked[caller.__name__][clock] += pool.code.last_work(clock)
+        worked[caller.__name__] += pool.code.last_work()
 
     take_turns(pool, note)
     report(worked)
