@@ -124,10 +124,21 @@ static struct lineup line_up(const struct pv_judge *judge, const struct pv_case 
     return lineup;
 }
 
-/* Without a suspect, it is of the worker's own tally for the samples that have no one caller. */
 static uint64_t place_key(const struct pv_case *heard, const struct pv_suspect *suspect)
 {
-    return pv_hash_pair(suspect ? suspect->place : heard->thread, heard->worker.pool);
+    return pv_hash_pair(suspect->place, heard->worker.pool);
+}
+
+static bool has_no_caller(const struct pv_case *heard, const struct lineup *lineup)
+{
+    return heard->is_complete && !lineup->callers && !lineup->detached_strangers;
+}
+
+/* Of the worker's own tallies for the samples that have no one caller. It mostly spins while there
+ * is none, and mostly works while it is not clear which. */
+static uint64_t left_key(const struct pv_case *heard, const struct lineup *lineup)
+{
+    return pv_hash_pair(heard->thread, 2 * heard->worker.pool + has_no_caller(heard, lineup));
 }
 
 /* A caller that takes a share of the job shows what such a worker's own stack cannot. */
@@ -151,7 +162,7 @@ void pv_judge_hear(struct pv_judge *judge, const struct pv_case *heard)
             count(&judge->by_place, place_key(heard, &heard->suspects[i]),
                   doing != PV_DOING_SPINNING);
     if (!lineup.movers && (!heard->is_complete || lineup.callers != 1))
-        count(&judge->by_place, place_key(heard, NULL), doing != PV_DOING_SPINNING);
+        count(&judge->by_place, left_key(heard, &lineup), doing != PV_DOING_SPINNING);
     if (doing == PV_DOING_WORK && heard->is_complete &&
         (lineup.callers || !(lineup.strangers || lineup.movers)))
         count(&judge->by_thread, heard->thread, lineup.callers != 0);
@@ -184,7 +195,7 @@ static const struct pv_suspect *find_caller(const struct pv_judge *judge,
 static bool is_out_of_work(const struct pv_judge *judge, const struct pv_case *heard)
 {
     struct lineup lineup = line_up(judge, heard);
-    return heard->is_complete && !lineup.callers && !lineup.detached_strangers &&
+    return has_no_caller(heard, &lineup) &&
            tally_of(&judge->by_thread, heard->thread).yes && !works_in_background(judge, heard);
 }
 
@@ -223,7 +234,8 @@ struct pv_ruling pv_judge_decide(struct pv_judge *judge, const struct pv_case *h
     if (!heard->worker.pool)
         return (struct pv_ruling){NULL, heard->worker.doing == PV_DOING_SPINNING};
     const struct pv_suspect *caller = find_caller(judge, heard);
-    uint64_t key = place_key(heard, caller);
+    struct lineup lineup = line_up(judge, heard);
+    uint64_t key = caller ? place_key(heard, caller) : left_key(heard, &lineup);
     bool is_charged = caller && ((heard->worker.doing == PV_DOING_WORK && !caller->has_moved) ||
                                  (gives_work(judge, key) && !may_be_of_another_team(judge, heard)));
     return (struct pv_ruling){is_charged ? caller : NULL, is_spinning(judge, heard, key)};
