@@ -37,7 +37,7 @@ struct pv_capture {
     const struct pv_unwound *look; /* native frames, whether or not they are to be shown; or NULL */
     bool is_aside;                 /* it is no sample, and has a stack */
     bool is_glance;                /* an aside that is to have a `spot`, but no `look` */
-    bool has_moved; /* an aside: it went into or out of a call since it was read in this tick */
+    bool has_moved; /* an aside: it may have gone into or out of a call since this tick began */
 };
 
 /* Whether a capture that has a stack is of a thread outside the runtime. */

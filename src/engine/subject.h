@@ -21,6 +21,10 @@ struct pv_stack_range {
 struct pv_mustered {
     bool is_current, has_look; /* of its last capture, until it runs again */
     bool is_attached;
+    /* In a tick with workers: whether it has been seen to move on since it was polled, and its
+     * count of arrivals on a CPU then. */
+    bool has_moved;
+    uint64_t arrivals;
     uint64_t place;
     int64_t outside_since, excused_until;
     uint64_t work_samples;

@@ -195,8 +195,8 @@ static const struct pv_suspect *find_caller(const struct pv_judge *judge,
 static bool is_out_of_work(const struct pv_judge *judge, const struct pv_case *heard)
 {
     struct lineup lineup = line_up(judge, heard);
-    return has_no_caller(heard, &lineup) &&
-           tally_of(&judge->by_thread, heard->thread).yes && !works_in_background(judge, heard);
+    return has_no_caller(heard, &lineup) && tally_of(&judge->by_thread, heard->thread).yes &&
+           !works_in_background(judge, heard);
 }
 
 /* A worker that was not looked at spins in the same share of its samples as those that were. */

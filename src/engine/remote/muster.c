@@ -73,7 +73,9 @@ static void plan_visit(struct pv_muster *muster, struct pv_subject *subject, str
 
 static void plan_peer(struct pv_muster *muster, struct pv_subject *subject, struct pv_thread *peer)
 {
-    const struct pv_mustered *known = mustered(peer);
+    struct pv_mustered *known = mustered(peer);
+    known->has_moved = false;
+    known->arrivals = peer->marks.arrivals;
     bool is_asleep = peer->activity == PV_ACTIVITY_ASLEEP;
     PV_PUSH(&muster->peers, peer);
     if (known->is_current && known->has_look)
@@ -129,6 +131,16 @@ bool pv_muster_next(struct pv_muster *muster, struct pv_aside *aside)
     return true;
 }
 
+/* Into or out of a call, since it was read in this tick or else since it was polled. */
+static bool has_moved(const struct pv_mustered *known, const struct pv_capture *aside)
+{
+    if (!known->is_current)
+        return aside->thread->activity == PV_ACTIVITY_RUNNING ||
+               aside->thread->marks.arrivals != known->arrivals;
+    return pv_capture_place(aside) != known->place &&
+           !(known->is_attached && aside->stack->is_attached);
+}
+
 /* The copy was made between two readings of the thread, and counts if they agree. One that has
  * moved on and holds the GIL is running bytecode, in no library. */
 static const struct pv_unwound *scan(struct pv_muster *muster, const struct pv_capture *aside)
@@ -139,7 +151,7 @@ static const struct pv_unwound *scan(struct pv_muster *muster, const struct pv_c
         return NULL;
     if (pv_capture_place(aside) == known->place)
         return pv_scanner_scan(&muster->scanner, aside->subject, aside->thread);
-    return aside->has_moved ? NULL : &no_frames;
+    return has_moved(known, aside) ? NULL : &no_frames;
 }
 
 /* The first looks are tried again if they fail. */
@@ -153,8 +165,6 @@ static void take_back(uint64_t *count)
 static void complete_look(struct pv_muster *muster, struct pv_capture *aside)
 {
     struct pv_mustered *known = &aside->tracked->mustered;
-    aside->has_moved = pv_capture_place(aside) != known->place &&
-                       !(known->is_attached && aside->stack->is_attached);
     if (aside->thread->activity == PV_ACTIVITY_RUNNING)
         muster->gets_registers = aside->look || aside->spot;
     if (aside->look || (aside->is_glance && aside->spot))
@@ -166,9 +176,11 @@ static void complete_look(struct pv_muster *muster, struct pv_capture *aside)
 
 static void remember(struct pv_mustered *known, const struct pv_capture *capture)
 {
+    /* A sleeper's first aside may lack a look because the thread was only just falling asleep. */
+    bool is_second_try = known->is_current && capture->is_aside && !capture->is_glance &&
+                         !capture->is_active && capture->thread->activity == PV_ACTIVITY_ASLEEP;
     known->is_current = capture->loss == PV_LOSS_NONE || capture->loss == PV_LOSS_TRUNCATED;
-    known->has_look |=
-        capture->look || (capture->is_aside && capture->thread->activity == PV_ACTIVITY_ASLEEP);
+    known->has_look |= capture->look || is_second_try;
     known->is_attached = capture->stack->is_attached;
     known->place = pv_capture_place(capture);
     known->outside_since =
@@ -180,6 +192,8 @@ void pv_muster_note(struct pv_muster *muster, struct pv_capture *capture)
     struct pv_mustered *known = &capture->tracked->mustered;
     bool is_aside_of_awake = capture->is_aside && capture->thread->activity != PV_ACTIVITY_ASLEEP;
     bool was_current = known->is_current;
+    if (capture->is_aside)
+        capture->has_moved = known->has_moved |= has_moved(known, capture);
     if (is_aside_of_awake && was_current)
         complete_look(muster, capture);
     if (capture->stack)
