@@ -11,10 +11,11 @@ from pathlib import Path
 import profilers
 import table
 from harness import interpreters, truth
-from harness.process import TARGETS, Target
+from harness.process import SLOWNESS, TARGETS, Target
 from harness.stacks import count_with
 
-RATE, SECONDS = 1000, 5
+# Under emulation the bursts are stretched too.
+RATE, SECONDS = max(1000 // SLOWNESS, 100), 8 * min(SLOWNESS, 2)
 CROWD = 8
 STEPS = ("first", "second")
 
@@ -45,7 +46,7 @@ def _sharing(*scene: object, cpus: list[int]) -> Target:
 
 def run_bursts() -> None:
     table.start(
-        "Bursts of 0.5 ms in two halves: percent of the time, sampled / true",
+        f"Bursts of {0.5 * SLOWNESS:g} ms in two halves: percent of the time, sampled / true",
         *["pitviper is on", "setting", *STEPS, "approximate"],
     )
     own_cpus = os.sched_getaffinity(0)

@@ -12,6 +12,7 @@ import time
 
 from reporting import report, report_when_asked
 
+SLOWNESS = int(os.environ.get("PITVIPER_SLOWNESS") or 1)
 spent = collections.Counter()
 
 
@@ -40,9 +41,9 @@ def second(work, seconds):
 def bursts():
     """Works for half a millisecond at a time, about half of the time, as a server does."""
     while True:
-        first(burn, 0.00025)
-        second(burn, 0.00025)
-        time.sleep(random.uniform(0, 0.001))
+        first(burn, 0.00025 * SLOWNESS)
+        second(burn, 0.00025 * SLOWNESS)
+        time.sleep(random.uniform(0, 0.001 * SLOWNESS))
 
 
 def bursts_among_sleepers():
