@@ -99,6 +99,7 @@ bool pv_paused_read(struct pv_attempt *attempt, enum pv_loss *loss)
     if (pause.hold == PV_HOLD_NONE)
         return false;
     attempt->is_held = true;
+    attempt->may_improve = false;
     attempt->is_deferred =
         pause.hold == PV_HOLD_PENDING && attempt->wants_native && attempt->may_defer;
     if (attempt->is_deferred) {
