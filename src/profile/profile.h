@@ -208,8 +208,9 @@ enum pv_detail {
 };
 
 struct pv_profile {
-    enum pv_detail detail;
     struct pv_run run;
+    enum pv_detail detail;
+    bool queues_samples; /* whatever the detail, for a writer that empties `queue` */
     bool shows_threads, shows_processes; /* its file had them at the root of each stack */
     /* About how many bytes all that is distinct takes. From `size_limit` on, unless that is 0, each
      * new string, frame, stack and total is replaced by [profile full]. */
@@ -223,7 +224,6 @@ struct pv_profile {
     PV_ARRAY(struct pv_total) totals;
     struct pv_bins bins; /* only at PV_DETAIL_BINS */
     PV_ARRAY(struct pv_sample) timeline;
-    bool queues_samples; /* whatever the detail, for a writer that empties `queue` */
     PV_ARRAY(struct pv_sample) queue;
     PV_ARRAY(struct pv_resident) resident; /* in order of time for each process */
     PV_ARRAY(struct pv_source) sources;    /* at most one for a file */

@@ -64,11 +64,11 @@ static enum pv_loss read_running(struct pv_attempt *attempt)
     return pv_paused_read(attempt, &loss) ? loss : pv_attempt_walk_running(attempt);
 }
 
-static void find_sleeper(struct pv_attempt *attempt)
+static void find_sleeper(struct pv_attempt *attempt, bool is_unwound)
 {
     struct pv_reader *reader = attempt->reader;
     const struct pv_capture *capture = attempt->capture;
-    if (capture->native)
+    if (is_unwound)
         reader->spot = capture->tracked->call;
     else if (!reader->stack.awaited_gil &&
              !pv_thread_blocked_call(&capture->subject->threads, capture->thread, &reader->spot))
@@ -82,22 +82,31 @@ static enum pv_loss walk_resting(struct pv_attempt *attempt)
                                                                  : pv_attempt_walk_twice(attempt);
 }
 
+/* No perf event can give the registers of a thread that does not run. Where there are such events,
+ * only a request for native frames is worth a pause: Java's or Node's names are not. */
+static bool may_pause_sleeper(const struct pv_attempt *attempt)
+{
+    return may_pause(attempt) && attempt->may_defer &&
+           (attempt->capture->subject->modules || !has_perf_event(attempt));
+}
+
 /* Or one of a core. */
 static enum pv_loss read_asleep(struct pv_attempt *attempt)
 {
     struct pv_reader *reader = attempt->reader;
     struct pv_capture *capture = attempt->capture;
-    if (attempt->wants_native) {
-        enum pv_sleeper_reading reading =
-            pv_native_stack_of_sleeper(&reader->native, capture->subject, capture->thread);
-        enum pv_loss loss;
-        if (reading == PV_SLEEPER_WORTH_A_PAUSE && may_pause(attempt) && attempt->may_defer &&
-            pv_paused_read(attempt, &loss))
-            return loss;
-        capture->native = reading == PV_SLEEPER_NOT_BLOCKED ? NULL : &reader->native.unwound;
-    }
+    enum pv_sleeper_reading reading =
+        attempt->wants_native
+            ? pv_native_stack_of_sleeper(&reader->native, capture->subject, capture->thread)
+            : PV_SLEEPER_NOT_BLOCKED;
+    enum pv_loss loss;
+    if (reading == PV_SLEEPER_WORTH_A_PAUSE && may_pause_sleeper(attempt) &&
+        pv_paused_read(attempt, &loss))
+        return loss;
+    bool is_unwound = reading != PV_SLEEPER_NOT_BLOCKED;
+    capture->native = is_unwound ? &reader->native.unwound : NULL;
     if (capture->thread->activity == PV_ACTIVITY_ASLEEP)
-        find_sleeper(attempt);
+        find_sleeper(attempt, is_unwound);
     return walk_resting(attempt);
 }
 
