@@ -33,9 +33,8 @@ void pv_backup_keep(struct pv_backup *backup)
 {
     if (!backup->file)
         return;
-    PV_AUTO_PTR(pv_error) error = pv_stream_finish(&backup->stream);
-    if (error)
-        return;
+    /* Without its end it still opens, and the disk that refuses that may hold no other copy. */
+    pv_error_free(pv_stream_finish(&backup->stream));
     pv_log_note("the samples are kept in %s, which 'pitviper convert' reads",
                 pv_output_path(backup->file));
     pv_output_free(PV_TAKE(backup->file));

@@ -164,7 +164,9 @@ static void await_program(struct pv_ending *ending, const struct pv_error *failu
 {
     struct pv_launch *launch = ending->launch;
     note_waiting(launch->pid, failure);
-    if (await(launch, has_exited, ending->cause == PV_ENDING_NONE ? INT64_MAX : ending->due))
+    /* Once it has had a signal, it takes as long as it needs. */
+    if (await(launch, has_exited, ending->cause == PV_ENDING_NONE ? INT64_MAX : ending->due) ||
+        (launch->signals->stop_signal && await(launch, has_exited, INT64_MAX)))
         await(launch, have_all_exited, pv_clock_now() + MOMENT);
     else
         terminate(ending);

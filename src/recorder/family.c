@@ -84,7 +84,8 @@ static void consider_child(void *context, pid_t child)
     const struct search *search = context;
     struct pv_family *family = search->family;
     if (child == getpid() || pv_family_find(family, child) ||
-        pv_refusals_has(&family->refusals, child))
+        pv_refusals_has(&family->refusals, child) ||
+        (family->strangers && pv_map_find(family->strangers, (uint64_t)child)))
         return;
     PV_AUTO_PTR(pv_error) shortage = pv_descriptors_check_room(PV_NEED_OPTIONAL);
     PV_AUTO_PTR(pv_error) error = shortage ? NULL : add(family, child, search->parent);
@@ -104,7 +105,7 @@ static bool wants_children_of(const struct pv_family *family, const struct pv_su
 /* Nothing tells whose child an orphan was, so once there has been a Python it may be that one's. */
 static bool wants_orphans(const struct pv_family *family)
 {
-    return family->adopts_orphans &&
+    return family->strangers &&
            (family->reach == PV_REACH_DESCENDANTS ||
             (!family->has_had_runtime && wants_children_of(family, family->root)));
 }

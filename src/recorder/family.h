@@ -24,8 +24,10 @@ struct pv_family {
     struct pv_resolver *resolver;
     enum pv_native_use native;
     enum pv_reach reach;
-    bool adopts_orphans; /* they become pitviper's children, and are taken for the root's */
-    bool outlasts_root;  /* while a member runs Python */
+    /* If it is set, the root's orphans become pitviper's children. It has the pids of the others.
+     */
+    const struct pv_map *strangers;
+    bool outlasts_root; /* while a member runs Python */
 
     struct pv_modules *modules;            /* shared by all */
     struct pv_subject *root;               /* stays when it has ended, though not as a member */

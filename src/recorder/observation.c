@@ -72,6 +72,7 @@ struct pv_error *pv_observation_run(struct pv_observation *observation, struct p
         pv_launch_prepare(&observation->launch, &observation->signals);
     struct pv_sampler_options sampling = options->sampler;
     sampling.is_launched = program != NULL;
+    sampling.strangers = program ? &observation->launch.strangers : NULL;
     sampling.outlasts_root = sampling.subprocesses && options->duration;
     PV_AUTO(pv_pypy_start) pypy = {0};
     PV_TRY(pv_pypy_start_prepare(&pypy, &program, &sampling));

@@ -57,7 +57,7 @@ void pv_sampler_init(struct pv_sampler *sampler, const struct pv_sampler_options
         .resolver = &sampler->resolver,
         .native = native_use(options),
         .reach = reach(options),
-        .adopts_orphans = options->is_launched,
+        .strangers = options->strangers,
         .outlasts_root = options->outlasts_root,
     };
     pv_family_init(&sampler->family);

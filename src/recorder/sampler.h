@@ -12,8 +12,9 @@ struct pv_sampler_options {
     uint32_t rate;
     bool is_dump;
     bool subprocesses;
-    bool is_launched;   /* the first process is pitviper's child */
-    bool outlasts_root; /* see struct pv_family */
+    bool is_launched;               /* the first process is pitviper's child */
+    const struct pv_map *strangers; /* then: pitviper's other descendants, by pid */
+    bool outlasts_root;             /* see struct pv_family */
     bool nonblocking, blocking;
     bool native, kernel;
     unsigned locals; /* how often they were asked for: each time allows longer values */

@@ -1,5 +1,7 @@
 #include "recorder/top.h"
 
+#include <errno.h>
+
 #include "base/clock.h"
 #include "base/log.h"
 #include "recorder/journal.h"
@@ -84,7 +86,8 @@ static bool attend_feed(void *context)
     if (pv_text_length(&top->feed.text) == 0 && update_if_due(top))
         print_table(top, PRINTED_ROWS);
     pv_feed_send(&top->feed, 0);
-    return !top->feed.failure;
+    /* The run's end would end a launched program, which only a reader that has left is to do. */
+    return !top->feed.failure || (top->feed.failure != EPIPE && top->observation.launch.pid);
 }
 
 static void reset(struct top *top)

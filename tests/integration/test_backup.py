@@ -68,6 +68,16 @@ def test_backup_stays_whole_if_the_output_cannot_be_written(python, tmp_path):
     assert "spin" in read.stdout and "cut short" not in read.stderr
 
 
+def test_backup_stays_if_its_own_end_cannot_be_written(python, tmp_path):
+    environment = os.environ | {"TMPDIR": str(tmp_path)}
+    with scene(python, "many_threads", 20) as target:
+        target.report()
+        flags = ("-p", target.pid, "-d", 0.2, "-r", 1000, "--idle", "-o", "/dev/full")
+        result = run("record", *flags, prefix=["prlimit", "--fsize=512"], env=environment)
+    [backup] = tmp_path.glob("*.partial.pitviper")
+    assert backup.stat().st_size == 512 and str(backup) in result.stderr
+
+
 @needs_root
 def test_backup_is_the_invoking_users_and_as_private_as_the_output(python, tmp_path):
     output = tmp_path / "out.html"

@@ -180,3 +180,27 @@ def test_quitting_top_ends_the_program_with_sigterm(python):
     os.close(writer)
     assert result.returncode == 0
     assert "is ended with SIGTERM" in result.stderr and "still running" not in result.stderr
+
+
+def test_top_that_cannot_write_leaves_its_program_alone(python, tmp_path):
+    done = tmp_path / "done"
+    program = f"import time; time.sleep(0.5); open({str(done)!r}, 'w')"
+    command = [PITVIPER, "top", "--delay", "0.05", "--", python.path, "-c", program]
+    with open("/dev/full", "w") as full:
+        result = subprocess.run(command, stdout=full, stderr=subprocess.PIPE, check=False)
+    assert done.exists() and b"cannot write" in result.stderr
+
+
+def test_program_that_cannot_be_profiled_outlasts_the_duration_after_a_signal(tmp_path):
+    script = "trap '' INT; kill -INT $PPID; sleep 1; exit 5"
+    result = run("record", "-d", 0.5, "--", "sh", "-c", script, cwd=tmp_path)
+    assert result.returncode == 5, result.stderr
+
+
+@each_engine
+def test_child_that_pitviper_inherited_is_not_the_programs(python):
+    spin = shell_words(launched(python, "as_daemon", 1))
+    prefix = ["sh", "-c", f'{spin} >/dev/null 2>&1 & exec "$@"', "sh"]
+    program = [python.path, "-c", "import time; time.sleep(0.5)"]
+    recording = record("-s", "--idle", "--", *program, prefix=prefix)
+    assert recording.count("<module>") > 0 and recording.count("as_daemon") == 0
