@@ -216,6 +216,13 @@ void pv_muster_forget(struct pv_tracked_thread *tracked)
     tracked->mustered.is_current = tracked->mustered.has_look = false;
 }
 
+void pv_muster_drop_gone(struct pv_muster *muster)
+{
+    for (size_t i = muster->workers.count; i-- > 0;)
+        if (muster->workers.items[i]->is_gone)
+            PV_SWAP_REMOVE(&muster->workers, &muster->workers.items[i]);
+}
+
 void pv_muster_call_roll(struct pv_muster *muster, const struct pv_capture_sink *sink)
 {
     struct pv_roll roll = {muster->workers.items, muster->workers.count, muster->peers.items,

@@ -31,6 +31,9 @@ void pv_muster_note(struct pv_muster *muster, struct pv_capture *capture);
 /* For a thread that has run since its last capture. */
 void pv_muster_forget(struct pv_tracked_thread *tracked);
 
+/* Before the list of threads is updated, which frees those that have gone since their capture. */
+void pv_muster_drop_gone(struct pv_muster *muster);
+
 /* After the captures of a tick that has `workers`, and polled every thread: chooses the asides. */
 void pv_muster_plan(struct pv_muster *muster, struct pv_subject *subject, int64_t time);
 

@@ -245,6 +245,7 @@ static void tick(struct pv_engine *engine, struct pv_subject *subject, int64_t t
     self->reader.deadline = pv_clock_now() + LANDING_PATIENCE;
     /* Known threads go first: their polls show whether any has made way for a new one. */
     capture_known(self, subject, time);
+    pv_muster_drop_gone(&self->muster);
     capture_new(self, subject, time);
     if (self->muster.workers.count)
         muster(self, subject, time);
