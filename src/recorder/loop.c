@@ -210,5 +210,7 @@ struct pv_error *pv_loop_run(const struct pv_loop *loop, enum pv_loop_end *end)
     run->started = pv_clock_read(CLOCK_REALTIME);
     *end = run_until_end(loop, &schedule);
     pv_sampler_finish(loop->sampler, schedule.start + run->duration);
+    /* eBPF can move a sample to a free slot just past the end, which a reader takes for the end. */
+    run->duration = PV_MAX(run->duration, loop->sampler->resolver.latest_sample);
     return NULL;
 }

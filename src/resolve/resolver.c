@@ -107,6 +107,7 @@ static void add_sample(struct pv_resolver *resolver, const struct pv_capture *ca
                  (notes->verdict.is_rough ? PV_SAMPLE_ROUGH : 0),
         .category = notes->verdict.category,
     };
+    resolver->latest_sample = PV_MAX(resolver->latest_sample, sample.time);
     if (resolver->options.follows_memory && !capture->is_of_copy && !capture->is_exiting)
         sample.growth = pv_growth_claim(&resolver->growth, capture);
     if (resolver->options.notes_blocked_calls && !resolver->options.hides_waits)

@@ -28,7 +28,8 @@ struct pv_resolver_options {
 struct pv_resolver {
     struct pv_profile *profile;
     struct pv_resolver_options options;
-    int64_t first_tick; /* sample times count from this */
+    int64_t latest_sample; /* its time, from the first tick */
+    int64_t first_tick;    /* sample times count from this */
     struct pv_frame_names names;
     struct pv_generated generated;
     struct pv_draft draft;
