@@ -32,7 +32,7 @@ const struct pv_loss_cause pv_loss_causes[PV_LOSS_COUNT] = {
     [PV_LOSS_PROFILE_FULL] = {"profile_full", "[profile full]",
         "stack[ was|s were] new when the profile had no room for more"},
     [PV_LOSS_APPROXIMATE] = {"approximate", NULL,
-        "stack[ is|s are] approximate, as [its|their] thread[|s] could not be kept off a CPU in time"},
+        "stack[ is|s are] approximate, as [its|their] thread[|s] could not be held still in time"},
     [PV_LOSS_NO_DESCRIPTOR] = {"no_descriptor", NULL,
         "process[ was|es were] left out, as pitviper had run out of file descriptors"},
     [PV_LOSS_FOUND_LATE] = {"found_late", "[found late]",

@@ -123,7 +123,7 @@ bool pv_preemption_prepare(struct pv_preemption *preemption, struct pv_preemptor
 
 void pv_preemption_begin(struct pv_preemption *preemption)
 {
-    int64_t start = pv_clock_now();
+    int64_t start = preemption->began = pv_clock_now();
     wake(preemption->holder);
     int64_t delay = DELAY_IN_SENDINGS * (pv_clock_now() - start);
     preemption->deadline = start + PV_MIN(PV_MAX(delay, USUAL_DELAY), LONGEST_HOLD);

@@ -24,6 +24,7 @@ struct pv_preemptor {
 struct pv_preemption {
     struct pv_cpu_holder *holder;
     pid_t tid;        /* to which PV_PREEMPTION_SIGNAL is to be sent */
+    int64_t began;    /* when that was */
     int64_t deadline; /* after which the CPU was not taken on time */
 };
 
@@ -42,7 +43,7 @@ void pv_preemption_begin(struct pv_preemption *preemption);
 /* Spins until the CPU is taken. False if that is `grace` later than is usual after the signal. */
 bool pv_preemption_await(struct pv_preemption *preemption, int64_t grace);
 
-/* When the CPU was taken, once it has been. */
+/* When the CPU was last taken, which is before `began` until it has been for this request. */
 int64_t pv_preemption_time(const struct pv_preemption *preemption);
 
 /* Gives the CPU back, or withdraws the request. Safe to repeat. */

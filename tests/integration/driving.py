@@ -132,9 +132,12 @@ class Recording:
     def slack(self):
         """How far a thread's samples may be from the ticks in wall mode.
 
-        With eBPF, its time on a CPU and its time asleep are sampled apart.
+        With eBPF, its time on a CPU and its time asleep are sampled apart. The remote engine counts
+        a tick that came too late for a thread, unless a later one makes up for it.
         """
-        return 3 + 5 * math.sqrt(self.ticks) if self.stats["engine"] == "bpf" else 0
+        if self.stats["engine"] == "bpf":
+            return 3 + 5 * math.sqrt(self.ticks)
+        return self.stats["losses"].get("throttled", 0)
 
     @property
     def approximate(self):

@@ -53,7 +53,8 @@ def test_short_job_in_a_nested_namespace_is_named_with_python_frames(host, tmp_p
 def test_weights_are_cpu_time_and_only_the_namespace_is_seen(host, tmp_path, python, programs, way):
     with Target(burner(python, "outsider", "job", 0.3)):
         agent = host.start_agent(tmp_path, *UNTIL_STOPPED, prefix=prefix_for(way, programs))
-        crowd = host.start(*burner(python, "crowd", "crowd", 0.6))
+        # What threads use after the last reading of the clocks, up to 0.6 s, ends with them.
+        crowd = host.start(*burner(python, "crowd", "crowd", 1.5 if way == "clocks" else 0.6))
         native = float(host.run(programs / "burner", 0.3).stdout)
         used = crowd.report()
         agent.stop()

@@ -54,8 +54,7 @@ def test_epoll_wait_is_never_interrupted(python, milliseconds, flags, two_cpus):
         target.nudge()
         counts = target.report()
     assert counts["waits"] > 0 and counts["interrupted"] == 0
-    late = recording.stats["losses"].get("throttled", 0)
-    assert recording.count("event_loop") >= recording.ticks * 0.999 - recording.slack - late
+    assert recording.count("event_loop") >= recording.ticks * 0.999 - recording.slack
 
 
 def short_calls(python, *flags, **options):

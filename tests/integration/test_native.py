@@ -48,7 +48,7 @@ def assert_every_sample_is_in_order(recording):
     assert without_native <= recording.stats["losses"].get("not_unwound", 0)
     assert len(LAYERS) in seen
     # On 3.12, up to 0.4% of such a program's time is spent with a _PyCFrame half filled in.
-    assert recording.bad_stacks <= 10 + recording.stats["samples"] / 100
+    assert recording.bad_stacks <= 10 + recording.stats["samples"] / 100, recording.stats
 
 
 @every_build
@@ -222,7 +222,7 @@ def test_greenlets_native_stack_is_whole_where_it_began(python, library):
     for stack in inside:
         if stack[0] != "[unreadable]" and "[unwind failed]" not in stack:
             assert "inner_bootstrap" in stack[0], stack
-    assert recording.bad_stacks <= 10 + recording.stats["samples"] / 100
+    assert recording.bad_stacks <= 10 + recording.stats["samples"] / 100, recording.stats
 
 
 @with_jit

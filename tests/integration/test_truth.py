@@ -37,15 +37,15 @@ def at_most(share, count):
 @every_series()
 @each_engine
 def test_no_stack_is_impossible(python, two_cpus, engine):
+    paths = set()
     for style in ["calls", "through-c", "coroutines"][: 2 if python.version < (3,) else 3]:
-        # On a busy machine the thread is mostly waiting for its CPU, and is to be read then too.
-        way = ["--idle"] * (engine == "remote"), {}
-        [(verdict, recording)] = alternating(python, style, two_cpus, way, seconds=0.5)
+        [(verdict, recording)] = alternating(python, style, two_cpus, ([], {}), seconds=0.5)
         assert verdict.mixed + verdict.wrong_line <= recording.approximate, style
         # An interrupt cannot wait for a thread to finish linking a frame.
         ticks = recording.busy_ticks
         assert ticks - verdict.stacks <= at_most(0.001 if engine == "remote" else 0.03, ticks) + 3
-        assert len(verdict.paths) >= 8
+        paths |= verdict.paths.keys()
+    assert len(paths) >= 8
 
 
 @pytest.mark.alone

@@ -21,6 +21,7 @@ from driving import (
 )
 from harness.process import TARGETS, Target, thread_state, wait_until
 from harness.stacks import names
+from refusals import in_ordinary_container
 
 WALL = ("--mode", "wall", "-r", 200, "-d", 0.1)
 STALEMATE = {"gil_wait": 1, "locks": 4, "io": 3, "sleep": 3}
@@ -210,7 +211,7 @@ def test_threads_that_vie_for_the_gil_on_one_cpu_are_not_taken_for_native_code(p
 
 
 @remote_only
-def test_summary_says_when_it_went_by_the_gil_alone(python):
-    recording = categories_of(python, "in_library attached", "--nonblocking")
+def test_summary_says_when_it_went_by_the_gil_alone(python, public):
+    recording = categories_of(python, "in_library attached", **in_ordinary_container(public))
     assert "Time: " in recording.result.stderr
     assert "only the GIL told Python from native code" in recording.result.stderr

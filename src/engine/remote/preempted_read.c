@@ -57,31 +57,42 @@ static enum pv_activity poll_again(const struct pv_capture *capture)
     return pv_thread_poll(&capture->subject->threads, capture->thread);
 }
 
-static bool await_loss_of_cpu(const struct pv_attempt *attempt)
+static bool await_loss_of_cpu(struct pv_attempt *attempt)
 {
     struct pv_tracked_thread *tracked = attempt->capture->tracked;
+    int64_t deadline =
+        attempt->wants_native ? attempt->reader->deadline : attempt->reader->grace_end;
     enum pv_activity activity;
+    bool has_come;
     do {
         nanosleep(&(struct timespec){.tv_nsec = POLL_GAP}, NULL);
+        has_come = pv_preemption_time(&attempt->preemption) >= attempt->preemption.began;
         activity = poll_again(attempt->capture);
-    } while (activity == PV_ACTIVITY_RUNNING && pv_clock_now() < attempt->reader->grace_end);
+    } while (activity == PV_ACTIVITY_RUNNING && !has_come && pv_clock_now() < deadline);
+    /* On a loaded machine the reader can sleep through the whole of it. */
+    bool was_missed = activity == PV_ACTIVITY_RUNNING && has_come;
+    attempt->may_improve |= was_missed;
     unsigned longer =
         PV_MIN(PV_MAX(2 * tracked->backoff, (unsigned)SHORTEST_BACKOFF), (unsigned)LONGEST_BACKOFF);
-    tracked->backoff = tracked->backoff_left = activity == PV_ACTIVITY_READY ? 0 : longer;
+    tracked->backoff = tracked->backoff_left =
+        activity == PV_ACTIVITY_READY || was_missed ? 0 : longer;
     return activity == PV_ACTIVITY_READY;
 }
 
 static enum pv_loss read_late(struct pv_attempt *attempt)
 {
+    struct pv_reader *reader = attempt->reader;
     /* The scheduler may have given the CPU to a third thread, which serves as well. */
     if (poll_again(attempt->capture) == PV_ACTIVITY_READY)
         return read_held(attempt);
-    if (!may_be_late(attempt) || pv_clock_now() >= attempt->reader->grace_end)
+    if (!may_be_late(attempt) || (!attempt->wants_native && pv_clock_now() >= reader->grace_end))
         pv_preemption_release(&attempt->preemption);
     enum pv_loss loss = pv_attempt_walk_running(attempt);
     bool may_gain = attempt->capture->is_approximate || attempt->wants_native;
-    return may_gain && attempt->preemption.holder && await_loss_of_cpu(attempt) ? read_held(attempt)
-                                                                                : loss;
+    if (may_gain && attempt->preemption.holder && await_loss_of_cpu(attempt))
+        return read_held(attempt);
+    attempt->may_improve |= may_gain && reader->is_patient;
+    return loss;
 }
 
 static bool is_runnable(const struct pv_capture *capture)
@@ -111,7 +122,8 @@ enum pv_loss pv_preempted_read(struct pv_attempt *attempt)
 {
     if (attempt->standing == PV_STANDING_ATTACHED && !attempt->is_last)
         pv_attempt_preempt(attempt);
-    if (!attempt->preemption.holder || !(is_prompt(attempt) || may_be_late(attempt)))
+    if (!attempt->preemption.holder ||
+        !(attempt->reader->is_patient || is_prompt(attempt) || may_be_late(attempt)))
         return read_moving_first(attempt);
     return pv_attempt_await_preemption(attempt) ? read_held(attempt) : read_late(attempt);
 }

@@ -6,9 +6,10 @@
 #include "engine/remote/sampled_read.h"
 
 enum {
-    ATTEMPTS = 8,
-    /* Those that hold out for an exact stack with all its frames. */
+    /* These hold out for an exact stack with all its frames, and the others take what they get. */
     EXACTING_ATTEMPTS = 4,
+    PATIENT_ATTEMPTS = 32,
+    LAST_ATTEMPTS = 4,
     /* A thread that wakes during this many reads is taken as running, whatever it seems to be. */
     RESTLESS_WAKES = 2,
 };
@@ -186,6 +187,7 @@ enum pv_reading pv_reader_read(struct pv_reader *reader, struct pv_capture *capt
     capture->stack = &reader->stack;
     capture->locals = reader->locals.value_size ? &reader->locals : NULL;
     reader->was_still = false;
+    int exacting = reader->is_patient ? PATIENT_ATTEMPTS : EXACTING_ATTEMPTS;
     for (int count = 1, wakes = 0;; count++) {
         PV_AUTO(pv_attempt) attempt = {
             reader,
@@ -193,7 +195,7 @@ enum pv_reading pv_reader_read(struct pv_reader *reader, struct pv_capture *capt
             subject->runtime,
             .wants_native = subject->space || capture->is_aside,
             .may_defer = may_defer,
-            .is_last = count > EXACTING_ATTEMPTS,
+            .is_last = count > exacting,
         };
         if (thread->activity == PV_ACTIVITY_RUNNING && !reader->only_if_still &&
             !always_pauses(&attempt))
@@ -202,11 +204,12 @@ enum pv_reading pv_reader_read(struct pv_reader *reader, struct pv_capture *capt
         if (attempt.standing == PV_STANDING_NO_RUNTIME)
             return PV_READING_NO_RUNTIME;
         wakes += read_located(&attempt);
-        if (pv_attempt_has_stack(capture->loss) && (!attempt.may_improve || attempt.is_last)) {
+        if (pv_attempt_has_stack(capture->loss) &&
+            (!attempt.may_improve || count > EXACTING_ATTEMPTS)) {
             note_stack(&attempt);
             return attempt.is_deferred ? PV_READING_DEFERRED : PV_READING_DONE;
         }
-        if (count == ATTEMPTS || (reader->only_if_still && !attempt.is_resting))
+        if (count == exacting + LAST_ATTEMPTS || (reader->only_if_still && !attempt.is_resting))
             break;
         if (capture->loss == PV_LOSS_UNREADABLE && thread->activity != PV_ACTIVITY_ASLEEP) {
             pv_pauser_settle(&reader->pauser);
