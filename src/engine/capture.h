@@ -25,9 +25,9 @@ struct pv_capture {
     bool is_blocked;   /* as the stack was read, which may be after `is_active` was */
     bool is_in_kernel; /* even if in no system call; false if the engine did not see */
     bool is_exiting;   /* it has given up its memory, so it has no frames but the kernel's */
-    /* The thread is the first of a child that has no subject yet, and is still a copy of this one.
-     * It lasts only as long as the capture. */
-    bool is_of_copy;
+    /* If it is not 0, the thread is of this child, which has no subject yet and is still a copy of
+     * this one. The thread then lasts only as long as the capture. */
+    pid_t copy_pid;
     const struct pv_runtime_locals *locals; /* of the stack; NULL unless they were asked for */
     /* The kernel's functions, leaf first. A name is NULL if it is not known. */
     const char *const *kernel;

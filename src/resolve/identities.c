@@ -193,7 +193,7 @@ static pv_thread_id enter_copy(struct pv_profile *profile, const struct pv_captu
                                pv_process_id parent)
 {
     struct pv_profile_process entry = profile->processes.items[parent];
-    entry.pid = capture->thread->tid;
+    entry.pid = capture->copy_pid;
     entry.parent = parent;
     pv_process_id process = find_or_add_process(profile, entry);
     return is_kept_apart(profile, capture) ? enter_thread(profile, capture, process)
@@ -214,7 +214,7 @@ pv_thread_id pv_identities_thread(struct pv_profile *profile, const struct pv_ca
     struct pv_profile_process *entry = &profile->processes.items[notes->id];
     if (!entry->runtime && *pv_subject_title(capture->subject))
         entry->runtime = pv_profile_add_string(profile, pv_subject_title(capture->subject));
-    if (capture->is_of_copy)
+    if (capture->copy_pid)
         return enter_copy(profile, capture, notes->id);
     if (is_kept_apart(profile, capture))
         return enter_thread(profile, capture, notes->id);

@@ -73,7 +73,7 @@ static uint64_t note_gil(struct pv_resolver *resolver, const struct pv_capture *
 
 static bool may_be_charged(const struct pv_resolver *resolver, const struct pv_capture *capture)
 {
-    return resolver->options.charges_workers && !capture->is_of_copy;
+    return resolver->options.charges_workers && !capture->copy_pid;
 }
 
 static void pass_on(struct pv_resolver *resolver, const struct pv_capture *capture,
@@ -108,7 +108,7 @@ static void add_sample(struct pv_resolver *resolver, const struct pv_capture *ca
         .category = notes->verdict.category,
     };
     resolver->latest_sample = PV_MAX(resolver->latest_sample, sample.time);
-    if (resolver->options.follows_memory && !capture->is_of_copy && !capture->is_exiting)
+    if (resolver->options.follows_memory && !capture->copy_pid && !capture->is_exiting)
         sample.growth = pv_growth_claim(&resolver->growth, capture);
     if (resolver->options.notes_blocked_calls && !resolver->options.hides_waits)
         pv_identities_note_call(profile, capture, sample.thread);

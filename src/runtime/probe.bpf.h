@@ -45,7 +45,8 @@ struct pv_probe_thread {
     __u64 pointer;       /* its pthread_t, or up to PV_DESCRIPTOR_REACH above that */
     __u64 sp, stack_end; /* `stack_end` is 0 on a stack that is not the thread's own */
     __u32 tid, inner_tid;
-    bool is_first; /* of its process */
+    bool is_first;   /* of its process */
+    bool is_of_copy; /* its process is a fork of the one that the plan is for */
     bool wants_anchors;
 };
 

@@ -75,7 +75,7 @@ static void add_native_frames(struct pv_intake *intake, struct pv_watch *watch,
     capture->look = &intake->unwound;
     capture->native = watch->subject->space ? capture->look : NULL;
     /* A copy may have loaded libraries of its own, which would hardly lead to the root. */
-    if (capture->is_of_copy && intake->unwound.end != PV_UNWIND_ROOT)
+    if (capture->copy_pid && intake->unwound.end != PV_UNWIND_ROOT)
         intake->unwound.frames.count = 0;
 }
 
@@ -99,7 +99,7 @@ static struct pv_capture begin_capture(struct pv_intake *intake, struct pv_subje
         .loss = PV_LOSS_NONE,
         .is_aside = sample->is_aside,
         .is_exiting = sample->is_kernel_only && intake->marks_exits,
-        .is_of_copy = sample->is_of_copy,
+        .copy_pid = (pid_t)sample->copy_pid,
     };
     if (capture.is_aside)
         return capture;
@@ -123,7 +123,7 @@ static void deliver(struct pv_intake *intake, struct pv_watch *watch, struct pv_
     const struct pv_pieces *pieces = pieces_of(intake, sample->head.cpu);
     const struct pv_probe_stack *seen = sample->has_stack ? pieces->stack : NULL;
     if (seen && seen->outcome == PV_PROBE_NO_RUNTIME) {
-        watch->has_lost_runtime |= !sample->is_of_copy;
+        watch->has_lost_runtime |= !sample->copy_pid;
         if (!watch->subject->space)
             seen = NULL;
     }
@@ -162,7 +162,7 @@ void pv_intake_take_sample(struct pv_intake *intake, struct pv_watch *watch,
     if (is_in_gap(intake, sample.time) && !sample.is_aside)
         return;
     pv_inner_tid inner_tid = {(int32_t)sample.inner_tid};
-    if (sample.is_of_copy)
+    if (sample.copy_pid)
         deliver_of_copy(intake, watch, &sample);
     else
         deliver(intake, watch,

@@ -87,7 +87,7 @@ struct pv_bpf_sample {
     __u32 tid, inner_tid;
     char name[PV_BPF_THREAD_NAME_SIZE];
     __u32 page_count;
-    __u32 is_of_copy; /* of a child that is still a copy of the process in the head */
+    __u32 copy_pid; /* of its child process, if that is still a copy of the one in the head; or 0 */
     __u8 has_stack, has_kernel_stack, has_registers, is_in_kernel;
     __u8 is_kernel_only;      /* a kernel thread, or one that is exiting */
     __u8 has_look;            /* it has the native stack, and `registers` are sent */

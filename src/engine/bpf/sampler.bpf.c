@@ -115,7 +115,7 @@ PV_BPF_INLINE struct pv_bpf_process *stand_in(struct cpu *cpu, const struct task
         !is_same_process(process, parent))
         return NULL;
     cpu->sample.head.pid = pid;
-    cpu->sample.is_of_copy = true;
+    cpu->sample.copy_pid = id_of(task);
     return process;
 }
 
@@ -150,7 +150,7 @@ choose_profiled(struct cpu *cpu, const struct task_struct *task, struct pv_bpf_p
     if (is_same && (process->has_plan || wants_native(process)))
         return process;
     if (!is_same || process->is_young)
-        send_early_sample(cpu, task, cpu->sample.is_of_copy ? 0 : process->generation);
+        send_early_sample(cpu, task, cpu->sample.copy_pid ? 0 : process->generation);
     return NULL;
 }
 
@@ -184,9 +184,9 @@ int pitviper_sample(struct bpf_perf_event_data *event)
     if (!known && !settings.everyone && !report_if_descendant(leader))
         return 0;
     cpu->sample.head = (struct pv_probe_head){PV_BPF_SAMPLE, bpf_get_smp_processor_id(), pid, 0};
-    cpu->sample.is_of_copy = false;
-    if (!known && settings.subprocesses && task == leader)
-        known = stand_in(cpu, task);
+    cpu->sample.copy_pid = 0;
+    if (!known && settings.subprocesses)
+        known = stand_in(cpu, leader);
     struct pv_bpf_process *process =
         settings.everyone ? choose_anyone(cpu, task, known) : choose_profiled(cpu, task, known);
     if (!process)

@@ -73,7 +73,8 @@ PV_BPF_INLINE void describe_thread(struct cpu *cpu, const struct task_struct *ta
     thread->stack_end = sample->has_registers ? stack_end(process, thread->sp, thread->pointer) : 0;
     thread->tid = sample->tid;
     thread->inner_tid = sample->inner_tid;
-    thread->is_first = sample->tid == sample->head.pid || sample->is_of_copy;
+    thread->is_first = sample->tid == (sample->copy_pid ?: sample->head.pid);
+    thread->is_of_copy = sample->copy_pid != 0;
     thread->wants_anchors = wants_native(process);
 }
 
@@ -112,7 +113,7 @@ PV_BPF_INLINE bool send_closing_record(struct pv_bpf_sample *sample, bool is_urg
 
 PV_BPF_INLINE bool may_call_roll(const struct pv_bpf_sample *sample)
 {
-    return settings.calls_rolls && sample->has_stack && !sample->is_of_copy;
+    return settings.calls_rolls && sample->has_stack && !sample->copy_pid;
 }
 
 PV_BPF_INLINE bool send_sample(struct cpu *cpu, struct bpf_perf_event_data *event,

@@ -98,7 +98,7 @@ PV_BPF_INLINE bool is_claim_true(struct walk *walk)
         return true;
     if (walk->plan.layout.thread.tid)
         return state->birth_tid == walk->thread.inner_tid;
-    return !walk->plan.forked_without_exec || state->is_attached ||
+    return !(walk->plan.forked_without_exec || walk->thread.is_of_copy) || state->is_attached ||
            range_holds(state->pthread, PTHREAD_KEYS_END, state->address);
 }
 
