@@ -30,9 +30,11 @@ enum pv_motion {
 /* A frame that has yet to be named. It is compared bytewise, so it has no padding. */
 struct pv_runtime_frame {
     pv_address code;
-    uint64_t identity; /* tells this code from any other that was, or will be, at its address */
-    int32_t position;  /* within the code */
-    uint32_t is_entry; /* native code called it */
+    /* Tells this code from any other that was, or will be, at its address. 0 if a walk of a moving
+     * thread could not. */
+    uint64_t identity;
+    int32_t position;         /* within the code */
+    uint32_t is_entry;        /* native code called it */
     pv_address native_anchor; /* of an entry: an address in the native frame that runs it, or 0 */
 };
 

@@ -135,6 +135,14 @@ static enum pv_loss read_resting(struct pv_attempt *attempt)
                                                                    : read_ready(attempt);
 }
 
+static bool has_doubtful_code(const struct pv_runtime_stack *stack)
+{
+    PV_EACH (frame, &stack->frames)
+        if (!frame->identity)
+            return true;
+    return false;
+}
+
 /* Sets the capture's losses. Returns whether a thread that was taken to be resting has moved. */
 static bool read_located(struct pv_attempt *attempt)
 {
@@ -159,6 +167,7 @@ static bool read_located(struct pv_attempt *attempt)
     if (pv_attempt_has_stack(capture->loss) && reader->stack.frames.count &&
         !attempt->runtime->language->confirm(attempt->runtime, &reader->stack))
         capture->loss = PV_LOSS_UNKNOWN_CODE;
+    attempt->may_improve |= capture->is_approximate && has_doubtful_code(&reader->stack);
     capture->spot = reader->spot.pc ? &reader->spot : NULL;
     capture->lacks_native = attempt->wants_native && !capture->native;
     if (capture->loss == PV_LOSS_UNSTABLE)
@@ -178,6 +187,18 @@ static void note_stack(const struct pv_attempt *attempt)
     reader->was_still = attempt->is_resting || (attempt->is_held && capture->is_blocked);
     if (reader->has_announced_pauses && capture->spot)
         pv_pause_guard_note(&reader->guard, capture);
+}
+
+/* For a stack that could be bettered. Polls the thread, as one that has gone to sleep or ended
+ * since would give a stack that is not of its time on a CPU, or none. */
+static bool is_worth_another(const struct pv_attempt *attempt)
+{
+    const struct pv_capture *capture = attempt->capture;
+    if (!attempt->may_improve)
+        return false;
+    enum pv_activity activity = pv_thread_poll(&capture->subject->threads, capture->thread);
+    return activity != PV_ACTIVITY_ENDED &&
+           (activity != PV_ACTIVITY_ASLEEP || attempt->reader->is_patient);
 }
 
 enum pv_reading pv_reader_read(struct pv_reader *reader, struct pv_capture *capture, bool may_defer)
@@ -204,11 +225,13 @@ enum pv_reading pv_reader_read(struct pv_reader *reader, struct pv_capture *capt
         if (attempt.standing == PV_STANDING_NO_RUNTIME)
             return PV_READING_NO_RUNTIME;
         wakes += read_located(&attempt);
-        if (pv_attempt_has_stack(capture->loss) &&
-            (!attempt.may_improve || count > EXACTING_ATTEMPTS)) {
+        bool has_stack = pv_attempt_has_stack(capture->loss);
+        if (has_stack && !(count <= EXACTING_ATTEMPTS && is_worth_another(&attempt))) {
             note_stack(&attempt);
             return attempt.is_deferred ? PV_READING_DEFERRED : PV_READING_DONE;
         }
+        if (has_stack)
+            continue;
         if (count == exacting + LAST_ATTEMPTS || (reader->only_if_still && !attempt.is_resting))
             break;
         if (capture->loss == PV_LOSS_UNREADABLE && thread->activity != PV_ACTIVITY_ASLEEP) {

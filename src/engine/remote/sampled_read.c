@@ -189,10 +189,7 @@ static enum pv_loss read_unheld(struct pv_attempt *attempt, const struct pv_time
         capture->is_in_kernel = false;
         reader->spot.pc = 0;
     }
-    pv_thread_poll(&capture->subject->threads, capture->thread);
-    /* Another attempt on a thread that has gone to sleep would move its time to where it sleeps. */
-    bool is_asleep = capture->thread->activity == PV_ACTIVITY_ASLEEP;
-    attempt->may_improve = !is_asleep || reader->is_patient;
+    attempt->may_improve = true;
     if (!pv_attempt_has_stack(loss_before) || reader->is_patient)
         return pv_attempt_walk_running(attempt);
     swap_stacks(reader);
@@ -213,8 +210,7 @@ enum pv_loss pv_sampled_read(struct pv_attempt *attempt)
     struct pv_timer_sample sample;
     if (!take_sample(attempt, &sample)) {
         pv_preemption_release(&attempt->preemption);
-        attempt->may_improve = reader->is_patient || (attempt->capture->tracked->switches &&
-                                                      thread->activity != PV_ACTIVITY_ASLEEP);
+        attempt->may_improve = reader->is_patient || attempt->capture->tracked->switches;
         attempt->capture->is_approximate = reader->stack.is_attached && !attempt->was_ready;
         return pv_attempt_has_stack(loss_before) ? loss_before : pv_attempt_walk_running(attempt);
     }
