@@ -1,5 +1,6 @@
 #include "target/preemption.h"
 
+#include <fcntl.h>
 #include <sched.h>
 #include <semaphore.h>
 #include <stdatomic.h>
@@ -17,6 +18,7 @@
 #define LONGEST_HOLD (5 * PV_MILLISECOND)
 
 enum {
+    RESERVED_DESCRIPTORS = 8192,
     CPU_LIMIT = 8192, /* the kernel's own */
     /* On a slow or emulated machine, the time to send the signal is the measure of a delay. */
     DELAY_IN_SENDINGS = 4,
@@ -80,8 +82,17 @@ static void wake(const struct pv_cpu_holder *holder)
     syscall(SYS_tgkill, holder->pid, holder->tid, PV_PREEMPTION_SIGNAL);
 }
 
+/* Once a process has a second thread, each doubling of its table of descriptors takes the kernel
+ * some 10 ms. */
+static void reserve_descriptors(void)
+{
+    int highest = (int)PV_MIN(sysconf(_SC_OPEN_MAX), (long)RESERVED_DESCRIPTORS) - 1;
+    close(fcntl(STDERR_FILENO, F_DUPFD_CLOEXEC, highest));
+}
+
 static struct pv_cpu_holder *start_holder(int cpu)
 {
+    reserve_descriptors();
     PV_AUTO_FREE struct pv_cpu_holder *holder = PV_NEW(struct pv_cpu_holder);
     holder->cpu = cpu;
     holder->pid = getpid();
