@@ -53,9 +53,10 @@ def test_short_job_in_a_nested_namespace_is_named_with_python_frames(host, tmp_p
 def test_weights_are_cpu_time_and_only_the_namespace_is_seen(host, tmp_path, python, programs, way):
     with Target(burner(python, "outsider", "job", 0.3)):
         agent = host.start_agent(tmp_path, *UNTIL_STOPPED, prefix=prefix_for(way, programs))
-        # What threads use after the last reading of the clocks, up to 0.6 s, ends with them.
-        crowd = host.start(*burner(python, "crowd", "crowd", 1.5 if way == "clocks" else 0.6))
-        native = float(host.run(programs / "burner", 0.3).stdout)
+        # The clocks are read up to 0.6 s apart, and what is used after the last reading is unknown.
+        tail = 0.6 * (way == "clocks")
+        crowd = host.start(*burner(python, "crowd", "crowd", 0.6 + 1.5 * tail))
+        native = float(host.run(programs / "burner", 0.3 + 1.5 * tail).stdout)
         used = crowd.report()
         agent.stop()
     assert not agent.count("outsider")
@@ -65,7 +66,7 @@ def test_weights_are_cpu_time_and_only_the_namespace_is_seen(host, tmp_path, pyt
             agent.count("crowd", f"crowd.<locals>.{name}"), used[name], lost(agent) + unread
         )
     assert unread < agent.count("crowd") / 2
-    assert_weight(agent.count("burner"), native, lost(agent))
+    assert_weight(agent.count("burner"), native, lost(agent) + tail * RATE)
 
     assert ("without native or kernel frames" in agent.log) == (way != "bpf")
     assert ("but no frames" in agent.log) == (way == "clocks")

@@ -17,8 +17,15 @@ from hosting import RATE, assert_weight
 pytestmark = [bpf_only, needs_root]
 
 UNUSED_PID = 1 << 23  # above any that the kernel gives
-PROGRAM = """
-import os, threading, time
+# The child of a mere fork is sampled even without an entry in the map.
+PARENT = """
+import subprocess, sys
+print(0, flush=True)
+input()
+subprocess.run([sys.executable, "-S", "-c", sys.argv[1]])
+"""
+CHILD = """
+import time
 def spin(seconds):
     start = time.process_time()
     while time.process_time() < start + seconds:
@@ -29,15 +36,9 @@ def refused():
     spin(0.1)
 def admitted():
     spin(0.4)
-print(0, flush=True)
-input()
-if os.fork():
-    os.wait()
-else:
-    # A forked child's first thread is sampled even without an entry in the map.
-    for work in (refused, admitted):
-        threading.Thread(target=work).start()
-        input()
+for work in (refused, admitted):
+    work()
+    input()
 """
 
 
@@ -72,7 +73,7 @@ def full_process_map(profiler):
 
 def test_refused_process_is_sampled_once_there_is_room(python, engine, tmp_path):
     output = tmp_path / "out.txt"
-    with Target([python.path, "-S", "-c", PROGRAM]) as target:
+    with Target([python.path, "-S", "-c", PARENT, CHILD]) as target:
         target.report()
         flags = ("-s", "-r", RATE, "--engine", engine, "-o", output, "--announce-start")
         command = [PITVIPER, "record", "-p", target.pid, *flags]

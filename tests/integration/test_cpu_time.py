@@ -23,7 +23,7 @@ def cpu_seconds(pids):
 
 @pytest.mark.alone
 @pytest.mark.parametrize("cpu", [0, 1], ids=["same-cpu", "other-cpu"])
-@pytest.mark.parametrize("denied", [[], ["sched_setattr"]], ids=str)
+@pytest.mark.parametrize("denied", [[], ["sched_setattr"], ["sched_setaffinity"]], ids=str)
 @remote_only
 def test_short_bursts_get_their_shares(python, public, two_cpus, cpu, denied):
     options = forbidding(public, *denied) | two_cpus[cpu]

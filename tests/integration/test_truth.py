@@ -65,15 +65,13 @@ def moving(public):
 
 @some_series("3.11", "3.12", "3.13", "3.14", "3.14t", "3.15")
 @remote_only
-def test_moving_reads_are_counted_and_nearly_all_true_and_unbiased(python, two_cpus, moving):
-    (exact, _), (read, recording) = alternating(python, "calls", two_cpus, ([], {}), moving)
+def test_moving_reads_are_counted_and_nearly_all_possible(python, two_cpus, moving):
+    """How far they move time among calls this short depends on the machine: see the benchmark."""
+    [(read, recording)] = alternating(python, "calls", two_cpus, moving)
     # The others are of moments at which another program had just taken its CPU.
     assert recording.approximate >= read.stacks * 0.9
     assert read.mixed <= at_most(0.002, read.stacks)
     assert read.stacks >= recording.busy_ticks * 0.97
-    # Nine shares, each measured twice.
-    noise = 5 * math.sqrt(1 / exact.stacks + 1 / read.stacks)
-    assert read.distance(exact) <= 0.10 + noise
 
 
 @some_series("2.7", "3.6", "3.10")
