@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 from driving import NOBODY, assert_refused, each_engine, needs_root, record, run, scene_command
-from harness.process import PATIENCE, PITVIPER
+from harness.process import PATIENCE, PITVIPER, wait_until
 
 
 @pytest.mark.parametrize(("exit_with", "status"), [(0, 0), (7, 7), (-signal.SIGTERM, 143)])
@@ -49,9 +49,12 @@ def test_program_reads_the_terminal(python, tmp_path):
 
 
 def test_terminal_shows_progress_and_control_c_writes_the_profile(python, tmp_path):
-    command = scene_command(python, "busy")
+    started = tmp_path / "started"
+    command = [python.path, "-c", f"open({str(started)!r}, 'w').close()\nwhile True: pass"]
     pid, terminal = on_terminal("record", "--capture", "-o", tmp_path / "out.txt", "--", *command)
     assert b"\r" in read_until(terminal, b"samples")
+    # A Python that is interrupted as it starts exits with 1.
+    wait_until(started.exists, "the program runs")
     os.write(terminal, b"\x03")
     read_until(terminal, b"out.txt")
     assert os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1]) == 128 + signal.SIGINT
