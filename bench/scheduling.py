@@ -8,6 +8,7 @@ import tempfile
 import time
 from pathlib import Path
 
+import ebpf
 import profilers
 import table
 from harness import interpreters, truth
@@ -81,10 +82,6 @@ def run_steady() -> None:
             )
 
 
-def _cpu_seconds(pids: list[int]) -> float:
-    return sum(int(Path(f"/proc/{pid}/schedstat").read_text().split()[0]) for pid in pids) / 1e9
-
-
 def run_crowd() -> None:
     table.start(
         f"{CROWD} busy processes on all CPUs, at 100 Hz",
@@ -101,11 +98,16 @@ def run_crowd() -> None:
         for profiler in filter(None, contenders):
             runs = []
             for seconds in (1, 1 + SECONDS):
-                before = _cpu_seconds(pids)
+                before = sum(map(ebpf.cpu_seconds, pids))
                 usage = profiler.record(target.pid, seconds, 100)
                 samples = count_with(usage.stacks, "burn_cpu_time")
                 runs.append(
-                    (usage.cpu_seconds, _cpu_seconds(pids) - before, usage.seconds, samples)
+                    (
+                        usage.cpu_seconds,
+                        sum(map(ebpf.cpu_seconds, pids)) - before,
+                        usage.seconds,
+                        samples,
+                    )
                 )
             own, got, passed, taken = (long - short for short, long in zip(*runs))
             table.row(

@@ -5,7 +5,6 @@ from __future__ import annotations
 import functools
 import itertools
 import os
-import subprocess
 import tempfile
 import time
 from pathlib import Path
@@ -40,13 +39,9 @@ def _percent(part: int, whole: int) -> str:
     return f"{100 * part / whole:.1f}%" if whole else ""
 
 
-def _pitviper(setting: str, folder: Path) -> profilers.Profiler:
+def _pitviper(setting: str) -> profilers.Profiler:
     engine, forbidden = pools.SETTINGS[setting]
-    forbid = folder / "forbid"
-    if not forbid.exists():
-        subprocess.run(["cc", "-O2", "-o", forbid, TARGETS / "forbid.c"], check=True)
-    prefix = [word for call in forbidden for word in (str(forbid), call)]
-    return profilers.Profiler(setting, [*prefix, *profilers.pitviper(engine).template])
+    return profilers.denied(profilers.pitviper(engine), setting, *forbidden)
 
 
 def run_accuracy() -> None:
@@ -63,7 +58,7 @@ def run_accuracy() -> None:
             title = pool if scale == 1 else f"{pool}, short calls"
             with _calling(pool, Path(folder), scale) as target:
                 for setting in SETTINGS:
-                    profiler = _pitviper(setting, Path(folder)).variant("--threads")
+                    profiler = _pitviper(setting).variant("--threads")
                     seen = pools.sort(profiler.record(target.pid, SECONDS, RATE).stacks)
                     shares = [_percent(count, seen.work) for count in (seen.right, seen.wrong)]
                     often, seldom = map(seen.under, ["calls_often", "calls_seldom"])
@@ -96,7 +91,7 @@ def run_cost() -> None:
         for pool in ("openblas", "threads"):
             with _calling(pool, Path(folder)) as target:
                 for setting, rate in itertools.product(SETTINGS, (100, RATE)):
-                    profiler = _pitviper(setting, Path(folder))
+                    profiler = _pitviper(setting)
                     off = _cost_of_a_tick(profiler.variant("--no-attribution"), target, rate)
                     on = _cost_of_a_tick(profiler, target, rate)
                     costs = [f"{cost * 1e6:.1f} µs" for cost in (off, on)]
