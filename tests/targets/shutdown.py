@@ -4,7 +4,6 @@ import codecs
 import os
 import sys
 import threading
-import time
 
 
 class Searcher(object):
@@ -20,6 +19,11 @@ class Searcher(object):
 
 # The interpreter lets go of the codecs' search functions almost last.
 codecs.register(Searcher())
-daemon = threading.Thread(target=time.sleep, args=(1e6,))
+
+# Python 2.7 crashes if a daemon thread still runs code while it shuts down. Once a byte has come,
+# this one is in a write that never ends.
+source, sink = os.pipe()
+daemon = threading.Thread(target=os.write, args=(sink, b"x" * (1 << 22)))
 daemon.daemon = True
 daemon.start()
+os.read(source, 1)
