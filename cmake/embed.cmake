@@ -3,7 +3,7 @@
 function(pitviper_embed_web_files target)
   file(GLOB web_files CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/web/*.*)
   file(GLOB report_files CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/web/report/*)
-  file(GLOB format_sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/format/*.c)
+  file(GLOB format_sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/format/flamegraph/*.c)
   set_source_files_properties(${format_sources} PROPERTIES OBJECT_DEPENDS "${web_files}")
   target_compile_definitions(${target} PRIVATE PV_WEB_DIR="${PROJECT_SOURCE_DIR}/web")
 
@@ -15,7 +15,7 @@ function(pitviper_embed_web_files target)
     DEPENDS ${report_files} ${maker}
     VERBATIM)
   target_sources(${target} PRIVATE ${page})
-  set_source_files_properties(${PROJECT_SOURCE_DIR}/src/format/html.c PROPERTIES
+  set_source_files_properties(${PROJECT_SOURCE_DIR}/src/format/html/html.c PROPERTIES
                               OBJECT_DEPENDS ${page} COMPILE_DEFINITIONS PV_REPORT_PAGE="${page}")
 endfunction()
 

@@ -39,7 +39,7 @@ endforeach()
 
 if(PITVIPER_FUZZ)
   # No target reaches these, which are slow to build.
-  file(GLOB_RECURSE unreached src/cli/*.c src/agent/*.c src/doctor/*.c src/ui/top_*.c)
+  file(GLOB_RECURSE unreached src/cli/*.c src/agent/*.c src/doctor/*.c src/ui/top/*.c)
   set_source_files_properties(${unreached} PROPERTIES HEADER_FILE_ONLY ON)
   # Only pitviper's own code is to steer the search.
   set_source_files_properties(${fuzz_support} ${fuzz_targets} PROPERTIES

@@ -1,4 +1,4 @@
-// Adds zoom, search and tooltips to the picture that src/format/flame.c draws.
+// Adds zoom, search and tooltips to the picture that src/format/flamegraph/flame.c draws.
 // It is embedded in a CDATA section. Names are untrusted, so they only ever become text nodes.
 "use strict";
 
@@ -23,7 +23,7 @@
 const SVG = "http://www.w3.org/2000/svg";
 const HTML = "http://www.w3.org/1999/xhtml";
 
-// Labels are cut by the same rules as in src/format/svg_text.c.
+// Labels are cut by the same rules as in src/format/flamegraph/svg_text.c.
 const LEAST_NAME_COLUMNS = 3;
 const LEAST_PLACE_COLUMNS = 7;
 const FIRST_WIDE_CHARACTER = "\u3000";

@@ -4,7 +4,7 @@
 #include "agent/delivery.h"
 #include "agent/intervals.h"
 #include "agent/listener.h"
-#include "agent/outbox.h"
+#include "agent/spool.h"
 #include "base/clock.h"
 #include "base/log.h"
 #include "recorder/descriptors.h"

@@ -3,12 +3,12 @@
 #include <sys/stat.h>
 
 #include "agent/directory.h"
-#include "agent/shelf.h"
+#include "agent/retention.h"
 #include "base/alloc.h"
 #include "base/clock.h"
 #include "base/log.h"
-#include "format/content.h"
-#include "format/gprofiler.h"
+#include "format/collapsed/gprofiler.h"
+#include "format/io/content.h"
 
 struct file_kind {
     const char *extension;

@@ -5,7 +5,7 @@
 
 #include "agent/options.h"
 #include "base/error.h"
-#include "profile/profile.h"
+#include "profile/model/profile.h"
 
 struct pv_archive;
 

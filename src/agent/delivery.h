@@ -6,7 +6,7 @@
 
 #include "agent/counters.h"
 #include "base/error.h"
-#include "profile/profile.h"
+#include "profile/model/profile.h"
 
 struct pv_consumer {
     /* Is called on the delivering thread, with each profile in turn. Its error is logged. */

@@ -7,7 +7,7 @@
 #include "agent/options.h"
 #include "engine/subject.h"
 #include "host/containers.h"
-#include "profile/profile.h"
+#include "profile/model/profile.h"
 
 /* Sets the run's `command`, `host` and `service`. */
 void pv_describe_run(const struct pv_agent_options *options, struct pv_profile *profile);

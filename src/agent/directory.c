@@ -5,8 +5,8 @@
 #include <sys/file.h>
 #include <sys/stat.h>
 
-#include "format/entry.h"
-#include "recorder/invoker.h"
+#include "format/io/entry.h"
+#include "recorder/sudo_user.h"
 
 /* There is only one, so an agent that is killed leaves nothing that the next does not remove. */
 #define PARTIAL_NAME ".pitviper-partial"

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/error.h"
-#include "format/content.h"
+#include "format/io/content.h"
 
 /* Creates it with `mode` if need be, and locks it for as long as `*directory` is open. That is to
  * be closed even after a failure. */

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "agent/counters.h"
-#include "agent/outbox.h"
+#include "agent/spool.h"
 #include "base/text.h"
 
 struct pv_metrics {

@@ -1,7 +1,7 @@
 /* Chooses the command, and turns its result into a message and an exit status. */
 #include "base/log.h"
-#include "cli/help.h"
-#include "cli/parse.h"
+#include "cli/help/help.h"
+#include "cli/options/parse.h"
 #include "recorder/descriptors.h"
 #include "recorder/signals.h"
 

@@ -1,6 +1,6 @@
 #include "cli/persona.h"
 
-#include "format/output.h"
+#include "format/io/output.h"
 
 static const struct pv_persona own = {
     .name = "pitviper",

@@ -2,7 +2,7 @@
  * and sets options, so no other layer knows of it. */
 #pragma once
 
-#include "cli/commands.h"
+#include "cli/commands/commands.h"
 
 struct pv_persona {
     const char *name, *version;

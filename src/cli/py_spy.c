@@ -6,7 +6,7 @@
 #include "base/alloc.h"
 #include "base/log.h"
 #include "cli/persona.h"
-#include "profile/run.h"
+#include "profile/model/run.h"
 
 static const struct {
     const char *format, *noun;

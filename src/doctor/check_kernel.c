@@ -7,7 +7,7 @@
 #include "doctor/checks.h"
 #include "engine/engine.h"
 #include "host/kernel.h"
-#include "target/files.h"
+#include "target/fs/files.h"
 
 enum {
     /* The first function comes after some hundreds of per-CPU variables. */

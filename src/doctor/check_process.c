@@ -3,8 +3,8 @@
 #include "engine/subject.h"
 #include "host/access.h"
 #include "host/container.h"
-#include "native/namer.h"
 #include "native/space.h"
+#include "native/symbolize/namer.h"
 
 static void pass_interpreter(struct pv_findings *findings, const char *title, pv_address code,
                              const struct pv_mappings *mappings)

@@ -7,9 +7,9 @@
 #include "doctor/checks.h"
 #include "doctor/dummy.h"
 #include "host/access.h"
-#include "target/pause.h"
 #include "target/process.h"
-#include "target/stopped.h"
+#include "target/ptrace/pause.h"
+#include "target/ptrace/stopped.h"
 
 #define STOP_PATIENCE (5 * PV_SECOND)
 

@@ -1,6 +1,6 @@
 #include "doctor/report.h"
 
-#include "format/put.h"
+#include "format/io/put.h"
 
 enum {
     VERDICT_WIDTH = 9,

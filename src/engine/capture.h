@@ -3,7 +3,7 @@
 
 #include "base/hash.h"
 #include "engine/subject.h"
-#include "native/unwind.h"
+#include "native/unwind/unwind.h"
 
 /* It is valid only during the call that delivers it. */
 struct pv_capture {

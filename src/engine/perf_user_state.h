@@ -4,7 +4,7 @@
 #include <linux/perf_event.h>
 
 #include "base/cursor.h"
-#include "native/unwind.h"
+#include "native/unwind/unwind.h"
 
 struct pv_perf_user_state {
     struct pv_registers registers; /* none are set for a 32-bit program */

@@ -3,10 +3,10 @@
 
 #include "base/alloc.h"
 #include "base/clock.h"
-#include "format/put.h"
+#include "format/io/put.h"
 #include "format/writers.h"
-#include "profile/labels.h"
-#include "profile/run.h"
+#include "profile/model/run.h"
+#include "profile/view/captions.h"
 
 /* Suspended tasks overlap, so they get further rows: the thread's id plus multiples of this, which
  * is above any id that Linux gives. */

@@ -5,8 +5,8 @@
 #include <stdio.h>
 
 #include "format/reader.h"
-#include "profile/profile.h"
-#include "profile/view.h"
+#include "profile/model/profile.h"
+#include "profile/view/view.h"
 
 struct pv_format {
     const char *name;

@@ -4,7 +4,7 @@
 
 #include "base/text.h"
 #include "format/reader.h"
-#include "profile/file_kind.h"
+#include "profile/view/file_kind.h"
 
 /* The suffixes of other languages stay in their names. */
 static const struct {

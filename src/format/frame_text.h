@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/cursor.h"
-#include "profile/profile.h"
+#include "profile/model/profile.h"
 
 enum pv_frame_dialect {
     PV_DIALECT_PLAIN,     /* "name (file:line)", "name (library)", "name_[k]", or only a name */

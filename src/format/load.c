@@ -3,7 +3,7 @@
 #include "base/log.h"
 #include "format/format.h"
 #include "format/readers.h"
-#include "profile/sum.h"
+#include "profile/transform/sum.h"
 
 struct loader {
     const struct pv_filter *filter;

@@ -9,8 +9,8 @@
  * result. */
 #pragma once
 
-#include "format/input.h"
-#include "profile/filter.h"
+#include "format/io/input.h"
+#include "profile/transform/filter.h"
 
 enum {
     PV_READER_PEEK_SIZE = 4096,

@@ -1,8 +1,8 @@
 /* speedscope's file format: a "sampled" profile for each thread, over one table of frames. */
 #include "base/alloc.h"
-#include "format/put.h"
+#include "format/io/put.h"
 #include "format/writers.h"
-#include "profile/labels.h"
+#include "profile/view/captions.h"
 
 /* One thread's entries, as a list. Those of its suspended tasks are another, as they overlap. */
 struct chain {

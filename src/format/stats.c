@@ -2,9 +2,9 @@
 
 #include <inttypes.h>
 
-#include "format/put.h"
-#include "profile/run.h"
-#include "profile/split.h"
+#include "format/io/put.h"
+#include "profile/analysis/split.h"
+#include "profile/model/run.h"
 
 static void write_split(FILE *out, const struct pv_profile *profile)
 {

@@ -3,6 +3,6 @@
 
 #include <stdio.h>
 
-#include "profile/profile.h"
+#include "profile/model/profile.h"
 
 void pv_stats_write(FILE *out, const struct pv_profile *profile);

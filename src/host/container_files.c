@@ -5,9 +5,9 @@
 #include <limits.h>
 
 #include "base/alloc.h"
-#include "base/chore.h"
+#include "base/timed_io.h"
 #include "host/json_skim.h"
-#include "target/files.h"
+#include "target/fs/files.h"
 
 enum {
     FILE_LIMIT = 4 << 20, /* the environment is most of a file, and exec takes 2 MB of that */

@@ -3,10 +3,10 @@
 #include "base/alloc.h"
 #include "base/hash.h"
 #include "base/map.h"
-#include "native/debug_file.h"
+#include "native/elf/debug_file.h"
 #include "native/module_file.h"
-#include "native/sites.h"
-#include "target/files.h"
+#include "native/unwind/sites.h"
+#include "target/fs/files.h"
 
 enum {
     /* Enough for the libraries that short-lived programs have in common. */

@@ -2,10 +2,10 @@
 #pragma once
 
 #include "base/map.h"
-#include "native/elf_file.h"
+#include "native/elf/elf_file.h"
 #include "native/library.h"
 #include "native/origin.h"
-#include "target/mappings.h"
+#include "target/memory/mappings.h"
 
 /* Bytes by which a process's memory shows that the module is still mapped there: its build id,
  * or else its first page. */
@@ -33,7 +33,7 @@ struct pv_module {
     uint64_t last_use;
     size_t holders; /* the table is one */
     struct pv_sites *sites;
-    struct pv_map spins; /* by address, for native/spin.h */
+    struct pv_map spins; /* by address, for native/code/spin.h */
 };
 
 /* The module behind a mapping, held for the caller, or NULL. `header` is where the file's first

@@ -1,7 +1,7 @@
 /* The file system in which a module was found, for the files that go with it. */
 #pragma once
 
-#include "target/files.h"
+#include "target/fs/files.h"
 
 struct pv_origin {
     struct pv_process process; /* a copy with a handle of its own */

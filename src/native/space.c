@@ -2,7 +2,7 @@
 #include "base/clock.h"
 #include "base/hash.h"
 #include "native/space_walk.h"
-#include "target/memory.h"
+#include "target/memory/memory.h"
 
 /* Addresses that are in no library may cost one part in this many of the time, in readings of the
  * mappings that show nothing new; and this much at once. */

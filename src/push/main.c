@@ -6,7 +6,7 @@
 #include <sys/prctl.h>
 
 #include "base/log.h"
-#include "format/input.h"
+#include "format/io/input.h"
 #include "push/queue.h"
 
 enum {

@@ -1,10 +1,10 @@
 /* OTLP profiles over HTTP, as of opentelemetry-proto 1.11. */
 #include "base/clock.h"
 #include "base/hash.h"
-#include "format/gzip.h"
+#include "format/io/gzip.h"
+#include "format/pprof/wire_in.h"
+#include "format/pprof/wire_out.h"
 #include "format/spool.h"
-#include "format/wire_in.h"
-#include "format/wire_out.h"
 #include "push/otlp_dictionary.h"
 #include "push/protocol.h"
 

@@ -1,6 +1,6 @@
 #include "push/otlp_dictionary.h"
 
-#include "format/wire_out.h"
+#include "format/pprof/wire_out.h"
 
 enum table {
     MAPPINGS = 1,

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "base/text.h"
-#include "profile/profile.h"
+#include "profile/model/profile.h"
 
 enum {
     PV_OTLP_TABLE_COUNT = 8 /* by field number */

@@ -1,10 +1,10 @@
 /* Pyroscope's push.v1.PusherService, called by the Connect protocol. */
 #include <jansson.h>
 
-#include "format/gzip.h"
-#include "format/pprof.h"
+#include "format/io/gzip.h"
+#include "format/pprof/pprof.h"
+#include "format/pprof/wire_out.h"
 #include "format/spool.h"
-#include "format/wire_out.h"
 #include "push/protocol.h"
 
 enum {

@@ -4,7 +4,7 @@
  * threads, which come and go, are no labels. */
 #pragma once
 
-#include "profile/profile.h"
+#include "profile/model/profile.h"
 
 /* The first ones are the tags. */
 enum pv_series_label {

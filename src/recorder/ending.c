@@ -6,7 +6,7 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "target/process.h"
-#include "target/seize.h"
+#include "target/ptrace/seize.h"
 
 /* Also lets helpers go that only wait for their parent's end, as multiprocessing's do. */
 #define MOMENT (250 * PV_MILLISECOND)

@@ -3,7 +3,7 @@
 #include <errno.h>
 
 #include "base/alloc.h"
-#include "profile/run.h"
+#include "profile/model/run.h"
 
 /* A view of the profile that owns nothing. */
 static struct pv_profile part_since_start(const struct pv_journal *journal)

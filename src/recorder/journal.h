@@ -2,7 +2,7 @@
  * saved as a recording at any moment. */
 #pragma once
 
-#include "format/output.h"
+#include "format/io/output.h"
 #include "format/recording/writer.h"
 
 /* Set `profile`, which keeps a timeline, and leave the rest zero. */

@@ -6,8 +6,8 @@
 #include <sys/stat.h>
 #include <sys/wait.h>
 
-#include "recorder/invoker.h"
-#include "target/seize.h"
+#include "recorder/sudo_user.h"
+#include "target/ptrace/seize.h"
 
 enum {
     SIGNAL_STATUS_BASE = 128,

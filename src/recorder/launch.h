@@ -4,7 +4,7 @@
 
 #include <stdio.h>
 
-#include "format/output.h"
+#include "format/io/output.h"
 #include "recorder/descendants.h"
 #include "recorder/descriptors.h"
 #include "recorder/signals.h"

@@ -5,7 +5,7 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "recorder/signals.h"
-#include "target/core.h"
+#include "target/core/core.h"
 
 static int compare_threads(const void *left, const void *right, void *context)
 {

@@ -2,8 +2,8 @@
 
 #include "base/clock.h"
 #include "base/log.h"
-#include "recorder/invoker.h"
 #include "recorder/pypy/start.h"
+#include "recorder/sudo_user.h"
 
 /* Long enough for a wrapper script to start Python, short enough to report a mistaken pid. */
 #define ATTACH_PATIENCE (3 * PV_SECOND)

@@ -4,8 +4,8 @@
  * through its own root and with its own rights. */
 #pragma once
 
-#include "recorder/errand.h"
 #include "recorder/family.h"
+#include "recorder/source_fetch.h"
 
 /* All zeros is the start. */
 struct pv_sources {

@@ -6,9 +6,9 @@
 #include "base/log.h"
 #include "recorder/journal.h"
 #include "recorder/observation.h"
-#include "ui/feed.h"
-#include "ui/terminal.h"
-#include "ui/top_page.h"
+#include "ui/terminal/feed.h"
+#include "ui/terminal/terminal.h"
+#include "ui/top/page.h"
 
 #define DEFAULT_DELAY PV_SECOND
 #define DRAIN_GAP PV_SECOND

@@ -2,8 +2,8 @@
  * Its path is the archive's, and then its name in the archive. */
 #pragma once
 
-#include "recorder/vantage.h"
-#include "target/zip.h"
+#include "recorder/fs_context.h"
+#include "target/fs/zip.h"
 
 /* The archive that was last used, as listing one takes long. All zeros is none. */
 struct pv_zipped {

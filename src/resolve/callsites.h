@@ -1,7 +1,7 @@
 /* Turns native addresses into the profile's frames, and remembers the answers. */
 #pragma once
 
-#include "native/names.h"
+#include "native/symbolize/names.h"
 #include "resolve/draft.h"
 
 /* What one address stands for. */

@@ -1,6 +1,6 @@
 #include "resolve/category.h"
 
-#include "target/calls.h"
+#include "target/syscall/calls.h"
 
 enum {
     /* A thread that vies for the GIL is nearly always seen waiting once in so many captures. */

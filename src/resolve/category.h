@@ -2,7 +2,7 @@
 #pragma once
 
 #include "engine/capture.h"
-#include "profile/profile.h"
+#include "profile/model/profile.h"
 
 struct pv_verdict {
     enum pv_category category;

@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "base/clock.h"
-#include "profile/workers.h"
+#include "profile/analysis/workers.h"
 #include "resolve/identities.h"
 
 /* Time for several samples of the caller at the default rate, and short enough for a live view. */

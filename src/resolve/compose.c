@@ -1,6 +1,6 @@
 #include "resolve/compose.h"
 
-#include "profile/workers.h"
+#include "profile/analysis/workers.h"
 
 /* Whether the native frames of a thread outside any runtime need nothing to set them apart. */
 static bool is_native_by_nature(const struct pv_resolver *resolver,

@@ -3,8 +3,8 @@
  * Native names come from another thread, so a draft may have to outlast its capture and process. */
 #pragma once
 
-#include "native/unwind.h"
-#include "profile/profile.h"
+#include "native/unwind/unwind.h"
+#include "profile/model/profile.h"
 #include "runtime/runtime.h"
 
 struct pv_draft_frame {

@@ -1,7 +1,7 @@
 /* Names a runtime's frames, and remembers the answers so that a warm lookup is one probe. */
 #pragma once
 
-#include "profile/profile.h"
+#include "profile/model/profile.h"
 #include "runtime/runtime.h"
 
 /* All zeros is empty. */

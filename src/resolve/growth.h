@@ -5,7 +5,7 @@
 #pragma once
 
 #include "engine/capture.h"
-#include "profile/profile.h"
+#include "profile/model/profile.h"
 
 /* What is kept for each process. All zeros is the start. */
 struct pv_growth_notes {

@@ -2,7 +2,7 @@
 
 #include "base/alloc.h"
 #include "base/clock.h"
-#include "target/blocked.h"
+#include "target/syscall/blocked.h"
 
 /* A name is set just after a thread starts and seldom later, so it is read again each time the
  * thread's age has doubled, and at least this often: while it runs, and while it sleeps without

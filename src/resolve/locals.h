@@ -1,7 +1,7 @@
 /* Enters a stack's variables into the profile. */
 #pragma once
 
-#include "profile/profile.h"
+#include "profile/model/profile.h"
 #include "runtime/locals.h"
 
 struct pv_locals pv_locals_enter(struct pv_profile *profile, const struct pv_runtime_locals *read);

@@ -2,12 +2,12 @@
 
 #include "base/alloc.h"
 #include "base/text.h"
+#include "native/code/loops.h"
+#include "native/code/spin.h"
 #include "native/library.h"
-#include "native/loops.h"
-#include "native/spin.h"
-#include "profile/workers.h"
+#include "profile/analysis/workers.h"
 #include "resolve/callers.h"
-#include "target/calls.h"
+#include "target/syscall/calls.h"
 
 enum {
     SCANNED_FRAME_LIMIT = 32 /* of which the code is followed; a pool's stacks have about ten */

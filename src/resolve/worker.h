@@ -5,7 +5,7 @@
 #pragma once
 
 #include "engine/capture.h"
-#include "profile/profile.h"
+#include "profile/model/profile.h"
 
 enum pv_doing {
     PV_DOING_UNSEEN,

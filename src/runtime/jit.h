@@ -5,8 +5,8 @@
  * runtime.c. Any other process that writes such a file has its names too, as they are written. */
 #pragma once
 
-#include "native/image.h"
-#include "native/unwind.h"
+#include "native/elf/image.h"
+#include "native/unwind/unwind.h"
 
 enum pv_jit_code {
     PV_JIT_CODE_OTHER, /* a stub, a built-in, or of an unknown language */

@@ -7,7 +7,7 @@
 
 #include "base/cursor.h"
 #include "base/loss.h"
-#include "native/image.h"
+#include "native/elf/image.h"
 #include "runtime/jit.h"
 #include "runtime/locals.h"
 #include "runtime/probe.h"

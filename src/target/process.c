@@ -7,9 +7,9 @@
 #include <stdio.h>
 
 #include "base/alloc.h"
-#include "target/core.h"
-#include "target/distant.h"
-#include "target/memory.h"
+#include "target/core/core.h"
+#include "target/fs/slow_mounts.h"
+#include "target/memory/memory.h"
 #include "target/procfs.h"
 
 enum {

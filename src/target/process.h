@@ -8,7 +8,7 @@
 
 #include "base/error.h"
 #include "base/text.h"
-#include "target/memory_access.h"
+#include "target/memory/memory_access.h"
 #include "target/procfs.h"
 
 #define PV_EXEC_MARK_SIZE 16
@@ -24,7 +24,7 @@ struct pv_process {
     struct pv_memory_access memory;
     bool in_other_pid_namespace;
     char name[PV_THREAD_NAME_SIZE]; /* the kernel's, when it was opened */
-    struct pv_distant *distant;     /* see target/distant.h; may be NULL */
+    struct pv_distant *distant;     /* see target/fs/slow_mounts.h; may be NULL */
 
     /* Facts of the program that it now runs, renewed by pv_process_read_image(). */
     pv_address program_headers; /* of the executable */

@@ -4,7 +4,7 @@
 #include <sched.h>
 #include <stdio.h>
 
-#include "target/core.h"
+#include "target/core/core.h"
 #include "target/threads.h"
 
 enum {

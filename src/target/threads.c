@@ -5,7 +5,7 @@
 #include <sys/stat.h>
 
 #include "base/alloc.h"
-#include "target/core.h"
+#include "target/core/core.h"
 
 enum {
     RESERVED_FDS = 16

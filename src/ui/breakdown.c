@@ -3,9 +3,9 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "profile/culprits.h"
-#include "profile/resident.h"
-#include "profile/split.h"
+#include "profile/analysis/split.h"
+#include "profile/analysis/top_stacks.h"
+#include "profile/model/resident.h"
 
 enum {
     STACK_WIDTH = 86, /* bytes; callers are shown as far as they fit a line of 100 */

@@ -5,8 +5,8 @@
 
 #include <stdio.h>
 
-#include "profile/profile.h"
-#include "profile/view.h"
+#include "profile/model/profile.h"
+#include "profile/view/view.h"
 
 /* All three parts, with up to `rows` stacks in each of the two lists. */
 void pv_breakdown_print(FILE *out, const struct pv_profile *profile, const struct pv_view *view,

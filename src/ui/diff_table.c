@@ -1,7 +1,7 @@
 #include "ui/diff_table.h"
 
-#include "profile/run.h"
-#include "ui/terminal.h"
+#include "profile/model/run.h"
+#include "ui/terminal/terminal.h"
 
 #define ROW_FORMAT "%10s %10s %10s %10s %c %s%s"
 

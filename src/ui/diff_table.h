@@ -3,7 +3,7 @@
 
 #include <stdio.h>
 
-#include "profile/changes.h"
+#include "profile/analysis/changes.h"
 
 /* At most `rows` for own time, and as many for total time. */
 void pv_diff_table_print(FILE *out, const struct pv_comparison *comparison,

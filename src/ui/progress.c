@@ -5,7 +5,7 @@
 
 #include "base/clock.h"
 #include "base/text.h"
-#include "ui/terminal.h"
+#include "ui/terminal/terminal.h"
 
 #define ERASE_REST_OF_LINE "\x1b[K"
 

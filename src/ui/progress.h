@@ -2,7 +2,7 @@
  * It is drawn only on a terminal, and only while pitviper is in that terminal's foreground. */
 #pragma once
 
-#include "profile/profile.h"
+#include "profile/model/profile.h"
 
 /* All zeros draws nothing. */
 struct pv_progress {

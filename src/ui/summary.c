@@ -3,8 +3,8 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "profile/functions.h"
-#include "profile/run.h"
+#include "profile/analysis/functions.h"
+#include "profile/model/run.h"
 #include "ui/breakdown.h"
 #include "ui/worker_share.h"
 

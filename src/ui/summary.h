@@ -3,8 +3,8 @@
 
 #include <stdio.h>
 
-#include "profile/profile.h"
-#include "profile/view.h"
+#include "profile/model/profile.h"
+#include "profile/view/view.h"
 
 struct pv_summary_end {
     const char *hint;   /* of what would have shown more; NULL leaves that to the summary */

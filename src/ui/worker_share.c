@@ -1,6 +1,6 @@
 #include "ui/worker_share.h"
 
-#include "profile/workers.h"
+#include "profile/analysis/workers.h"
 
 /* The main thread has no Python frames either while the interpreter starts and ends. */
 #define NOTEWORTHY_SHARE 0.05

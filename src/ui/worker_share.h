@@ -3,7 +3,7 @@
 
 #include <stdio.h>
 
-#include "profile/profile.h"
+#include "profile/model/profile.h"
 
 /* Prints nothing if they hardly ran. */
 void pv_worker_share_print(FILE *out, const struct pv_profile *profile);

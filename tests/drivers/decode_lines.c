@@ -3,7 +3,7 @@
 #include <stdio.h>
 
 #include "base/text.h"
-#include "runtime/cpython/lines.h"
+#include "runtime/cpython/frames/lines.h"
 
 static void answer(struct pv_cursor request)
 {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "fuzz.h"
-#include "target/file.h"
+#include "target/fs/file.h"
 
 /* There is one at a time. */
 struct fuzz_found_file {

@@ -6,7 +6,7 @@
 
 #include "found_file.h"
 #include "native/space.h"
-#include "target/core.h"
+#include "target/core/core.h"
 
 enum {
     FUZZ_LIBRARY_START = 0x100000,

@@ -1,7 +1,7 @@
 #include "profile_file.h"
 
-#include "format/flamediff.h"
-#include "format/gprofiler.h"
+#include "format/collapsed/gprofiler.h"
+#include "format/flamegraph/flamediff.h"
 #include "format/load.h"
 #include "format/stats.h"
 #include "output.h"

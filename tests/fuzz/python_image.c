@@ -1,7 +1,7 @@
 #include "python_image.h"
 
 #include "base/alloc.h"
-#include "target/memory.h"
+#include "target/memory/memory.h"
 
 FUZZ_STAND_IN(pv_core_read);
 

@@ -4,7 +4,7 @@
 
 #include "runtime/cpython/bpf/plan.h"
 #include "runtime/tasks.h"
-#include "target/memory.h"
+#include "target/memory/memory.h"
 
 enum {
     LONGEST_VALUE = 4096,

@@ -2,8 +2,8 @@
 #include <time.h>
 
 #include "base/background.h"
-#include "base/chore.h"
 #include "base/hash.h"
+#include "base/timed_io.h"
 #include "fuzz.h"
 
 FUZZ_STAND_IN(pv_hash_secret);

@@ -1,7 +1,7 @@
 #include "saved_process.h"
 
 #include "base/alloc.h"
-#include "format/dump.h"
+#include "format/dump/dump.h"
 #include "output.h"
 
 static void add_range(struct pv_core *core, const struct pv_mapping *mapping)

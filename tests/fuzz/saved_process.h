@@ -3,7 +3,7 @@
 
 #include "fuzz.h"
 #include "recorder/sampler.h"
-#include "target/core.h"
+#include "target/core/core.h"
 
 /* It has no thread, memory or file yet. */
 struct pv_core *fuzz_core_new(pid_t pid, const struct pv_mappings *mappings);

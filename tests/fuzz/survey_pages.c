@@ -1,7 +1,7 @@
 /* Has surveys pass their caches of pages on. To make those anew would be most of an input's time.
  */
 #include "fuzz.h"
-#include "target/survey.h"
+#include "target/memory/validated_read.h"
 
 FUZZ_STAND_IN(pv_survey_begin);
 FUZZ_STAND_IN(pv_survey_release);

@@ -1,4 +1,5 @@
-/* Prints one entry of src/runtime/cpython/layouts.c from the headers it is compiled against. */
+/* Prints one entry of src/runtime/cpython/layout/versions.c from the headers it is compiled
+ * against. */
 #include <patchlevel.h>
 
 #define SINCE(minor) (PY_MAJOR_VERSION == 3 && PY_MINOR_VERSION >= (minor))

@@ -1,4 +1,4 @@
-// The profile as src/format/html.c writes it. Large tables are columns of one length, and a number
+// The profile as src/format/html/html.c writes it. Large tables are columns of one length, and a number
 // that is named for a table is an index into it.
 
 /**

@@ -1,6 +1,6 @@
 #include "engine/bpf/intake.h"
 
-#include "target/memory.h"
+#include "target/memory/memory.h"
 
 enum {
     CPU_LIMIT = 1 << 16,

@@ -6,7 +6,7 @@
 #include "engine/bpf/slots.h"
 #include "engine/bpf/watches.h"
 #include "engine/engine.h"
-#include "native/kernel_symbols.h"
+#include "native/symbolize/kernel_symbols.h"
 
 struct pv_held_sample {
     struct pv_bpf_early_sample sample;

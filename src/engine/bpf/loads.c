@@ -7,7 +7,7 @@
 #include "base/clock.h"
 #include "base/hash.h"
 #include "host/bpf_refusal.h"
-#include "target/memory.h"
+#include "target/memory/memory.h"
 
 enum {
     BUFFER_SIZE = 64 << 10, /* some hundreds of loads */

@@ -6,7 +6,7 @@
 
 #include "base/map.h"
 #include "engine/perf_buffer.h"
-#include "native/unwind.h"
+#include "native/unwind/unwind.h"
 
 #define PV_RECENT_LOADS 256
 

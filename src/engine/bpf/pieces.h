@@ -3,7 +3,7 @@
 
 #include "base/cursor.h"
 #include "engine/bpf/records.h"
-#include "native/unwind.h"
+#include "native/unwind/unwind.h"
 
 /* All zeros is empty. */
 struct pv_pieces {

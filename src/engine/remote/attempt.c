@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "target/memory.h"
+#include "target/memory/memory.h"
 
 /* A thread that does not preempt as it wakes gets its turn within a few scheduler ticks. */
 #define PATIENT_GRACE (20 * PV_MILLISECOND)

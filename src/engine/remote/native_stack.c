@@ -1,8 +1,8 @@
 #include "engine/remote/native_stack.h"
 
-#include "target/blocked.h"
-#include "target/memory.h"
-#include "target/stopped.h"
+#include "target/memory/memory.h"
+#include "target/ptrace/stopped.h"
+#include "target/syscall/blocked.h"
 
 enum {
     /* Copying more would take longer than unwinding in place. Stacks of megabytes, as in OpenBLAS,

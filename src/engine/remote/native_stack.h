@@ -3,7 +3,7 @@
 #pragma once
 
 #include "engine/subject.h"
-#include "native/unwind.h"
+#include "native/unwind/unwind.h"
 
 /* All zeros is ready for use. */
 struct pv_native_stack {

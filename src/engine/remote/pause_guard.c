@@ -1,6 +1,6 @@
 #include "engine/remote/pause_guard.h"
 
-#include "target/calls.h"
+#include "target/syscall/calls.h"
 
 #define BARRED UINT64_MAX
 

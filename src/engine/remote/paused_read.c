@@ -1,7 +1,7 @@
 #include "engine/remote/paused_read.h"
 
 #include "base/log.h"
-#include "target/stopped.h"
+#include "target/ptrace/stopped.h"
 
 /* For a dump, which has no earlier ticks to go by. */
 #define WATCHING_TIME (150 * PV_MILLISECOND)

@@ -8,8 +8,8 @@
 #include "engine/engine.h"
 #include "engine/remote/native_stack.h"
 #include "engine/remote/pause_guard.h"
-#include "target/pause.h"
 #include "target/preemption.h"
+#include "target/ptrace/pause.h"
 
 /* All zeros is ready for use. */
 struct pv_reader {

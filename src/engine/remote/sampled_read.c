@@ -2,7 +2,7 @@
 
 #include <errno.h>
 
-#include "target/memory.h"
+#include "target/memory/memory.h"
 
 /* For the timer's interrupt, and for the copy that is made in it. */
 #define SAMPLE_MARGIN (60 * PV_MICROSECOND)

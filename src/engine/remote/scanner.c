@@ -4,7 +4,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "target/memory.h"
+#include "target/memory/memory.h"
 
 enum {
     /* Thread-local variables come before the first frame, and OpenBLAS alone has 60 KB of them. */

@@ -1,11 +1,11 @@
 /* Gets native frames for threads whose registers cannot be had, by scanning their stacks.
  *
  * A tick first copies all the stacks that it may need, so that they are of one moment. The threads
- * run on meanwhile. native/stack_scan.h says what the frames are good for. */
+ * run on meanwhile. native/unwind/stack_scan.h says what the frames are good for. */
 #pragma once
 
 #include "engine/subject.h"
-#include "native/stack_scan.h"
+#include "native/unwind/stack_scan.h"
 
 struct pv_scanner_copy;
 

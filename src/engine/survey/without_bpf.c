@@ -10,7 +10,7 @@
 #include "engine/survey/clocks.h"
 #include "engine/survey/debts.h"
 #include "engine/survey/perf_samples.h"
-#include "native/kernel_symbols.h"
+#include "native/symbolize/kernel_symbols.h"
 
 /* Between attempts to catch a thread that is owed samples, on average. */
 #define RETRY_GAP (50 * PV_MILLISECOND)

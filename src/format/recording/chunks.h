@@ -5,7 +5,7 @@
 #include <zstd.h>
 
 #include "base/text.h"
-#include "format/input.h"
+#include "format/io/input.h"
 
 enum {
     PV_LARGEST_CHUNK = 32 << 20 /* bytes, before compression and after */

@@ -5,7 +5,7 @@
 #include "format/readers.h"
 #include "format/recording/chunks.h"
 #include "format/recording/decoder.h"
-#include "profile/run.h"
+#include "profile/model/run.h"
 
 enum {
     /* A thousand threads that sleep for good come to about 1,000 times. */

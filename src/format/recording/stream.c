@@ -4,7 +4,7 @@
 
 #include "base/background.h"
 #include "base/text_stream.h"
-#include "profile/run.h"
+#include "profile/model/run.h"
 
 void pv_stream_init(struct pv_stream *stream, struct pv_profile *profile, struct pv_output *output,
                     bool has_file)

@@ -4,7 +4,7 @@
 
 #include <pthread.h>
 
-#include "format/output.h"
+#include "format/io/output.h"
 #include "format/recording/writer.h"
 
 /* How often to append. A kill is to cost at most a second, of which a worker's sample spends 300 ms

@@ -3,7 +3,7 @@
 
 #include "format/recording/chunks.h"
 #include "format/recording/records.h"
-#include "profile/profile.h"
+#include "profile/model/profile.h"
 
 /* All zeros is the start of a file. */
 struct pv_recording_writer {

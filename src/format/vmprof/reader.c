@@ -6,8 +6,8 @@
 #include "base/log.h"
 #include "format/readers.h"
 #include "format/vmprof/stack.h"
-#include "profile/file_kind.h"
-#include "profile/roster.h"
+#include "profile/model/roster.h"
+#include "profile/view/file_kind.h"
 
 enum {
     PIECE_SIZE = 2 * PV_VMPROF_LARGEST_RECORD,

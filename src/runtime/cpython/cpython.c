@@ -2,11 +2,11 @@
 
 #include "base/alloc.h"
 #include "base/log.h"
-#include "runtime/cpython/detect.h"
+#include "runtime/cpython/detect/detect.h"
+#include "runtime/cpython/frames/paths.h"
+#include "runtime/cpython/frames/plumbing.h"
 #include "runtime/cpython/instance.h"
-#include "runtime/cpython/paths.h"
-#include "runtime/cpython/plumbing.h"
-#include "runtime/cpython/pthreads.h"
+#include "runtime/cpython/threads/pthreads.h"
 
 /* Its module has the underscore from release 1.0. gevent's modules only have the word. */
 static bool is_greenlet(const char *library)

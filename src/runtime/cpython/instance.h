@@ -1,13 +1,13 @@
 /* What is kept of one CPython process and its threads, for the files that fill in its language. */
 #pragma once
 
-#include "runtime/cpython/binding.h"
-#include "runtime/cpython/collector.h"
-#include "runtime/cpython/gil.h"
-#include "runtime/cpython/locals.h"
-#include "runtime/cpython/moving.h"
+#include "runtime/cpython/frames/collector.h"
+#include "runtime/cpython/frames/moving.h"
+#include "runtime/cpython/objects/locals.h"
 #include "runtime/cpython/tasks/tasks.h"
-#include "runtime/cpython/thread_names.h"
+#include "runtime/cpython/threads/binding.h"
+#include "runtime/cpython/threads/gil.h"
+#include "runtime/cpython/threads/thread_names.h"
 
 struct pv_cpython {
     struct pv_runtime runtime;

@@ -1,7 +1,7 @@
 #include "runtime/java/hotspot.h"
 
 #include "base/alloc.h"
-#include "target/memory.h"
+#include "target/memory/memory.h"
 
 enum {
     ROW_LIMIT = 4096, /* each table has about a thousand */

@@ -1,7 +1,7 @@
 /* Reads a HotSpot VM through the tables in which it describes its own structures to debuggers. */
 #pragma once
 
-#include "native/image.h"
+#include "native/elf/image.h"
 
 #define PV_HOTSPOT_MARKER "gHotSpotVMStructs"
 

@@ -7,7 +7,7 @@
 #include "base/text.h"
 #include "runtime/jit/ranges.h"
 #include "runtime/jit/record.h"
-#include "target/file.h"
+#include "target/fs/file.h"
 
 struct pv_jit_format {
     pv_jit_parser *parse;

@@ -9,7 +9,7 @@
 #include "base/log.h"
 #include "runtime/jit/author.h"
 #include "runtime/jit/index.h"
-#include "target/files.h"
+#include "target/fs/files.h"
 
 /* The stacks of one tick share an update. */
 #define UPDATE_GAP (200 * PV_MICROSECOND)

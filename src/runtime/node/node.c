@@ -1,6 +1,6 @@
 #include "runtime/node/node.h"
 
-#include "target/memory.h"
+#include "target/memory/memory.h"
 
 /* node::per_process::metadata starts with the version, in a std::string. */
 #define METADATA "_ZN4node11per_process8metadataE"

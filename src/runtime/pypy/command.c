@@ -4,8 +4,8 @@
 
 #include "base/alloc.h"
 #include "base/cursor.h"
-#include "native/elf_file.h"
-#include "target/files.h"
+#include "native/elf/elf_file.h"
+#include "target/fs/files.h"
 
 enum {
     FIRST_LINE_LIMIT = 256, /* as in the kernel */

@@ -1,7 +1,7 @@
 #include "runtime/pypy/instance.h"
 
 #include "base/alloc.h"
-#include "runtime/cpython/paths.h"
+#include "runtime/cpython/frames/paths.h"
 
 enum {
     MOST_THREADS = 100000,

@@ -5,7 +5,7 @@
 
 #include "base/alloc.h"
 #include "base/hash.h"
-#include "target/memory.h"
+#include "target/memory/memory.h"
 
 enum {
     BUFFER_SIZE = 8192,

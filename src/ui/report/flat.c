@@ -1,5 +1,5 @@
 /* The functions in a list: alone, or each with its callers. */
-#include "profile/parts.h"
+#include "profile/analysis/parts.h"
 #include "ui/report/views.h"
 
 enum {

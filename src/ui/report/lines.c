@@ -2,7 +2,7 @@
 #include <inttypes.h>
 
 #include "base/alloc.h"
-#include "profile/parts.h"
+#include "profile/analysis/parts.h"
 #include "ui/report/listing.h"
 #include "ui/report/views.h"
 

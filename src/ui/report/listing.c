@@ -4,7 +4,7 @@
 #include <sys/stat.h>
 
 #include "base/alloc.h"
-#include "profile/file_kind.h"
+#include "profile/view/file_kind.h"
 
 enum {
     LARGEST_FILE = 8 << 20,

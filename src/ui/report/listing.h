@@ -6,7 +6,7 @@
 
 #include "base/cursor.h"
 #include "base/text.h"
-#include "profile/profile.h"
+#include "profile/model/profile.h"
 
 enum pv_listing_origin {
     PV_LISTING_NONE,

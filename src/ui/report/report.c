@@ -4,7 +4,7 @@
 
 #include "base/alloc.h"
 #include "base/text_stream.h"
-#include "profile/run.h"
+#include "profile/model/run.h"
 #include "ui/breakdown.h"
 #include "ui/report/views.h"
 

@@ -3,7 +3,7 @@
 
 #include <stdio.h>
 
-#include "profile/view.h"
+#include "profile/view/view.h"
 
 enum pv_report_kind {
     PV_REPORT_FLAT,

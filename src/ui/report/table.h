@@ -1,9 +1,9 @@
 /* The columns that all views of a report share: own and total samples, then what has them. */
 #pragma once
 
-#include "profile/functions.h"
+#include "profile/analysis/functions.h"
 #include "ui/report/report.h"
-#include "ui/sheet.h"
+#include "ui/terminal/sheet.h"
 
 struct pv_report_table {
     struct pv_sheet sheet;

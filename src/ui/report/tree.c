@@ -1,5 +1,5 @@
 /* The call tree from its roots down: the calls with the most samples, the largest first. */
-#include "profile/tree.h"
+#include "profile/analysis/tree.h"
 
 #include "base/alloc.h"
 #include "ui/report/views.h"

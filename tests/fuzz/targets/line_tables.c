@@ -1,8 +1,8 @@
 /* Line tables: CPython's in each format, and DWARF's. An input is a choice, a first line, and the
  * table. */
 #include "fuzz.h"
-#include "native/line_files.h"
-#include "runtime/cpython/lines.h"
+#include "native/dwarf/line_files.h"
+#include "runtime/cpython/frames/lines.h"
 
 static const enum pv_line_format formats[] = {PV_LINES_LNOTAB_UNSIGNED, PV_LINES_LNOTAB,
                                               PV_LINES_RANGES, PV_LINES_LOCATIONS};

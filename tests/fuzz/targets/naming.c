@@ -2,7 +2,7 @@
 #include "library_file.h"
 #include "mutation.h"
 #include "native/library.h"
-#include "native/namer.h"
+#include "native/symbolize/namer.h"
 
 static bool has_name(struct pv_namer *namer, uint64_t address)
 {

@@ -10,11 +10,11 @@
 #include "host/containers.h"
 #include "host/kernel.h"
 #include "host/selection.h"
-#include "native/kernel_symbols.h"
-#include "target/blocked.h"
-#include "target/files.h"
-#include "target/rights.h"
-#include "target/sockets.h"
+#include "native/symbolize/kernel_symbols.h"
+#include "target/fs/files.h"
+#include "target/fs/rights.h"
+#include "target/syscall/blocked.h"
+#include "target/syscall/sockets.h"
 
 FUZZ_STAND_IN(openat);
 FUZZ_STAND_IN(fopen);

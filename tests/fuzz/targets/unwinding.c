@@ -1,10 +1,10 @@
 /* Unwinds from addresses of an ELF file, by its CFI, Go table and machine code. */
 #include "library_file.h"
 #include "mutation.h"
-#include "native/accessor.h"
-#include "native/loops.h"
-#include "native/spin.h"
-#include "native/stack_scan.h"
+#include "native/code/accessor.h"
+#include "native/code/loops.h"
+#include "native/code/spin.h"
+#include "native/unwind/stack_scan.h"
 
 enum {
     STACK_START = 0x300000,

@@ -1,5 +1,5 @@
 /* Zip archives. An input is one, in which the seeds' members are sought. */
-#include "target/zip.h"
+#include "target/fs/zip.h"
 #include "base/alloc.h"
 #include "fuzz.h"
 

@@ -116,9 +116,10 @@ static void assert_same_interned(const struct pv_intern *a, const struct pv_inte
     }
 }
 
-_Static_assert(sizeof(struct pv_frame) == 32 && sizeof(struct pv_profile_thread) == 40 &&
-                   sizeof(struct pv_sample) == 24 && sizeof(struct pv_total) == 32,
-               "a new member needs a field in format/recording/, and a copy in profile/sum.c");
+_Static_assert(
+    sizeof(struct pv_frame) == 32 && sizeof(struct pv_profile_thread) == 40 &&
+        sizeof(struct pv_sample) == 24 && sizeof(struct pv_total) == 32,
+    "a new member needs a field in format/recording/, and a copy in profile/transform/sum.c");
 
 void assert_same_profile(const struct pv_profile *a, const struct pv_profile *b)
 {

@@ -2,7 +2,7 @@
  * recording format, so what is in it never changes. */
 #pragma once
 
-#include "profile/profile.h"
+#include "profile/model/profile.h"
 
 /* At PV_DETAIL_THREADS its samples have no times. */
 void complete_example_init(struct pv_profile *profile, enum pv_detail detail);

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/error.h"
-#include "profile/filter.h"
+#include "profile/transform/filter.h"
 
 struct memory_file {
     int fd;

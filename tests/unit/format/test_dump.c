@@ -1,4 +1,4 @@
-#include "format/dump.h"
+#include "format/dump/dump.h"
 #include "profile/example.h"
 #include "unit.h"
 

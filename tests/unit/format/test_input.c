@@ -2,7 +2,7 @@
 
 #include "base/alloc.h"
 #include "base/text.h"
-#include "format/input.h"
+#include "format/io/input.h"
 #include "format/memory_file.h"
 #include "profile/example.h"
 #include "unit.h"

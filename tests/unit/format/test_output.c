@@ -8,7 +8,7 @@
 #include <sys/stat.h>
 
 #include "base/alloc.h"
-#include "format/output.h"
+#include "format/io/output.h"
 #include "profile/example.h"
 #include "unit.h"
 

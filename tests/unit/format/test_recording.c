@@ -4,7 +4,7 @@
 #include "format/recording/writer.h"
 #include "format/writers.h"
 #include "profile/example.h"
-#include "profile/resident.h"
+#include "profile/model/resident.h"
 #include "unit.h"
 
 enum {

@@ -1,5 +1,5 @@
 #include "base/scope.h"
-#include "format/svg_text.h"
+#include "format/flamegraph/svg_text.h"
 #include "unit.h"
 
 static void assert_fit(const char *text, size_t strong_size, size_t columns, const char *expected)

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "base/text.h"
-#include "native/names.h"
 #include "native/space.h"
+#include "native/symbolize/names.h"
 
 #define FIXTURE(name) (NATIVE_FIXTURES "/" name)
 

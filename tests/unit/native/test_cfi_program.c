@@ -1,6 +1,6 @@
 #include <dwarf.h>
 
-#include "native/cfi_program.h"
+#include "native/dwarf/cfi_program.h"
 #include "unit.h"
 
 #define IS_MODEST(...)                                                                             \

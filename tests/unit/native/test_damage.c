@@ -2,8 +2,8 @@
 #include <sys/mman.h>
 
 #include "base/hash.h"
-#include "native/elf_file.h"
-#include "target/files.h"
+#include "native/elf/elf_file.h"
+#include "target/fs/files.h"
 #include "tracee.h"
 #include "unit.h"
 

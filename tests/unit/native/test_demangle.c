@@ -1,5 +1,5 @@
-#include "native/cython_name.h"
-#include "native/demangle.h"
+#include "native/symbolize/cython_name.h"
+#include "native/symbolize/demangle.h"
 #include "unit.h"
 
 static void assert_demangled(const char *symbol, const char *expected)

@@ -1,6 +1,6 @@
 #include <dwarf.h>
 
-#include "native/expression.h"
+#include "native/dwarf/expression.h"
 #include "unit.h"
 
 static enum pv_step evaluate(const struct pv_operation *operations, size_t count, uint64_t *result)

@@ -1,7 +1,7 @@
 #include <stdio.h>
 
 #include "fixture.h"
-#include "native/instruction.h"
+#include "native/code/instruction.h"
 #include "unit.h"
 
 /* A line of objdump's is "ADDRESS:\tBYTES\tTEXT". Returns the number of bytes. */

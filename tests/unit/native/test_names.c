@@ -3,7 +3,7 @@
 #include <sys/stat.h>
 
 #include "base/alloc.h"
-#include "native/code.h"
+#include "native/code/code.h"
 #include "target/procfs.h"
 #include "tracee.h"
 #include "unit.h"

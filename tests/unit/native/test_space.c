@@ -3,7 +3,7 @@
 #include <sys/mman.h>
 #include <sys/syscall.h>
 
-#include "native/code.h"
+#include "native/code/code.h"
 #include "target/procfs.h"
 #include "tracee.h"
 #include "unit.h"

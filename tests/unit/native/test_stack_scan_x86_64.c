@@ -1,5 +1,5 @@
-#include "native/stack_scan.h"
-#include "target/memory.h"
+#include "native/unwind/stack_scan.h"
+#include "target/memory/memory.h"
 #include "tracee.h"
 #include "unit.h"
 

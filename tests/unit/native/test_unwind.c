@@ -1,5 +1,5 @@
-#include "native/path.h"
-#include "target/memory.h"
+#include "native/code/path.h"
+#include "target/memory/memory.h"
 #include "tracee.h"
 #include "unit.h"
 

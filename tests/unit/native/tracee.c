@@ -6,8 +6,8 @@
 #include <sys/uio.h>
 #include <sys/wait.h>
 
-#include "target/memory.h"
-#include "target/stopped.h"
+#include "target/memory/memory.h"
+#include "target/ptrace/stopped.h"
 #include "tracee.h"
 
 /* See targets/native/trap.h. */

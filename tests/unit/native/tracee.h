@@ -2,7 +2,7 @@
 #pragma once
 
 #include "fixture.h"
-#include "native/unwind.h"
+#include "native/unwind/unwind.h"
 
 struct tracee {
     pid_t pid;

@@ -5,8 +5,8 @@
 #include <stdio.h>
 
 #include "base/clock.h"
-#include "profile/profile.h"
-#include "profile/view.h"
+#include "profile/model/profile.h"
+#include "profile/view/view.h"
 
 #define EXAMPLE_PERIOD (10 * PV_MILLISECOND)
 #define HOSTILE_NAME "</script>]]>;\n\x1b[2J\"\\\xff蛇"

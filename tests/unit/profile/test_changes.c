@@ -1,9 +1,9 @@
 #include <math.h>
 
 #include "base/alloc.h"
-#include "profile/changes.h"
+#include "profile/analysis/changes.h"
+#include "profile/analysis/noise.h"
 #include "profile/example.h"
-#include "profile/noise.h"
 #include "unit.h"
 
 struct pair {

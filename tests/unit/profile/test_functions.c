@@ -1,5 +1,5 @@
+#include "profile/analysis/functions.h"
 #include "profile/example.h"
-#include "profile/functions.h"
 #include "unit.h"
 
 UNIT_TEST(test_function_counts_once_however_often_a_stack_holds_it)

@@ -1,5 +1,5 @@
 #include "profile/example.h"
-#include "profile/origin.h"
+#include "profile/view/origin.h"
 #include "unit.h"
 
 static enum pv_origin origin_of(const char *file)

@@ -1,5 +1,5 @@
 #include "base/alloc.h"
-#include "profile/profile.h"
+#include "profile/model/profile.h"
 #include "unit.h"
 
 static const char *sample_function(struct pv_profile *profile, int number)

@@ -1,5 +1,5 @@
 #include "profile/example.h"
-#include "profile/resident.h"
+#include "profile/model/resident.h"
 #include "unit.h"
 
 enum {

@@ -1,5 +1,5 @@
+#include "profile/analysis/tally.h"
 #include "profile/example.h"
-#include "profile/tally.h"
 #include "unit.h"
 
 static void assert_rows(const struct pv_tally *tally, const struct pv_tally_group *group,

@@ -1,5 +1,5 @@
+#include "profile/analysis/tree.h"
 #include "profile/example.h"
-#include "profile/tree.h"
 #include "unit.h"
 
 /* Each node is "DEPTH NAME OWN/TOTAL END". */

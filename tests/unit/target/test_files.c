@@ -1,7 +1,7 @@
 #include <fcntl.h>
 #include <signal.h>
 
-#include "target/files.h"
+#include "target/fs/files.h"
 #include "unit.h"
 
 static bool can_open(const char *path)

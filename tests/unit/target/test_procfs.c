@@ -1,7 +1,7 @@
 #include <fcntl.h>
 #include <sys/prctl.h>
 
-#include "target/mappings.h"
+#include "target/memory/mappings.h"
 #include "target/procfs.h"
 #include "unit.h"
 

@@ -4,7 +4,7 @@
 #include "base/text.h"
 #include "profile/example.h"
 #include "ui/progress.h"
-#include "ui/terminal.h"
+#include "ui/terminal/terminal.h"
 #include "unit.h"
 
 static void record_for_one_second(void)

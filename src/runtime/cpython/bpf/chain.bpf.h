@@ -3,7 +3,7 @@
 
 #include "runtime/cpython/bpf/code.bpf.h"
 #include "runtime/cpython/bpf/collector.bpf.h"
-#include "runtime/cpython/c_frames.h"
+#include "runtime/cpython/frames/c_frames.h"
 
 enum {
     /* Together they allow a shim for every frame. */

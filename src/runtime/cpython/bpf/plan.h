@@ -1,7 +1,7 @@
 /* What CPython's probe is told about a process, and what it tells about code. Needs no libc. */
 #pragma once
 
-#include "runtime/cpython/finalizers.h"
+#include "runtime/cpython/frames/finalizers.h"
 #include "runtime/probe.h"
 
 struct pv_python_plan {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "runtime/cpython/bpf/plan.h"
-#include "runtime/cpython/decode.h"
+#include "runtime/cpython/layout/decode.h"
 #include "runtime/probe.bpf.h"
 
 enum {

@@ -1,7 +1,7 @@
 #include "runtime/cpython/tasks/awaits.h"
 
-#include "runtime/cpython/code_copy.h"
-#include "runtime/cpython/cycle.h"
+#include "runtime/cpython/frames/code_copy.h"
+#include "runtime/cpython/frames/cycle.h"
 
 enum {
     /* The argument of the RESUME that follows a `yield from` or an `await` is at least this. */

@@ -1,7 +1,7 @@
 /* Follows a suspended coroutine to what it awaits, and so on. */
 #pragma once
 
-#include "runtime/cpython/tasks/scout.h"
+#include "runtime/cpython/tasks/task_scan.h"
 
 /* Gives the task the frames of that chain. */
 enum pv_finding pv_awaits_follow(struct pv_scout *scout, pv_address coroutine,

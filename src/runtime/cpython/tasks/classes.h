@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/map.h"
-#include "runtime/cpython/heap.h"
+#include "runtime/cpython/objects/heap.h"
 
 enum pv_kind {
     PV_KIND_NONE, /* there is no live object */

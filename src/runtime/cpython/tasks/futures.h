@@ -1,7 +1,7 @@
 /* Reads the fields of asyncio's futures and tasks, be they written in C or in Python. */
 #pragma once
 
-#include "runtime/cpython/tasks/scout.h"
+#include "runtime/cpython/tasks/task_scan.h"
 
 struct pv_future {
     pv_address address;

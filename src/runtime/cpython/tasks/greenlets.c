@@ -1,6 +1,6 @@
 #include "runtime/cpython/tasks/greenlets.h"
 
-#include "runtime/cpython/cycle.h"
+#include "runtime/cpython/frames/cycle.h"
 
 enum {
     /* How much is searched for the collector's lists: of an interpreter, and on 3.8 of _PyRuntime.

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "runtime/cpython/tasks/rings.h"
-#include "runtime/cpython/tasks/scout.h"
+#include "runtime/cpython/tasks/task_scan.h"
 
 /* All zeros knows of none. */
 struct pv_task_registry {

@@ -4,7 +4,7 @@
  * holds is for the caller to find out. */
 #pragma once
 
-#include "runtime/cpython/heap.h"
+#include "runtime/cpython/objects/heap.h"
 
 /* All zeros is empty. */
 struct pv_addresses {

@@ -1,7 +1,7 @@
 /* Reads all kinds of task in the main interpreter, while the process runs on. */
 #pragma once
 
-#include "runtime/cpython/chain.h"
+#include "runtime/cpython/frames/chain.h"
 #include "runtime/cpython/tasks/asyncio.h"
 #include "runtime/cpython/tasks/greenlets.h"
 

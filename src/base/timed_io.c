@@ -1,0 +1,112 @@
+#include "base/timed_io.h"
+
+#include <pthread.h>
+#include <string.h>
+
+#include "base/alloc.h"
+#include "base/clock.h"
+#include "base/log.h"
+#include "base/timed_thread.h"
+
+/* A second in all. It is waited in parts, as pitviper itself may be stopped during one. */
+#define WAIT (250 * PV_MILLISECOND)
+enum {
+    WAITS = 4,
+    LATE_LIMIT = 16, /* past it, all work is refused */
+};
+
+struct run {
+    struct pv_chore chore;
+    bool is_done, is_late;
+    _Alignas(max_align_t) char job[];
+};
+
+/* A thread that is stuck outlives whatever started it, so this belongs to the program. */
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static const struct run *late[LATE_LIMIT];
+
+/* The lock is held. NULL looks for a free place. */
+static const struct run **place_of(const struct run *run)
+{
+    for (size_t i = 0; i < LATE_LIMIT; i++)
+        if (late[i] == run)
+            return &late[i];
+    return NULL;
+}
+
+static bool is_refused(uint64_t suspect)
+{
+    pthread_mutex_lock(&lock);
+    bool is_found = !place_of(NULL);
+    for (size_t i = 0; i < LATE_LIMIT; i++)
+        is_found |= late[i] && late[i]->chore.suspect == suspect;
+    pthread_mutex_unlock(&lock);
+    return is_found;
+}
+
+static void discard(struct run *run)
+{
+    if (run->chore.discard)
+        run->chore.discard(run->job);
+    free(run);
+}
+
+static void *perform(void *context)
+{
+    struct run *run = context;
+    run->chore.work(run->job);
+    pthread_mutex_lock(&lock);
+    run->is_done = true;
+    bool is_late = run->is_late;
+    const struct run **place = place_of(run);
+    if (place)
+        *place = NULL;
+    pthread_mutex_unlock(&lock);
+    if (is_late)
+        discard(run);
+    return NULL;
+}
+
+/* False if it has just been done after all. */
+static bool leave_behind(struct run *run)
+{
+    pthread_mutex_lock(&lock);
+    bool is_late = run->is_late = !run->is_done;
+    const struct run **place = place_of(NULL);
+    if (is_late && place)
+        *place = run;
+    pthread_mutex_unlock(&lock);
+    return is_late;
+}
+
+static bool await(struct run *run, struct pv_timed_thread *thread)
+{
+    for (int i = 0; i < WAITS; i++)
+        if (pv_timed_thread_join(thread, WAIT))
+            return true;
+    if (!leave_behind(run))
+        return pv_timed_thread_join(thread, INT64_MAX);
+    pv_timed_thread_detach(thread);
+    /* A log that is being held back belongs to the first thread. */
+    if (gettid() == getpid())
+        pv_log_note("a file system does not answer; until it does, frames may lack their names");
+    return false;
+}
+
+bool pv_chore_run(struct pv_chore chore, void *job)
+{
+    struct run *run = pv_alloc(1, sizeof(*run) + chore.job_size);
+    run->chore = chore;
+    memcpy(run->job, job, chore.job_size);
+    struct pv_timed_thread *thread =
+        is_refused(chore.suspect) ? NULL : pv_timed_thread_start(perform, run);
+    if (!thread) {
+        discard(run);
+        return false;
+    }
+    if (!await(run, thread))
+        return false;
+    memcpy(job, run->job, chore.job_size);
+    free(run);
+    return true;
+}

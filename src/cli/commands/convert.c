@@ -1,0 +1,104 @@
+#include <inttypes.h>
+
+#include "base/log.h"
+#include "cli/commands/commands.h"
+#include "format/load.h"
+#include "format/stats.h"
+#include "profile/model/run.h"
+#include "recorder/sudo_user.h"
+
+struct conversion {
+    const struct pv_record_options *options;
+    struct pv_output *output, *stats;
+    struct pv_profile profile;
+};
+
+static void conversion_release(struct conversion *conversion)
+{
+    pv_output_free_at(&conversion->output);
+    pv_output_free_at(&conversion->stats);
+    pv_profile_release(&conversion->profile);
+}
+
+static struct pv_error *settle_destination(struct pv_record_options *options)
+{
+    if (!options->output && !options->format)
+        return pv_error_new(PV_USAGE, "give --output FILE, or --format FORMAT");
+    options->output = options->output ?: "-";
+    options->format = options->format ?: pv_format_for_path(options->output);
+    if (!options->format)
+        return pv_error_new(PV_USAGE, "'%s' has no known extension, so give --format FORMAT",
+                            options->output);
+    return NULL;
+}
+
+static struct pv_error *open_outputs(struct conversion *conversion)
+{
+    const struct pv_record_options *options = conversion->options;
+    struct pv_owner owner;
+    const struct pv_owner *invoker = pv_invoker_find(&owner) ? &owner : NULL;
+    PV_TRY(pv_output_open(options->output, invoker, &conversion->output));
+    return options->stats ? pv_output_open(options->stats, invoker, &conversion->stats) : NULL;
+}
+
+static void write_profile(FILE *out, const void *context)
+{
+    const struct conversion *conversion = context;
+    conversion->options->format->write(out, &conversion->profile, &conversion->options->view);
+}
+
+static void write_stats(FILE *out, const void *profile)
+{
+    pv_stats_write(out, profile);
+}
+
+static void tell_result(const struct conversion *conversion)
+{
+    const struct pv_record_options *options = conversion->options;
+    const struct pv_run *run = &conversion->profile.run;
+    PV_AUTO(pv_text) losses = {0};
+    pv_run_describe_losses(run, &losses);
+    if (pv_text_length(&losses))
+        pv_log_note("lost: %s", pv_text_string(&losses));
+    if (options->format->implies_order && !pv_profile_is_timed(&conversion->profile))
+        pv_log_note("the samples have no times, so their order in the output means nothing");
+    if (strcmp(options->output, "-") != 0)
+        pv_log_note("wrote %" PRIu64 " sample%s as %s to %s", run->samples,
+                    run->samples == 1 ? "" : "s", options->format->name, options->output);
+}
+
+static struct pv_error *run(struct pv_settings *settings, char **words, int *status)
+{
+    (void)status;
+    struct pv_record_options *options = &settings->record;
+    if (!*words)
+        return pv_error_new(PV_USAGE, "give the files to convert");
+    PV_TRY(settle_destination(options));
+    pv_settings_settle_view(settings);
+
+    PV_AUTO(conversion) conversion = {.options = options};
+    pv_profile_init(&conversion.profile, pv_format_detail(options->format, &options->view));
+    PV_TRY(open_outputs(&conversion));
+    PV_TRY(pv_load(words, &settings->filter, &conversion.profile));
+    options->view.threads |= conversion.profile.shows_threads;
+    options->view.processes |= conversion.profile.shows_processes;
+    if (conversion.stats)
+        PV_TRY(pv_output_write(conversion.stats, write_stats, &conversion.profile));
+    PV_AUTO_PTR(pv_error) error = pv_output_write(conversion.output, write_profile, &conversion);
+    if (!error)
+        tell_result(&conversion);
+    /* A reader that has seen enough, as `head` has, is no failure. */
+    return error && error->status == PV_GONE ? NULL : PV_TAKE(error);
+}
+
+const struct pv_command pv_convert_command = {
+    .name = "convert",
+    .id = PV_FOR_CONVERT,
+    .summary = "Filter and merge profiles, and write them in any format",
+    .usage = "  pitviper convert [OPTIONS] FILE...\n",
+    .examples = "  pitviper convert run.pitviper -o profile.svg\n"
+                "  pitviper convert run.pitviper --from 10 --to 20 --thread MainThread -f raw\n"
+                "  pitviper convert monday.pitviper tuesday.pitviper -o both.pitviper\n",
+    .takes_files = true,
+    .run = run,
+};

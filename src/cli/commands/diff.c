@@ -1,0 +1,113 @@
+#include "base/log.h"
+#include "cli/commands/commands.h"
+#include "format/flamegraph/flamediff.h"
+#include "format/io/output.h"
+#include "format/load.h"
+#include "recorder/sudo_user.h"
+#include "ui/diff_table.h"
+
+enum {
+    EXIT_ABOVE_LIMIT = 3, /* 1 and 2 are errors */
+    DEFAULT_ROWS = 10,
+};
+
+struct diff {
+    const struct pv_settings *settings;
+    struct pv_output *output;
+    struct pv_profile profiles[PV_SIDE_COUNT];
+    struct pv_comparison comparison;
+};
+
+static void diff_release(struct diff *diff)
+{
+    pv_output_free_at(&diff->output);
+    pv_comparison_release(&diff->comparison);
+    for (int side = 0; side < PV_SIDE_COUNT; side++)
+        pv_profile_release(&diff->profiles[side]);
+}
+
+/* Differences between the recordings themselves look like changes in the program. */
+static struct pv_error *compare(struct diff *diff, char **paths)
+{
+    const struct pv_settings *settings = diff->settings;
+    for (int side = 0; side < PV_SIDE_COUNT; side++) {
+        pv_profile_init(&diff->profiles[side], PV_DETAIL_STACKS);
+        PV_TRY(pv_load((char *[]){paths[side], NULL}, &settings->filter, &diff->profiles[side]));
+    }
+    /* An edit moves even the first lines of the functions below it. */
+    struct pv_view view = {
+        .lines = settings->diff.by_line ? PV_LINES_EXACT : PV_LINES_NONE,
+        .full_filenames = settings->record.view.full_filenames,
+    };
+    return pv_comparison_init(&diff->comparison, diff->profiles, paths, &view,
+                              settings->diff.measure);
+}
+
+/* Returns whether the limit is passed. */
+static bool print_changes(struct diff *diff, FILE *out)
+{
+    const struct pv_diff_options *options = &diff->settings->diff;
+    size_t rows = options->rows ?: DEFAULT_ROWS;
+    PV_AUTO(pv_changes) changes = {0};
+    pv_changes_init(&changes, &diff->comparison);
+    pv_diff_table_print(out, &diff->comparison, &changes, rows);
+    if (!options->has_limit)
+        return false;
+    pv_diff_table_print_verdict(out, &diff->comparison, &changes, rows, options->limit);
+    return pv_changes_judge(&changes, options->measure, options->limit) == PV_VERDICT_ABOVE;
+}
+
+static void put_graph(FILE *out, const void *graph)
+{
+    pv_flamediff_write(out, graph);
+}
+
+static struct pv_error *open_output(struct diff *diff)
+{
+    struct pv_owner owner;
+    const struct pv_owner *invoker = pv_invoker_find(&owner) ? &owner : NULL;
+    if (diff->settings->record.output)
+        return pv_output_open(diff->settings->record.output, invoker, &diff->output);
+    PV_AUTO_FREE char *name = pv_output_timed_name("diff", ".svg");
+    return pv_output_open_new(name, invoker, &diff->output);
+}
+
+static struct pv_error *write_graph(struct diff *diff)
+{
+    PV_AUTO(pv_flamediff) graph = {0};
+    pv_flamediff_init(&graph, &diff->comparison);
+    PV_AUTO_PTR(pv_error) error = pv_output_write(diff->output, put_graph, &graph);
+    return error && error->status == PV_GONE ? NULL : PV_TAKE(error);
+}
+
+static struct pv_error *run(struct pv_settings *settings, char **words, int *status)
+{
+    if (!words[0] || !words[1] || words[2])
+        return pv_error_new(PV_USAGE, "give two files: the earlier profile, then the later one");
+    if (settings->diff.by_line && (settings->function || settings->nolineno))
+        return pv_error_new(PV_USAGE, "--lines contradicts --%s",
+                            settings->function ? "function" : "nolineno");
+    bool is_piped = settings->record.output && strcmp(settings->record.output, "-") == 0;
+    PV_AUTO(diff) diff = {.settings = settings};
+    PV_TRY(open_output(&diff));
+    PV_TRY(compare(&diff, words));
+
+    bool is_above_limit = print_changes(&diff, is_piped ? stderr : stdout);
+    PV_TRY(pv_output_flush_stdout());
+    PV_TRY(write_graph(&diff));
+    if (!is_piped)
+        pv_log_note("wrote the differential flame graph to %s", pv_output_path(diff.output));
+    *status = is_above_limit ? EXIT_ABOVE_LIMIT : 0;
+    return NULL;
+}
+
+const struct pv_command pv_diff_command = {
+    .name = "diff",
+    .id = PV_FOR_DIFF,
+    .summary = "Compare two profiles, in a table and a flame graph",
+    .usage = "  pitviper diff [OPTIONS] A B\n",
+    .examples = "  pitviper diff before.pitviper after.pitviper -o diff.svg\n"
+                "  pitviper diff main.pitviper branch.pitviper --by time --fail-above 5\n",
+    .takes_files = true,
+    .run = run,
+};

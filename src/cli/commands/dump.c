@@ -1,0 +1,95 @@
+#include "format/dump/dump.h"
+
+#include <inttypes.h>
+
+#include "base/log.h"
+#include "cli/commands/commands.h"
+#include "format/io/output.h"
+#include "recorder/moment.h"
+#include "ui/terminal/terminal.h"
+
+static struct pv_error *check_usage(const struct pv_settings *settings, char **words)
+{
+    const struct pv_dump_settings *dump = &settings->dump;
+    if (*words)
+        return pv_error_new(PV_USAGE, "unexpected argument '%s'; a process is given with --pid",
+                            *words);
+    if (settings->container.name && (dump->pids.count || dump->core))
+        return pv_error_new(PV_USAGE, "--container contradicts --%s", dump->core ? "core" : "pid");
+    if (!dump->pids.count && !dump->core && !settings->container.name)
+        return pv_error_new(PV_USAGE, "give the process with --pid PID, or --core FILE");
+    if (dump->core && (dump->pids.count || settings->record.sampler.subprocesses))
+        return pv_error_new(PV_USAGE, "--core contradicts --%s",
+                            dump->pids.count ? "pid" : "subprocesses");
+    if (dump->root && !dump->core)
+        return pv_error_new(PV_USAGE, "--root needs --core");
+    if (settings->record.sampler.blocking && settings->record.sampler.nonblocking)
+        return pv_error_new(PV_USAGE, "--blocking contradicts --nonblocking");
+    if (strcmp(settings->record.sampler.engine, "bpf") == 0)
+        return pv_error_new(PV_USAGE, "dump reads with the remote engine only");
+    return NULL;
+}
+
+static struct pv_error *take(struct pv_settings *settings, struct pv_profile *profile, int *status)
+{
+    struct pv_dump_settings *dump = &settings->dump;
+    struct pv_sampler_options *options = &settings->record.sampler;
+    if (dump->core) {
+        options->nonblocking = true;
+        return pv_moment_recall(dump->core, dump->root ?: "/", options, profile);
+    }
+    if (settings->container.name)
+        PV_TRY(pv_container_search(settings->container.host_root, settings->container.name,
+                                   &dump->pids));
+    size_t failures = 0;
+    PV_TRY(pv_moment_take(dump->pids.items, dump->pids.count, options, profile, &failures));
+    *status = failures ? EXIT_FAILURE : EXIT_SUCCESS;
+    return NULL;
+}
+
+static void note_approximate(const struct pv_profile *profile)
+{
+    uint64_t count = profile->run.losses[PV_LOSS_APPROXIMATE];
+    if (!count)
+        return;
+    PV_AUTO(pv_text) meaning = {0};
+    pv_loss_explain(PV_LOSS_APPROXIMATE, count, &meaning);
+    pv_log_note("%" PRIu64 " %s; --blocking gives exact ones", count, pv_text_string(&meaning));
+}
+
+static struct pv_error *run(struct pv_settings *settings, char **words, int *status)
+{
+    struct pv_record_options *options = &settings->record;
+    PV_TRY(check_usage(settings, words));
+    options->sampler.mode = PV_MODE_WALL;
+    options->sampler.engine = "remote";
+    options->sampler.is_dump = true;
+    options->sampler.resolver.notes_blocked_calls = true;
+    options->sampler.resolver.drops_lost_stacks = false; /* it has nowhere to count them */
+    options->sampler.no_attribution = true;
+    options->sampler.resolver.tasks = options->view.tasks ? PV_TASKS_LISTED : PV_TASKS_IGNORED;
+    options->view.processes = options->sampler.subprocesses;
+
+    PV_AUTO(pv_profile) profile;
+    pv_profile_init(&profile, PV_DETAIL_TIMELINE);
+    PV_TRY(take(settings, &profile, status));
+    note_approximate(&profile);
+    if (settings->json)
+        pv_dump_write_json(stdout, &profile, &options->view);
+    else
+        pv_dump_write_text(stdout, &profile, &options->view, pv_terminal_has_colour(stdout));
+    return pv_output_flush_stdout();
+}
+
+const struct pv_command pv_dump_command = {
+    .name = "dump",
+    .id = PV_FOR_DUMP,
+    .summary = "Print what each thread of a process is doing now",
+    .usage = "  pitviper dump [OPTIONS] --pid PID...\n"
+             "  pitviper dump [OPTIONS] --core FILE\n",
+    .examples = "  pitviper dump -p 1234\n"
+                "  pitviper dump -p 1234 --subprocesses --json\n"
+                "  pitviper dump --group -p \"$(pgrep -f train.py)\"\n"
+                "  pitviper dump --core core.1234 --native\n",
+    .run = run,
+};

@@ -1,0 +1,34 @@
+#include "cli/commands/commands.h"
+#include "format/io/output.h"
+#include "format/load.h"
+
+static struct pv_error *run(struct pv_settings *settings, char **words, int *status)
+{
+    (void)status;
+    if (!*words)
+        return pv_error_new(PV_USAGE, "give the files to report on");
+    pv_settings_settle_view(settings);
+    const struct pv_view *view = &settings->record.view;
+    if ((view->threads || view->processes) && settings->report.kind != PV_REPORT_TREE)
+        return pv_error_remedy(
+            pv_error_new(PV_USAGE, "only --view tree can keep threads or processes apart"),
+            "add --view tree, or choose some with --thread or --process");
+
+    PV_AUTO(pv_profile) profile = {0};
+    pv_profile_init(&profile, view->threads ? PV_DETAIL_THREADS : PV_DETAIL_STACKS);
+    PV_TRY(pv_load(words, &settings->filter, &profile));
+    pv_report_print(stdout, &profile, view, &settings->report);
+    return pv_output_flush_stdout();
+}
+
+const struct pv_command pv_report_command = {
+    .name = "report",
+    .id = PV_FOR_REPORT,
+    .summary = "Print a profile's functions, call tree, callers or source lines",
+    .usage = "  pitviper report [OPTIONS] FILE...\n",
+    .examples = "  pitviper report run.pitviper\n"
+                "  pitviper report run.pitviper --view lines --focus parse\n"
+                "  pitviper report cpu.pb.gz --view tree --limit all\n",
+    .takes_files = true,
+    .run = run,
+};

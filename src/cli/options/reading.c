@@ -1,0 +1,92 @@
+/* The options of the commands that read files. */
+#include "cli/options/options.h"
+#include "cli/options/values.h"
+
+static struct pv_error *add_pattern(struct pv_pattern_texts *texts, const char *value)
+{
+    if (!*value)
+        return pv_error_new(PV_USAGE, "expected a pattern");
+    if (texts->count == PV_MOST_PATTERNS)
+        return pv_error_new(PV_USAGE, "expected at most %d patterns; join them with '|'",
+                            PV_MOST_PATTERNS);
+    texts->items[texts->count++] = value;
+    PV_AUTO(pv_patterns) trial = {0};
+    return pv_patterns_compile(&trial, texts);
+}
+
+static struct pv_error *parse_process(struct pv_settings *settings, const char *value)
+{
+    return add_pattern(&settings->filter.processes, value);
+}
+
+static struct pv_error *parse_thread(struct pv_settings *settings, const char *value)
+{
+    return add_pattern(&settings->filter.threads, value);
+}
+
+static struct pv_error *parse_focus(struct pv_settings *settings, const char *value)
+{
+    return add_pattern(&settings->filter.focus, value);
+}
+
+static struct pv_error *parse_ignore(struct pv_settings *settings, const char *value)
+{
+    return add_pattern(&settings->filter.ignore, value);
+}
+
+static struct pv_error *check_span(const struct pv_filter *filter)
+{
+    if (filter->to && filter->from >= filter->to)
+        return pv_error_new(PV_USAGE, "expected --from to be before --to");
+    return NULL;
+}
+
+static struct pv_error *parse_from(struct pv_settings *settings, const char *value)
+{
+    PV_TRY(pv_value_moment(value, &settings->filter.from));
+    return check_span(&settings->filter);
+}
+
+static struct pv_error *parse_to(struct pv_settings *settings, const char *value)
+{
+    PV_TRY(pv_value_moment(value, &settings->filter.to));
+    if (settings->filter.to == 0)
+        return pv_error_new(PV_USAGE, "expected a number of seconds above 0");
+    return check_span(&settings->filter);
+}
+
+static struct pv_error *parse_mode(struct pv_settings *settings, const char *value)
+{
+    size_t mode;
+    PV_TRY(pv_value_choice(value, pv_mode_names, PV_MODE_COUNT, &mode));
+    settings->filter.mode = (enum pv_mode)mode;
+    settings->filter.has_mode = true;
+    return NULL;
+}
+
+#define READING (PV_FOR_CONVERT | PV_FOR_REPORT | PV_FOR_DIFF)
+
+// clang-format off
+const struct pv_option pv_reading_options[] = {
+    {"threads", 't', PV_FOR_CONVERT | PV_FOR_REPORT, NULL, "keep threads apart", PV_FLAG(record.view.threads)},
+    {"subprocesses", 's', PV_FOR_CONVERT | PV_FOR_REPORT, NULL, "keep processes apart", PV_FLAG(record.view.processes)},
+    {"function", 'F', READING & ~PV_FOR_REPORT, NULL, "group by function rather than by line", PV_FLAG(function)},
+    {"nolineno", 0, READING, NULL, "show no line numbers", PV_FLAG(nolineno)},
+    {"full-filenames", 0, READING, NULL, "show whole paths", PV_FLAG(record.view.full_filenames)},
+    {"from", 0, READING, "SECONDS", "leave out what came before this time", .parse = parse_from},
+    {"to", 0, READING, "SECONDS", "leave out what came after this time", .parse = parse_to},
+    {"process", 0, READING, "PATTERN", "only processes with this pid, command or container",
+     .parse = parse_process},
+    {"thread", 0, READING, "PATTERN", "only threads with this id or name", .parse = parse_thread},
+    {"mode", 0, READING, "MODE", "narrow a wall recording to cpu or gil", .parse = parse_mode},
+    {"focus", 0, READING, "PATTERN", "only stacks with such a function, file or library",
+     .parse = parse_focus},
+    {"ignore", 0, READING, "PATTERN", "no stacks with such a function, file or library",
+     .parse = parse_ignore},
+    {"hide-native", 0, READING, NULL, "count native and kernel frames as their Python caller",
+     PV_FLAG(filter.hides_native)},
+    {"no-attribution", 0, READING, NULL, "do not charge native workers to their caller",
+     PV_FLAG(filter.drops_attribution)},
+    {0},
+};
+// clang-format on

@@ -1,8 +1,0 @@
-/* What the commands that sample over time make of their options. */
-#pragma once
-
-#include "cli/options.h"
-
-/* Completes `settings->record` with what to sample and how, or says which options contradict.
- * `words` are the program to launch, if there are any. */
-PV_MUST_CHECK struct pv_error *pv_target_settle(struct pv_settings *settings, char **words);

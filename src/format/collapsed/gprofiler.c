@@ -1,0 +1,208 @@
+#include "format/collapsed/gprofiler.h"
+
+#include <inttypes.h>
+
+#include "base/alloc.h"
+#include "base/clock.h"
+#include "format/io/put.h"
+#include "profile/view/captions.h"
+
+/* Processes that read alike are one source, and their stacks are merged. */
+struct sources {
+    struct pv_intern applications; /* as JSON */
+    struct pv_intern containers;
+    struct pv_intern prefixes; /* all that comes before the frames */
+    PV_ARRAY(uint32_t) prefix_of_process;
+    PV_ARRAY(bool) is_python; /* by prefix */
+};
+
+static void sources_release(struct sources *sources)
+{
+    pv_intern_release(&sources->applications);
+    pv_intern_release(&sources->containers);
+    pv_intern_release(&sources->prefixes);
+    PV_ARRAY_RELEASE(&sources->prefix_of_process);
+    PV_ARRAY_RELEASE(&sources->is_python);
+}
+
+struct pv_gprofiler_time pv_gprofiler_time_of(int64_t seconds_since_epoch)
+{
+    struct pv_gprofiler_time result = {""};
+    struct tm parts;
+    if (gmtime_r(&(time_t){seconds_since_epoch}, &parts))
+        strftime(result.text, sizeof(result.text), "%Y-%m-%dT%H:%M:%S", &parts);
+    return result;
+}
+
+static uint32_t intern_text(struct pv_intern *table, const struct pv_text *text)
+{
+    return pv_intern_add(table, pv_text_string(text), pv_text_length(text));
+}
+
+static void add_member(struct pv_text *object, const char *key, const char *value)
+{
+    if (!*value)
+        return;
+    pv_text_printf(object, "%s\"%s\":\"", pv_text_length(object) ? "," : "{", key);
+    pv_text_add_escaped(object, value, PV_ESCAPE_JSON);
+    pv_text_add(object, "\"");
+}
+
+#define PYTHON_KEY "python_version"
+
+/* By how a runtime's title starts. */
+static const char *version_key(const char *title)
+{
+    static const struct {
+        const char *start, *key;
+    } keys[] = {{"Java", "java_version"}, {"Node", "node_version"}};
+    for (size_t i = 0; i < PV_COUNT(keys); i++)
+        if (strncmp(title, keys[i].start, strlen(keys[i].start)) == 0)
+            return keys[i].key;
+    return PYTHON_KEY;
+}
+
+static uint32_t add_application(struct sources *sources, const struct pv_profile *profile,
+                                const struct pv_profile_process *process)
+{
+    PV_AUTO(pv_text) object = {0};
+    add_member(&object, "exe", pv_profile_string(profile, process->executable));
+    const char *title = pv_profile_string(profile, process->runtime);
+    add_member(&object, version_key(title), title);
+    if (process->command != process->tags[PV_TAG_NAME])
+        add_member(&object, "command", pv_profile_string(profile, process->command));
+    for (int tag = PV_TAG_NAME + 1; tag < PV_TAG_COUNT; tag++)
+        add_member(&object, pv_tag_names[tag], pv_profile_string(profile, process->tags[tag]));
+    pv_text_add(&object, pv_text_length(&object) ? "}" : "null");
+    return intern_text(&sources->applications, &object);
+}
+
+static void add_source(struct sources *sources, const struct pv_profile *profile,
+                       const struct pv_profile_process *process)
+{
+    const char *container = pv_profile_string(profile, process->tags[PV_TAG_CONTAINER_NAME]);
+    if (*container)
+        pv_intern_add(&sources->containers, container, strlen(container));
+    PV_AUTO(pv_text) prefix = {0};
+    pv_text_printf(&prefix, "%" PRIu32 ";", add_application(sources, profile, process));
+    pv_text_add_escaped(&prefix, container, PV_ESCAPE_COLLAPSED);
+    pv_text_add(&prefix, ";");
+    pv_text_add_escaped(&prefix, pv_profile_string(profile, process->tags[PV_TAG_NAME]),
+                        PV_ESCAPE_COLLAPSED);
+    if (process->tags[PV_TAG_APPLICATION]) {
+        pv_text_add(&prefix, ";appid: ");
+        pv_text_add_escaped(&prefix, pv_profile_string(profile, process->tags[PV_TAG_APPLICATION]),
+                            PV_ESCAPE_COLLAPSED);
+    }
+    uint32_t id = intern_text(&sources->prefixes, &prefix);
+    PV_PUSH(&sources->prefix_of_process, id);
+    const char *title = pv_profile_string(profile, process->runtime);
+    if (id == sources->is_python.count)
+        PV_PUSH(&sources->is_python, *title && strcmp(version_key(title), PYTHON_KEY) == 0);
+}
+
+static void put_metadata(FILE *out, const struct pv_profile *profile)
+{
+    const struct pv_run *run = &profile->run;
+    struct pv_gprofiler_time end = pv_gprofiler_time_of((run->started + run->duration) / PV_SECOND);
+    pv_put_json(out, "\"metadata\":{\"agent_version\":", PV_VERSION);
+    pv_put_json(out, ",\"hostname\":", pv_profile_string(profile, run->host));
+    pv_put_json(out, ",\"start_time\":", pv_gprofiler_time_of(run->started / PV_SECOND).text);
+    pv_put_json(out, ",\"end_time\":", end.text);
+    pv_put_json(out, ",\"current_time\":", end.text);
+    pv_put_json(out, ",\"profiling_mode\":", pv_mode_names[run->mode]);
+    fprintf(out, ",\"run_arguments\":{\"frequency\":%" PRIu32, run->rate);
+    pv_put_json_or_null(out, ",\"service_name\":", pv_profile_string(profile, run->service));
+    fputs("}}", out);
+}
+
+static void put_counters(FILE *out, const struct pv_profile *profile)
+{
+    const struct pv_run *run = &profile->run;
+    pv_put_json(out, ",\"pitviper\":{\"engine\":", pv_profile_string(profile, run->engine));
+    fprintf(out, ",\"start_ns\":%" PRId64 ",\"duration_ns\":%" PRId64 ",\"samples\":%" PRIu64,
+            run->started, run->duration, run->samples);
+    for (int loss = 0; loss < PV_LOSS_COUNT; loss++)
+        fprintf(out, "%s\"%s\":%" PRIu64, loss ? "," : ",\"losses\":{", pv_loss_causes[loss].key,
+                run->losses[loss]);
+    fputs("}}", out);
+}
+
+static void put_header(FILE *out, const struct pv_profile *profile, const struct sources *sources)
+{
+    fputs(PV_GPROFILER_SIGNATURE "\"containers\":[", out);
+    for (uint32_t i = 0; i < pv_intern_count(&sources->containers); i++)
+        pv_put_json(out, i ? "," : "", pv_intern_bytes(&sources->containers, i));
+    fputs("],\"container_names_enabled\":true,", out);
+    put_metadata(out, profile);
+    fputs(",\"metrics\":{\"cpu_avg\":null,\"mem_avg\":null},\"application_metadata\":[", out);
+    for (uint32_t i = 0; i < pv_intern_count(&sources->applications); i++)
+        fprintf(out, "%s%s", i ? "," : "",
+                (const char *)pv_intern_bytes(&sources->applications, i));
+    pv_put_json(out, "],\"application_metadata_enabled\":true,\"profiling_mode\":",
+                pv_mode_names[profile->run.mode]);
+    put_counters(out, profile);
+    fputs("}\n", out);
+}
+
+static const struct {
+    const char *suffix;
+    bool has_place;
+} spellings[PV_FRAME_KIND_COUNT] = {
+    [PV_FRAME_PYTHON] = {"_[p]", true},  [PV_FRAME_NATIVE] = {"", false},
+    [PV_FRAME_KERNEL] = {"_[k]", false}, [PV_FRAME_MARKER] = {"", false},
+    [PV_FRAME_JAVA] = {"_[j]", false},   [PV_FRAME_JAVASCRIPT] = {"", true},
+};
+
+static void put_frame(FILE *out, struct pv_labels *labels, pv_frame_id id, bool is_python)
+{
+    const struct pv_label *label = pv_labels_get(labels, pv_labels_of_frame(labels, id));
+    enum pv_frame_kind kind = pv_profile_frame(labels->profile, id)->kind;
+    fputc(';', out);
+    fwrite(label->text, 1, spellings[kind].has_place ? strlen(label->text) : label->name_size, out);
+    fputs(kind == PV_FRAME_NATIVE && is_python ? "_[pn]" : spellings[kind].suffix, out);
+}
+
+static uint64_t key_of(const struct pv_profile *profile, const struct sources *sources,
+                       const struct pv_total *total)
+{
+    pv_process_id process = profile->threads.items[total->thread].process;
+    return pv_map_pair(sources->prefix_of_process.items[process], total->stack);
+}
+
+static void put_stacks(FILE *out, struct pv_labels *labels, const struct sources *sources)
+{
+    const struct pv_profile *profile = labels->profile;
+    PV_AUTO(pv_map) counts = {0};
+    PV_EACH (total, &profile->totals)
+        *pv_map_slot(&counts, key_of(profile, sources, total)) += total->count;
+    PV_AUTO_ARRAY PV_ARRAY(pv_frame_id) frames = {0};
+    PV_EACH (total, &profile->totals) {
+        uint64_t key = key_of(profile, sources, total);
+        uint64_t *count = pv_map_slot(&counts, key);
+        if (!*count)
+            continue;
+        uint32_t prefix = (uint32_t)(key >> 32);
+        fputs(pv_intern_bytes(&sources->prefixes, prefix), out);
+        for (pv_stack_id id = total->stack; id; id = profile->stacks.items[id].caller)
+            PV_PUSH(&frames, profile->stacks.items[id].frame);
+        while (frames.count)
+            put_frame(out, labels, frames.items[--frames.count], sources->is_python.items[prefix]);
+        fprintf(out, " %" PRIu64 "\n", *count);
+        *count = 0;
+    }
+}
+
+void pv_gprofiler_write(FILE *out, const struct pv_profile *profile, const struct pv_view *view)
+{
+    PV_AUTO(sources) sources = {0};
+    pv_intern_add(&sources.applications, "null", strlen("null"));
+    PV_EACH (process, &profile->processes)
+        add_source(&sources, profile, process);
+    put_header(out, profile, &sources);
+
+    PV_AUTO(pv_labels) labels = {0};
+    struct pv_view whole_paths = {.lines = view->lines, .full_filenames = true};
+    pv_labels_init(&labels, profile, &whole_paths, PV_ESCAPE_COLLAPSED);
+    put_stacks(out, &labels, &sources);
+}

@@ -1,0 +1,30 @@
+/* What collapsed stacks hold besides frames: comments that tell of the run, and the start of a
+ * stack, which may name its process and thread. Each profiler has its own way. */
+#pragma once
+
+#include "base/error.h"
+#include "format/frame_text.h"
+#include "profile/model/roster.h"
+
+/* Set `roster.profile`, and leave the rest zero. */
+struct pv_collapsed_head {
+    struct pv_roster roster;
+    enum pv_frame_dialect dialect; /* as the comments tell */
+    bool has_index, has_container; /* gProfiler's columns */
+    uint64_t interval;             /* Austin's, in microseconds */
+};
+
+/* Whose a stack is. */
+struct pv_collapsed_owner {
+    pv_thread_id thread;
+    enum pv_frame_dialect dialect;
+    bool shows_thread, shows_process; /* as frames of a flame graph */
+};
+
+/* `text` follows the '#'. Fails if it says that the file's values are not samples or time. */
+PV_MUST_CHECK struct pv_error *pv_collapsed_head_comment(struct pv_collapsed_head *head,
+                                                         struct pv_cursor text);
+
+/* Moves `stack` on to its first frame. */
+struct pv_collapsed_owner pv_collapsed_head_take(struct pv_collapsed_head *head,
+                                                 struct pv_cursor *stack);

@@ -1,0 +1,209 @@
+/* The dump for people to read. */
+#include <ctype.h>
+
+#include "base/alloc.h"
+#include "format/dump/dump.h"
+#include "format/io/put.h"
+#include "profile/analysis/groups.h"
+#include "profile/model/locals.h"
+
+#define RULE "----------------------------------------"
+#define INDENT 4
+
+/* Parameters of the terminal's "select graphic rendition" sequence. */
+#define PLAIN NULL
+#define BOLD "1"
+#define FAINT "2"
+#define GREEN "32"
+#define CYAN "36"
+#define BOLD_YELLOW "1;33"
+
+struct writer {
+    FILE *out;
+    const struct pv_profile *profile;
+    const struct pv_view *view;
+    bool colour;
+    int margin; /* before the lines of a task's stack */
+};
+
+/* Writes `prefix` as it is, then untrusted text in a style. */
+static void put(const struct writer *writer, const char *prefix, const char *style,
+                const char *text)
+{
+    bool is_styled = writer->colour && style;
+    fputs(prefix, writer->out);
+    if (is_styled)
+        fprintf(writer->out, "\x1b[%sm", style);
+    pv_put_escaped(writer->out, text, PV_ESCAPE_TERMINAL);
+    if (is_styled)
+        fputs("\x1b[0m", writer->out);
+}
+
+static void put_string(const struct writer *writer, const char *prefix, const char *style,
+                       pv_string_id id)
+{
+    put(writer, prefix, style, pv_profile_string(writer->profile, id));
+}
+
+static void put_number(const struct writer *writer, const char *prefix, const char *style,
+                       int32_t number)
+{
+    PV_AUTO_FREE char *digits = pv_sprintf("%d", number);
+    put(writer, prefix, style, digits);
+}
+
+static void put_command(const struct writer *writer, const char *title, pv_process_id id)
+{
+    const struct pv_profile_process *process = &writer->profile->processes.items[id];
+    put_number(writer, title, BOLD_YELLOW, process->pid);
+    put_string(writer, ": ", PLAIN, process->command);
+    fputs("\n", writer->out);
+}
+
+static void put_process(const struct writer *writer, pv_process_id id)
+{
+    const struct pv_profile_process *process = &writer->profile->processes.items[id];
+    put_command(writer, "Process ", id);
+    if (process->runtime) {
+        put_string(writer, "", BOLD, process->runtime);
+        put_string(writer, " (", FAINT, process->executable);
+        fputs(")", writer->out);
+    } else {
+        put_string(writer, "", FAINT, process->executable);
+    }
+    fputs("\n", writer->out);
+    if (process->parent != PV_NO_PROCESS)
+        put_command(writer, "Parent Process ", process->parent);
+    fputs("\n", writer->out);
+}
+
+static void put_margin(const struct writer *writer)
+{
+    fprintf(writer->out, "%*s", writer->margin, "");
+}
+
+static void put_frame(const struct writer *writer, const struct pv_frame *frame)
+{
+    const char *place = pv_view_place(writer->view, writer->profile, frame);
+    int32_t line = pv_view_line(writer->view, frame);
+    put_margin(writer);
+    put_string(writer, "    ", frame->kind == PV_FRAME_MARKER ? FAINT : GREEN, frame->name);
+    if (*place) {
+        put(writer, " (", CYAN, place);
+        if (line)
+            put_number(writer, ":", FAINT, line);
+        fputs(")", writer->out);
+    }
+    fputs("\n", writer->out);
+}
+
+static void put_locals(const struct writer *writer, struct pv_locals locals)
+{
+    for (uint32_t i = 0; i < locals.count; i++) {
+        const struct pv_local *local = &writer->profile->locals.items[locals.first + i];
+        if (i == 0 || local->is_argument != local[-1].is_argument) {
+            put_margin(writer);
+            put(writer, "        ", FAINT, local->is_argument ? "Arguments:" : "Locals:");
+            fputs("\n", writer->out);
+        }
+        put_margin(writer);
+        put_string(writer, "            ", PLAIN, local->name);
+        put_string(writer, ": ", PLAIN, local->value);
+        fputs("\n", writer->out);
+    }
+}
+
+static void put_stack(const struct writer *writer, pv_stack_id stack, struct pv_locals locals)
+{
+    const struct pv_profile *profile = writer->profile;
+    struct pv_locals_walk walk = {.left = locals};
+    for (pv_stack_id id = stack; id; id = profile->stacks.items[id].caller) {
+        const struct pv_frame *frame = pv_profile_frame(profile, profile->stacks.items[id].frame);
+        put_frame(writer, frame);
+        struct pv_locals own = pv_locals_next(&walk, profile, frame);
+        put_locals(writer, own);
+        if (locals.frames && !own.frames && frame->kind == PV_FRAME_PYTHON) {
+            fputs("        [too many locals: none are shown from here on]\n", writer->out);
+            locals.frames = 0;
+        }
+    }
+}
+
+static void put_task(struct writer writer, const struct pv_task *task)
+{
+    writer.margin = (int)(task->depth + 1) * INDENT;
+    const char *kind = pv_profile_string(writer.profile, task->kind);
+    fprintf(writer.out, "%*s%c%s", writer.margin, "", toupper(*kind), kind + 1);
+    put_string(&writer, " \"", BOLD_YELLOW, task->name);
+    fprintf(writer.out, "\" (%s)\n", task->is_running ? "running" : "suspended");
+    put_stack(&writer, task->stack, task->locals);
+}
+
+static const char *state_name(uint32_t state)
+{
+    if (!(state & PV_SAMPLE_ACTIVE))
+        return "idle";
+    return state & PV_SAMPLE_HOLDS_GIL ? "active+gil" : "active";
+}
+
+static void put_thread(const struct writer *writer, const struct pv_sample *sample)
+{
+    const struct pv_profile *profile = writer->profile;
+    const struct pv_profile_thread *thread = &profile->threads.items[sample->thread];
+    put_number(writer, "Thread ", BOLD_YELLOW, thread->tid);
+    fprintf(writer->out, " (%s)", state_name(sample->state));
+    if (thread->name) {
+        put_string(writer, ": \"", PLAIN, thread->name);
+        fputs("\"", writer->out);
+    }
+    fputs("\n", writer->out);
+    if (thread->blocked_in) {
+        put_string(writer, "    [blocked in ", BOLD, thread->blocked_in);
+        if (thread->blocked_on)
+            put_string(writer, " on ", CYAN, thread->blocked_on);
+        fputs("]\n", writer->out);
+    }
+    put_stack(writer, sample->stack, thread->locals);
+    PV_EACH (task, &profile->tasks)
+        if (task->thread == sample->thread)
+            put_task(*writer, task);
+}
+
+/* Each is shown by its first thread. */
+static void put_groups(const struct writer *writer)
+{
+    PV_AUTO(pv_groups) groups;
+    pv_groups_init(&groups, writer->profile);
+    PV_EACH (group, &groups.list) {
+        PV_AUTO(pv_text) title = {0};
+        pv_groups_describe(&groups, group, &title);
+        put(writer, group == groups.list.items ? "" : "\n", BOLD, pv_text_string(&title));
+        fputs(group->count == 1 ? ":\n" : ", such as:\n", writer->out);
+        put_command(writer, "Process ",
+                    writer->profile->threads.items[group->samples->thread].process);
+        put_thread(writer, group->samples);
+    }
+}
+
+void pv_dump_write_text(FILE *out, const struct pv_profile *profile, const struct pv_view *view,
+                        bool colour)
+{
+    const struct writer writer = {out, profile, view, colour, 0};
+    if (view->folds_threads) {
+        put_groups(&writer);
+        return;
+    }
+    pv_process_id current = PV_NO_PROCESS;
+    PV_EACH (sample, &profile->timeline) {
+        pv_process_id process = profile->threads.items[sample->thread].process;
+        if (process != current) {
+            if (current != PV_NO_PROCESS) {
+                put(&writer, "\n", FAINT, RULE RULE);
+                fputs("\n", out);
+            }
+            put_process(&writer, process);
+            current = process;
+        }
+        put_thread(&writer, sample);
+    }
+}

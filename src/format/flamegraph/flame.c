@@ -1,0 +1,210 @@
+#include "format/flamegraph/flame.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#include "base/alloc.h"
+#include "base/embed.h"
+#include "format/flamegraph/svg_text.h"
+
+PV_EMBED(pv_flamegraph_style, PV_WEB_DIR "/flamegraph.css");
+PV_EMBED(pv_flamegraph_script, PV_WEB_DIR "/flamegraph.js");
+
+enum {
+    MOST_TITLE_COLUMNS = 400
+};
+
+/* In pixels, or in columns of the fonts in flamegraph.css. */
+enum {
+    WIDTH = 1200,
+    MARGIN = 16,
+    HEADER_HEIGHT = 68,
+    LEGEND_BASELINE = HEADER_HEIGHT + 26,
+    GRAPH_TOP = HEADER_HEIGHT + 42,
+    ROW_HEIGHT = 21,
+    LEAST_ROWS = 4,
+    LABEL_INSET = 5,
+    LABEL_BASELINE = 14,
+    NOTE_HEIGHT = 18,
+    COMMAND_COLUMNS = 110,
+};
+static const double LABEL_COLUMN = 6.65;
+static const double THINNEST_BOX = 0.2;
+
+struct layout {
+    const struct pv_flame *flame;
+    uint64_t whole;
+    uint64_t least; /* the total of a node that gets a box */
+    uint32_t rows;
+};
+
+static int largest_first(const void *left, const void *right)
+{
+    return PV_COMPARE(*(const uint64_t *)right, *(const uint64_t *)left);
+}
+
+static uint64_t least_total_shown(const struct pv_tree *tree)
+{
+    if (tree->nodes.count <= PV_FLAME_BOXES)
+        return 1;
+    PV_AUTO_FREE uint64_t *totals = pv_alloc(tree->nodes.count, sizeof(*totals));
+    for (size_t i = 0; i < tree->nodes.count; i++)
+        totals[i] = tree->nodes.items[i].total;
+    qsort(totals, tree->nodes.count, sizeof(*totals), largest_first);
+    return PV_MIN(totals[PV_FLAME_BOXES] + 1, totals[0]);
+}
+
+static struct layout measure(const struct pv_flame *flame)
+{
+    struct layout layout = {
+        .flame = flame,
+        .whole = flame->tree->nodes.items[0].total,
+        .least = least_total_shown(flame->tree),
+        .rows = LEAST_ROWS,
+    };
+    PV_EACH (node, &flame->tree->nodes)
+        if (node->total >= layout.least)
+            layout.rows = PV_MAX(layout.rows, node->depth + 1);
+    return layout;
+}
+
+static double pixels_of(const struct layout *layout, uint64_t total)
+{
+    return (double)total / (double)layout->whole * (WIDTH - 2 * MARGIN);
+}
+
+void pv_flame_put_run(FILE *out, const struct pv_run *run)
+{
+    PV_AUTO(pv_text) facts = {0};
+    PV_AUTO(pv_text) losses = {0};
+    pv_run_describe(run, " · ", &facts);
+    pv_run_describe_losses(run, &losses);
+    fputs(pv_text_string(&facts), out);
+    if (pv_text_length(&losses))
+        fprintf(out, " · <tspan>%s</tspan>", pv_text_string(&losses));
+    else if (run->engine)
+        fputs(" · nothing lost", out);
+}
+
+void pv_flame_put_swatch(FILE *out, const char *colour, const char *meaning)
+{
+    fprintf(out, "<tspan class=\"swatch\" dx=\"%d\" fill=\"%s\">■</tspan> %s ", MARGIN, colour,
+            meaning);
+}
+
+static void put_header(const struct pv_flame *flame)
+{
+    FILE *out = flame->out;
+    PV_AUTO(pv_text) title = {0};
+    pv_text_add_escaped(&title, flame->title, PV_ESCAPE_TERMINAL);
+    fprintf(out, "<rect id=\"header\" width=\"100%%\" height=\"%d\"/>\n", HEADER_HEIGHT);
+    fprintf(out, "<text id=\"brand\" x=\"100%%\" dx=\"-%d\" y=\"30\">pitviper</text>\n", MARGIN);
+    fprintf(out, "<text id=\"command\" x=\"%d\" y=\"30\">", MARGIN);
+    pv_svg_text_put(out, pv_text_string(&title), pv_text_length(&title), COMMAND_COLUMNS);
+    fprintf(out, "</text>\n<text id=\"facts\" x=\"%d\" y=\"52\">", MARGIN);
+    flame->put_facts(flame);
+    fprintf(out, "</text>\n<text id=\"legend\" x=\"%d\" y=\"%d\">", MARGIN, LEGEND_BASELINE);
+    flame->put_legend(flame);
+    fputs("</text>\n", out);
+}
+
+static void box_release(struct pv_flame_box *box)
+{
+    pv_text_release(&box->counts);
+    pv_text_release(&box->attributes);
+    pv_text_release(&box->mark);
+}
+
+static void put_caption(FILE *out, const struct pv_text *mark, const struct pv_label *label,
+                        double width)
+{
+    PV_AUTO_FREE char *caption = pv_sprintf("%.*s%s%s", (int)label->name_size, label->text,
+                                            pv_text_string(mark), label->text + label->name_size);
+    pv_svg_text_put(out, caption, label->name_size,
+                    (size_t)(PV_MAX(0, width - 2 * LABEL_INSET) / LABEL_COLUMN));
+}
+
+/* `start` is the sum of the totals to the box's left. */
+static void put_box(const struct layout *layout, size_t index, uint64_t start)
+{
+    const struct pv_flame *flame = layout->flame;
+    FILE *out = flame->out;
+    const struct pv_node *node = &flame->tree->nodes.items[index];
+    const struct pv_label *label = pv_labels_get(flame->labels, node->label);
+    double x = MARGIN + pixels_of(layout, start);
+    double width = pixels_of(layout, node->total);
+    uint32_t y = GRAPH_TOP + node->depth * ROW_HEIGHT;
+    struct pv_flame_box box = {0};
+    flame->paint(flame, index, &box);
+
+    fprintf(out, "<g data-start=\"%" PRIu64 "\"%s%s><title>", start,
+            pv_text_string(&box.attributes), width < THINNEST_BOX ? " display=\"none\"" : "");
+    pv_svg_text_put(out, label->text, strlen(label->text), MOST_TITLE_COLUMNS);
+    fprintf(out, " (%s)</title>", pv_text_string(&box.counts));
+    fprintf(out, "<rect x=\"%.2f\" y=\"%u\" width=\"%.2f\" height=\"%d\" rx=\"3\" fill=\"%s\"/>", x,
+            y, width - PV_MIN(1, width / 4), ROW_HEIGHT - 1, box.colour);
+    fprintf(out, "<text x=\"%.1f\" y=\"%u\">", x + LABEL_INSET, y + LABEL_BASELINE);
+    put_caption(out, &box.mark, label, width);
+    fputs("</text></g>\n", out);
+    box_release(&box);
+}
+
+static void put_boxes(const struct layout *layout)
+{
+    const struct pv_flame *flame = layout->flame;
+    fprintf(flame->out,
+            "<g id=\"frames\" data-margin=\"%d\" data-inset=\"%d\" data-column=\"%g\" "
+            "data-thinnest=\"%g\" data-least=\"%" PRIu64 "\">\n",
+            MARGIN, LABEL_INSET, LABEL_COLUMN, THINNEST_BOX, layout->least);
+    PV_AUTO_FREE uint64_t *next_start = pv_alloc(layout->rows + 1, sizeof(*next_start));
+    for (size_t i = 0; i < flame->tree->nodes.count;) {
+        const struct pv_node *node = &flame->tree->nodes.items[i];
+        uint64_t start = next_start[node->depth];
+        next_start[node->depth] += node->total;
+        if (node->total < layout->least) {
+            i = node->end;
+            continue;
+        }
+        put_box(layout, i, start);
+        next_start[node->depth + 1] = start;
+        i++;
+    }
+    fputs("</g>\n", flame->out);
+}
+
+static void put_notes(const struct layout *layout, uint32_t height)
+{
+    const struct pv_flame *flame = layout->flame;
+    if (layout->whole == 0)
+        fprintf(flame->out, "<text id=\"empty\" x=\"50%%\" y=\"%d\">%s</text>\n",
+                GRAPH_TOP + ROW_HEIGHT, flame->if_empty);
+    if (layout->least == 1)
+        return;
+    fprintf(flame->out, "<text id=\"note\" x=\"%d\" y=\"%u\">", MARGIN, height - MARGIN);
+    if (flame->has_widths_in_samples)
+        fprintf(flame->out, "Frames of fewer than %" PRIu64 " samples", layout->least);
+    else
+        fputs("The narrowest frames", flame->out);
+    fputs(" are left out. Their callers still count them.</text>\n", flame->out);
+}
+
+void pv_flame_write(const struct pv_flame *flame)
+{
+    FILE *out = flame->out;
+    struct layout layout = measure(flame);
+    uint32_t height = GRAPH_TOP + layout.rows * ROW_HEIGHT + MARGIN;
+    if (layout.least > 1)
+        height += NOTE_HEIGHT;
+    fprintf(out,
+            "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n"
+            "<svg xmlns=\"http://www.w3.org/2000/svg\" width=\"%d\" height=\"%u\" "
+            "viewBox=\"0 0 %d %u\">\n<style><![CDATA[\n%s]]></style>\n"
+            "<rect id=\"paper\" width=\"100%%\" height=\"100%%\"/>\n",
+            WIDTH, height, WIDTH, height, pv_flamegraph_style);
+    put_header(flame);
+    put_boxes(&layout);
+    put_notes(&layout, height);
+    if (layout.whole)
+        fprintf(out, "<script><![CDATA[\n%s]]></script>\n", pv_flamegraph_script);
+    fputs("</svg>\n", out);
+}

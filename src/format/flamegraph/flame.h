@@ -1,0 +1,44 @@
+/* What all flame graphs share: one SVG that is complete as a picture, and that its script makes
+ * interactive. A painter says what the colours and the words are. */
+#pragma once
+
+#include <stdio.h>
+
+#include "profile/analysis/tree.h"
+#include "profile/model/run.h"
+
+/* Past these, a browser takes seconds to open the file. */
+enum {
+    PV_FLAME_DEPTH = 300,
+    PV_FLAME_BOXES = 12000,
+};
+
+/* The texts are markup, so nothing untrusted goes into them. */
+struct pv_flame_box {
+    const char *colour;
+    struct pv_text counts;     /* ends its title: "N samples, ..." */
+    struct pv_text attributes; /* each after a space; web/flamegraph.js says which it reads */
+    struct pv_text mark;       /* follows its name, if there is room */
+};
+
+struct pv_flame {
+    FILE *out;
+    const struct pv_labels *labels;
+    const struct pv_tree *tree; /* its totals are the widths */
+    bool has_widths_in_samples;
+    const char *title;    /* not escaped */
+    const char *if_empty; /* what to say in place of boxes */
+
+    /* Each writes the inside of a <text>. */
+    void (*put_facts)(const struct pv_flame *flame);
+    void (*put_legend)(const struct pv_flame *flame);
+    /* The box's texts are empty to begin with. */
+    void (*paint)(const struct pv_flame *flame, size_t node, struct pv_flame_box *box);
+    const void *context;
+};
+
+void pv_flame_write(const struct pv_flame *flame);
+
+/* For a painter's facts and legend. */
+void pv_flame_put_run(FILE *out, const struct pv_run *run);
+void pv_flame_put_swatch(FILE *out, const char *colour, const char *meaning);

@@ -1,0 +1,88 @@
+/* The flame graph of one profile, coloured by whose code each frame is. */
+#include <inttypes.h>
+
+#include "base/hash.h"
+#include "format/flamegraph/flame.h"
+#include "format/writers.h"
+
+static const struct {
+    const char *legend;
+    const char *shades[4];
+} palette[PV_ORIGIN_COUNT] = {
+    [PV_ORIGIN_PROGRAM] = {"your code", {"#ffa552", "#ffb765", "#ff9759", "#ffc56e"}},
+    [PV_ORIGIN_PACKAGE] = {"packages", {"#62cdb4", "#7dd8bd", "#6fd0c6", "#93dfc0"}},
+    [PV_ORIGIN_STANDARD_LIBRARY] = {"standard library",
+                                    {"#8cbcf7", "#a1c9fa", "#93c6f2", "#aec9fb"}},
+    [PV_ORIGIN_NATIVE] = {"native", {"#bba4f5", "#c8b5f8", "#c4a6ef", "#d2c1f9"}},
+    [PV_ORIGIN_KERNEL] = {"kernel", {"#f58ea8", "#f8a3b8", "#f398be", "#fab0be"}},
+    [PV_ORIGIN_MARKER] = {"[markers]", {"#b9bfc9", "#c3c8d1", "#b9bfc9", "#c3c8d1"}},
+    [PV_ORIGIN_GROUP] = {NULL, {"#e4e7ec", "#e4e7ec", "#e4e7ec", "#e4e7ec"}},
+};
+
+static double percent_of(const struct pv_flame *flame, uint64_t samples)
+{
+    return 100 * ((double)samples / (double)flame->tree->nodes.items[0].total);
+}
+
+static void put_facts(const struct pv_flame *flame)
+{
+    pv_flame_put_run(flame->out, &flame->labels->profile->run);
+}
+
+/* Names the colours that occur, each with the share of samples that end in it. */
+static void put_legend(const struct pv_flame *flame)
+{
+    bool occurs[PV_ORIGIN_COUNT] = {0};
+    uint64_t own[PV_ORIGIN_COUNT] = {0};
+    PV_EACH (node, &flame->tree->nodes) {
+        enum pv_origin origin = pv_labels_get(flame->labels, node->label)->origin;
+        occurs[origin] = true;
+        own[origin] += node->own;
+    }
+    if (flame->tree->nodes.items[0].total)
+        fputs("<tspan class=\"share\">Own time in</tspan>", flame->out);
+    for (int origin = 0; origin < PV_ORIGIN_COUNT; origin++) {
+        if (!occurs[origin] || !palette[origin].legend)
+            continue;
+        pv_flame_put_swatch(flame->out, palette[origin].shades[0], palette[origin].legend);
+        fprintf(flame->out, "<tspan class=\"share\">%.0f%%</tspan>",
+                percent_of(flame, own[origin]));
+    }
+}
+
+/* By name, so that a function has one colour on all its lines and in every graph. */
+static const char *colour_of(const struct pv_label *label)
+{
+    uint64_t hash = pv_hash_bytes(label->text, label->name_size, 0);
+    return palette[label->origin].shades[hash % PV_COUNT(palette[0].shades)];
+}
+
+static void paint(const struct pv_flame *flame, size_t index, struct pv_flame_box *box)
+{
+    const struct pv_node *node = &flame->tree->nodes.items[index];
+    box->colour = colour_of(pv_labels_get(flame->labels, node->label));
+    pv_text_printf(&box->counts, "%" PRIu64 " samples, %.2f%%", node->total,
+                   percent_of(flame, node->total));
+    pv_text_printf(&box->attributes, " data-own=\"%" PRIu64 "\"", node->own);
+}
+
+void pv_flamegraph_write(FILE *out, const struct pv_profile *profile, const struct pv_view *view)
+{
+    PV_AUTO(pv_labels) labels = {0};
+    PV_AUTO(pv_tree) tree = {0};
+    pv_labels_init(&labels, profile, view, PV_ESCAPE_TERMINAL);
+    pv_tree_build(&tree, &labels, PV_FLAME_DEPTH);
+    pv_flame_write(&(struct pv_flame){
+        .out = out,
+        .labels = &labels,
+        .tree = &tree,
+        .has_widths_in_samples = true,
+        .title = pv_profile_string(profile, profile->run.command),
+        .if_empty = profile->run.mode == PV_MODE_WALL
+                        ? "No samples."
+                        : "No samples. To see where the program waits, record with --mode wall.",
+        .put_facts = put_facts,
+        .put_legend = put_legend,
+        .paint = paint,
+    });
+}

@@ -1,0 +1,93 @@
+#include "format/html/tables.h"
+
+#include "base/alloc.h"
+
+static void number(struct pv_numbering *numbering, uint32_t id)
+{
+    uint64_t *place = pv_map_slot(&numbering->numbers, id);
+    if (*place)
+        return;
+    PV_PUSH(&numbering->ids, id);
+    *place = numbering->ids.count;
+}
+
+static void numbering_release(struct pv_numbering *numbering)
+{
+    pv_map_release(&numbering->numbers);
+    PV_ARRAY_RELEASE(&numbering->ids);
+}
+
+static uint32_t add_site(struct pv_html_tables *tables, const struct pv_frame *frame)
+{
+    struct pv_frame function = *frame;
+    function.line = 0;
+    function.is_entry = 0;
+    function.build_id = 0;
+    number(&tables->files, frame->file);
+    struct pv_html_site site = {
+        .function = pv_intern_add(&tables->functions, &function, sizeof(function)),
+        .line = frame->file ? frame->line : 0,
+    };
+    return pv_intern_add(&tables->sites, &site, sizeof(site));
+}
+
+/* For each stack, how many sampled ones and callers of those it is the start of, itself included.
+ */
+static uint32_t *measure_stacks(const struct pv_profile *profile)
+{
+    uint32_t *sizes = pv_alloc(profile->stacks.count, sizeof(*sizes));
+    sizes[0] = 1;
+    PV_EACH (total, &profile->totals)
+        sizes[total->stack] = 1;
+    for (size_t id = profile->stacks.count - 1; id > 0; id--) {
+        uint32_t *of_caller = &sizes[profile->stacks.items[id].caller];
+        if (sizes[id])
+            *of_caller = PV_MAX(*of_caller, 1) + sizes[id];
+    }
+    return sizes;
+}
+
+static void order_stacks(struct pv_html_tables *tables, const struct pv_profile *profile)
+{
+    PV_AUTO_FREE uint32_t *sizes = measure_stacks(profile);
+    PV_AUTO_FREE uint32_t *placed = pv_alloc(profile->stacks.count, sizeof(*placed));
+    PV_AUTO_FREE uint32_t *sites = pv_alloc(pv_intern_count(&profile->frames), sizeof(*sites));
+    uint32_t *numbers = tables->stack_numbers = pv_alloc(profile->stacks.count, sizeof(*numbers));
+    struct pv_html_stack *stacks = PV_RESERVE(&tables->stacks, sizes[0]);
+    tables->stacks.count = sizes[0];
+    stacks[0] = (struct pv_html_stack){0};
+    for (size_t id = 1; id < profile->stacks.count; id++) {
+        struct pv_stack stack = profile->stacks.items[id];
+        if (!sizes[id])
+            continue;
+        if (!sites[stack.frame])
+            sites[stack.frame] = 1 + add_site(tables, pv_profile_frame(profile, stack.frame));
+        numbers[id] = numbers[stack.caller] + 1 + placed[stack.caller];
+        placed[stack.caller] += sizes[id];
+        stacks[numbers[id]].depth = stacks[numbers[stack.caller]].depth + 1;
+        stacks[numbers[id]].site = sites[stack.frame] - 1;
+    }
+}
+
+void pv_html_tables_init(struct pv_html_tables *tables, const struct pv_profile *profile)
+{
+    *tables = (struct pv_html_tables){0};
+    PV_EACH (total, &profile->totals) {
+        number(&tables->threads, total->thread);
+        number(&tables->processes, profile->threads.items[total->thread].process);
+    }
+    PV_EACH (reading, &profile->resident)
+        number(&tables->processes, reading->process);
+    order_stacks(tables, profile);
+}
+
+void pv_html_tables_release(struct pv_html_tables *tables)
+{
+    numbering_release(&tables->processes);
+    numbering_release(&tables->threads);
+    numbering_release(&tables->files);
+    pv_intern_release(&tables->functions);
+    pv_intern_release(&tables->sites);
+    PV_ARRAY_RELEASE(&tables->stacks);
+    free(tables->stack_numbers);
+}

@@ -1,0 +1,39 @@
+/* What of a profile goes into the HTML report: only what samples refer to, numbered anew. */
+#pragma once
+
+#include "profile/model/profile.h"
+
+/* Gives the ids that are used numbers from 0, in order of first use. */
+struct pv_numbering {
+    struct pv_map numbers;
+    PV_ARRAY(uint32_t) ids; /* by number */
+};
+
+/* The id must have been numbered. */
+static inline uint32_t pv_numbering_get(const struct pv_numbering *numbering, uint32_t id)
+{
+    return (uint32_t)*pv_map_find(&numbering->numbers, id) - 1;
+}
+
+/* One line of one function. */
+struct pv_html_site {
+    uint32_t function;
+    int32_t line;
+};
+
+struct pv_html_stack {
+    uint32_t depth, site;
+};
+
+struct pv_html_tables {
+    struct pv_numbering processes, threads;
+    struct pv_numbering files;  /* of strings */
+    struct pv_intern functions; /* of struct pv_frame, without what differs by line */
+    struct pv_intern sites;
+    /* In the order of a depth-first walk, so that depths give the shape. 0 has no frames. */
+    PV_ARRAY(struct pv_html_stack) stacks;
+    uint32_t *stack_numbers; /* by the profile's id */
+};
+
+void pv_html_tables_init(struct pv_html_tables *tables, const struct pv_profile *profile);
+void pv_html_tables_release(struct pv_html_tables *tables);

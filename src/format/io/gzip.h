@@ -1,0 +1,10 @@
+/* Compresses bytes on their way into a stream. */
+#pragma once
+
+#include "base/text.h"
+#include "format/io/content.h"
+
+/* Gives the same bytes each time. A failure to write is left in the stream's error flag. */
+void pv_gzip_write(FILE *out, const struct pv_content *content);
+
+void pv_gzip_append(struct pv_text *bytes, const struct pv_content *content);

@@ -1,0 +1,199 @@
+#include "format/pprof/labels.h"
+
+#include "format/reader.h"
+
+/* Labels that differ for each sample, such as times, would make the table as large as the file. */
+enum {
+    MOST_SETS = 100000
+};
+
+struct label {
+    const char *key, *text;
+    pv_string_id string;
+    uint64_t number; /* also where it is given as text */
+};
+
+struct meaning {
+    struct pv_profile_process process;
+    struct pv_profile_thread thread;
+    struct pv_total total;
+};
+
+static struct pv_cursor cursor_of(const char *text)
+{
+    return pv_cursor_over(text, strlen(text));
+}
+
+static struct pv_error *read_text(struct pv_pprof_index *index, uint64_t number, pv_string_id *id,
+                                  const char **text)
+{
+    PV_TRY(pv_pprof_index_string(index, number, id));
+    *text = pv_profile_string(index->profile, *id);
+    return pv_pprof_index_spend(index, strlen(*text));
+}
+
+static struct pv_error *read_label(struct pv_pprof_index *index, struct pv_cursor bytes,
+                                   struct label *label)
+{
+    uint64_t numbers[PV_PPROF_LABEL_NUMBER + 1];
+    if (!pv_wire_numbers(bytes, numbers, PV_COUNT(numbers)))
+        return pv_pprof_damage("a label is malformed");
+    pv_string_id key;
+    PV_TRY(read_text(index, numbers[PV_PPROF_LABEL_KEY], &key, &label->key));
+    PV_TRY(read_text(index, numbers[PV_PPROF_LABEL_STRING], &label->string, &label->text));
+    struct pv_cursor digits = cursor_of(label->text);
+    if (!pv_cursor_number(&digits, 10, &label->number) || digits.left)
+        label->number = numbers[PV_PPROF_LABEL_NUMBER];
+    return NULL;
+}
+
+/* Other tools part the words of a key with a space or a dot. */
+static bool has_key(const struct label *label, const char *wanted)
+{
+    const char *key = label->key;
+    for (; *key && *wanted; key++, wanted++)
+        if (*key != *wanted && !(*wanted == '_' && (*key == ' ' || *key == '.')))
+            return false;
+    return *key == *wanted;
+}
+
+static uint16_t state_named(const char *text)
+{
+    struct pv_cursor rest = cursor_of(text);
+    uint16_t state = pv_cursor_literal(&rest, "active") ? PV_SAMPLE_ACTIVE : 0;
+    for (size_t i = 0; i < PV_COUNT(pv_pprof_states); i++)
+        if (strstr(text, pv_pprof_states[i].suffix))
+            state |= pv_pprof_states[i].bit;
+    return state;
+}
+
+static pv_process_id parent_with(const struct pv_pprof_labels *labels, uint64_t pid)
+{
+    const uint64_t *parent = pid ? pv_map_find(&labels->parents, pid) : NULL;
+    return parent ? (pv_process_id)*parent : PV_NO_PROCESS;
+}
+
+static void apply_to_process(const struct pv_pprof_labels *labels, const struct label *label,
+                             struct pv_profile_process *process)
+{
+    if (has_key(label, PV_PPROF_KEY_PID) && label->number <= INT32_MAX)
+        process->pid = (int32_t)label->number;
+    else if (has_key(label, PV_PPROF_KEY_PARENT))
+        process->parent = parent_with(labels, label->number);
+    else if (has_key(label, PV_PPROF_KEY_COMMAND))
+        process->command = label->string;
+    for (int tag = 0; tag < PV_TAG_COUNT; tag++)
+        if (has_key(label, pv_tag_names[tag]))
+            process->tags[tag] = label->string;
+}
+
+static void apply(const struct pv_pprof_labels *labels, const struct label *label,
+                  struct meaning *meaning)
+{
+    struct pv_run *run = &labels->index->profile->run;
+    if (has_key(label, PV_PPROF_KEY_TID) || has_key(label, "tid")) {
+        pv_reader_set_thread_id(&meaning->thread, label->number);
+    } else if (has_key(label, PV_PPROF_KEY_THREAD_NAME)) {
+        meaning->thread.name = label->string;
+    } else if (has_key(label, PV_PPROF_KEY_HOST)) {
+        run->host = label->string;
+    } else if (has_key(label, PV_PPROF_KEY_SERVICE)) {
+        run->service = label->string;
+    } else if (has_key(label, PV_PPROF_KEY_STATE)) {
+        meaning->total.state = state_named(label->text);
+    } else if (has_key(label, PV_PPROF_KEY_CATEGORY)) {
+        for (int category = 0; category < PV_CATEGORY_COUNT; category++)
+            if (strcmp(label->text, pv_category_names[category]) == 0)
+                meaning->total.category = (uint16_t)category;
+    } else {
+        apply_to_process(labels, label, &meaning->process);
+    }
+}
+
+static struct pv_error *read_set(struct pv_pprof_labels *labels, struct pv_cursor fields,
+                                 struct pv_total *total)
+{
+    struct meaning meaning = {.process.parent = PV_NO_PROCESS};
+    for (struct pv_wire_field field; pv_wire_next(&fields, &field);) {
+        if (field.number != PV_PPROF_SAMPLE_LABEL)
+            continue;
+        struct label label = {.key = "", .text = ""};
+        PV_TRY(read_label(labels->index, field.bytes, &label));
+        apply(labels, &label, &meaning);
+    }
+    meaning.thread.process = pv_roster_process(&labels->roster, meaning.process);
+    *total = meaning.total;
+    total->thread = pv_roster_thread(&labels->roster, meaning.thread);
+    return NULL;
+}
+
+struct pv_error *pv_pprof_labels_read(struct pv_pprof_labels *labels, struct pv_cursor fields,
+                                      struct pv_total *total)
+{
+    if (labels->meanings.count == MOST_SETS) {
+        pv_intern_release(&labels->sets);
+        labels->meanings.count = 0;
+    }
+    uint32_t set = pv_intern_add(&labels->sets, fields.next, fields.left);
+    if (set < labels->meanings.count) {
+        *total = labels->meanings.items[set];
+        return NULL;
+    }
+    PV_TRY(read_set(labels, fields, total));
+    PV_PUSH(&labels->meanings, *total);
+    return NULL;
+}
+
+static void read_parent(struct pv_pprof_labels *labels, struct pv_cursor text)
+{
+    uint64_t pid, parent;
+    if (!pv_cursor_number(&text, 10, &pid) || pid > INT32_MAX ||
+        !pv_cursor_number(&text, 10, &parent) || !pv_cursor_literal(&text, " "))
+        return;
+    struct pv_profile_process process = {.pid = (int32_t)pid};
+    process.parent = parent_with(labels, parent);
+    process.command = pv_reader_string(labels->index->profile, text);
+    *pv_map_slot(&labels->parents, pid) = pv_roster_process(&labels->roster, process);
+}
+
+static bool read_counter(struct pv_cursor text, const char *key, uint64_t *counter)
+{
+    return pv_cursor_literal(&text, key) && pv_cursor_literal(&text, "=") &&
+           pv_cursor_number(&text, 10, counter);
+}
+
+static void read_fact(struct pv_pprof_labels *labels, struct pv_cursor text)
+{
+    struct pv_profile *profile = labels->index->profile;
+    struct pv_run *run = &profile->run;
+    if (pv_cursor_literal(&text, "command="))
+        run->command = pv_reader_string(profile, text);
+    else if (pv_cursor_literal(&text, "engine="))
+        run->engine = pv_reader_string(profile, text);
+    else if (pv_cursor_literal(&text, "parent="))
+        read_parent(labels, text);
+    else if (!read_counter(text, "ticks", &run->ticks))
+        for (int loss = 0; loss < PV_LOSS_COUNT; loss++)
+            read_counter(text, pv_loss_causes[loss].key, &run->losses[loss]);
+}
+
+struct pv_error *pv_pprof_labels_read_comments(struct pv_pprof_labels *labels)
+{
+    PV_EACH (number, &labels->index->comments) {
+        pv_string_id id;
+        const char *comment = "";
+        PV_TRY(read_text(labels->index, *number, &id, &comment));
+        struct pv_cursor text = cursor_of(comment);
+        if (pv_cursor_literal(&text, PV_PPROF_FACT))
+            read_fact(labels, text);
+    }
+    return NULL;
+}
+
+void pv_pprof_labels_release(struct pv_pprof_labels *labels)
+{
+    pv_roster_release(&labels->roster);
+    pv_map_release(&labels->parents);
+    pv_intern_release(&labels->sets);
+    PV_ARRAY_RELEASE(&labels->meanings);
+}

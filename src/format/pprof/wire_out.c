@@ -1,0 +1,73 @@
+#include "format/pprof/wire_out.h"
+
+#include <endian.h>
+#include <string.h>
+
+#include "format/pprof/wire.h"
+
+static size_t encode_varint(uint64_t value, uint8_t bytes[PV_WIRE_LONGEST_VARINT])
+{
+    size_t size = 0;
+    for (; value >= 0x80; value >>= 7)
+        bytes[size++] = (uint8_t)value | 0x80;
+    bytes[size++] = (uint8_t)value;
+    return size;
+}
+
+void pv_wire_put_varint(struct pv_text *out, uint64_t value)
+{
+    uint8_t bytes[PV_WIRE_LONGEST_VARINT];
+    pv_text_add_bytes(out, bytes, encode_varint(value, bytes));
+}
+
+static void put_key(struct pv_text *out, uint32_t field, enum pv_wire_type type)
+{
+    pv_wire_put_varint(out, (uint64_t)field << PV_WIRE_TYPE_BITS | type);
+}
+
+void pv_wire_put_number(struct pv_text *out, uint32_t field, uint64_t value)
+{
+    if (value == 0)
+        return;
+    put_key(out, field, PV_WIRE_VARINT);
+    pv_wire_put_varint(out, value);
+}
+
+void pv_wire_put_fixed64(struct pv_text *out, uint32_t field, uint64_t value)
+{
+    uint64_t little = htole64(value);
+    put_key(out, field, PV_WIRE_FIXED64);
+    pv_text_add_bytes(out, &little, sizeof(little));
+}
+
+void pv_wire_put_bytes(struct pv_text *out, uint32_t field, const void *bytes, size_t size)
+{
+    put_key(out, field, PV_WIRE_BYTES);
+    pv_wire_put_varint(out, size);
+    pv_text_add_bytes(out, bytes, size);
+}
+
+void pv_wire_put_string(struct pv_text *out, uint32_t field, const char *string)
+{
+    size_t start = pv_wire_begin(out, field);
+    pv_text_add_escaped(out, string, PV_ESCAPE_NOTHING);
+    pv_wire_end(out, start);
+}
+
+size_t pv_wire_begin(struct pv_text *out, uint32_t field)
+{
+    put_key(out, field, PV_WIRE_BYTES);
+    return pv_text_length(out);
+}
+
+/* The length goes in front, and its own size is known only now. */
+void pv_wire_end(struct pv_text *out, size_t start)
+{
+    size_t size = pv_text_length(out) - start;
+    uint8_t length[PV_WIRE_LONGEST_VARINT];
+    size_t length_size = encode_varint(size, length);
+    pv_text_add_bytes(out, length, length_size);
+    char *content = out->bytes.items + start;
+    memmove(content + length_size, content, size);
+    memcpy(content, length, length_size);
+}

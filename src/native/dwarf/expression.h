@@ -1,0 +1,13 @@
+/* Evaluates the DWARF expressions that CFI may hold. */
+#pragma once
+
+#include "native/unwind/rule.h"
+
+struct pv_frame_state {
+    const struct pv_registers *registers;
+    struct pv_stack_reader *stack;
+    pv_address cfa; /* 0 while it is being computed */
+};
+
+enum pv_step pv_expression_evaluate(const struct pv_operation *operations, size_t count,
+                                    const struct pv_frame_state *frame, uint64_t *result);

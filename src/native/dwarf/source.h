@@ -1,0 +1,32 @@
+/* Gives the source lines and inlined functions at an address, from a module's DWARF. */
+#pragma once
+
+#include "native/dwarf/scopes.h"
+#include "native/module_file.h"
+
+struct pv_source;
+
+struct pv_native_place {
+    const char *function; /* perhaps mangled; may be NULL */
+    const char *file;     /* may be NULL */
+    uint32_t line;
+};
+
+/* Its text is valid while the source is. */
+struct pv_source_chain {
+    const char *folder; /* where relative files start; may be NULL */
+    size_t count;
+    struct pv_native_place places[PV_INLINE_LIMIT]; /* innermost first */
+};
+
+/* Loads the DWARF of `elf`, which is the module's own file or its debug file. NULL if it cannot.
+ * `elf` must outlive the source. */
+struct pv_source *pv_source_open(const struct pv_module *module, const struct pv_elf *elf);
+
+/* Accepts NULL. */
+void pv_source_free(struct pv_source *source);
+
+/* Of the sections that it holds. Accepts NULL. */
+size_t pv_source_size(const struct pv_source *source);
+
+void pv_source_find(struct pv_source *source, uint64_t address, struct pv_source_chain *chain);

@@ -1,0 +1,164 @@
+#include "native/symbolize/name_worker.h"
+
+#include <pthread.h>
+#include <stdatomic.h>
+
+#include "base/alloc.h"
+#include "base/clock.h"
+#include "base/timed_thread.h"
+
+/* Past this, the symbols and DWARF that were used longest ago are let go. The latest always stay.
+ */
+#define TABLE_BUDGET ((size_t)320 << 20)
+
+/* Long enough to load the largest DWARF that is accepted. */
+#define STOP_PATIENCE (5 * PV_SECOND)
+
+struct pv_name_worker {
+    struct pv_timed_thread *thread;     /* NULL if it could not be started */
+    PV_ARRAY(struct pv_namer *) loaded; /* the thread's own; the latest used is last */
+
+    pthread_mutex_t lock;
+    pthread_cond_t has_work, is_idle;
+    struct pv_name_jobs queue, done;
+    size_t next; /* in `queue`, which is emptied when all of it is done */
+    bool should_stop;
+    atomic_bool has_done;
+};
+
+static void forget_tables(struct pv_name_worker *worker, const struct pv_namer *namer)
+{
+    size_t kept = 0;
+    PV_EACH (other, &worker->loaded)
+        if (*other != namer)
+            worker->loaded.items[kept++] = *other;
+    worker->loaded.count = kept;
+}
+
+static void keep_tables(struct pv_name_worker *worker, struct pv_namer *namer)
+{
+    size_t total = pv_namer_size(namer);
+    if (total == 0)
+        return;
+    PV_EACH (other, &worker->loaded)
+        total += pv_namer_size(*other);
+    while (total > TABLE_BUDGET && worker->loaded.count > 0) {
+        struct pv_namer *oldest = worker->loaded.items[0];
+        total -= pv_namer_size(oldest);
+        pv_namer_unload(oldest);
+        forget_tables(worker, oldest);
+    }
+    PV_PUSH(&worker->loaded, namer);
+}
+
+static void perform(struct pv_name_worker *worker, struct pv_name_job *job)
+{
+    forget_tables(worker, job->namer);
+    if (job->frees_namer) {
+        pv_namer_free(PV_TAKE(job->namer));
+        return;
+    }
+    job->name = pv_namer_name(job->namer, job->address, job->detail);
+    keep_tables(worker, job->namer);
+}
+
+/* The lock is held, except during the work. */
+static void do_next(struct pv_name_worker *worker)
+{
+    struct pv_name_job job = worker->queue.list.items[worker->next];
+    pthread_mutex_unlock(&worker->lock);
+    perform(worker, &job);
+    pthread_mutex_lock(&worker->lock);
+    PV_PUSH(&worker->done.list, job);
+    atomic_store(&worker->has_done, true);
+    if (++worker->next == worker->queue.list.count) {
+        worker->next = worker->queue.list.count = 0;
+        pthread_cond_signal(&worker->is_idle);
+    }
+}
+
+static void *run(void *context)
+{
+    struct pv_name_worker *worker = context;
+    pthread_mutex_lock(&worker->lock);
+    while (!worker->should_stop) {
+        if (worker->queue.list.count)
+            do_next(worker);
+        else
+            pthread_cond_wait(&worker->has_work, &worker->lock);
+    }
+    pthread_mutex_unlock(&worker->lock);
+    return NULL;
+}
+
+struct pv_name_worker *pv_name_worker_start(void)
+{
+    struct pv_name_worker *worker = PV_NEW(struct pv_name_worker);
+    pthread_condattr_t monotonic;
+    pthread_condattr_init(&monotonic);
+    pthread_condattr_setclock(&monotonic, CLOCK_MONOTONIC);
+    pthread_cond_init(&worker->is_idle, &monotonic);
+    pthread_condattr_destroy(&monotonic);
+    pthread_cond_init(&worker->has_work, NULL);
+    pthread_mutex_init(&worker->lock, NULL);
+    worker->thread = pv_timed_thread_start(run, worker);
+    return worker;
+}
+
+void pv_name_worker_add(struct pv_name_worker *worker, struct pv_name_job job)
+{
+    pthread_mutex_lock(&worker->lock);
+    PV_PUSH(&worker->queue.list, job);
+    if (!worker->thread)
+        do_next(worker);
+    pthread_mutex_unlock(&worker->lock);
+    pthread_cond_signal(&worker->has_work);
+}
+
+void pv_name_worker_collect(struct pv_name_worker *worker, struct pv_name_jobs *done)
+{
+    done->list.count = 0;
+    if (!atomic_load(&worker->has_done))
+        return;
+    pthread_mutex_lock(&worker->lock);
+    struct pv_name_jobs empty = *done;
+    *done = worker->done;
+    worker->done = empty;
+    atomic_store(&worker->has_done, false);
+    pthread_mutex_unlock(&worker->lock);
+}
+
+bool pv_name_worker_wait(struct pv_name_worker *worker, int64_t deadline)
+{
+    struct timespec until = pv_clock_span(deadline);
+    pthread_mutex_lock(&worker->lock);
+    while (worker->queue.list.count &&
+           pthread_cond_timedwait(&worker->is_idle, &worker->lock, &until) == 0) {
+    }
+    bool is_idle = worker->queue.list.count == 0;
+    pthread_mutex_unlock(&worker->lock);
+    return is_idle;
+}
+
+bool pv_name_worker_stop(struct pv_name_worker *worker, struct pv_name_jobs *left)
+{
+    pthread_mutex_lock(&worker->lock);
+    worker->should_stop = true;
+    pthread_mutex_unlock(&worker->lock);
+    pthread_cond_signal(&worker->has_work);
+    if (worker->thread && !pv_timed_thread_join(worker->thread, STOP_PATIENCE)) {
+        pv_timed_thread_detach(worker->thread);
+        return false;
+    }
+    pv_name_worker_collect(worker, left);
+    for (size_t i = worker->next; i < worker->queue.list.count; i++)
+        PV_PUSH(&left->list, worker->queue.list.items[i]);
+    PV_ARRAY_RELEASE(&worker->queue.list);
+    PV_ARRAY_RELEASE(&worker->done.list);
+    PV_ARRAY_RELEASE(&worker->loaded);
+    pthread_cond_destroy(&worker->has_work);
+    pthread_cond_destroy(&worker->is_idle);
+    pthread_mutex_destroy(&worker->lock);
+    free(worker);
+    return true;
+}

@@ -1,0 +1,81 @@
+/* How to get from a frame to its caller, whether CFI says so or the code shows it. */
+#pragma once
+
+#include <stddef.h>
+
+#include "native/unwind/stack_reader.h"
+
+enum pv_place_kind {
+    PV_PLACE_UNKNOWN,
+    PV_PLACE_SUM,           /* base + offset */
+    PV_PLACE_AT,            /* the word at base + offset */
+    PV_PLACE_EXPRESSION,    /* `length` operations, from number `offset` on */
+    PV_PLACE_AT_EXPRESSION, /* the word at their result */
+};
+
+/* A base that is not a register. */
+#define PV_BASE_CFA PV_REGISTER_COUNT
+
+/* Where a value is, in terms of the frame's own registers. */
+struct pv_place {
+    uint8_t kind;
+    uint8_t base;
+    uint8_t length;
+    uint8_t target; /* the caller's register that it gives */
+    int32_t offset;
+};
+
+static inline bool pv_place_equals(struct pv_place a, struct pv_place b)
+{
+    return a.kind == b.kind && a.base == b.base && a.offset == b.offset;
+}
+
+static inline struct pv_place pv_place_sum(unsigned base, int32_t offset)
+{
+    return (struct pv_place){.kind = PV_PLACE_SUM, .base = (uint8_t)base, .offset = offset};
+}
+
+static inline struct pv_place pv_place_at(unsigned base, int32_t offset)
+{
+    return (struct pv_place){.kind = PV_PLACE_AT, .base = (uint8_t)base, .offset = offset};
+}
+
+/* One step of a DWARF expression. The operand of a branch is the number of its target. */
+struct pv_operation {
+    uint32_t code;
+    uint32_t base;
+    uint64_t operand;
+};
+
+/* The longest in glibc and OpenSSL have about ten, for each of a few registers. */
+#define PV_RULE_OPERATION_LIMIT 64
+
+/* It has no padding, so equal rules have equal bytes. Unlisted callee-saved registers keep their
+ * values, and the caller's sp is the CFA. */
+struct pv_rule {
+    bool is_root;
+    bool is_signal_return;
+    uint16_t place_count;
+    uint32_t operation_count;
+    struct pv_place cfa;
+    struct pv_place places[PV_REGISTER_COUNT];
+    struct pv_operation operations[PV_RULE_OPERATION_LIMIT];
+};
+
+/* Each register may be added once. */
+static inline void pv_rule_add(struct pv_rule *rule, unsigned target, struct pv_place place)
+{
+    place.target = (uint8_t)target;
+    rule->places[rule->place_count++] = place;
+}
+
+enum pv_step {
+    PV_STEP_DONE,
+    PV_STEP_UNREADABLE,
+    PV_STEP_NEEDS_REGISTER,
+    PV_STEP_INVALID,
+};
+
+/* When it is done, `caller` has at least sp and pc. */
+enum pv_step pv_rule_apply(const struct pv_rule *rule, const struct pv_registers *registers,
+                           struct pv_stack_reader *stack, struct pv_registers *caller);

@@ -1,0 +1,309 @@
+#include "native/unwind/unwind.h"
+
+#include "native/space_walk.h"
+#include "native/unwind/frame_pointer.h"
+#include "native/unwind/sites.h"
+
+enum {
+    /* Only a signal frame may lead to a lower address, so only those could form a cycle. */
+    SIGNAL_FRAME_LIMIT = 64,
+    /* Code outside any file can change, so it is read anew each time, and only so far. */
+    LOOSE_CODE_BUDGET = 256,
+    /* As a last resort for a leaf: enough for the kernels that oneDNN generates. */
+    LOOSE_LEAF_BUDGET = 8192,
+};
+
+/* A frame, and what is known of its code. */
+struct position {
+    struct pv_registers registers;
+    bool is_caller;
+    const struct pv_region *region;
+    struct pv_site site;
+};
+
+struct walk {
+    struct pv_space *space;
+    const struct pv_steering *steering;
+    struct pv_stack_reader stack;
+    bool met_unknown_address; /* in the last step */
+    bool met_entry;
+    int signal_frames;
+    bool has_guessed;   /* where a function starts, or a frame ends */
+    size_t sure_frames; /* those before the first guess */
+};
+
+static pv_address pc_of(const struct position *frame)
+{
+    return frame->registers.values[PV_REGISTER_PC];
+}
+
+static pv_address sp_of(const struct position *frame)
+{
+    return frame->registers.values[PV_REGISTER_SP];
+}
+
+static struct pv_site site_of(const struct position *frame, enum pv_method method)
+{
+    return pv_sites_find(frame->region->module->sites, pc_of(frame) - frame->region->bias,
+                         frame->is_caller, method);
+}
+
+static struct pv_machine_code live_code(const struct walk *walk)
+{
+    return (struct pv_machine_code){.process = pv_space_process(walk->space),
+                                    .budget = LOOSE_CODE_BUDGET};
+}
+
+static bool is_generated(const struct walk *walk, const struct position *frame)
+{
+    const struct pv_region *region = frame->region;
+    return !region || !region->module ||
+           (!frame->site.function && walk->steering->inode &&
+            region->mapping.inode == walk->steering->inode &&
+            region->mapping.device == walk->steering->device);
+}
+
+static bool can_be_returned_to(const struct walk *walk, const struct position *frame)
+{
+    if (walk->steering->framing != PV_FRAMING_UNKNOWN && is_generated(walk, frame))
+        return true;
+    if (frame->region->module)
+        return frame->site.can_be_returned_to;
+    struct pv_machine_code code = live_code(walk);
+    return pv_code_follows_call(&code, pc_of(frame));
+}
+
+/* Finds the frame's code. False if a thread cannot be there. */
+static bool settle(struct walk *walk, struct position *frame, const struct pv_region *likely)
+{
+    pv_address address = pc_of(frame) - frame->is_caller;
+    bool is_likely = likely && address >= likely->mapping.start && address < likely->mapping.end;
+    frame->region = is_likely ? likely : pv_space_region(walk->space, address);
+    frame->site = (struct pv_site){0};
+    if (!frame->region) {
+        walk->met_unknown_address = true;
+        return false;
+    }
+    if (frame->region->module)
+        frame->site = site_of(frame, PV_METHOD_USUAL);
+    return !frame->is_caller || can_be_returned_to(walk, frame);
+}
+
+static enum pv_step try_rule(struct walk *walk, const struct pv_rule *rule,
+                             const struct position *frame, struct position *caller)
+{
+    if (!rule)
+        return PV_STEP_INVALID;
+    enum pv_step step = pv_rule_apply(rule, &frame->registers, &walk->stack, &caller->registers);
+    if (step != PV_STEP_DONE)
+        return step;
+    /* On aarch64 musl's entry point jumps on rather than calls, with 0 for a return address. */
+    walk->met_entry |=
+        !pc_of(caller) && sp_of(caller) == pv_space_process(walk->space)->stack_start;
+    caller->is_caller = !rule->is_signal_return;
+    /* A leaf may hold its return address in a register, as vfork does, and have no frame. */
+    bool makes_progress = rule->is_signal_return ? ++walk->signal_frames <= SIGNAL_FRAME_LIMIT
+                                                 : sp_of(caller) >= sp_of(frame) + frame->is_caller;
+    return makes_progress && settle(walk, caller, frame->region) ? PV_STEP_DONE : PV_STEP_INVALID;
+}
+
+/* A function without a frame has no prologue to find. The call that led to it shows its start. */
+static bool step_by_link_register(struct walk *walk, const struct position *frame,
+                                  struct position *caller)
+{
+    const unsigned link = PV_REGISTER_LINK % PV_REGISTER_COUNT;
+    if (PV_CALL_PUSHES > 0 || frame->is_caller || !pv_registers_has(&frame->registers, link))
+        return false;
+    pv_address bias = frame->region->bias;
+    pv_address return_address = pv_code_without_signature(frame->registers.values[link]);
+    struct pv_machine_code code = {.elf = frame->region->module->elf, .budget = LOOSE_LEAF_BUDGET};
+    struct pv_rule rule = {0};
+    return pv_code_callee_rule(&code, return_address - bias, pc_of(frame) - bias, &rule) &&
+           try_rule(walk, &rule, frame, caller) == PV_STEP_DONE;
+}
+
+static enum pv_step step_in_module(struct walk *walk, const struct position *frame,
+                                   struct position *caller)
+{
+    enum pv_step usual = try_rule(walk, frame->site.rule, frame, caller);
+    if (usual == PV_STEP_DONE || (frame->site.rule && frame->site.rule->is_signal_return))
+        return usual;
+    if (step_by_link_register(walk, frame, caller))
+        return PV_STEP_DONE;
+    for (enum pv_method method = PV_METHOD_EXIT; method < PV_METHOD_COUNT; method++) {
+        enum pv_step step = try_rule(walk, site_of(frame, method).rule, frame, caller);
+        if (step == PV_STEP_DONE) {
+            walk->has_guessed |= method == PV_METHOD_ENTRY && !frame->site.function;
+            return step;
+        }
+        if (!frame->site.rule)
+            usual = step;
+    }
+    return usual;
+}
+
+static enum pv_step step_by_frame_pointer(struct walk *walk, const struct position *frame,
+                                          struct position *caller)
+{
+    struct pv_rule rule = {0};
+    pv_code_frame_pointer_rule(&rule);
+    enum pv_step step = try_rule(walk, &rule, frame, caller);
+    walk->has_guessed |= step == PV_STEP_DONE && !PV_FRAME_POINTER_GIVES_SP &&
+                         walk->steering->framing != PV_FRAMING_LINKED;
+    return step;
+}
+
+static bool step_by_live_exit(struct walk *walk, const struct position *frame,
+                              struct position *caller, size_t budget)
+{
+    struct pv_machine_code code = live_code(walk);
+    code.budget = budget;
+    struct pv_rule rule = {0};
+    return pv_code_exit_rule(&code, pc_of(frame), frame->is_caller, &rule) &&
+           try_rule(walk, &rule, frame, caller) == PV_STEP_DONE;
+}
+
+static enum pv_step step_in_unknown_code(struct walk *walk, const struct position *frame,
+                                         struct position *caller)
+{
+    if (step_by_live_exit(walk, frame, caller, LOOSE_CODE_BUDGET))
+        return PV_STEP_DONE;
+    enum pv_step step = step_by_frame_pointer(walk, frame, caller);
+    if (step != PV_STEP_DONE && !frame->is_caller &&
+        step_by_live_exit(walk, frame, caller, LOOSE_LEAF_BUDGET))
+        return PV_STEP_DONE;
+    /* A register that points off the stack was no frame pointer. */
+    return step == PV_STEP_UNREADABLE ? PV_STEP_INVALID : step;
+}
+
+static enum pv_step step_in_linked_code(struct walk *walk, const struct position *frame,
+                                        struct position *caller)
+{
+    if (frame->is_caller)
+        return step_by_frame_pointer(walk, frame, caller);
+    struct pv_machine_code code = live_code(walk);
+    struct pv_rule rule = {0};
+    enum pv_linked_leaf leaf = pv_linked_leaf_rule(&code, pc_of(frame), &rule);
+    if (leaf != PV_LINKED_BY_FRAME_POINTER) {
+        enum pv_step step = try_rule(walk, &rule, frame, caller);
+        if (step == PV_STEP_DONE || leaf == PV_LINKED_BY_RULE)
+            return step;
+        walk->met_unknown_address = false;
+    }
+    return step_by_frame_pointer(walk, frame, caller);
+}
+
+static enum pv_step step_out(struct walk *walk, const struct position *frame,
+                             struct position *caller)
+{
+    if (!is_generated(walk, frame))
+        return step_in_module(walk, frame, caller);
+    switch (walk->steering->framing) {
+    case PV_FRAMING_LINKED:
+        return step_in_linked_code(walk, frame, caller);
+    case PV_FRAMING_UNLINKED:
+        return PV_STEP_INVALID;
+    default:
+        return step_in_unknown_code(walk, frame, caller);
+    }
+}
+
+/* A thread that has yet to run is where its parent is, but has nothing on its stack. */
+static bool is_newborn(const struct position *frame)
+{
+    if (frame->is_caller || !frame->region->module)
+        return false;
+    struct pv_machine_code code = {.elf = frame->region->module->elf};
+    return pv_code_is_birthplace(&code, pc_of(frame) - frame->region->bias);
+}
+
+static struct pv_native_frame describe(const struct walk *walk, const struct position *frame)
+{
+    struct pv_module *module = frame->region ? frame->region->module : NULL;
+    bool is_signal_return = frame->site.rule && frame->site.rule->is_signal_return;
+    /* A handler returns to the trampoline's first byte, and no call comes before that. */
+    pv_address address = pc_of(frame) - (frame->is_caller && !is_signal_return);
+    return (struct pv_native_frame){
+        .module = module,
+        .address = module ? address - frame->region->bias : address,
+        .pc = address,
+        .function = frame->site.function,
+        .sp = sp_of(frame),
+        .is_signal_return = is_signal_return,
+        .is_generated = is_generated(walk, frame),
+    };
+}
+
+static enum pv_unwind_end end_for(enum pv_step step)
+{
+    if (step == PV_STEP_UNREADABLE)
+        return PV_UNWIND_STACK_ENDED;
+    return step == PV_STEP_NEEDS_REGISTER ? PV_UNWIND_NEEDS_REGISTER : PV_UNWIND_FAILED;
+}
+
+static enum pv_unwind_end walk_stack(struct walk *walk, const struct pv_registers *registers,
+                                     struct pv_unwound *out)
+{
+    struct position positions[2] = {{.registers = *registers}};
+    walk->signal_frames = 0;
+    walk->met_unknown_address = walk->met_entry = walk->has_guessed = false;
+    settle(walk, &positions[0], NULL);
+    for (size_t depth = 0; depth < PV_UNWIND_FRAME_LIMIT; depth++) {
+        const struct position *frame = &positions[depth % 2];
+        struct position *caller = &positions[(depth + 1) % 2];
+        PV_PUSH(&out->frames, describe(walk, frame));
+        if (!walk->has_guessed)
+            walk->sure_frames = depth + 1;
+        if (!frame->region)
+            return PV_UNWIND_FAILED;
+        walk->met_unknown_address = false;
+        if (frame->site.rule && frame->site.rule->is_root)
+            return PV_UNWIND_ROOT;
+        enum pv_step step = step_out(walk, frame, caller);
+        if (step != PV_STEP_DONE) {
+            bool is_root = walk->met_entry || (step != PV_STEP_NEEDS_REGISTER && is_newborn(frame));
+            return is_root ? PV_UNWIND_ROOT : end_for(step);
+        }
+        out->frames.items[depth].cfa = sp_of(caller);
+    }
+    return PV_UNWIND_STACK_ENDED;
+}
+
+/* A wrong guess can land on a stale return address, but hardly leads from there to the root. */
+static void drop_unproven(const struct walk *walk, struct pv_unwound *out)
+{
+    if (out->end == PV_UNWIND_ROOT)
+        return;
+    out->frames.count = walk->sure_frames;
+    out->frames.items[out->frames.count - 1].cfa = 0;
+}
+
+void pv_unwind(struct pv_space *space, const struct pv_registers *registers,
+               const struct pv_stack_copy *stack, struct pv_unwound *out)
+{
+    /* Set field by field, so that the reader's page is not cleared for each sample. */
+    struct walk walk;
+    walk.space = space;
+    walk.steering = pv_space_steering(space);
+    walk.stack.stack = stack;
+    walk.stack.has_page = false;
+    out->frames.count = 0;
+    if (!pv_registers_has(registers, PV_REGISTER_SP) ||
+        !pv_registers_has(registers, PV_REGISTER_PC)) {
+        out->end = PV_UNWIND_NEEDS_REGISTER;
+        return;
+    }
+    for (int attempt = 0; attempt < PV_SPACE_WALK_LIMIT; attempt++) {
+        out->end = walk_stack(&walk, registers, out);
+        drop_unproven(&walk, out);
+        if (!pv_space_correct(space, walk.met_unknown_address))
+            return;
+        out->frames.count = 0;
+    }
+    out->end = PV_UNWIND_FAILED;
+}
+
+void pv_unwound_release(struct pv_unwound *unwound)
+{
+    PV_ARRAY_RELEASE(&unwound->frames);
+}

@@ -1,0 +1,69 @@
+/* Turns a thread's registers and stack into its native frames.
+ *
+ * A frame is unwound by its CFI or Go's table or, where that is missing or wrong, by reading its
+ * machine code, or by its frame pointer in code that belongs to no file. A caller is accepted only
+ * if its address lies in executable code and follows a call. A runtime can steer all this for its
+ * own code (native/space.h). Once each address has been seen, unwinding reads no file. */
+#pragma once
+
+#include "base/array.h"
+#include "native/space.h"
+#include "target/registers.h"
+
+/* Start the copy this far below sp if possible: a leaf may keep saved registers there. */
+#define PV_STACK_RED_ZONE 128
+
+struct pv_stack_copy {
+    pv_address start;
+    const void *bytes;
+    size_t size; /* may be 0 */
+
+    /* Optional. Gives one whole page that the copy lacks: from the live memory of a sleeping
+     * thread, or from a second copy where a signal handler runs on a stack of its own. */
+    bool (*read_page)(void *context, pv_address page, void *out);
+    void *context;
+};
+
+struct pv_native_frame {
+    /* NULL for code outside any file. Valid until the next unwind or lookup in any space, unless
+     * it is held. */
+    struct pv_module *module;
+
+    /* As the module's symbols count it, or as the process does if there is no module. For a
+     * caller it is the return address less one, which lies within the call. */
+    uint64_t address;
+    pv_address pc;     /* the same place, always as the process counts it */
+    uint64_t function; /* where the FDE that covers `address` starts, or 0 */
+
+    /* The frame's data lies in [sp, cfa). The last frame's `cfa` is 0, as it is not known. */
+    pv_address sp, cfa;
+    bool is_signal_return; /* the trampoline between a handler and the code that it interrupted */
+    bool calls_pointer;    /* only if scanned: its call goes through a register or a variable */
+    bool is_generated;     /* in no module, or a part of one that its runtime counts as such */
+};
+
+enum pv_unwind_end {
+    PV_UNWIND_ROOT,           /* the last frame is the thread's first */
+    PV_UNWIND_STACK_ENDED,    /* the next frame lies outside the copy, or is past the limit */
+    PV_UNWIND_NEEDS_REGISTER, /* with all registers it would go further */
+    PV_UNWIND_FAILED,
+};
+
+/* Four native frames for each of 16,384 Python frames. */
+#define PV_UNWIND_FRAME_LIMIT 65536
+
+/* All zeros is empty. Reuse one, for its memory. */
+struct pv_unwound {
+    PV_ARRAY(struct pv_native_frame) frames; /* leaf first */
+    enum pv_unwind_end end;
+    bool is_scanned;  /* by native/unwind/stack_scan.h, so the innermost frames may have returned */
+    bool was_written; /* a scanned stack was seen to change, so its thread was at work */
+};
+
+/* Replaces `out`. Call it soon after the capture: the libraries are those that are mapped now, or
+ * were last seen if the process has ended. There are no frames if sp or pc is unknown, or if
+ * libraries are replaced faster than they can be checked. */
+void pv_unwind(struct pv_space *space, const struct pv_registers *registers,
+               const struct pv_stack_copy *stack, struct pv_unwound *out);
+
+void pv_unwound_release(struct pv_unwound *unwound);

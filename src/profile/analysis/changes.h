@@ -1,0 +1,42 @@
+/* How each function's time differs between two profiles. */
+#pragma once
+
+#include "profile/analysis/comparison.h"
+
+enum pv_scope {
+    PV_SCOPE_OWN,
+    PV_SCOPE_TOTAL, /* with its callees */
+    PV_SCOPE_COUNT,
+};
+
+struct pv_function_change {
+    const char *text; /* owned by the comparison; safe for a terminal */
+    enum pv_scope scope;
+    bool is_new, is_gone; /* it is in no sample of one side */
+    struct pv_change change;
+};
+
+struct pv_changes {
+    PV_ARRAY(struct pv_function_change) ranked; /* the largest difference first; none of 0 */
+    struct pv_change whole; /* of all sampled time, whatever the measure; zeros if unknown */
+    double widest_noise;
+};
+
+/* Whether a change makes a limit on rises fail. */
+enum pv_verdict {
+    PV_VERDICT_WITHIN,
+    PV_VERDICT_UNSURE, /* it is above the limit, but not by more than its noise */
+    PV_VERDICT_ABOVE,
+};
+
+void pv_changes_init(struct pv_changes *changes, struct pv_comparison *comparison);
+void pv_changes_release(struct pv_changes *changes);
+
+/* `limit` is in percent, by the comparison's measure. */
+enum pv_verdict pv_changes_judge_function(const struct pv_function_change *function, double limit);
+enum pv_verdict pv_changes_judge_whole(const struct pv_changes *changes, enum pv_measure measure,
+                                       double limit);
+
+/* The worst of all those. */
+enum pv_verdict pv_changes_judge(const struct pv_changes *changes, enum pv_measure measure,
+                                 double limit);

@@ -1,0 +1,160 @@
+#include "profile/analysis/comparison.h"
+
+#include <math.h>
+
+#include "base/alloc.h"
+#include "profile/analysis/noise.h"
+#include "profile/model/run.h"
+#include "profile/transform/sum.h"
+
+const char *const pv_measure_names[PV_MEASURE_COUNT] = {
+    [PV_MEASURE_SHARE] = "share",
+    [PV_MEASURE_TIME] = "time",
+};
+
+/* By the rate that was achieved, so that missed ticks do not pass for a faster program. */
+static struct pv_comparison_side side_of(const struct pv_run *run, const char *name)
+{
+    double rate = run->rate && run->ticks ? pv_run_achieved_rate(run) : run->rate;
+    double crowding = run->ticks ? (double)run->samples / (double)run->ticks : 1;
+    return (struct pv_comparison_side){
+        .name = name,
+        .run = *run,
+        .seconds = rate > 0 ? 1 / rate : 0,
+        .crowding = PV_MAX(crowding, 1),
+    };
+}
+
+static struct pv_error *check_sides(const struct pv_comparison *comparison)
+{
+    const struct pv_comparison_side *a = &comparison->sides[PV_BEFORE];
+    const struct pv_comparison_side *b = &comparison->sides[PV_AFTER];
+    if (a->run.mode != b->run.mode && a->run.mode != PV_MODE_UNKNOWN &&
+        b->run.mode != PV_MODE_UNKNOWN)
+        return pv_error_remedy(
+            pv_error_new(PV_UNSUPPORTED, "'%s' is in %s mode and '%s' in %s mode", a->name,
+                         pv_mode_names[a->run.mode], b->name, pv_mode_names[b->run.mode]),
+            "record both in one mode, or narrow a wall recording to the other's with --mode");
+    if (!a->run.samples || !b->run.samples)
+        return pv_error_remedy(
+            pv_error_new(PV_ABSENT, "'%s' has no samples to compare",
+                         (a->run.samples ? b : a)->name),
+            "loosen any filters, or record for longer, or with --mode wall if the program waits");
+    if (comparison->measure == PV_MEASURE_TIME && !a->run.rate != !b->run.rate)
+        return pv_error_remedy(pv_error_new(PV_UNSUPPORTED, "'%s' does not tell its rate",
+                                            (a->run.rate ? b : a)->name),
+                               "use --by share or, if the rates are the same, convert both to raw");
+    return NULL;
+}
+
+/* Merging gives both sides the same ids. It must not add their totals together, nor mind their
+ * rates, as each side keeps its own run. */
+static struct pv_error *join(struct pv_comparison *comparison, struct pv_profile *profiles)
+{
+    struct pv_profile *both = &comparison->both;
+    pv_profile_init(both, PV_DETAIL_STACKS);
+    PV_AUTO(pv_sum) sum = {.whole = both};
+    for (int side = 0; side < PV_SIDE_COUNT; side++) {
+        profiles[side].run = (struct pv_run){0};
+        size_t earlier = both->totals.count;
+        PV_TRY(pv_sum_add(&sum, &profiles[side]));
+        pv_map_clear(&both->total_indexes);
+        comparison->sides[side].total_count = both->totals.count - earlier;
+    }
+    return NULL;
+}
+
+struct pv_error *pv_comparison_init(struct pv_comparison *comparison,
+                                    struct pv_profile profiles[PV_SIDE_COUNT],
+                                    char *const names[PV_SIDE_COUNT], const struct pv_view *view,
+                                    enum pv_measure measure)
+{
+    *comparison = (struct pv_comparison){.measure = measure};
+    for (int side = 0; side < PV_SIDE_COUNT; side++)
+        comparison->sides[side] = side_of(&profiles[side].run, names[side]);
+    PV_TRY(check_sides(comparison));
+    pv_labels_init(&comparison->labels, &comparison->both, view, PV_ESCAPE_TERMINAL);
+    return join(comparison, profiles);
+}
+
+void pv_comparison_release(struct pv_comparison *comparison)
+{
+    pv_labels_release(&comparison->labels);
+    pv_profile_release(&comparison->both);
+}
+
+void pv_comparison_tree(struct pv_comparison *comparison, enum pv_side side, uint32_t most_frames,
+                        struct pv_tree *tree)
+{
+    size_t count = comparison->sides[side == PV_BEFORE ? PV_AFTER : PV_BEFORE].total_count;
+    struct pv_total *others = comparison->both.totals.items;
+    if (side == PV_BEFORE)
+        others += comparison->sides[PV_BEFORE].total_count;
+    PV_AUTO_FREE uint64_t *hidden = pv_alloc(count, sizeof(*hidden));
+    for (size_t i = 0; i < count; i++) {
+        hidden[i] = others[i].count;
+        others[i].count = 0;
+    }
+    pv_tree_build(tree, &comparison->labels, most_frames);
+    for (size_t i = 0; i < count; i++)
+        others[i].count = hidden[i];
+}
+
+double pv_comparison_weight(const struct pv_comparison *comparison, enum pv_measure measure,
+                            enum pv_side side)
+{
+    const struct pv_comparison_side *sides = comparison->sides;
+    if (measure == PV_MEASURE_SHARE)
+        return 100 / (double)sides[side].run.samples;
+    bool has_rates = sides[PV_BEFORE].run.rate && sides[PV_AFTER].run.rate;
+    double ratio = has_rates ? sides[side].seconds / sides[PV_BEFORE].seconds : 1;
+    return 100 * ratio / (double)sides[PV_BEFORE].run.samples;
+}
+
+/* Threads may move in step, so the samples of one tick count as a single draw. */
+static double reach_of(const struct pv_comparison_side *side, enum pv_measure measure,
+                       uint64_t count, enum pv_direction direction, double strictness)
+{
+    struct pv_draws draws = {
+        .hits = (double)count / side->crowding,
+        .tries = measure == PV_MEASURE_SHARE ? (double)side->run.samples / side->crowding : 0,
+    };
+    return pv_noise_reach(draws, direction, strictness) * side->crowding;
+}
+
+/* Each side's reach towards the other, added as independent errors are (Newcombe's method). */
+struct pv_change pv_comparison_change(const struct pv_comparison *comparison,
+                                      enum pv_measure measure, const uint64_t counts[PV_SIDE_COUNT],
+                                      double strictness)
+{
+    struct pv_change change = {0};
+    for (int side = 0; side < PV_SIDE_COUNT; side++)
+        change.values[side] =
+            (double)counts[side] * pv_comparison_weight(comparison, measure, side);
+    change.difference = change.values[PV_AFTER] - change.values[PV_BEFORE];
+    /* Equal shares of unequal numbers of samples can differ in their last bit. */
+    if (fabs(change.difference) < 1e-12 * change.values[PV_BEFORE])
+        change.difference = 0;
+    for (int side = 0; side < PV_SIDE_COUNT; side++) {
+        bool is_lower = (side == PV_BEFORE) == (change.difference >= 0);
+        double reach = reach_of(&comparison->sides[side], measure, counts[side],
+                                is_lower ? PV_UP : PV_DOWN, strictness);
+        change.noise = hypot(change.noise, reach * pv_comparison_weight(comparison, measure, side));
+    }
+    return change;
+}
+
+void pv_comparison_describe(const struct pv_comparison *comparison, enum pv_measure measure,
+                            double percent, bool is_difference, struct pv_text *text)
+{
+    const struct pv_comparison_side *before = &comparison->sides[PV_BEFORE];
+    double samples = percent / 100 * (double)before->run.samples;
+    if (is_difference && percent >= 0)
+        pv_text_add(text, "+");
+    if (measure == PV_MEASURE_SHARE)
+        pv_text_printf(text, "%.1f%%", percent);
+    else if (before->run.rate)
+        pv_text_printf(text, "%.*fs", before->run.rate > 100 ? 3 : 2, samples * before->seconds);
+    else
+        pv_text_printf(text, "%.0f", samples);
+}

@@ -1,0 +1,90 @@
+#include "profile/analysis/functions.h"
+
+#include <string.h>
+
+#include "profile/analysis/workers.h"
+
+static int by_rank(const void *left, const void *right)
+{
+    const struct pv_function *a = left, *b = right;
+    if (a->own != b->own)
+        return PV_COMPARE(b->own, a->own);
+    return a->total != b->total ? PV_COMPARE(b->total, a->total) : strcmp(a->text, b->text);
+}
+
+pv_label_id pv_functions_label(struct pv_functions *functions, pv_stack_id stack)
+{
+    struct pv_labels *labels = &functions->labels;
+    return stack ? pv_labels_of_frame(labels, labels->profile->stacks.items[stack].frame)
+                 : pv_labels_of_name(labels, "[no frames]", PV_ORIGIN_MARKER);
+}
+
+static uint32_t key_of(void *functions, pv_stack_id stack)
+{
+    return pv_functions_label(functions, stack);
+}
+
+static uint32_t key_below_workers(void *context, pv_stack_id stack)
+{
+    struct pv_functions *functions = context;
+    return pv_functions_label(functions, pv_workers_trim(functions->labels.profile, stack));
+}
+
+static void rank(struct pv_functions *functions, const struct pv_profile *profile,
+                 struct pv_view view, pv_shares_key *key)
+{
+    *functions = (struct pv_functions){0};
+    pv_labels_init(&functions->labels, profile, &view, PV_ESCAPE_TERMINAL);
+    pv_shares_init(&functions->shares, profile);
+    PV_AUTO(pv_shares_by_key) sums = {0};
+    pv_shares_add_up(&functions->shares, key, functions, &sums);
+    for (pv_label_id id = 0; id < sums.all.count; id++) {
+        const char *text = pv_labels_get(&functions->labels, id)->text;
+        struct pv_share sum = sums.all.items[id];
+        PV_PUSH(&functions->ranked, (struct pv_function){text, sum.own, sum.total, id});
+    }
+    PV_SORT(&functions->ranked, by_rank);
+}
+
+static struct pv_view by_function(struct pv_view view)
+{
+    view.lines = view.lines == PV_LINES_NONE ? PV_LINES_NONE : PV_LINES_FUNCTION;
+    return view;
+}
+
+void pv_functions_init(struct pv_functions *functions, const struct pv_profile *profile,
+                       const struct pv_view *view)
+{
+    rank(functions, profile, by_function(*view), key_of);
+}
+
+void pv_functions_init_with_workers_folded(struct pv_functions *functions,
+                                           const struct pv_profile *profile,
+                                           const struct pv_view *view)
+{
+    rank(functions, profile, by_function(*view), key_below_workers);
+}
+
+void pv_functions_init_as_viewed(struct pv_functions *functions, const struct pv_profile *profile,
+                                 const struct pv_view *view)
+{
+    rank(functions, profile, *view, key_of);
+}
+
+static int by_total(const void *left, const void *right)
+{
+    const struct pv_function *a = left, *b = right;
+    return PV_COMPARE(b->total, a->total) ?: by_rank(left, right);
+}
+
+void pv_functions_rank_by_total(struct pv_functions *functions)
+{
+    PV_SORT(&functions->ranked, by_total);
+}
+
+void pv_functions_release(struct pv_functions *functions)
+{
+    PV_ARRAY_RELEASE(&functions->ranked);
+    pv_labels_release(&functions->labels);
+    pv_shares_release(&functions->shares);
+}

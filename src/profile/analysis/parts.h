@@ -1,0 +1,25 @@
+/* The samples of some functions, divided by their callers or by their lines. */
+#pragma once
+
+#include "profile/analysis/functions.h"
+
+struct pv_part {
+    uint32_t rank;     /* the function's */
+    pv_stack_id stack; /* one in which the function is the leaf, with this caller or at this line */
+    struct pv_share share;
+    int64_t order; /* within the function */
+};
+
+/* In the order of the functions; then callers with the most samples first, or lines from the top.
+ */
+struct pv_parts {
+    PV_ARRAY(struct pv_part) all;
+};
+
+/* Both take the first `count` of the ranked functions. Callers that read alike under `callers` are
+ * one, and so are all calls from nowhere. */
+void pv_parts_by_caller(struct pv_parts *parts, struct pv_functions *functions, size_t count,
+                        struct pv_labels *callers);
+void pv_parts_by_line(struct pv_parts *parts, struct pv_functions *functions, size_t count);
+
+void pv_parts_release(struct pv_parts *parts);

@@ -1,0 +1,26 @@
+#include "profile/analysis/split.h"
+
+const char *const pv_split_keys[PV_CATEGORY_COUNT] = {
+    [PV_CATEGORY_UNKNOWN] = "unknown",
+    [PV_CATEGORY_PYTHON] = "python",
+    [PV_CATEGORY_NATIVE] = "native",
+    [PV_CATEGORY_KERNEL] = "kernel",
+    [PV_CATEGORY_GIL_WAIT] = "gil_wait",
+    [PV_CATEGORY_LOCK] = "locks",
+    [PV_CATEGORY_IO] = "io",
+    [PV_CATEGORY_SLEEP] = "sleep",
+};
+
+struct pv_split pv_split_of(const struct pv_profile *profile)
+{
+    struct pv_split split = {0};
+    PV_EACH (total, &profile->totals) {
+        if (total->state & PV_SAMPLE_SUSPENDED)
+            continue;
+        bool is_named = total->category < PV_CATEGORY_COUNT;
+        split.counts[is_named ? total->category : PV_CATEGORY_UNKNOWN] += total->count;
+        split.total += total->count;
+        split.rough += total->state & PV_SAMPLE_ROUGH ? total->count : 0;
+    }
+    return split;
+}

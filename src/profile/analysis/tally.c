@@ -1,0 +1,172 @@
+#include "profile/analysis/tally.h"
+
+#include <string.h>
+
+#include "profile/model/run.h"
+
+/* A server that starts a thread for each request would otherwise fill the memory. */
+enum {
+    QUIET_THREADS_KEPT = 250
+};
+
+void pv_tally_init(struct pv_tally *tally, struct pv_profile *profile, const struct pv_view *view)
+{
+    *tally = (struct pv_tally){.profile = profile};
+    struct pv_view labelling = {.full_filenames = view->full_filenames};
+    pv_labels_init(&tally->labels[PV_GRAIN_LINE], profile, &labelling, PV_ESCAPE_TERMINAL);
+    labelling.lines = view->lines == PV_LINES_NONE ? PV_LINES_NONE : PV_LINES_FUNCTION;
+    pv_labels_init(&tally->labels[PV_GRAIN_FUNCTION], profile, &labelling, PV_ESCAPE_TERMINAL);
+}
+
+static void release_group(struct pv_tally_group *group)
+{
+    for (int grain = 0; grain < PV_GRAIN_COUNT; grain++) {
+        PV_ARRAY_RELEASE(&group->tables[grain].rows);
+        pv_map_release(&group->tables[grain].places);
+    }
+    *group = (struct pv_tally_group){0};
+}
+
+static void release_groups(struct pv_tally *tally)
+{
+    release_group(&tally->all);
+    PV_EACH (group, &tally->threads)
+        release_group(group);
+    PV_ARRAY_RELEASE(&tally->threads);
+    pv_map_release(&tally->thread_places);
+}
+
+void pv_tally_release(struct pv_tally *tally)
+{
+    release_groups(tally);
+    for (int grain = 0; grain < PV_GRAIN_COUNT; grain++)
+        pv_labels_release(&tally->labels[grain]);
+}
+
+static void add_figure(struct pv_figures *figures, enum pv_figure figure, uint64_t count)
+{
+    figures->of[PV_PERIOD_LATEST][figure] += count;
+    figures->of[PV_PERIOD_ALL][figure] += count;
+}
+
+static void clear_latest(struct pv_figures *figures)
+{
+    memset(figures->of[PV_PERIOD_LATEST], 0, sizeof(figures->of[PV_PERIOD_LATEST]));
+}
+
+static void start_period(struct pv_tally_group *group)
+{
+    if (!group->samples[PV_PERIOD_LATEST])
+        return;
+    group->samples[PV_PERIOD_LATEST] = 0;
+    clear_latest(&group->figures);
+    for (int grain = 0; grain < PV_GRAIN_COUNT; grain++)
+        PV_EACH (row, &group->tables[grain].rows)
+            clear_latest(&row->figures);
+}
+
+static struct pv_tally_row *row_for(struct pv_tally_table *table, pv_label_id label)
+{
+    uint64_t *place = pv_map_slot(&table->places, label);
+    if (!*place) {
+        PV_PUSH(&table->rows, (struct pv_tally_row){.label = label});
+        *place = table->rows.count;
+    }
+    return &table->rows.items[*place - 1];
+}
+
+static void count_stack(struct pv_tally *tally, struct pv_tally_table *table,
+                        struct pv_labels *labels, const struct pv_total *total)
+{
+    const struct pv_stack *stacks = tally->profile->stacks.items;
+    uint64_t serial = ++tally->stack_serial;
+    for (pv_stack_id stack = total->stack; stack; stack = stacks[stack].caller) {
+        struct pv_tally_row *row = row_for(table, pv_labels_of_frame(labels, stacks[stack].frame));
+        if (stack == total->stack)
+            add_figure(&row->figures, PV_FIGURE_OWN, total->count);
+        if (row->last_stack != serial)
+            add_figure(&row->figures, PV_FIGURE_TOTAL, total->count);
+        row->last_stack = serial;
+    }
+}
+
+static void count_in(struct pv_tally *tally, struct pv_tally_group *group,
+                     const struct pv_total *total)
+{
+    group->samples[PV_PERIOD_LATEST] += total->count;
+    group->samples[PV_PERIOD_ALL] += total->count;
+    if (total->state & PV_SAMPLE_ACTIVE)
+        add_figure(&group->figures, PV_FIGURE_ACTIVE, total->count);
+    if (total->state & PV_SAMPLE_HOLDS_GIL)
+        add_figure(&group->figures, PV_FIGURE_GIL, total->count);
+    for (int grain = 0; grain < PV_GRAIN_COUNT; grain++)
+        count_stack(tally, &group->tables[grain], &tally->labels[grain], total);
+}
+
+static struct pv_tally_group *group_for(struct pv_tally *tally, pv_thread_id thread)
+{
+    uint64_t *place = pv_map_slot(&tally->thread_places, thread);
+    if (!*place) {
+        PV_PUSH(&tally->threads, (struct pv_tally_group){.thread = thread});
+        *place = tally->threads.count;
+    }
+    return &tally->threads.items[*place - 1];
+}
+
+static int busiest_first(const void *left, const void *right)
+{
+    const struct pv_tally_group *a = left, *b = right;
+    return PV_COMPARE(b->samples[PV_PERIOD_LATEST], a->samples[PV_PERIOD_LATEST])
+               ?: PV_COMPARE(b->samples[PV_PERIOD_ALL], a->samples[PV_PERIOD_ALL]);
+}
+
+static void forget_quiet_threads(struct pv_tally *tally)
+{
+    size_t kept = QUIET_THREADS_KEPT;
+    PV_EACH (group, &tally->threads)
+        kept += group->samples[PV_PERIOD_LATEST] > 0;
+    if (tally->threads.count <= kept)
+        return;
+    PV_SORT(&tally->threads, busiest_first);
+    while (tally->threads.count > kept)
+        release_group(&tally->threads.items[--tally->threads.count]);
+    pv_map_clear(&tally->thread_places);
+    for (size_t i = 0; i < kept; i++)
+        *pv_map_slot(&tally->thread_places, tally->threads.items[i].thread) = i + 1;
+}
+
+static void close_period(struct pv_tally *tally)
+{
+    struct pv_profile *profile = tally->profile;
+    profile->totals.count = 0;
+    pv_map_clear(&profile->total_indexes);
+    tally->runs[PV_PERIOD_LATEST] = pv_run_since(&profile->run, &tally->at_update);
+    tally->runs[PV_PERIOD_ALL] = pv_run_since(&profile->run, &tally->at_reset);
+    tally->at_update = profile->run;
+}
+
+void pv_tally_update(struct pv_tally *tally)
+{
+    start_period(&tally->all);
+    PV_EACH (group, &tally->threads)
+        start_period(group);
+    PV_EACH (total, &tally->profile->totals) {
+        count_in(tally, &tally->all, total);
+        count_in(tally, group_for(tally, total->thread), total);
+    }
+    forget_quiet_threads(tally);
+    close_period(tally);
+}
+
+void pv_tally_reset(struct pv_tally *tally)
+{
+    release_groups(tally);
+    tally->at_reset = tally->at_update = tally->profile->run;
+    close_period(tally);
+}
+
+const struct pv_tally_group *pv_tally_thread(const struct pv_tally *tally, pv_thread_id thread)
+{
+    const uint64_t *place = pv_map_find(&tally->thread_places, thread);
+    return place ? &tally->threads.items[*place - 1] : NULL;
+}

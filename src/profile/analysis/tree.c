@@ -1,0 +1,198 @@
+#include "profile/analysis/tree.h"
+
+#include <string.h>
+
+#include "base/alloc.h"
+
+enum {
+    ROOT = 0
+};
+
+/* A node before it has its place. Its parent has a lower index. */
+struct draft {
+    uint32_t parent;
+    pv_label_id label;
+    uint32_t size; /* in nodes, with all below it */
+    uint64_t own, total;
+};
+
+struct stack_shape {
+    uint32_t depth;
+    pv_stack_id head; /* the part that is kept above a fold */
+};
+
+struct builder {
+    struct pv_labels *labels;
+    const struct pv_stack *stacks;
+    uint32_t most_frames, head_frames;
+    struct stack_shape *shapes; /* by stack */
+    PV_ARRAY(struct draft) drafts;
+    struct pv_map children; /* by parent and label */
+    struct pv_map reached;  /* by the node that a stack starts from, and that stack */
+    struct pv_path groups;
+    PV_ARRAY(pv_stack_id) pending;
+};
+
+static void builder_release(struct builder *builder)
+{
+    free(builder->shapes);
+    PV_ARRAY_RELEASE(&builder->drafts);
+    pv_map_release(&builder->children);
+    pv_map_release(&builder->reached);
+    pv_path_release(&builder->groups);
+    PV_ARRAY_RELEASE(&builder->pending);
+}
+
+static void measure_stacks(struct builder *builder, size_t count)
+{
+    builder->shapes = pv_alloc(count, sizeof(*builder->shapes));
+    for (pv_stack_id id = 1; id < count; id++) {
+        struct stack_shape caller = builder->shapes[builder->stacks[id].caller];
+        builder->shapes[id].depth = caller.depth + 1;
+        builder->shapes[id].head = caller.depth < builder->head_frames ? id : caller.head;
+    }
+}
+
+static uint32_t enter(struct builder *builder, uint32_t parent, pv_label_id label)
+{
+    uint64_t *child = pv_map_slot(&builder->children, pv_map_pair(parent, label));
+    if (*child == ROOT) {
+        *child = builder->drafts.count;
+        PV_PUSH(&builder->drafts, (struct draft){.parent = parent, .label = label, .size = 1});
+    }
+    return (uint32_t)*child;
+}
+
+static uint32_t enter_marker(struct builder *builder, uint32_t parent, const char *name)
+{
+    return enter(builder, parent, pv_labels_of_name(builder->labels, name, PV_ORIGIN_MARKER));
+}
+
+static uint32_t enter_leaf_of(struct builder *builder, uint32_t parent, pv_stack_id stack)
+{
+    pv_frame_id frame = builder->stacks[stack].frame;
+    return enter(builder, parent, pv_labels_of_frame(builder->labels, frame));
+}
+
+/* Walks only the frames not yet reached, so that deep recursion does not take quadratic time. */
+static uint32_t enter_stack(struct builder *builder, uint32_t start, pv_stack_id stack)
+{
+    const uint64_t *known = NULL;
+    for (; stack; stack = builder->stacks[stack].caller) {
+        known = pv_map_find(&builder->reached, pv_map_pair(start, stack));
+        if (known)
+            break;
+        PV_PUSH(&builder->pending, stack);
+    }
+    uint32_t node = known ? (uint32_t)*known : start;
+    while (builder->pending.count) {
+        stack = builder->pending.items[--builder->pending.count];
+        node = enter_leaf_of(builder, node, stack);
+        *pv_map_slot(&builder->reached, pv_map_pair(start, stack)) = node;
+    }
+    return node;
+}
+
+static uint32_t enter_folded_stack(struct builder *builder, uint32_t start, pv_stack_id stack)
+{
+    uint32_t node = enter_stack(builder, start, builder->shapes[stack].head);
+    node = enter_marker(builder, node, "[frames folded]");
+    for (uint32_t kept = builder->head_frames + 1; kept < builder->most_frames; kept++) {
+        PV_PUSH(&builder->pending, stack);
+        stack = builder->stacks[stack].caller;
+    }
+    while (builder->pending.count)
+        node = enter_leaf_of(builder, node, builder->pending.items[--builder->pending.count]);
+    return node;
+}
+
+static void add_total(struct builder *builder, const struct pv_total *total)
+{
+    uint32_t node = ROOT;
+    pv_labels_trace(builder->labels, total->thread, 0, &builder->groups);
+    PV_EACH (group, &builder->groups.labels)
+        node = enter(builder, node, *group);
+    if (builder->shapes[total->stack].depth > builder->most_frames)
+        node = enter_folded_stack(builder, node, total->stack);
+    else
+        node = enter_stack(builder, node, total->stack);
+    if (node == ROOT)
+        node = enter_marker(builder, ROOT, "[no frames]");
+    builder->drafts.items[node].own += total->count;
+    builder->drafts.items[node].total += total->count;
+}
+
+static void sum_towards_root(struct draft *drafts, size_t count)
+{
+    for (size_t i = count - 1; i > ROOT; i--) {
+        drafts[drafts[i].parent].total += drafts[i].total;
+        drafts[drafts[i].parent].size += drafts[i].size;
+    }
+}
+
+struct sibling {
+    uint32_t parent, index;
+    const char *text;
+};
+
+static int by_parent_and_text(const void *left, const void *right)
+{
+    const struct sibling *a = left, *b = right;
+    return a->parent != b->parent ? PV_COMPARE(a->parent, b->parent) : strcmp(a->text, b->text);
+}
+
+static struct pv_node node_from(const struct draft *draft, uint32_t place, uint32_t depth)
+{
+    return (struct pv_node){draft->label, depth, place + draft->size, draft->own, draft->total};
+}
+
+/* Sorting by parent brings each node up after its parent has been placed. */
+static void place_nodes(const struct builder *builder, struct pv_node *nodes)
+{
+    const struct draft *drafts = builder->drafts.items;
+    PV_AUTO_ARRAY PV_ARRAY(struct sibling) order = {0};
+    for (uint32_t i = ROOT + 1; i < builder->drafts.count; i++) {
+        const char *text = pv_labels_get(builder->labels, drafts[i].label)->text;
+        PV_PUSH(&order, (struct sibling){drafts[i].parent, i, text});
+    }
+    PV_SORT(&order, by_parent_and_text);
+
+    PV_AUTO_FREE uint32_t *places = pv_alloc(builder->drafts.count, sizeof(*places));
+    nodes[ROOT] = node_from(&drafts[ROOT], ROOT, 0);
+    PV_EACH (child, &order) {
+        uint32_t parent = places[child->parent];
+        bool is_first = child == order.items || child[-1].parent != child->parent;
+        uint32_t place = is_first ? parent + 1 : nodes[places[child[-1].index]].end;
+        places[child->index] = place;
+        nodes[place] = node_from(&drafts[child->index], place, nodes[parent].depth + 1);
+    }
+}
+
+void pv_tree_build(struct pv_tree *tree, struct pv_labels *labels, uint32_t most_frames)
+{
+    const struct pv_profile *profile = labels->profile;
+    PV_AUTO(builder) builder = {
+        .labels = labels,
+        .stacks = profile->stacks.items,
+        .most_frames = most_frames,
+        .head_frames = most_frames / 4 * 3,
+    };
+    measure_stacks(&builder, profile->stacks.count);
+    pv_label_id all = pv_labels_of_name(labels, "all", PV_ORIGIN_GROUP);
+    PV_PUSH(&builder.drafts, (struct draft){.label = all, .size = 1});
+    PV_EACH (total, &profile->totals)
+        add_total(&builder, total);
+    sum_towards_root(builder.drafts.items, builder.drafts.count);
+
+    /* The maps are the largest part, and would add to the peak. */
+    pv_map_release(&builder.children);
+    pv_map_release(&builder.reached);
+    PV_RESERVE(&tree->nodes, builder.drafts.count);
+    tree->nodes.count = builder.drafts.count;
+    place_nodes(&builder, tree->nodes.items);
+}
+
+void pv_tree_release(struct pv_tree *tree)
+{
+    PV_ARRAY_RELEASE(&tree->nodes);
+}

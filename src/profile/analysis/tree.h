@@ -1,0 +1,26 @@
+/* The call tree: a profile's samples, merged by the labels of their stacks.
+ *
+ * Nodes lie in the order of a depth-first walk, with siblings sorted by text. So one loop visits
+ * a tree of any depth, and the order does not depend on that of the samples. */
+#pragma once
+
+#include "profile/view/captions.h"
+
+struct pv_node {
+    pv_label_id label;
+    uint32_t depth; /* 0 for the root, "all", which is the first node and always there */
+    uint32_t end;   /* the index after its last descendant */
+    uint64_t own;   /* samples that end here; none ends at the root */
+    uint64_t total; /* those and its descendants' */
+};
+
+struct pv_tree {
+    PV_ARRAY(struct pv_node) nodes;
+};
+
+#define PV_ANY_DEPTH UINT32_MAX
+
+/* A stack of more than `most_frames` (at least 4) keeps both ends, around "[frames folded]".
+ * A sample with nothing to show goes under "[no frames]". */
+void pv_tree_build(struct pv_tree *tree, struct pv_labels *labels, uint32_t most_frames);
+void pv_tree_release(struct pv_tree *tree);

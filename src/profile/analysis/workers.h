@@ -1,0 +1,20 @@
+/* How the samples of native threads are marked, and how many of them were charged to a caller. */
+#pragma once
+
+#include "profile/model/profile.h"
+
+/* The first two go on with a name and ']'. */
+#define PV_NATIVE_THREAD_MARKER "[native thread: "
+#define PV_WORKER_MARKER "[worker: "
+#define PV_SPINNING_MARKER "[spinning]"
+
+/* Samples of threads that were active and had no Python frames of their own. */
+struct pv_worker_counts {
+    uint64_t charged, left;
+    uint64_t left_spinning; /* of those left */
+};
+
+struct pv_worker_counts pv_workers_count(const struct pv_profile *profile);
+
+/* The stack without any [worker: ...] and [spinning] at its end. */
+pv_stack_id pv_workers_trim(const struct pv_profile *profile, pv_stack_id stack);

@@ -1,0 +1,14 @@
+/* Adds processes and threads to a profile, so that those that are alike get one entry. */
+#pragma once
+
+#include "profile/model/profile.h"
+
+/* Set `profile`, which has no processes yet, and leave the rest zero. */
+struct pv_roster {
+    struct pv_profile *profile;
+    struct pv_intern processes, threads; /* their ids are the profile's */
+};
+
+pv_process_id pv_roster_process(struct pv_roster *roster, struct pv_profile_process process);
+pv_thread_id pv_roster_thread(struct pv_roster *roster, struct pv_profile_thread thread);
+void pv_roster_release(struct pv_roster *roster);

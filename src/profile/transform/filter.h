@@ -1,0 +1,47 @@
+/* Narrows a profile to the samples and frames that a user asked for. */
+#pragma once
+
+#include "profile/model/profile.h"
+#include "profile/transform/pattern.h"
+
+/* All zeros keeps everything. A sample must pass every member that is set. */
+struct pv_filter {
+    int64_t from, to;                  /* nanoseconds since the start; `to` is 0 for the end */
+    struct pv_pattern_texts processes; /* by pid, command or tag */
+    struct pv_pattern_texts threads;   /* by tid, Python's id or name */
+    struct pv_pattern_texts focus;     /* some frame's name, file or library must match */
+    struct pv_pattern_texts ignore;    /* none may match */
+    bool has_mode;
+    enum pv_mode mode;
+    bool hides_native;      /* and kernel frames; after the patterns have seen them */
+    bool drops_attribution; /* native workers stand alone; before the patterns see them */
+    bool drops_sources;
+};
+
+/* The times from `from` up to, but without, `to`. */
+struct pv_span {
+    int64_t from, to;
+};
+
+static inline bool pv_span_holds(struct pv_span span, int64_t time)
+{
+    return time >= span.from && time < span.to;
+}
+
+static inline bool pv_filter_has_span(const struct pv_filter *filter)
+{
+    return filter->from || filter->to;
+}
+
+bool pv_filter_is_set(const struct pv_filter *filter);
+
+/* The least that a profile must keep for pv_filter_apply(). */
+enum pv_detail pv_filter_detail(const struct pv_filter *filter);
+
+/* Makes a profile whose samples all lie within `span` start and end with it. */
+void pv_filter_clip(struct pv_profile *profile, struct pv_span span);
+
+/* Applies all but the times, which totals no longer have: those are applied while reading. Losses
+ * stay those of the whole run. Fails if the mode needs samples that were never taken. */
+PV_MUST_CHECK struct pv_error *pv_filter_apply(const struct pv_filter *filter,
+                                               struct pv_profile *profile);

@@ -1,0 +1,237 @@
+#include "profile/transform/sum.h"
+
+#include <string.h>
+
+#include "base/alloc.h"
+#include "base/log.h"
+
+/* One part on its way into the whole. Each table gives, by an id of the part, 1 + the id in the
+ * whole, or 0 until that is needed. */
+struct copy {
+    struct pv_sum *sum;
+    struct pv_profile *whole, *part;
+    uint32_t *strings, *frames, *stacks, *processes, *threads;
+    PV_ARRAY(uint32_t) pending;
+};
+
+static void copy_release(struct copy *copy)
+{
+    free(copy->strings);
+    free(copy->frames);
+    free(copy->stacks);
+    free(copy->processes);
+    free(copy->threads);
+    PV_ARRAY_RELEASE(&copy->pending);
+}
+
+static pv_string_id copy_string(struct copy *copy, pv_string_id id)
+{
+    if (!copy->strings[id])
+        copy->strings[id] =
+            1 + pv_profile_add_string(copy->whole, pv_profile_string(copy->part, id));
+    return copy->strings[id] - 1;
+}
+
+static pv_frame_id copy_frame(struct copy *copy, pv_frame_id id)
+{
+    if (!copy->frames[id]) {
+        struct pv_frame frame = *pv_profile_frame(copy->part, id);
+        frame.name = copy_string(copy, frame.name);
+        frame.file = copy_string(copy, frame.file);
+        frame.short_file = copy_string(copy, frame.short_file);
+        frame.module = copy_string(copy, frame.module);
+        frame.build_id = copy_string(copy, frame.build_id);
+        copy->frames[id] = 1 + pv_profile_add_frame(copy->whole, &frame);
+    }
+    return copy->frames[id] - 1;
+}
+
+static pv_stack_id copy_stack(struct copy *copy, pv_stack_id id)
+{
+    const struct pv_stack *stacks = copy->part->stacks.items;
+    for (; id && !copy->stacks[id]; id = stacks[id].caller)
+        PV_PUSH(&copy->pending, id);
+    pv_stack_id result = id ? copy->stacks[id] - 1 : 0;
+    while (copy->pending.count) {
+        id = copy->pending.items[--copy->pending.count];
+        result = pv_profile_add_stack(copy->whole, result, copy_frame(copy, stacks[id].frame));
+        copy->stacks[id] = 1 + result;
+    }
+    return result;
+}
+
+static pv_process_id enter_process(struct copy *copy, struct pv_profile_process process,
+                                   pv_process_id parent)
+{
+    process.parent = parent;
+    process.command = copy_string(copy, process.command);
+    process.executable = copy_string(copy, process.executable);
+    process.runtime = copy_string(copy, process.runtime);
+    for (int tag = 0; tag < PV_TAG_COUNT; tag++)
+        process.tags[tag] = copy_string(copy, process.tags[tag]);
+    return pv_roster_process(&copy->sum->roster, process);
+}
+
+static pv_process_id copy_process(struct copy *copy, pv_process_id id)
+{
+    const struct pv_profile_process *processes = copy->part->processes.items;
+    for (; id != PV_NO_PROCESS && !copy->processes[id]; id = processes[id].parent)
+        PV_PUSH(&copy->pending, id);
+    pv_process_id result = id == PV_NO_PROCESS ? id : copy->processes[id] - 1;
+    while (copy->pending.count) {
+        id = copy->pending.items[--copy->pending.count];
+        result = enter_process(copy, processes[id], result);
+        copy->processes[id] = 1 + result;
+    }
+    return result;
+}
+
+static pv_thread_id enter_thread(struct copy *copy, struct pv_profile_thread thread)
+{
+    if (!pv_profile_keeps_threads(copy->whole))
+        thread = (struct pv_profile_thread){.process = thread.process};
+    thread.process = copy_process(copy, thread.process);
+    thread.name = copy_string(copy, thread.name);
+    thread.blocked_in = copy_string(copy, thread.blocked_in);
+    thread.blocked_on = copy_string(copy, thread.blocked_on);
+    return pv_roster_thread(&copy->sum->roster, thread);
+}
+
+static pv_thread_id copy_thread(struct copy *copy, pv_thread_id id)
+{
+    if (!copy->threads[id])
+        copy->threads[id] = 1 + enter_thread(copy, copy->part->threads.items[id]);
+    return copy->threads[id] - 1;
+}
+
+static void copy_samples(struct copy *copy, int64_t start)
+{
+    struct pv_profile *whole = copy->whole;
+    PV_AUTO_FREE uint32_t *indexes = pv_alloc(copy->part->totals.count, sizeof(*indexes));
+    PV_EACH (total, &copy->part->totals) {
+        total->thread = copy_thread(copy, total->thread);
+        total->stack = copy_stack(copy, total->stack);
+        indexes[total - copy->part->totals.items] = pv_profile_add_total(whole, total);
+    }
+    pv_bins_merge(&whole->bins, &copy->part->bins, start, indexes);
+    PV_EACH (sample, &copy->part->timeline) {
+        sample->time += start;
+        sample->thread = copy_thread(copy, sample->thread);
+        sample->stack = copy_stack(copy, sample->stack);
+        PV_PUSH(&whole->timeline, *sample);
+    }
+    PV_EACH (resident, &copy->part->resident) {
+        resident->time += start;
+        resident->process = copy_process(copy, resident->process);
+        PV_PUSH(&whole->resident, *resident);
+    }
+}
+
+static void copy_source(struct copy *copy, struct pv_source source)
+{
+    source = (struct pv_source){copy_string(copy, source.file), copy_string(copy, source.text)};
+    uint64_t *place = pv_map_slot(&copy->sum->sources, source.file);
+    if (*place == 0) {
+        PV_PUSH(&copy->whole->sources, source);
+        *place = copy->whole->sources.count;
+    } else if (copy->whole->sources.items[*place - 1].text != source.text) {
+        copy->whole->sources.items[*place - 1].text = 0;
+    }
+}
+
+static struct pv_error *check_alike(struct pv_sum *sum, const struct pv_run *run)
+{
+    if (!sum->has_part || sum->mode == PV_MODE_UNKNOWN)
+        sum->mode = run->mode;
+    sum->rate = sum->rate ?: run->rate;
+    if (run->mode != PV_MODE_UNKNOWN && run->mode != sum->mode)
+        return pv_error_remedy(pv_error_new(PV_UNSUPPORTED,
+                                            "its mode is %s, and that of an earlier input is %s",
+                                            pv_mode_names[run->mode], pv_mode_names[sum->mode]),
+                               "narrow them to one mode with --mode");
+    if (run->rate && run->rate != sum->rate)
+        return pv_error_remedy(
+            pv_error_new(PV_UNSUPPORTED, "its rate is %u Hz, and that of an earlier input is %u Hz",
+                         run->rate, sum->rate),
+            "to add up their counts all the same, convert each to raw and merge those");
+    return NULL;
+}
+
+/* A fact holds for the whole only if it does for every part. */
+static void copy_fact(struct copy *copy, pv_string_id *fact, pv_string_id of_part)
+{
+    pv_string_id id = copy_string(copy, of_part);
+    *fact = !copy->sum->has_part || *fact == id ? id : 0;
+}
+
+static void copy_run(struct copy *copy)
+{
+    struct pv_run *whole = &copy->whole->run;
+    const struct pv_run *part = &copy->part->run;
+    copy_fact(copy, &whole->command, part->command);
+    copy_fact(copy, &whole->engine, part->engine);
+    copy_fact(copy, &whole->host, part->host);
+    copy_fact(copy, &whole->service, part->service);
+    bool is_first = !copy->sum->has_part;
+    whole->mode = is_first || whole->mode == part->mode ? part->mode : PV_MODE_UNKNOWN;
+    whole->rate = is_first || whole->rate == part->rate ? part->rate : 0;
+    if (whole->duration == 0)
+        whole->started = part->started;
+    whole->duration += part->duration;
+    whole->ticks = pv_count_add(whole->ticks, part->ticks);
+    for (int loss = 0; loss < PV_LOSS_COUNT; loss++)
+        whole->losses[loss] = pv_count_add(whole->losses[loss], part->losses[loss]);
+}
+
+struct pv_error *pv_sum_add(struct pv_sum *sum, struct pv_profile *part)
+{
+    PV_TRY(check_alike(sum, &part->run));
+    struct pv_profile *whole = sum->roster.profile = sum->whole;
+    whole->shows_threads = part->shows_threads && (whole->shows_threads || !sum->has_part);
+    whole->shows_processes = part->shows_processes && (whole->shows_processes || !sum->has_part);
+    PV_AUTO(copy) copy = {
+        .sum = sum,
+        .whole = sum->whole,
+        .part = part,
+        .strings = pv_alloc(pv_intern_count(&part->strings), sizeof(uint32_t)),
+        .frames = pv_alloc(pv_intern_count(&part->frames), sizeof(uint32_t)),
+        .stacks = pv_alloc(part->stacks.count, sizeof(uint32_t)),
+        .processes = pv_alloc(part->processes.count, sizeof(uint32_t)),
+        .threads = pv_alloc(part->threads.count, sizeof(uint32_t)),
+    };
+    /* They are the largest tables, and would add to the peak. */
+    pv_map_release(&part->stack_ids);
+    pv_map_release(&part->total_indexes);
+    copy_samples(&copy, sum->whole->run.duration);
+    PV_EACH (source, &part->sources)
+        if (copy.strings[source->file])
+            copy_source(&copy, *source);
+    copy_run(&copy);
+    sum->has_part = true;
+    return NULL;
+}
+
+void pv_sum_take(struct pv_sum *sum, struct pv_profile *part)
+{
+    struct pv_profile empty = *sum->whole;
+    *sum->whole = *part;
+    *part = empty;
+}
+
+void pv_sum_finish(struct pv_sum *sum)
+{
+    struct pv_profile *whole = sum->whole;
+    if (sum->rate && !whole->run.rate)
+        pv_log_note("not every input tells its rate, so their counts are added as they are");
+    size_t kept = 0;
+    PV_EACH (source, &whole->sources)
+        if (source->text)
+            whole->sources.items[kept++] = *source;
+    whole->sources.count = kept;
+}
+
+void pv_sum_release(struct pv_sum *sum)
+{
+    pv_roster_release(&sum->roster);
+    pv_map_release(&sum->sources);
+}

@@ -1,0 +1,57 @@
+/* What frames, threads and processes are called under a view. All that read alike share one id,
+ * which is how outputs merge them. Ids count up from 0 as labels are first asked for. */
+#pragma once
+
+#include "base/text.h"
+#include "profile/model/profile.h"
+#include "profile/view/origin.h"
+#include "profile/view/view.h"
+
+typedef uint32_t pv_label_id;
+
+/* The strings stay in place until the table's release. */
+struct pv_label {
+    const char *text;  /* "name (place:line)", escaped */
+    size_t name_size;  /* of the name within `text` */
+    const char *name;  /* not escaped */
+    const char *place; /* not escaped; may be empty */
+    int32_t line;      /* 0 if there is none */
+    enum pv_origin origin;
+};
+
+/* A stack as it is shown, root first. */
+struct pv_path {
+    PV_ARRAY(pv_label_id) labels;
+};
+
+struct pv_labels {
+    const struct pv_profile *profile;
+    struct pv_view view;
+    enum pv_escape escape;
+    PV_ARRAY(struct pv_label) all; /* by id */
+    struct pv_intern texts;
+    struct pv_intern names; /* those that the profile does not hold */
+    struct pv_map by_frame, by_thread, by_process;
+};
+
+/* The profile must outlive the table. */
+void pv_labels_init(struct pv_labels *labels, const struct pv_profile *profile,
+                    const struct pv_view *view, enum pv_escape escape);
+void pv_labels_release(struct pv_labels *labels);
+
+pv_label_id pv_labels_of_frame(struct pv_labels *labels, pv_frame_id id);
+
+/* A label that stands for nothing in the profile. */
+pv_label_id pv_labels_of_name(struct pv_labels *labels, const char *name, enum pv_origin origin);
+
+/* Replaces `path` with the processes and the thread, if the view shows them, then the stack. */
+void pv_labels_trace(struct pv_labels *labels, pv_thread_id thread, pv_stack_id stack,
+                     struct pv_path *path);
+
+void pv_path_release(struct pv_path *path);
+
+/* Valid until another label is added. */
+static inline const struct pv_label *pv_labels_get(const struct pv_labels *labels, pv_label_id id)
+{
+    return &labels->all.items[id];
+}

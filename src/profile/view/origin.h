@@ -1,0 +1,17 @@
+/* Whose code a frame is. For Python code this is a guess from the file's path. */
+#pragma once
+
+#include "profile/model/profile.h"
+
+enum pv_origin {
+    PV_ORIGIN_PROGRAM,
+    PV_ORIGIN_PACKAGE, /* installed in site-packages or dist-packages */
+    PV_ORIGIN_STANDARD_LIBRARY,
+    PV_ORIGIN_NATIVE,
+    PV_ORIGIN_KERNEL,
+    PV_ORIGIN_MARKER,
+    PV_ORIGIN_GROUP, /* no frame, but a thread, a process or the whole profile */
+    PV_ORIGIN_COUNT,
+};
+
+enum pv_origin pv_origin_of(const struct pv_profile *profile, const struct pv_frame *frame);

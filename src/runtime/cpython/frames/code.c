@@ -1,0 +1,190 @@
+#include "runtime/cpython/frames/code.h"
+
+#include "base/alloc.h"
+#include "runtime/cpython/frames/c_frames.h"
+#include "runtime/cpython/frames/code_copy.h"
+
+enum {
+    CACHE_LIMIT = 6 << 20,         /* several thousand functions; past it the cache starts anew */
+    BYTECODE_COPY_LIMIT = 1 << 16, /* one for each thread */
+};
+
+static void forget_all(struct pv_codes *codes)
+{
+    size_t position = 0;
+    for (const struct pv_map_entry *entry; (entry = pv_map_next(&codes->by_address, &position));) {
+        struct pv_code *code = (struct pv_code *)(uintptr_t)entry->value;
+        pv_code_release(code);
+        free(code);
+    }
+    pv_map_clear(&codes->by_address);
+    codes->size = 0;
+    codes->epoch++;
+}
+
+void pv_codes_begin_walk(struct pv_codes *codes)
+{
+    if (codes->size > CACHE_LIMIT)
+        forget_all(codes);
+    codes->walk++;
+    codes->copied = 0;
+}
+
+/* Its copies, and about as much again once they are decoded. */
+static size_t size_of(const struct pv_code *code)
+{
+    size_t size = sizeof(*code);
+    for (int i = 0; i < PV_CODE_PARTS; i++)
+        size += 2 * code->parts[i].size;
+    return size;
+}
+
+static struct pv_code *load(struct pv_codes *codes, pv_address address, struct pv_code *known)
+{
+    struct pv_code fresh = {.address = address};
+    if (!pv_code_copy(codes, &fresh)) {
+        pv_code_release(&fresh);
+        return NULL;
+    }
+    codes->copied++;
+    if (known) {
+        bool is_same = known->identity == fresh.identity && known->fingerprint == fresh.fingerprint;
+        fresh.suspicion = is_same ? known->suspicion - (known->suspicion > 0) : PV_CODE_SUSPICION;
+        codes->size -= size_of(known);
+        pv_code_release(known);
+    } else {
+        known = PV_NEW(struct pv_code);
+        pv_map_set_pointer(&codes->by_address, address, known);
+    }
+    *known = fresh;
+    known->checked_at = codes->walk;
+    codes->size += size_of(known);
+    return known;
+}
+
+struct pv_code *pv_codes_get(struct pv_codes *codes, pv_address address, enum pv_motion motion)
+{
+    struct pv_code *code = pv_map_pointer(&codes->by_address, address);
+    if (!code || code->is_stale ||
+        (code->suspicion && motion == PV_MOTION_STILL && code->checked_at != codes->walk))
+        return load(codes, address, code);
+    return code;
+}
+
+void pv_codes_take_note(struct pv_codes *codes, struct pv_cursor record)
+{
+    struct pv_code_note note;
+    if (!pv_cursor_read(&record, &note, sizeof(note)) || pv_map_find(&codes->by_address, note.key))
+        return;
+    PV_AUTO_FREE struct pv_code *code = PV_NEW(struct pv_code);
+    code->address = note.address;
+    if (!pv_code_read_note(codes, &note, record, code)) {
+        pv_code_release(code);
+        return;
+    }
+    codes->size += size_of(code);
+    pv_map_set_pointer(&codes->by_address, note.key, PV_TAKE(code));
+}
+
+uint64_t pv_codes_noted_identity(const struct pv_codes *codes, uint64_t key)
+{
+    const struct pv_code *code = pv_map_pointer(&codes->by_address, key);
+    return code ? code->identity : 0;
+}
+
+/* From 3.14, each thread of a free-threaded build runs a copy of the bytecode. The copies are
+ * listed after a word that counts them, and stay where they are while the code lives. */
+static pv_address find_bytecode(struct pv_codes *codes, struct pv_code *code, uint32_t index,
+                                bool afresh)
+{
+    const struct pv_python *python = codes->python;
+    if (index == 0 || index >= BYTECODE_COPY_LIMIT)
+        return code->address + python->layout.code.bytecode;
+    while (code->bytecode_copies.count <= index) {
+        PV_PUSH(&code->bytecode_copies, 0);
+        codes->size += sizeof(pv_address);
+    }
+    if (afresh) {
+        pv_address list =
+            pv_memory_pointer(python->process, code->address + python->layout.code.copies);
+        code->bytecode_copies.items[index] =
+            pv_memory_pointer(python->process, list + (index + 1) * sizeof(pv_address));
+    }
+    return code->bytecode_copies.items[index];
+}
+
+bool pv_codes_position(struct pv_codes *codes, struct pv_code *code,
+                       const struct pv_python_frame *frame, int32_t *position)
+{
+    if (frame->line || !codes->python->layout.code.bytecode) {
+        *position = frame->line ? PV_POSITION_OF_LINE(frame->line) : (int32_t)frame->instruction;
+        return true;
+    }
+    for (int attempt = 0; attempt < 2; attempt++) {
+        int64_t offset =
+            (int64_t)(frame->instruction - find_bytecode(codes, code, frame->copy_index, attempt));
+        /* Before 3.13 a new frame points to the instruction before its first. */
+        if (offset >= -PV_CODE_UNIT && offset < code->bytecode_size) {
+            *position = (int32_t)offset;
+            return true;
+        }
+    }
+    /* Either the frame is damaged, or this is no longer the code that was copied. */
+    code->is_stale = code->checked_at != codes->walk;
+    return false;
+}
+
+uint8_t pv_codes_opcode(struct pv_codes *codes, struct pv_code *code, int32_t position)
+{
+    const uint64_t *known = pv_map_find(&code->opcodes, (uint64_t)position);
+    if (known)
+        return (uint8_t)*known;
+    pv_address bytecode = code->address + codes->python->layout.code.bytecode;
+    uint8_t opcode;
+    if (!PV_MEMORY_GET(codes->python->process, bytecode + (uint64_t)position, &opcode))
+        return 0;
+    *pv_map_slot(&code->opcodes, (uint64_t)position) = opcode;
+    codes->size += 2 * sizeof(struct pv_map_entry);
+    return opcode;
+}
+
+static struct pv_cursor copy_of(const struct pv_code *code, enum pv_code_part part)
+{
+    return pv_cursor_over(code->copies[part], code->parts[part].size);
+}
+
+bool pv_codes_describe(struct pv_codes *codes, const struct pv_runtime_frame *frame,
+                       struct pv_source_place *place)
+{
+    struct pv_code *code = pv_map_pointer(&codes->by_address, frame->code);
+    if (!code || code->is_stale || code->identity != frame->identity)
+        return false;
+    if (!code->is_decoded) {
+        pv_python_decode_name(copy_of(code, PV_CODE_NAME), code->parts[PV_CODE_NAME].width,
+                              &code->name);
+        pv_python_decode_name(copy_of(code, PV_CODE_FILE), code->parts[PV_CODE_FILE].width,
+                              &code->file);
+        pv_lines_decode(&code->lines, codes->python->layout.code.line_format,
+                        copy_of(code, PV_CODE_LINES), code->first_line);
+        /* The last range of a table that was cut may reach too far. */
+        code->lines.ranges.count -= code->lacks_last_lines && code->lines.ranges.count;
+        code->is_decoded = true;
+    }
+    int64_t told = PV_LINE_OF_POSITION((int64_t)frame->position);
+    *place = (struct pv_source_place){
+        .function = pv_text_string(&code->name),
+        .file = pv_text_string(&code->file),
+        .line = told > 0 ? (int32_t)told : pv_lines_find(&code->lines, frame->position),
+        .first_line = code->first_line,
+    };
+    return true;
+}
+
+void pv_codes_release(struct pv_codes *codes)
+{
+    forget_all(codes);
+    pv_map_release(&codes->by_address);
+    pv_footprint_release(&codes->footprint);
+    pv_snapshot_release(&codes->snapshot);
+    PV_ARRAY_RELEASE(&codes->unconfirmed);
+}

@@ -1,0 +1,159 @@
+/* Picks a thread state or a frame out of a copy of its bytes, by a layout.
+ *
+ * This is the part of the walker that user space and a BPF program can share, so it needs no libc,
+ * and checks every offset against the size of its copy. */
+#pragma once
+
+#include "runtime/cpython/layout/layout.h"
+
+#define PV_DECODER static inline __attribute__((always_inline))
+
+#ifdef __bpf__
+/* The verifier must see the very register checked that is then used, and a copy of unknown
+ * alignment would go a byte at a time. */
+#define PV_FIELD_PIN(offset) __asm__("" : "+r"(offset))
+#define PV_FIELD_LOAD(value, bytes) ((value) = *(const __typeof__(value) *)(bytes))
+#else
+#define PV_FIELD_PIN(offset) (void)(offset)
+#define PV_FIELD_LOAD(value, bytes) __builtin_memcpy(&(value), bytes, sizeof(value))
+#endif
+
+/* The value at `offset` in an array of bytes, or 0 if it does not lie within. */
+#define PV_FIELD(type, array, offset)                                                              \
+    ({                                                                                             \
+        type value_ = 0;                                                                           \
+        __u64 offset_ = (offset);                                                                  \
+        PV_FIELD_PIN(offset_);                                                                     \
+        if (offset_ <= sizeof(array) - sizeof(type))                                               \
+            PV_FIELD_LOAD(value_, (array) + offset_);                                              \
+        value_;                                                                                    \
+    })
+
+/* The same for a field that a layout may lack. */
+#define PV_OPTIONAL_FIELD(type, array, offset) ((offset) ? PV_FIELD(type, array, offset) : 0)
+
+/* Reads more of the process. Gives 0 for what cannot be read. */
+typedef __u64 pv_word_reader(void *context, __u64 address);
+
+struct pv_state_bytes {
+    __u8 bytes[PV_LAYOUT_THREAD_LIMIT];
+};
+
+struct pv_frame_bytes {
+    __u8 bytes[PV_LAYOUT_FRAME_LIMIT];
+};
+
+/* A PyThreadState. */
+struct pv_python_state {
+    __u64 address;
+    __u64 next, interpreter, pthread, id;
+    __u64 frame; /* 0 if it has none; if the layout's cframe holds it, the caller follows that */
+    __u64 base_frame; /* where its chain of frames ends, if not at 0 */
+    __u64 cframe, chunk, top;
+    __u32 birth_tid;   /* stale after a fork() made from C */
+    __u32 is_attached; /* only if the layout has thread.status */
+};
+
+PV_DECODER void pv_decode_state(const struct pv_layout *layout, const struct pv_state_bytes *copy,
+                                __u64 address, struct pv_python_state *state)
+{
+    state->address = address;
+    state->next = PV_FIELD(__u64, copy->bytes, layout->thread.next);
+    state->interpreter = PV_FIELD(__u64, copy->bytes, layout->thread.interpreter);
+    state->pthread = PV_FIELD(__u64, copy->bytes, layout->thread.pthread);
+    state->frame = PV_FIELD(__u64, copy->bytes, layout->thread.frame);
+    state->base_frame = PV_OPTIONAL_FIELD(__u64, copy->bytes, layout->thread.base_frame);
+    if (state->frame == state->base_frame)
+        state->frame = 0;
+    state->id = PV_OPTIONAL_FIELD(__u64, copy->bytes, layout->thread.id);
+    state->cframe = PV_OPTIONAL_FIELD(__u64, copy->bytes, layout->thread.cframe);
+    state->chunk = PV_OPTIONAL_FIELD(__u64, copy->bytes, layout->thread.chunk);
+    state->top = PV_OPTIONAL_FIELD(__u64, copy->bytes, layout->thread.top);
+    state->birth_tid = PV_OPTIONAL_FIELD(__u32, copy->bytes, layout->thread.tid);
+    __u32 status = PV_FIELD(__u32, copy->bytes, layout->thread.status);
+    state->is_attached =
+        layout->thread.status && (status & layout->thread.attached_mask) == layout->thread.attached;
+}
+
+/* For an attached state in which no frame was found. The eval loop may publish its _PyCFrame before
+ * it fills that in, and what an earlier call left there can read as no frames. A thread truly has
+ * none only if nothing lies between it and its root _PyCFrame, but perhaps a greenlet's own. */
+PV_DECODER int pv_hides_frames(const struct pv_layout *layout, __u64 state, __u64 cframe,
+                               pv_word_reader *read, void *context)
+{
+    __u64 root = state + layout->cframe.root;
+    if (!layout->cframe.holds_frame || cframe == root)
+        return 0;
+    __u64 before = read(context, cframe + layout->cframe.previous);
+    return read(context, before + layout->cframe.frame) ||
+           (before != root && read(context, before + layout->cframe.previous) != root);
+}
+
+/* Where a _PyCFrame holds a frame, an entry frame belongs to the one whose predecessor holds the
+ * frame's caller. That is the next one, unless a call of the eval loop has published its own and
+ * not yet filled it in. A generator that passes on a throw() is linked without having any. */
+enum {
+    PV_CFRAME_CANDIDATES = 2
+};
+
+enum pv_frame_home {
+    PV_HOME_HEAP,      /* an object of its own, as all are before 3.11 */
+    PV_HOME_CHUNK,     /* the thread's data stack */
+    PV_HOME_GENERATOR, /* inside a generator or coroutine */
+    PV_HOME_SHIM,      /* the native stack: no frame of Python's, but the mark of a call from C */
+    /* Only pv_decode_c_frame() gives these, from 3.11. */
+    PV_HOME_OBJECT,          /* inside an object of PyFrame_New()'s */
+    PV_HOME_EXTENDED_OBJECT, /* inside one of Nuitka's */
+};
+
+/* A PyFrameObject, or from 3.11 a _PyInterpreterFrame. */
+struct pv_python_frame {
+    __u64 address;
+    __u64 previous, code;
+    __u64 instruction; /* a pointer if the layout has code.bytecode, else a signed byte offset */
+    __u32 copy_index;
+    __s32 line;       /* if the C code that runs it tells that, in place of `instruction`; else 0 */
+    __u8 is_run_by_c; /* and not by the eval loop, so it has no variables either */
+    __u8 home;        /* enum pv_frame_home */
+    __u8 is_shown;    /* in user space: it is in the stack that was made of its chain */
+    __u8 is_entry;    /* if it says so itself; one whose previous frame is a shim is an entry too */
+};
+
+/* The root was called from C, or linked by it. A generator is the top frame for an instant before
+ * it is linked to its caller, and looks like a root then. */
+PV_DECODER int pv_is_false_root(const struct pv_python_frame *frame)
+{
+    return !frame->previous && !frame->is_entry && !frame->is_run_by_c &&
+           frame->home != PV_HOME_SHIM;
+}
+
+PV_DECODER enum pv_frame_home pv_decode_home(const struct pv_layout *layout,
+                                             const struct pv_frame_bytes *copy)
+{
+    if (!layout->frame.owner)
+        return PV_HOME_HEAP;
+    __u8 owner = PV_FIELD(__u8, copy->bytes, layout->frame.owner);
+    if (layout->frame.shim_owner && owner >= layout->frame.shim_owner)
+        return PV_HOME_SHIM;
+    return owner == layout->frame.generator_owner ? PV_HOME_GENERATOR : PV_HOME_CHUNK;
+}
+
+PV_DECODER void pv_decode_frame(const struct pv_layout *layout, const struct pv_frame_bytes *copy,
+                                __u64 address, struct pv_python_frame *frame)
+{
+    frame->address = address;
+    frame->previous = PV_FIELD(__u64, copy->bytes, layout->frame.previous);
+    frame->code = PV_FIELD(__u64, copy->bytes, layout->frame.code);
+    frame->code &= ~(__u64)layout->frame.code_tag_mask;
+    frame->home = pv_decode_home(layout, copy);
+    frame->line = frame->is_run_by_c = 0;
+    frame->is_entry =
+        frame->home == PV_HOME_HEAP || PV_OPTIONAL_FIELD(__u8, copy->bytes, layout->frame.is_entry);
+    frame->copy_index = PV_OPTIONAL_FIELD(__u32, copy->bytes, layout->frame.copy_index);
+    if (layout->code.bytecode)
+        frame->instruction = PV_FIELD(__u64, copy->bytes, layout->frame.instruction);
+    else
+        frame->instruction =
+            (__u64)((__s64)PV_FIELD(__s32, copy->bytes, layout->frame.instruction) *
+                    layout->frame.instruction_unit);
+}

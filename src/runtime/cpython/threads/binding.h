@@ -1,0 +1,27 @@
+/* Ties an OS thread to the thread states that it runs on: one for each interpreter it is in.
+ *
+ * A tie is kept for as long as its state lasts, so a long-lived thread does not depend on the
+ * lists of states, however fast other threads change those. */
+#pragma once
+
+#include "runtime/cpython/threads/states.h"
+#include "runtime/runtime.h"
+
+#define PV_BINDING_STATES 8
+
+struct pv_binding {
+    const struct pv_thread *thread;
+    struct pv_python_state states[PV_BINDING_STATES]; /* the innermost first */
+    size_t count;
+    struct pv_footprint footprint;
+};
+
+/* Brings the binding up to date. `snapshot` is scratch space. */
+enum pv_standing pv_binding_locate(struct pv_binding *binding, struct pv_states *states,
+                                   struct pv_snapshot *snapshot);
+
+/* Reads a bound state afresh, with `is_attached` set on every version. False if it is gone. */
+bool pv_binding_read(const struct pv_python *python, struct pv_snapshot *snapshot,
+                     const struct pv_python_state *bound, struct pv_python_state *now);
+
+void pv_binding_release(struct pv_binding *binding);

@@ -1,0 +1,134 @@
+#include "target/fs/file.h"
+
+#include <fcntl.h>
+#include <string.h>
+
+#include "base/alloc.h"
+#include "base/background.h"
+#include "base/timed_io.h"
+#include "target/fs/file_system.h"
+
+/* So that a slow network can answer each in time. */
+#define DISTANT_READ_LIMIT ((size_t)256 << 10)
+
+struct pv_file pv_file_open_found(int found)
+{
+    struct pv_file file = {0};
+    if (found < 0 || fstat(found, &file.facts) != 0 || !S_ISREG(file.facts.st_mode))
+        return file;
+    enum pv_file_system system = pv_file_system_of(found);
+    if (system == PV_FILE_SYSTEM_KERNEL)
+        return file;
+    PV_AUTO_FREE char *path = pv_sprintf("/proc/self/fd/%d", found);
+    /* A lease would make it wait. */
+    file.fd = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+    file.is_open = file.fd >= 0;
+    file.is_distant = system == PV_FILE_SYSTEM_DISTANT;
+    return file;
+}
+
+struct pv_file pv_file_copy(const struct pv_file *file)
+{
+    struct pv_file copy = *file;
+    copy.fd = file->is_open ? fcntl(file->fd, F_DUPFD_CLOEXEC, 0) : -1;
+    copy.is_open = copy.fd >= 0;
+    return copy;
+}
+
+static size_t read_here(int fd, uint64_t offset, void *out, size_t size)
+{
+    ssize_t got = pread(fd, out, size, (off_t)offset);
+    return got < 0 ? 0 : (size_t)got;
+}
+
+struct reading {
+    int fd;
+    uint64_t offset;
+    size_t size;
+    void *bytes;
+};
+
+static void do_reading(void *job)
+{
+    struct reading *reading = job;
+    reading->size = read_here(reading->fd, reading->offset, reading->bytes, reading->size);
+}
+
+static void discard_reading(void *job)
+{
+    free(((struct reading *)job)->bytes);
+}
+
+static size_t read_distant(const struct pv_file *file, uint64_t offset, void *out, size_t size)
+{
+    struct reading reading = {file->fd, offset, size, pv_alloc(size, 1)};
+    struct pv_chore chore = {file->facts.st_dev, do_reading, discard_reading, sizeof(reading)};
+    if (!pv_chore_run(chore, &reading))
+        return 0;
+    memcpy(out, reading.bytes, reading.size);
+    discard_reading(&reading);
+    return reading.size;
+}
+
+size_t pv_file_read(const struct pv_file *file, uint64_t offset, void *out, size_t size)
+{
+    if (!file->is_open)
+        return 0;
+    if (!file->is_distant)
+        return read_here(file->fd, offset, out, size);
+    size_t done = 0;
+    for (size_t got = DISTANT_READ_LIMIT; got == DISTANT_READ_LIMIT && done < size; done += got)
+        got = read_distant(file, offset + done, (char *)out + done,
+                           PV_MIN(size - done, DISTANT_READ_LIMIT));
+    return done;
+}
+
+struct inquiry {
+    int fd;
+    bool is_answered;
+    struct stat facts;
+};
+
+static void do_inquiry(void *job)
+{
+    struct inquiry *inquiry = job;
+    inquiry->is_answered = fstat(inquiry->fd, &inquiry->facts) == 0;
+}
+
+bool pv_file_stat(const struct pv_file *file, struct stat *facts)
+{
+    if (!file->is_open || !file->is_distant)
+        return file->is_open && fstat(file->fd, facts) == 0;
+    struct inquiry inquiry = {.fd = file->fd};
+    struct pv_chore chore = {file->facts.st_dev, do_inquiry, NULL, sizeof(inquiry)};
+    if (!pv_chore_run(chore, &inquiry))
+        return false;
+    *facts = inquiry.facts;
+    return inquiry.is_answered;
+}
+
+struct pv_file pv_file_take(struct pv_file *file)
+{
+    struct pv_file taken = *file;
+    *file = (struct pv_file){0};
+    return taken;
+}
+
+static void *do_closing(void *fd)
+{
+    close((int)(intptr_t)fd);
+    return NULL;
+}
+
+/* Closing waits for FUSE's server too. While that hangs no more of its files can be opened, so
+ * these threads are no more than the files that were open. */
+void pv_file_release(struct pv_file *file)
+{
+    struct pv_file taken = pv_file_take(file);
+    pthread_t thread;
+    if (taken.is_open && taken.is_distant &&
+        pv_background_start(&thread, do_closing, (void *)(intptr_t)taken.fd))
+        pthread_detach(thread);
+    else if (taken.is_open)
+        close(taken.fd);
+}

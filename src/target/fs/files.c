@@ -1,0 +1,239 @@
+#include "target/fs/files.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <linux/openat2.h>
+#include <stdio.h>
+#include <sys/syscall.h>
+
+#include "base/alloc.h"
+#include "base/timed_io.h"
+#include "target/core/core.h"
+#include "target/fs/slow_mounts.h"
+
+/* Without openat2() (before Linux 5.6), a path is kept inside by refusing links and "..". */
+static int find_without_links(int root, const char *path)
+{
+    PV_AUTO_FREE char *parts = pv_strdup(path);
+    PV_AUTO_FD int at = dup(root);
+    char *rest = NULL;
+    for (char *part = strtok_r(parts, "/", &rest); part && at >= 0;
+         part = strtok_r(NULL, "/", &rest)) {
+        PV_AUTO_FD int parent = pv_take_fd(&at);
+        if (strcmp(part, "..") != 0)
+            at = openat(parent, part, O_PATH | O_NOFOLLOW | O_CLOEXEC);
+    }
+    return pv_take_fd(&at);
+}
+
+/* Gives an O_PATH descriptor, whose opening has no effect on any kind of file. */
+static int find_under(int root, const char *path, int flags)
+{
+    if (root < 0)
+        return -1;
+    struct open_how how = {
+        .flags = (unsigned)(O_PATH | O_CLOEXEC | flags),
+        .resolve = (path[0] == '/' ? RESOLVE_IN_ROOT : RESOLVE_BENEATH) | RESOLVE_NO_MAGICLINKS,
+    };
+    int found = (int)syscall(SYS_openat2, root, path, &how, sizeof(how));
+    /* Older seccomp profiles answer unknown calls with EPERM. */
+    if (found < 0 && (errno == ENOSYS || errno == EPERM))
+        return find_without_links(root, path);
+    return found;
+}
+
+static bool is_regular(int found)
+{
+    struct stat facts;
+    return found >= 0 && fstat(found, &facts) == 0 && S_ISREG(facts.st_mode);
+}
+
+enum aim {
+    OPEN, /* one path */
+    OPEN_NO_LINK,
+    COUNT,
+};
+
+/* It owns all that it has, as a chore's job must. */
+struct search {
+    int root;
+    PV_ARRAY(char *) paths;
+    bool has_rights;
+    struct pv_rights rights;
+    enum aim aim;
+    size_t count;
+    struct pv_file file;
+};
+
+static void discard_search(void *job)
+{
+    struct search *search = job;
+    pv_close_at(&search->root);
+    PV_EACH (path, &search->paths)
+        free(*path);
+    PV_ARRAY_RELEASE(&search->paths);
+    pv_rights_release(&search->rights);
+    pv_file_release(&search->file);
+}
+
+static void do_search(void *job)
+{
+    struct search *search = job;
+    PV_AUTO(pv_rights_loan) loan = {0};
+    bool lacks_rights = search->has_rights && !pv_rights_borrow(&loan, &search->rights);
+    for (; search->count < search->paths.count; search->count++) {
+        PV_AUTO_FD int found = find_under(search->root, search->paths.items[search->count],
+                                          search->aim == OPEN_NO_LINK ? O_NOFOLLOW : 0);
+        if (!is_regular(found) || (lacks_rights && !pv_rights_mode_allows(&search->rights, found)))
+            return;
+        if (search->aim != COUNT)
+            search->file = pv_file_open_found(found);
+    }
+}
+
+static size_t search_from(struct pv_viewpoint viewpoint, const char *const *paths, size_t count,
+                          enum aim aim, struct pv_file *file)
+{
+    struct search search = {.root = fcntl(viewpoint.root, F_DUPFD_CLOEXEC, 0),
+                            .has_rights = viewpoint.rights,
+                            .aim = aim};
+    if (viewpoint.rights)
+        search.rights = pv_rights_copy(viewpoint.rights);
+    for (size_t i = 0; i < count; i++)
+        PV_PUSH(&search.paths, pv_strdup(paths[i]));
+    struct pv_chore chore = {pv_chore_files_of(search.rights.uid), do_search, discard_search,
+                             sizeof(search)};
+    if (!viewpoint.may_hang)
+        do_search(&search);
+    else if (!pv_chore_run(chore, &search))
+        return 0;
+    if (aim != COUNT)
+        *file = pv_file_take(&search.file);
+    discard_search(&search);
+    return search.count;
+}
+
+static size_t search_as(struct pv_process *process, const char *const *paths, size_t count,
+                        enum aim aim, struct pv_file *file)
+{
+    PV_AUTO_FD int root =
+        pv_process_open_entry(process, paths[0][0] == '/' ? "root" : "cwd", O_PATH | O_DIRECTORY);
+    if (process->core)
+        return search_from((struct pv_viewpoint){.root = root}, paths, count, aim, file);
+    PV_AUTO(pv_rights) rights = {0};
+    if (root < 0 || !pv_rights_read_of_image(process, &rights))
+        return 0;
+    return search_from((struct pv_viewpoint){root, &rights, pv_distant_has_mounts(process)}, paths,
+                       count, aim, file);
+}
+
+struct pv_file pv_files_open(struct pv_process *process, const char *path)
+{
+    struct pv_file file = {0};
+    search_as(process, &path, 1, OPEN, &file);
+    return file;
+}
+
+struct pv_file pv_files_open_no_link(struct pv_process *process, const char *path)
+{
+    struct pv_file file = {0};
+    search_as(process, &path, 1, OPEN_NO_LINK, &file);
+    return file;
+}
+
+size_t pv_files_count_existing(struct pv_process *process, char *const *paths, size_t count)
+{
+    return count ? search_as(process, (const char *const *)paths, count, COUNT, NULL) : 0;
+}
+
+struct pv_file pv_files_open_from(struct pv_viewpoint viewpoint, const char *path)
+{
+    struct pv_file file = {0};
+    search_from(viewpoint, &path, 1, OPEN, &file);
+    return file;
+}
+
+int pv_files_open_folder_from(struct pv_viewpoint viewpoint, const char *path)
+{
+    PV_AUTO(pv_rights_loan) loan = {0};
+    bool lacks_rights = viewpoint.rights && !pv_rights_borrow(&loan, viewpoint.rights);
+    PV_AUTO_FD int found = find_under(viewpoint.root, path, 0);
+    if (found < 0 || (lacks_rights && !pv_rights_mode_allows(viewpoint.rights, found)))
+        return -1;
+    return openat(found, ".", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+}
+
+struct pv_file pv_files_open_on_host(const char *path)
+{
+    PV_AUTO_FD int found = open(path, O_PATH | O_CLOEXEC);
+    return pv_file_open_found(found);
+}
+
+const char *pv_files_path_inside(struct pv_process *process, const char *path)
+{
+    PV_AUTO(pv_text) root = {0};
+    pv_process_read_link(process, "root", &root);
+    size_t length = pv_text_length(&root);
+    bool is_below = strncmp(path, pv_text_string(&root), length) == 0 && strchr("/", path[length]);
+    return is_below ? path + length : path;
+}
+
+/* A link of /proc that leads straight to a file which the process has mapped. */
+struct shortcut {
+    char link[64];
+    struct pv_file file;
+};
+
+static void follow_shortcut(void *job)
+{
+    struct shortcut *shortcut = job;
+    shortcut->file = pv_files_open_on_host(shortcut->link);
+}
+
+static void discard_shortcut(void *job)
+{
+    pv_file_release(&((struct shortcut *)job)->file);
+}
+
+static struct pv_file open_shortcut(struct pv_process *process, const struct pv_mapping *mapping,
+                                    const char *entry, bool may_hang)
+{
+    struct shortcut shortcut = {0};
+    /* map_files is there only under a thread's top-level name. */
+    snprintf(shortcut.link, sizeof(shortcut.link), "/proc/%d/%s", process->reader, entry);
+    struct pv_chore chore = {mapping->device, follow_shortcut, discard_shortcut, sizeof(shortcut)};
+    if (!may_hang)
+        follow_shortcut(&shortcut);
+    else if (!pv_chore_run(chore, &shortcut))
+        return (struct pv_file){0};
+    return shortcut.file;
+}
+
+/* Only inode numbers are compared: btrfs and overlayfs give stat() other device numbers. */
+static struct pv_file keep_if_mapped(struct pv_file file, const struct pv_mapping *mapping)
+{
+    if (file.facts.st_ino != mapping->inode)
+        pv_file_release(&file);
+    return file;
+}
+
+struct pv_file pv_files_open_mapped(struct pv_process *process, const struct pv_mapping *mapping)
+{
+    if (mapping->inode == 0)
+        return (struct pv_file){0};
+    if (process->core)
+        return pv_core_open_mapped(process->core, mapping);
+    /* This needs CAP_CHECKPOINT_RESTORE. */
+    PV_AUTO_FREE char *entry =
+        pv_sprintf("map_files/%" PRIx64 "-%" PRIx64, mapping->start, mapping->end);
+    struct pv_file file =
+        open_shortcut(process, mapping, entry, pv_distant_is_device(process, mapping->device));
+    if (!file.is_open && !mapping->deleted)
+        file = keep_if_mapped(pv_files_open(process, pv_files_path_inside(process, mapping->path)),
+                              mapping);
+    if (!file.is_open)
+        file = keep_if_mapped(
+            open_shortcut(process, mapping, "exe", pv_distant_has_mounts(process)), mapping);
+    return file;
+}

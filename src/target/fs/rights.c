@@ -1,0 +1,163 @@
+#include "target/fs/rights.h"
+
+#include <linux/capability.h>
+#include <sys/fsuid.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+
+#include "base/alloc.h"
+#include "target/procfs.h"
+
+enum {
+    NOBODY = 65534,
+    OVERRIDES = 1 << CAP_DAC_OVERRIDE | 1 << CAP_DAC_READ_SEARCH,
+    FILE_SYSTEM_ID = 4, /* its place after the real, effective and saved ones */
+};
+
+static bool read_id(struct pv_cursor status, const char *key, uint32_t *id)
+{
+    struct pv_cursor ids;
+    uint64_t value = 0;
+    bool is_read = pv_procfs_field(status, key, &ids);
+    for (int i = 0; i < FILE_SYSTEM_ID; i++)
+        is_read = is_read && pv_cursor_number(&ids, 10, &value);
+    *id = (uint32_t)value;
+    return is_read;
+}
+
+static bool shares_user_namespace(const struct pv_process *process, pid_t tid)
+{
+    PV_AUTO_FREE char *path = pv_sprintf("%d/ns/user", tid);
+    struct stat its, ours;
+    if (stat("/proc/self/ns/user", &ours) != 0)
+        return true; /* the kernel has only one */
+    return fstatat(process->task_dir, path, &its, 0) == 0 && its.st_ino == ours.st_ino;
+}
+
+static bool read_from(const struct pv_process *process, pid_t tid, struct pv_rights *rights)
+{
+    PV_AUTO_FREE char *path = pv_sprintf("%d/status", tid);
+    PV_AUTO(pv_text) text = {0};
+    if (!pv_procfs_read(process->task_dir, path, PV_PROCFS_STATUS_LIMIT, &text))
+        return false;
+    struct pv_cursor status = pv_procfs_cursor(&text), groups;
+    struct pv_rights found = {0};
+    uint64_t effective, permitted;
+    if (!read_id(status, "Uid:", &found.uid) || !read_id(status, "Gid:", &found.gid) ||
+        !pv_procfs_field(status, "Groups:", &groups) ||
+        !pv_procfs_number(status, "CapEff:", 16, &effective) ||
+        !pv_procfs_number(status, "CapPrm:", 16, &permitted))
+        return false;
+    for (uint64_t group; pv_cursor_number(&groups, 10, &group);)
+        PV_PUSH(&found.groups, (gid_t)group);
+    found.overrides = shares_user_namespace(process, tid) ? effective & OVERRIDES : 0;
+    found.may_change = permitted & 1 << CAP_SETUID;
+    pv_rights_release(rights);
+    *rights = found;
+    return true;
+}
+
+bool pv_rights_read(const struct pv_process *process, struct pv_rights *rights)
+{
+    return read_from(process, process->reader, rights) || read_from(process, process->pid, rights);
+}
+
+bool pv_rights_read_of_image(struct pv_process *process, struct pv_rights *rights)
+{
+    PV_AUTO(pv_rights) found = {0};
+    if (!pv_rights_read(process, &found) || pv_process_image_changed(process))
+        return false;
+    pv_rights_release(rights);
+    *rights = pv_rights_copy(&found);
+    return true;
+}
+
+struct pv_rights pv_rights_of_nobody(void)
+{
+    return (struct pv_rights){.uid = NOBODY, .gid = NOBODY};
+}
+
+struct pv_rights pv_rights_copy(const struct pv_rights *rights)
+{
+    struct pv_rights copy = *rights;
+    memset(&copy.groups, 0, sizeof(copy.groups));
+    PV_EACH (group, &rights->groups)
+        PV_PUSH(&copy.groups, *group);
+    return copy;
+}
+
+void pv_rights_release(struct pv_rights *rights)
+{
+    PV_ARRAY_RELEASE(&rights->groups);
+}
+
+bool pv_rights_mode_allows(const struct pv_rights *rights, int fd)
+{
+    struct stat facts;
+    return fstat(fd, &facts) == 0 && (facts.st_uid == rights->uid || (facts.st_mode & S_IROTH));
+}
+
+/* Each of these calls returns the id as it was, whether or not it succeeds. */
+static struct pv_rights own_ids(void)
+{
+    return (struct pv_rights){.uid = (uid_t)setfsuid((uid_t)-1), .gid = (gid_t)setfsgid((gid_t)-1)};
+}
+
+/* libc's setgroups() would change every thread. */
+static bool set_ids(const struct pv_rights *rights)
+{
+    bool has_groups = syscall(SYS_setgroups, rights->groups.count, rights->groups.items) == 0;
+    setfsgid(rights->gid);
+    setfsuid(rights->uid);
+    struct pv_rights now = own_ids();
+    /* Without privilege we are the target's own user, and keep the groups of that. */
+    return now.uid == rights->uid && now.gid == rights->gid &&
+           (has_groups || rights->uid == geteuid());
+}
+
+struct capabilities {
+    struct __user_cap_header_struct header;
+    struct __user_cap_data_struct sets[_LINUX_CAPABILITY_U32S_3];
+};
+
+static struct capabilities own_capabilities(void)
+{
+    struct capabilities own = {.header.version = _LINUX_CAPABILITY_VERSION_3};
+    syscall(SYS_capget, &own.header, own.sets);
+    return own;
+}
+
+static bool set_capabilities(uint64_t wanted)
+{
+    struct capabilities own = own_capabilities();
+    own.sets[0].effective = own.sets[0].permitted & (uint32_t)wanted;
+    own.sets[1].effective = own.sets[1].permitted & (uint32_t)(wanted >> 32);
+    return syscall(SYS_capset, &own.header, own.sets) == 0;
+}
+
+bool pv_rights_borrow(struct pv_rights_loan *loan, const struct pv_rights *rights)
+{
+    struct capabilities own = own_capabilities();
+    *loan = (struct pv_rights_loan){true, own_ids(),
+                                    (uint64_t)own.sets[1].effective << 32 | own.sets[0].effective};
+    int count = PV_MAX(getgroups(0, NULL), 0);
+    PV_RESERVE(&loan->own.groups, (size_t)count);
+    count = getgroups(count, loan->own.groups.items);
+    loan->own.groups.count = (size_t)PV_MAX(count, 0);
+    if (set_ids(rights) && set_capabilities(rights->overrides))
+        return true;
+    pv_rights_loan_release(loan);
+    return false;
+}
+
+void pv_rights_loan_release(struct pv_rights_loan *loan)
+{
+    if (!loan->is_open)
+        return;
+    /* Changing ids takes capabilities, and itself changes some. */
+    set_capabilities(loan->capabilities);
+    set_ids(&loan->own);
+    set_capabilities(loan->capabilities);
+    pv_rights_release(&loan->own);
+    loan->is_open = false;
+}

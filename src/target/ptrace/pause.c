@@ -1,0 +1,146 @@
+#include "target/ptrace/pause.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <sys/ptrace.h>
+
+#include "base/clock.h"
+#include "target/ptrace/stopped.h"
+
+/* A thread that is on a CPU stops within about 10 µs. Sleeping for that would double the pause. */
+#define SPIN_TIME (60 * PV_MICROSECOND)
+#define LAST_WAIT (200 * PV_MILLISECOND)
+
+static enum pv_hold check(struct pv_pause *pause)
+{
+    enum pv_tracee_event event = pv_seize_check(&pause->tracee, &pause->signal);
+    if (event == PV_TRACEE_RUNS)
+        return PV_HOLD_PENDING;
+    if (event == PV_TRACEE_STOPPED) {
+        /* At once: if pitviper is killed before this, the thread's call fails with EINTR. */
+        pv_stopped_restart_call(pause->tracee.tid, &pause->spot);
+        return PV_HOLD_STOPPED;
+    }
+    /* A thread that calls exec takes over the id of the first. */
+    struct pv_tracee first = {pause->tracee.pid, pause->tracee.pid, false};
+    if (pause->tracee.tid != first.tid && pv_seize_is_held(first.tid))
+        PV_PUSH(&pause->pauser->stragglers.list, first);
+    return PV_HOLD_NONE;
+}
+
+/* After some time the id may be that of such a thread, which was never seized. */
+static enum pv_hold check_again(struct pv_pause *pause)
+{
+    enum pv_hold hold = check(pause);
+    return hold == PV_HOLD_PENDING && !pv_seize_is_held(pause->tracee.tid) ? PV_HOLD_NONE : hold;
+}
+
+static struct pv_tracee *find_straggler(const struct pv_pauser *pauser, pid_t tid)
+{
+    PV_EACH (tracee, &pauser->stragglers.list)
+        if (tracee->tid == tid)
+            return tracee;
+    return NULL;
+}
+
+bool pv_pauser_holds(const struct pv_pauser *pauser, pid_t tid)
+{
+    return find_straggler(pauser, tid) != NULL;
+}
+
+enum pv_hold pv_pause_begin(struct pv_pause *pause, struct pv_pauser *pauser, pid_t pid, pid_t tid)
+{
+    *pause = (struct pv_pause){.pauser = pauser, .tracee = {pid, tid, false}};
+    struct pv_tracee *straggler = find_straggler(pauser, tid);
+    if (straggler) {
+        PV_SWAP_REMOVE(&pauser->stragglers.list, straggler);
+        return pause->hold = check_again(pause);
+    }
+    return pause->hold = pv_seize(tid, &pauser->stragglers) ? check(pause) : PV_HOLD_NONE;
+}
+
+enum pv_hold pv_pause_await(struct pv_pause *pause)
+{
+    int64_t deadline = pv_clock_now() + SPIN_TIME;
+    while (pause->hold == PV_HOLD_PENDING && pv_clock_now() < deadline)
+        pause->hold = check(pause);
+    return pause->hold;
+}
+
+void pv_pause_defer(struct pv_pause *pause)
+{
+    pause->tracee.is_awaited = true;
+    PV_PUSH(&pause->pauser->stragglers.list, pause->tracee);
+    pause->hold = PV_HOLD_NONE;
+}
+
+bool pv_pauser_has_deferred(const struct pv_pauser *pauser, pid_t tid)
+{
+    const struct pv_tracee *straggler = find_straggler(pauser, tid);
+    return straggler && straggler->is_awaited;
+}
+
+bool pv_pause_has_landed(pid_t pid, pid_t tid)
+{
+    int signal;
+    return pv_seize_check(&(struct pv_tracee){pid, tid, true}, &signal) != PV_TRACEE_RUNS ||
+           !pv_seize_is_held(tid);
+}
+
+bool pv_pause_await_landing(int64_t deadline)
+{
+    sigset_t child;
+    sigemptyset(&child);
+    sigaddset(&child, SIGCHLD);
+    int64_t left = deadline - pv_clock_now();
+    struct timespec span = pv_clock_span(left);
+    return left > 0 && (sigtimedwait(&child, NULL, &span) == SIGCHLD || errno == EINTR);
+}
+
+void pv_pauser_abandon(struct pv_pauser *pauser)
+{
+    PV_EACH (tracee, &pauser->stragglers.list)
+        tracee->is_awaited = false;
+    pv_pauser_settle(pauser);
+}
+
+void pv_pause_release(struct pv_pause *pause)
+{
+    if (pause->hold == PV_HOLD_PENDING)
+        pause->hold = check_again(pause);
+    if (pause->hold == PV_HOLD_STOPPED) {
+        /* This fails only if the thread is being killed; it then has to be collected. */
+        if (ptrace(PTRACE_DETACH, pause->tracee.tid, NULL, (void *)(intptr_t)pause->signal) != 0)
+            pause->hold = PV_HOLD_PENDING;
+    }
+    if (pause->hold == PV_HOLD_PENDING)
+        PV_PUSH(&pause->pauser->stragglers.list, pause->tracee);
+    pause->hold = PV_HOLD_NONE;
+}
+
+void pv_pauser_settle(struct pv_pauser *pauser)
+{
+    struct pv_tracees *stragglers = &pauser->stragglers;
+    for (size_t i = stragglers->list.count; i-- > 0;) {
+        struct pv_pause pause = {pauser, stragglers->list.items[i], .hold = PV_HOLD_PENDING};
+        if (pause.tracee.is_awaited)
+            continue;
+        PV_SWAP_REMOVE(&stragglers->list, &stragglers->list.items[i]);
+        pv_pause_release(&pause);
+    }
+}
+
+void pv_pauser_drain(struct pv_pauser *pauser)
+{
+    int64_t deadline = pv_clock_now() + LAST_WAIT;
+    struct timespec step = pv_clock_span(100 * PV_MICROSECOND);
+    for (pv_pauser_abandon(pauser); pauser->stragglers.list.count && pv_clock_now() < deadline;
+         pv_pauser_settle(pauser))
+        nanosleep(&step, NULL);
+}
+
+void pv_pauser_release(struct pv_pauser *pauser)
+{
+    pv_pauser_drain(pauser);
+    PV_ARRAY_RELEASE(&pauser->stragglers.list);
+}
