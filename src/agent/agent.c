@@ -20,7 +20,7 @@ struct agent {
     struct pv_selection selection;
     struct pv_signals signals;
     struct pv_archive *archive;
-    struct pv_outbox outbox;
+    struct pv_spool spool;
     struct pv_listener *listener;
     struct pv_delivery delivery;
     struct pv_intervals intervals;
@@ -31,7 +31,7 @@ static void agent_release(struct agent *agent)
     pv_intervals_release(&agent->intervals);
     pv_delivery_release(&agent->delivery);
     pv_listener_free_at(&agent->listener);
-    pv_outbox_release(&agent->outbox);
+    pv_spool_release(&agent->spool);
     pv_archive_free_at(&agent->archive);
     pv_selection_release(&agent->selection);
     pv_signals_release(&agent->signals);
@@ -54,9 +54,9 @@ static struct pv_error *open_consumers(struct agent *agent)
                 (struct pv_consumer){.take = pv_archive_take, .context = agent->archive});
     }
     if (pv_upload_is_wanted(&agent->options->upload)) {
-        PV_TRY(pv_outbox_open(&agent->outbox, &agent->options->upload));
+        PV_TRY(pv_spool_open(&agent->spool, &agent->options->upload));
         PV_PUSH(&agent->delivery.consumers,
-                (struct pv_consumer){.take = pv_outbox_take, .context = &agent->outbox});
+                (struct pv_consumer){.take = pv_spool_take, .context = &agent->spool});
     }
     return NULL;
 }
@@ -66,7 +66,7 @@ static struct pv_error *start_listener(struct agent *agent)
     if (!agent->listener)
         return NULL;
     agent->counters.collected_at = pv_clock_now();
-    struct pv_metrics metrics = {&agent->counters, &agent->outbox,
+    struct pv_metrics metrics = {&agent->counters, &agent->spool,
                                  agent->intervals.survey->kind->name};
     return pv_listener_start(agent->listener, &metrics);
 }

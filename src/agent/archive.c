@@ -20,7 +20,7 @@ struct pv_archive {
     struct pv_archive_options options;
     int directory;
     PV_ARRAY(struct file_kind) kinds; /* .col comes first */
-    struct pv_shelf shelf;
+    struct pv_retention retention;
 };
 
 struct job {
@@ -33,15 +33,15 @@ void pv_archive_free(struct pv_archive *archive)
     PV_EACH (kind, &archive->kinds)
         free(kind->link);
     PV_ARRAY_RELEASE(&archive->kinds);
-    pv_shelf_release(&archive->shelf);
+    pv_retention_release(&archive->retention);
     pv_close_at(&archive->directory);
     free(archive);
 }
 
 static void list_kinds(struct pv_archive *archive)
 {
-    PV_PUSH(&archive->kinds, (struct file_kind){PV_SHELF_EXTENSION, pv_strdup("last_profile.col"),
-                                                pv_gprofiler_write});
+    PV_PUSH(&archive->kinds, (struct file_kind){PV_RETENTION_EXTENSION,
+                                                pv_strdup("last_profile.col"), pv_gprofiler_write});
     const struct pv_format *report = pv_format_named("html");
     for (size_t i = 0; i < pv_format_count; i++) {
         const struct pv_format *format = &pv_formats[i];
@@ -58,7 +58,7 @@ static struct pv_error *open_directory(struct pv_archive *archive)
 {
     pv_close_at(&archive->directory);
     PV_TRY(pv_directory_claim(archive->options.directory, ACCESSPERMS, &archive->directory));
-    pv_shelf_read(&archive->shelf, archive->directory);
+    pv_retention_read(&archive->retention, archive->directory);
     return NULL;
 }
 
@@ -84,7 +84,7 @@ static struct pv_error *write_kind(const struct pv_archive *archive, const struc
                                    int64_t time)
 {
     const char *directory = archive->options.directory;
-    PV_AUTO_FREE char *name = pv_shelf_name(time, job->kind->extension);
+    PV_AUTO_FREE char *name = pv_retention_name(time, job->kind->extension);
     int failure = pv_directory_write(archive->directory, name, &(struct pv_content){write_job, job},
                                      archive->options.is_private ? S_IRUSR | S_IWUSR : 0)
                       ?: pv_directory_link(archive->directory, job->kind->link, name);
@@ -107,21 +107,21 @@ struct pv_error *pv_archive_take(void *context, const struct pv_profile *profile
     if (is_removed(archive->directory))
         PV_TRY(open_directory(archive));
     int64_t end = (profile->run.started + profile->run.duration) / PV_SECOND;
-    int64_t time = pv_shelf_free_time(&archive->shelf, end);
+    int64_t time = pv_retention_free_time(&archive->retention, end);
     /* Old files may be what fills the disk. */
-    pv_shelf_trim(&archive->shelf, &archive->options.keep, end);
+    pv_retention_trim(&archive->retention, &archive->options.keep, end);
 
     /* The others are known to be ours by the .col file, so they are not written without it. */
     struct pv_error *error = NULL;
     PV_EACH (kind, &archive->kinds) {
         PV_AUTO_PTR(pv_error) failure = write_kind(archive, &(struct job){kind, profile}, time);
         error = error ?: PV_TAKE(failure);
-        if (kind == archive->kinds.items && !pv_shelf_holds(&archive->shelf, time))
+        if (kind == archive->kinds.items && !pv_retention_holds(&archive->retention, time))
             return error;
     }
     if (archive->options.rotates && !error)
-        pv_shelf_drop_newest(&archive->shelf);
-    pv_shelf_add(&archive->shelf, time);
-    pv_shelf_trim(&archive->shelf, &archive->options.keep, end);
+        pv_retention_drop_newest(&archive->retention);
+    pv_retention_add(&archive->retention, time);
+    pv_retention_trim(&archive->retention, &archive->options.keep, end);
     return error;
 }

@@ -13,11 +13,11 @@
 
 struct pv_error *pv_directory_claim(const char *path, mode_t mode, int *directory)
 {
-    struct pv_owner invoker;
+    struct pv_owner sudo_user;
     PV_AUTO(pv_entry) entry = {0};
     *directory = -1;
-    int failure =
-        pv_entry_make_directory(&entry, path, pv_invoker_find(&invoker) ? invoker.uid : 0, mode);
+    int failure = pv_entry_make_directory(&entry, path,
+                                          pv_sudo_user_find(&sudo_user) ? sudo_user.uid : 0, mode);
     if (failure == PV_ENTRY_PLANTED)
         return pv_entry_refusal(&entry, path);
     if (!failure)

@@ -80,9 +80,9 @@ struct upload_rows {
     struct row rows[UPLOAD_ROW_COUNT];
 };
 
-static struct upload_rows read_bag(const struct pv_mailbag *bag)
+static struct upload_rows read_bag(const struct pv_receiver_spool *bag)
 {
-    const struct pv_upload_counters *counters = pv_courier_counters(bag->courier);
+    const struct pv_upload_counters *counters = pv_uploader_counters(bag->uploader);
     PV_AUTO(pv_spool_listing) spool = {0};
     pv_spool_list(&spool, bag->directory);
     return (struct upload_rows){{
@@ -101,16 +101,16 @@ static struct upload_rows read_bag(const struct pv_mailbag *bag)
     }};
 }
 
-static void put_uploads(const struct pv_outbox *outbox, struct pv_text *text)
+static void put_uploads(const struct pv_spool *spool, struct pv_text *text)
 {
     struct upload_rows tables[PV_RECEIVER_COUNT];
     const char *receivers[PV_RECEIVER_COUNT];
     size_t count = 0;
     for (enum pv_receiver i = 0; i < PV_RECEIVER_COUNT; i++) {
-        if (!outbox->bags[i].courier)
+        if (!spool->receivers[i].uploader)
             continue;
         receivers[count] = pv_receiver_names[i];
-        tables[count++] = read_bag(&outbox->bags[i]);
+        tables[count++] = read_bag(&spool->receivers[i]);
     }
     for (size_t row = 0; count && row < UPLOAD_ROW_COUNT; row++) {
         put_head(text, tables[0].rows[row].name, tables[0].rows[row].help);
@@ -124,7 +124,7 @@ void pv_metrics_describe(const struct pv_metrics *metrics, struct pv_text *text)
 {
     put_sampling(metrics, text);
     put_cost(text);
-    put_uploads(metrics->outbox, text);
+    put_uploads(metrics->spool, text);
 }
 
 bool pv_metrics_is_healthy(const struct pv_metrics *metrics)

@@ -7,7 +7,7 @@
 
 struct pv_metrics {
     const struct pv_agent_counters *counters;
-    const struct pv_outbox *outbox;
+    const struct pv_spool *spool;
     const char *engine;
 };
 

@@ -13,12 +13,12 @@ const char *const pv_receiver_names[PV_RECEIVER_COUNT] = {
     [PV_RECEIVER_OTLP] = "otlp",
 };
 
-static struct pv_error *open_spool(struct pv_outbox *outbox)
+static struct pv_error *open_spool(struct pv_spool *spool)
 {
-    const char *path = outbox->options->spool;
-    PV_TRY(pv_directory_claim(path, S_IRWXU, &outbox->directory));
+    const char *path = spool->options->spool;
+    PV_TRY(pv_directory_claim(path, S_IRWXU, &spool->directory));
     struct stat facts;
-    if (fstat(outbox->directory, &facts) != 0 || facts.st_uid != geteuid() ||
+    if (fstat(spool->directory, &facts) != 0 || facts.st_uid != geteuid() ||
         (facts.st_mode & (S_IRWXG | S_IRWXO)))
         return pv_error_remedy(pv_error_new(PV_DENIED, "other users can enter '%s'", path),
                                "give --spool a directory that does not exist yet, or one of the "
@@ -26,32 +26,32 @@ static struct pv_error *open_spool(struct pv_outbox *outbox)
     return NULL;
 }
 
-static struct pv_error *open_bag(struct pv_outbox *outbox, enum pv_receiver receiver)
+static struct pv_error *open_bag(struct pv_spool *spool, enum pv_receiver receiver)
 {
-    struct pv_mailbag *bag = &outbox->bags[receiver];
+    struct pv_receiver_spool *bag = &spool->receivers[receiver];
     const char *name = pv_receiver_names[receiver];
-    mkdirat(outbox->directory, name, S_IRWXU);
+    mkdirat(spool->directory, name, S_IRWXU);
     bag->directory =
-        openat(outbox->directory, name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+        openat(spool->directory, name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
     if (bag->directory < 0 || fchmod(bag->directory, ACCESSPERMS) != 0)
-        return pv_error_errno(errno, "cannot write in '%s/%s'", outbox->options->spool, name);
-    return pv_courier_start(outbox->options, receiver, bag->directory, &bag->courier);
+        return pv_error_errno(errno, "cannot write in '%s/%s'", spool->options->spool, name);
+    return pv_uploader_start(spool->options, receiver, bag->directory, &bag->uploader);
 }
 
-struct pv_error *pv_outbox_open(struct pv_outbox *outbox, const struct pv_upload_options *options)
+struct pv_error *pv_spool_open(struct pv_spool *spool, const struct pv_upload_options *options)
 {
-    *outbox = (struct pv_outbox){.options = options, .directory = -1};
+    *spool = (struct pv_spool){.options = options, .directory = -1};
     for (enum pv_receiver i = 0; i < PV_RECEIVER_COUNT; i++)
-        outbox->bags[i].directory = -1;
-    PV_TRY(open_spool(outbox));
+        spool->receivers[i].directory = -1;
+    PV_TRY(open_spool(spool));
     for (enum pv_receiver i = 0; i < PV_RECEIVER_COUNT; i++)
         if (options->receivers[i].url)
-            PV_TRY(open_bag(outbox, i));
+            PV_TRY(open_bag(spool, i));
     return NULL;
 }
 
 /* The newest is spared, however large. */
-static void evict(struct pv_mailbag *bag, uint64_t limit)
+static void evict(struct pv_receiver_spool *bag, uint64_t limit)
 {
     PV_AUTO(pv_spool_listing) spool = {0};
     pv_spool_list(&spool, bag->directory);
@@ -70,39 +70,39 @@ static void write_recording(FILE *out, const void *profile)
     pv_format_named("recording")->write(out, profile, &(struct pv_view){0});
 }
 
-static struct pv_error *fill(struct pv_outbox *outbox, struct pv_mailbag *bag,
+static struct pv_error *fill(struct pv_spool *spool, struct pv_receiver_spool *bag,
                              const struct pv_profile *profile)
 {
     char name[PV_SPOOL_NAME_SIZE];
     int failure = pv_directory_write(
         bag->directory, pv_spool_name((uint64_t)profile->run.started, name),
         &(struct pv_content){write_recording, profile}, S_IRUSR | S_IWUSR | S_IRGRP | S_IROTH);
-    evict(bag, outbox->options->spool_size);
-    PV_TRY(pv_courier_tend(bag->courier));
+    evict(bag, spool->options->spool_size);
+    PV_TRY(pv_uploader_supervise(bag->uploader));
     if (failure)
         return pv_error_remedy(
-            pv_error_errno(failure, "cannot write in the spool '%s'", outbox->options->spool),
+            pv_error_errno(failure, "cannot write in the spool '%s'", spool->options->spool),
             "sampling goes on, and each interval is tried anew");
     return NULL;
 }
 
-struct pv_error *pv_outbox_take(void *context, const struct pv_profile *profile)
+struct pv_error *pv_spool_take(void *context, const struct pv_profile *profile)
 {
-    struct pv_outbox *outbox = context;
+    struct pv_spool *spool = context;
     struct pv_error *error = NULL;
     for (enum pv_receiver i = 0; i < PV_RECEIVER_COUNT; i++) {
         PV_AUTO_PTR(pv_error)
-        failure = outbox->bags[i].courier ? fill(outbox, &outbox->bags[i], profile) : NULL;
+        failure = spool->receivers[i].uploader ? fill(spool, &spool->receivers[i], profile) : NULL;
         error = error ?: PV_TAKE(failure);
     }
     return error;
 }
 
-static void close_bag(struct pv_mailbag *bag, const char *receiver)
+static void close_bag(struct pv_receiver_spool *bag, const char *receiver)
 {
     PV_AUTO(pv_spool_listing) spool = {0};
-    if (bag->courier) {
-        pv_courier_free(PV_TAKE(bag->courier));
+    if (bag->uploader) {
+        pv_uploader_free(PV_TAKE(bag->uploader));
         pv_spool_list(&spool, bag->directory);
     }
     if (spool.files.count)
@@ -112,14 +112,14 @@ static void close_bag(struct pv_mailbag *bag, const char *receiver)
     pv_close_at(&bag->directory);
 }
 
-void pv_outbox_release(struct pv_outbox *outbox)
+void pv_spool_release(struct pv_spool *spool)
 {
-    if (!outbox->options)
+    if (!spool->options)
         return;
     for (enum pv_receiver i = 0; i < PV_RECEIVER_COUNT; i++)
-        if (outbox->bags[i].courier)
-            pv_courier_dismiss(outbox->bags[i].courier);
+        if (spool->receivers[i].uploader)
+            pv_uploader_stop(spool->receivers[i].uploader);
     for (enum pv_receiver i = 0; i < PV_RECEIVER_COUNT; i++)
-        close_bag(&outbox->bags[i], pv_receiver_names[i]);
-    pv_close_at(&outbox->directory);
+        close_bag(&spool->receivers[i], pv_receiver_names[i]);
+    pv_close_at(&spool->directory);
 }

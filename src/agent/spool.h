@@ -7,24 +7,24 @@
 #include "agent/uploader.h"
 #include "profile/model/profile.h"
 
-struct pv_mailbag {
+struct pv_receiver_spool {
     int directory;
-    struct pv_courier *courier; /* NULL if there is no such receiver */
-    _Atomic uint64_t evicted;   /* intervals that were deleted unsent, to make room */
+    struct pv_uploader *uploader; /* NULL if there is no such receiver */
+    _Atomic uint64_t evicted;     /* intervals that were deleted unsent, to make room */
 };
 
 /* All zeros can be released. */
-struct pv_outbox {
+struct pv_spool {
     const struct pv_upload_options *options;
     int directory;
-    struct pv_mailbag bags[PV_RECEIVER_COUNT];
+    struct pv_receiver_spool receivers[PV_RECEIVER_COUNT];
 };
 
-PV_MUST_CHECK struct pv_error *pv_outbox_open(struct pv_outbox *outbox,
-                                              const struct pv_upload_options *options);
+PV_MUST_CHECK struct pv_error *pv_spool_open(struct pv_spool *spool,
+                                             const struct pv_upload_options *options);
 
 /* A pv_consumer's `take`. */
-PV_MUST_CHECK struct pv_error *pv_outbox_take(void *outbox, const struct pv_profile *profile);
+PV_MUST_CHECK struct pv_error *pv_spool_take(void *spool, const struct pv_profile *profile);
 
 /* Gives the uploaders a few seconds to send what is left, and says so if something still is. */
-void pv_outbox_release(struct pv_outbox *outbox);
+void pv_spool_release(struct pv_spool *spool);

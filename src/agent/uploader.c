@@ -31,7 +31,7 @@ static const char *const passed_variables[] = {
     "http_proxy", "https_proxy", "HTTPS_PROXY", "all_proxy", "ALL_PROXY", "no_proxy", "NO_PROXY",
 };
 
-struct pv_courier {
+struct pv_uploader {
     const struct pv_upload_options *options;
     enum pv_receiver receiver;
     int program, directory, counters_fd, lifeline;
@@ -57,52 +57,52 @@ static void add_pair(struct words *words, const char *prefix, const char *name, 
         words->items[words->count++] = pv_sprintf("%s%s=%s", prefix, name, value);
 }
 
-static struct pv_error *open_program(struct pv_courier *courier)
+static struct pv_error *open_program(struct pv_uploader *uploader)
 {
     PV_AUTO(pv_text) path = {0};
     pv_procfs_read_link(AT_FDCWD, "/proc/self/exe", &path);
     const char *own = pv_text_string(&path);
     pv_text_cut(&path, (size_t)(pv_base_name(own) - own));
     pv_text_add(&path, PROGRAM);
-    courier->program = open(pv_text_string(&path), O_PATH | O_CLOEXEC);
-    if (courier->program < 0)
+    uploader->program = open(pv_text_string(&path), O_PATH | O_CLOEXEC);
+    if (uploader->program < 0)
         return pv_error_remedy(pv_error_errno(errno, "cannot run %s", pv_text_string(&path)),
                                "uploading needs " PROGRAM " in the same directory as pitviper");
     return NULL;
 }
 
 /* The seal keeps the uploader from taking the memory away beneath the agent. */
-static struct pv_error *share_counters(struct pv_courier *courier)
+static struct pv_error *share_counters(struct pv_uploader *uploader)
 {
-    const size_t size = sizeof(*courier->counters);
-    int fd = courier->counters_fd = memfd_create("counters", MFD_CLOEXEC | MFD_ALLOW_SEALING);
+    const size_t size = sizeof(*uploader->counters);
+    int fd = uploader->counters_fd = memfd_create("counters", MFD_CLOEXEC | MFD_ALLOW_SEALING);
     void *memory = MAP_FAILED;
     if (fd >= 0 && ftruncate(fd, (off_t)size) == 0 &&
         fcntl(fd, F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_GROW) == 0)
         memory = mmap(NULL, size, PROT_READ, MAP_SHARED, fd, 0);
     if (memory == MAP_FAILED)
         return pv_error_errno(errno, "cannot share memory with " PROGRAM);
-    courier->counters = memory;
+    uploader->counters = memory;
     return NULL;
 }
 
 /* The agent reads the file, so that it can be root's alone. */
-static struct pv_error *read_credentials(const struct pv_courier *courier, struct pv_text *text)
+static struct pv_error *read_credentials(const struct pv_uploader *uploader, struct pv_text *text)
 {
-    const char *path = courier->options->receivers[courier->receiver].credentials;
+    const char *path = uploader->options->receivers[uploader->receiver].credentials;
     if (!path)
-        pv_text_add(text, getenv(credentials_variables[courier->receiver]) ?: "");
+        pv_text_add(text, getenv(credentials_variables[uploader->receiver]) ?: "");
     else if (!pv_procfs_read(AT_FDCWD, path, PV_CREDENTIALS_LIMIT, text))
         return pv_error_remedy(pv_error_errno(errno, "cannot read the credentials in '%s'", path),
                                "check the path");
     return NULL;
 }
 
-static bool has_ended(struct pv_courier *courier)
+static bool has_ended(struct pv_uploader *uploader)
 {
-    if (courier->pid && waitpid(courier->pid, NULL, WNOHANG) != 0)
-        courier->pid = 0;
-    return courier->pid == 0;
+    if (uploader->pid && waitpid(uploader->pid, NULL, WNOHANG) != 0)
+        uploader->pid = 0;
+    return uploader->pid == 0;
 }
 
 static void rest(void)
@@ -110,29 +110,29 @@ static void rest(void)
     nanosleep(&(struct timespec){.tv_nsec = LOOKING_GAP}, NULL);
 }
 
-static void end(struct pv_courier *courier)
+static void end(struct pv_uploader *uploader)
 {
-    pv_courier_dismiss(courier);
-    for (int64_t deadline = pv_clock_now() + ENDING_PATIENCE; !has_ended(courier); rest()) {
+    pv_uploader_stop(uploader);
+    for (int64_t deadline = pv_clock_now() + ENDING_PATIENCE; !has_ended(uploader); rest()) {
         /* Without CAP_KILL this fails, and it is left to itself. */
-        if (pv_clock_now() >= deadline && kill(courier->pid, SIGKILL) != 0)
-            courier->pid = 0;
+        if (pv_clock_now() >= deadline && kill(uploader->pid, SIGKILL) != 0)
+            uploader->pid = 0;
     }
 }
 
-static struct pv_error *spawn(struct pv_courier *courier)
+static struct pv_error *spawn(struct pv_uploader *uploader)
 {
-    const struct pv_upload_options *options = courier->options;
+    const struct pv_upload_options *options = uploader->options;
     /* The uploader has another working directory. */
     PV_AUTO_FREE char *ca_file = options->ca_file ? realpath(options->ca_file, NULL) : NULL;
     PV_AUTO(words) arguments = {{pv_strdup(PROGRAM), pv_strdup("--serve-agent")}, 2};
-    add_pair(&arguments, "--", pv_receiver_names[courier->receiver],
-             options->receivers[courier->receiver].url);
+    add_pair(&arguments, "--", pv_receiver_names[uploader->receiver],
+             options->receivers[uploader->receiver].url);
     add_pair(&arguments, "--", "tenant", options->tenant);
     add_pair(&arguments, "--", "ca-file", ca_file ?: options->ca_file);
     PV_AUTO(words) environment = {0};
-    add_pair(&environment, "", credentials_variables[courier->receiver],
-             pv_text_string(&courier->credentials));
+    add_pair(&environment, "", credentials_variables[uploader->receiver],
+             pv_text_string(&uploader->credentials));
     for (size_t i = 0; i < PV_COUNT(passed_variables); i++)
         add_pair(&environment, "", passed_variables[i], getenv(passed_variables[i]));
 
@@ -140,78 +140,79 @@ static struct pv_error *spawn(struct pv_courier *courier)
     if (pipe2(ends, O_CLOEXEC) != 0)
         return pv_error_errno(errno, "cannot start " PROGRAM);
     PV_AUTO_FD int its_end = ends[0];
-    courier->lifeline = ends[1];
+    uploader->lifeline = ends[1];
     const struct pv_unprivileged plan = {
-        .program = courier->program,
+        .program = uploader->program,
         .arguments = arguments.items,
         .environment = environment.items,
-        .directory = courier->directory,
+        .directory = uploader->directory,
         .user = options->user,
         .descriptors = {[PV_SPOOL_LIFELINE_FD] = its_end,
                         [STDOUT_FILENO] = STDERR_FILENO,
                         [STDERR_FILENO] = STDERR_FILENO,
-                        [PV_SPOOL_COUNTERS_FD] = courier->counters_fd},
+                        [PV_SPOOL_COUNTERS_FD] = uploader->counters_fd},
     };
-    return pv_unprivileged_spawn(&plan, PROGRAM, &courier->pid);
+    return pv_unprivileged_spawn(&plan, PROGRAM, &uploader->pid);
 }
 
-struct pv_error *pv_courier_tend(struct pv_courier *courier)
+struct pv_error *pv_uploader_supervise(struct pv_uploader *uploader)
 {
     PV_AUTO(pv_text) credentials = {0};
-    PV_AUTO_PTR(pv_error) error = read_credentials(courier, &credentials);
-    bool was_running = courier->pid != 0;
-    if (!has_ended(courier) &&
-        (error || !strcmp(pv_text_string(&credentials), pv_text_string(&courier->credentials))))
+    PV_AUTO_PTR(pv_error) error = read_credentials(uploader, &credentials);
+    bool was_running = uploader->pid != 0;
+    if (!has_ended(uploader) &&
+        (error || !strcmp(pv_text_string(&credentials), pv_text_string(&uploader->credentials))))
         return NULL;
     if (error)
         return PV_TAKE(error);
     if (was_running)
         pv_log_note("starting " PROGRAM " again, as %s",
-                    courier->pid ? "its credentials have changed" : "it has ended");
-    end(courier);
-    pv_text_cut(&courier->credentials, 0);
-    pv_text_add(&courier->credentials, pv_text_string(&credentials));
-    uint64_t starts = courier->counters->starts;
-    PV_TRY(spawn(courier));
+                    uploader->pid ? "its credentials have changed" : "it has ended");
+    end(uploader);
+    pv_text_cut(&uploader->credentials, 0);
+    pv_text_add(&uploader->credentials, pv_text_string(&credentials));
+    uint64_t starts = uploader->counters->starts;
+    PV_TRY(spawn(uploader));
     int64_t deadline = pv_clock_now() + STARTING_PATIENCE;
-    while (courier->counters->starts == starts && !has_ended(courier) && pv_clock_now() < deadline)
+    while (uploader->counters->starts == starts && !has_ended(uploader) &&
+           pv_clock_now() < deadline)
         rest();
-    if (courier->counters->starts == starts)
+    if (uploader->counters->starts == starts)
         return pv_error_remedy(pv_error_new(PV_FAILED, PROGRAM " did not start"),
                                "its reason is given above");
     return NULL;
 }
 
-struct pv_error *pv_courier_start(const struct pv_upload_options *options,
-                                  enum pv_receiver receiver, int directory,
-                                  struct pv_courier **started)
+struct pv_error *pv_uploader_start(const struct pv_upload_options *options,
+                                   enum pv_receiver receiver, int directory,
+                                   struct pv_uploader **started)
 {
-    PV_AUTO_PTR(pv_courier) courier = PV_NEW(struct pv_courier);
-    *courier = (struct pv_courier){options, receiver, -1, directory, -1, .lifeline = -1};
-    PV_TRY(open_program(courier));
-    PV_TRY(share_counters(courier));
-    PV_TRY(pv_courier_tend(courier));
-    *started = PV_TAKE(courier);
+    PV_AUTO_PTR(pv_uploader) uploader = PV_NEW(struct pv_uploader);
+    *uploader = (struct pv_uploader){options, receiver, -1, directory, -1, .lifeline = -1};
+    PV_TRY(open_program(uploader));
+    PV_TRY(share_counters(uploader));
+    PV_TRY(pv_uploader_supervise(uploader));
+    *started = PV_TAKE(uploader);
     return NULL;
 }
 
-const struct pv_upload_counters *pv_courier_counters(const struct pv_courier *courier)
+const struct pv_upload_counters *pv_uploader_counters(const struct pv_uploader *uploader)
 {
-    return courier->counters;
+    return uploader->counters;
 }
 
-void pv_courier_dismiss(struct pv_courier *courier)
+void pv_uploader_stop(struct pv_uploader *uploader)
 {
-    pv_close_at(&courier->lifeline);
+    pv_close_at(&uploader->lifeline);
 }
 
-void pv_courier_free(struct pv_courier *courier)
+void pv_uploader_free(struct pv_uploader *uploader)
 {
-    end(courier);
-    if (courier->counters)
-        munmap(courier->counters, sizeof(*courier->counters));
-    pv_close_at(&courier->program);
-    pv_close_at(&courier->counters_fd);
-    pv_text_release(&courier->credentials);
-    free(courier);
+    end(uploader);
+    if (uploader->counters)
+        munmap(uploader->counters, sizeof(*uploader->counters));
+    pv_close_at(&uploader->program);
+    pv_close_at(&uploader->counters_fd);
+    pv_text_release(&uploader->credentials);
+    free(uploader);
 }

@@ -16,7 +16,7 @@ enum {
 };
 
 struct run {
-    struct pv_chore chore;
+    struct pv_timed_io io;
     bool is_done, is_late;
     _Alignas(max_align_t) char job[];
 };
@@ -39,22 +39,22 @@ static bool is_refused(uint64_t suspect)
     pthread_mutex_lock(&lock);
     bool is_found = !place_of(NULL);
     for (size_t i = 0; i < LATE_LIMIT; i++)
-        is_found |= late[i] && late[i]->chore.suspect == suspect;
+        is_found |= late[i] && late[i]->io.suspect == suspect;
     pthread_mutex_unlock(&lock);
     return is_found;
 }
 
 static void discard(struct run *run)
 {
-    if (run->chore.discard)
-        run->chore.discard(run->job);
+    if (run->io.discard)
+        run->io.discard(run->job);
     free(run);
 }
 
 static void *perform(void *context)
 {
     struct run *run = context;
-    run->chore.work(run->job);
+    run->io.work(run->job);
     pthread_mutex_lock(&lock);
     run->is_done = true;
     bool is_late = run->is_late;
@@ -93,20 +93,20 @@ static bool await(struct run *run, struct pv_timed_thread *thread)
     return false;
 }
 
-bool pv_chore_run(struct pv_chore chore, void *job)
+bool pv_timed_io_run(struct pv_timed_io io, void *job)
 {
-    struct run *run = pv_alloc(1, sizeof(*run) + chore.job_size);
-    run->chore = chore;
-    memcpy(run->job, job, chore.job_size);
+    struct run *run = pv_alloc(1, sizeof(*run) + io.job_size);
+    run->io = io;
+    memcpy(run->job, job, io.job_size);
     struct pv_timed_thread *thread =
-        is_refused(chore.suspect) ? NULL : pv_timed_thread_start(perform, run);
+        is_refused(io.suspect) ? NULL : pv_timed_thread_start(perform, run);
     if (!thread) {
         discard(run);
         return false;
     }
     if (!await(run, thread))
         return false;
-    memcpy(job, run->job, chore.job_size);
+    memcpy(job, run->job, io.job_size);
     free(run);
     return true;
 }

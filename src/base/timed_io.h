@@ -9,14 +9,14 @@
 
 #include "base/scope.h"
 
-struct pv_chore {
+struct pv_timed_io {
     uint64_t suspect; /* stands for what may hang: a device, or a user's files */
     void (*work)(void *job);
     void (*discard)(void *job); /* releases what the job holds; may be NULL */
     size_t job_size;
 };
 
-static inline uint64_t pv_chore_files_of(uid_t user)
+static inline uint64_t pv_timed_io_files_of(uid_t user)
 {
     return ~(uint64_t)user; /* like no device */
 }
@@ -24,4 +24,4 @@ static inline uint64_t pv_chore_files_of(uid_t user)
 /* The work is done on a copy of the job, which must own all that it points to. If this is true, the
  * result has been copied back. Otherwise the copy is discarded, now or later, and the original must
  * not be used. */
-PV_MUST_CHECK bool pv_chore_run(struct pv_chore chore, void *job);
+PV_MUST_CHECK bool pv_timed_io_run(struct pv_timed_io io, void *job);

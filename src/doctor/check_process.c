@@ -44,7 +44,7 @@ static void check_interpreter(struct pv_findings *findings, struct pv_subject *s
         return;
     }
     const struct pv_runtime *runtime = subject->runtime;
-    pass_interpreter(findings, runtime->title, runtime->machinery.code, mappings);
+    pass_interpreter(findings, runtime->title, runtime->interpreter_code.code, mappings);
     pv_findings_pass(findings, "layout", "from %s", runtime->layout_source);
 }
 

@@ -19,7 +19,7 @@ struct pv_finding *pv_findings_pass(struct pv_findings *findings, const char *ch
 }
 
 struct pv_finding *pv_findings_fault(struct pv_findings *findings, const char *check,
-                                     enum pv_verdict verdict, struct pv_error *error)
+                                     enum pv_check_result verdict, struct pv_error *error)
 {
     struct pv_finding finding = {.check = check, .verdict = verdict};
     finding.detail = PV_TAKE(error->message);

@@ -6,7 +6,7 @@
 #include "base/array.h"
 #include "base/error.h"
 
-enum pv_verdict {
+enum pv_check_result {
     PV_VERDICT_OK,
     PV_VERDICT_LIMITED, /* pitviper works without it, but does less */
     PV_VERDICT_FAILED,  /* pitviper cannot profile */
@@ -14,7 +14,7 @@ enum pv_verdict {
 
 struct pv_finding {
     const char *check; /* its name; released, so it never changes */
-    enum pv_verdict verdict;
+    enum pv_check_result verdict;
     char *detail;
     char *remedy;           /* may be NULL */
     PV_ARRAY(char *) files; /* that the detail speaks of */
@@ -32,7 +32,7 @@ struct pv_finding *pv_findings_pass(struct pv_findings *findings, const char *ch
 
 /* Takes over `error`. */
 struct pv_finding *pv_findings_fault(struct pv_findings *findings, const char *check,
-                                     enum pv_verdict verdict, struct pv_error *error);
+                                     enum pv_check_result verdict, struct pv_error *error);
 
 bool pv_findings_have_failure(const struct pv_findings *findings);
 void pv_findings_release(struct pv_findings *findings);

@@ -172,7 +172,7 @@ static void find_runtime_module(struct pv_subject *subject, struct pv_space *spa
         return;
     uint64_t within;
     const struct pv_module *module =
-        pv_space_locate(space, subject->runtime->machinery.code, &within);
+        pv_space_locate(space, subject->runtime->interpreter_code.code, &within);
     subject->runtime_module = module ? pv_module_id(module) : 0;
 }
 

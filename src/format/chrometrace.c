@@ -25,8 +25,8 @@ struct writer {
     const struct pv_profile *profile;
     int64_t period;
     bool has_events;
-    struct pv_labels labels;
-    PV_ARRAY(char *) members; /* by label: what all its events have in common, as JSON */
+    struct pv_captions captions;
+    PV_ARRAY(char *) members; /* by caption: what all its events have in common, as JSON */
     struct pv_path before, after;
 
     PV_ARRAY(struct row) rows; /* of the viewer. After exec, two threads share one. */
@@ -35,7 +35,7 @@ struct writer {
 
 static void writer_release(struct writer *writer)
 {
-    pv_labels_release(&writer->labels);
+    pv_captions_release(&writer->captions);
     PV_EACH (members, &writer->members)
         free(*members);
     PV_ARRAY_RELEASE(&writer->members);
@@ -55,7 +55,8 @@ static void begin_event(struct writer *writer, char phase, int32_t pid, int64_t 
     fprintf(writer->out,
             "%s\n{\"ph\":\"%c\",\"cat\":\"%s\",\"pid\":%d,\"tid\":%" PRId64 ",\"ts\":%" PRId64 ",",
             writer->has_events ? "," : "", phase,
-            writer->labels.view.is_strict ? "py-spy" : "pitviper", pid, tid, time / PV_MICROSECOND);
+            writer->captions.view.is_strict ? "py-spy" : "pitviper", pid, tid,
+            time / PV_MICROSECOND);
     writer->has_events = true;
 }
 
@@ -81,34 +82,34 @@ static void put_names(struct writer *writer)
                  pv_profile_string(profile, thread->name));
 }
 
-static char *spell_members(const struct pv_label *label, const struct pv_view *view)
+static char *spell_members(const struct pv_caption *caption, const struct pv_view *view)
 {
     PV_AUTO(pv_text) text = {0};
     pv_text_add(&text, "\"name\":\"");
-    pv_text_add_escaped(&text, label->name, PV_ESCAPE_JSON);
+    pv_text_add_escaped(&text, caption->name, PV_ESCAPE_JSON);
     pv_text_add(&text, "\",\"args\":{\"filename\":\"");
-    pv_text_add_escaped(&text, label->place, PV_ESCAPE_JSON);
+    pv_text_add_escaped(&text, caption->place, PV_ESCAPE_JSON);
     if (view->lines == PV_LINES_NONE)
         pv_text_add(&text, "\",\"line\":null}");
     else
-        pv_text_printf(&text, "\",\"line\":%d}", label->line);
+        pv_text_printf(&text, "\",\"line\":%d}", caption->line);
     return pv_strdup(pv_text_string(&text));
 }
 
-static void put_edge(struct writer *writer, char phase, const struct row *row, pv_label_id label,
-                     int64_t time)
+static void put_edge(struct writer *writer, char phase, const struct row *row,
+                     pv_caption_id caption, int64_t time)
 {
-    for (pv_label_id next = (pv_label_id)writer->members.count; next <= label; next++)
+    for (pv_caption_id next = (pv_caption_id)writer->members.count; next <= caption; next++)
         PV_PUSH(&writer->members,
-                spell_members(pv_labels_get(&writer->labels, next), &writer->labels.view));
+                spell_members(pv_captions_get(&writer->captions, next), &writer->captions.view));
     begin_event(writer, phase, row->pid, row->tid, time);
-    fprintf(writer->out, "%s}", writer->members.items[label]);
+    fprintf(writer->out, "%s}", writer->members.items[caption]);
 }
 
 static size_t common_depth(const struct pv_path *a, const struct pv_path *b)
 {
-    size_t depth = 0, most = PV_MIN(a->labels.count, b->labels.count);
-    while (depth < most && a->labels.items[depth] == b->labels.items[depth])
+    size_t depth = 0, most = PV_MIN(a->captions.count, b->captions.count);
+    while (depth < most && a->captions.items[depth] == b->captions.items[depth])
         depth++;
     return depth;
 }
@@ -116,8 +117,8 @@ static size_t common_depth(const struct pv_path *a, const struct pv_path *b)
 /* Ends the row's slices that lie below `depth`. Their path is in `before`. */
 static void end_slices(struct writer *writer, const struct row *row, size_t depth, int64_t time)
 {
-    for (size_t i = writer->before.labels.count; i > depth; i--)
-        put_edge(writer, 'E', row, writer->before.labels.items[i - 1], time);
+    for (size_t i = writer->before.captions.count; i > depth; i--)
+        put_edge(writer, 'E', row, writer->before.captions.items[i - 1], time);
 }
 
 /* `overhang` is how long its last sample lasts. */
@@ -125,7 +126,7 @@ static void end_row(struct writer *writer, struct row *row, int64_t overhang)
 {
     if (!row->last)
         return;
-    pv_labels_trace(&writer->labels, row->last->thread, row->last->stack, &writer->before);
+    pv_captions_trace(&writer->captions, row->last->thread, row->last->stack, &writer->before);
     end_slices(writer, row, 0, row->last->time + overhang);
     row->last = NULL;
 }
@@ -134,14 +135,14 @@ static void change_stack(struct writer *writer, const struct row *row,
                          const struct pv_sample *sample)
 {
     size_t kept = 0;
-    pv_labels_trace(&writer->labels, sample->thread, sample->stack, &writer->after);
+    pv_captions_trace(&writer->captions, sample->thread, sample->stack, &writer->after);
     if (row->last) {
-        pv_labels_trace(&writer->labels, row->last->thread, row->last->stack, &writer->before);
+        pv_captions_trace(&writer->captions, row->last->thread, row->last->stack, &writer->before);
         kept = common_depth(&writer->before, &writer->after);
         end_slices(writer, row, kept, sample->time);
     }
-    for (size_t i = kept; i < writer->after.labels.count; i++)
-        put_edge(writer, 'B', row, writer->after.labels.items[i], sample->time);
+    for (size_t i = kept; i < writer->after.captions.count; i++)
+        put_edge(writer, 'B', row, writer->after.captions.items[i], sample->time);
 }
 
 /* Lane 0 is the thread's own. The row is valid until the next call. */
@@ -233,7 +234,7 @@ void pv_chrometrace_write(FILE *out, const struct pv_profile *profile, const str
     PV_AUTO(writer) writer = {.out = out, .profile = profile, .period = period_of(&profile->run)};
     struct pv_view with_full_names = *view;
     with_full_names.full_filenames = true;
-    pv_labels_init(&writer.labels, profile, &with_full_names, PV_ESCAPE_NOTHING);
+    pv_captions_init(&writer.captions, profile, &with_full_names, PV_ESCAPE_NOTHING);
 
     fputs("[", out);
     if (!view->is_strict)

@@ -13,14 +13,14 @@ struct chain {
 struct writer {
     FILE *out;
     const struct pv_profile *profile;
-    struct pv_labels labels; /* their ids are the indexes of the file's frames */
-    struct chain *chains;    /* two for each thread */
-    size_t *next;            /* by entry */
+    struct pv_captions captions; /* their ids are the indexes of the file's frames */
+    struct chain *chains;        /* two for each thread */
+    size_t *next;                /* by entry */
 };
 
 static void writer_release(struct writer *writer)
 {
-    pv_labels_release(&writer->labels);
+    pv_captions_release(&writer->captions);
     free(writer->chains);
     free(writer->next);
 }
@@ -60,7 +60,7 @@ static void put_name(const struct writer *writer, size_t row)
     const struct pv_profile *profile = writer->profile;
     const struct pv_profile_thread *thread = &profile->threads.items[row / 2];
     PV_AUTO(pv_text) name = {0};
-    if (writer->labels.view.processes)
+    if (writer->captions.view.processes)
         pv_text_printf(&name, "Process %d ", profile->processes.items[thread->process].pid);
     pv_text_printf(&name, "Thread %d \"%s\"%s", thread->tid,
                    pv_profile_string(profile, thread->name), row % 2 ? ": suspended tasks" : "");
@@ -70,10 +70,10 @@ static void put_name(const struct writer *writer, size_t row)
 static void spell_stack(struct writer *writer, const struct pv_total *entry, struct pv_text *text)
 {
     PV_AUTO(pv_path) path = {0};
-    pv_labels_trace(&writer->labels, entry->thread, entry->stack, &path);
+    pv_captions_trace(&writer->captions, entry->thread, entry->stack, &path);
     pv_text_cut(text, 0);
-    for (size_t i = 0; i < path.labels.count; i++)
-        pv_text_printf(text, i ? ",%u" : "%u", path.labels.items[i]);
+    for (size_t i = 0; i < path.captions.count; i++)
+        pv_text_printf(text, i ? ",%u" : "%u", path.captions.items[i]);
 }
 
 static void put_samples(struct writer *writer, struct chain chain)
@@ -119,16 +119,16 @@ static void put_profile(struct writer *writer, size_t row)
 }
 
 /* Callers of py-spy unpack a frame into a record, so all four keys are always there. */
-static void put_frames(FILE *out, const struct pv_labels *labels)
+static void put_frames(FILE *out, const struct pv_captions *captions)
 {
-    PV_EACH (label, &labels->all) {
-        fputs(label == labels->all.items ? "\n" : ",\n", out);
-        pv_put_json(out, "{\"name\":", label->name);
-        pv_put_json(out, ",\"file\":", label->place);
-        if (labels->view.lines == PV_LINES_NONE)
+    PV_EACH (caption, &captions->all) {
+        fputs(caption == captions->all.items ? "\n" : ",\n", out);
+        pv_put_json(out, "{\"name\":", caption->name);
+        pv_put_json(out, ",\"file\":", caption->place);
+        if (captions->view.lines == PV_LINES_NONE)
             fputs(",\"line\":null", out);
         else
-            fprintf(out, ",\"line\":%d", label->line);
+            fprintf(out, ",\"line\":%d", caption->line);
         fputs(",\"col\":null}", out);
     }
 }
@@ -138,7 +138,7 @@ void pv_speedscope_write(FILE *out, const struct pv_profile *profile, const stru
     PV_AUTO(writer) writer = {.out = out, .profile = profile};
     struct pv_view with_full_names = *view;
     with_full_names.full_filenames = true;
-    pv_labels_init(&writer.labels, profile, &with_full_names, PV_ESCAPE_NOTHING);
+    pv_captions_init(&writer.captions, profile, &with_full_names, PV_ESCAPE_NOTHING);
     chain_entries(&writer);
 
     fputs("{\"$schema\":\"https://www.speedscope.app/file-format-schema.json\",\"profiles\":[",
@@ -152,7 +152,7 @@ void pv_speedscope_write(FILE *out, const struct pv_profile *profile, const stru
         separator = ",\n";
     }
     fputs("],\n\"shared\":{\"frames\":[", out);
-    put_frames(out, &writer.labels);
+    put_frames(out, &writer.captions);
     fputs("]},\n\"activeProfileIndex\":null,\"exporter\":\"pitviper@" PV_VERSION "\"", out);
     pv_put_json(out, ",\"name\":", pv_profile_string(profile, profile->run.command));
     fputs("}\n", out);

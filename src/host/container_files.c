@@ -174,7 +174,7 @@ static bool try_entries(struct search *search, const struct place *place, const 
     return is_found;
 }
 
-/* It is a chore, as a home is often on another machine. */
+/* It is timed I/O, as a home is often on another machine. */
 struct inquiry {
     int root;
     char *id;
@@ -215,9 +215,9 @@ bool pv_container_files_read(int root, const char *id, uid_t owner,
 {
     struct inquiry inquiry = {
         .root = fcntl(root, F_DUPFD_CLOEXEC, 0), .id = pv_strdup(id), .owner = owner};
-    struct pv_chore chore = {pv_chore_files_of(owner), do_inquiry, discard_inquiry,
+    struct pv_timed_io io = {pv_timed_io_files_of(owner), do_inquiry, discard_inquiry,
                              sizeof(inquiry)};
-    if (!pv_chore_run(chore, &inquiry))
+    if (!pv_timed_io_run(io, &inquiry))
         return false;
     if (inquiry.is_answered)
         *names = inquiry.names;

@@ -33,7 +33,7 @@ struct pv_origin *pv_origin_new(struct pv_process *process)
     origin->place = place_of(entries, "root", "ns/mnt");
     origin->is_our_root = origin->place == place_of(AT_FDCWD, "/", "/proc/self/ns/mnt");
     origin->process = *process;
-    origin->process.distant = NULL;
+    origin->process.slow_mounts = NULL;
     /* Not dup(): listing threads moves the offset, which duplicates share. */
     origin->process.task_dir = openat(process->task_dir, ".", O_DIRECTORY | O_CLOEXEC);
     origin->holders = 1;

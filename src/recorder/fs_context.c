@@ -17,62 +17,63 @@ static char *working_directory(struct pv_process *process)
     return pv_strdup(pv_files_path_inside(process, pv_text_string(&directory)));
 }
 
-struct pv_vantage *pv_vantage_take(struct pv_process *process)
+struct pv_fs_context *pv_fs_context_take(struct pv_process *process)
 {
     PV_AUTO_PTR(pv_error) shortage = pv_descriptors_check_room(PV_NEED_OPTIONAL);
     if (shortage)
         return NULL;
-    PV_AUTO_PTR(pv_vantage) vantage = PV_NEW(struct pv_vantage);
-    vantage->root = open_root(process);
-    vantage->directory = working_directory(process);
-    if (vantage->root < 0 || !pv_rights_read_of_image(process, &vantage->rights))
+    PV_AUTO_PTR(pv_fs_context) fs_context = PV_NEW(struct pv_fs_context);
+    fs_context->root = open_root(process);
+    fs_context->directory = working_directory(process);
+    if (fs_context->root < 0 || !pv_rights_read_of_image(process, &fs_context->rights))
         return NULL;
-    return PV_TAKE(vantage);
+    return PV_TAKE(fs_context);
 }
 
-void pv_vantage_renew(struct pv_vantage *vantage, struct pv_process *process)
+void pv_fs_context_renew(struct pv_fs_context *fs_context, struct pv_process *process)
 {
     int root = process ? open_root(process) : -1;
     if (root >= 0) {
-        close(vantage->root);
-        vantage->root = root;
+        close(fs_context->root);
+        fs_context->root = root;
     }
-    if (!vantage->rights.may_change || (process && pv_rights_read(process, &vantage->rights)))
+    if (!fs_context->rights.may_change || (process && pv_rights_read(process, &fs_context->rights)))
         return;
     /* It may have become anyone before it ended. */
-    pv_rights_release(&vantage->rights);
-    vantage->rights = pv_rights_of_nobody();
+    pv_rights_release(&fs_context->rights);
+    fs_context->rights = pv_rights_of_nobody();
 }
 
-void pv_vantage_restart(struct pv_vantage *vantage, struct pv_process *process)
+void pv_fs_context_restart(struct pv_fs_context *fs_context, struct pv_process *process)
 {
-    free(vantage->directory);
-    vantage->directory = working_directory(process);
+    free(fs_context->directory);
+    fs_context->directory = working_directory(process);
 }
 
-struct pv_vantage *pv_vantage_copy(const struct pv_vantage *vantage)
+struct pv_fs_context *pv_fs_context_copy(const struct pv_fs_context *fs_context)
 {
-    int root = fcntl(vantage->root, F_DUPFD_CLOEXEC, 0);
+    int root = fcntl(fs_context->root, F_DUPFD_CLOEXEC, 0);
     if (root < 0)
         return NULL;
-    struct pv_vantage *copy = PV_NEW(struct pv_vantage);
-    *copy =
-        (struct pv_vantage){root, pv_strdup(vantage->directory), pv_rights_copy(&vantage->rights)};
+    struct pv_fs_context *copy = PV_NEW(struct pv_fs_context);
+    *copy = (struct pv_fs_context){root, pv_strdup(fs_context->directory),
+                                   pv_rights_copy(&fs_context->rights)};
     return copy;
 }
 
-struct pv_file pv_vantage_open(const struct pv_vantage *vantage, const char *path)
+struct pv_file pv_fs_context_open(const struct pv_fs_context *fs_context, const char *path)
 {
-    PV_AUTO_FREE char *whole = pv_sprintf("/%s/%s", *path == '/' ? "" : vantage->directory, path);
-    return pv_files_open_from((struct pv_viewpoint){.root = vantage->root}, whole);
+    PV_AUTO_FREE char *whole =
+        pv_sprintf("/%s/%s", *path == '/' ? "" : fs_context->directory, path);
+    return pv_files_open_from((struct pv_viewpoint){.root = fs_context->root}, whole);
 }
 
-void pv_vantage_free(struct pv_vantage *vantage)
+void pv_fs_context_free(struct pv_fs_context *fs_context)
 {
-    if (!vantage)
+    if (!fs_context)
         return;
-    pv_close_at(&vantage->root);
-    free(vantage->directory);
-    pv_rights_release(&vantage->rights);
-    free(vantage);
+    pv_close_at(&fs_context->root);
+    free(fs_context->directory);
+    pv_rights_release(&fs_context->rights);
+    free(fs_context);
 }

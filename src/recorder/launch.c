@@ -44,7 +44,7 @@ static void pass_on(void *context, const siginfo_t *signal)
     struct pv_launch *launch = context;
     /* A terminal sends SIGHUP to its session's leader alone. */
     bool is_from_key = signal->si_code == SI_KERNEL && signal->si_signo != SIGHUP;
-    bool was_for_group = pv_witness_saw(&launch->witness, signal->si_signo) || is_from_key;
+    bool was_for_group = pv_group_sentinel_saw(&launch->sentinel, signal->si_signo) || is_from_key;
     /* pitviper may have had it both ways. */
     if (was_for_group && !is_from_key)
         pv_signals_discard(signal->si_signo);
@@ -60,7 +60,7 @@ static void pass_on(void *context, const siginfo_t *signal)
 void pv_launch_prepare(struct pv_launch *launch, struct pv_signals *signals)
 {
     launch->signals = signals;
-    pv_witness_start(&launch->witness);
+    pv_group_sentinel_start(&launch->sentinel);
     pv_signals_relay(signals, pass_on, launch);
     PV_AUTO_ARRAY pv_pids strangers = {0};
     pv_launch_list(launch, &strangers);
@@ -80,7 +80,7 @@ static void become(const struct pv_launch *launch, const struct pv_launch_plan *
 {
     pv_signals_restore_for_exec(launch->signals);
     if ((!launch->captured || redirect(plan->streams, launch->captured)) &&
-        (!plan->user || pv_invoker_become(plan->user)) &&
+        (!plan->user || pv_sudo_user_become(plan->user)) &&
         setrlimit(RLIMIT_NOFILE, &plan->descriptors) == 0)
         execvp(plan->arguments[0], plan->arguments);
 }
@@ -170,7 +170,7 @@ void pv_launch_release(struct pv_launch *launch)
 {
     if (launch->captured)
         fclose(launch->captured);
-    pv_witness_release(&launch->witness);
+    pv_group_sentinel_release(&launch->sentinel);
     pv_map_release(&launch->strangers);
     *launch = (struct pv_launch){0};
 }

@@ -7,8 +7,8 @@
 #include "format/io/output.h"
 #include "recorder/descendants.h"
 #include "recorder/descriptors.h"
+#include "recorder/group_sentinel.h"
 #include "recorder/signals.h"
-#include "recorder/witness.h"
 
 enum pv_launch_streams {
     PV_STREAMS_INHERITED,
@@ -26,7 +26,7 @@ struct pv_launch_plan {
 /* All zeros has launched nothing. Once it is prepared, it must not be moved. */
 struct pv_launch {
     struct pv_signals *signals;
-    struct pv_witness witness;
+    struct pv_group_sentinel sentinel;
     struct pv_map strangers; /* by pid: descendants that pitviper had before, as a shell's are */
     pid_t pid;               /* 0 until it is started */
     bool has_exited;

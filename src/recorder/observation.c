@@ -39,8 +39,8 @@ void pv_observation_init(struct pv_observation *observation,
                          const struct pv_record_options *options)
 {
     *observation = (struct pv_observation){.options = options, .end = PV_LOOP_END_FAILURE};
-    if (pv_invoker_find(&observation->owner))
-        observation->invoker = &observation->owner;
+    if (pv_sudo_user_find(&observation->owner))
+        observation->sudo_user = &observation->owner;
 }
 
 static struct pv_error *launch(struct pv_observation *observation, struct pv_sampler *sampler,
@@ -51,7 +51,7 @@ static struct pv_error *launch(struct pv_observation *observation, struct pv_sam
     /* It would be too early for the program to get it. */
     if (pv_signals_wait(&observation->signals, 0, false) == PV_WAKE_STOP)
         return pv_error_new(PV_FAILED, "interrupted before '%s' was started", *options->program);
-    struct pv_launch_plan plan = {program, options->streams, observation->invoker,
+    struct pv_launch_plan plan = {program, options->streams, observation->sudo_user,
                                   sampler->descriptor_limit};
     PV_TRY(pv_launch_start(&observation->launch, &plan));
     PV_TRY(pv_pypy_start_await(pypy, &observation->signals));

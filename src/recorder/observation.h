@@ -10,7 +10,7 @@
 struct pv_observation {
     const struct pv_record_options *options; /* of which those about output are not read */
     struct pv_owner owner;
-    const struct pv_owner *invoker; /* NULL without sudo */
+    const struct pv_owner *sudo_user; /* NULL without sudo */
     struct pv_signals signals;
     struct pv_launch launch;
     struct pv_ending ending;

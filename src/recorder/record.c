@@ -109,7 +109,7 @@ static struct pv_error *write_results(struct recording *recording, bool *is_writ
 static struct pv_error *open_outputs(struct recording *recording)
 {
     const struct pv_record_options *options = recording->options;
-    const struct pv_owner *owner = recording->observation.invoker;
+    const struct pv_owner *owner = recording->observation.sudo_user;
     PV_TRY(options->is_default_output
                ? pv_output_open_new(options->output, owner, &recording->output)
                : pv_output_open(options->output, owner, &recording->output));

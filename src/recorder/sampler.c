@@ -137,7 +137,7 @@ static void tick_subject(void *context, struct pv_subject *subject)
 static void advance_sources(struct pv_sampler *sampler)
 {
     if (sampler->options.sources)
-        pv_sources_advance(&sampler->sources, &sampler->family, sampler->resolver.profile);
+        pv_source_files_advance(&sampler->sources, &sampler->family, sampler->resolver.profile);
 }
 
 void pv_sampler_tick(struct pv_sampler *sampler, int64_t time, int64_t due)
@@ -174,7 +174,7 @@ void pv_sampler_finish(struct pv_sampler *sampler, int64_t end)
     PV_EACH (member, &sampler->family.members)
         pv_generated_advise(&sampler->resolver.generated, *member);
     if (sampler->options.sources)
-        pv_sources_finish(&sampler->sources, &sampler->family, sampler->resolver.profile);
+        pv_source_files_finish(&sampler->sources, &sampler->family, sampler->resolver.profile);
     const struct pv_error *reason = sampler->family.root->no_runtime;
     if (sampler->options.native && reason && reason->status == PV_UNSUPPORTED)
         pv_log_note("showing native frames only: %s", reason->message);
@@ -232,7 +232,7 @@ void pv_sampler_release(struct pv_sampler *sampler)
     if (sampler->engine)
         sampler->engine->kind->stop(sampler->engine);
     sampler->engine = NULL;
-    pv_sources_release(&sampler->sources);
+    pv_source_files_release(&sampler->sources);
     pv_family_release(&sampler->family);
     pv_resolver_release(&sampler->resolver);
 }

@@ -4,7 +4,7 @@
 #include "engine/engine.h"
 #include "recorder/descriptors.h"
 #include "recorder/family.h"
-#include "recorder/sources.h"
+#include "recorder/source_files.h"
 
 struct pv_sampler_options {
     const char *engine;
@@ -28,7 +28,7 @@ struct pv_sampler {
     struct pv_sampler_options options;
     struct pv_resolver resolver;
     struct pv_family family;
-    struct pv_sources sources;
+    struct pv_source_files sources;
     struct pv_engine *engine;
     struct rlimit descriptor_limit; /* that pitviper was given */
     bool has_subject;               /* there has been something to sample */

@@ -17,49 +17,49 @@ static char *read_text(const struct pv_file *source, struct pv_zip *zip, size_t 
     return is_read && strlen(text) == size ? PV_TAKE(text) : NULL;
 }
 
-static void read_file(struct pv_errand *errand, struct pv_zipped *zipped,
-                      struct pv_errand_file *file)
+static void read_file(struct pv_source_fetch *fetch, struct pv_zipped *zipped,
+                      struct pv_source_fetch_file *file)
 {
-    PV_AUTO(pv_file) source = pv_vantage_open(errand->vantage, file->path);
+    PV_AUTO(pv_file) source = pv_fs_context_open(fetch->fs_context, file->path);
     size_t size = source.is_open ? (size_t)source.facts.st_size
-                                 : pv_zipped_find(zipped, errand->vantage, file->path);
+                                 : pv_zipped_find(zipped, fetch->fs_context, file->path);
     if (!size)
         return;
-    file->is_too_large = size > PV_MIN(errand->room, LARGEST_FILE);
+    file->is_too_large = size > PV_MIN(fetch->room, LARGEST_FILE);
     file->text = file->is_too_large ? NULL : read_text(&source, zipped->zip, size);
-    errand->room -= file->text ? size : 0;
+    fetch->room -= file->text ? size : 0;
 }
 
 static void *run(void *context)
 {
-    struct pv_errand *errand = context;
+    struct pv_source_fetch *fetch = context;
     PV_AUTO(pv_rights_loan) loan = {0};
-    errand->lacks_rights = !pv_rights_borrow(&loan, &errand->vantage->rights);
+    fetch->lacks_rights = !pv_rights_borrow(&loan, &fetch->fs_context->rights);
     PV_AUTO(pv_zipped) zipped = {0};
-    if (!errand->lacks_rights)
-        PV_EACH (file, &errand->files)
-            read_file(errand, &zipped, file);
+    if (!fetch->lacks_rights)
+        PV_EACH (file, &fetch->files)
+            read_file(fetch, &zipped, file);
     return NULL;
 }
 
-bool pv_errand_start(struct pv_errand *errand)
+bool pv_source_fetch_start(struct pv_source_fetch *fetch)
 {
-    errand->thread = pv_timed_thread_start(run, errand);
-    return errand->thread != NULL;
+    fetch->thread = pv_timed_thread_start(run, fetch);
+    return fetch->thread != NULL;
 }
 
-bool pv_errand_wait(struct pv_errand *errand, int64_t patience)
+bool pv_source_fetch_wait(struct pv_source_fetch *fetch, int64_t patience)
 {
-    return pv_timed_thread_join(errand->thread, patience);
+    return pv_timed_thread_join(fetch->thread, patience);
 }
 
-void pv_errand_free(struct pv_errand *errand)
+void pv_source_fetch_free(struct pv_source_fetch *fetch)
 {
-    PV_EACH (file, &errand->files) {
+    PV_EACH (file, &fetch->files) {
         free(file->path);
         free(file->text);
     }
-    PV_ARRAY_RELEASE(&errand->files);
-    pv_vantage_free(errand->vantage);
-    free(errand);
+    PV_ARRAY_RELEASE(&fetch->files);
+    pv_fs_context_free(fetch->fs_context);
+    free(fetch);
 }

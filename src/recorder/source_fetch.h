@@ -6,26 +6,26 @@
 #include "profile/model/profile.h"
 #include "recorder/fs_context.h"
 
-struct pv_errand_file {
+struct pv_source_fetch_file {
     pv_string_id id;
     char *path;
     char *text; /* NULL unless it was read */
     bool is_too_large;
 };
 
-struct pv_errand {
-    struct pv_vantage *vantage;
-    PV_ARRAY(struct pv_errand_file) files;
+struct pv_source_fetch {
+    struct pv_fs_context *fs_context;
+    PV_ARRAY(struct pv_source_fetch_file) files;
     size_t room;       /* for all the texts */
     bool lacks_rights; /* those of the process could not be taken, so nothing was read */
     struct pv_timed_thread *thread;
 };
 
-/* Until pv_errand_wait() is true, the errand belongs to its thread. */
-PV_MUST_CHECK bool pv_errand_start(struct pv_errand *errand);
+/* Until pv_source_fetch_wait() is true, the fetch belongs to its thread. */
+PV_MUST_CHECK bool pv_source_fetch_start(struct pv_source_fetch *fetch);
 
 /* Whether it is done, or is within `patience` nanoseconds. Once true, it must not be asked again.
  */
-bool pv_errand_wait(struct pv_errand *errand, int64_t patience);
+bool pv_source_fetch_wait(struct pv_source_fetch *fetch, int64_t patience);
 
-void pv_errand_free(struct pv_errand *errand);
+void pv_source_fetch_free(struct pv_source_fetch *fetch);

@@ -100,7 +100,7 @@ static void reset(struct top *top)
 static void save(struct top *top)
 {
     PV_AUTO_FREE char *path = NULL;
-    PV_AUTO_PTR(pv_error) error = pv_journal_save(&top->journal, top->observation.invoker, &path);
+    PV_AUTO_PTR(pv_error) error = pv_journal_save(&top->journal, top->observation.sudo_user, &path);
     if (error) {
         pv_text_printf(&top->view.notice, "Not saved: %s", error->message);
         pv_log_note("%s%s%s", error->message, error->remedy ? "; " : "", error->remedy ?: "");

@@ -14,14 +14,14 @@ static bool leads_through(const char *path, const char *archive)
     return strncmp(path, archive, length) == 0 && path[length] == '/';
 }
 
-static bool open_archive(struct pv_zipped *zipped, const struct pv_vantage *vantage,
+static bool open_archive(struct pv_zipped *zipped, const struct pv_fs_context *fs_context,
                          const char *path)
 {
     PV_AUTO_FREE char *start = pv_strdup(path);
     char *slash;
     for (int depth = 0; depth < DEPTH_LIMIT && (slash = strrchr(start, '/')); depth++) {
         *slash = '\0';
-        struct pv_file file = pv_vantage_open(vantage, start);
+        struct pv_file file = pv_fs_context_open(fs_context, start);
         if (file.is_open) {
             pv_zipped_release(zipped);
             *zipped = (struct pv_zipped){PV_TAKE(start), pv_zip_open(file)};
@@ -31,11 +31,11 @@ static bool open_archive(struct pv_zipped *zipped, const struct pv_vantage *vant
     return false;
 }
 
-uint64_t pv_zipped_find(struct pv_zipped *zipped, const struct pv_vantage *vantage,
+uint64_t pv_zipped_find(struct pv_zipped *zipped, const struct pv_fs_context *fs_context,
                         const char *path)
 {
     if (!(zipped->path && leads_through(path, zipped->path)) &&
-        !open_archive(zipped, vantage, path))
+        !open_archive(zipped, fs_context, path))
         return 0;
     return zipped->zip ? pv_zip_find(zipped->zip, path + strlen(zipped->path) + 1) : 0;
 }

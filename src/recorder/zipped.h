@@ -12,7 +12,7 @@ struct pv_zipped {
 };
 
 /* As pv_zip_find(), in the archive that `path` leads through. That is then `zipped->zip`. */
-uint64_t pv_zipped_find(struct pv_zipped *zipped, const struct pv_vantage *vantage,
+uint64_t pv_zipped_find(struct pv_zipped *zipped, const struct pv_fs_context *fs_context,
                         const char *path);
 
 void pv_zipped_release(struct pv_zipped *zipped);

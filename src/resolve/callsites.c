@@ -52,7 +52,7 @@ static bool is_plumbing(const struct pv_draft *draft, const struct pv_callsite *
                         const struct pv_native_function *function)
 {
     return function->role == PV_FUNCTION_CYTHON_HELPER ||
-           (site->is_in_runtime && draft->machinery.is_plumbing(function->name));
+           (site->is_in_runtime && draft->interpreter_code.is_plumbing(function->name));
 }
 
 /* `name` is NULL if it never came. */
@@ -71,7 +71,7 @@ static void describe(struct pv_callsites *sites, const struct pv_draft *draft,
             add_function(sites, frame->module, function);
         site->is_wrapper = function->role == PV_FUNCTION_CYTHON_WRAPPER && !sites->keeps_plumbing;
         site->is_evaluator =
-            site->is_in_runtime && strcmp(function->name, draft->machinery.evaluator) == 0;
+            site->is_in_runtime && strcmp(function->name, draft->interpreter_code.evaluator) == 0;
     }
     site->count = (uint32_t)sites->frames.count - site->first;
 }

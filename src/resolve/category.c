@@ -49,7 +49,7 @@ static bool runs_interpreter(const struct pv_capture *capture)
     const struct pv_runtime *runtime = capture->subject->runtime;
     if (!runtime || !capture->stack->is_attached)
         return false;
-    const struct pv_segment *file = &runtime->machinery.extent;
+    const struct pv_segment *file = &runtime->interpreter_code.extent;
     return !capture->spot || (capture->spot->pc >= file->start && capture->spot->pc < file->end);
 }
 

@@ -62,7 +62,7 @@ static void draft_collection(struct pv_resolver *resolver, const struct pv_captu
 static void draft_native_frames(struct pv_draft *draft, const struct pv_capture *capture)
 {
     const struct pv_runtime *runtime = capture->subject->runtime;
-    draft->machinery = runtime ? runtime->machinery : (struct pv_machinery){0};
+    draft->interpreter_code = runtime ? runtime->interpreter_code : (struct pv_interpreter_code){0};
     draft->runtime_module = capture->subject->runtime_module;
     draft->reaches_root = capture->native->end == PV_UNWIND_ROOT;
     draft->anchors_are_odd = capture->stack->anchors_are_odd;

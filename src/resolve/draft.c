@@ -9,7 +9,7 @@ struct pv_draft *pv_draft_keep(const struct pv_draft *draft)
         .root = draft->root,
         .reaches_root = draft->reaches_root,
         .anchors_are_odd = draft->anchors_are_odd,
-        .machinery = draft->machinery,
+        .interpreter_code = draft->interpreter_code,
         .runtime_module = draft->runtime_module,
         .references = 1,
     };

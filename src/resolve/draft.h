@@ -27,8 +27,8 @@ struct pv_draft {
     PV_ARRAY(pv_frame_id) names;  /* one for each of those, or none if none is of generated code */
     PV_ARRAY(pv_frame_id) kernel; /* leaf first; they go above everything else */
     bool reaches_root, anchors_are_odd;
-    struct pv_machinery machinery; /* all zeros without a runtime */
-    uint64_t runtime_module;       /* the id of the module that holds the runtime, or 0 */
+    struct pv_interpreter_code interpreter_code; /* all zeros without a runtime */
+    uint64_t runtime_module; /* the id of the module that holds the runtime, or 0 */
 
     /* The result. */
     bool is_merged, has_gap;

@@ -45,10 +45,11 @@ static void find_unnamed_evaluators(struct pv_merger *merger, const struct pv_dr
 static size_t find_switcher(const struct pv_draft *draft, size_t first)
 {
     const struct pv_module *last = NULL;
-    for (size_t i = first; i < draft->native.count && draft->machinery.switches_stacks; i++) {
+    for (size_t i = first; i < draft->native.count && draft->interpreter_code.switches_stacks;
+         i++) {
         const struct pv_module *module = draft->native.items[i].module;
         if (module && module != last &&
-            draft->machinery.switches_stacks(pv_base_name(pv_module_path(module))))
+            draft->interpreter_code.switches_stacks(pv_base_name(pv_module_path(module))))
             return i;
         last = module;
     }
@@ -89,7 +90,7 @@ static size_t find_place(const struct pv_merger *merger, const struct pv_draft *
     size_t i = first;
     for (; i < draft->native.count; i++) {
         const struct pv_native_frame *frame = &draft->native.items[i];
-        if (draft->machinery.leaves_anchors
+        if (draft->interpreter_code.leaves_anchors
                 ? entry->native_anchor >= frame->sp && entry->native_anchor < frame->cfa
                 : merger->sites.found.items[i].is_evaluator)
             break;
@@ -182,7 +183,7 @@ bool pv_merge(struct pv_merger *merger, struct pv_draft *draft, bool is_final)
 {
     if (!pv_callsites_find(&merger->sites, draft, is_final))
         return false;
-    if (draft->frames.count && !draft->machinery.leaves_anchors) {
+    if (draft->frames.count && !draft->interpreter_code.leaves_anchors) {
         find_unnamed_evaluators(merger, draft);
         discount_empty_evaluator(merger, draft);
     }

@@ -85,7 +85,7 @@ static enum pv_doing doing_at(const struct pv_blocked_call *spot, struct pv_modu
     enum pv_library_role role = pv_library_role(module);
     if (role == PV_LIBRARY_OPENMP || is_in_futex(spot) || pv_spin_is_at(module, address))
         return PV_DOING_SPINNING;
-    return role == PV_LIBRARY_SYSTEM ? PV_DOING_CHORES : PV_DOING_WORK;
+    return role == PV_LIBRARY_SYSTEM ? PV_DOING_LIBC : PV_DOING_WORK;
 }
 
 /* What the thread is doing if it is in this frame or further in, where it would be doing `inner`.

@@ -10,7 +10,7 @@
 enum pv_doing {
     PV_DOING_UNSEEN,
     PV_DOING_SPINNING,
-    PV_DOING_CHORES, /* in the C library, which may be work or part of waiting */
+    PV_DOING_LIBC, /* in the C library, which may be work or part of waiting */
     PV_DOING_WORK,
 };
 

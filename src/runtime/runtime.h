@@ -14,12 +14,12 @@
 #include "target/threads.h"
 
 /* What a runtime makes of an OS thread. */
-enum pv_standing {
-    PV_STANDING_OUTSIDE,    /* it has no frame of this language */
-    PV_STANDING_DETACHED,   /* it has frames, which cannot change until it attaches again */
-    PV_STANDING_ATTACHED,   /* it holds the GIL, or the like, and its frames may be changing */
-    PV_STANDING_UNKNOWN,    /* the runtime's tables kept changing, or are damaged */
-    PV_STANDING_NO_RUNTIME, /* the runtime has shut down or was unloaded */
+enum pv_attach_state {
+    PV_ATTACH_OUTSIDE,    /* it has no frame of this language */
+    PV_ATTACH_DETACHED,   /* it has frames, which cannot change until it attaches again */
+    PV_ATTACH_ATTACHED,   /* it holds the GIL, or the like, and its frames may be changing */
+    PV_ATTACH_UNKNOWN,    /* the runtime's tables kept changing, or are damaged */
+    PV_ATTACH_NO_RUNTIME, /* the runtime has shut down or was unloaded */
 };
 
 enum pv_motion {
@@ -57,7 +57,7 @@ struct pv_source_place {
 };
 
 /* How a runtime shows in a native stack. It refers only to static data. */
-struct pv_machinery {
+struct pv_interpreter_code {
     pv_address code;          /* some address in the code of the file that holds the runtime */
     struct pv_segment extent; /* of all that is loaded of that file */
     const char *evaluator;    /* the function that runs frames */
@@ -70,7 +70,7 @@ struct pv_runtime {
     const struct pv_language *language;
     char *title;               /* such as "Python v3.12.1" */
     const char *layout_source; /* static; completes "its layout is from ..." */
-    struct pv_machinery machinery;
+    struct pv_interpreter_code interpreter_code;
 };
 
 /* What a runtime remembers of one OS thread. */
@@ -89,8 +89,8 @@ struct pv_language {
     void (*free_thread)(struct pv_runtime_thread *thread);
 
     /* Empties `stack`, and sets its other members. */
-    enum pv_standing (*locate)(struct pv_runtime *runtime, struct pv_runtime_thread *thread,
-                               struct pv_runtime_stack *stack);
+    enum pv_attach_state (*locate)(struct pv_runtime *runtime, struct pv_runtime_thread *thread,
+                                   struct pv_runtime_stack *stack);
 
     /* Fills `stack`, or says why not. With PV_LOSS_TRUNCATED the frames are still good. */
     enum pv_loss (*walk)(struct pv_runtime *runtime, struct pv_runtime_thread *thread,

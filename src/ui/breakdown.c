@@ -46,14 +46,15 @@ static void print_split(FILE *out, const struct pv_split *split)
     fputs("\n", out);
 }
 
-static void print_stack(FILE *out, const struct pv_labels *labels, const struct pv_culprit *culprit)
+static void print_stack(FILE *out, const struct pv_captions *captions,
+                        const struct pv_top_stack *top_stack)
 {
     size_t width = 0;
-    for (size_t i = culprit->depth; i-- > 0;) {
+    for (size_t i = top_stack->depth; i-- > 0;) {
         const char *separator = width ? " < " : "  ";
-        const char *text = pv_labels_get(labels, culprit->path[i])->text;
+        const char *text = pv_captions_get(captions, top_stack->path[i])->text;
         width += strlen(separator) + strlen(text);
-        if (width > STACK_WIDTH && i + 1 < culprit->depth)
+        if (width > STACK_WIDTH && i + 1 < top_stack->depth)
             break;
         fprintf(out, "%s%s", separator, text);
     }
@@ -61,26 +62,26 @@ static void print_stack(FILE *out, const struct pv_labels *labels, const struct 
 }
 
 /* Leaves out those that are nothing beside the worst. */
-static size_t count_shown(const struct pv_culprits *culprits, size_t rows)
+static size_t count_shown(const struct pv_top_stacks *top_stacks, size_t rows)
 {
     size_t count = 0;
-    while (count < PV_MIN(culprits->ranked.count, rows) &&
-           percent(culprits->ranked.items[count].weight, culprits->ranked.items[0].weight) >
+    while (count < PV_MIN(top_stacks->ranked.count, rows) &&
+           percent(top_stacks->ranked.items[count].weight, top_stacks->ranked.items[0].weight) >
                LEAST_SHARE)
         count++;
     return count;
 }
 
-static void print_holders(FILE *out, struct pv_labels *labels, size_t rows)
+static void print_holders(FILE *out, struct pv_captions *captions, size_t rows)
 {
-    PV_AUTO(pv_culprits) holders = {0};
-    pv_culprits_init(&holders, labels, PV_BLAME_GIL);
+    PV_AUTO(pv_top_stacks) holders = {0};
+    pv_top_stacks_init(&holders, captions, PV_BLAME_GIL);
     if (!holders.weight)
         return;
     fputs("Held the GIL while another thread waited:\n", out);
     for (size_t i = 0; i < count_shown(&holders, rows); i++) {
         fprintf(out, "  %5.1f%%", percent(holders.ranked.items[i].weight, holders.weight));
-        print_stack(out, labels, &holders.ranked.items[i]);
+        print_stack(out, captions, &holders.ranked.items[i]);
     }
     fputs("\n", out);
 }
@@ -95,18 +96,18 @@ static void print_resident(FILE *out, const struct pv_profile *profile, pv_proce
             mebibytes(span.peak), mebibytes(span.last));
 }
 
-static void print_memory(FILE *out, struct pv_labels *labels, size_t rows)
+static void print_memory(FILE *out, struct pv_captions *captions, size_t rows)
 {
-    PV_AUTO(pv_culprits) growers = {0};
-    pv_culprits_init(&growers, labels, PV_BLAME_GROWTH);
-    pv_process_id largest = pv_resident_largest(labels->profile);
+    PV_AUTO(pv_top_stacks) growers = {0};
+    pv_top_stacks_init(&growers, captions, PV_BLAME_GROWTH);
+    pv_process_id largest = pv_resident_largest(captions->profile);
     if (largest != PV_NO_PROCESS)
-        print_resident(out, labels->profile, largest);
+        print_resident(out, captions->profile, largest);
     if (growers.weight)
         fputs("Memory grew under:\n", out);
     for (size_t i = 0; i < count_shown(&growers, rows); i++) {
         fprintf(out, "  %8.1f MiB", mebibytes(growers.ranked.items[i].weight * KIB));
-        print_stack(out, labels, &growers.ranked.items[i]);
+        print_stack(out, captions, &growers.ranked.items[i]);
     }
     if (largest != PV_NO_PROCESS || growers.weight)
         fputs("\n", out);
@@ -118,9 +119,9 @@ void pv_breakdown_print(FILE *out, const struct pv_profile *profile, const struc
     struct pv_split split = pv_split_of(profile);
     if (pv_split_is_known(&split))
         print_split(out, &split);
-    PV_AUTO(pv_labels) labels = {0};
-    pv_labels_init(&labels, profile, view, PV_ESCAPE_TERMINAL);
+    PV_AUTO(pv_captions) captions = {0};
+    pv_captions_init(&captions, profile, view, PV_ESCAPE_TERMINAL);
     if (percent(split.counts[PV_CATEGORY_GIL_WAIT], PV_MAX(split.total, UINT64_C(1))) > LEAST_SHARE)
-        print_holders(out, &labels, rows);
-    print_memory(out, &labels, rows);
+        print_holders(out, &captions, rows);
+    print_memory(out, &captions, rows);
 }

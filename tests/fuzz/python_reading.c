@@ -50,8 +50,8 @@ static void read_thread(struct reading *reading, struct pv_runtime_thread *threa
     const struct pv_language *language = reading->language;
     struct pv_runtime *runtime = reading->runtime;
     struct pv_runtime_stack *stack = &reading->stack;
-    enum pv_standing standing = language->locate(runtime, thread, stack);
-    if (standing != PV_STANDING_ATTACHED && standing != PV_STANDING_DETACHED)
+    enum pv_attach_state standing = language->locate(runtime, thread, stack);
+    if (standing != PV_ATTACH_ATTACHED && standing != PV_ATTACH_DETACHED)
         return;
     pv_text_printf(reading->told, "thread %d %d ", standing, stack->awaited_gil != 0);
     language->name_thread(runtime, thread, reading->told);

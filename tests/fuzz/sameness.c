@@ -8,7 +8,7 @@
 
 FUZZ_STAND_IN(pv_hash_secret);
 FUZZ_STAND_IN(pv_background_start);
-FUZZ_STAND_IN(pv_chore_run);
+FUZZ_STAND_IN(pv_timed_io_run);
 FUZZ_STAND_IN(clock_gettime);
 
 uint64_t __wrap_pv_hash_secret(void)
@@ -23,9 +23,9 @@ bool __wrap_pv_background_start(pthread_t *thread, void *(*run)(void *), void *c
     return false;
 }
 
-bool __wrap_pv_chore_run(struct pv_chore chore, void *job)
+bool __wrap_pv_timed_io_run(struct pv_timed_io io, void *job)
 {
-    chore.work(job);
+    io.work(job);
     return true;
 }
 

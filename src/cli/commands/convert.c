@@ -36,9 +36,9 @@ static struct pv_error *open_outputs(struct conversion *conversion)
 {
     const struct pv_record_options *options = conversion->options;
     struct pv_owner owner;
-    const struct pv_owner *invoker = pv_invoker_find(&owner) ? &owner : NULL;
-    PV_TRY(pv_output_open(options->output, invoker, &conversion->output));
-    return options->stats ? pv_output_open(options->stats, invoker, &conversion->stats) : NULL;
+    const struct pv_owner *sudo_user = pv_sudo_user_find(&owner) ? &owner : NULL;
+    PV_TRY(pv_output_open(options->output, sudo_user, &conversion->output));
+    return options->stats ? pv_output_open(options->stats, sudo_user, &conversion->stats) : NULL;
 }
 
 static void write_profile(FILE *out, const void *context)

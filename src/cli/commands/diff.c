@@ -65,11 +65,11 @@ static void put_graph(FILE *out, const void *graph)
 static struct pv_error *open_output(struct diff *diff)
 {
     struct pv_owner owner;
-    const struct pv_owner *invoker = pv_invoker_find(&owner) ? &owner : NULL;
+    const struct pv_owner *sudo_user = pv_sudo_user_find(&owner) ? &owner : NULL;
     if (diff->settings->record.output)
-        return pv_output_open(diff->settings->record.output, invoker, &diff->output);
+        return pv_output_open(diff->settings->record.output, sudo_user, &diff->output);
     PV_AUTO_FREE char *name = pv_output_timed_name("diff", ".svg");
-    return pv_output_open_new(name, invoker, &diff->output);
+    return pv_output_open_new(name, sudo_user, &diff->output);
 }
 
 static struct pv_error *write_graph(struct diff *diff)

@@ -69,8 +69,8 @@ PV_BPF_INLINE bool is_work(const struct pv_bpf_sample *sample, const struct pv_p
     return sample->has_stack && stack && is_outside(stack) && sample->tid != sample->head.pid;
 }
 
-PV_BPF_INLINE void note_standing(struct acquaintance *known, const struct pv_probe_stack *stack,
-                                 __u64 now)
+PV_BPF_INLINE void note_attach_state(struct acquaintance *known, const struct pv_probe_stack *stack,
+                                     __u64 now)
 {
     known->outside_since = is_outside(stack) ? known->outside_since ?: now : 0;
     known->excused_until = is_outside(stack) ? pv_look_excuse(known->outside_since, now) : 0;
@@ -105,7 +105,7 @@ PV_BPF_INLINE enum look consider_look(const struct task_struct *task,
     struct acquaintance *known = acquaintance_of(task, sample->head.generation);
     if (!known)
         return LOOK_NOT_DUE;
-    note_standing(known, stack, sample->time);
+    note_attach_state(known, stack, sample->time);
     known->sent_sleep = 0;
     __u64 count = ++known->samples;
     if (!is_outside(stack)) {
@@ -202,7 +202,7 @@ PV_BPF_INLINE void note_sent(const struct muster *muster, const struct task_stru
     struct acquaintance *known = acquaintance_of(peer, muster->roll.head.generation);
     if (!known || !stack)
         return;
-    note_standing(known, stack, muster->roll.time);
+    note_attach_state(known, stack, muster->roll.time);
     known->sent_sleep = stack->outcome <= PV_PROBE_TRUNCATED ? sleep : 0;
 }
 

@@ -19,7 +19,7 @@ void pv_off_cpu_init(struct pv_off_cpu *off_cpu, const struct pv_engine_options 
 /* False if the thread is on a CPU after all, or the runtime has gone. */
 static bool read_still(struct pv_off_cpu *off_cpu, struct pv_capture *capture)
 {
-    if (pv_reader_read(&off_cpu->reader, capture, false) == PV_READING_NO_RUNTIME) {
+    if (pv_thread_reader_read(&off_cpu->reader, capture, false) == PV_READING_NO_RUNTIME) {
         pv_subject_drop_runtime(capture->subject);
         return false;
     }
@@ -69,5 +69,5 @@ void pv_off_cpu_tick(struct pv_off_cpu *off_cpu, struct pv_subject *subject, int
 
 void pv_off_cpu_release(struct pv_off_cpu *off_cpu)
 {
-    pv_reader_release(&off_cpu->reader);
+    pv_thread_reader_release(&off_cpu->reader);
 }

@@ -10,7 +10,7 @@
 #include "engine/remote/reader.h"
 
 struct pv_off_cpu {
-    struct pv_reader reader;
+    struct pv_thread_reader reader;
     struct pv_capture_sink sink;
     const struct pv_slots *slots;
 };

@@ -14,9 +14,9 @@ void pv_attempt_locate(struct pv_attempt *attempt)
     stack->frames.count = stack->thread_id = stack->awaited_gil = 0;
     stack->is_attached = false;
     pv_runtime_locals_clear(&attempt->reader->locals);
-    attempt->standing =
+    attempt->attach_state =
         runtime ? runtime->language->locate(runtime, attempt->capture->tracked->in_runtime, stack)
-                : PV_STANDING_OUTSIDE;
+                : PV_ATTACH_OUTSIDE;
 }
 
 static enum pv_loss walk(const struct pv_attempt *attempt, enum pv_motion motion,
@@ -24,9 +24,9 @@ static enum pv_loss walk(const struct pv_attempt *attempt, enum pv_motion motion
 {
     struct pv_runtime *runtime = attempt->runtime;
     struct pv_runtime_locals *locals = &attempt->reader->locals;
-    if (attempt->standing == PV_STANDING_UNKNOWN)
+    if (attempt->attach_state == PV_ATTACH_UNKNOWN)
         return PV_LOSS_UNREADABLE;
-    if (attempt->standing != PV_STANDING_ATTACHED && attempt->standing != PV_STANDING_DETACHED)
+    if (attempt->attach_state != PV_ATTACH_ATTACHED && attempt->attach_state != PV_ATTACH_DETACHED)
         return PV_LOSS_NONE;
     stack->wants_anchors = attempt->wants_native;
     enum pv_loss loss =
@@ -53,7 +53,7 @@ bool pv_attempt_same_stack(const struct pv_runtime_stack *a, const struct pv_run
 
 enum pv_loss pv_attempt_walk_twice(const struct pv_attempt *attempt)
 {
-    struct pv_reader *reader = attempt->reader;
+    struct pv_thread_reader *reader = attempt->reader;
     reader->second_reading.frames.count = 0;
     reader->second_reading.is_attached = reader->stack.is_attached;
     enum pv_loss loss = pv_attempt_walk(attempt);
@@ -67,9 +67,9 @@ enum pv_loss pv_attempt_walk_twice(const struct pv_attempt *attempt)
 enum pv_loss pv_attempt_walk_running(const struct pv_attempt *attempt)
 {
     struct pv_runtime_stack *stack = &attempt->reader->stack;
-    if (attempt->standing != PV_STANDING_ATTACHED) {
+    if (attempt->attach_state != PV_ATTACH_ATTACHED) {
         enum pv_loss loss = pv_attempt_walk_twice(attempt);
-        if (attempt->standing != PV_STANDING_DETACHED ||
+        if (attempt->attach_state != PV_ATTACH_DETACHED ||
             (pv_attempt_has_stack(loss) && !stack->is_attached))
             return loss;
     }
@@ -98,7 +98,7 @@ static bool follows_system_call(struct pv_process *process, pv_address pc)
 
 bool pv_attempt_copy_switched(const struct pv_attempt *attempt)
 {
-    struct pv_reader *reader = attempt->reader;
+    struct pv_thread_reader *reader = attempt->reader;
     struct pv_capture *capture = attempt->capture;
     struct pv_tracked_thread *tracked = capture->tracked;
     if (!tracked->switches || !pv_switch_event_read(tracked->switches, &tracked->registers))
@@ -107,7 +107,7 @@ bool pv_attempt_copy_switched(const struct pv_attempt *attempt)
     reader->spot = (struct pv_blocked_call){
         .number = -1, .sp = values[PV_REGISTER_SP], .pc = values[PV_REGISTER_PC]};
     const struct pv_segment *runtime =
-        attempt->runtime ? &attempt->runtime->machinery.extent : NULL;
+        attempt->runtime ? &attempt->runtime->interpreter_code.extent : NULL;
     bool is_in_runtime = reader->stack.is_attached && runtime &&
                          reader->spot.pc >= runtime->start && reader->spot.pc < runtime->end;
     capture->is_in_kernel =

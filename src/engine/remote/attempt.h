@@ -4,10 +4,10 @@
 #include "engine/remote/reader.h"
 
 struct pv_attempt {
-    struct pv_reader *reader;
+    struct pv_thread_reader *reader;
     struct pv_capture *capture;
     struct pv_runtime *runtime; /* may be NULL */
-    enum pv_standing standing;
+    enum pv_attach_state attach_state;
     bool wants_native, may_defer;
     bool is_last; /* but for a few, so it should take what it can get */
     struct pv_preemption preemption;
@@ -24,7 +24,7 @@ static inline bool pv_attempt_has_stack(enum pv_loss loss)
     return loss == PV_LOSS_NONE || loss == PV_LOSS_TRUNCATED;
 }
 
-/* Sets `standing`, and empties the reader's stack. */
+/* Sets `attach_state`, and empties the reader's stack. */
 void pv_attempt_locate(struct pv_attempt *attempt);
 
 /* These fill the reader's stack, or say why not. The first is for a thread that is kept still, or

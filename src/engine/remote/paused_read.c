@@ -9,7 +9,7 @@
 
 static void announce(const struct pv_attempt *attempt)
 {
-    struct pv_reader *reader = attempt->reader;
+    struct pv_thread_reader *reader = attempt->reader;
     const struct pv_capture *capture = attempt->capture;
     if (reader->has_announced_pauses)
         return;
@@ -28,10 +28,10 @@ static void announce(const struct pv_attempt *attempt)
  * code. Otherwise it has a few microseconds in which to leave its call site for another. */
 static enum pv_pause_risk assess(struct pv_attempt *attempt)
 {
-    struct pv_reader *reader = attempt->reader;
+    struct pv_thread_reader *reader = attempt->reader;
     const struct pv_thread *thread = attempt->capture->thread;
     bool is_still = thread->activity == PV_ACTIVITY_READY;
-    if (!is_still && attempt->standing != PV_STANDING_OUTSIDE) {
+    if (!is_still && attempt->attach_state != PV_ATTACH_OUTSIDE) {
         bool is_prompt = pv_preemptor_is_prompt(&reader->preemptor, thread->stat.cpu);
         is_still = pv_attempt_preempt(attempt) && pv_attempt_await_preemption(attempt);
         if (!is_still && is_prompt)
@@ -63,10 +63,10 @@ static bool is_safe(struct pv_attempt *attempt)
 
 static enum pv_loss read_stopped(struct pv_attempt *attempt, struct pv_pause *pause)
 {
-    struct pv_reader *reader = attempt->reader;
+    struct pv_thread_reader *reader = attempt->reader;
     struct pv_capture *capture = attempt->capture;
     /* It may have entered the runtime since, and its native frames would show that. */
-    if (attempt->standing == PV_STANDING_OUTSIDE)
+    if (attempt->attach_state == PV_ATTACH_OUTSIDE)
         pv_attempt_locate(attempt);
     enum pv_loss loss = pv_attempt_walk(attempt);
     pv_address descriptor;
@@ -83,7 +83,7 @@ static enum pv_loss read_stopped(struct pv_attempt *attempt, struct pv_pause *pa
 
 bool pv_paused_read(struct pv_attempt *attempt, enum pv_loss *loss)
 {
-    struct pv_reader *reader = attempt->reader;
+    struct pv_thread_reader *reader = attempt->reader;
     const struct pv_thread *thread = attempt->capture->thread;
     if (reader->pausing != PV_PAUSING_ALWAYS && !pv_pauser_holds(&reader->pauser, thread->tid)) {
         announce(attempt);

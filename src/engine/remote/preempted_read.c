@@ -41,7 +41,7 @@ static enum pv_loss read_held(struct pv_attempt *attempt)
     const struct pv_capture *capture = attempt->capture;
     attempt->is_held = true;
     /* It may have entered the runtime since, and its native frames would show that. */
-    if (attempt->standing == PV_STANDING_OUTSIDE)
+    if (attempt->attach_state == PV_ATTACH_OUTSIDE)
         pv_attempt_locate(attempt);
     enum pv_loss loss = pv_attempt_walk(attempt);
     bool has_copy = pv_attempt_copy_switched(attempt);
@@ -81,7 +81,7 @@ static bool await_loss_of_cpu(struct pv_attempt *attempt)
 
 static enum pv_loss read_late(struct pv_attempt *attempt)
 {
-    struct pv_reader *reader = attempt->reader;
+    struct pv_thread_reader *reader = attempt->reader;
     /* The scheduler may have given the CPU to a third thread, which serves as well. */
     if (poll_again(attempt->capture) == PV_ACTIVITY_READY)
         return read_held(attempt);
@@ -120,7 +120,7 @@ static enum pv_loss read_moving_first(struct pv_attempt *attempt)
 
 enum pv_loss pv_preempted_read(struct pv_attempt *attempt)
 {
-    if (attempt->standing == PV_STANDING_ATTACHED && !attempt->is_last)
+    if (attempt->attach_state == PV_ATTACH_ATTACHED && !attempt->is_last)
         pv_attempt_preempt(attempt);
     if (!attempt->preemption.holder ||
         !(attempt->reader->is_patient || is_prompt(attempt) || may_be_late(attempt)))

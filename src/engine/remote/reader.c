@@ -46,11 +46,11 @@ static bool read_with_registers(struct pv_attempt *attempt, enum pv_loss *loss)
 
 static enum pv_loss read_running(struct pv_attempt *attempt)
 {
-    struct pv_reader *reader = attempt->reader;
+    struct pv_thread_reader *reader = attempt->reader;
     if (reader->only_if_still)
         return pv_attempt_walk_twice(attempt);
-    bool needs_hold = attempt->standing == PV_STANDING_ATTACHED ||
-                      (attempt->standing == PV_STANDING_DETACHED && reader->locals.value_size);
+    bool needs_hold = attempt->attach_state == PV_ATTACH_ATTACHED ||
+                      (attempt->attach_state == PV_ATTACH_DETACHED && reader->locals.value_size);
     enum pv_loss loss;
     if (attempt->wants_native && attempt->preemption.holder)
         return pv_preempted_read(attempt);
@@ -67,7 +67,7 @@ static enum pv_loss read_running(struct pv_attempt *attempt)
 
 static void find_sleeper(struct pv_attempt *attempt, bool is_unwound)
 {
-    struct pv_reader *reader = attempt->reader;
+    struct pv_thread_reader *reader = attempt->reader;
     const struct pv_capture *capture = attempt->capture;
     if (is_unwound)
         reader->spot = capture->tracked->call;
@@ -94,7 +94,7 @@ static bool may_pause_sleeper(const struct pv_attempt *attempt)
 /* Or one of a core. */
 static enum pv_loss read_asleep(struct pv_attempt *attempt)
 {
-    struct pv_reader *reader = attempt->reader;
+    struct pv_thread_reader *reader = attempt->reader;
     struct pv_capture *capture = attempt->capture;
     enum pv_sleeper_reading reading =
         attempt->wants_native
@@ -113,7 +113,7 @@ static enum pv_loss read_asleep(struct pv_attempt *attempt)
 
 static enum pv_loss read_ready(struct pv_attempt *attempt)
 {
-    const struct pv_reader *reader = attempt->reader;
+    const struct pv_thread_reader *reader = attempt->reader;
     enum pv_loss loss;
     if (pv_attempt_follows_switches(attempt) && pv_attempt_copy_switched(attempt))
         return pv_attempt_unwind(attempt, walk_resting(attempt));
@@ -146,14 +146,14 @@ static bool has_doubtful_code(const struct pv_runtime_stack *stack)
 /* Sets the capture's losses. Returns whether a thread that was taken to be resting has moved. */
 static bool read_located(struct pv_attempt *attempt)
 {
-    struct pv_reader *reader = attempt->reader;
+    struct pv_thread_reader *reader = attempt->reader;
     struct pv_capture *capture = attempt->capture;
     bool is_running = capture->thread->activity == PV_ACTIVITY_RUNNING;
     capture->native = NULL;
     capture->is_approximate = capture->is_in_kernel = false;
     capture->is_blocked = capture->thread->activity == PV_ACTIVITY_ASLEEP;
     reader->spot.pc = 0;
-    if (reader->only_if_attached && attempt->standing != PV_STANDING_ATTACHED) {
+    if (reader->only_if_attached && attempt->attach_state != PV_ATTACH_ATTACHED) {
         capture->loss = PV_LOSS_NONE;
         attempt->is_resting = !is_running;
     } else {
@@ -180,7 +180,7 @@ static bool read_located(struct pv_attempt *attempt)
 
 static void note_stack(const struct pv_attempt *attempt)
 {
-    struct pv_reader *reader = attempt->reader;
+    struct pv_thread_reader *reader = attempt->reader;
     const struct pv_capture *capture = attempt->capture;
     capture->tracked->was_outside = reader->stack.frames.count == 0;
     capture->tracked->was_attached = reader->stack.is_attached;
@@ -201,7 +201,8 @@ static bool is_worth_another(const struct pv_attempt *attempt)
            (activity != PV_ACTIVITY_ASLEEP || attempt->reader->is_patient);
 }
 
-enum pv_reading pv_reader_read(struct pv_reader *reader, struct pv_capture *capture, bool may_defer)
+enum pv_reading pv_thread_reader_read(struct pv_thread_reader *reader, struct pv_capture *capture,
+                                      bool may_defer)
 {
     struct pv_subject *subject = capture->subject;
     struct pv_thread *thread = capture->thread;
@@ -222,7 +223,7 @@ enum pv_reading pv_reader_read(struct pv_reader *reader, struct pv_capture *capt
             !always_pauses(&attempt))
             pv_preempted_read_prepare(&attempt);
         pv_attempt_locate(&attempt);
-        if (attempt.standing == PV_STANDING_NO_RUNTIME)
+        if (attempt.attach_state == PV_ATTACH_NO_RUNTIME)
             return PV_READING_NO_RUNTIME;
         wakes += read_located(&attempt);
         bool has_stack = pv_attempt_has_stack(capture->loss);
@@ -250,7 +251,7 @@ enum pv_reading pv_reader_read(struct pv_reader *reader, struct pv_capture *capt
     return PV_READING_DONE;
 }
 
-void pv_reader_release(struct pv_reader *reader)
+void pv_thread_reader_release(struct pv_thread_reader *reader)
 {
     pv_pauser_release(&reader->pauser);
     pv_preemptor_release(&reader->preemptor);

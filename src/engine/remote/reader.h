@@ -12,7 +12,7 @@
 #include "target/ptrace/pause.h"
 
 /* All zeros is ready for use. */
-struct pv_reader {
+struct pv_thread_reader {
     enum pv_pausing pausing;
     bool only_if_attached; /* leave the stack of any other thread empty */
     bool only_if_still;    /* fail rather than read a thread that is moving */
@@ -41,7 +41,7 @@ enum pv_reading {
 /* Fills in the capture's stacks and losses, which last until the next call. Native frames are taken
  * if the subject has a `space`, or for an aside. The thread must have been polled just before, or
  * deferred. */
-enum pv_reading pv_reader_read(struct pv_reader *reader, struct pv_capture *capture,
-                               bool may_defer);
+enum pv_reading pv_thread_reader_read(struct pv_thread_reader *reader, struct pv_capture *capture,
+                                      bool may_defer);
 
-void pv_reader_release(struct pv_reader *reader);
+void pv_thread_reader_release(struct pv_thread_reader *reader);

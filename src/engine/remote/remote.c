@@ -30,7 +30,7 @@ enum {
 struct remote {
     struct pv_engine engine;
     struct pv_engine_options options;
-    struct pv_reader reader;
+    struct pv_thread_reader reader;
     struct pv_on_cpu on_cpu;
     PV_ARRAY(struct pv_capture) deferred; /* until their threads have stopped */
     PV_ARRAY(struct pv_thread *) sleepers;
@@ -79,7 +79,7 @@ static void deliver_missed(struct remote *self, const struct pv_capture *latest)
 /* False if it has to wait for its thread to stop. */
 static bool complete(struct remote *self, struct pv_capture *capture, bool may_defer)
 {
-    enum pv_reading reading = pv_reader_read(&self->reader, capture, may_defer);
+    enum pv_reading reading = pv_thread_reader_read(&self->reader, capture, may_defer);
     if (reading == PV_READING_NO_RUNTIME) {
         pv_subject_drop_runtime(capture->subject);
     } else if (reading == PV_READING_DONE) {
@@ -283,7 +283,7 @@ static void finish(struct pv_engine *engine, int64_t end)
 static void stop(struct pv_engine *engine)
 {
     struct remote *self = (struct remote *)engine;
-    pv_reader_release(&self->reader);
+    pv_thread_reader_release(&self->reader);
     pv_on_cpu_release(&self->on_cpu);
     PV_ARRAY_RELEASE(&self->deferred);
     PV_ARRAY_RELEASE(&self->sleepers);

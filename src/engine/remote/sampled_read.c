@@ -67,7 +67,7 @@ static bool take_sample(struct pv_attempt *attempt, struct pv_timer_sample *samp
     struct pv_tracked_thread *tracked = capture->tracked;
     /* On pitviper's own CPU, the sample wakes the reader instead. */
     if (!capture->thread->is_displaced && capture->subject->threads.has_schedstat &&
-        (attempt->standing != PV_STANDING_OUTSIDE || tracked->outgrew_copy))
+        (attempt->attach_state != PV_ATTACH_OUTSIDE || tracked->outgrew_copy))
         pv_preemption_prepare(&attempt->preemption, &attempt->reader->preemptor,
                               capture->thread->stat.cpu);
     int64_t start = pv_clock_now();
@@ -112,7 +112,7 @@ static bool is_as_sampled(struct pv_attempt *attempt, const struct pv_timer_samp
 
 static void unwind(const struct pv_attempt *attempt, const struct pv_timer_sample *sample)
 {
-    struct pv_reader *reader = attempt->reader;
+    struct pv_thread_reader *reader = attempt->reader;
     struct pv_capture *capture = attempt->capture;
     const uint64_t *registers = sample->user.registers.values;
     reader->spot = (struct pv_blocked_call){
@@ -141,7 +141,7 @@ static enum pv_loss read_held(struct pv_attempt *attempt, const struct pv_timer_
     return loss;
 }
 
-static void swap_stacks(struct pv_reader *reader)
+static void swap_stacks(struct pv_thread_reader *reader)
 {
     struct pv_runtime_stack other = reader->before_sample;
     reader->before_sample = reader->stack;
@@ -162,7 +162,7 @@ static bool stays_in_call(const struct pv_attempt *attempt, const struct pv_stac
                           enum pv_loss loss_before)
 {
     const struct pv_capture *capture = attempt->capture;
-    const struct pv_reader *reader = attempt->reader;
+    const struct pv_thread_reader *reader = attempt->reader;
     bool has_frames = reader->before_sample.frames.count;
     pv_address call = has_frames && capture->native ? find_call_from_runtime(capture) : 0;
     /* Past the copy, the frames were read from the thread itself. */
@@ -178,7 +178,7 @@ static bool stays_in_call(const struct pv_attempt *attempt, const struct pv_stac
 static enum pv_loss read_unheld(struct pv_attempt *attempt, const struct pv_timer_sample *sample,
                                 enum pv_loss loss_before)
 {
-    struct pv_reader *reader = attempt->reader;
+    struct pv_thread_reader *reader = attempt->reader;
     struct pv_capture *capture = attempt->capture;
     pv_preemption_release(&attempt->preemption);
     if (pv_attempt_has_stack(loss_before)) {
@@ -199,11 +199,11 @@ static enum pv_loss read_unheld(struct pv_attempt *attempt, const struct pv_time
 
 enum pv_loss pv_sampled_read(struct pv_attempt *attempt)
 {
-    struct pv_reader *reader = attempt->reader;
+    struct pv_thread_reader *reader = attempt->reader;
     const struct pv_thread *thread = attempt->capture->thread;
     attempt->was_ready = thread->activity == PV_ACTIVITY_READY;
-    bool was_detached = attempt->standing == PV_STANDING_DETACHED;
-    bool expects_hold = attempt->standing == PV_STANDING_ATTACHED &&
+    bool was_detached = attempt->attach_state == PV_ATTACH_DETACHED;
+    bool expects_hold = attempt->attach_state == PV_ATTACH_ATTACHED &&
                         thread->activity == PV_ACTIVITY_RUNNING &&
                         pv_preemptor_is_prompt(&reader->preemptor, thread->stat.cpu);
     enum pv_loss loss_before = expects_hold ? PV_LOSS_UNSTABLE : pv_attempt_walk_twice(attempt);
@@ -218,7 +218,7 @@ enum pv_loss pv_sampled_read(struct pv_attempt *attempt)
     swap_stacks(reader);
     pv_attempt_locate(attempt);
     /* A sample that had to wait for a system call to end is of the code after it. */
-    if (was_detached && attempt->standing == PV_STANDING_ATTACHED && !reader->is_patient &&
+    if (was_detached && attempt->attach_state == PV_ATTACH_ATTACHED && !reader->is_patient &&
         !pv_timer_event_sees_kernel(attempt->capture->tracked->timer)) {
         swap_stacks(reader);
         return loss_before;

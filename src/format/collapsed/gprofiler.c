@@ -154,12 +154,14 @@ static const struct {
     [PV_FRAME_JAVA] = {"_[j]", false},   [PV_FRAME_JAVASCRIPT] = {"", true},
 };
 
-static void put_frame(FILE *out, struct pv_labels *labels, pv_frame_id id, bool is_python)
+static void put_frame(FILE *out, struct pv_captions *captions, pv_frame_id id, bool is_python)
 {
-    const struct pv_label *label = pv_labels_get(labels, pv_labels_of_frame(labels, id));
-    enum pv_frame_kind kind = pv_profile_frame(labels->profile, id)->kind;
+    const struct pv_caption *caption =
+        pv_captions_get(captions, pv_captions_of_frame(captions, id));
+    enum pv_frame_kind kind = pv_profile_frame(captions->profile, id)->kind;
     fputc(';', out);
-    fwrite(label->text, 1, spellings[kind].has_place ? strlen(label->text) : label->name_size, out);
+    fwrite(caption->text, 1, spellings[kind].has_place ? strlen(caption->text) : caption->name_size,
+           out);
     fputs(kind == PV_FRAME_NATIVE && is_python ? "_[pn]" : spellings[kind].suffix, out);
 }
 
@@ -170,9 +172,9 @@ static uint64_t key_of(const struct pv_profile *profile, const struct sources *s
     return pv_map_pair(sources->prefix_of_process.items[process], total->stack);
 }
 
-static void put_stacks(FILE *out, struct pv_labels *labels, const struct sources *sources)
+static void put_stacks(FILE *out, struct pv_captions *captions, const struct sources *sources)
 {
-    const struct pv_profile *profile = labels->profile;
+    const struct pv_profile *profile = captions->profile;
     PV_AUTO(pv_map) counts = {0};
     PV_EACH (total, &profile->totals)
         *pv_map_slot(&counts, key_of(profile, sources, total)) += total->count;
@@ -187,7 +189,8 @@ static void put_stacks(FILE *out, struct pv_labels *labels, const struct sources
         for (pv_stack_id id = total->stack; id; id = profile->stacks.items[id].caller)
             PV_PUSH(&frames, profile->stacks.items[id].frame);
         while (frames.count)
-            put_frame(out, labels, frames.items[--frames.count], sources->is_python.items[prefix]);
+            put_frame(out, captions, frames.items[--frames.count],
+                      sources->is_python.items[prefix]);
         fprintf(out, " %" PRIu64 "\n", *count);
         *count = 0;
     }
@@ -201,8 +204,8 @@ void pv_gprofiler_write(FILE *out, const struct pv_profile *profile, const struc
         add_source(&sources, profile, process);
     put_header(out, profile, &sources);
 
-    PV_AUTO(pv_labels) labels = {0};
+    PV_AUTO(pv_captions) captions = {0};
     struct pv_view whole_paths = {.lines = view->lines, .full_filenames = true};
-    pv_labels_init(&labels, profile, &whole_paths, PV_ESCAPE_COLLAPSED);
-    put_stacks(out, &labels, &sources);
+    pv_captions_init(&captions, profile, &whole_paths, PV_ESCAPE_COLLAPSED);
+    put_stacks(out, &captions, &sources);
 }

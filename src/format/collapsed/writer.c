@@ -7,10 +7,10 @@
 
 void pv_raw_write(FILE *out, const struct pv_profile *profile, const struct pv_view *view)
 {
-    PV_AUTO(pv_labels) labels = {0};
-    pv_labels_init(&labels, profile, view, PV_ESCAPE_COLLAPSED);
+    PV_AUTO(pv_captions) captions = {0};
+    pv_captions_init(&captions, profile, view, PV_ESCAPE_COLLAPSED);
     PV_AUTO(pv_tree) tree = {0};
-    pv_tree_build(&tree, &labels, PV_ANY_DEPTH);
+    pv_tree_build(&tree, &captions, PV_ANY_DEPTH);
 
     PV_AUTO(pv_text) line = {0};
     PV_AUTO_FREE size_t *length_at_depth = pv_alloc(tree.nodes.count, sizeof(size_t));
@@ -19,7 +19,7 @@ void pv_raw_write(FILE *out, const struct pv_profile *profile, const struct pv_v
         pv_text_cut(&line, length_at_depth[node->depth - 1]);
         if (node->depth > 1)
             pv_text_add(&line, ";");
-        const char *text = pv_labels_get(&labels, node->label)->text;
+        const char *text = pv_captions_get(&captions, node->caption)->text;
         /* A reader would take the line for a comment, or trim it. */
         if (node->depth == 1 && (*text == '#' || *text == ' '))
             pv_text_printf(&line, "\\x%02x", *text++);

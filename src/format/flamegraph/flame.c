@@ -115,12 +115,13 @@ static void box_release(struct pv_flame_box *box)
     pv_text_release(&box->mark);
 }
 
-static void put_caption(FILE *out, const struct pv_text *mark, const struct pv_label *label,
+static void put_caption(FILE *out, const struct pv_text *mark, const struct pv_caption *caption,
                         double width)
 {
-    PV_AUTO_FREE char *caption = pv_sprintf("%.*s%s%s", (int)label->name_size, label->text,
-                                            pv_text_string(mark), label->text + label->name_size);
-    pv_svg_text_put(out, caption, label->name_size,
+    PV_AUTO_FREE char *marked =
+        pv_sprintf("%.*s%s%s", (int)caption->name_size, caption->text, pv_text_string(mark),
+                   caption->text + caption->name_size);
+    pv_svg_text_put(out, marked, caption->name_size,
                     (size_t)(PV_MAX(0, width - 2 * LABEL_INSET) / LABEL_COLUMN));
 }
 
@@ -130,7 +131,7 @@ static void put_box(const struct layout *layout, size_t index, uint64_t start)
     const struct pv_flame *flame = layout->flame;
     FILE *out = flame->out;
     const struct pv_node *node = &flame->tree->nodes.items[index];
-    const struct pv_label *label = pv_labels_get(flame->labels, node->label);
+    const struct pv_caption *caption = pv_captions_get(flame->captions, node->caption);
     double x = MARGIN + pixels_of(layout, start);
     double width = pixels_of(layout, node->total);
     uint32_t y = GRAPH_TOP + node->depth * ROW_HEIGHT;
@@ -139,12 +140,12 @@ static void put_box(const struct layout *layout, size_t index, uint64_t start)
 
     fprintf(out, "<g data-start=\"%" PRIu64 "\"%s%s><title>", start,
             pv_text_string(&box.attributes), width < THINNEST_BOX ? " display=\"none\"" : "");
-    pv_svg_text_put(out, label->text, strlen(label->text), MOST_TITLE_COLUMNS);
+    pv_svg_text_put(out, caption->text, strlen(caption->text), MOST_TITLE_COLUMNS);
     fprintf(out, " (%s)</title>", pv_text_string(&box.counts));
     fprintf(out, "<rect x=\"%.2f\" y=\"%u\" width=\"%.2f\" height=\"%d\" rx=\"3\" fill=\"%s\"/>", x,
             y, width - PV_MIN(1, width / 4), ROW_HEIGHT - 1, box.colour);
     fprintf(out, "<text x=\"%.1f\" y=\"%u\">", x + LABEL_INSET, y + LABEL_BASELINE);
-    put_caption(out, &box.mark, label, width);
+    put_caption(out, &box.mark, caption, width);
     fputs("</text></g>\n", out);
     box_release(&box);
 }

@@ -23,7 +23,7 @@ struct pv_flame_box {
 
 struct pv_flame {
     FILE *out;
-    const struct pv_labels *labels;
+    const struct pv_captions *captions;
     const struct pv_tree *tree; /* its totals are the widths */
     bool has_widths_in_samples;
     const char *title;    /* not escaped */

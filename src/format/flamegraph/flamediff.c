@@ -112,7 +112,7 @@ void pv_flamediff_write(FILE *out, const struct pv_flamediff *graph)
     PV_AUTO_FREE char *title = pv_sprintf("%s → %s", sides[PV_BEFORE].name, sides[PV_AFTER].name);
     pv_flame_write(&(struct pv_flame){
         .out = out,
-        .labels = &graph->comparison->labels,
+        .captions = &graph->comparison->captions,
         .tree = &graph->widths,
         .title = title,
         .if_empty = "No samples.",

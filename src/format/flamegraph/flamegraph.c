@@ -26,7 +26,7 @@ static double percent_of(const struct pv_flame *flame, uint64_t samples)
 
 static void put_facts(const struct pv_flame *flame)
 {
-    pv_flame_put_run(flame->out, &flame->labels->profile->run);
+    pv_flame_put_run(flame->out, &flame->captions->profile->run);
 }
 
 /* Names the colours that occur, each with the share of samples that end in it. */
@@ -35,7 +35,7 @@ static void put_legend(const struct pv_flame *flame)
     bool occurs[PV_ORIGIN_COUNT] = {0};
     uint64_t own[PV_ORIGIN_COUNT] = {0};
     PV_EACH (node, &flame->tree->nodes) {
-        enum pv_origin origin = pv_labels_get(flame->labels, node->label)->origin;
+        enum pv_origin origin = pv_captions_get(flame->captions, node->caption)->origin;
         occurs[origin] = true;
         own[origin] += node->own;
     }
@@ -51,16 +51,16 @@ static void put_legend(const struct pv_flame *flame)
 }
 
 /* By name, so that a function has one colour on all its lines and in every graph. */
-static const char *colour_of(const struct pv_label *label)
+static const char *colour_of(const struct pv_caption *caption)
 {
-    uint64_t hash = pv_hash_bytes(label->text, label->name_size, 0);
-    return palette[label->origin].shades[hash % PV_COUNT(palette[0].shades)];
+    uint64_t hash = pv_hash_bytes(caption->text, caption->name_size, 0);
+    return palette[caption->origin].shades[hash % PV_COUNT(palette[0].shades)];
 }
 
 static void paint(const struct pv_flame *flame, size_t index, struct pv_flame_box *box)
 {
     const struct pv_node *node = &flame->tree->nodes.items[index];
-    box->colour = colour_of(pv_labels_get(flame->labels, node->label));
+    box->colour = colour_of(pv_captions_get(flame->captions, node->caption));
     pv_text_printf(&box->counts, "%" PRIu64 " samples, %.2f%%", node->total,
                    percent_of(flame, node->total));
     pv_text_printf(&box->attributes, " data-own=\"%" PRIu64 "\"", node->own);
@@ -68,13 +68,13 @@ static void paint(const struct pv_flame *flame, size_t index, struct pv_flame_bo
 
 void pv_flamegraph_write(FILE *out, const struct pv_profile *profile, const struct pv_view *view)
 {
-    PV_AUTO(pv_labels) labels = {0};
+    PV_AUTO(pv_captions) captions = {0};
     PV_AUTO(pv_tree) tree = {0};
-    pv_labels_init(&labels, profile, view, PV_ESCAPE_TERMINAL);
-    pv_tree_build(&tree, &labels, PV_FLAME_DEPTH);
+    pv_captions_init(&captions, profile, view, PV_ESCAPE_TERMINAL);
+    pv_tree_build(&tree, &captions, PV_FLAME_DEPTH);
     pv_flame_write(&(struct pv_flame){
         .out = out,
-        .labels = &labels,
+        .captions = &captions,
         .tree = &tree,
         .has_widths_in_samples = true,
         .title = pv_profile_string(profile, profile->run.command),

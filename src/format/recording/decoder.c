@@ -185,7 +185,7 @@ static void read_resident(struct pv_decoder *decoder, struct pv_fields *fields)
 
 static void read_source(struct pv_decoder *decoder, struct pv_fields *fields)
 {
-    struct pv_source source = {0};
+    struct pv_source_file source = {0};
     source.file = take_id(fields, &decoder->strings);
     source.text = take_id(fields, &decoder->strings);
     uint64_t *place = pv_map_slot(&decoder->sources, source.file);

@@ -130,7 +130,7 @@ static void write_thread(struct pv_recording_writer *writer, size_t id,
 }
 
 static void write_source(struct pv_recording_writer *writer, size_t id,
-                         const struct pv_source *source)
+                         const struct pv_source_file *source)
 {
     (void)id;
     put_number(writer, source->file);

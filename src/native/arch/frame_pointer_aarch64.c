@@ -30,8 +30,8 @@ static bool rule_without_frame(const struct pv_code_path *path, struct pv_rule *
     return true;
 }
 
-enum pv_linked_leaf pv_linked_leaf_rule(struct pv_machine_code *code, uint64_t pc,
-                                        struct pv_rule *rule)
+enum pv_frame_pointer_leaf pv_frame_pointer_leaf_rule(struct pv_machine_code *code, uint64_t pc,
+                                                      struct pv_rule *rule)
 {
     struct pv_code_path path;
     pv_path_begin(&path, pc);

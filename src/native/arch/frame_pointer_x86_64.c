@@ -99,7 +99,7 @@ static void rule_at_exit(const struct way *way, struct pv_rule *rule)
 }
 
 /* For a way at whose end the frame is whole. */
-static enum pv_linked_leaf rule_in_body(const struct way *way, struct pv_rule *rule)
+static enum pv_frame_pointer_leaf rule_in_body(const struct way *way, struct pv_rule *rule)
 {
     struct pv_place fp = way->path.registers[PV_REGISTER_FP];
     if (is_based_on(fp, PV_REGISTER_SP)) {
@@ -131,8 +131,8 @@ static bool needs_frame(struct pv_machine_code *code, uint64_t pc,
            (instruction->effect == PV_EFFECT_POP && instruction->reg == PV_REGISTER_FP);
 }
 
-enum pv_linked_leaf pv_linked_leaf_rule(struct pv_machine_code *code, uint64_t pc,
-                                        struct pv_rule *rule)
+enum pv_frame_pointer_leaf pv_frame_pointer_leaf_rule(struct pv_machine_code *code, uint64_t pc,
+                                                      struct pv_rule *rule)
 {
     struct search search;
     search.pending_count = search.target_count = 0;

@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "base/alloc.h"
-#include "native/dwarf/source.h"
+#include "native/dwarf/debug_info.h"
 #include "native/elf/debug_file.h"
 #include "native/elf/elf_section.h"
 #include "native/elf/symbols.h"
@@ -28,7 +28,7 @@ struct pv_namer {
     struct pv_elf *debug_file, *embedded;
     struct pv_symbols full, dynamic;
     struct pv_go_table go;
-    struct pv_source *source;
+    struct pv_debug_info *source;
     struct pv_cython_lines cython;
 };
 
@@ -65,7 +65,7 @@ void pv_namer_free(struct pv_namer *namer)
 size_t pv_namer_size(const struct pv_namer *namer)
 {
     size_t symbols = namer->full.list.count + namer->dynamic.list.count;
-    return pv_source_size(namer->source) + symbols * sizeof(struct pv_symbol) +
+    return pv_debug_info_size(namer->source) + symbols * sizeof(struct pv_symbol) +
            (namer->embedded ? namer->embedded->size : 0) +
            namer->cython.marks.count * sizeof(struct pv_cython_mark);
 }
@@ -74,7 +74,7 @@ size_t pv_namer_size(const struct pv_namer *namer)
 void pv_namer_unload(struct pv_namer *namer)
 {
     pv_cython_lines_release(&namer->cython);
-    pv_source_free(namer->source);
+    pv_debug_info_free(namer->source);
     pv_symbols_release(&namer->full);
     pv_symbols_release(&namer->dynamic);
     pv_elf_free(namer->embedded);
@@ -131,10 +131,10 @@ static void find_source(struct pv_namer *namer, uint64_t address, struct pv_sour
     const struct pv_elf *elf =
         has_dwarf(namer->module->elf) ? namer->module->elf : namer->debug_file;
     if (!namer->tried_source && has_dwarf(elf) && !pv_elf_has_changed(elf))
-        namer->source = pv_source_open(namer->module, elf);
+        namer->source = pv_debug_info_open(namer->module, elf);
     namer->tried_source = true;
     if (namer->source)
-        pv_source_find(namer->source, address, chain);
+        pv_debug_info_find(namer->source, address, chain);
 }
 
 static size_t add_text(struct draft *draft, const char *text)

@@ -6,12 +6,12 @@
 
 #include "native/code/code.h"
 
-enum pv_linked_leaf {
+enum pv_frame_pointer_leaf {
     PV_LINKED_BY_FRAME_POINTER,
     PV_LINKED_BY_RULE,
     PV_LINKED_BY_RULE_IF_VALID, /* and else by its frame pointer */
 };
 
 /* `rule` must be all zeros. */
-enum pv_linked_leaf pv_linked_leaf_rule(struct pv_machine_code *code, uint64_t pc,
-                                        struct pv_rule *rule);
+enum pv_frame_pointer_leaf pv_frame_pointer_leaf_rule(struct pv_machine_code *code, uint64_t pc,
+                                                      struct pv_rule *rule);

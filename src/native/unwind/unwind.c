@@ -183,7 +183,7 @@ static enum pv_step step_in_linked_code(struct walk *walk, const struct position
         return step_by_frame_pointer(walk, frame, caller);
     struct pv_machine_code code = live_code(walk);
     struct pv_rule rule = {0};
-    enum pv_linked_leaf leaf = pv_linked_leaf_rule(&code, pc_of(frame), &rule);
+    enum pv_frame_pointer_leaf leaf = pv_frame_pointer_leaf_rule(&code, pc_of(frame), &rule);
     if (leaf != PV_LINKED_BY_FRAME_POINTER) {
         enum pv_step step = try_rule(walk, &rule, frame, caller);
         if (step == PV_STEP_DONE || leaf == PV_LINKED_BY_RULE)

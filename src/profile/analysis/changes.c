@@ -11,13 +11,14 @@ struct label_counts {
     uint32_t counted_until; /* nodes before this one are inside a call that is in `total` */
 };
 
-/* By label id. The caller frees them. */
-static struct label_counts *count_labels(const struct pv_tree *tree, const struct pv_labels *labels)
+/* By caption id. The caller frees them. */
+static struct label_counts *count_labels(const struct pv_tree *tree,
+                                         const struct pv_captions *captions)
 {
-    struct label_counts *tallies = pv_alloc(labels->all.count, sizeof(*tallies));
+    struct label_counts *tallies = pv_alloc(captions->all.count, sizeof(*tallies));
     for (uint32_t i = 1; i < tree->nodes.count; i++) {
         const struct pv_node *node = &tree->nodes.items[i];
-        struct label_counts *tally = &tallies[node->label];
+        struct label_counts *tally = &tallies[node->caption];
         tally->own += node->own;
         if (i >= tally->counted_until) {
             tally->total += node->total;
@@ -31,7 +32,7 @@ static struct label_counts *count_side(struct pv_comparison *comparison, enum pv
 {
     PV_AUTO(pv_tree) tree = {0};
     pv_comparison_tree(comparison, side, PV_ANY_DEPTH, &tree);
-    return count_labels(&tree, &comparison->labels);
+    return count_labels(&tree, &comparison->captions);
 }
 
 static int largest_first(const void *left, const void *right)
@@ -72,14 +73,14 @@ void pv_changes_init(struct pv_changes *changes, struct pv_comparison *compariso
     *changes = (struct pv_changes){0};
     PV_AUTO_FREE struct label_counts *before = count_side(comparison, PV_BEFORE);
     PV_AUTO_FREE struct label_counts *after = count_side(comparison, PV_AFTER);
-    const struct pv_labels *labels = &comparison->labels;
+    const struct pv_captions *captions = &comparison->captions;
     size_t function_count = 0;
-    for (pv_label_id id = 0; id < labels->all.count; id++)
+    for (pv_caption_id id = 0; id < captions->all.count; id++)
         function_count += before[id].total || after[id].total;
     double strictness = pv_noise_strictness(PV_SCOPE_COUNT * function_count + 1);
-    for (pv_label_id id = 0; id < labels->all.count; id++)
-        add_function(changes, comparison, pv_labels_get(labels, id)->text, &before[id], &after[id],
-                     strictness);
+    for (pv_caption_id id = 0; id < captions->all.count; id++)
+        add_function(changes, comparison, pv_captions_get(captions, id)->text, &before[id],
+                     &after[id], strictness);
     PV_SORT(&changes->ranked, largest_first);
 
     const struct pv_run *a = &comparison->sides[PV_BEFORE].run,

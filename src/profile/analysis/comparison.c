@@ -73,13 +73,13 @@ struct pv_error *pv_comparison_init(struct pv_comparison *comparison,
     for (int side = 0; side < PV_SIDE_COUNT; side++)
         comparison->sides[side] = side_of(&profiles[side].run, names[side]);
     PV_TRY(check_sides(comparison));
-    pv_labels_init(&comparison->labels, &comparison->both, view, PV_ESCAPE_TERMINAL);
+    pv_captions_init(&comparison->captions, &comparison->both, view, PV_ESCAPE_TERMINAL);
     return join(comparison, profiles);
 }
 
 void pv_comparison_release(struct pv_comparison *comparison)
 {
-    pv_labels_release(&comparison->labels);
+    pv_captions_release(&comparison->captions);
     pv_profile_release(&comparison->both);
 }
 
@@ -95,7 +95,7 @@ void pv_comparison_tree(struct pv_comparison *comparison, enum pv_side side, uin
         hidden[i] = others[i].count;
         others[i].count = 0;
     }
-    pv_tree_build(tree, &comparison->labels, most_frames);
+    pv_tree_build(tree, &comparison->captions, most_frames);
     for (size_t i = 0; i < count; i++)
         others[i].count = hidden[i];
 }

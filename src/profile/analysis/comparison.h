@@ -31,7 +31,7 @@ struct pv_comparison {
     enum pv_measure measure;
     struct pv_comparison_side sides[PV_SIDE_COUNT];
     struct pv_profile both; /* its totals are one side's, then the other's */
-    struct pv_labels labels;
+    struct pv_captions captions;
 };
 
 /* In percent, by the measure. */

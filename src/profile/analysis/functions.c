@@ -12,11 +12,11 @@ static int by_rank(const void *left, const void *right)
     return a->total != b->total ? PV_COMPARE(b->total, a->total) : strcmp(a->text, b->text);
 }
 
-pv_label_id pv_functions_label(struct pv_functions *functions, pv_stack_id stack)
+pv_caption_id pv_functions_label(struct pv_functions *functions, pv_stack_id stack)
 {
-    struct pv_labels *labels = &functions->labels;
-    return stack ? pv_labels_of_frame(labels, labels->profile->stacks.items[stack].frame)
-                 : pv_labels_of_name(labels, "[no frames]", PV_ORIGIN_MARKER);
+    struct pv_captions *captions = &functions->captions;
+    return stack ? pv_captions_of_frame(captions, captions->profile->stacks.items[stack].frame)
+                 : pv_captions_of_name(captions, "[no frames]", PV_ORIGIN_MARKER);
 }
 
 static uint32_t key_of(void *functions, pv_stack_id stack)
@@ -27,19 +27,19 @@ static uint32_t key_of(void *functions, pv_stack_id stack)
 static uint32_t key_below_workers(void *context, pv_stack_id stack)
 {
     struct pv_functions *functions = context;
-    return pv_functions_label(functions, pv_workers_trim(functions->labels.profile, stack));
+    return pv_functions_label(functions, pv_workers_trim(functions->captions.profile, stack));
 }
 
 static void rank(struct pv_functions *functions, const struct pv_profile *profile,
                  struct pv_view view, pv_shares_key *key)
 {
     *functions = (struct pv_functions){0};
-    pv_labels_init(&functions->labels, profile, &view, PV_ESCAPE_TERMINAL);
+    pv_captions_init(&functions->captions, profile, &view, PV_ESCAPE_TERMINAL);
     pv_shares_init(&functions->shares, profile);
     PV_AUTO(pv_shares_by_key) sums = {0};
     pv_shares_add_up(&functions->shares, key, functions, &sums);
-    for (pv_label_id id = 0; id < sums.all.count; id++) {
-        const char *text = pv_labels_get(&functions->labels, id)->text;
+    for (pv_caption_id id = 0; id < sums.all.count; id++) {
+        const char *text = pv_captions_get(&functions->captions, id)->text;
         struct pv_share sum = sums.all.items[id];
         PV_PUSH(&functions->ranked, (struct pv_function){text, sum.own, sum.total, id});
     }
@@ -85,6 +85,6 @@ void pv_functions_rank_by_total(struct pv_functions *functions)
 void pv_functions_release(struct pv_functions *functions)
 {
     PV_ARRAY_RELEASE(&functions->ranked);
-    pv_labels_release(&functions->labels);
+    pv_captions_release(&functions->captions);
     pv_shares_release(&functions->shares);
 }

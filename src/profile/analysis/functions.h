@@ -5,15 +5,15 @@
 #include "profile/view/captions.h"
 
 struct pv_function {
-    const char *text; /* its label with its first line, safe for a terminal */
+    const char *text; /* its caption with its first line, safe for a terminal */
     uint64_t own;     /* samples in which it is the leaf */
     uint64_t total;   /* samples that hold it, however many times */
-    pv_label_id label;
+    pv_caption_id caption;
 };
 
 struct pv_functions {
     PV_ARRAY(struct pv_function) ranked; /* most own samples first */
-    struct pv_labels labels;             /* owns the texts */
+    struct pv_captions captions;         /* owns the texts */
     struct pv_shares shares;
 };
 
@@ -32,6 +32,6 @@ void pv_functions_init_as_viewed(struct pv_functions *functions, const struct pv
 void pv_functions_rank_by_total(struct pv_functions *functions);
 
 /* That of a stack's leaf. */
-pv_label_id pv_functions_label(struct pv_functions *functions, pv_stack_id stack);
+pv_caption_id pv_functions_label(struct pv_functions *functions, pv_stack_id stack);
 
 void pv_functions_release(struct pv_functions *functions);

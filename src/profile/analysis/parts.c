@@ -5,9 +5,9 @@
 struct divider {
     struct pv_parts *parts;
     struct pv_functions *functions;
-    struct pv_labels *callers; /* NULL to divide by line */
-    uint32_t *ranks;           /* by label: 1 + its rank, or 0 if it is not wanted */
-    struct pv_map keys;        /* by rank and detail: 1 + the part's index */
+    struct pv_captions *callers; /* NULL to divide by line */
+    uint32_t *ranks;             /* by caption: 1 + its rank, or 0 if it is not wanted */
+    struct pv_map keys;          /* by rank and detail: 1 + the part's index */
 };
 
 static void divider_release(struct divider *divider)
@@ -18,13 +18,13 @@ static void divider_release(struct divider *divider)
 
 static uint32_t detail_of(const struct divider *divider, pv_stack_id stack)
 {
-    const struct pv_profile *profile = divider->functions->labels.profile;
+    const struct pv_profile *profile = divider->functions->captions.profile;
     struct pv_stack top = profile->stacks.items[stack];
     if (!divider->callers)
         return (uint32_t)pv_profile_frame(profile, top.frame)->line;
     if (!top.caller)
         return PV_NO_KEY;
-    return pv_labels_of_frame(divider->callers, profile->stacks.items[top.caller].frame);
+    return pv_captions_of_frame(divider->callers, profile->stacks.items[top.caller].frame);
 }
 
 static uint32_t key_of(void *context, pv_stack_id stack)
@@ -51,13 +51,13 @@ static int by_rank(const void *left, const void *right)
 }
 
 static void divide(struct pv_parts *parts, struct pv_functions *functions, size_t count,
-                   struct pv_labels *callers)
+                   struct pv_captions *callers)
 {
     *parts = (struct pv_parts){0};
     PV_AUTO(divider) divider = {.parts = parts, .functions = functions, .callers = callers};
-    divider.ranks = pv_alloc(functions->labels.all.count, sizeof(*divider.ranks));
+    divider.ranks = pv_alloc(functions->captions.all.count, sizeof(*divider.ranks));
     for (uint32_t i = 0; i < PV_MIN(count, functions->ranked.count); i++)
-        divider.ranks[functions->ranked.items[i].label] = i + 1;
+        divider.ranks[functions->ranked.items[i].caption] = i + 1;
     PV_AUTO(pv_shares_by_key) sums = {0};
     pv_shares_add_up(&functions->shares, key_of, &divider, &sums);
     PV_EACH (part, &parts->all) {
@@ -69,7 +69,7 @@ static void divide(struct pv_parts *parts, struct pv_functions *functions, size_
 }
 
 void pv_parts_by_caller(struct pv_parts *parts, struct pv_functions *functions, size_t count,
-                        struct pv_labels *callers)
+                        struct pv_captions *callers)
 {
     divide(parts, functions, count, callers);
 }

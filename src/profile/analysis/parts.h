@@ -19,7 +19,7 @@ struct pv_parts {
 /* Both take the first `count` of the ranked functions. Callers that read alike under `callers` are
  * one, and so are all calls from nowhere. */
 void pv_parts_by_caller(struct pv_parts *parts, struct pv_functions *functions, size_t count,
-                        struct pv_labels *callers);
+                        struct pv_captions *callers);
 void pv_parts_by_line(struct pv_parts *parts, struct pv_functions *functions, size_t count);
 
 void pv_parts_release(struct pv_parts *parts);

@@ -13,9 +13,9 @@ void pv_tally_init(struct pv_tally *tally, struct pv_profile *profile, const str
 {
     *tally = (struct pv_tally){.profile = profile};
     struct pv_view labelling = {.full_filenames = view->full_filenames};
-    pv_labels_init(&tally->labels[PV_GRAIN_LINE], profile, &labelling, PV_ESCAPE_TERMINAL);
+    pv_captions_init(&tally->captions[PV_GRAIN_LINE], profile, &labelling, PV_ESCAPE_TERMINAL);
     labelling.lines = view->lines == PV_LINES_NONE ? PV_LINES_NONE : PV_LINES_FUNCTION;
-    pv_labels_init(&tally->labels[PV_GRAIN_FUNCTION], profile, &labelling, PV_ESCAPE_TERMINAL);
+    pv_captions_init(&tally->captions[PV_GRAIN_FUNCTION], profile, &labelling, PV_ESCAPE_TERMINAL);
 }
 
 static void release_group(struct pv_tally_group *group)
@@ -40,7 +40,7 @@ void pv_tally_release(struct pv_tally *tally)
 {
     release_groups(tally);
     for (int grain = 0; grain < PV_GRAIN_COUNT; grain++)
-        pv_labels_release(&tally->labels[grain]);
+        pv_captions_release(&tally->captions[grain]);
 }
 
 static void add_figure(struct pv_figures *figures, enum pv_figure figure, uint64_t count)
@@ -65,23 +65,24 @@ static void start_period(struct pv_tally_group *group)
             clear_latest(&row->figures);
 }
 
-static struct pv_tally_row *row_for(struct pv_tally_table *table, pv_label_id label)
+static struct pv_tally_row *row_for(struct pv_tally_table *table, pv_caption_id caption)
 {
-    uint64_t *place = pv_map_slot(&table->places, label);
+    uint64_t *place = pv_map_slot(&table->places, caption);
     if (!*place) {
-        PV_PUSH(&table->rows, (struct pv_tally_row){.label = label});
+        PV_PUSH(&table->rows, (struct pv_tally_row){.caption = caption});
         *place = table->rows.count;
     }
     return &table->rows.items[*place - 1];
 }
 
 static void count_stack(struct pv_tally *tally, struct pv_tally_table *table,
-                        struct pv_labels *labels, const struct pv_total *total)
+                        struct pv_captions *captions, const struct pv_total *total)
 {
     const struct pv_stack *stacks = tally->profile->stacks.items;
     uint64_t serial = ++tally->stack_serial;
     for (pv_stack_id stack = total->stack; stack; stack = stacks[stack].caller) {
-        struct pv_tally_row *row = row_for(table, pv_labels_of_frame(labels, stacks[stack].frame));
+        struct pv_tally_row *row =
+            row_for(table, pv_captions_of_frame(captions, stacks[stack].frame));
         if (stack == total->stack)
             add_figure(&row->figures, PV_FIGURE_OWN, total->count);
         if (row->last_stack != serial)
@@ -100,7 +101,7 @@ static void count_in(struct pv_tally *tally, struct pv_tally_group *group,
     if (total->state & PV_SAMPLE_HOLDS_GIL)
         add_figure(&group->figures, PV_FIGURE_GIL, total->count);
     for (int grain = 0; grain < PV_GRAIN_COUNT; grain++)
-        count_stack(tally, &group->tables[grain], &tally->labels[grain], total);
+        count_stack(tally, &group->tables[grain], &tally->captions[grain], total);
 }
 
 static struct pv_tally_group *group_for(struct pv_tally *tally, pv_thread_id thread)

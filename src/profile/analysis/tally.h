@@ -33,14 +33,14 @@ struct pv_figures {
 };
 
 struct pv_tally_row {
-    pv_label_id label;
+    pv_caption_id caption;
     uint64_t last_stack; /* the serial number of the last that counted in its total */
     struct pv_figures figures;
 };
 
 struct pv_tally_table {
     PV_ARRAY(struct pv_tally_row) rows;
-    struct pv_map places; /* by label: 1 + the row's index */
+    struct pv_map places; /* by caption: 1 + the row's index */
 };
 
 /* One thread, or all together. */
@@ -54,7 +54,7 @@ struct pv_tally_group {
 /* All zeros can be released. */
 struct pv_tally {
     struct pv_profile *profile;
-    struct pv_labels labels[PV_GRAIN_COUNT]; /* their texts are safe for a terminal */
+    struct pv_captions captions[PV_GRAIN_COUNT]; /* their texts are safe for a terminal */
     struct pv_tally_group all;
     PV_ARRAY(struct pv_tally_group) threads; /* of many that have gone quiet, only the busiest */
     struct pv_map thread_places;

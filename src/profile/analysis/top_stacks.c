@@ -19,40 +19,42 @@ static pv_stack_id up_to_python(const struct pv_profile *profile, pv_stack_id wh
 
 static int by_rank(const void *left, const void *right)
 {
-    const struct pv_culprit *a = left, *b = right;
+    const struct pv_top_stack *a = left, *b = right;
     return PV_COMPARE(b->weight, a->weight)
                ?: PV_COMPARE(a->depth, b->depth)
                       ?: memcmp(a->path, b->path, a->depth * sizeof(*a->path));
 }
 
-static void add(struct pv_culprits *culprits, const struct pv_path *path, uint64_t weight)
+static void add(struct pv_top_stacks *top_stacks, const struct pv_path *path, uint64_t weight)
 {
-    size_t depth = path->labels.count;
-    uint32_t id = pv_intern_add(&culprits->paths, path->labels.items, depth * sizeof(pv_label_id));
-    if (id == culprits->ranked.count)
-        PV_PUSH(&culprits->ranked,
-                (struct pv_culprit){pv_intern_bytes(&culprits->paths, id), depth, 0});
-    culprits->ranked.items[id].weight += weight;
-    culprits->weight += weight;
+    size_t depth = path->captions.count;
+    uint32_t id =
+        pv_intern_add(&top_stacks->paths, path->captions.items, depth * sizeof(pv_caption_id));
+    if (id == top_stacks->ranked.count)
+        PV_PUSH(&top_stacks->ranked,
+                (struct pv_top_stack){pv_intern_bytes(&top_stacks->paths, id), depth, 0});
+    top_stacks->ranked.items[id].weight += weight;
+    top_stacks->weight += weight;
 }
 
-void pv_culprits_init(struct pv_culprits *culprits, struct pv_labels *labels, enum pv_blame blame)
+void pv_top_stacks_init(struct pv_top_stacks *top_stacks, struct pv_captions *captions,
+                        enum pv_blame blame)
 {
-    *culprits = (struct pv_culprits){0};
-    const struct pv_profile *profile = labels->profile;
+    *top_stacks = (struct pv_top_stacks){0};
+    const struct pv_profile *profile = captions->profile;
     PV_AUTO(pv_path) path = {0};
     PV_EACH (total, &profile->totals) {
         uint64_t weight = weight_of(total, blame);
         if (!weight || !total->stack)
             continue;
-        pv_labels_trace(labels, total->thread, up_to_python(profile, total->stack), &path);
-        add(culprits, &path, weight);
+        pv_captions_trace(captions, total->thread, up_to_python(profile, total->stack), &path);
+        add(top_stacks, &path, weight);
     }
-    PV_SORT(&culprits->ranked, by_rank);
+    PV_SORT(&top_stacks->ranked, by_rank);
 }
 
-void pv_culprits_release(struct pv_culprits *culprits)
+void pv_top_stacks_release(struct pv_top_stacks *top_stacks)
 {
-    PV_ARRAY_RELEASE(&culprits->ranked);
-    pv_intern_release(&culprits->paths);
+    PV_ARRAY_RELEASE(&top_stacks->ranked);
+    pv_intern_release(&top_stacks->paths);
 }

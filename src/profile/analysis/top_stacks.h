@@ -9,18 +9,20 @@ enum pv_blame {
 };
 
 /* A stack ends at its innermost Python frame, if it has one. Those that then read alike are one. */
-struct pv_culprit {
-    const pv_label_id *path; /* root first, with the processes and thread if the view shows them */
+struct pv_top_stack {
+    const pv_caption_id
+        *path; /* root first, with the processes and thread if the view shows them */
     size_t depth;
     uint64_t weight;
 };
 
-struct pv_culprits {
-    PV_ARRAY(struct pv_culprit) ranked;
+struct pv_top_stacks {
+    PV_ARRAY(struct pv_top_stack) ranked;
     uint64_t weight;        /* of all */
     struct pv_intern paths; /* owns them */
 };
 
-/* Of the profile and under the view that `labels` has. */
-void pv_culprits_init(struct pv_culprits *culprits, struct pv_labels *labels, enum pv_blame blame);
-void pv_culprits_release(struct pv_culprits *culprits);
+/* Of the profile and under the view that `captions` has. */
+void pv_top_stacks_init(struct pv_top_stacks *top_stacks, struct pv_captions *captions,
+                        enum pv_blame blame);
+void pv_top_stacks_release(struct pv_top_stacks *top_stacks);

@@ -11,7 +11,7 @@ enum {
 /* A node before it has its place. Its parent has a lower index. */
 struct draft {
     uint32_t parent;
-    pv_label_id label;
+    pv_caption_id caption;
     uint32_t size; /* in nodes, with all below it */
     uint64_t own, total;
 };
@@ -22,12 +22,12 @@ struct stack_shape {
 };
 
 struct builder {
-    struct pv_labels *labels;
+    struct pv_captions *captions;
     const struct pv_stack *stacks;
     uint32_t most_frames, head_frames;
     struct stack_shape *shapes; /* by stack */
     PV_ARRAY(struct draft) drafts;
-    struct pv_map children; /* by parent and label */
+    struct pv_map children; /* by parent and caption */
     struct pv_map reached;  /* by the node that a stack starts from, and that stack */
     struct pv_path groups;
     PV_ARRAY(pv_stack_id) pending;
@@ -53,25 +53,25 @@ static void measure_stacks(struct builder *builder, size_t count)
     }
 }
 
-static uint32_t enter(struct builder *builder, uint32_t parent, pv_label_id label)
+static uint32_t enter(struct builder *builder, uint32_t parent, pv_caption_id caption)
 {
-    uint64_t *child = pv_map_slot(&builder->children, pv_map_pair(parent, label));
+    uint64_t *child = pv_map_slot(&builder->children, pv_map_pair(parent, caption));
     if (*child == ROOT) {
         *child = builder->drafts.count;
-        PV_PUSH(&builder->drafts, (struct draft){.parent = parent, .label = label, .size = 1});
+        PV_PUSH(&builder->drafts, (struct draft){.parent = parent, .caption = caption, .size = 1});
     }
     return (uint32_t)*child;
 }
 
 static uint32_t enter_marker(struct builder *builder, uint32_t parent, const char *name)
 {
-    return enter(builder, parent, pv_labels_of_name(builder->labels, name, PV_ORIGIN_MARKER));
+    return enter(builder, parent, pv_captions_of_name(builder->captions, name, PV_ORIGIN_MARKER));
 }
 
 static uint32_t enter_leaf_of(struct builder *builder, uint32_t parent, pv_stack_id stack)
 {
     pv_frame_id frame = builder->stacks[stack].frame;
-    return enter(builder, parent, pv_labels_of_frame(builder->labels, frame));
+    return enter(builder, parent, pv_captions_of_frame(builder->captions, frame));
 }
 
 /* Walks only the frames not yet reached, so that deep recursion does not take quadratic time. */
@@ -109,8 +109,8 @@ static uint32_t enter_folded_stack(struct builder *builder, uint32_t start, pv_s
 static void add_total(struct builder *builder, const struct pv_total *total)
 {
     uint32_t node = ROOT;
-    pv_labels_trace(builder->labels, total->thread, 0, &builder->groups);
-    PV_EACH (group, &builder->groups.labels)
+    pv_captions_trace(builder->captions, total->thread, 0, &builder->groups);
+    PV_EACH (group, &builder->groups.captions)
         node = enter(builder, node, *group);
     if (builder->shapes[total->stack].depth > builder->most_frames)
         node = enter_folded_stack(builder, node, total->stack);
@@ -143,7 +143,7 @@ static int by_parent_and_text(const void *left, const void *right)
 
 static struct pv_node node_from(const struct draft *draft, uint32_t place, uint32_t depth)
 {
-    return (struct pv_node){draft->label, depth, place + draft->size, draft->own, draft->total};
+    return (struct pv_node){draft->caption, depth, place + draft->size, draft->own, draft->total};
 }
 
 /* Sorting by parent brings each node up after its parent has been placed. */
@@ -152,7 +152,7 @@ static void place_nodes(const struct builder *builder, struct pv_node *nodes)
     const struct draft *drafts = builder->drafts.items;
     PV_AUTO_ARRAY PV_ARRAY(struct sibling) order = {0};
     for (uint32_t i = ROOT + 1; i < builder->drafts.count; i++) {
-        const char *text = pv_labels_get(builder->labels, drafts[i].label)->text;
+        const char *text = pv_captions_get(builder->captions, drafts[i].caption)->text;
         PV_PUSH(&order, (struct sibling){drafts[i].parent, i, text});
     }
     PV_SORT(&order, by_parent_and_text);
@@ -168,18 +168,18 @@ static void place_nodes(const struct builder *builder, struct pv_node *nodes)
     }
 }
 
-void pv_tree_build(struct pv_tree *tree, struct pv_labels *labels, uint32_t most_frames)
+void pv_tree_build(struct pv_tree *tree, struct pv_captions *captions, uint32_t most_frames)
 {
-    const struct pv_profile *profile = labels->profile;
+    const struct pv_profile *profile = captions->profile;
     PV_AUTO(builder) builder = {
-        .labels = labels,
+        .captions = captions,
         .stacks = profile->stacks.items,
         .most_frames = most_frames,
         .head_frames = most_frames / 4 * 3,
     };
     measure_stacks(&builder, profile->stacks.count);
-    pv_label_id all = pv_labels_of_name(labels, "all", PV_ORIGIN_GROUP);
-    PV_PUSH(&builder.drafts, (struct draft){.label = all, .size = 1});
+    pv_caption_id all = pv_captions_of_name(captions, "all", PV_ORIGIN_GROUP);
+    PV_PUSH(&builder.drafts, (struct draft){.caption = all, .size = 1});
     PV_EACH (total, &profile->totals)
         add_total(&builder, total);
     sum_towards_root(builder.drafts.items, builder.drafts.count);

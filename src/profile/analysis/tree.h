@@ -1,4 +1,4 @@
-/* The call tree: a profile's samples, merged by the labels of their stacks.
+/* The call tree: a profile's samples, merged by the captions of their stacks.
  *
  * Nodes lie in the order of a depth-first walk, with siblings sorted by text. So one loop visits
  * a tree of any depth, and the order does not depend on that of the samples. */
@@ -7,7 +7,7 @@
 #include "profile/view/captions.h"
 
 struct pv_node {
-    pv_label_id label;
+    pv_caption_id caption;
     uint32_t depth; /* 0 for the root, "all", which is the first node and always there */
     uint32_t end;   /* the index after its last descendant */
     uint64_t own;   /* samples that end here; none ends at the root */
@@ -22,5 +22,5 @@ struct pv_tree {
 
 /* A stack of more than `most_frames` (at least 4) keeps both ends, around "[frames folded]".
  * A sample with nothing to show goes under "[no frames]". */
-void pv_tree_build(struct pv_tree *tree, struct pv_labels *labels, uint32_t most_frames);
+void pv_tree_build(struct pv_tree *tree, struct pv_captions *captions, uint32_t most_frames);
 void pv_tree_release(struct pv_tree *tree);

@@ -180,7 +180,7 @@ struct pv_resident {
     uint64_t bytes;
 };
 
-struct pv_source {
+struct pv_source_file {
     pv_string_id file; /* as frames have it */
     pv_string_id text;
 };
@@ -225,8 +225,8 @@ struct pv_profile {
     struct pv_bins bins; /* only at PV_DETAIL_BINS */
     PV_ARRAY(struct pv_sample) timeline;
     PV_ARRAY(struct pv_sample) queue;
-    PV_ARRAY(struct pv_resident) resident; /* in order of time for each process */
-    PV_ARRAY(struct pv_source) sources;    /* at most one for a file */
+    PV_ARRAY(struct pv_resident) resident;   /* in order of time for each process */
+    PV_ARRAY(struct pv_source_file) sources; /* at most one for a file */
     PV_ARRAY(struct pv_local) locals;
     PV_ARRAY(struct pv_task) tasks;
     struct pv_map stack_ids;     /* by caller and frame */

@@ -127,9 +127,10 @@ static void copy_samples(struct copy *copy, int64_t start)
     }
 }
 
-static void copy_source(struct copy *copy, struct pv_source source)
+static void copy_source(struct copy *copy, struct pv_source_file source)
 {
-    source = (struct pv_source){copy_string(copy, source.file), copy_string(copy, source.text)};
+    source =
+        (struct pv_source_file){copy_string(copy, source.file), copy_string(copy, source.text)};
     uint64_t *place = pv_map_slot(&copy->sum->sources, source.file);
     if (*place == 0) {
         PV_PUSH(&copy->whole->sources, source);

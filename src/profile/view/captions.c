@@ -5,129 +5,133 @@
 
 #include "base/alloc.h"
 
-void pv_labels_init(struct pv_labels *labels, const struct pv_profile *profile,
-                    const struct pv_view *view, enum pv_escape escape)
+void pv_captions_init(struct pv_captions *captions, const struct pv_profile *profile,
+                      const struct pv_view *view, enum pv_escape escape)
 {
-    *labels = (struct pv_labels){.profile = profile, .view = *view, .escape = escape};
+    *captions = (struct pv_captions){.profile = profile, .view = *view, .escape = escape};
 }
 
-void pv_labels_release(struct pv_labels *labels)
+void pv_captions_release(struct pv_captions *captions)
 {
-    PV_ARRAY_RELEASE(&labels->all);
-    pv_intern_release(&labels->texts);
-    pv_intern_release(&labels->names);
-    pv_map_release(&labels->by_frame);
-    pv_map_release(&labels->by_thread);
-    pv_map_release(&labels->by_process);
+    PV_ARRAY_RELEASE(&captions->all);
+    pv_intern_release(&captions->texts);
+    pv_intern_release(&captions->names);
+    pv_map_release(&captions->by_frame);
+    pv_map_release(&captions->by_thread);
+    pv_map_release(&captions->by_process);
 }
 
-static pv_label_id add_label(struct pv_labels *labels, struct pv_label label)
+static pv_caption_id add_label(struct pv_captions *captions, struct pv_caption caption)
 {
     PV_AUTO(pv_text) text = {0};
-    pv_text_add_escaped(&text, label.name, labels->escape);
-    label.name_size = pv_text_length(&text);
-    if (*label.place) {
+    pv_text_add_escaped(&text, caption.name, captions->escape);
+    caption.name_size = pv_text_length(&text);
+    if (*caption.place) {
         pv_text_add(&text, " (");
-        pv_text_add_escaped(&text, label.place, labels->escape);
-        if (label.line)
-            pv_text_printf(&text, ":%d", label.line);
+        pv_text_add_escaped(&text, caption.place, captions->escape);
+        if (caption.line)
+            pv_text_printf(&text, ":%d", caption.line);
         pv_text_add(&text, ")");
     }
-    pv_label_id id = pv_intern_add(&labels->texts, pv_text_string(&text), pv_text_length(&text));
-    if (id == labels->all.count) {
-        label.text = pv_intern_bytes(&labels->texts, id);
-        PV_PUSH(&labels->all, label);
+    pv_caption_id id =
+        pv_intern_add(&captions->texts, pv_text_string(&text), pv_text_length(&text));
+    if (id == captions->all.count) {
+        caption.text = pv_intern_bytes(&captions->texts, id);
+        PV_PUSH(&captions->all, caption);
     }
     return id;
 }
 
-pv_label_id pv_labels_of_name(struct pv_labels *labels, const char *name, enum pv_origin origin)
+pv_caption_id pv_captions_of_name(struct pv_captions *captions, const char *name,
+                                  enum pv_origin origin)
 {
-    uint32_t copy = pv_intern_add(&labels->names, name, strlen(name));
-    struct pv_label label = {
-        .name = pv_intern_bytes(&labels->names, copy),
+    uint32_t copy = pv_intern_add(&captions->names, name, strlen(name));
+    struct pv_caption caption = {
+        .name = pv_intern_bytes(&captions->names, copy),
         .place = "",
         .origin = origin,
     };
-    return add_label(labels, label);
+    return add_label(captions, caption);
 }
 
-static pv_label_id label_frame(struct pv_labels *labels, pv_frame_id id)
+static pv_caption_id label_frame(struct pv_captions *captions, pv_frame_id id)
 {
-    const struct pv_frame *frame = pv_profile_frame(labels->profile, id);
-    struct pv_label label = {
-        .name = pv_profile_string(labels->profile, frame->name),
-        .place = pv_view_place(&labels->view, labels->profile, frame),
-        .line = pv_view_line(&labels->view, frame),
-        .origin = pv_origin_of(labels->profile, frame),
+    const struct pv_frame *frame = pv_profile_frame(captions->profile, id);
+    struct pv_caption caption = {
+        .name = pv_profile_string(captions->profile, frame->name),
+        .place = pv_view_place(&captions->view, captions->profile, frame),
+        .line = pv_view_line(&captions->view, frame),
+        .origin = pv_origin_of(captions->profile, frame),
     };
-    return add_label(labels, label);
+    return add_label(captions, caption);
 }
 
-static pv_label_id label_thread(struct pv_labels *labels, pv_thread_id id)
+static pv_caption_id label_thread(struct pv_captions *captions, pv_thread_id id)
 {
-    const struct pv_profile_thread *thread = &labels->profile->threads.items[id];
+    const struct pv_profile_thread *thread = &captions->profile->threads.items[id];
     PV_AUTO_FREE char *number = thread->tid || !thread->runtime_id
                                     ? pv_sprintf("%d", thread->tid)
                                     : pv_sprintf("0x%" PRIX64, thread->runtime_id);
     PV_AUTO_FREE char *name = pv_sprintf("thread (%s)%s%s", number, thread->name ? ": " : "",
-                                         pv_profile_string(labels->profile, thread->name));
-    return pv_labels_of_name(labels, name, PV_ORIGIN_GROUP);
+                                         pv_profile_string(captions->profile, thread->name));
+    return pv_captions_of_name(captions, name, PV_ORIGIN_GROUP);
 }
 
-static pv_label_id label_process(struct pv_labels *labels, pv_process_id id)
+static pv_caption_id label_process(struct pv_captions *captions, pv_process_id id)
 {
-    const struct pv_profile_process *process = &labels->profile->processes.items[id];
-    const char *command = pv_profile_string(labels->profile, process->command);
+    const struct pv_profile_process *process = &captions->profile->processes.items[id];
+    const char *command = pv_profile_string(captions->profile, process->command);
     /* Some files give a process only a name. */
     PV_AUTO_FREE char *name = process->pid || !*command
                                   ? pv_sprintf("process %d:\"%s\"", process->pid, command)
                                   : pv_strdup(command);
-    return pv_labels_of_name(labels, name, PV_ORIGIN_GROUP);
+    return pv_captions_of_name(captions, name, PV_ORIGIN_GROUP);
 }
 
-static pv_label_id remembered(struct pv_labels *labels, struct pv_map *known, uint32_t id,
-                              pv_label_id (*make)(struct pv_labels *, uint32_t))
+static pv_caption_id remembered(struct pv_captions *captions, struct pv_map *known, uint32_t id,
+                                pv_caption_id (*make)(struct pv_captions *, uint32_t))
 {
     const uint64_t *found = pv_map_find(known, id);
     if (found)
-        return (pv_label_id)*found;
-    pv_label_id label = make(labels, id);
-    *pv_map_slot(known, id) = label;
-    return label;
+        return (pv_caption_id)*found;
+    pv_caption_id caption = make(captions, id);
+    *pv_map_slot(known, id) = caption;
+    return caption;
 }
 
-pv_label_id pv_labels_of_frame(struct pv_labels *labels, pv_frame_id id)
+pv_caption_id pv_captions_of_frame(struct pv_captions *captions, pv_frame_id id)
 {
-    return remembered(labels, &labels->by_frame, id, label_frame);
+    return remembered(captions, &captions->by_frame, id, label_frame);
 }
 
-static void reverse(pv_label_id *ids, size_t count)
+static void reverse(pv_caption_id *ids, size_t count)
 {
     for (size_t i = 0; i < count / 2; i++) {
-        pv_label_id kept = ids[i];
+        pv_caption_id kept = ids[i];
         ids[i] = ids[count - 1 - i];
         ids[count - 1 - i] = kept;
     }
 }
 
-void pv_labels_trace(struct pv_labels *labels, pv_thread_id thread, pv_stack_id stack,
-                     struct pv_path *path)
+void pv_captions_trace(struct pv_captions *captions, pv_thread_id thread, pv_stack_id stack,
+                       struct pv_path *path)
 {
-    const struct pv_profile *profile = labels->profile;
-    path->labels.count = 0;
+    const struct pv_profile *profile = captions->profile;
+    path->captions.count = 0;
     for (; stack; stack = profile->stacks.items[stack].caller)
-        PV_PUSH(&path->labels, pv_labels_of_frame(labels, profile->stacks.items[stack].frame));
-    if (labels->view.threads)
-        PV_PUSH(&path->labels, remembered(labels, &labels->by_thread, thread, label_thread));
-    if (labels->view.processes)
+        PV_PUSH(&path->captions,
+                pv_captions_of_frame(captions, profile->stacks.items[stack].frame));
+    if (captions->view.threads)
+        PV_PUSH(&path->captions, remembered(captions, &captions->by_thread, thread, label_thread));
+    if (captions->view.processes)
         for (pv_process_id id = profile->threads.items[thread].process; id != PV_NO_PROCESS;
              id = profile->processes.items[id].parent)
-            PV_PUSH(&path->labels, remembered(labels, &labels->by_process, id, label_process));
-    reverse(path->labels.items, path->labels.count);
+            PV_PUSH(&path->captions,
+                    remembered(captions, &captions->by_process, id, label_process));
+    reverse(path->captions.items, path->captions.count);
 }
 
 void pv_path_release(struct pv_path *path)
 {
-    PV_ARRAY_RELEASE(&path->labels);
+    PV_ARRAY_RELEASE(&path->captions);
 }

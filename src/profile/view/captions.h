@@ -1,5 +1,5 @@
 /* What frames, threads and processes are called under a view. All that read alike share one id,
- * which is how outputs merge them. Ids count up from 0 as labels are first asked for. */
+ * which is how outputs merge them. Ids count up from 0 as captions are first asked for. */
 #pragma once
 
 #include "base/text.h"
@@ -7,10 +7,10 @@
 #include "profile/view/origin.h"
 #include "profile/view/view.h"
 
-typedef uint32_t pv_label_id;
+typedef uint32_t pv_caption_id;
 
 /* The strings stay in place until the table's release. */
-struct pv_label {
+struct pv_caption {
     const char *text;  /* "name (place:line)", escaped */
     size_t name_size;  /* of the name within `text` */
     const char *name;  /* not escaped */
@@ -21,37 +21,39 @@ struct pv_label {
 
 /* A stack as it is shown, root first. */
 struct pv_path {
-    PV_ARRAY(pv_label_id) labels;
+    PV_ARRAY(pv_caption_id) captions;
 };
 
-struct pv_labels {
+struct pv_captions {
     const struct pv_profile *profile;
     struct pv_view view;
     enum pv_escape escape;
-    PV_ARRAY(struct pv_label) all; /* by id */
+    PV_ARRAY(struct pv_caption) all; /* by id */
     struct pv_intern texts;
     struct pv_intern names; /* those that the profile does not hold */
     struct pv_map by_frame, by_thread, by_process;
 };
 
 /* The profile must outlive the table. */
-void pv_labels_init(struct pv_labels *labels, const struct pv_profile *profile,
-                    const struct pv_view *view, enum pv_escape escape);
-void pv_labels_release(struct pv_labels *labels);
+void pv_captions_init(struct pv_captions *captions, const struct pv_profile *profile,
+                      const struct pv_view *view, enum pv_escape escape);
+void pv_captions_release(struct pv_captions *captions);
 
-pv_label_id pv_labels_of_frame(struct pv_labels *labels, pv_frame_id id);
+pv_caption_id pv_captions_of_frame(struct pv_captions *captions, pv_frame_id id);
 
-/* A label that stands for nothing in the profile. */
-pv_label_id pv_labels_of_name(struct pv_labels *labels, const char *name, enum pv_origin origin);
+/* A caption that stands for nothing in the profile. */
+pv_caption_id pv_captions_of_name(struct pv_captions *captions, const char *name,
+                                  enum pv_origin origin);
 
 /* Replaces `path` with the processes and the thread, if the view shows them, then the stack. */
-void pv_labels_trace(struct pv_labels *labels, pv_thread_id thread, pv_stack_id stack,
-                     struct pv_path *path);
+void pv_captions_trace(struct pv_captions *captions, pv_thread_id thread, pv_stack_id stack,
+                       struct pv_path *path);
 
 void pv_path_release(struct pv_path *path);
 
-/* Valid until another label is added. */
-static inline const struct pv_label *pv_labels_get(const struct pv_labels *labels, pv_label_id id)
+/* Valid until another caption is added. */
+static inline const struct pv_caption *pv_captions_get(const struct pv_captions *captions,
+                                                       pv_caption_id id)
 {
-    return &labels->all.items[id];
+    return &captions->all.items[id];
 }

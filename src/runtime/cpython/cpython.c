@@ -29,7 +29,7 @@ static struct pv_error *detect(struct pv_threads *threads, const struct pv_image
         .runtime.title = pv_sprintf("Python v%u.%u.%u%s", version->major, version->minor,
                                     version->micro, version->suffix),
         .runtime.layout_source = python.layout_source,
-        .runtime.machinery =
+        .runtime.interpreter_code =
             {
                 .code = python.code,
                 .extent = python.extent,
@@ -76,7 +76,7 @@ static struct pv_runtime_thread *new_thread(const struct pv_thread *os_thread)
 static void free_thread(struct pv_runtime_thread *thread)
 {
     pv_binding_release(&thread->binding);
-    pv_footprint_release(&thread->footprint);
+    pv_prefetch_set_release(&thread->prefetch);
     free(thread->recent);
     free(thread);
 }
@@ -93,7 +93,7 @@ static bool describe(struct pv_runtime *runtime, const struct pv_runtime_frame *
 {
     struct pv_cpython *self = pv_cpython_of(runtime);
     return pv_codes_describe(&self->codes, frame, place) ||
-           pv_codes_describe(&self->tasks.scout.codes, frame, place);
+           pv_codes_describe(&self->tasks.scan.codes, frame, place);
 }
 
 static const char *shorten(struct pv_runtime *runtime, const char *file)

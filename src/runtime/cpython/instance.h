@@ -26,7 +26,7 @@ struct pv_cpython {
 
 struct pv_runtime_thread {
     struct pv_binding binding;
-    struct pv_footprint footprint; /* of its frames */
+    struct pv_prefetch_set prefetch; /* of its frames */
     struct pv_recent_frames *recent;
     int spare_cframes;
     struct pv_collection collection; /* at its last walk */
@@ -43,8 +43,8 @@ static inline struct pv_cpython *pv_cpython_of(struct pv_runtime *runtime)
 }
 
 /* In walk.c. */
-enum pv_standing pv_python_locate(struct pv_runtime *runtime, struct pv_runtime_thread *thread,
-                                  struct pv_runtime_stack *stack);
+enum pv_attach_state pv_python_locate(struct pv_runtime *runtime, struct pv_runtime_thread *thread,
+                                      struct pv_runtime_stack *stack);
 enum pv_loss pv_python_walk(struct pv_runtime *runtime, struct pv_runtime_thread *thread,
                             enum pv_motion motion, struct pv_runtime_stack *stack);
 

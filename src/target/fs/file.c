@@ -9,7 +9,7 @@
 #include "target/fs/file_system.h"
 
 /* So that a slow network can answer each in time. */
-#define DISTANT_READ_LIMIT ((size_t)256 << 10)
+#define SLOW_READ_LIMIT ((size_t)256 << 10)
 
 struct pv_file pv_file_open_found(int found)
 {
@@ -23,7 +23,7 @@ struct pv_file pv_file_open_found(int found)
     /* A lease would make it wait. */
     file.fd = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
     file.is_open = file.fd >= 0;
-    file.is_distant = system == PV_FILE_SYSTEM_DISTANT;
+    file.is_slow = system == PV_FILE_SYSTEM_SLOW;
     return file;
 }
 
@@ -59,11 +59,11 @@ static void discard_reading(void *job)
     free(((struct reading *)job)->bytes);
 }
 
-static size_t read_distant(const struct pv_file *file, uint64_t offset, void *out, size_t size)
+static size_t read_slow(const struct pv_file *file, uint64_t offset, void *out, size_t size)
 {
     struct reading reading = {file->fd, offset, size, pv_alloc(size, 1)};
-    struct pv_chore chore = {file->facts.st_dev, do_reading, discard_reading, sizeof(reading)};
-    if (!pv_chore_run(chore, &reading))
+    struct pv_timed_io io = {file->facts.st_dev, do_reading, discard_reading, sizeof(reading)};
+    if (!pv_timed_io_run(io, &reading))
         return 0;
     memcpy(out, reading.bytes, reading.size);
     discard_reading(&reading);
@@ -74,12 +74,12 @@ size_t pv_file_read(const struct pv_file *file, uint64_t offset, void *out, size
 {
     if (!file->is_open)
         return 0;
-    if (!file->is_distant)
+    if (!file->is_slow)
         return read_here(file->fd, offset, out, size);
     size_t done = 0;
-    for (size_t got = DISTANT_READ_LIMIT; got == DISTANT_READ_LIMIT && done < size; done += got)
-        got = read_distant(file, offset + done, (char *)out + done,
-                           PV_MIN(size - done, DISTANT_READ_LIMIT));
+    for (size_t got = SLOW_READ_LIMIT; got == SLOW_READ_LIMIT && done < size; done += got)
+        got = read_slow(file, offset + done, (char *)out + done,
+                        PV_MIN(size - done, SLOW_READ_LIMIT));
     return done;
 }
 
@@ -97,11 +97,11 @@ static void do_inquiry(void *job)
 
 bool pv_file_stat(const struct pv_file *file, struct stat *facts)
 {
-    if (!file->is_open || !file->is_distant)
+    if (!file->is_open || !file->is_slow)
         return file->is_open && fstat(file->fd, facts) == 0;
     struct inquiry inquiry = {.fd = file->fd};
-    struct pv_chore chore = {file->facts.st_dev, do_inquiry, NULL, sizeof(inquiry)};
-    if (!pv_chore_run(chore, &inquiry))
+    struct pv_timed_io io = {file->facts.st_dev, do_inquiry, NULL, sizeof(inquiry)};
+    if (!pv_timed_io_run(io, &inquiry))
         return false;
     *facts = inquiry.facts;
     return inquiry.is_answered;
@@ -126,7 +126,7 @@ void pv_file_release(struct pv_file *file)
 {
     struct pv_file taken = pv_file_take(file);
     pthread_t thread;
-    if (taken.is_open && taken.is_distant &&
+    if (taken.is_open && taken.is_slow &&
         pv_background_start(&thread, do_closing, (void *)(intptr_t)taken.fd))
         pthread_detach(thread);
     else if (taken.is_open)

@@ -11,7 +11,7 @@
 /* All zeros is no file, on which every call fails. */
 struct pv_file {
     bool is_open;
-    bool is_distant;
+    bool is_slow;
     int fd;
     struct stat facts; /* when it was opened */
 };

@@ -6,12 +6,12 @@
 enum pv_file_system {
     PV_FILE_SYSTEM_LOCAL,
     /* Is served by another machine or a program, and so can hang. */
-    PV_FILE_SYSTEM_DISTANT,
+    PV_FILE_SYSTEM_SLOW,
     /* Its files can show what pitviper alone may see, or change by being read. */
     PV_FILE_SYSTEM_KERNEL,
 };
 
-/* That of an open file. Asking can hang, if it is a distant one. */
+/* That of an open file. Asking can hang, if it is a slow one. */
 enum pv_file_system pv_file_system_of(int fd);
 
 /* By its type in /proc/PID/mountinfo. */

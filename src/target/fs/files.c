@@ -55,7 +55,7 @@ enum aim {
     COUNT,
 };
 
-/* It owns all that it has, as a chore's job must. */
+/* It owns all that it has, as timed I/O's job must. */
 struct search {
     int root;
     PV_ARRAY(char *) paths;
@@ -102,11 +102,11 @@ static size_t search_from(struct pv_viewpoint viewpoint, const char *const *path
         search.rights = pv_rights_copy(viewpoint.rights);
     for (size_t i = 0; i < count; i++)
         PV_PUSH(&search.paths, pv_strdup(paths[i]));
-    struct pv_chore chore = {pv_chore_files_of(search.rights.uid), do_search, discard_search,
+    struct pv_timed_io io = {pv_timed_io_files_of(search.rights.uid), do_search, discard_search,
                              sizeof(search)};
     if (!viewpoint.may_hang)
         do_search(&search);
-    else if (!pv_chore_run(chore, &search))
+    else if (!pv_timed_io_run(io, &search))
         return 0;
     if (aim != COUNT)
         *file = pv_file_take(&search.file);
@@ -124,7 +124,7 @@ static size_t search_as(struct pv_process *process, const char *const *paths, si
     PV_AUTO(pv_rights) rights = {0};
     if (root < 0 || !pv_rights_read_of_image(process, &rights))
         return 0;
-    return search_from((struct pv_viewpoint){root, &rights, pv_distant_has_mounts(process)}, paths,
+    return search_from((struct pv_viewpoint){root, &rights, pv_slow_mounts_any(process)}, paths,
                        count, aim, file);
 }
 
@@ -202,10 +202,10 @@ static struct pv_file open_shortcut(struct pv_process *process, const struct pv_
     struct shortcut shortcut = {0};
     /* map_files is there only under a thread's top-level name. */
     snprintf(shortcut.link, sizeof(shortcut.link), "/proc/%d/%s", process->reader, entry);
-    struct pv_chore chore = {mapping->device, follow_shortcut, discard_shortcut, sizeof(shortcut)};
+    struct pv_timed_io io = {mapping->device, follow_shortcut, discard_shortcut, sizeof(shortcut)};
     if (!may_hang)
         follow_shortcut(&shortcut);
-    else if (!pv_chore_run(chore, &shortcut))
+    else if (!pv_timed_io_run(io, &shortcut))
         return (struct pv_file){0};
     return shortcut.file;
 }
@@ -228,12 +228,12 @@ struct pv_file pv_files_open_mapped(struct pv_process *process, const struct pv_
     PV_AUTO_FREE char *entry =
         pv_sprintf("map_files/%" PRIx64 "-%" PRIx64, mapping->start, mapping->end);
     struct pv_file file =
-        open_shortcut(process, mapping, entry, pv_distant_is_device(process, mapping->device));
+        open_shortcut(process, mapping, entry, pv_slow_mounts_has_device(process, mapping->device));
     if (!file.is_open && !mapping->deleted)
         file = keep_if_mapped(pv_files_open(process, pv_files_path_inside(process, mapping->path)),
                               mapping);
     if (!file.is_open)
-        file = keep_if_mapped(
-            open_shortcut(process, mapping, "exe", pv_distant_has_mounts(process)), mapping);
+        file = keep_if_mapped(open_shortcut(process, mapping, "exe", pv_slow_mounts_any(process)),
+                              mapping);
     return file;
 }

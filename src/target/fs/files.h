@@ -30,12 +30,12 @@ const char *pv_files_path_inside(struct pv_process *process, const char *path);
 struct pv_viewpoint {
     int root;
     const struct pv_rights *rights; /* NULL for the calling thread's own */
-    bool may_hang;                  /* so the path is followed in a chore */
+    bool may_hang;                  /* so the path is followed in a io */
 };
 
 struct pv_file pv_files_open_from(struct pv_viewpoint viewpoint, const char *path);
 
-/* The one exception: a directory to be listed, or -1. It is never a chore, as listing can hang too.
+/* The one exception: a directory to be listed, or -1. It is never a io, as listing can hang too.
  */
 int pv_files_open_folder_from(struct pv_viewpoint viewpoint, const char *path);
 

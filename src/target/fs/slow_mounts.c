@@ -21,15 +21,15 @@ struct range {
     uint64_t device;
 };
 
-struct pv_distant {
+struct pv_slow_mounts {
     bool has_mounts;
-    struct pv_map devices;         /* those that were met, with whether each is distant */
+    struct pv_map devices;         /* those that were met, with whether each is slow */
     PV_ARRAY(struct range) ranges; /* in order of address */
     struct pv_map pages_read;      /* they are in memory, and nearly always stay there */
 };
 
 /* A line is: ID PARENT MAJOR:MINOR ROOT PLACE OPTIONS... - TYPE SOURCE OPTIONS */
-static bool is_distant_mount(struct pv_cursor line, uint64_t *device)
+static bool is_slow_mount(struct pv_cursor line, uint64_t *device)
 {
     uint64_t id, parent, major, minor;
     if (!pv_cursor_number(&line, 10, &id) || !pv_cursor_number(&line, 10, &parent) ||
@@ -39,43 +39,43 @@ static bool is_distant_mount(struct pv_cursor line, uint64_t *device)
     *device = makedev(major, minor);
     for (struct pv_cursor field; pv_cursor_until(&line, ' ', &field);)
         if (pv_cursor_literal(&field, "-") && field.left == 0)
-            return pv_file_system_named(line) == PV_FILE_SYSTEM_DISTANT;
+            return pv_file_system_named(line) == PV_FILE_SYSTEM_SLOW;
     return false;
 }
 
-static struct pv_distant *distant_of(struct pv_process *process)
+static struct pv_slow_mounts *slow_mounts_of(struct pv_process *process)
 {
-    return process->distant = process->distant ?: PV_NEW(struct pv_distant);
+    return process->slow_mounts = process->slow_mounts ?: PV_NEW(struct pv_slow_mounts);
 }
 
 static void read_mounts(struct pv_process *process)
 {
-    struct pv_distant *distant = distant_of(process);
+    struct pv_slow_mounts *slow_mounts = slow_mounts_of(process);
     PV_AUTO(pv_text) text = {0};
     pv_process_read_entry(process, "mountinfo", MOUNTINFO_LIMIT, &text);
     struct pv_cursor lines = pv_procfs_cursor(&text);
     for (struct pv_cursor line; pv_cursor_until(&lines, '\n', &line);) {
         uint64_t device;
-        if (!is_distant_mount(line, &device))
+        if (!is_slow_mount(line, &device))
             continue;
-        distant->has_mounts = true;
-        uint64_t *is_distant = pv_map_find(&distant->devices, device);
-        if (is_distant)
-            *is_distant = true;
+        slow_mounts->has_mounts = true;
+        uint64_t *is_slow = pv_map_find(&slow_mounts->devices, device);
+        if (is_slow)
+            *is_slow = true;
     }
 }
 
-bool pv_distant_has_mounts(struct pv_process *process)
+bool pv_slow_mounts_any(struct pv_process *process)
 {
-    if (!process->distant)
+    if (!process->slow_mounts)
         read_mounts(process);
-    return process->distant->has_mounts;
+    return process->slow_mounts->has_mounts;
 }
 
-bool pv_distant_is_device(const struct pv_process *process, uint64_t device)
+bool pv_slow_mounts_has_device(const struct pv_process *process, uint64_t device)
 {
     const uint64_t *known =
-        process->distant ? pv_map_find(&process->distant->devices, device) : NULL;
+        process->slow_mounts ? pv_map_find(&process->slow_mounts->devices, device) : NULL;
     return known && *known;
 }
 
@@ -84,46 +84,47 @@ static bool meet_device(struct pv_process *process, uint64_t device)
 {
     if (device == 0 || major(device) != 0)
         return false;
-    struct pv_map *devices = &distant_of(process)->devices;
+    struct pv_map *devices = &slow_mounts_of(process)->devices;
     size_t count = devices->count;
     if (count < DEVICE_LIMIT)
         pv_map_slot(devices, device);
     return devices->count > count;
 }
 
-void pv_distant_note_mappings(struct pv_process *process, const struct pv_mappings *mappings)
+void pv_slow_mounts_note_mappings(struct pv_process *process, const struct pv_mappings *mappings)
 {
     bool has_new_device = false;
     for (size_t i = 0; i < mappings->list.count; i++)
         has_new_device |= meet_device(process, mappings->list.items[i].device);
     if (has_new_device)
         read_mounts(process);
-    struct pv_distant *distant = process->distant;
-    if (!distant || !distant->has_mounts)
+    struct pv_slow_mounts *slow_mounts = process->slow_mounts;
+    if (!slow_mounts || !slow_mounts->has_mounts)
         return;
-    distant->ranges.count = 0;
+    slow_mounts->ranges.count = 0;
     PV_EACH (mapping, &mappings->list)
-        if (pv_distant_is_device(process, mapping->device))
-            PV_PUSH(&distant->ranges,
+        if (pv_slow_mounts_has_device(process, mapping->device))
+            PV_PUSH(&slow_mounts->ranges,
                     (struct range){mapping->start, mapping->end, mapping->device});
 }
 
 /* The range of the piece's first page that has not been read, or NULL. `notes` has them count as
  * read from now on. */
-static const struct range *find_doubt(struct pv_distant *distant, struct iovec piece, bool notes)
+static const struct range *find_doubt(struct pv_slow_mounts *slow_mounts, struct iovec piece,
+                                      bool notes)
 {
     pv_address start = (pv_address)piece.iov_base, end = start + piece.iov_len;
     for (pv_address page = start & -PV_PAGE_SIZE; page < end && page + PV_PAGE_SIZE > page;
          page += PV_PAGE_SIZE) {
-        size_t count = PV_COUNT_UP_TO(&distant->ranges, start, page);
-        const struct range *range = count ? &distant->ranges.items[count - 1] : NULL;
-        if (!range || page >= range->end || pv_map_find(&distant->pages_read, page))
+        size_t count = PV_COUNT_UP_TO(&slow_mounts->ranges, start, page);
+        const struct range *range = count ? &slow_mounts->ranges.items[count - 1] : NULL;
+        if (!range || page >= range->end || pv_map_find(&slow_mounts->pages_read, page))
             continue;
         if (!notes)
             return range;
-        if (distant->pages_read.count >= PAGE_LIMIT)
-            pv_map_clear(&distant->pages_read);
-        pv_map_slot(&distant->pages_read, page);
+        if (slow_mounts->pages_read.count >= PAGE_LIMIT)
+            pv_map_clear(&slow_mounts->pages_read);
+        pv_map_slot(&slow_mounts->pages_read, page);
     }
     return NULL;
 }
@@ -148,21 +149,22 @@ static void do_trial(void *job)
 /* Brings its pages into memory. */
 static bool can_be_read(struct pv_process *process, struct iovec piece)
 {
-    const struct range *range = find_doubt(process->distant, piece, false);
+    const struct range *range = find_doubt(process->slow_mounts, piece, false);
     if (!range)
         return true;
     struct trial trial = {process->task_dir, process->reader, piece};
-    if (!pv_chore_run((struct pv_chore){range->device, do_trial, NULL, sizeof(trial)}, &trial))
+    if (!pv_timed_io_run((struct pv_timed_io){range->device, do_trial, NULL, sizeof(trial)},
+                         &trial))
         return false;
     if (trial.piece.iov_len)
-        find_doubt(process->distant, trial.piece, true);
+        find_doubt(process->slow_mounts, trial.piece, true);
     return true;
 }
 
-ssize_t pv_distant_read_memory(struct pv_process *process, const struct iovec *local,
-                               const struct iovec *remote, size_t count)
+ssize_t pv_slow_mounts_read_memory(struct pv_process *process, const struct iovec *local,
+                                   const struct iovec *remote, size_t count)
 {
-    size_t safe = process->distant && process->distant->ranges.count ? 0 : count;
+    size_t safe = process->slow_mounts && process->slow_mounts->ranges.count ? 0 : count;
     while (safe < count && can_be_read(process, remote[safe]))
         safe++;
     if (safe > 0)
@@ -172,12 +174,12 @@ ssize_t pv_distant_read_memory(struct pv_process *process, const struct iovec *l
     return -1;
 }
 
-void pv_distant_free(struct pv_distant *distant)
+void pv_slow_mounts_free(struct pv_slow_mounts *slow_mounts)
 {
-    if (!distant)
+    if (!slow_mounts)
         return;
-    pv_map_release(&distant->devices);
-    PV_ARRAY_RELEASE(&distant->ranges);
-    pv_map_release(&distant->pages_read);
-    free(distant);
+    pv_map_release(&slow_mounts->devices);
+    PV_ARRAY_RELEASE(&slow_mounts->ranges);
+    pv_map_release(&slow_mounts->pages_read);
+    free(slow_mounts);
 }

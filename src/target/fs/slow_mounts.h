@@ -1,7 +1,7 @@
 /* What a process has on file systems that can hang, such as NFS and FUSE: mounts, and mappings.
  *
  * Reading a page of a mapped file waits for its file system, unless the page is in memory. So the
- * first read of each such page is a chore. All of this belongs to the sampling thread. */
+ * first read of each such page is timed I/O. All of this belongs to the sampling thread. */
 #pragma once
 
 #include <sys/uio.h>
@@ -9,17 +9,17 @@
 #include "target/memory/mappings.h"
 
 /* Follows the process's latest mappings. */
-void pv_distant_note_mappings(struct pv_process *process, const struct pv_mappings *mappings);
+void pv_slow_mounts_note_mappings(struct pv_process *process, const struct pv_mappings *mappings);
 
 /* Whether a path of its could lead into such a file system. */
-bool pv_distant_has_mounts(struct pv_process *process);
+bool pv_slow_mounts_any(struct pv_process *process);
 
 /* For the device of one of its mappings. */
-bool pv_distant_is_device(const struct pv_process *process, uint64_t device);
+bool pv_slow_mounts_has_device(const struct pv_process *process, uint64_t device);
 
 /* As process_vm_readv(), for pairs of equal size. A piece that would hang is like a hole. */
-ssize_t pv_distant_read_memory(struct pv_process *process, const struct iovec *local,
-                               const struct iovec *remote, size_t count);
+ssize_t pv_slow_mounts_read_memory(struct pv_process *process, const struct iovec *local,
+                                   const struct iovec *remote, size_t count);
 
 /* Accepts NULL. */
-void pv_distant_free(struct pv_distant *distant);
+void pv_slow_mounts_free(struct pv_slow_mounts *slow_mounts);

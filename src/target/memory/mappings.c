@@ -80,7 +80,7 @@ struct pv_error *pv_mappings_read(struct pv_mappings *mappings, struct pv_proces
             return pv_error_errno(errno, "cannot read the mappings of process %d", process->pid);
     }
     pv_mappings_parse(mappings);
-    pv_distant_note_mappings(process, mappings);
+    pv_slow_mounts_note_mappings(process, mappings);
     return NULL;
 }
 

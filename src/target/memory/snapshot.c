@@ -22,65 +22,65 @@ static size_t first_part(pv_address address, size_t size)
 }
 
 /* Where the page's extent is, or belongs. */
-static size_t place_of(const struct pv_footprint *footprint, pv_address page)
+static size_t place_of(const struct pv_prefetch_set *prefetch, pv_address page)
 {
-    if (footprint->last < footprint->extents.count &&
-        footprint->extents.items[footprint->last].page == page)
-        return footprint->last;
-    return page ? PV_COUNT_UP_TO(&footprint->extents, page, page - 1) : 0;
+    if (prefetch->last < prefetch->extents.count &&
+        prefetch->extents.items[prefetch->last].page == page)
+        return prefetch->last;
+    return page ? PV_COUNT_UP_TO(&prefetch->extents, page, page - 1) : 0;
 }
 
-static void add_within_page(struct pv_footprint *footprint, pv_address address, size_t size)
+static void add_within_page(struct pv_prefetch_set *prefetch, pv_address address, size_t size)
 {
     struct pv_extent added = {.page = page_of(address)};
     added.start = (uint16_t)(address - added.page);
     added.end = (uint16_t)(added.start + size);
 
-    size_t low = footprint->last = place_of(footprint, added.page);
-    if (low < footprint->extents.count && footprint->extents.items[low].page == added.page) {
-        added.start = PV_MIN(added.start, footprint->extents.items[low].start);
-        added.end = PV_MAX(added.end, footprint->extents.items[low].end);
-    } else if (footprint->extents.count < EXTENT_LIMIT) {
-        PV_RESERVE(&footprint->extents, footprint->extents.count + 1);
-        struct pv_extent *place = footprint->extents.items + low;
-        memmove(place + 1, place, (footprint->extents.count++ - low) * sizeof(*place));
+    size_t low = prefetch->last = place_of(prefetch, added.page);
+    if (low < prefetch->extents.count && prefetch->extents.items[low].page == added.page) {
+        added.start = PV_MIN(added.start, prefetch->extents.items[low].start);
+        added.end = PV_MAX(added.end, prefetch->extents.items[low].end);
+    } else if (prefetch->extents.count < EXTENT_LIMIT) {
+        PV_RESERVE(&prefetch->extents, prefetch->extents.count + 1);
+        struct pv_extent *place = prefetch->extents.items + low;
+        memmove(place + 1, place, (prefetch->extents.count++ - low) * sizeof(*place));
     } else {
         return;
     }
-    footprint->extents.items[low] = added;
+    prefetch->extents.items[low] = added;
 }
 
-void pv_footprint_add(struct pv_footprint *footprint, pv_address address, size_t size)
+void pv_prefetch_set_add(struct pv_prefetch_set *prefetch, pv_address address, size_t size)
 {
     for (size_t part; size; address += part, size -= part) {
         part = first_part(address, size);
-        add_within_page(footprint, address, part);
+        add_within_page(prefetch, address, part);
     }
 }
 
-void pv_footprint_renew(struct pv_footprint *footprint)
+void pv_prefetch_set_renew(struct pv_prefetch_set *prefetch)
 {
-    PV_EACH (extent, &footprint->extents)
+    PV_EACH (extent, &prefetch->extents)
         extent->idle = 0;
 }
 
-void pv_footprint_clear(struct pv_footprint *footprint)
+void pv_prefetch_set_clear(struct pv_prefetch_set *prefetch)
 {
-    footprint->extents.count = 0;
+    prefetch->extents.count = 0;
 }
 
-void pv_footprint_release(struct pv_footprint *footprint)
+void pv_prefetch_set_release(struct pv_prefetch_set *prefetch)
 {
-    PV_ARRAY_RELEASE(&footprint->extents);
+    PV_ARRAY_RELEASE(&prefetch->extents);
 }
 
-static void forget_idle(struct pv_footprint *footprint)
+static void forget_idle(struct pv_prefetch_set *prefetch)
 {
     size_t kept = 0;
-    PV_EACH (extent, &footprint->extents)
+    PV_EACH (extent, &prefetch->extents)
         if (extent->idle++ < IDLE_LIMIT)
-            footprint->extents.items[kept++] = *extent;
-    footprint->extents.count = kept;
+            prefetch->extents.items[kept++] = *extent;
+    prefetch->extents.count = kept;
 }
 
 /* A gap is less than a page, so bridging one never touches a page that was not asked for. */
@@ -89,8 +89,8 @@ static size_t plan(struct pv_snapshot *snapshot)
     size_t total = 0;
     struct pv_piece *last = NULL;
     snapshot->pieces.count = 0;
-    PV_RESERVE(&snapshot->pieces, snapshot->footprint->extents.count);
-    PV_EACH (extent, &snapshot->footprint->extents) {
+    PV_RESERVE(&snapshot->pieces, snapshot->prefetch->extents.count);
+    PV_EACH (extent, &snapshot->prefetch->extents) {
         pv_address start = extent->page + extent->start;
         if (!last || start - (last->address + last->size) > GAP_LIMIT) {
             last = &snapshot->pieces.items[snapshot->pieces.count++];
@@ -104,13 +104,13 @@ static size_t plan(struct pv_snapshot *snapshot)
 }
 
 void pv_snapshot_take(struct pv_snapshot *snapshot, struct pv_process *process,
-                      struct pv_footprint *footprint)
+                      struct pv_prefetch_set *prefetch)
 {
     snapshot->process = process;
-    snapshot->footprint = footprint;
+    snapshot->prefetch = prefetch;
     snapshot->late_reads = 0;
     memset(snapshot->fetched, 0, sizeof(snapshot->fetched));
-    forget_idle(footprint);
+    forget_idle(prefetch);
 
     size_t total = plan(snapshot);
     uint8_t *room = PV_RESERVE(&snapshot->bytes, total);
@@ -159,7 +159,7 @@ bool pv_snapshot_read(struct pv_snapshot *snapshot, pv_address address, void *ou
         if (!bytes)
             return false;
         memcpy(next, bytes, part);
-        add_within_page(snapshot->footprint, address, part);
+        add_within_page(snapshot->prefetch, address, part);
     }
     return true;
 }

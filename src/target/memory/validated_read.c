@@ -11,7 +11,7 @@ enum {
     READINGS = 2,
 };
 
-struct pv_survey_pages {
+struct pv_page_cache {
     struct {
         pv_address page;
         uint64_t epoch;
@@ -19,33 +19,34 @@ struct pv_survey_pages {
     uint8_t bytes[CACHED_PAGES][PV_PAGE_SIZE];
 };
 
-void pv_survey_begin(struct pv_survey *survey, struct pv_process *process)
+void pv_validated_begin(struct pv_validated_reader *reader, struct pv_process *process)
 {
-    survey->process = process;
-    survey->pages = survey->pages ?: PV_NEW(struct pv_survey_pages);
-    pv_survey_retry(survey, 0);
+    reader->process = process;
+    reader->pages = reader->pages ?: PV_NEW(struct pv_page_cache);
+    pv_validated_retry(reader, 0);
 }
 
-static const uint8_t *fetch(struct pv_survey *survey, pv_address page)
+static const uint8_t *fetch(struct pv_validated_reader *reader, pv_address page)
 {
-    struct pv_survey_pages *pages = survey->pages;
+    struct pv_page_cache *pages = reader->pages;
     size_t slot = page / PV_PAGE_SIZE % CACHED_PAGES;
-    if (pages->tags[slot].page == page && pages->tags[slot].epoch == survey->epoch)
+    if (pages->tags[slot].page == page && pages->tags[slot].epoch == reader->epoch)
         return pages->bytes[slot];
     if (!page)
         return NULL;
-    bool is_read = pv_memory_read(survey->process, page, pages->bytes[slot], PV_PAGE_SIZE);
+    bool is_read = pv_memory_read(reader->process, page, pages->bytes[slot], PV_PAGE_SIZE);
     pages->tags[slot].page = page;
-    pages->tags[slot].epoch = is_read ? survey->epoch : 0;
+    pages->tags[slot].epoch = is_read ? reader->epoch : 0;
     return is_read ? pages->bytes[slot] : NULL;
 }
 
-size_t pv_survey_peek(struct pv_survey *survey, pv_address address, void *out, size_t size)
+size_t pv_validated_peek(struct pv_validated_reader *reader, pv_address address, void *out,
+                         size_t size)
 {
     size_t done = 0;
     while (done < size) {
         size_t offset = (address + done) % PV_PAGE_SIZE;
-        const uint8_t *page = fetch(survey, address + done - offset);
+        const uint8_t *page = fetch(reader, address + done - offset);
         if (!page)
             break;
         size_t part = PV_MIN(size - done, PV_PAGE_SIZE - offset);
@@ -55,114 +56,117 @@ size_t pv_survey_peek(struct pv_survey *survey, pv_address address, void *out, s
     return done;
 }
 
-bool pv_survey_read(struct pv_survey *survey, pv_address address, void *out, size_t size)
+bool pv_validated_read(struct pv_validated_reader *reader, pv_address address, void *out,
+                       size_t size)
 {
-    if (!size || pv_survey_peek(survey, address, out, size) != size)
+    if (!size || pv_validated_peek(reader, address, out, size) != size)
         return !size;
-    size_t seen = survey->seen.count;
-    memcpy(PV_RESERVE(&survey->seen, seen + size) + seen, out, size);
-    survey->seen.count += size;
-    PV_PUSH(&survey->witnesses, (struct pv_witness){address, size, seen, 0});
+    size_t seen = reader->seen.count;
+    memcpy(PV_RESERVE(&reader->seen, seen + size) + seen, out, size);
+    reader->seen.count += size;
+    PV_PUSH(&reader->reads, (struct pv_logged_read){address, size, seen, 0});
     return true;
 }
 
-uint64_t pv_survey_word(struct pv_survey *survey, pv_address address)
+uint64_t pv_validated_word(struct pv_validated_reader *reader, pv_address address)
 {
     uint64_t word = 0;
-    return PV_SURVEY_GET(survey, address, &word) ? word : 0;
+    return PV_VALIDATED_GET(reader, address, &word) ? word : 0;
 }
 
-/* Has the last piece cover the witness, or adds one. `again.count` is the size of them all. */
-static void cover(struct pv_survey *survey, struct pv_witness *witness)
+/* Has the last piece cover the read, or adds one. `again.count` is the size of them all. */
+static void cover(struct pv_validated_reader *reader, struct pv_logged_read *logged)
 {
     struct pv_piece *last =
-        survey->pieces.count ? &survey->pieces.items[survey->pieces.count - 1] : NULL;
-    if (!last || witness->address - last->address > last->size + GAP_LIMIT) {
-        PV_PUSH(&survey->pieces, (struct pv_piece){.address = witness->address});
-        last = &survey->pieces.items[survey->pieces.count - 1];
+        reader->pieces.count ? &reader->pieces.items[reader->pieces.count - 1] : NULL;
+    if (!last || logged->address - last->address > last->size + GAP_LIMIT) {
+        PV_PUSH(&reader->pieces, (struct pv_piece){.address = logged->address});
+        last = &reader->pieces.items[reader->pieces.count - 1];
     }
-    size_t start = survey->again.count - last->size;
-    size_t offset = witness->address - last->address;
-    witness->again = start + offset;
-    last->size = PV_MAX(last->size, offset + witness->size);
-    survey->again.count = start + last->size;
+    size_t start = reader->again.count - last->size;
+    size_t offset = logged->address - last->address;
+    logged->again = start + offset;
+    last->size = PV_MAX(last->size, offset + logged->size);
+    reader->again.count = start + last->size;
 }
 
-static bool read_again(struct pv_survey *survey)
+static bool read_again(struct pv_validated_reader *reader)
 {
-    size_t count = survey->pieces.count;
-    struct pv_piece *pieces = PV_RESERVE(&survey->pieces, READINGS * count);
-    uint8_t *room = PV_RESERVE(&survey->again, READINGS * survey->again.count);
+    size_t count = reader->pieces.count;
+    struct pv_piece *pieces = PV_RESERVE(&reader->pieces, READINGS * count);
+    uint8_t *room = PV_RESERVE(&reader->again, READINGS * reader->again.count);
     for (size_t i = 0; i < READINGS * count; room += pieces[i++].size)
         pieces[i] = (struct pv_piece){pieces[i % count].address, pieces[i % count].size, room, 0};
-    pv_memory_read_pieces(survey->process, pieces, READINGS * count);
+    pv_memory_read_pieces(reader->process, pieces, READINGS * count);
     for (size_t i = 0; i < READINGS * count; i++)
         if (pieces[i].copied != pieces[i].size)
             return false;
     return true;
 }
 
-static bool is_borne_out(const struct pv_survey *survey, const struct pv_witness *witness)
+static bool is_borne_out(const struct pv_validated_reader *reader,
+                         const struct pv_logged_read *logged)
 {
     for (size_t i = 0; i < READINGS; i++)
-        if (memcmp(survey->again.items + i * survey->again.count + witness->again,
-                   survey->seen.items + witness->seen, witness->size) != 0)
+        if (memcmp(reader->again.items + i * reader->again.count + logged->again,
+                   reader->seen.items + logged->seen, logged->size) != 0)
             return false;
     return true;
 }
 
-bool pv_survey_confirm(struct pv_survey *survey, const struct pv_testimony *parts, size_t count)
+bool pv_validated_confirm(struct pv_validated_reader *reader, const struct pv_read_set *parts,
+                          size_t count)
 {
-    survey->pieces.count = survey->again.count = 0;
-    for (const struct pv_testimony *part = parts; part < parts + count; part++)
+    reader->pieces.count = reader->again.count = 0;
+    for (const struct pv_read_set *part = parts; part < parts + count; part++)
         for (size_t i = part->start; i < part->end; i++)
-            cover(survey, &survey->witnesses.items[i]);
-    if (!read_again(survey))
+            cover(reader, &reader->reads.items[i]);
+    if (!read_again(reader))
         return false;
-    for (const struct pv_testimony *part = parts; part < parts + count; part++)
+    for (const struct pv_read_set *part = parts; part < parts + count; part++)
         for (size_t i = part->start; i < part->end; i++)
-            if (!is_borne_out(survey, &survey->witnesses.items[i]))
+            if (!is_borne_out(reader, &reader->reads.items[i]))
                 return false;
     return true;
 }
 
-uint64_t pv_survey_digest(const struct pv_survey *survey, const struct pv_testimony *parts,
-                          size_t count)
+uint64_t pv_validated_digest(const struct pv_validated_reader *reader,
+                             const struct pv_read_set *parts, size_t count)
 {
     uint64_t digest = 0;
-    for (const struct pv_testimony *part = parts; part < parts + count; part++) {
+    for (const struct pv_read_set *part = parts; part < parts + count; part++) {
         if (part->start == part->end)
             continue;
-        const struct pv_witness *first = &survey->witnesses.items[part->start];
-        const struct pv_witness *last = &survey->witnesses.items[part->end - 1];
-        for (const struct pv_witness *witness = first; witness <= last; witness++)
-            digest = pv_hash_word(digest + witness->address);
-        digest = pv_hash_bytes(survey->seen.items + first->seen,
+        const struct pv_logged_read *first = &reader->reads.items[part->start];
+        const struct pv_logged_read *last = &reader->reads.items[part->end - 1];
+        for (const struct pv_logged_read *logged = first; logged <= last; logged++)
+            digest = pv_hash_word(digest + logged->address);
+        digest = pv_hash_bytes(reader->seen.items + first->seen,
                                last->seen + last->size - first->seen, digest);
     }
     return digest;
 }
 
-void pv_survey_dismiss(struct pv_survey *survey, size_t mark)
+void pv_validated_drop(struct pv_validated_reader *reader, size_t mark)
 {
-    if (mark >= survey->witnesses.count)
+    if (mark >= reader->reads.count)
         return;
-    survey->seen.count = survey->witnesses.items[mark].seen;
-    survey->witnesses.count = mark;
+    reader->seen.count = reader->reads.items[mark].seen;
+    reader->reads.count = mark;
 }
 
-void pv_survey_retry(struct pv_survey *survey, size_t mark)
+void pv_validated_retry(struct pv_validated_reader *reader, size_t mark)
 {
-    pv_survey_dismiss(survey, mark);
-    survey->epoch++;
+    pv_validated_drop(reader, mark);
+    reader->epoch++;
 }
 
-void pv_survey_release(struct pv_survey *survey)
+void pv_validated_release(struct pv_validated_reader *reader)
 {
-    free(survey->pages);
-    free(survey->witnesses.items);
-    free(survey->seen.items);
-    free(survey->again.items);
-    free(survey->pieces.items);
-    *survey = (struct pv_survey){0};
+    free(reader->pages);
+    free(reader->reads.items);
+    free(reader->seen.items);
+    free(reader->again.items);
+    free(reader->pieces.items);
+    *reader = (struct pv_validated_reader){0};
 }

@@ -1,70 +1,74 @@
 /* Reads linked objects from a process that may be changing them.
  *
  * Pages are cached, so following pointers is cheap, but what is found may never have existed as a
- * whole. So each read that a result rests on is kept as a witness. If all of a result's witnesses
+ * whole. So each read that a result rests on is kept as a log entry. If all of a result's reads
  * read the same twice more within one system call, it was true at that moment. */
 #pragma once
 
 #include "base/array.h"
 #include "target/memory/memory.h"
 
-struct pv_witness {
+struct pv_logged_read {
     pv_address address;
     size_t size;
-    size_t seen;  /* where its bytes are in pv_survey.seen */
-    size_t again; /* and in pv_survey.again, while it is being checked */
+    size_t seen;  /* where its bytes are in pv_validated_reader.seen */
+    size_t again; /* and in pv_validated_reader.again, while it is being checked */
 };
 
-/* The witnesses from one mark up to another. */
-struct pv_testimony {
+/* The reads from one mark up to another. */
+struct pv_read_set {
     size_t start, end;
 };
 
 /* All zeros is ready to begin. */
-struct pv_survey {
+struct pv_validated_reader {
     struct pv_process *process;
-    struct pv_survey_pages *pages;
+    struct pv_page_cache *pages;
     uint64_t epoch; /* pages of an earlier one are forgotten */
-    PV_ARRAY(struct pv_witness) witnesses;
+    PV_ARRAY(struct pv_logged_read) reads;
     PV_ARRAY(uint8_t) seen, again;
     PV_ARRAY(struct pv_piece) pieces;
 };
 
-/* Forgets all pages and witnesses. */
-void pv_survey_begin(struct pv_survey *survey, struct pv_process *process);
+/* Forgets all pages and reads. */
+void pv_validated_begin(struct pv_validated_reader *reader, struct pv_process *process);
 
-/* Reads up to the first page that is not mapped, and returns how much that was. No witness. */
-size_t pv_survey_peek(struct pv_survey *survey, pv_address address, void *out, size_t size);
+/* Reads up to the first page that is not mapped, and returns how much that was. No log entry. */
+size_t pv_validated_peek(struct pv_validated_reader *reader, pv_address address, void *out,
+                         size_t size);
 
-/* All or nothing, with a witness. */
-PV_MUST_CHECK bool pv_survey_read(struct pv_survey *survey, pv_address address, void *out,
-                                  size_t size);
-#define PV_SURVEY_GET(survey, address, out) pv_survey_read(survey, address, out, sizeof(*(out)))
+/* All or nothing, with a log entry. */
+PV_MUST_CHECK bool pv_validated_read(struct pv_validated_reader *reader, pv_address address,
+                                     void *out, size_t size);
+#define PV_VALIDATED_GET(reader, address, out)                                                     \
+    pv_validated_read(reader, address, out, sizeof(*(out)))
 
 /* The same for a word, which is 0 if it cannot be read. */
-uint64_t pv_survey_word(struct pv_survey *survey, pv_address address);
+uint64_t pv_validated_word(struct pv_validated_reader *reader, pv_address address);
 
-static inline size_t pv_survey_mark(const struct pv_survey *survey)
+static inline size_t pv_validated_mark(const struct pv_validated_reader *reader)
 {
-    return survey->witnesses.count;
+    return reader->reads.count;
 }
 
-static inline struct pv_testimony pv_survey_since(const struct pv_survey *survey, size_t mark)
+static inline struct pv_read_set pv_validated_since(const struct pv_validated_reader *reader,
+                                                    size_t mark)
 {
-    return (struct pv_testimony){mark, pv_survey_mark(survey)};
+    return (struct pv_read_set){mark, pv_validated_mark(reader)};
 }
 
-/* Whether these witnesses are all true now. */
-bool pv_survey_confirm(struct pv_survey *survey, const struct pv_testimony *parts, size_t count);
-
-/* A hash of where they were and what they saw. */
-uint64_t pv_survey_digest(const struct pv_survey *survey, const struct pv_testimony *parts,
+/* Whether these reads are all true now. */
+bool pv_validated_confirm(struct pv_validated_reader *reader, const struct pv_read_set *parts,
                           size_t count);
 
-/* Drops the witnesses since a mark. */
-void pv_survey_dismiss(struct pv_survey *survey, size_t mark);
+/* A hash of where they were and what they saw. */
+uint64_t pv_validated_digest(const struct pv_validated_reader *reader,
+                             const struct pv_read_set *parts, size_t count);
+
+/* Drops the reads since a mark. */
+void pv_validated_drop(struct pv_validated_reader *reader, size_t mark);
 
 /* The same, and forgets all pages, for another attempt. */
-void pv_survey_retry(struct pv_survey *survey, size_t mark);
+void pv_validated_retry(struct pv_validated_reader *reader, size_t mark);
 
-void pv_survey_release(struct pv_survey *survey);
+void pv_validated_release(struct pv_validated_reader *reader);

@@ -17,10 +17,10 @@ static void print_function(struct pv_report_table *table, const struct pv_functi
                            size_t place)
 {
     const struct pv_function *function = &functions->ranked.items[place];
-    const struct pv_label *label = pv_labels_get(&functions->labels, function->label);
+    const struct pv_caption *caption = pv_captions_get(&functions->captions, function->caption);
     pv_report_table_figures(table, (struct pv_share){function->own, function->total},
-                            label->origin);
-    pv_report_table_label(table, label);
+                            caption->origin);
+    pv_report_table_label(table, caption);
 }
 
 static const char *plural_of(const struct pv_report_table *table)
@@ -38,20 +38,20 @@ void pv_report_flat(struct pv_report_table *table)
     pv_report_table_footing(table, functions.ranked.count, plural_of(table));
 }
 
-static void print_caller(struct pv_report_table *table, struct pv_labels *callers,
+static void print_caller(struct pv_report_table *table, struct pv_captions *callers,
                          const struct pv_part *part)
 {
     const struct pv_stack *stacks = table->profile->stacks.items;
     pv_stack_id caller = stacks[part->stack].caller;
-    pv_label_id label = caller ? pv_labels_of_frame(callers, stacks[caller].frame)
-                               : pv_labels_of_name(callers, "[no caller]", PV_ORIGIN_MARKER);
+    pv_caption_id caption = caller ? pv_captions_of_frame(callers, stacks[caller].frame)
+                                   : pv_captions_of_name(callers, "[no caller]", PV_ORIGIN_MARKER);
     pv_report_table_figures(table, part->share, PV_ORIGIN_MARKER);
     pv_sheet_printf(&table->sheet, PV_INK_FAINT, "  %s ", table->sheet.can_draw ? "←" : "<-");
-    pv_report_table_label(table, pv_labels_get(callers, label));
+    pv_report_table_label(table, pv_captions_get(callers, caption));
 }
 
 /* Prints those of the function at `place`, which start at `*next`, and moves that past them. */
-static void print_callers(struct pv_report_table *table, struct pv_labels *callers,
+static void print_callers(struct pv_report_table *table, struct pv_captions *callers,
                           const struct pv_parts *parts, size_t place, size_t *next)
 {
     size_t limit = PV_MAX(table->options->limit, (size_t)USUAL_CALLERS), count = 0;
@@ -71,8 +71,8 @@ void pv_report_callers(struct pv_report_table *table)
     rank(table, &functions);
     struct pv_view call_sites = table->view;
     call_sites.lines = call_sites.lines == PV_LINES_NONE ? PV_LINES_NONE : PV_LINES_EXACT;
-    PV_AUTO(pv_labels) callers = {0};
-    pv_labels_init(&callers, table->profile, &call_sites, PV_ESCAPE_TERMINAL);
+    PV_AUTO(pv_captions) callers = {0};
+    pv_captions_init(&callers, table->profile, &call_sites, PV_ESCAPE_TERMINAL);
     PV_AUTO(pv_parts) parts = {0};
     pv_parts_by_caller(&parts, &functions, table->limit, &callers);
 

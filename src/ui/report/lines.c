@@ -70,7 +70,7 @@ static void rank(struct printer *printer)
 
     PV_AUTO_ARRAY PV_ARRAY(struct candidate) candidates = {0};
     PV_EACH (function, &functions->ranked) {
-        const uint64_t *weight = pv_map_find(&weights, function->label);
+        const uint64_t *weight = pv_map_find(&weights, function->caption);
         if (!weight)
             continue;
         struct candidate candidate = {*function, *weight, candidates.count};
@@ -125,10 +125,11 @@ static void print_function(struct printer *printer, size_t place, size_t *next)
 {
     struct pv_report_table *table = printer->table;
     const struct pv_function *function = &printer->functions.ranked.items[place];
-    const struct pv_label *label = pv_labels_get(&printer->functions.labels, function->label);
+    const struct pv_caption *caption =
+        pv_captions_get(&printer->functions.captions, function->caption);
     pv_report_table_figures(table, (struct pv_share){function->own, function->total},
-                            label->origin);
-    pv_report_table_label(table, label);
+                            caption->origin);
+    pv_report_table_label(table, caption);
 
     int64_t unshown = 0; /* the first line that is, once that is known */
     for (; *next < printer->parts.all.count && printer->parts.all.items[*next].rank == place;
@@ -141,7 +142,7 @@ static void print_function(struct printer *printer, size_t place, size_t *next)
             print_gap(printer, unshown ?: PV_MAX(top, 1), frame->line);
             unshown = (int64_t)frame->line + 1;
         }
-        print_line(printer, frame->line, part->share, label->origin);
+        print_line(printer, frame->line, part->share, caption->origin);
     }
     if (origin_notes[printer->listing.origin])
         print_note(table, origin_notes[printer->listing.origin]);

@@ -90,11 +90,12 @@ void pv_report_table_figures(struct pv_report_table *table, struct pv_share shar
         put_bar(table, share, origin_inks[origin]);
 }
 
-void pv_report_table_label(struct pv_report_table *table, const struct pv_label *label)
+void pv_report_table_label(struct pv_report_table *table, const struct pv_caption *caption)
 {
     struct pv_sheet *sheet = &table->sheet;
-    pv_sheet_printf(sheet, origin_inks[label->origin], "%.*s", (int)label->name_size, label->text);
-    const char *place = label->text + label->name_size;
+    pv_sheet_printf(sheet, origin_inks[caption->origin], "%.*s", (int)caption->name_size,
+                    caption->text);
+    const char *place = caption->text + caption->name_size;
     size_t room = pv_sheet_room(sheet);
     if (room >= LEAST_PLACE && pv_sheet_tail(place, room) != place)
         pv_sheet_printf(sheet, PV_INK_FAINT, " (%s%s", pv_sheet_ellipsis(sheet),

@@ -21,7 +21,7 @@ void pv_report_table_figures(struct pv_report_table *table, struct pv_share shar
                              enum pv_origin origin);
 
 /* Ends a row. A place that does not fit loses its start. */
-void pv_report_table_label(struct pv_report_table *table, const struct pv_label *label);
+void pv_report_table_label(struct pv_report_table *table, const struct pv_caption *caption);
 
 /* Says how to see the rest, if the limit left some of `count` out. */
 void pv_report_table_footing(struct pv_report_table *table, size_t count, const char *what);

@@ -16,7 +16,7 @@ struct branch {
 
 struct printer {
     struct pv_report_table *table;
-    struct pv_labels labels;
+    struct pv_captions captions;
     struct pv_tree tree;
     bool *is_shown;                  /* by node */
     PV_ARRAY(struct branch) pending; /* the next one is last */
@@ -25,7 +25,7 @@ struct printer {
 
 static void printer_release(struct printer *printer)
 {
-    pv_labels_release(&printer->labels);
+    pv_captions_release(&printer->captions);
     pv_tree_release(&printer->tree);
     free(printer->is_shown);
     PV_ARRAY_RELEASE(&printer->pending);
@@ -86,19 +86,19 @@ static void indent(struct printer *printer, uint32_t depth)
 static void print_branch(struct printer *printer, struct branch branch)
 {
     const struct pv_node *node = branch.node;
-    const struct pv_label *label = pv_labels_get(&printer->labels, node->label);
+    const struct pv_caption *caption = pv_captions_get(&printer->captions, node->caption);
     PV_RESERVE(&printer->has_ended, node->depth + 1UL)[node->depth] = branch.is_last;
     pv_report_table_figures(printer->table, (struct pv_share){node->own, node->total},
-                            label->origin);
+                            caption->origin);
     indent(printer, node->depth);
-    pv_report_table_label(printer->table, label);
+    pv_report_table_label(printer->table, caption);
 }
 
 void pv_report_tree(struct pv_report_table *table)
 {
     PV_AUTO(printer) printer = {.table = table};
-    pv_labels_init(&printer.labels, table->profile, &table->view, PV_ESCAPE_TERMINAL);
-    pv_tree_build(&printer.tree, &printer.labels, PV_ANY_DEPTH);
+    pv_captions_init(&printer.captions, table->profile, &table->view, PV_ESCAPE_TERMINAL);
+    pv_tree_build(&printer.tree, &printer.captions, PV_ANY_DEPTH);
     choose_nodes(&printer);
 
     pv_report_table_heading(table, "calls");

@@ -14,7 +14,7 @@ static const char *const headings[][PV_TOP_COLUMN_COUNT] = {
 
 struct entry {
     const struct pv_figures *figures;
-    uint32_t id; /* a label's or a thread's */
+    uint32_t id; /* a caption's or a thread's */
 };
 
 struct table {
@@ -53,9 +53,9 @@ double pv_top_percent(const struct pv_tally *tally, enum pv_period period, uint6
     return ticks ? 100 * (double)samples / (double)ticks : 0;
 }
 
-static const struct pv_label *label_of(const struct table *table, pv_label_id id)
+static const struct pv_caption *label_of(const struct table *table, pv_caption_id id)
 {
-    return pv_labels_get(&table->tally->labels[table->view->grain], id);
+    return pv_captions_get(&table->tally->captions[table->view->grain], id);
 }
 
 static const char *name_of(struct table *table, struct entry entry)
@@ -110,7 +110,7 @@ static void rank(struct table *table)
         view->has_thread ? pv_tally_thread(table->tally, view->thread) : &table->tally->all;
     if (group)
         PV_EACH (row, &group->tables[view->grain].rows)
-            offer(table, (struct entry){&row->figures, row->label});
+            offer(table, (struct entry){&row->figures, row->caption});
 }
 
 static void settle_place(const struct table *table, size_t rows)
@@ -167,11 +167,11 @@ static void add_figure(struct pv_page *page, const struct table *table, struct e
                        's');
 }
 
-static void add_label(struct pv_page *page, const struct pv_label *label, enum pv_style style)
+static void add_label(struct pv_page *page, const struct pv_caption *caption, enum pv_style style)
 {
-    pv_page_printf(page, style, " %.*s", (int)label->name_size, label->text);
+    pv_page_printf(page, style, " %.*s", (int)caption->name_size, caption->text);
     pv_page_printf(page, style == PV_STYLE_PLAIN ? PV_STYLE_FAINT : style, "%s",
-                   label->text + label->name_size);
+                   caption->text + caption->name_size);
 }
 
 static void add_thread(struct pv_page *page, struct table *table, struct entry entry,
@@ -188,7 +188,7 @@ static void add_thread(struct pv_page *page, struct table *table, struct entry e
     pv_page_printf(page, style == PV_STYLE_PLAIN ? PV_STYLE_STRONG : style,
                    " %s:", name_of(table, entry));
     if (most)
-        add_label(page, label_of(table, most->label), style);
+        add_label(page, label_of(table, most->caption), style);
 }
 
 static void add_row(struct pv_page *page, struct table *table, size_t index)

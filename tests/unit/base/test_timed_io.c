@@ -32,7 +32,7 @@ UNIT_TEST(test_hung_work_is_given_up_though_the_wall_clock_is_set_back)
 {
     seconds_ahead = DAY;
     int job = 0;
-    ck_assert(!pv_chore_run((struct pv_chore){.work = hang, .job_size = sizeof(job)}, &job));
+    ck_assert(!pv_timed_io_run((struct pv_timed_io){.work = hang, .job_size = sizeof(job)}, &job));
     seconds_ahead = 0;
 }
 
@@ -47,8 +47,8 @@ UNIT_TEST(test_slow_work_is_awaited_though_the_wall_clock_is_set_forward)
 {
     seconds_ahead = -DAY;
     int job = 0;
-    struct pv_chore chore = {.suspect = 1, .work = answer_slowly, .job_size = sizeof(job)};
-    ck_assert(pv_chore_run(chore, &job));
+    struct pv_timed_io io = {.suspect = 1, .work = answer_slowly, .job_size = sizeof(job)};
+    ck_assert(pv_timed_io_run(io, &job));
     ck_assert_int_eq(job, 42);
     seconds_ahead = 0;
 }

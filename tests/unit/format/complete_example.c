@@ -46,7 +46,7 @@ static pv_stack_id add_stacks(struct pv_profile *profile)
     stack = pv_profile_add_stack(profile, stack, pv_profile_add_frame(profile, &native));
     stack = pv_profile_add_stack(profile, stack, pv_profile_add_frame(profile, &kernel));
     pv_string_id text = STRING("def checkout():\n    pack()\n");
-    PV_PUSH(&profile->sources, (struct pv_source){python.file, text});
+    PV_PUSH(&profile->sources, (struct pv_source_file){python.file, text});
     return stack;
 }
 
@@ -130,7 +130,7 @@ void assert_same_profile(const struct pv_profile *a, const struct pv_profile *b)
     ASSERT_SAME_TABLE(threads, offsetof(struct pv_profile_thread, blocked_on) + sizeof(uint32_t));
     ASSERT_SAME_TABLE(totals, sizeof(struct pv_total));
     ASSERT_SAME_TABLE(timeline, sizeof(struct pv_sample));
-    ASSERT_SAME_TABLE(sources, sizeof(struct pv_source));
+    ASSERT_SAME_TABLE(sources, sizeof(struct pv_source_file));
     ASSERT_SAME_TABLE(resident, offsetof(struct pv_resident, process) + sizeof(pv_process_id));
     for (size_t i = 0; i < a->resident.count; i++)
         ASSERT_SAME(resident.items[i].bytes);

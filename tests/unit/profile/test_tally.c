@@ -7,7 +7,7 @@ static void assert_rows(const struct pv_tally *tally, const struct pv_tally_grou
 {
     PV_AUTO(pv_text) text = {0};
     PV_EACH (row, &group->tables[grain].rows) {
-        pv_text_add(&text, pv_labels_get(&tally->labels[grain], row->label)->text);
+        pv_text_add(&text, pv_captions_get(&tally->captions[grain], row->caption)->text);
         for (int period = 0; period < PV_PERIOD_COUNT; period++)
             pv_text_printf(&text, " %d/%d", (int)row->figures.of[period][PV_FIGURE_OWN],
                            (int)row->figures.of[period][PV_FIGURE_TOTAL]);

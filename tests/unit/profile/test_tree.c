@@ -6,15 +6,15 @@
 static void assert_tree(const struct pv_profile *profile, uint32_t most_frames,
                         const char *expected)
 {
-    PV_AUTO(pv_labels) labels = {0};
-    pv_labels_init(&labels, profile, &(struct pv_view){0}, PV_ESCAPE_NOTHING);
+    PV_AUTO(pv_captions) captions = {0};
+    pv_captions_init(&captions, profile, &(struct pv_view){0}, PV_ESCAPE_NOTHING);
     PV_AUTO(pv_tree) tree = {0};
-    pv_tree_build(&tree, &labels, most_frames);
+    pv_tree_build(&tree, &captions, most_frames);
     PV_AUTO(pv_text) text = {0};
     PV_EACH (node, &tree.nodes)
         pv_text_printf(&text, "%u %s %d/%d %u, ", node->depth,
-                       pv_labels_get(&labels, node->label)->name, (int)node->own, (int)node->total,
-                       node->end);
+                       pv_captions_get(&captions, node->caption)->name, (int)node->own,
+                       (int)node->total, node->end);
     ck_assert_str_eq(pv_text_string(&text), expected);
 }
 

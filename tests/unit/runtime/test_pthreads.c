@@ -23,9 +23,9 @@ static pv_address awaited_by(pthread_t thread)
 {
     PV_AUTO_PTR(pv_process) process = NULL;
     ck_assert_ptr_null(pv_process_open(getpid(), &process));
-    PV_AUTO(pv_footprint) footprint = {0};
+    PV_AUTO(pv_prefetch_set) prefetch = {0};
     PV_AUTO(pv_snapshot) snapshot = {0};
-    pv_snapshot_take(&snapshot, process, &footprint);
+    pv_snapshot_take(&snapshot, process, &prefetch);
     return pv_pthreads_awaited(&snapshot, pv_pthreads_usual_tid_offsets[0], thread);
 }
 

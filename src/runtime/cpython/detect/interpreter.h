@@ -25,8 +25,8 @@ struct pv_python {
     struct pv_segment gil;   /* the main interpreter's lies within this, */
     pv_address gil_pointer;  /* or is allocated, and this points to it */
     struct pv_collector_places collector;
-    uint32_t tid_offset;      /* where libc keeps a thread's id in its pthread_t; 0 if unknown */
-    struct pv_survey *survey; /* NULL but in the copy that a pv_heap has */
+    uint32_t tid_offset; /* where libc keeps a thread's id in its pthread_t; 0 if unknown */
+    struct pv_validated_reader *reader; /* NULL but in the copy that a pv_heap has */
 };
 
 /* Bounds the walk of the interpreters' list. */

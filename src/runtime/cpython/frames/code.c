@@ -184,7 +184,7 @@ void pv_codes_release(struct pv_codes *codes)
 {
     forget_all(codes);
     pv_map_release(&codes->by_address);
-    pv_footprint_release(&codes->footprint);
+    pv_prefetch_set_release(&codes->prefetch);
     pv_snapshot_release(&codes->snapshot);
     PV_ARRAY_RELEASE(&codes->unconfirmed);
 }

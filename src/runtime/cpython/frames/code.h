@@ -54,8 +54,8 @@ struct pv_codes {
     pv_address code_type;
     uint64_t walk;
     size_t copied; /* code objects in this walk */
-    struct pv_footprint footprint;
-    uint64_t planned;        /* a hash of the code that the footprint covers */
+    struct pv_prefetch_set prefetch;
+    uint64_t planned;        /* a hash of the code that the prefetch set covers */
     bool distrusts_versions; /* each interpreter numbers its code anew */
     struct pv_snapshot snapshot;
     PV_ARRAY(struct pv_code *) unconfirmed;

@@ -46,12 +46,12 @@ static bool is_unchanged(struct pv_codes *codes, const struct pv_code *code)
 
 static void plan_confirmation(struct pv_codes *codes)
 {
-    pv_footprint_clear(&codes->footprint);
+    pv_prefetch_set_clear(&codes->prefetch);
     PV_EACH (each, &codes->unconfirmed) {
         const struct pv_code *code = *each;
-        pv_footprint_add(&codes->footprint, code->address, codes->python->layout.code.size);
+        pv_prefetch_set_add(&codes->prefetch, code->address, codes->python->layout.code.size);
         for (int i = 0; i < confirmed_parts(codes, code); i++)
-            pv_footprint_add(&codes->footprint, code->parts[i].address, confirmed_size(code, i));
+            pv_prefetch_set_add(&codes->prefetch, code->parts[i].address, confirmed_size(code, i));
     }
 }
 
@@ -70,8 +70,8 @@ bool pv_codes_confirm(struct pv_codes *codes, const struct pv_runtime_stack *sta
     if (wanted != codes->planned)
         plan_confirmation(codes);
     codes->planned = wanted;
-    pv_footprint_renew(&codes->footprint);
-    pv_snapshot_take(&codes->snapshot, codes->python->process, &codes->footprint);
+    pv_prefetch_set_renew(&codes->prefetch);
+    pv_snapshot_take(&codes->snapshot, codes->python->process, &codes->prefetch);
     bool all_hold = true;
     PV_EACH (code, &codes->unconfirmed) {
         (*code)->is_stale = !is_unchanged(codes, *code);

@@ -67,18 +67,18 @@ struct pv_collection pv_collector_look(const struct pv_python *python, struct pv
 }
 
 /* The threads that share a collector with one thread, as they are now. */
-struct survey {
+struct reader {
     size_t others;
     bool is_other_finalizing, is_other_attached, is_attached;
 };
 
-static struct survey survey_threads(struct pv_collector *collector, pv_address interpreter,
+static struct reader survey_threads(struct pv_collector *collector, pv_address interpreter,
                                     uint64_t pthread)
 {
     const struct pv_python *python = collector->states->python;
-    struct survey survey = {0};
+    struct reader reader = {0};
     pv_states_refresh(collector->states, collector->states->has_unclaimed);
-    pv_snapshot_take(&collector->snapshot, python->process, &collector->footprint);
+    pv_snapshot_take(&collector->snapshot, python->process, &collector->prefetch);
     PV_EACH (listed, &collector->states->list) {
         struct pv_python_state now;
         if ((python->layout.collector.is_per_interpreter &&
@@ -86,34 +86,34 @@ static struct survey survey_threads(struct pv_collector *collector, pv_address i
             !pv_binding_read(python, &collector->snapshot, &listed->state, &now))
             continue;
         if (now.pthread == pthread) {
-            survey.is_attached |= now.is_attached;
+            reader.is_attached |= now.is_attached;
             continue;
         }
-        survey.is_other_attached |= now.is_attached;
+        reader.is_other_attached |= now.is_attached;
         collector->chain.frames.count = 0;
         pv_chain_follow(&collector->chain, &collector->snapshot, &python->layout, now.frame,
                         now.base_frame);
-        survey.is_other_finalizing =
+        reader.is_other_finalizing =
             count_finalizing(python, &collector->snapshot, &collector->chain);
-        if (++survey.others == SURVEYED_THREADS || survey.is_other_finalizing)
+        if (++reader.others == SURVEYED_THREADS || reader.is_other_finalizing)
             break;
     }
-    return survey;
+    return reader;
 }
 
 /* For an attached thread without a finalizer. The others are read a moment after it was. */
 static bool is_collector(struct pv_collector *collector, pv_address interpreter, uint64_t pthread)
 {
     const struct pv_python *python = collector->states->python;
-    struct survey survey = survey_threads(collector, interpreter, pthread);
-    if (survey.is_other_finalizing) {
+    struct reader reader = survey_threads(collector, interpreter, pthread);
+    if (reader.is_other_finalizing) {
         collector->wary_until = pv_clock_now() + WARINESS;
         return false;
     }
     bool may_run_beside = python->version.free_threaded || pv_clock_now() < collector->wary_until;
-    if (!survey.others || !may_run_beside)
+    if (!reader.others || !may_run_beside)
         return true;
-    return survey.is_attached && !survey.is_other_attached &&
+    return reader.is_attached && !reader.is_other_attached &&
            is_collecting(python, &collector->snapshot, interpreter);
 }
 
@@ -132,7 +132,7 @@ bool pv_collector_judge(struct pv_collector *collector, struct pv_collection see
 
 void pv_collector_release(struct pv_collector *collector)
 {
-    pv_footprint_release(&collector->footprint);
+    pv_prefetch_set_release(&collector->prefetch);
     pv_snapshot_release(&collector->snapshot);
     pv_chain_release(&collector->chain);
 }

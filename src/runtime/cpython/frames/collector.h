@@ -18,7 +18,7 @@ struct pv_collection {
 struct pv_collector {
     struct pv_states *states;
     int64_t wary_until; /* a collection has lately been seen to let other threads run */
-    struct pv_footprint footprint;
+    struct pv_prefetch_set prefetch;
     struct pv_snapshot snapshot;
     struct pv_chain chain;
 };

@@ -219,7 +219,7 @@ static bool climb(struct pv_moving *moving, pv_address base)
             find_callee(moving, &moving->path.items[moving->path.count - 1], next_in_chunk, &top);
     }
     if (next_in_chunk)
-        pv_footprint_add(moving->snapshot->footprint, next_in_chunk, CHUNK_SLACK);
+        pv_prefetch_set_add(moving->snapshot->prefetch, next_in_chunk, CHUNK_SLACK);
     drop_leftovers(moving);
     return step == STEP_AT_TOP;
 }

@@ -20,11 +20,12 @@ static pv_address find_awaited_gil(struct pv_cpython *self, const struct pv_runt
     return awaited ? pv_gil_behind(&self->states, awaited) : 0;
 }
 
-enum pv_standing pv_python_locate(struct pv_runtime *runtime, struct pv_runtime_thread *thread,
-                                  struct pv_runtime_stack *stack)
+enum pv_attach_state pv_python_locate(struct pv_runtime *runtime, struct pv_runtime_thread *thread,
+                                      struct pv_runtime_stack *stack)
 {
     struct pv_cpython *self = pv_cpython_of(runtime);
-    enum pv_standing standing = pv_binding_locate(&thread->binding, &self->states, &self->snapshot);
+    enum pv_attach_state attach_state =
+        pv_binding_locate(&thread->binding, &self->states, &self->snapshot);
     size_t count = thread->binding.count;
     const struct pv_python_state *home = count ? &thread->binding.states[count - 1] : NULL;
     thread->home = home ? home->interpreter : 0;
@@ -33,7 +34,7 @@ enum pv_standing pv_python_locate(struct pv_runtime *runtime, struct pv_runtime_
     stack->is_attached = home && thread->binding.states[0].is_attached;
     thread->inner = home ? thread->binding.states[0].interpreter : 0;
     stack->awaited_gil = stack->is_attached ? 0 : find_awaited_gil(self, thread);
-    return standing;
+    return attach_state;
 }
 
 /* A frame and its CFrame are linked one after the other, and a thread that is stopped in between
@@ -55,7 +56,7 @@ static enum pv_loss mark_calls_from_c(struct pv_cpython *self, struct pv_runtime
 static enum pv_loss walk_once(struct pv_cpython *self, struct pv_runtime_thread *thread,
                               enum pv_motion motion, struct pv_runtime_stack *stack)
 {
-    pv_snapshot_take(&self->snapshot, self->python.process, &thread->footprint);
+    pv_snapshot_take(&self->snapshot, self->python.process, &thread->prefetch);
     pv_codes_begin_walk(&self->codes);
     self->chain.frames.count = stack->frames.count = 0;
     stack->is_attached = stack->anchors_are_odd = false;

@@ -16,14 +16,14 @@ enum {
 void pv_heap_begin(struct pv_heap *heap, const struct pv_python *python)
 {
     heap->python = *python;
-    heap->python.survey = &heap->survey;
+    heap->python.reader = &heap->reader;
     heap->layout = python->heap_layout;
-    pv_survey_begin(&heap->survey, python->process);
+    pv_validated_begin(&heap->reader, python->process);
 }
 
 void pv_heap_release(struct pv_heap *heap)
 {
-    pv_survey_release(&heap->survey);
+    pv_validated_release(&heap->reader);
 }
 
 static __u64 peek_word(void *python, __u64 address)
@@ -35,7 +35,7 @@ bool pv_heap_frame(struct pv_heap *heap, pv_address address, struct pv_frame_byt
                    struct pv_python_frame *frame)
 {
     const struct pv_layout *layout = &heap->python.layout;
-    if (!pv_survey_read(&heap->survey, address, copy->bytes, layout->frame.size))
+    if (!pv_validated_read(&heap->reader, address, copy->bytes, layout->frame.size))
         return false;
     pv_decode_frame(layout, copy, address, frame);
     pv_decode_c_frame(layout, copy, frame, peek_word, &heap->python);
@@ -67,7 +67,7 @@ pv_address pv_heap_type(struct pv_heap *heap, pv_address object)
 bool pv_heap_type_name(struct pv_heap *heap, pv_address type, struct pv_type_name *name)
 {
     pv_address text = pv_python_word(&heap->python, type + heap->python.layout.type.name);
-    size_t size = pv_survey_peek(&heap->survey, text, name->text, sizeof(name->text) - 1);
+    size_t size = pv_validated_peek(&heap->reader, text, name->text, sizeof(name->text) - 1);
     name->text[size] = '\0';
     return name->text[0] != '\0';
 }
@@ -95,13 +95,13 @@ pv_address pv_heap_attribute(struct pv_heap *heap, pv_address object, const char
 bool pv_heap_add_name(struct pv_heap *heap, pv_address string, struct pv_text *text)
 {
     uint8_t copy[PV_PYTHON_NAME_LIMIT];
-    size_t size = pv_survey_peek(&heap->survey, string, copy, PV_PYTHON_HEADER_SIZE);
+    size_t size = pv_validated_peek(&heap->reader, string, copy, PV_PYTHON_HEADER_SIZE);
     struct pv_python_contents contents;
     if (!pv_python_find_name(&heap->python, string, pv_cursor_over(copy, size), &contents))
         return false;
     /* With its NUL, so that a longer successor does not match. */
     size = PV_MIN(contents.size + PV_MAX(contents.width, 1U), sizeof(copy));
-    if (!pv_survey_read(&heap->survey, contents.address, copy, size))
+    if (!pv_validated_read(&heap->reader, contents.address, copy, size))
         return false;
     pv_python_decode_name(pv_cursor_over(copy, PV_MIN(size, contents.size)), contents.width, text);
     return true;
@@ -121,8 +121,8 @@ uint64_t pv_heap_natural(struct pv_heap *heap, pv_address integer)
     uint32_t digits[DIGITS_IN_WORD] = {0};
     uint64_t count = (uint64_t)pv_heap_digit_count(heap, integer);
     uint64_t value = 0;
-    if (pv_survey_read(&heap->survey, integer + heap->layout->integer.digits, digits,
-                       PV_MIN(count, PV_COUNT(digits)) * sizeof(*digits)))
+    if (pv_validated_read(&heap->reader, integer + heap->layout->integer.digits, digits,
+                          PV_MIN(count, PV_COUNT(digits)) * sizeof(*digits)))
         for (size_t i = PV_COUNT(digits); i-- > 0;)
             value = value << PV_LITERAL_DIGIT_BITS | digits[i];
     return value;
@@ -136,7 +136,8 @@ bool pv_heap_is(struct pv_heap *heap, pv_address object, const char *type_name)
 bool pv_heap_tuple(struct pv_heap *heap, pv_address tuple, struct pv_python_items *items)
 {
     items->first = tuple + heap->layout->tuple.items;
-    return PV_SURVEY_GET(&heap->survey, tuple + heap->python.layout.object.size, &items->count) &&
+    return PV_VALIDATED_GET(&heap->reader, tuple + heap->python.layout.object.size,
+                            &items->count) &&
            items->count <= INT64_MAX;
 }
 
@@ -177,7 +178,7 @@ static bool is_dummy(struct pv_heap *heap, pv_address key, uint64_t hash)
 pv_address pv_heap_set_key(struct pv_heap *heap, const struct pv_python_set *set, uint64_t index)
 {
     uint64_t entry[2];
-    if (!PV_SURVEY_GET(&heap->survey, set->table + index * sizeof(entry), &entry))
+    if (!PV_VALIDATED_GET(&heap->reader, set->table + index * sizeof(entry), &entry))
         return 0;
     bool is_second = heap->layout->set.key != 0;
     pv_address key = entry[is_second];

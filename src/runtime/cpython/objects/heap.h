@@ -1,6 +1,6 @@
-/* Reads the objects of a CPython that may be running, through a survey.
+/* Reads the objects of a CPython that may be running, through a validated reader.
  *
- * Each function here leaves witnesses of what could change, unless it says that it peeks. */
+ * Each function here leaves reads of what could change, unless it says that it peeks. */
 #pragma once
 
 #include "runtime/cpython/objects/dicts.h"
@@ -9,9 +9,9 @@
 
 /* All zeros is ready to begin. It must not be moved afterwards. */
 struct pv_heap {
-    struct pv_python python; /* a copy whose look-ups go through the survey's pages */
+    struct pv_python python; /* a copy whose look-ups go through the validated reader's pages */
     const struct pv_heap_layout *layout;
-    struct pv_survey survey;
+    struct pv_validated_reader reader;
 };
 
 void pv_heap_begin(struct pv_heap *heap, const struct pv_python *python);
@@ -19,7 +19,7 @@ void pv_heap_release(struct pv_heap *heap);
 
 static inline uint64_t pv_heap_word(struct pv_heap *heap, pv_address address)
 {
-    return pv_survey_word(&heap->survey, address);
+    return pv_validated_word(&heap->reader, address);
 }
 
 /* Copies and decodes a frame. */

@@ -98,7 +98,7 @@ static bool read_value_once(struct pv_repr *repr, const struct variable *variabl
                             struct pv_runtime_local *local)
 {
     struct pv_heap *heap = repr->heap;
-    if (!PV_SURVEY_GET(&heap->survey, variable->slot, &local->address))
+    if (!PV_VALIDATED_GET(&heap->reader, variable->slot, &local->address))
         return false;
     local->address &= ~(pv_address)heap->python.layout.frame.code_tag_mask;
     /* An inlined comprehension may borrow a cell's slot for a plain variable. */
@@ -109,22 +109,22 @@ static bool read_value_once(struct pv_repr *repr, const struct variable *variabl
     return !local->address || pv_repr_add(repr, local->address);
 }
 
-static bool read_value(struct pv_heap *heap, const struct pv_testimony *stillness,
+static bool read_value(struct pv_heap *heap, const struct pv_read_set *stillness,
                        const struct variable *variable, struct pv_runtime_local *local,
                        struct pv_runtime_locals *locals)
 {
-    size_t mark = pv_survey_mark(&heap->survey);
+    size_t mark = pv_validated_mark(&heap->reader);
     for (int attempt = 0; attempt < ATTEMPTS; attempt++) {
         struct pv_repr repr = {heap, &locals->text, .end = local->value + locals->value_size};
         bool is_read = read_value_once(&repr, variable, local);
-        const struct pv_testimony parts[] = {stillness ? *stillness : (struct pv_testimony){0},
-                                             pv_survey_since(&heap->survey, mark)};
+        const struct pv_read_set parts[] = {stillness ? *stillness : (struct pv_read_set){0},
+                                            pv_validated_since(&heap->reader, mark)};
         bool may_change = repr.is_mutable || stillness;
         locals->work += repr.steps;
-        if (is_read && (!may_change || pv_survey_confirm(&heap->survey, parts, PV_COUNT(parts))))
+        if (is_read && (!may_change || pv_validated_confirm(&heap->reader, parts, PV_COUNT(parts))))
             return true;
         pv_text_cut(&locals->text, local->value);
-        pv_survey_retry(&heap->survey, mark);
+        pv_validated_retry(&heap->reader, mark);
     }
     return false;
 }
@@ -166,13 +166,13 @@ void pv_locals_read(struct pv_heap *heap, const struct pv_locals_source *source,
 {
     if (locals->work > WORK_LIMIT)
         return;
-    size_t mark = pv_survey_mark(&heap->survey);
+    size_t mark = pv_validated_mark(&heap->reader);
     PV_AUTO(variables) variables = {0};
     if (has_variables(heap, source->frame))
         list_variables(heap, source->frame, source->code, &variables);
     PV_EACH (variable, &variables.list) {
         add_variable(heap, variable, source, locals);
-        pv_survey_dismiss(&heap->survey, mark);
+        pv_validated_drop(&heap->reader, mark);
     }
     locals->frames_read = source->index + 1;
 }

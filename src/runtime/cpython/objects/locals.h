@@ -8,8 +8,8 @@ struct pv_locals_source {
     pv_address frame, code;
     uint32_t index; /* counted from the leaf */
     bool is_moving; /* so its variables get no values */
-    /* For a frame that may resume at any time, the witnesses that it has not; else NULL. */
-    const struct pv_testimony *stillness;
+    /* For a frame that may resume at any time, the reads that it has not; else NULL. */
+    const struct pv_read_set *stillness;
 };
 
 /* Appends the variables of one frame. */

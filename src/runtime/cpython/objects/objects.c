@@ -16,7 +16,7 @@ enum {
 
 static size_t read_some(const struct pv_python *python, pv_address address, void *out, size_t size)
 {
-    return python->survey ? pv_survey_peek(python->survey, address, out, size)
+    return python->reader ? pv_validated_peek(python->reader, address, out, size)
                           : pv_memory_read_some(python->process, address, out, size);
 }
 
@@ -33,9 +33,9 @@ uint64_t pv_python_word(const struct pv_python *python, pv_address address)
 
 void pv_python_read_pieces(const struct pv_python *python, struct pv_piece *pieces, size_t count)
 {
-    if (!python->survey)
+    if (!python->reader)
         pv_memory_read_pieces(python->process, pieces, count);
-    for (struct pv_piece *piece = pieces; python->survey && piece < pieces + count; piece++)
+    for (struct pv_piece *piece = pieces; python->reader && piece < pieces + count; piece++)
         piece->copied = read_some(python, piece->address, piece->out, piece->size);
 }
 

@@ -6,7 +6,7 @@
 #include "runtime/cpython/detect/interpreter.h"
 #include "target/memory/memory.h"
 
-/* As in target/memory/memory.h, but from the pages of the interpreter's survey if it has one. */
+/* As in target/memory/memory.h, but from the pages of the interpreter's reader if it has one. */
 bool pv_python_read(const struct pv_python *python, pv_address address, void *out, size_t size);
 uint64_t pv_python_word(const struct pv_python *python, pv_address address);
 void pv_python_read_pieces(const struct pv_python *python, struct pv_piece *pieces, size_t count);

@@ -11,7 +11,7 @@ struct pv_repr {
     struct pv_text *text;
     size_t end; /* the length of `text` from which on `...` stands for the rest */
 
-    bool is_mutable; /* some part of it is, so its witnesses have to be confirmed */
+    bool is_mutable; /* some part of it is, so its reads have to be confirmed */
     size_t steps;
     size_t depth;
     pv_address open[PV_REPR_DEPTH_LIMIT]; /* the containers that are being written */

@@ -45,9 +45,9 @@ static bool add_integer(struct pv_repr *repr, pv_address object, const struct pv
         return false;
     size_t count = (size_t)llabs(size);
     pv_address first = object + repr->heap->layout->integer.digits;
-    struct pv_survey *survey = &repr->heap->survey;
+    struct pv_validated_reader *reader = &repr->heap->reader;
     uint32_t top = 1;
-    if (count && (!PV_SURVEY_GET(survey, first + (count - 1) * sizeof(top), &top) || !top))
+    if (count && (!PV_VALIDATED_GET(reader, first + (count - 1) * sizeof(top), &top) || !top))
         return false;
     if (count > SHORT_INTEGER_DIGITS && count * DECIMALS_PER_DIGIT > pv_repr_room(repr)) {
         size_t bits = (count - 1) * PV_LITERAL_DIGIT_BITS + (size_t)(32 - __builtin_clz(top));
@@ -55,7 +55,7 @@ static bool add_integer(struct pv_repr *repr, pv_address object, const struct pv
         return true;
     }
     PV_AUTO_FREE uint32_t *digits = pv_alloc(count, sizeof(*digits));
-    if (!pv_survey_read(survey, first, digits, count * sizeof(*digits)))
+    if (!pv_validated_read(reader, first, digits, count * sizeof(*digits)))
         return false;
     pv_text_add(repr->text, size < 0 ? "-" : "");
     pv_literal_integer(repr->text, digits, count);
@@ -67,7 +67,7 @@ static bool add_signed(struct pv_repr *repr, pv_address object, const struct pv_
 {
     uint64_t bits = 0;
     unsigned spare = 64 - 8 * type->size;
-    if (!pv_survey_read(&repr->heap->survey, body_of(repr, object), &bits, type->size))
+    if (!pv_validated_read(&repr->heap->reader, body_of(repr, object), &bits, type->size))
         return false;
     pv_text_printf(repr->text, "%" PRId64, (int64_t)(bits << spare) >> spare);
     return true;
@@ -76,7 +76,7 @@ static bool add_signed(struct pv_repr *repr, pv_address object, const struct pv_
 static bool add_unsigned(struct pv_repr *repr, pv_address object, const struct pv_repr_type *type)
 {
     uint64_t value = 0;
-    if (!pv_survey_read(&repr->heap->survey, body_of(repr, object), &value, type->size))
+    if (!pv_validated_read(&repr->heap->reader, body_of(repr, object), &value, type->size))
         return false;
     if (type->before)
         pv_text_add(repr->text, value ? type->before : type->after);
@@ -91,7 +91,7 @@ static bool add_float(struct pv_repr *repr, pv_address object, const struct pv_r
         float narrow;
         double wide;
     } value;
-    if (!pv_survey_read(&repr->heap->survey, body_of(repr, object), &value, type->size))
+    if (!pv_validated_read(&repr->heap->reader, body_of(repr, object), &value, type->size))
         return false;
     pv_literal_float(repr->text, type->size == sizeof(float) ? value.narrow : value.wide);
     return true;
@@ -101,7 +101,7 @@ static bool add_complex(struct pv_repr *repr, pv_address object, const struct pv
 {
     (void)type;
     double parts[2];
-    if (!PV_SURVEY_GET(&repr->heap->survey, body_of(repr, object), &parts))
+    if (!PV_VALIDATED_GET(&repr->heap->reader, body_of(repr, object), &parts))
         return false;
     pv_literal_complex(repr->text, parts[0], parts[1]);
     return true;
@@ -114,7 +114,7 @@ static bool add_xrange(struct pv_repr *repr, pv_address object, const struct pv_
         int64_t start, step, length;
     } range;
     int64_t stop;
-    if (!PV_SURVEY_GET(&repr->heap->survey, body_of(repr, object), &range))
+    if (!PV_VALIDATED_GET(&repr->heap->reader, body_of(repr, object), &range))
         return false;
     if (__builtin_add_overflow(range.start, (__int128)range.length * range.step, &stop))
         stop = range.step < 0 ? INT64_MIN : INT64_MAX;
@@ -147,7 +147,7 @@ static bool add_contents(struct pv_repr *repr, const struct pv_python_contents *
     size_t size = PV_MIN(contents->size, (uint64_t)pv_repr_room(repr) * width);
     PV_AUTO_FREE uint8_t *copy = pv_alloc(size, 1);
     PV_AUTO_FREE uint32_t *units = pv_alloc(size / width, sizeof(*units));
-    if (!pv_survey_read(&repr->heap->survey, contents->address, copy, size))
+    if (!pv_validated_read(&repr->heap->reader, contents->address, copy, size))
         return false;
     struct pv_literal_string string = {units, 0, is_old || !contents->width, size < contents->size};
     struct pv_cursor cursor = pv_cursor_over(copy, size);
@@ -178,7 +178,7 @@ static bool add_string(struct pv_repr *repr, pv_address object, const struct pv_
 {
     struct pv_heap *heap = repr->heap;
     uint8_t header[PV_PYTHON_HEADER_SIZE];
-    size_t size = pv_survey_peek(&heap->survey, object, header, sizeof(header));
+    size_t size = pv_validated_peek(&heap->reader, object, header, sizeof(header));
     struct pv_python_contents contents;
     return pv_python_find_name(&heap->python, object, pv_cursor_over(header, size), &contents) &&
            size_of(repr, object) * contents.width == contents.size &&

@@ -17,42 +17,42 @@ struct tracing {
     struct pv_task_facts facts;
 };
 
-static pid_t tid_of_pthread(const struct pv_scout *scout, uint64_t pthread)
+static pid_t tid_of_pthread(const struct pv_task_scan *scan, uint64_t pthread)
 {
-    PV_EACH (listed, &scout->states->list)
-        if (listed->state.pthread == pthread && pv_scout_tid(scout, listed))
-            return pv_scout_tid(scout, listed);
+    PV_EACH (listed, &scan->states->list)
+        if (listed->state.pthread == pthread && pv_task_scan_tid(scan, listed))
+            return pv_task_scan_tid(scan, listed);
     return 0;
 }
 
 /* A running loop knows its thread: asyncio's in an attribute, and uvloop's in some field. */
-static pid_t find_thread(struct pv_scout *scout, pv_address loop)
+static pid_t find_thread(struct pv_task_scan *scan, pv_address loop)
 {
-    struct pv_heap *heap = &scout->heap;
+    struct pv_heap *heap = &scan->heap;
     const struct pv_python *python = &heap->python;
     pv_address attribute = pv_python_attribute(python, loop, "_thread_id");
     if (attribute)
         return pv_python_type_is(python, attribute, "int")
-                   ? tid_of_pthread(scout, pv_heap_natural(heap, attribute)) ?: NOT_RUNNING
+                   ? tid_of_pthread(scan, pv_heap_natural(heap, attribute)) ?: NOT_RUNNING
                    : NOT_RUNNING;
     pv_address type = pv_python_word(python, loop + python->layout.object.type);
     pv_address base = pv_heap_base_named(heap, type, "uvloop.loop.Loop");
     uint64_t size = base ? pv_python_word(python, base + python->layout.type.basic_size) : 0;
     for (uint64_t offset = 0; offset < PV_MIN(size, (uint64_t)LOOP_SIZE_LIMIT);
          offset += sizeof(pv_address)) {
-        pid_t tid = tid_of_pthread(scout, pv_python_word(python, loop + offset));
+        pid_t tid = tid_of_pthread(scan, pv_python_word(python, loop + offset));
         if (tid)
             return tid;
     }
     return base ? NOT_RUNNING : UNKNOWN;
 }
 
-static void place(struct pv_asyncio *asyncio, struct pv_scout *scout, pv_address loop,
+static void place(struct pv_asyncio *asyncio, struct pv_task_scan *scan, pv_address loop,
                   struct pv_runtime_task *task)
 {
     uint64_t *known = pv_map_slot(&asyncio->loops, loop);
     if (!*known)
-        *known = (uint32_t)find_thread(scout, loop);
+        *known = (uint32_t)find_thread(scan, loop);
     pid_t tid = (pid_t)*known;
     if (tid > 0)
         task->tid = tid;
@@ -61,64 +61,63 @@ static void place(struct pv_asyncio *asyncio, struct pv_scout *scout, pv_address
 }
 
 /* From 3.12 a task keeps only its number until its name is asked for. */
-static bool name_task(struct pv_scout *scout, pv_address name, struct pv_runtime_task *task)
+static bool name_task(struct pv_task_scan *scan, pv_address name, struct pv_runtime_task *task)
 {
-    if (pv_scout_name_task(scout, task, name, "Task-"))
+    if (pv_task_scan_name_task(scan, task, name, "Task-"))
         return true;
-    if (pv_scout_class(scout, name).kind != PV_KIND_INTEGER)
+    if (pv_task_scan_class(scan, name).kind != PV_KIND_INTEGER)
         return false;
     char text[32];
-    snprintf(text, sizeof(text), "Task-%" PRIu64, pv_heap_natural(&scout->heap, name));
-    task->name = pv_scout_add_text(scout, text);
+    snprintf(text, sizeof(text), "Task-%" PRIu64, pv_heap_natural(&scan->heap, name));
+    task->name = pv_task_scan_add_text(scan, text);
     return true;
 }
 
-static enum pv_finding trace(struct pv_scout *scout, struct pv_runtime_task *task, void *context)
+static enum pv_finding trace(struct pv_task_scan *scan, struct pv_runtime_task *task, void *context)
 {
     struct tracing *tracing = context;
-    size_t mark = pv_survey_mark(&scout->heap.survey);
+    size_t mark = pv_validated_mark(&scan->heap.reader);
     struct pv_future future;
-    if (!pv_future_open(scout, task->address, &future) || !pv_future_is_task(&future))
+    if (!pv_future_open(scan, task->address, &future) || !pv_future_is_task(&future))
         return PV_FOUND_NOTHING;
-    place(tracing->asyncio, scout, pv_future_get(scout, &future, PV_FUTURE_LOOP), task);
-    pv_address coroutine = pv_future_get(scout, &future, PV_TASK_COROUTINE);
+    place(tracing->asyncio, scan, pv_future_get(scan, &future, PV_FUTURE_LOOP), task);
+    pv_address coroutine = pv_future_get(scan, &future, PV_TASK_COROUTINE);
     if (!coroutine)
         return PV_FOUND_NOTHING;
-    if (!name_task(scout, pv_future_get(scout, &future, PV_TASK_NAME), task))
+    if (!name_task(scan, pv_future_get(scan, &future, PV_TASK_NAME), task))
         return PV_FOUND_NONSENSE;
-    tracing->facts.identity = pv_survey_since(&scout->heap.survey, mark);
+    tracing->facts.identity = pv_validated_since(&scan->heap.reader, mark);
 
     struct pv_future waiter;
-    pv_address awaited = pv_future_get(scout, &future, PV_TASK_WAITER);
-    tracing->facts.waiter = pv_future_open(scout, awaited, &waiter) ? awaited : 0;
-    enum pv_finding finding = pv_awaits_follow(scout, coroutine, task);
+    pv_address awaited = pv_future_get(scan, &future, PV_TASK_WAITER);
+    tracing->facts.waiter = pv_future_open(scan, awaited, &waiter) ? awaited : 0;
+    enum pv_finding finding = pv_awaits_follow(scan, coroutine, task);
     /* Of a coroutine that cannot be seen into, only a waiter shows that it has not finished. */
     bool is_opaque = finding == PV_FOUND_SUSPENDED && !task->frame_count;
     return is_opaque && !tracing->facts.waiter ? PV_FOUND_NOTHING : finding;
 }
 
-void pv_asyncio_read(struct pv_asyncio *asyncio, struct pv_scout *scout)
+void pv_asyncio_read(struct pv_asyncio *asyncio, struct pv_task_scan *scan)
 {
     asyncio->found.list.count = asyncio->awaiters.facts.count = 0;
     pv_map_clear(&asyncio->loops);
-    if (!pv_task_registry_list(&asyncio->registry, scout, &asyncio->found))
-        scout->tasks->is_partial = true;
+    if (!pv_task_registry_list(&asyncio->registry, scan, &asyncio->found))
+        scan->tasks->is_partial = true;
     pv_addresses_sort(&asyncio->found);
     /* Pages from before a task was made would show it as finished. */
-    pv_survey_retry(&scout->heap.survey, 0);
+    pv_validated_retry(&scan->heap.reader, 0);
     PV_EACH (address, &asyncio->found.list) {
         struct tracing tracing = {.asyncio = asyncio};
-        if (!pv_scout_add_task(scout, *address, "task", trace, &tracing, &tracing.facts.whole))
+        if (!pv_task_scan_add_task(scan, *address, "task", trace, &tracing, &tracing.facts.whole))
             continue;
-        const struct pv_runtime_task *task =
-            &scout->tasks->list.items[scout->tasks->list.count - 1];
+        const struct pv_runtime_task *task = &scan->tasks->list.items[scan->tasks->list.count - 1];
         if (task->loss != PV_LOSS_NONE)
             tracing.facts = (struct pv_task_facts){0};
         if (task->is_running)
             tracing.facts.waiter = 0;
         PV_PUSH(&asyncio->awaiters.facts, tracing.facts);
     }
-    pv_awaiters_link(&asyncio->awaiters, scout);
+    pv_awaiters_link(&asyncio->awaiters, scan);
 }
 
 void pv_asyncio_release(struct pv_asyncio *asyncio)

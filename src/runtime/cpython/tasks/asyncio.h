@@ -12,7 +12,7 @@ struct pv_asyncio {
     struct pv_map loops; /* the thread of each */
 };
 
-/* The scout's list must be empty. */
-void pv_asyncio_read(struct pv_asyncio *asyncio, struct pv_scout *scout);
+/* The scan's list must be empty. */
+void pv_asyncio_read(struct pv_asyncio *asyncio, struct pv_task_scan *scan);
 
 void pv_asyncio_release(struct pv_asyncio *asyncio);

@@ -9,9 +9,9 @@
 
 /* What is kept of a task until all have been read. */
 struct pv_task_facts {
-    pv_address waiter;            /* the future that it awaits, or 0 */
-    struct pv_testimony identity; /* that the address still holds this task */
-    struct pv_testimony whole;
+    pv_address waiter;           /* the future that it awaits, or 0 */
+    struct pv_read_set identity; /* that the address still holds this task */
+    struct pv_read_set whole;
 };
 
 /* All zeros is empty. */
@@ -21,6 +21,6 @@ struct pv_awaiters {
 };
 
 /* Sets the `awaiter` of each task that has facts. */
-void pv_awaiters_link(struct pv_awaiters *awaiters, struct pv_scout *scout);
+void pv_awaiters_link(struct pv_awaiters *awaiters, struct pv_task_scan *scan);
 
 void pv_awaiters_release(struct pv_awaiters *awaiters);

@@ -14,23 +14,23 @@ struct generator {
     int8_t state;
 };
 
-static enum pv_finding read_generator(struct pv_scout *scout, pv_address object,
+static enum pv_finding read_generator(struct pv_task_scan *scan, pv_address object,
                                       struct generator *generator)
 {
-    struct pv_heap *heap = &scout->heap;
+    struct pv_heap *heap = &scan->heap;
     const struct pv_layout *layout = &heap->python.layout;
     pv_address frame = object + heap->layout->generator.frame;
     if (!layout->frame.owner) {
-        if (!PV_SURVEY_GET(&heap->survey, frame, &frame))
+        if (!PV_VALIDATED_GET(&heap->reader, frame, &frame))
             return PV_FOUND_NONSENSE;
         if (!frame)
             return PV_FOUND_NOTHING;
-    } else if (!PV_SURVEY_GET(&heap->survey, frame - layout->frame.state, &generator->state)) {
+    } else if (!PV_VALIDATED_GET(&heap->reader, frame - layout->frame.state, &generator->state)) {
         return PV_FOUND_NONSENSE;
     } else if (generator->state > (int8_t)layout->frame.executing) {
         return PV_FOUND_NOTHING;
     }
-    if (!pv_heap_frame(&scout->heap, frame, &generator->copy, &generator->frame))
+    if (!pv_heap_frame(&scan->heap, frame, &generator->copy, &generator->frame))
         return PV_FOUND_NONSENSE;
     if (!layout->frame.owner)
         generator->state = PV_FIELD(int8_t, generator->copy.bytes, layout->frame.state);
@@ -72,37 +72,37 @@ static pv_address find_awaited(struct pv_heap *heap, const struct generator *gen
 }
 
 /* Such as Cython's coroutines, whose frames are not CPython's. */
-static void note_opaque(struct pv_scout *scout, pv_address object, struct pv_runtime_task *task)
+static void note_opaque(struct pv_task_scan *scan, pv_address object, struct pv_runtime_task *task)
 {
     struct pv_type_name name;
-    if (pv_heap_type_name(&scout->heap, pv_heap_type(&scout->heap, object), &name))
-        task->awaited = pv_scout_add_text(scout, name.text);
+    if (pv_heap_type_name(&scan->heap, pv_heap_type(&scan->heap, object), &name))
+        task->awaited = pv_task_scan_add_text(scan, name.text);
 }
 
 /* Takes one link of the chain, and gives the next or 0. */
-static enum pv_finding step(struct pv_scout *scout, pv_address *object,
+static enum pv_finding step(struct pv_task_scan *scan, pv_address *object,
                             struct pv_runtime_task *task)
 {
-    struct pv_heap *heap = &scout->heap;
+    struct pv_heap *heap = &scan->heap;
     pv_address own = *object;
     *object = 0;
-    enum pv_kind kind = pv_scout_class(scout, own).kind;
+    enum pv_kind kind = pv_task_scan_class(scan, own).kind;
     if (kind == PV_KIND_NONE)
         return PV_FOUND_NONSENSE;
     if (kind == PV_KIND_WRAPPER)
         *object = pv_heap_word(heap, own + heap->layout->any.body);
     else if (kind != PV_KIND_GENERATOR && kind != PV_KIND_FUTURE_ITERATOR)
-        note_opaque(scout, own, task);
+        note_opaque(scan, own, task);
     if (kind != PV_KIND_GENERATOR)
         return PV_FOUND_SUSPENDED;
 
     struct generator generator = {0};
-    enum pv_finding finding = read_generator(scout, own, &generator);
-    if (!task->frame_count && pv_scout_was_on_stack(scout, &generator.frame))
+    enum pv_finding finding = read_generator(scan, own, &generator);
+    if (!task->frame_count && pv_task_scan_was_on_stack(scan, &generator.frame))
         return PV_FOUND_ON_STACK;
     if (finding != PV_FOUND_SUSPENDED)
         return finding;
-    if (!pv_scout_add_frame(scout, task, &generator.frame))
+    if (!pv_task_scan_add_frame(scan, task, &generator.frame))
         return PV_FOUND_NONSENSE;
     if (!is_delegating(heap, &generator))
         return PV_FOUND_SUSPENDED;
@@ -110,20 +110,20 @@ static enum pv_finding step(struct pv_scout *scout, pv_address *object,
     return *object ? PV_FOUND_SUSPENDED : PV_FOUND_NONSENSE;
 }
 
-enum pv_finding pv_awaits_follow(struct pv_scout *scout, pv_address coroutine,
+enum pv_finding pv_awaits_follow(struct pv_task_scan *scan, pv_address coroutine,
                                  struct pv_runtime_task *task)
 {
     struct pv_cycle_guard guard = {0};
     for (pv_address object = coroutine; object;) {
         if (pv_cycle_closes(&guard, object) || guard.steps > PV_RUNTIME_DEPTH_LIMIT)
             return PV_FOUND_NONSENSE;
-        enum pv_finding finding = step(scout, &object, task);
+        enum pv_finding finding = step(scan, &object, task);
         /* Anyone can close a coroutine that another awaits. */
         if (finding == PV_FOUND_NOTHING && task->frame_count)
             break;
         if (finding != PV_FOUND_SUSPENDED)
             return finding;
     }
-    pv_scout_reverse_frames(scout, task);
+    pv_task_scan_reverse_frames(scan, task);
     return PV_FOUND_SUSPENDED;
 }

@@ -4,5 +4,5 @@
 #include "runtime/cpython/tasks/task_scan.h"
 
 /* Gives the task the frames of that chain. */
-enum pv_finding pv_awaits_follow(struct pv_scout *scout, pv_address coroutine,
+enum pv_finding pv_awaits_follow(struct pv_task_scan *scan, pv_address coroutine,
                                  struct pv_runtime_task *task);

@@ -28,5 +28,5 @@ struct pv_class {
     pv_address base; /* the type that makes it so */
 };
 
-/* Leaves no witness. `known` remembers answers, and is to be cleared when types may have gone. */
+/* Leaves no log entry. `known` remembers answers, and is to be cleared when types may have gone. */
 struct pv_class pv_class_of_type(struct pv_heap *heap, struct pv_map *known, pv_address type);

@@ -15,9 +15,9 @@ enum {
     NODE_WORD = 4
 };
 
-bool pv_future_open(struct pv_scout *scout, pv_address object, struct pv_future *future)
+bool pv_future_open(struct pv_task_scan *scan, pv_address object, struct pv_future *future)
 {
-    *future = (struct pv_future){object, pv_scout_class(scout, object)};
+    *future = (struct pv_future){object, pv_task_scan_class(scan, object)};
     return future->class.kind == PV_KIND_C_FUTURE || future->class.kind == PV_KIND_PYTHON_FUTURE ||
            pv_future_is_task(future);
 }
@@ -30,10 +30,10 @@ static uint64_t start_of_task(const struct pv_heap *heap, pv_address type)
            heap->layout->task.gap;
 }
 
-pv_address pv_future_get(struct pv_scout *scout, const struct pv_future *future,
+pv_address pv_future_get(struct pv_task_scan *scan, const struct pv_future *future,
                          enum pv_future_field field)
 {
-    struct pv_heap *heap = &scout->heap;
+    struct pv_heap *heap = &scan->heap;
     if (future->class.kind != PV_KIND_C_FUTURE && future->class.kind != PV_KIND_C_TASK)
         return fields[field].attribute
                    ? pv_heap_attribute(heap, future->address, fields[field].attribute)

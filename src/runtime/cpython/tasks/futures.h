@@ -18,7 +18,7 @@ enum pv_future_field {
 };
 
 /* False if the object is neither a future nor a task. */
-bool pv_future_open(struct pv_scout *scout, pv_address object, struct pv_future *future);
+bool pv_future_open(struct pv_task_scan *scan, pv_address object, struct pv_future *future);
 
 static inline bool pv_future_is_task(const struct pv_future *future)
 {
@@ -26,7 +26,7 @@ static inline bool pv_future_is_task(const struct pv_future *future)
 }
 
 /* An object, or 0. In Python, None stands for none. */
-pv_address pv_future_get(struct pv_scout *scout, const struct pv_future *future,
+pv_address pv_future_get(struct pv_task_scan *scan, const struct pv_future *future,
                          enum pv_future_field field);
 
 /* How far into a task of this C type its node is, from 3.14. */

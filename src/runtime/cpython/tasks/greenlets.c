@@ -26,9 +26,9 @@ struct tracing {
     bool is_misshapen;
 };
 
-void pv_greenlets_find(struct pv_greenlets *greenlets, struct pv_scout *scout)
+void pv_greenlets_find(struct pv_greenlets *greenlets, struct pv_task_scan *scan)
 {
-    const struct pv_python *python = &scout->heap.python;
+    const struct pv_python *python = &scan->heap.python;
     if (!pv_text_length(&greenlets->version)) {
         pv_address version =
             pv_python_global(python, python->main_interpreter, "greenlet", "__version__");
@@ -36,36 +36,36 @@ void pv_greenlets_find(struct pv_greenlets *greenlets, struct pv_scout *scout)
             !pv_python_read_name(python, version, &greenlets->version))
             return;
     }
-    bool is_shared = scout->heap.layout->collector.is_shared;
+    bool is_shared = scan->heap.layout->collector.is_shared;
     greenlets->owner = is_shared ? python->interpreters : python->main_interpreter;
-    pv_rings_find(&scout->heap, greenlets->owner, is_shared ? RUNTIME_SIZE : INTERPRETER_SIZE,
+    pv_rings_find(&scan->heap, greenlets->owner, is_shared ? RUNTIME_SIZE : INTERPRETER_SIZE,
                   &greenlets->heads);
 }
 
 /* A thread's stack lies just below its descriptor, and the first thread's above all of those. */
-static pid_t thread_with_stack(const struct pv_scout *scout, pv_address address)
+static pid_t thread_with_stack(const struct pv_task_scan *scan, pv_address address)
 {
     const struct pv_listed_state *nearest = NULL;
-    PV_EACH (listed, &scout->states->list)
+    PV_EACH (listed, &scan->states->list)
         if (listed->state.pthread > address &&
             (!nearest || listed->state.pthread < nearest->state.pthread))
             nearest = listed;
-    return nearest ? pv_scout_tid(scout, nearest) : scout->heap.python.process->pid;
+    return nearest ? pv_task_scan_tid(scan, nearest) : scan->heap.python.process->pid;
 }
 
-/* Without a witness. */
-static bool is_of_kind(struct pv_scout *scout, pv_address object, enum pv_kind kind)
+/* Without a log entry. */
+static bool is_of_kind(struct pv_task_scan *scan, pv_address object, enum pv_kind kind)
 {
-    const struct pv_python *python = &scout->heap.python;
+    const struct pv_python *python = &scan->heap.python;
     pv_address type = pv_python_word(python, object + python->layout.object.type);
-    return pv_class_of_type(&scout->heap, &scout->classes, type).kind == kind;
+    return pv_class_of_type(&scan->heap, &scan->classes, type).kind == kind;
 }
 
 /* The address of the field that holds the top frame, or 0. */
-static pv_address find_frame_field(struct pv_scout *scout, pv_address greenlet,
+static pv_address find_frame_field(struct pv_task_scan *scan, pv_address greenlet,
                                    const struct shape *shape)
 {
-    struct pv_heap *heap = &scout->heap;
+    struct pv_heap *heap = &scan->heap;
     const struct pv_python *python = &heap->python;
     pv_address state = greenlet + heap->layout->any.body;
     if (shape->pointer)
@@ -73,16 +73,16 @@ static pv_address find_frame_field(struct pv_scout *scout, pv_address greenlet,
     for (unsigned i = shape->first; i <= shape->last && state; i++) {
         pv_address field = state + i * sizeof(pv_address);
         pv_address object = pv_python_word(python, field);
-        if (pv_heap_references(heap, object) && is_of_kind(scout, object, PV_KIND_FRAME))
+        if (pv_heap_references(heap, object) && is_of_kind(scan, object, PV_KIND_FRAME))
             return field;
     }
     return 0;
 }
 
-static enum pv_finding follow_frames(struct pv_scout *scout, pv_address object,
+static enum pv_finding follow_frames(struct pv_task_scan *scan, pv_address object,
                                      struct pv_runtime_task *task)
 {
-    struct pv_heap *heap = &scout->heap;
+    struct pv_heap *heap = &scan->heap;
     uint32_t inner = heap->layout->frame_object.frame;
     struct pv_cycle_guard guard = {0};
     struct pv_frame_bytes copy = {0};
@@ -95,60 +95,62 @@ static enum pv_finding follow_frames(struct pv_scout *scout, pv_address object,
         }
         if (pv_cycle_closes(&guard, frame.previous) ||
             !pv_heap_frame(heap, frame.previous, &copy, &frame) ||
-            (frame.home != PV_HOME_SHIM && !pv_scout_add_frame(scout, task, &frame)))
+            (frame.home != PV_HOME_SHIM && !pv_task_scan_add_frame(scan, task, &frame)))
             return PV_FOUND_NONSENSE;
     }
     if (!task->frame_count)
         return PV_FOUND_NONSENSE;
-    return pv_scout_was_on_stack(scout, &frame) ? PV_FOUND_NOTHING : PV_FOUND_SUSPENDED;
+    return pv_task_scan_was_on_stack(scan, &frame) ? PV_FOUND_NOTHING : PV_FOUND_SUSPENDED;
 }
 
 /* gevent's have a name once it has been set or asked for. */
-static void name_greenlet(struct pv_scout *scout, struct pv_runtime_task *task)
+static void name_greenlet(struct pv_task_scan *scan, struct pv_runtime_task *task)
 {
-    struct pv_heap *heap = &scout->heap;
+    struct pv_heap *heap = &scan->heap;
     struct pv_type_name type;
-    if (pv_scout_name_task(scout, task, pv_heap_attribute(heap, task->address, "name"),
-                           "Greenlet-") ||
+    if (pv_task_scan_name_task(scan, task, pv_heap_attribute(heap, task->address, "name"),
+                               "Greenlet-") ||
         !pv_heap_type_name(heap, pv_heap_type(heap, task->address), &type))
         return;
     const char *dot = strrchr(type.text, '.');
     const char *name = dot ? dot + 1 : type.text;
-    task->name = pv_scout_add_text(scout, name);
+    task->name = pv_task_scan_add_text(scan, name);
     task->has_own_name = strcasecmp(name, task->kind) != 0;
 }
 
-static enum pv_finding trace(struct pv_scout *scout, struct pv_runtime_task *task, void *context)
+static enum pv_finding trace(struct pv_task_scan *scan, struct pv_runtime_task *task, void *context)
 {
     struct tracing *tracing = context;
-    struct pv_heap *heap = &scout->heap;
+    struct pv_heap *heap = &scan->heap;
     tracing->is_misshapen = false;
-    if (pv_scout_class(scout, task->address).kind != PV_KIND_GREENLET)
+    if (pv_task_scan_class(scan, task->address).kind != PV_KIND_GREENLET)
         return PV_FOUND_NOTHING;
-    pv_address field = find_frame_field(scout, task->address, tracing->shape);
+    pv_address field = find_frame_field(scan, task->address, tracing->shape);
     if (!field)
         return PV_FOUND_NOTHING;
     struct {
         pv_address low, high;
     } stack = {0};
     tracing->is_misshapen =
-        !PV_SURVEY_GET(&heap->survey, field - tracing->shape->stack * sizeof(pv_address), &stack) ||
+        !PV_VALIDATED_GET(&heap->reader, field - tracing->shape->stack * sizeof(pv_address),
+                          &stack) ||
         stack.low < PV_PAGE_SIZE || stack.low >= stack.high;
-    name_greenlet(scout, task);
-    task->tid = tracing->is_misshapen ? 0 : thread_with_stack(scout, stack.low);
+    name_greenlet(scan, task);
+    task->tid = tracing->is_misshapen ? 0 : thread_with_stack(scan, stack.low);
     task->why_no_thread = task->tid ? NULL : "[thread unknown]";
     return tracing->is_misshapen ? PV_FOUND_NONSENSE
-                                 : follow_frames(scout, pv_heap_word(heap, field), task);
+                                 : follow_frames(scan, pv_heap_word(heap, field), task);
 }
 
-static bool list_generation(struct pv_greenlets *greenlets, struct pv_scout *scout, pv_address head)
+static bool list_generation(struct pv_greenlets *greenlets, struct pv_task_scan *scan,
+                            pv_address head)
 {
     size_t kept = greenlets->found.list.count;
     size_t first = kept;
-    bool is_whole = pv_ring_walk(&scout->heap, head, &greenlets->found);
+    bool is_whole = pv_ring_walk(&scan->heap, head, &greenlets->found);
     for (size_t i = first; i < greenlets->found.list.count; i++) {
         pv_address object = greenlets->found.list.items[i] + COLLECTOR_HEADER_SIZE;
-        if (is_of_kind(scout, object, PV_KIND_GREENLET))
+        if (is_of_kind(scan, object, PV_KIND_GREENLET))
             greenlets->found.list.items[kept++] = object;
     }
     greenlets->found.list.count = kept;
@@ -156,12 +158,12 @@ static bool list_generation(struct pv_greenlets *greenlets, struct pv_scout *sco
 }
 
 /* Objects move from young lists to old ones, which come later. */
-static bool list_all(struct pv_greenlets *greenlets, struct pv_scout *scout)
+static bool list_all(struct pv_greenlets *greenlets, struct pv_task_scan *scan)
 {
     greenlets->found.list.count = 0;
     bool is_whole = greenlets->heads.list.count != 0;
     PV_EACH (offset, &greenlets->heads.list)
-        is_whole &= list_generation(greenlets, scout, greenlets->owner + *offset);
+        is_whole &= list_generation(greenlets, scan, greenlets->owner + *offset);
     pv_addresses_sort(&greenlets->found);
     return is_whole;
 }
@@ -182,28 +184,28 @@ static const struct shape *choose_shape(const char *version, const struct pv_pyt
     return strverscmp(version, "2") < 0 ? &in_c : &in_cpp;
 }
 
-void pv_greenlets_read(struct pv_greenlets *greenlets, struct pv_scout *scout)
+void pv_greenlets_read(struct pv_greenlets *greenlets, struct pv_task_scan *scan)
 {
     const char *version = pv_text_string(&greenlets->version);
     if (!*version)
         return;
     const char *reason;
-    struct tracing tracing = {.shape = choose_shape(version, &scout->heap.python, &reason)};
+    struct tracing tracing = {.shape = choose_shape(version, &scan->heap.python, &reason)};
     if (!tracing.shape) {
-        pv_text_printf(&scout->tasks->refusal, "greenlet %s: %s", version, reason);
+        pv_text_printf(&scan->tasks->refusal, "greenlet %s: %s", version, reason);
         return;
     }
-    scout->tasks->is_partial |= !list_all(greenlets, scout);
+    scan->tasks->is_partial |= !list_all(greenlets, scan);
     size_t misshapen = 0;
     PV_EACH (address, &greenlets->found.list) {
-        struct pv_testimony testimony;
-        if (pv_scout_add_task(scout, *address, "greenlet", trace, &tracing, &testimony))
+        struct pv_read_set read_set;
+        if (pv_task_scan_add_task(scan, *address, "greenlet", trace, &tracing, &read_set))
             misshapen += tracing.is_misshapen;
-        pv_survey_dismiss(&scout->heap.survey, 0);
+        pv_validated_drop(&scan->heap.reader, 0);
     }
     /* One may have been stopped in the middle of a switch. */
     if (misshapen > 1)
-        pv_text_printf(&scout->tasks->refusal, "greenlet %s: it is not laid out as expected",
+        pv_text_printf(&scan->tasks->refusal, "greenlet %s: it is not laid out as expected",
                        version);
 }
 

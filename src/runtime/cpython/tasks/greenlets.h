@@ -13,7 +13,7 @@ struct pv_greenlets {
 };
 
 /* Looks for the library. It is slow, and the answer seldom changes. */
-void pv_greenlets_find(struct pv_greenlets *greenlets, struct pv_scout *scout);
+void pv_greenlets_find(struct pv_greenlets *greenlets, struct pv_task_scan *scan);
 
-void pv_greenlets_read(struct pv_greenlets *greenlets, struct pv_scout *scout);
+void pv_greenlets_read(struct pv_greenlets *greenlets, struct pv_task_scan *scan);
 void pv_greenlets_release(struct pv_greenlets *greenlets);

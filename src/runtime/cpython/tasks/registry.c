@@ -12,9 +12,9 @@ enum {
     SEARCHED_THREADS = 8,
 };
 
-void pv_task_registry_find(struct pv_task_registry *registry, struct pv_scout *scout)
+void pv_task_registry_find(struct pv_task_registry *registry, struct pv_task_scan *scan)
 {
-    struct pv_heap *heap = &scout->heap;
+    struct pv_heap *heap = &scan->heap;
     const struct pv_python *python = &heap->python;
     pv_address interpreter = python->main_interpreter;
     pv_address weak_set =
@@ -25,34 +25,34 @@ void pv_task_registry_find(struct pv_task_registry *registry, struct pv_scout *s
     registry->task_type =
         registry->task_type ?: pv_python_global(python, interpreter, "_asyncio", "Task");
     pv_rings_find(heap, interpreter, INTERPRETER_SIZE, &registry->interpreter_heads);
-    for (size_t i = 0; i < PV_MIN(scout->states->list.count, (size_t)SEARCHED_THREADS); i++)
-        pv_rings_find(heap, scout->states->list.items[i].state.address, THREAD_SIZE,
+    for (size_t i = 0; i < PV_MIN(scan->states->list.count, (size_t)SEARCHED_THREADS); i++)
+        pv_rings_find(heap, scan->states->list.items[i].state.address, THREAD_SIZE,
                       &registry->thread_heads);
 }
 
 /* Entries stay in their place until the table is replaced. */
 static bool copy_set(struct pv_heap *heap, pv_address object, struct pv_addresses *keys)
 {
-    size_t mark = pv_survey_mark(&heap->survey);
+    size_t mark = pv_validated_mark(&heap->reader);
     struct pv_python_set set;
     if (!pv_heap_set(heap, object, &set) || set.size > SET_LIMIT)
         return false;
-    /* Its first witness is the count, which may change. */
-    struct pv_testimony table = pv_survey_since(&heap->survey, mark + 1);
+    /* Its first read is the count, which may change. */
+    struct pv_read_set table = pv_validated_since(&heap->reader, mark + 1);
     for (uint64_t i = 0; i < set.size; i++) {
         pv_address key = pv_heap_set_key(heap, &set, i);
-        pv_survey_dismiss(&heap->survey, table.end);
+        pv_validated_drop(&heap->reader, table.end);
         if (key)
             PV_PUSH(&keys->list, key);
     }
-    return pv_survey_confirm(&heap->survey, &table, 1);
+    return pv_validated_confirm(&heap->reader, &table, 1);
 }
 
 static bool list_set(struct pv_heap *heap, pv_address set, struct pv_addresses *tasks)
 {
     bool is_whole = false;
     for (int attempt = 0; attempt < ATTEMPTS && !is_whole; attempt++) {
-        pv_survey_retry(&heap->survey, 0);
+        pv_validated_retry(&heap->reader, 0);
         is_whole = copy_set(heap, set, tasks);
     }
     pv_addresses_sort(tasks);
@@ -62,44 +62,44 @@ static bool list_set(struct pv_heap *heap, pv_address set, struct pv_addresses *
 }
 
 /* Other lists hold no task at their start. Any one node may be going, so three are looked at. */
-static bool holds_tasks(struct pv_scout *scout, pv_address head, uint64_t node_offset)
+static bool holds_tasks(struct pv_task_scan *scan, pv_address head, uint64_t node_offset)
 {
-    const struct pv_python *python = &scout->heap.python;
+    const struct pv_python *python = &scan->heap.python;
     pv_address first = pv_python_word(python, head);
     const pv_address nodes[] = {first, pv_python_word(python, first),
                                 pv_python_word(python, head + sizeof(pv_address))};
     for (size_t i = 0; i < PV_COUNT(nodes) && first != head; i++)
-        if (pv_scout_class(scout, nodes[i] - node_offset).kind == PV_KIND_C_TASK)
+        if (pv_task_scan_class(scan, nodes[i] - node_offset).kind == PV_KIND_C_TASK)
             return true;
     return false;
 }
 
-static bool list_rings(const struct pv_task_registry *registry, struct pv_scout *scout,
+static bool list_rings(const struct pv_task_registry *registry, struct pv_task_scan *scan,
                        pv_address owner, const struct pv_addresses *heads,
                        struct pv_addresses *tasks)
 {
-    uint64_t node_offset = pv_task_node_offset(&scout->heap, registry->task_type);
+    uint64_t node_offset = pv_task_node_offset(&scan->heap, registry->task_type);
     size_t first = tasks->list.count;
     bool is_whole = true;
     PV_EACH (offset, &heads->list)
-        if (holds_tasks(scout, owner + *offset, node_offset))
-            is_whole &= pv_ring_walk(&scout->heap, owner + *offset, tasks);
+        if (holds_tasks(scan, owner + *offset, node_offset))
+            is_whole &= pv_ring_walk(&scan->heap, owner + *offset, tasks);
     for (size_t i = first; i < tasks->list.count; i++)
         tasks->list.items[i] -= node_offset;
     return is_whole;
 }
 
-bool pv_task_registry_list(const struct pv_task_registry *registry, struct pv_scout *scout,
+bool pv_task_registry_list(const struct pv_task_registry *registry, struct pv_task_scan *scan,
                            struct pv_addresses *tasks)
 {
-    bool is_whole = !registry->set || list_set(&scout->heap, registry->set, tasks);
+    bool is_whole = !registry->set || list_set(&scan->heap, registry->set, tasks);
     if (!registry->task_type)
         return is_whole;
-    PV_EACH (listed, &scout->states->list)
+    PV_EACH (listed, &scan->states->list)
         if (!listed->in_subinterpreter)
             is_whole &=
-                list_rings(registry, scout, listed->state.address, &registry->thread_heads, tasks);
-    return list_rings(registry, scout, scout->heap.python.main_interpreter,
+                list_rings(registry, scan, listed->state.address, &registry->thread_heads, tasks);
+    return list_rings(registry, scan, scan->heap.python.main_interpreter,
                       &registry->interpreter_heads, tasks) &&
            is_whole;
 }

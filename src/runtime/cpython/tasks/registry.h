@@ -14,10 +14,10 @@ struct pv_task_registry {
 };
 
 /* Looks for where they are kept. It is slow, and the answer seldom changes. */
-void pv_task_registry_find(struct pv_task_registry *registry, struct pv_scout *scout);
+void pv_task_registry_find(struct pv_task_registry *registry, struct pv_task_scan *scan);
 
 /* Appends what were tasks a moment ago. False if some may be missing. */
-bool pv_task_registry_list(const struct pv_task_registry *registry, struct pv_scout *scout,
+bool pv_task_registry_list(const struct pv_task_registry *registry, struct pv_task_scan *scan,
                            struct pv_addresses *tasks);
 
 void pv_task_registry_release(struct pv_task_registry *registry);

@@ -61,7 +61,7 @@ bool pv_ring_walk(struct pv_heap *heap, pv_address head, struct pv_addresses *no
         }
         if (++retreats > RETREAT_LIMIT)
             return false;
-        pv_survey_retry(&heap->survey, pv_survey_mark(&heap->survey));
+        pv_validated_retry(&heap->reader, pv_validated_mark(&heap->reader));
         /* The last node is tried again as the successor of the one before it. */
         if (nodes->list.count > first)
             node = nodes->list.items[--nodes->list.count];

@@ -13,89 +13,89 @@ enum {
 /* Most steps of a task are shorter than this. */
 #define STEP_TIME (100 * PV_MICROSECOND)
 
-void pv_scout_begin(struct pv_scout *scout, struct pv_states *states,
-                    struct pv_runtime_tasks *tasks)
+void pv_task_scan_begin(struct pv_task_scan *scan, struct pv_states *states,
+                        struct pv_runtime_tasks *tasks)
 {
-    scout->states = states;
-    scout->tasks = tasks;
-    scout->codes.python = states->python;
-    scout->codes.distrusts_versions |= states->interpreter_count > 1;
-    pv_codes_begin_walk(&scout->codes);
-    pv_heap_begin(&scout->heap, states->python);
-    pv_map_clear(&scout->classes);
-    struct pv_map spare = scout->believed_before;
-    scout->believed_before = scout->believed;
-    scout->believed = spare;
-    pv_map_clear(&scout->believed);
+    scan->states = states;
+    scan->tasks = tasks;
+    scan->codes.python = states->python;
+    scan->codes.distrusts_versions |= states->interpreter_count > 1;
+    pv_codes_begin_walk(&scan->codes);
+    pv_heap_begin(&scan->heap, states->python);
+    pv_map_clear(&scan->classes);
+    struct pv_map spare = scan->believed_before;
+    scan->believed_before = scan->believed;
+    scan->believed = spare;
+    pv_map_clear(&scan->believed);
 
-    tasks->list.count = tasks->frames.frames.count = scout->frame_addresses.count = 0;
+    tasks->list.count = tasks->frames.frames.count = scan->frame_addresses.count = 0;
     tasks->is_partial = false;
     pv_runtime_locals_clear(&tasks->locals);
     pv_text_cut(&tasks->refusal, 0);
     pv_text_cut(&tasks->text, 0);
-    pv_scout_add_text(scout, "");
+    pv_task_scan_add_text(scan, "");
 }
 
-void pv_scout_end(struct pv_scout *scout)
+void pv_task_scan_end(struct pv_task_scan *scan)
 {
-    pv_map_clear(&scout->running);
-    if (pv_codes_confirm(&scout->codes, &scout->tasks->frames))
+    pv_map_clear(&scan->running);
+    if (pv_codes_confirm(&scan->codes, &scan->tasks->frames))
         return;
-    PV_EACH (frame, &scout->tasks->frames.frames) {
-        const struct pv_code *code = pv_map_pointer(&scout->codes.by_address, frame->code);
+    PV_EACH (frame, &scan->tasks->frames.frames) {
+        const struct pv_code *code = pv_map_pointer(&scan->codes.by_address, frame->code);
         if (!code || code->is_stale)
             frame->identity = 0;
     }
 }
 
-void pv_scout_release(struct pv_scout *scout)
+void pv_task_scan_release(struct pv_task_scan *scan)
 {
-    pv_heap_release(&scout->heap);
-    pv_codes_release(&scout->codes);
-    PV_ARRAY_RELEASE(&scout->frame_addresses);
-    pv_map_release(&scout->running);
-    pv_map_release(&scout->classes);
-    pv_map_release(&scout->believed);
-    pv_map_release(&scout->believed_before);
+    pv_heap_release(&scan->heap);
+    pv_codes_release(&scan->codes);
+    PV_ARRAY_RELEASE(&scan->frame_addresses);
+    pv_map_release(&scan->running);
+    pv_map_release(&scan->classes);
+    pv_map_release(&scan->believed);
+    pv_map_release(&scan->believed_before);
 }
 
-struct pv_class pv_scout_class(struct pv_scout *scout, pv_address object)
+struct pv_class pv_task_scan_class(struct pv_task_scan *scan, pv_address object)
 {
-    return pv_class_of_type(&scout->heap, &scout->classes, pv_heap_type(&scout->heap, object));
+    return pv_class_of_type(&scan->heap, &scan->classes, pv_heap_type(&scan->heap, object));
 }
 
-bool pv_scout_believes(struct pv_scout *scout, const struct pv_testimony *parts, size_t count)
+bool pv_task_scan_confirm(struct pv_task_scan *scan, const struct pv_read_set *parts, size_t count)
 {
-    uint64_t digest = pv_survey_digest(&scout->heap.survey, parts, count);
-    if (!pv_map_find(&scout->believed_before, digest) &&
-        !pv_survey_confirm(&scout->heap.survey, parts, count))
+    uint64_t digest = pv_validated_digest(&scan->heap.reader, parts, count);
+    if (!pv_map_find(&scan->believed_before, digest) &&
+        !pv_validated_confirm(&scan->heap.reader, parts, count))
         return false;
-    pv_map_slot(&scout->believed, digest);
+    pv_map_slot(&scan->believed, digest);
     return true;
 }
 
-static void drop_frames(struct pv_scout *scout, struct pv_runtime_task *task)
+static void drop_frames(struct pv_task_scan *scan, struct pv_runtime_task *task)
 {
-    scout->tasks->frames.frames.count = scout->frame_addresses.count = task->first_frame;
+    scan->tasks->frames.frames.count = scan->frame_addresses.count = task->first_frame;
     task->frame_count = 0;
     task->awaited = 0;
     task->loss = PV_LOSS_NONE;
 }
 
-static void read_locals(struct pv_scout *scout, struct pv_runtime_task *task,
-                        const struct pv_testimony *testimony)
+static void read_locals(struct pv_task_scan *scan, struct pv_runtime_task *task,
+                        const struct pv_read_set *read_set)
 {
-    struct pv_runtime_locals *locals = &scout->tasks->locals;
+    struct pv_runtime_locals *locals = &scan->tasks->locals;
     task->first_local = (uint32_t)locals->list.count;
     locals->frames_read = 0;
     for (uint32_t i = 0; i < task->frame_count; i++) {
         struct pv_locals_source source = {
-            .frame = scout->frame_addresses.items[task->first_frame + i],
-            .code = scout->tasks->frames.frames.items[task->first_frame + i].code,
+            .frame = scan->frame_addresses.items[task->first_frame + i],
+            .code = scan->tasks->frames.frames.items[task->first_frame + i].code,
             .index = i,
-            .stillness = testimony,
+            .stillness = read_set,
         };
-        pv_locals_read(&scout->heap, &source, locals);
+        pv_locals_read(&scan->heap, &source, locals);
     }
     task->local_count = (uint32_t)locals->list.count - task->first_local;
     task->frames_with_locals = locals->frames_read;
@@ -103,78 +103,78 @@ static void read_locals(struct pv_scout *scout, struct pv_runtime_task *task,
 
 /* A task that was seen suspended is sought again even if it runs meanwhile, or restless ones would
  * be counted too seldom. One that must match the stacks has to be caught between two steps. */
-static bool is_settled(struct pv_scout *scout, enum pv_finding finding, int attempt,
-                       const struct pv_testimony *testimony)
+static bool is_settled(struct pv_task_scan *scan, enum pv_finding finding, int attempt,
+                       const struct pv_read_set *read_set)
 {
     if (finding == PV_FOUND_SUSPENDED)
-        return pv_scout_believes(scout, testimony, 1);
+        return pv_task_scan_confirm(scan, read_set, 1);
     if (finding != PV_FOUND_RUNNING)
         return finding != PV_FOUND_NONSENSE;
-    if (!scout->tasks->matches_stacks)
+    if (!scan->tasks->matches_stacks)
         return attempt == 1 || attempt == ATTEMPTS;
     nanosleep(&(struct timespec){.tv_nsec = STEP_TIME}, NULL);
     return false;
 }
 
-bool pv_scout_add_task(struct pv_scout *scout, pv_address address, const char *kind,
-                       pv_task_tracer *trace, void *context, struct pv_testimony *testimony)
+bool pv_task_scan_add_task(struct pv_task_scan *scan, pv_address address, const char *kind,
+                           pv_task_tracer *trace, void *context, struct pv_read_set *read_set)
 {
-    struct pv_runtime_tasks *tasks = scout->tasks;
+    struct pv_runtime_tasks *tasks = scan->tasks;
     if (tasks->list.count >= TASK_LIMIT || tasks->frames.frames.count >= FRAME_LIMIT) {
         tasks->is_partial = true;
         return false;
     }
-    size_t mark = pv_survey_mark(&scout->heap.survey);
+    size_t mark = pv_validated_mark(&scan->heap.reader);
     struct pv_runtime_task task;
     enum pv_finding finding;
     for (int attempt = 1;; attempt++) {
         task = (struct pv_runtime_task){address, kind, .awaiter = PV_NO_AWAITER,
                                         .first_frame = (uint32_t)tasks->frames.frames.count,
                                         .loss = PV_LOSS_NONE};
-        finding = trace(scout, &task, context);
-        *testimony = pv_survey_since(&scout->heap.survey, mark);
-        if (is_settled(scout, finding, attempt, testimony))
+        finding = trace(scan, &task, context);
+        *read_set = pv_validated_since(&scan->heap.reader, mark);
+        if (is_settled(scan, finding, attempt, read_set))
             break;
-        drop_frames(scout, &task);
-        pv_survey_retry(&scout->heap.survey, mark);
+        drop_frames(scan, &task);
+        pv_validated_retry(&scan->heap.reader, mark);
         if (attempt == ATTEMPTS) {
             task.loss = finding == PV_FOUND_NONSENSE ? PV_LOSS_UNREADABLE : PV_LOSS_UNSTABLE;
-            *testimony = pv_survey_since(&scout->heap.survey, mark);
+            *read_set = pv_validated_since(&scan->heap.reader, mark);
             PV_PUSH(&tasks->list, task);
             return true;
         }
     }
     task.is_running = finding != PV_FOUND_SUSPENDED;
     if (task.is_running)
-        drop_frames(scout, &task);
+        drop_frames(scan, &task);
     if (finding == PV_FOUND_NOTHING) {
-        pv_survey_dismiss(&scout->heap.survey, mark);
+        pv_validated_drop(&scan->heap.reader, mark);
         return false;
     }
     if (tasks->locals.value_size)
-        read_locals(scout, &task, testimony);
+        read_locals(scan, &task, read_set);
     PV_PUSH(&tasks->list, task);
     return true;
 }
 
-bool pv_scout_add_frame(struct pv_scout *scout, struct pv_runtime_task *task,
-                        const struct pv_python_frame *frame)
+bool pv_task_scan_add_frame(struct pv_task_scan *scan, struct pv_runtime_task *task,
+                            const struct pv_python_frame *frame)
 {
-    struct pv_code *code = pv_codes_get(&scout->codes, frame->code, PV_MOTION_STILL);
+    struct pv_code *code = pv_codes_get(&scan->codes, frame->code, PV_MOTION_STILL);
     int32_t position;
-    if (!code || !pv_codes_position(&scout->codes, code, frame, &position))
+    if (!code || !pv_codes_position(&scan->codes, code, frame, &position))
         return false;
-    PV_PUSH(&scout->tasks->frames.frames,
+    PV_PUSH(&scan->tasks->frames.frames,
             (struct pv_runtime_frame){frame->code, code->identity, position, false, 0});
-    PV_PUSH(&scout->frame_addresses, frame->address);
+    PV_PUSH(&scan->frame_addresses, frame->address);
     task->frame_count++;
     return true;
 }
 
-void pv_scout_reverse_frames(struct pv_scout *scout, const struct pv_runtime_task *task)
+void pv_task_scan_reverse_frames(struct pv_task_scan *scan, const struct pv_runtime_task *task)
 {
-    struct pv_runtime_frame *frames = scout->tasks->frames.frames.items;
-    pv_address *addresses = scout->frame_addresses.items;
+    struct pv_runtime_frame *frames = scan->tasks->frames.frames.items;
+    pv_address *addresses = scan->frame_addresses.items;
     for (size_t low = task->first_frame, high = low + task->frame_count; low + 1 < high; low++) {
         struct pv_runtime_frame frame = frames[--high];
         pv_address address = addresses[high];
@@ -185,19 +185,19 @@ void pv_scout_reverse_frames(struct pv_scout *scout, const struct pv_runtime_tas
     }
 }
 
-bool pv_scout_was_on_stack(const struct pv_scout *scout, const struct pv_python_frame *frame)
+bool pv_task_scan_was_on_stack(const struct pv_task_scan *scan, const struct pv_python_frame *frame)
 {
-    const uint64_t *code = pv_map_find(&scout->running, frame->address);
+    const uint64_t *code = pv_map_find(&scan->running, frame->address);
     return code && *code == frame->code;
 }
 
-bool pv_scout_name_task(struct pv_scout *scout, struct pv_runtime_task *task, pv_address string,
-                        const char *serial_prefix)
+bool pv_task_scan_name_task(struct pv_task_scan *scan, struct pv_runtime_task *task,
+                            pv_address string, const char *serial_prefix)
 {
-    struct pv_text *text = &scout->tasks->text;
+    struct pv_text *text = &scan->tasks->text;
     size_t start = pv_text_length(text);
-    if (pv_scout_class(scout, string).kind != PV_KIND_STRING ||
-        !pv_heap_add_name(&scout->heap, string, text))
+    if (pv_task_scan_class(scan, string).kind != PV_KIND_STRING ||
+        !pv_heap_add_name(&scan->heap, string, text))
         return false;
     pv_text_add_bytes(text, "", 1);
     const char *name = pv_text_string(text) + start;
@@ -208,15 +208,15 @@ bool pv_scout_name_task(struct pv_scout *scout, struct pv_runtime_task *task, pv
     return true;
 }
 
-size_t pv_scout_add_text(struct pv_scout *scout, const char *string)
+size_t pv_task_scan_add_text(struct pv_task_scan *scan, const char *string)
 {
-    size_t start = pv_text_length(&scout->tasks->text);
-    pv_text_add_bytes(&scout->tasks->text, string, strlen(string) + 1);
+    size_t start = pv_text_length(&scan->tasks->text);
+    pv_text_add_bytes(&scan->tasks->text, string, strlen(string) + 1);
     return start;
 }
 
-pid_t pv_scout_tid(const struct pv_scout *scout, const struct pv_listed_state *listed)
+pid_t pv_task_scan_tid(const struct pv_task_scan *scan, const struct pv_listed_state *listed)
 {
-    const struct pv_thread *thread = pv_threads_find_inner(scout->states->threads, listed->tid);
+    const struct pv_thread *thread = pv_threads_find_inner(scan->states->threads, listed->tid);
     return thread ? thread->tid : 0;
 }

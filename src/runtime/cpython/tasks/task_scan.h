@@ -7,7 +7,7 @@
 #include "runtime/tasks.h"
 
 /* All zeros is ready to begin. It must not be moved afterwards. */
-struct pv_scout {
+struct pv_task_scan {
     struct pv_heap heap;
     struct pv_codes codes; /* apart from the threads', which a probe's notes may depend on */
     struct pv_states *states;
@@ -18,18 +18,18 @@ struct pv_scout {
     struct pv_map believed, believed_before; /* digests of what was confirmed */
 };
 
-void pv_scout_begin(struct pv_scout *scout, struct pv_states *states,
-                    struct pv_runtime_tasks *tasks);
+void pv_task_scan_begin(struct pv_task_scan *scan, struct pv_states *states,
+                        struct pv_runtime_tasks *tasks);
 
 /* Takes their names from frames whose code has been replaced. */
-void pv_scout_end(struct pv_scout *scout);
+void pv_task_scan_end(struct pv_task_scan *scan);
 
-void pv_scout_release(struct pv_scout *scout);
+void pv_task_scan_release(struct pv_task_scan *scan);
 
-struct pv_class pv_scout_class(struct pv_scout *scout, pv_address object);
+struct pv_class pv_task_scan_class(struct pv_task_scan *scan, pv_address object);
 
-/* As pv_survey_confirm(), but what was confirmed for the last list need only look the same. */
-bool pv_scout_believes(struct pv_scout *scout, const struct pv_testimony *parts, size_t count);
+/* As pv_validated_confirm(), but what was confirmed for the last list need only look the same. */
+bool pv_task_scan_confirm(struct pv_task_scan *scan, const struct pv_read_set *parts, size_t count);
 
 /* What one attempt to read a task found. */
 enum pv_finding {
@@ -41,31 +41,32 @@ enum pv_finding {
 };
 
 /* Fills in a task that has only its address and kind. */
-typedef enum pv_finding pv_task_tracer(struct pv_scout *scout, struct pv_runtime_task *task,
+typedef enum pv_finding pv_task_tracer(struct pv_task_scan *scan, struct pv_runtime_task *task,
                                        void *context);
 
 /* Traces until the result is confirmed, and appends it to the list. A task that keeps changing is
- * appended without frames. Returns its witnesses in `testimony`, or false if none was appended. */
-bool pv_scout_add_task(struct pv_scout *scout, pv_address address, const char *kind,
-                       pv_task_tracer *trace, void *context, struct pv_testimony *testimony);
+ * appended without frames. Returns its reads in `read_set`, or false if none was appended. */
+bool pv_task_scan_add_task(struct pv_task_scan *scan, pv_address address, const char *kind,
+                           pv_task_tracer *trace, void *context, struct pv_read_set *read_set);
 
 /* The rest are for tracers. */
 
 /* Appends it to the task's frames. False if it is not running a code object. */
-bool pv_scout_add_frame(struct pv_scout *scout, struct pv_runtime_task *task,
-                        const struct pv_python_frame *frame);
+bool pv_task_scan_add_frame(struct pv_task_scan *scan, struct pv_runtime_task *task,
+                            const struct pv_python_frame *frame);
 
 /* For frames that were added from the root on. */
-void pv_scout_reverse_frames(struct pv_scout *scout, const struct pv_runtime_task *task);
+void pv_task_scan_reverse_frames(struct pv_task_scan *scan, const struct pv_runtime_task *task);
 
-bool pv_scout_was_on_stack(const struct pv_scout *scout, const struct pv_python_frame *frame);
+bool pv_task_scan_was_on_stack(const struct pv_task_scan *scan,
+                               const struct pv_python_frame *frame);
 
 /* Names it after a string, unless that is `serial_prefix` and a number. False if it is none. */
-bool pv_scout_name_task(struct pv_scout *scout, struct pv_runtime_task *task, pv_address string,
-                        const char *serial_prefix);
+bool pv_task_scan_name_task(struct pv_task_scan *scan, struct pv_runtime_task *task,
+                            pv_address string, const char *serial_prefix);
 
 /* Adds a string to the tasks' text, and returns where it starts. */
-size_t pv_scout_add_text(struct pv_scout *scout, const char *string);
+size_t pv_task_scan_add_text(struct pv_task_scan *scan, const char *string);
 
 /* The id of the thread that a state claims, or 0 if there is no such thread. */
-pid_t pv_scout_tid(const struct pv_scout *scout, const struct pv_listed_state *listed);
+pid_t pv_task_scan_tid(const struct pv_task_scan *scan, const struct pv_listed_state *listed);

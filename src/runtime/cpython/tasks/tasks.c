@@ -11,7 +11,7 @@ void pv_python_tasks_note_running(struct pv_python_tasks *self, const struct pv_
 {
     PV_EACH (frame, &chain->frames)
         if (frame->is_shown)
-            *pv_map_slot(&self->scout.running, frame->address) = frame->code;
+            *pv_map_slot(&self->scan.running, frame->address) = frame->code;
 }
 
 static void search(struct pv_python_tasks *self)
@@ -20,30 +20,30 @@ static void search(struct pv_python_tasks *self)
     if (now < self->next_search)
         return;
     int64_t began = pv_clock_read(CLOCK_THREAD_CPUTIME_ID);
-    pv_task_registry_find(&self->asyncio.registry, &self->scout);
-    pv_greenlets_find(&self->greenlets, &self->scout);
+    pv_task_registry_find(&self->asyncio.registry, &self->scan);
+    pv_greenlets_find(&self->greenlets, &self->scan);
     self->next_search = now + (pv_clock_read(CLOCK_THREAD_CPUTIME_ID) - began) * SEARCH_SPACING;
 }
 
 void pv_python_tasks_read(struct pv_python_tasks *self, struct pv_states *states,
                           struct pv_runtime_tasks *tasks)
 {
-    struct pv_scout *scout = &self->scout;
-    pv_scout_begin(scout, states, tasks);
-    if (!scout->heap.layout->task.registry) {
+    struct pv_task_scan *scan = &self->scan;
+    pv_task_scan_begin(scan, states, tasks);
+    if (!scan->heap.layout->task.registry) {
         pv_text_add(&tasks->refusal, "this Python: it takes 3.8 or later");
         return;
     }
     tasks->is_partial = !pv_states_refresh(states, true);
     search(self);
-    pv_asyncio_read(&self->asyncio, scout);
-    pv_greenlets_read(&self->greenlets, scout);
-    pv_scout_end(scout);
+    pv_asyncio_read(&self->asyncio, scan);
+    pv_greenlets_read(&self->greenlets, scan);
+    pv_task_scan_end(scan);
 }
 
 void pv_python_tasks_release(struct pv_python_tasks *self)
 {
-    pv_scout_release(&self->scout);
+    pv_task_scan_release(&self->scan);
     pv_asyncio_release(&self->asyncio);
     pv_greenlets_release(&self->greenlets);
 }

@@ -7,7 +7,7 @@
 
 /* All zeros is ready for use. It must not be moved afterwards. */
 struct pv_python_tasks {
-    struct pv_scout scout;
+    struct pv_task_scan scan;
     struct pv_asyncio asyncio;
     struct pv_greenlets greenlets;
     int64_t next_search;

@@ -34,8 +34,8 @@ static bool has_frames(const struct pv_binding *binding)
     return false;
 }
 
-static enum pv_standing standing_of(const struct pv_binding *binding,
-                                    const struct pv_python *python)
+static enum pv_attach_state attach_state_of(const struct pv_binding *binding,
+                                            const struct pv_python *python)
 {
     /* Where the GIL's holder cannot be found, any thread may be it. */
     bool may_be_attached = binding->count && !python->gil_holder && !python->layout.thread.status;
@@ -43,8 +43,8 @@ static enum pv_standing standing_of(const struct pv_binding *binding,
         may_be_attached |= binding->states[i].is_attached;
     /* A thread that is attached may have a frame by the time it is paused. */
     if (may_be_attached)
-        return PV_STANDING_ATTACHED;
-    return has_frames(binding) ? PV_STANDING_DETACHED : PV_STANDING_OUTSIDE;
+        return PV_ATTACH_ATTACHED;
+    return has_frames(binding) ? PV_ATTACH_DETACHED : PV_ATTACH_OUTSIDE;
 }
 
 /* Of several states in one interpreter, the thread is on the newest that has frames. Failing that
@@ -83,7 +83,7 @@ static void rebind(struct pv_binding *binding, struct pv_states *states,
             continue;
         /* The copy must be younger than the list, in which a state may be new. */
         if (!is_fresh)
-            pv_snapshot_take(snapshot, python->process, &binding->footprint);
+            pv_snapshot_take(snapshot, python->process, &binding->prefetch);
         is_fresh = true;
         struct pv_python_state now;
         if (pv_binding_read(python, snapshot, &listed->state, &now) &&
@@ -93,27 +93,27 @@ static void rebind(struct pv_binding *binding, struct pv_states *states,
     put_attached_first(binding);
 }
 
-enum pv_standing pv_binding_locate(struct pv_binding *binding, struct pv_states *states,
-                                   struct pv_snapshot *snapshot)
+enum pv_attach_state pv_binding_locate(struct pv_binding *binding, struct pv_states *states,
+                                       struct pv_snapshot *snapshot)
 {
     const struct pv_python *python = states->python;
-    pv_snapshot_take(snapshot, python->process, &binding->footprint);
+    pv_snapshot_take(snapshot, python->process, &binding->prefetch);
     pv_address newest = 0;
     if (!PV_SNAPSHOT_GET(snapshot, python->interpreters, &newest) || !newest)
-        return PV_STANDING_NO_RUNTIME;
+        return PV_ATTACH_NO_RUNTIME;
     drop_dead_states(binding, python, snapshot);
 
     bool is_placed = has_frames(binding);
     if (is_placed && states->interpreter_count == 1 && newest == states->newest_interpreter)
-        return standing_of(binding, python);
+        return attach_state_of(binding, python);
     if (pv_states_refresh(states, !is_placed && states->has_unclaimed))
         rebind(binding, states, snapshot);
     else if (!is_placed)
-        return PV_STANDING_UNKNOWN;
-    return standing_of(binding, python);
+        return PV_ATTACH_UNKNOWN;
+    return attach_state_of(binding, python);
 }
 
 void pv_binding_release(struct pv_binding *binding)
 {
-    pv_footprint_release(&binding->footprint);
+    pv_prefetch_set_release(&binding->prefetch);
 }

@@ -13,12 +13,12 @@ struct pv_binding {
     const struct pv_thread *thread;
     struct pv_python_state states[PV_BINDING_STATES]; /* the innermost first */
     size_t count;
-    struct pv_footprint footprint;
+    struct pv_prefetch_set prefetch;
 };
 
 /* Brings the binding up to date. `snapshot` is scratch space. */
-enum pv_standing pv_binding_locate(struct pv_binding *binding, struct pv_states *states,
-                                   struct pv_snapshot *snapshot);
+enum pv_attach_state pv_binding_locate(struct pv_binding *binding, struct pv_states *states,
+                                       struct pv_snapshot *snapshot);
 
 /* Reads a bound state afresh, with `is_attached` set on every version. False if it is gone. */
 bool pv_binding_read(const struct pv_python *python, struct pv_snapshot *snapshot,

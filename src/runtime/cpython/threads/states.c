@@ -52,7 +52,7 @@ static pv_inner_tid claimed_tid(struct pv_states *states, const struct pv_python
 static uint64_t hash_heads(struct pv_states *states)
 {
     const struct pv_layout *layout = &states->python->layout;
-    pv_snapshot_take(&states->snapshot, states->python->process, &states->heads_footprint);
+    pv_snapshot_take(&states->snapshot, states->python->process, &states->heads_prefetch);
     uint64_t hash = 0;
     pv_address interpreter = read_pointer(states, states->python->interpreters);
     for (int i = 0; interpreter && i < PV_PYTHON_INTERPRETER_LIMIT; i++) {
@@ -91,7 +91,7 @@ static bool list_interpreter(struct pv_states *states, pv_address interpreter, b
 
 static bool list_all(struct pv_states *states)
 {
-    pv_snapshot_take(&states->snapshot, states->python->process, &states->list_footprint);
+    pv_snapshot_take(&states->snapshot, states->python->process, &states->list_prefetch);
     states->list.count = states->interpreter_count = 0;
     states->newest_interpreter = read_pointer(states, states->python->interpreters);
     for (pv_address next, interpreter = states->newest_interpreter; interpreter;
@@ -156,12 +156,12 @@ static bool runs_code(const struct pv_python *python, struct pv_snapshot *snapsh
 
 bool pv_states_have_frames(const struct pv_python *python, pv_address interpreter)
 {
-    PV_AUTO(pv_footprint) footprint = {0};
+    PV_AUTO(pv_prefetch_set) prefetch = {0};
     PV_AUTO(pv_snapshot) snapshot = {0};
     size_t budget = STATE_LIMIT;
     /* The top frame of a thread that runs may be gone by the time it is read. */
     for (int attempt = 0; attempt < ATTEMPTS; attempt++) {
-        pv_snapshot_take(&snapshot, python->process, &footprint);
+        pv_snapshot_take(&snapshot, python->process, &prefetch);
         struct pv_cycle_guard guard = {0};
         struct pv_python_state state = {
             .next =
@@ -178,7 +178,7 @@ bool pv_states_have_frames(const struct pv_python *python, pv_address interprete
 void pv_states_release(struct pv_states *states)
 {
     PV_ARRAY_RELEASE(&states->list);
-    pv_footprint_release(&states->heads_footprint);
-    pv_footprint_release(&states->list_footprint);
+    pv_prefetch_set_release(&states->heads_prefetch);
+    pv_prefetch_set_release(&states->list_prefetch);
     pv_snapshot_release(&states->snapshot);
 }

@@ -28,7 +28,7 @@ struct pv_states {
     bool is_whole;
     uint64_t heads; /* a hash of what stood at the heads */
     pv_address last_state;
-    struct pv_footprint heads_footprint, list_footprint;
+    struct pv_prefetch_set heads_prefetch, list_prefetch;
     struct pv_snapshot snapshot;
 };
 

@@ -1,4 +1,4 @@
-#include "recorder/witness.h"
+#include "recorder/group_sentinel.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -49,63 +49,63 @@ static _Noreturn void serve(int socket, size_t arguments_size)
 /* The child inherits this thread's mask, in which all signals are blocked. */
 static void *be_parent(void *context)
 {
-    struct pv_witness *witness = context;
+    struct pv_group_sentinel *sentinel = context;
     PV_AUTO(pv_text) arguments = {0};
     pv_procfs_read(AT_FDCWD, "/proc/self/cmdline", ARGUMENTS_LIMIT, &arguments);
     pid_t pid = fork();
     if (pid == 0) {
-        close(witness->socket);
-        serve(witness->far_end, pv_text_length(&arguments));
+        close(sentinel->socket);
+        serve(sentinel->far_end, pv_text_length(&arguments));
     }
-    close(witness->far_end);
+    close(sentinel->far_end);
     if (pid > 0)
         waitpid(pid, NULL, 0);
     return NULL;
 }
 
-void pv_witness_start(struct pv_witness *witness)
+void pv_group_sentinel_start(struct pv_group_sentinel *sentinel)
 {
     int ends[2];
     if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) != 0)
         return;
-    *witness = (struct pv_witness){.socket = ends[0], .far_end = ends[1]};
-    witness->has_thread = pv_background_start(&witness->thread, be_parent, witness);
-    if (!witness->has_thread) {
+    *sentinel = (struct pv_group_sentinel){.socket = ends[0], .far_end = ends[1]};
+    sentinel->has_thread = pv_background_start(&sentinel->thread, be_parent, sentinel);
+    if (!sentinel->has_thread) {
         close(ends[0]);
         close(ends[1]);
         return;
     }
     struct timeval patience = {.tv_sec = ANSWER_PATIENCE_SECONDS};
-    setsockopt(witness->socket, SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof(patience));
-    if (recv(witness->socket, &witness->pid, sizeof(witness->pid), 0) <= 0)
-        witness->pid = 0;
+    setsockopt(sentinel->socket, SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof(patience));
+    if (recv(sentinel->socket, &sentinel->pid, sizeof(sentinel->pid), 0) <= 0)
+        sentinel->pid = 0;
 }
 
 /* It may have been stopped with its group, and not continued with pitviper. Its pid is its own for
  * as long as its end of the socket is open. */
-static void wake(const struct pv_witness *witness)
+static void wake(const struct pv_group_sentinel *sentinel)
 {
     char byte;
-    if (witness->pid && recv(witness->socket, &byte, 1, MSG_PEEK | MSG_DONTWAIT) < 0)
-        kill(witness->pid, SIGCONT);
+    if (sentinel->pid && recv(sentinel->socket, &byte, 1, MSG_PEEK | MSG_DONTWAIT) < 0)
+        kill(sentinel->pid, SIGCONT);
 }
 
-bool pv_witness_saw(struct pv_witness *witness, int number)
+bool pv_group_sentinel_saw(struct pv_group_sentinel *sentinel, int number)
 {
     int answer = 0;
-    wake(witness);
-    if (witness->pid && !exchange(witness->socket, number, &answer))
-        witness->pid = 0;
+    wake(sentinel);
+    if (sentinel->pid && !exchange(sentinel->socket, number, &answer))
+        sentinel->pid = 0;
     return answer;
 }
 
-void pv_witness_release(struct pv_witness *witness)
+void pv_group_sentinel_release(struct pv_group_sentinel *sentinel)
 {
-    if (!witness->has_thread)
+    if (!sentinel->has_thread)
         return;
-    wake(witness);
-    shutdown(witness->socket, SHUT_RDWR);
-    pthread_join(witness->thread, NULL);
-    close(witness->socket);
-    *witness = (struct pv_witness){0};
+    wake(sentinel);
+    shutdown(sentinel->socket, SHUT_RDWR);
+    pthread_join(sentinel->thread, NULL);
+    close(sentinel->socket);
+    *sentinel = (struct pv_group_sentinel){0};
 }

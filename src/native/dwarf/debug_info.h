@@ -4,7 +4,7 @@
 #include "native/dwarf/scopes.h"
 #include "native/module_file.h"
 
-struct pv_source;
+struct pv_debug_info;
 
 struct pv_native_place {
     const char *function; /* perhaps mangled; may be NULL */
@@ -21,12 +21,13 @@ struct pv_source_chain {
 
 /* Loads the DWARF of `elf`, which is the module's own file or its debug file. NULL if it cannot.
  * `elf` must outlive the source. */
-struct pv_source *pv_source_open(const struct pv_module *module, const struct pv_elf *elf);
+struct pv_debug_info *pv_debug_info_open(const struct pv_module *module, const struct pv_elf *elf);
 
 /* Accepts NULL. */
-void pv_source_free(struct pv_source *source);
+void pv_debug_info_free(struct pv_debug_info *source);
 
 /* Of the sections that it holds. Accepts NULL. */
-size_t pv_source_size(const struct pv_source *source);
+size_t pv_debug_info_size(const struct pv_debug_info *source);
 
-void pv_source_find(struct pv_source *source, uint64_t address, struct pv_source_chain *chain);
+void pv_debug_info_find(struct pv_debug_info *source, uint64_t address,
+                        struct pv_source_chain *chain);

@@ -1,4 +1,4 @@
-#include "native/dwarf/source.h"
+#include "native/dwarf/debug_info.h"
 
 #include <dwarf.h>
 
@@ -10,7 +10,7 @@
 /* From an inlined copy to its function, and on to that one's declaration, takes two or three. */
 #define REFERENCE_LIMIT 8
 
-struct pv_source {
+struct pv_debug_info {
     struct pv_dwarf_file own, shared;
     struct pv_elf *shared_file;
     struct pv_scopes scopes;
@@ -18,13 +18,13 @@ struct pv_source {
     struct pv_intern paths;
 };
 
-struct pv_source *pv_source_open(const struct pv_module *module, const struct pv_elf *elf)
+struct pv_debug_info *pv_debug_info_open(const struct pv_module *module, const struct pv_elf *elf)
 {
     struct pv_dwarf_file own = {0};
     pv_dwarf_file_load(&own, elf);
     if (!own.dwarf)
         return NULL;
-    struct pv_source *source = PV_NEW(struct pv_source);
+    struct pv_debug_info *source = PV_NEW(struct pv_debug_info);
     source->own = own;
     source->shared_file = pv_debug_file_open_shared(module, elf);
     if (source->shared_file)
@@ -34,7 +34,7 @@ struct pv_source *pv_source_open(const struct pv_module *module, const struct pv
     return source;
 }
 
-void pv_source_free(struct pv_source *source)
+void pv_debug_info_free(struct pv_debug_info *source)
 {
     if (!source)
         return;
@@ -54,7 +54,7 @@ void pv_source_free(struct pv_source *source)
     free(source);
 }
 
-size_t pv_source_size(const struct pv_source *source)
+size_t pv_debug_info_size(const struct pv_debug_info *source)
 {
     return source ? source->own.excerpt.size + source->shared.excerpt.size + source->paths.size : 0;
 }
@@ -72,7 +72,7 @@ static bool number_of(Dwarf_Die *entry, unsigned name, Dwarf_Word *number)
 }
 
 /* Moves to the entry that this one is a copy or the definition of, which may not be loaded yet. */
-static bool follow_reference(struct pv_source *source, Dwarf_Die *entry)
+static bool follow_reference(struct pv_debug_info *source, Dwarf_Die *entry)
 {
     Dwarf_Attribute attribute;
     if ((!dwarf_attr(entry, DW_AT_abstract_origin, &attribute) &&
@@ -86,7 +86,7 @@ static bool follow_reference(struct pv_source *source, Dwarf_Die *entry)
 }
 
 /* A mangled name has the scopes that the plain name lacks. Any other is an assembler's alias. */
-static const char *name_of(struct pv_source *source, Dwarf_Die entry)
+static const char *name_of(struct pv_debug_info *source, Dwarf_Die entry)
 {
     const char *plain = NULL;
     int references = 0;
@@ -102,7 +102,7 @@ static const char *name_of(struct pv_source *source, Dwarf_Die entry)
     return plain;
 }
 
-static const struct pv_line_program *lines_of(struct pv_source *source, Dwarf_Die *unit)
+static const struct pv_line_program *lines_of(struct pv_debug_info *source, Dwarf_Die *unit)
 {
     Dwarf_Word offset;
     if (!number_of(unit, DW_AT_stmt_list, &offset))
@@ -151,7 +151,8 @@ static struct pv_native_place place_of_call(const struct files *files, Dwarf_Die
     return place_at(files, file, line);
 }
 
-void pv_source_find(struct pv_source *source, uint64_t address, struct pv_source_chain *chain)
+void pv_debug_info_find(struct pv_debug_info *source, uint64_t address,
+                        struct pv_source_chain *chain)
 {
     struct pv_scope_chain scopes;
     chain->count = 0;

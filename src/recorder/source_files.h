@@ -8,13 +8,13 @@
 #include "recorder/source_fetch.h"
 
 /* All zeros is the start. */
-struct pv_sources {
+struct pv_source_files {
     struct pv_map watched; /* by pid */
     int64_t next_sweep;
     size_t totals_seen;
     PV_ARRAY(bool) stacks_seen;
-    struct pv_map claims;                 /* by file: how its reading stands */
-    PV_ARRAY(struct pv_errand *) errands; /* the first is under way, if `is_busy` */
+    struct pv_map claims;                       /* by file: how its reading stands */
+    PV_ARRAY(struct pv_source_fetch *) fetches; /* the first is under way, if `is_busy` */
     bool is_busy;
     size_t size;      /* of the texts so far */
     size_t too_large; /* files that were past a limit */
@@ -22,11 +22,11 @@ struct pv_sources {
 };
 
 /* After each tick. It waits for nothing, and makes no system call unless something is new. */
-void pv_sources_advance(struct pv_sources *sources, const struct pv_family *family,
-                        struct pv_profile *profile);
+void pv_source_files_advance(struct pv_source_files *sources, const struct pv_family *family,
+                             struct pv_profile *profile);
 
 /* Once the profile has all its samples. Says what had to be left out. */
-void pv_sources_finish(struct pv_sources *sources, const struct pv_family *family,
-                       struct pv_profile *profile);
+void pv_source_files_finish(struct pv_source_files *sources, const struct pv_family *family,
+                            struct pv_profile *profile);
 
-void pv_sources_release(struct pv_sources *sources);
+void pv_source_files_release(struct pv_source_files *sources);

@@ -1,4 +1,4 @@
-#include "recorder/sources.h"
+#include "recorder/source_files.h"
 
 #include "base/alloc.h"
 #include "base/log.h"
@@ -19,35 +19,37 @@ enum {
 struct watched {
     const struct pv_subject *subject; /* only to be compared, as it may have been freed */
     unsigned image;
-    struct pv_vantage *vantage;
-    struct pv_errand *errand; /* being put together in this tick */
-    bool is_recent;           /* it was a member since the last sweep */
+    struct pv_fs_context *fs_context;
+    struct pv_source_fetch *fetch; /* being put together in this tick */
+    bool is_recent;                /* it was a member since the last sweep */
 };
 
-static void forget(struct pv_sources *sources, uint64_t pid)
+static void forget(struct pv_source_files *sources, uint64_t pid)
 {
     struct watched *watched = pv_map_pointer(&sources->watched, pid);
     if (!watched)
         return;
-    pv_vantage_free(watched->vantage);
+    pv_fs_context_free(watched->fs_context);
     free(watched);
     pv_map_remove(&sources->watched, pid);
 }
 
-static struct watched *start_watching(struct pv_sources *sources, const struct pv_subject *subject)
+static struct watched *start_watching(struct pv_source_files *sources,
+                                      const struct pv_subject *subject)
 {
     bool has_frames = subject->runtime || subject->space;
-    struct pv_vantage *vantage = has_frames ? pv_vantage_take(subject->process) : NULL;
-    if (!vantage)
+    struct pv_fs_context *fs_context = has_frames ? pv_fs_context_take(subject->process) : NULL;
+    if (!fs_context)
         return NULL;
     struct watched *watched = PV_NEW(struct watched);
-    *watched = (struct watched){.subject = subject, .image = subject->image, .vantage = vantage};
+    *watched =
+        (struct watched){.subject = subject, .image = subject->image, .fs_context = fs_context};
     forget(sources, (uint64_t)subject->process->pid);
     pv_map_set_pointer(&sources->watched, (uint64_t)subject->process->pid, watched);
     return watched;
 }
 
-static void watch(struct pv_sources *sources, const struct pv_subject *subject)
+static void watch(struct pv_source_files *sources, const struct pv_subject *subject)
 {
     struct watched *watched = pv_map_pointer(&sources->watched, (uint64_t)subject->process->pid);
     if (!watched || watched->subject != subject)
@@ -55,12 +57,12 @@ static void watch(struct pv_sources *sources, const struct pv_subject *subject)
     if (!watched)
         return;
     if (watched->image != subject->image)
-        pv_vantage_restart(watched->vantage, subject->process);
+        pv_fs_context_restart(watched->fs_context, subject->process);
     watched->image = subject->image;
     watched->is_recent = true;
 }
 
-static void sweep(struct pv_sources *sources, bool keeps_recent)
+static void sweep(struct pv_source_files *sources, bool keeps_recent)
 {
     PV_AUTO_ARRAY PV_ARRAY(uint64_t) stale = {0};
     size_t position = 0;
@@ -75,7 +77,7 @@ static void sweep(struct pv_sources *sources, bool keeps_recent)
 }
 
 /* Names such as <string> and <frozen os> are no files. */
-static bool claim(struct pv_sources *sources, pv_string_id file, const char *path)
+static bool claim(struct pv_source_files *sources, pv_string_id file, const char *path)
 {
     if (!*path || *path == '<' ||
         (sources->claims.count >= MOST_FILES && !pv_map_find(&sources->claims, file)))
@@ -87,7 +89,7 @@ static bool claim(struct pv_sources *sources, pv_string_id file, const char *pat
     return true;
 }
 
-static void list_files(struct pv_sources *sources, const struct pv_profile *profile,
+static void list_files(struct pv_source_files *sources, const struct pv_profile *profile,
                        pv_stack_id stack, struct watched *watched)
 {
     bool *is_seen = sources->stacks_seen.items;
@@ -97,22 +99,23 @@ static void list_files(struct pv_sources *sources, const struct pv_profile *prof
         const char *path = pv_profile_string(profile, file);
         if (!claim(sources, file, path))
             continue;
-        watched->errand = watched->errand ?: PV_NEW(struct pv_errand);
-        PV_PUSH(&watched->errand->files,
-                (struct pv_errand_file){.id = file, .path = pv_strdup(path)});
+        watched->fetch = watched->fetch ?: PV_NEW(struct pv_source_fetch);
+        PV_PUSH(&watched->fetch->files,
+                (struct pv_source_fetch_file){.id = file, .path = pv_strdup(path)});
     }
 }
 
-static void queue_errand(struct pv_sources *sources, const struct pv_family *family, uint64_t pid)
+static void queue_fetch(struct pv_source_files *sources, const struct pv_family *family,
+                        uint64_t pid)
 {
     struct watched *watched = pv_map_pointer(&sources->watched, pid);
     const struct pv_subject *subject = pv_map_pointer(&family->by_pid, pid);
-    pv_vantage_renew(watched->vantage, subject == watched->subject ? subject->process : NULL);
-    watched->errand->vantage = pv_vantage_copy(watched->vantage);
-    PV_PUSH(&sources->errands, PV_TAKE(watched->errand));
+    pv_fs_context_renew(watched->fs_context, subject == watched->subject ? subject->process : NULL);
+    watched->fetch->fs_context = pv_fs_context_copy(watched->fs_context);
+    PV_PUSH(&sources->fetches, PV_TAKE(watched->fetch));
 }
 
-static void plan_errands(struct pv_sources *sources, const struct pv_family *family,
+static void plan_fetches(struct pv_source_files *sources, const struct pv_family *family,
                          const struct pv_profile *profile)
 {
     while (sources->stacks_seen.count < profile->stacks.count)
@@ -125,68 +128,69 @@ static void plan_errands(struct pv_sources *sources, const struct pv_family *fam
         struct watched *watched = pv_map_pointer(&sources->watched, pid);
         if (!watched)
             continue;
-        bool had_errand = watched->errand;
+        bool had_fetch = watched->fetch;
         list_files(sources, profile, total->stack, watched);
-        if (watched->errand && !had_errand)
+        if (watched->fetch && !had_fetch)
             PV_PUSH(&pids, pid);
     }
     PV_EACH (pid, &pids)
-        queue_errand(sources, family, *pid);
+        queue_fetch(sources, family, *pid);
 }
 
-static void take_results(struct pv_sources *sources, struct pv_profile *profile,
-                         const struct pv_errand *errand)
+static void take_results(struct pv_source_files *sources, struct pv_profile *profile,
+                         const struct pv_source_fetch *fetch)
 {
-    sources->size = MOST_BYTES - errand->room;
-    sources->lacked_rights |= errand->lacks_rights;
-    PV_EACH (file, &errand->files) {
+    sources->size = MOST_BYTES - fetch->room;
+    sources->lacked_rights |= fetch->lacks_rights;
+    PV_EACH (file, &fetch->files) {
         sources->too_large += file->is_too_large;
         if (file->text && !pv_profile_is_full(profile))
             PV_PUSH(&profile->sources,
-                    (struct pv_source){file->id, pv_profile_add_string(profile, file->text)});
+                    (struct pv_source_file){file->id, pv_profile_add_string(profile, file->text)});
         else if (!file->is_too_large)
             *pv_map_slot(&sources->claims, file->id) -= CLAIMED;
     }
 }
 
 /* One at a time, so that a file system that hangs holds one thread. */
-static void run_errands(struct pv_sources *sources, struct pv_profile *profile, int64_t deadline)
+static void run_fetches(struct pv_source_files *sources, struct pv_profile *profile,
+                        int64_t deadline)
 {
-    while (sources->errands.count) {
-        struct pv_errand *errand = sources->errands.items[0];
+    while (sources->fetches.count) {
+        struct pv_source_fetch *fetch = sources->fetches.items[0];
         if (!sources->is_busy) {
-            errand->room = MOST_BYTES - sources->size;
-            sources->is_busy = errand->vantage && pv_errand_start(errand);
+            fetch->room = MOST_BYTES - sources->size;
+            sources->is_busy = fetch->fs_context && pv_source_fetch_start(fetch);
         }
-        if (sources->is_busy && !pv_errand_wait(errand, deadline - pv_clock_now()))
+        if (sources->is_busy && !pv_source_fetch_wait(fetch, deadline - pv_clock_now()))
             return;
         sources->is_busy = false;
-        take_results(sources, profile, errand);
-        pv_errand_free(errand);
-        PV_SWAP_REMOVE(&sources->errands, sources->errands.items);
+        take_results(sources, profile, fetch);
+        pv_source_fetch_free(fetch);
+        PV_SWAP_REMOVE(&sources->fetches, sources->fetches.items);
     }
 }
 
-void pv_sources_advance(struct pv_sources *sources, const struct pv_family *family,
-                        struct pv_profile *profile)
+void pv_source_files_advance(struct pv_source_files *sources, const struct pv_family *family,
+                             struct pv_profile *profile)
 {
     int64_t now = pv_clock_now();
     PV_EACH (member, &family->members)
         watch(sources, *member);
-    plan_errands(sources, family, profile);
-    run_errands(sources, profile, now);
+    plan_fetches(sources, family, profile);
+    run_fetches(sources, profile, now);
     if (now >= sources->next_sweep) {
         sweep(sources, true);
         sources->next_sweep = now + SWEEP_GAP;
     }
 }
 
-void pv_sources_finish(struct pv_sources *sources, const struct pv_family *family,
-                       struct pv_profile *profile)
+void pv_source_files_finish(struct pv_source_files *sources, const struct pv_family *family,
+                            struct pv_profile *profile)
 {
-    plan_errands(sources, family, profile);
-    run_errands(sources, profile, pv_clock_now() + FINAL_PATIENCE);
-    if (sources->errands.count)
+    plan_fetches(sources, family, profile);
+    run_fetches(sources, profile, pv_clock_now() + FINAL_PATIENCE);
+    if (sources->fetches.count)
         pv_log_note("some source is left out, as its file system does not answer");
     if (sources->lacked_rights)
         pv_log_note("source is left out: only root can read it with another user's rights");
@@ -194,13 +198,13 @@ void pv_sources_finish(struct pv_sources *sources, const struct pv_family *famil
         pv_log_detail("the source of %zu files is left out for its size", sources->too_large);
 }
 
-void pv_sources_release(struct pv_sources *sources)
+void pv_source_files_release(struct pv_source_files *sources)
 {
     sweep(sources, false);
     /* One that still hangs stays with its thread. */
-    for (size_t i = sources->is_busy; i < sources->errands.count; i++)
-        pv_errand_free(sources->errands.items[i]);
-    PV_ARRAY_RELEASE(&sources->errands);
+    for (size_t i = sources->is_busy; i < sources->fetches.count; i++)
+        pv_source_fetch_free(sources->fetches.items[i]);
+    PV_ARRAY_RELEASE(&sources->fetches);
     PV_ARRAY_RELEASE(&sources->stacks_seen);
     pv_map_release(&sources->watched);
     pv_map_release(&sources->claims);
