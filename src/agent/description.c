@@ -102,7 +102,7 @@ static void renew(const struct pv_agent_options *options, struct pv_containers *
     read_facts(options, containers, subject, &facts);
     /* After an exec they would be of another program. */
     bool are_its_own = subject->process->exec_mark_address
-                           ? !pv_process_image_changed(subject->process)
+                           ? !pv_process_has_execed(subject->process)
                            : pv_process_read_name(subject->process);
     if (subject->description && !are_its_own)
         return;

@@ -6,7 +6,7 @@
 
 #include "agent/options.h"
 #include "engine/subject.h"
-#include "host/containers.h"
+#include "host/container.h"
 #include "profile/model/profile.h"
 
 /* Sets the run's `command`, `host` and `service`. */

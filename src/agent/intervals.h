@@ -4,7 +4,7 @@
 #include "agent/counters.h"
 #include "agent/options.h"
 #include "engine/survey/survey.h"
-#include "host/containers.h"
+#include "host/container.h"
 #include "resolve/resolver.h"
 
 /* All zeros can be released. Once it is started, it must not be moved. */

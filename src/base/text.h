@@ -3,6 +3,7 @@
 
 #include <stddef.h>
 #include <stdint.h>
+#include <stdio.h>
 
 #include "base/array.h"
 
@@ -48,3 +49,6 @@ void pv_text_release(struct pv_text *text);
 
 /* The part of a path after its last slash. */
 const char *pv_base_name(const char *path);
+
+/* The text is whole once the stream has been closed, which cannot fail. */
+FILE *pv_text_stream_open(struct pv_text *text);

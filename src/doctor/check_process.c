@@ -3,8 +3,8 @@
 #include "engine/subject.h"
 #include "host/access.h"
 #include "host/container.h"
-#include "native/space.h"
-#include "native/symbolize/namer.h"
+#include "native/address_space.h"
+#include "native/symbolize/module_symbolizer.h"
 
 static void pass_interpreter(struct pv_findings *findings, const char *title, pv_address code,
                              const struct pv_mappings *mappings)
@@ -74,17 +74,17 @@ static void survey_release(struct survey *survey)
     PV_ARRAY_RELEASE(&survey->stripped);
 }
 
-static void survey_mapping(struct survey *survey, struct pv_space *space,
+static void survey_mapping(struct survey *survey, struct pv_address_space *space,
                            const struct pv_mapping *mapping)
 {
     uint64_t within;
-    struct pv_module *module = pv_space_locate(space, mapping->start, &within);
+    struct pv_module *module = pv_address_space_locate(space, mapping->start, &within);
     if (!module || (*pv_map_slot(&survey->seen, pv_module_id(module)))++)
         return;
-    struct pv_namer *namer = pv_namer_new(module);
-    if (!pv_namer_has_all_symbols(namer))
+    struct pv_module_symbolizer *namer = pv_module_symbolizer_new(module);
+    if (!pv_module_symbolizer_has_all_symbols(namer))
         PV_PUSH(&survey->stripped, mapping->path);
-    pv_namer_free(namer);
+    pv_module_symbolizer_free(namer);
 }
 
 static void report_survey(struct pv_findings *findings, const struct survey *survey)
@@ -107,9 +107,9 @@ static void check_symbols(struct pv_findings *findings, struct pv_process *proce
                           const struct pv_mappings *mappings)
 {
     PV_AUTO_PTR(pv_modules) modules = pv_modules_new();
-    PV_AUTO_PTR(pv_space) space = pv_space_new(modules, process);
+    PV_AUTO_PTR(pv_address_space) space = pv_address_space_new(modules, process);
     PV_AUTO(survey) survey = {0};
-    pv_space_expire(space);
+    pv_address_space_expire(space);
     PV_EACH (mapping, &mappings->list)
         if (mapping->executable && mapping->inode)
             survey_mapping(&survey, space, mapping);

@@ -28,11 +28,11 @@ static bool stops(struct pv_pause *pause, struct pv_pauser *pauser, pid_t pid)
 {
     int64_t deadline = pv_clock_now() + STOP_PATIENCE;
     pv_pause_begin(pause, pauser, pid, pid);
-    while (pv_pause_await(pause) == PV_HOLD_PENDING && pv_clock_now() < deadline)
+    while (pv_pause_await(pause) == PV_PAUSE_PENDING && pv_clock_now() < deadline)
         nanosleep(&(struct timespec){.tv_nsec = PV_MILLISECOND}, NULL);
     struct pv_registers registers;
     pv_address descriptor;
-    return pause->hold == PV_HOLD_STOPPED &&
+    return pause->state == PV_PAUSE_STOPPED &&
            pv_stopped_read_registers(pid, &registers, &descriptor);
 }
 

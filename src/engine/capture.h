@@ -21,7 +21,7 @@ struct pv_capture {
     bool lacks_native;               /* they were asked for, but the thread was not to be paused */
     bool is_approximate;             /* it was read as it moved, or later than it was due */
     /* Where it was; NULL if the engine did not see. Its `sp` may be missing. */
-    const struct pv_blocked_call *spot;
+    const struct pv_syscall_state *spot;
     bool is_blocked;   /* as the stack was read, which may be after `is_active` was */
     bool is_in_kernel; /* even if in no system call; false if the engine did not see */
     bool is_exiting;   /* it has given up its memory, so it has no frames but the kernel's */

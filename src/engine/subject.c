@@ -62,7 +62,7 @@ void pv_subject_drop_runtime(struct pv_subject *subject)
 
 static void make_space(struct pv_subject *subject, struct pv_modules *modules)
 {
-    subject->space = pv_space_new(modules, subject->process);
+    subject->space = pv_address_space_new(modules, subject->process);
     subject->jit = pv_jit_new(subject->space, &subject->host);
 }
 
@@ -78,10 +78,10 @@ static void end_image(struct pv_subject *subject)
 {
     pv_threads_release(&subject->threads);
     pv_jit_free_at(&subject->jit);
-    pv_space_free_at(&subject->space);
+    pv_address_space_free_at(&subject->space);
     subject->host = (struct pv_jit_host){0};
     subject->was_advised = false;
-    pv_space_free_at(&subject->own_space);
+    pv_address_space_free_at(&subject->own_space);
 }
 
 struct pv_subject *pv_subject_new(struct pv_process *process, struct pv_modules *modules)
@@ -138,10 +138,10 @@ static void set_reason(struct pv_subject *subject, struct pv_error *error)
 /* False while the process cannot be read: in mid-exec, running a setuid program, or gone. */
 static bool follow_exec(struct pv_subject *subject)
 {
-    if (!pv_process_image_changed(subject->process))
+    if (!pv_process_has_execed(subject->process))
         return true;
     pv_subject_drop_runtime(subject);
-    struct pv_error *error = pv_process_read_image(subject->process);
+    struct pv_error *error = pv_process_read_exec_info(subject->process);
     if (error) {
         /* That it has ended says less than why it had no runtime before. */
         if (error->status == PV_GONE && subject->no_runtime)
@@ -166,29 +166,29 @@ void pv_subject_review(struct pv_subject *subject)
     subject->has_ended = !has_live_thread && !pv_process_find_reader(subject->process);
 }
 
-static void find_runtime_module(struct pv_subject *subject, struct pv_space *space)
+static void find_runtime_module(struct pv_subject *subject, struct pv_address_space *space)
 {
     if (!subject->runtime || subject->runtime_module)
         return;
     uint64_t within;
     const struct pv_module *module =
-        pv_space_locate(space, subject->runtime->interpreter_code.code, &within);
+        pv_address_space_locate(space, subject->runtime->interpreter_code.code, &within);
     subject->runtime_module = module ? pv_module_id(module) : 0;
 }
 
-static struct pv_space *own_space(struct pv_subject *subject)
+static struct pv_address_space *own_space(struct pv_subject *subject)
 {
     if (!subject->own_modules)
         subject->own_modules = pv_modules_new();
     if (!subject->own_space)
-        subject->own_space = pv_space_new(subject->own_modules, subject->process);
+        subject->own_space = pv_address_space_new(subject->own_modules, subject->process);
     return subject->own_space;
 }
 
 /* When the runtime was found, the space may not yet have heard of its library. */
-struct pv_space *pv_subject_code(struct pv_subject *subject)
+struct pv_address_space *pv_subject_code(struct pv_subject *subject)
 {
-    struct pv_space *space = subject->space ?: own_space(subject);
+    struct pv_address_space *space = subject->space ?: own_space(subject);
     find_runtime_module(subject, space);
     return space;
 }
@@ -202,7 +202,7 @@ static void welcome_host(struct pv_subject *subject)
     }
     if (!subject->space)
         make_space(subject, subject->host_modules);
-    pv_space_steer(subject->space, subject->host.steering);
+    pv_address_space_set_hints(subject->space, subject->host.steering);
 }
 
 static void search(struct pv_subject *subject, int64_t now)
@@ -217,7 +217,7 @@ static void search(struct pv_subject *subject, int64_t now)
     if (subject->runtime && !subject->space && subject->runtime_modules)
         make_space(subject, subject->runtime_modules);
     /* A process that exits meanwhile has nothing mapped, and would pass for one without Python. */
-    if (error && (error->status == PV_GONE || pv_process_image_changed(subject->process))) {
+    if (error && (error->status == PV_GONE || pv_process_has_execed(subject->process))) {
         pv_error_free(error);
     } else {
         set_reason(subject, error);
@@ -246,7 +246,7 @@ bool pv_subject_prepare(struct pv_subject *subject, int64_t now)
         now >= subject->next_search)
         search(subject, now);
     if (subject->space) {
-        pv_space_expire(subject->space);
+        pv_address_space_expire(subject->space);
         find_runtime_module(subject, subject->space);
     }
     if (subject->runtime || (subject->space && is_readable))

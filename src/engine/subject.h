@@ -5,7 +5,7 @@
 
 #include "engine/switch_event.h"
 #include "engine/timer_event.h"
-#include "native/space.h"
+#include "native/address_space.h"
 #include "runtime/runtime.h"
 #include "target/registers.h"
 
@@ -62,7 +62,7 @@ struct pv_tracked_thread {
     /* With native frames. */
     struct pv_mode_window window;
     struct pv_registers registers; /* as last seen */
-    struct pv_blocked_call call;   /* in which it was captured; `pc` is 0 if there is none */
+    struct pv_syscall_state call;  /* in which it was captured; `pc` is 0 if there is none */
     bool outgrew_copy;             /* its stack went on past the end that was expected */
     /* With an engine that has timers of its own. */
     int64_t last_time; /* of its last capture */
@@ -76,18 +76,18 @@ struct pv_tracked_thread {
 struct pv_subject {
     struct pv_process *process;
     struct pv_threads threads;
-    struct pv_runtime *runtime;  /* NULL while it has none */
-    struct pv_error *no_runtime; /* and why, once it has been looked for */
-    struct pv_modules *modules;  /* NULL unless native frames are wanted, */
-    struct pv_space *space;      /* as is this */
-    struct pv_jit *jit;          /* and this */
-    struct pv_jit_host host;     /* a JVM or the like, if it has a space and was found to be one */
+    struct pv_runtime *runtime;     /* NULL while it has none */
+    struct pv_error *no_runtime;    /* and why, once it has been looked for */
+    struct pv_modules *modules;     /* NULL unless native frames are wanted, */
+    struct pv_address_space *space; /* as is this */
+    struct pv_jit *jit;             /* and this */
+    struct pv_jit_host host; /* a JVM or the like, if it has a space and was found to be one */
     struct pv_modules
         *host_modules; /* if they are given, such a process gets a space in any case */
     struct pv_modules *runtime_modules; /* likewise, for one that turns out to have a runtime */
     uint64_t runtime_module;            /* the id of the module that holds the runtime, or 0 */
     struct pv_modules *own_modules;     /* NULL until pv_subject_code() has to make them, */
-    struct pv_space *own_space;         /* as is this */
+    struct pv_address_space *own_space; /* as is this */
     bool watches_collector;             /* passed on to each runtime that is found */
     bool skips_runtimes;                /* only a host is looked for */
     bool was_advised;                   /* the resolver's, for its host */
@@ -132,7 +132,7 @@ struct pv_tracked_thread *pv_subject_track(struct pv_subject *subject, struct pv
 
 /* Its `space` or, if native frames are not wanted, one that is made on first use. Either way
  * `runtime_module` is then set. */
-struct pv_space *pv_subject_code(struct pv_subject *subject);
+struct pv_address_space *pv_subject_code(struct pv_subject *subject);
 
 /* Whether it has a runtime, or has loaded one that is not running. */
 static inline bool pv_subject_has_python(const struct pv_subject *subject)

@@ -2,6 +2,8 @@
 #pragma once
 
 #include "base/cursor.h"
+#include "base/map.h"
+#include "host/container_files.h"
 #include "target/process.h"
 
 #define PV_CONTAINER_ID_LENGTH 64
@@ -18,3 +20,29 @@ struct pv_container_id pv_container_id_of(struct pv_process *process);
 
 /* Whether its namespace of a `kind`, such as "mnt", is known to be other than pitviper's. */
 bool pv_container_has_own_namespace(struct pv_process *process, const char *kind);
+
+struct pv_container {
+    struct pv_container_id id;
+    struct pv_container_names names; /* if no file gives a name, it is the short id */
+};
+
+/* All zeros can be released. */
+struct pv_containers {
+    bool is_open;
+    int root;
+    struct pv_map known;
+};
+
+/* `host_root` is where the host's files are; NULL is "/". */
+PV_MUST_CHECK struct pv_error *pv_containers_open(struct pv_containers *containers,
+                                                  const char *host_root);
+
+/* NULL if the process is in none. The result is valid until the next call. */
+const struct pv_container *pv_containers_find(struct pv_containers *containers,
+                                              struct pv_process *process);
+
+/* The same for the text of a /proc/PID/cgroup, at a time on the monotonic clock. */
+const struct pv_container *pv_containers_find_by_cgroups(struct pv_containers *containers,
+                                                         struct pv_cursor cgroups, int64_t now);
+
+void pv_containers_release(struct pv_containers *containers);

@@ -22,7 +22,7 @@ enum {
 #define TASKS "/containerd/io.containerd.runtime.v2.task"
 
 struct search {
-    struct pv_viewpoint viewpoint;
+    struct pv_files_context viewpoint;
     const char *id;
     size_t allowance; /* bytes that may yet be read */
     struct pv_text text;
@@ -130,7 +130,7 @@ static char *find_docker_root(struct search *search)
 }
 
 /* getpwuid() would answer for pitviper's own container, and may wait for a network. */
-static char *find_home(struct search *search, struct pv_rights *owner)
+static char *find_home(struct search *search, struct pv_creds *owner)
 {
     struct pv_cursor lines = read_file(search, "/etc/passwd"), line;
     while (pv_cursor_until(&lines, '\n', &line)) {
@@ -188,7 +188,7 @@ static void do_inquiry(void *job)
     struct inquiry *inquiry = job;
     PV_AUTO(search)
     search = {.viewpoint.root = inquiry->root, .id = inquiry->id, .allowance = SEARCH_LIMIT};
-    struct pv_rights owner = {.uid = inquiry->owner};
+    struct pv_creds owner = {.uid = inquiry->owner};
     PV_AUTO_FREE char *docker_root = find_docker_root(&search);
     PV_AUTO_FREE char *home = owner.uid ? find_home(&search, &owner) : NULL;
     const char *bases[BASE_COUNT] = {"", docker_root, home};
@@ -228,6 +228,6 @@ bool pv_container_files_read(int root, const char *id, uid_t owner,
 bool pv_container_files_have_task(int root, const char *task)
 {
     PV_AUTO_FREE char *path = pv_sprintf("/run" TASKS "/%s/config.json", task);
-    PV_AUTO(pv_file) file = pv_files_open_from((struct pv_viewpoint){.root = root}, path);
+    PV_AUTO(pv_file) file = pv_files_open_from((struct pv_files_context){.root = root}, path);
     return file.is_open;
 }

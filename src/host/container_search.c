@@ -2,7 +2,7 @@
 
 #include "base/alloc.h"
 #include "host/children.h"
-#include "host/containers.h"
+#include "host/container.h"
 
 enum {
     LISTED_LIMIT = 30 /* a screenful */

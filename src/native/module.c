@@ -40,7 +40,7 @@ struct pv_modules *pv_modules_new(void)
     return modules;
 }
 
-struct pv_modules *pv_modules_new_wary(void)
+struct pv_modules *pv_modules_new_isolated(void)
 {
     struct pv_modules *modules = pv_modules_new();
     modules->is_wary = true;
@@ -71,7 +71,7 @@ void pv_module_drop(struct pv_module *module)
     pv_sites_free(module->sites);
     pv_map_release(&module->spins);
     pv_file_release(&module->early_debug_file);
-    pv_rights_release(&module->rights);
+    pv_creds_release(&module->rights);
     pv_origin_drop(module->origin);
     pv_elf_free(module->elf);
     free(module->path);
@@ -164,12 +164,12 @@ struct sighting {
     const struct pv_mapping *mapping;
 };
 
-static struct pv_rights rights_of(struct pv_process *process)
+static struct pv_creds rights_of(struct pv_process *process)
 {
-    struct pv_rights rights = pv_rights_of_nobody();
+    struct pv_creds rights = pv_creds_of_nobody();
     if (process->core)
-        return (struct pv_rights){.uid = geteuid(), .gid = getegid(), .overrides = UINT32_MAX};
-    return pv_rights_read_of_image(process, &rights) ? rights : pv_rights_of_nobody();
+        return (struct pv_creds){.uid = geteuid(), .gid = getegid(), .overrides = UINT32_MAX};
+    return pv_creds_read_unless_execed(process, &rights) ? rights : pv_creds_of_nobody();
 }
 
 static uint64_t key_of(const struct pv_modules *modules, const struct pv_elf *elf,
@@ -181,10 +181,10 @@ static uint64_t key_of(const struct pv_modules *modules, const struct pv_elf *el
         return key;
     /* A copy is of memory that its process can rewrite, as can its user. */
     bool is_file = elf->file.is_open;
-    PV_AUTO(pv_rights) rights = is_file ? (struct pv_rights){0} : rights_of(seen->process);
+    PV_AUTO(pv_creds) rights = is_file ? (struct pv_creds){0} : rights_of(seen->process);
     uint64_t facts[] = {key,
-                        is_file ? elf->file.facts.st_dev : mapping->device,
-                        is_file ? elf->file.facts.st_ino : mapping->inode,
+                        is_file ? elf->file.stat.st_dev : mapping->device,
+                        is_file ? elf->file.stat.st_ino : mapping->inode,
                         (uint64_t)elf->modified,
                         seen->origin->place,
                         is_file,

@@ -18,7 +18,7 @@ struct pv_modules *pv_modules_new(void);
 /* For processes that do not trust each other. A build id can be forged, and debug files are found
  * below the first process's root, so this shares only the very same file, under the same path and
  * root. What is copied from memory is shared only within one user's processes there. */
-struct pv_modules *pv_modules_new_wary(void);
+struct pv_modules *pv_modules_new_isolated(void);
 
 /* Closes the files that nobody holds, which may be keeping a container's mounts in use. */
 void pv_modules_drop_idle(struct pv_modules *modules);

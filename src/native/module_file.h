@@ -22,8 +22,8 @@ struct pv_module {
     enum pv_library_role role;
     struct pv_elf *elf;
     struct pv_origin *origin;
-    struct pv_rights rights; /* of the process that mapped it, for the files that it names */
-    const char *inner_path;  /* the end of `path` that starts at that process's root */
+    struct pv_creds rights; /* of the process that mapped it, for the files that it names */
+    const char *inner_path; /* the end of `path` that starts at that process's root */
     struct pv_file
         early_debug_file; /* from a container, opened while that could be done; unchecked */
     struct pv_module_mark mark;

@@ -48,7 +48,7 @@ void pv_origin_drop(struct pv_origin *origin)
     free(origin);
 }
 
-struct pv_file pv_origin_open(const struct pv_origin *origin, const struct pv_rights *rights,
+struct pv_file pv_origin_open(const struct pv_origin *origin, const struct pv_creds *rights,
                               const char *path)
 {
     /* Opening may change which thread is read through, and the origin is shared. */
@@ -58,5 +58,5 @@ struct pv_file pv_origin_open(const struct pv_origin *origin, const struct pv_ri
         pv_process_open_entry(&process, is_absolute ? "root" : "cwd", O_PATH | O_DIRECTORY);
     if (root < 0 && origin->is_our_root && is_absolute)
         root = open("/", O_PATH | O_DIRECTORY | O_CLOEXEC);
-    return pv_files_open_from((struct pv_viewpoint){root, rights, .may_hang = true}, path);
+    return pv_files_open_from((struct pv_files_context){root, rights, .may_hang = true}, path);
 }

@@ -16,5 +16,5 @@ void pv_origin_drop(struct pv_origin *origin);
 
 /* As pv_files_open(), from any thread. Once the process has ended, it works only if the process
  * had pitviper's own root. */
-struct pv_file pv_origin_open(const struct pv_origin *origin, const struct pv_rights *rights,
+struct pv_file pv_origin_open(const struct pv_origin *origin, const struct pv_creds *rights,
                               const char *path);

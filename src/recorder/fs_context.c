@@ -25,7 +25,7 @@ struct pv_fs_context *pv_fs_context_take(struct pv_process *process)
     PV_AUTO_PTR(pv_fs_context) fs_context = PV_NEW(struct pv_fs_context);
     fs_context->root = open_root(process);
     fs_context->directory = working_directory(process);
-    if (fs_context->root < 0 || !pv_rights_read_of_image(process, &fs_context->rights))
+    if (fs_context->root < 0 || !pv_creds_read_unless_execed(process, &fs_context->rights))
         return NULL;
     return PV_TAKE(fs_context);
 }
@@ -37,11 +37,11 @@ void pv_fs_context_renew(struct pv_fs_context *fs_context, struct pv_process *pr
         close(fs_context->root);
         fs_context->root = root;
     }
-    if (!fs_context->rights.may_change || (process && pv_rights_read(process, &fs_context->rights)))
+    if (!fs_context->rights.may_change || (process && pv_creds_read(process, &fs_context->rights)))
         return;
     /* It may have become anyone before it ended. */
-    pv_rights_release(&fs_context->rights);
-    fs_context->rights = pv_rights_of_nobody();
+    pv_creds_release(&fs_context->rights);
+    fs_context->rights = pv_creds_of_nobody();
 }
 
 void pv_fs_context_restart(struct pv_fs_context *fs_context, struct pv_process *process)
@@ -57,7 +57,7 @@ struct pv_fs_context *pv_fs_context_copy(const struct pv_fs_context *fs_context)
         return NULL;
     struct pv_fs_context *copy = PV_NEW(struct pv_fs_context);
     *copy = (struct pv_fs_context){root, pv_strdup(fs_context->directory),
-                                   pv_rights_copy(&fs_context->rights)};
+                                   pv_creds_copy(&fs_context->rights)};
     return copy;
 }
 
@@ -65,7 +65,7 @@ struct pv_file pv_fs_context_open(const struct pv_fs_context *fs_context, const 
 {
     PV_AUTO_FREE char *whole =
         pv_sprintf("/%s/%s", *path == '/' ? "" : fs_context->directory, path);
-    return pv_files_open_from((struct pv_viewpoint){.root = fs_context->root}, whole);
+    return pv_files_open_from((struct pv_files_context){.root = fs_context->root}, whole);
 }
 
 void pv_fs_context_free(struct pv_fs_context *fs_context)
@@ -74,6 +74,6 @@ void pv_fs_context_free(struct pv_fs_context *fs_context)
         return;
     pv_close_at(&fs_context->root);
     free(fs_context->directory);
-    pv_rights_release(&fs_context->rights);
+    pv_creds_release(&fs_context->rights);
     free(fs_context);
 }

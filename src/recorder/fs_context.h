@@ -7,7 +7,7 @@
 struct pv_fs_context {
     int root;
     char *directory; /* within the root, when its program was first seen; may be empty */
-    struct pv_rights rights;
+    struct pv_creds rights;
 };
 
 /* NULL if the process has ended or is no longer the program that was sampled, or if no descriptor

@@ -21,7 +21,7 @@ static void read_file(struct pv_source_fetch *fetch, struct pv_zipped *zipped,
                       struct pv_source_fetch_file *file)
 {
     PV_AUTO(pv_file) source = pv_fs_context_open(fetch->fs_context, file->path);
-    size_t size = source.is_open ? (size_t)source.facts.st_size
+    size_t size = source.is_open ? (size_t)source.stat.st_size
                                  : pv_zipped_find(zipped, fetch->fs_context, file->path);
     if (!size)
         return;
@@ -33,8 +33,8 @@ static void read_file(struct pv_source_fetch *fetch, struct pv_zipped *zipped,
 static void *run(void *context)
 {
     struct pv_source_fetch *fetch = context;
-    PV_AUTO(pv_rights_loan) loan = {0};
-    fetch->lacks_rights = !pv_rights_borrow(&loan, &fetch->fs_context->rights);
+    PV_AUTO(pv_creds_saved) loan = {0};
+    fetch->lacks_rights = !pv_creds_override(&loan, &fetch->fs_context->rights);
     PV_AUTO(pv_zipped) zipped = {0};
     if (!fetch->lacks_rights)
         PV_EACH (file, &fetch->files)

@@ -14,12 +14,12 @@ enum {
 
 /* Every stack passes through the runtime and libc. Their debug files are large, and their lines
  * say little about the program. */
-static enum pv_name_detail detail_for(const struct pv_callsites *sites, struct pv_module *module,
-                                      bool is_in_runtime)
+static enum pv_symbolize_detail detail_for(const struct pv_callsites *sites,
+                                           struct pv_module *module, bool is_in_runtime)
 {
     bool is_background = is_in_runtime || pv_library_role(module) == PV_LIBRARY_SYSTEM;
-    return sites->skips_source || (is_background && !sites->keeps_plumbing) ? PV_NAME_SYMBOL
-                                                                            : PV_NAME_SOURCE;
+    return sites->skips_source || (is_background && !sites->keeps_plumbing) ? PV_SYMBOLIZE_FUNCTION
+                                                                            : PV_SYMBOLIZE_SOURCE;
 }
 
 static void add_function(struct pv_callsites *sites, const struct pv_module *module,
@@ -57,7 +57,7 @@ static bool is_plumbing(const struct pv_draft *draft, const struct pv_callsite *
 
 /* `name` is NULL if it never came. */
 static void describe(struct pv_callsites *sites, const struct pv_draft *draft,
-                     const struct pv_native_frame *frame, const struct pv_name *name,
+                     const struct pv_native_frame *frame, const struct pv_symbolized *name,
                      struct pv_callsite *site)
 {
     site->first = (uint32_t)sites->frames.count;
@@ -100,9 +100,9 @@ static bool find_one(struct pv_callsites *sites, const struct pv_draft *draft,
         return true;
     }
     if (module) {
-        const struct pv_name *name =
-            pv_names_find(sites->names, frame->module, frame->address,
-                          detail_for(sites, frame->module, site->is_in_runtime));
+        const struct pv_symbolized *name =
+            pv_symbolizer_find(sites->names, frame->module, frame->address,
+                               detail_for(sites, frame->module, site->is_in_runtime));
         if (!name && !is_final)
             return false;
         describe(sites, draft, frame, name, site);
@@ -138,7 +138,7 @@ static bool is_trampoline(const struct pv_callsites *sites, const struct pv_nati
 bool pv_callsites_find(struct pv_callsites *sites, const struct pv_draft *draft, bool is_final)
 {
     if (!sites->names)
-        sites->names = pv_names_new();
+        sites->names = pv_symbolizer_new();
     if (sites->all.count >= REMEMBERED_LIMIT || sites->frames.count >= 4 * REMEMBERED_LIMIT) {
         pv_map_clear(&sites->by_address);
         sites->all.count = sites->frames.count = 0;
@@ -161,12 +161,12 @@ bool pv_callsites_find(struct pv_callsites *sites, const struct pv_draft *draft,
 
 bool pv_callsites_wait(struct pv_callsites *sites, int64_t deadline)
 {
-    return !sites->names || pv_names_wait(sites->names, deadline);
+    return !sites->names || pv_symbolizer_wait(sites->names, deadline);
 }
 
 void pv_callsites_release(struct pv_callsites *sites)
 {
-    pv_names_free_at(&sites->names);
+    pv_symbolizer_free_at(&sites->names);
     pv_map_release(&sites->by_address);
     PV_ARRAY_RELEASE(&sites->all);
     PV_ARRAY_RELEASE(&sites->frames);

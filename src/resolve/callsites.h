@@ -1,7 +1,7 @@
 /* Turns native addresses into the profile's frames, and remembers the answers. */
 #pragma once
 
-#include "native/symbolize/names.h"
+#include "native/symbolize/symbolizer.h"
 #include "resolve/draft.h"
 
 /* What one address stands for. */
@@ -18,7 +18,7 @@ struct pv_callsites {
     struct pv_profile *profile;
     bool keeps_plumbing;
     bool skips_source; /* files, lines and inlined functions */
-    struct pv_names *names;
+    struct pv_symbolizer *names;
     struct pv_map by_address;
     PV_ARRAY(struct pv_callsite) all;
     PV_ARRAY(pv_frame_id) frames;

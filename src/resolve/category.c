@@ -1,6 +1,6 @@
 #include "resolve/category.h"
 
-#include "target/syscall/calls.h"
+#include "target/syscall/syscalls.h"
 
 enum {
     /* A thread that vies for the GIL is nearly always seen waiting once in so many captures. */
@@ -19,9 +19,9 @@ static bool is_in_call(const struct pv_capture *capture)
     return capture->spot && capture->spot->number >= 0;
 }
 
-static enum pv_call_wait wait_of(const struct pv_capture *capture)
+static enum pv_syscall_wait wait_of(const struct pv_capture *capture)
 {
-    return pv_call_wait(capture->spot->number, capture->spot->arguments);
+    return pv_syscall_wait(capture->spot->number, capture->spot->arguments);
 }
 
 static pv_address awaited_gil(const struct pv_capture *capture)

@@ -227,7 +227,7 @@ pv_thread_id pv_identities_thread(struct pv_profile *profile, const struct pv_ca
 void pv_identities_note_call(struct pv_profile *profile, const struct pv_capture *capture,
                              pv_thread_id id)
 {
-    const struct pv_blocked_call *call = &capture->tracked->call;
+    const struct pv_syscall_state *call = &capture->tracked->call;
     if (!call->pc || call->number < 0)
         return;
     PV_AUTO(pv_text) name = {0};

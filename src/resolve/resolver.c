@@ -220,7 +220,7 @@ void pv_resolver_restart(struct pv_resolver *resolver, struct pv_profile *profil
     pv_holders_end_tick(&resolver->holders, INT64_MAX, &resolver->backlog);
     pv_backlog_flush(&resolver->backlog, 0);
     struct pv_resolver_options options = resolver->options;
-    struct pv_names *names = PV_TAKE(resolver->backlog.merger.sites.names);
+    struct pv_symbolizer *names = PV_TAKE(resolver->backlog.merger.sites.names);
     struct pv_map advised = resolver->generated.advised;
     resolver->generated.advised = (struct pv_map){0};
     pv_resolver_release(resolver);
@@ -228,5 +228,5 @@ void pv_resolver_restart(struct pv_resolver *resolver, struct pv_profile *profil
     resolver->generated.advised = advised;
     resolver->backlog.merger.sites.names = names;
     if (names)
-        pv_names_drop_idle(names);
+        pv_symbolizer_drop_idle(names);
 }

@@ -7,7 +7,7 @@
 #include "native/library.h"
 #include "profile/analysis/workers.h"
 #include "resolve/callers.h"
-#include "target/syscall/calls.h"
+#include "target/syscall/syscalls.h"
 
 enum {
     SCANNED_FRAME_LIMIT = 32 /* of which the code is followed; a pool's stacks have about ten */
@@ -70,14 +70,14 @@ static bool learn_libraries(struct pv_worker *worker, struct pv_profile *profile
 }
 
 /* On its way into a sleep or out of one, or waking another thread. */
-static bool is_in_futex(const struct pv_blocked_call *spot)
+static bool is_in_futex(const struct pv_syscall_state *spot)
 {
     return spot && spot->number >= 0 &&
-           pv_call_wait(spot->number, spot->arguments) == PV_WAIT_FUTEX;
+           pv_syscall_wait(spot->number, spot->arguments) == PV_WAIT_FUTEX;
 }
 
 /* `module` is NULL for generated code. */
-static enum pv_doing doing_at(const struct pv_blocked_call *spot, struct pv_module *module,
+static enum pv_doing doing_at(const struct pv_syscall_state *spot, struct pv_module *module,
                               uint64_t address)
 {
     if (!module)
@@ -169,7 +169,7 @@ static bool glance_at(struct pv_worker *worker, const struct pv_profile *profile
 {
     uint64_t address = 0;
     struct pv_module *leaf =
-        pv_space_locate(pv_subject_code(capture->subject), capture->spot->pc, &address);
+        pv_address_space_locate(pv_subject_code(capture->subject), capture->spot->pc, &address);
     worker->doing = doing_at(capture->spot, leaf, address);
     if (leaf && pv_library_can_have_workers(leaf))
         guess_task(worker, profile, leaf);

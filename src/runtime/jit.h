@@ -25,7 +25,7 @@ struct pv_jit_name {
 struct pv_jit_host {
     const struct pv_jit_language *language;
     char title[64]; /* such as "Java v17.0.15" */
-    struct pv_steering steering;
+    struct pv_unwind_hints steering;
     pv_address code, bias; /* of the file that holds it, as in its image */
 };
 
@@ -59,7 +59,7 @@ struct pv_jit_ledger {
 struct pv_jit;
 
 /* Reads nothing yet. The arguments must outlive it; `host` may be filled in later. */
-struct pv_jit *pv_jit_new(struct pv_space *space, const struct pv_jit_host *host);
+struct pv_jit *pv_jit_new(struct pv_address_space *space, const struct pv_jit_host *host);
 void pv_jit_free(struct pv_jit *jit);
 PV_DEFINE_AUTO_PTR(pv_jit)
 

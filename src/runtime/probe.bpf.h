@@ -42,7 +42,7 @@ struct {
 /* The thread that was interrupted. */
 struct pv_probe_thread {
     struct pv_probe_head head;
-    __u64 pointer;       /* its pthread_t, or up to PV_DESCRIPTOR_REACH above that */
+    __u64 pointer;       /* its pthread_t, or up to PV_PTHREAD_MAX_OFFSET above that */
     __u64 sp, stack_end; /* `stack_end` is 0 on a stack that is not the thread's own */
     __u32 tid, inner_tid;
     bool is_first;   /* of its process */

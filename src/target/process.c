@@ -132,7 +132,7 @@ static void parse_auxiliary_vector(struct pv_process *process, struct pv_cursor 
     process->program_headers = pv_procfs_auxiliary(vector, AT_PHDR);
 }
 
-struct pv_error *pv_process_read_image(struct pv_process *process)
+struct pv_error *pv_process_read_exec_info(struct pv_process *process)
 {
     if (!pv_process_find_reader(process))
         return ended(process);
@@ -159,7 +159,7 @@ struct pv_error *pv_process_read_image(struct pv_process *process)
     return NULL;
 }
 
-bool pv_process_image_changed(struct pv_process *process)
+bool pv_process_has_execed(struct pv_process *process)
 {
     uint8_t mark[PV_EXEC_MARK_SIZE];
     return !process->core &&
@@ -236,7 +236,7 @@ struct pv_error *pv_process_open(pid_t id, struct pv_process **opened)
                                : pv_error_errno(errno, "cannot open %s", path);
     PV_TRY(check_kind(process));
 
-    PV_AUTO_PTR(pv_error) error = pv_process_read_image(process);
+    PV_AUTO_PTR(pv_error) error = pv_process_read_exec_info(process);
     if (error && error->status != PV_ABSENT)
         return PV_TAKE(error);
     *opened = PV_TAKE(process);

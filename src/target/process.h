@@ -26,7 +26,7 @@ struct pv_process {
     char name[PV_THREAD_NAME_SIZE];     /* the kernel's, when it was opened */
     struct pv_slow_mounts *slow_mounts; /* see target/fs/slow_mounts.h; may be NULL */
 
-    /* Facts of the program that it now runs, renewed by pv_process_read_image(). */
+    /* Facts of the program that it now runs, renewed by pv_process_read_exec_info(). */
     pv_address program_headers; /* of the executable */
     pv_address stack_start;
     bool forked_without_exec;
@@ -51,10 +51,10 @@ void pv_process_free(struct pv_process *process);
 PV_DEFINE_AUTO_PTR(pv_process)
 
 /* Whether it has called exec since the image was last read. Also true once it has ended. */
-bool pv_process_image_changed(struct pv_process *process);
+bool pv_process_has_execed(struct pv_process *process);
 
 /* Fails with PV_GONE, with PV_DENIED, or with PV_ABSENT in the middle of an exec. */
-PV_MUST_CHECK struct pv_error *pv_process_read_image(struct pv_process *process);
+PV_MUST_CHECK struct pv_error *pv_process_read_exec_info(struct pv_process *process);
 
 /* Moves `reader` to a live thread. False if there is none. */
 bool pv_process_find_reader(struct pv_process *process);

@@ -17,7 +17,7 @@ enum {
 
 /* How far below the thread pointer a thread's pthread_t may lie. The distance is the size of libc's
  * descriptor, which differs by release. What is left of this range is the thread's own stack. */
-#define PV_DESCRIPTOR_REACH 2560
+#define PV_PTHREAD_MAX_OFFSET 2560
 
 /* The instruction that makes a system call. */
 #define PV_SYSTEM_CALL_CODE "\x01\x00\x00\xd4"

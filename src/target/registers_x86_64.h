@@ -32,4 +32,4 @@ enum {
 #define PV_SYSTEM_CALL_CODE "\x0f\x05"
 
 /* How far below the thread pointer a thread's pthread_t may lie. Here the two are the same. */
-#define PV_DESCRIPTOR_REACH 0
+#define PV_PTHREAD_MAX_OFFSET 0

@@ -206,7 +206,7 @@ bool pv_thread_exists(const struct pv_threads *threads, struct pv_thread *thread
     return thread->saved || read_marks(threads, thread, &marks);
 }
 
-bool pv_thread_stayed_still(struct pv_threads *threads, struct pv_thread *thread)
+bool pv_thread_stayed_off_cpu(struct pv_threads *threads, struct pv_thread *thread)
 {
     if (thread->saved)
         return true;
@@ -218,7 +218,7 @@ bool pv_thread_stayed_still(struct pv_threads *threads, struct pv_thread *thread
            same_marks(&marks, &thread->marks);
 }
 
-bool pv_thread_is_surely_resting(const struct pv_thread *thread)
+bool pv_thread_is_surely_off_cpu(const struct pv_thread *thread)
 {
     return thread->saved ||
            (has_marks(thread) && (thread->activity == PV_ACTIVITY_ASLEEP || thread->is_displaced));
@@ -231,8 +231,8 @@ bool pv_thread_saved_registers(const struct pv_thread *thread, struct pv_registe
     return thread->saved != NULL;
 }
 
-bool pv_thread_blocked_call(const struct pv_threads *threads, const struct pv_thread *thread,
-                            struct pv_blocked_call *call)
+bool pv_thread_read_syscall(const struct pv_threads *threads, const struct pv_thread *thread,
+                            struct pv_syscall_state *call)
 {
     if (thread->saved) {
         *call = thread->saved->call;
@@ -245,7 +245,7 @@ bool pv_thread_blocked_call(const struct pv_threads *threads, const struct pv_th
     uint64_t number;
     if (!pv_cursor_number(&file.text, 10, &number))
         return false;
-    *call = (struct pv_blocked_call){.number = is_outside ? -1 : (int64_t)number};
+    *call = (struct pv_syscall_state){.number = is_outside ? -1 : (int64_t)number};
     for (size_t i = 0; !is_outside && i < PV_COUNT(call->arguments); i++)
         if (!pv_cursor_literal(&file.text, " 0x") ||
             !pv_cursor_number(&file.text, 16, &call->arguments[i]))

@@ -52,11 +52,11 @@ __attribute__((nonnull)) bool pv_thread_exists(const struct pv_threads *threads,
 
 /* Whether a thread that was ready or asleep at its last poll has stayed off every CPU since, so
  * that whatever was read of its stack meanwhile is whole. Renews `activity`. */
-bool pv_thread_stayed_still(struct pv_threads *threads, struct pv_thread *thread);
+bool pv_thread_stayed_off_cpu(struct pv_threads *threads, struct pv_thread *thread);
 
-/* Whether pv_thread_stayed_still() can be relied on alone. gVisor counts no switches, and that a
+/* Whether pv_thread_stayed_off_cpu() can be relied on alone. gVisor counts no switches, and that a
  * thread waits for another CPU is inferred. */
-bool pv_thread_is_surely_resting(const struct pv_thread *thread);
+bool pv_thread_is_surely_off_cpu(const struct pv_thread *thread);
 
 /* For a thread that was running at its last poll, and whose CPU has been taken since: whether it
  * has stayed off every CPU from then on. */
@@ -70,7 +70,7 @@ __attribute__((nonnull)) bool pv_thread_read_sched(const struct pv_threads *thre
                                                    struct pv_sched *sched);
 
 /* Where a thread is blocked, or was interrupted. */
-struct pv_blocked_call {
+struct pv_syscall_state {
     int64_t number; /* negative if it is not in a system call */
     uint64_t arguments[6];
     pv_address sp, pc;
@@ -80,8 +80,8 @@ struct pv_blocked_call {
 bool pv_thread_saved_registers(const struct pv_thread *thread, struct pv_registers *registers);
 
 /* False if the thread is running, or if that may not be read. */
-bool pv_thread_blocked_call(const struct pv_threads *threads, const struct pv_thread *thread,
-                            struct pv_blocked_call *call);
+bool pv_thread_read_syscall(const struct pv_threads *threads, const struct pv_thread *thread,
+                            struct pv_syscall_state *call);
 
 /* Sets `inner_tid`. False once it has gone. */
 bool pv_thread_read_inner_tid(const struct pv_threads *threads, struct pv_thread *thread);

@@ -8,14 +8,14 @@ FUZZ_STAND_IN(pv_files_open_on_host);
 
 static struct pv_file current;
 
-struct pv_file __wrap_pv_origin_open(const struct pv_origin *origin, const struct pv_rights *rights,
+struct pv_file __wrap_pv_origin_open(const struct pv_origin *origin, const struct pv_creds *rights,
                                      const char *path)
 {
     (void)origin, (void)rights, (void)path;
     return pv_file_copy(&current);
 }
 
-struct pv_file __wrap_pv_files_open_from(struct pv_viewpoint viewpoint, const char *path)
+struct pv_file __wrap_pv_files_open_from(struct pv_files_context viewpoint, const char *path)
 {
     (void)viewpoint;
     return path[0] == '/' ? pv_file_open_found(current.is_open ? current.fd : -1)

@@ -30,12 +30,12 @@ void fuzz_library_load(struct fuzz_library *library, struct pv_cursor input)
     library->companion = fuzz_found_file_of(input);
     library->process = pv_process_open_core(core);
     library->modules = pv_modules_new();
-    library->space = pv_space_new(library->modules, library->process);
+    library->space = pv_address_space_new(library->modules, library->process);
 }
 
 void fuzz_library_release(struct fuzz_library *library)
 {
-    pv_space_free(library->space);
+    pv_address_space_free(library->space);
     pv_modules_free(library->modules);
     pv_process_free(library->process);
     pv_core_free(library->core);

@@ -5,7 +5,7 @@
 #pragma once
 
 #include "found_file.h"
-#include "native/space.h"
+#include "native/address_space.h"
 #include "target/core/core.h"
 
 enum {
@@ -30,7 +30,7 @@ struct fuzz_library {
     struct pv_core *core;
     struct pv_process *process;
     struct pv_modules *modules;
-    struct pv_space *space;
+    struct pv_address_space *space;
 };
 
 void fuzz_library_load(struct fuzz_library *library, struct pv_cursor input);

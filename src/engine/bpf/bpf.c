@@ -175,7 +175,7 @@ static void visit(struct bpf *self, struct pv_subject *subject, int64_t time, bo
         begin_pass(self, time);
     struct pv_watch *watch = pv_watches_get(&intake->watches, subject);
     /* In this order, all samples of an image are in before what is known of it is dropped. */
-    bool is_settled = subject->runtime && !pv_process_image_changed(subject->process);
+    bool is_settled = subject->runtime && !pv_process_has_execed(subject->process);
     pv_intake_drain(intake);
     if (watch->has_lost_runtime) {
         watch->has_lost_runtime = is_settled = false;
@@ -195,7 +195,7 @@ static void visit(struct bpf *self, struct pv_subject *subject, int64_t time, bo
         if (needs_preparing)
             pv_watches_renew(&intake->watches, watch);
         if (subject->space)
-            pv_space_expire(subject->space);
+            pv_address_space_expire(subject->space);
         pv_off_cpu_tick(&self->off_cpu, subject, time);
     } else if (has_captures) {
         keep_threads(self, watch);

@@ -55,19 +55,19 @@ static void add_runtime_frames(struct pv_intake *intake, const struct pv_probe_s
 static void expire_code(struct pv_intake *intake, struct pv_watch *watch,
                         const struct pv_bpf_sample *sample)
 {
-    struct pv_space *space = watch->subject->space ?: watch->subject->own_space;
+    struct pv_address_space *space = watch->subject->space ?: watch->subject->own_space;
     if (space && watch->expired_at < (int64_t)sample->time &&
         !(watch->was_unwound &&
           pv_loads_is_settled(&intake->loads, (pid_t)sample->head.pid, watch->expired_at))) {
         watch->expired_at = pv_clock_now();
-        pv_space_expire(space);
+        pv_address_space_expire(space);
     }
 }
 
 static void add_native_frames(struct pv_intake *intake, struct pv_watch *watch,
                               const struct pv_bpf_sample *sample, struct pv_capture *capture)
 {
-    struct pv_space *space = pv_subject_code(watch->subject);
+    struct pv_address_space *space = pv_subject_code(watch->subject);
     pv_pieces_unwind(pieces_of(intake, sample->head.cpu), sample, space, &intake->unwound);
     pv_loads_check(&intake->loads, watch->subject->process, (int64_t)sample->time,
                    &intake->unwound);
@@ -128,7 +128,7 @@ static void deliver(struct pv_intake *intake, struct pv_watch *watch, struct pv_
             seen = NULL;
     }
     struct pv_capture capture = begin_capture(intake, watch->subject, thread, sample);
-    struct pv_blocked_call spot = {
+    struct pv_syscall_state spot = {
         sample->call, {sample->arguments[0], sample->arguments[1]}, .pc = sample->pc};
     capture.spot = sample->has_registers ? &spot : NULL;
     capture.is_in_kernel = sample->is_in_kernel;
@@ -225,7 +225,7 @@ static void take_early_sample(struct pv_intake *intake, const struct pv_watch *w
     if (!PV_CURSOR_GET(&record, &held.sample) || is_in_gap(intake, held.sample.time))
         return;
     if (watch && watch->told.has_plan && (int64_t)held.sample.time > watch->told_at &&
-        !pv_process_image_changed(watch->subject->process))
+        !pv_process_has_execed(watch->subject->process))
         intake->sink.lose(intake->sink.context, PV_LOSS_NOT_RESIDENT, 1);
     else if (intake->held.count < HELD_LIMIT)
         PV_PUSH(&intake->held, held);

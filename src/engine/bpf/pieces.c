@@ -54,7 +54,7 @@ static bool read_page(void *context, pv_address address, void *out)
 }
 
 void pv_pieces_unwind(struct pv_pieces *pieces, const struct pv_bpf_sample *sample,
-                      struct pv_space *space, struct pv_unwound *unwound)
+                      struct pv_address_space *space, struct pv_unwound *unwound)
 {
     struct pv_registers registers = {0};
     for (unsigned i = 0; i < PV_REGISTER_COUNT && sample->has_registers; i++)

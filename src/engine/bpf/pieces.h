@@ -17,6 +17,6 @@ void pv_pieces_add(struct pv_pieces *pieces, uint32_t kind, struct pv_cursor rec
 
 /* The sample's native frames. */
 void pv_pieces_unwind(struct pv_pieces *pieces, const struct pv_bpf_sample *sample,
-                      struct pv_space *space, struct pv_unwound *unwound);
+                      struct pv_address_space *space, struct pv_unwound *unwound);
 
 void pv_pieces_release(struct pv_pieces *pieces);

@@ -26,7 +26,7 @@ PV_BPF_INLINE __u64 thread_pointer(const struct task_struct *task)
     __u64 noted = BPF_CORE_READ(task, thread.uw.tp_value);
     __u64 word = (__u64)BPF_CORE_READ(task, clear_child_tid);
     __u32 id;
-    bool is_stale = noted - word > PV_DESCRIPTOR_REACH &&
+    bool is_stale = noted - word > PV_PTHREAD_MAX_OFFSET &&
                     task == BPF_CORE_READ(task, group_leader) &&
                     pv_probe_read(&id, sizeof(id), word) && id == innermost_id(task);
     return is_stale ? word : noted;

@@ -104,7 +104,7 @@ bool pv_attempt_copy_switched(const struct pv_attempt *attempt)
     if (!tracked->switches || !pv_switch_event_read(tracked->switches, &tracked->registers))
         return false;
     const uint64_t *values = tracked->registers.values;
-    reader->spot = (struct pv_blocked_call){
+    reader->spot = (struct pv_syscall_state){
         .number = -1, .sp = values[PV_REGISTER_SP], .pc = values[PV_REGISTER_PC]};
     const struct pv_segment *runtime =
         attempt->runtime ? &attempt->runtime->interpreter_code.extent : NULL;

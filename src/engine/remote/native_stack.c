@@ -37,7 +37,7 @@ static void unwind_in_place(struct pv_native_stack *stack, struct pv_subject *su
     copy_from(stack, subject->process, registers->values[PV_REGISTER_SP], FIRST_PART);
     stack->copy.read_page = read_live_page;
     stack->copy.context = subject->process;
-    pv_space_expire(pv_subject_code(subject));
+    pv_address_space_expire(pv_subject_code(subject));
     pv_unwind(pv_subject_code(subject), registers, &stack->copy, &stack->unwound);
     stack->is_unwound = true;
 }
@@ -52,7 +52,7 @@ void pv_native_stack_copy(struct pv_native_stack *stack, struct pv_subject *subj
     uint64_t size = PV_MIN(descriptor - sp, subject->process->stack_start + sizeof(sp) - sp);
     stack->is_unwound = false;
     if (size <= WHOLE_COPY_LIMIT && !tracked->outgrew_copy &&
-        !pv_space_is_restless(pv_subject_code(subject)))
+        !pv_address_space_unloaded_recently(pv_subject_code(subject)))
         copy_from(stack, subject->process, sp, size);
     else
         unwind_in_place(stack, subject, &tracked->registers);
@@ -64,11 +64,11 @@ bool pv_native_stack_finish(struct pv_native_stack *stack, struct pv_subject *su
     struct pv_tracked_thread *tracked = thread->attachment;
     if (stack->is_unwound)
         return true;
-    uint64_t changes = pv_space_changes(pv_subject_code(subject));
-    pv_space_expire(pv_subject_code(subject));
+    uint64_t changes = pv_address_space_changes(pv_subject_code(subject));
+    pv_address_space_expire(pv_subject_code(subject));
     pv_unwind(pv_subject_code(subject), &tracked->registers, &stack->copy, &stack->unwound);
     tracked->outgrew_copy = stack->unwound.end == PV_UNWIND_STACK_ENDED;
-    return pv_space_changes(pv_subject_code(subject)) == changes;
+    return pv_address_space_changes(pv_subject_code(subject)) == changes;
 }
 
 bool pv_native_stack_of_sample(struct pv_native_stack *stack, struct pv_subject *subject,
@@ -76,17 +76,17 @@ bool pv_native_stack_of_sample(struct pv_native_stack *stack, struct pv_subject 
                                const struct pv_perf_user_state *sample)
 {
     struct pv_tracked_thread *tracked = thread->attachment;
-    struct pv_space *space = pv_subject_code(subject);
+    struct pv_address_space *space = pv_subject_code(subject);
     stack->copy = sample->stack;
     stack->copy.read_page = read_live_page;
     stack->copy.context = subject->process;
-    uint64_t changes = pv_space_changes(space);
-    pv_space_expire(space);
+    uint64_t changes = pv_address_space_changes(space);
+    pv_address_space_expire(space);
     pv_unwind(space, &sample->registers, &stack->copy, &stack->unwound);
     size_t depth = stack->unwound.frames.count;
     tracked->outgrew_copy =
         depth && stack->unwound.frames.items[depth - 1].sp - stack->copy.start > stack->copy.size;
-    return pv_space_changes(space) == changes;
+    return pv_address_space_changes(space) == changes;
 }
 
 enum pv_sleeper_reading pv_native_stack_of_sleeper(struct pv_native_stack *stack,
@@ -94,8 +94,8 @@ enum pv_sleeper_reading pv_native_stack_of_sleeper(struct pv_native_stack *stack
                                                    const struct pv_thread *thread)
 {
     struct pv_tracked_thread *tracked = thread->attachment;
-    struct pv_blocked_call call;
-    if (!pv_thread_blocked_call(&subject->threads, thread, &call))
+    struct pv_syscall_state call;
+    if (!pv_thread_read_syscall(&subject->threads, thread, &call))
         return PV_SLEEPER_NOT_BLOCKED;
     tracked->call = call;
     /* The registers that were last seen hold while it is at the same place. */

@@ -1,6 +1,6 @@
 #include "engine/remote/pause_guard.h"
 
-#include "target/syscall/calls.h"
+#include "target/syscall/syscalls.h"
 
 #define BARRED UINT64_MAX
 
@@ -52,10 +52,10 @@ enum pv_pause_risk pv_pause_guard_assess(struct pv_pause_guard *guard,
 
 void pv_pause_guard_note(struct pv_pause_guard *guard, const struct pv_capture *capture)
 {
-    const struct pv_blocked_call *call = capture->spot;
-    const struct pv_call *known = call->number < 0 ? NULL : pv_call_find(call->number);
+    const struct pv_syscall_state *call = capture->spot;
+    const struct pv_syscall *known = call->number < 0 ? NULL : pv_syscall_find(call->number);
     /* Any call site can wait for the GIL, or for its workers. */
-    if (!known || pv_call_wait(call->number, call->arguments) == PV_WAIT_FUTEX)
+    if (!known || pv_syscall_wait(call->number, call->arguments) == PV_WAIT_FUTEX)
         return;
     uint64_t *first_seen = find_call_site(guard, capture);
     if (first_seen)

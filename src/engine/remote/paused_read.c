@@ -76,7 +76,7 @@ static enum pv_loss read_stopped(struct pv_attempt *attempt, struct pv_pause *pa
     if (has_native)
         pv_native_stack_copy(&reader->native, capture->subject, capture->thread, descriptor);
     pv_pause_release(pause);
-    reader->spot = pause->spot;
+    reader->spot = pause->syscall;
     reader->stack.awaited_gil = 0;
     return has_native ? pv_attempt_unwind(attempt, loss) : loss;
 }
@@ -96,18 +96,18 @@ bool pv_paused_read(struct pv_attempt *attempt, enum pv_loss *loss)
     pv_preemption_release(&attempt->preemption);
     if (thread->activity == PV_ACTIVITY_RUNNING)
         pv_pause_await(&pause);
-    if (pause.hold == PV_HOLD_NONE)
+    if (pause.state == PV_PAUSE_NONE)
         return false;
     attempt->is_held = true;
     attempt->may_improve = false;
     attempt->is_deferred =
-        pause.hold == PV_HOLD_PENDING && attempt->wants_native && attempt->may_defer;
+        pause.state == PV_PAUSE_PENDING && attempt->wants_native && attempt->may_defer;
     if (attempt->is_deferred) {
         pv_pause_defer(&pause);
         *loss = PV_LOSS_NONE;
     } else {
-        *loss = pause.hold == PV_HOLD_STOPPED ? read_stopped(attempt, &pause)
-                                              : pv_attempt_walk_twice(attempt);
+        *loss = pause.state == PV_PAUSE_STOPPED ? read_stopped(attempt, &pause)
+                                                : pv_attempt_walk_twice(attempt);
     }
     return true;
 }

@@ -72,14 +72,14 @@ static void find_sleeper(struct pv_attempt *attempt, bool is_unwound)
     if (is_unwound)
         reader->spot = capture->tracked->call;
     else if (!reader->stack.awaited_gil &&
-             !pv_thread_blocked_call(&capture->subject->threads, capture->thread, &reader->spot))
+             !pv_thread_read_syscall(&capture->subject->threads, capture->thread, &reader->spot))
         reader->spot.pc = 0;
 }
 
 static enum pv_loss walk_resting(struct pv_attempt *attempt)
 {
     attempt->is_resting = true;
-    return pv_thread_is_surely_resting(attempt->capture->thread) ? pv_attempt_walk(attempt)
+    return pv_thread_is_surely_off_cpu(attempt->capture->thread) ? pv_attempt_walk(attempt)
                                                                  : pv_attempt_walk_twice(attempt);
 }
 
@@ -160,8 +160,8 @@ static bool read_located(struct pv_attempt *attempt)
         capture->loss = is_running ? read_running(attempt) : read_resting(attempt);
     }
     pv_preemption_release(&attempt->preemption);
-    bool has_moved =
-        attempt->is_resting && !pv_thread_stayed_still(&capture->subject->threads, capture->thread);
+    bool has_moved = attempt->is_resting &&
+                     !pv_thread_stayed_off_cpu(&capture->subject->threads, capture->thread);
     if (has_moved)
         capture->loss = PV_LOSS_UNSTABLE;
     if (pv_attempt_has_stack(capture->loss) && reader->stack.frames.count &&
@@ -236,7 +236,7 @@ enum pv_reading pv_thread_reader_read(struct pv_thread_reader *reader, struct pv
         if (count == exacting + LAST_ATTEMPTS || (reader->only_if_still && !attempt.is_resting))
             break;
         if (capture->loss == PV_LOSS_UNREADABLE && thread->activity != PV_ACTIVITY_ASLEEP) {
-            pv_pauser_settle(&reader->pauser);
+            pv_pauser_detach_stopped(&reader->pauser);
             nanosleep(&(struct timespec){.tv_nsec = BREATHING_TIME}, NULL);
         }
         if (pv_thread_poll(&subject->threads, thread) == PV_ACTIVITY_ENDED) {

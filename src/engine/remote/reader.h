@@ -25,7 +25,7 @@ struct pv_thread_reader {
     struct pv_runtime_stack stack, second_reading, before_sample;
     struct pv_runtime_locals locals; /* they are read if its `value_size` is set */
     struct pv_native_stack native;
-    struct pv_blocked_call spot;
+    struct pv_syscall_state spot;
     struct pv_preemptor preemptor;
     struct pv_pauser pauser;
     struct pv_pause_guard guard;

@@ -5,7 +5,7 @@
 #include "engine/remote/muster.h"
 #include "engine/remote/on_cpu.h"
 #include "engine/remote/reader.h"
-#include "host/load.h"
+#include "host/loadavg.h"
 
 /* A thread that waits for a CPU gives its registers as soon as it gets one, which on a loaded
  * machine can take several time slices. After this long it is sampled without its native frames. */
@@ -45,7 +45,7 @@ static struct pv_error *start(const struct pv_engine_options *options, struct pv
     struct remote *self = PV_NEW(struct remote);
     self->engine.kind = &pv_remote_engine;
     self->options = *options;
-    self->load = pv_load_open();
+    self->load = pv_loadavg_open();
     pv_on_cpu_init(&self->on_cpu, options->rate);
     self->reader.pausing = options->pausing;
     self->reader.wants_pc = !options->is_dump && options->interest != PV_INTEREST_RUNNABLE;
@@ -104,7 +104,7 @@ static void complete_deferred(struct remote *self, bool is_last_chance)
     size_t kept = 0;
     PV_EACH (capture, &self->deferred) {
         bool is_due = is_last_chance ||
-                      pv_pause_has_landed(capture->subject->process->pid, capture->thread->tid);
+                      pv_pause_has_stopped(capture->subject->process->pid, capture->thread->tid);
         if (!is_due || !complete(self, capture, !is_last_chance))
             self->deferred.items[kept++] = *capture;
     }
@@ -165,7 +165,7 @@ static void visit(struct remote *self, struct pv_subject *subject, struct pv_thr
     if (subject->runtime || subject->space)
         capture_thread(self, subject, thread, time);
     complete_deferred(self, false);
-    pv_pauser_settle(&self->reader.pauser);
+    pv_pauser_detach_stopped(&self->reader.pauser);
 }
 
 static void await_deferred(struct remote *self)
@@ -173,7 +173,7 @@ static void await_deferred(struct remote *self)
     if (self->deferred.count) {
         int64_t deadline = pv_clock_now() + LANDING_PATIENCE;
         while (self->deferred.count)
-            complete_deferred(self, !pv_pause_await_landing(deadline));
+            complete_deferred(self, !pv_pause_await_any_stop(deadline));
     }
     pv_pauser_abandon(&self->reader.pauser);
 }
@@ -187,7 +187,7 @@ static void capture_known(struct remote *self, struct pv_subject *subject, int64
     enum pv_interest interest = self->options.interest;
     bool may_skip = (interest == PV_INTEREST_ACTIVE || interest == PV_INTEREST_RUNNABLE) &&
                     threads->list.count >= MANY_THREADS && !threads->has_changed;
-    unsigned runnable = may_skip ? pv_load_runnable(self->load) : 0;
+    unsigned runnable = may_skip ? pv_loadavg_runnable(self->load) : 0;
     unsigned accounted_for = 1;
     self->sleepers.count = 0;
     PV_EACH (thread, &threads->list) {
@@ -252,7 +252,7 @@ static void tick(struct pv_engine *engine, struct pv_subject *subject, int64_t t
     pv_subject_review(subject);
     if (self->displacements >= DISPLACEMENT_LIMIT) {
         self->displacements = 0;
-        pv_load_leave_cpu(self->load);
+        pv_loadavg_leave_cpu(self->load);
     }
 }
 
@@ -263,7 +263,7 @@ static bool needs_attention(const struct pv_engine *engine)
 
 static void attend(struct pv_engine *engine)
 {
-    pv_pauser_settle(&((struct remote *)engine)->reader.pauser);
+    pv_pauser_detach_stopped(&((struct remote *)engine)->reader.pauser);
 }
 
 static void step_back(struct pv_engine *engine)

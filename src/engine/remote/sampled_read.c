@@ -115,7 +115,7 @@ static void unwind(const struct pv_attempt *attempt, const struct pv_timer_sampl
     struct pv_thread_reader *reader = attempt->reader;
     struct pv_capture *capture = attempt->capture;
     const uint64_t *registers = sample->user.registers.values;
-    reader->spot = (struct pv_blocked_call){
+    reader->spot = (struct pv_syscall_state){
         .number = -1, .sp = registers[PV_REGISTER_SP], .pc = registers[PV_REGISTER_PC]};
     capture->is_in_kernel = sample->is_in_kernel;
     if (!capture->is_glance && pv_native_stack_of_sample(&reader->native, capture->subject,

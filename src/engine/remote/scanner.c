@@ -76,8 +76,8 @@ static const struct pv_unwound *scan_copy(struct pv_scanner *scanner, struct pv_
     struct pv_stack_copy stack = {.start = range->end - copy->size,
                                   .bytes = scanner->bytes.items + copy->offset,
                                   .size = copy->size};
-    struct pv_space *space = pv_subject_code(subject);
-    pv_space_expire(space);
+    struct pv_address_space *space = pv_subject_code(subject);
+    pv_address_space_expire(space);
     bool has_root = pv_stack_scan(scan, space, &stack);
     if (!has_root || scan->start < stack.start) {
         range->has_failed = copy->is_longest && !has_root;

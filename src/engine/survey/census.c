@@ -28,7 +28,7 @@ void pv_census_init(struct pv_census *census, const struct pv_census_options *op
     getrlimit(RLIMIT_NOFILE, &files);
     *census = (struct pv_census){
         .options = *options,
-        .modules = pv_modules_new_wary(),
+        .modules = pv_modules_new_isolated(),
         .limit = PV_MIN((rlim_t)PV_BPF_PROCESS_LIMIT, files.rlim_cur / DESCRIPTORS_A_MEMBER + 1),
         .exits = epoll_create1(EPOLL_CLOEXEC),
         .on_leaving = on_leaving,
@@ -161,7 +161,7 @@ static bool is_same_program(const struct pv_member *member)
 {
     struct pv_process *process = member->subject->process;
     return member->membership == PV_MEMBER_READABLE && member->subject->image == 0 &&
-           pv_process_find_reader(process) && !pv_process_image_changed(process);
+           pv_process_find_reader(process) && !pv_process_has_execed(process);
 }
 
 static bool passes_review(const struct pv_census *census, struct pv_member *member, int64_t now)
@@ -209,7 +209,7 @@ static bool is_search_due(const struct pv_member *member, int64_t now)
         return true;
     /* A JVM has new code all the time. */
     bool has_new_code = !subject->host.language && subject->space &&
-                        pv_space_changes(subject->space) != member->searched_changes;
+                        pv_address_space_changes(subject->space) != member->searched_changes;
     int64_t waited = now - member->searched_at;
     return waited > member->searched_at - member->met_at ||
            (has_new_code && waited > member->search_cost * SEARCH_SHARE);
@@ -225,7 +225,7 @@ void pv_census_search(struct pv_census *census, struct pv_member *member, int64_
     member->search_cost = pv_clock_read(CLOCK_THREAD_CPUTIME_ID) - start;
     member->searched_at = now;
     member->search_count++;
-    member->searched_changes = subject->space ? pv_space_changes(subject->space) : 0;
+    member->searched_changes = subject->space ? pv_address_space_changes(subject->space) : 0;
     if (subject->no_runtime && subject->no_runtime->status != PV_ABSENT &&
         !member->was_complained_of) {
         member->was_complained_of = true;

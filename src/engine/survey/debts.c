@@ -79,10 +79,10 @@ void pv_debts_add(struct pv_debts *debts, struct pv_subject *subject, pid_t tid,
 static void read_subject(struct pv_debts *debts, struct pv_subject *subject, int64_t now)
 {
     /* The engine would follow the exec, where the census is to replace the subject. */
-    if (pv_process_image_changed(subject->process))
+    if (pv_process_has_execed(subject->process))
         return;
     struct pv_modules *modules = PV_TAKE(subject->modules);
-    struct pv_space *space = PV_TAKE(subject->space);
+    struct pv_address_space *space = PV_TAKE(subject->space);
     debts->engine->kind->tick(debts->engine, subject, now);
     subject->modules = modules;
     subject->space = space;

@@ -99,7 +99,7 @@ static void take_periods(void *context, pid_t pid, pid_t tid, uint64_t count)
 static const struct pv_unwound *unwind(struct without_bpf *self, struct pv_subject *subject,
                                        const struct pv_perf_sample *sample)
 {
-    pv_space_expire(subject->space);
+    pv_address_space_expire(subject->space);
     pv_unwind(subject->space, &sample->user.registers, &sample->user.stack, &self->unwound);
     pv_loads_check(&self->loads, subject->process, sample->time, &self->unwound);
     return &self->unwound;

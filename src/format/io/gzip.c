@@ -4,7 +4,7 @@
 #include <zlib.h>
 
 #include "base/alloc.h"
-#include "base/text_stream.h"
+#include "base/text.h"
 
 enum {
     BLOCK_SIZE = 32 * 1024,

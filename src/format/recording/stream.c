@@ -3,7 +3,7 @@
 #include <errno.h>
 
 #include "base/background.h"
-#include "base/text_stream.h"
+#include "base/text.h"
 #include "profile/model/run.h"
 
 void pv_stream_init(struct pv_stream *stream, struct pv_profile *profile, struct pv_output *output,

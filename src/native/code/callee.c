@@ -1,8 +1,8 @@
 #include "native/code/callee.h"
 
 #include "base/hash.h"
+#include "native/address_space_internal.h"
 #include "native/code/instruction.h"
-#include "native/space_walk.h"
 #include "target/memory/memory.h"
 
 enum {
@@ -12,28 +12,29 @@ enum {
 
 /* The work on one answer. */
 struct query {
-    struct pv_space *space;
+    struct pv_address_space *space;
     struct pv_machine_code code;
     bool lacks_region; /* the walk may be made again with it, so the answer is not to be kept */
 };
 
 static const struct pv_region *region_at(struct query *query, pv_address address)
 {
-    const struct pv_region *region = pv_space_region(query->space, address);
+    const struct pv_region *region = pv_address_space_region(query->space, address);
     query->lacks_region |= !region;
     return region;
 }
 
 /* The slot of an answer, which holds 0 or else 1 + the answer. */
-static uint64_t *answer_for(struct pv_callees *callees, const struct pv_space *space,
+static uint64_t *answer_for(struct pv_callees *callees, const struct pv_address_space *space,
                             uint64_t question)
 {
     if (callees->answers.count >= ANSWER_LIMIT)
         pv_map_clear(&callees->answers);
-    const struct pv_process *process = pv_space_process(space);
+    const struct pv_process *process = pv_address_space_process(space);
     uint64_t image = pv_hash_bytes(process->exec_mark, PV_EXEC_MARK_SIZE, (uint64_t)process->pid);
-    return pv_map_slot(&callees->answers,
-                       pv_hash_pair(pv_hash_pair(image, pv_space_changes(space)), question));
+    return pv_map_slot(
+        &callees->answers,
+        pv_hash_pair(pv_hash_pair(image, pv_address_space_changes(space)), question));
 }
 
 /* What the instruction at `user` finds in `slot`; or 0 unless that is in the GOT, as any other
@@ -99,13 +100,13 @@ static pv_address find_callee(struct query *query, pv_address return_address)
     return segment && (segment->p_flags & PF_X) ? skip_stub(query, target) : 0;
 }
 
-pv_address pv_callee_of(struct pv_callees *callees, struct pv_space *space,
+pv_address pv_callee_of(struct pv_callees *callees, struct pv_address_space *space,
                         pv_address return_address)
 {
     uint64_t *answer = answer_for(callees, space, return_address);
     if (*answer)
         return *answer - 1;
-    struct query query = {space, .code.process = pv_space_process(space)};
+    struct query query = {space, .code.process = pv_address_space_process(space)};
     pv_address callee = find_callee(&query, return_address);
     *answer = query.lacks_region ? 0 : 1 + callee;
     return callee;
@@ -150,13 +151,13 @@ static bool search(struct pv_callees *callees, struct query *query, pv_address f
     return false;
 }
 
-bool pv_callee_may_reach(struct pv_callees *callees, struct pv_space *space, pv_address function,
-                         pv_address address)
+bool pv_callee_may_reach(struct pv_callees *callees, struct pv_address_space *space,
+                         pv_address function, pv_address address)
 {
     uint64_t *answer = answer_for(callees, space, pv_hash_pair(function, address));
     if (*answer)
         return *answer - 1;
-    struct query query = {space, .code.process = pv_space_process(space)};
+    struct query query = {space, .code.process = pv_address_space_process(space)};
     bool may_reach = search(callees, &query, function, address);
     *answer = query.lacks_region ? 0 : 1 + may_reach;
     return may_reach;

@@ -77,7 +77,8 @@ static struct pv_file open_in_hosts_store(const struct pv_module *module, const 
     if (strncmp(path, DEBUG_ROOT "/", strlen(DEBUG_ROOT "/")) != 0 || strstr(path, "/../"))
         return (struct pv_file){0};
     PV_AUTO_FD int root = open("/", O_PATH | O_DIRECTORY | O_CLOEXEC);
-    return pv_files_open_from((struct pv_viewpoint){root, &module->rights, .may_hang = true}, path);
+    return pv_files_open_from((struct pv_files_context){root, &module->rights, .may_hang = true},
+                              path);
 }
 
 static struct pv_elf *run(const struct search *search, const struct pv_module *module)

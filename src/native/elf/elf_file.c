@@ -174,8 +174,8 @@ struct pv_elf *pv_elf_open(struct pv_file file)
         return NULL;
     struct pv_elf *elf = PV_NEW(struct pv_elf);
     elf->file = file;
-    elf->size = (uint64_t)file.facts.st_size;
-    elf->modified = modified_at(&file.facts);
+    elf->size = (uint64_t)file.stat.st_size;
+    elf->modified = modified_at(&file.stat);
     return parse(elf);
 }
 

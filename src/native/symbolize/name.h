@@ -4,9 +4,9 @@
 #include <stddef.h>
 #include <stdint.h>
 
-enum pv_name_detail {
-    PV_NAME_SYMBOL, /* one function, from the symbol tables; no DWARF is loaded */
-    PV_NAME_SOURCE, /* also files, lines and inlined functions */
+enum pv_symbolize_detail {
+    PV_SYMBOLIZE_FUNCTION, /* one function, from the symbol tables; no DWARF is loaded */
+    PV_SYMBOLIZE_SOURCE,   /* also files, lines and inlined functions */
 };
 
 enum pv_function_role {
@@ -26,7 +26,7 @@ struct pv_native_function {
 };
 
 /* One allocation holds it and its text. */
-struct pv_name {
+struct pv_symbolized {
     const char *symbol; /* as the file spells it, or NULL if none covers the address */
     size_t count;       /* 0 if the address has no name */
     struct pv_native_function functions[]; /* innermost first: all but the last are inlined */

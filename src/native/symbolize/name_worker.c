@@ -15,8 +15,8 @@
 #define STOP_PATIENCE (5 * PV_SECOND)
 
 struct pv_name_worker {
-    struct pv_timed_thread *thread;     /* NULL if it could not be started */
-    PV_ARRAY(struct pv_namer *) loaded; /* the thread's own; the latest used is last */
+    struct pv_timed_thread *thread;                 /* NULL if it could not be started */
+    PV_ARRAY(struct pv_module_symbolizer *) loaded; /* the thread's own; the latest used is last */
 
     pthread_mutex_t lock;
     pthread_cond_t has_work, is_idle;
@@ -26,7 +26,7 @@ struct pv_name_worker {
     atomic_bool has_done;
 };
 
-static void forget_tables(struct pv_name_worker *worker, const struct pv_namer *namer)
+static void forget_tables(struct pv_name_worker *worker, const struct pv_module_symbolizer *namer)
 {
     size_t kept = 0;
     PV_EACH (other, &worker->loaded)
@@ -35,17 +35,17 @@ static void forget_tables(struct pv_name_worker *worker, const struct pv_namer *
     worker->loaded.count = kept;
 }
 
-static void keep_tables(struct pv_name_worker *worker, struct pv_namer *namer)
+static void keep_tables(struct pv_name_worker *worker, struct pv_module_symbolizer *namer)
 {
-    size_t total = pv_namer_size(namer);
+    size_t total = pv_module_symbolizer_size(namer);
     if (total == 0)
         return;
     PV_EACH (other, &worker->loaded)
-        total += pv_namer_size(*other);
+        total += pv_module_symbolizer_size(*other);
     while (total > TABLE_BUDGET && worker->loaded.count > 0) {
-        struct pv_namer *oldest = worker->loaded.items[0];
-        total -= pv_namer_size(oldest);
-        pv_namer_unload(oldest);
+        struct pv_module_symbolizer *oldest = worker->loaded.items[0];
+        total -= pv_module_symbolizer_size(oldest);
+        pv_module_symbolizer_unload(oldest);
         forget_tables(worker, oldest);
     }
     PV_PUSH(&worker->loaded, namer);
@@ -55,10 +55,10 @@ static void perform(struct pv_name_worker *worker, struct pv_name_job *job)
 {
     forget_tables(worker, job->namer);
     if (job->frees_namer) {
-        pv_namer_free(PV_TAKE(job->namer));
+        pv_module_symbolizer_free(PV_TAKE(job->namer));
         return;
     }
-    job->name = pv_namer_name(job->namer, job->address, job->detail);
+    job->name = pv_module_symbolizer_lookup(job->namer, job->address, job->detail);
     keep_tables(worker, job->namer);
 }
 

@@ -4,15 +4,15 @@
 #include <stdbool.h>
 
 #include "base/array.h"
-#include "native/symbolize/namer.h"
+#include "native/symbolize/module_symbolizer.h"
 
 struct pv_name_job {
-    struct pv_namer *namer; /* only the worker touches it */
-    bool frees_namer;       /* then it has no address, and is the namer's last job */
+    struct pv_module_symbolizer *namer; /* only the worker touches it */
+    bool frees_namer;                   /* then it has no address, and is the namer's last job */
     uint64_t address;
-    enum pv_name_detail detail;
+    enum pv_symbolize_detail detail;
     void *owner;
-    struct pv_name *name; /* the result, which whoever collects it owns */
+    struct pv_symbolized *name; /* the result, which whoever collects it owns */
 };
 
 struct pv_name_jobs {

@@ -1,6 +1,6 @@
 #include "native/unwind/stack_scan.h"
 
-#include "native/space_walk.h"
+#include "native/address_space_internal.h"
 #include "native/unwind/sites.h"
 
 enum {
@@ -25,7 +25,7 @@ struct pv_scanned_frame {
 
 struct walk {
     struct pv_stack_scan *scan;
-    struct pv_space *space;
+    struct pv_address_space *space;
     struct pv_stack_reader stack;
     pv_address end; /* of the copy */
 };
@@ -155,7 +155,7 @@ static struct pv_site site_of(const struct walk *walk, const struct pv_scanned_f
     if (region->module)
         return pv_sites_find(region->module->sites, frame->return_address - region->bias, true,
                              PV_METHOD_USUAL);
-    struct pv_machine_code code = {.process = pv_space_process(walk->space)};
+    struct pv_machine_code code = {.process = pv_address_space_process(walk->space)};
     return (struct pv_site){.can_be_returned_to =
                                 pv_code_follows_call(&code, frame->return_address)};
 }
@@ -183,7 +183,7 @@ static void grow_tree(struct walk *walk)
                                     pv_stack_reader_word(&walk->stack, sp - WORD, &word);
          sp -= WORD) {
         const struct pv_region *region =
-            word >= LOWEST_CODE ? pv_space_region(walk->space, word - 1) : NULL;
+            word >= LOWEST_CODE ? pv_address_space_region(walk->space, word - 1) : NULL;
         candidates += region != NULL;
         if (region)
             consider(walk, (struct pv_scanned_frame){walk->end - sp, word, .region = region});
@@ -214,7 +214,8 @@ static void list_frames(const struct walk *walk, struct pv_unwound *out)
 {
     const struct pv_scanned_frame *frame = find_innermost(walk->scan);
     pv_address callee = callee_of(walk, frame);
-    PV_PUSH(&out->frames, frame_at(callee ? pv_space_region(walk->space, callee) : NULL, callee));
+    PV_PUSH(&out->frames,
+            frame_at(callee ? pv_address_space_region(walk->space, callee) : NULL, callee));
     for (size_t left = frame->depth + 1; left; left--) {
         struct pv_native_frame listed = frame_at(frame->region, frame->return_address - 1);
         listed.function = frame->function;
@@ -224,7 +225,7 @@ static void list_frames(const struct walk *walk, struct pv_unwound *out)
     }
 }
 
-bool pv_stack_scan(struct pv_stack_scan *scan, struct pv_space *space,
+bool pv_stack_scan(struct pv_stack_scan *scan, struct pv_address_space *space,
                    const struct pv_stack_copy *stack)
 {
     struct walk walk = {scan, space, {.stack = stack}, stack->start + stack->size};
@@ -239,7 +240,8 @@ bool pv_stack_scan(struct pv_stack_scan *scan, struct pv_space *space,
             list_frames(&walk, &scan->unwound);
         }
         /* The last call may have gone to a library that was loaded lately. */
-        if (!pv_space_correct(space, !scan->tree.count || !scan->unwound.frames.items[0].module))
+        if (!pv_address_space_correct(space,
+                                      !scan->tree.count || !scan->unwound.frames.items[0].module))
             return scan->tree.count != 0;
     }
     return false;

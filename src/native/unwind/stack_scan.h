@@ -35,7 +35,7 @@ struct pv_stack_scan {
 
 /* The copy must take in the thread's first frame, and may go on above it. False if it has none.
  * The modules are valid as those of pv_unwind() are. */
-bool pv_stack_scan(struct pv_stack_scan *scan, struct pv_space *space,
+bool pv_stack_scan(struct pv_stack_scan *scan, struct pv_address_space *space,
                    const struct pv_stack_copy *stack);
 
 void pv_stack_scan_release(struct pv_stack_scan *scan);

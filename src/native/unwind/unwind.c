@@ -1,6 +1,6 @@
 #include "native/unwind/unwind.h"
 
-#include "native/space_walk.h"
+#include "native/address_space_internal.h"
 #include "native/unwind/frame_pointer.h"
 #include "native/unwind/sites.h"
 
@@ -22,8 +22,8 @@ struct position {
 };
 
 struct walk {
-    struct pv_space *space;
-    const struct pv_steering *steering;
+    struct pv_address_space *space;
+    const struct pv_unwind_hints *steering;
     struct pv_stack_reader stack;
     bool met_unknown_address; /* in the last step */
     bool met_entry;
@@ -50,7 +50,7 @@ static struct pv_site site_of(const struct position *frame, enum pv_method metho
 
 static struct pv_machine_code live_code(const struct walk *walk)
 {
-    return (struct pv_machine_code){.process = pv_space_process(walk->space),
+    return (struct pv_machine_code){.process = pv_address_space_process(walk->space),
                                     .budget = LOOSE_CODE_BUDGET};
 }
 
@@ -78,7 +78,7 @@ static bool settle(struct walk *walk, struct position *frame, const struct pv_re
 {
     pv_address address = pc_of(frame) - frame->is_caller;
     bool is_likely = likely && address >= likely->mapping.start && address < likely->mapping.end;
-    frame->region = is_likely ? likely : pv_space_region(walk->space, address);
+    frame->region = is_likely ? likely : pv_address_space_region(walk->space, address);
     frame->site = (struct pv_site){0};
     if (!frame->region) {
         walk->met_unknown_address = true;
@@ -99,7 +99,7 @@ static enum pv_step try_rule(struct walk *walk, const struct pv_rule *rule,
         return step;
     /* On aarch64 musl's entry point jumps on rather than calls, with 0 for a return address. */
     walk->met_entry |=
-        !pc_of(caller) && sp_of(caller) == pv_space_process(walk->space)->stack_start;
+        !pc_of(caller) && sp_of(caller) == pv_address_space_process(walk->space)->stack_start;
     caller->is_caller = !rule->is_signal_return;
     /* A leaf may hold its return address in a register, as vfork does, and have no frame. */
     bool makes_progress = rule->is_signal_return ? ++walk->signal_frames <= SIGNAL_FRAME_LIMIT
@@ -278,13 +278,13 @@ static void drop_unproven(const struct walk *walk, struct pv_unwound *out)
     out->frames.items[out->frames.count - 1].cfa = 0;
 }
 
-void pv_unwind(struct pv_space *space, const struct pv_registers *registers,
+void pv_unwind(struct pv_address_space *space, const struct pv_registers *registers,
                const struct pv_stack_copy *stack, struct pv_unwound *out)
 {
     /* Set field by field, so that the reader's page is not cleared for each sample. */
     struct walk walk;
     walk.space = space;
-    walk.steering = pv_space_steering(space);
+    walk.steering = pv_address_space_hints(space);
     walk.stack.stack = stack;
     walk.stack.has_page = false;
     out->frames.count = 0;
@@ -296,7 +296,7 @@ void pv_unwind(struct pv_space *space, const struct pv_registers *registers,
     for (int attempt = 0; attempt < PV_SPACE_WALK_LIMIT; attempt++) {
         out->end = walk_stack(&walk, registers, out);
         drop_unproven(&walk, out);
-        if (!pv_space_correct(space, walk.met_unknown_address))
+        if (!pv_address_space_correct(space, walk.met_unknown_address))
             return;
         out->frames.count = 0;
     }

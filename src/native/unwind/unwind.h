@@ -3,11 +3,11 @@
  * A frame is unwound by its CFI or Go's table or, where that is missing or wrong, by reading its
  * machine code, or by its frame pointer in code that belongs to no file. A caller is accepted only
  * if its address lies in executable code and follows a call. A runtime can steer all this for its
- * own code (native/space.h). Once each address has been seen, unwinding reads no file. */
+ * own code (native/address_space.h). Once each address has been seen, unwinding reads no file. */
 #pragma once
 
 #include "base/array.h"
-#include "native/space.h"
+#include "native/address_space.h"
 #include "target/registers.h"
 
 /* Start the copy this far below sp if possible: a leaf may keep saved registers there. */
@@ -63,7 +63,7 @@ struct pv_unwound {
 /* Replaces `out`. Call it soon after the capture: the libraries are those that are mapped now, or
  * were last seen if the process has ended. There are no frames if sp or pc is unknown, or if
  * libraries are replaced faster than they can be checked. */
-void pv_unwind(struct pv_space *space, const struct pv_registers *registers,
+void pv_unwind(struct pv_address_space *space, const struct pv_registers *registers,
                const struct pv_stack_copy *stack, struct pv_unwound *out);
 
 void pv_unwound_release(struct pv_unwound *unwound);

@@ -112,7 +112,7 @@ static void tick(struct pv_engine *engine, struct pv_subject *subject, int64_t t
 {
     struct engine *self = (struct engine *)engine;
     if (memcmp(subject->process->exec_mark, self->exec_mark, sizeof(self->exec_mark)) != 0 ||
-        pv_process_image_changed(subject->process)) {
+        pv_process_has_execed(subject->process)) {
         dismiss(self, subject);
         self->wrapped->kind->tick(self->wrapped, subject, time);
         return;

@@ -102,7 +102,7 @@ static bool has_changed(const struct stat *before, const struct stat *now)
            now->st_mtim.tv_nsec != before->st_mtim.tv_nsec;
 }
 
-int64_t pv_jit_index_update(struct pv_jit_index *index, struct pv_jit_terms terms)
+int64_t pv_jit_index_update(struct pv_jit_index *index, struct pv_jit_update_options terms)
 {
     struct stat facts;
     if (!pv_file_stat(&index->file, &facts))

@@ -30,7 +30,7 @@ struct pv_jit_index {
     struct pv_ranges ranges;
 };
 
-struct pv_jit_terms {
+struct pv_jit_update_options {
     size_t range_limit; /* past it, the oldest are dropped */
     int64_t cpu_time;   /* after which the rest is left for later */
     bool any_change_is_a_rewrite;
@@ -41,7 +41,7 @@ void pv_jit_index_open(struct pv_jit_index *index, const struct pv_jit_format *f
                        struct pv_file *file, const char *path);
 
 /* Returns the CPU time that went into reading. */
-int64_t pv_jit_index_update(struct pv_jit_index *index, struct pv_jit_terms terms);
+int64_t pv_jit_index_update(struct pv_jit_index *index, struct pv_jit_update_options terms);
 
 /* Sets the place in the file of the address's name. */
 bool pv_jit_index_find(const struct pv_jit_index *index, pv_address address, uint64_t *offset);

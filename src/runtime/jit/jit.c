@@ -7,8 +7,8 @@
 #include "base/clock.h"
 #include "base/hash.h"
 #include "base/log.h"
-#include "runtime/jit/author.h"
 #include "runtime/jit/index.h"
+#include "runtime/jit/writer.h"
 #include "target/fs/files.h"
 
 /* The stacks of one tick share an update. */
@@ -43,7 +43,7 @@ static const struct pv_jit_format formats[SOURCE_COUNT] = {
 };
 
 struct pv_jit {
-    struct pv_space *space;
+    struct pv_address_space *space;
     const struct pv_jit_host *host;
     struct pv_jit_index indexes[SOURCE_COUNT];
     struct pv_jit_ledger *ledger, own_ledger;
@@ -60,7 +60,7 @@ void pv_jit_host_entitle(struct pv_jit_host *host, const char *name, const char 
              version);
 }
 
-struct pv_jit *pv_jit_new(struct pv_space *space, const struct pv_jit_host *host)
+struct pv_jit *pv_jit_new(struct pv_address_space *space, const struct pv_jit_host *host)
 {
     struct pv_jit *jit = PV_NEW(struct pv_jit);
     jit->space = space;
@@ -91,15 +91,15 @@ void pv_jit_free(struct pv_jit *jit)
 
 /* Takes `found`. A file that was accepted is kept if it is removed, or if its author changes user.
  */
-static void consider(struct pv_jit *jit, enum source source, const struct pv_author *author,
+static void consider(struct pv_jit *jit, enum source source, const struct pv_jit_writer *author,
                      const char *path, struct pv_file found)
 {
     PV_AUTO(pv_file) file = found;
     struct pv_jit_index *index = &jit->indexes[source];
-    if (!file.is_open || (file.facts.st_ino == index->file.facts.st_ino &&
-                          file.facts.st_dev == index->file.facts.st_dev))
+    if (!file.is_open || (file.stat.st_ino == index->file.stat.st_ino &&
+                          file.stat.st_dev == index->file.stat.st_dev))
         return;
-    const char *doubt = pv_author_doubt(author, &file.facts);
+    const char *doubt = pv_jit_writer_check_file(author, &file.stat);
     if (doubt) {
         free(jit->refusal);
         jit->refusal = pv_sprintf("%s %s", path, doubt);
@@ -107,8 +107,8 @@ static void consider(struct pv_jit *jit, enum source source, const struct pv_aut
     }
     close_source(jit, source);
     pv_jit_index_open(index, &formats[source], &file, path);
-    pv_log_detail("process %d: names of generated code from %s", pv_space_process(jit->space)->pid,
-                  path);
+    pv_log_detail("process %d: names of generated code from %s",
+                  pv_address_space_process(jit->space)->pid, path);
 }
 
 static int64_t search_gap(const struct pv_jit *jit)
@@ -125,16 +125,16 @@ static void search(struct pv_jit *jit, int64_t now)
     jit->first_search = jit->first_search ?: now;
     jit->last_search = now;
     free(PV_TAKE(jit->refusal));
-    struct pv_process *process = pv_space_process(jit->space);
-    struct pv_author author;
-    jit->is_alive = pv_author_read(process, &author);
+    struct pv_process *process = pv_address_space_process(jit->space);
+    struct pv_jit_writer author;
+    jit->is_alive = pv_jit_writer_read(process, &author);
     if (!jit->is_alive)
         return;
     PV_AUTO_FREE char *path = pv_sprintf("/tmp/perf-%" PRIu64 ".map", author.pid);
     consider(jit, PERF_MAP, &author, path, pv_files_open_no_link(process, path));
     /* It may be anywhere, so its writer maps it as if it were code. */
     PV_AUTO_FREE char *name = pv_sprintf("jit-%" PRIu64 ".dump", author.pid);
-    const struct pv_mapping *mark = pv_space_mapping_of(jit->space, name);
+    const struct pv_mapping *mark = pv_address_space_mapping_of(jit->space, name);
     if (mark)
         consider(jit, JITDUMP, &author, mark->path, pv_files_open_mapped(process, mark));
 }
@@ -144,7 +144,7 @@ static void read_source(struct pv_jit *jit, enum source source, int64_t now)
     struct pv_jit_index *index = &jit->indexes[source];
     size_t others = jit->ledger->ranges - index->ranges.all.count;
     int64_t debt = PV_MAX(jit->ledger->paid_until - now, 0) / READING_SHARE;
-    struct pv_jit_terms terms = {
+    struct pv_jit_update_options terms = {
         .range_limit = RANGE_LIMIT - PV_MIN(others, (size_t)RANGE_LIMIT - RANGE_FLOOR),
         .cpu_time = PV_MAX(READING_BURST - debt, READING_FLOOR),
         .any_change_is_a_rewrite =
@@ -242,7 +242,7 @@ struct pv_error *pv_jit_lack(struct pv_jit *jit)
     if (!has_map)
         explain_no_map(jit, &cause);
     struct pv_error *error =
-        pv_error_new(PV_ABSENT, "process %d (%s) %s", pv_space_process(jit->space)->pid,
+        pv_error_new(PV_ABSENT, "process %d (%s) %s", pv_address_space_process(jit->space)->pid,
                      host->title, pv_text_string(&cause));
     return pv_error_remedy(error, "%s%s%s", has_links ? "" : host->language->framing_remedy, joint,
                            has_map ? "" : host->language->map_remedy);

@@ -21,7 +21,7 @@ static bool examine(const struct pv_image *image, struct pv_jit_host *host)
     pv_memory_read_some(process, text, version, sizeof(version) - 1);
     pv_jit_host_entitle(host, "Node.js", version);
     host->steering =
-        (struct pv_steering){PV_FRAMING_LINKED, image->first->device, image->first->inode};
+        (struct pv_unwind_hints){PV_FRAMING_LINKED, image->first->device, image->first->inode};
     return true;
 }
 

@@ -22,7 +22,7 @@ struct pv_core_range {
 struct pv_core_thread {
     pid_t tid;
     struct pv_registers registers;
-    struct pv_blocked_call call;
+    struct pv_syscall_state call;
 };
 
 struct pv_core_file {

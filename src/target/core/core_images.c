@@ -42,7 +42,8 @@ static void examine(struct pv_core_image *image, const struct pv_core_file *file
     saved.size = pv_core_file_read(file, start, saved.bytes, sizeof(saved.bytes));
     if (saved.size >= sizeof(Elf64_Ehdr) && !is_elf(&saved))
         return;
-    PV_AUTO(pv_file) found = pv_files_open_from((struct pv_viewpoint){.root = root}, image->path);
+    PV_AUTO(pv_file) found =
+        pv_files_open_from((struct pv_files_context){.root = root}, image->path);
     stored.size = pv_file_read(&found, 0, stored.bytes, sizeof(stored.bytes));
     if (!is_elf(&saved) && !is_elf(&stored))
         return;

@@ -14,7 +14,7 @@
 struct pv_file pv_file_open_found(int found)
 {
     struct pv_file file = {0};
-    if (found < 0 || fstat(found, &file.facts) != 0 || !S_ISREG(file.facts.st_mode))
+    if (found < 0 || fstat(found, &file.stat) != 0 || !S_ISREG(file.stat.st_mode))
         return file;
     enum pv_file_system system = pv_file_system_of(found);
     if (system == PV_FILE_SYSTEM_KERNEL)
@@ -62,7 +62,7 @@ static void discard_reading(void *job)
 static size_t read_slow(const struct pv_file *file, uint64_t offset, void *out, size_t size)
 {
     struct reading reading = {file->fd, offset, size, pv_alloc(size, 1)};
-    struct pv_timed_io io = {file->facts.st_dev, do_reading, discard_reading, sizeof(reading)};
+    struct pv_timed_io io = {file->stat.st_dev, do_reading, discard_reading, sizeof(reading)};
     if (!pv_timed_io_run(io, &reading))
         return 0;
     memcpy(out, reading.bytes, reading.size);
@@ -100,7 +100,7 @@ bool pv_file_stat(const struct pv_file *file, struct stat *facts)
     if (!file->is_open || !file->is_slow)
         return file->is_open && fstat(file->fd, facts) == 0;
     struct inquiry inquiry = {.fd = file->fd};
-    struct pv_timed_io io = {file->facts.st_dev, do_inquiry, NULL, sizeof(inquiry)};
+    struct pv_timed_io io = {file->stat.st_dev, do_inquiry, NULL, sizeof(inquiry)};
     if (!pv_timed_io_run(io, &inquiry))
         return false;
     *facts = inquiry.facts;

@@ -13,7 +13,7 @@ struct pv_file {
     bool is_open;
     bool is_slow;
     int fd;
-    struct stat facts; /* when it was opened */
+    struct stat stat; /* when it was opened */
 };
 
 /* Opens what an O_PATH descriptor stands for, if that is a regular file and not one of the kernel's

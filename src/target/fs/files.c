@@ -60,7 +60,7 @@ struct search {
     int root;
     PV_ARRAY(char *) paths;
     bool has_rights;
-    struct pv_rights rights;
+    struct pv_creds rights;
     enum aim aim;
     size_t count;
     struct pv_file file;
@@ -73,33 +73,33 @@ static void discard_search(void *job)
     PV_EACH (path, &search->paths)
         free(*path);
     PV_ARRAY_RELEASE(&search->paths);
-    pv_rights_release(&search->rights);
+    pv_creds_release(&search->rights);
     pv_file_release(&search->file);
 }
 
 static void do_search(void *job)
 {
     struct search *search = job;
-    PV_AUTO(pv_rights_loan) loan = {0};
-    bool lacks_rights = search->has_rights && !pv_rights_borrow(&loan, &search->rights);
+    PV_AUTO(pv_creds_saved) loan = {0};
+    bool lacks_rights = search->has_rights && !pv_creds_override(&loan, &search->rights);
     for (; search->count < search->paths.count; search->count++) {
         PV_AUTO_FD int found = find_under(search->root, search->paths.items[search->count],
                                           search->aim == OPEN_NO_LINK ? O_NOFOLLOW : 0);
-        if (!is_regular(found) || (lacks_rights && !pv_rights_mode_allows(&search->rights, found)))
+        if (!is_regular(found) || (lacks_rights && !pv_creds_mode_allows(&search->rights, found)))
             return;
         if (search->aim != COUNT)
             search->file = pv_file_open_found(found);
     }
 }
 
-static size_t search_from(struct pv_viewpoint viewpoint, const char *const *paths, size_t count,
+static size_t search_from(struct pv_files_context viewpoint, const char *const *paths, size_t count,
                           enum aim aim, struct pv_file *file)
 {
     struct search search = {.root = fcntl(viewpoint.root, F_DUPFD_CLOEXEC, 0),
                             .has_rights = viewpoint.rights,
                             .aim = aim};
     if (viewpoint.rights)
-        search.rights = pv_rights_copy(viewpoint.rights);
+        search.rights = pv_creds_copy(viewpoint.rights);
     for (size_t i = 0; i < count; i++)
         PV_PUSH(&search.paths, pv_strdup(paths[i]));
     struct pv_timed_io io = {pv_timed_io_files_of(search.rights.uid), do_search, discard_search,
@@ -120,11 +120,11 @@ static size_t search_as(struct pv_process *process, const char *const *paths, si
     PV_AUTO_FD int root =
         pv_process_open_entry(process, paths[0][0] == '/' ? "root" : "cwd", O_PATH | O_DIRECTORY);
     if (process->core)
-        return search_from((struct pv_viewpoint){.root = root}, paths, count, aim, file);
-    PV_AUTO(pv_rights) rights = {0};
-    if (root < 0 || !pv_rights_read_of_image(process, &rights))
+        return search_from((struct pv_files_context){.root = root}, paths, count, aim, file);
+    PV_AUTO(pv_creds) rights = {0};
+    if (root < 0 || !pv_creds_read_unless_execed(process, &rights))
         return 0;
-    return search_from((struct pv_viewpoint){root, &rights, pv_slow_mounts_any(process)}, paths,
+    return search_from((struct pv_files_context){root, &rights, pv_slow_mounts_any(process)}, paths,
                        count, aim, file);
 }
 
@@ -147,19 +147,19 @@ size_t pv_files_count_existing(struct pv_process *process, char *const *paths, s
     return count ? search_as(process, (const char *const *)paths, count, COUNT, NULL) : 0;
 }
 
-struct pv_file pv_files_open_from(struct pv_viewpoint viewpoint, const char *path)
+struct pv_file pv_files_open_from(struct pv_files_context viewpoint, const char *path)
 {
     struct pv_file file = {0};
     search_from(viewpoint, &path, 1, OPEN, &file);
     return file;
 }
 
-int pv_files_open_folder_from(struct pv_viewpoint viewpoint, const char *path)
+int pv_files_open_folder_from(struct pv_files_context viewpoint, const char *path)
 {
-    PV_AUTO(pv_rights_loan) loan = {0};
-    bool lacks_rights = viewpoint.rights && !pv_rights_borrow(&loan, viewpoint.rights);
+    PV_AUTO(pv_creds_saved) loan = {0};
+    bool lacks_rights = viewpoint.rights && !pv_creds_override(&loan, viewpoint.rights);
     PV_AUTO_FD int found = find_under(viewpoint.root, path, 0);
-    if (found < 0 || (lacks_rights && !pv_rights_mode_allows(viewpoint.rights, found)))
+    if (found < 0 || (lacks_rights && !pv_creds_mode_allows(viewpoint.rights, found)))
         return -1;
     return openat(found, ".", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
 }
@@ -213,7 +213,7 @@ static struct pv_file open_shortcut(struct pv_process *process, const struct pv_
 /* Only inode numbers are compared: btrfs and overlayfs give stat() other device numbers. */
 static struct pv_file keep_if_mapped(struct pv_file file, const struct pv_mapping *mapping)
 {
-    if (file.facts.st_ino != mapping->inode)
+    if (file.stat.st_ino != mapping->inode)
         pv_file_release(&file);
     return file;
 }

@@ -4,8 +4,8 @@
  * files are opened: never a FIFO, a device or a file of the kernel's. */
 #pragma once
 
+#include "target/fs/creds.h"
 #include "target/fs/file.h"
-#include "target/fs/rights.h"
 #include "target/memory/mappings.h"
 
 /* A relative `path` starts at the process's working directory. */
@@ -27,17 +27,17 @@ const char *pv_files_path_inside(struct pv_process *process, const char *path);
 
 /* In place of a process. Where pitviper cannot take the rights, it keeps its own, and opens only a
  * file that their user owns or that everyone may read. */
-struct pv_viewpoint {
+struct pv_files_context {
     int root;
-    const struct pv_rights *rights; /* NULL for the calling thread's own */
-    bool may_hang;                  /* so the path is followed in a io */
+    const struct pv_creds *rights; /* NULL for the calling thread's own */
+    bool may_hang;                 /* so the path is followed in a io */
 };
 
-struct pv_file pv_files_open_from(struct pv_viewpoint viewpoint, const char *path);
+struct pv_file pv_files_open_from(struct pv_files_context viewpoint, const char *path);
 
 /* The one exception: a directory to be listed, or -1. It is never a io, as listing can hang too.
  */
-int pv_files_open_folder_from(struct pv_viewpoint viewpoint, const char *path);
+int pv_files_open_folder_from(struct pv_files_context viewpoint, const char *path);
 
 /* For a path that no target has chosen: in pitviper's own mount namespace, with its own rights. */
 struct pv_file pv_files_open_on_host(const char *path);

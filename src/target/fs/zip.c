@@ -73,7 +73,7 @@ static long seek_stream(void *context, void *stream, ZPOS64_T offset, int origin
     (void)stream;
     struct pv_zip *zip = context;
     if (origin == ZLIB_FILEFUNC_SEEK_END)
-        offset += (uint64_t)zip->file.facts.st_size;
+        offset += (uint64_t)zip->file.stat.st_size;
     else if (origin == ZLIB_FILEFUNC_SEEK_CUR)
         offset += zip->position;
     zip->position = offset;

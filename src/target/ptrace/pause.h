@@ -15,25 +15,26 @@ struct pv_pauser {
     struct pv_tracees stragglers;
 };
 
-enum pv_hold {
-    PV_HOLD_NONE,    /* refused: it has a tracer already, ptrace is barred, or it has ended */
-    PV_HOLD_PENDING, /* it will stop before it runs any more of its own code */
-    PV_HOLD_STOPPED,
+enum pv_pause_state {
+    PV_PAUSE_NONE,    /* refused: it has a tracer already, ptrace is barred, or it has ended */
+    PV_PAUSE_PENDING, /* it will stop before it runs any more of its own code */
+    PV_PAUSE_STOPPED,
 };
 
 struct pv_pause {
     struct pv_pauser *pauser;
     struct pv_tracee tracee;
-    enum pv_hold hold;
-    int signal;                  /* that it stopped to receive, and is still owed */
-    struct pv_blocked_call spot; /* where it stopped, once it has; else `pc` is 0 */
+    enum pv_pause_state state;
+    int signal;                      /* that it stopped to receive, and is still owed */
+    struct pv_syscall_state syscall; /* where it stopped, once it has; else `pc` is 0 */
 };
 
 /* Never waits. */
-enum pv_hold pv_pause_begin(struct pv_pause *pause, struct pv_pauser *pauser, pid_t pid, pid_t tid);
+enum pv_pause_state pv_pause_begin(struct pv_pause *pause, struct pv_pauser *pauser, pid_t pid,
+                                   pid_t tid);
 
 /* Spins for as long as a thread that is on a CPU takes to stop. */
-enum pv_hold pv_pause_await(struct pv_pause *pause);
+enum pv_pause_state pv_pause_await(struct pv_pause *pause);
 
 /* Ends a pending pause for now, to be taken up by the next pv_pause_begin() on its thread. */
 void pv_pause_defer(struct pv_pause *pause);
@@ -41,10 +42,10 @@ void pv_pause_defer(struct pv_pause *pause);
 bool pv_pauser_has_deferred(const struct pv_pauser *pauser, pid_t tid);
 
 /* Whether the thread of a deferred pause has stopped or ended by now. */
-bool pv_pause_has_landed(pid_t pid, pid_t tid);
+bool pv_pause_has_stopped(pid_t pid, pid_t tid);
 
 /* Sleeps until some thread may have. False if `deadline` came first. SIGCHLD must be blocked. */
-bool pv_pause_await_landing(int64_t deadline);
+bool pv_pause_await_any_stop(int64_t deadline);
 
 /* Whether the thread is a straggler, which looks asleep once it has stopped. */
 bool pv_pauser_holds(const struct pv_pauser *pauser, pid_t tid);
@@ -56,7 +57,7 @@ void pv_pauser_abandon(struct pv_pauser *pauser);
 void pv_pause_release(struct pv_pause *pause);
 
 /* Lets go of the stragglers that have stopped by now; SIGCHLD tells when one has. */
-void pv_pauser_settle(struct pv_pauser *pauser);
+void pv_pauser_detach_stopped(struct pv_pauser *pauser);
 
 /* The same, but waits briefly for the others, as pitviper is about to stop watching. */
 void pv_pauser_drain(struct pv_pauser *pauser);

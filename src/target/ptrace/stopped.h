@@ -16,9 +16,9 @@ bool pv_stopped_read_registers(pid_t tid, struct pv_registers *registers, pv_add
 /* Whether registers that were read at an earlier stop hold for a thread that now sleeps in `call`.
  */
 bool pv_stopped_was_in_call(const struct pv_registers *registers,
-                            const struct pv_blocked_call *call);
+                            const struct pv_syscall_state *call);
 
 /* If the stop made a system call fail with EINTR, has the kernel run that call again instead,
  * unless a signal handler runs first. The registers for that are all that pitviper ever writes.
  * Also tells where the thread stopped, by which its time is classed. That takes all registers. */
-void pv_stopped_restart_call(pid_t tid, struct pv_blocked_call *spot);
+void pv_stopped_restart_call(pid_t tid, struct pv_syscall_state *spot);

@@ -9,7 +9,7 @@
 #include <sys/syscall.h>
 #include <sys/uio.h>
 
-#include "target/syscall/calls.h"
+#include "target/syscall/syscalls.h"
 
 #ifndef SYS_epoll_pwait2
 #define SYS_epoll_pwait2 441
@@ -54,7 +54,7 @@ bool pv_stopped_read_registers(pid_t tid, struct pv_registers *registers, pv_add
 /* Where the call's wrapper has no frame, only the link register tells its callers apart. So the
  * arguments must be the same too. */
 bool pv_stopped_was_in_call(const struct pv_registers *registers,
-                            const struct pv_blocked_call *call)
+                            const struct pv_syscall_state *call)
 {
     const uint64_t *values = registers->values;
     if (call->number < 0)
@@ -63,11 +63,11 @@ bool pv_stopped_was_in_call(const struct pv_registers *registers,
            memcmp(values, call->arguments, sizeof(call->arguments)) == 0;
 }
 
-struct pv_blocked_call pv_stopped_call_from(const struct pv_registers *registers,
-                                            struct pv_code_around code)
+struct pv_syscall_state pv_stopped_call_from(const struct pv_registers *registers,
+                                             struct pv_code_around code)
 {
     const uint64_t *values = registers->values;
-    struct pv_blocked_call call = {
+    struct pv_syscall_state call = {
         .number = -1, .sp = values[PV_REGISTER_SP], .pc = values[PV_REGISTER_PC]};
     if ((code.before != SVC && code.at != SVC) || values[PV_REGISTER_X8] == SYS_rt_sigreturn)
         return call;
@@ -95,7 +95,7 @@ static bool is_for_signal(const siginfo_t *stop)
  * own description, which a tracer may change, and which only a signal's handler would ever see.
  * Setting the call's number to have /proc show it would not do: recent kernels then overwrite it.
  */
-static void recover_first_argument(pid_t tid, const siginfo_t *stop, struct pv_blocked_call *call)
+static void recover_first_argument(pid_t tid, const siginfo_t *stop, struct pv_syscall_state *call)
 {
     siginfo_t for_seccomp = *stop;
     for_seccomp.si_code = SIGTRAP | PTRACE_EVENT_SECCOMP << 8;
@@ -141,13 +141,13 @@ static bool will_run_handler(pid_t tid, const siginfo_t *stop)
  * argument in the kernel. So only epoll's calls are run again, whose argument can be checked. One
  * that was given a mask of signals is left alone: its caller expects EINTR, and would miss a signal
  * whose handler ran just before the restart. */
-static bool is_cut_short(const struct user_regs_struct *r, const struct pv_blocked_call *call)
+static bool is_cut_short(const struct user_regs_struct *r, const struct pv_syscall_state *call)
 {
     return (call->number == SYS_epoll_pwait || call->number == SYS_epoll_pwait2) &&
            (int64_t)r->regs[0] == -EINTR && !call->arguments[EPOLL_MASK_ARGUMENT];
 }
 
-void pv_stopped_restart_call(pid_t tid, struct pv_blocked_call *spot)
+void pv_stopped_restart_call(pid_t tid, struct pv_syscall_state *spot)
 {
     struct user_regs_struct r;
     if (!GET_SET(tid, NT_PRSTATUS, &r))

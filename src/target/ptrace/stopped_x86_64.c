@@ -4,7 +4,7 @@
 #include <stddef.h>
 #include <sys/ptrace.h>
 
-#include "target/syscall/calls.h"
+#include "target/syscall/syscalls.h"
 
 /* The kernel's own code for "run the call again, or fail with EINTR if a handler runs". */
 enum {
@@ -32,7 +32,7 @@ bool pv_stopped_read_registers(pid_t tid, struct pv_registers *registers, pv_add
 }
 
 bool pv_stopped_was_in_call(const struct pv_registers *registers,
-                            const struct pv_blocked_call *call)
+                            const struct pv_syscall_state *call)
 {
     return registers->values[PV_REGISTER_SP] == call->sp &&
            registers->values[PV_REGISTER_PC] == call->pc;
@@ -40,17 +40,17 @@ bool pv_stopped_was_in_call(const struct pv_registers *registers,
 
 static bool is_repeatable(long number)
 {
-    const struct pv_call *call = pv_call_find(number);
+    const struct pv_syscall *call = pv_syscall_find(number);
     return call &&
            (call->restart == PV_CALL_REPEATABLE || call->restart == PV_CALL_RESUMES_ON_FILE);
 }
 
-void pv_stopped_restart_call(pid_t tid, struct pv_blocked_call *spot)
+void pv_stopped_restart_call(pid_t tid, struct pv_syscall_state *spot)
 {
     struct user_regs_struct r;
     if (ptrace(PTRACE_GETREGS, tid, NULL, &r) != 0)
         return;
-    *spot = (struct pv_blocked_call){
+    *spot = (struct pv_syscall_state){
         (int64_t)r.orig_rax, {r.rdi, r.rsi, r.rdx, r.r10, r.r8, r.r9}, r.rsp, r.rip};
     if ((int64_t)r.rax == -EINTR && is_repeatable(spot->number))
         ptrace(PTRACE_POKEUSER, tid, offsetof(struct user_regs_struct, rax), (long)-ERESTARTNOHAND);

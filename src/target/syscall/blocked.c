@@ -6,16 +6,16 @@
 
 #include "base/alloc.h"
 #include "target/memory/memory.h"
-#include "target/syscall/calls.h"
 #include "target/syscall/sockets.h"
+#include "target/syscall/syscalls.h"
 
 enum {
     LISTED_DESCRIPTORS = 4
 };
 
-void pv_blocked_name(const struct pv_blocked_call *call, struct pv_text *text)
+void pv_blocked_name(const struct pv_syscall_state *call, struct pv_text *text)
 {
-    const struct pv_call *known = pv_call_find(call->number);
+    const struct pv_syscall *known = pv_syscall_find(call->number);
     if (known)
         pv_text_add(text, known->name);
     else
@@ -56,10 +56,10 @@ static void add_poll_list(struct pv_process *process, pv_address list, uint64_t 
         pv_text_printf(text, " and %" PRIu64 " more", count - listed);
 }
 
-void pv_blocked_object(struct pv_process *process, const struct pv_blocked_call *call,
+void pv_blocked_object(struct pv_process *process, const struct pv_syscall_state *call,
                        struct pv_text *text)
 {
-    const struct pv_call *known = pv_call_find(call->number);
+    const struct pv_syscall *known = pv_syscall_find(call->number);
     if (!known || call->arguments[known->argument] == PV_CALL_ARGUMENT_LOST)
         return;
     uint64_t argument = call->arguments[known->argument];
@@ -75,11 +75,11 @@ void pv_blocked_object(struct pv_process *process, const struct pv_blocked_call 
 }
 
 bool pv_blocked_is_safe_to_stop(struct pv_process *process, const struct pv_thread *thread,
-                                const struct pv_blocked_call *call)
+                                const struct pv_syscall_state *call)
 {
     if (thread->stat.state != 'S')
         return thread->stat.state == 'T';
-    const struct pv_call *known = pv_call_find(call->number);
+    const struct pv_syscall *known = pv_syscall_find(call->number);
     if (!known || known->restart != PV_CALL_RESUMES_ON_FILE)
         return known && known->restart == PV_CALL_RESUMES;
     PV_AUTO(pv_text) link = {0};

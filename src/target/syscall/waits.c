@@ -3,13 +3,13 @@
 #include <sys/syscall.h>
 
 #include "target/address.h"
-#include "target/syscall/calls.h"
+#include "target/syscall/syscalls.h"
 
 #ifndef SYS_futex_waitv
 #define SYS_futex_waitv 449
 #endif
 
-static enum pv_call_wait wait_of_futex(uint64_t operation)
+static enum pv_syscall_wait wait_of_futex(uint64_t operation)
 {
     int command = (int)operation & FUTEX_CMD_MASK;
     return command == FUTEX_WAIT || command == FUTEX_WAIT_BITSET ? PV_WAIT_FUTEX : PV_WAIT_LOCK;
@@ -17,7 +17,7 @@ static enum pv_call_wait wait_of_futex(uint64_t operation)
 
 /* A timed wait that was stopped goes on under this number, with the arguments that it had: those of
  * futex(address, operation), poll(list, count), nanosleep(time, rest) or clock_nanosleep(clock). */
-static enum pv_call_wait wait_of_restart(const uint64_t *arguments)
+static enum pv_syscall_wait wait_of_restart(const uint64_t *arguments)
 {
     if (arguments[0] < PV_PAGE_SIZE || arguments[1] == 0 || arguments[1] > UINT32_MAX)
         return PV_WAIT_TIME;
@@ -43,7 +43,7 @@ static int64_t successor_of(int64_t number)
     return number;
 }
 
-enum pv_call_wait pv_call_wait(int64_t number, const uint64_t *arguments)
+enum pv_syscall_wait pv_syscall_wait(int64_t number, const uint64_t *arguments)
 {
     switch (successor_of(number)) {
     case SYS_futex:

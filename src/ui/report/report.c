@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "base/alloc.h"
-#include "base/text_stream.h"
+#include "base/text.h"
 #include "profile/model/run.h"
 #include "ui/breakdown.h"
 #include "ui/report/views.h"

@@ -80,8 +80,8 @@ static struct fuzz_image_head head_of(struct pv_process *process)
     pv_threads_init(&threads, process, NULL);
     pv_threads_update(&threads);
     for (size_t i = 0; i < PV_MIN(threads.list.count, PV_COUNT(head.threads)); i++) {
-        struct pv_blocked_call call;
-        FUZZ_CHECK(pv_thread_blocked_call(&threads, threads.list.items[i], &call));
+        struct pv_syscall_state call;
+        FUZZ_CHECK(pv_thread_read_syscall(&threads, threads.list.items[i], &call));
         head.threads[i].tid = (uint64_t)threads.list.items[i]->tid;
         head.threads[i].sp = call.sp;
     }

@@ -42,8 +42,8 @@ static bool names_some_code(const struct pv_jit_index *index)
 bool fuzz_one(struct pv_cursor input)
 {
     unsigned choice = fuzz_choose(&input, 2 * PV_COUNT(formats));
-    struct pv_jit_terms terms = {choice < PV_COUNT(formats) ? MANY_RANGES : FEW_RANGES,
-                                 .cpu_time = 1};
+    struct pv_jit_update_options terms = {choice < PV_COUNT(formats) ? MANY_RANGES : FEW_RANGES,
+                                          .cpu_time = 1};
     struct pv_cursor start = fuzz_part(&input);
     PV_AUTO(fuzz_file) written = fuzz_file_of(start);
     struct pv_file file = pv_file_open_found(written.fd);

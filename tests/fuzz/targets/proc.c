@@ -7,12 +7,12 @@
 #include "host/access.h"
 #include "host/application.h"
 #include "host/children.h"
-#include "host/containers.h"
+#include "host/container.h"
 #include "host/kernel.h"
 #include "host/selection.h"
 #include "native/symbolize/kernel_symbols.h"
+#include "target/fs/creds.h"
 #include "target/fs/files.h"
-#include "target/fs/rights.h"
 #include "target/syscall/blocked.h"
 #include "target/syscall/sockets.h"
 
@@ -49,7 +49,7 @@ FILE *__wrap_fopen(const char *path, const char *mode)
 }
 
 /* Any folder with one entry will do. */
-int __wrap_pv_files_open_folder_from(struct pv_viewpoint viewpoint, const char *path)
+int __wrap_pv_files_open_folder_from(struct pv_files_context viewpoint, const char *path)
 {
     (void)viewpoint, (void)path;
     return open("/proc/self/task", O_DIRECTORY);
@@ -79,12 +79,12 @@ static bool read_thread(struct subject *subject)
     pv_threads_init(&threads, subject->process, NULL);
     struct pv_thread *thread = pv_threads_adopt(&threads, PID, (pv_inner_tid){PID});
     bool is_live = pv_thread_poll(&threads, thread) != PV_ACTIVITY_ENDED;
-    pv_thread_stayed_still(&threads, thread);
+    pv_thread_stayed_off_cpu(&threads, thread);
     FUZZ_CHECK(strlen(thread->stat.name) < sizeof(thread->stat.name));
     struct pv_sched sched;
     is_live |= pv_procfs_parse_sched(subject->content, &sched);
-    struct pv_blocked_call call;
-    if (pv_thread_blocked_call(&threads, thread, &call)) {
+    struct pv_syscall_state call;
+    if (pv_thread_read_syscall(&threads, thread, &call)) {
         pv_blocked_name(&call, &subject->text);
         pv_blocked_is_safe_to_stop(subject->process, thread, &call);
     }
@@ -93,9 +93,9 @@ static bool read_thread(struct subject *subject)
 
 static bool read_status(struct subject *subject)
 {
-    PV_AUTO(pv_rights) rights = {0};
+    PV_AUTO(pv_creds) rights = {0};
     fuzz_succeeds(pv_access_explain(pv_error_new(PV_DENIED, "denied"), PID));
-    return pv_rights_read(subject->process, &rights);
+    return pv_creds_read(subject->process, &rights);
 }
 
 static void count_child(void *context, pid_t child)

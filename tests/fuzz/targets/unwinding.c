@@ -54,9 +54,9 @@ bool fuzz_one(struct pv_cursor input)
 {
     PV_AUTO(fuzz_library) library;
     fuzz_library_load(&library, input);
-    pv_space_steer(library.space,
-                   (struct pv_steering){library.head.framing % (PV_FRAMING_UNLINKED + 1),
-                                        .inode = library.head.is_runtime});
+    pv_address_space_set_hints(
+        library.space, (struct pv_unwind_hints){library.head.framing % (PV_FRAMING_UNLINKED + 1),
+                                                .inode = library.head.is_runtime});
     bool found_caller = false;
     for (unsigned i = 0; i < FUZZ_LIBRARY_ADDRESSES; i++)
         found_caller |= unwind_from(&library, fuzz_library_address(&library, i)) > 1;

@@ -4,7 +4,7 @@
 
 #include "base/alloc.h"
 #include "base/clock.h"
-#include "host/containers.h"
+#include "host/container.h"
 #include "unit.h"
 
 #define SHORT_ID "0123456789ab"

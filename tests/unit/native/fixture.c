@@ -14,15 +14,15 @@ void observer_begin(struct observer *observer, pid_t pid)
 {
     ck_assert_ptr_null(pv_process_open(pid, &observer->process));
     observer->modules = pv_modules_new();
-    observer->space = pv_space_new(observer->modules, observer->process);
-    observer->names = pv_names_new();
+    observer->space = pv_address_space_new(observer->modules, observer->process);
+    observer->names = pv_symbolizer_new();
 }
 
 void observer_release(struct observer *observer)
 {
-    pv_names_free(observer->names);
+    pv_symbolizer_free(observer->names);
     if (observer->space)
-        pv_space_free(observer->space);
+        pv_address_space_free(observer->space);
     pv_modules_free(observer->modules);
     if (observer->process)
         pv_process_free(observer->process);
@@ -35,19 +35,19 @@ void *observer_map(struct observer *observer, const char *path, struct pv_module
     void *start = mmap(NULL, (size_t)size, PROT_READ | PROT_EXEC, MAP_PRIVATE, fd, 0);
     ck_assert_msg(start != MAP_FAILED, "cannot map %s", path);
     uint64_t within;
-    pv_space_expire(observer->space);
-    *module = pv_space_locate(observer->space, (uintptr_t)start, &within);
+    pv_address_space_expire(observer->space);
+    *module = pv_address_space_locate(observer->space, (uintptr_t)start, &within);
     return start;
 }
 
-const struct pv_name *observer_name(struct observer *observer, struct pv_module *module,
-                                    uint64_t address, enum pv_name_detail detail)
+const struct pv_symbolized *observer_name(struct observer *observer, struct pv_module *module,
+                                          uint64_t address, enum pv_symbolize_detail detail)
 {
-    const struct pv_name *name = pv_names_find(observer->names, module, address, detail);
+    const struct pv_symbolized *name = pv_symbolizer_find(observer->names, module, address, detail);
     if (name)
         return name;
-    ck_assert(pv_names_wait(observer->names, INT64_MAX));
-    name = pv_names_find(observer->names, module, address, detail);
+    ck_assert(pv_symbolizer_wait(observer->names, INT64_MAX));
+    name = pv_symbolizer_find(observer->names, module, address, detail);
     ck_assert_ptr_nonnull(name);
     return name;
 }

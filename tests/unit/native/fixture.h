@@ -2,8 +2,8 @@
 #pragma once
 
 #include "base/text.h"
-#include "native/space.h"
-#include "native/symbolize/names.h"
+#include "native/address_space.h"
+#include "native/symbolize/symbolizer.h"
 
 #define FIXTURE(name) (NATIVE_FIXTURES "/" name)
 
@@ -11,8 +11,8 @@
 struct observer {
     struct pv_process *process;
     struct pv_modules *modules;
-    struct pv_space *space;
-    struct pv_names *names;
+    struct pv_address_space *space;
+    struct pv_symbolizer *names;
 };
 
 void observer_begin(struct observer *observer, pid_t pid);
@@ -22,8 +22,8 @@ void observer_release(struct observer *observer);
 void *observer_map(struct observer *observer, const char *path, struct pv_module **module);
 
 /* Waits for the answer. */
-const struct pv_name *observer_name(struct observer *observer, struct pv_module *module,
-                                    uint64_t address, enum pv_name_detail detail);
+const struct pv_symbolized *observer_name(struct observer *observer, struct pv_module *module,
+                                          uint64_t address, enum pv_symbolize_detail detail);
 
 /* A symbol's address and size according to nm. */
 uint64_t fixture_symbol(const char *path, const char *symbol, uint64_t *size);

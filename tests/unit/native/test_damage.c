@@ -59,11 +59,11 @@ static size_t use_code(struct observer *observer, struct pv_module *module, pv_a
             words[i] = start + address - i;
         pv_registers_set(&registers, PV_REGISTER_PC, start + address);
         pv_unwind(observer->space, &registers, &stack, &unwound);
-        pv_names_find(observer->names, module, address, PV_NAME_SOURCE);
+        pv_symbolizer_find(observer->names, module, address, PV_SYMBOLIZE_SOURCE);
     }
     size_t named = 0;
     for (uint64_t address = first; address < end; address++)
-        named += observer_name(observer, module, address, PV_NAME_SOURCE)->count > 0;
+        named += observer_name(observer, module, address, PV_SYMBOLIZE_SOURCE)->count > 0;
     return named;
 }
 
@@ -123,9 +123,10 @@ static void assert_change_costs_only_its_names(const char *replacement)
     const struct pv_native_frame *frames = tracee.unwound.frames.items;
     struct observer *observer = &tracee.observer;
     ck_assert_uint_eq(
-        observer_name(observer, frames[1].module, frames[1].address, PV_NAME_SOURCE)->count, 0);
+        observer_name(observer, frames[1].module, frames[1].address, PV_SYMBOLIZE_SOURCE)->count,
+        0);
     ck_assert_str_eq(
-        observer_name(observer, frames[4].module, frames[4].address, PV_NAME_SOURCE)->symbol,
+        observer_name(observer, frames[4].module, frames[4].address, PV_SYMBOLIZE_SOURCE)->symbol,
         "main");
 }
 

@@ -12,7 +12,7 @@
 #define BEFORE_RETURN (PV_INSTRUCTION_ALIGNMENT + 1)
 
 /* Names an address in `path`, as "inner (file:line) < outer (file:line)", or "". */
-static void assert_named_at(const char *path, uint64_t address, enum pv_name_detail detail,
+static void assert_named_at(const char *path, uint64_t address, enum pv_symbolize_detail detail,
                             const char *expected)
 {
     PV_AUTO(observer) observer = {0};
@@ -20,7 +20,7 @@ static void assert_named_at(const char *path, uint64_t address, enum pv_name_det
     struct pv_module *module;
     observer_map(&observer, path, &module);
     ck_assert_ptr_nonnull(module);
-    const struct pv_name *name = observer_name(&observer, module, address, detail);
+    const struct pv_symbolized *name = observer_name(&observer, module, address, detail);
     PV_AUTO(pv_text) text = {0};
     for (size_t i = 0; i < name->count; i++) {
         const struct pv_native_function *function = &name->functions[i];
@@ -37,7 +37,7 @@ static void assert_trap_named(const char *path, const char *original, const char
 {
     uint64_t size;
     uint64_t address = fixture_symbol(original, "local_function", &size);
-    assert_named_at(path, address + size - BEFORE_RETURN, PV_NAME_SOURCE, expected);
+    assert_named_at(path, address + size - BEFORE_RETURN, PV_SYMBOLIZE_SOURCE, expected);
 }
 
 #define TRAP_IN_FULL "inlined_part (plugin.c:12) < local_function (plugin.c:17)"
@@ -61,10 +61,11 @@ UNIT_TEST(test_lines_are_those_that_the_program_knows_even_after_it_has_ended)
     struct pv_native_frame leaf = tracee.unwound.frames.items[0];
     pv_module_hold(leaf.module);
     tracee_kill(&tracee);
-    pv_space_free(PV_TAKE(observer->space));
+    pv_address_space_free(PV_TAKE(observer->space));
     pv_process_free(PV_TAKE(observer->process));
 
-    const struct pv_name *name = observer_name(observer, leaf.module, leaf.address, PV_NAME_SOURCE);
+    const struct pv_symbolized *name =
+        observer_name(observer, leaf.module, leaf.address, PV_SYMBOLIZE_SOURCE);
     ck_assert_uint_eq(name->count, 2);
     ck_assert_str_eq(name->functions[0].name, "inlined");
     ck_assert_uint_eq(name->functions[0].line, tracee.registers.values[0]);
@@ -76,27 +77,28 @@ UNIT_TEST(test_lines_are_those_that_the_program_knows_even_after_it_has_ended)
 UNIT_TEST(test_symbol_alone_has_no_line_and_is_the_plainest_alias)
 {
     uint64_t address = fixture_symbol(FIXTURE("first.so"), "__plugin_run", NULL);
-    assert_named_at(FIXTURE("first.so"), address, PV_NAME_SYMBOL, "plugin_run");
-    assert_named_at(FIXTURE("stripped.so"), address, PV_NAME_SOURCE, "plugin_run");
+    assert_named_at(FIXTURE("first.so"), address, PV_SYMBOLIZE_FUNCTION, "plugin_run");
+    assert_named_at(FIXTURE("stripped.so"), address, PV_SYMBOLIZE_SOURCE, "plugin_run");
 }
 
 UNIT_TEST(test_address_outside_every_symbol_has_no_name)
 {
     uint64_t size;
     uint64_t address = fixture_symbol(FIXTURE("first.so"), "first", &size);
-    assert_named_at(FIXTURE("stripped.so"), address + size - 1, PV_NAME_SOURCE, "first");
-    assert_named_at(FIXTURE("stripped.so"), address + size, PV_NAME_SOURCE, "");
+    assert_named_at(FIXTURE("stripped.so"), address + size - 1, PV_SYMBOLIZE_SOURCE, "first");
+    assert_named_at(FIXTURE("stripped.so"), address + size, PV_SYMBOLIZE_SOURCE, "");
     assert_trap_named(FIXTURE("stripped.so"), FIXTURE("first.so"), "");
 }
 
 UNIT_TEST(test_plt_stub_is_named_for_its_target)
 {
     uint64_t address = fixture_symbol(FIXTURE("first.so"), "unsetenv@plt", NULL);
-    assert_named_at(FIXTURE("stripped.so"), address + 1, PV_NAME_SOURCE, "unsetenv@plt");
+    assert_named_at(FIXTURE("stripped.so"), address + 1, PV_SYMBOLIZE_SOURCE, "unsetenv@plt");
 #if defined(__aarch64__)
     address = fixture_symbol(FIXTURE("long_stubs.so"), "unsetenv@plt", NULL);
     for (uint64_t offset = 0; offset <= 16; offset += 4)
-        assert_named_at(FIXTURE("long_stubs.so"), address + offset, PV_NAME_SOURCE, "unsetenv@plt");
+        assert_named_at(FIXTURE("long_stubs.so"), address + offset, PV_SYMBOLIZE_SOURCE,
+                        "unsetenv@plt");
 #endif
 }
 
@@ -149,7 +151,7 @@ UNIT_TEST(test_debug_file_is_found_in_the_cache_of_debuginfod)
 UNIT_TEST(test_cpp_functions_have_their_scopes_even_when_inlined)
 {
     uint64_t address = fixture_symbol(FIXTURE("shapes.so"), "_ZN6shapes7measure.*", NULL);
-    assert_named_at(FIXTURE("shapes.so"), address, PV_NAME_SOURCE,
+    assert_named_at(FIXTURE("shapes.so"), address, PV_SYMBOLIZE_SOURCE,
                     "shapes::Square::area (shapes.cpp:8) < "
                     "shapes::measure<shapes::Square> (shapes.cpp:14)");
 }
@@ -165,7 +167,7 @@ static uint64_t pyx_lines_of(const char *path, const char *symbol, const char *e
     uint64_t start = fixture_symbol(path, symbol, &size);
     for (uint64_t address = start; address < start + size; address++) {
         const struct pv_native_function *function =
-            observer_name(&observer, module, address, PV_NAME_SOURCE)->functions;
+            observer_name(&observer, module, address, PV_SYMBOLIZE_SOURCE)->functions;
         ck_assert_str_eq(function->name, expected_name);
         ck_assert_int_eq(function->role, PV_FUNCTION_CYTHON);
         if (strcmp(pv_base_name(function->file), "boxes.pyx") == 0)
@@ -204,12 +206,12 @@ UNIT_TEST(test_first_lookup_is_pending_and_starts_one_thread_that_takes_no_signa
     int others = 0;
     pv_procfs_list(observer.process->task_dir, check_signal_mask, &others);
     ck_assert_int_eq(others, 0);
-    ck_assert_ptr_null(pv_names_find(observer.names, module, 1, PV_NAME_SOURCE));
-    ck_assert(pv_names_wait(observer.names, INT64_MAX));
-    ck_assert_ptr_nonnull(pv_names_find(observer.names, module, 1, PV_NAME_SOURCE));
+    ck_assert_ptr_null(pv_symbolizer_find(observer.names, module, 1, PV_SYMBOLIZE_SOURCE));
+    ck_assert(pv_symbolizer_wait(observer.names, INT64_MAX));
+    ck_assert_ptr_nonnull(pv_symbolizer_find(observer.names, module, 1, PV_SYMBOLIZE_SOURCE));
     pv_procfs_list(observer.process->task_dir, check_signal_mask, &others);
     ck_assert_int_eq(others, 1);
     /* These are still queued at the release, which must not leak them. */
     for (uint64_t address = 2; address < 10000; address++)
-        pv_names_find(observer.names, module, address, PV_NAME_SOURCE);
+        pv_symbolizer_find(observer.names, module, address, PV_SYMBOLIZE_SOURCE);
 }

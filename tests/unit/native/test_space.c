@@ -77,7 +77,8 @@ UNIT_TEST(test_copies_of_a_file_are_one_module_wherever_they_are_mapped)
     struct pv_module *modules[PV_COUNT(paths)], *stripped;
     for (size_t i = 0; i < PV_COUNT(paths); i++) {
         pv_address start = (uintptr_t)observer_map(&observer, paths[i], &modules[i]);
-        ck_assert_ptr_eq(pv_space_locate(observer.space, start + address, &within), modules[0]);
+        ck_assert_ptr_eq(pv_address_space_locate(observer.space, start + address, &within),
+                         modules[0]);
         ck_assert_uint_eq(within, address);
     }
     observer_map(&observer, FIXTURE("stripped.so"), &stripped);
@@ -113,11 +114,11 @@ UNIT_TEST(test_churn_of_libraries_leaves_a_bounded_number_open)
         for (int i = 0; i < 300; i++) {
             pv_text_add(&bytes, "+"); /* another size makes another module */
             fixture_write(path, pv_text_string(&bytes), pv_text_length(&bytes));
-            pv_space_free(observer.space);
-            observer.space = pv_space_new(observer.modules, observer.process);
+            pv_address_space_free(observer.space);
+            observer.space = pv_address_space_new(observer.modules, observer.process);
             struct pv_module *module;
             void *start = observer_map(&observer, path, &module);
-            ck_assert_str_eq(observer_name(&observer, module, address, PV_NAME_SOURCE)->symbol,
+            ck_assert_str_eq(observer_name(&observer, module, address, PV_SYMBOLIZE_SOURCE)->symbol,
                              "first");
             munmap(start, pv_text_length(&bytes));
             unlink(path);

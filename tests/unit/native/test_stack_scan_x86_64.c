@@ -29,7 +29,8 @@ static void erase_returned_frames(struct scanned *self)
         PV_EACH (frame, &self->tracee.unwound.frames)
             is_live |= frame->sp == self->copy.start + (i + 1) * sizeof(*self->words);
         uint64_t within;
-        if (!is_live && pv_space_locate(self->tracee.observer.space, self->words[i], &within))
+        if (!is_live &&
+            pv_address_space_locate(self->tracee.observer.space, self->words[i], &within))
             self->words[i] = 0;
     }
 }

@@ -113,13 +113,14 @@ bool tracee_step(struct tracee *tracee)
 
 const char *tracee_unwind(struct tracee *tracee)
 {
-    pv_space_expire(tracee->observer.space);
+    pv_address_space_expire(tracee->observer.space);
     pv_unwind(tracee->observer.space, &tracee->registers, &tracee->stack, &tracee->unwound);
     pv_text_cut(&tracee->text, 0);
     PV_EACH (frame, &tracee->unwound.frames) {
-        const struct pv_name *name = NULL;
+        const struct pv_symbolized *name = NULL;
         if (frame->module)
-            name = observer_name(&tracee->observer, frame->module, frame->address, PV_NAME_SYMBOL);
+            name = observer_name(&tracee->observer, frame->module, frame->address,
+                                 PV_SYMBOLIZE_FUNCTION);
         pv_text_printf(&tracee->text, "%s ", name && name->count ? name->functions[0].name : "?");
     }
     return pv_text_string(&tracee->text);

@@ -7,7 +7,8 @@
 
 static const struct pv_jit_format perf_map = {pv_perf_map_parse, .has_lines = true};
 static const struct pv_jit_format jitdump = {pv_jitdump_parse, .has_moves = true};
-static const struct pv_jit_terms ample = {.range_limit = SIZE_MAX, .cpu_time = 100 * PV_SECOND};
+static const struct pv_jit_update_options ample = {.range_limit = SIZE_MAX,
+                                                   .cpu_time = 100 * PV_SECOND};
 
 /* Returns a descriptor for writing, which the index owns. */
 static int open_empty(struct pv_jit_index *index, const struct pv_jit_format *format)
@@ -80,7 +81,7 @@ UNIT_TEST(test_a_rewrite_with_the_same_ending_is_seen_if_its_writer_never_append
 {
     PV_AUTO(pv_jit_index) index = {0};
     int fd = open_empty(&index, &perf_map);
-    struct pv_jit_terms terms = ample;
+    struct pv_jit_update_options terms = ample;
     terms.any_change_is_a_rewrite = true;
     for (int round = 1; round <= 2; round++) {
         empty(fd);
@@ -107,7 +108,7 @@ UNIT_TEST(test_a_map_gives_no_names_until_its_newest_are_known)
     dprintf(fd, "1 1 old\n");
     pv_jit_index_update(&index, ample);
     dprintf(fd, "1 1 new\n");
-    pv_jit_index_update(&index, (struct pv_jit_terms){.range_limit = SIZE_MAX});
+    pv_jit_index_update(&index, (struct pv_jit_update_options){.range_limit = SIZE_MAX});
     assert_name(&index, 1, "");
     pv_jit_index_update(&index, ample);
     assert_name(&index, 1, "new");
@@ -120,7 +121,7 @@ UNIT_TEST(test_a_vast_map_keeps_its_newest_names)
     ck_assert(lseek(fd, (off_t)32 << 30, SEEK_SET) > 0);
     for (int line = 0; line <= 1000; line++)
         dprintf(fd, "%x 1 f%d\n", line, line);
-    pv_jit_index_update(&index, (struct pv_jit_terms){100, .cpu_time = ample.cpu_time});
+    pv_jit_index_update(&index, (struct pv_jit_update_options){100, .cpu_time = ample.cpu_time});
     ck_assert_uint_le(index.ranges.all.count, 100);
     assert_name(&index, 1000, "f1000");
     assert_name(&index, 1, "");

@@ -38,13 +38,13 @@ UNIT_TEST(test_borrowed_rights_are_given_back)
 {
     PV_AUTO_PTR(pv_process) process = NULL;
     ck_assert_ptr_null(pv_process_open(getpid(), &process));
-    PV_AUTO(pv_rights) before = {0}, during = {0}, after = {0}, nobody = pv_rights_of_nobody();
-    struct pv_rights_loan loan;
-    ck_assert(pv_rights_read(process, &before));
-    bool is_borrowed = pv_rights_borrow(&loan, &nobody);
-    bool is_read = pv_rights_read(process, &during);
-    pv_rights_loan_release(&loan);
-    ck_assert(is_read && pv_rights_read(process, &after));
+    PV_AUTO(pv_creds) before = {0}, during = {0}, after = {0}, nobody = pv_creds_of_nobody();
+    struct pv_creds_saved loan;
+    ck_assert(pv_creds_read(process, &before));
+    bool is_borrowed = pv_creds_override(&loan, &nobody);
+    bool is_read = pv_creds_read(process, &during);
+    pv_creds_saved_release(&loan);
+    ck_assert(is_read && pv_creds_read(process, &after));
     ck_assert_uint_eq(during.uid, is_borrowed ? nobody.uid : before.uid);
     ck_assert_uint_eq(during.overrides, is_borrowed ? 0 : before.overrides);
     ck_assert(after.uid == before.uid && after.gid == before.gid);

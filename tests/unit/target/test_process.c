@@ -31,11 +31,11 @@ UNIT_TEST(test_image_is_not_taken_before_exec_has_placed_the_stack)
     pv_address placed = process->stack_start;
 
     move_stack_start(getauxval(AT_EXECFN));
-    PV_AUTO_PTR(pv_error) error = pv_process_read_image(process);
+    PV_AUTO_PTR(pv_error) error = pv_process_read_exec_info(process);
     ck_assert(error && error->status == PV_ABSENT);
 
     move_stack_start(placed);
-    ck_assert(pv_process_image_changed(process));
-    ck_assert_ptr_null(pv_process_read_image(process));
+    ck_assert(pv_process_has_execed(process));
+    ck_assert_ptr_null(pv_process_read_exec_info(process));
     ck_assert_uint_eq(process->stack_start, placed);
 }

@@ -78,7 +78,7 @@ PV_BPF_INLINE bool complete_state(struct walk *walk)
 
 PV_BPF_INLINE bool claims_thread(const struct walk *walk, const struct pv_python_state *state)
 {
-    return walk->thread.pointer - state->pthread <= PV_DESCRIPTOR_REACH;
+    return walk->thread.pointer - state->pthread <= PV_PTHREAD_MAX_OFFSET;
 }
 
 PV_BPF_INLINE bool is_borrower(struct walk *walk)
@@ -242,7 +242,7 @@ PV_BPF_FUNCTION bind_thread(void)
     if (!walk)
         return DONE;
     walk->bound_count = walk->attached_index = walk->home = walk->inner = 0;
-    walk->pthread = PV_DESCRIPTOR_REACH ? 0 : walk->thread.pointer;
+    walk->pthread = PV_PTHREAD_MAX_OFFSET ? 0 : walk->thread.pointer;
     walk->attached = 0;
     walk->outcome = PV_PROBE_WHOLE;
     if (!read_word(walk, walk->plan.interpreters, &walk->interpreter))

@@ -61,8 +61,8 @@ static bool stack_holds(const struct pv_states *states, const struct pv_thread *
 
 static pv_address stack_pointer(const struct pv_states *states, const struct pv_thread *thread)
 {
-    struct pv_blocked_call call;
-    return pv_thread_blocked_call(states->threads, thread, &call) ? call.sp : 0;
+    struct pv_syscall_state call;
+    return pv_thread_read_syscall(states->threads, thread, &call) ? call.sp : 0;
 }
 
 static bool is_borrower(const struct pv_states *states, const struct pv_python_state *now,

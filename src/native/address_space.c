@@ -1,7 +1,7 @@
 #include "base/alloc.h"
 #include "base/clock.h"
 #include "base/hash.h"
-#include "native/space_walk.h"
+#include "native/address_space_internal.h"
 #include "target/memory/memory.h"
 
 /* Addresses that are in no library may cost one part in this many of the time, in readings of the
@@ -14,12 +14,12 @@
 
 #define RESTLESS_TIME (5 * PV_SECOND)
 
-struct pv_space {
+struct pv_address_space {
     struct pv_modules *modules;
     struct pv_process *process;
     struct pv_origin *origin;
     struct pv_regions regions;
-    struct pv_steering steering;
+    struct pv_unwind_hints steering;
 
     uint64_t tick, read_in_tick;
     int64_t read_at;
@@ -35,16 +35,17 @@ struct pv_space {
     PV_ARRAY(uint8_t) marks;
 };
 
-struct pv_space *pv_space_new(struct pv_modules *modules, struct pv_process *process)
+struct pv_address_space *pv_address_space_new(struct pv_modules *modules,
+                                              struct pv_process *process)
 {
-    struct pv_space *space = PV_NEW(struct pv_space);
+    struct pv_address_space *space = PV_NEW(struct pv_address_space);
     space->modules = modules;
     space->process = process;
     space->tick = 1;
     return space;
 }
 
-void pv_space_free(struct pv_space *space)
+void pv_address_space_free(struct pv_address_space *space)
 {
     pv_regions_release(&space->regions);
     pv_modules_trim(space->modules);
@@ -55,44 +56,44 @@ void pv_space_free(struct pv_space *space)
     free(space);
 }
 
-void pv_space_expire(struct pv_space *space)
+void pv_address_space_expire(struct pv_address_space *space)
 {
     space->tick++;
 }
 
-uint64_t pv_space_changes(const struct pv_space *space)
+uint64_t pv_address_space_changes(const struct pv_address_space *space)
 {
     return space->changes;
 }
 
-bool pv_space_is_restless(const struct pv_space *space)
+bool pv_address_space_unloaded_recently(const struct pv_address_space *space)
 {
     return space->restless_until && pv_clock_now() < space->restless_until;
 }
 
-static void note_unloading(struct pv_space *space)
+static void note_unloading(struct pv_address_space *space)
 {
     space->changes++;
     space->restless_until = pv_clock_now() + RESTLESS_TIME;
 }
 
-struct pv_process *pv_space_process(const struct pv_space *space)
+struct pv_process *pv_address_space_process(const struct pv_address_space *space)
 {
     return space->process;
 }
 
-void pv_space_steer(struct pv_space *space, struct pv_steering steering)
+void pv_address_space_set_hints(struct pv_address_space *space, struct pv_unwind_hints steering)
 {
     space->steering = steering;
 }
 
-const struct pv_steering *pv_space_steering(const struct pv_space *space)
+const struct pv_unwind_hints *pv_address_space_hints(const struct pv_address_space *space)
 {
     return &space->steering;
 }
 
 /* If the process has ended, the regions stay as they were last seen. */
-static void read_regions(struct pv_space *space, bool is_a_guess)
+static void read_regions(struct pv_address_space *space, bool is_a_guess)
 {
     int64_t start = pv_clock_now();
     space->read_in_tick = space->tick;
@@ -136,7 +137,7 @@ static bool find_bias(const struct pv_elf *elf, const struct pv_mapping *mapping
     return false;
 }
 
-static void bind_module(struct pv_space *space, struct pv_region *region)
+static void bind_module(struct pv_address_space *space, struct pv_region *region)
 {
     region->is_bound = true;
     if (!region->mapping.inode && !region->header)
@@ -149,7 +150,7 @@ static void bind_module(struct pv_space *space, struct pv_region *region)
         pv_module_drop(PV_TAKE(region->module));
 }
 
-const struct pv_region *pv_space_region(struct pv_space *space, pv_address address)
+const struct pv_region *pv_address_space_region(struct pv_address_space *space, pv_address address)
 {
     struct pv_region *region = pv_regions_find(&space->regions, address);
     if (!region || region->used_in_tick == space->tick)
@@ -172,7 +173,7 @@ const struct pv_region *pv_space_region(struct pv_space *space, pv_address addre
     return region;
 }
 
-static void read_marks(struct pv_space *space)
+static void read_marks(struct pv_address_space *space)
 {
     size_t total = 0;
     PV_EACH (region, &space->unchecked)
@@ -190,7 +191,7 @@ static void read_marks(struct pv_space *space)
 }
 
 /* Takes their modules from the regions that no longer hold them. */
-static bool unbind_replaced(struct pv_space *space)
+static bool unbind_replaced(struct pv_address_space *space)
 {
     read_marks(space);
     bool found = false;
@@ -209,7 +210,7 @@ static bool unbind_replaced(struct pv_space *space)
     return found;
 }
 
-static bool is_worth_reading(const struct pv_space *space, bool is_stuck)
+static bool is_worth_reading(const struct pv_address_space *space, bool is_stuck)
 {
     if (space->read_in_tick == space->tick)
         return false;
@@ -222,7 +223,7 @@ static bool is_worth_reading(const struct pv_space *space, bool is_stuck)
            (is_stuck || now - space->read_at > UNMARKED_LIFETIME);
 }
 
-bool pv_space_correct(struct pv_space *space, bool is_stuck)
+bool pv_address_space_correct(struct pv_address_space *space, bool is_stuck)
 {
     bool was_replaced = space->unchecked.count && unbind_replaced(space);
     space->needs_reading |= was_replaced;
@@ -234,11 +235,12 @@ bool pv_space_correct(struct pv_space *space, bool is_stuck)
     return should_read || was_replaced;
 }
 
-struct pv_module *pv_space_locate(struct pv_space *space, pv_address address, uint64_t *within)
+struct pv_module *pv_address_space_locate(struct pv_address_space *space, pv_address address,
+                                          uint64_t *within)
 {
     for (int walk = 0; walk < PV_SPACE_WALK_LIMIT; walk++) {
-        const struct pv_region *region = pv_space_region(space, address);
-        if (pv_space_correct(space, !region))
+        const struct pv_region *region = pv_address_space_region(space, address);
+        if (pv_address_space_correct(space, !region))
             continue;
         if (!region || !region->module)
             break;
@@ -248,7 +250,8 @@ struct pv_module *pv_space_locate(struct pv_space *space, pv_address address, ui
     return NULL;
 }
 
-const struct pv_mapping *pv_space_mapping_of(struct pv_space *space, const char *name)
+const struct pv_mapping *pv_address_space_mapping_of(struct pv_address_space *space,
+                                                     const char *name)
 {
     if (!space->read_in_tick)
         read_regions(space, false);

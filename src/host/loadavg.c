@@ -1,4 +1,4 @@
-#include "host/load.h"
+#include "host/loadavg.h"
 
 #include <fcntl.h>
 #include <linux/magic.h>
@@ -12,7 +12,7 @@ enum {
     AVERAGES = 3
 };
 
-int pv_load_open(void)
+int pv_loadavg_open(void)
 {
     PV_AUTO_FD int load = open("/proc/loadavg", O_RDONLY | O_CLOEXEC);
     struct statfs system;
@@ -20,7 +20,7 @@ int pv_load_open(void)
                                                                             : -1;
 }
 
-unsigned pv_load_runnable(int load)
+unsigned pv_loadavg_runnable(int load)
 {
     char bytes[128];
     ssize_t size = pread(load, bytes, sizeof(bytes), 0);
@@ -32,10 +32,10 @@ unsigned pv_load_runnable(int load)
     return pv_cursor_number(&text, 10, &count) ? (unsigned)count : 0;
 }
 
-void pv_load_leave_cpu(int load)
+void pv_loadavg_leave_cpu(int load)
 {
     cpu_set_t allowed;
-    if (pv_load_runnable(load) > sysconf(_SC_NPROCESSORS_ONLN) ||
+    if (pv_loadavg_runnable(load) > sysconf(_SC_NPROCESSORS_ONLN) ||
         sched_getaffinity(0, sizeof(allowed), &allowed) != 0)
         return;
     cpu_set_t others = allowed;

@@ -9,21 +9,22 @@
 #include "native/module.h"
 #include "native/symbolize/name.h"
 
-struct pv_names;
+struct pv_symbolizer;
 
-struct pv_names *pv_names_new(void);
+struct pv_symbolizer *pv_symbolizer_new(void);
 
 /* Drops the work that has not begun. A worker that is stuck in a file is left behind. */
-void pv_names_free(struct pv_names *names);
-PV_DEFINE_AUTO_PTR(pv_names)
+void pv_symbolizer_free(struct pv_symbolizer *names);
+PV_DEFINE_AUTO_PTR(pv_symbolizer)
 
 /* The answer, valid until the next call here; or NULL for "pending", and the work is queued once.
  * An answer stays cached while its module is mapped or held, up to a generous limit. */
-const struct pv_name *pv_names_find(struct pv_names *names, struct pv_module *module,
-                                    uint64_t address, enum pv_name_detail detail);
+const struct pv_symbolized *pv_symbolizer_find(struct pv_symbolizer *names,
+                                               struct pv_module *module, uint64_t address,
+                                               enum pv_symbolize_detail detail);
 
 /* Starts to let go of the modules that no process has mapped. A later call completes that. */
-void pv_names_drop_idle(struct pv_names *names);
+void pv_symbolizer_drop_idle(struct pv_symbolizer *names);
 
 /* Waits until nothing is pending. False if `deadline`, a time by pv_clock_now(), came first. */
-bool pv_names_wait(struct pv_names *names, int64_t deadline);
+bool pv_symbolizer_wait(struct pv_symbolizer *names, int64_t deadline);

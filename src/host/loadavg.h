@@ -2,11 +2,11 @@
 #pragma once
 
 /* Gives a descriptor to close, or -1 if the count is not the kernel's own, as under LXCFS. */
-int pv_load_open(void);
+int pv_loadavg_open(void);
 
 /* The caller is among them. 0 if it cannot be told. */
-unsigned pv_load_runnable(int load);
+unsigned pv_loadavg_runnable(int load);
 
 /* Moves the caller to another of the CPUs that it may use, if the machine has one idle. The kernel
  * often wakes a thread that runs briefly where it last ran, even so. */
-void pv_load_leave_cpu(int load);
+void pv_loadavg_leave_cpu(int load);

@@ -1,4 +1,4 @@
-#include "target/fs/rights.h"
+#include "target/fs/creds.h"
 
 #include <linux/capability.h>
 #include <sys/fsuid.h>
@@ -34,14 +34,14 @@ static bool shares_user_namespace(const struct pv_process *process, pid_t tid)
     return fstatat(process->task_dir, path, &its, 0) == 0 && its.st_ino == ours.st_ino;
 }
 
-static bool read_from(const struct pv_process *process, pid_t tid, struct pv_rights *rights)
+static bool read_from(const struct pv_process *process, pid_t tid, struct pv_creds *rights)
 {
     PV_AUTO_FREE char *path = pv_sprintf("%d/status", tid);
     PV_AUTO(pv_text) text = {0};
     if (!pv_procfs_read(process->task_dir, path, PV_PROCFS_STATUS_LIMIT, &text))
         return false;
     struct pv_cursor status = pv_procfs_cursor(&text), groups;
-    struct pv_rights found = {0};
+    struct pv_creds found = {0};
     uint64_t effective, permitted;
     if (!read_id(status, "Uid:", &found.uid) || !read_id(status, "Gid:", &found.gid) ||
         !pv_procfs_field(status, "Groups:", &groups) ||
@@ -52,64 +52,64 @@ static bool read_from(const struct pv_process *process, pid_t tid, struct pv_rig
         PV_PUSH(&found.groups, (gid_t)group);
     found.overrides = shares_user_namespace(process, tid) ? effective & OVERRIDES : 0;
     found.may_change = permitted & 1 << CAP_SETUID;
-    pv_rights_release(rights);
+    pv_creds_release(rights);
     *rights = found;
     return true;
 }
 
-bool pv_rights_read(const struct pv_process *process, struct pv_rights *rights)
+bool pv_creds_read(const struct pv_process *process, struct pv_creds *rights)
 {
     return read_from(process, process->reader, rights) || read_from(process, process->pid, rights);
 }
 
-bool pv_rights_read_of_image(struct pv_process *process, struct pv_rights *rights)
+bool pv_creds_read_unless_execed(struct pv_process *process, struct pv_creds *rights)
 {
-    PV_AUTO(pv_rights) found = {0};
-    if (!pv_rights_read(process, &found) || pv_process_image_changed(process))
+    PV_AUTO(pv_creds) found = {0};
+    if (!pv_creds_read(process, &found) || pv_process_has_execed(process))
         return false;
-    pv_rights_release(rights);
-    *rights = pv_rights_copy(&found);
+    pv_creds_release(rights);
+    *rights = pv_creds_copy(&found);
     return true;
 }
 
-struct pv_rights pv_rights_of_nobody(void)
+struct pv_creds pv_creds_of_nobody(void)
 {
-    return (struct pv_rights){.uid = NOBODY, .gid = NOBODY};
+    return (struct pv_creds){.uid = NOBODY, .gid = NOBODY};
 }
 
-struct pv_rights pv_rights_copy(const struct pv_rights *rights)
+struct pv_creds pv_creds_copy(const struct pv_creds *rights)
 {
-    struct pv_rights copy = *rights;
+    struct pv_creds copy = *rights;
     memset(&copy.groups, 0, sizeof(copy.groups));
     PV_EACH (group, &rights->groups)
         PV_PUSH(&copy.groups, *group);
     return copy;
 }
 
-void pv_rights_release(struct pv_rights *rights)
+void pv_creds_release(struct pv_creds *rights)
 {
     PV_ARRAY_RELEASE(&rights->groups);
 }
 
-bool pv_rights_mode_allows(const struct pv_rights *rights, int fd)
+bool pv_creds_mode_allows(const struct pv_creds *rights, int fd)
 {
     struct stat facts;
     return fstat(fd, &facts) == 0 && (facts.st_uid == rights->uid || (facts.st_mode & S_IROTH));
 }
 
 /* Each of these calls returns the id as it was, whether or not it succeeds. */
-static struct pv_rights own_ids(void)
+static struct pv_creds own_ids(void)
 {
-    return (struct pv_rights){.uid = (uid_t)setfsuid((uid_t)-1), .gid = (gid_t)setfsgid((gid_t)-1)};
+    return (struct pv_creds){.uid = (uid_t)setfsuid((uid_t)-1), .gid = (gid_t)setfsgid((gid_t)-1)};
 }
 
 /* libc's setgroups() would change every thread. */
-static bool set_ids(const struct pv_rights *rights)
+static bool set_ids(const struct pv_creds *rights)
 {
     bool has_groups = syscall(SYS_setgroups, rights->groups.count, rights->groups.items) == 0;
     setfsgid(rights->gid);
     setfsuid(rights->uid);
-    struct pv_rights now = own_ids();
+    struct pv_creds now = own_ids();
     /* Without privilege we are the target's own user, and keep the groups of that. */
     return now.uid == rights->uid && now.gid == rights->gid &&
            (has_groups || rights->uid == geteuid());
@@ -135,10 +135,10 @@ static bool set_capabilities(uint64_t wanted)
     return syscall(SYS_capset, &own.header, own.sets) == 0;
 }
 
-bool pv_rights_borrow(struct pv_rights_loan *loan, const struct pv_rights *rights)
+bool pv_creds_override(struct pv_creds_saved *loan, const struct pv_creds *rights)
 {
     struct capabilities own = own_capabilities();
-    *loan = (struct pv_rights_loan){true, own_ids(),
+    *loan = (struct pv_creds_saved){true, own_ids(),
                                     (uint64_t)own.sets[1].effective << 32 | own.sets[0].effective};
     int count = PV_MAX(getgroups(0, NULL), 0);
     PV_RESERVE(&loan->own.groups, (size_t)count);
@@ -146,11 +146,11 @@ bool pv_rights_borrow(struct pv_rights_loan *loan, const struct pv_rights *right
     loan->own.groups.count = (size_t)PV_MAX(count, 0);
     if (set_ids(rights) && set_capabilities(rights->overrides))
         return true;
-    pv_rights_loan_release(loan);
+    pv_creds_saved_release(loan);
     return false;
 }
 
-void pv_rights_loan_release(struct pv_rights_loan *loan)
+void pv_creds_saved_release(struct pv_creds_saved *loan)
 {
     if (!loan->is_open)
         return;
@@ -158,6 +158,6 @@ void pv_rights_loan_release(struct pv_rights_loan *loan)
     set_capabilities(loan->capabilities);
     set_ids(&loan->own);
     set_capabilities(loan->capabilities);
-    pv_rights_release(&loan->own);
+    pv_creds_release(&loan->own);
     loan->is_open = false;
 }

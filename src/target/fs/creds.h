@@ -3,7 +3,7 @@
 
 #include "target/process.h"
 
-struct pv_rights {
+struct pv_creds {
     uid_t uid;
     gid_t gid;
     PV_ARRAY(gid_t) groups;
@@ -12,30 +12,30 @@ struct pv_rights {
 };
 
 /* Replaces `rights`, or leaves them and returns false. A zombie still has its last ones. */
-PV_MUST_CHECK bool pv_rights_read(const struct pv_process *process, struct pv_rights *rights);
+PV_MUST_CHECK bool pv_creds_read(const struct pv_process *process, struct pv_creds *rights);
 
 /* The same, but false if the process has ended or called exec: a setuid program's rights are not
  * those of the program before it. */
-PV_MUST_CHECK bool pv_rights_read_of_image(struct pv_process *process, struct pv_rights *rights);
+PV_MUST_CHECK bool pv_creds_read_unless_execed(struct pv_process *process, struct pv_creds *rights);
 
 /* Those that everybody has. */
-struct pv_rights pv_rights_of_nobody(void);
+struct pv_creds pv_creds_of_nobody(void);
 
-struct pv_rights pv_rights_copy(const struct pv_rights *rights);
+struct pv_creds pv_creds_copy(const struct pv_creds *rights);
 
-void pv_rights_release(struct pv_rights *rights);
+void pv_creds_release(struct pv_creds *rights);
 
 /* Whether their user owns the open file, or everyone may read it. */
-bool pv_rights_mode_allows(const struct pv_rights *rights, int fd);
+bool pv_creds_mode_allows(const struct pv_creds *rights, int fd);
 
 /* Holds a thread's own rights while it has another's. Its release gives them back. */
-struct pv_rights_loan {
+struct pv_creds_saved {
     bool is_open;
-    struct pv_rights own;
+    struct pv_creds own;
     uint64_t capabilities;
 };
 
 /* For the calling thread alone, which is also without its other capabilities meanwhile. It fails
  * for another user's without CAP_SETUID and CAP_SETGID, and then nothing has changed. */
-PV_MUST_CHECK bool pv_rights_borrow(struct pv_rights_loan *loan, const struct pv_rights *rights);
-void pv_rights_loan_release(struct pv_rights_loan *loan);
+PV_MUST_CHECK bool pv_creds_override(struct pv_creds_saved *loan, const struct pv_creds *rights);
+void pv_creds_saved_release(struct pv_creds_saved *loan);

@@ -1,7 +1,7 @@
 #include <sys/syscall.h>
 
 #include "base/scope.h"
-#include "target/syscall/calls.h"
+#include "target/syscall/syscalls.h"
 
 #ifndef SYS_epoll_pwait2
 #define SYS_epoll_pwait2 441
@@ -14,7 +14,7 @@
 #define CALL(name, restart, object, argument) \
     {SYS_##name, #name, PV_CALL_##restart, PV_CALL_ON_##object, argument}
 
-static const struct pv_call calls[] = {
+static const struct pv_syscall calls[] = {
     CALL(futex, RESUMES, NOTHING, 0),              CALL(futex_waitv, RESUMES, NOTHING, 0),
     CALL(nanosleep, RESUMES, NOTHING, 0),          CALL(clock_nanosleep, RESUMES, NOTHING, 0),
     CALL(pselect6, RESUMES, NOTHING, 0),           CALL(ppoll, RESUMES, POLL_LIST, 0),
@@ -59,7 +59,7 @@ static const struct pv_call calls[] = {
 };
 // clang-format on
 
-const struct pv_call *pv_call_find(int64_t number)
+const struct pv_syscall *pv_syscall_find(int64_t number)
 {
     for (size_t i = 0; i < PV_COUNT(calls); i++)
         if (calls[i].number == number)

@@ -1,4 +1,4 @@
-#include "native/symbolize/names.h"
+#include "native/symbolize/symbolizer.h"
 
 #include "base/alloc.h"
 #include "base/map.h"
@@ -16,27 +16,27 @@ enum {
 
 struct named_module {
     struct pv_module *module; /* held */
-    struct pv_namer *namer;
+    struct pv_module_symbolizer *namer;
     struct pv_map answers; /* a NULL value is pending */
     size_t pending;
     uint64_t last_use;
 };
 
-struct pv_names {
+struct pv_symbolizer {
     struct pv_name_worker *worker;
     struct pv_map by_module_id;
     struct pv_name_jobs done;
     uint64_t clock; /* counts lookups */
 };
 
-struct pv_names *pv_names_new(void)
+struct pv_symbolizer *pv_symbolizer_new(void)
 {
-    return PV_NEW(struct pv_names);
+    return PV_NEW(struct pv_symbolizer);
 }
 
-static uint64_t key_of(uint64_t address, enum pv_name_detail detail)
+static uint64_t key_of(uint64_t address, enum pv_symbolize_detail detail)
 {
-    return address * 2 + (detail == PV_NAME_SOURCE);
+    return address * 2 + (detail == PV_SYMBOLIZE_SOURCE);
 }
 
 static void forget_answers(struct named_module *named)
@@ -47,16 +47,16 @@ static void forget_answers(struct named_module *named)
     pv_map_release(&named->answers);
 }
 
-static void named_free(struct named_module *named, struct pv_namer *namer)
+static void named_free(struct named_module *named, struct pv_module_symbolizer *namer)
 {
     if (namer)
-        pv_namer_free(namer);
+        pv_module_symbolizer_free(namer);
     forget_answers(named);
     pv_module_drop(named->module);
     free(named);
 }
 
-static void accept_done(struct pv_names *names)
+static void accept_done(struct pv_symbolizer *names)
 {
     PV_EACH (job, &names->done.list) {
         struct named_module *named = job->owner;
@@ -69,19 +69,19 @@ static void accept_done(struct pv_names *names)
     }
 }
 
-static void collect(struct pv_names *names)
+static void collect(struct pv_symbolizer *names)
 {
     pv_name_worker_collect(names->worker, &names->done);
     accept_done(names);
 }
 
-static struct named_module *next_named(const struct pv_names *names, size_t *position)
+static struct named_module *next_named(const struct pv_symbolizer *names, size_t *position)
 {
     const struct pv_map_entry *entry = pv_map_next(&names->by_module_id, position);
     return entry ? (struct named_module *)(uintptr_t)entry->value : NULL;
 }
 
-void pv_names_free(struct pv_names *names)
+void pv_symbolizer_free(struct pv_symbolizer *names)
 {
     if (names->worker && !pv_name_worker_stop(names->worker, &names->done))
         return;
@@ -95,7 +95,7 @@ void pv_names_free(struct pv_names *names)
 }
 
 /* The idle module that was used longest ago, if there are more than `limit`. */
-static struct named_module *find_surplus(const struct pv_names *names, size_t limit)
+static struct named_module *find_surplus(const struct pv_symbolizer *names, size_t limit)
 {
     struct named_module *oldest = NULL;
     size_t idle = 0, position = 0;
@@ -109,7 +109,7 @@ static struct named_module *find_surplus(const struct pv_names *names, size_t li
     return idle > limit ? oldest : NULL;
 }
 
-static void drop_surplus(struct pv_names *names, size_t limit)
+static void drop_surplus(struct pv_symbolizer *names, size_t limit)
 {
     for (struct named_module *surplus; (surplus = find_surplus(names, limit));) {
         pv_map_remove(&names->by_module_id, surplus->module->id);
@@ -119,7 +119,7 @@ static void drop_surplus(struct pv_names *names, size_t limit)
     }
 }
 
-void pv_names_drop_idle(struct pv_names *names)
+void pv_symbolizer_drop_idle(struct pv_symbolizer *names)
 {
     if (!names->worker)
         return;
@@ -127,19 +127,20 @@ void pv_names_drop_idle(struct pv_names *names)
     drop_surplus(names, 0);
 }
 
-static struct named_module *add_module(struct pv_names *names, struct pv_module *module)
+static struct named_module *add_module(struct pv_symbolizer *names, struct pv_module *module)
 {
     drop_surplus(names, IDLE_LIMIT);
     struct named_module *named = PV_NEW(struct named_module);
     named->module = module;
     pv_module_hold(module);
-    named->namer = pv_namer_new(module);
+    named->namer = pv_module_symbolizer_new(module);
     pv_map_set_pointer(&names->by_module_id, module->id, named);
     return named;
 }
 
-const struct pv_name *pv_names_find(struct pv_names *names, struct pv_module *module,
-                                    uint64_t address, enum pv_name_detail detail)
+const struct pv_symbolized *pv_symbolizer_find(struct pv_symbolizer *names,
+                                               struct pv_module *module, uint64_t address,
+                                               enum pv_symbolize_detail detail)
 {
     if (!names->worker)
         names->worker = pv_name_worker_start();
@@ -150,7 +151,7 @@ const struct pv_name *pv_names_find(struct pv_names *names, struct pv_module *mo
     named->last_use = ++names->clock;
     const uint64_t *answer = pv_map_find(&named->answers, key_of(address, detail));
     if (answer)
-        return (const struct pv_name *)(uintptr_t)*answer;
+        return (const struct pv_symbolized *)(uintptr_t)*answer;
 
     if (named->answers.count >= ANSWER_LIMIT && named->pending == 0)
         forget_answers(named);
@@ -163,7 +164,7 @@ const struct pv_name *pv_names_find(struct pv_names *names, struct pv_module *mo
     return NULL;
 }
 
-bool pv_names_wait(struct pv_names *names, int64_t deadline)
+bool pv_symbolizer_wait(struct pv_symbolizer *names, int64_t deadline)
 {
     if (!names->worker)
         return true;

@@ -7,7 +7,7 @@
 /* Stands for an argument whose register the call's result has taken. */
 #define PV_CALL_ARGUMENT_LOST UINT64_MAX
 
-enum pv_call_object {
+enum pv_syscall_object {
     PV_CALL_ON_NOTHING,
     PV_CALL_ON_DESCRIPTOR, /* in the argument */
     PV_CALL_ON_POLL_LIST,  /* in the argument, with its length in the next */
@@ -15,25 +15,25 @@ enum pv_call_object {
 };
 
 /* What becomes of a blocked call if its thread is stopped and continued (signal(7)). */
-enum pv_call_restart {
+enum pv_syscall_restart {
     PV_CALL_DISTURBED,      /* it may fail, or return early with part of its work done */
     PV_CALL_REPEATABLE,     /* the same, but if it fails with EINTR it has done nothing */
     PV_CALL_RESUMES,        /* unnoticed, its timeout included */
     PV_CALL_RESUMES_ON_FILE /* the same, unless it is on a socket, where it is repeatable */
 };
 
-struct pv_call {
+struct pv_syscall {
     int64_t number;
     const char *name;
-    enum pv_call_restart restart;
-    enum pv_call_object object;
+    enum pv_syscall_restart restart;
+    enum pv_syscall_object object;
     unsigned argument;
 };
 
 /* NULL for any other call. */
-const struct pv_call *pv_call_find(int64_t number);
+const struct pv_syscall *pv_syscall_find(int64_t number);
 
-enum pv_call_wait {
+enum pv_syscall_wait {
     PV_WAIT_OTHER, /* for a file, a socket, a device or another process */
     PV_WAIT_FUTEX, /* whose address is the first argument */
     PV_WAIT_LOCK,  /* of another kind */
@@ -41,4 +41,4 @@ enum pv_call_wait {
 };
 
 /* What a thread that sleeps in this call is waiting for. */
-enum pv_call_wait pv_call_wait(int64_t number, const uint64_t *arguments);
+enum pv_syscall_wait pv_syscall_wait(int64_t number, const uint64_t *arguments);

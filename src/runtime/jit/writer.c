@@ -1,4 +1,4 @@
-#include "runtime/jit/author.h"
+#include "runtime/jit/writer.h"
 
 #include <stdio.h>
 
@@ -41,7 +41,7 @@ static bool read_start(const struct pv_process *process, struct pv_text *text, i
     return true;
 }
 
-bool pv_author_read(struct pv_process *process, struct pv_author *author)
+bool pv_jit_writer_read(struct pv_process *process, struct pv_jit_writer *author)
 {
     PV_AUTO(pv_text) text = {0};
     if (process->core || !pv_process_read_entry(process, "status", PV_PROCFS_STATUS_LIMIT, &text))
@@ -50,7 +50,7 @@ bool pv_author_read(struct pv_process *process, struct pv_author *author)
            last_id(&text, "Uid:", &author->user) && read_start(process, &text, &author->started);
 }
 
-const char *pv_author_doubt(const struct pv_author *author, const struct stat *file)
+const char *pv_jit_writer_check_file(const struct pv_jit_writer *author, const struct stat *file)
 {
     if (file->st_uid != author->user)
         return "belongs to another user";

@@ -1,4 +1,4 @@
-#include "native/symbolize/namer.h"
+#include "native/symbolize/module_symbolizer.h"
 
 #include <limits.h>
 #include <string.h>
@@ -22,7 +22,7 @@
 
 #define NO_TEXT SIZE_MAX
 
-struct pv_namer {
+struct pv_module_symbolizer {
     const struct pv_module *module;
     bool tried_symbols, tried_source;
     struct pv_elf *debug_file, *embedded;
@@ -48,21 +48,21 @@ static void draft_release(struct draft *draft)
     pv_text_release(&draft->text);
 }
 
-struct pv_namer *pv_namer_new(const struct pv_module *module)
+struct pv_module_symbolizer *pv_module_symbolizer_new(const struct pv_module *module)
 {
-    struct pv_namer *namer = PV_NEW(struct pv_namer);
+    struct pv_module_symbolizer *namer = PV_NEW(struct pv_module_symbolizer);
     namer->module = module;
     return namer;
 }
 
-void pv_namer_free(struct pv_namer *namer)
+void pv_module_symbolizer_free(struct pv_module_symbolizer *namer)
 {
-    pv_namer_unload(namer);
+    pv_module_symbolizer_unload(namer);
     pv_elf_free(namer->debug_file);
     free(namer);
 }
 
-size_t pv_namer_size(const struct pv_namer *namer)
+size_t pv_module_symbolizer_size(const struct pv_module_symbolizer *namer)
 {
     size_t symbols = namer->full.list.count + namer->dynamic.list.count;
     return pv_debug_info_size(namer->source) + symbols * sizeof(struct pv_symbol) +
@@ -71,14 +71,15 @@ size_t pv_namer_size(const struct pv_namer *namer)
 }
 
 /* The debug file stays open, as it may not be found again. */
-void pv_namer_unload(struct pv_namer *namer)
+void pv_module_symbolizer_unload(struct pv_module_symbolizer *namer)
 {
     pv_cython_lines_release(&namer->cython);
     pv_debug_info_free(namer->source);
     pv_symbols_release(&namer->full);
     pv_symbols_release(&namer->dynamic);
     pv_elf_free(namer->embedded);
-    *namer = (struct pv_namer){.module = namer->module, .debug_file = namer->debug_file};
+    *namer =
+        (struct pv_module_symbolizer){.module = namer->module, .debug_file = namer->debug_file};
 }
 
 static bool has_dwarf(const struct pv_elf *elf)
@@ -86,7 +87,7 @@ static bool has_dwarf(const struct pv_elf *elf)
     return elf && pv_elf_section(elf, ".debug_info");
 }
 
-static void load_symbols(struct pv_namer *namer)
+static void load_symbols(struct pv_module_symbolizer *namer)
 {
     const struct pv_elf *elf = namer->module->elf;
     namer->tried_symbols = true;
@@ -107,14 +108,14 @@ static void load_symbols(struct pv_namer *namer)
         pv_symbols_load(&namer->dynamic, dynamic);
 }
 
-bool pv_namer_has_all_symbols(struct pv_namer *namer)
+bool pv_module_symbolizer_has_all_symbols(struct pv_module_symbolizer *namer)
 {
     if (!namer->tried_symbols)
         load_symbols(namer);
     return namer->full.table.count > 0;
 }
 
-static char *find_symbol(struct pv_namer *namer, uint64_t address)
+static char *find_symbol(struct pv_module_symbolizer *namer, uint64_t address)
 {
     struct pv_go_function function;
     if (pv_go_table_find(&namer->go, namer->module->elf, address, &function))
@@ -126,7 +127,8 @@ static char *find_symbol(struct pv_namer *namer, uint64_t address)
     return symbol ? symbol : pv_symbols_find(&namer->dynamic, address);
 }
 
-static void find_source(struct pv_namer *namer, uint64_t address, struct pv_source_chain *chain)
+static void find_source(struct pv_module_symbolizer *namer, uint64_t address,
+                        struct pv_source_chain *chain)
 {
     const struct pv_elf *elf =
         has_dwarf(namer->module->elf) ? namer->module->elf : namer->debug_file;
@@ -156,8 +158,8 @@ static char *path_of(const char *folder, const char *file)
     return pv_sprintf("%.*s/%.*s", (int)TEXT_LIMIT, folder, (int)TEXT_LIMIT, file);
 }
 
-static void add_function(struct pv_namer *namer, struct draft *draft, const char *folder,
-                         struct pv_native_place place)
+static void add_function(struct pv_module_symbolizer *namer, struct draft *draft,
+                         const char *folder, struct pv_native_place place)
 {
     PV_AUTO_FREE char *symbol = pv_strndup(place.function, strnlen(place.function, TEXT_LIMIT));
     PV_AUTO(pv_text) name = {0};
@@ -174,8 +176,8 @@ static void add_function(struct pv_namer *namer, struct draft *draft, const char
     draft->functions[i].role = role;
 }
 
-static void add_functions(struct pv_namer *namer, struct draft *draft, const char *symbol,
-                          struct pv_source_chain *chain)
+static void add_functions(struct pv_module_symbolizer *namer, struct draft *draft,
+                          const char *symbol, struct pv_source_chain *chain)
 {
     /* The symbol is the better name for the outermost function: DWARF knows no aliases. */
     if (symbol) {
@@ -197,11 +199,11 @@ static void add_stub(struct draft *draft, const char *target)
     draft->count = 1;
 }
 
-static struct pv_name *finish(struct draft *draft, const char *symbol)
+static struct pv_symbolized *finish(struct draft *draft, const char *symbol)
 {
     size_t symbol_offset = add_text(draft, symbol);
-    size_t head = sizeof(struct pv_name) + draft->count * sizeof(struct pv_native_function);
-    struct pv_name *name = pv_alloc(1, head + pv_text_length(&draft->text));
+    size_t head = sizeof(struct pv_symbolized) + draft->count * sizeof(struct pv_native_function);
+    struct pv_symbolized *name = pv_alloc(1, head + pv_text_length(&draft->text));
     char *text = (char *)name + head;
     memcpy(text, pv_text_string(&draft->text), pv_text_length(&draft->text));
     name->symbol = symbol ? text + symbol_offset : NULL;
@@ -218,7 +220,8 @@ static struct pv_name *finish(struct draft *draft, const char *symbol)
     return name;
 }
 
-struct pv_name *pv_namer_name(struct pv_namer *namer, uint64_t address, enum pv_name_detail detail)
+struct pv_symbolized *pv_module_symbolizer_lookup(struct pv_module_symbolizer *namer,
+                                                  uint64_t address, enum pv_symbolize_detail detail)
 {
     PV_AUTO(draft) draft = {0};
     if (pv_elf_has_changed(namer->module->elf))
@@ -230,7 +233,7 @@ struct pv_name *pv_namer_name(struct pv_namer *namer, uint64_t address, enum pv_
         return finish(&draft, NULL);
     }
     struct pv_source_chain chain = {0};
-    if (detail == PV_NAME_SOURCE)
+    if (detail == PV_SYMBOLIZE_SOURCE)
         find_source(namer, address, &chain);
     add_functions(namer, &draft, symbol, &chain);
     return finish(&draft, symbol);

@@ -5,14 +5,14 @@
 
 #include "target/process.h"
 
-struct pv_author {
+struct pv_jit_writer {
     uint64_t pid;    /* in its own namespace */
     uint64_t user;   /* who owns the files that it makes */
     int64_t started; /* seconds since the epoch */
 };
 
 /* False if the process has ended. */
-PV_MUST_CHECK bool pv_author_read(struct pv_process *process, struct pv_author *author);
+PV_MUST_CHECK bool pv_jit_writer_read(struct pv_process *process, struct pv_jit_writer *author);
 
 /* NULL if it can have written the file; else static words that follow the file's name. */
-const char *pv_author_doubt(const struct pv_author *author, const struct stat *file);
+const char *pv_jit_writer_check_file(const struct pv_jit_writer *author, const struct stat *file);
