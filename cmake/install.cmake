@@ -16,7 +16,8 @@ pitviper_install_printed(zsh _pitviper ${CMAKE_INSTALL_DATADIR}/zsh/site-functio
 pitviper_install_printed(fish pitviper.fish ${CMAKE_INSTALL_DATADIR}/fish/vendor_completions.d)
 
 install(TARGETS pitviper)
-install(FILES LICENSE README.md TYPE DOC)
+install(FILES LICENSE README.md CHANGELOG.md CONTRIBUTING.md SECURITY.md TYPE DOC)
+install(DIRECTORY docs TYPE DOC)
 if(PITVIPER_PUSH)
   install(TARGETS pitviper-push)
   install(FILES packaging/pitviper-push.1 DESTINATION ${CMAKE_INSTALL_MANDIR}/man1)

@@ -1,4 +1,4 @@
-# docs/deploying.md says how to use this, and what each capability is for.
+# docs/fleet.md says how to use this, and what each capability is for.
 apiVersion: v1
 kind: Namespace
 metadata:

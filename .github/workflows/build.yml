@@ -1,5 +1,5 @@
 # Runs the tests, then builds what `make dist` makes and tries each file. It publishes nothing.
-# The files for aarch64 are cross-built and inspected. Running them takes a guest: see docs/kernels.md.
+# The files for aarch64 are cross-built and inspected. Running them takes a guest: see docs/development/testing.md.
 name: Test and build
 
 on:

@@ -1,4 +1,4 @@
-"""Runs the fuzz targets of a build, and prints a row for each. See docs/fuzzing.md."""
+"""Runs the fuzz targets of a build, and prints a row for each. See docs/development/testing.md."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Makes recordings from docs/recording.md alone, with none of pitviper's code."""
+"""Makes recordings from docs/reference/recording.md alone, with none of pitviper's code."""
 
 from __future__ import annotations
 

@@ -1,5 +1,6 @@
-"""Tests that change the kernel's settings, and so run only in a guest: see docs/kernels.md.
+"""Tests that change the kernel's settings, and so run only in a guest.
 
+See docs/development/testing.md.
 The file's name keeps pytest from collecting it elsewhere. Its last two tests cannot be undone.
 """
 

@@ -148,7 +148,7 @@ def test_files_ask_for_the_same_capabilities():
     (service,) = UNIT["AmbientCapabilities"]
     assert UNIT["CapabilityBoundingSet"] == [service]
     assert [*service, "CAP_SETUID", "CAP_SETGID"] == POD_CAPABILITIES
-    manual = (ROOT / "docs/deploying.md").read_text()
+    manual = (ROOT / "docs/fleet.md").read_text()
     assert [f"CAP_{name}" for name in re.findall(r"--cap-add (\w+)", manual)] == POD_CAPABILITIES
     assert re.findall(r"^\| `(CAP_\w+)` \|", manual, re.M) == POD_CAPABILITIES
     context = AGENT["securityContext"]

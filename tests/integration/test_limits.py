@@ -1,4 +1,4 @@
-"""docs/limits.md is true, and a small file cannot take much memory or time."""
+"""docs/reference/limits.md is true, and a small file cannot take much memory or time."""
 
 import gzip
 import itertools
@@ -39,8 +39,8 @@ def constant(source, name):
 
 
 def test_table_of_limits_has_the_values_of_the_source():
-    page = (ROOT / "docs/limits.md").read_text()
-    link = re.compile(r'\[([\d,]+) ?(\w*)\]\(\.\./(\S+) "(\w+)"\)')
+    page = (ROOT / "docs/reference/limits.md").read_text()
+    link = re.compile(r'\[([\d,]+) ?(\w*)\]\(\.\./\.\./(\S+) "(\w+)"\)')
     rows = [row for row in page.splitlines() if re.match(r"\| [^*]", row)][1:]
     assert len(rows) > 50
     assert [row for row in rows if not link.search(row)] == []

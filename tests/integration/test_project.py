@@ -52,7 +52,7 @@ def test_manual_page_of_the_uploader_lists_every_option():
 
 
 def test_manual_lists_every_option():
-    manual = "".join(page.read_text() for page in (ROOT / "docs").glob("*.md"))
+    manual = "".join(page.read_text() for page in (ROOT / "docs").rglob("*.md"))
     commands = re.findall(r"^  (\w+)  +[A-Z]", run("--help").stdout, re.MULTILINE)
     assert "record" in commands
     for command in commands:

@@ -1,7 +1,7 @@
 """Boots kernels in QEMU and runs tests on them. Usage: run_guests.py [GUEST ...] [-- COMMAND]
 
 A command is run instead of the tests. $PYTEST_ADDOPTS goes to each guest's pytest.
-See docs/kernels.md.
+See docs/development/testing.md.
 """
 
 from __future__ import annotations

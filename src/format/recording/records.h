@@ -1,4 +1,5 @@
-/* The numbers of the recording format, which docs/recording.md describes. None ever changes. */
+/* The numbers of the recording format, which docs/reference/recording.md describes.
+ * None ever changes. */
 #pragma once
 
 #include <stdint.h>
