@@ -7,12 +7,13 @@ JOBS ?= $(shell nproc)
 TEST_JOBS ?= 2
 # The distribution's own Python, for which its packages install pytest and mypy.
 PYTHON ?= /usr/bin/python3
-PYTEST = $(PYTHON) -B -m pytest --numprocesses $(TEST_JOBS) $(PYTEST_FLAGS)
+MARKERS =
+PYTEST = $(PYTHON) -B -m pytest --numprocesses $(TEST_JOBS) -m '$(MARKERS)' $(PYTEST_FLAGS)
 MAKEFLAGS += --no-print-directory
 export PITVIPER = $(abspath $(BUILD))/pitviper
 
-.PHONY: all configure setup demo unit test test-stock test-kernels test-apps test-threads soak fuzz
-.PHONY: bench lint static dist test-dist install install-py-spy clean
+.PHONY: all configure setup demo unit integration test test-all test-stock test-kernels test-apps
+.PHONY: test-threads soak fuzz bench lint static dist test-dist install install-py-spy clean
 
 all: configure
 	@cmake --build $(BUILD) -j $(JOBS)
@@ -36,11 +37,19 @@ unit: configure
 	@cmake --build $(BUILD) -j $(JOBS) --target unit-tests
 	$(BUILD)/unit-tests
 
-test:
-	@tools/install-packages build test
-	@$(MAKE) all unit
+integration: all
 	@cmake --build $(BUILD) -j $(JOBS) --target decode-lines
 	$(PYTEST)
+
+# Every test, each on three Pythons at most: see tests/integration/matrix.py.
+test test-stock: MARKERS = not matrix
+test:
+	@tools/install-packages build test
+	@$(MAKE) unit integration MARKERS='$(MARKERS)'
+
+test-all:
+	@$(MAKE) test MARKERS=
+	@$(MAKE) test-stock MARKERS=
 
 # What `make test` would run on the machine's own Pythons, but for the newer ones of the matrix.
 test-stock: AREAS = collector core detection jit linked_frames locals native stacks tasks threads truth

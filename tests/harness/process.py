@@ -35,6 +35,15 @@ def thread_state(tid: int) -> str:
     return Path(f"/proc/{tid}/task/{tid}/stat").read_bytes().rsplit(b") ", 1)[1][:1].decode()
 
 
+def cpu_seconds(*tids: int) -> float:
+    """The CPU time of these threads together."""
+    return sum(int(Path(f"/proc/{tid}/schedstat").read_text().split()[0]) for tid in tids) / 1e9
+
+
+def status_field(pid: int, name: str) -> int:
+    return int(Path(f"/proc/{pid}/status").read_text().split(f"\n{name}:")[1].split()[0])
+
+
 class Target:
     """A process in a session of its own. Each line that it prints is a report, in JSON."""
 

@@ -1,4 +1,3 @@
-import collections
 import fcntl
 import functools
 import os
@@ -10,50 +9,43 @@ from pathlib import Path
 
 import pytest
 
+import matrix
 from containing import own_cgroup
-from driving import compile_c, engine_flags, every_build, run
+from driving import compile_c, engine_flags, run
 from harness import interpreters
 from harness.host import Host
 from harness.process import PATIENCE, PITVIPER, TARGETS
 
 
-def python_of(item):
-    return item.callspec.params.get("python") if hasattr(item, "callspec") else None
-
-
+@pytest.hookimpl(tryfirst=True)  # before -m is applied
 def pytest_collection_modifyitems(items):
+    matrix.keep_chosen_series(items)
+    matrix.mark_the_matrix(items)
     if interpreters.IS_STOCK:
-        keep_what_the_matrix_displaces(items)
-    keep_chosen_series(items)
+        matrix.keep_displaced(items)
+    # Among the others, each of them would make the other worker's next test run alone too.
+    items.sort(key=is_alone)
 
 
-def keep_what_the_matrix_displaces(items):
-    """What a machine without the matrix runs, and one with it does not."""
-    displaced = interpreters.displaced()
-    items[:] = [
-        item
-        for item in items
-        if python_of(item) in displaced and every_build.mark not in item.own_markers
-    ]
+def is_alone(item):
+    return item.get_closest_marker("alone") is not None
 
 
-def keep_chosen_series(items):
-    """$PITVIPER_SERIES, such as "3.9 3.12", runs each test on just those Pythons.
-
-    A test that is for none of them still runs, on the last of its own.
-    """
-    chosen = {interpreters.series(name) for name in os.environ.get("PITVIPER_SERIES", "").split()}
-    if not chosen:
+@pytest.hookimpl(hookwrapper=True, tryfirst=True)
+def pytest_runtest_protocol(item):
+    """While a test that is marked `alone` runs, no other worker runs a test or a fixture."""
+    if not hasattr(item.config, "workerinput"):
+        yield
         return
-
-    own = collections.defaultdict(list)
-    for item in items:
-        own[item.function].append(python_of(item))
-    items[:] = [
-        item
-        for item in items
-        if python_of(item) in (chosen.intersection(own[item.function]) or own[item.function][-1:])
-    ]
+    folder = Path(item.config.option.basetemp).parent
+    with open(folder / "cpus.lock", "w") as cpus:
+        # Without a queue, shared locks could follow each other for ever.
+        with open(folder / "queue.lock", "w") as queue:
+            fcntl.flock(queue, fcntl.LOCK_EX)
+            fcntl.flock(cpus, fcntl.LOCK_EX if is_alone(item) else fcntl.LOCK_SH)
+        yield
+        # A child that was forked meanwhile would keep it.
+        fcntl.flock(cpus, fcntl.LOCK_UN)
 
 
 @pytest.hookimpl(hookwrapper=True)
@@ -65,22 +57,7 @@ def pytest_runtest_makereport():
 
 
 @pytest.fixture(autouse=True)
-def turn(request, tmp_path_factory):
-    """A test that is marked `alone` has the CPUs to itself."""
-    folder = tmp_path_factory.getbasetemp()
-    folder = folder.parent if "PYTEST_XDIST_WORKER" in os.environ else folder
-    is_alone = request.node.get_closest_marker("alone")
-    with open(folder / "floor", "w") as floor:
-        # Without a queue, shared turns could follow each other for ever.
-        with open(folder / "queue", "w") as queue:
-            fcntl.flock(queue, fcntl.LOCK_EX)
-            fcntl.flock(floor, fcntl.LOCK_EX if is_alone else fcntl.LOCK_SH)
-        yield
-        fcntl.flock(floor, fcntl.LOCK_UN)
-
-
-@pytest.fixture(autouse=True)
-def time_limit(turn):
+def time_limit():
     def give_up(*_):
         raise TimeoutError("the test hangs")
 
@@ -169,7 +146,6 @@ def host():
 def programs(tmp_path_factory):
     folder = tmp_path_factory.mktemp("programs")
     compile_c("burner.c", folder / "burner", "-O1")
-    compile_c("forbid.c", folder / "forbid")
     return folder
 
 

@@ -11,7 +11,15 @@ from pathlib import Path
 import pytest
 
 from harness import interpreters
-from harness.process import PATIENCE, PITVIPER, TARGETS, Target, thread_state, wait_until
+from harness.process import (
+    PATIENCE,
+    PITVIPER,
+    TARGETS,
+    Target,
+    status_field,
+    thread_state,
+    wait_until,
+)
 from harness.stacks import count_with, parse_collapsed
 
 NOBODY = 65534
@@ -175,8 +183,7 @@ def await_ticks(profiler, count):
     """It sleeps once between two ticks, or with eBPF between two batches of them."""
 
     def sleeps():
-        status = Path(f"/proc/{profiler.pid}/status").read_text()
-        return int(status.split("\nvoluntary_ctxt_switches:")[1].split()[0])
+        return status_field(profiler.pid, "voluntary_ctxt_switches")
 
     wanted = sleeps() + count
     wait_until(lambda: sleeps() >= wanted, f"{count} ticks have passed")

@@ -5,6 +5,7 @@ import math
 import pytest
 
 from harness.process import TARGETS
+from refusals import seccomp_prefix
 
 RATE = 500
 # One interval, which lasts until the agent is stopped.
@@ -16,7 +17,7 @@ each_way = pytest.mark.parametrize("way", FORBIDDEN)
 
 
 def prefix_for(way, programs):
-    return tuple(word for call in FORBIDDEN[way] for word in (programs / "forbid", call))
+    return seccomp_prefix(programs, *FORBIDDEN[way])
 
 
 def burner(python, name, *arguments):

@@ -33,18 +33,20 @@ def without(*capabilities):
 
 
 @functools.cache
-def _forbid(public):
-    return compile_c("forbid.c", public / "forbid")
+def _forbid(folder):
+    return compile_c("forbid.c", folder / "forbid")
+
+
+def seccomp_prefix(folder, *calls):
+    """The start of a command that runs the rest with these system calls denied."""
+    return tuple(word for call in calls for word in (_forbid(folder), call))
 
 
 def forbidding(public, *calls):
     """Options for run(): under a seccomp filter."""
     # LeakSanitizer needs ptrace.
     environment = {**os.environ, "ASAN_OPTIONS": f"detect_leaks={int('ptrace' not in calls)}"}
-    return {
-        "prefix": [word for call in calls for word in (_forbid(public), call)],
-        "env": environment,
-    }
+    return {"prefix": seccomp_prefix(public, *calls), "env": environment}
 
 
 def in_ordinary_container(public):

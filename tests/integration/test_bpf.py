@@ -25,7 +25,15 @@ from driving import (
     some_series,
     start_recording,
 )
-from harness.process import PATIENCE, TARGETS, Target, thread_state, wait_until
+from harness.process import (
+    PATIENCE,
+    TARGETS,
+    Target,
+    cpu_seconds,
+    status_field,
+    thread_state,
+    wait_until,
+)
 from harness.stacks import count_with, names, parse_collapsed
 from harness.truth import judge
 
@@ -49,14 +57,6 @@ def recorded(python, name, *arguments, flags=(), seconds=0.3):
 
 def readable(recording):
     return [stack for stack in map(names, recording.stacks) if stack not in LOST_STACKS]
-
-
-def status_field(pid, name):
-    return int(Path(f"/proc/{pid}/status").read_text().split(f"\n{name}:")[1].split()[0])
-
-
-def cpu_seconds(pid):
-    return int(Path(f"/proc/{pid}/schedstat").read_text().split()[0]) / 1e9
 
 
 def await_cpu_time(pid, seconds):

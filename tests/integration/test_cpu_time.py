@@ -9,16 +9,12 @@ from pathlib import Path
 import pytest
 
 from driving import assert_share, each_engine, needs_root, record, remote_only
-from harness.process import TARGETS, Target
+from harness.process import TARGETS, Target, cpu_seconds
 from refusals import forbidding
 
 
 def sharing(python, *scene, **options):
     return Target([python.path, TARGETS / "shares.py", *scene], **options)
-
-
-def cpu_seconds(pids):
-    return sum(int(Path(f"/proc/{pid}/schedstat").read_text().split()[0]) for pid in pids) / 1e9
 
 
 @pytest.mark.alone
@@ -44,9 +40,9 @@ def test_processes_that_share_a_cpu_are_not_counted_while_they_wait(python, two_
         target.report()
         pids = [target.pid, *target.report()]
         for options in two_cpus:
-            before = cpu_seconds(pids)
+            before = cpu_seconds(*pids)
             recording = record("-s", "-p", target.pid, "-d", 0.5, "-r", 500, **options)
-            most = min((cpu_seconds(pids) - before) * 500, recording.ticks + 500 * 0.05)
+            most = min((cpu_seconds(*pids) - before) * 500, recording.ticks + 500 * 0.05)
             assert 0 < recording.stats["samples"] <= most + 5 * math.sqrt(most)
 
 

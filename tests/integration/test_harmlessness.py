@@ -27,14 +27,10 @@ from driving import (
     scene_command,
     start_recording,
 )
-from harness.process import PITVIPER, Target, thread_state, wait_until
+from harness.process import PITVIPER, Target, status_field, thread_state, wait_until
 from refusals import as_nobody, in_ordinary_container
 
 PTRACE_SEIZE = 0x4206
-
-
-def status_field(pid, name):
-    return int(Path(f"/proc/{pid}/status").read_text().split(f"\n{name}:")[1].split()[0])
 
 
 each_way = pytest.mark.parametrize(
@@ -153,30 +149,16 @@ def test_thread_in_uninterruptible_sleep_is_shown(python):
     assert "sleep_uninterruptibly" in native or os.uname().machine == "aarch64"
 
 
-@contextlib.contextmanager
-def own_cgroup():
-    mounts = [line.split() for line in Path("/proc/mounts").read_text().splitlines()]
-    root = next((Path(mount[1]) for mount in mounts if mount[2] == "cgroup2"), None)
-    if not root or not os.access(root, os.W_OK):
-        pytest.skip("needs a writable cgroup2 tree")
-    group = root / f"pitviper-test-{os.getpid()}"
-    group.mkdir()
-    try:
-        yield group
-    finally:
-        group.rmdir()
-
-
 @needs_root
 @each_engine
-def test_frozen_process_is_shown_and_stays_frozen(python):
-    with own_cgroup() as group, scene(python, "busy") as target:
+def test_frozen_process_is_shown_and_stays_frozen(python, cgroup):
+    with scene(python, "busy") as target:
         target.report()
-        (group / "cgroup.procs").write_text(str(target.pid))
-        (group / "cgroup.freeze").write_text("1")
-        wait_until(lambda: "frozen 1" in (group / "cgroup.events").read_text(), "it is frozen")
+        (cgroup / "cgroup.procs").write_text(str(target.pid))
+        (cgroup / "cgroup.freeze").write_text("1")
+        wait_until(lambda: "frozen 1" in (cgroup / "cgroup.events").read_text(), "it is frozen")
         recording = record("-p", target.pid, "-d", 0.1, "--idle")
-        assert "frozen 1" in (group / "cgroup.events").read_text()
+        assert "frozen 1" in (cgroup / "cgroup.events").read_text()
     assert recording.count("busy") == recording.ticks > 0
 
 

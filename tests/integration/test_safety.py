@@ -20,6 +20,7 @@ from hosting import UNTIL_STOPPED
 
 AS_NOBODY = {"user": NOBODY, "group": NOBODY, "extra_groups": []}
 RECORDING = ROOT / "tests/data/version-1.pitviper"
+NATIVE_FRAMES = ("--engine", "remote", "--native", "-i", "-d", 0.5, "-r", 200)
 
 
 @pytest.fixture
@@ -62,8 +63,7 @@ def split_off_symbols(spinner, folder):
 def names_its_function(program, prefix=()):
     with Target([program], **AS_NOBODY) as target:
         target.report()
-        flags = ["--engine", "remote", "--native", "-i", "-d", 0.5, "-r", 200]
-        recording = record(*flags, "-p", target.pid, prefix=prefix)
+        recording = record(*NATIVE_FRAMES, "-p", target.pid, prefix=prefix)
     assert recording.stats["samples"] > 0
     return recording.count("secret_name") > 0
 
@@ -148,8 +148,7 @@ def test_program_on_a_distant_file_system_is_named(host, spinner, folder, tmp_pa
     host.start(sys.executable, TARGETS / "stalling_files.py", folder, spinner).report()
     target = host.start(folder / "spinner")
     target.report()
-    flags = ["--engine", "remote", "--native", "-i", "-d", 0.5, "-r", 200]
-    recording = record(*flags, "-p", target.find().host_pid, prefix=host.entrance)
+    recording = record(*NATIVE_FRAMES, "-p", target.find().host_pid, prefix=host.entrance)
     assert recording.count("secret_name") > 0
 
 

@@ -4,7 +4,6 @@ import json
 import re
 import signal
 import subprocess
-from pathlib import Path
 
 import pytest
 
@@ -24,7 +23,7 @@ from driving import (
     start_recording,
     with_jit,
 )
-from harness.process import PITVIPER, ROOT, TARGETS, Target
+from harness.process import PITVIPER, ROOT, TARGETS, Target, status_field
 from harness.stacks import names
 
 LAYOUTS = ROOT / "src/runtime/cpython/layouts"
@@ -158,19 +157,15 @@ def test_code_that_comes_and_goes_never_has_a_stale_name(python, flags, two_cpus
 
 @remote_only
 def test_memory_stays_flat_while_code_comes_and_goes(python, tmp_path):
-    def resident_kb():
-        status = Path(f"/proc/{profiler.pid}/status").read_text()
-        return int(status.split("RssAnon:")[1].split()[0])
-
     # AddressSanitizer would hold on to what is freed.
     environment = {"ASAN_OPTIONS": "quarantine_size_mb=0:thread_local_quarantine_size_kb=0"}
     with scene(python, "passing_code", 10) as target:
         target.report()
         profiler = start_recording(target.pid, tmp_path / "out.svg", "-r", 4000, env=environment)
         await_ticks(profiler, 2000)
-        before = resident_kb()
+        before = status_field(profiler.pid, "RssAnon")
         await_ticks(profiler, 10000)
-        growth = resident_kb() - before
+        growth = status_field(profiler.pid, "RssAnon") - before
         profiler.send_signal(signal.SIGINT)
         profiler.communicate()
     assert growth < 512

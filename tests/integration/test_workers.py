@@ -17,6 +17,7 @@ from driving import (
 from harness import pools
 from harness.process import TARGETS, Target
 from harness.stacks import names
+from refusals import forbidding
 
 # A caller and its worker need a CPU each.
 pytestmark = pytest.mark.alone
@@ -51,9 +52,8 @@ def forbidden():
 
 
 @pytest.fixture
-def sample(programs, forbidden):
-    prefix = [word for call in forbidden for word in (programs / "forbid", call)]
-    return functools.partial(record, "--threads", "--rate", 1000, prefix=prefix)
+def sample(public, forbidden):
+    return functools.partial(record, "--threads", "--rate", 1000, **forbidding(public, *forbidden))
 
 
 @pytest.fixture
