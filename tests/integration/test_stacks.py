@@ -26,7 +26,7 @@ from driving import (
 from harness.process import PITVIPER, ROOT, TARGETS, Target, status_field
 from harness.stacks import names
 
-LAYOUTS = ROOT / "src/runtime/cpython/layouts"
+LAYOUTS = ROOT / "src/runtime/cpython/layout/versions"
 
 
 def layout_of(text):

@@ -21,7 +21,7 @@ PACKAGES = [
 # With the system's Python, one of each way in which CPython has laid out its frames.
 OTHER_PYTHONS = ["3.9", "3.12", "3.14"]
 UNPACKAGED = ["/etc/group", "/etc/ld.so.cache", "/etc/passwd", "/usr/bin/cc"]
-PROJECT_FOLDERS = ["bench", "tests", "python", "src/runtime/cpython/layouts"]
+PROJECT_FOLDERS = ["bench", "tests", "python", "src/runtime/cpython/layout/versions"]
 UNUSED = re.compile(r"/usr/share/(doc|info|locale|man)/|.*/(lto1|.*lto-dump.*|lib.san\..*)$")
 SIZE = "4G"
 
