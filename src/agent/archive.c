@@ -8,7 +8,7 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "format/collapsed/gprofiler.h"
-#include "format/io/content.h"
+#include "format/io/producer.h"
 
 struct file_kind {
     const char *extension;
@@ -85,9 +85,10 @@ static struct pv_error *write_kind(const struct pv_archive *archive, const struc
 {
     const char *directory = archive->options.directory;
     PV_AUTO_FREE char *name = pv_retention_name(time, job->kind->extension);
-    int failure = pv_directory_write(archive->directory, name, &(struct pv_content){write_job, job},
-                                     archive->options.is_private ? S_IRUSR | S_IWUSR : 0)
-                      ?: pv_directory_link(archive->directory, job->kind->link, name);
+    int failure =
+        pv_directory_write(archive->directory, name, &(struct pv_producer){write_job, job},
+                           archive->options.is_private ? S_IRUSR | S_IWUSR : 0)
+            ?: pv_directory_link(archive->directory, job->kind->link, name);
     if (failure)
         return pv_error_remedy(pv_error_errno(failure, "cannot write '%s/%s'", directory, name),
                                "sampling goes on, and each interval is tried anew");

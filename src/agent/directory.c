@@ -5,7 +5,7 @@
 #include <sys/file.h>
 #include <sys/stat.h>
 
-#include "format/io/entry.h"
+#include "format/io/safe_path.h"
 #include "recorder/sudo_user.h"
 
 /* There is only one, so an agent that is killed leaves nothing that the next does not remove. */
@@ -14,12 +14,12 @@
 struct pv_error *pv_directory_claim(const char *path, mode_t mode, int *directory)
 {
     struct pv_owner sudo_user;
-    PV_AUTO(pv_entry) entry = {0};
+    PV_AUTO(pv_safe_path) entry = {0};
     *directory = -1;
-    int failure = pv_entry_make_directory(&entry, path,
-                                          pv_sudo_user_find(&sudo_user) ? sudo_user.uid : 0, mode);
-    if (failure == PV_ENTRY_PLANTED)
-        return pv_entry_refusal(&entry, path);
+    int failure = pv_safe_path_make_directory(
+        &entry, path, pv_sudo_user_find(&sudo_user) ? sudo_user.uid : 0, mode);
+    if (failure == PV_SAFE_PATH_PLANTED)
+        return pv_safe_path_refusal(&entry, path);
     if (!failure)
         *directory = openat(entry.directory, ".", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     if (*directory < 0 || faccessat(*directory, ".", W_OK, AT_EACCESS) != 0)
@@ -40,13 +40,14 @@ static int publish(int directory, int failure, const char *name)
     return failure;
 }
 
-int pv_directory_write(int directory, const char *name, const struct pv_content *content,
+int pv_directory_write(int directory, const char *name, const struct pv_producer *content,
                        mode_t mode)
 {
     unlinkat(directory, PARTIAL_NAME, 0);
     PV_AUTO_FD int fd = openat(directory, PARTIAL_NAME, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC,
                                mode ?: DEFFILEMODE);
-    int failure = fd < 0 || (mode && fchmod(fd, mode) != 0) ? errno : pv_content_store(content, fd);
+    int failure =
+        fd < 0 || (mode && fchmod(fd, mode) != 0) ? errno : pv_producer_store(content, fd);
     return publish(directory, failure, name);
 }
 

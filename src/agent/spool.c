@@ -76,7 +76,7 @@ static struct pv_error *fill(struct pv_spool *spool, struct pv_receiver_spool *b
     char name[PV_SPOOL_NAME_SIZE];
     int failure = pv_directory_write(
         bag->directory, pv_spool_name((uint64_t)profile->run.started, name),
-        &(struct pv_content){write_recording, profile}, S_IRUSR | S_IWUSR | S_IRGRP | S_IROTH);
+        &(struct pv_producer){write_recording, profile}, S_IRUSR | S_IWUSR | S_IRGRP | S_IROTH);
     evict(bag, spool->options->spool_size);
     PV_TRY(pv_uploader_supervise(bag->uploader));
     if (failure)

@@ -1,6 +1,6 @@
 #include "doctor/report.h"
 
-#include "format/io/put.h"
+#include "format/io/escaped.h"
 
 enum {
     VERDICT_WIDTH = 9,
@@ -17,7 +17,7 @@ static void put_row(FILE *out, const char *verdict, const char *check, const cha
                     const char *text)
 {
     fprintf(out, "%-*s%-*s%s", VERDICT_WIDTH, verdict, CHECK_WIDTH, check, lead);
-    pv_put_escaped(out, text, PV_ESCAPE_TERMINAL);
+    pv_escaped_write(out, text, PV_ESCAPE_TERMINAL);
     fputs("\n", out);
 }
 

@@ -3,7 +3,7 @@
 
 #include "base/alloc.h"
 #include "base/clock.h"
-#include "format/io/put.h"
+#include "format/io/escaped.h"
 #include "format/writers.h"
 #include "profile/model/run.h"
 #include "profile/view/captions.h"

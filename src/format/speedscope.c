@@ -1,6 +1,6 @@
 /* speedscope's file format: a "sampled" profile for each thread, over one table of frames. */
 #include "base/alloc.h"
-#include "format/io/put.h"
+#include "format/io/escaped.h"
 #include "format/writers.h"
 #include "profile/view/captions.h"
 

@@ -1,7 +1,7 @@
 /* The totals as JSON tables, for programs to read. Its keys are released: keep them. */
 #include <inttypes.h>
 
-#include "format/io/put.h"
+#include "format/io/escaped.h"
 #include "format/stats.h"
 #include "format/writers.h"
 

@@ -2,7 +2,7 @@
 
 #include <inttypes.h>
 
-#include "format/io/put.h"
+#include "format/io/escaped.h"
 #include "profile/analysis/split.h"
 #include "profile/model/run.h"
 

@@ -101,9 +101,9 @@ static struct pv_error *parse(int count, char **words, struct settings *settings
     return NULL;
 }
 
-static bool is_over(void *shift)
+static bool is_over(void *lifetime)
 {
-    return pv_shift_is_over(shift);
+    return pv_lifetime_is_over(lifetime);
 }
 
 static struct pv_error *open_client(struct settings *settings, struct pv_client **client)
@@ -125,9 +125,9 @@ static struct pv_error *upload_files(struct pv_uploader *uploader, char **paths)
 {
     uploader->attempt_limit = ATTEMPTS_FOR_FILES;
     for (; *paths; paths++) {
-        struct pv_bookmark bookmark = {0};
-        PV_TRY(pv_upload(uploader, *paths, &bookmark));
-        if (!bookmark.is_finished || uploader->counters->refused)
+        struct pv_checkpoint checkpoint = {0};
+        PV_TRY(pv_upload(uploader, *paths, &checkpoint));
+        if (!checkpoint.is_finished || uploader->counters->refused)
             return pv_error_remedy(pv_error_new(PV_FAILED, "'%s' was not uploaded whole", *paths),
                                    "the cause is given above");
     }
@@ -147,8 +147,8 @@ static struct pv_error *serve_agent(struct pv_uploader *uploader)
 
 static struct pv_error *run(int count, char **words)
 {
-    struct pv_shift shift;
-    struct settings settings = {.client = {.should_give_up = is_over, .context = &shift}};
+    struct pv_lifetime lifetime;
+    struct settings settings = {.client = {.should_give_up = is_over, .context = &lifetime}};
     PV_TRY(parse(count, words, &settings));
     if (settings.is_done)
         return NULL;
@@ -158,9 +158,10 @@ static struct pv_error *run(int count, char **words)
         return pv_error_new(PV_USAGE, "give the files to upload");
     PV_AUTO_PTR(pv_client) client = NULL;
     PV_TRY(open_client(&settings, &client));
-    pv_shift_begin(&shift, settings.serves_agent ? PV_SPOOL_LIFELINE_FD : -1);
+    pv_lifetime_begin(&lifetime, settings.serves_agent ? PV_SPOOL_LIFELINE_FD : -1);
     struct pv_upload_counters counters = {0};
-    struct pv_uploader uploader = {settings.client.protocol, client, &shift, .counters = &counters};
+    struct pv_uploader uploader = {settings.client.protocol, client, &lifetime,
+                                   .counters = &counters};
     return settings.serves_agent ? serve_agent(&uploader) : upload_files(&uploader, settings.files);
 }
 

@@ -123,7 +123,7 @@ static size_t encode(const struct pv_batch *batch, struct pv_text *body)
     pv_wire_end(&out, resource);
     pv_wire_put_bytes(&out, REQUEST_DICTIONARY, pv_text_string(&dictionary.fields),
                       pv_text_length(&dictionary.fields));
-    pv_gzip_append(body, &(struct pv_content){write_text, &out});
+    pv_gzip_append(body, &(struct pv_producer){write_text, &out});
     return pv_text_length(&out);
 }
 

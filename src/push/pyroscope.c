@@ -49,12 +49,12 @@ static size_t encode(const struct pv_batch *batch, struct pv_text *body)
     put_labels(body, batch);
     size_t sample = pv_wire_begin(body, SERIES_SAMPLES);
     size_t profile = pv_wire_begin(body, SAMPLE_PROFILE);
-    struct pv_content content = {write_profile, batch};
+    struct pv_producer content = {write_profile, batch};
     pv_gzip_append(body, &content);
     pv_wire_end(body, profile);
     pv_wire_end(body, sample);
     pv_wire_end(body, series);
-    return (size_t)pv_content_size(&content);
+    return (size_t)pv_producer_size(&content);
 }
 
 /* Connect gives an error in JSON, whatever the request was in. */

@@ -51,14 +51,15 @@ static int64_t backoff(unsigned attempt)
 }
 
 /* The announcement of the end cuts a backoff short, but not a delay that was asked for. */
-static bool wait_to_retry(struct pv_shift *shift, const struct pv_answer *answer, unsigned attempt)
+static bool wait_to_retry(struct pv_lifetime *lifetime, const struct pv_answer *answer,
+                          unsigned attempt)
 {
-    if (pv_shift_is_ending(shift) && !answer->delay && attempt > 1)
+    if (pv_lifetime_is_ending(lifetime) && !answer->delay && attempt > 1)
         return false;
     int64_t now = pv_clock_now(), earliest = now + answer->delay;
-    bool goes_on = pv_shift_wait(shift, PV_MAX(earliest, now + backoff(attempt)));
+    bool goes_on = pv_lifetime_wait(lifetime, PV_MAX(earliest, now + backoff(attempt)));
     while (goes_on && pv_clock_now() < earliest)
-        goes_on = pv_shift_wait(shift, earliest);
+        goes_on = pv_lifetime_wait(lifetime, earliest);
     return goes_on;
 }
 
@@ -81,20 +82,20 @@ static enum pv_outcome deliver(struct pv_uploader *uploader, const struct pv_tex
             counters->retried++;
         }
         if (answer.outcome != PV_OUTCOME_RETRY || attempt == uploader->attempt_limit ||
-            !wait_to_retry(uploader->shift, &answer, attempt))
+            !wait_to_retry(uploader->lifetime, &answer, attempt))
             return answer.outcome;
     }
 }
 
 /* Returns the size of the batch that it has encoded. */
 static size_t encode_what_fits(const struct pv_uploader *uploader, const struct pv_series *series,
-                               const struct pv_bookmark *bookmark, struct pv_batch *batch,
+                               const struct pv_checkpoint *checkpoint, struct pv_batch *batch,
                                struct pv_text *body)
 {
     const size_t limit = uploader->protocol->size_limit >> uploader->size_cuts;
     for (size_t most = uploader->protocol->total_limit;;) {
-        *batch = pv_series_batch(series, bookmark->done, most);
-        batch->part = bookmark->part;
+        *batch = pv_series_batch(series, checkpoint->done, most);
+        batch->part = checkpoint->part;
         pv_text_cut(body, 0);
         size_t size = uploader->protocol->encode(batch, body);
         if (size <= limit || batch->count == 1)
@@ -112,14 +113,14 @@ static void cut_size_below(struct pv_uploader *uploader, size_t size)
 }
 
 static void send_series(struct pv_uploader *uploader, const struct pv_series *series,
-                        struct pv_bookmark *bookmark)
+                        struct pv_checkpoint *checkpoint)
 {
     PV_AUTO(pv_text) body = {0};
-    while (bookmark->done < series->totals.count) {
-        if (pv_shift_is_over(uploader->shift))
+    while (checkpoint->done < series->totals.count) {
+        if (pv_lifetime_is_over(uploader->lifetime))
             return;
         struct pv_batch batch;
-        size_t size = encode_what_fits(uploader, series, bookmark, &batch, &body);
+        size_t size = encode_what_fits(uploader, series, checkpoint, &batch, &body);
         enum pv_outcome outcome =
             deliver(uploader, &body, batch.count > 1 && uploader->size_cuts < SIZE_CUT_LIMIT);
         if (outcome == PV_OUTCOME_RETRY)
@@ -128,16 +129,16 @@ static void send_series(struct pv_uploader *uploader, const struct pv_series *se
             cut_size_below(uploader, size);
             continue;
         }
-        bookmark->done += batch.count;
-        bookmark->part = batch.ends_series ? 0 : batch.part + 1;
-        if (bookmark->save)
-            bookmark->save(bookmark);
+        checkpoint->done += batch.count;
+        checkpoint->part = batch.ends_series ? 0 : batch.part + 1;
+        if (checkpoint->save)
+            checkpoint->save(checkpoint);
     }
-    bookmark->is_finished = true;
+    checkpoint->is_finished = true;
 }
 
 struct pv_error *pv_upload(struct pv_uploader *uploader, const char *path,
-                           struct pv_bookmark *bookmark)
+                           struct pv_checkpoint *checkpoint)
 {
     PV_AUTO(pv_profile) profile;
     pv_profile_init(&profile, PV_DETAIL_STACKS);
@@ -149,6 +150,6 @@ struct pv_error *pv_upload(struct pv_uploader *uploader, const char *path,
             "upload a recording or a pprof file");
     PV_AUTO(pv_series) series;
     pv_series_init(&series, &profile);
-    send_series(uploader, &series, bookmark);
+    send_series(uploader, &series, checkpoint);
     return NULL;
 }

@@ -1,16 +1,16 @@
 /* Uploads a file's profile, in as many requests as the receiver's limits call for, and tries each
- * again for as long as the protocol and the shift allow. A trouble is logged when it begins. */
+ * again for as long as the protocol and the lifetime allow. A trouble is logged when it begins. */
 #pragma once
 
 #include "format/spool.h"
 #include "push/client.h"
-#include "push/shift.h"
+#include "push/lifetime.h"
 
 /* The first four members are to be set, and the rest left zero. */
 struct pv_uploader {
     const struct pv_protocol *protocol;
     struct pv_client *client;
-    struct pv_shift *shift;
+    struct pv_lifetime *lifetime;
     struct pv_upload_counters *counters;
     unsigned attempt_limit; /* for one request; 0 for none */
 
@@ -19,13 +19,13 @@ struct pv_uploader {
 };
 
 /* How far an upload has come, in the totals of push/series.h. */
-struct pv_bookmark {
+struct pv_checkpoint {
     uint64_t done, part; /* the second counts the requests of the current series */
     bool is_finished;
-    void (*save)(const struct pv_bookmark *bookmark); /* after each request; may be NULL */
-    uint64_t file;                                    /* for its use */
+    void (*save)(const struct pv_checkpoint *checkpoint); /* after each request; may be NULL */
+    uint64_t file;                                        /* for its use */
 };
 
-/* Goes on from the bookmark. Fails only if the file cannot be read, or cannot be sent at all. */
+/* Goes on from the checkpoint. Fails only if the file cannot be read, or cannot be sent at all. */
 PV_MUST_CHECK struct pv_error *pv_upload(struct pv_uploader *uploader, const char *path,
-                                         struct pv_bookmark *bookmark);
+                                         struct pv_checkpoint *checkpoint);

@@ -6,7 +6,7 @@
 #include "base/log.h"
 #include "recorder/journal.h"
 #include "recorder/observation.h"
-#include "ui/terminal/feed.h"
+#include "ui/terminal/stdout_queue.h"
 #include "ui/terminal/terminal.h"
 #include "ui/top/page.h"
 
@@ -31,7 +31,7 @@ struct top {
     struct pv_journal journal; /* only with a screen, which has a key to save it */
     struct pv_top_view view;
     struct pv_screen *screen; /* NULL for plain text */
-    struct pv_feed feed;
+    struct pv_stdout_queue feed;
     int64_t delay;
     int64_t next_update, next_drain; /* as durations of the run */
     bool needs_drawing, has_hinted;
@@ -41,7 +41,7 @@ static void top_release(struct top *top)
 {
     pv_screen_free(top->screen);
     pv_observation_release(&top->observation);
-    pv_feed_release(&top->feed);
+    pv_stdout_queue_release(&top->feed);
     pv_top_view_release(&top->view);
     pv_journal_release(&top->journal);
     pv_tally_release(&top->tally);
@@ -85,7 +85,7 @@ static bool attend_feed(void *context)
     struct top *top = context;
     if (pv_text_length(&top->feed.text) == 0 && update_if_due(top))
         print_table(top, PRINTED_ROWS);
-    pv_feed_send(&top->feed, 0);
+    pv_stdout_queue_send(&top->feed, 0);
     /* The run's end would end a launched program, which only a reader that has left is to do. */
     return !top->feed.failure || (top->feed.failure != EPIPE && top->observation.launch.pid);
 }
@@ -181,7 +181,7 @@ static void print_whole_run(struct top *top)
     pv_tally_update(&top->tally);
     top->view.period = PV_PERIOD_ALL;
     print_table(top, isatty(STDOUT_FILENO) ? PARTING_ROWS : PRINTED_ROWS);
-    pv_feed_send(&top->feed, 0);
+    pv_stdout_queue_send(&top->feed, 0);
 }
 
 struct pv_error *pv_top(const struct pv_record_options *sampling,
@@ -212,6 +212,6 @@ struct pv_error *pv_top(const struct pv_record_options *sampling,
     *status = pv_observation_end(&top.observation, error);
     bool is_signalled = top.observation.signals.stop_signal;
     pv_observation_release(&top.observation);
-    pv_feed_send(&top.feed, is_signalled ? PARTING_PATIENCE_MS : -1);
-    return error ?: pv_feed_error(&top.feed);
+    pv_stdout_queue_send(&top.feed, is_signalled ? PARTING_PATIENCE_MS : -1);
+    return error ?: pv_stdout_queue_error(&top.feed);
 }

@@ -1,7 +1,7 @@
 #include "cli/commands/commands.h"
 #include "cli/help/manual.h"
 #include "cli/help/shells.h"
-#include "cli/options/values.h"
+#include "cli/options/operands.h"
 #include "format/io/output.h"
 
 static struct pv_error *run(struct pv_settings *settings, char **words, int *status)
@@ -11,7 +11,7 @@ static struct pv_error *run(struct pv_settings *settings, char **words, int *sta
         pv_shells_write_bash, pv_shells_write_zsh, pv_shells_write_fish, pv_manual_write};
     *status = 0;
     size_t chosen;
-    PV_TRY(pv_value_choice(*words && !words[1] ? *words : "", names, PV_COUNT(names), &chosen));
+    PV_TRY(pv_operand_choice(*words && !words[1] ? *words : "", names, PV_COUNT(names), &chosen));
     writers[chosen](stdout, settings->persona);
     return pv_output_flush_stdout();
 }

@@ -54,7 +54,7 @@ static bool print_changes(struct diff *diff, FILE *out)
     if (!options->has_limit)
         return false;
     pv_diff_table_print_verdict(out, &diff->comparison, &changes, rows, options->limit);
-    return pv_changes_judge(&changes, options->measure, options->limit) == PV_VERDICT_ABOVE;
+    return pv_changes_check(&changes, options->measure, options->limit) == PV_LIMIT_ABOVE;
 }
 
 static void put_graph(FILE *out, const void *graph)

@@ -3,8 +3,8 @@
 
 #include "base/alloc.h"
 #include "base/clock.h"
+#include "cli/options/operands.h"
 #include "cli/options/options.h"
-#include "cli/options/values.h"
 
 enum {
     /* Each sample of each CPU has its native stack copied. */
@@ -26,7 +26,7 @@ static struct pv_error *parse_list(struct pv_settings *settings, const char *val
 static struct pv_error *parse_frequency(struct pv_settings *settings, const char *value)
 {
     uint64_t rate;
-    PV_TRY(pv_value_count(value, RATE_LIMIT, &rate));
+    PV_TRY(pv_operand_count(value, RATE_LIMIT, &rate));
     settings->agent.rate = (uint32_t)rate;
     return NULL;
 }
@@ -34,7 +34,7 @@ static struct pv_error *parse_frequency(struct pv_settings *settings, const char
 static struct pv_error *parse_duration(struct pv_settings *settings, const char *value)
 {
     /* Files are named by the second. */
-    PV_AUTO_PTR(pv_error) error = pv_value_seconds(value, &settings->agent.interval);
+    PV_AUTO_PTR(pv_error) error = pv_operand_seconds(value, &settings->agent.interval);
     if (error || settings->agent.interval < PV_SECOND)
         return pv_error_new(PV_USAGE, "expected a number of seconds, at least 1");
     return NULL;
@@ -44,7 +44,7 @@ static struct pv_error *add_pid(struct pv_agent_options *options, const char *it
 {
     if (options->pid_count == PV_AGENT_PID_LIMIT)
         return pv_error_new(PV_USAGE, "expected at most %d process ids", PV_AGENT_PID_LIMIT);
-    return pv_value_pid(item, &options->pids[options->pid_count++]);
+    return pv_operand_pid(item, &options->pids[options->pid_count++]);
 }
 
 static struct pv_error *parse_pids(struct pv_settings *settings, const char *value)
@@ -57,7 +57,7 @@ static struct pv_error *add_format(struct pv_agent_options *options, const char 
     /* The others need each sample's time, which an interval does not keep. */
     static const char *const names[] = {"pprof", "recording", "flamegraph", "raw"};
     size_t index;
-    PV_TRY(pv_value_choice(item, names, PV_COUNT(names), &index));
+    PV_TRY(pv_operand_choice(item, names, PV_COUNT(names), &index));
     options->archive.formats |= 1U << (pv_format_named(names[index]) - pv_formats);
     return NULL;
 }
@@ -99,7 +99,7 @@ static struct pv_error *parse_keep(struct pv_settings *settings, const char *val
 static struct pv_error *parse_engine(struct pv_settings *settings, const char *value)
 {
     size_t engine;
-    PV_TRY(pv_value_choice(value, pv_engine_names, pv_engine_name_count, &engine));
+    PV_TRY(pv_operand_choice(value, pv_engine_names, pv_engine_name_count, &engine));
     settings->agent.engine = pv_engine_names[engine];
     return NULL;
 }
@@ -109,7 +109,7 @@ static struct pv_error *parse_perf_mode(struct pv_settings *settings, const char
 {
     static const char *const modes[] = {"disabled", "none", "fp", "dwarf", "smart"};
     size_t mode;
-    PV_TRY(pv_value_choice(value, modes, PV_COUNT(modes), &mode));
+    PV_TRY(pv_operand_choice(value, modes, PV_COUNT(modes), &mode));
     settings->agent.only_runtimes = mode < 2;
     return NULL;
 }
@@ -119,7 +119,7 @@ static struct pv_error *parse_python_mode(struct pv_settings *settings, const ch
     static const char *const modes[] = {"auto", "pyperf", "pyspy", "py-spy", "disabled", "none"};
     static const char *const engines[PV_COUNT(modes)] = {"auto", "bpf", "remote", "remote"};
     size_t mode;
-    PV_TRY(pv_value_choice(value, modes, PV_COUNT(modes), &mode));
+    PV_TRY(pv_operand_choice(value, modes, PV_COUNT(modes), &mode));
     settings->agent.engine = engines[mode] ?: settings->agent.engine;
     settings->agent.skips_runtimes = !engines[mode];
     return NULL;

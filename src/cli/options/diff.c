@@ -1,8 +1,8 @@
 /* The options of `diff` alone. */
 #include <math.h>
 
+#include "cli/options/operands.h"
 #include "cli/options/options.h"
-#include "cli/options/values.h"
 
 static struct pv_error *parse_output(struct pv_settings *settings, const char *value)
 {
@@ -16,7 +16,7 @@ static struct pv_error *parse_output(struct pv_settings *settings, const char *v
 static struct pv_error *parse_measure(struct pv_settings *settings, const char *value)
 {
     size_t measure;
-    PV_TRY(pv_value_choice(value, pv_measure_names, PV_MEASURE_COUNT, &measure));
+    PV_TRY(pv_operand_choice(value, pv_measure_names, PV_MEASURE_COUNT, &measure));
     settings->diff.measure = (enum pv_measure)measure;
     return NULL;
 }
@@ -34,7 +34,7 @@ static struct pv_error *parse_limit(struct pv_settings *settings, const char *va
 
 static struct pv_error *parse_rows(struct pv_settings *settings, const char *value)
 {
-    return pv_value_count(value, UINT32_MAX, &settings->diff.rows);
+    return pv_operand_count(value, UINT32_MAX, &settings->diff.rows);
 }
 
 // clang-format off

@@ -1,7 +1,7 @@
 /* The options that only `dump` has. */
 #include "base/alloc.h"
+#include "cli/options/operands.h"
 #include "cli/options/options.h"
-#include "cli/options/values.h"
 
 static struct pv_error *parse_pids(struct pv_settings *settings, const char *value)
 {
@@ -11,7 +11,7 @@ static struct pv_error *parse_pids(struct pv_settings *settings, const char *val
     char *rest = NULL;
     char *word = strtok_r(list, separators, &rest) ?: list;
     for (pid_t pid = 0; word; word = strtok_r(NULL, separators, &rest)) {
-        PV_TRY(pv_value_pid(word, &pid));
+        PV_TRY(pv_operand_pid(word, &pid));
         PV_PUSH(&dump->pids, pid);
     }
     return NULL;

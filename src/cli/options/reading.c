@@ -1,6 +1,6 @@
 /* The options of the commands that read files. */
+#include "cli/options/operands.h"
 #include "cli/options/options.h"
-#include "cli/options/values.h"
 
 static struct pv_error *add_pattern(struct pv_pattern_texts *texts, const char *value)
 {
@@ -43,13 +43,13 @@ static struct pv_error *check_span(const struct pv_filter *filter)
 
 static struct pv_error *parse_from(struct pv_settings *settings, const char *value)
 {
-    PV_TRY(pv_value_moment(value, &settings->filter.from));
+    PV_TRY(pv_operand_moment(value, &settings->filter.from));
     return check_span(&settings->filter);
 }
 
 static struct pv_error *parse_to(struct pv_settings *settings, const char *value)
 {
-    PV_TRY(pv_value_moment(value, &settings->filter.to));
+    PV_TRY(pv_operand_moment(value, &settings->filter.to));
     if (settings->filter.to == 0)
         return pv_error_new(PV_USAGE, "expected a number of seconds above 0");
     return check_span(&settings->filter);
@@ -58,7 +58,7 @@ static struct pv_error *parse_to(struct pv_settings *settings, const char *value
 static struct pv_error *parse_mode(struct pv_settings *settings, const char *value)
 {
     size_t mode;
-    PV_TRY(pv_value_choice(value, pv_mode_names, PV_MODE_COUNT, &mode));
+    PV_TRY(pv_operand_choice(value, pv_mode_names, PV_MODE_COUNT, &mode));
     settings->filter.mode = (enum pv_mode)mode;
     settings->filter.has_mode = true;
     return NULL;

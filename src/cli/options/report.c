@@ -1,13 +1,13 @@
 /* The options of `report` alone. */
 #include <strings.h>
 
+#include "cli/options/operands.h"
 #include "cli/options/options.h"
-#include "cli/options/values.h"
 
 static struct pv_error *parse_view(struct pv_settings *settings, const char *value)
 {
     size_t kind;
-    PV_TRY(pv_value_choice(value, pv_report_kind_names, PV_REPORT_KIND_COUNT, &kind));
+    PV_TRY(pv_operand_choice(value, pv_report_kind_names, PV_REPORT_KIND_COUNT, &kind));
     settings->report.kind = (enum pv_report_kind)kind;
     return NULL;
 }
@@ -16,7 +16,7 @@ static struct pv_error *parse_sort(struct pv_settings *settings, const char *val
 {
     static const char *const names[] = {[false] = "own", [true] = "total"};
     size_t choice;
-    PV_TRY(pv_value_choice(value, names, PV_COUNT(names), &choice));
+    PV_TRY(pv_operand_choice(value, names, PV_COUNT(names), &choice));
     settings->report.by_total = choice;
     return NULL;
 }
@@ -26,7 +26,7 @@ static struct pv_error *parse_limit(struct pv_settings *settings, const char *va
     settings->report.limit = UINT32_MAX;
     if (strcasecmp(value, "all") == 0)
         return NULL;
-    struct pv_error *error = pv_value_count(value, UINT32_MAX, &settings->report.limit);
+    struct pv_error *error = pv_operand_count(value, UINT32_MAX, &settings->report.limit);
     return error ? pv_error_remedy(error, "'--limit all' shows every row") : NULL;
 }
 

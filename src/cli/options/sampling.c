@@ -1,8 +1,8 @@
 /* The options of the commands that read a process. */
 #include <strings.h>
 
+#include "cli/options/operands.h"
 #include "cli/options/options.h"
-#include "cli/options/values.h"
 
 enum {
     RATE_LIMIT = 1000000
@@ -10,7 +10,7 @@ enum {
 
 static struct pv_error *parse_pid(struct pv_settings *settings, const char *value)
 {
-    return pv_value_pid(value, &settings->record.pid);
+    return pv_operand_pid(value, &settings->record.pid);
 }
 
 static struct pv_error *parse_container(struct pv_settings *settings, const char *value)
@@ -23,7 +23,7 @@ static struct pv_error *parse_container(struct pv_settings *settings, const char
 static struct pv_error *parse_rate(struct pv_settings *settings, const char *value)
 {
     uint64_t rate;
-    PV_TRY(pv_value_count(value, RATE_LIMIT, &rate));
+    PV_TRY(pv_operand_count(value, RATE_LIMIT, &rate));
     settings->record.sampler.rate = (uint32_t)rate;
     return NULL;
 }
@@ -33,14 +33,14 @@ static struct pv_error *parse_duration(struct pv_settings *settings, const char 
     settings->record.duration = 0;
     if (strcasecmp(value, "unlimited") == 0)
         return NULL;
-    PV_AUTO_PTR(pv_error) error = pv_value_seconds(value, &settings->record.duration);
+    PV_AUTO_PTR(pv_error) error = pv_operand_seconds(value, &settings->record.duration);
     return error ? pv_error_new(PV_USAGE, "%s, or 'unlimited'", error->message) : NULL;
 }
 
 static struct pv_error *parse_kill_after(struct pv_settings *settings, const char *value)
 {
     settings->has_kill_after = true;
-    return pv_value_moment(value, &settings->record.kill_after);
+    return pv_operand_moment(value, &settings->record.kill_after);
 }
 
 static struct pv_error *capture_streams(struct pv_settings *settings, const char *value)
@@ -64,7 +64,7 @@ static struct pv_error *parse_format(struct pv_settings *settings, const char *v
 static struct pv_error *parse_mode(struct pv_settings *settings, const char *value)
 {
     size_t mode;
-    PV_TRY(pv_value_choice(value, pv_mode_names, PV_MODE_COUNT, &mode));
+    PV_TRY(pv_operand_choice(value, pv_mode_names, PV_MODE_COUNT, &mode));
     settings->record.sampler.mode = (enum pv_mode)mode;
     settings->mode_name = pv_mode_names[mode];
     return NULL;
@@ -73,7 +73,7 @@ static struct pv_error *parse_mode(struct pv_settings *settings, const char *val
 static struct pv_error *parse_engine(struct pv_settings *settings, const char *value)
 {
     size_t engine;
-    PV_TRY(pv_value_choice(value, pv_engine_names, pv_engine_name_count, &engine));
+    PV_TRY(pv_operand_choice(value, pv_engine_names, pv_engine_name_count, &engine));
     settings->record.sampler.engine = pv_engine_names[engine];
     settings->has_engine = true;
     return NULL;

@@ -1,14 +1,14 @@
 /* The options of `top` alone. */
 #include "base/clock.h"
+#include "cli/options/operands.h"
 #include "cli/options/options.h"
-#include "cli/options/values.h"
 
 /* Any shorter, and refreshing would take the place of sampling. */
 #define SHORTEST_DELAY (10 * PV_MILLISECOND)
 
 static struct pv_error *parse_delay(struct pv_settings *settings, const char *value)
 {
-    PV_TRY(pv_value_seconds(value, &settings->top.delay));
+    PV_TRY(pv_operand_seconds(value, &settings->top.delay));
     settings->top.delay = PV_MAX(settings->top.delay, SHORTEST_DELAY);
     return NULL;
 }

@@ -1,6 +1,6 @@
 /* The agent's options for uploading, and for being watched. */
+#include "cli/options/operands.h"
 #include "cli/options/options.h"
-#include "cli/options/values.h"
 
 enum {
     SPOOL_MEGABYTES_LIMIT = 1 << 20
@@ -9,7 +9,7 @@ enum {
 static struct pv_error *parse_user(struct pv_settings *settings, const char *value)
 {
     uint64_t user;
-    PV_TRY(pv_value_count(value, UINT32_MAX - 1, &user));
+    PV_TRY(pv_operand_count(value, UINT32_MAX - 1, &user));
     settings->agent.upload.user = (uid_t)user;
     return NULL;
 }
@@ -17,7 +17,7 @@ static struct pv_error *parse_user(struct pv_settings *settings, const char *val
 static struct pv_error *parse_spool_size(struct pv_settings *settings, const char *value)
 {
     uint64_t megabytes;
-    PV_TRY(pv_value_count(value, SPOOL_MEGABYTES_LIMIT, &megabytes));
+    PV_TRY(pv_operand_count(value, SPOOL_MEGABYTES_LIMIT, &megabytes));
     settings->agent.upload.spool_size = megabytes << 20;
     return NULL;
 }

@@ -4,7 +4,7 @@
 
 #include "base/alloc.h"
 #include "base/clock.h"
-#include "format/io/put.h"
+#include "format/io/escaped.h"
 #include "profile/view/captions.h"
 
 /* Processes that read alike are one source, and their stacks are merged. */

@@ -2,7 +2,7 @@
 #include <inttypes.h>
 
 #include "base/log.h"
-#include "format/collapsed/head.h"
+#include "format/collapsed/metadata.h"
 #include "format/readers.h"
 
 enum {
@@ -19,7 +19,7 @@ struct known_frames {
 
 struct parser {
     struct pv_profile *profile;
-    struct pv_collapsed_head head;
+    struct pv_collapsed_metadata metadata;
     struct known_frames known[PV_DIALECT_COUNT];
     /* How many stacks there are, and how many of them are of each sort. */
     uint64_t stacks, showing_threads, showing_processes, with_two_counts;
@@ -27,7 +27,7 @@ struct parser {
 
 static void parser_release(struct parser *parser)
 {
-    pv_roster_release(&parser->head.roster);
+    pv_dedup_release(&parser->metadata.dedup);
     for (int dialect = 0; dialect < PV_DIALECT_COUNT; dialect++) {
         pv_intern_release(&parser->known[dialect].texts);
         PV_ARRAY_RELEASE(&parser->known[dialect].ids);
@@ -125,7 +125,7 @@ static struct pv_error *read_stack(struct parser *parser, struct pv_cursor line)
     if (!take_last_word(&line, &word))
         return refuse_count(word);
     pv_cursor_skip_blanks(&line);
-    struct pv_collapsed_owner owner = pv_collapsed_head_take(&parser->head, &line);
+    struct pv_collapsed_owner owner = pv_collapsed_metadata_take(&parser->metadata, &line);
     struct pv_total total = {.thread = owner.thread};
     if (!parse_values(word, owner.dialect, &total))
         return refuse_count(word);
@@ -157,7 +157,7 @@ static struct pv_error *read_line(struct parser *parser, struct pv_cursor line)
     struct pv_cursor content = line;
     pv_cursor_skip_blanks(&content);
     if (pv_cursor_literal(&content, "#"))
-        return pv_collapsed_head_comment(&parser->head, content);
+        return pv_collapsed_metadata_comment(&parser->metadata, content);
     return content.left ? read_stack(parser, line) : NULL;
 }
 
@@ -174,8 +174,8 @@ static void count_intervals(struct pv_profile *profile, uint64_t interval)
 static void finish(const struct parser *parser, const char *input_name)
 {
     struct pv_profile *profile = parser->profile;
-    if (parser->head.interval)
-        count_intervals(profile, parser->head.interval);
+    if (parser->metadata.interval)
+        count_intervals(profile, parser->metadata.interval);
     if (parser->stacks == 0) {
         pv_log_note("%s holds no stacks", input_name);
         return;
@@ -191,7 +191,8 @@ static struct pv_error *read_collapsed(struct pv_reading *reading)
 {
     struct pv_input *input = reading->input;
     PV_TRY(refuse_foreign_file(pv_input_peek(input, PV_READER_PEEK_SIZE)));
-    PV_AUTO(parser) parser = {.profile = reading->profile, .head.roster.profile = reading->profile};
+    PV_AUTO(parser) parser = {.profile = reading->profile,
+                              .metadata.dedup.profile = reading->profile};
     for (struct pv_cursor text, line; pv_input_read_line(input, &text);) {
         for (uint64_t number = pv_input_line_number(input); pv_cursor_until(&text, '\r', &line);
              number++) {

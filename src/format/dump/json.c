@@ -2,7 +2,7 @@
 #include <inttypes.h>
 
 #include "format/dump/dump.h"
-#include "format/io/put.h"
+#include "format/io/escaped.h"
 #include "profile/analysis/groups.h"
 #include "profile/model/locals.h"
 

@@ -3,7 +3,7 @@
 
 #include "base/alloc.h"
 #include "format/dump/dump.h"
-#include "format/io/put.h"
+#include "format/io/escaped.h"
 #include "profile/analysis/groups.h"
 #include "profile/model/locals.h"
 
@@ -34,7 +34,7 @@ static void put(const struct writer *writer, const char *prefix, const char *sty
     fputs(prefix, writer->out);
     if (is_styled)
         fprintf(writer->out, "\x1b[%sm", style);
-    pv_put_escaped(writer->out, text, PV_ESCAPE_TERMINAL);
+    pv_escaped_write(writer->out, text, PV_ESCAPE_TERMINAL);
     if (is_styled)
         fputs("\x1b[0m", writer->out);
 }

@@ -23,12 +23,12 @@ enum {
     GRAPH_TOP = HEADER_HEIGHT + 42,
     ROW_HEIGHT = 21,
     LEAST_ROWS = 4,
-    LABEL_INSET = 5,
-    LABEL_BASELINE = 14,
+    CAPTION_INSET = 5,
+    CAPTION_BASELINE = 14,
     NOTE_HEIGHT = 18,
     COMMAND_COLUMNS = 110,
 };
-static const double LABEL_COLUMN = 6.65;
+static const double CAPTION_COLUMN = 6.65;
 static const double THINNEST_BOX = 0.2;
 
 struct layout {
@@ -122,7 +122,7 @@ static void put_caption(FILE *out, const struct pv_text *mark, const struct pv_c
         pv_sprintf("%.*s%s%s", (int)caption->name_size, caption->text, pv_text_string(mark),
                    caption->text + caption->name_size);
     pv_svg_text_put(out, marked, caption->name_size,
-                    (size_t)(PV_MAX(0, width - 2 * LABEL_INSET) / LABEL_COLUMN));
+                    (size_t)(PV_MAX(0, width - 2 * CAPTION_INSET) / CAPTION_COLUMN));
 }
 
 /* `start` is the sum of the totals to the box's left. */
@@ -144,7 +144,7 @@ static void put_box(const struct layout *layout, size_t index, uint64_t start)
     fprintf(out, " (%s)</title>", pv_text_string(&box.counts));
     fprintf(out, "<rect x=\"%.2f\" y=\"%u\" width=\"%.2f\" height=\"%d\" rx=\"3\" fill=\"%s\"/>", x,
             y, width - PV_MIN(1, width / 4), ROW_HEIGHT - 1, box.colour);
-    fprintf(out, "<text x=\"%.1f\" y=\"%u\">", x + LABEL_INSET, y + LABEL_BASELINE);
+    fprintf(out, "<text x=\"%.1f\" y=\"%u\">", x + CAPTION_INSET, y + CAPTION_BASELINE);
     put_caption(out, &box.mark, caption, width);
     fputs("</text></g>\n", out);
     box_release(&box);
@@ -156,7 +156,7 @@ static void put_boxes(const struct layout *layout)
     fprintf(flame->out,
             "<g id=\"frames\" data-margin=\"%d\" data-inset=\"%d\" data-column=\"%g\" "
             "data-thinnest=\"%g\" data-least=\"%" PRIu64 "\">\n",
-            MARGIN, LABEL_INSET, LABEL_COLUMN, THINNEST_BOX, layout->least);
+            MARGIN, CAPTION_INSET, CAPTION_COLUMN, THINNEST_BOX, layout->least);
     PV_AUTO_FREE uint64_t *next_start = pv_alloc(layout->rows + 1, sizeof(*next_start));
     for (size_t i = 0; i < flame->tree->nodes.count;) {
         const struct pv_node *node = &flame->tree->nodes.items[i];

@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "base/alloc.h"
-#include "format/io/put.h"
+#include "format/io/escaped.h"
 
 /* Fewer columns than these say nothing. web/flamegraph.js cuts labels by the same rules. */
 enum {
@@ -36,7 +36,7 @@ static void put_part(FILE *out, const char *text, size_t size, size_t columns)
             size++;
     }
     PV_AUTO_FREE char *kept = pv_strndup(text, size);
-    pv_put_escaped(out, kept, PV_ESCAPE_XML);
+    pv_escaped_write(out, kept, PV_ESCAPE_XML);
     if (is_cut)
         fputs("…", out);
 }

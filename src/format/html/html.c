@@ -6,7 +6,7 @@
 #include "base/clock.h"
 #include "base/embed.h"
 #include "format/html/tables.h"
-#include "format/io/put.h"
+#include "format/io/escaped.h"
 #include "format/writers.h"
 #include "profile/model/resident.h"
 #include "profile/model/run.h"
@@ -199,7 +199,7 @@ static void put_totals(const struct report *report)
 static void put_cells(const struct report *report)
 {
     FILE *out = report->out;
-    const struct pv_bins *bins = &report->profile->bins;
+    const struct pv_histogram *bins = &report->profile->bins;
     const struct pv_cell *cells = bins->cells.items;
     fprintf(out, ",\n\"binSeconds\":%.9f", (double)bins->width / PV_SECOND);
     PUT_COLUMN(out, ",\n\"cells\":{\"total\":", bins->cells.count, cells[i].total);

@@ -40,22 +40,22 @@ static ssize_t take_bytes(void *cookie, const char *bytes, size_t size)
     return (ssize_t)size;
 }
 
-void pv_gzip_write(FILE *out, const struct pv_content *content)
+void pv_gzip_write(FILE *out, const struct pv_producer *producer)
 {
     struct compressor compressor = {.out = out};
     FILE *plain = fopencookie(&compressor, "w", (cookie_io_functions_t){.write = take_bytes});
     if (!plain || deflateInit2(&compressor.stream, Z_DEFAULT_COMPRESSION, Z_DEFLATED,
                                GZIP_WINDOW_BITS, MEMORY_LEVEL, Z_DEFAULT_STRATEGY) != Z_OK)
         pv_out_of_memory();
-    content->write(plain, content->context);
+    producer->write(plain, producer->context);
     fclose(plain);
     drain(&compressor, Z_FINISH);
     deflateEnd(&compressor.stream);
 }
 
-void pv_gzip_append(struct pv_text *bytes, const struct pv_content *content)
+void pv_gzip_append(struct pv_text *bytes, const struct pv_producer *producer)
 {
     FILE *out = pv_text_stream_open(bytes);
-    pv_gzip_write(out, content);
+    pv_gzip_write(out, producer);
     fclose(out);
 }

@@ -8,8 +8,8 @@
 
 #include "base/alloc.h"
 #include "base/text.h"
-#include "format/io/content.h"
-#include "format/io/entry.h"
+#include "format/io/producer.h"
+#include "format/io/safe_path.h"
 
 enum {
     LONGEST_EXTENSION = 32 /* that a rescued file's name takes over */
@@ -21,9 +21,9 @@ struct pv_output {
     struct pv_owner owner;
     bool is_stream; /* written as it is, and never replaced */
     bool may_overwrite, stays_in_place;
-    bool needs_name;       /* a free one, which it takes when it is first written */
-    int fd;                /* the stream, or the file that is there; else -1 */
-    struct pv_entry entry; /* of a regular file */
+    bool needs_name;           /* a free one, which it takes when it is first written */
+    int fd;                    /* the stream, or the file that is there; else -1 */
+    struct pv_safe_path entry; /* of a regular file */
 };
 
 static const char *remedy_for(int failure)
@@ -48,8 +48,8 @@ static const char *remedy_for(int failure)
 
 static struct pv_error *cannot_write(const struct pv_output *output, int failure)
 {
-    if (failure == PV_ENTRY_PLANTED)
-        return pv_entry_refusal(&output->entry, output->path);
+    if (failure == PV_SAFE_PATH_PLANTED)
+        return pv_safe_path_refusal(&output->entry, output->path);
     struct pv_error *error = strcmp(output->path, "-") == 0
                                  ? pv_error_errno(failure, "cannot write to standard output")
                                  : pv_error_errno(failure, "cannot write '%s'", output->path);
@@ -74,21 +74,21 @@ static int open_destination(struct pv_output *output)
 {
     if (strcmp(output->path, "-") == 0)
         return share_descriptor(output, STDOUT_FILENO);
-    int failure = pv_entry_find(&output->entry, output->path, output->owner.uid);
+    int failure = pv_safe_path_find(&output->entry, output->path, output->owner.uid);
     if (failure)
         return failure;
-    int descriptor = pv_entry_descriptor(&output->entry);
+    int descriptor = pv_safe_path_descriptor(&output->entry);
     if (descriptor >= 0)
         return share_descriptor(output, descriptor);
 
-    failure = pv_entry_open(&output->entry, output->owner.uid, &output->fd);
+    failure = pv_safe_path_open(&output->entry, output->owner.uid, &output->fd);
     if (failure)
-        return failure == ENOENT ? pv_entry_probe(&output->entry) : failure;
+        return failure == ENOENT ? pv_safe_path_probe(&output->entry) : failure;
     struct stat status;
     if (fstat(output->fd, &status) != 0)
         return errno;
     output->is_stream = !S_ISREG(status.st_mode) || (fcntl(output->fd, F_GETFL) & O_APPEND);
-    output->may_overwrite = !pv_entry_may_be_linked(&output->entry, output->fd);
+    output->may_overwrite = !pv_safe_path_may_be_linked(&output->entry, output->fd);
     return 0;
 }
 
@@ -117,8 +117,8 @@ struct pv_error *pv_output_open_new(const char *name, const struct pv_owner *own
 {
     PV_AUTO_PTR(pv_output) output = new_output(name, owner);
     output->needs_name = true;
-    int failure =
-        pv_entry_place(&output->entry, AT_FDCWD, ".", name) ?: pv_entry_probe(&output->entry);
+    int failure = pv_safe_path_place(&output->entry, AT_FDCWD, ".", name)
+                      ?: pv_safe_path_probe(&output->entry);
     if (failure)
         return cannot_write(output, failure);
     *result = PV_TAKE(output);
@@ -160,16 +160,16 @@ static void set_rights(const struct pv_output *output, int fd)
     fchmod(fd, old.st_mode & ACCESSPERMS);
 }
 
-static int replace(struct pv_output *output, const struct pv_content *content)
+static int replace(struct pv_output *output, const struct pv_producer *content)
 {
-    const struct pv_entry *entry = &output->entry;
+    const struct pv_safe_path *entry = &output->entry;
     PV_AUTO_FREE char *name = NULL;
     PV_AUTO_FD int fd = -1;
-    int failure = pv_entry_create_beside(entry, output->fd < 0 ? 0666 : 0600, &name, &fd);
+    int failure = pv_safe_path_create_beside(entry, output->fd < 0 ? 0666 : 0600, &name, &fd);
     if (failure)
         return failure;
     set_rights(output, fd);
-    failure = pv_content_store(content, fd);
+    failure = pv_producer_store(content, fd);
     if (!failure && renameat(entry->directory, name, entry->directory, entry->name) != 0)
         failure = errno;
     if (failure) {
@@ -182,15 +182,15 @@ static int replace(struct pv_output *output, const struct pv_content *content)
 }
 
 /* The room is reserved first, so that a full disk is met while the old bytes are still whole. */
-static int overwrite(int fd, const struct pv_content *content)
+static int overwrite(int fd, const struct pv_producer *content)
 {
     struct stat old;
     if (fstat(fd, &old) != 0 || lseek(fd, 0, SEEK_SET) != 0)
         return errno;
-    off_t size = pv_content_size(content);
+    off_t size = pv_producer_size(content);
     int failure = size > old.st_size ? posix_fallocate(fd, old.st_size, size - old.st_size) : 0;
     if (!failure)
-        failure = pv_content_store(content, fd);
+        failure = pv_producer_store(content, fd);
     if (ftruncate(fd, failure ? old.st_size : size) != 0 && !failure)
         return errno;
     return failure;
@@ -204,7 +204,7 @@ static bool forbids_only_replacing(int failure)
 
 static int take_name(struct pv_output *output, mode_t mode)
 {
-    int failure = pv_entry_create_numbered(&output->entry, mode, &output->fd);
+    int failure = pv_safe_path_create_numbered(&output->entry, mode, &output->fd);
     if (failure)
         return failure;
     give_to_owner(output, output->fd);
@@ -216,7 +216,7 @@ static int take_name(struct pv_output *output, mode_t mode)
 }
 
 /* An empty file holds the name meanwhile, as some file systems can only rename over another. */
-static int create(struct pv_output *output, const struct pv_content *content)
+static int create(struct pv_output *output, const struct pv_producer *content)
 {
     int failure = take_name(output, 0666);
     if (failure)
@@ -227,10 +227,10 @@ static int create(struct pv_output *output, const struct pv_content *content)
     return failure;
 }
 
-static int deliver(struct pv_output *output, const struct pv_content *content)
+static int deliver(struct pv_output *output, const struct pv_producer *content)
 {
     if (output->is_stream)
-        return pv_content_send(content, output->fd);
+        return pv_producer_send(content, output->fd);
     if (output->needs_name)
         return create(output, content);
     if (output->stays_in_place)
@@ -243,7 +243,7 @@ static int deliver(struct pv_output *output, const struct pv_content *content)
 
 /* Gives the path of the new file, or NULL. */
 static char *rescue_to(const char *directory, const struct pv_output *output,
-                       const struct pv_content *content)
+                       const struct pv_producer *content)
 {
     const char *extension = strchrnul(pv_base_name(output->path), '.');
     if (strlen(extension) > LONGEST_EXTENSION)
@@ -252,7 +252,7 @@ static char *rescue_to(const char *directory, const struct pv_output *output,
     PV_AUTO_FD int fd = mkostemps(path, (int)strlen(extension), O_CLOEXEC);
     if (fd < 0)
         return NULL;
-    if (pv_content_store(content, fd) != 0) {
+    if (pv_producer_store(content, fd) != 0) {
         unlink(path);
         return NULL;
     }
@@ -266,7 +266,7 @@ static const char *temporary_directory(void)
     return preferred && *preferred ? preferred : "/tmp";
 }
 
-static char *rescue(const struct pv_output *output, const struct pv_content *content)
+static char *rescue(const struct pv_output *output, const struct pv_producer *content)
 {
     return rescue_to(temporary_directory(), output, content) ?: rescue_to("/tmp", output, content);
 }
@@ -274,7 +274,7 @@ static char *rescue(const struct pv_output *output, const struct pv_content *con
 struct pv_error *pv_output_write(struct pv_output *output,
                                  void (*write)(FILE *, const void *context), const void *context)
 {
-    const struct pv_content content = {write, context};
+    const struct pv_producer content = {write, context};
     int failure = deliver(output, &content);
     if (!failure)
         return NULL;
@@ -291,9 +291,9 @@ struct pv_error *pv_output_append(struct pv_output *output,
                                   void (*write)(FILE *, const void *context), const void *context,
                                   bool is_last)
 {
-    const struct pv_content content = {write, context};
-    int failure = is_last && !output->is_stream ? pv_content_store(&content, output->fd)
-                                                : pv_content_send(&content, output->fd);
+    const struct pv_producer content = {write, context};
+    int failure = is_last && !output->is_stream ? pv_producer_store(&content, output->fd)
+                                                : pv_producer_send(&content, output->fd);
     return failure ? cannot_write(output, failure) : NULL;
 }
 
@@ -306,7 +306,7 @@ static int create_beside(struct pv_output *output, const struct pv_output *other
     struct stat old;
     mode_t mode = fstat(other->fd, &old) == 0 ? 0600 : 0666;
     PV_AUTO_FREE char *name = pv_sprintf("%s%s", other->entry.name, ending);
-    return pv_entry_place(&output->entry, other->entry.directory, ".", name)
+    return pv_safe_path_place(&output->entry, other->entry.directory, ".", name)
                ?: take_name(output, mode);
 }
 
@@ -315,7 +315,7 @@ static int create_temporary(struct pv_output *output, const char *directory, con
     PV_AUTO_FREE char *name = pv_sprintf("pitviper-%d%s", getpid(), ending);
     free(output->path);
     output->path = pv_sprintf("%s/%s", directory, name);
-    return pv_entry_place(&output->entry, AT_FDCWD, directory, name) ?: take_name(output, 0600);
+    return pv_safe_path_place(&output->entry, AT_FDCWD, directory, name) ?: take_name(output, 0600);
 }
 
 struct pv_error *pv_output_create_beside(const struct pv_output *other, const char *ending,
@@ -356,7 +356,7 @@ void pv_output_free(struct pv_output *output)
     if (!output)
         return;
     pv_close_at(&output->fd);
-    pv_entry_release(&output->entry);
+    pv_safe_path_release(&output->entry);
     free(output->path);
     free(output);
 }

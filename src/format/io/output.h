@@ -3,7 +3,7 @@
  * A regular file is replaced by renaming, and keeps its mode and the symbolic links to it. Where
  * its directory forbids that, it is overwritten once the room is reserved. "-" (standard output),
  * /dev/stdout, devices and FIFOs are written as they are. SIGPIPE and SIGXFSZ must be ignored.
- * Nothing is written through what another user has planted: see format/io/entry.h. */
+ * Nothing is written through what another user has planted: see format/io/safe_path.h. */
 #pragma once
 
 #include <stdbool.h>

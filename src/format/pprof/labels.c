@@ -121,9 +121,9 @@ static struct pv_error *read_set(struct pv_pprof_labels *labels, struct pv_curso
         PV_TRY(read_label(labels->index, field.bytes, &label));
         apply(labels, &label, &meaning);
     }
-    meaning.thread.process = pv_roster_process(&labels->roster, meaning.process);
+    meaning.thread.process = pv_dedup_process(&labels->dedup, meaning.process);
     *total = meaning.total;
-    total->thread = pv_roster_thread(&labels->roster, meaning.thread);
+    total->thread = pv_dedup_thread(&labels->dedup, meaning.thread);
     return NULL;
 }
 
@@ -153,7 +153,7 @@ static void read_parent(struct pv_pprof_labels *labels, struct pv_cursor text)
     struct pv_profile_process process = {.pid = (int32_t)pid};
     process.parent = parent_with(labels, parent);
     process.command = pv_reader_string(labels->index->profile, text);
-    *pv_map_slot(&labels->parents, pid) = pv_roster_process(&labels->roster, process);
+    *pv_map_slot(&labels->parents, pid) = pv_dedup_process(&labels->dedup, process);
 }
 
 static bool read_counter(struct pv_cursor text, const char *key, uint64_t *counter)
@@ -192,7 +192,7 @@ struct pv_error *pv_pprof_labels_read_comments(struct pv_pprof_labels *labels)
 
 void pv_pprof_labels_release(struct pv_pprof_labels *labels)
 {
-    pv_roster_release(&labels->roster);
+    pv_dedup_release(&labels->dedup);
     pv_map_release(&labels->parents);
     pv_intern_release(&labels->sets);
     PV_ARRAY_RELEASE(&labels->meanings);

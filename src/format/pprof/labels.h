@@ -2,12 +2,12 @@
 #pragma once
 
 #include "format/pprof/index.h"
-#include "profile/model/roster.h"
+#include "profile/model/dedup.h"
 
-/* Set `index` and `roster.profile`, and leave the rest zero. */
+/* Set `index` and `dedup.profile`, and leave the rest zero. */
 struct pv_pprof_labels {
     struct pv_pprof_index *index;
-    struct pv_roster roster;
+    struct pv_dedup dedup;
     struct pv_map parents; /* by pid: the process */
     /* Samples share a few sets of labels, so each set is read once. */
     struct pv_intern sets;

@@ -250,5 +250,5 @@ static void encode_subject(FILE *out, const void *context)
 
 void pv_pprof_write(FILE *out, const struct pv_profile *profile, const struct pv_view *view)
 {
-    pv_gzip_write(out, &(struct pv_content){encode_subject, &(struct subject){profile, view}});
+    pv_gzip_write(out, &(struct pv_producer){encode_subject, &(struct subject){profile, view}});
 }

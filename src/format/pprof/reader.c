@@ -191,7 +191,7 @@ static struct pv_error *read_pprof(struct pv_reading *reading)
     struct pv_cursor message = pv_input_read_rest(reading->input, LARGEST_MESSAGE);
     PV_AUTO(parser) parser = {0};
     parser.frames.index = parser.labels.index = &parser.index;
-    parser.labels.roster.profile = reading->profile;
+    parser.labels.dedup.profile = reading->profile;
     PV_TRY(pv_pprof_index_init(&parser.index, message, reading->profile));
     PV_TRY(read_run(&parser, pv_input_name(reading->input)));
     PV_TRY(pv_pprof_labels_read_comments(&parser.labels));

@@ -6,7 +6,7 @@
 #include "base/log.h"
 #include "format/readers.h"
 #include "format/vmprof/stack.h"
-#include "profile/model/roster.h"
+#include "profile/model/dedup.h"
 #include "profile/view/file_kind.h"
 
 enum {
@@ -32,7 +32,7 @@ struct parser {
     struct pv_intern stacks; /* each is a thread, and then entries */
     PV_ARRAY(struct tally) tallies;
     struct pv_text key;
-    struct pv_roster roster;
+    struct pv_dedup dedup;
 };
 
 static void parser_release(struct parser *parser)
@@ -43,7 +43,7 @@ static void parser_release(struct parser *parser)
     pv_intern_release(&parser->stacks);
     PV_ARRAY_RELEASE(&parser->tallies);
     pv_text_release(&parser->key);
-    pv_roster_release(&parser->roster);
+    pv_dedup_release(&parser->dedup);
 }
 
 static void count_stack(struct parser *parser, const struct pv_vmprof_record *record)
@@ -180,7 +180,7 @@ static void add_total(struct parser *parser, const struct pv_vmprof_stack *stack
 static struct pv_error *add_totals(struct parser *parser)
 {
     struct pv_profile_process entry = {.parent = PV_NO_PROCESS};
-    struct pv_profile_thread thread = {.process = pv_roster_process(&parser->roster, entry)};
+    struct pv_profile_thread thread = {.process = pv_dedup_process(&parser->dedup, entry)};
     PV_AUTO(pv_vmprof_stack) stack = {0};
     for (uint32_t i = 0; i < parser->tallies.count; i++) {
         const struct pv_interned *key = &parser->stacks.entries.items[i];
@@ -188,7 +188,7 @@ static struct pv_error *add_totals(struct parser *parser)
         PV_CURSOR_GET(&bytes, &thread.runtime_id);
         pv_vmprof_stack_decode(&stack, &parser->dialect, bytes);
         struct pv_total total = {
-            .thread = pv_roster_thread(&parser->roster, thread),
+            .thread = pv_dedup_thread(&parser->dedup, thread),
             .state = parser->dialect.is_real_time ? 0 : PV_SAMPLE_ACTIVE,
             .count = parser->tallies.items[i].count,
             .growth = parser->tallies.items[i].growth,
@@ -221,7 +221,7 @@ static struct pv_error *tell_loss(struct parser *parser, struct pv_input *input,
 
 static struct pv_error *read_vmprof(struct pv_reading *reading)
 {
-    PV_AUTO(parser) parser = {.profile = reading->profile, .roster.profile = reading->profile};
+    PV_AUTO(parser) parser = {.profile = reading->profile, .dedup.profile = reading->profile};
     pv_profile_init(&parser.names, PV_DETAIL_STACKS);
     enum pv_vmprof_outcome outcome = PV_VMPROF_READ;
     PV_TRY(take_records(&parser, reading->input, &outcome));

@@ -6,19 +6,19 @@
 #include "base/alloc.h"
 #include "profile/analysis/noise.h"
 
-struct label_counts {
+struct caption_counts {
     uint64_t own, total;
     uint32_t counted_until; /* nodes before this one are inside a call that is in `total` */
 };
 
 /* By caption id. The caller frees them. */
-static struct label_counts *count_labels(const struct pv_tree *tree,
-                                         const struct pv_captions *captions)
+static struct caption_counts *count_captions(const struct pv_tree *tree,
+                                             const struct pv_captions *captions)
 {
-    struct label_counts *tallies = pv_alloc(captions->all.count, sizeof(*tallies));
+    struct caption_counts *tallies = pv_alloc(captions->all.count, sizeof(*tallies));
     for (uint32_t i = 1; i < tree->nodes.count; i++) {
         const struct pv_node *node = &tree->nodes.items[i];
-        struct label_counts *tally = &tallies[node->caption];
+        struct caption_counts *tally = &tallies[node->caption];
         tally->own += node->own;
         if (i >= tally->counted_until) {
             tally->total += node->total;
@@ -28,11 +28,11 @@ static struct label_counts *count_labels(const struct pv_tree *tree,
     return tallies;
 }
 
-static struct label_counts *count_side(struct pv_comparison *comparison, enum pv_side side)
+static struct caption_counts *count_side(struct pv_comparison *comparison, enum pv_side side)
 {
     PV_AUTO(pv_tree) tree = {0};
     pv_comparison_tree(comparison, side, PV_ANY_DEPTH, &tree);
-    return count_labels(&tree, &comparison->captions);
+    return count_captions(&tree, &comparison->captions);
 }
 
 static int largest_first(const void *left, const void *right)
@@ -44,8 +44,8 @@ static int largest_first(const void *left, const void *right)
 }
 
 static void add_function(struct pv_changes *changes, const struct pv_comparison *comparison,
-                         const char *text, const struct label_counts *before,
-                         const struct label_counts *after, double strictness)
+                         const char *text, const struct caption_counts *before,
+                         const struct caption_counts *after, double strictness)
 {
     const uint64_t counts[PV_SCOPE_COUNT][PV_SIDE_COUNT] = {
         [PV_SCOPE_OWN] = {before->own, after->own},
@@ -71,8 +71,8 @@ static void add_function(struct pv_changes *changes, const struct pv_comparison 
 void pv_changes_init(struct pv_changes *changes, struct pv_comparison *comparison)
 {
     *changes = (struct pv_changes){0};
-    PV_AUTO_FREE struct label_counts *before = count_side(comparison, PV_BEFORE);
-    PV_AUTO_FREE struct label_counts *after = count_side(comparison, PV_AFTER);
+    PV_AUTO_FREE struct caption_counts *before = count_side(comparison, PV_BEFORE);
+    PV_AUTO_FREE struct caption_counts *after = count_side(comparison, PV_AFTER);
     const struct pv_captions *captions = &comparison->captions;
     size_t function_count = 0;
     for (pv_caption_id id = 0; id < captions->all.count; id++)
@@ -95,31 +95,32 @@ void pv_changes_release(struct pv_changes *changes)
     PV_ARRAY_RELEASE(&changes->ranked);
 }
 
-static enum pv_verdict judge(const struct pv_change *change, double limit)
+static enum pv_limit_result check(const struct pv_change *change, double limit)
 {
     if (change->difference - change->noise > limit)
-        return PV_VERDICT_ABOVE;
-    return change->difference > limit ? PV_VERDICT_UNSURE : PV_VERDICT_WITHIN;
+        return PV_LIMIT_ABOVE;
+    return change->difference > limit ? PV_LIMIT_UNSURE : PV_LIMIT_WITHIN;
 }
 
 /* A new wrapper around old code has a large total, though nothing has become slower. */
-enum pv_verdict pv_changes_judge_function(const struct pv_function_change *function, double limit)
+enum pv_limit_result pv_changes_check_function(const struct pv_function_change *function,
+                                               double limit)
 {
     bool is_exempt = function->is_new && function->scope == PV_SCOPE_TOTAL;
-    return is_exempt ? PV_VERDICT_WITHIN : judge(&function->change, limit);
+    return is_exempt ? PV_LIMIT_WITHIN : check(&function->change, limit);
 }
 
-enum pv_verdict pv_changes_judge_whole(const struct pv_changes *changes, enum pv_measure measure,
-                                       double limit)
+enum pv_limit_result pv_changes_check_whole(const struct pv_changes *changes,
+                                            enum pv_measure measure, double limit)
 {
-    return measure == PV_MEASURE_TIME ? judge(&changes->whole, limit) : PV_VERDICT_WITHIN;
+    return measure == PV_MEASURE_TIME ? check(&changes->whole, limit) : PV_LIMIT_WITHIN;
 }
 
-enum pv_verdict pv_changes_judge(const struct pv_changes *changes, enum pv_measure measure,
-                                 double limit)
+enum pv_limit_result pv_changes_check(const struct pv_changes *changes, enum pv_measure measure,
+                                      double limit)
 {
-    enum pv_verdict worst = pv_changes_judge_whole(changes, measure, limit);
+    enum pv_limit_result worst = pv_changes_check_whole(changes, measure, limit);
     PV_EACH (function, &changes->ranked)
-        worst = PV_MAX(worst, pv_changes_judge_function(function, limit));
+        worst = PV_MAX(worst, pv_changes_check_function(function, limit));
     return worst;
 }

@@ -23,20 +23,21 @@ struct pv_changes {
 };
 
 /* Whether a change makes a limit on rises fail. */
-enum pv_verdict {
-    PV_VERDICT_WITHIN,
-    PV_VERDICT_UNSURE, /* it is above the limit, but not by more than its noise */
-    PV_VERDICT_ABOVE,
+enum pv_limit_result {
+    PV_LIMIT_WITHIN,
+    PV_LIMIT_UNSURE, /* it is above the limit, but not by more than its noise */
+    PV_LIMIT_ABOVE,
 };
 
 void pv_changes_init(struct pv_changes *changes, struct pv_comparison *comparison);
 void pv_changes_release(struct pv_changes *changes);
 
 /* `limit` is in percent, by the comparison's measure. */
-enum pv_verdict pv_changes_judge_function(const struct pv_function_change *function, double limit);
-enum pv_verdict pv_changes_judge_whole(const struct pv_changes *changes, enum pv_measure measure,
-                                       double limit);
+enum pv_limit_result pv_changes_check_function(const struct pv_function_change *function,
+                                               double limit);
+enum pv_limit_result pv_changes_check_whole(const struct pv_changes *changes,
+                                            enum pv_measure measure, double limit);
 
 /* The worst of all those. */
-enum pv_verdict pv_changes_judge(const struct pv_changes *changes, enum pv_measure measure,
-                                 double limit);
+enum pv_limit_result pv_changes_check(const struct pv_changes *changes, enum pv_measure measure,
+                                      double limit);

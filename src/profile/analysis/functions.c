@@ -12,7 +12,7 @@ static int by_rank(const void *left, const void *right)
     return a->total != b->total ? PV_COMPARE(b->total, a->total) : strcmp(a->text, b->text);
 }
 
-pv_caption_id pv_functions_label(struct pv_functions *functions, pv_stack_id stack)
+pv_caption_id pv_functions_caption(struct pv_functions *functions, pv_stack_id stack)
 {
     struct pv_captions *captions = &functions->captions;
     return stack ? pv_captions_of_frame(captions, captions->profile->stacks.items[stack].frame)
@@ -21,13 +21,13 @@ pv_caption_id pv_functions_label(struct pv_functions *functions, pv_stack_id sta
 
 static uint32_t key_of(void *functions, pv_stack_id stack)
 {
-    return pv_functions_label(functions, stack);
+    return pv_functions_caption(functions, stack);
 }
 
 static uint32_t key_below_workers(void *context, pv_stack_id stack)
 {
     struct pv_functions *functions = context;
-    return pv_functions_label(functions, pv_workers_trim(functions->captions.profile, stack));
+    return pv_functions_caption(functions, pv_workers_trim(functions->captions.profile, stack));
 }
 
 static void rank(struct pv_functions *functions, const struct pv_profile *profile,

@@ -32,6 +32,6 @@ void pv_functions_init_as_viewed(struct pv_functions *functions, const struct pv
 void pv_functions_rank_by_total(struct pv_functions *functions);
 
 /* That of a stack's leaf. */
-pv_caption_id pv_functions_label(struct pv_functions *functions, pv_stack_id stack);
+pv_caption_id pv_functions_caption(struct pv_functions *functions, pv_stack_id stack);
 
 void pv_functions_release(struct pv_functions *functions);

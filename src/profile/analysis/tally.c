@@ -12,10 +12,10 @@ enum {
 void pv_tally_init(struct pv_tally *tally, struct pv_profile *profile, const struct pv_view *view)
 {
     *tally = (struct pv_tally){.profile = profile};
-    struct pv_view labelling = {.full_filenames = view->full_filenames};
-    pv_captions_init(&tally->captions[PV_GRAIN_LINE], profile, &labelling, PV_ESCAPE_TERMINAL);
-    labelling.lines = view->lines == PV_LINES_NONE ? PV_LINES_NONE : PV_LINES_FUNCTION;
-    pv_captions_init(&tally->captions[PV_GRAIN_FUNCTION], profile, &labelling, PV_ESCAPE_TERMINAL);
+    struct pv_view captioning = {.full_filenames = view->full_filenames};
+    pv_captions_init(&tally->captions[PV_GRAIN_LINE], profile, &captioning, PV_ESCAPE_TERMINAL);
+    captioning.lines = view->lines == PV_LINES_NONE ? PV_LINES_NONE : PV_LINES_FUNCTION;
+    pv_captions_init(&tally->captions[PV_GRAIN_FUNCTION], profile, &captioning, PV_ESCAPE_TERMINAL);
 }
 
 static void release_group(struct pv_tally_group *group)

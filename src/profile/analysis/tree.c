@@ -9,7 +9,7 @@ enum {
 };
 
 /* A node before it has its place. Its parent has a lower index. */
-struct draft {
+struct unplaced_node {
     uint32_t parent;
     pv_caption_id caption;
     uint32_t size; /* in nodes, with all below it */
@@ -26,7 +26,7 @@ struct builder {
     const struct pv_stack *stacks;
     uint32_t most_frames, head_frames;
     struct stack_shape *shapes; /* by stack */
-    PV_ARRAY(struct draft) drafts;
+    PV_ARRAY(struct unplaced_node) unplaced;
     struct pv_map children; /* by parent and caption */
     struct pv_map reached;  /* by the node that a stack starts from, and that stack */
     struct pv_path groups;
@@ -36,7 +36,7 @@ struct builder {
 static void builder_release(struct builder *builder)
 {
     free(builder->shapes);
-    PV_ARRAY_RELEASE(&builder->drafts);
+    PV_ARRAY_RELEASE(&builder->unplaced);
     pv_map_release(&builder->children);
     pv_map_release(&builder->reached);
     pv_path_release(&builder->groups);
@@ -57,8 +57,9 @@ static uint32_t enter(struct builder *builder, uint32_t parent, pv_caption_id ca
 {
     uint64_t *child = pv_map_slot(&builder->children, pv_map_pair(parent, caption));
     if (*child == ROOT) {
-        *child = builder->drafts.count;
-        PV_PUSH(&builder->drafts, (struct draft){.parent = parent, .caption = caption, .size = 1});
+        *child = builder->unplaced.count;
+        PV_PUSH(&builder->unplaced,
+                (struct unplaced_node){.parent = parent, .caption = caption, .size = 1});
     }
     return (uint32_t)*child;
 }
@@ -118,15 +119,15 @@ static void add_total(struct builder *builder, const struct pv_total *total)
         node = enter_stack(builder, node, total->stack);
     if (node == ROOT)
         node = enter_marker(builder, ROOT, "[no frames]");
-    builder->drafts.items[node].own += total->count;
-    builder->drafts.items[node].total += total->count;
+    builder->unplaced.items[node].own += total->count;
+    builder->unplaced.items[node].total += total->count;
 }
 
-static void sum_towards_root(struct draft *drafts, size_t count)
+static void sum_towards_root(struct unplaced_node *unplaced, size_t count)
 {
     for (size_t i = count - 1; i > ROOT; i--) {
-        drafts[drafts[i].parent].total += drafts[i].total;
-        drafts[drafts[i].parent].size += drafts[i].size;
+        unplaced[unplaced[i].parent].total += unplaced[i].total;
+        unplaced[unplaced[i].parent].size += unplaced[i].size;
     }
 }
 
@@ -141,30 +142,30 @@ static int by_parent_and_text(const void *left, const void *right)
     return a->parent != b->parent ? PV_COMPARE(a->parent, b->parent) : strcmp(a->text, b->text);
 }
 
-static struct pv_node node_from(const struct draft *draft, uint32_t place, uint32_t depth)
+static struct pv_node node_from(const struct unplaced_node *node, uint32_t place, uint32_t depth)
 {
-    return (struct pv_node){draft->caption, depth, place + draft->size, draft->own, draft->total};
+    return (struct pv_node){node->caption, depth, place + node->size, node->own, node->total};
 }
 
 /* Sorting by parent brings each node up after its parent has been placed. */
 static void place_nodes(const struct builder *builder, struct pv_node *nodes)
 {
-    const struct draft *drafts = builder->drafts.items;
+    const struct unplaced_node *unplaced = builder->unplaced.items;
     PV_AUTO_ARRAY PV_ARRAY(struct sibling) order = {0};
-    for (uint32_t i = ROOT + 1; i < builder->drafts.count; i++) {
-        const char *text = pv_captions_get(builder->captions, drafts[i].caption)->text;
-        PV_PUSH(&order, (struct sibling){drafts[i].parent, i, text});
+    for (uint32_t i = ROOT + 1; i < builder->unplaced.count; i++) {
+        const char *text = pv_captions_get(builder->captions, unplaced[i].caption)->text;
+        PV_PUSH(&order, (struct sibling){unplaced[i].parent, i, text});
     }
     PV_SORT(&order, by_parent_and_text);
 
-    PV_AUTO_FREE uint32_t *places = pv_alloc(builder->drafts.count, sizeof(*places));
-    nodes[ROOT] = node_from(&drafts[ROOT], ROOT, 0);
+    PV_AUTO_FREE uint32_t *places = pv_alloc(builder->unplaced.count, sizeof(*places));
+    nodes[ROOT] = node_from(&unplaced[ROOT], ROOT, 0);
     PV_EACH (child, &order) {
         uint32_t parent = places[child->parent];
         bool is_first = child == order.items || child[-1].parent != child->parent;
         uint32_t place = is_first ? parent + 1 : nodes[places[child[-1].index]].end;
         places[child->index] = place;
-        nodes[place] = node_from(&drafts[child->index], place, nodes[parent].depth + 1);
+        nodes[place] = node_from(&unplaced[child->index], place, nodes[parent].depth + 1);
     }
 }
 
@@ -179,16 +180,16 @@ void pv_tree_build(struct pv_tree *tree, struct pv_captions *captions, uint32_t 
     };
     measure_stacks(&builder, profile->stacks.count);
     pv_caption_id all = pv_captions_of_name(captions, "all", PV_ORIGIN_GROUP);
-    PV_PUSH(&builder.drafts, (struct draft){.caption = all, .size = 1});
+    PV_PUSH(&builder.unplaced, (struct unplaced_node){.caption = all, .size = 1});
     PV_EACH (total, &profile->totals)
         add_total(&builder, total);
-    sum_towards_root(builder.drafts.items, builder.drafts.count);
+    sum_towards_root(builder.unplaced.items, builder.unplaced.count);
 
     /* The maps are the largest part, and would add to the peak. */
     pv_map_release(&builder.children);
     pv_map_release(&builder.reached);
-    PV_RESERVE(&tree->nodes, builder.drafts.count);
-    tree->nodes.count = builder.drafts.count;
+    PV_RESERVE(&tree->nodes, builder.unplaced.count);
+    tree->nodes.count = builder.unplaced.count;
     place_nodes(&builder, tree->nodes.items);
 }
 

@@ -48,7 +48,7 @@ void pv_profile_release(struct pv_profile *profile)
     PV_ARRAY_RELEASE(&profile->processes);
     PV_ARRAY_RELEASE(&profile->threads);
     PV_ARRAY_RELEASE(&profile->totals);
-    pv_bins_release(&profile->bins);
+    pv_histogram_release(&profile->bins);
     PV_ARRAY_RELEASE(&profile->timeline);
     PV_ARRAY_RELEASE(&profile->queue);
     PV_ARRAY_RELEASE(&profile->resident);
@@ -169,7 +169,7 @@ static void add_to_bins(struct pv_profile *profile, struct pv_cell cell, int64_t
 {
     if (profile->bins.width == 0)
         profile->bins.width = PV_MAX(PV_SECOND / (profile->run.rate ?: 1000), 1);
-    pv_bins_add(&profile->bins, time, cell);
+    pv_histogram_add(&profile->bins, time, cell);
 }
 
 static void count_alike(struct pv_profile *profile, const struct pv_sample *sample, uint32_t count)
@@ -212,7 +212,7 @@ void pv_profile_add_samples(struct pv_profile *profile, const struct pv_sample *
                             size_t count)
 {
     const struct pv_map *indexes = &profile->total_indexes;
-    const struct pv_bins *bins = &profile->bins;
+    const struct pv_histogram *bins = &profile->bins;
     size_t totals[PV_SAMPLE_BATCH], known = 0;
     for (size_t i = 0; i < count; i++)
         pv_map_prefetch(indexes, pv_map_pair(samples[i].thread, samples[i].stack));

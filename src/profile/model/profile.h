@@ -13,7 +13,7 @@
 #include "base/intern.h"
 #include "base/loss.h"
 #include "base/map.h"
-#include "profile/model/bins.h"
+#include "profile/model/histogram.h"
 
 typedef uint32_t pv_string_id; /* 0 is the empty string */
 typedef uint32_t pv_frame_id;
@@ -222,7 +222,7 @@ struct pv_profile {
     PV_ARRAY(struct pv_profile_process) processes;
     PV_ARRAY(struct pv_profile_thread) threads;
     PV_ARRAY(struct pv_total) totals;
-    struct pv_bins bins; /* only at PV_DETAIL_BINS */
+    struct pv_histogram bins; /* only at PV_DETAIL_BINS */
     PV_ARRAY(struct pv_sample) timeline;
     PV_ARRAY(struct pv_sample) queue;
     PV_ARRAY(struct pv_resident) resident;   /* in order of time for each process */

@@ -5,7 +5,7 @@
 
 #include "base/alloc.h"
 #include "base/log.h"
-#include "profile/transform/restack.h"
+#include "profile/transform/stack_rewrite.h"
 
 enum match {
     MATCH_FOCUS = 1 << 0,
@@ -17,27 +17,27 @@ static const uint16_t state_needed_by_mode[PV_MODE_COUNT] = {
     [PV_MODE_GIL] = PV_SAMPLE_HOLDS_GIL,
 };
 
-struct sieve {
+struct pass {
     const struct pv_filter *filter;
     struct pv_profile *profile;
     struct pv_patterns processes, threads, focus, ignore;
     uint16_t needed_state;
     bool *keeps_process, *keeps_thread;
     PV_ARRAY(uint8_t) frame_matches, stack_matches; /* enum match bits, by id */
-    struct pv_restack restack;
+    struct pv_stack_rewrite rewrite;
 };
 
-static void sieve_release(struct sieve *sieve)
+static void pass_release(struct pass *pass)
 {
-    pv_patterns_release(&sieve->processes);
-    pv_patterns_release(&sieve->threads);
-    pv_patterns_release(&sieve->focus);
-    pv_patterns_release(&sieve->ignore);
-    free(sieve->keeps_process);
-    free(sieve->keeps_thread);
-    PV_ARRAY_RELEASE(&sieve->frame_matches);
-    PV_ARRAY_RELEASE(&sieve->stack_matches);
-    pv_restack_release(&sieve->restack);
+    pv_patterns_release(&pass->processes);
+    pv_patterns_release(&pass->threads);
+    pv_patterns_release(&pass->focus);
+    pv_patterns_release(&pass->ignore);
+    free(pass->keeps_process);
+    free(pass->keeps_thread);
+    PV_ARRAY_RELEASE(&pass->frame_matches);
+    PV_ARRAY_RELEASE(&pass->stack_matches);
+    pv_stack_rewrite_release(&pass->rewrite);
 }
 
 static bool changes_totals(const struct pv_filter *filter)
@@ -92,10 +92,10 @@ void pv_filter_clip(struct pv_profile *profile, struct pv_span span)
     clip_resident(profile, start, start + length);
 }
 
-static struct pv_error *narrow_mode(struct sieve *sieve)
+static struct pv_error *narrow_mode(struct pass *pass)
 {
-    enum pv_mode recorded = sieve->profile->run.mode, wanted = sieve->filter->mode;
-    if (!sieve->filter->has_mode || wanted == recorded)
+    enum pv_mode recorded = pass->profile->run.mode, wanted = pass->filter->mode;
+    if (!pass->filter->has_mode || wanted == recorded)
         return NULL;
     if (recorded == PV_MODE_CPU && wanted == PV_MODE_GIL)
         pv_log_note("a recording in cpu mode lacks any thread that slept while it held the GIL");
@@ -104,91 +104,91 @@ static struct pv_error *narrow_mode(struct sieve *sieve)
             pv_error_new(PV_UNSUPPORTED, "its mode is %s, so it lacks samples that --mode %s needs",
                          pv_mode_names[recorded], pv_mode_names[wanted]),
             "record with --mode wall, which can be narrowed to the other modes");
-    sieve->needed_state = state_needed_by_mode[wanted];
-    sieve->profile->run.mode = wanted;
+    pass->needed_state = state_needed_by_mode[wanted];
+    pass->profile->run.mode = wanted;
     return NULL;
 }
 
-static bool is_process_wanted(const struct sieve *sieve, const struct pv_profile_process *process)
+static bool is_process_wanted(const struct pass *pass, const struct pv_profile_process *process)
 {
     uint64_t pid = (uint64_t)process->pid;
     for (int tag = 0; tag < PV_TAG_COUNT; tag++)
-        if (pv_patterns_match_either(&sieve->processes, pid,
-                                     pv_profile_string(sieve->profile, process->tags[tag])))
+        if (pv_patterns_match_either(&pass->processes, pid,
+                                     pv_profile_string(pass->profile, process->tags[tag])))
             return true;
-    return sieve->processes.count == 0 ||
-           pv_patterns_match_either(&sieve->processes, pid,
-                                    pv_profile_string(sieve->profile, process->command));
+    return pass->processes.count == 0 ||
+           pv_patterns_match_either(&pass->processes, pid,
+                                    pv_profile_string(pass->profile, process->command));
 }
 
-static bool is_thread_wanted(const struct sieve *sieve, const struct pv_profile_thread *thread)
+static bool is_thread_wanted(const struct pass *pass, const struct pv_profile_thread *thread)
 {
-    const char *name = pv_profile_string(sieve->profile, thread->name);
-    return sieve->threads.count == 0 ||
-           pv_patterns_match_either(&sieve->threads, (uint64_t)thread->tid, name) ||
-           pv_patterns_match_either(&sieve->threads, thread->runtime_id, "");
+    const char *name = pv_profile_string(pass->profile, thread->name);
+    return pass->threads.count == 0 ||
+           pv_patterns_match_either(&pass->threads, (uint64_t)thread->tid, name) ||
+           pv_patterns_match_either(&pass->threads, thread->runtime_id, "");
 }
 
-static void choose_threads(struct sieve *sieve)
+static void choose_threads(struct pass *pass)
 {
-    const struct pv_profile *profile = sieve->profile;
-    sieve->keeps_process = pv_alloc(profile->processes.count, sizeof(bool));
+    const struct pv_profile *profile = pass->profile;
+    pass->keeps_process = pv_alloc(profile->processes.count, sizeof(bool));
     for (size_t i = 0; i < profile->processes.count; i++)
-        sieve->keeps_process[i] = is_process_wanted(sieve, &profile->processes.items[i]);
-    sieve->keeps_thread = pv_alloc(profile->threads.count, sizeof(bool));
+        pass->keeps_process[i] = is_process_wanted(pass, &profile->processes.items[i]);
+    pass->keeps_thread = pv_alloc(profile->threads.count, sizeof(bool));
     for (size_t i = 0; i < profile->threads.count; i++) {
         const struct pv_profile_thread *thread = &profile->threads.items[i];
-        sieve->keeps_thread[i] =
-            sieve->keeps_process[thread->process] && is_thread_wanted(sieve, thread);
+        pass->keeps_thread[i] =
+            pass->keeps_process[thread->process] && is_thread_wanted(pass, thread);
     }
 }
 
-static uint8_t match_frame(const struct sieve *sieve, const struct pv_frame *frame)
+static uint8_t match_frame(const struct pass *pass, const struct pv_frame *frame)
 {
     const pv_string_id names[] = {frame->name, frame->file, frame->short_file, frame->module};
     uint8_t matches = 0;
     for (size_t i = 0; i < PV_COUNT(names); i++) {
-        const char *name = pv_profile_string(sieve->profile, names[i]);
-        matches |= pv_patterns_match(&sieve->focus, name) ? MATCH_FOCUS : 0;
-        matches |= pv_patterns_match(&sieve->ignore, name) ? MATCH_IGNORE : 0;
+        const char *name = pv_profile_string(pass->profile, names[i]);
+        matches |= pv_patterns_match(&pass->focus, name) ? MATCH_FOCUS : 0;
+        matches |= pv_patterns_match(&pass->ignore, name) ? MATCH_IGNORE : 0;
     }
     return matches;
 }
 
 /* Catches up with the profile's tables, which grow as stacks are rewritten. */
-static uint8_t match_stack(struct sieve *sieve, pv_stack_id stack)
+static uint8_t match_stack(struct pass *pass, pv_stack_id stack)
 {
-    const struct pv_profile *profile = sieve->profile;
-    for (size_t id = sieve->frame_matches.count; id < pv_intern_count(&profile->frames); id++)
-        PV_PUSH(&sieve->frame_matches, match_frame(sieve, pv_profile_frame(profile, id)));
-    for (size_t id = sieve->stack_matches.count; id <= stack; id++) {
+    const struct pv_profile *profile = pass->profile;
+    for (size_t id = pass->frame_matches.count; id < pv_intern_count(&profile->frames); id++)
+        PV_PUSH(&pass->frame_matches, match_frame(pass, pv_profile_frame(profile, id)));
+    for (size_t id = pass->stack_matches.count; id <= stack; id++) {
         struct pv_stack top = profile->stacks.items[id];
         uint8_t matches =
-            id ? sieve->stack_matches.items[top.caller] | sieve->frame_matches.items[top.frame] : 0;
-        PV_PUSH(&sieve->stack_matches, matches);
+            id ? pass->stack_matches.items[top.caller] | pass->frame_matches.items[top.frame] : 0;
+        PV_PUSH(&pass->stack_matches, matches);
     }
-    return sieve->stack_matches.items[stack];
+    return pass->stack_matches.items[stack];
 }
 
 /* Whether such a sample is kept; it may get another stack and state. */
-static bool passes(struct sieve *sieve, pv_thread_id thread, pv_stack_id *stack, uint16_t *state)
+static bool passes(struct pass *pass, pv_thread_id thread, pv_stack_id *stack, uint16_t *state)
 {
-    if (!sieve->keeps_thread[thread] || (*state & sieve->needed_state) != sieve->needed_state)
+    if (!pass->keeps_thread[thread] || (*state & pass->needed_state) != pass->needed_state)
         return false;
-    if (sieve->filter->drops_attribution && (*state & PV_SAMPLE_CHARGED)) {
-        *stack = pv_restack_without_caller(&sieve->restack, thread, *stack);
+    if (pass->filter->drops_attribution && (*state & PV_SAMPLE_CHARGED)) {
+        *stack = pv_stack_rewrite_without_caller(&pass->rewrite, thread, *stack);
         *state &= ~PV_SAMPLE_CHARGED;
     }
-    if (match_stack(sieve, *stack) != (sieve->focus.count ? MATCH_FOCUS : 0))
+    if (match_stack(pass, *stack) != (pass->focus.count ? MATCH_FOCUS : 0))
         return false;
-    if (sieve->filter->hides_native)
-        *stack = pv_restack_without_native(&sieve->restack, *stack);
+    if (pass->filter->hides_native)
+        *stack = pv_stack_rewrite_without_native(&pass->rewrite, *stack);
     return true;
 }
 
-static void sift_totals(struct sieve *sieve)
+static void filter_totals(struct pass *pass)
 {
-    struct pv_profile *profile = sieve->profile;
+    struct pv_profile *profile = pass->profile;
     size_t count = profile->totals.count;
     profile->totals.count = 0;
     profile->run.samples = 0;
@@ -197,25 +197,25 @@ static void sift_totals(struct sieve *sieve)
     /* The totals are added back in place, never ahead of the one being read. */
     for (size_t i = 0; i < count; i++) {
         struct pv_total total = profile->totals.items[i];
-        bool is_kept = passes(sieve, total.thread, &total.stack, &total.state);
+        bool is_kept = passes(pass, total.thread, &total.stack, &total.state);
         indexes[i] = is_kept ? pv_profile_add_total(profile, &total) : PV_NO_TOTAL;
     }
-    PV_AUTO(pv_bins) unsifted = profile->bins;
-    profile->bins = (struct pv_bins){0};
-    pv_bins_merge(&profile->bins, &unsifted, 0, indexes);
+    PV_AUTO(pv_histogram) unfiltered = profile->bins;
+    profile->bins = (struct pv_histogram){0};
+    pv_histogram_merge(&profile->bins, &unfiltered, 0, indexes);
 }
 
-static void sift_times(struct sieve *sieve)
+static void filter_times(struct pass *pass)
 {
-    struct pv_profile *profile = sieve->profile;
+    struct pv_profile *profile = pass->profile;
     size_t kept = 0;
     PV_EACH (sample, &profile->timeline)
-        if (passes(sieve, sample->thread, &sample->stack, &sample->state))
+        if (passes(pass, sample->thread, &sample->stack, &sample->state))
             profile->timeline.items[kept++] = *sample;
     profile->timeline.count = kept;
     kept = 0;
     PV_EACH (resident, &profile->resident)
-        if (sieve->keeps_process[resident->process])
+        if (pass->keeps_process[resident->process])
             profile->resident.items[kept++] = *resident;
     profile->resident.count = kept;
 }
@@ -226,14 +226,14 @@ struct pv_error *pv_filter_apply(const struct pv_filter *filter, struct pv_profi
         PV_ARRAY_RELEASE(&profile->sources);
     if (!changes_totals(filter))
         return NULL;
-    PV_AUTO(sieve) sieve = {.filter = filter, .profile = profile, .restack.profile = profile};
-    PV_TRY(pv_patterns_compile(&sieve.processes, &filter->processes));
-    PV_TRY(pv_patterns_compile(&sieve.threads, &filter->threads));
-    PV_TRY(pv_patterns_compile(&sieve.focus, &filter->focus));
-    PV_TRY(pv_patterns_compile(&sieve.ignore, &filter->ignore));
-    PV_TRY(narrow_mode(&sieve));
-    choose_threads(&sieve);
-    sift_totals(&sieve);
-    sift_times(&sieve);
+    PV_AUTO(pass) pass = {.filter = filter, .profile = profile, .rewrite.profile = profile};
+    PV_TRY(pv_patterns_compile(&pass.processes, &filter->processes));
+    PV_TRY(pv_patterns_compile(&pass.threads, &filter->threads));
+    PV_TRY(pv_patterns_compile(&pass.focus, &filter->focus));
+    PV_TRY(pv_patterns_compile(&pass.ignore, &filter->ignore));
+    PV_TRY(narrow_mode(&pass));
+    choose_threads(&pass);
+    filter_totals(&pass);
+    filter_times(&pass);
     return NULL;
 }

@@ -69,7 +69,7 @@ static pv_process_id enter_process(struct copy *copy, struct pv_profile_process 
     process.runtime = copy_string(copy, process.runtime);
     for (int tag = 0; tag < PV_TAG_COUNT; tag++)
         process.tags[tag] = copy_string(copy, process.tags[tag]);
-    return pv_roster_process(&copy->sum->roster, process);
+    return pv_dedup_process(&copy->sum->dedup, process);
 }
 
 static pv_process_id copy_process(struct copy *copy, pv_process_id id)
@@ -94,7 +94,7 @@ static pv_thread_id enter_thread(struct copy *copy, struct pv_profile_thread thr
     thread.name = copy_string(copy, thread.name);
     thread.blocked_in = copy_string(copy, thread.blocked_in);
     thread.blocked_on = copy_string(copy, thread.blocked_on);
-    return pv_roster_thread(&copy->sum->roster, thread);
+    return pv_dedup_thread(&copy->sum->dedup, thread);
 }
 
 static pv_thread_id copy_thread(struct copy *copy, pv_thread_id id)
@@ -113,7 +113,7 @@ static void copy_samples(struct copy *copy, int64_t start)
         total->stack = copy_stack(copy, total->stack);
         indexes[total - copy->part->totals.items] = pv_profile_add_total(whole, total);
     }
-    pv_bins_merge(&whole->bins, &copy->part->bins, start, indexes);
+    pv_histogram_merge(&whole->bins, &copy->part->bins, start, indexes);
     PV_EACH (sample, &copy->part->timeline) {
         sample->time += start;
         sample->thread = copy_thread(copy, sample->thread);
@@ -187,7 +187,7 @@ static void copy_run(struct copy *copy)
 struct pv_error *pv_sum_add(struct pv_sum *sum, struct pv_profile *part)
 {
     PV_TRY(check_alike(sum, &part->run));
-    struct pv_profile *whole = sum->roster.profile = sum->whole;
+    struct pv_profile *whole = sum->dedup.profile = sum->whole;
     whole->shows_threads = part->shows_threads && (whole->shows_threads || !sum->has_part);
     whole->shows_processes = part->shows_processes && (whole->shows_processes || !sum->has_part);
     PV_AUTO(copy) copy = {
@@ -233,6 +233,6 @@ void pv_sum_finish(struct pv_sum *sum)
 
 void pv_sum_release(struct pv_sum *sum)
 {
-    pv_roster_release(&sum->roster);
+    pv_dedup_release(&sum->dedup);
     pv_map_release(&sum->sources);
 }

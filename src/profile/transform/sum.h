@@ -3,7 +3,7 @@
 #pragma once
 
 #include "base/error.h"
-#include "profile/model/roster.h"
+#include "profile/model/dedup.h"
 
 /* Set `whole` to a newly initialised profile, and leave the rest zero. */
 struct pv_sum {
@@ -11,7 +11,7 @@ struct pv_sum {
     bool has_part;
     enum pv_mode mode; /* of the parts that have one */
     uint32_t rate;     /* the same */
-    struct pv_roster roster;
+    struct pv_dedup dedup;
     struct pv_map sources; /* by file: 1 + the index in the whole */
 };
 

@@ -21,7 +21,7 @@ void pv_captions_release(struct pv_captions *captions)
     pv_map_release(&captions->by_process);
 }
 
-static pv_caption_id add_label(struct pv_captions *captions, struct pv_caption caption)
+static pv_caption_id add_caption(struct pv_captions *captions, struct pv_caption caption)
 {
     PV_AUTO(pv_text) text = {0};
     pv_text_add_escaped(&text, caption.name, captions->escape);
@@ -51,10 +51,10 @@ pv_caption_id pv_captions_of_name(struct pv_captions *captions, const char *name
         .place = "",
         .origin = origin,
     };
-    return add_label(captions, caption);
+    return add_caption(captions, caption);
 }
 
-static pv_caption_id label_frame(struct pv_captions *captions, pv_frame_id id)
+static pv_caption_id caption_frame(struct pv_captions *captions, pv_frame_id id)
 {
     const struct pv_frame *frame = pv_profile_frame(captions->profile, id);
     struct pv_caption caption = {
@@ -63,10 +63,10 @@ static pv_caption_id label_frame(struct pv_captions *captions, pv_frame_id id)
         .line = pv_view_line(&captions->view, frame),
         .origin = pv_origin_of(captions->profile, frame),
     };
-    return add_label(captions, caption);
+    return add_caption(captions, caption);
 }
 
-static pv_caption_id label_thread(struct pv_captions *captions, pv_thread_id id)
+static pv_caption_id caption_thread(struct pv_captions *captions, pv_thread_id id)
 {
     const struct pv_profile_thread *thread = &captions->profile->threads.items[id];
     PV_AUTO_FREE char *number = thread->tid || !thread->runtime_id
@@ -77,7 +77,7 @@ static pv_caption_id label_thread(struct pv_captions *captions, pv_thread_id id)
     return pv_captions_of_name(captions, name, PV_ORIGIN_GROUP);
 }
 
-static pv_caption_id label_process(struct pv_captions *captions, pv_process_id id)
+static pv_caption_id caption_process(struct pv_captions *captions, pv_process_id id)
 {
     const struct pv_profile_process *process = &captions->profile->processes.items[id];
     const char *command = pv_profile_string(captions->profile, process->command);
@@ -101,7 +101,7 @@ static pv_caption_id remembered(struct pv_captions *captions, struct pv_map *kno
 
 pv_caption_id pv_captions_of_frame(struct pv_captions *captions, pv_frame_id id)
 {
-    return remembered(captions, &captions->by_frame, id, label_frame);
+    return remembered(captions, &captions->by_frame, id, caption_frame);
 }
 
 static void reverse(pv_caption_id *ids, size_t count)
@@ -122,12 +122,13 @@ void pv_captions_trace(struct pv_captions *captions, pv_thread_id thread, pv_sta
         PV_PUSH(&path->captions,
                 pv_captions_of_frame(captions, profile->stacks.items[stack].frame));
     if (captions->view.threads)
-        PV_PUSH(&path->captions, remembered(captions, &captions->by_thread, thread, label_thread));
+        PV_PUSH(&path->captions,
+                remembered(captions, &captions->by_thread, thread, caption_thread));
     if (captions->view.processes)
         for (pv_process_id id = profile->threads.items[thread].process; id != PV_NO_PROCESS;
              id = profile->processes.items[id].parent)
             PV_PUSH(&path->captions,
-                    remembered(captions, &captions->by_process, id, label_process));
+                    remembered(captions, &captions->by_process, id, caption_process));
     reverse(path->captions.items, path->captions.count);
 }
 

@@ -1,5 +1,5 @@
 /* The functions in a list: alone, or each with its callers. */
-#include "profile/analysis/parts.h"
+#include "profile/analysis/subtotals.h"
 #include "ui/report/views.h"
 
 enum {
@@ -20,7 +20,7 @@ static void print_function(struct pv_report_table *table, const struct pv_functi
     const struct pv_caption *caption = pv_captions_get(&functions->captions, function->caption);
     pv_report_table_figures(table, (struct pv_share){function->own, function->total},
                             caption->origin);
-    pv_report_table_label(table, caption);
+    pv_report_table_caption(table, caption);
 }
 
 static const char *plural_of(const struct pv_report_table *table)
@@ -39,30 +39,30 @@ void pv_report_flat(struct pv_report_table *table)
 }
 
 static void print_caller(struct pv_report_table *table, struct pv_captions *callers,
-                         const struct pv_part *part)
+                         const struct pv_subtotal *subtotal)
 {
     const struct pv_stack *stacks = table->profile->stacks.items;
-    pv_stack_id caller = stacks[part->stack].caller;
+    pv_stack_id caller = stacks[subtotal->stack].caller;
     pv_caption_id caption = caller ? pv_captions_of_frame(callers, stacks[caller].frame)
                                    : pv_captions_of_name(callers, "[no caller]", PV_ORIGIN_MARKER);
-    pv_report_table_figures(table, part->share, PV_ORIGIN_MARKER);
-    pv_sheet_printf(&table->sheet, PV_INK_FAINT, "  %s ", table->sheet.can_draw ? "←" : "<-");
-    pv_report_table_label(table, pv_captions_get(callers, caption));
+    pv_report_table_figures(table, subtotal->share, PV_ORIGIN_MARKER);
+    pv_row_printer_printf(&table->rows, PV_SGR_FAINT, "  %s ", table->rows.can_draw ? "←" : "<-");
+    pv_report_table_caption(table, pv_captions_get(callers, caption));
 }
 
 /* Prints those of the function at `place`, which start at `*next`, and moves that past them. */
 static void print_callers(struct pv_report_table *table, struct pv_captions *callers,
-                          const struct pv_parts *parts, size_t place, size_t *next)
+                          const struct pv_subtotals *subtotals, size_t place, size_t *next)
 {
     size_t limit = PV_MAX(table->options->limit, (size_t)USUAL_CALLERS), count = 0;
-    for (; *next < parts->all.count && parts->all.items[*next].rank == place; ++*next)
+    for (; *next < subtotals->all.count && subtotals->all.items[*next].rank == place; ++*next)
         if (count++ < limit)
-            print_caller(table, callers, &parts->all.items[*next]);
+            print_caller(table, callers, &subtotals->all.items[*next]);
     if (count <= limit)
         return;
     pv_report_table_figures(table, (struct pv_share){0}, PV_ORIGIN_MARKER);
-    pv_sheet_printf(&table->sheet, PV_INK_FAINT, "  and %zu more", count - limit);
-    pv_sheet_end_row(&table->sheet);
+    pv_row_printer_printf(&table->rows, PV_SGR_FAINT, "  and %zu more", count - limit);
+    pv_row_printer_end_row(&table->rows);
 }
 
 void pv_report_callers(struct pv_report_table *table)
@@ -73,15 +73,15 @@ void pv_report_callers(struct pv_report_table *table)
     call_sites.lines = call_sites.lines == PV_LINES_NONE ? PV_LINES_NONE : PV_LINES_EXACT;
     PV_AUTO(pv_captions) callers = {0};
     pv_captions_init(&callers, table->profile, &call_sites, PV_ESCAPE_TERMINAL);
-    PV_AUTO(pv_parts) parts = {0};
-    pv_parts_by_caller(&parts, &functions, table->limit, &callers);
+    PV_AUTO(pv_subtotals) subtotals = {0};
+    pv_subtotals_by_caller(&subtotals, &functions, table->limit, &callers);
 
     pv_report_table_heading(table, "function, and where it was called");
     for (size_t i = 0, next = 0; i < PV_MIN(functions.ranked.count, table->limit); i++) {
         if (i > 0)
-            pv_sheet_end_row(&table->sheet);
+            pv_row_printer_end_row(&table->rows);
         print_function(table, &functions, i);
-        print_callers(table, &callers, &parts, i, &next);
+        print_callers(table, &callers, &subtotals, i, &next);
     }
     pv_report_table_footing(table, functions.ranked.count, plural_of(table));
 }

@@ -2,7 +2,7 @@
 #include <inttypes.h>
 
 #include "base/alloc.h"
-#include "profile/analysis/parts.h"
+#include "profile/analysis/subtotals.h"
 #include "ui/report/listing.h"
 #include "ui/report/views.h"
 
@@ -18,7 +18,7 @@ static const char *const origin_notes[] = {
 struct printer {
     struct pv_report_table *table;
     struct pv_functions functions;
-    struct pv_parts parts;
+    struct pv_subtotals subtotals;
     struct pv_listing listing;
     struct pv_text line;
 };
@@ -26,7 +26,7 @@ struct printer {
 static void printer_release(struct printer *printer)
 {
     pv_functions_release(&printer->functions);
-    pv_parts_release(&printer->parts);
+    pv_subtotals_release(&printer->subtotals);
     pv_listing_release(&printer->listing);
     pv_text_release(&printer->line);
 }
@@ -62,11 +62,11 @@ static void rank(struct printer *printer)
     PV_AUTO(pv_map) weights = {0};
     PV_EACH (total, &profile->totals)
         if (innermost[total->stack] && total->count)
-            *pv_map_slot(&weights, pv_functions_label(functions, innermost[total->stack])) +=
+            *pv_map_slot(&weights, pv_functions_caption(functions, innermost[total->stack])) +=
                 total->count;
     PV_EACH (step, &functions->shares.walk)
         if (step->stack && step->share.total && innermost[step->stack] == step->stack)
-            pv_map_slot(&weights, pv_functions_label(functions, step->stack));
+            pv_map_slot(&weights, pv_functions_caption(functions, step->stack));
 
     PV_AUTO_ARRAY PV_ARRAY(struct candidate) candidates = {0};
     PV_EACH (function, &functions->ranked) {
@@ -87,24 +87,24 @@ static void rank(struct printer *printer)
 static void print_note(struct pv_report_table *table, const char *note)
 {
     pv_report_table_figures(table, (struct pv_share){0}, PV_ORIGIN_MARKER);
-    pv_sheet_printf(&table->sheet, PV_INK_FAINT, "%s", note);
-    pv_sheet_end_row(&table->sheet);
+    pv_row_printer_printf(&table->rows, PV_SGR_FAINT, "%s", note);
+    pv_row_printer_end_row(&table->rows);
 }
 
 static void print_line(struct printer *printer, int64_t number, struct pv_share share,
                        enum pv_origin origin)
 {
-    struct pv_sheet *sheet = &printer->table->sheet;
+    struct pv_row_printer *rows = &printer->table->rows;
     pv_text_cut(&printer->line, 0);
     pv_listing_line(&printer->listing, number, &printer->line);
     pv_report_table_figures(printer->table, share, origin);
     if (number > 0)
-        pv_sheet_printf(sheet, PV_INK_FAINT, "%5" PRId64 "  ", number);
+        pv_row_printer_printf(rows, PV_SGR_FAINT, "%5" PRId64 "  ", number);
     else
-        pv_sheet_printf(sheet, PV_INK_FAINT, "%5s  ", "?");
-    pv_sheet_printf(sheet, share.total ? PV_INK_PLAIN : PV_INK_FAINT, "%s",
-                    pv_text_string(&printer->line));
-    pv_sheet_end_row(sheet);
+        pv_row_printer_printf(rows, PV_SGR_FAINT, "%5s  ", "?");
+    pv_row_printer_printf(rows, share.total ? PV_SGR_PLAIN : PV_SGR_FAINT, "%s",
+                          pv_text_string(&printer->line));
+    pv_row_printer_end_row(rows);
 }
 
 /* Shows both ends of the lines from `first` up to, but without, `end`. */
@@ -120,7 +120,7 @@ static void print_gap(struct printer *printer, int64_t first, int64_t end)
     }
 }
 
-/* Its parts start at `*next`, which is moved past them. */
+/* Its subtotals start at `*next`, which is moved past them. */
 static void print_function(struct printer *printer, size_t place, size_t *next)
 {
     struct pv_report_table *table = printer->table;
@@ -129,20 +129,21 @@ static void print_function(struct printer *printer, size_t place, size_t *next)
         pv_captions_get(&printer->functions.captions, function->caption);
     pv_report_table_figures(table, (struct pv_share){function->own, function->total},
                             caption->origin);
-    pv_report_table_label(table, caption);
+    pv_report_table_caption(table, caption);
 
     int64_t unshown = 0; /* the first line that is, once that is known */
-    for (; *next < printer->parts.all.count && printer->parts.all.items[*next].rank == place;
+    for (;
+         *next < printer->subtotals.all.count && printer->subtotals.all.items[*next].rank == place;
          ++*next) {
-        const struct pv_part *part = &printer->parts.all.items[*next];
-        const struct pv_frame *frame = leaf_of(table->profile, part->stack);
+        const struct pv_subtotal *subtotal = &printer->subtotals.all.items[*next];
+        const struct pv_frame *frame = leaf_of(table->profile, subtotal->stack);
         pv_listing_load(&printer->listing, table->profile, frame->file);
         if (frame->line > 0) {
             int64_t top = frame->first_line > 0 ? frame->first_line : frame->line - CONTEXT;
             print_gap(printer, unshown ?: PV_MAX(top, 1), frame->line);
             unshown = (int64_t)frame->line + 1;
         }
-        print_line(printer, frame->line, part->share, caption->origin);
+        print_line(printer, frame->line, subtotal->share, caption->origin);
     }
     if (origin_notes[printer->listing.origin])
         print_note(table, origin_notes[printer->listing.origin]);
@@ -157,15 +158,16 @@ void pv_report_lines(struct pv_report_table *table)
     rank(&printer);
     size_t count = printer.functions.ranked.count;
     if (count == 0) {
-        pv_sheet_say(&table->sheet, PV_INK_PLAIN, "No frame has a line number; try --view flat.");
+        pv_row_printer_say(&table->rows, PV_SGR_PLAIN,
+                           "No frame has a line number; try --view flat.");
         return;
     }
-    pv_parts_by_line(&printer.parts, &printer.functions, table->limit);
+    pv_subtotals_by_line(&printer.subtotals, &printer.functions, table->limit);
 
     pv_report_table_heading(table, "function, and its lines");
     for (size_t i = 0, next = 0; i < PV_MIN(count, table->limit); i++) {
         if (i > 0)
-            pv_sheet_end_row(&table->sheet);
+            pv_row_printer_end_row(&table->rows);
         print_function(&printer, i, &next);
     }
     pv_report_table_footing(table, count, "functions with lines");

@@ -9,7 +9,7 @@
 #include "ui/report/views.h"
 
 enum {
-    BLAMED_STACKS = 5
+    TOP_STACKS = 5
 };
 
 const char *const pv_report_kind_names[PV_REPORT_KIND_COUNT] = {
@@ -45,38 +45,38 @@ static void describe_origin(const struct pv_profile *profile, struct pv_text *te
         pv_text_printf(text, ", %s", date);
 }
 
-static void print_run(struct pv_sheet *sheet, const struct pv_profile *profile)
+static void print_run(struct pv_row_printer *rows, const struct pv_profile *profile)
 {
     const struct pv_run *run = &profile->run;
     if (run->command) {
-        pv_sheet_printf(sheet, PV_INK_STRONG, "%s", pv_profile_string(profile, run->command));
-        pv_sheet_end_row(sheet);
+        pv_row_printer_printf(rows, PV_SGR_STRONG, "%s", pv_profile_string(profile, run->command));
+        pv_row_printer_end_row(rows);
     }
     PV_AUTO(pv_text) facts = {0}, losses = {0};
     pv_run_describe(run, ", ", &facts);
     describe_origin(profile, &facts);
-    pv_sheet_say(sheet, PV_INK_PLAIN, "%s", pv_text_string(&facts));
+    pv_row_printer_say(rows, PV_SGR_PLAIN, "%s", pv_text_string(&facts));
     pv_run_describe_losses(run, &losses);
     if (pv_text_length(&losses))
-        pv_sheet_say(sheet, PV_INK_WARNING, "Lost: %s.", pv_text_string(&losses));
+        pv_row_printer_say(rows, PV_SGR_WARNING, "Lost: %s.", pv_text_string(&losses));
 }
 
 /* Its lists are indented. They are cut as rows are, and its sentences are not. */
-static void print_breakdown(struct pv_sheet *sheet, const struct pv_profile *profile,
+static void print_breakdown(struct pv_row_printer *rows, const struct pv_profile *profile,
                             const struct pv_view *view)
 {
     PV_AUTO(pv_text) text = {0};
     FILE *memory = pv_text_stream_open(&text);
-    pv_breakdown_print(memory, profile, view, BLAMED_STACKS);
+    pv_breakdown_print(memory, profile, view, TOP_STACKS);
     fclose(memory);
     PV_AUTO_FREE char *lines = pv_strdup(pv_text_string(&text));
     for (char *rest = lines; rest && *rest;) {
         const char *line = strsep(&rest, "\n");
         if (*line == ' ') {
-            pv_sheet_printf(sheet, PV_INK_PLAIN, "%s", line);
-            pv_sheet_end_row(sheet);
+            pv_row_printer_printf(rows, PV_SGR_PLAIN, "%s", line);
+            pv_row_printer_end_row(rows);
         } else {
-            pv_sheet_say(sheet, PV_INK_PLAIN, "%s", line);
+            pv_row_printer_say(rows, PV_SGR_PLAIN, "%s", line);
         }
     }
 }
@@ -92,11 +92,11 @@ void pv_report_print(FILE *out, const struct pv_profile *profile, const struct p
     };
     if (view->lines == PV_LINES_EXACT && !options->by_line)
         table.view.lines = PV_LINES_FUNCTION;
-    pv_sheet_init(&table.sheet, out);
-    print_run(&table.sheet, profile);
+    pv_row_printer_init(&table.rows, out);
+    print_run(&table.rows, profile);
     if (profile->run.samples == 0)
         return;
-    pv_sheet_end_row(&table.sheet);
-    print_breakdown(&table.sheet, profile, view);
+    pv_row_printer_end_row(&table.rows);
+    print_breakdown(&table.rows, profile, view);
     views[options->kind].print(&table);
 }

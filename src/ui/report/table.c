@@ -13,20 +13,20 @@ enum {
 };
 
 /* As near to the flame graph's colours as a terminal's own are. */
-static const char *const origin_inks[PV_ORIGIN_COUNT] = {
+static const char *const origin_colours[PV_ORIGIN_COUNT] = {
     [PV_ORIGIN_PROGRAM] = "1;33",        [PV_ORIGIN_PACKAGE] = "32",
     [PV_ORIGIN_STANDARD_LIBRARY] = "36", [PV_ORIGIN_NATIVE] = "35",
-    [PV_ORIGIN_KERNEL] = "31",           [PV_ORIGIN_MARKER] = PV_INK_PLAIN,
-    [PV_ORIGIN_GROUP] = PV_INK_STRONG,
+    [PV_ORIGIN_KERNEL] = "31",           [PV_ORIGIN_MARKER] = PV_SGR_PLAIN,
+    [PV_ORIGIN_GROUP] = PV_SGR_STRONG,
 };
 
 static void choose_columns(struct pv_report_table *table)
 {
-    const struct pv_sheet *sheet = &table->sheet;
+    const struct pv_row_printer *rows = &table->rows;
     int digits = snprintf(NULL, 0, "%" PRIu64, table->profile->run.samples);
     table->count_width =
-        sheet->columns >= COLUMNS_FOR_COUNTS ? 1 + PV_MAX(digits, (int)strlen("samples")) : 0;
-    table->bar_width = sheet->can_draw && sheet->columns >= COLUMNS_FOR_BARS ? BAR_WIDTH : 0;
+        rows->columns >= COLUMNS_FOR_COUNTS ? 1 + PV_MAX(digits, (int)strlen("samples")) : 0;
+    table->bar_width = rows->can_draw && rows->columns >= COLUMNS_FOR_BARS ? BAR_WIDTH : 0;
 }
 
 void pv_report_table_heading(struct pv_report_table *table, const char *title)
@@ -34,11 +34,11 @@ void pv_report_table_heading(struct pv_report_table *table, const char *title)
     choose_columns(table);
     const char *const names[] = {"own", "total"};
     for (size_t i = 0; i < PV_COUNT(names); i++)
-        pv_sheet_printf(&table->sheet, PV_INK_STRONG, "%*s%*s  ", PERCENT_WIDTH, names[i],
-                        table->count_width, table->count_width ? "samples" : "");
-    pv_sheet_printf(&table->sheet, PV_INK_STRONG, "%*s%s", table->bar_width + !!table->bar_width,
-                    "", title);
-    pv_sheet_end_row(&table->sheet);
+        pv_row_printer_printf(&table->rows, PV_SGR_STRONG, "%*s%*s  ", PERCENT_WIDTH, names[i],
+                              table->count_width, table->count_width ? "samples" : "");
+    pv_row_printer_printf(&table->rows, PV_SGR_STRONG, "%*s%s",
+                          table->bar_width + !!table->bar_width, "", title);
+    pv_row_printer_end_row(&table->rows);
 }
 
 static double fraction_of(const struct pv_report_table *table, uint64_t count)
@@ -48,32 +48,32 @@ static double fraction_of(const struct pv_report_table *table, uint64_t count)
 
 static void put_figure(struct pv_report_table *table, uint64_t count)
 {
-    struct pv_sheet *sheet = &table->sheet;
+    struct pv_row_printer *rows = &table->rows;
     /* A program that reads the rows needs every column. */
-    if (count == 0 && sheet->is_terminal) {
-        pv_sheet_printf(sheet, PV_INK_PLAIN, "%*s  ", PERCENT_WIDTH + table->count_width, "");
+    if (count == 0 && rows->is_terminal) {
+        pv_row_printer_printf(rows, PV_SGR_PLAIN, "%*s  ", PERCENT_WIDTH + table->count_width, "");
         return;
     }
-    pv_sheet_printf(sheet, PV_INK_PLAIN, "%*.1f%%", PERCENT_WIDTH - 1,
-                    100 * fraction_of(table, count));
+    pv_row_printer_printf(rows, PV_SGR_PLAIN, "%*.1f%%", PERCENT_WIDTH - 1,
+                          100 * fraction_of(table, count));
     if (table->count_width)
-        pv_sheet_printf(sheet, PV_INK_FAINT, "%*" PRIu64, table->count_width, count);
-    pv_sheet_printf(sheet, PV_INK_PLAIN, "  ");
+        pv_row_printer_printf(rows, PV_SGR_FAINT, "%*" PRIu64, table->count_width, count);
+    pv_row_printer_printf(rows, PV_SGR_PLAIN, "  ");
 }
 
 /* Own samples are solid, in eighths of a column, and the rest of the total is shaded. */
-static void put_bar(struct pv_report_table *table, struct pv_share share, const char *ink)
+static void put_bar(struct pv_report_table *table, struct pv_share share, const char *sgr)
 {
     static const char *const eighths[] = {" ", "▏", "▎", "▍", "▌", "▋", "▊", "▉", "█"};
     long own = lround(fraction_of(table, share.own) * table->bar_width * 8);
     long total = lround(fraction_of(table, share.total) * table->bar_width);
     for (long column = 0; column < table->bar_width; column++, own -= 8) {
         if (own > 0)
-            pv_sheet_printf(&table->sheet, ink, "%s", eighths[PV_MIN(own, 8)]);
+            pv_row_printer_printf(&table->rows, sgr, "%s", eighths[PV_MIN(own, 8)]);
         else
-            pv_sheet_printf(&table->sheet, PV_INK_FAINT, "%s", column < total ? "░" : " ");
+            pv_row_printer_printf(&table->rows, PV_SGR_FAINT, "%s", column < total ? "░" : " ");
     }
-    pv_sheet_printf(&table->sheet, PV_INK_PLAIN, " ");
+    pv_row_printer_printf(&table->rows, PV_SGR_PLAIN, " ");
 }
 
 void pv_report_table_figures(struct pv_report_table *table, struct pv_share share,
@@ -84,37 +84,37 @@ void pv_report_table_figures(struct pv_report_table *table, struct pv_share shar
         put_figure(table, share.total);
     } else {
         int width = 2 * (PERCENT_WIDTH + table->count_width + 2);
-        pv_sheet_printf(&table->sheet, PV_INK_PLAIN, "%*s", width, "");
+        pv_row_printer_printf(&table->rows, PV_SGR_PLAIN, "%*s", width, "");
     }
     if (table->bar_width)
-        put_bar(table, share, origin_inks[origin]);
+        put_bar(table, share, origin_colours[origin]);
 }
 
-void pv_report_table_label(struct pv_report_table *table, const struct pv_caption *caption)
+void pv_report_table_caption(struct pv_report_table *table, const struct pv_caption *caption)
 {
-    struct pv_sheet *sheet = &table->sheet;
-    pv_sheet_printf(sheet, origin_inks[caption->origin], "%.*s", (int)caption->name_size,
-                    caption->text);
+    struct pv_row_printer *rows = &table->rows;
+    pv_row_printer_printf(rows, origin_colours[caption->origin], "%.*s", (int)caption->name_size,
+                          caption->text);
     const char *place = caption->text + caption->name_size;
-    size_t room = pv_sheet_room(sheet);
-    if (room >= LEAST_PLACE && pv_sheet_tail(place, room) != place)
-        pv_sheet_printf(sheet, PV_INK_FAINT, " (%s%s", pv_sheet_ellipsis(sheet),
-                        pv_sheet_tail(place, room - strlen(" (~")));
+    size_t room = pv_row_printer_room(rows);
+    if (room >= LEAST_PLACE && pv_row_printer_tail(place, room) != place)
+        pv_row_printer_printf(rows, PV_SGR_FAINT, " (%s%s", pv_row_printer_ellipsis(rows),
+                              pv_row_printer_tail(place, room - strlen(" (~")));
     else
-        pv_sheet_printf(sheet, PV_INK_FAINT, "%s", place);
-    pv_sheet_end_row(sheet);
+        pv_row_printer_printf(rows, PV_SGR_FAINT, "%s", place);
+    pv_row_printer_end_row(rows);
 }
 
 void pv_report_table_footing(struct pv_report_table *table, size_t count, const char *what)
 {
     if (count <= table->limit)
         return;
-    pv_sheet_end_row(&table->sheet);
-    pv_sheet_say(&table->sheet, PV_INK_FAINT, "These are %zu of %zu %s; --limit shows more.",
-                 table->limit, count, what);
+    pv_row_printer_end_row(&table->rows);
+    pv_row_printer_say(&table->rows, PV_SGR_FAINT, "These are %zu of %zu %s; --limit shows more.",
+                       table->limit, count, what);
 }
 
 void pv_report_table_release(struct pv_report_table *table)
 {
-    pv_sheet_release(&table->sheet);
+    pv_row_printer_release(&table->rows);
 }

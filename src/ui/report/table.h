@@ -3,10 +3,10 @@
 
 #include "profile/analysis/functions.h"
 #include "ui/report/report.h"
-#include "ui/terminal/sheet.h"
+#include "ui/terminal/row_printer.h"
 
 struct pv_report_table {
-    struct pv_sheet sheet;
+    struct pv_row_printer rows;
     const struct pv_profile *profile;
     struct pv_view view;
     const struct pv_report_options *options;
@@ -21,7 +21,7 @@ void pv_report_table_figures(struct pv_report_table *table, struct pv_share shar
                              enum pv_origin origin);
 
 /* Ends a row. A place that does not fit loses its start. */
-void pv_report_table_label(struct pv_report_table *table, const struct pv_caption *caption);
+void pv_report_table_caption(struct pv_report_table *table, const struct pv_caption *caption);
 
 /* Says how to see the rest, if the limit left some of `count` out. */
 void pv_report_table_footing(struct pv_report_table *table, size_t count, const char *what);

@@ -70,16 +70,16 @@ static void queue_callees(struct printer *printer, const struct pv_node *caller)
  * it stands for. */
 static void indent(struct printer *printer, uint32_t depth)
 {
-    struct pv_sheet *sheet = &printer->table->sheet;
-    size_t room = pv_sheet_room(sheet);
+    struct pv_row_printer *rows = &printer->table->rows;
+    size_t room = pv_row_printer_room(rows);
     size_t levels = PV_MIN(PV_MAX(room, LEAST_NAME + 8UL) - LEAST_NAME, 2UL * MOST_LEVELS) / 2;
     size_t skipped = depth < 2 ? 0 : (depth - 2) / levels * levels;
     if (skipped)
-        pv_sheet_printf(sheet, PV_INK_FAINT, "+%-3zu", skipped);
+        pv_row_printer_printf(rows, PV_SGR_FAINT, "+%-3zu", skipped);
     for (size_t level = skipped + 2; level <= depth; level++) {
         static const char *const guides[2][2] = {{"│ ", "  "}, {"├ ", "└ "}};
         const char *guide = guides[level == depth][printer->has_ended.items[level]];
-        pv_sheet_printf(sheet, PV_INK_FAINT, "%s", sheet->can_draw ? guide : "  ");
+        pv_row_printer_printf(rows, PV_SGR_FAINT, "%s", rows->can_draw ? guide : "  ");
     }
 }
 
@@ -91,7 +91,7 @@ static void print_branch(struct printer *printer, struct branch branch)
     pv_report_table_figures(printer->table, (struct pv_share){node->own, node->total},
                             caption->origin);
     indent(printer, node->depth);
-    pv_report_table_label(printer->table, caption);
+    pv_report_table_caption(printer->table, caption);
 }
 
 void pv_report_tree(struct pv_report_table *table)

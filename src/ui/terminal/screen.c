@@ -10,7 +10,7 @@
 
 #include "base/alloc.h"
 #include "base/log.h"
-#include "ui/terminal/rescue.h"
+#include "ui/terminal/crash_restore.h"
 #include "ui/terminal/terminal.h"
 #include "ui/terminal/terminfo.h"
 
@@ -20,9 +20,9 @@ enum {
 };
 
 struct pv_screen {
-    char *kind;       /* its name in terminfo */
-    char *farewell;   /* for pv_rescue_arm() */
-    SCREEN *terminal; /* NULL until it is first entered */
+    char *kind;          /* its name in terminfo */
+    char *exit_sequence; /* for pv_crash_restore_arm() */
+    SCREEN *terminal;    /* NULL until it is first entered */
     bool is_entered;
     bool has_colour;
     struct pv_size size;
@@ -52,8 +52,8 @@ static const struct {
 
 struct pv_error *pv_screen_open(struct pv_screen **screen)
 {
-    PV_AUTO(pv_text) farewell = {0};
-    const char *kind = pv_terminfo_choose(&farewell);
+    PV_AUTO(pv_text) exit_sequence = {0};
+    const char *kind = pv_terminfo_choose(&exit_sequence);
     if (!kind)
         return pv_error_remedy(
             pv_error_new(PV_ABSENT, "terminfo describes neither this terminal nor xterm"),
@@ -63,7 +63,7 @@ struct pv_error *pv_screen_open(struct pv_screen **screen)
         setlocale(LC_CTYPE, "C.UTF-8");
     *screen = PV_NEW(struct pv_screen);
     (*screen)->kind = pv_strdup(kind);
-    (*screen)->farewell = pv_strdup(pv_text_string(&farewell));
+    (*screen)->exit_sequence = pv_strdup(pv_text_string(&exit_sequence));
     return NULL;
 }
 
@@ -108,12 +108,12 @@ static bool start(struct pv_screen *screen)
 
 static bool enter(struct pv_screen *screen)
 {
-    pv_rescue_arm(screen->farewell);
+    pv_crash_restore_arm(screen->exit_sequence);
     if (screen->terminal) {
         def_shell_mode();
         refresh();
     } else if (!start(screen)) {
-        pv_rescue_disarm();
+        pv_crash_restore_disarm();
         return false;
     }
     pv_log_hold(isatty(STDERR_FILENO));
@@ -127,7 +127,7 @@ void pv_screen_leave(struct pv_screen *screen)
     if (!screen->is_entered)
         return;
     endwin();
-    pv_rescue_disarm();
+    pv_crash_restore_disarm();
     pv_log_hold(false);
     screen->is_entered = false;
 }
@@ -244,6 +244,6 @@ void pv_screen_free(struct pv_screen *screen)
     if (screen->terminal)
         delscreen(screen->terminal);
     free(screen->kind);
-    free(screen->farewell);
+    free(screen->exit_sequence);
     free(screen);
 }

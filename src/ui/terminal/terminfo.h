@@ -5,4 +5,4 @@
 
 /* The name in $TERM, or else that of a terminal which nearly all imitate; NULL if there is no
  * description of either. Appends what takes that terminal from a full screen back to its prompt. */
-const char *pv_terminfo_choose(struct pv_text *farewell);
+const char *pv_terminfo_choose(struct pv_text *exit_sequence);

@@ -167,7 +167,7 @@ static void add_figure(struct pv_page *page, const struct table *table, struct e
                        's');
 }
 
-static void add_label(struct pv_page *page, const struct pv_caption *caption, enum pv_style style)
+static void add_caption(struct pv_page *page, const struct pv_caption *caption, enum pv_style style)
 {
     pv_page_printf(page, style, " %.*s", (int)caption->name_size, caption->text);
     pv_page_printf(page, style == PV_STYLE_PLAIN ? PV_STYLE_FAINT : style, "%s",
@@ -188,7 +188,7 @@ static void add_thread(struct pv_page *page, struct table *table, struct entry e
     pv_page_printf(page, style == PV_STYLE_PLAIN ? PV_STYLE_STRONG : style,
                    " %s:", name_of(table, entry));
     if (most)
-        add_label(page, label_of(table, most->caption), style);
+        add_caption(page, label_of(table, most->caption), style);
 }
 
 static void add_row(struct pv_page *page, struct table *table, size_t index)
@@ -203,7 +203,7 @@ static void add_row(struct pv_page *page, struct table *table, size_t index)
     if (view->lists_threads)
         add_thread(page, table, entry, style);
     else
-        add_label(page, label_of(table, entry.id), style);
+        add_caption(page, label_of(table, entry.id), style);
     pv_page_end_line(page, style);
 }
 

@@ -107,5 +107,5 @@ UNIT_TEST(test_threads_in_step_are_no_more_evidence_than_one)
         pair.profiles[side].run.ticks = 100;
     }
     compare(&pair, PV_MEASURE_SHARE);
-    ck_assert_int_eq(pv_changes_judge(&pair.changes, PV_MEASURE_SHARE, 0), PV_VERDICT_UNSURE);
+    ck_assert_int_eq(pv_changes_check(&pair.changes, PV_MEASURE_SHARE, 0), PV_LIMIT_UNSURE);
 }

@@ -3,7 +3,7 @@
 #include "profile/example.h"
 #include "unit.h"
 
-static uint64_t count_before(const struct pv_bins *bins, uint32_t total, int64_t time)
+static uint64_t count_before(const struct pv_histogram *bins, uint32_t total, int64_t time)
 {
     uint64_t count = 0;
     PV_EACH (cell, &bins->cells)
@@ -33,22 +33,23 @@ UNIT_TEST(test_cells_are_bounded_with_many_totals_and_times_in_any_order)
         TOTALS = 1000,
         ROUNDS = 1500
     };
-    PV_AUTO(pv_bins) bins = {.width = 1};
+    PV_AUTO(pv_histogram) bins = {.width = 1};
     for (int64_t round = 0; round < ROUNDS; round++)
         for (uint32_t total = 0; total < TOTALS; total++)
-            pv_bins_add(&bins, round * 617 % ROUNDS, (struct pv_cell){.total = total, .count = 1});
+            pv_histogram_add(&bins, round * 617 % ROUNDS,
+                             (struct pv_cell){.total = total, .count = 1});
     ck_assert_uint_le(bins.cells.count, PV_MOST_CELLS + TOTALS);
     ck_assert_uint_eq(count_before(&bins, TOTALS - 1, INT64_MAX), ROUNDS);
 }
 
 UNIT_TEST(test_merged_bins_take_the_coarser_width_and_new_totals)
 {
-    PV_AUTO(pv_bins) whole = {.width = 10};
-    PV_AUTO(pv_bins) part = {.width = 40, .origin = 1000};
-    pv_bins_add(&whole, 75, (struct pv_cell){.total = 0, .count = 1});
-    pv_bins_add(&part, 1085, (struct pv_cell){.total = 0, .count = 2, .growth = 9});
-    pv_bins_add(&part, 1085, (struct pv_cell){.total = 1, .count = 4});
-    pv_bins_merge(&whole, &part, 400, (const uint32_t[]){5, PV_NO_TOTAL});
+    PV_AUTO(pv_histogram) whole = {.width = 10};
+    PV_AUTO(pv_histogram) part = {.width = 40, .origin = 1000};
+    pv_histogram_add(&whole, 75, (struct pv_cell){.total = 0, .count = 1});
+    pv_histogram_add(&part, 1085, (struct pv_cell){.total = 0, .count = 2, .growth = 9});
+    pv_histogram_add(&part, 1085, (struct pv_cell){.total = 1, .count = 4});
+    pv_histogram_merge(&whole, &part, 400, (const uint32_t[]){5, PV_NO_TOTAL});
 
     const struct pv_cell expected[] = {{0, 1, 1, 0}, {5, 12, 2, 9}};
     ck_assert_int_eq(whole.width, 40);

@@ -4,11 +4,11 @@
 
 #include "base/error.h"
 #include "format/frame_text.h"
-#include "profile/model/roster.h"
+#include "profile/model/dedup.h"
 
-/* Set `roster.profile`, and leave the rest zero. */
-struct pv_collapsed_head {
-    struct pv_roster roster;
+/* Set `dedup.profile`, and leave the rest zero. */
+struct pv_collapsed_metadata {
+    struct pv_dedup dedup;
     enum pv_frame_dialect dialect; /* as the comments tell */
     bool has_index, has_container; /* gProfiler's columns */
     uint64_t interval;             /* Austin's, in microseconds */
@@ -22,9 +22,9 @@ struct pv_collapsed_owner {
 };
 
 /* `text` follows the '#'. Fails if it says that the file's values are not samples or time. */
-PV_MUST_CHECK struct pv_error *pv_collapsed_head_comment(struct pv_collapsed_head *head,
-                                                         struct pv_cursor text);
+PV_MUST_CHECK struct pv_error *pv_collapsed_metadata_comment(struct pv_collapsed_metadata *metadata,
+                                                             struct pv_cursor text);
 
 /* Moves `stack` on to its first frame. */
-struct pv_collapsed_owner pv_collapsed_head_take(struct pv_collapsed_head *head,
-                                                 struct pv_cursor *stack);
+struct pv_collapsed_owner pv_collapsed_metadata_take(struct pv_collapsed_metadata *metadata,
+                                                     struct pv_cursor *stack);

@@ -1,4 +1,4 @@
-#include "ui/terminal/rescue.h"
+#include "ui/terminal/crash_restore.h"
 
 #include <signal.h>
 #include <stdbool.h>
@@ -17,12 +17,12 @@ static struct {
     volatile sig_atomic_t is_armed;
     bool is_installed;
     struct termios modes;
-    char farewell[256];
+    char exit_sequence[256];
 } plan;
 
 static void put_back(void)
 {
-    if (plan.is_armed && write(STDOUT_FILENO, plan.farewell, strlen(plan.farewell)) >= 0)
+    if (plan.is_armed && write(STDOUT_FILENO, plan.exit_sequence, strlen(plan.exit_sequence)) >= 0)
         tcsetattr(STDOUT_FILENO, TCSANOW, &plan.modes);
 }
 
@@ -43,15 +43,15 @@ static void install(void)
     plan.is_installed = atexit(put_back) == 0 && at_quick_exit(put_back) == 0;
 }
 
-void pv_rescue_arm(const char *farewell)
+void pv_crash_restore_arm(const char *exit_sequence)
 {
     if (!plan.is_installed)
         install();
-    snprintf(plan.farewell, sizeof(plan.farewell), "%s", farewell);
+    snprintf(plan.exit_sequence, sizeof(plan.exit_sequence), "%s", exit_sequence);
     plan.is_armed = tcgetattr(STDOUT_FILENO, &plan.modes) == 0;
 }
 
-void pv_rescue_disarm(void)
+void pv_crash_restore_disarm(void)
 {
     plan.is_armed = false;
 }

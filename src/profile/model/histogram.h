@@ -20,7 +20,7 @@ struct pv_cell {
 };
 
 /* All zeros is empty. */
-struct pv_bins {
+struct pv_histogram {
     int64_t origin; /* the time at which the first bin starts */
     int64_t width;  /* nanoseconds; must be set before the first sample, and only grows */
     PV_ARRAY(struct pv_cell) cells;
@@ -30,11 +30,11 @@ struct pv_bins {
 #define PV_NO_TOTAL UINT32_MAX
 
 /* The cell's `total` is an index of the profile's totals. Its `bin` is ignored. */
-void pv_bins_add(struct pv_bins *bins, int64_t time, struct pv_cell cell);
+void pv_histogram_add(struct pv_histogram *bins, int64_t time, struct pv_cell cell);
 
 /* Adds the cells of `part`, as if it began at the time `start`. `totals` gives the new index of
  * each of its totals, or PV_NO_TOTAL to leave that out. */
-void pv_bins_merge(struct pv_bins *bins, const struct pv_bins *part, int64_t start,
-                   const uint32_t *totals);
+void pv_histogram_merge(struct pv_histogram *bins, const struct pv_histogram *part, int64_t start,
+                        const uint32_t *totals);
 
-void pv_bins_release(struct pv_bins *bins);
+void pv_histogram_release(struct pv_histogram *bins);

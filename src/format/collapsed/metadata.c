@@ -1,4 +1,4 @@
-#include "format/collapsed/head.h"
+#include "format/collapsed/metadata.h"
 
 #include <jansson.h>
 
@@ -14,7 +14,8 @@ static bool is_text(const json_t *value, const char *text)
     return json_is_string(value) && strcmp(json_string_value(value), text) == 0;
 }
 
-static struct pv_error *read_gprofiler_header(struct pv_collapsed_head *head, struct pv_cursor text)
+static struct pv_error *read_gprofiler_header(struct pv_collapsed_metadata *metadata,
+                                              struct pv_cursor text)
 {
     json_auto_t *header =
         json_loadb((const char *)text.next, text.left, JSON_DECODE_INT_AS_REAL, NULL);
@@ -25,15 +26,15 @@ static struct pv_error *read_gprofiler_header(struct pv_collapsed_head *head, st
     const json_t *mode = json_object_get(header, "profiling_mode");
     if (is_text(mode, "allocation"))
         return pv_error_new(PV_UNSUPPORTED, "gProfiler measured allocations here, not time");
-    const json_t *metadata = json_object_get(header, "metadata");
-    const json_t *arguments = json_object_get(metadata, "run_arguments");
-    head->dialect = PV_DIALECT_GPROFILER;
-    head->has_container = !is_text(json_object_get(arguments, "profile_api_version"), "v1");
-    head->has_index = head->has_container &&
-                      !json_is_false(json_object_get(header, "application_metadata_enabled"));
+    const json_t *facts = json_object_get(header, "metadata");
+    const json_t *arguments = json_object_get(facts, "run_arguments");
+    metadata->dialect = PV_DIALECT_GPROFILER;
+    metadata->has_container = !is_text(json_object_get(arguments, "profile_api_version"), "v1");
+    metadata->has_index = metadata->has_container &&
+                          !json_is_false(json_object_get(header, "application_metadata_enabled"));
 
-    struct pv_profile *profile = head->roster.profile;
-    const char *host = json_string_value(json_object_get(metadata, "hostname"));
+    struct pv_profile *profile = metadata->dedup.profile;
+    const char *host = json_string_value(json_object_get(facts, "hostname"));
     double rate = json_number_value(json_object_get(arguments, "frequency"));
     profile->run.host = pv_profile_add_string(profile, host ?: "");
     profile->run.rate = rate >= 1 && rate <= MICROSECONDS ? (uint32_t)rate : 0;
@@ -43,9 +44,10 @@ static struct pv_error *read_gprofiler_header(struct pv_collapsed_head *head, st
     return NULL;
 }
 
-static struct pv_error *read_austin_fact(struct pv_collapsed_head *head, struct pv_cursor text)
+static struct pv_error *read_austin_fact(struct pv_collapsed_metadata *metadata,
+                                         struct pv_cursor text)
 {
-    struct pv_run *run = &head->roster.profile->run;
+    struct pv_run *run = &metadata->dedup.profile->run;
     uint64_t number;
     if (pv_cursor_literal(&text, "mode: memory"))
         return pv_error_remedy(
@@ -59,18 +61,19 @@ static struct pv_error *read_austin_fact(struct pv_collapsed_head *head, struct 
     else if (pv_cursor_literal(&text, "duration:") && pv_cursor_number(&text, 10, &number) &&
              number < INT64_MAX / PV_MICROSECOND)
         run->duration = (int64_t)number * PV_MICROSECOND;
-    head->interval = run->rate ? MICROSECONDS / run->rate : 0;
+    metadata->interval = run->rate ? MICROSECONDS / run->rate : 0;
     return NULL;
 }
 
-struct pv_error *pv_collapsed_head_comment(struct pv_collapsed_head *head, struct pv_cursor text)
+struct pv_error *pv_collapsed_metadata_comment(struct pv_collapsed_metadata *metadata,
+                                               struct pv_cursor text)
 {
     pv_cursor_skip_blanks(&text);
     if (text.left && *text.next == '{')
-        return read_gprofiler_header(head, text);
+        return read_gprofiler_header(metadata, text);
     if (pv_cursor_literal(&text, "austin: "))
-        head->dialect = PV_DIALECT_AUSTIN;
-    return head->dialect == PV_DIALECT_AUSTIN ? read_austin_fact(head, text) : NULL;
+        metadata->dialect = PV_DIALECT_AUSTIN;
+    return metadata->dialect == PV_DIALECT_AUSTIN ? read_austin_fact(metadata, text) : NULL;
 }
 
 static bool take_pid(struct pv_cursor *text, struct pv_profile_process *process)
@@ -83,7 +86,7 @@ static bool take_pid(struct pv_cursor *text, struct pv_profile_process *process)
 }
 
 /* `process PID:"COMMAND"`. py-spy leaves a `;` in the command as it is. */
-static bool take_process(struct pv_roster *roster, struct pv_cursor *stack, pv_process_id *id)
+static bool take_process(struct pv_dedup *dedup, struct pv_cursor *stack, pv_process_id *id)
 {
     struct pv_profile_process process = {.parent = *id};
     struct pv_cursor rest = *stack, piece;
@@ -96,8 +99,8 @@ static bool take_process(struct pv_roster *roster, struct pv_cursor *stack, pv_p
             return false;
     } while (!pv_cursor_literal_at_end(&piece, "\""));
     struct pv_cursor command = pv_cursor_over(start, (size_t)(piece.next - start) + piece.left);
-    process.command = pv_frame_text_string(roster->profile, command);
-    *id = pv_roster_process(roster, process);
+    process.command = pv_frame_text_string(dedup->profile, command);
+    *id = pv_dedup_process(dedup, process);
     *stack = rest;
     return true;
 }
@@ -119,7 +122,7 @@ static bool take_thread(struct pv_profile *profile, struct pv_cursor *stack,
 }
 
 /* `PPID;TINTERPRETER:TID`. Older versions give no interpreter, and an id in hexadecimal. */
-static bool take_austin(struct pv_roster *roster, struct pv_cursor *stack,
+static bool take_austin(struct pv_dedup *dedup, struct pv_cursor *stack,
                         struct pv_profile_thread *thread)
 {
     struct pv_profile_process process = {.parent = PV_NO_PROCESS};
@@ -138,62 +141,62 @@ static bool take_austin(struct pv_roster *roster, struct pv_cursor *stack,
     if (!is_number)
         return false;
     pv_reader_set_thread_id(thread, id);
-    thread->process = pv_roster_process(roster, process);
+    thread->process = pv_dedup_process(dedup, process);
     *stack = rest;
     return true;
 }
 
 /* gProfiler gives no pid. Container, name and application are each shown as a process of the one
  * before, which is how its own flame graph has them. */
-static void take_column(struct pv_roster *roster, struct pv_cursor *stack, enum pv_tag tag,
+static void take_column(struct pv_dedup *dedup, struct pv_cursor *stack, enum pv_tag tag,
                         struct pv_profile_process *process)
 {
     struct pv_cursor text;
     if (!pv_cursor_until(stack, ';', &text) || !text.left)
         return;
-    process->command = pv_frame_text_string(roster->profile, text);
+    process->command = pv_frame_text_string(dedup->profile, text);
     pv_cursor_literal(&text, "appid: ");
-    process->tags[tag] = pv_frame_text_string(roster->profile, text);
-    process->parent = pv_roster_process(roster, *process);
+    process->tags[tag] = pv_frame_text_string(dedup->profile, text);
+    process->parent = pv_dedup_process(dedup, *process);
 }
 
-static pv_process_id take_gprofiler(struct pv_collapsed_head *head, struct pv_cursor *stack)
+static pv_process_id take_gprofiler(struct pv_collapsed_metadata *metadata, struct pv_cursor *stack)
 {
     struct pv_profile_process process = {.parent = PV_NO_PROCESS};
     struct pv_cursor rest = *stack;
     uint64_t index;
-    if (head->has_index && pv_cursor_number(&rest, 10, &index) && pv_cursor_literal(&rest, ";"))
+    if (metadata->has_index && pv_cursor_number(&rest, 10, &index) && pv_cursor_literal(&rest, ";"))
         *stack = rest;
-    if (head->has_container)
-        take_column(&head->roster, stack, PV_TAG_CONTAINER_NAME, &process);
-    take_column(&head->roster, stack, PV_TAG_NAME, &process);
+    if (metadata->has_container)
+        take_column(&metadata->dedup, stack, PV_TAG_CONTAINER_NAME, &process);
+    take_column(&metadata->dedup, stack, PV_TAG_NAME, &process);
     rest = *stack;
     if (pv_cursor_literal(&rest, "appid: "))
-        take_column(&head->roster, stack, PV_TAG_APPLICATION, &process);
+        take_column(&metadata->dedup, stack, PV_TAG_APPLICATION, &process);
     return process.parent;
 }
 
-struct pv_collapsed_owner pv_collapsed_head_take(struct pv_collapsed_head *head,
-                                                 struct pv_cursor *stack)
+struct pv_collapsed_owner pv_collapsed_metadata_take(struct pv_collapsed_metadata *metadata,
+                                                     struct pv_cursor *stack)
 {
-    struct pv_roster *roster = &head->roster;
-    struct pv_collapsed_owner owner = {.dialect = head->dialect};
+    struct pv_dedup *dedup = &metadata->dedup;
+    struct pv_collapsed_owner owner = {.dialect = metadata->dialect};
     struct pv_profile_thread thread = {.process = PV_NO_PROCESS};
-    if (head->dialect == PV_DIALECT_GPROFILER) {
-        thread.process = take_gprofiler(head, stack);
+    if (metadata->dialect == PV_DIALECT_GPROFILER) {
+        thread.process = take_gprofiler(metadata, stack);
         owner.shows_process = true;
-    } else if (take_austin(roster, stack, &thread)) {
+    } else if (take_austin(dedup, stack, &thread)) {
         owner.dialect = PV_DIALECT_AUSTIN;
     } else {
         for (int depth = 0; depth < PV_READER_MOST_DEPTH; depth++)
-            if (!take_process(roster, stack, &thread.process))
+            if (!take_process(dedup, stack, &thread.process))
                 break;
         owner.shows_process = thread.process != PV_NO_PROCESS;
-        owner.shows_thread = take_thread(roster->profile, stack, &thread);
+        owner.shows_thread = take_thread(dedup->profile, stack, &thread);
     }
     if (thread.process == PV_NO_PROCESS)
         thread.process =
-            pv_roster_process(roster, (struct pv_profile_process){.parent = PV_NO_PROCESS});
-    owner.thread = pv_roster_thread(roster, thread);
+            pv_dedup_process(dedup, (struct pv_profile_process){.parent = PV_NO_PROCESS});
+    owner.thread = pv_dedup_thread(dedup, thread);
     return owner;
 }

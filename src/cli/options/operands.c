@@ -1,4 +1,4 @@
-#include "cli/options/values.h"
+#include "cli/options/operands.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -18,14 +18,14 @@ static bool is_count(const char *text, unsigned base, uint64_t limit, uint64_t *
            *count <= limit;
 }
 
-struct pv_error *pv_value_count(const char *text, uint64_t limit, uint64_t *count)
+struct pv_error *pv_operand_count(const char *text, uint64_t limit, uint64_t *count)
 {
     if (!is_count(text, 10, limit, count))
         return pv_error_new(PV_USAGE, "expected a whole number from 1 to %" PRIu64, limit);
     return NULL;
 }
 
-struct pv_error *pv_value_pid(const char *text, pid_t *pid)
+struct pv_error *pv_operand_pid(const char *text, pid_t *pid)
 {
     bool is_hex = strncasecmp(text, "0x", 2) == 0;
     uint64_t number;
@@ -35,7 +35,7 @@ struct pv_error *pv_value_pid(const char *text, pid_t *pid)
     return NULL;
 }
 
-struct pv_error *pv_value_seconds(const char *text, int64_t *nanoseconds)
+struct pv_error *pv_operand_seconds(const char *text, int64_t *nanoseconds)
 {
     char *end = NULL;
     double seconds = strtod(text, &end);
@@ -45,7 +45,7 @@ struct pv_error *pv_value_seconds(const char *text, int64_t *nanoseconds)
     return NULL;
 }
 
-struct pv_error *pv_value_moment(const char *text, int64_t *nanoseconds)
+struct pv_error *pv_operand_moment(const char *text, int64_t *nanoseconds)
 {
     char *end = NULL;
     double seconds = strtod(text, &end);
@@ -55,8 +55,8 @@ struct pv_error *pv_value_moment(const char *text, int64_t *nanoseconds)
     return NULL;
 }
 
-struct pv_error *pv_value_choice(const char *text, const char *const *names, size_t count,
-                                 size_t *index)
+struct pv_error *pv_operand_choice(const char *text, const char *const *names, size_t count,
+                                   size_t *index)
 {
     PV_AUTO(pv_text) list = {0};
     for (*index = 0; *index < count; ++*index) {

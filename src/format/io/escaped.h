@@ -5,7 +5,7 @@
 
 #include "base/text.h"
 
-void pv_put_escaped(FILE *out, const char *string, enum pv_escape style);
+void pv_escaped_write(FILE *out, const char *string, enum pv_escape style);
 
 /* Writes `prefix` as it is, then `string` as a JSON string. */
 void pv_put_json(FILE *out, const char *prefix, const char *string);

@@ -1,4 +1,4 @@
-#include "format/io/content.h"
+#include "format/io/producer.h"
 
 #include <errno.h>
 #include <poll.h>
@@ -39,7 +39,7 @@ static ssize_t take_bytes(void *cookie, const char *bytes, size_t size)
     return (ssize_t)size;
 }
 
-static struct sink produce(const struct pv_content *content, int fd)
+static struct sink produce(const struct pv_producer *producer, int fd)
 {
     struct sink sink = {.fd = fd};
     FILE *stream = fopencookie(&sink, "w", (cookie_io_functions_t){.write = take_bytes});
@@ -47,23 +47,23 @@ static struct sink produce(const struct pv_content *content, int fd)
         return (struct sink){.failure = ENOMEM};
     char buffer[BUFFER_SIZE];
     setvbuf(stream, buffer, _IOFBF, sizeof(buffer));
-    content->write(stream, content->context);
+    producer->write(stream, producer->context);
     fclose(stream);
     return sink;
 }
 
-int pv_content_send(const struct pv_content *content, int fd)
+int pv_producer_send(const struct pv_producer *producer, int fd)
 {
-    return produce(content, fd).failure;
+    return produce(producer, fd).failure;
 }
 
-int pv_content_store(const struct pv_content *content, int fd)
+int pv_producer_store(const struct pv_producer *producer, int fd)
 {
-    int failure = pv_content_send(content, fd);
+    int failure = pv_producer_send(producer, fd);
     return !failure && fsync(fd) != 0 && errno != EINVAL ? errno : failure;
 }
 
-off_t pv_content_size(const struct pv_content *content)
+off_t pv_producer_size(const struct pv_producer *producer)
 {
-    return produce(content, -1).size;
+    return produce(producer, -1).size;
 }

@@ -1,4 +1,4 @@
-#include "format/io/entry.h"
+#include "format/io/safe_path.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -41,7 +41,7 @@ static bool is_same_file(int directory, const char *name, int fd)
 }
 
 /* A hard link keeps the owner of what it is a link to. */
-static bool may_be_linked(const struct pv_entry *entry, const struct stat *file)
+static bool may_be_linked(const struct pv_safe_path *entry, const struct stat *file)
 {
     struct stat place;
     return !S_ISDIR(file->st_mode) && file->st_nlink > 1 &&
@@ -50,20 +50,20 @@ static bool may_be_linked(const struct pv_entry *entry, const struct stat *file)
 }
 
 /* Its links do not lead where they say, so only the kernel can follow them. */
-static bool is_in_proc(const struct pv_entry *entry)
+static bool is_in_proc(const struct pv_safe_path *entry)
 {
     struct statfs system;
     return fstatfs(entry->directory, &system) == 0 && system.f_type == PROC_SUPER_MAGIC;
 }
 
-static int refuse(struct pv_entry *entry, const char *name)
+static int refuse(struct pv_safe_path *entry, const char *name)
 {
     entry->planted = pv_strdup(name);
-    return PV_ENTRY_PLANTED;
+    return PV_SAFE_PATH_PLANTED;
 }
 
 struct walk {
-    struct pv_entry *entry;
+    struct pv_safe_path *entry;
     uid_t guest;
     mode_t creates; /* the mode of the last directory, or 0 if none is to be created */
     char *rest;     /* of the path, after the entry's name; NULL at the end */
@@ -78,7 +78,7 @@ static void walk_release(struct walk *walk)
 }
 
 /* Takes over the descriptor. Leaves the name as it is. */
-static int enter(struct pv_entry *entry, int directory)
+static int enter(struct pv_safe_path *entry, int directory)
 {
     if (directory < 0)
         return errno;
@@ -101,7 +101,7 @@ static int turn_to(struct walk *walk, char *path)
 
 static int admit_link(struct walk *walk, const struct stat *link)
 {
-    struct pv_entry *entry = walk->entry;
+    struct pv_safe_path *entry = walk->entry;
     bool is_guests = !is_trusted(link->st_uid);
     if ((is_guests && link->st_uid != walk->guest) || may_be_linked(entry, link))
         return refuse(entry, entry->name);
@@ -121,7 +121,7 @@ static int follow(struct walk *walk, int link)
 /* What is judged is what was opened, so nothing can be swapped in between. */
 static int step(struct walk *walk, bool *has_arrived)
 {
-    struct pv_entry *entry = walk->entry;
+    struct pv_safe_path *entry = walk->entry;
     if (walk->rest && walk->creates)
         mkdirat(entry->directory, entry->name, *walk->rest ? ACCESSPERMS : walk->creates);
     PV_AUTO_FD int found = openat(entry->directory, entry->name, O_PATH | O_NOFOLLOW | O_CLOEXEC);
@@ -139,14 +139,14 @@ static int step(struct walk *walk, bool *has_arrived)
                ?: turn_to(walk, PV_TAKE(walk->rest));
 }
 
-static int find(struct pv_entry *entry, const char *path, uid_t guest, mode_t creates)
+static int find(struct pv_safe_path *entry, const char *path, uid_t guest, mode_t creates)
 {
-    pv_entry_release(entry);
+    pv_safe_path_release(entry);
     /* It may be out of reach, which an absolute path does not mind. */
     int start = open(*path == '/' ? "/" : ".", O_PATH | O_DIRECTORY | O_CLOEXEC);
     if (start < 0)
         return errno;
-    *entry = (struct pv_entry){.directory = start};
+    *entry = (struct pv_safe_path){.directory = start};
     PV_AUTO(walk) walk = {.entry = entry, .guest = guest, .creates = creates};
     int failure = turn_to(&walk, pv_strdup(path));
     for (bool has_arrived = false; !failure && !has_arrived;)
@@ -158,29 +158,30 @@ static int find(struct pv_entry *entry, const char *path, uid_t guest, mode_t cr
     return failure;
 }
 
-int pv_entry_find(struct pv_entry *entry, const char *path, uid_t guest)
+int pv_safe_path_find(struct pv_safe_path *entry, const char *path, uid_t guest)
 {
     return find(entry, path, guest, 0) ?: *entry->name ? 0 : EISDIR;
 }
 
-int pv_entry_make_directory(struct pv_entry *entry, const char *path, uid_t guest, mode_t mode)
+int pv_safe_path_make_directory(struct pv_safe_path *entry, const char *path, uid_t guest,
+                                mode_t mode)
 {
     PV_AUTO_FREE char *inside = pv_sprintf("%s/", path);
     return *path ? find(entry, inside, guest, mode) : ENOENT;
 }
 
-int pv_entry_place(struct pv_entry *entry, int start, const char *path, const char *name)
+int pv_safe_path_place(struct pv_safe_path *entry, int start, const char *path, const char *name)
 {
-    pv_entry_release(entry);
+    pv_safe_path_release(entry);
     int directory = openat(start, path, O_PATH | O_DIRECTORY | O_CLOEXEC);
     if (directory < 0)
         return errno;
-    *entry = (struct pv_entry){.name = pv_strdup(name), .directory = directory};
+    *entry = (struct pv_safe_path){.name = pv_strdup(name), .directory = directory};
     return 0;
 }
 
 /* As the kernel has it with fs.protected_regular, which is not set everywhere. */
-static bool is_planted(const struct pv_entry *entry, const struct stat *file, uid_t guest)
+static bool is_planted(const struct pv_safe_path *entry, const struct stat *file, uid_t guest)
 {
     bool is_strangers = !is_trusted(file->st_uid) && file->st_uid != guest;
     if (!S_ISREG(file->st_mode))
@@ -190,7 +191,7 @@ static bool is_planted(const struct pv_entry *entry, const struct stat *file, ui
                             ((place.st_mode & S_ISVTX) && place.st_uid != file->st_uid));
 }
 
-int pv_entry_open(struct pv_entry *entry, uid_t guest, int *fd)
+int pv_safe_path_open(struct pv_safe_path *entry, uid_t guest, int *fd)
 {
     const int flags = O_WRONLY | O_NOCTTY | O_CLOEXEC;
     struct stat before, after;
@@ -213,7 +214,7 @@ int pv_entry_open(struct pv_entry *entry, uid_t guest, int *fd)
     return 0;
 }
 
-bool pv_entry_may_be_linked(const struct pv_entry *entry, int fd)
+bool pv_safe_path_may_be_linked(const struct pv_safe_path *entry, int fd)
 {
     struct stat file;
     /* A link that has been taken away again leaves no other trace. */
@@ -221,7 +222,7 @@ bool pv_entry_may_be_linked(const struct pv_entry *entry, int fd)
            !is_same_file(entry->directory, entry->name, fd);
 }
 
-struct pv_error *pv_entry_refusal(const struct pv_entry *entry, const char *path)
+struct pv_error *pv_safe_path_refusal(const struct pv_safe_path *entry, const char *path)
 {
     return pv_error_remedy(
         pv_error_new(PV_DENIED, "will not write to '%s': another user may have planted '%s'", path,
@@ -229,7 +230,7 @@ struct pv_error *pv_entry_refusal(const struct pv_entry *entry, const char *path
         "if it is a link that you trust, give the path that it leads to; or choose another path");
 }
 
-int pv_entry_descriptor(const struct pv_entry *entry)
+int pv_safe_path_descriptor(const struct pv_safe_path *entry)
 {
     if (!entry->name || !is_same_file(AT_FDCWD, "/proc/self/fd", entry->directory))
         return -1;
@@ -239,14 +240,14 @@ int pv_entry_descriptor(const struct pv_entry *entry)
     return is_number && number <= INT_MAX ? (int)number : -1;
 }
 
-int pv_entry_create_beside(const struct pv_entry *entry, mode_t mode, char **name, int *fd)
+int pv_safe_path_create_beside(const struct pv_safe_path *entry, mode_t mode, char **name, int *fd)
 {
     *name = pv_sprintf(".pitviper-%d-%" PRIx64, getpid(), (uint64_t)pv_clock_now());
     *fd = openat(entry->directory, *name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode);
     return *fd < 0 ? errno : 0;
 }
 
-int pv_entry_create_numbered(struct pv_entry *entry, mode_t mode, int *fd)
+int pv_safe_path_create_numbered(struct pv_safe_path *entry, mode_t mode, int *fd)
 {
     const char *extension = pv_format_extension(entry->name);
     int stem_length = (int)(extension - entry->name);
@@ -266,7 +267,7 @@ int pv_entry_create_numbered(struct pv_entry *entry, mode_t mode, int *fd)
     return EEXIST;
 }
 
-int pv_entry_probe(const struct pv_entry *entry)
+int pv_safe_path_probe(const struct pv_safe_path *entry)
 {
     PV_AUTO_FD int fd = openat(entry->directory, ".", O_TMPFILE | O_WRONLY | O_CLOEXEC, 0600);
     if (fd >= 0)
@@ -274,17 +275,17 @@ int pv_entry_probe(const struct pv_entry *entry)
 
     /* Not every file system has files without a name. */
     PV_AUTO_FREE char *name = NULL;
-    int failure = pv_entry_create_beside(entry, 0600, &name, &fd);
+    int failure = pv_safe_path_create_beside(entry, 0600, &name, &fd);
     if (!failure)
         unlinkat(entry->directory, name, 0);
     return failure;
 }
 
-void pv_entry_release(struct pv_entry *entry)
+void pv_safe_path_release(struct pv_safe_path *entry)
 {
     if (entry->name)
         close(entry->directory);
     free(entry->name);
     free(entry->planted);
-    *entry = (struct pv_entry){0};
+    *entry = (struct pv_safe_path){0};
 }

@@ -7,13 +7,13 @@
 
 #include "base/text.h"
 
-/* An ink is the parameters of a terminal's "select graphic rendition". */
-#define PV_INK_PLAIN ""
-#define PV_INK_STRONG "1"
-#define PV_INK_FAINT "2"
-#define PV_INK_WARNING "33"
+/* An sgr is the parameters of a terminal's "select graphic rendition". */
+#define PV_SGR_PLAIN ""
+#define PV_SGR_STRONG "1"
+#define PV_SGR_FAINT "2"
+#define PV_SGR_WARNING "33"
 
-struct pv_sheet {
+struct pv_row_printer {
     FILE *out;
     bool is_terminal, has_colour;
     bool can_draw;   /* lines and blocks, which take a terminal in UTF-8 */
@@ -24,21 +24,22 @@ struct pv_sheet {
 };
 
 /* Sets the locale's character type, if `out` is a terminal. */
-void pv_sheet_init(struct pv_sheet *sheet, FILE *out);
-void pv_sheet_release(struct pv_sheet *sheet);
+void pv_row_printer_init(struct pv_row_printer *rows, FILE *out);
+void pv_row_printer_release(struct pv_row_printer *rows);
 
 PV_PRINTF(3, 4)
-void pv_sheet_printf(struct pv_sheet *sheet, const char *ink, const char *format, ...);
-void pv_sheet_end_row(struct pv_sheet *sheet);
+void pv_row_printer_printf(struct pv_row_printer *rows, const char *sgr, const char *format, ...);
+void pv_row_printer_end_row(struct pv_row_printer *rows);
 
 /* A row of its own that is never cut. */
-PV_PRINTF(3, 4) void pv_sheet_say(struct pv_sheet *sheet, const char *ink, const char *format, ...);
+PV_PRINTF(3, 4)
+void pv_row_printer_say(struct pv_row_printer *rows, const char *sgr, const char *format, ...);
 
 /* The columns that can still be filled without a cut. */
-size_t pv_sheet_room(const struct pv_sheet *sheet);
+size_t pv_row_printer_room(const struct pv_row_printer *rows);
 
 /* The longest end of an escaped text that fits in `columns`. */
-const char *pv_sheet_tail(const char *text, size_t columns);
+const char *pv_row_printer_tail(const char *text, size_t columns);
 
 /* What stands for text that was cut. It is one column wide. */
-const char *pv_sheet_ellipsis(const struct pv_sheet *sheet);
+const char *pv_row_printer_ellipsis(const struct pv_row_printer *rows);

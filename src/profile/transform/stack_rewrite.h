@@ -4,7 +4,7 @@
 #include "profile/model/profile.h"
 
 /* Set `profile`, and leave the rest zero. */
-struct pv_restack {
+struct pv_stack_rewrite {
     struct pv_profile *profile;
     PV_ARRAY(pv_stack_id) without_native; /* by stack */
     struct pv_map without_caller;         /* by thread and stack */
@@ -12,11 +12,11 @@ struct pv_restack {
 };
 
 /* Without native and kernel frames, and the marker of a failure to find them. */
-pv_stack_id pv_restack_without_native(struct pv_restack *restack, pv_stack_id stack);
+pv_stack_id pv_stack_rewrite_without_native(struct pv_stack_rewrite *rewrite, pv_stack_id stack);
 
 /* For a worker's sample that was charged to a caller: "[native thread: NAME]" takes the place of
  * all up to and including "[worker: LIBRARY]". */
-pv_stack_id pv_restack_without_caller(struct pv_restack *restack, pv_thread_id thread,
-                                      pv_stack_id stack);
+pv_stack_id pv_stack_rewrite_without_caller(struct pv_stack_rewrite *rewrite, pv_thread_id thread,
+                                            pv_stack_id stack);
 
-void pv_restack_release(struct pv_restack *restack);
+void pv_stack_rewrite_release(struct pv_stack_rewrite *rewrite);

@@ -1,9 +1,9 @@
-#include "profile/model/bins.h"
+#include "profile/model/histogram.h"
 
 #include <stdbool.h>
 #include <string.h>
 
-static void add_cell(struct pv_bins *bins, struct pv_cell cell)
+static void add_cell(struct pv_histogram *bins, struct pv_cell cell)
 {
     uint32_t *latest = &bins->latest.items[cell.total];
     if (*latest && bins->cells.items[*latest - 1].bin == cell.bin) {
@@ -16,7 +16,7 @@ static void add_cell(struct pv_bins *bins, struct pv_cell cell)
 }
 
 /* In place and in one pass, as it happens between two ticks. */
-static void widen(struct pv_bins *bins)
+static void widen(struct pv_histogram *bins)
 {
     size_t count = bins->cells.count;
     bins->width *= 2;
@@ -29,12 +29,12 @@ static void widen(struct pv_bins *bins)
     }
 }
 
-static bool is_full(const struct pv_bins *bins)
+static bool is_full(const struct pv_histogram *bins)
 {
     return bins->cells.count >= PV_MOST_CELLS + bins->latest.count && bins->width < INT64_MAX / 2;
 }
 
-void pv_bins_add(struct pv_bins *bins, int64_t time, struct pv_cell cell)
+void pv_histogram_add(struct pv_histogram *bins, int64_t time, struct pv_cell cell)
 {
     while (bins->latest.count <= cell.total)
         PV_PUSH(&bins->latest, 0);
@@ -45,8 +45,8 @@ void pv_bins_add(struct pv_bins *bins, int64_t time, struct pv_cell cell)
     add_cell(bins, cell);
 }
 
-void pv_bins_merge(struct pv_bins *bins, const struct pv_bins *part, int64_t start,
-                   const uint32_t *totals)
+void pv_histogram_merge(struct pv_histogram *bins, const struct pv_histogram *part, int64_t start,
+                        const uint32_t *totals)
 {
     if (bins->cells.count == 0)
         bins->width = part->width;
@@ -56,11 +56,11 @@ void pv_bins_merge(struct pv_bins *bins, const struct pv_bins *part, int64_t sta
         struct pv_cell cell = *original;
         cell.total = totals[cell.total];
         if (cell.total != PV_NO_TOTAL)
-            pv_bins_add(bins, start + cell.bin * part->width + part->width / 2, cell);
+            pv_histogram_add(bins, start + cell.bin * part->width + part->width / 2, cell);
     }
 }
 
-void pv_bins_release(struct pv_bins *bins)
+void pv_histogram_release(struct pv_histogram *bins)
 {
     PV_ARRAY_RELEASE(&bins->cells);
     PV_ARRAY_RELEASE(&bins->latest);

@@ -1,6 +1,6 @@
-#include "format/io/put.h"
+#include "format/io/escaped.h"
 
-void pv_put_escaped(FILE *out, const char *string, enum pv_escape style)
+void pv_escaped_write(FILE *out, const char *string, enum pv_escape style)
 {
     PV_AUTO(pv_text) text = {0};
     pv_text_add_escaped(&text, string, style);
@@ -11,7 +11,7 @@ void pv_put_json(FILE *out, const char *prefix, const char *string)
 {
     fputs(prefix, out);
     fputc('"', out);
-    pv_put_escaped(out, string, PV_ESCAPE_JSON);
+    pv_escaped_write(out, string, PV_ESCAPE_JSON);
     fputc('"', out);
 }
 

@@ -1,4 +1,4 @@
-#include "profile/transform/restack.h"
+#include "profile/transform/stack_rewrite.h"
 
 #include <string.h>
 
@@ -19,17 +19,17 @@ static bool is_native(const struct pv_profile *profile, pv_frame_id id)
            is_marker(profile, id, pv_loss_causes[PV_LOSS_UNWIND_FAILED].frame);
 }
 
-pv_stack_id pv_restack_without_native(struct pv_restack *restack, pv_stack_id stack)
+pv_stack_id pv_stack_rewrite_without_native(struct pv_stack_rewrite *rewrite, pv_stack_id stack)
 {
-    struct pv_profile *profile = restack->profile;
-    for (size_t id = restack->without_native.count; id <= stack; id++) {
+    struct pv_profile *profile = rewrite->profile;
+    for (size_t id = rewrite->without_native.count; id <= stack; id++) {
         struct pv_stack top = profile->stacks.items[id];
-        pv_stack_id variant = id ? restack->without_native.items[top.caller] : 0;
+        pv_stack_id variant = id ? rewrite->without_native.items[top.caller] : 0;
         if (id && !is_native(profile, top.frame))
             variant = pv_profile_add_stack(profile, variant, top.frame);
-        PV_PUSH(&restack->without_native, variant);
+        PV_PUSH(&rewrite->without_native, variant);
     }
-    return restack->without_native.items[stack];
+    return rewrite->without_native.items[stack];
 }
 
 static pv_stack_id root_of_thread(struct pv_profile *profile, pv_thread_id thread)
@@ -40,30 +40,30 @@ static pv_stack_id root_of_thread(struct pv_profile *profile, pv_thread_id threa
     return pv_profile_add_stack(profile, 0, pv_profile_add_marker(profile, name));
 }
 
-pv_stack_id pv_restack_without_caller(struct pv_restack *restack, pv_thread_id thread,
-                                      pv_stack_id stack)
+pv_stack_id pv_stack_rewrite_without_caller(struct pv_stack_rewrite *rewrite, pv_thread_id thread,
+                                            pv_stack_id stack)
 {
-    struct pv_profile *profile = restack->profile;
+    struct pv_profile *profile = rewrite->profile;
     const uint64_t *known = NULL;
     for (; stack; stack = profile->stacks.items[stack].caller) {
-        known = pv_map_find(&restack->without_caller, pv_map_pair(thread, stack));
+        known = pv_map_find(&rewrite->without_caller, pv_map_pair(thread, stack));
         if (known || is_marker(profile, profile->stacks.items[stack].frame, PV_WORKER_MARKER))
             break;
-        PV_PUSH(&restack->pending, stack);
+        PV_PUSH(&rewrite->pending, stack);
     }
     pv_stack_id variant = known ? (pv_stack_id)*known : root_of_thread(profile, thread);
-    *pv_map_slot(&restack->without_caller, pv_map_pair(thread, stack)) = variant;
-    while (restack->pending.count) {
-        stack = restack->pending.items[--restack->pending.count];
+    *pv_map_slot(&rewrite->without_caller, pv_map_pair(thread, stack)) = variant;
+    while (rewrite->pending.count) {
+        stack = rewrite->pending.items[--rewrite->pending.count];
         variant = pv_profile_add_stack(profile, variant, profile->stacks.items[stack].frame);
-        *pv_map_slot(&restack->without_caller, pv_map_pair(thread, stack)) = variant;
+        *pv_map_slot(&rewrite->without_caller, pv_map_pair(thread, stack)) = variant;
     }
     return variant;
 }
 
-void pv_restack_release(struct pv_restack *restack)
+void pv_stack_rewrite_release(struct pv_stack_rewrite *rewrite)
 {
-    PV_ARRAY_RELEASE(&restack->without_native);
-    pv_map_release(&restack->without_caller);
-    PV_ARRAY_RELEASE(&restack->pending);
+    PV_ARRAY_RELEASE(&rewrite->without_native);
+    pv_map_release(&rewrite->without_caller);
+    PV_ARRAY_RELEASE(&rewrite->pending);
 }
