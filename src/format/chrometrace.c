@@ -6,6 +6,7 @@
 #include "format/io/escaped.h"
 #include "format/writers.h"
 #include "profile/model/run.h"
+#include "profile/model/values.h"
 #include "profile/view/captions.h"
 
 /* Suspended tasks overlap, so they get further rows: the thread's id plus multiples of this, which
@@ -15,7 +16,8 @@
 struct row {
     int32_t pid;
     int64_t tid;
-    const struct pv_sample *last; /* NULL if no slice is open */
+    const struct pv_timeline_row *last; /* NULL if no slice is open */
+    int64_t last_tick;                  /* the time of that sample's last */
     /* Of a thread's own row: how many of its tasks were seen in the tick at that time. */
     int64_t task_time, task_count;
 };
@@ -121,18 +123,18 @@ static void end_slices(struct writer *writer, const struct row *row, size_t dept
         put_edge(writer, 'E', row, writer->before.captions.items[i - 1], time);
 }
 
-/* `overhang` is how long its last sample lasts. */
+/* `overhang` is how long its last tick lasts. */
 static void end_row(struct writer *writer, struct row *row, int64_t overhang)
 {
     if (!row->last)
         return;
     pv_captions_trace(&writer->captions, row->last->thread, row->last->stack, &writer->before);
-    end_slices(writer, row, 0, row->last->time + overhang);
+    end_slices(writer, row, 0, row->last_tick + overhang);
     row->last = NULL;
 }
 
 static void change_stack(struct writer *writer, const struct row *row,
-                         const struct pv_sample *sample)
+                         const struct pv_timeline_row *sample)
 {
     size_t kept = 0;
     pv_captions_trace(&writer->captions, sample->thread, sample->stack, &writer->after);
@@ -158,7 +160,7 @@ static struct row *row_of(struct writer *writer, pv_thread_id id, int64_t lane)
     return &writer->rows.items[index];
 }
 
-static struct row *row_for(struct writer *writer, const struct pv_sample *sample)
+static struct row *row_for(struct writer *writer, const struct pv_timeline_row *sample)
 {
     struct row *own = row_of(writer, sample->thread, 0);
     if (!(sample->state & PV_SAMPLE_SUSPENDED))
@@ -168,15 +170,19 @@ static struct row *row_for(struct writer *writer, const struct pv_sample *sample
     return row_of(writer, sample->thread, own->task_count);
 }
 
-static void put_sample(struct writer *writer, const struct pv_sample *sample)
+static void put_sample(struct writer *writer, const struct pv_timeline_row *sample)
 {
+    uint32_t weight = pv_timeline_get(&writer->profile->timeline, sample).weight;
+    if (weight == 0)
+        return;
     struct row *row = row_for(writer, sample);
     /* Jitter stretches one step by up to half a period. A longer gap is a tick without it. */
-    if (row->last && sample->time - row->last->time > writer->period + writer->period / 2)
+    if (row->last && sample->time - row->last_tick > writer->period + writer->period / 2)
         end_row(writer, row, writer->period);
     if (!row->last || row->last->stack != sample->stack || row->last->thread != sample->thread)
         change_stack(writer, row, sample);
     row->last = sample;
+    row->last_tick = sample->time + (weight - 1) * pv_run_period(&writer->profile->run);
 }
 
 static int by_thread_and_stack(const void *left, const void *right)
@@ -185,30 +191,38 @@ static int by_thread_and_stack(const void *left, const void *right)
     return PV_COMPARE(a->thread, b->thread) ?: PV_COMPARE(a->stack, b->stack);
 }
 
-/* Without a rate, a sample is the format's own unit. */
-static int64_t width_of_sample(const struct pv_run *run)
+/* In nanoseconds. An amount of what is no time is the format's own unit. */
+static double width_of_one(const struct pv_profile *profile)
 {
-    int64_t width = run->rate ? PV_SECOND / run->rate : PV_MICROSECOND;
-    return PV_MIN(width, (int64_t)(INT64_MAX / run->samples));
+    uint64_t width =
+        profile->shown_value == PV_VALUE_SAMPLES
+            ? (uint64_t)pv_run_period(&profile->run)
+            : pv_values_nanoseconds_in(pv_values_type(profile, profile->shown_value).unit);
+    double most =
+        (double)(INT64_MAX / 2) / (double)PV_MAX(pv_values_sum(profile, profile->shown_value), 1);
+    return PV_MIN((double)(width ?: PV_MICROSECOND), most);
 }
 
-/* For samples without times: each row's stacks lie side by side, as wide as their counts. */
+/* For samples without times, and for stored values: each row's stacks lie side by side, as wide as
+ * their amounts. */
 static void put_totals(struct writer *writer)
 {
     const struct pv_profile *profile = writer->profile;
     PV_AUTO_ARRAY PV_ARRAY(struct pv_total) totals = {0};
     PV_EACH (total, &profile->totals)
-        PV_PUSH(&totals, *total);
+        if (pv_values_shown(profile, total))
+            PV_PUSH(&totals, (struct pv_total){total->thread, total->stack,
+                                               .count = pv_values_shown(profile, total)});
+    double width = width_of_one(profile);
     PV_SORT(&totals, by_thread_and_stack);
-    PV_AUTO_FREE struct pv_sample *ends = pv_alloc(totals.count, sizeof(*ends));
+    PV_AUTO_FREE struct pv_timeline_row *starts = pv_alloc(totals.count, sizeof(*starts));
     for (size_t i = 0; i < totals.count; i++) {
         const struct pv_total *total = &totals.items[i];
         struct row *row = row_of(writer, total->thread, 0);
-        ends[i] = (struct pv_sample){row->last ? row->last->time : 0, total->thread,
-                                     .stack = total->stack};
-        change_stack(writer, row, &ends[i]);
-        ends[i].time += (int64_t)total->count * width_of_sample(&profile->run);
-        row->last = &ends[i];
+        starts[i] = (struct pv_timeline_row){row->last_tick, total->thread, .stack = total->stack};
+        change_stack(writer, row, &starts[i]);
+        row->last_tick += (int64_t)((double)total->count * width);
+        row->last = &starts[i];
     }
     PV_EACH (row, &writer->rows)
         end_row(writer, row, 0);
@@ -239,7 +253,7 @@ void pv_chrometrace_write(FILE *out, const struct pv_profile *profile, const str
     fputs("[", out);
     if (!view->is_strict)
         put_names(&writer);
-    if (pv_profile_is_timed(profile))
+    if (pv_profile_is_timed(profile) && profile->shown_value < PV_FIRST_STORED_VALUE)
         put_timeline(&writer);
     else
         put_totals(&writer);

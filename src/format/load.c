@@ -52,7 +52,7 @@ static bool has_states(const struct pv_reading *reading)
     PV_EACH (total, &reading->profile->totals)
         if (total->state || total->category)
             return true;
-    return reading->has_times || reading->profile->run.samples == 0;
+    return reading->has_times || reading->profile->totals.count == 0;
 }
 
 static struct pv_error *check_filter_fits(const struct pv_filter *filter,
@@ -87,7 +87,7 @@ static struct pv_error *load_input(struct loader *loader, struct pv_input *input
     if (part.run.duration < 0 || part.run.duration > PV_LONGEST_RUN - loader->elapsed)
         return pv_error_new(PV_MALFORMED, "it is past the limit of 100 years");
     loader->elapsed += part.run.duration;
-    loader->lacks_times |= !reading.has_times && part.run.samples;
+    loader->lacks_times |= !reading.has_times && part.totals.count;
 
     if (pv_filter_has_span(filter))
         pv_filter_clip(&part, reading.span);
@@ -100,6 +100,16 @@ static struct pv_error *load_input(struct loader *loader, struct pv_input *input
     return pv_reader_check_limits(whole);
 }
 
+static struct pv_error *choose_value(struct pv_profile *profile, const char *name,
+                                     char *const *paths)
+{
+    /* Merging or narrowing can take the rate away, and with it the time. */
+    if (!pv_values_type(profile, profile->shown_value).name)
+        profile->shown_value = PV_VALUE_SAMPLES;
+    struct pv_error *error = name ? pv_values_show(profile, name) : NULL;
+    return error && !paths[1] ? pv_error_context(error, "in '%s'", *paths) : error;
+}
+
 struct pv_error *pv_load(char *const *paths, const struct pv_filter *filter,
                          struct pv_profile *profile)
 {
@@ -109,9 +119,9 @@ struct pv_error *pv_load(char *const *paths, const struct pv_filter *filter,
         .sum.whole = profile,
         .is_only_input = paths[0] && !paths[1],
     };
-    for (; *paths; paths++) {
+    for (char *const *path = paths; *path; path++) {
         PV_AUTO_PTR(pv_input) input = NULL;
-        PV_TRY(pv_input_open(*paths, &input));
+        PV_TRY(pv_input_open(*path, &input));
         struct pv_error *error = load_input(&loader, input);
         if (error)
             return pv_error_context(error, "cannot read %s", pv_input_name(input));
@@ -119,7 +129,7 @@ struct pv_error *pv_load(char *const *paths, const struct pv_filter *filter,
     pv_sum_finish(&loader.sum);
     if (loader.lacks_times)
         pv_profile_drop_times(profile);
-    if (profile->run.samples == 0 && pv_filter_is_set(loader.filter))
+    if (profile->totals.count == 0 && pv_filter_is_set(loader.filter))
         pv_log_note("no sample passes the filters");
-    return NULL;
+    return choose_value(profile, loader.filter->value, paths);
 }

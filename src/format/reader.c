@@ -3,6 +3,8 @@
 #include <inttypes.h>
 
 #include "base/alloc.h"
+#include "profile/model/labels.h"
+#include "profile/model/values.h"
 
 /* Each table at its limit takes one to three gigabytes. */
 enum {
@@ -17,6 +19,9 @@ enum {
 
 struct pv_error *pv_reader_check_limits(const struct pv_profile *profile)
 {
+    uint64_t amounts = 0;
+    PV_EACH (column, &profile->values)
+        amounts += column->by_total.count;
     const struct {
         uint64_t count, limit;
         const char *what;
@@ -25,11 +30,19 @@ struct pv_error *pv_reader_check_limits(const struct pv_profile *profile)
         {pv_intern_count(&profile->strings), MOST_NAMES, "different names"},
         {profile->strings.size, MOST_NAME_BYTES, "bytes of names"},
         {pv_intern_count(&profile->frames), MOST_NAMES, "different frames"},
+        {pv_intern_count(&profile->label_sets), MOST_NAMES, "different sets of labels"},
+        {profile->label_sets.size, MOST_NAME_BYTES, "bytes of sets of labels"},
+        {pv_intern_count(&profile->links), MOST_NAMES, "different linked stacks"},
         {profile->processes.count, MOST_NAMES, "processes"},
         {profile->threads.count, MOST_NAMES, "threads"},
         {profile->stacks.count, MOST_STACKS, "different call paths"},
         {profile->totals.count, MOST_STACKS, "different stacks, counted for each thread"},
         {profile->timeline.count, MOST_TIMES, "samples whose times are needed"},
+        {profile->timeline.extras.count, MOST_STACKS,
+         "samples with a weight, values, labels or a link whose times are needed"},
+        {amounts, MOST_TIMES, "values, counted for each stack"},
+        {profile->bins.latest_values.count, MOST_STACKS,
+         "values on a timeline, counted for each stack"},
         {profile->resident.count, MOST_TIMES, "readings of memory"},
     };
     for (size_t i = 0; i < PV_COUNT(sizes); i++)
@@ -61,6 +74,12 @@ static uint64_t size_spelled_out(const struct pv_profile *profile)
         size += size_of(profile, frame->name) + size_of(profile, frame->module) +
                 size_of(profile, frame->build_id) +
                 PV_MAX(size_of(profile, frame->file), size_of(profile, frame->short_file));
+    }
+    for (pv_label_set_id id = 1; id < pv_intern_count(&profile->label_sets); id++) {
+        struct pv_labels labels = pv_labels_get(profile, id);
+        for (size_t i = 0; i < labels.count; i++)
+            size += size_of(profile, labels.items[i].key) + size_of(profile, labels.items[i].text) +
+                    size_of(profile, labels.items[i].unit);
     }
     for (pv_process_id id = 0; id < profile->processes.count; id++)
         size += size_of_process(profile, id);
@@ -94,7 +113,7 @@ struct pv_error *pv_reader_check_whole(const struct pv_profile *profile)
     if (size_spelled_out(profile) > MOST_NAME_BYTES)
         return pv_error_new(PV_MALFORMED,
                             "it is past the limit of %d bytes of names, counted for each frame, "
-                            "thread and process",
+                            "thread, process and set of labels",
                             MOST_NAME_BYTES);
     return check_depths(profile);
 }
@@ -127,4 +146,12 @@ void pv_reader_set_thread_id(struct pv_profile_thread *thread, uint64_t id)
         thread->tid = (int32_t)id;
     else
         thread->runtime_id = id;
+}
+
+void pv_reader_add_growth(struct pv_profile *profile, uint32_t total, uint64_t bytes)
+{
+    if (bytes)
+        pv_values_add(
+            profile, total,
+            (struct pv_value){pv_values_define(profile, PV_MEMORY_GROWTH, "bytes"), bytes});
 }

@@ -3,10 +3,10 @@
  *
  * A reader gets an empty profile of its own. If its samples have no times, as in collapsed stacks,
  * it adds at least one process and thread (pid and tid 0 if they are not known), then frames and
- * stacks, and then pv_profile_add_total() for each count. Of the run it sets what the file tells;
- * the rest stays unknown: PV_MODE_UNKNOWN, and 0 for the rate and the times. It may ignore the
- * profile's detail and the span, and need not look at pv_input_failure(), which overrides its
- * result. */
+ * stacks, and then pv_profile_add_total() for each count, with pv_values_add() for any other
+ * values. Of the run it sets what the file tells; the rest stays unknown: PV_MODE_UNKNOWN, and 0
+ * for the rate and the times. It may ignore the profile's detail and the span, and need not look at
+ * pv_input_failure(), which overrides its result. */
 #pragma once
 
 #include "format/io/input.h"
@@ -20,8 +20,9 @@ enum {
 struct pv_reading {
     struct pv_input *input;
     struct pv_profile *profile;
-    struct pv_span span; /* a sample whose time is outside it is to be left out */
-    bool has_times;      /* set by the reader: every sample in the file has one */
+    struct pv_span
+        span;       /* a sample whose time is outside it is to be left out: see pv_sample_clip() */
+    bool has_times; /* set by the reader: every sample in the file has one */
 };
 
 struct pv_reader {
@@ -50,3 +51,6 @@ uint64_t pv_reader_samples_in(uint64_t time, uint64_t period);
 
 /* An id that is too large to be the kernel's is the runtime's. */
 void pv_reader_set_thread_id(struct pv_profile_thread *thread, uint64_t id);
+
+/* Adds bytes of memory growth to a total. A file with none gets no such type of value. */
+void pv_reader_add_growth(struct pv_profile *profile, uint32_t total, uint64_t bytes);

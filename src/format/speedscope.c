@@ -2,12 +2,14 @@
 #include "base/alloc.h"
 #include "format/io/escaped.h"
 #include "format/writers.h"
+#include "profile/model/values.h"
 #include "profile/view/captions.h"
+#include <string.h>
 
 /* One thread's entries, as a list. Those of its suspended tasks are another, as they overlap. */
 struct chain {
     size_t first, count;
-    uint64_t samples;
+    uint64_t amount;
 };
 
 struct writer {
@@ -31,12 +33,32 @@ static size_t entry_count(const struct pv_profile *profile)
     return pv_profile_is_timed(profile) ? profile->timeline.count : profile->totals.count;
 }
 
+/* Its `count` is the amount of the value that is shown. */
 static struct pv_total entry_at(const struct pv_profile *profile, size_t index)
 {
-    if (!pv_profile_is_timed(profile))
-        return profile->totals.items[index];
-    const struct pv_sample *sample = &profile->timeline.items[index];
-    return (struct pv_total){sample->thread, sample->stack, sample->state, .count = 1};
+    if (!pv_profile_is_timed(profile)) {
+        struct pv_total total = profile->totals.items[index];
+        total.count = pv_values_shown(profile, &profile->totals.items[index]);
+        return total;
+    }
+    struct pv_sample sample = pv_timeline_get(&profile->timeline, &profile->timeline.items[index]);
+    return (struct pv_total){sample.thread, sample.stack, sample.state,
+                             .count = pv_values_of_sample(profile, &sample, profile->shown_value)};
+}
+
+/* One of the format's units, and how much of it an amount of 1 is. */
+struct unit {
+    const char *name;
+    double scale;
+};
+
+static struct unit unit_of(const struct pv_profile *profile)
+{
+    if (profile->shown_value == PV_VALUE_SAMPLES && profile->run.rate)
+        return (struct unit){"seconds", 1.0 / profile->run.rate};
+    const char *name = pv_values_type(profile, profile->shown_value).unit;
+    bool is_known = pv_values_nanoseconds_in(name) || strcmp(name, "bytes") == 0;
+    return (struct unit){is_known ? name : "none", 1};
 }
 
 static void chain_entries(struct writer *writer)
@@ -46,12 +68,14 @@ static void chain_entries(struct writer *writer)
     writer->next = pv_alloc(entry_count(profile), sizeof(*writer->next));
     for (size_t i = entry_count(profile); i-- > 0;) {
         struct pv_total entry = entry_at(profile, i);
+        if (entry.count == 0)
+            continue;
         struct chain *chain =
             &writer->chains[2 * (size_t)entry.thread + !!(entry.state & PV_SAMPLE_SUSPENDED)];
         writer->next[i] = chain->first;
         chain->first = i;
         chain->count++;
-        chain->samples += entry.count;
+        chain->amount += entry.count;
     }
 }
 
@@ -106,15 +130,14 @@ static void put_profile(struct writer *writer, size_t row)
 {
     FILE *out = writer->out;
     struct chain chain = writer->chains[row];
-    uint32_t rate = writer->profile->run.rate;
-    double period = 1.0 / PV_MAX(rate, 1);
+    struct unit unit = unit_of(writer->profile);
     fputs("{\"type\":\"sampled\",", out);
     put_name(writer, row);
-    fprintf(out, ",\"unit\":\"%s\",\"startValue\":0.0,\"endValue\":%.15g,\"samples\":[",
-            rate ? "seconds" : "none", (double)chain.samples * period);
+    fprintf(out, ",\"unit\":\"%s\",\"startValue\":0.0,\"endValue\":%.15g,\"samples\":[", unit.name,
+            (double)chain.amount * unit.scale);
     put_samples(writer, chain);
     fputs("],\"weights\":[", out);
-    put_weights(writer, chain, period);
+    put_weights(writer, chain, unit.scale);
     fputs("]}", out);
 }
 

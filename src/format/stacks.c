@@ -4,6 +4,7 @@
 #include "format/io/escaped.h"
 #include "format/stats.h"
 #include "format/writers.h"
+#include "profile/model/values.h"
 
 static const char *const kind_names[] = {
     [PV_FRAME_PYTHON] = "python", [PV_FRAME_NATIVE] = "native",
@@ -51,13 +52,16 @@ static void put_threads(FILE *out, const struct pv_profile *profile)
 
 static void put_totals(FILE *out, const struct pv_profile *profile)
 {
+    pv_value_id growth;
+    bool has_growth = pv_values_find(profile, PV_MEMORY_GROWTH, &growth);
     for (size_t i = 0; i < profile->totals.count; i++) {
         const struct pv_total *total = &profile->totals.items[i];
         begin_row(out, i);
         fprintf(out,
                 "{\"thread\":%" PRIu32 ",\"stack\":%" PRIu32 ",\"samples\":%" PRIu64
                 ",\"growth_kib\":%" PRIu64 "}",
-                total->thread, total->stack, total->count, total->growth);
+                total->thread, total->stack, total->count,
+                has_growth ? pv_values_of_total(profile, total, growth) / 1024 : 0);
     }
 }
 

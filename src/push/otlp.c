@@ -5,6 +5,7 @@
 #include "format/pprof/wire_in.h"
 #include "format/pprof/wire_out.h"
 #include "format/spool.h"
+#include "profile/model/values.h"
 #include "push/otlp_dictionary.h"
 #include "push/protocol.h"
 
@@ -30,6 +31,7 @@ enum {
     TYPE_NAME = 1,
     TYPE_UNIT = 2,
     SAMPLE_STACK = 1,
+    SAMPLE_ATTRIBUTES = 2,
     SAMPLE_VALUES = 4,
     ANSWER_PARTIAL_SUCCESS = 1,
     PARTIAL_REJECTED = 1,
@@ -80,22 +82,43 @@ static void put_id(struct pv_text *out)
     pv_wire_put_bytes(out, PROFILE_ID, id, sizeof(id));
 }
 
+static void put_sample(struct pv_text *out, struct pv_otlp_dictionary *dictionary,
+                       const struct pv_total *total, uint64_t amount)
+{
+    size_t sample = pv_wire_begin(out, PROFILE_SAMPLES);
+    pv_wire_put_number(out, SAMPLE_STACK, pv_otlp_dictionary_stack(dictionary, total->stack));
+    if (total->labels || total->link) {
+        size_t list = pv_wire_begin(out, SAMPLE_ATTRIBUTES);
+        pv_otlp_dictionary_put_attributes(dictionary, total, out);
+        pv_wire_end(out, list);
+    }
+    pv_wire_put_number(out, SAMPLE_VALUES, amount);
+    pv_wire_end(out, sample);
+}
+
+/* A Profile has one type of value. One that would have no sample is left out. */
 static void put_profile(struct pv_text *out, struct pv_otlp_dictionary *dictionary,
-                        const struct pv_batch *batch)
+                        const struct pv_batch *batch, pv_value_id id)
 {
     const struct pv_run *run = &batch->profile->run;
+    const struct pv_total *totals = batch->profile->totals.items;
+    size_t first = 0;
+    while (first < batch->count &&
+           !pv_values_of_total(batch->profile, &totals[batch->totals[first]], id))
+        first++;
+    if (first == batch->count)
+        return;
+    struct pv_value_type type = pv_values_type(batch->profile, id);
     size_t profile = pv_wire_begin(out, SCOPE_PROFILES);
-    put_type(out, dictionary, PROFILE_SAMPLE_TYPE, "samples", "count");
+    put_type(out, dictionary, PROFILE_SAMPLE_TYPE, type.name, type.unit);
     put_type(out, dictionary, PROFILE_PERIOD_TYPE, pv_mode_names[run->mode], "nanoseconds");
     pv_wire_put_number(out, PROFILE_PERIOD, (uint64_t)PV_SECOND / run->rate);
     pv_wire_put_fixed64(out, PROFILE_TIME, (uint64_t)pv_batch_time(batch));
     pv_wire_put_number(out, PROFILE_DURATION, (uint64_t)run->duration);
-    for (const struct pv_total *total = batch->totals; total < batch->totals + batch->count;
-         total++) {
-        size_t sample = pv_wire_begin(out, PROFILE_SAMPLES);
-        pv_wire_put_number(out, SAMPLE_STACK, pv_otlp_dictionary_stack(dictionary, total->stack));
-        pv_wire_put_number(out, SAMPLE_VALUES, total->count);
-        pv_wire_end(out, sample);
+    for (size_t i = first; i < batch->count; i++) {
+        uint64_t amount = pv_values_of_total(batch->profile, &totals[batch->totals[i]], id);
+        if (amount)
+            put_sample(out, dictionary, &totals[batch->totals[i]], amount);
     }
     put_id(out);
     pv_wire_end(out, profile);
@@ -118,7 +141,10 @@ static size_t encode(const struct pv_batch *batch, struct pv_text *body)
     pv_wire_put_string(&out, SCOPE_NAME, "pitviper");
     pv_wire_put_string(&out, SCOPE_VERSION, PV_VERSION);
     pv_wire_end(&out, description);
-    put_profile(&out, &dictionary, batch);
+    /* The period tells the time. */
+    for (pv_value_id id = 0; id < pv_values_end(batch->profile); id++)
+        if (id != PV_VALUE_TIME)
+            put_profile(&out, &dictionary, batch, id);
     pv_wire_end(&out, scope);
     pv_wire_end(&out, resource);
     pv_wire_put_bytes(&out, REQUEST_DICTIONARY, pv_text_string(&dictionary.fields),

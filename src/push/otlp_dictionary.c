@@ -1,6 +1,8 @@
 #include "push/otlp_dictionary.h"
 
+#include "format/pprof/wire.h"
 #include "format/pprof/wire_out.h"
+#include "profile/model/labels.h"
 
 enum table {
     MAPPINGS = 1,
@@ -27,8 +29,12 @@ enum {
     LINK_SPAN = 2,
     ATTRIBUTE_KEY = 1,
     ATTRIBUTE_VALUE = 2,
+    ATTRIBUTE_UNIT = 3,
     STACK_LOCATIONS = 1,
     VALUE_STRING = 1,
+    VALUE_INTEGER = 3,
+    VALUE_ARRAY = 5,
+    ARRAY_VALUES = 1,
 };
 
 /* The values of the attribute profile.frame.type. */
@@ -77,6 +83,59 @@ static uint32_t attribute_of(struct pv_otlp_dictionary *dictionary, const char *
     pv_wire_put_number(&entry, ATTRIBUTE_KEY, pv_otlp_dictionary_string(dictionary, key));
     pv_otlp_put_value(&entry, ATTRIBUTE_VALUE, value);
     return index_of(dictionary, ATTRIBUTES, &entry);
+}
+
+static void put_label_value(const struct pv_profile *profile, struct pv_text *out, uint32_t field,
+                            const struct pv_label *label)
+{
+    if (label->text) {
+        pv_otlp_put_value(out, field, pv_profile_string(profile, label->text));
+        return;
+    }
+    /* A member of a oneof is written even if it is 0. */
+    size_t value = pv_wire_begin(out, field);
+    pv_wire_put_varint(out, VALUE_INTEGER << PV_WIRE_TYPE_BITS | PV_WIRE_VARINT);
+    pv_wire_put_varint(out, (uint64_t)label->number);
+    pv_wire_end(out, value);
+}
+
+/* A sample's keys must be unique, so several labels of one key become an array. */
+static uint32_t attribute_of_labels(struct pv_otlp_dictionary *dictionary,
+                                    const struct pv_label *labels, size_t count)
+{
+    PV_AUTO(pv_text) entry = {0};
+    put_string(dictionary, &entry, ATTRIBUTE_KEY, labels->key);
+    if (count == 1) {
+        put_label_value(dictionary->profile, &entry, ATTRIBUTE_VALUE, labels);
+    } else {
+        size_t value = pv_wire_begin(&entry, ATTRIBUTE_VALUE);
+        size_t array = pv_wire_begin(&entry, VALUE_ARRAY);
+        for (size_t i = 0; i < count; i++)
+            put_label_value(dictionary->profile, &entry, ARRAY_VALUES, &labels[i]);
+        pv_wire_end(&entry, array);
+        pv_wire_end(&entry, value);
+    }
+    put_string(dictionary, &entry, ATTRIBUTE_UNIT, labels->unit);
+    return index_of(dictionary, ATTRIBUTES, &entry);
+}
+
+void pv_otlp_dictionary_put_attributes(struct pv_otlp_dictionary *dictionary,
+                                       const struct pv_total *total, struct pv_text *out)
+{
+    struct pv_labels labels = pv_labels_get(dictionary->profile, total->labels);
+    for (size_t first = 0, end = 0; first < labels.count; first = end) {
+        while (end < labels.count && labels.items[end].key == labels.items[first].key)
+            end++;
+        pv_wire_put_varint(out, attribute_of_labels(dictionary, &labels.items[first], end - first));
+    }
+    if (!total->link)
+        return;
+    PV_AUTO(pv_text) text = {0};
+    pv_captions_join(&dictionary->captions,
+                     pv_profile_link(dictionary->profile, total->link)->stack,
+                     PV_LONGEST_LABEL_TEXT, &text);
+    pv_wire_put_varint(out,
+                       attribute_of(dictionary, "pitviper.linked_stack", pv_text_string(&text)));
 }
 
 static uint32_t mapping_of(struct pv_otlp_dictionary *dictionary, const struct pv_frame *frame)
@@ -136,6 +195,7 @@ void pv_otlp_dictionary_init(struct pv_otlp_dictionary *dictionary,
                              const struct pv_profile *profile)
 {
     *dictionary = (struct pv_otlp_dictionary){.profile = profile};
+    pv_captions_init(&dictionary->captions, profile, &(struct pv_view){0}, PV_ESCAPE_COLLAPSED);
     static const char zeros[16];
     PV_AUTO(pv_text) link = {0};
     pv_wire_put_bytes(&link, LINK_TRACE, zeros, 16);
@@ -150,4 +210,5 @@ void pv_otlp_dictionary_release(struct pv_otlp_dictionary *dictionary)
     for (int i = 0; i < PV_OTLP_TABLE_COUNT; i++)
         pv_intern_release(&dictionary->tables[i]);
     pv_map_release(&dictionary->locations);
+    pv_captions_release(&dictionary->captions);
 }

@@ -13,6 +13,9 @@ struct pv_protocol {
     const long *retried;        /* the statuses after which to try again, then 0 */
     size_t total_limit, size_limit;
 
+    /* Rewrites what of a profile the receiver cannot take, and appends the names of what it had to
+     * leave out. May be NULL. */
+    void (*adapt)(struct pv_profile *profile, struct pv_text *left_out);
     /* Appends a request's body. Returns the size that counts towards `size_limit`. */
     size_t (*encode)(const struct pv_batch *batch, struct pv_text *body);
 

@@ -6,6 +6,7 @@
 #include "format/pprof/wire_out.h"
 #include "format/spool.h"
 #include "push/protocol.h"
+#include "push/pyroscope_labels.h"
 
 enum {
     REQUEST_SERIES = 1,
@@ -82,6 +83,7 @@ const struct pv_protocol pv_pyroscope_protocol = {
     .total_limit = 16000,
     /* A profile may have 4 MiB, but one above the burst of 2 MB is throttled for ever. */
     .size_limit = 1 << 20,
+    .adapt = pv_pyroscope_labels_adapt,
     .encode = encode,
     .read_answer = read_answer,
 };

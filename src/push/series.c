@@ -38,22 +38,28 @@ static struct pv_series_labels labels_of(struct pv_profile *profile,
     return labels;
 }
 
-static int compare_totals(const void *left, const void *right)
+static int compare_totals(const void *left, const void *right, void *totals)
 {
-    const struct pv_total *a = left, *b = right;
-    return PV_COMPARE(a->thread, b->thread) ?: PV_COMPARE(a->stack, b->stack);
+    const struct pv_total *a = (const struct pv_total *)totals + *(const uint32_t *)left;
+    const struct pv_total *b = (const struct pv_total *)totals + *(const uint32_t *)right;
+    return PV_COMPARE(a->thread, b->thread) ?: PV_COMPARE(a->stack, b->stack) ?: PV_COMPARE(a, b);
 }
 
-static void merge_neighbours(struct pv_series *series)
+struct grouping {
+    struct pv_profile *profile;
+    const uint32_t *series_ids; /* by process */
+};
+
+static bool move_to_series(void *context, struct pv_total *total)
 {
-    size_t kept = 0;
-    PV_EACH (total, &series->totals) {
-        if (kept && compare_totals(&series->totals.items[kept - 1], total) == 0)
-            series->totals.items[kept - 1].count += total->count;
-        else
-            series->totals.items[kept++] = *total;
-    }
-    series->totals.count = kept;
+    const struct grouping *grouping = context;
+    struct pv_profile *profile = grouping->profile;
+    total->thread = grouping->series_ids[profile->threads.items[total->thread].process];
+    total->state = total->category = 0;
+    if (total->link)
+        total->link = pv_profile_add_link(
+            profile, (struct pv_link){PV_NO_THREAD, pv_profile_link(profile, total->link)->stack});
+    return true;
 }
 
 void pv_series_init(struct pv_series *series, struct pv_profile *profile)
@@ -64,13 +70,12 @@ void pv_series_init(struct pv_series *series, struct pv_profile *profile)
         struct pv_series_labels labels = labels_of(profile, &profile->processes.items[i]);
         ids[i] = pv_intern_add(&series->labels, &labels, sizeof(labels));
     }
-    PV_EACH (total, &profile->totals)
-        PV_PUSH(&series->totals,
-                (struct pv_total){.thread = ids[profile->threads.items[total->thread].process],
-                                  .stack = total->stack,
-                                  .count = total->count});
-    PV_SORT(&series->totals, compare_totals);
-    merge_neighbours(series);
+    pv_profile_rewrite_totals(profile, move_to_series, &(struct grouping){profile, ids});
+    for (uint32_t i = 0; i < profile->totals.count; i++)
+        PV_PUSH(&series->totals, i);
+    if (series->totals.count)
+        qsort_r(series->totals.items, series->totals.count, sizeof(uint32_t), compare_totals,
+                profile->totals.items);
 }
 
 void pv_series_release(struct pv_series *series)
@@ -81,8 +86,12 @@ void pv_series_release(struct pv_series *series)
 
 struct pv_batch pv_series_batch(const struct pv_series *series, size_t first, size_t most)
 {
-    uint32_t id = series->totals.items[first].thread;
-    size_t end = PV_COUNT_UP_TO(&series->totals, thread, id);
+    const struct pv_total *totals = series->profile->totals.items;
+    uint32_t id = totals[series->totals.items[first]].thread;
+    size_t end = first;
+    while (end < series->totals.count && end - first <= most &&
+           totals[series->totals.items[end]].thread == id)
+        end++;
     return (struct pv_batch){
         .profile = series->profile,
         .labels = pv_intern_bytes(&series->labels, id),

@@ -20,21 +20,22 @@ struct pv_series_labels {
 struct pv_series {
     const struct pv_profile *profile;
     struct pv_intern labels;
-    /* By series and then by stack, the same each time. `thread` is the id of the labels. */
-    PV_ARRAY(struct pv_total) totals;
+    /* Indexes of the profile's totals: by series and then by stack, the same each time. */
+    PV_ARRAY(uint32_t) totals;
 };
 
 /* What one request carries: some totals of one series. */
 struct pv_batch {
     const struct pv_profile *profile;
     const struct pv_series_labels *labels;
-    const struct pv_total *totals;
+    const uint32_t *totals; /* indexes of the profile's */
     size_t count;
     bool ends_series;
     uint64_t part; /* how many of its series came before it */
 };
 
-/* Adds strings to the profile, which must outlive the series. */
+/* Merges the profile's totals by series, whose id takes the place of `thread`. So the profile is of
+ * no other use afterwards, and must outlive the series. */
 void pv_series_init(struct pv_series *series, struct pv_profile *profile);
 void pv_series_release(struct pv_series *series);
 

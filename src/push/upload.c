@@ -137,6 +137,19 @@ static void send_series(struct pv_uploader *uploader, const struct pv_series *se
     checkpoint->is_finished = true;
 }
 
+static void adapt(struct pv_uploader *uploader, struct pv_profile *profile)
+{
+    PV_AUTO(pv_text) left_out = {0};
+    uploader->protocol->adapt(profile, &left_out);
+    uint64_t hash = pv_hash_bytes(pv_text_string(&left_out), pv_text_length(&left_out), 0);
+    if (!pv_text_length(&left_out) || hash == uploader->left_out)
+        return;
+    uploader->left_out = hash;
+    pv_log_note(
+        "the %s receiver is not sent %s, which would make too many series; --otlp sends everything",
+        uploader->protocol->name, pv_text_string(&left_out));
+}
+
 struct pv_error *pv_upload(struct pv_uploader *uploader, const char *path,
                            struct pv_checkpoint *checkpoint)
 {
@@ -148,6 +161,8 @@ struct pv_error *pv_upload(struct pv_uploader *uploader, const char *path,
         return pv_error_remedy(
             pv_error_new(PV_UNSUPPORTED, "'%s' does not say when and how it was sampled", path),
             "upload a recording or a pprof file");
+    if (uploader->protocol->adapt)
+        adapt(uploader, &profile);
     PV_AUTO(pv_series) series;
     pv_series_init(&series, &profile);
     send_series(uploader, &series, checkpoint);

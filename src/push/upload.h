@@ -16,6 +16,7 @@ struct pv_uploader {
 
     unsigned size_cuts; /* how often the receiver has made it halve the protocol's size */
     uint64_t trouble;   /* a hash of the one that was last logged, or 0 */
+    uint64_t left_out;  /* the same for what the protocol could not carry */
 };
 
 /* How far an upload has come, in the totals of push/series.h. */

@@ -11,9 +11,9 @@ static int compare_threads(const void *left, const void *right, void *context)
 {
     const struct pv_profile *profile = context;
     const struct pv_profile_thread *a =
-        &profile->threads.items[((const struct pv_sample *)left)->thread];
+        &profile->threads.items[((const struct pv_timeline_row *)left)->thread];
     const struct pv_profile_thread *b =
-        &profile->threads.items[((const struct pv_sample *)right)->thread];
+        &profile->threads.items[((const struct pv_timeline_row *)right)->thread];
     /* Ids are handed out in a circle, from the first thread's on. */
     uint32_t first = (uint32_t)profile->processes.items[a->process].pid;
     return PV_COMPARE(a->process, b->process)
@@ -28,7 +28,7 @@ static void tick(struct pv_sampler *sampler, struct pv_profile *profile)
 
     /* A thread that was slow to stop came after younger ones. */
     if (profile->timeline.count)
-        qsort_r(profile->timeline.items, profile->timeline.count, sizeof(struct pv_sample),
+        qsort_r(profile->timeline.items, profile->timeline.count, sizeof(struct pv_timeline_row),
                 compare_threads, profile);
     profile->run.ticks = 1;
 }

@@ -1,6 +1,7 @@
 #include "resolve/growth.h"
 
 #include "base/clock.h"
+#include "profile/model/values.h"
 #include "resolve/identities.h"
 
 enum {
@@ -73,28 +74,30 @@ static bool note_faulter(const struct pv_growth *growth, struct pv_growth_notes 
     return notes->rival_faulted_at && is_recent(growth, notes->rival_faulted_at);
 }
 
-uint32_t pv_growth_claim(struct pv_growth *growth, const struct pv_capture *capture)
+void pv_growth_claim(struct pv_growth *growth, const struct pv_capture *capture,
+                     struct pv_sample *sample)
 {
     struct pv_subject *subject = capture->subject;
     struct pv_stat stat;
     if (!capture->is_active || capture->is_blocked ||
         !pv_thread_read_stat(&subject->threads, capture->thread, &stat))
-        return 0;
+        return;
     pv_growth_read(growth, subject);
     struct pv_thread_notes *thread = pv_identities_notes(capture);
     uint64_t fresh = stat.faults - thread->faults;
     bool is_first = !thread->faults;
     thread->faults = stat.faults;
     if (!fresh)
-        return 0;
+        return;
     /* One fault can bring in many pages, so a thread is held to its own only in case of doubt. */
     struct pv_growth_notes *notes = pv_identities_growth(subject);
     bool is_doubtful = is_first || note_faulter(growth, notes, capture->thread->tid);
     uint64_t bytes =
         is_doubtful ? PV_MIN(notes->unclaimed, fresh * pv_kernel_page_size()) : notes->unclaimed;
-    uint32_t claimed = (uint32_t)PV_MIN(bytes / KIB, (uint64_t)UINT32_MAX);
-    notes->unclaimed -= (uint64_t)claimed * KIB;
-    return claimed;
+    notes->unclaimed -= bytes;
+    if (bytes)
+        pv_sample_add_value(sample, pv_values_define(growth->profile, PV_MEMORY_GROWTH, "bytes"),
+                            bytes);
 }
 
 void pv_growth_release(struct pv_growth *growth)

@@ -35,7 +35,8 @@ void pv_growth_begin_tick(struct pv_growth *growth, int64_t time);
 /* Does nothing if the subject has been read in this tick. */
 void pv_growth_read(struct pv_growth *growth, struct pv_subject *subject);
 
-/* The KiB to lay to the capture's sample. */
-uint32_t pv_growth_claim(struct pv_growth *growth, const struct pv_capture *capture);
+/* Gives the capture's sample the growth that is its own, as a value. */
+void pv_growth_claim(struct pv_growth *growth, const struct pv_capture *capture,
+                     struct pv_sample *sample);
 
 void pv_growth_release(struct pv_growth *growth);

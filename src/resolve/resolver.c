@@ -106,10 +106,11 @@ static void add_sample(struct pv_resolver *resolver, const struct pv_capture *ca
                  (notes->holds_gil ? PV_SAMPLE_HOLDS_GIL : 0) |
                  (notes->verdict.is_rough ? PV_SAMPLE_ROUGH : 0),
         .category = notes->verdict.category,
+        .weight = 1,
     };
     resolver->latest_sample = PV_MAX(resolver->latest_sample, sample.time);
     if (resolver->options.follows_memory && !capture->copy_pid && !capture->is_exiting)
-        sample.growth = pv_growth_claim(&resolver->growth, capture);
+        pv_growth_claim(&resolver->growth, capture, &sample);
     if (resolver->options.notes_blocked_calls && !resolver->options.hides_waits)
         pv_identities_note_call(profile, capture, sample.thread);
     /* They are matched to frames by counting, which a frame without a name would upset. */

@@ -224,7 +224,7 @@ static void add_samples(struct pv_profile *profile, const struct reading *readin
     for (const struct group *group = reading->groups; group < reading->groups + reading->count;
          group++) {
         struct pv_sample sample = {offset, group->thread, group->stack,
-                                   .state = PV_SAMPLE_SUSPENDED};
+                                   .state = PV_SAMPLE_SUSPENDED, .weight = 1};
         pv_profile_add_alike(profile, &sample, group->count);
     }
 }

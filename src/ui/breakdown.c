@@ -6,6 +6,7 @@
 #include "profile/analysis/split.h"
 #include "profile/analysis/top_stacks.h"
 #include "profile/model/resident.h"
+#include "profile/model/values.h"
 
 enum {
     STACK_WIDTH = 86, /* bytes; callers are shown as far as they fit a line of 100 */
@@ -75,7 +76,7 @@ static size_t count_shown(const struct pv_top_stacks *top_stacks, size_t rows)
 static void print_holders(FILE *out, struct pv_captions *captions, size_t rows)
 {
     PV_AUTO(pv_top_stacks) holders = {0};
-    pv_top_stacks_init(&holders, captions, PV_BLAME_GIL);
+    pv_top_stacks_init(&holders, captions, PV_VALUE_SAMPLES, PV_SAMPLE_BLOCKS_OTHERS);
     if (!holders.weight)
         return;
     fputs("Held the GIL while another thread waited:\n", out);
@@ -99,14 +100,16 @@ static void print_resident(FILE *out, const struct pv_profile *profile, pv_proce
 static void print_memory(FILE *out, struct pv_captions *captions, size_t rows)
 {
     PV_AUTO(pv_top_stacks) growers = {0};
-    pv_top_stacks_init(&growers, captions, PV_BLAME_GROWTH);
+    pv_value_id growth;
+    if (pv_values_find(captions->profile, PV_MEMORY_GROWTH, &growth))
+        pv_top_stacks_init(&growers, captions, growth, 0);
     pv_process_id largest = pv_resident_largest(captions->profile);
     if (largest != PV_NO_PROCESS)
         print_resident(out, captions->profile, largest);
     if (growers.weight)
         fputs("Memory grew under:\n", out);
     for (size_t i = 0; i < count_shown(&growers, rows); i++) {
-        fprintf(out, "  %8.1f MiB", mebibytes(growers.ranked.items[i].weight * KIB));
+        fprintf(out, "  %8.1f MiB", mebibytes(growers.ranked.items[i].weight));
         print_stack(out, captions, &growers.ranked.items[i]);
     }
     if (largest != PV_NO_PROCESS || growers.weight)

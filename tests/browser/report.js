@@ -18,7 +18,7 @@ const ROW_HEIGHT = 22;
 
 const folder = process.argv[2] ?? "";
 const urlOf = (/** @type {string} */ name) => pathToFileURL(path.join(folder, name)).href;
-const { samples: all, threadNames } = readSamples(path.join(folder, "full.html"));
+const { samples: all, threadNames, grown } = readSamples(path.join(folder, "full.html"));
 const samples = all.filter(({ state }) => !(state & SUSPENDED));
 const recursing = samples.filter(({ names }) => names.includes("recurse"));
 
@@ -144,7 +144,7 @@ async function checkFilters(page) {
   await page.getByRole("button", { name: "GIL holders" }).click();
   await checkShown(page, all.filter(({ state }) => state & BLOCKS_OTHERS));
   await page.getByRole("button", { name: "Memory growth" }).click();
-  const growth = all.reduce((sum, sample) => sum + sample.growth, 0) / 1024;
+  const growth = grown / 2 ** 20;
   const shown = /([\d.]+) MiB/.exec((await page.locator("#shown").textContent()) ?? "");
   assert.ok(Math.abs(Number(shown?.[1]) - growth) <= 0.5, `${shown} is not ${growth} MiB`);
   assert.match(await page.locator("#lane-names").innerText(), /Resident size\s+[\d.]+ MiB/);

@@ -11,13 +11,12 @@ import { readFileSync } from "node:fs";
  * @property {number} category
  * @property {number} bin
  * @property {number} count
- * @property {number} growth
  */
 
 /** @param {string} file */
 export function readSamples(file) {
   const json = /type="application\/json">(.*?)<\/script>/s.exec(readFileSync(file, "utf8"));
-  const { stacks, sites, functions, totals, cells, threads } = JSON.parse(json?.[1] ?? "");
+  const { stacks, sites, functions, totals, cells, threads, values } = JSON.parse(json?.[1] ?? "");
   /** @type {number[][]} */
   const paths = [[]];
   for (let stack = 1; stack < stacks.depth.length; stack++) {
@@ -34,12 +33,13 @@ export function readSamples(file) {
       category: totals.category[total],
       bin: cells.bin[cell],
       count: cells.count[cell],
-      growth: cells.growth[cell],
     };
   });
   /** @type {string[]} */
   const threadNames = threads.map((/** @type {{name: string}} */ { name }) => name);
-  return { samples, threadNames };
+  /** @type {number[]} */
+  const growths = values[0]?.amounts ?? [];
+  return { samples, threadNames, grown: growths.reduce((sum, bytes) => sum + bytes, 0) };
 }
 
 /** @param {Sample[]} samples */

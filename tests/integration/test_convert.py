@@ -191,8 +191,8 @@ def test_records_and_fields_of_a_later_pitviper_are_skipped(save):
 
 
 def test_newer_version_is_refused_by_name(save):
-    result = run("convert", save(shop(), version=2), "-f", "raw")
-    assert_refused(result, "version 2", "newer pitviper")
+    result = run("convert", save(shop(), version=3), "-f", "raw")
+    assert_refused(result, "version 3", "newer pitviper")
 
 
 def test_counts_are_exact_up_to_the_limit_and_never_wrap(save):

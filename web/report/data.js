@@ -39,6 +39,17 @@
  * @typedef {Record<Name, number[]>} Columns
  */
 
+/** @typedef {Columns<"total" | "bin" | "count">} Cells How much of a total fell into a bin of time. */
+
+/**
+ * @typedef {object} Value
+ * @property {string} name
+ * @property {string} unit as pprof spells them
+ * @property {boolean} isShown at first, as --value asks
+ * @property {number[]} amounts by total
+ * @property {Cells} cells
+ */
+
 /**
  * @typedef {object} Data
  * @property {Run} run
@@ -49,9 +60,10 @@
  * @property {Func[]} functions
  * @property {Columns<"function" | "line">} sites
  * @property {Columns<"depth" | "site">} stacks in depth-first order; the first has no frames
- * @property {Columns<"thread" | "stack" | "state" | "category" | "count" | "growth">} totals
+ * @property {Columns<"thread" | "stack" | "state" | "category"  | "count">} totals
  * @property {number} binSeconds
- * @property {Columns<"total" | "bin" | "count" | "growth">} cells when the totals' samples fell
+ * @property {Cells} cells when the totals' samples fell
+ * @property {Value[]} values besides the count of samples
  * @property {Columns<"process" | "milliseconds" | "kibibytes">} resident
  */
 

@@ -47,3 +47,21 @@ export function size(kibibytes) {
   const value = kibibytes / 1024 ** power;
   return `${value.toFixed(power && value < 100 ? 1 : 0)} ${["KiB", "MiB", "GiB", "TiB"][power]}`;
 }
+
+const SECONDS_IN = new Map([
+  ["nanoseconds", 1e-9],
+  ["microseconds", 1e-6],
+  ["milliseconds", 1e-3],
+  ["seconds", 1],
+]);
+
+/**
+ * @param {number} amount
+ * @param {string} unit as pprof spells them
+ */
+export function quantity(amount, unit) {
+  const seconds = SECONDS_IN.get(unit);
+  if (seconds) return duration(amount * seconds);
+  if (unit === "bytes") return amount < 1024 ? `${amount} B` : size(amount / 1024);
+  return unit === "count" ? WHOLE.format(amount) : counted(amount, unit, unit);
+}

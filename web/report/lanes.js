@@ -79,7 +79,7 @@ function chooseThreads({ model: { threads, totals }, state }) {
  */
 export function fillLanes(view, width) {
   const { model, state, matches, selection } = view;
-  const { cells, totals } = model;
+  const { totals } = model;
   const binsPerColumn = binsPerColumnFor(model, width || 1);
   const columns = Math.ceil(model.binCount / binsPerColumn);
   const { list, of: bandOf } = bandsOf(view);
@@ -97,15 +97,15 @@ export function fillLanes(view, width) {
     for (const id of rest) laneOf.set(id, others);
   }
 
-  const measured = cells[selection.lens.measure];
+  const { cells } = selection.lens;
   cells.total.forEach((total, cell) => {
     const lane = laneOf.get(totals.thread[total]);
     if (!lane || !selection.lens.takes(totals.state[total])) return;
     if (state.category >= 0 && state.category !== totals.category[total]) return;
     const band = matches && !matches.stacks[totals.stack[total]] ? list.length : bandOf(total);
     const place = Math.floor(cells.bin[cell] / binsPerColumn) * bands.length + band;
-    lane.weights[place] += measured[cell];
-    if (all) all.weights[place] += measured[cell];
+    lane.weights[place] += cells.count[cell];
+    if (all) all.weights[place] += cells.count[cell];
   });
   const resident = residentByColumn(view, columns, binsPerColumn * model.binSeconds);
   return { lanes, bands, columns, binsPerColumn, resident };

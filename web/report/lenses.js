@@ -1,28 +1,29 @@
-// The questions that a profile can answer. Each counts some of the samples, or their growth.
+// The tabs of the report. Each adds up the count of some of the samples, or one of their values.
 import { BLOCKS_OTHERS, CHARGED, SUSPENDED } from "./data.js";
-import { counted, duration, size } from "./figures.js";
+import { counted, duration, quantity } from "./figures.js";
 
+/** @import { Cells } from "./data.js" */
 /** @import { Model } from "./model.js" */
 
 /**
- * @typedef {object} Lens
+ * @typedef {object} Topic
  * @property {string} id
  * @property {string} name
  * @property {string} meaning
  * @property {string} headline over its hottest lines
- * @property {"count" | "growth"} measure
  * @property {string} [colour] on the timeline, for what is not split into kinds of time
  * @property {(state: number) => boolean} takes
  */
 
-/** @type {Lens[]} */
-const LENSES = [
+/** @typedef {Topic & {amounts: number[], cells: Cells, unit?: string}} Lens Samples have no unit. */
+
+/** @type {Topic[]} */
+const OF_SAMPLES = [
   {
     id: "time",
     name: "Time",
     meaning: "What threads were doing",
     headline: "Hottest lines",
-    measure: "count",
     takes: (state) => !(state & SUSPENDED),
   },
   {
@@ -30,7 +31,6 @@ const LENSES = [
     name: "GIL holders",
     meaning: "The stacks that held the GIL while another thread waited for it",
     headline: "Lines that kept other threads waiting",
-    measure: "count",
     takes: (state) => Boolean(state & BLOCKS_OTHERS),
   },
   {
@@ -38,7 +38,6 @@ const LENSES = [
     name: "Workers",
     meaning: "Native threads' time, under the Python call that caused it",
     headline: "Lines that kept native workers busy",
-    measure: "count",
     takes: (state) => Boolean(state & CHARGED),
   },
   {
@@ -47,28 +46,48 @@ const LENSES = [
     meaning: "Where tasks and greenlets waited while no thread ran them",
     headline: "Lines at which tasks waited",
     colour: "lock",
-    measure: "count",
     takes: (state) => Boolean(state & SUSPENDED),
-  },
-  {
-    id: "memory",
-    name: "Memory growth",
-    meaning: "The stacks under which resident size grew. This is not allocation tracing.",
-    headline: "Lines under which memory grew",
-    colour: "memory",
-    measure: "growth",
-    takes: () => true,
   },
 ];
 
 /**
- * Those that have something to show.
- * @param {Model} model
+ * Words for the values that pitviper itself records, by name.
+ * @type {Map<string, Partial<Topic>>}
  */
-export function lensesOf({ totals }) {
-  return LENSES.filter((lens) =>
-    totals.state.some((state, total) => lens.takes(state) && totals[lens.measure][total] > 0),
-  );
+const WORDS = new Map([
+  [
+    "memory_growth",
+    {
+      id: "memory",
+      name: "Memory growth",
+      meaning: "The stacks under which resident size grew. This is not allocation tracing.",
+      headline: "Lines under which memory grew",
+    },
+  ],
+]);
+
+/**
+ * Those that have something to show. The report opens with the first.
+ * @param {Model} model
+ * @returns {Lens[]}
+ */
+export function lensesOf({ totals, cells, values }) {
+  const ofSamples = OF_SAMPLES.map((topic) => ({ ...topic, amounts: totals.count, cells }));
+  const ofValues = values.map((value, index) => ({
+    ...value,
+    id: `value${index}`,
+    meaning: `The value ${value.name}, in ${value.unit}`,
+    headline: `Lines with the most ${value.name}`,
+    colour: "memory",
+    takes: () => true,
+    ...WORDS.get(value.name),
+  }));
+  return [
+    ...ofValues.filter(({ isShown }) => isShown),
+    ...[...ofSamples, ...ofValues.filter(({ isShown }) => !isShown)].filter((lens) =>
+      totals.state.some((state, total) => lens.takes(state) && lens.amounts[total] > 0),
+    ),
+  ];
 }
 
 /**
@@ -77,7 +96,7 @@ export function lensesOf({ totals }) {
  * @param {number} weight
  */
 export function amount({ run }, lens, weight) {
-  if (lens.measure === "growth") return size(weight);
+  if (lens.unit !== undefined) return quantity(weight, lens.unit);
   const samples = counted(weight, "sample");
   return run.achievedRate ? `${samples} · ${duration(weight / run.achievedRate)}` : samples;
 }

@@ -107,7 +107,10 @@ function totalsByStack({ totals, stacks }) {
 export function buildModel(data) {
   const sum = (/** @type {number[]} */ column) => column.reduce((a, b) => a + b, 0);
   const samples = sum(data.totals.count);
-  const lastBin = data.cells.bin.reduce((a, b) => Math.max(a, b), -1);
+  const lastBin = [data, ...data.values].reduce(
+    (last, { cells }) => cells.bin.reduce((a, b) => Math.max(a, b), last),
+    -1,
+  );
   const binsInRun = lastBin < 0 ? 0 : Math.floor(data.run.seconds / data.binSeconds);
   return {
     ...data,

@@ -9,16 +9,14 @@ import { CATEGORIES } from "./data.js";
 /** @typedef {{id: number, weight: number}} Share */
 
 /**
- * @param {Model} model
  * @param {Lens} lens
  * @param {number[]} range
  */
-function weighTotals({ totals, cells }, lens, range) {
-  if (!range.length) return new Float64Array(totals[lens.measure]);
-  const weights = new Float64Array(totals.count.length);
-  const measured = cells[lens.measure];
+function weighTotals({ amounts, cells }, range) {
+  if (!range.length) return new Float64Array(amounts);
+  const weights = new Float64Array(amounts.length);
   cells.bin.forEach((bin, cell) => {
-    if (bin >= range[0] && bin < range[1]) weights[cells.total[cell]] += measured[cell];
+    if (bin >= range[0] && bin < range[1]) weights[cells.total[cell]] += cells.count[cell];
   });
   return weights;
 }
@@ -72,7 +70,7 @@ function tally(model, { ending, within }, keyCount, keys) {
  */
 export function select(model, lens, state) {
   const { totals, stacks } = model;
-  const weights = weighTotals(model, lens, state.range);
+  const weights = weighTotals(lens, state.range);
   const ending = new Float64Array(stacks.count);
   const byCategory = new Float64Array(CATEGORIES.length);
   let unfiltered = 0;
@@ -82,7 +80,7 @@ export function select(model, lens, state) {
     const isChosen =
       (state.thread < 0 || state.thread === thread) &&
       (state.process < 0 || state.process === model.threads[thread].process);
-    if (isTaken) unfiltered += totals[lens.measure][total];
+    if (isTaken) unfiltered += lens.amounts[total];
     if (!isTaken || !isChosen) weights[total] = 0;
     byCategory[totals.category[total]] += weights[total];
     if (state.category >= 0 && state.category !== totals.category[total]) weights[total] = 0;

@@ -54,7 +54,7 @@ function columnSums(lanes, lane) {
 
 /**
  * For each column, the weight that fills the lane's height. One thread fills it by being sampled at
- * every tick, as it always is in wall mode. Growth and tasks have no such bound, so threads share
+ * every tick, as it always is in wall mode. Values and tasks have no such bound, so threads share
  * the scale of the highest. A lane of several threads has its own.
  * @param {View} view
  * @param {Lanes} lanes
@@ -65,8 +65,8 @@ function fullWeights({ model, selection, state }, lanes, lane, highest) {
   const sums = columnSums(lanes, lane);
   if (!model.threads[lane.thread]?.tid) return sums.fill(Math.max(...sums));
   const ticks = lanes.binsPerColumn * model.binSeconds * model.run.achievedRate;
-  const { id } = selection.lens;
-  if (id === "memory" || id === "tasks" || !ticks) return sums.fill(highest);
+  const { id, unit } = selection.lens;
+  if (unit !== undefined || id === "tasks" || !ticks) return sums.fill(highest);
   const isAlwaysSampled = model.run.mode === "wall" && id === "time" && state.category < 0;
   return isAlwaysSampled ? sums : sums.map((sum) => Math.max(sum, ticks));
 }

@@ -72,10 +72,10 @@ static bool take_last_word(struct pv_cursor *text, struct pv_cursor *word)
 }
 
 /* Austin's --full gives "TIME,IDLE,BYTES". Some tools write a whole number as "12.0". */
-static bool parse_values(struct pv_cursor word, enum pv_frame_dialect dialect,
-                         struct pv_total *total)
+static bool parse_values(struct pv_cursor word, enum pv_frame_dialect dialect, uint64_t *count,
+                         uint64_t *growth)
 {
-    if (!pv_cursor_number(&word, 10, &total->count))
+    if (!pv_cursor_number(&word, 10, count))
         return false;
     bool is_full = dialect == PV_DIALECT_AUSTIN &&
                    (pv_cursor_literal(&word, ",0,") || pv_cursor_literal(&word, ",1,"));
@@ -84,7 +84,7 @@ static bool parse_values(struct pv_cursor word, enum pv_frame_dialect dialect,
         uint64_t bytes;
         if (!pv_cursor_number(&word, 10, &bytes))
             return false;
-        total->growth = has_shrunk ? 0 : bytes / 1024;
+        *growth = has_shrunk ? 0 : bytes;
     } else if (pv_cursor_literal(&word, ".0")) {
         while (pv_cursor_literal(&word, "0"))
             continue;
@@ -105,8 +105,8 @@ static struct pv_error *refuse_count(struct pv_cursor word)
 static bool ends_in_count(struct pv_cursor stack)
 {
     struct pv_cursor word;
-    struct pv_total unused;
-    return take_last_word(&stack, &word) && parse_values(word, PV_DIALECT_PLAIN, &unused);
+    uint64_t count, growth;
+    return take_last_word(&stack, &word) && parse_values(word, PV_DIALECT_PLAIN, &count, &growth);
 }
 
 static pv_frame_id frame_for(struct parser *parser, struct pv_cursor text,
@@ -127,7 +127,8 @@ static struct pv_error *read_stack(struct parser *parser, struct pv_cursor line)
     pv_cursor_skip_blanks(&line);
     struct pv_collapsed_owner owner = pv_collapsed_metadata_take(&parser->metadata, &line);
     struct pv_total total = {.thread = owner.thread};
-    if (!parse_values(word, owner.dialect, &total))
+    uint64_t growth = 0;
+    if (!parse_values(word, owner.dialect, &total.count, &growth))
         return refuse_count(word);
     parser->stacks++;
     parser->showing_threads += owner.shows_thread;
@@ -142,7 +143,8 @@ static struct pv_error *read_stack(struct parser *parser, struct pv_cursor line)
                                                frame_for(parser, text, owner.dialect));
     }
     if (total.count)
-        pv_profile_add_total(parser->profile, &total);
+        pv_reader_add_growth(parser->profile, pv_profile_add_total(parser->profile, &total),
+                             growth);
     return pv_reader_check_limits(parser->profile);
 }
 

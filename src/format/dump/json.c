@@ -104,7 +104,7 @@ static void put_members(FILE *out, const struct pv_profile *profile, const struc
 
 /* `group`, unless NULL, is the one that the thread stands for. */
 static void put_thread(FILE *out, const struct pv_profile *profile, const struct pv_view *view,
-                       const struct pv_sample *sample, const struct pv_group *group)
+                       const struct pv_timeline_row *sample, const struct pv_group *group)
 {
     const struct pv_profile_thread *thread = &profile->threads.items[sample->thread];
     fprintf(out, "  {\n    \"pid\": %d", profile->processes.items[thread->process].pid);

@@ -146,7 +146,7 @@ static const char *state_name(uint32_t state)
     return state & PV_SAMPLE_HOLDS_GIL ? "active+gil" : "active";
 }
 
-static void put_thread(const struct writer *writer, const struct pv_sample *sample)
+static void put_thread(const struct writer *writer, const struct pv_timeline_row *sample)
 {
     const struct pv_profile *profile = writer->profile;
     const struct pv_profile_thread *thread = &profile->threads.items[sample->thread];

@@ -10,6 +10,7 @@
 #include "format/writers.h"
 #include "profile/model/resident.h"
 #include "profile/model/run.h"
+#include "profile/model/values.h"
 #include "profile/view/origin.h"
 
 PV_EMBED(pv_html_page, PV_REPORT_PAGE);
@@ -192,21 +193,39 @@ static void put_totals(const struct report *report)
     PUT_COLUMN(out, ",\"state\":", count, totals[i].state);
     PUT_COLUMN(out, ",\"category\":", count, totals[i].category);
     PUT_COLUMN(out, ",\"count\":", count, totals[i].count);
-    PUT_COLUMN(out, ",\"growth\":", count, totals[i].growth);
+
     fputc('}', out);
 }
 
-static void put_cells(const struct report *report)
+static void put_cells(const struct report *report, pv_value_id type)
 {
     FILE *out = report->out;
-    const struct pv_histogram *bins = &report->profile->bins;
-    const struct pv_cell *cells = bins->cells.items;
-    fprintf(out, ",\n\"binSeconds\":%.9f", (double)bins->width / PV_SECOND);
-    PUT_COLUMN(out, ",\n\"cells\":{\"total\":", bins->cells.count, cells[i].total);
-    PUT_COLUMN(out, ",\"bin\":", bins->cells.count, cells[i].bin);
-    PUT_COLUMN(out, ",\"count\":", bins->cells.count, cells[i].count);
-    PUT_COLUMN(out, ",\"growth\":", bins->cells.count, cells[i].growth);
+    PV_AUTO_ARRAY PV_ARRAY(const struct pv_cell *) cells = {0};
+    PV_EACH (cell, &report->profile->bins.cells)
+        if (cell->type == type)
+            PV_PUSH(&cells, cell);
+    PUT_COLUMN(out, ",\n\"cells\":{\"total\":", cells.count, cells.items[i]->total);
+    PUT_COLUMN(out, ",\"bin\":", cells.count, cells.items[i]->bin);
+    PUT_COLUMN(out, ",\"count\":", cells.count, cells.items[i]->amount);
     fputc('}', out);
+}
+
+static void put_values(const struct report *report)
+{
+    FILE *out = report->out;
+    const struct pv_profile *profile = report->profile;
+    fputs(",\n\"values\":[", out);
+    for (pv_value_id id = PV_FIRST_STORED_VALUE; id < pv_values_end(profile); id++) {
+        struct pv_value_type type = pv_values_type(profile, id);
+        put_text(report, id > PV_FIRST_STORED_VALUE ? ",{\"name\":" : "{\"name\":", type.name);
+        put_text(report, ",\"unit\":", type.unit);
+        fprintf(out, ",\"isShown\":%s", id == profile->shown_value ? "true" : "false");
+        PUT_COLUMN(out, ",\"amounts\":", profile->totals.count,
+                   pv_values_of_total(profile, &profile->totals.items[i], id));
+        put_cells(report, id);
+        fputc('}', out);
+    }
+    fputc(']', out);
 }
 
 static void put_resident(const struct report *report)
@@ -241,7 +260,9 @@ void pv_html_write(FILE *out, const struct pv_profile *profile, const struct pv_
     put_functions(&report);
     put_stacks(&report);
     put_totals(&report);
-    put_cells(&report);
+    fprintf(out, ",\n\"binSeconds\":%.9f", (double)profile->bins.width / PV_SECOND);
+    put_cells(&report, PV_VALUE_SAMPLES);
+    put_values(&report);
     put_resident(&report);
     fputc('}', out);
     fputs(mark + strlen(DATA_MARK), out);

@@ -5,16 +5,20 @@
 #include "base/alloc.h"
 #include "base/clock.h"
 #include "format/io/gzip.h"
+#include "format/pprof/labels.h"
 #include "format/pprof/schema.h"
 #include "format/pprof/tables.h"
 #include "format/pprof/wire_out.h"
 #include "format/writers.h"
+#include "profile/model/labels.h"
 #include "profile/model/run.h"
+#include "profile/model/values.h"
+#include "profile/view/captions.h"
 
 struct encoder {
     const struct pv_profile *profile;
-    uint64_t period; /* nanoseconds; 0 if the rate is not known */
-    bool has_growth;
+    bool has_time;
+    struct pv_captions captions; /* of linked stacks */
     struct pv_pprof_tables tables;
     struct pv_text *thread_labels; /* by thread, each encoded at its first use; NULL for none */
     struct pv_text field, state;
@@ -23,6 +27,7 @@ struct encoder {
 static void encoder_release(struct encoder *encoder)
 {
     pv_pprof_tables_release(&encoder->tables);
+    pv_captions_release(&encoder->captions);
     for (size_t i = 0; encoder->thread_labels && i < encoder->profile->threads.count; i++)
         pv_text_release(&encoder->thread_labels[i]);
     free(encoder->thread_labels);
@@ -100,23 +105,64 @@ static uint32_t index_of_state(struct encoder *encoder, uint16_t state)
     return index_of(encoder, pv_text_string(&encoder->state));
 }
 
+static void put_thread(struct encoder *encoder, pv_thread_id thread)
+{
+    struct pv_text *labels = &encoder->thread_labels[thread];
+    if (pv_text_length(labels) == 0)
+        put_thread_labels(encoder, labels, thread);
+    pv_text_add_bytes(&encoder->field, pv_text_string(labels), pv_text_length(labels));
+}
+
+static void put_link(struct encoder *encoder, const struct pv_link *link)
+{
+    struct pv_text *out = &encoder->field;
+    PV_AUTO(pv_text) text = {0};
+    pv_captions_join(&encoder->captions, link->stack, PV_LONGEST_LABEL_TEXT, &text);
+    put_label(encoder, out, PV_PPROF_KEY_LINK, PV_PPROF_LABEL_STRING,
+              index_of(encoder, pv_text_string(&text)));
+    size_t start = pv_wire_begin(out, PV_PPROF_SAMPLE_LINK);
+    pv_pprof_tables_put_stack(&encoder->tables, link->stack, out);
+    if (link->thread != PV_NO_THREAD)
+        put_thread(encoder, link->thread);
+    pv_wire_end(out, start);
+}
+
+static void put_own_label(struct encoder *encoder, const struct pv_label *label)
+{
+    const struct pv_profile *profile = encoder->profile;
+    struct pv_text *out = &encoder->field;
+    const char *key = pv_profile_string(profile, label->key);
+    PV_AUTO_FREE char *escaped = encoder->thread_labels && pv_pprof_labels_is_reserved(key)
+                                     ? pv_sprintf(PV_PPROF_KEY_ESCAPE "%s", key)
+                                     : NULL;
+    size_t start = pv_wire_begin(out, PV_PPROF_SAMPLE_LABEL);
+    pv_wire_put_number(out, PV_PPROF_LABEL_KEY, index_of(encoder, escaped ?: key));
+    pv_wire_put_number(out, PV_PPROF_LABEL_STRING,
+                       index_of(encoder, pv_profile_string(profile, label->text)));
+    pv_wire_put_number(out, PV_PPROF_LABEL_NUMBER, (uint64_t)label->number);
+    pv_wire_put_number(out, PV_PPROF_LABEL_UNIT,
+                       index_of(encoder, pv_profile_string(profile, label->unit)));
+    pv_wire_end(out, start);
+}
+
+static void put_own_labels(struct encoder *encoder, pv_label_set_id id)
+{
+    struct pv_labels labels = pv_labels_get(encoder->profile, id);
+    for (size_t i = 0; i < labels.count; i++)
+        put_own_label(encoder, &labels.items[i]);
+}
+
 static void put_labels(struct encoder *encoder, const struct pv_total *total)
 {
-    struct pv_text *out = &encoder->field, *of_thread = &encoder->thread_labels[total->thread];
-    if (pv_text_length(of_thread) == 0)
-        put_thread_labels(encoder, of_thread, total->thread);
-    pv_text_add_bytes(out, pv_text_string(of_thread), pv_text_length(of_thread));
+    struct pv_text *out = &encoder->field;
+    put_thread(encoder, total->thread);
     put_label(encoder, out, PV_PPROF_KEY_STATE, PV_PPROF_LABEL_STRING,
               index_of_state(encoder, total->state));
     if (total->category != PV_CATEGORY_UNKNOWN)
         put_label(encoder, out, PV_PPROF_KEY_CATEGORY, PV_PPROF_LABEL_STRING,
                   index_of(encoder, pv_category_names[total->category]));
-}
-
-/* pprof's values are signed. */
-static uint64_t product(uint64_t count, uint64_t each)
-{
-    return count > INT64_MAX / each ? INT64_MAX : count * each;
+    if (total->link)
+        put_link(encoder, pv_profile_link(encoder->profile, total->link));
 }
 
 static void put_sample(struct encoder *encoder, const struct pv_total *total)
@@ -125,12 +171,12 @@ static void put_sample(struct encoder *encoder, const struct pv_total *total)
     size_t sample = pv_wire_begin(out, PV_PPROF_SAMPLE);
     pv_pprof_tables_put_stack(&encoder->tables, total->stack, out);
     size_t values = pv_wire_begin(out, PV_PPROF_SAMPLE_VALUES);
-    pv_wire_put_varint(out, total->count);
-    if (encoder->period)
-        pv_wire_put_varint(out, product(total->count, encoder->period));
-    if (encoder->has_growth)
-        pv_wire_put_varint(out, product(total->growth, 1024));
+    for (pv_value_id id = 0; id < pv_values_end(encoder->profile); id++)
+        if (id != PV_VALUE_TIME || encoder->has_time)
+            pv_wire_put_varint(out, pv_values_of_total(encoder->profile, total, id));
     pv_wire_end(out, values);
+    if (total->labels)
+        put_own_labels(encoder, total->labels);
     if (encoder->thread_labels)
         put_labels(encoder, total);
     pv_wire_end(out, sample);
@@ -149,17 +195,22 @@ static void put_type(struct encoder *encoder, uint32_t field, const char *name, 
 
 static void put_types(struct encoder *encoder)
 {
-    const char *time = pv_mode_names[encoder->profile->run.mode];
-    put_type(encoder, PV_PPROF_SAMPLE_TYPE, "samples", "count");
-    if (encoder->period) {
-        put_type(encoder, PV_PPROF_SAMPLE_TYPE, time, "nanoseconds");
-        put_type(encoder, PV_PPROF_PERIOD_TYPE, time, "nanoseconds");
-        put_number(encoder, PV_PPROF_PERIOD, encoder->period);
+    const struct pv_profile *profile = encoder->profile;
+    for (pv_value_id id = 0; id < pv_values_end(profile); id++) {
+        struct pv_value_type type = pv_values_type(profile, id);
+        if (type.name)
+            put_type(encoder, PV_PPROF_SAMPLE_TYPE, type.name, type.unit);
     }
-    if (encoder->has_growth)
-        put_type(encoder, PV_PPROF_SAMPLE_TYPE, PV_PPROF_GROWTH_TYPE, "bytes");
+    if (pv_run_period(&profile->run)) {
+        put_type(encoder, PV_PPROF_PERIOD_TYPE, pv_mode_names[profile->run.mode], "nanoseconds");
+        put_number(encoder, PV_PPROF_PERIOD, (uint64_t)pv_run_period(&profile->run));
+    }
+    /* Time has the proportions of the count, and is what pprof's users expect. */
+    pv_value_id shown = profile->shown_value == PV_VALUE_SAMPLES && encoder->has_time
+                            ? PV_VALUE_TIME
+                            : profile->shown_value;
     put_number(encoder, PV_PPROF_DEFAULT_TYPE,
-               index_of(encoder, encoder->period ? time : "samples"));
+               index_of(encoder, pv_values_type(profile, shown).name));
 }
 
 static PV_PRINTF(2, 3) void put_comment(struct encoder *encoder, const char *format, ...)
@@ -204,21 +255,22 @@ static void put_run(struct encoder *encoder)
 static void begin(struct encoder *encoder, FILE *out, const struct pv_view *view, int64_t started)
 {
     const struct pv_run *run = &encoder->profile->run;
-    encoder->period = run->rate ? PV_SECOND / run->rate : 0;
+    encoder->has_time = pv_values_type(encoder->profile, PV_VALUE_TIME).name != NULL;
+    pv_captions_init(&encoder->captions, encoder->profile, view, PV_ESCAPE_COLLAPSED);
     pv_pprof_tables_init(&encoder->tables, out, encoder->profile, view);
     put_types(encoder);
     put_number(encoder, PV_PPROF_TIME, (uint64_t)started);
     put_number(encoder, PV_PPROF_DURATION, (uint64_t)run->duration);
 }
 
-void pv_pprof_encode_part(FILE *out, const struct pv_profile *profile,
-                          const struct pv_total *totals, size_t count, int64_t started)
+void pv_pprof_encode_part(FILE *out, const struct pv_profile *profile, const uint32_t *totals,
+                          size_t count, int64_t started)
 {
     const struct pv_view view = {0};
     PV_AUTO(encoder) encoder = {.profile = profile};
     begin(&encoder, out, &view, started);
     for (size_t i = 0; i < count; i++)
-        put_sample(&encoder, &totals[i]);
+        put_sample(&encoder, &profile->totals.items[totals[i]]);
 }
 
 /* Of the view only `lines` counts: file names are whole, and threads and processes are labels. */
@@ -228,8 +280,7 @@ static void encode(FILE *out, const struct pv_profile *profile, const struct pv_
         .profile = profile,
         .thread_labels = pv_alloc(profile->threads.count, sizeof(struct pv_text)),
     };
-    PV_EACH (total, &profile->totals)
-        encoder.has_growth |= total->growth != 0;
+
     begin(&encoder, out, view, profile->run.started);
     put_run(&encoder);
     put_parents(&encoder);

@@ -3,6 +3,7 @@
 
 #include "format/format.h"
 
-/* Of the totals only stacks and counts are written: it is for the protocol to label them. */
-void pv_pprof_encode_part(FILE *out, const struct pv_profile *profile,
-                          const struct pv_total *totals, size_t count, int64_t started);
+/* Writes the totals at these indexes. Their threads and states are left for the protocol to tell.
+ */
+void pv_pprof_encode_part(FILE *out, const struct pv_profile *profile, const uint32_t *totals,
+                          size_t count, int64_t started);

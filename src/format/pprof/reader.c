@@ -1,9 +1,12 @@
-/* Reads a pprof file, whoever wrote it: which of its values counts, and its samples. */
+/* Reads a pprof file, whoever wrote it. One of its sample types gives the weights, and each becomes
+ * a value unless it only repeats them. */
 #include "base/clock.h"
 #include "base/log.h"
 #include "format/pprof/frames.h"
 #include "format/pprof/labels.h"
 #include "format/readers.h"
+#include "profile/model/labels.h"
+#include "profile/model/values.h"
 
 enum {
     LARGEST_MESSAGE = 1 << 30, /* it is held in memory, as its strings may come last */
@@ -20,8 +23,12 @@ struct parser {
     struct pv_pprof_index index;
     struct pv_pprof_frames frames;
     struct pv_pprof_labels labels;
-    size_t count_place, growth_place; /* among a sample's values */
-    uint64_t per_sample;              /* how much of the counted value makes one sample */
+    size_t count_place, time_place; /* among a sample's values */
+    uint64_t per_sample;            /* how much of the counted value makes one sample */
+    uint64_t period;                /* nanoseconds */
+    PV_ARRAY(pv_value_id) types;    /* by place; PV_VALUE_SAMPLES for those that are not stored */
+    PV_ARRAY(uint64_t) values;      /* of the sample at hand */
+    bool has_too_many, has_negative;
 };
 
 static void parser_release(struct parser *parser)
@@ -29,6 +36,8 @@ static void parser_release(struct parser *parser)
     pv_pprof_labels_release(&parser->labels);
     pv_pprof_frames_release(&parser->frames);
     pv_pprof_index_release(&parser->index);
+    PV_ARRAY_RELEASE(&parser->types);
+    PV_ARRAY_RELEASE(&parser->values);
 }
 
 static bool is_plausible(struct pv_wire_field field)
@@ -58,7 +67,7 @@ static bool recognises(struct pv_cursor start)
 static struct pv_error *read_type(struct pv_pprof_index *index, struct pv_cursor bytes,
                                   struct type *type)
 {
-    static const char *const units[] = {"nanoseconds", "microseconds", "milliseconds", "seconds"};
+
     *type = (struct type){"", "", 0};
     uint64_t numbers[PV_PPROF_TYPE_UNIT + 1];
     if (!pv_wire_numbers(bytes, numbers, PV_COUNT(numbers)))
@@ -68,9 +77,7 @@ static struct pv_error *read_type(struct pv_pprof_index *index, struct pv_cursor
     PV_TRY(pv_pprof_index_string(index, numbers[PV_PPROF_TYPE_UNIT], &unit));
     type->name = pv_profile_string(index->profile, name);
     type->unit = pv_profile_string(index->profile, unit);
-    for (uint64_t i = 0, size = 1; i < PV_COUNT(units); i++, size *= 1000)
-        if (strcmp(type->unit, units[i]) == 0)
-            type->nanoseconds = size;
+    type->nanoseconds = pv_values_nanoseconds_in(type->unit);
     return NULL;
 }
 
@@ -84,7 +91,7 @@ static struct pv_error *choose_value(struct parser *parser, struct type *chosen)
 {
     if (parser->index.types.count == 0)
         return pv_pprof_damage("it does not say what its values are");
-    parser->growth_place = SIZE_MAX;
+
     for (size_t i = 0; i < parser->index.types.count; i++) {
         struct type type;
         PV_TRY(read_type(&parser->index, parser->index.types.items[i], &type));
@@ -92,8 +99,6 @@ static struct pv_error *choose_value(struct parser *parser, struct type *chosen)
             *chosen = type;
             parser->count_place = i;
         }
-        if (strcmp(type.name, PV_PPROF_GROWTH_TYPE) == 0)
-            parser->growth_place = i;
     }
     return NULL;
 }
@@ -113,6 +118,7 @@ static struct pv_error *read_run(struct parser *parser, const char *input_name)
         if (strcmp(clock.name, pv_mode_names[mode]) == 0)
             run->mode = (enum pv_mode)mode;
 
+    parser->period = period;
     parser->per_sample = 1;
     if (counted.nanoseconds && run->rate && period % counted.nanoseconds == 0) {
         parser->per_sample = period / counted.nanoseconds;
@@ -127,21 +133,82 @@ static struct pv_error *read_run(struct parser *parser, const char *input_name)
     return NULL;
 }
 
+/* A type that the file has twice is stored once. */
+static pv_value_id define(struct parser *parser, const char *name, const char *unit)
+{
+    pv_value_id next = pv_values_end(parser->index.profile);
+    pv_value_id type = pv_values_define(parser->index.profile, name, unit);
+    parser->has_too_many |= type == PV_VALUE_SAMPLES;
+    return type == next ? type : PV_VALUE_SAMPLES;
+}
+
+static struct pv_error *define_values(struct parser *parser)
+{
+    const struct pv_run *run = &parser->index.profile->run;
+    /* pitviper writes the name of an unknown mode too, and rounds a period down. */
+    bool has_time = run->rate &&
+                    (parser->labels.is_pitvipers || parser->period == (uint64_t)pv_run_period(run));
+    parser->time_place = SIZE_MAX;
+    for (size_t i = 0; i < parser->index.types.count; i++) {
+        struct type type;
+        PV_TRY(read_type(&parser->index, parser->index.types.items[i], &type));
+        bool is_time =
+            has_time && type.nanoseconds == 1 && strcmp(type.name, pv_mode_names[run->mode]) == 0;
+        if (is_time && parser->time_place == SIZE_MAX)
+            parser->time_place = i;
+        bool is_weight = i == parser->count_place && strcmp(type.name, "samples") == 0;
+        pv_value_id id =
+            is_time || is_weight ? PV_VALUE_SAMPLES : define(parser, type.name, type.unit);
+        PV_PUSH(&parser->types, id);
+    }
+    return NULL;
+}
+
+/* Most files' time is the count times the period, which PV_VALUE_TIME gives. It is stored from the
+ * first sample that says otherwise. */
+static void check_time(struct parser *parser, uint64_t count)
+{
+    struct pv_profile *profile = parser->index.profile;
+    if (parser->time_place == SIZE_MAX ||
+        parser->values.items[parser->time_place] == count * parser->period)
+        return;
+    pv_value_id type = define(parser, pv_mode_names[profile->run.mode], "nanoseconds");
+    for (uint32_t i = 0; i < profile->totals.count; i++)
+        pv_values_add(profile, i,
+                      (struct pv_value){type, profile->totals.items[i].count * parser->period});
+    parser->types.items[parser->time_place] = type;
+    parser->time_place = SIZE_MAX;
+}
+
+static void add_total(struct parser *parser, const struct pv_total *total)
+{
+    check_time(parser, total->count);
+    bool has_any = total->count != 0;
+    for (size_t i = 0; i < parser->values.count; i++) {
+        uint64_t *amount = &parser->values.items[i];
+        parser->has_negative |= *amount > INT64_MAX;
+        *amount = *amount > INT64_MAX ? 0 : *amount;
+        has_any |= *amount && parser->types.items[i] != PV_VALUE_SAMPLES;
+    }
+    if (!has_any)
+        return;
+    uint32_t index = pv_profile_add_total(parser->index.profile, total);
+    for (size_t i = 0; i < parser->values.count; i++)
+        pv_values_add(parser->index.profile, index,
+                      (struct pv_value){parser->types.items[i], parser->values.items[i]});
+}
+
 struct sample {
     size_t value_count;
-    uint64_t count, growth;
     struct pv_cursor labels;
 };
 
-static struct pv_error *add_values(const struct parser *parser, struct pv_cursor list,
+static struct pv_error *add_values(struct parser *parser, struct pv_cursor list,
                                    struct sample *sample)
 {
-    for (uint64_t value; pv_cursor_varint(&list, &value); sample->value_count++) {
-        if (sample->value_count == parser->count_place)
-            sample->count = value;
-        if (sample->value_count == parser->growth_place && value <= INT64_MAX)
-            sample->growth = value / 1024;
-    }
+    for (uint64_t value; pv_cursor_varint(&list, &value); sample->value_count++)
+        if (sample->value_count < parser->types.count)
+            PV_PUSH(&parser->values, value);
     return list.left ? pv_pprof_damage("a list of values is malformed") : NULL;
 }
 
@@ -149,13 +216,14 @@ static struct pv_error *split_sample(struct parser *parser, struct pv_cursor byt
                                      struct sample *sample)
 {
     *sample = (struct sample){.labels = {bytes.next, 0}};
+    parser->values.count = 0;
     struct pv_wire_field field;
     for (struct pv_cursor from = bytes; pv_wire_next(&bytes, &field); from = bytes) {
         if (field.number == PV_PPROF_SAMPLE_LOCATIONS) {
             PV_TRY(pv_pprof_frames_add(&parser->frames, field.bytes));
         } else if (field.number == PV_PPROF_SAMPLE_VALUES) {
             PV_TRY(add_values(parser, field.bytes, sample));
-        } else if (field.number == PV_PPROF_SAMPLE_LABEL) {
+        } else if (field.number == PV_PPROF_SAMPLE_LABEL || field.number == PV_PPROF_SAMPLE_LINK) {
             sample->labels.next = sample->labels.left ? sample->labels.next : from.next;
             sample->labels.left = (size_t)(bytes.next - sample->labels.next);
         }
@@ -172,18 +240,45 @@ static struct pv_error *read_sample(struct parser *parser, struct pv_cursor byte
 {
     struct sample sample;
     PV_TRY(split_sample(parser, bytes, &sample));
-    if (sample.count > INT64_MAX)
+    uint64_t count = parser->values.items[parser->count_place];
+    if (count > INT64_MAX)
         return pv_error_remedy(
             pv_error_new(PV_UNSUPPORTED, "it has negative values, as a difference of profiles has"),
             "give the two profiles to 'pitviper diff'");
+    pv_stack_id stack = pv_pprof_frames_take_stack(&parser->frames);
     struct pv_total total;
     PV_TRY(pv_pprof_labels_read(&parser->labels, sample.labels, &total));
-    total.stack = pv_pprof_frames_take_stack(&parser->frames);
-    total.count = pv_reader_samples_in(sample.count, parser->per_sample);
-    total.growth = sample.growth;
-    if (total.count)
-        pv_profile_add_total(parser->index.profile, &total);
+    total.stack = stack;
+    total.count = pv_reader_samples_in(count, parser->per_sample);
+    add_total(parser, &total);
     return pv_reader_check_limits(parser->index.profile);
+}
+
+/* Other tools' files show their count, whatever default they name. */
+static struct pv_error *read_default(struct parser *parser)
+{
+    struct pv_profile *profile = parser->index.profile;
+    if (!parser->labels.is_pitvipers)
+        return NULL;
+    pv_string_id name;
+    PV_TRY(
+        pv_pprof_index_string(&parser->index, parser->index.numbers[PV_PPROF_DEFAULT_TYPE], &name));
+    pv_value_id type;
+    if (pv_values_find(profile, pv_profile_string(profile, name), &type) && type != PV_VALUE_TIME)
+        profile->shown_value = type;
+    return NULL;
+}
+
+static void note_omissions(const struct parser *parser, const char *input_name)
+{
+    if (parser->has_too_many)
+        pv_log_note("%s has more than %d types of value; the rest are left out", input_name,
+                    PV_MOST_VALUES);
+    if (parser->labels.has_too_many)
+        pv_log_note("%s has samples with more than %d labels; the rest are left out", input_name,
+                    PV_MOST_LABELS);
+    if (parser->has_negative)
+        pv_log_note("%s has negative values besides its counts; they are taken as 0", input_name);
 }
 
 static struct pv_error *read_pprof(struct pv_reading *reading)
@@ -191,14 +286,17 @@ static struct pv_error *read_pprof(struct pv_reading *reading)
     struct pv_cursor message = pv_input_read_rest(reading->input, LARGEST_MESSAGE);
     PV_AUTO(parser) parser = {0};
     parser.frames.index = parser.labels.index = &parser.index;
+    parser.labels.frames = &parser.frames;
     parser.labels.dedup.profile = reading->profile;
     PV_TRY(pv_pprof_index_init(&parser.index, message, reading->profile));
     PV_TRY(read_run(&parser, pv_input_name(reading->input)));
     PV_TRY(pv_pprof_labels_read_comments(&parser.labels));
+    PV_TRY(define_values(&parser));
     for (struct pv_wire_field field; pv_wire_next(&message, &field);)
         if (field.number == PV_PPROF_SAMPLE)
             PV_TRY(read_sample(&parser, field.bytes));
-    return NULL;
+    note_omissions(&parser, pv_input_name(reading->input));
+    return read_default(&parser);
 }
 
 const struct pv_reader pv_pprof_reader = {recognises, read_pprof};

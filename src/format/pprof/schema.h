@@ -4,8 +4,6 @@
 
 #include "profile/model/profile.h"
 
-#include "profile/model/profile.h"
-
 enum {
     PV_PPROF_SAMPLE_TYPE = 1,
     PV_PPROF_SAMPLE = 2,
@@ -30,12 +28,16 @@ enum {
     PV_PPROF_SAMPLE_LOCATIONS = 1, /* leaf first */
     PV_PPROF_SAMPLE_VALUES = 2,
     PV_PPROF_SAMPLE_LABEL = 3,
+    /* pitviper's own, which other readers skip: a Sample with the linked stack's locations, and the
+     * labels of its thread. */
+    PV_PPROF_SAMPLE_LINK = 1000,
 };
 
 enum {
     PV_PPROF_LABEL_KEY = 1,
     PV_PPROF_LABEL_STRING = 2,
     PV_PPROF_LABEL_NUMBER = 3,
+    PV_PPROF_LABEL_UNIT = 4,
 };
 
 /* Of a mapping, a location and a function. It is never 0. */
@@ -85,8 +87,6 @@ static inline const char *pv_pprof_mapping_of(enum pv_frame_kind kind)
     return mappings[kind];
 }
 
-#define PV_PPROF_GROWTH_TYPE "memory_growth"
-
 /* pprof does not show a comment that starts with '#'. "KEY=VALUE" follows. A process that has
  * children may have no sample to carry its labels, so it gets "parent=PID PARENT_PID COMMAND". */
 #define PV_PPROF_FACT "#pitviper "
@@ -101,6 +101,10 @@ static inline const char *pv_pprof_mapping_of(enum pv_frame_kind kind)
 #define PV_PPROF_KEY_SERVICE "service"
 #define PV_PPROF_KEY_STATE "state"
 #define PV_PPROF_KEY_CATEGORY "category"
+#define PV_PPROF_KEY_LINK "linked_stack" /* as text, for other readers */
+
+/* Goes before the key of a sample's own label that would be taken for one of those. */
+#define PV_PPROF_KEY_ESCAPE "label:"
 
 /* A state is "active" or "idle", then those of these that hold. */
 static const struct {

@@ -76,6 +76,7 @@ struct pv_error *pv_chunk_reader_open(struct pv_chunk_reader *reader, struct pv_
                                "open it with a newer pitviper");
     *reader = (struct pv_chunk_reader){
         .input = input,
+        .version = le32toh(header.version),
         .zstd = ZSTD_createDCtx(),
         .checksum = checksum_after(0, &header, sizeof(header)),
         .offset = sizeof(header),

@@ -31,6 +31,7 @@ enum pv_chunk_outcome {
 struct pv_chunk_reader {
     struct pv_input *input;
     ZSTD_DCtx *zstd;
+    uint32_t version;
     uint32_t checksum;
     uint64_t offset;        /* in the file, of the end of the last good chunk */
     uint64_t expanded_size; /* of all chunks so far */

@@ -3,6 +3,8 @@
 #include <inttypes.h>
 
 #include "format/recording/fields.h"
+#include "profile/model/labels.h"
+#include "profile/model/values.h"
 
 /* Leaves room to add a run's length to it. */
 #define LATEST_START (INT64_MAX - PV_LONGEST_RUN)
@@ -125,34 +127,106 @@ static void read_thread(struct pv_decoder *decoder, struct pv_fields *fields)
         decoder->profile->threads.items[decoder->threads.ids.items[id]] = thread;
 }
 
-/* `sample` holds the one before. */
-static bool take_sample(struct pv_decoder *decoder, struct pv_fields *columns,
+static void read_value_type(struct pv_decoder *decoder, struct pv_fields *fields)
+{
+    const char *name = pv_profile_string(decoder->profile, take_id(fields, &decoder->strings));
+    const char *unit = pv_profile_string(decoder->profile, take_id(fields, &decoder->strings));
+    pv_value_id type = pv_values_define(decoder->profile, name, unit);
+    fields->is_bad |= decoder->types.ids.count == PV_FIRST_STORED_VALUE + PV_MOST_VALUES;
+    PV_PUSH(&decoder->types.ids, type);
+}
+
+static void read_labels(struct pv_decoder *decoder, struct pv_fields *fields)
+{
+    struct pv_labels labels = {0};
+    for (uint64_t left = pv_fields_number(fields, PV_MOST_LABELS); left; left--) {
+        struct pv_label label = {.key = take_id(fields, &decoder->strings)};
+        label.text = take_id(fields, &decoder->strings);
+        label.number = pv_fields_signed(fields, INT64_MAX);
+        label.unit = take_id(fields, &decoder->strings);
+        pv_labels_add(&labels, label);
+    }
+    PV_PUSH(&decoder->label_sets.ids, pv_labels_intern(decoder->profile, &labels));
+}
+
+static void read_link(struct pv_decoder *decoder, struct pv_fields *fields)
+{
+    size_t thread = pv_fields_number(fields, decoder->threads.ids.count);
+    struct pv_link link = {thread ? decoder->threads.ids.items[thread - 1] : PV_NO_THREAD,
+                           take_id(fields, &decoder->stacks)};
+    PV_PUSH(&decoder->links.ids, pv_profile_add_link(decoder->profile, link));
+}
+
+/* Returns how many it has put into `values`, which has room for `most`. */
+static uint32_t take_values(struct pv_decoder *decoder, struct pv_fields *fields,
+                            struct pv_value *values, uint32_t most)
+{
+    if (decoder->version < 2) {
+        uint64_t kibibytes = pv_fields_number(fields, UINT64_MAX);
+        if (kibibytes == 0)
+            return 0;
+        values->type = pv_values_define(decoder->profile, PV_MEMORY_GROWTH, "bytes");
+        values->amount = PV_MIN(kibibytes, UINT64_MAX / 1024) * 1024;
+        return 1;
+    }
+    uint32_t count = (uint32_t)pv_fields_number(fields, most);
+    for (uint32_t i = 0; i < count; i++) {
+        values[i].type = take_id(fields, &decoder->types);
+        values[i].amount = pv_fields_number(fields, UINT64_MAX);
+        fields->is_bad |= values[i].type < PV_FIRST_STORED_VALUE;
+    }
+    return fields->is_bad ? 0 : count;
+}
+
+/* The columns of a record of samples. */
+struct columns {
+    struct pv_fields all[PV_COLUMN_COUNT];
+    bool has[PV_COLUMN_COUNT];
+    int64_t time, period; /* the first is that of the last sample taken */
+};
+
+static bool take_sample(struct pv_decoder *decoder, struct columns *columns,
                         struct pv_sample *sample)
 {
-    sample->time += pv_fields_signed(&columns[PV_COLUMN_TIME], PV_LONGEST_RUN);
-    sample->thread = take_id(&columns[PV_COLUMN_THREAD], &decoder->threads);
-    sample->stack = take_id(&columns[PV_COLUMN_STACK], &decoder->stacks);
-    sample->state = take_state(&columns[PV_COLUMN_STATE]);
-    sample->category = take_category(&columns[PV_COLUMN_CATEGORY]);
-    sample->growth = (uint32_t)pv_fields_number(&columns[PV_COLUMN_GROWTH], UINT32_MAX);
+    struct pv_fields *all = columns->all;
+    const bool *has = columns->has;
+    sample->time = columns->time += pv_fields_signed(&all[PV_COLUMN_TIME], PV_LONGEST_RUN);
+    sample->thread = take_id(&all[PV_COLUMN_THREAD], &decoder->threads);
+    sample->stack = take_id(&all[PV_COLUMN_STACK], &decoder->stacks);
+    sample->state = take_state(&all[PV_COLUMN_STATE]);
+    sample->category = take_category(&all[PV_COLUMN_CATEGORY]);
+    sample->value_count = has[PV_COLUMN_VALUES] ? take_values(decoder, &all[PV_COLUMN_VALUES],
+                                                              sample->values, PV_MOST_SAMPLE_VALUES)
+                                                : 0;
+    sample->weight =
+        has[PV_COLUMN_WEIGHT] ? (uint32_t)pv_fields_number(&all[PV_COLUMN_WEIGHT], UINT32_MAX) : 1;
+    sample->labels =
+        has[PV_COLUMN_LABELS] ? take_id(&all[PV_COLUMN_LABELS], &decoder->label_sets) : 0;
+    sample->link = has[PV_COLUMN_LINK] ? take_id(&all[PV_COLUMN_LINK], &decoder->links) : 0;
     bool is_bad = llabs(sample->time) > PV_LONGEST_RUN;
     for (int column = 0; column < PV_COLUMN_COUNT; column++)
-        is_bad |= columns[column].is_bad;
-    return !is_bad;
+        is_bad |= all[column].is_bad;
+    if (is_bad)
+        return false;
+    int64_t last_tick = sample->time + (PV_MAX(sample->weight, 1) - 1) * columns->period;
+    decoder->last_time = PV_MAX(decoder->last_time, last_tick);
+    return last_tick <= PV_LONGEST_RUN;
 }
 
 static void read_samples(struct pv_decoder *decoder, struct pv_fields *fields)
 {
     uint64_t count = pv_fields_number(fields, UINT64_MAX);
-    struct pv_fields columns[PV_COLUMN_COUNT];
-    for (int column = 0; column < PV_COLUMN_COUNT; column++)
-        columns[column] = (struct pv_fields){.rest = pv_fields_bytes(fields)};
-    struct pv_sample sample = {0}, batch[PV_SAMPLE_BATCH];
+    struct columns columns = {.period = pv_run_period(&decoder->profile->run)};
+    for (int column = 0; column < (decoder->version < 2 ? PV_COLUMN_WEIGHT : PV_COLUMN_COUNT);
+         column++) {
+        columns.all[column].rest = pv_fields_bytes(fields);
+        columns.has[column] = columns.all[column].rest.left > 0;
+    }
+    struct pv_span span = decoder->reading->span;
+    struct pv_sample batch[PV_SAMPLE_BATCH];
     size_t batched = 0;
-    for (; count && take_sample(decoder, columns, &sample); count--) {
-        decoder->last_time = PV_MAX(decoder->last_time, sample.time);
-        if (pv_span_holds(decoder->reading->span, sample.time))
-            batch[batched++] = sample;
+    for (; count && take_sample(decoder, &columns, &batch[batched]); count--) {
+        batched += pv_sample_clip(&batch[batched], columns.period, span.from, span.to);
         if (batched == PV_SAMPLE_BATCH || count == 1) {
             pv_profile_add_samples(decoder->profile, batch, batched);
             batched = 0;
@@ -169,8 +243,15 @@ static void read_total(struct pv_decoder *decoder, struct pv_fields *fields)
     total.state = take_state(fields);
     total.category = take_category(fields);
     total.count = pv_fields_number(fields, UINT64_MAX);
-    total.growth = pv_fields_number(fields, UINT64_MAX);
-    pv_profile_add_total(decoder->profile, &total);
+    struct pv_value values[PV_MOST_VALUES];
+    uint32_t value_count = take_values(decoder, fields, values, PV_MOST_VALUES);
+    if (decoder->version >= 2) {
+        total.labels = take_id(fields, &decoder->label_sets);
+        total.link = take_id(fields, &decoder->links);
+    }
+    uint32_t index = pv_profile_add_total(decoder->profile, &total);
+    for (uint32_t i = 0; i < value_count; i++)
+        pv_values_add(decoder->profile, index, values[i]);
     decoder->reading->has_times = false;
 }
 
@@ -208,6 +289,8 @@ static void read_run(struct pv_decoder *decoder, struct pv_fields *fields)
     run->started = pv_fields_signed(fields, LATEST_START);
     decoder->profile->shows_threads = pv_fields_number(fields, 1);
     decoder->profile->shows_processes = pv_fields_number(fields, 1);
+    if (decoder->version >= 2)
+        decoder->profile->shown_value = take_id(fields, &decoder->types);
 }
 
 static void read_progress(struct pv_decoder *decoder, struct pv_fields *fields)
@@ -242,23 +325,30 @@ static void (*const readers[PV_RECORD_KIND_COUNT])(struct pv_decoder *, struct p
     [PV_RECORD_TOTAL] = read_total,       [PV_RECORD_RESIDENT] = read_resident,
     [PV_RECORD_SOURCE] = read_source,     [PV_RECORD_RUN] = read_run,
     [PV_RECORD_PROGRESS] = read_progress, [PV_RECORD_LOSS] = read_loss,
-    [PV_RECORD_END] = read_end,
+    [PV_RECORD_END] = read_end,           [PV_RECORD_VALUE_TYPE] = read_value_type,
+    [PV_RECORD_LABELS] = read_labels,     [PV_RECORD_LINK] = read_link,
 };
 
-void pv_decoder_init(struct pv_decoder *decoder, struct pv_reading *reading)
+void pv_decoder_init(struct pv_decoder *decoder, struct pv_reading *reading, uint32_t version)
 {
-    *decoder = (struct pv_decoder){.reading = reading, .profile = reading->profile};
+    *decoder =
+        (struct pv_decoder){.reading = reading, .profile = reading->profile, .version = version};
     PV_PUSH(&decoder->strings.ids, 0);
     PV_PUSH(&decoder->stacks.ids, 0);
+    PV_PUSH(&decoder->label_sets.ids, 0);
+    PV_PUSH(&decoder->links.ids, 0);
+    PV_PUSH(&decoder->types.ids, PV_VALUE_SAMPLES);
+    PV_PUSH(&decoder->types.ids, PV_VALUE_TIME);
     reading->has_times = true;
 }
 
 struct pv_error *pv_decoder_take(struct pv_decoder *decoder, struct pv_cursor records)
 {
+    uint64_t kinds = decoder->version < 2 ? PV_RECORD_END + 1 : PV_RECORD_KIND_COUNT;
     for (struct pv_fields chunk = {.rest = records}; chunk.rest.left;) {
         uint64_t kind = pv_fields_number(&chunk, UINT64_MAX);
         struct pv_fields fields = {.rest = pv_fields_bytes(&chunk)};
-        if (kind < PV_RECORD_KIND_COUNT && readers[kind])
+        if (kind < kinds && readers[kind])
             readers[kind](decoder, &fields);
         if (chunk.is_bad || fields.is_bad)
             return pv_error_new(PV_MALFORMED, "a record of kind %" PRIu64 " is not valid", kind);
@@ -272,6 +362,9 @@ void pv_decoder_release(struct pv_decoder *decoder)
     PV_ARRAY_RELEASE(&decoder->frames.ids);
     PV_ARRAY_RELEASE(&decoder->stacks.ids);
     PV_ARRAY_RELEASE(&decoder->threads.ids);
+    PV_ARRAY_RELEASE(&decoder->label_sets.ids);
+    PV_ARRAY_RELEASE(&decoder->links.ids);
+    PV_ARRAY_RELEASE(&decoder->types.ids);
     pv_map_release(&decoder->whole_processes);
     pv_map_release(&decoder->sources);
 }

@@ -11,14 +11,16 @@ struct pv_id_table {
 struct pv_decoder {
     struct pv_reading *reading;
     struct pv_profile *profile;
-    struct pv_id_table strings, frames, stacks, threads; /* processes keep their ids */
+    uint32_t version;
+    struct pv_id_table strings, frames, stacks, threads, label_sets, links,
+        types;                     /* processes keep their ids */
     struct pv_map whole_processes; /* by process: 1 + the entry that stands for all its threads */
     struct pv_map sources;         /* by file: 1 + the index in the profile */
     int64_t last_time;             /* of any sample, within the span or not */
     bool has_ended, has_unknown_loss;
 };
 
-void pv_decoder_init(struct pv_decoder *decoder, struct pv_reading *reading);
+void pv_decoder_init(struct pv_decoder *decoder, struct pv_reading *reading, uint32_t version);
 
 /* Takes the records of one chunk. Fails on one that breaks the format's rules, or a limit. */
 PV_MUST_CHECK struct pv_error *pv_decoder_take(struct pv_decoder *decoder,

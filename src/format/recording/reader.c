@@ -42,7 +42,7 @@ static struct pv_error *read_recording(struct pv_reading *reading)
     PV_AUTO(pv_chunk_reader) chunks = {0};
     PV_TRY(pv_chunk_reader_open(&chunks, reading->input));
     PV_AUTO(pv_decoder) decoder = {0};
-    pv_decoder_init(&decoder, reading);
+    pv_decoder_init(&decoder, reading, chunks.version);
     enum pv_chunk_outcome outcome = PV_CHUNK_READ;
     struct pv_cursor records;
     while (!decoder.has_ended && (outcome = pv_chunk_read(&chunks, &records)) == PV_CHUNK_READ)

@@ -5,7 +5,7 @@
 #include <stdint.h>
 
 /* Goes up only for a change that an older reader would get wrong by skipping it. */
-#define PV_RECORDING_VERSION 1
+#define PV_RECORDING_VERSION 2
 
 enum pv_record_kind {
     PV_RECORD_STRING = 1,
@@ -21,6 +21,9 @@ enum pv_record_kind {
     PV_RECORD_PROGRESS = 11,
     PV_RECORD_LOSS = 12,
     PV_RECORD_END = 13,
+    PV_RECORD_VALUE_TYPE = 14,
+    PV_RECORD_LABELS = 15,
+    PV_RECORD_LINK = 16,
     PV_RECORD_KIND_COUNT,
 };
 
@@ -31,7 +34,11 @@ enum pv_column {
     PV_COLUMN_STACK,
     PV_COLUMN_STATE,
     PV_COLUMN_CATEGORY,
-    PV_COLUMN_GROWTH,
+    /* Each of these is empty if it would say nothing: all weights are 1, or all the rest 0. */
+    PV_COLUMN_VALUES, /* version 1 ends with this one, in which it has KiB of memory growth */
+    PV_COLUMN_WEIGHT,
+    PV_COLUMN_LABELS,
+    PV_COLUMN_LINK,
     PV_COLUMN_COUNT,
 };
 

@@ -44,8 +44,7 @@ static void encode(struct pv_stream *stream)
     FILE *out = pv_text_stream_open(&stream->bytes);
     /* A view that owns nothing. */
     struct pv_profile news = *stream->profile;
-    news.timeline.items = news.queue.items;
-    news.timeline.count = news.queue.count;
+    news.timeline = news.queue;
     (stream->is_last ? pv_recording_finish : pv_recording_append)(&stream->writer, out, &news);
     fclose(out);
     stream->profile->queue.count = 0;

@@ -3,6 +3,8 @@
 #include <string.h>
 
 #include "format/writers.h"
+#include "profile/model/labels.h"
+#include "profile/model/values.h"
 
 enum {
     CHUNK_SIZE = 256 * 1024, /* a chunk ends with the record that takes it past this */
@@ -77,7 +79,31 @@ static void write_frame(struct pv_recording_writer *writer, const struct pv_fram
     end_record(writer, PV_RECORD_FRAME);
 }
 
-/* String 0 and stack 0 are the empty ones, which are not stored. */
+static void write_labels(struct pv_recording_writer *writer, struct pv_labels labels)
+{
+    put_number(writer, labels.count);
+    for (const struct pv_label *label = labels.items; label < labels.items + labels.count;
+         label++) {
+        put_number(writer, label->key);
+        put_number(writer, label->text);
+        put_signed(writer, label->number);
+        put_number(writer, label->unit);
+    }
+    end_record(writer, PV_RECORD_LABELS);
+}
+
+/* They come after the threads that they refer to. */
+static void write_links(struct pv_recording_writer *writer, const struct pv_profile *profile)
+{
+    while (writer->link_count + 1 < pv_intern_count(&profile->links)) {
+        const struct pv_link *link = pv_profile_link(profile, ++writer->link_count);
+        put_number(writer, link->thread == PV_NO_THREAD ? 0 : link->thread + 1);
+        put_number(writer, link->stack);
+        end_record(writer, PV_RECORD_LINK);
+    }
+}
+
+/* The string, stack and set of labels with the id 0 are the empty ones, which are not stored. */
 static void write_tables(struct pv_recording_writer *writer, const struct pv_profile *profile)
 {
     while (writer->string_count + 1 < pv_intern_count(&profile->strings)) {
@@ -92,6 +118,13 @@ static void write_tables(struct pv_recording_writer *writer, const struct pv_pro
         put_number(writer, stack.frame);
         end_record(writer, PV_RECORD_STACK);
     }
+    for (; writer->type_count < profile->values.count; writer->type_count++) {
+        put_number(writer, profile->values.items[writer->type_count].name);
+        put_number(writer, profile->values.items[writer->type_count].unit);
+        end_record(writer, PV_RECORD_VALUE_TYPE);
+    }
+    while (writer->label_set_count + 1 < pv_intern_count(&profile->label_sets))
+        write_labels(writer, pv_labels_get(profile, ++writer->label_set_count));
 }
 
 static void write_process(struct pv_recording_writer *writer, size_t id,
@@ -147,8 +180,8 @@ static void write_source(struct pv_recording_writer *writer, size_t id,
 static void write_facts(struct pv_recording_writer *writer, const struct pv_profile *profile)
 {
     const struct pv_run *run = &profile->run;
-    const int64_t facts[] = {run->command, run->engine, run->host,   run->service,
-                             run->mode,    run->rate,   run->started};
+    const int64_t facts[] = {run->command, run->engine, run->host,    run->service,
+                             run->mode,    run->rate,   run->started, profile->shown_value};
     if (!is_news(&writer->facts, 0, facts, sizeof(facts)))
         return;
     put_number(writer, run->command);
@@ -160,6 +193,7 @@ static void write_facts(struct pv_recording_writer *writer, const struct pv_prof
     put_signed(writer, run->started);
     put_number(writer, profile->shows_threads);
     put_number(writer, profile->shows_processes);
+    put_number(writer, profile->shown_value);
     end_record(writer, PV_RECORD_RUN);
 }
 
@@ -178,22 +212,55 @@ static void write_counters(struct pv_recording_writer *writer, const struct pv_r
     }
 }
 
-static void write_samples(struct pv_recording_writer *writer, const struct pv_sample *samples,
-                          size_t count)
+static void add_values(struct pv_text *out, const struct pv_value *values, uint32_t count)
 {
-    struct pv_sample last = {0};
-    for (size_t i = 0; i < count; last = samples[i++]) {
-        const uint64_t row[PV_COLUMN_COUNT] = {
-            [PV_COLUMN_TIME] = pv_zigzag_encode(samples[i].time - last.time),
-            [PV_COLUMN_THREAD] = samples[i].thread,
-            [PV_COLUMN_STACK] = samples[i].stack,
-            [PV_COLUMN_STATE] = samples[i].state,
-            [PV_COLUMN_CATEGORY] = samples[i].category,
-            [PV_COLUMN_GROWTH] = samples[i].growth,
-        };
-        for (int column = 0; column < PV_COLUMN_COUNT; column++)
-            pv_text_add_varint(&writer->columns[column], row[column]);
+    pv_text_add_varint(out, count);
+    for (uint32_t i = 0; i < count; i++) {
+        pv_text_add_varint(out, values[i].type);
+        pv_text_add_varint(out, values[i].amount);
     }
+}
+
+/* Fills the columns that may be empty, and leaves those that would say nothing so. */
+static void fill_extra_columns(struct pv_text *columns, const struct pv_timeline *timeline,
+                               const struct pv_timeline_row *rows, size_t count)
+{
+    bool is_needed[PV_COLUMN_COUNT] = {0};
+    for (size_t i = 0; i < count; i++) {
+        struct pv_sample sample = pv_timeline_get(timeline, &rows[i]);
+        add_values(&columns[PV_COLUMN_VALUES], sample.values, sample.value_count);
+        pv_text_add_varint(&columns[PV_COLUMN_WEIGHT], sample.weight);
+        pv_text_add_varint(&columns[PV_COLUMN_LABELS], sample.labels);
+        pv_text_add_varint(&columns[PV_COLUMN_LINK], sample.link);
+        is_needed[PV_COLUMN_VALUES] |= sample.value_count != 0;
+        is_needed[PV_COLUMN_WEIGHT] |= sample.weight != 1;
+        is_needed[PV_COLUMN_LABELS] |= sample.labels != 0;
+        is_needed[PV_COLUMN_LINK] |= sample.link != 0;
+    }
+    for (int column = PV_COLUMN_VALUES; column < PV_COLUMN_COUNT; column++)
+        if (!is_needed[column])
+            pv_text_cut(&columns[column], 0);
+}
+
+static void write_samples(struct pv_recording_writer *writer, const struct pv_timeline *timeline,
+                          size_t first, size_t count)
+{
+    const struct pv_timeline_row *rows = timeline->items + first;
+    bool has_extras = false;
+    for (size_t i = 0; i < count; i++) {
+        const uint64_t numbers[PV_COLUMN_VALUES] = {
+            [PV_COLUMN_TIME] = pv_zigzag_encode(rows[i].time - (i ? rows[i - 1].time : 0)),
+            [PV_COLUMN_THREAD] = rows[i].thread,
+            [PV_COLUMN_STACK] = rows[i].stack,
+            [PV_COLUMN_STATE] = rows[i].state,
+            [PV_COLUMN_CATEGORY] = rows[i].category,
+        };
+        for (int column = 0; column < PV_COLUMN_VALUES; column++)
+            pv_text_add_varint(&writer->columns[column], numbers[column]);
+        has_extras |= rows[i].extra != 0;
+    }
+    if (has_extras)
+        fill_extra_columns(writer->columns, timeline, rows, count);
     put_number(writer, count);
     for (struct pv_text *column = writer->columns; column < writer->columns + PV_COLUMN_COUNT;
          column++) {
@@ -203,14 +270,23 @@ static void write_samples(struct pv_recording_writer *writer, const struct pv_sa
     end_record(writer, PV_RECORD_SAMPLES);
 }
 
-static void write_total(struct pv_recording_writer *writer, const struct pv_total *total)
+static void write_total(struct pv_recording_writer *writer, const struct pv_profile *profile,
+                        const struct pv_total *total)
 {
     put_number(writer, total->thread);
     put_number(writer, total->stack);
     put_number(writer, total->state);
     put_number(writer, total->category);
     put_number(writer, total->count);
-    put_number(writer, total->growth);
+    struct pv_value values[PV_MOST_VALUES];
+    uint32_t count = 0;
+    for (pv_value_id type = PV_FIRST_STORED_VALUE; type < pv_values_end(profile); type++) {
+        values[count] = (struct pv_value){type, pv_values_of_total(profile, total, type)};
+        count += values[count].amount != 0;
+    }
+    add_values(&writer->fields, values, count);
+    put_number(writer, total->labels);
+    put_number(writer, total->link);
     end_record(writer, PV_RECORD_TOTAL);
 }
 
@@ -239,6 +315,7 @@ static void write_all_but_samples(struct pv_recording_writer *writer,
     WRITE_NEWS(writer, profile, processes, write_process);
     WRITE_NEWS(writer, profile, threads, write_thread);
     WRITE_NEWS(writer, profile, sources, write_source);
+    write_links(writer, profile);
     write_resident(writer, profile);
 }
 
@@ -246,7 +323,7 @@ static void write_news(struct pv_recording_writer *writer, const struct pv_profi
 {
     write_all_but_samples(writer, profile);
     for (size_t done = 0; done < profile->timeline.count; done += SAMPLES_PER_RECORD)
-        write_samples(writer, profile->timeline.items + done,
+        write_samples(writer, &profile->timeline, done,
                       PV_MIN(profile->timeline.count - done, (size_t)SAMPLES_PER_RECORD));
 }
 
@@ -289,7 +366,7 @@ void pv_recording_write(FILE *out, const struct pv_profile *profile, const struc
     } else {
         write_all_but_samples(&writer, profile);
         PV_EACH (total, &profile->totals)
-            write_total(&writer, total);
+            write_total(&writer, profile, total);
     }
     end_file(&writer);
 }

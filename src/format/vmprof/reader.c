@@ -17,7 +17,7 @@ enum {
 #define RENAMED (UINT64_C(1) << 63) /* the id has had another name */
 
 struct tally {
-    uint64_t count, growth;
+    uint64_t count, growth; /* the second in bytes */
 };
 
 struct parser {
@@ -61,7 +61,7 @@ static void count_stack(struct parser *parser, const struct pv_vmprof_record *re
     if (!resident || resident > UINT32_MAX)
         return;
     if (parser->resident && resident > parser->resident)
-        tally->growth = pv_count_add(tally->growth, resident - parser->resident);
+        tally->growth = pv_count_add(tally->growth, (resident - parser->resident) * 1024);
     parser->resident = resident;
 }
 
@@ -160,8 +160,8 @@ static pv_stack_id add_lost_root(struct pv_profile *profile, enum pv_loss loss, 
                                 pv_profile_add_marker(profile, pv_loss_causes[loss].frame));
 }
 
-static void add_total(struct parser *parser, const struct pv_vmprof_stack *stack,
-                      struct pv_total total)
+static uint32_t add_total(struct parser *parser, const struct pv_vmprof_stack *stack,
+                          struct pv_total total)
 {
     struct pv_profile *profile = parser->profile;
     if (stack->is_truncated || !stack->frames.count)
@@ -174,7 +174,7 @@ static void add_total(struct parser *parser, const struct pv_vmprof_stack *stack
     uint64_t *unnamed = &profile->run.losses[PV_LOSS_UNKNOWN_CODE];
     *unnamed = pv_count_add(*unnamed, flaws.lacks_name ? total.count : 0);
     parser->renamings = pv_count_add(parser->renamings, flaws.has_doubtful_name ? total.count : 0);
-    pv_profile_add_total(profile, &total);
+    return pv_profile_add_total(profile, &total);
 }
 
 static struct pv_error *add_totals(struct parser *parser)
@@ -191,9 +191,10 @@ static struct pv_error *add_totals(struct parser *parser)
             .thread = pv_dedup_thread(&parser->dedup, thread),
             .state = parser->dialect.is_real_time ? 0 : PV_SAMPLE_ACTIVE,
             .count = parser->tallies.items[i].count,
-            .growth = parser->tallies.items[i].growth,
+
         };
-        add_total(parser, &stack, total);
+        pv_reader_add_growth(parser->profile, add_total(parser, &stack, total),
+                             parser->tallies.items[i].growth);
         PV_TRY(pv_reader_check_limits(parser->profile));
     }
     return NULL;

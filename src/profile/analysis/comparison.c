@@ -2,7 +2,6 @@
 
 #include <math.h>
 
-#include "base/alloc.h"
 #include "profile/analysis/noise.h"
 #include "profile/model/run.h"
 #include "profile/transform/sum.h"
@@ -86,18 +85,9 @@ void pv_comparison_release(struct pv_comparison *comparison)
 void pv_comparison_tree(struct pv_comparison *comparison, enum pv_side side, uint32_t most_frames,
                         struct pv_tree *tree)
 {
-    size_t count = comparison->sides[side == PV_BEFORE ? PV_AFTER : PV_BEFORE].total_count;
-    struct pv_total *others = comparison->both.totals.items;
-    if (side == PV_BEFORE)
-        others += comparison->sides[PV_BEFORE].total_count;
-    PV_AUTO_FREE uint64_t *hidden = pv_alloc(count, sizeof(*hidden));
-    for (size_t i = 0; i < count; i++) {
-        hidden[i] = others[i].count;
-        others[i].count = 0;
-    }
-    pv_tree_build(tree, &comparison->captions, most_frames);
-    for (size_t i = 0; i < count; i++)
-        others[i].count = hidden[i];
+    size_t border = comparison->sides[PV_BEFORE].total_count;
+    pv_tree_build_counting(tree, &comparison->captions, most_frames, side == PV_BEFORE ? 0 : border,
+                           side == PV_BEFORE ? border : SIZE_MAX);
 }
 
 double pv_comparison_weight(const struct pv_comparison *comparison, enum pv_measure measure,

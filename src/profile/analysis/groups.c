@@ -10,7 +10,7 @@ struct pids {
     PV_ARRAY(int32_t) list;
 };
 
-static int32_t pid_of(const struct pv_profile *profile, const struct pv_sample *sample)
+static int32_t pid_of(const struct pv_profile *profile, const struct pv_timeline_row *sample)
 {
     return profile->processes.items[profile->threads.items[sample->thread].process].pid;
 }
@@ -18,7 +18,7 @@ static int32_t pid_of(const struct pv_profile *profile, const struct pv_sample *
 /* A dump has one moment, so a copy's time is free to hold its place. */
 static int compare_samples(const void *left, const void *right)
 {
-    const struct pv_sample *a = left, *b = right;
+    const struct pv_timeline_row *a = left, *b = right;
     return PV_COMPARE(a->stack, b->stack) ?: PV_COMPARE(a->time, b->time);
 }
 
@@ -36,7 +36,8 @@ static int compare_pids(const void *left, const void *right)
 void pv_groups_init(struct pv_groups *groups, const struct pv_profile *profile)
 {
     size_t count = profile->timeline.count;
-    *groups = (struct pv_groups){profile, .samples = pv_alloc(count, sizeof(struct pv_sample))};
+    *groups =
+        (struct pv_groups){profile, .samples = pv_alloc(count, sizeof(struct pv_timeline_row))};
     for (size_t i = 0; i < count; i++) {
         groups->samples[i] = profile->timeline.items[i];
         groups->samples[i].time = (int64_t)i;
@@ -45,7 +46,7 @@ void pv_groups_init(struct pv_groups *groups, const struct pv_profile *profile)
             PV_PUSH(&groups->pids, pid);
     }
     PV_SORT(&groups->pids, compare_pids);
-    pv_array_sort(groups->samples, count, sizeof(struct pv_sample), compare_samples);
+    pv_array_sort(groups->samples, count, sizeof(struct pv_timeline_row), compare_samples);
     for (size_t first = 0, end = 0; first < count; first = end) {
         while (end < count && groups->samples[end].stack == groups->samples[first].stack)
             end++;

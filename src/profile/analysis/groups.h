@@ -5,14 +5,14 @@
 #include "profile/model/profile.h"
 
 struct pv_group {
-    const struct pv_sample *samples; /* in the order of the dump */
+    const struct pv_timeline_row *samples; /* in the order of the dump */
     size_t count;
 };
 
 struct pv_groups {
     const struct pv_profile *profile;
     PV_ARRAY(struct pv_group) list; /* the largest first */
-    struct pv_sample *samples;
+    struct pv_timeline_row *samples;
     PV_ARRAY(int32_t) pids; /* of all the processes, in ascending order */
 };
 

@@ -1,6 +1,7 @@
 #include "profile/analysis/shares.h"
 
 #include "base/alloc.h"
+#include "profile/model/values.h"
 
 /* Gives each stack its step, and returns their indexes by stack. A caller's id is the lower one. */
 static uint32_t *lay_out(struct pv_shares_step *walk, const struct pv_stack *stacks, size_t count)
@@ -28,8 +29,9 @@ void pv_shares_init(struct pv_shares *shares, const struct pv_profile *profile)
     shares->walk.count = profile->stacks.count;
     PV_AUTO_FREE uint32_t *places = lay_out(walk, stacks, profile->stacks.count);
     PV_EACH (total, &profile->totals) {
-        walk[places[total->stack]].share.own += total->count;
-        walk[places[total->stack]].share.total += total->count;
+        uint64_t amount = pv_values_shown(profile, total);
+        walk[places[total->stack]].share.own += amount;
+        walk[places[total->stack]].share.total += amount;
     }
     for (size_t id = profile->stacks.count - 1; id > 0; id--)
         if (stacks[id].caller)

@@ -139,8 +139,7 @@ static void forget_quiet_threads(struct pv_tally *tally)
 static void close_period(struct pv_tally *tally)
 {
     struct pv_profile *profile = tally->profile;
-    profile->totals.count = 0;
-    pv_map_clear(&profile->total_indexes);
+    pv_profile_drop_totals(profile);
     tally->runs[PV_PERIOD_LATEST] = pv_run_since(&profile->run, &tally->at_update);
     tally->runs[PV_PERIOD_ALL] = pv_run_since(&profile->run, &tally->at_reset);
     tally->at_update = profile->run;

@@ -1,13 +1,7 @@
 #include "profile/analysis/top_stacks.h"
 
+#include "profile/model/values.h"
 #include <string.h>
-
-static uint64_t weight_of(const struct pv_total *total, enum pv_blame blame)
-{
-    if (blame == PV_BLAME_GROWTH)
-        return total->growth;
-    return total->state & PV_SAMPLE_BLOCKS_OTHERS ? total->count : 0;
-}
 
 static pv_stack_id up_to_python(const struct pv_profile *profile, pv_stack_id whole)
 {
@@ -38,14 +32,14 @@ static void add(struct pv_top_stacks *top_stacks, const struct pv_path *path, ui
 }
 
 void pv_top_stacks_init(struct pv_top_stacks *top_stacks, struct pv_captions *captions,
-                        enum pv_blame blame)
+                        pv_value_id value, uint16_t state)
 {
     *top_stacks = (struct pv_top_stacks){0};
     const struct pv_profile *profile = captions->profile;
     PV_AUTO(pv_path) path = {0};
     PV_EACH (total, &profile->totals) {
-        uint64_t weight = weight_of(total, blame);
-        if (!weight || !total->stack)
+        uint64_t weight = pv_values_of_total(profile, total, value);
+        if (!weight || !total->stack || (total->state & state) != state)
             continue;
         pv_captions_trace(captions, total->thread, up_to_python(profile, total->stack), &path);
         add(top_stacks, &path, weight);

@@ -1,12 +1,7 @@
-/* The stacks that are to blame for something, the worst first. */
+/* Ranks whole stacks by one value, for the short lists in a summary. */
 #pragma once
 
 #include "profile/view/captions.h"
-
-enum pv_blame {
-    PV_BLAME_GIL,    /* samples that held the GIL while another thread waited for it */
-    PV_BLAME_GROWTH, /* KiB by which resident size rose */
-};
 
 /* A stack ends at its innermost Python frame, if it has one. Those that then read alike are one. */
 struct pv_top_stack {
@@ -22,7 +17,8 @@ struct pv_top_stacks {
     struct pv_intern paths; /* owns them */
 };
 
-/* Of the profile and under the view that `captions` has. */
+/* Of the profile and under the view that `captions` has. Only samples with all bits of `state`
+ * count. */
 void pv_top_stacks_init(struct pv_top_stacks *top_stacks, struct pv_captions *captions,
-                        enum pv_blame blame);
+                        pv_value_id value, uint16_t state);
 void pv_top_stacks_release(struct pv_top_stacks *top_stacks);

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/alloc.h"
+#include "profile/model/values.h"
 
 enum {
     ROOT = 0
@@ -107,7 +108,7 @@ static uint32_t enter_folded_stack(struct builder *builder, uint32_t start, pv_s
     return node;
 }
 
-static void add_total(struct builder *builder, const struct pv_total *total)
+static void add_total(struct builder *builder, const struct pv_total *total, uint64_t amount)
 {
     uint32_t node = ROOT;
     pv_captions_trace(builder->captions, total->thread, 0, &builder->groups);
@@ -119,8 +120,8 @@ static void add_total(struct builder *builder, const struct pv_total *total)
         node = enter_stack(builder, node, total->stack);
     if (node == ROOT)
         node = enter_marker(builder, ROOT, "[no frames]");
-    builder->unplaced.items[node].own += total->count;
-    builder->unplaced.items[node].total += total->count;
+    builder->unplaced.items[node].own += amount;
+    builder->unplaced.items[node].total += amount;
 }
 
 static void sum_towards_root(struct unplaced_node *unplaced, size_t count)
@@ -171,6 +172,12 @@ static void place_nodes(const struct builder *builder, struct pv_node *nodes)
 
 void pv_tree_build(struct pv_tree *tree, struct pv_captions *captions, uint32_t most_frames)
 {
+    pv_tree_build_counting(tree, captions, most_frames, 0, SIZE_MAX);
+}
+
+void pv_tree_build_counting(struct pv_tree *tree, struct pv_captions *captions,
+                            uint32_t most_frames, size_t first, size_t end)
+{
     const struct pv_profile *profile = captions->profile;
     PV_AUTO(builder) builder = {
         .captions = captions,
@@ -181,8 +188,11 @@ void pv_tree_build(struct pv_tree *tree, struct pv_captions *captions, uint32_t 
     measure_stacks(&builder, profile->stacks.count);
     pv_caption_id all = pv_captions_of_name(captions, "all", PV_ORIGIN_GROUP);
     PV_PUSH(&builder.unplaced, (struct unplaced_node){.caption = all, .size = 1});
-    PV_EACH (total, &profile->totals)
-        add_total(&builder, total);
+    for (size_t i = 0; i < profile->totals.count; i++) {
+        uint64_t amount = pv_values_shown(profile, &profile->totals.items[i]);
+        if (amount)
+            add_total(&builder, &profile->totals.items[i], i >= first && i < end ? amount : 0);
+    }
     sum_towards_root(builder.unplaced.items, builder.unplaced.count);
 
     /* The maps are the largest part, and would add to the peak. */

@@ -23,4 +23,7 @@ struct pv_tree {
 /* A stack of more than `most_frames` (at least 4) keeps both ends, around "[frames folded]".
  * A sample with nothing to show goes under "[no frames]". */
 void pv_tree_build(struct pv_tree *tree, struct pv_captions *captions, uint32_t most_frames);
+/* The same nodes, but only the totals from the index `first` up to `end` are counted in them. */
+void pv_tree_build_counting(struct pv_tree *tree, struct pv_captions *captions,
+                            uint32_t most_frames, size_t first, size_t end);
 void pv_tree_release(struct pv_tree *tree);

@@ -3,16 +3,25 @@
 #include <stdbool.h>
 #include <string.h>
 
-static void add_cell(struct pv_histogram *bins, struct pv_cell cell)
+/* Returns 1 + the index of the cell that has it now. `latest` is the same from the last call. */
+static uint32_t add_after(struct pv_histogram *bins, uint32_t latest, struct pv_cell cell)
 {
-    uint32_t *latest = &bins->latest.items[cell.total];
-    if (*latest && bins->cells.items[*latest - 1].bin == cell.bin) {
-        bins->cells.items[*latest - 1].count += cell.count;
-        bins->cells.items[*latest - 1].growth += cell.growth;
-        return;
+    if (latest && bins->cells.items[latest - 1].bin == cell.bin) {
+        bins->cells.items[latest - 1].amount += cell.amount;
+        return latest;
     }
     PV_PUSH(&bins->cells, cell);
-    *latest = (uint32_t)bins->cells.count;
+    return (uint32_t)bins->cells.count;
+}
+
+static void add_cell(struct pv_histogram *bins, struct pv_cell cell)
+{
+    if (cell.type == 0) {
+        bins->latest.items[cell.total] = add_after(bins, bins->latest.items[cell.total], cell);
+    } else {
+        uint64_t *latest = pv_map_slot(&bins->latest_values, pv_map_pair(cell.total, cell.type));
+        *latest = add_after(bins, (uint32_t)*latest, cell);
+    }
 }
 
 /* In place and in one pass, as it happens between two ticks. */
@@ -21,6 +30,7 @@ static void widen(struct pv_histogram *bins)
     size_t count = bins->cells.count;
     bins->width *= 2;
     bins->cells.count = 0;
+    pv_map_clear(&bins->latest_values);
     memset(bins->latest.items, 0, bins->latest.count * sizeof(*bins->latest.items));
     for (size_t i = 0; i < count; i++) {
         struct pv_cell cell = bins->cells.items[i];
@@ -31,7 +41,8 @@ static void widen(struct pv_histogram *bins)
 
 static bool is_full(const struct pv_histogram *bins)
 {
-    return bins->cells.count >= PV_MOST_CELLS + bins->latest.count && bins->width < INT64_MAX / 2;
+    return bins->cells.count >= PV_MOST_CELLS + bins->latest.count + bins->latest_values.count &&
+           bins->width < INT64_MAX / 2;
 }
 
 void pv_histogram_add(struct pv_histogram *bins, int64_t time, struct pv_cell cell)
@@ -41,8 +52,13 @@ void pv_histogram_add(struct pv_histogram *bins, int64_t time, struct pv_cell ce
     time = PV_MAX(time - bins->origin, 0);
     while (time / bins->width >= PV_MOST_BINS || is_full(bins))
         widen(bins);
-    cell.bin = (uint32_t)(time / bins->width);
+    cell.bin = (uint16_t)(time / bins->width);
     add_cell(bins, cell);
+}
+
+int64_t pv_histogram_bin_end(const struct pv_histogram *bins, int64_t time)
+{
+    return bins->origin + (PV_MAX(time - bins->origin, 0) / bins->width + 1) * bins->width;
 }
 
 void pv_histogram_merge(struct pv_histogram *bins, const struct pv_histogram *part, int64_t start,
@@ -64,4 +80,5 @@ void pv_histogram_release(struct pv_histogram *bins)
 {
     PV_ARRAY_RELEASE(&bins->cells);
     PV_ARRAY_RELEASE(&bins->latest);
+    pv_map_release(&bins->latest_values);
 }

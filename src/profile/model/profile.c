@@ -1,5 +1,8 @@
 #include "profile/model/profile.h"
 
+#include "base/alloc.h"
+#include "base/hash.h"
+#include "profile/model/values.h"
 #include <string.h>
 
 const char *const pv_mode_names[PV_MODE_COUNT + 1] = {
@@ -18,17 +21,6 @@ const char *const pv_tag_names[PV_TAG_COUNT] = {
     [PV_TAG_POD_NAMESPACE] = "namespace",
 };
 
-const char *const pv_category_names[PV_CATEGORY_COUNT] = {
-    [PV_CATEGORY_UNKNOWN] = "unknown",
-    [PV_CATEGORY_PYTHON] = "Python",
-    [PV_CATEGORY_NATIVE] = "native",
-    [PV_CATEGORY_KERNEL] = "kernel",
-    [PV_CATEGORY_GIL_WAIT] = "GIL wait",
-    [PV_CATEGORY_LOCK] = "locks",
-    [PV_CATEGORY_IO] = "I/O",
-    [PV_CATEGORY_SLEEP] = "sleep",
-};
-
 enum {
     ENTRY_SIZE = 64 /* about what one takes in its array and its hash table */
 };
@@ -38,19 +30,26 @@ void pv_profile_init(struct pv_profile *profile, enum pv_detail detail)
     *profile = (struct pv_profile){.detail = detail};
     pv_profile_add_string(profile, "");
     PV_PUSH(&profile->stacks, (struct pv_stack){0});
+    pv_intern_add(&profile->label_sets, "", 0);
+    pv_intern_add(&profile->links, "", 0);
 }
 
 void pv_profile_release(struct pv_profile *profile)
 {
     pv_intern_release(&profile->strings);
     pv_intern_release(&profile->frames);
+    pv_intern_release(&profile->label_sets);
+    pv_intern_release(&profile->links);
     PV_ARRAY_RELEASE(&profile->stacks);
     PV_ARRAY_RELEASE(&profile->processes);
     PV_ARRAY_RELEASE(&profile->threads);
     PV_ARRAY_RELEASE(&profile->totals);
+    PV_EACH (column, &profile->values)
+        PV_ARRAY_RELEASE(&column->by_total);
+    PV_ARRAY_RELEASE(&profile->values);
     pv_histogram_release(&profile->bins);
-    PV_ARRAY_RELEASE(&profile->timeline);
-    PV_ARRAY_RELEASE(&profile->queue);
+    pv_timeline_release(&profile->timeline);
+    pv_timeline_release(&profile->queue);
     PV_ARRAY_RELEASE(&profile->resident);
     PV_ARRAY_RELEASE(&profile->sources);
     PV_ARRAY_RELEASE(&profile->locals);
@@ -59,8 +58,8 @@ void pv_profile_release(struct pv_profile *profile)
     pv_map_release(&profile->total_indexes);
 }
 
-static uint32_t intern(struct pv_profile *profile, struct pv_intern *table, const void *bytes,
-                       size_t size)
+uint32_t pv_profile_intern(struct pv_profile *profile, struct pv_intern *table, const void *bytes,
+                           size_t size)
 {
     uint32_t count = pv_intern_count(table), id = pv_intern_add(table, bytes, size);
     profile->size += id == count ? size + ENTRY_SIZE : 0;
@@ -83,13 +82,13 @@ static pv_stack_id intern_stack(struct pv_profile *profile, pv_stack_id caller, 
 static pv_string_id full_string(struct pv_profile *profile)
 {
     const char *name = pv_loss_causes[PV_LOSS_PROFILE_FULL].frame;
-    return intern(profile, &profile->strings, name, strlen(name));
+    return pv_profile_intern(profile, &profile->strings, name, strlen(name));
 }
 
 static pv_frame_id full_frame(struct pv_profile *profile)
 {
     struct pv_frame frame = {.name = full_string(profile), .kind = PV_FRAME_MARKER};
-    return intern(profile, &profile->frames, &frame, sizeof(frame));
+    return pv_profile_intern(profile, &profile->frames, &frame, sizeof(frame));
 }
 
 static pv_stack_id full_stack(struct pv_profile *profile)
@@ -100,7 +99,7 @@ static pv_stack_id full_stack(struct pv_profile *profile)
 pv_string_id pv_profile_add_string(struct pv_profile *profile, const char *string)
 {
     if (!pv_profile_is_full(profile))
-        return intern(profile, &profile->strings, string, strlen(string));
+        return pv_profile_intern(profile, &profile->strings, string, strlen(string));
     pv_string_id id;
     return pv_intern_find(&profile->strings, string, strlen(string), &id) ? id
                                                                           : full_string(profile);
@@ -109,7 +108,7 @@ pv_string_id pv_profile_add_string(struct pv_profile *profile, const char *strin
 pv_frame_id pv_profile_add_frame(struct pv_profile *profile, const struct pv_frame *frame)
 {
     if (!pv_profile_is_full(profile))
-        return intern(profile, &profile->frames, frame, sizeof(*frame));
+        return pv_profile_intern(profile, &profile->frames, frame, sizeof(*frame));
     pv_frame_id id;
     return pv_intern_find(&profile->frames, frame, sizeof(*frame), &id) ? id : full_frame(profile);
 }
@@ -128,6 +127,14 @@ pv_stack_id pv_profile_add_stack(struct pv_profile *profile, pv_stack_id caller,
     return id ? (pv_stack_id)*id : full_stack(profile);
 }
 
+pv_link_id pv_profile_add_link(struct pv_profile *profile, struct pv_link link)
+{
+    pv_link_id id;
+    if (pv_profile_is_full(profile) && !pv_intern_find(&profile->links, &link, sizeof(link), &id))
+        link = (struct pv_link){PV_NO_THREAD, full_stack(profile)};
+    return pv_profile_intern(profile, &profile->links, &link, sizeof(link));
+}
+
 pv_process_id pv_profile_add_process(struct pv_profile *profile, struct pv_profile_process process)
 {
     PV_PUSH(&profile->processes, process);
@@ -142,16 +149,35 @@ pv_thread_id pv_profile_add_thread(struct pv_profile *profile, struct pv_profile
     return (pv_thread_id)profile->threads.count - 1;
 }
 
+/* Totals that differ only in state or category share a key. Those are few, but a stack can have any
+ * number of labels or links. */
+static uint64_t key_of(pv_thread_id thread, pv_stack_id stack, pv_label_set_id labels,
+                       pv_link_id link)
+{
+    uint64_t rest = pv_map_pair(labels, link);
+    return pv_map_pair(thread, stack) ^ (rest ? pv_hash_pair(pv_hash_secret(), rest) : 0);
+}
+
+static uint64_t key_of_sample(const struct pv_sample *sample)
+{
+    return key_of(sample->thread, sample->stack, sample->labels, sample->link);
+}
+
+static bool is_alike(const struct pv_total *a, const struct pv_total *b)
+{
+    return a->state == b->state && a->category == b->category && a->thread == b->thread &&
+           a->stack == b->stack && a->labels == b->labels && a->link == b->link;
+}
+
 uint32_t pv_profile_add_total(struct pv_profile *profile, const struct pv_total *total)
 {
     profile->run.samples = pv_count_add(profile->run.samples, total->count);
-    uint64_t *first =
-        pv_map_slot(&profile->total_indexes, pv_map_pair(total->thread, total->stack));
+    uint64_t *first = pv_map_slot(&profile->total_indexes,
+                                  key_of(total->thread, total->stack, total->labels, total->link));
     for (uint64_t place = *first; place;) {
         struct pv_total *known = &profile->totals.items[place - 1];
-        if (known->state == total->state && known->category == total->category) {
+        if (is_alike(known, total)) {
             known->count = pv_count_add(known->count, total->count);
-            known->growth = pv_count_add(known->growth, total->growth);
             return (uint32_t)place - 1;
         }
         place = known->next;
@@ -164,12 +190,39 @@ uint32_t pv_profile_add_total(struct pv_profile *profile, const struct pv_total 
     return (uint32_t)*first - 1;
 }
 
-/* Bins start as wide as a tick, so that each has the same number of them. */
-static void add_to_bins(struct pv_profile *profile, struct pv_cell cell, int64_t time)
+static void add_to_bin(struct pv_histogram *bins, uint32_t total, const struct pv_sample *sample)
 {
-    if (profile->bins.width == 0)
-        profile->bins.width = PV_MAX(PV_SECOND / (profile->run.rate ?: 1000), 1);
-    pv_histogram_add(&profile->bins, time, cell);
+    if (sample->weight)
+        pv_histogram_add(bins, sample->time, (struct pv_cell){total, .amount = sample->weight});
+    for (const struct pv_value *value = sample->values;
+         value < sample->values + sample->value_count; value++)
+        if (value->amount)
+            pv_histogram_add(
+                bins, sample->time,
+                (struct pv_cell){total, .type = (uint16_t)value->type, .amount = value->amount});
+}
+
+/* Bins start as wide as a tick, so that each has the same number of them. A sample of many ticks is
+ * spread over the bins that it lasted. */
+static void add_to_bins(struct pv_profile *profile, uint32_t total, const struct pv_sample *sample)
+{
+    struct pv_histogram *bins = &profile->bins;
+    if (bins->width == 0)
+        bins->width = PV_MAX(PV_SECOND / (profile->run.rate ?: 1000), 1);
+    if (sample->weight <= 1) {
+        add_to_bin(bins, total, sample);
+        return;
+    }
+    int64_t from = sample->time, period = pv_run_period(&profile->run);
+    for (uint32_t done = 0; done < sample->weight;) {
+        struct pv_sample piece = *sample;
+        int64_t to = pv_histogram_bin_end(bins, from);
+        if (pv_sample_clip(&piece, period, from, to)) {
+            add_to_bin(bins, total, &piece);
+            done += piece.weight;
+        }
+        from = PV_MAX(to, sample->time + done * period);
+    }
 }
 
 static void count_alike(struct pv_profile *profile, const struct pv_sample *sample, uint32_t count)
@@ -179,27 +232,39 @@ static void count_alike(struct pv_profile *profile, const struct pv_sample *samp
         .stack = sample->stack,
         .state = sample->state,
         .category = sample->category,
-        .count = count,
-        .growth = (uint64_t)sample->growth * count,
+        .labels = sample->labels,
+        .link = sample->link,
+        .count = (uint64_t)sample->weight * count,
     };
     uint32_t index = pv_profile_add_total(profile, &total);
-    if (profile->detail == PV_DETAIL_BINS)
-        add_to_bins(profile, (struct pv_cell){index, 0, count, total.growth}, sample->time);
-    for (uint32_t i = 0; i < count && profile->detail == PV_DETAIL_TIMELINE; i++)
-        PV_PUSH(&profile->timeline, *sample);
-    for (uint32_t i = 0; i < count && profile->queues_samples; i++)
-        PV_PUSH(&profile->queue, *sample);
+    bool keeps_each =
+        sample->value_count || profile->detail >= PV_DETAIL_BINS || profile->queues_samples;
+    for (uint32_t i = 0; i < count && keeps_each; i++) {
+        for (uint32_t k = 0; k < sample->value_count; k++)
+            pv_values_add(profile, index, sample->values[k]);
+        if (profile->detail == PV_DETAIL_BINS)
+            add_to_bins(profile, index, sample);
+        if (profile->detail == PV_DETAIL_TIMELINE)
+            pv_timeline_add(&profile->timeline, sample);
+        if (profile->queues_samples)
+            pv_timeline_add(&profile->queue, sample);
+    }
 }
 
 void pv_profile_add_alike(struct pv_profile *profile, const struct pv_sample *sample,
                           uint32_t count)
 {
-    struct pv_sample kept = *sample;
-    if (pv_profile_is_full(profile)) {
-        if (!pv_map_find(&profile->total_indexes, pv_map_pair(kept.thread, kept.stack)))
-            kept.stack = full_stack(profile);
-        profile->run.losses[PV_LOSS_PROFILE_FULL] += kept.stack == full_stack(profile) ? count : 0;
+    if (!pv_profile_is_full(profile)) {
+        count_alike(profile, sample, count);
+        return;
     }
+    struct pv_sample kept = *sample;
+    if (!pv_map_find(&profile->total_indexes, key_of_sample(sample))) {
+        kept.stack = full_stack(profile);
+        kept.labels = kept.link = 0;
+    }
+    if (kept.stack == full_stack(profile))
+        profile->run.losses[PV_LOSS_PROFILE_FULL] += (uint64_t)count * PV_MAX(kept.weight, 1);
     count_alike(profile, &kept, count);
 }
 
@@ -215,9 +280,9 @@ void pv_profile_add_samples(struct pv_profile *profile, const struct pv_sample *
     const struct pv_histogram *bins = &profile->bins;
     size_t totals[PV_SAMPLE_BATCH], known = 0;
     for (size_t i = 0; i < count; i++)
-        pv_map_prefetch(indexes, pv_map_pair(samples[i].thread, samples[i].stack));
+        pv_map_prefetch(indexes, key_of_sample(&samples[i]));
     for (size_t i = 0; i < count; i++) {
-        const uint64_t *at = pv_map_find(indexes, pv_map_pair(samples[i].thread, samples[i].stack));
+        const uint64_t *at = pv_map_find(indexes, key_of_sample(&samples[i]));
         if (at)
             __builtin_prefetch(&profile->totals.items[*at - 1]);
         if (at && *at <= bins->latest.count) {
@@ -231,9 +296,48 @@ void pv_profile_add_samples(struct pv_profile *profile, const struct pv_sample *
         pv_profile_add_sample(profile, &samples[i]);
 }
 
+void pv_profile_drop_totals(struct pv_profile *profile)
+{
+    profile->totals.count = 0;
+    pv_map_clear(&profile->total_indexes);
+    PV_EACH (column, &profile->values)
+        column->sum = column->by_total.count = 0;
+}
+
+static void move_values(struct pv_profile *profile, pv_value_id type, const uint32_t *indexes)
+{
+    struct pv_value_column *column = &profile->values.items[type - PV_FIRST_STORED_VALUE];
+    PV_AUTO_FREE uint64_t *amounts = column->by_total.items;
+    size_t count = column->by_total.count;
+    *column = (struct pv_value_column){.name = column->name, .unit = column->unit};
+    for (size_t i = 0; i < count; i++)
+        if (indexes[i] != PV_NO_TOTAL)
+            pv_values_add(profile, indexes[i], (struct pv_value){type, amounts[i]});
+}
+
+void pv_profile_rewrite_totals(struct pv_profile *profile,
+                               bool (*rewrite)(void *context, struct pv_total *total),
+                               void *context)
+{
+    size_t count = profile->totals.count;
+    profile->totals.count = 0;
+    profile->run.samples = 0;
+    pv_map_clear(&profile->total_indexes);
+    PV_AUTO_FREE uint32_t *indexes = pv_alloc(count, sizeof(*indexes));
+    /* The totals are added back in place, never ahead of the one being read. */
+    for (size_t i = 0; i < count; i++) {
+        struct pv_total total = profile->totals.items[i];
+        indexes[i] = rewrite(context, &total) ? pv_profile_add_total(profile, &total) : PV_NO_TOTAL;
+    }
+    for (pv_value_id type = PV_FIRST_STORED_VALUE; type < pv_values_end(profile); type++)
+        move_values(profile, type, indexes);
+    PV_AUTO(pv_histogram) before = profile->bins;
+    profile->bins = (struct pv_histogram){0};
+    pv_histogram_merge(&profile->bins, &before, 0, indexes);
+}
+
 void pv_profile_drop_times(struct pv_profile *profile)
 {
     profile->timeline.count = 0;
-    profile->bins.cells.count = 0;
-    profile->bins.latest.count = 0;
+    pv_histogram_release(&profile->bins);
 }

@@ -1,8 +1,12 @@
-/* The profile: what was sampled, in the form that every output reads.
+/* A profile in memory: what the resolver and the file readers fill, and every output reads.
  *
- * Strings, frames and stacks are interned, so memory grows with what is distinct. Ids index their
- * table, count up from 0 and stay valid for the profile's life. Strings are stored as the target
- * gave them, in any encoding: whoever shows one escapes it (base/text.h). */
+ * It is laid out much as pprof's is. Strings, frames, stacks, sets of labels and links are
+ * interned, so memory grows with what is distinct. Ids index their table, count up from 0 and stay
+ * valid for the profile's life. Each sample (sample.h) is added to the total of those like it; its
+ * time is kept only at the higher levels of enum pv_detail.
+ *
+ * Strings are stored as the target gave them, in any encoding: whoever shows one escapes it
+ * (base/text.h). */
 #pragma once
 
 #include <stdbool.h>
@@ -14,12 +18,7 @@
 #include "base/loss.h"
 #include "base/map.h"
 #include "profile/model/histogram.h"
-
-typedef uint32_t pv_string_id; /* 0 is the empty string */
-typedef uint32_t pv_frame_id;
-typedef uint32_t pv_stack_id; /* 0 is the stack of no frames */
-typedef uint32_t pv_thread_id;
-typedef uint32_t pv_process_id;
+#include "profile/model/timeline.h"
 
 #define PV_NO_PROCESS UINT32_MAX
 
@@ -129,48 +128,11 @@ struct pv_task {
     struct pv_locals locals;
 };
 
-enum pv_sample_state {
-    PV_SAMPLE_ACTIVE = 1 << 0, /* running or ready to run */
-    PV_SAMPLE_HOLDS_GIL = 1 << 1,
-    PV_SAMPLE_BLOCKS_OTHERS = 1 << 2, /* it holds the GIL while another thread waits for it */
-    PV_SAMPLE_CHARGED = 1 << 3,       /* a native worker's, under the stack of its caller */
-    PV_SAMPLE_SUSPENDED = 1 << 4,     /* a task's or greenlet's, which no thread is running */
-    PV_SAMPLE_ROUGH =
-        1 << 5, /* its category rests on the GIL alone, as its registers were not seen */
-    PV_SAMPLE_ANY_STATE = (PV_SAMPLE_ROUGH << 1) - 1,
-};
-
-/* What a thread's time goes to. Files hold the numbers, so they never change. */
-enum pv_category {
-    PV_CATEGORY_UNKNOWN,
-    PV_CATEGORY_PYTHON,
-    PV_CATEGORY_NATIVE,
-    PV_CATEGORY_KERNEL,
-    PV_CATEGORY_GIL_WAIT,
-    PV_CATEGORY_LOCK,
-    PV_CATEGORY_IO,
-    PV_CATEGORY_SLEEP,
-    PV_CATEGORY_COUNT,
-};
-
-extern const char *const pv_category_names[PV_CATEGORY_COUNT];
-
-struct pv_sample {
-    int64_t time; /* nanoseconds since the first tick; one tick's samples share it */
-    pv_thread_id thread;
-    pv_stack_id stack;
-    uint16_t state;    /* enum pv_sample_state bits */
-    uint16_t category; /* enum pv_category */
-    uint32_t growth;   /* KiB of its process's resident size that are laid to this sample */
-};
-
-/* All samples that are alike but for their time. */
-struct pv_total {
-    pv_thread_id thread;
-    pv_stack_id stack;
-    uint16_t state, category;
-    uint32_t next; /* 1 + the index of another of this thread and stack, or 0 */
-    uint64_t count, growth;
+/* The amounts of one type of value. values.h has the calls. */
+struct pv_value_column {
+    pv_string_id name, unit;
+    uint64_t sum;
+    PV_ARRAY(uint64_t) by_total; /* as far as the last that has any */
 };
 
 /* A process's resident size, from that time on. */
@@ -195,7 +157,7 @@ struct pv_run {
     int64_t started;  /* nanoseconds since the epoch */
     int64_t duration; /* nanoseconds */
     uint64_t ticks;   /* that took place */
-    uint64_t samples;
+    uint64_t samples; /* the sum of their weights */
     uint64_t losses[PV_LOSS_COUNT];
 };
 
@@ -215,22 +177,24 @@ struct pv_profile {
     /* About how many bytes all that is distinct takes. From `size_limit` on, unless that is 0, each
      * new string, frame, stack and total is replaced by [profile full]. */
     size_t size, size_limit;
-    size_t thread_limit; /* that are kept apart, if it is not 0 */
+    pv_value_id shown_value; /* what views add up; see values.h */
+    size_t thread_limit;     /* that are kept apart, if it is not 0 */
     struct pv_intern strings;
     struct pv_intern frames;
+    struct pv_intern label_sets, links;
     PV_ARRAY(struct pv_stack) stacks;
     PV_ARRAY(struct pv_profile_process) processes;
     PV_ARRAY(struct pv_profile_thread) threads;
     PV_ARRAY(struct pv_total) totals;
-    struct pv_histogram bins; /* only at PV_DETAIL_BINS */
-    PV_ARRAY(struct pv_sample) timeline;
-    PV_ARRAY(struct pv_sample) queue;
+    PV_ARRAY(struct pv_value_column) values; /* from PV_FIRST_STORED_VALUE on */
+    struct pv_histogram bins;                /* only at PV_DETAIL_BINS */
+    struct pv_timeline timeline, queue;
     PV_ARRAY(struct pv_resident) resident;   /* in order of time for each process */
     PV_ARRAY(struct pv_source_file) sources; /* at most one for a file */
     PV_ARRAY(struct pv_local) locals;
     PV_ARRAY(struct pv_task) tasks;
     struct pv_map stack_ids;     /* by caller and frame */
-    struct pv_map total_indexes; /* by thread and stack */
+    struct pv_map total_indexes; /* by a hash of thread, stack, labels and link */
 };
 
 void pv_profile_init(struct pv_profile *profile, enum pv_detail detail);
@@ -240,8 +204,16 @@ pv_string_id pv_profile_add_string(struct pv_profile *profile, const char *strin
 pv_frame_id pv_profile_add_frame(struct pv_profile *profile, const struct pv_frame *frame);
 pv_frame_id pv_profile_add_marker(struct pv_profile *profile, const char *name);
 pv_stack_id pv_profile_add_stack(struct pv_profile *profile, pv_stack_id caller, pv_frame_id frame);
+/* A link that is new to a full profile leads to [profile full]. */
+pv_link_id pv_profile_add_link(struct pv_profile *profile, struct pv_link link);
 pv_process_id pv_profile_add_process(struct pv_profile *profile, struct pv_profile_process process);
 pv_thread_id pv_profile_add_thread(struct pv_profile *profile, struct pv_profile_thread thread);
+/* Adds to one of the profile's tables, and counts that towards its size, whether it is full or not.
+ */
+uint32_t pv_profile_intern(struct pv_profile *profile, struct pv_intern *table, const void *bytes,
+                           size_t size);
+
+/* Allocates nothing once its total exists, unless times are kept. */
 void pv_profile_add_sample(struct pv_profile *profile, const struct pv_sample *sample);
 
 enum {
@@ -257,8 +229,18 @@ void pv_profile_add_alike(struct pv_profile *profile, const struct pv_sample *sa
                           uint32_t count);
 
 /* For samples whose times are not known, which the timeline then lacks. `next` is ignored.
- * Returns the index of the total that now counts them. */
+ * Returns the index of the total that now counts them, for pv_values_add(). */
 uint32_t pv_profile_add_total(struct pv_profile *profile, const struct pv_total *total);
+
+/* Forgets the totals and their values. The run's counters stay. */
+void pv_profile_drop_totals(struct pv_profile *profile);
+
+/* Passes each total to `rewrite`, which may change all but its count, or return false to drop it.
+ * Totals that are then alike are merged, with their values and bins. The timeline is left as it is.
+ */
+void pv_profile_rewrite_totals(struct pv_profile *profile,
+                               bool (*rewrite)(void *context, struct pv_total *total),
+                               void *context);
 
 /* Empties the timeline and the bins. The totals stay. */
 void pv_profile_drop_times(struct pv_profile *profile);
@@ -273,10 +255,16 @@ static inline bool pv_profile_keeps_threads(const struct pv_profile *profile)
     return profile->detail >= PV_DETAIL_THREADS || profile->shows_threads;
 }
 
-/* Whether the timeline holds every sample. */
+/* Whether the timeline holds every sample. Otherwise it holds none. */
 static inline bool pv_profile_is_timed(const struct pv_profile *profile)
 {
-    return profile->timeline.count == profile->run.samples;
+    return profile->timeline.count || !profile->totals.count;
+}
+
+/* Nanoseconds between ticks; 0 if the rate is not known. */
+static inline int64_t pv_run_period(const struct pv_run *run)
+{
+    return run->rate ? PV_SECOND / run->rate : 0;
 }
 
 /* Counts from a file can be of any size, so a sum stops at the largest number. */
@@ -295,4 +283,10 @@ static inline const struct pv_frame *pv_profile_frame(const struct pv_profile *p
                                                       pv_frame_id id)
 {
     return pv_intern_bytes(&profile->frames, id);
+}
+
+/* `id` is not 0. */
+static inline const struct pv_link *pv_profile_link(const struct pv_profile *profile, pv_link_id id)
+{
+    return pv_intern_bytes(&profile->links, id);
 }

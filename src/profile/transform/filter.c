@@ -25,6 +25,7 @@ struct pass {
     bool *keeps_process, *keeps_thread;
     PV_ARRAY(uint8_t) frame_matches, stack_matches; /* enum match bits, by id */
     struct pv_stack_rewrite rewrite;
+    struct pv_map links; /* by link: 1 + its rewritten one */
 };
 
 static void pass_release(struct pass *pass)
@@ -38,6 +39,7 @@ static void pass_release(struct pass *pass)
     PV_ARRAY_RELEASE(&pass->frame_matches);
     PV_ARRAY_RELEASE(&pass->stack_matches);
     pv_stack_rewrite_release(&pass->rewrite);
+    pv_map_release(&pass->links);
 }
 
 static bool changes_totals(const struct pv_filter *filter)
@@ -170,48 +172,57 @@ static uint8_t match_stack(struct pass *pass, pv_stack_id stack)
     return pass->stack_matches.items[stack];
 }
 
-/* Whether such a sample is kept; it may get another stack and state. */
-static bool passes(struct pass *pass, pv_thread_id thread, pv_stack_id *stack, uint16_t *state)
+/* A linked stack has no say in whether its sample is kept, but is rewritten as any other is. */
+static pv_link_id rewrite_link(struct pass *pass, pv_link_id id)
 {
-    if (!pass->keeps_thread[thread] || (*state & pass->needed_state) != pass->needed_state)
-        return false;
-    if (pass->filter->drops_attribution && (*state & PV_SAMPLE_CHARGED)) {
-        *stack = pv_stack_rewrite_without_caller(&pass->rewrite, thread, *stack);
-        *state &= ~PV_SAMPLE_CHARGED;
-    }
-    if (match_stack(pass, *stack) != (pass->focus.count ? MATCH_FOCUS : 0))
-        return false;
+    uint64_t *known = pv_map_slot(&pass->links, id);
+    if (*known)
+        return (pv_link_id)*known - 1;
+    struct pv_link link = *pv_profile_link(pass->profile, id);
+    if (pass->filter->drops_attribution && link.thread != PV_NO_THREAD &&
+        pv_stack_rewrite_has_caller(&pass->rewrite, link.stack))
+        link.stack = pv_stack_rewrite_without_caller(&pass->rewrite, link.thread, link.stack);
     if (pass->filter->hides_native)
-        *stack = pv_stack_rewrite_without_native(&pass->rewrite, *stack);
-    return true;
+        link.stack = pv_stack_rewrite_without_native(&pass->rewrite, link.stack);
+    *known = 1 + (uint64_t)pv_profile_add_link(pass->profile, link);
+    return (pv_link_id)*known - 1;
 }
 
-static void filter_totals(struct pass *pass)
+/* Whether such samples are kept; they may get another stack, state and link. */
+static bool passes(void *context, struct pv_total *total)
 {
-    struct pv_profile *profile = pass->profile;
-    size_t count = profile->totals.count;
-    profile->totals.count = 0;
-    profile->run.samples = 0;
-    pv_map_clear(&profile->total_indexes);
-    PV_AUTO_FREE uint32_t *indexes = pv_alloc(count, sizeof(*indexes));
-    /* The totals are added back in place, never ahead of the one being read. */
-    for (size_t i = 0; i < count; i++) {
-        struct pv_total total = profile->totals.items[i];
-        bool is_kept = passes(pass, total.thread, &total.stack, &total.state);
-        indexes[i] = is_kept ? pv_profile_add_total(profile, &total) : PV_NO_TOTAL;
+    struct pass *pass = context;
+    if (!pass->keeps_thread[total->thread] ||
+        (total->state & pass->needed_state) != pass->needed_state)
+        return false;
+    if (pass->filter->drops_attribution && (total->state & PV_SAMPLE_CHARGED)) {
+        total->stack = pv_stack_rewrite_without_caller(&pass->rewrite, total->thread, total->stack);
+        total->state &= ~PV_SAMPLE_CHARGED;
     }
-    PV_AUTO(pv_histogram) unfiltered = profile->bins;
-    profile->bins = (struct pv_histogram){0};
-    pv_histogram_merge(&profile->bins, &unfiltered, 0, indexes);
+    if (match_stack(pass, total->stack) != (pass->focus.count ? MATCH_FOCUS : 0))
+        return false;
+    if (pass->filter->hides_native)
+        total->stack = pv_stack_rewrite_without_native(&pass->rewrite, total->stack);
+    if (total->link)
+        total->link = rewrite_link(pass, total->link);
+    return true;
 }
 
 static void filter_times(struct pass *pass)
 {
     struct pv_profile *profile = pass->profile;
     size_t kept = 0;
-    PV_EACH (sample, &profile->timeline)
-        if (passes(pass, sample->thread, &sample->stack, &sample->state))
-            profile->timeline.items[kept++] = *sample;
+    PV_EACH (row, &profile->timeline) {
+        struct pv_sample sample = pv_timeline_get(&profile->timeline, row);
+        struct pv_total like = {sample.thread, sample.stack, sample.state, .link = sample.link};
+        if (!passes(pass, &like))
+            continue;
+        sample.stack = like.stack;
+        sample.state = like.state;
+        sample.link = like.link;
+        pv_timeline_set(&profile->timeline, row, &sample);
+        profile->timeline.items[kept++] = *row;
+    }
     profile->timeline.count = kept;
     kept = 0;
     PV_EACH (resident, &profile->resident)
@@ -233,7 +244,7 @@ struct pv_error *pv_filter_apply(const struct pv_filter *filter, struct pv_profi
     PV_TRY(pv_patterns_compile(&pass.ignore, &filter->ignore));
     PV_TRY(narrow_mode(&pass));
     choose_threads(&pass);
-    filter_totals(&pass);
+    pv_profile_rewrite_totals(profile, passes, &pass);
     filter_times(&pass);
     return NULL;
 }

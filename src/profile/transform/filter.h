@@ -16,17 +16,13 @@ struct pv_filter {
     bool hides_native;      /* and kernel frames; after the patterns have seen them */
     bool drops_attribution; /* native workers stand alone; before the patterns see them */
     bool drops_sources;
+    const char *value; /* the name of the one to show, or NULL; it drops no sample */
 };
 
 /* The times from `from` up to, but without, `to`. */
 struct pv_span {
     int64_t from, to;
 };
-
-static inline bool pv_span_holds(struct pv_span span, int64_t time)
-{
-    return time >= span.from && time < span.to;
-}
 
 static inline bool pv_filter_has_span(const struct pv_filter *filter)
 {

@@ -32,6 +32,17 @@ pv_stack_id pv_stack_rewrite_without_native(struct pv_stack_rewrite *rewrite, pv
     return rewrite->without_native.items[stack];
 }
 
+bool pv_stack_rewrite_has_caller(struct pv_stack_rewrite *rewrite, pv_stack_id stack)
+{
+    for (size_t id = rewrite->has_caller.count; id <= stack; id++) {
+        struct pv_stack top = rewrite->profile->stacks.items[id];
+        bool has = id && (rewrite->has_caller.items[top.caller] ||
+                          is_marker(rewrite->profile, top.frame, PV_WORKER_MARKER));
+        PV_PUSH(&rewrite->has_caller, has);
+    }
+    return rewrite->has_caller.items[stack];
+}
+
 static pv_stack_id root_of_thread(struct pv_profile *profile, pv_thread_id thread)
 {
     PV_AUTO_FREE char *name =
@@ -66,4 +77,5 @@ void pv_stack_rewrite_release(struct pv_stack_rewrite *rewrite)
     PV_ARRAY_RELEASE(&rewrite->without_native);
     pv_map_release(&rewrite->without_caller);
     PV_ARRAY_RELEASE(&rewrite->pending);
+    PV_ARRAY_RELEASE(&rewrite->has_caller);
 }

@@ -4,13 +4,15 @@
 
 #include "base/alloc.h"
 #include "base/log.h"
+#include "profile/model/labels.h"
 
 /* One part on its way into the whole. Each table gives, by an id of the part, 1 + the id in the
  * whole, or 0 until that is needed. */
 struct copy {
     struct pv_sum *sum;
     struct pv_profile *whole, *part;
-    uint32_t *strings, *frames, *stacks, *processes, *threads;
+    uint32_t *strings, *frames, *stacks, *processes, *threads, *label_sets, *links;
+    pv_value_id types[PV_FIRST_STORED_VALUE + PV_MOST_VALUES]; /* these are the ids themselves */
     PV_ARRAY(uint32_t) pending;
 };
 
@@ -21,6 +23,8 @@ static void copy_release(struct copy *copy)
     free(copy->stacks);
     free(copy->processes);
     free(copy->threads);
+    free(copy->label_sets);
+    free(copy->links);
     PV_ARRAY_RELEASE(&copy->pending);
 }
 
@@ -104,22 +108,89 @@ static pv_thread_id copy_thread(struct copy *copy, pv_thread_id id)
     return copy->threads[id] - 1;
 }
 
+static pv_label_set_id copy_labels(struct copy *copy, pv_label_set_id id)
+{
+    if (!copy->label_sets[id]) {
+        struct pv_labels labels = pv_labels_get(copy->part, id);
+        for (struct pv_label *label = labels.items; label < labels.items + labels.count; label++) {
+            label->key = copy_string(copy, label->key);
+            label->text = copy_string(copy, label->text);
+            label->unit = copy_string(copy, label->unit);
+        }
+        copy->label_sets[id] = 1 + pv_labels_intern(copy->whole, &labels);
+    }
+    return copy->label_sets[id] - 1;
+}
+
+static pv_link_id copy_link(struct copy *copy, pv_link_id id)
+{
+    if (id && !copy->links[id]) {
+        struct pv_link link = *pv_profile_link(copy->part, id);
+        if (link.thread != PV_NO_THREAD)
+            link.thread = copy_thread(copy, link.thread);
+        link.stack = copy_stack(copy, link.stack);
+        copy->links[id] = 1 + pv_profile_add_link(copy->whole, link);
+    }
+    return id ? copy->links[id] - 1 : 0;
+}
+
+static struct pv_error *copy_types(struct copy *copy)
+{
+    copy->types[PV_VALUE_TIME] = PV_VALUE_TIME;
+    for (pv_value_id id = PV_FIRST_STORED_VALUE; id < pv_values_end(copy->part); id++) {
+        struct pv_value_type type = pv_values_type(copy->part, id);
+        copy->types[id] = pv_values_define(copy->whole, type.name, type.unit);
+        if (copy->types[id] == PV_VALUE_SAMPLES)
+            return pv_error_remedy(
+                pv_error_new(PV_UNSUPPORTED,
+                             "with the earlier inputs, it is past the limit of %d types of value",
+                             PV_MOST_VALUES),
+                "merge only profiles of one kind");
+        copy->sum->parts_with_value[copy->types[id]]++;
+    }
+    pv_value_id shown = copy->types[copy->part->shown_value];
+    bool is_agreed = !copy->sum->part_count || copy->whole->shown_value == shown;
+    copy->whole->shown_value = is_agreed ? shown : PV_VALUE_SAMPLES;
+    return NULL;
+}
+
+static uint32_t copy_total(struct copy *copy, struct pv_total *total)
+{
+    total->thread = copy_thread(copy, total->thread);
+    total->stack = copy_stack(copy, total->stack);
+    total->labels = copy_labels(copy, total->labels);
+    total->link = copy_link(copy, total->link);
+    uint32_t index = pv_profile_add_total(copy->whole, total);
+    for (pv_value_id id = PV_FIRST_STORED_VALUE; id < pv_values_end(copy->part); id++)
+        pv_values_add(
+            copy->whole, index,
+            (struct pv_value){copy->types[id], pv_values_of_total(copy->part, total, id)});
+    return index;
+}
+
+static void copy_sample(struct copy *copy, struct pv_sample sample, int64_t start)
+{
+    sample.time += start;
+    sample.thread = copy_thread(copy, sample.thread);
+    sample.stack = copy_stack(copy, sample.stack);
+    sample.labels = copy_labels(copy, sample.labels);
+    sample.link = copy_link(copy, sample.link);
+    for (uint32_t i = 0; i < sample.value_count; i++)
+        sample.values[i].type = copy->types[sample.values[i].type];
+    pv_timeline_add(&copy->whole->timeline, &sample);
+}
+
 static void copy_samples(struct copy *copy, int64_t start)
 {
     struct pv_profile *whole = copy->whole;
     PV_AUTO_FREE uint32_t *indexes = pv_alloc(copy->part->totals.count, sizeof(*indexes));
-    PV_EACH (total, &copy->part->totals) {
-        total->thread = copy_thread(copy, total->thread);
-        total->stack = copy_stack(copy, total->stack);
-        indexes[total - copy->part->totals.items] = pv_profile_add_total(whole, total);
-    }
+    PV_EACH (total, &copy->part->totals)
+        indexes[total - copy->part->totals.items] = copy_total(copy, total);
+    PV_EACH (cell, &copy->part->bins.cells)
+        cell->type = (uint16_t)copy->types[cell->type];
     pv_histogram_merge(&whole->bins, &copy->part->bins, start, indexes);
-    PV_EACH (sample, &copy->part->timeline) {
-        sample->time += start;
-        sample->thread = copy_thread(copy, sample->thread);
-        sample->stack = copy_stack(copy, sample->stack);
-        PV_PUSH(&whole->timeline, *sample);
-    }
+    PV_EACH (row, &copy->part->timeline)
+        copy_sample(copy, pv_timeline_get(&copy->part->timeline, row), start);
     PV_EACH (resident, &copy->part->resident) {
         resident->time += start;
         resident->process = copy_process(copy, resident->process);
@@ -142,7 +213,7 @@ static void copy_source(struct copy *copy, struct pv_source_file source)
 
 static struct pv_error *check_alike(struct pv_sum *sum, const struct pv_run *run)
 {
-    if (!sum->has_part || sum->mode == PV_MODE_UNKNOWN)
+    if (!sum->part_count || sum->mode == PV_MODE_UNKNOWN)
         sum->mode = run->mode;
     sum->rate = sum->rate ?: run->rate;
     if (run->mode != PV_MODE_UNKNOWN && run->mode != sum->mode)
@@ -162,7 +233,7 @@ static struct pv_error *check_alike(struct pv_sum *sum, const struct pv_run *run
 static void copy_fact(struct copy *copy, pv_string_id *fact, pv_string_id of_part)
 {
     pv_string_id id = copy_string(copy, of_part);
-    *fact = !copy->sum->has_part || *fact == id ? id : 0;
+    *fact = !copy->sum->part_count || *fact == id ? id : 0;
 }
 
 static void copy_run(struct copy *copy)
@@ -173,7 +244,7 @@ static void copy_run(struct copy *copy)
     copy_fact(copy, &whole->engine, part->engine);
     copy_fact(copy, &whole->host, part->host);
     copy_fact(copy, &whole->service, part->service);
-    bool is_first = !copy->sum->has_part;
+    bool is_first = !copy->sum->part_count;
     whole->mode = is_first || whole->mode == part->mode ? part->mode : PV_MODE_UNKNOWN;
     whole->rate = is_first || whole->rate == part->rate ? part->rate : 0;
     if (whole->duration == 0)
@@ -188,8 +259,8 @@ struct pv_error *pv_sum_add(struct pv_sum *sum, struct pv_profile *part)
 {
     PV_TRY(check_alike(sum, &part->run));
     struct pv_profile *whole = sum->dedup.profile = sum->whole;
-    whole->shows_threads = part->shows_threads && (whole->shows_threads || !sum->has_part);
-    whole->shows_processes = part->shows_processes && (whole->shows_processes || !sum->has_part);
+    whole->shows_threads = part->shows_threads && (whole->shows_threads || !sum->part_count);
+    whole->shows_processes = part->shows_processes && (whole->shows_processes || !sum->part_count);
     PV_AUTO(copy) copy = {
         .sum = sum,
         .whole = sum->whole,
@@ -199,7 +270,10 @@ struct pv_error *pv_sum_add(struct pv_sum *sum, struct pv_profile *part)
         .stacks = pv_alloc(part->stacks.count, sizeof(uint32_t)),
         .processes = pv_alloc(part->processes.count, sizeof(uint32_t)),
         .threads = pv_alloc(part->threads.count, sizeof(uint32_t)),
+        .label_sets = pv_alloc(pv_intern_count(&part->label_sets), sizeof(uint32_t)),
+        .links = pv_alloc(pv_intern_count(&part->links), sizeof(uint32_t)),
     };
+    PV_TRY(copy_types(&copy));
     /* They are the largest tables, and would add to the peak. */
     pv_map_release(&part->stack_ids);
     pv_map_release(&part->total_indexes);
@@ -208,7 +282,7 @@ struct pv_error *pv_sum_add(struct pv_sum *sum, struct pv_profile *part)
         if (copy.strings[source->file])
             copy_source(&copy, *source);
     copy_run(&copy);
-    sum->has_part = true;
+    sum->part_count++;
     return NULL;
 }
 
@@ -224,6 +298,10 @@ void pv_sum_finish(struct pv_sum *sum)
     struct pv_profile *whole = sum->whole;
     if (sum->rate && !whole->run.rate)
         pv_log_note("not every input tells its rate, so their counts are added as they are");
+    for (pv_value_id id = PV_FIRST_STORED_VALUE; id < pv_values_end(whole); id++)
+        if (sum->parts_with_value[id] < sum->part_count)
+            pv_log_note("not every input has the value '%s', so its sums are of those that do",
+                        pv_values_type(whole, id).name);
     size_t kept = 0;
     PV_EACH (source, &whole->sources)
         if (source->text)

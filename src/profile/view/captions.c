@@ -132,6 +132,24 @@ void pv_captions_trace(struct pv_captions *captions, pv_thread_id thread, pv_sta
     reverse(path->captions.items, path->captions.count);
 }
 
+void pv_captions_join(struct pv_captions *captions, pv_stack_id stack, size_t limit,
+                      struct pv_text *text)
+{
+    const struct pv_stack *stacks = captions->profile->stacks.items;
+    PV_AUTO_ARRAY PV_ARRAY(const char *) kept = {0};
+    for (size_t size = strlen("..."); stack; stack = stacks[stack].caller) {
+        const char *frame =
+            pv_captions_get(captions, pv_captions_of_frame(captions, stacks[stack].frame))->text;
+        size += strnlen(frame, limit) + 1;
+        if (size > limit && kept.count)
+            break;
+        PV_PUSH(&kept, frame);
+    }
+    pv_text_add(text, stack ? "...;" : kept.count ? "" : "[no frames]");
+    while (kept.count--)
+        pv_text_printf(text, "%.*s%s", (int)limit, kept.items[kept.count], kept.count ? ";" : "");
+}
+
 void pv_path_release(struct pv_path *path)
 {
     PV_ARRAY_RELEASE(&path->captions);

@@ -49,6 +49,11 @@ pv_caption_id pv_captions_of_name(struct pv_captions *captions, const char *name
 void pv_captions_trace(struct pv_captions *captions, pv_thread_id thread, pv_stack_id stack,
                        struct pv_path *path);
 
+/* Appends a stack as one text of about `limit` bytes at most, for a format that has only a label
+ * for it: "root;...;leaf", less as much of the root as it takes. */
+void pv_captions_join(struct pv_captions *captions, pv_stack_id stack, size_t limit,
+                      struct pv_text *text);
+
 void pv_path_release(struct pv_path *path);
 
 /* Valid until another caption is added. */

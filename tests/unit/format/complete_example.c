@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "profile/model/labels.h"
+#include "profile/model/values.h"
 #include "unit.h"
 
 #define STRING(text) pv_profile_add_string(profile, text)
@@ -74,6 +76,7 @@ void complete_example_init(struct pv_profile *profile, enum pv_detail detail)
     profile->shows_processes = !profile->shows_threads;
     add_threads(profile);
     pv_stack_id deepest = add_stacks(profile);
+    pv_value_id growth = pv_values_define(profile, PV_MEMORY_GROWTH, "bytes");
     for (uint32_t i = 0; i < 64; i++) {
         struct pv_sample sample = {
             .time = (i / 2 + 1 - i % 2) * PV_SECOND / 10, /* the second thread lags */
@@ -81,13 +84,36 @@ void complete_example_init(struct pv_profile *profile, enum pv_detail detail)
             .stack = i % (deepest + 1),
             .state = (uint16_t)(i % 32),
             .category = (uint16_t)(i % (PV_CATEGORY_SLEEP + 1)),
-            .growth = i % 7 ? 0 : UINT32_MAX - i,
+            .weight = 1,
         };
+        pv_sample_add_value(&sample, growth, i % 7 ? 0 : (uint64_t)(UINT32_MAX - i) * 1024);
         pv_profile_add_sample(profile, &sample);
     }
     PV_PUSH(&profile->resident, (struct pv_resident){0, 0, 4096});
     PV_PUSH(&profile->resident, (struct pv_resident){0, 1, 8192});
     PV_PUSH(&profile->resident, (struct pv_resident){PV_SECOND, 0, UINT64_C(1) << 40});
+}
+
+void complete_example_add_version_2(struct pv_profile *profile)
+{
+    pv_value_id wait = pv_values_define(profile, "wait", "nanoseconds");
+    pv_value_id objects = pv_values_define(profile, "objects", "count");
+    profile->shown_value = wait;
+    struct pv_labels labels = {.count = 2};
+    labels.items[0].key = STRING("request");
+    labels.items[0].text = STRING("GET /cart \xff");
+    labels.items[1].key = STRING("offset");
+    labels.items[1].unit = STRING("bytes");
+    labels.items[1].number = INT64_MIN;
+    const struct pv_link links[] = {{1, 3}, {PV_NO_THREAD, 1}};
+    for (uint32_t i = 0; i < 4; i++) {
+        struct pv_sample sample = {(33 + i) * PV_SECOND / 10, i % 2, 2, .weight = i};
+        sample.labels = i < 3 ? pv_labels_intern(profile, &labels) : 0;
+        sample.link = i ? pv_profile_add_link(profile, links[i % 2]) : 0;
+        pv_sample_add_value(&sample, wait, i * 99999999UL);
+        pv_sample_add_value(&sample, objects, 7);
+        pv_profile_add_sample(profile, &sample);
+    }
 }
 
 #define ASSERT_SAME(member) ck_assert_msg(a->member == b->member, #member " differs")
@@ -118,8 +144,25 @@ static void assert_same_interned(const struct pv_intern *a, const struct pv_inte
 
 _Static_assert(
     sizeof(struct pv_frame) == 32 && sizeof(struct pv_profile_thread) == 40 &&
-        sizeof(struct pv_sample) == 24 && sizeof(struct pv_total) == 32,
+        sizeof(struct pv_sample) == 104 && sizeof(struct pv_total) == 32,
     "a new member needs a field in format/recording/, and a copy in profile/transform/sum.c");
+
+static void assert_same_sample(const struct pv_sample *a, const struct pv_sample *b)
+{
+    ck_assert_mem_eq(a, b, offsetof(struct pv_sample, value_count) + sizeof(a->value_count));
+    for (uint32_t i = 0; i < a->value_count; i++) {
+        ASSERT_SAME(values[i].type);
+        ASSERT_SAME(values[i].amount);
+    }
+}
+
+static void assert_same_values(const struct pv_profile *a, const struct pv_profile *b)
+{
+    ASSERT_SAME(shown_value);
+    ASSERT_SAME_TABLE(values, offsetof(struct pv_value_column, by_total));
+    for (size_t type = 0; type < a->values.count; type++)
+        ASSERT_SAME_TABLE(values.items[type].by_total, sizeof(uint64_t));
+}
 
 void assert_same_profile(const struct pv_profile *a, const struct pv_profile *b)
 {
@@ -129,7 +172,15 @@ void assert_same_profile(const struct pv_profile *a, const struct pv_profile *b)
     ASSERT_SAME_TABLE(processes, sizeof(struct pv_profile_process));
     ASSERT_SAME_TABLE(threads, offsetof(struct pv_profile_thread, blocked_on) + sizeof(uint32_t));
     ASSERT_SAME_TABLE(totals, sizeof(struct pv_total));
-    ASSERT_SAME_TABLE(timeline, sizeof(struct pv_sample));
+    assert_same_interned(&a->label_sets, &b->label_sets);
+    assert_same_interned(&a->links, &b->links);
+    assert_same_values(a, b);
+    ASSERT_SAME(timeline.count);
+    for (size_t i = 0; i < a->timeline.count; i++) {
+        struct pv_sample first = pv_timeline_get(&a->timeline, &a->timeline.items[i]);
+        struct pv_sample second = pv_timeline_get(&b->timeline, &b->timeline.items[i]);
+        assert_same_sample(&first, &second);
+    }
     ASSERT_SAME_TABLE(sources, sizeof(struct pv_source_file));
     ASSERT_SAME_TABLE(resident, offsetof(struct pv_resident, process) + sizeof(pv_process_id));
     for (size_t i = 0; i < a->resident.count; i++)

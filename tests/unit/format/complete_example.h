@@ -9,3 +9,6 @@ void complete_example_init(struct pv_profile *profile, enum pv_detail detail);
 
 /* Fails the test unless the two are alike in every member, ids included. */
 void assert_same_profile(const struct pv_profile *a, const struct pv_profile *b);
+
+/* Adds what version 1 of the recording could not hold: weights, other values, labels and links. */
+void complete_example_add_version_2(struct pv_profile *profile);

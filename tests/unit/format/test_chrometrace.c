@@ -22,7 +22,8 @@ static void assert_slices(const struct pv_profile *profile, const char *expected
 static void sample_at(struct pv_profile *profile, pv_thread_id thread, int milliseconds,
                       const char *frames)
 {
-    struct pv_sample sample = {.time = milliseconds * PV_MILLISECOND, .thread = thread};
+    struct pv_sample sample = {
+        .time = milliseconds * PV_MILLISECOND, .thread = thread, .weight = 1};
     sample.stack = example_stack(profile, frames);
     pv_profile_add_sample(profile, &sample);
 }

@@ -2,6 +2,7 @@
 #include "format/load.h"
 #include "format/memory_file.h"
 #include "profile/example.h"
+#include "profile/model/values.h"
 #include "unit.h"
 
 static void load_both(const struct pv_profile *first, const struct pv_profile *second,
@@ -30,7 +31,8 @@ UNIT_TEST(test_merging_keeps_every_string_and_joins_what_is_alike)
     ck_assert_uint_eq(whole.threads.count, 2);
     ck_assert_uint_eq(whole.processes.items[1].parent, 0);
     ck_assert_uint_eq(whole.totals.count, part.totals.count);
-    ck_assert_uint_eq(whole.totals.items[0].growth, 2 * part.totals.items[0].growth);
+    ck_assert_uint_eq(pv_values_of_total(&whole, whole.totals.items, PV_FIRST_STORED_VALUE),
+                      2 * pv_values_of_total(&part, part.totals.items, PV_FIRST_STORED_VALUE));
     ck_assert_uint_eq(whole.sources.count, 1);
     ck_assert_int_eq(whole.run.started, part.run.started);
     ck_assert_int_eq(whole.timeline.items[65].time, part.run.duration);

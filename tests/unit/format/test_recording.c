@@ -30,11 +30,13 @@ static void assert_loads_as(char *path, const struct pv_profile *expected)
     assert_same_profile(&loaded, expected);
 }
 
-static void assert_round_trip(enum pv_detail detail, char *released_file)
+static void assert_round_trip(enum pv_detail detail, char *version_1, char *version_2)
 {
     PV_AUTO(pv_profile) profile = {0};
     complete_example_init(&profile, detail);
-    assert_loads_as(released_file, &profile);
+    assert_loads_as(version_1, &profile);
+    complete_example_add_version_2(&profile);
+    assert_loads_as(version_2, &profile);
     for (int loss = 0; loss < PV_LOSS_COUNT; loss++)
         profile.run.losses[loss] = 100 + (uint64_t)loss;
     for (int tag = 0; tag < PV_TAG_COUNT; tag++)
@@ -43,14 +45,16 @@ static void assert_round_trip(enum pv_detail detail, char *released_file)
     assert_loads_as(file.path, &profile);
 }
 
-UNIT_TEST(test_recording_keeps_every_member_and_version_1_still_opens)
+UNIT_TEST(test_recording_keeps_every_member_and_each_version_still_opens)
 {
-    assert_round_trip(PV_DETAIL_TIMELINE, TEST_DATA "/version-1.pitviper");
+    assert_round_trip(PV_DETAIL_TIMELINE, TEST_DATA "/version-1.pitviper",
+                      TEST_DATA "/version-2.pitviper");
 }
 
-UNIT_TEST(test_recording_keeps_totals_without_times_and_version_1_still_opens)
+UNIT_TEST(test_recording_keeps_totals_without_times_and_each_version_still_opens)
 {
-    assert_round_trip(PV_DETAIL_THREADS, TEST_DATA "/version-1-totals.pitviper");
+    assert_round_trip(PV_DETAIL_THREADS, TEST_DATA "/version-1-totals.pitviper",
+                      TEST_DATA "/version-2-totals.pitviper");
 }
 
 UNIT_TEST(test_large_recording_spans_chunks)
@@ -151,6 +155,7 @@ static struct pv_text records_of_complete_example(enum pv_detail detail)
 {
     PV_AUTO(pv_profile) profile = {0};
     complete_example_init(&profile, detail);
+    complete_example_add_version_2(&profile);
     PV_AUTO(memory_file) file = memory_file_of_profile(&profile);
     PV_AUTO_PTR(pv_input) input = NULL;
     ck_assert_ptr_null(pv_input_open(file.path, &input));

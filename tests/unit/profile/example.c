@@ -62,7 +62,8 @@ pv_stack_id example_stack(struct pv_profile *profile, const char *frames)
 void example_run(struct pv_profile *profile, pv_thread_id thread, pv_stack_id stack, int count)
 {
     for (int i = 0; i < count; i++) {
-        struct pv_sample sample = {profile->run.duration, thread, stack, .state = PV_SAMPLE_ACTIVE};
+        struct pv_sample sample = {profile->run.duration, thread, stack, .state = PV_SAMPLE_ACTIVE,
+                                   .weight = 1};
         pv_profile_add_sample(profile, &sample);
         profile->run.ticks++;
         profile->run.duration += EXAMPLE_PERIOD;

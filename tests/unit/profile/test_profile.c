@@ -7,7 +7,7 @@ static const char *sample_function(struct pv_profile *profile, int number)
     PV_AUTO_FREE char *name = pv_sprintf("f%d", number);
     struct pv_frame frame = {.name = pv_profile_add_string(profile, name)};
     pv_stack_id stack = pv_profile_add_stack(profile, 0, pv_profile_add_frame(profile, &frame));
-    pv_profile_add_sample(profile, &(struct pv_sample){.stack = stack});
+    pv_profile_add_sample(profile, &(struct pv_sample){.stack = stack, .weight = 1});
     stack = profile->timeline.items[profile->timeline.count - 1].stack;
     return pv_profile_string(profile,
                              pv_profile_frame(profile, profile->stacks.items[stack].frame)->name);

@@ -1,4 +1,5 @@
 #include "profile/example.h"
+#include "profile/model/values.h"
 #include "ui/breakdown.h"
 #include "unit.h"
 
@@ -52,7 +53,10 @@ UNIT_TEST(test_memory_shows_the_largest_process_and_the_stacks_that_grew)
         {0, 0, 5 << 20}, {0, 1, 2 << 20}, {1, 1, 9 << 20}, {2, 1, 3 << 20}};
     for (size_t i = 0; i < PV_COUNT(readings); i++)
         PV_PUSH(&profile.resident, readings[i]);
-    add(&profile, "main:1 load:2", (struct pv_total){.count = 1, .growth = 7 << 10});
+    add(&profile, "main:1 load:2", (struct pv_total){.count = 1});
+    pv_values_add(
+        &profile, 0,
+        (struct pv_value){pv_values_define(&profile, PV_MEMORY_GROWTH, "bytes"), 7 << 20});
     add(&profile, "main:1 spin:3", (struct pv_total){.count = 99});
     PV_AUTO_FREE char *text = example_text(print_two_rows, &profile, (struct pv_view){0});
     ck_assert_str_eq(text, "Resident size of the largest process, 20: 2.0 MiB at first, 9.0 at "
