@@ -8,9 +8,9 @@
 #include "base/alloc.h"
 #include "base/clock.h"
 #include "base/log.h"
-#include "engine/survey/survey.h"
 #include "resolve/identities.h"
 #include "resolve/resolver.h"
+#include "sampler/survey.h"
 
 enum {
     CAPTURE_COUNT = 5000,
@@ -47,7 +47,7 @@ static void keep(void *context, const struct pv_capture *capture)
     copy->capture.stack = &copy->stack;
     copy->capture.native = &copy->native;
     copy->capture.kernel = copy->kernel.items;
-    copy->capture.spot = NULL;
+    copy->capture.syscall = NULL;
     PV_PUSH(&copies, copy);
 }
 
@@ -56,7 +56,7 @@ static void ignore(void *context, enum pv_loss loss, uint64_t count)
     (void)context, (void)loss, (void)count;
 }
 
-/* The survey is never stopped, as the copies refer to its subjects. */
+/* The survey is never stopped, as the copies refer to its targets. */
 static struct pv_error *capture(void)
 {
     static const struct pv_selection everyone;
@@ -79,8 +79,8 @@ static struct pv_error *capture(void)
 static void deliver(struct pv_resolver *resolver, struct pv_capture capture)
 {
     struct pv_profile_process entry = {.parent = PV_NO_PROCESS};
-    if (!capture.subject->notes)
-        pv_identities_enter_subject(resolver->profile, capture.subject, entry);
+    if (!capture.target->notes)
+        pv_identities_enter_target(resolver->profile, capture.target, entry);
     capture.time = pv_clock_now();
     pv_resolver_sink(resolver).deliver(resolver, &capture);
 }

@@ -1,10 +1,10 @@
 # Compiles the BPF program with clang, whatever compiles the rest, and has program.c embed it.
 
 function(pitviper_embed_bpf_program target)
-  set(source ${PROJECT_SOURCE_DIR}/src/engine/bpf/sampler.bpf.c)
+  set(source ${PROJECT_SOURCE_DIR}/src/source/bpf/sampler.bpf.c)
   set(object ${PROJECT_BINARY_DIR}/sampler.bpf.o)
   file(GLOB_RECURSE headers CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/runtime/*.h
-       ${PROJECT_SOURCE_DIR}/src/engine/bpf/*.h ${PROJECT_SOURCE_DIR}/src/target/register*.h)
+       ${PROJECT_SOURCE_DIR}/src/source/bpf/*.h ${PROJECT_SOURCE_DIR}/src/source/unwind_schedule.h ${PROJECT_SOURCE_DIR}/src/target/register*.h)
 
   # Version 2 of the instruction set has no 32-bit registers, whose bounds older verifiers lose.
   set(flags -target bpf -mcpu=v2 -std=gnu17 -O2 -g -ffreestanding -fno-strict-aliasing
@@ -25,7 +25,7 @@ function(pitviper_embed_bpf_program target)
 
   add_custom_command(OUTPUT ${object} DEPENDS ${source} ${headers} VERBATIM
                      COMMAND ${BPF_COMPILER} ${flags} -c ${source} -o ${object})
-  set_source_files_properties(${PROJECT_SOURCE_DIR}/src/engine/bpf/program.c PROPERTIES
+  set_source_files_properties(${PROJECT_SOURCE_DIR}/src/source/bpf/program.c PROPERTIES
                               OBJECT_DEPENDS ${object})
   target_compile_definitions(${target} PRIVATE PV_BPF_OBJECT="${object}")
 endfunction()

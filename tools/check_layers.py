@@ -5,8 +5,8 @@ import sys
 from pathlib import Path
 
 READING = {"base", "target", "host", "native", "runtime"}
-SAMPLING = READING | {"engine", "profile"}
-EVERYTHING = SAMPLING | {"resolve", "format", "ui"}
+SAMPLING = READING | {"source", "profile"}
+EVERYTHING = SAMPLING | {"resolve", "sampler", "format", "ui"}
 
 MAY_INCLUDE: dict[str, set[str]] = {
     "base": set(),
@@ -14,9 +14,10 @@ MAY_INCLUDE: dict[str, set[str]] = {
     "host": {"base", "target"},
     "native": {"base", "target"},
     "runtime": {"base", "target", "native"},
-    "engine": READING,
+    "source": READING | {"sampler"},
     "profile": {"base"},
     "resolve": SAMPLING,
+    "sampler": EVERYTHING | {"recorder"},
     "format": {"base", "profile"},
     "push": {"base", "profile", "format"},
     "ui": {"base", "profile"},

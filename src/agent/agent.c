@@ -7,8 +7,8 @@
 #include "agent/spool.h"
 #include "base/clock.h"
 #include "base/log.h"
-#include "recorder/descriptors.h"
-#include "recorder/signals.h"
+#include "sampler/descriptors.h"
+#include "sampler/signals.h"
 
 /* An interval's end is put off while names are being read, which a large library can delay. */
 #define LONGEST_DELAY (2 * PV_SECOND)

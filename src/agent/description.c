@@ -22,7 +22,7 @@ static void facts_release(struct facts *facts)
         pv_text_release(&facts->texts[i]);
 }
 
-/* What is kept with a subject. */
+/* What is kept with a target. */
 struct description {
     unsigned image;
     char texts[]; /* a string for each fact */
@@ -57,28 +57,27 @@ static void read_container(struct pv_containers *containers, struct pv_process *
     pv_text_add(&facts->texts[PV_TAG_POD_NAMESPACE], container->names.pod_namespace);
 }
 
-static void read_application(const struct pv_subject *subject, struct facts *facts)
+static void read_application(const struct pv_target *target, struct facts *facts)
 {
     struct pv_text *application = &facts->texts[PV_TAG_APPLICATION];
-    if (subject->runtime ||
-        pv_application_is_python(pv_text_string(&facts->texts[FACT_EXECUTABLE])))
-        pv_application_of(subject->process, application);
+    if (target->runtime || pv_application_is_python(pv_text_string(&facts->texts[FACT_EXECUTABLE])))
+        pv_application_of(target->process, application);
     /* A new title overwrites the command line, and a worker can lose its parent. */
-    const struct description *last = subject->description;
-    if (!pv_text_length(application) && last && last->image == subject->image)
+    const struct description *last = target->description;
+    if (!pv_text_length(application) && last && last->image == target->image)
         pv_text_add(application, text_of(last, PV_TAG_APPLICATION));
 }
 
 static void read_facts(const struct pv_agent_options *options, struct pv_containers *containers,
-                       const struct pv_subject *subject, struct facts *facts)
+                       const struct pv_target *target, struct facts *facts)
 {
-    struct pv_process *process = subject->process;
+    struct pv_process *process = target->process;
     pv_process_read_name(process);
     pv_text_add(&facts->texts[PV_TAG_NAME], process->name);
     pv_process_read_link(process, "exe", &facts->texts[FACT_EXECUTABLE]);
     if (options->exports_commands)
         pv_process_command(process, &facts->texts[FACT_COMMAND]);
-    read_application(subject, facts);
+    read_application(target, facts);
     read_container(containers, process, facts);
 }
 
@@ -96,35 +95,33 @@ static struct description *pack(const struct facts *facts, unsigned image)
 }
 
 static void renew(const struct pv_agent_options *options, struct pv_containers *containers,
-                  struct pv_subject *subject)
+                  struct pv_target *target)
 {
     PV_AUTO(facts) facts = {0};
-    read_facts(options, containers, subject, &facts);
+    read_facts(options, containers, target, &facts);
     /* After an exec they would be of another program. */
-    bool are_its_own = subject->process->exec_mark_address
-                           ? !pv_process_has_execed(subject->process)
-                           : pv_process_read_name(subject->process);
-    if (subject->description && !are_its_own)
+    bool are_its_own = target->process->exec_mark_address ? !pv_process_has_execed(target->process)
+                                                          : pv_process_read_name(target->process);
+    if (target->description && !are_its_own)
         return;
-    free(subject->description);
-    subject->description = pack(&facts, subject->image);
+    free(target->description);
+    target->description = pack(&facts, target->image);
 }
 
 struct pv_profile_process pv_describe_process(const struct pv_agent_options *options,
                                               struct pv_containers *containers,
-                                              struct pv_subject *subject,
-                                              struct pv_profile *profile)
+                                              struct pv_target *target, struct pv_profile *profile)
 {
-    renew(options, containers, subject);
+    renew(options, containers, target);
     pv_string_id ids[FACT_COUNT];
     for (int i = 0; i < FACT_COUNT; i++)
-        ids[i] = pv_profile_add_string(profile, text_of(subject->description, i));
+        ids[i] = pv_profile_add_string(profile, text_of(target->description, i));
     struct pv_profile_process entry = {
-        .pid = subject->process->pid,
+        .pid = target->process->pid,
         .parent = PV_NO_PROCESS,
         .command = ids[FACT_COMMAND] ?: ids[PV_TAG_NAME],
         .executable = ids[FACT_EXECUTABLE],
-        .runtime = pv_profile_add_string(profile, pv_subject_title(subject)),
+        .runtime = pv_profile_add_string(profile, pv_target_title(target)),
     };
     memcpy(entry.tags, ids, sizeof(entry.tags));
     return entry;

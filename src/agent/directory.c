@@ -6,7 +6,7 @@
 #include <sys/stat.h>
 
 #include "format/io/safe_path.h"
-#include "recorder/sudo_user.h"
+#include "recorder/launch/sudo_user.h"
 
 /* There is only one, so an agent that is killed leaves nothing that the next does not remove. */
 #define PARTIAL_NAME ".pitviper-partial"

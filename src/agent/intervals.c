@@ -13,39 +13,39 @@
 
 /* Many programs give themselves another name or title soon after their start. So a process is read
  * again each time that its age has doubled, and when it turns out to have a runtime. */
-static bool is_outdated(const struct pv_profile_process *entry, const struct pv_subject *subject,
+static bool is_outdated(const struct pv_profile_process *entry, const struct pv_target *target,
                         int64_t now)
 {
-    int64_t age = subject->described_at - subject->image_seen_at;
-    return (*pv_subject_title(subject) && !entry->runtime) ||
-           now - subject->described_at > PV_MAX(age, SHORTEST_READING_GAP);
+    int64_t age = target->described_at - target->image_seen_at;
+    return (*pv_target_title(target) && !entry->runtime) ||
+           now - target->described_at > PV_MAX(age, SHORTEST_READING_GAP);
 }
 
-static void enter(struct pv_intervals *intervals, struct pv_subject *subject)
+static void enter(struct pv_intervals *intervals, struct pv_target *target)
 {
     struct pv_profile *profile = intervals->profile;
-    struct pv_profile_process *entry = pv_identities_entry(profile, subject);
+    struct pv_profile_process *entry = pv_identities_entry(profile, target);
     int64_t now = pv_clock_now();
     /* A full profile has no room for a description, and its entries may be shared. */
     bool is_full = pv_profile_is_full(profile);
-    if (entry && (is_full || subject->image || !is_outdated(entry, subject, now)))
+    if (entry && (is_full || target->image || !is_outdated(entry, target, now)))
         return;
     struct pv_profile_process fresh = {0};
     if (!is_full)
-        fresh = pv_describe_process(intervals->options, &intervals->containers, subject, profile);
-    subject->described_at = now;
+        fresh = pv_describe_process(intervals->options, &intervals->containers, target, profile);
+    target->described_at = now;
     if (entry) {
         fresh.runtime = fresh.runtime ?: entry->runtime;
         *entry = fresh;
     } else {
-        pv_identities_enter_subject(profile, subject, fresh);
+        pv_identities_enter_target(profile, target, fresh);
     }
 }
 
 static void deliver(void *context, const struct pv_capture *capture)
 {
     struct pv_intervals *intervals = context;
-    enter(intervals, capture->subject);
+    enter(intervals, capture->target);
     struct pv_capture_sink sink = pv_resolver_sink(&intervals->resolver);
     sink.deliver(sink.context, capture);
 }

@@ -3,9 +3,9 @@
 
 #include "agent/counters.h"
 #include "agent/options.h"
-#include "engine/survey/survey.h"
 #include "host/container.h"
 #include "resolve/resolver.h"
+#include "sampler/survey.h"
 
 /* All zeros can be released. Once it is started, it must not be moved. */
 struct pv_intervals {

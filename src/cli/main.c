@@ -2,8 +2,8 @@
 #include "base/log.h"
 #include "cli/help/help.h"
 #include "cli/options/parse.h"
-#include "recorder/descriptors.h"
-#include "recorder/signals.h"
+#include "sampler/descriptors.h"
+#include "sampler/signals.h"
 
 enum {
     EXIT_USAGE = 2

@@ -5,8 +5,8 @@
 
 #include "base/alloc.h"
 #include "doctor/checks.h"
-#include "engine/engine.h"
 #include "host/kernel.h"
+#include "source/engine.h"
 #include "target/fs/files.h"
 
 enum {

@@ -1,10 +1,10 @@
 #include "base/alloc.h"
 #include "doctor/checks.h"
-#include "engine/subject.h"
 #include "host/access.h"
 #include "host/container.h"
 #include "native/address_space.h"
 #include "native/symbolize/module_symbolizer.h"
+#include "source/target.h"
 
 static void pass_interpreter(struct pv_findings *findings, const char *title, pv_address code,
                              const struct pv_mappings *mappings)
@@ -15,11 +15,11 @@ static void pass_interpreter(struct pv_findings *findings, const char *title, pv
         PV_PUSH(&finding->files, pv_strdup(mapping->path));
 }
 
-static void check_host(struct pv_findings *findings, struct pv_subject *subject,
+static void check_host(struct pv_findings *findings, struct pv_target *target,
                        const struct pv_mappings *mappings)
 {
-    pass_interpreter(findings, subject->host.title, subject->host.code, mappings);
-    PV_AUTO_PTR(pv_jit) jit = pv_jit_new(pv_subject_code(subject), &subject->host);
+    pass_interpreter(findings, target->host.title, target->host.code, mappings);
+    PV_AUTO_PTR(pv_jit) jit = pv_jit_new(pv_target_code(target), &target->host);
     struct pv_error *lack = pv_jit_lack(jit);
     if (lack)
         pv_findings_fault(findings, "jit", PV_VERDICT_LIMITED, lack);
@@ -27,23 +27,22 @@ static void check_host(struct pv_findings *findings, struct pv_subject *subject,
         pv_findings_pass(findings, "jit", "its compiled code is named in %s", pv_jit_path(jit));
 }
 
-static void check_interpreter(struct pv_findings *findings, struct pv_subject *subject,
+static void check_interpreter(struct pv_findings *findings, struct pv_target *target,
                               const struct pv_mappings *mappings)
 {
-    pv_threads_update(&subject->threads);
-    struct pv_error *error =
-        pv_runtime_detect(&subject->threads, &subject->runtime, &subject->host);
-    if (error && subject->host.language) {
+    pv_threads_update(&target->threads);
+    struct pv_error *error = pv_runtime_detect(&target->threads, &target->runtime, &target->host);
+    if (error && target->host.language) {
         pv_error_free(error);
-        check_host(findings, subject, mappings);
+        check_host(findings, target, mappings);
         return;
     }
     if (error) {
         pv_findings_fault(findings, "interpreter", PV_VERDICT_FAILED,
-                          pv_access_explain(error, subject->process->pid));
+                          pv_access_explain(error, target->process->pid));
         return;
     }
-    const struct pv_runtime *runtime = subject->runtime;
+    const struct pv_runtime *runtime = target->runtime;
     pass_interpreter(findings, runtime->title, runtime->interpreter_code.code, mappings);
     pv_findings_pass(findings, "layout", "from %s", runtime->layout_source);
 }
@@ -63,43 +62,43 @@ static void check_container(struct pv_findings *findings, struct pv_process *pro
 }
 
 /* The files of code in a process. */
-struct survey {
+struct code_files {
     struct pv_map seen; /* by module id */
     PV_ARRAY(const char *) stripped;
 };
 
-static void survey_release(struct survey *survey)
+static void code_files_release(struct code_files *files)
 {
-    pv_map_release(&survey->seen);
-    PV_ARRAY_RELEASE(&survey->stripped);
+    pv_map_release(&files->seen);
+    PV_ARRAY_RELEASE(&files->stripped);
 }
 
-static void survey_mapping(struct survey *survey, struct pv_address_space *space,
-                           const struct pv_mapping *mapping)
+static void add_mapping(struct code_files *files, struct pv_address_space *space,
+                        const struct pv_mapping *mapping)
 {
     uint64_t within;
     struct pv_module *module = pv_address_space_locate(space, mapping->start, &within);
-    if (!module || (*pv_map_slot(&survey->seen, pv_module_id(module)))++)
+    if (!module || (*pv_map_slot(&files->seen, pv_module_id(module)))++)
         return;
     struct pv_module_symbolizer *namer = pv_module_symbolizer_new(module);
     if (!pv_module_symbolizer_has_all_symbols(namer))
-        PV_PUSH(&survey->stripped, mapping->path);
+        PV_PUSH(&files->stripped, mapping->path);
     pv_module_symbolizer_free(namer);
 }
 
-static void report_survey(struct pv_findings *findings, const struct survey *survey)
+static void report_symbols(struct pv_findings *findings, const struct code_files *files)
 {
-    if (survey->stripped.count == 0) {
+    if (files->stripped.count == 0) {
         pv_findings_pass(findings, "symbols", "all %zu files of code have symbols",
-                         survey->seen.count);
+                         files->seen.count);
         return;
     }
     struct pv_error *error = pv_error_remedy(
         pv_error_new(PV_ABSENT, "in %zu of %zu files of code, only exported functions have names",
-                     survey->stripped.count, survey->seen.count),
+                     files->stripped.count, files->seen.count),
         "for --native, install their debug symbols, or run 'debuginfod-find debuginfo FILE'");
     struct pv_finding *finding = pv_findings_fault(findings, "symbols", PV_VERDICT_LIMITED, error);
-    PV_EACH (path, &survey->stripped)
+    PV_EACH (path, &files->stripped)
         PV_PUSH(&finding->files, pv_strdup(*path));
 }
 
@@ -108,23 +107,23 @@ static void check_symbols(struct pv_findings *findings, struct pv_process *proce
 {
     PV_AUTO_PTR(pv_modules) modules = pv_modules_new();
     PV_AUTO_PTR(pv_address_space) space = pv_address_space_new(modules, process);
-    PV_AUTO(survey) survey = {0};
+    PV_AUTO(code_files) files = {0};
     pv_address_space_expire(space);
     PV_EACH (mapping, &mappings->list)
         if (mapping->executable && mapping->inode)
-            survey_mapping(&survey, space, mapping);
-    report_survey(findings, &survey);
+            add_mapping(&files, space, mapping);
+    report_symbols(findings, &files);
 }
 
-static struct pv_error *examine(struct pv_findings *findings, struct pv_subject *subject)
+static struct pv_error *examine(struct pv_findings *findings, struct pv_target *target)
 {
-    struct pv_process *process = subject->process;
+    struct pv_process *process = target->process;
     PV_AUTO(pv_mappings) mappings = {0};
     PV_TRY(pv_mappings_read(&mappings, process));
     PV_AUTO(pv_text) command = {0};
     pv_process_command(process, &command);
     pv_findings_pass(findings, "process", "%d: %s", process->pid, pv_text_string(&command));
-    check_interpreter(findings, subject, &mappings);
+    check_interpreter(findings, target, &mappings);
     check_container(findings, process);
     check_symbols(findings, process, &mappings);
     return NULL;
@@ -132,11 +131,11 @@ static struct pv_error *examine(struct pv_findings *findings, struct pv_subject 
 
 void pv_check_process(struct pv_findings *findings, pid_t pid)
 {
-    struct pv_subject *subject = NULL;
-    struct pv_error *error = pv_subject_open(pid, NULL, &subject);
+    struct pv_target *target = NULL;
+    struct pv_error *error = pv_target_open(pid, NULL, &target);
     if (!error) {
-        error = examine(findings, subject);
-        pv_subject_free(subject);
+        error = examine(findings, target);
+        pv_target_free(target);
     }
     if (error)
         pv_findings_fault(findings, "process", PV_VERDICT_FAILED, error);

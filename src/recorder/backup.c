@@ -1,7 +1,7 @@
 #include "recorder/backup.h"
 
 #include "base/log.h"
-#include "recorder/descriptors.h"
+#include "sampler/descriptors.h"
 
 static void note_failure(const struct pv_error *error)
 {

@@ -4,7 +4,7 @@
 #include <stdio.h>
 
 #include "base/clock.h"
-#include "recorder/descendants.h"
+#include "sampler/descendants.h"
 
 #define SHORTEST_GAP (100 * PV_MILLISECOND)
 #define LONGEST_GAP (2 * PV_SECOND)
@@ -46,28 +46,28 @@ static int64_t time_at_work(pid_t pid, int64_t used, int64_t span)
 
 static bool runs_python(pid_t pid)
 {
-    struct pv_subject *subject = NULL;
-    PV_AUTO_PTR(pv_error) error = pv_subject_open(pid, NULL, &subject);
+    struct pv_target *target = NULL;
+    PV_AUTO_PTR(pv_error) error = pv_target_open(pid, NULL, &target);
     if (error)
         return false;
-    pv_subject_search(subject);
-    bool is_python = pv_subject_has_python(subject);
-    pv_subject_free(subject);
+    pv_target_search(target);
+    bool is_python = pv_target_has_python(target);
+    pv_target_free(target);
     return is_python;
 }
 
-static int64_t work_below(struct pv_busy_children *children, const struct pv_family *family,
+static int64_t work_below(struct pv_busy_children *children, const struct pv_tree_scope *tree,
                           int64_t span, struct pv_map *times)
 {
     PV_AUTO_ARRAY pv_pids descendants = {0};
     pv_descendants_list(
-        (struct pv_descendant_search){family->root->process->pid, .thread_limit = THREAD_LIMIT},
+        (struct pv_descendant_search){tree->root->process->pid, .thread_limit = THREAD_LIMIT},
         &descendants);
     int64_t work = 0;
     int searches = 0;
     PV_EACH (pid, &descendants) {
         int64_t used = time_used(children, *pid, times);
-        if (!used || work >= span || pv_family_find(family, *pid))
+        if (!used || work >= span || pv_tree_scope_find(tree, *pid))
             continue;
         if (!pv_map_find(&children->are_python, (uint64_t)*pid)) {
             if (searches++ >= MOST_SEARCHES || !runs_python(*pid))
@@ -79,45 +79,46 @@ static int64_t work_below(struct pv_busy_children *children, const struct pv_fam
     return PV_MIN(work, span);
 }
 
-static void check(struct pv_busy_children *children, const struct pv_family *family, int64_t now)
+static void check(struct pv_busy_children *children, const struct pv_tree_scope *tree, int64_t now)
 {
     int64_t span = children->began ? now - children->checked_at : 0, own = 0;
     children->began = children->began ?: now;
     children->checked_at = now;
     struct pv_map times = {0};
-    PV_EACH (member, &family->members) {
+    PV_EACH (member, &tree->members) {
         pid_t pid = (*member)->process->pid;
         own += time_at_work(pid, time_used(children, pid, &times), span);
     }
     children->own_time += PV_MIN(own, span);
     if (!span || own < span / 2)
-        children->busy_time += work_below(children, family, span, &times);
+        children->busy_time += work_below(children, tree, span, &times);
     pv_map_release(&children->cpu_times);
     children->cpu_times = times;
     if (children->are_python.count > times.count)
         pv_map_clear(&children->are_python);
 }
 
-void pv_busy_children_check(struct pv_busy_children *children, const struct pv_family *family,
+void pv_busy_children_check(struct pv_busy_children *children, const struct pv_tree_scope *tree,
                             int64_t now)
 {
-    if (family->reach == PV_REACH_DESCENDANTS)
+    if (tree->reach == PV_REACH_DESCENDANTS)
         children->next_check = INT64_MAX;
     if (now < children->next_check)
         return;
     int64_t start = pv_clock_read(CLOCK_THREAD_CPUTIME_ID);
-    check(children, family, now);
+    check(children, tree, now);
     int64_t cost = pv_clock_read(CLOCK_THREAD_CPUTIME_ID) - start;
     int64_t age = now - children->began;
     int64_t gap = PV_MAX(PV_MIN(age / 2, LONGEST_GAP), PV_MIN(age, cost * GAP_FOR_COST));
     children->next_check = now + PV_MAX(gap, SHORTEST_GAP);
 }
 
-void pv_busy_children_check_last(struct pv_busy_children *children, const struct pv_family *family)
+void pv_busy_children_check_last(struct pv_busy_children *children,
+                                 const struct pv_tree_scope *tree)
 {
     children->next_check = 0;
-    if (!family->root->has_ended)
-        pv_busy_children_check(children, family, pv_clock_now());
+    if (!tree->root->has_ended)
+        pv_busy_children_check(children, tree, pv_clock_now());
 }
 
 const char *pv_busy_children_hint(const struct pv_busy_children *children)

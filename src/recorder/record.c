@@ -3,12 +3,12 @@
 #include "base/log.h"
 #include "format/stats.h"
 #include "recorder/backup.h"
-#include "recorder/observation.h"
+#include "recorder/session.h"
 #include "ui/summary.h"
 
 struct recording {
     const struct pv_record_options *options;
-    struct pv_observation observation;
+    struct pv_session session;
     struct pv_output *output, *stats;
     struct pv_profile profile;
     struct pv_stream stream; /* of a format that is streamed, */
@@ -23,7 +23,7 @@ static void recording_release(struct recording *recording)
     pv_output_free_at(&recording->output);
     pv_output_free_at(&recording->stats);
     pv_profile_release(&recording->profile);
-    pv_observation_release(&recording->observation);
+    pv_session_release(&recording->session);
 }
 
 static void write_profile(FILE *out, const void *context)
@@ -75,16 +75,16 @@ static void conclude(struct recording *recording, bool is_written)
     const struct pv_record_options *options = recording->options;
     struct pv_record_outcome outcome = {
         .profile = &recording->profile,
-        .has_ended = recording->observation.end == PV_LOOP_END_EXIT,
-        .was_interrupted = recording->observation.signals.stop_signal != 0,
+        .has_ended = recording->session.end == PV_LOOP_END_EXIT,
+        .was_interrupted = recording->session.signals.stop_signal != 0,
         .path = is_written ? pv_output_path(recording->output) : NULL,
-        .hint = pv_busy_children_hint(&recording->observation.busy_children),
+        .hint = pv_busy_children_hint(&recording->session.busy_children),
     };
     if (options->voice) {
         options->voice->end(options, &outcome);
         return;
     }
-    struct pv_summary_end end = {outcome.hint, pv_ending_remark(&recording->observation.ending),
+    struct pv_summary_end end = {outcome.hint, pv_ending_remark(&recording->session.ending),
                                  outcome.path, options->format->name};
     pv_summary_print(stderr, &recording->profile, &options->view, end);
 }
@@ -109,7 +109,7 @@ static struct pv_error *write_results(struct recording *recording, bool *is_writ
 static struct pv_error *open_outputs(struct recording *recording)
 {
     const struct pv_record_options *options = recording->options;
-    const struct pv_owner *owner = recording->observation.sudo_user;
+    const struct pv_owner *owner = recording->session.sudo_user;
     PV_TRY(options->is_default_output
                ? pv_output_open_new(options->output, owner, &recording->output)
                : pv_output_open(options->output, owner, &recording->output));
@@ -122,20 +122,20 @@ struct pv_error *pv_record(const struct pv_record_options *options, int *status)
 {
     PV_AUTO(recording) recording = {.options = options};
     pv_profile_init(&recording.profile, pv_format_detail(options->format, &options->view));
-    struct pv_observation *observation = &recording.observation;
-    pv_observation_init(observation, options);
+    struct pv_session *session = &recording.session;
+    pv_session_init(session, options);
     PV_TRY(open_outputs(&recording));
 
     struct pv_loop_listener listener = {
         .begin = begin, .attend = append, .context = &recording, .gap = PV_STREAM_GAP};
-    struct pv_error *error = pv_observation_run(observation, &recording.profile, listener);
+    struct pv_error *error = pv_session_run(session, &recording.profile, listener);
     bool has_profile = !error;
     bool is_written = false;
     if (has_profile)
         error = write_results(&recording, &is_written);
-    pv_observation_begin_end(observation);
+    pv_session_begin_end(session);
     if (has_profile)
         conclude(&recording, is_written);
-    *status = pv_observation_end(observation, error);
+    *status = pv_session_end(session, error);
     return error;
 }

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "format/format.h"
-#include "recorder/launch.h"
-#include "recorder/sampler.h"
+#include "recorder/launch/launch.h"
+#include "sampler/sampler.h"
 
 struct pv_record_options;
 

@@ -5,7 +5,7 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "recorder/journal.h"
-#include "recorder/observation.h"
+#include "recorder/session.h"
 #include "ui/terminal/stdout_queue.h"
 #include "ui/terminal/terminal.h"
 #include "ui/top/page.h"
@@ -25,7 +25,7 @@ enum {
 };
 
 struct top {
-    struct pv_observation observation;
+    struct pv_session session;
     struct pv_profile profile;
     struct pv_tally tally;
     struct pv_journal journal; /* only with a screen, which has a key to save it */
@@ -40,7 +40,7 @@ struct top {
 static void top_release(struct top *top)
 {
     pv_screen_free(top->screen);
-    pv_observation_release(&top->observation);
+    pv_session_release(&top->session);
     pv_stdout_queue_release(&top->feed);
     pv_top_view_release(&top->view);
     pv_journal_release(&top->journal);
@@ -50,7 +50,7 @@ static void top_release(struct top *top)
 
 static void tell_hint(struct top *top)
 {
-    const char *hint = pv_busy_children_hint(&top->observation.busy_children);
+    const char *hint = pv_busy_children_hint(&top->session.busy_children);
     if (!hint || top->has_hinted)
         return;
     top->has_hinted = true;
@@ -87,7 +87,7 @@ static bool attend_feed(void *context)
         print_table(top, PRINTED_ROWS);
     pv_stdout_queue_send(&top->feed, 0);
     /* The run's end would end a launched program, which only a reader that has left is to do. */
-    return !top->feed.failure || (top->feed.failure != EPIPE && top->observation.launch.pid);
+    return !top->feed.failure || (top->feed.failure != EPIPE && top->session.launch.pid);
 }
 
 static void reset(struct top *top)
@@ -100,7 +100,7 @@ static void reset(struct top *top)
 static void save(struct top *top)
 {
     PV_AUTO_FREE char *path = NULL;
-    PV_AUTO_PTR(pv_error) error = pv_journal_save(&top->journal, top->observation.sudo_user, &path);
+    PV_AUTO_PTR(pv_error) error = pv_journal_save(&top->journal, top->session.sudo_user, &path);
     if (error) {
         pv_text_printf(&top->view.notice, "Not saved: %s", error->message);
         pv_log_note("%s%s%s", error->message, error->remedy ? "; " : "", error->remedy ?: "");
@@ -201,17 +201,17 @@ struct pv_error *pv_top(const struct pv_record_options *sampling,
     top.profile.thread_limit = MOST_THREADS;
     top.journal.profile = &top.profile;
     pv_tally_init(&top.tally, &top.profile, &sampling->view);
-    pv_observation_init(&top.observation, &quietly);
+    pv_session_init(&top.session, &quietly);
 
-    struct pv_error *error = pv_observation_run(&top.observation, &top.profile, display);
+    struct pv_error *error = pv_session_run(&top.session, &top.profile, display);
     pv_screen_free(PV_TAKE(top.screen));
     if (!error)
         print_whole_run(&top);
     tell_hint(&top);
-    pv_observation_begin_end(&top.observation);
-    *status = pv_observation_end(&top.observation, error);
-    bool is_signalled = top.observation.signals.stop_signal;
-    pv_observation_release(&top.observation);
+    pv_session_begin_end(&top.session);
+    *status = pv_session_end(&top.session, error);
+    bool is_signalled = top.session.signals.stop_signal;
+    pv_session_release(&top.session);
     pv_stdout_queue_send(&top.feed, is_signalled ? PARTING_PATIENCE_MS : -1);
     return error ?: pv_stdout_queue_error(&top.feed);
 }

@@ -41,14 +41,14 @@ static void keep_reading(struct pv_profile *profile, struct pv_growth_notes *not
     PV_PUSH(&profile->resident, reading);
 }
 
-void pv_growth_read(struct pv_growth *growth, struct pv_subject *subject)
+void pv_growth_read(struct pv_growth *growth, struct pv_target *target)
 {
-    struct pv_growth_notes *notes = pv_identities_growth(subject);
+    struct pv_growth_notes *notes = pv_identities_growth(target);
     uint64_t bytes;
-    if (notes->tick == growth->tick || (!subject->runtime && !subject->space) ||
-        !pv_process_read_resident(subject->process, &growth->text, &bytes))
+    if (notes->tick == growth->tick || (!target->runtime && !target->space) ||
+        !pv_process_read_resident(target->process, &growth->text, &bytes))
         return;
-    pv_process_id process = pv_identities_process(growth->profile, subject);
+    pv_process_id process = pv_identities_process(growth->profile, target);
     if (!notes->tick || process != notes->last.process)
         *notes = (struct pv_growth_notes){.bytes = bytes, .first_time = growth->time};
     if (!is_recent(growth, notes->rose_at)) {
@@ -77,12 +77,12 @@ static bool note_faulter(const struct pv_growth *growth, struct pv_growth_notes 
 void pv_growth_claim(struct pv_growth *growth, const struct pv_capture *capture,
                      struct pv_sample *sample)
 {
-    struct pv_subject *subject = capture->subject;
+    struct pv_target *target = capture->target;
     struct pv_stat stat;
     if (!capture->is_active || capture->is_blocked ||
-        !pv_thread_read_stat(&subject->threads, capture->thread, &stat))
+        !pv_thread_read_stat(&target->threads, capture->thread, &stat))
         return;
-    pv_growth_read(growth, subject);
+    pv_growth_read(growth, target);
     struct pv_thread_notes *thread = pv_identities_notes(capture);
     uint64_t fresh = stat.faults - thread->faults;
     bool is_first = !thread->faults;
@@ -90,7 +90,7 @@ void pv_growth_claim(struct pv_growth *growth, const struct pv_capture *capture,
     if (!fresh)
         return;
     /* One fault can bring in many pages, so a thread is held to its own only in case of doubt. */
-    struct pv_growth_notes *notes = pv_identities_growth(subject);
+    struct pv_growth_notes *notes = pv_identities_growth(target);
     bool is_doubtful = is_first || note_faulter(growth, notes, capture->thread->tid);
     uint64_t bytes =
         is_doubtful ? PV_MIN(notes->unclaimed, fresh * pv_kernel_page_size()) : notes->unclaimed;

@@ -4,8 +4,8 @@
  * have had some. One that no sample claims soon is counted as lost. */
 #pragma once
 
-#include "engine/capture.h"
 #include "profile/model/profile.h"
+#include "source/capture.h"
 
 /* What is kept for each process. All zeros is the start. */
 struct pv_growth_notes {
@@ -32,8 +32,8 @@ struct pv_growth {
 
 void pv_growth_begin_tick(struct pv_growth *growth, int64_t time);
 
-/* Does nothing if the subject has been read in this tick. */
-void pv_growth_read(struct pv_growth *growth, struct pv_subject *subject);
+/* Does nothing if the target has been read in this tick. */
+void pv_growth_read(struct pv_growth *growth, struct pv_target *target);
 
 /* Gives the capture's sample the growth that is its own, as a value. */
 void pv_growth_claim(struct pv_growth *growth, const struct pv_capture *capture,

@@ -14,12 +14,12 @@ enum {
     MOST_BINNED_THREADS = 5000
 };
 
-/* A child may be sampled before it has a subject, so it is sought among this many last entries. */
+/* A child may be sampled before it has a target, so it is sought among this many last entries. */
 enum {
     RECENT_ENTRIES = 64
 };
 
-struct subject_notes {
+struct target_notes {
     pv_process_id parent, id;
     unsigned image;
     bool is_entered;
@@ -32,7 +32,7 @@ struct subject_notes {
 
 static void free_notes(void *notes)
 {
-    pv_draft_drop(((struct pv_thread_notes *)notes)->draft);
+    pv_unresolved_drop(((struct pv_thread_notes *)notes)->unresolved);
     free(notes);
 }
 
@@ -45,15 +45,15 @@ struct pv_thread_notes *pv_identities_notes(const struct pv_capture *capture)
     return capture->tracked->notes;
 }
 
-static void describe_process(struct pv_profile *profile, struct pv_subject *subject,
+static void describe_process(struct pv_profile *profile, struct pv_target *target,
                              struct pv_profile_process *entry)
 {
     PV_AUTO(pv_text) text = {0};
-    pv_process_command(subject->process, &text);
+    pv_process_command(target->process, &text);
     entry->command = pv_profile_add_string(profile, pv_text_string(&text)) ?: entry->command;
-    pv_process_read_link(subject->process, "exe", &text);
+    pv_process_read_link(target->process, "exe", &text);
     entry->executable = pv_profile_add_string(profile, pv_text_string(&text)) ?: entry->executable;
-    entry->runtime = pv_profile_add_string(profile, pv_subject_title(subject)) ?: entry->runtime;
+    entry->runtime = pv_profile_add_string(profile, pv_target_title(target)) ?: entry->runtime;
 }
 
 /* Stands for all processes that are new to a full profile. It lacks nothing, so it never changes.
@@ -89,63 +89,63 @@ static pv_thread_id find_or_add_thread(struct pv_profile *profile, pv_process_id
 }
 
 /* A process is entered when it first matters, so that brief helpers leave nothing behind. */
-static struct subject_notes *enter_process(struct pv_profile *profile, struct pv_subject *subject)
+static struct target_notes *enter_process(struct pv_profile *profile, struct pv_target *target)
 {
-    struct subject_notes *notes = subject->notes;
-    if (notes->is_described || (notes->is_entered && notes->image == subject->image))
+    struct target_notes *notes = target->notes;
+    if (notes->is_described || (notes->is_entered && notes->image == target->image))
         return notes;
-    struct pv_profile_process entry = {.pid = subject->process->pid, .parent = notes->parent};
-    describe_process(profile, subject, &entry);
+    struct pv_profile_process entry = {.pid = target->process->pid, .parent = notes->parent};
+    describe_process(profile, target, &entry);
     /* One that has ended has no command line left. */
-    if (!entry.command && subject->process->forked_without_exec && entry.parent != PV_NO_PROCESS)
+    if (!entry.command && target->process->forked_without_exec && entry.parent != PV_NO_PROCESS)
         entry.command = profile->processes.items[entry.parent].command;
     notes->id = find_or_add_process(profile, entry);
-    notes->image = subject->image;
+    notes->image = target->image;
     notes->is_entered = true;
     notes->has_samples = false;
     return notes;
 }
 
-void pv_identities_enter_subject(struct pv_profile *profile, struct pv_subject *subject,
-                                 struct pv_profile_process entry)
+void pv_identities_enter_target(struct pv_profile *profile, struct pv_target *target,
+                                struct pv_profile_process entry)
 {
     /* Otherwise it is not shared with an equal one, as the caller may change it. */
     pv_process_id id = pv_profile_is_full(profile) ? find_or_add_process(profile, entry)
                                                    : pv_profile_add_process(profile, entry);
-    struct subject_notes *notes = PV_NEW(struct subject_notes);
-    *notes = (struct subject_notes){.parent = PV_NO_PROCESS, .id = id, .is_described = true};
-    subject->notes = notes;
+    struct target_notes *notes = PV_NEW(struct target_notes);
+    *notes = (struct target_notes){.parent = PV_NO_PROCESS, .id = id, .is_described = true};
+    target->notes = notes;
 }
 
 struct pv_profile_process *pv_identities_entry(struct pv_profile *profile,
-                                               const struct pv_subject *subject)
+                                               const struct pv_target *target)
 {
-    const struct subject_notes *notes = subject->notes;
+    const struct target_notes *notes = target->notes;
     return notes ? &profile->processes.items[notes->id] : NULL;
 }
 
-void pv_identities_add_subject(struct pv_profile *profile, struct pv_subject *subject,
-                               struct pv_subject *parent)
+void pv_identities_add_target(struct pv_profile *profile, struct pv_target *target,
+                              struct pv_target *parent)
 {
-    struct subject_notes *notes = PV_NEW(struct subject_notes);
+    struct target_notes *notes = PV_NEW(struct target_notes);
     notes->parent = parent ? enter_process(profile, parent)->id : PV_NO_PROCESS;
-    subject->notes = notes;
+    target->notes = notes;
 }
 
-pv_process_id pv_identities_process(struct pv_profile *profile, struct pv_subject *subject)
+pv_process_id pv_identities_process(struct pv_profile *profile, struct pv_target *target)
 {
-    return enter_process(profile, subject)->id;
+    return enter_process(profile, target)->id;
 }
 
-struct pv_growth_notes *pv_identities_growth(const struct pv_subject *subject)
+struct pv_growth_notes *pv_identities_growth(const struct pv_target *target)
 {
-    return &((struct subject_notes *)subject->notes)->growth;
+    return &((struct target_notes *)target->notes)->growth;
 }
 
 static void name_thread(struct pv_profile *profile, const struct pv_capture *capture,
                         struct pv_profile_thread *entry)
 {
-    struct pv_runtime *runtime = capture->subject->runtime;
+    struct pv_runtime *runtime = capture->target->runtime;
     PV_AUTO(pv_text) name = {0};
     if (runtime && capture->tracked->in_runtime &&
         runtime->language->name_thread(runtime, capture->tracked->in_runtime, &name))
@@ -202,18 +202,18 @@ static pv_thread_id enter_copy(struct pv_profile *profile, const struct pv_captu
 
 pv_thread_id pv_identities_thread(struct pv_profile *profile, const struct pv_capture *capture)
 {
-    struct subject_notes *notes = enter_process(profile, capture->subject);
+    struct target_notes *notes = enter_process(profile, capture->target);
     if (!notes->has_samples) {
         /* It may have been entered as a parent, before it had a runtime. */
         if (!profile->processes.items[notes->id].runtime && !notes->is_described)
-            describe_process(profile, capture->subject, &profile->processes.items[notes->id]);
+            describe_process(profile, capture->target, &profile->processes.items[notes->id]);
         notes->has_samples = true;
         notes->has_all_threads = false;
     }
     /* With native frames, samples can come before the runtime does. */
     struct pv_profile_process *entry = &profile->processes.items[notes->id];
-    if (!entry->runtime && *pv_subject_title(capture->subject))
-        entry->runtime = pv_profile_add_string(profile, pv_subject_title(capture->subject));
+    if (!entry->runtime && *pv_target_title(capture->target))
+        entry->runtime = pv_profile_add_string(profile, pv_target_title(capture->target));
     if (capture->copy_pid)
         return enter_copy(profile, capture, notes->id);
     if (is_kept_apart(profile, capture))
@@ -233,7 +233,7 @@ void pv_identities_note_call(struct pv_profile *profile, const struct pv_capture
     PV_AUTO(pv_text) name = {0};
     PV_AUTO(pv_text) object = {0};
     pv_blocked_name(call, &name);
-    pv_blocked_object(capture->subject->process, call, &object);
+    pv_blocked_object(capture->target->process, call, &object);
     profile->threads.items[id].blocked_in = pv_profile_add_string(profile, pv_text_string(&name));
     profile->threads.items[id].blocked_on = pv_profile_add_string(profile, pv_text_string(&object));
 }

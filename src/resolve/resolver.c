@@ -1,8 +1,8 @@
 #include "resolve/resolver.h"
 
 #include "base/clock.h"
-#include "resolve/compose.h"
-#include "resolve/locals.h"
+#include "resolve/stack/compose.h"
+#include "resolve/stack/locals.h"
 
 /* Far longer than the largest debug files take, but an end to a file system that hangs. */
 #define NAMING_PATIENCE (30 * PV_SECOND)
@@ -35,20 +35,20 @@ void pv_resolver_release(struct pv_resolver *resolver)
         resolver->profile->size_limit = 0;
     pv_frame_names_release(&resolver->names);
     pv_generated_release(&resolver->generated);
-    pv_draft_release(&resolver->draft);
+    pv_unresolved_release(&resolver->unresolved);
     pv_growth_release(&resolver->growth);
     pv_task_resolver_release(&resolver->tasks);
-    pv_holders_release(&resolver->holders);
+    pv_gil_holders_release(&resolver->holders);
     pv_charging_release(&resolver->charging);
     pv_backlog_release(&resolver->backlog);
     pv_text_release(&resolver->text);
 }
 
-void pv_resolver_add_subject(struct pv_resolver *resolver, struct pv_subject *subject,
-                             struct pv_subject *parent)
+void pv_resolver_add_target(struct pv_resolver *resolver, struct pv_target *target,
+                            struct pv_target *parent)
 {
-    subject->watches_collector = resolver->options.marks_collections;
-    pv_identities_add_subject(resolver->profile, subject, parent);
+    target->watches_collector = resolver->options.marks_collections;
+    pv_identities_add_target(resolver->profile, target, parent);
 }
 
 static bool is_wanted(const struct pv_resolver *resolver, const struct pv_capture *capture,
@@ -62,13 +62,15 @@ static bool is_wanted(const struct pv_resolver *resolver, const struct pv_captur
 static uint64_t note_gil(struct pv_resolver *resolver, const struct pv_capture *capture,
                          const struct pv_thread_notes *notes)
 {
-    struct pv_runtime *runtime = capture->subject->runtime;
-    pid_t pid = capture->subject->process->pid;
-    if (notes->verdict.awaited)
-        pv_holders_note_wait(&resolver->holders, pv_holders_key(pid, notes->verdict.awaited));
+    struct pv_runtime *runtime = capture->target->runtime;
+    pid_t pid = capture->target->process->pid;
+    if (notes->classification.awaited)
+        pv_gil_holders_note_wait(&resolver->holders,
+                                 pv_gil_holders_key(pid, notes->classification.awaited));
     if (!notes->holds_gil || !runtime)
         return 0;
-    return pv_holders_key(pid, runtime->language->gil_of(runtime, capture->tracked->in_runtime));
+    return pv_gil_holders_key(pid,
+                              runtime->language->gil_of(runtime, capture->tracked->in_runtime));
 }
 
 static bool may_be_charged(const struct pv_resolver *resolver, const struct pv_capture *capture)
@@ -80,15 +82,15 @@ static void pass_on(struct pv_resolver *resolver, const struct pv_capture *captu
                     const struct pv_thread_notes *notes, const struct pv_sample *sample)
 {
     struct pv_waiting_sample waiting = {
-        *sample, notes->draft,
+        *sample, notes->unresolved,
         pv_resolver_follows_waits(resolver) ? note_gil(resolver, capture, notes) : 0};
     if (may_be_charged(resolver, capture) &&
         pv_charging_hold(&resolver->charging, capture, &waiting))
         return;
     if (pv_resolver_follows_waits(resolver))
-        pv_holders_add(&resolver->holders, &waiting);
+        pv_gil_holders_add(&resolver->holders, &waiting);
     else
-        pv_backlog_add(&resolver->backlog, sample, notes->draft);
+        pv_backlog_add(&resolver->backlog, sample, notes->unresolved);
 }
 
 static void add_sample(struct pv_resolver *resolver, const struct pv_capture *capture,
@@ -104,8 +106,8 @@ static void add_sample(struct pv_resolver *resolver, const struct pv_capture *ca
         .stack = notes->stack,
         .state = (capture->is_active ? PV_SAMPLE_ACTIVE : 0) |
                  (notes->holds_gil ? PV_SAMPLE_HOLDS_GIL : 0) |
-                 (notes->verdict.is_rough ? PV_SAMPLE_ROUGH : 0),
-        .category = notes->verdict.category,
+                 (notes->classification.is_rough ? PV_SAMPLE_ROUGH : 0),
+        .category = notes->classification.category,
         .weight = 1,
     };
     resolver->latest_sample = PV_MAX(resolver->latest_sample, sample.time);
@@ -119,28 +121,28 @@ static void add_sample(struct pv_resolver *resolver, const struct pv_capture *ca
     pass_on(resolver, capture, notes, &sample);
 }
 
-static void take_aside(struct pv_resolver *resolver, const struct pv_capture *capture)
+static void take_context(struct pv_resolver *resolver, const struct pv_capture *capture)
 {
     struct pv_thread_notes notes = {.loss = capture->loss};
     if (capture->stack->frames.count)
         pv_resolver_compose(resolver, capture, &notes);
     pv_charging_see(&resolver->charging, capture,
-                    (struct pv_coming_stack){notes.stack, notes.draft});
-    pv_draft_drop(notes.draft);
+                    (struct pv_pending_stack){notes.stack, notes.unresolved});
+    pv_unresolved_drop(notes.unresolved);
 }
 
 static void deliver(void *context, const struct pv_capture *capture)
 {
     struct pv_resolver *resolver = context;
     struct pv_thread_notes *notes = pv_identities_notes(capture);
-    if (capture->is_aside) {
-        take_aside(resolver, capture);
+    if (capture->is_context) {
+        take_context(resolver, capture);
         return;
     }
     if (capture->stack) {
         notes->loss = capture->loss;
         notes->lacks_native = capture->lacks_native;
-        notes->verdict = pv_category_judge(capture, &notes->verdict);
+        notes->classification = pv_category_classify(capture, &notes->classification);
         notes->holds_gil = capture->stack->is_attached;
         notes->is_native = pv_capture_is_outside(capture);
     }
@@ -152,7 +154,7 @@ static void deliver(void *context, const struct pv_capture *capture)
         pv_resolver_compose(resolver, capture, notes);
     if (capture->stack && may_be_charged(resolver, capture))
         pv_charging_see(&resolver->charging, capture,
-                        (struct pv_coming_stack){notes->stack, notes->draft});
+                        (struct pv_pending_stack){notes->stack, notes->unresolved});
     /* Only now, as the thread's next capture may rely on this stack. */
     if (resolver->options.skips_idle_holders && !capture->is_active)
         return;
@@ -168,16 +170,16 @@ static void lose(void *context, enum pv_loss loss, uint64_t count)
     resolver->profile->run.losses[loss] += count;
 }
 
-static void call_roll(void *context, const struct pv_roll *roll)
+static void take_snapshot(void *context, const struct pv_thread_snapshot *threads)
 {
     struct pv_resolver *resolver = context;
-    pv_charging_call_roll(&resolver->charging, roll);
+    pv_charging_take_snapshot(&resolver->charging, threads);
 }
 
 struct pv_capture_sink pv_resolver_sink(struct pv_resolver *resolver)
 {
     return (struct pv_capture_sink){deliver, lose, resolver,
-                                    resolver->options.charges_workers ? call_roll : NULL};
+                                    resolver->options.charges_workers ? take_snapshot : NULL};
 }
 
 void pv_resolver_begin_tick(struct pv_resolver *resolver, int64_t time)
@@ -185,28 +187,28 @@ void pv_resolver_begin_tick(struct pv_resolver *resolver, int64_t time)
     pv_growth_begin_tick(&resolver->growth, time - resolver->first_tick);
 }
 
-void pv_resolver_end_subject(struct pv_resolver *resolver, struct pv_subject *subject, int64_t time)
+void pv_resolver_end_target(struct pv_resolver *resolver, struct pv_target *target, int64_t time)
 {
     if (resolver->options.follows_memory)
-        pv_growth_read(&resolver->growth, subject);
-    pv_task_resolver_tick(&resolver->tasks, subject, time, time - resolver->first_tick);
+        pv_growth_read(&resolver->growth, target);
+    pv_task_resolver_tick(&resolver->tasks, target, time, time - resolver->first_tick);
 }
 
-static void judge_holders(struct pv_resolver *resolver, int64_t time)
+static void mark_gil_holders(struct pv_resolver *resolver, int64_t time)
 {
     pv_charging_show_holders(&resolver->charging, &resolver->holders, time);
-    pv_holders_end_tick(&resolver->holders, time, &resolver->backlog);
+    pv_gil_holders_end_tick(&resolver->holders, time, &resolver->backlog);
 }
 
 void pv_resolver_end_tick(struct pv_resolver *resolver, int64_t time)
 {
-    judge_holders(resolver, time - resolver->first_tick);
+    mark_gil_holders(resolver, time - resolver->first_tick);
     pv_charging_settle(&resolver->charging, time - resolver->first_tick);
 }
 
 void pv_resolver_finish(struct pv_resolver *resolver)
 {
-    judge_holders(resolver, INT64_MAX);
+    mark_gil_holders(resolver, INT64_MAX);
     pv_charging_flush(&resolver->charging, NAMING_PATIENCE);
     pv_backlog_flush(&resolver->backlog, NAMING_PATIENCE);
 }
@@ -218,7 +220,7 @@ bool pv_resolver_settle(struct pv_resolver *resolver, int64_t patience)
 
 void pv_resolver_restart(struct pv_resolver *resolver, struct pv_profile *profile)
 {
-    pv_holders_end_tick(&resolver->holders, INT64_MAX, &resolver->backlog);
+    pv_gil_holders_end_tick(&resolver->holders, INT64_MAX, &resolver->backlog);
     pv_backlog_flush(&resolver->backlog, 0);
     struct pv_resolver_options options = resolver->options;
     struct pv_symbolizer *names = PV_TAKE(resolver->backlog.merger.sites.names);

@@ -1,14 +1,14 @@
 /* Turns captures into the samples of a profile, whichever engine made them. */
 #pragma once
 
-#include "engine/capture.h"
-#include "resolve/backlog.h"
-#include "resolve/charging.h"
-#include "resolve/frames.h"
-#include "resolve/generated.h"
+#include "resolve/attribution/charging.h"
 #include "resolve/growth.h"
-#include "resolve/holders.h"
-#include "resolve/tasks.h"
+#include "resolve/stack/backlog.h"
+#include "resolve/stack/frame_names.h"
+#include "resolve/stack/generated.h"
+#include "resolve/tasks/tasks.h"
+#include "resolve/waits/gil_holders.h"
+#include "source/capture.h"
 
 struct pv_resolver_options {
     enum pv_task_use tasks;
@@ -32,9 +32,9 @@ struct pv_resolver {
     int64_t first_tick;    /* sample times count from this */
     struct pv_frame_names names;
     struct pv_generated generated;
-    struct pv_draft draft;
+    struct pv_unresolved unresolved;
     struct pv_growth growth;
-    struct pv_holders holders;
+    struct pv_gil_holders holders;
     struct pv_charging charging;
     struct pv_backlog backlog;
     struct pv_task_resolver tasks;
@@ -45,23 +45,22 @@ void pv_resolver_init(struct pv_resolver *resolver, struct pv_profile *profile,
                       const struct pv_resolver_options *options);
 void pv_resolver_release(struct pv_resolver *resolver);
 
-/* Must come before a subject's first capture. `parent` is a subject that was added, or NULL. */
-void pv_resolver_add_subject(struct pv_resolver *resolver, struct pv_subject *subject,
-                             struct pv_subject *parent);
+/* Must come before a target's first capture. `parent` is a target that was added, or NULL. */
+void pv_resolver_add_target(struct pv_resolver *resolver, struct pv_target *target,
+                            struct pv_target *parent);
 
 /* Adds a sample if the profile's mode wants the capture, and counts what was lost of it. */
 struct pv_capture_sink pv_resolver_sink(struct pv_resolver *resolver);
 
-/* These go around the captures of the tick at `time`, and after those of each subject. */
+/* These go around the captures of the tick at `time`, and after those of each target. */
 void pv_resolver_begin_tick(struct pv_resolver *resolver, int64_t time);
-void pv_resolver_end_subject(struct pv_resolver *resolver, struct pv_subject *subject,
-                             int64_t time);
+void pv_resolver_end_target(struct pv_resolver *resolver, struct pv_target *target, int64_t time);
 void pv_resolver_end_tick(struct pv_resolver *resolver, int64_t time);
 /* Whether no sample waits for names, or does so any more after `patience`. */
 bool pv_resolver_settle(struct pv_resolver *resolver, int64_t patience);
 
 /* Completes the profile without waiting, and goes on with `profile`. What was read of files that
- * are still mapped is kept. Every subject must drop its notes, and be added again. */
+ * are still mapped is kept. Every target must drop its notes, and be added again. */
 void pv_resolver_restart(struct pv_resolver *resolver, struct pv_profile *profile);
 
 /* A sample with native frames may wait for their names. This completes the profile. */

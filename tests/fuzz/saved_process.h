@@ -2,7 +2,7 @@
 #pragma once
 
 #include "fuzz.h"
-#include "recorder/sampler.h"
+#include "sampler/sampler.h"
 #include "target/core/core.h"
 
 /* It has no thread, memory or file yet. */

@@ -10,10 +10,10 @@ from harness.process import PITVIPER, ROOT
 
 def test_layer_check_refuses_an_include_from_above(tmp_path):
     (tmp_path / "target").mkdir()
-    (tmp_path / "target/a.c").write_text('#include "base/map.h"\n#include "engine/engine.h"\n')
+    (tmp_path / "target/a.c").write_text('#include "base/map.h"\n#include "source/engine.h"\n')
     result = run(ROOT / "tools/check_layers.py", tmp_path, program=sys.executable)
     assert result.returncode == 1
-    assert result.stderr == f"{tmp_path}/target/a.c: target/ may not include engine/engine.h\n"
+    assert result.stderr == f"{tmp_path}/target/a.c: target/ may not include source/engine.h\n"
 
 
 def test_install_honours_prefix_and_destdir(tmp_path):

@@ -5,7 +5,7 @@
 #include "format/load.h"
 #include "format/stats.h"
 #include "profile/model/run.h"
-#include "recorder/sudo_user.h"
+#include "recorder/launch/sudo_user.h"
 
 struct conversion {
     const struct pv_record_options *options;

@@ -3,7 +3,7 @@
 #include "format/flamegraph/flamediff.h"
 #include "format/io/output.h"
 #include "format/load.h"
-#include "recorder/sudo_user.h"
+#include "recorder/launch/sudo_user.h"
 #include "ui/diff_table.h"
 
 enum {

@@ -5,7 +5,7 @@
 #include "base/log.h"
 #include "cli/commands/commands.h"
 #include "format/io/output.h"
-#include "recorder/moment.h"
+#include "recorder/dump.h"
 #include "ui/terminal/terminal.h"
 
 static struct pv_error *check_usage(const struct pv_settings *settings, char **words)
@@ -36,13 +36,13 @@ static struct pv_error *take(struct pv_settings *settings, struct pv_profile *pr
     struct pv_sampler_options *options = &settings->record.sampler;
     if (dump->core) {
         options->nonblocking = true;
-        return pv_moment_recall(dump->core, dump->root ?: "/", options, profile);
+        return pv_dump_take_core(dump->core, dump->root ?: "/", options, profile);
     }
     if (settings->container.name)
         PV_TRY(pv_container_search(settings->container.host_root, settings->container.name,
                                    &dump->pids));
     size_t failures = 0;
-    PV_TRY(pv_moment_take(dump->pids.items, dump->pids.count, options, profile, &failures));
+    PV_TRY(pv_dump_take(dump->pids.items, dump->pids.count, options, profile, &failures));
     *status = failures ? EXIT_FAILURE : EXIT_SUCCESS;
     return NULL;
 }

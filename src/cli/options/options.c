@@ -1,6 +1,6 @@
 #include "cli/options/options.h"
 
-#include "recorder/ending.h"
+#include "recorder/launch/ending.h"
 
 enum {
     DEFAULT_RATE = 100

@@ -5,7 +5,7 @@
 
 static struct pv_pypy_instance *instance_of(const struct pv_answers *answers)
 {
-    return pv_pypy_instance_of(answers->inquiry.subject->runtime);
+    return pv_pypy_instance_of(answers->requests.target->runtime);
 }
 
 static void learn(struct pv_answers *answers, const struct pv_vmprof_record *record,
@@ -48,7 +48,7 @@ static struct pv_cursor learn_written(struct pv_answers *answers, struct pv_curs
     if (answers->is_damaged)
         pv_log_note("the samples of PyPy process %d cannot be read from here on, as something "
                     "else wrote among them",
-                    answers->inquiry.subject->process->pid);
+                    answers->requests.target->process->pid);
     return pv_cursor_over(bytes.next, bytes.left - rest.left);
 }
 
@@ -83,8 +83,8 @@ static bool hand_on(struct pv_answers *answers, struct pv_vmprof_dialect dialect
             continue;
         answers->stack.thread_id = pv_pypy_instance_thread_id(instance, thread);
         bool is_truncated = stand_in && answers->decoded.is_truncated;
-        pv_inquiry_answer(&answers->inquiry, thread, &answers->stack,
-                          is_truncated ? PV_LOSS_TRUNCATED : PV_LOSS_NONE);
+        pv_signal_requests_answer(&answers->requests, thread, &answers->stack,
+                                  is_truncated ? PV_LOSS_TRUNCATED : PV_LOSS_NONE);
     }
     return has_others;
 }
@@ -103,19 +103,19 @@ void pv_answers_collect(struct pv_answers *answers)
         peek(answers);
 
     bool has_ownerless = hand_on(answers, before, bytes, NULL);
-    pv_inquiry_review(&answers->inquiry);
+    pv_signal_requests_review(&answers->requests);
     const struct pv_thread *unheard =
-        has_ownerless ? pv_inquiry_find_unheard(&answers->inquiry) : NULL;
+        has_ownerless ? pv_signal_requests_find_unheard(&answers->requests) : NULL;
     if (unheard)
         hand_on(answers, before, bytes, unheard);
-    pv_inquiry_settle(&answers->inquiry, pv_clock_now());
+    pv_signal_requests_settle(&answers->requests, pv_clock_now());
     pv_pypy_outlet_consume(&instance->outlet,
                            answers->is_damaged ? instance->outlet.unread.count : bytes.left);
 }
 
 void pv_answers_end(struct pv_answers *answers, enum pv_loss loss)
 {
-    pv_inquiry_end(&answers->inquiry, loss);
+    pv_signal_requests_end(&answers->requests, loss);
     pv_vmprof_stack_release(&answers->decoded);
     PV_ARRAY_RELEASE(&answers->stack.frames);
 }

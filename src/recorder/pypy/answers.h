@@ -1,13 +1,13 @@
 /* Reads what one PyPy process has put out, and hands its stacks to the threads that were asked. */
 #pragma once
 
-#include "engine/inquiry.h"
 #include "format/vmprof/stack.h"
 #include "runtime/pypy/instance.h"
+#include "source/signal/requests.h"
 
-/* Set `inquiry`, whose subject has a pv_pypy_instance, and leave the rest zero. */
+/* Set `requests`, whose target has a pv_pypy_instance, and leave the rest zero. */
 struct pv_answers {
-    struct pv_inquiry inquiry;
+    struct pv_signal_requests requests;
     struct pv_vmprof_dialect dialect;
     struct pv_vmprof_stack decoded;
     struct pv_runtime_stack stack;

@@ -20,47 +20,47 @@ struct engine {
     struct pv_map by_pid;
 };
 
-static struct pv_answers *member_for(struct engine *self, struct pv_subject *subject)
+static struct pv_answers *member_for(struct engine *self, struct pv_target *target)
 {
-    struct pv_answers *member = pv_map_pointer(&self->by_pid, (uint64_t)subject->process->pid);
+    struct pv_answers *member = pv_map_pointer(&self->by_pid, (uint64_t)target->process->pid);
     if (member)
         return member;
     member = PV_NEW(struct pv_answers);
-    member->inquiry = (struct pv_inquiry){
-        .subject = subject,
+    member->requests = (struct pv_signal_requests){
+        .target = target,
         .sink = pv_resolver_sink(self->resolver),
         .signal = PV_PYPY_SIGNAL,
     };
     PV_PUSH(&self->members, member);
-    pv_map_set_pointer(&self->by_pid, (uint64_t)subject->process->pid, member);
+    pv_map_set_pointer(&self->by_pid, (uint64_t)target->process->pid, member);
     return member;
 }
 
 /* The kernel has the command with the bootstrap in it. */
-static void describe(const struct engine *self, struct pv_subject *subject)
+static void describe(const struct engine *self, struct pv_target *target)
 {
     struct pv_profile *profile = self->resolver->profile;
-    pv_process_id id = pv_identities_process(profile, subject);
+    pv_process_id id = pv_identities_process(profile, target);
     profile->processes.items[id].command = profile->run.command;
     profile->processes.items[id].runtime = self->title;
 }
 
 static void collect(struct pv_answers *member)
 {
-    if (pv_pypy_instance_of(member->inquiry.subject->runtime))
+    if (pv_pypy_instance_of(member->requests.target->runtime))
         pv_answers_collect(member);
 }
 
-static void dismiss(struct engine *self, struct pv_subject *subject)
+static void dismiss(struct engine *self, struct pv_target *target)
 {
     for (size_t i = 0; i < self->members.count; i++) {
         struct pv_answers *member = self->members.items[i];
-        if (member->inquiry.subject != subject)
+        if (member->requests.target != target)
             continue;
         collect(member);
         pv_answers_end(member, PV_LOSS_THREAD_EXITED);
         free(member);
-        pv_map_remove(&self->by_pid, (uint64_t)subject->process->pid);
+        pv_map_remove(&self->by_pid, (uint64_t)target->process->pid);
         PV_SWAP_REMOVE(&self->members, &self->members.items[i]);
     }
 }
@@ -68,7 +68,7 @@ static void dismiss(struct engine *self, struct pv_subject *subject)
 static void link_to_parent(const struct engine *self, struct pv_pypy_instance *instance)
 {
     PV_EACH (member, &self->members) {
-        struct pv_pypy_instance *other = pv_pypy_instance_of((*member)->inquiry.subject->runtime);
+        struct pv_pypy_instance *other = pv_pypy_instance_of((*member)->requests.target->runtime);
         if (other && other->outlet.inode == instance->parent_inode)
             pv_pypy_codes_inherit(instance->codes, other->codes);
     }
@@ -78,14 +78,14 @@ static void link_to_parent(const struct engine *self, struct pv_pypy_instance *i
 /* NULL until the process has started its sampler, which one that C code forked never does. */
 static struct pv_pypy_instance *listen_to(struct engine *self, struct pv_answers *member)
 {
-    struct pv_subject *subject = member->inquiry.subject;
-    if (!subject->runtime) {
-        pv_threads_update(&subject->threads);
-        subject->runtime =
-            (struct pv_runtime *)pv_pypy_instance_open(&subject->threads, self->output);
+    struct pv_target *target = member->requests.target;
+    if (!target->runtime) {
+        pv_threads_update(&target->threads);
+        target->runtime =
+            (struct pv_runtime *)pv_pypy_instance_open(&target->threads, self->output);
     }
     collect(member);
-    struct pv_pypy_instance *instance = pv_pypy_instance_of(subject->runtime);
+    struct pv_pypy_instance *instance = pv_pypy_instance_of(target->runtime);
     if (instance && instance->parent_inode)
         link_to_parent(self, instance);
     return instance && instance->announced.count ? instance : NULL;
@@ -95,42 +95,42 @@ static struct pv_pypy_instance *listen_to(struct engine *self, struct pv_answers
 static void visit(const struct engine *self, struct pv_answers *member,
                   const struct pv_pypy_instance *instance, struct pv_thread *thread, int64_t time)
 {
-    enum pv_activity activity = pv_thread_poll(&member->inquiry.subject->threads, thread);
+    enum pv_activity activity = pv_thread_poll(&member->requests.target->threads, thread);
     if (activity == PV_ACTIVITY_ENDED ||
         (activity == PV_ACTIVITY_ASLEEP && self->resolver->profile->run.mode != PV_MODE_WALL))
         return;
     if (!instance)
-        describe(self, member->inquiry.subject);
+        describe(self, member->requests.target);
     if (instance && pv_pypy_instance_thread_id(instance, thread))
-        pv_inquiry_ask(&member->inquiry, thread, time);
+        pv_signal_requests_ask(&member->requests, thread, time);
     else
-        pv_inquiry_pass_over(&member->inquiry, thread, time,
-                             instance ? PV_LOSS_NONE : PV_LOSS_RUNTIME_UNREAD);
+        pv_signal_requests_pass_over(&member->requests, thread, time,
+                                     instance ? PV_LOSS_NONE : PV_LOSS_RUNTIME_UNREAD);
 }
 
-static void tick(struct pv_engine *engine, struct pv_subject *subject, int64_t time)
+static void tick(struct pv_engine *engine, struct pv_target *target, int64_t time)
 {
     struct engine *self = (struct engine *)engine;
-    if (memcmp(subject->process->exec_mark, self->exec_mark, sizeof(self->exec_mark)) != 0 ||
-        pv_process_has_execed(subject->process)) {
-        dismiss(self, subject);
-        self->wrapped->kind->tick(self->wrapped, subject, time);
+    if (memcmp(target->process->exec_mark, self->exec_mark, sizeof(self->exec_mark)) != 0 ||
+        pv_process_has_execed(target->process)) {
+        dismiss(self, target);
+        self->wrapped->kind->tick(self->wrapped, target, time);
         return;
     }
-    struct pv_answers *member = member_for(self, subject);
+    struct pv_answers *member = member_for(self, target);
     const struct pv_pypy_instance *instance = listen_to(self, member);
     if (instance)
-        describe(self, subject);
+        describe(self, target);
     /* Known threads go first: their polls show whether any has made way for a new one. */
-    struct pv_threads *threads = &subject->threads;
+    struct pv_threads *threads = &target->threads;
     PV_EACH (thread, &threads->list)
         visit(self, member, instance, *thread, time);
-    pv_inquiry_sweep(&member->inquiry);
+    pv_signal_requests_sweep(&member->requests);
     for (size_t i = pv_threads_update(threads); i < threads->list.count; i++)
         visit(self, member, instance, threads->list.items[i], time);
-    pv_subject_review(subject);
-    if (subject->has_ended)
-        dismiss(self, subject);
+    pv_target_review(target);
+    if (target->has_ended)
+        dismiss(self, target);
 }
 
 static struct pv_engine *wrapped_by(const struct pv_engine *engine)
@@ -177,7 +177,7 @@ static void finish(struct pv_engine *engine, int64_t end)
     int64_t deadline = pv_clock_now() + FINAL_PATIENCE;
     PV_EACH (member, &self->members)
         for (collect(*member);
-             pv_inquiry_is_waiting(&(*member)->inquiry) && pv_clock_now() < deadline;
+             pv_signal_requests_is_waiting(&(*member)->requests) && pv_clock_now() < deadline;
              collect(*member))
             usleep(PV_MILLISECOND / PV_MICROSECOND);
     dismiss_all(self);
@@ -204,7 +204,7 @@ static const struct pv_engine_kind kind = {
 
 struct pv_error *pv_pypy_engine_install(struct pv_sampler *sampler, int output)
 {
-    struct pv_subject *root = sampler->family.root;
+    struct pv_target *root = sampler->tree.root;
     struct pv_profile *profile = sampler->resolver.profile;
     struct engine *self = PV_NEW(struct engine);
     *self = (struct engine){{.kind = &kind}, sampler->engine, &sampler->resolver, .output = output};
@@ -220,6 +220,6 @@ struct pv_error *pv_pypy_engine_install(struct pv_sampler *sampler, int output)
     self->title = pv_profile_add_string(profile, root->runtime->title);
     pv_log_detail("process %d is %s, and samples itself with _vmprof", root->process->pid,
                   root->runtime->title);
-    sampler->has_subject = true;
+    sampler->has_target = true;
     return NULL;
 }

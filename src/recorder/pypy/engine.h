@@ -2,7 +2,7 @@
  * and any of these that calls exec, is left to the engine that it wraps. */
 #pragma once
 
-#include "recorder/sampler.h"
+#include "sampler/sampler.h"
 
 /* Wraps the sampler's engine, which must not be self-timed. The sampler's root is the PyPy, which
  * waits at the bootstrap's gate; `output` is the bootstrap's. */

@@ -1,8 +1,8 @@
 #include "recorder/pypy/start.h"
 
 #include "base/log.h"
-#include "engine/remote/remote.h"
 #include "recorder/pypy/engine.h"
+#include "source/remote/remote.h"
 
 static void drop_flags(struct pv_sampler_options *options)
 {

@@ -3,8 +3,8 @@
 #pragma once
 
 #include "recorder/record.h"
-#include "recorder/signals.h"
 #include "runtime/pypy/bootstrap.h"
+#include "sampler/signals.h"
 
 /* All zeros can be released. */
 struct pv_pypy_start {

@@ -2,7 +2,7 @@
  * for each one that it names. */
 #include "found_file.h"
 #include "mutation.h"
-#include "recorder/moment.h"
+#include "recorder/dump.h"
 #include "saved_process.h"
 
 bool fuzz_one(struct pv_cursor input)

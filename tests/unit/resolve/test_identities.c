@@ -7,12 +7,12 @@ enum {
     UNUSED_PID = 1 << 23, /* above any that the kernel gives */
 };
 
-static pv_thread_id enter_brief_thread(struct pv_profile *profile, struct pv_subject *subject,
+static pv_thread_id enter_brief_thread(struct pv_profile *profile, struct pv_target *target,
                                        pid_t tid)
 {
     struct pv_thread thread = {.tid = tid};
     struct pv_tracked_thread tracked = {0};
-    struct pv_capture capture = {.subject = subject, .thread = &thread, .tracked = &tracked};
+    struct pv_capture capture = {.target = target, .thread = &thread, .tracked = &tracked};
     pv_thread_id id = pv_identities_thread(profile, &capture);
     ck_assert_uint_eq(pv_identities_thread(profile, &capture), id);
     if (tracked.notes)
@@ -25,14 +25,14 @@ static void assert_later_threads_are_merged(enum pv_detail detail, size_t thread
     PV_AUTO(pv_profile) profile = {0};
     pv_profile_init(&profile, detail);
     profile.thread_limit = thread_limit;
-    struct pv_subject subject = {0};
-    pv_identities_enter_subject(&profile, &subject, (struct pv_profile_process){.pid = 1});
+    struct pv_target target = {0};
+    pv_identities_enter_target(&profile, &target, (struct pv_profile_process){.pid = 1});
     for (pid_t tid = 1; tid <= THREADS; tid++) {
-        pv_thread_id id = enter_brief_thread(&profile, &subject, tid);
+        pv_thread_id id = enter_brief_thread(&profile, &target, tid);
         ck_assert_int_eq(profile.threads.items[id].tid, tid <= KEPT_APART ? tid : 0);
     }
     ck_assert_uint_eq(profile.threads.count, KEPT_APART + 1);
-    free(subject.notes);
+    free(target.notes);
 }
 
 UNIT_TEST(test_threads_without_end_are_merged_in_a_profile_of_bins)
@@ -47,14 +47,14 @@ UNIT_TEST(test_threads_past_a_profile_s_limit_are_merged)
 
 static pv_thread_id enter_brief_process(struct pv_profile *profile, pid_t pid)
 {
-    struct pv_subject *subject = pv_subject_new(pv_process_open_opaque(pid, "brief"), NULL);
-    pv_identities_add_subject(profile, subject, NULL);
+    struct pv_target *target = pv_target_new(pv_process_open_opaque(pid, "brief"), NULL);
+    pv_identities_add_target(profile, target, NULL);
     struct pv_thread thread = {.tid = pid};
     struct pv_tracked_thread tracked = {0};
-    struct pv_capture capture = {.subject = subject, .thread = &thread, .tracked = &tracked};
+    struct pv_capture capture = {.target = target, .thread = &thread, .tracked = &tracked};
     pv_thread_id id = pv_identities_thread(profile, &capture);
     tracked.free_notes(tracked.notes);
-    pv_subject_free(subject);
+    pv_target_free(target);
     return id;
 }
 
@@ -81,10 +81,10 @@ UNIT_TEST(test_described_processes_add_nothing_to_a_full_profile)
     size_t size_when_full = 0;
     for (pid_t pid = 1; pid <= THREADS; pid++) {
         bool was_full = pv_profile_is_full(&profile);
-        struct pv_subject subject = {0};
-        pv_identities_enter_subject(&profile, &subject, (struct pv_profile_process){.pid = pid});
-        pv_thread_id id = enter_brief_thread(&profile, &subject, pid);
-        free(subject.notes);
+        struct pv_target target = {0};
+        pv_identities_enter_target(&profile, &target, (struct pv_profile_process){.pid = pid});
+        pv_thread_id id = enter_brief_thread(&profile, &target, pid);
+        free(target.notes);
         struct pv_profile_process entry =
             profile.processes.items[profile.threads.items[id].process];
         ck_assert_int_eq(entry.pid, was_full ? 0 : pid);

@@ -1,0 +1,152 @@
+#include "resolve/attribution/callers.h"
+
+#include "native/library.h"
+
+enum {
+    REMEMBERED_LIMIT = 45000, /* each table starts anew at this size, of 1 MB */
+    GIL_RELEASE_DEPTH = 4, /* the runtime's frames in such a call; running a callback takes more */
+};
+
+static uint64_t route_of(const struct pv_capture *capture, uint64_t site)
+{
+    uint64_t route = site;
+    PV_EACH (frame, &capture->stack->frames)
+        route = pv_hash_pair(route, frame->identity + (uint32_t)frame->position);
+    return route;
+}
+
+bool pv_position_is_in(const struct pv_position *position, uint64_t library)
+{
+    for (size_t i = 0; i < PV_POSITION_LIBRARIES && position->libraries[i]; i++)
+        if (position->libraries[i] == library)
+            return true;
+    return false;
+}
+
+bool pv_position_runs(const struct pv_position *position, uint64_t function)
+{
+    for (size_t i = 0; i < PV_POSITION_FUNCTIONS && position->functions[i]; i++)
+        if (position->functions[i] == function)
+            return true;
+    return false;
+}
+
+uint64_t pv_function_key(const struct pv_native_frame *frame)
+{
+    return frame->module && frame->function
+               ? pv_hash_pair(pv_module_id(frame->module), frame->function)
+               : 0;
+}
+
+/* Libraries beyond the runtime have called it, and are not at work for this site. But a scanned
+ * stack may end in the call with which a library let go of the GIL. */
+static void list_libraries(const struct pv_capture *capture, struct pv_position *position)
+{
+    const struct pv_unwound *stack = capture->unwound;
+    size_t count = 0, functions = 0;
+    size_t may_skip = stack->is_scanned && !position->is_attached ? GIL_RELEASE_DEPTH : 0;
+    PV_EACH (frame, &stack->frames) {
+        uint64_t library = frame->module ? pv_module_id(frame->module) : 0;
+        bool is_runtime = library && library == capture->target->runtime_module;
+        if (is_runtime && may_skip && count == 0) {
+            may_skip--;
+            continue;
+        }
+        position->is_exact = is_runtime && !stack->is_scanned;
+        if (is_runtime || count == PV_POSITION_LIBRARIES)
+            return;
+        if (!library || !pv_library_can_have_workers(frame->module))
+            continue;
+        if (!pv_position_is_in(position, library))
+            position->libraries[count++] = library;
+        if (frame->function && functions < PV_POSITION_FUNCTIONS)
+            position->functions[functions++] = pv_function_key(frame);
+    }
+}
+
+static void forget_calls(struct pv_callers *callers)
+{
+    PV_EACH (call, &callers->calls)
+        pv_unresolved_drop(call->unresolved);
+    callers->calls.count = 0;
+    pv_map_clear(&callers->by_route);
+}
+
+static void remember_call(struct pv_callers *callers, uint64_t key,
+                          struct pv_pending_stack resolved)
+{
+    if (callers->calls.count >= REMEMBERED_LIMIT)
+        forget_calls(callers);
+    uint64_t *number = pv_map_slot(&callers->by_route, key);
+    if (!*number) {
+        PV_PUSH(&callers->calls, (struct pv_pending_stack){0});
+        *number = callers->calls.count;
+    }
+    if (resolved.unresolved)
+        resolved.unresolved->references++;
+    pv_unresolved_drop(callers->calls.items[*number - 1].unresolved);
+    callers->calls.items[*number - 1] = resolved;
+}
+
+static void learn(struct pv_callers *callers, const struct pv_capture *capture,
+                  struct pv_pending_stack resolved, const struct pv_position *position)
+{
+    if (callers->called.count >= REMEMBERED_LIMIT)
+        pv_map_clear(&callers->called);
+    pv_map_slot(&callers->called, position->site);
+    for (size_t i = 0; i < PV_POSITION_LIBRARIES && position->libraries[i]; i++) {
+        pv_map_slot(&callers->called, pv_hash_pair(position->site, position->libraries[i]));
+        if (capture->native && capture->native->end == PV_UNWIND_ROOT)
+            remember_call(callers, pv_hash_pair(position->route, position->libraries[i]), resolved);
+    }
+}
+
+void pv_callers_see(struct pv_callers *callers, const struct pv_capture *capture,
+                    struct pv_pending_stack resolved, struct pv_position *position)
+{
+    uint64_t site = pv_capture_site(capture);
+    pv_stack_id stack = resolved.unresolved ? 0 : resolved.stack;
+    /* In wall mode a sleeper is captured again without the look that it has had. */
+    if (!capture->unwound && !capture->is_active && position->is_asleep && position->site == site &&
+        position->stack == stack)
+        return;
+    *position = (struct pv_position){
+        .site = site,
+        .stack = stack,
+        .has_moved = capture->has_moved,
+        .is_outside = pv_capture_is_outside(capture),
+        .is_attached = capture->stack->is_attached,
+        .is_asleep = !capture->is_active,
+    };
+    if (site && capture->unwound)
+        list_libraries(capture, position);
+    if (site && capture->target->space && (position->libraries[0] || !position->is_exact))
+        position->route = route_of(capture, site);
+    if (site && capture->unwound)
+        learn(callers, capture, resolved, position);
+}
+
+bool pv_callers_know(const struct pv_callers *callers, uint64_t site)
+{
+    return pv_map_find(&callers->called, site) != NULL;
+}
+
+bool pv_callers_have_seen(const struct pv_callers *callers, uint64_t site, uint64_t library)
+{
+    return pv_map_find(&callers->called, pv_hash_pair(site, library)) != NULL;
+}
+
+const struct pv_pending_stack *pv_callers_call(const struct pv_callers *callers, uint64_t route,
+                                               uint64_t library)
+{
+    const uint64_t *number = pv_map_find(&callers->by_route, pv_hash_pair(route, library));
+    return number ? &callers->calls.items[*number - 1] : NULL;
+}
+
+void pv_callers_release(struct pv_callers *callers)
+{
+    forget_calls(callers);
+    pv_map_release(&callers->called);
+    pv_map_release(&callers->by_route);
+    PV_ARRAY_RELEASE(&callers->calls);
+}

@@ -1,0 +1,56 @@
+/* Knows where each Python thread was last seen, and which libraries each site in the code calls.
+ *
+ * A thread's native frames come only now and then (source/unwind_schedule.h). Without them, it is
+ * taken to be in whatever has been seen to be called from its site. */
+#pragma once
+
+#include "resolve/stack/unresolved.h"
+#include "source/capture.h"
+
+/* Between a Python frame and the leaf. Real calls pass through up to five. */
+#define PV_POSITION_LIBRARIES 8
+#define PV_POSITION_FUNCTIONS 4
+
+/* A thread's latest capture. All zeros is one that was lost, or never made. */
+struct pv_position {
+    uint64_t site;     /* as pv_capture_site() gives it */
+    uint64_t route;    /* the same for all its Python frames; 0 unless native frames are shown */
+    pv_stack_id stack; /* 0 while it waits for names */
+    bool is_outside, is_attached, is_asleep;
+    bool has_moved;                            /* as the capture says */
+    bool is_exact;                             /* it is in `libraries` and no others */
+    uint64_t libraries[PV_POSITION_LIBRARIES]; /* their modules' ids, then zeros */
+    uint64_t functions[PV_POSITION_FUNCTIONS]; /* the innermost in those: their keys, then zeros */
+};
+
+/* A stack, or the kept unresolved stack of one. */
+struct pv_pending_stack {
+    pv_stack_id stack;
+    struct pv_unresolved *unresolved;
+};
+
+/* All zeros is empty. */
+struct pv_callers {
+    struct pv_map called;   /* the set of sites that were looked at, alone and with each library */
+    struct pv_map by_route; /* with a library: 1 + an index of `calls` */
+    PV_ARRAY(struct pv_pending_stack) calls;
+};
+
+/* Renews the thread's position from a capture that has a stack, which was resolved as given. */
+void pv_callers_see(struct pv_callers *callers, const struct pv_capture *capture,
+                    struct pv_pending_stack resolved, struct pv_position *position);
+
+bool pv_position_is_in(const struct pv_position *position, uint64_t library);
+bool pv_position_runs(const struct pv_position *position, uint64_t function);
+
+/* Stands for the frame's function. 0 if it is not known where that starts. */
+uint64_t pv_function_key(const struct pv_native_frame *frame);
+
+bool pv_callers_know(const struct pv_callers *callers, uint64_t site);
+bool pv_callers_have_seen(const struct pv_callers *callers, uint64_t site, uint64_t library);
+
+/* The latest stack with native frames that led along `route` into the library, or NULL. */
+const struct pv_pending_stack *pv_callers_call(const struct pv_callers *callers, uint64_t route,
+                                               uint64_t library);
+
+void pv_callers_release(struct pv_callers *callers);

@@ -1,0 +1,144 @@
+#include "resolve/stack/compose.h"
+
+#include "profile/analysis/workers.h"
+
+/* Whether the native frames of a thread outside any runtime need nothing to set them apart. */
+static bool is_native_by_nature(const struct pv_resolver *resolver,
+                                const struct pv_capture *capture)
+{
+    const struct pv_target *target = capture->target;
+    return !target->runtime &&
+           (resolver->options.is_host_wide || (target->host.language && capture->native));
+}
+
+static pv_stack_id root_for(struct pv_resolver *resolver, const struct pv_capture *capture,
+                            const struct pv_thread_notes *notes)
+{
+    pv_text_cut(&resolver->text, 0);
+    if (notes->is_native && !is_native_by_nature(resolver, capture))
+        pv_text_printf(&resolver->text, PV_NATIVE_THREAD_MARKER "%s]", capture->thread->stat.name);
+    else if (capture->is_exiting)
+        pv_text_add(&resolver->text, "[exiting]");
+    else if (notes->loss != PV_LOSS_NONE)
+        pv_text_add(&resolver->text, pv_loss_causes[notes->loss].frame);
+    else
+        return 0;
+    pv_frame_id marker = pv_profile_add_marker(resolver->profile, pv_text_string(&resolver->text));
+    return pv_profile_add_stack(resolver->profile, 0, marker);
+}
+
+static void add_runtime_frames(struct pv_resolver *resolver, const struct pv_capture *capture,
+                               struct pv_thread_notes *notes)
+{
+    struct pv_unresolved *unresolved = &resolver->unresolved;
+    unresolved->root = root_for(resolver, capture, notes);
+    unresolved->frames.count = 0;
+    PV_EACH (frame, &capture->stack->frames) {
+        pv_frame_id id;
+        if (!pv_frame_names_find(&resolver->names, resolver->profile, capture->target->runtime,
+                                 frame, &id)) {
+            notes->loss = PV_LOSS_UNKNOWN_CODE;
+            id = pv_profile_add_marker(resolver->profile, pv_loss_causes[notes->loss].frame);
+        }
+        PV_PUSH(&unresolved->frames,
+                (struct pv_unresolved_frame){id, frame->is_entry,
+                                             .native_anchor = frame->native_anchor});
+    }
+}
+
+static void add_collection(struct pv_resolver *resolver, const struct pv_capture *capture)
+{
+    struct pv_runtime *runtime = capture->target->runtime;
+    struct pv_unresolved *unresolved = &resolver->unresolved;
+    size_t inside;
+    if (unresolved->frames.count &&
+        runtime->language->find_collection(runtime, capture->tracked->in_runtime, capture->stack,
+                                           &inside) &&
+        inside < unresolved->frames.count) {
+        unresolved->frames.items[inside].has_marker = true;
+        unresolved->frames.items[inside].marker = pv_profile_add_marker(resolver->profile, "[gc]");
+    }
+}
+
+static void add_native_frames(struct pv_unresolved *unresolved, const struct pv_capture *capture)
+{
+    const struct pv_runtime *runtime = capture->target->runtime;
+    unresolved->interpreter_code =
+        runtime ? runtime->interpreter_code : (struct pv_interpreter_code){0};
+    unresolved->runtime_module = capture->target->runtime_module;
+    unresolved->reaches_root = capture->native->end == PV_UNWIND_ROOT;
+    unresolved->anchors_are_odd = capture->stack->anchors_are_odd;
+    unresolved->is_merged = false;
+    unresolved->native.count = 0;
+    PV_EACH (frame, &capture->native->frames)
+        PV_PUSH(&unresolved->native, *frame);
+}
+
+static pv_frame_id kernel_frame(struct pv_profile *profile, const char *name)
+{
+    if (!name)
+        return pv_profile_add_marker(profile, "[kernel]");
+    struct pv_frame frame = {
+        .name = pv_profile_add_string(profile, name),
+        .module = pv_profile_add_string(profile, PV_KERNEL_MODULE),
+        .kind = PV_FRAME_KERNEL,
+    };
+    return pv_profile_add_frame(profile, &frame);
+}
+
+bool pv_resolver_follows_waits(const struct pv_resolver *resolver)
+{
+    return resolver->profile->run.mode == PV_MODE_WALL && !resolver->options.notes_blocked_calls &&
+           !resolver->options.hides_waits;
+}
+
+static void add_kernel_frames(struct pv_resolver *resolver, const struct pv_capture *capture,
+                              const struct pv_thread_notes *notes)
+{
+    resolver->unresolved.kernel.count = 0;
+    if (notes->classification.awaited && pv_resolver_follows_waits(resolver))
+        PV_PUSH(&resolver->unresolved.kernel,
+                pv_profile_add_marker(resolver->profile, "[gil wait]"));
+    for (size_t i = 0; i < capture->kernel_depth; i++)
+        if (capture->kernel[i] || i == 0 || capture->kernel[i - 1])
+            PV_PUSH(&resolver->unresolved.kernel,
+                    kernel_frame(resolver->profile, capture->kernel[i]));
+}
+
+static pv_stack_id stack_without_native(struct pv_profile *profile,
+                                        const struct pv_unresolved *unresolved)
+{
+    pv_stack_id stack = unresolved->root;
+    for (size_t i = unresolved->frames.count; i-- > 0;) {
+        stack = pv_profile_add_stack(profile, stack, unresolved->frames.items[i].id);
+        if (unresolved->frames.items[i].has_marker)
+            stack = pv_profile_add_stack(profile, stack, unresolved->frames.items[i].marker);
+    }
+    for (size_t i = unresolved->kernel.count; i-- > 0;)
+        stack = pv_profile_add_stack(profile, stack, unresolved->kernel.items[i]);
+    return stack;
+}
+
+void pv_resolver_compose(struct pv_resolver *resolver, const struct pv_capture *capture,
+                         struct pv_thread_notes *notes)
+{
+    struct pv_unresolved *unresolved = &resolver->unresolved;
+    pv_unresolved_drop(PV_TAKE(notes->unresolved));
+    notes->has_gap = false;
+    add_runtime_frames(resolver, capture, notes);
+    if (resolver->options.marks_collections)
+        add_collection(resolver, capture);
+    add_kernel_frames(resolver, capture, notes);
+    if (!capture->native) {
+        notes->stack = stack_without_native(resolver->profile, unresolved);
+        return;
+    }
+    add_native_frames(unresolved, capture);
+    pv_generated_name(&resolver->generated, resolver->profile, capture->target, unresolved);
+    if (pv_merge(&resolver->backlog.merger, unresolved, false)) {
+        notes->stack = unresolved->stack;
+        notes->has_gap = unresolved->has_gap;
+    } else {
+        notes->unresolved = pv_unresolved_keep(unresolved);
+    }
+}

@@ -1,0 +1,89 @@
+#include "resolve/waits/category.h"
+
+#include "target/syscall/syscalls.h"
+
+enum {
+    /* A thread that vies for the GIL is nearly always seen waiting once in so many captures. */
+    CONTENTION_MEMORY = 6
+};
+
+static const enum pv_category category_by_wait[] = {
+    [PV_WAIT_OTHER] = PV_CATEGORY_IO,
+    [PV_WAIT_FUTEX] = PV_CATEGORY_LOCK,
+    [PV_WAIT_LOCK] = PV_CATEGORY_LOCK,
+    [PV_WAIT_TIME] = PV_CATEGORY_SLEEP,
+};
+
+static bool is_in_call(const struct pv_capture *capture)
+{
+    return capture->syscall && capture->syscall->number >= 0;
+}
+
+static enum pv_syscall_wait wait_of(const struct pv_capture *capture)
+{
+    return pv_syscall_wait(capture->syscall->number, capture->syscall->arguments);
+}
+
+static pv_address awaited_gil(const struct pv_capture *capture)
+{
+    struct pv_runtime *runtime = capture->target->runtime;
+    if (!runtime || capture->stack->is_attached)
+        return 0;
+    if (!is_in_call(capture) || wait_of(capture) != PV_WAIT_FUTEX)
+        return capture->stack->awaited_gil;
+    return runtime->language->gil_behind(runtime, capture->syscall->arguments[0]);
+}
+
+static enum pv_category category_of_sleeper(const struct pv_capture *capture)
+{
+    char state = capture->thread->stat.state;
+    if (state == 'D')
+        return PV_CATEGORY_IO;
+    /* A thread that is stopped waits for nothing of its own. */
+    return state == 'S' && is_in_call(capture) ? category_by_wait[wait_of(capture)]
+                                               : PV_CATEGORY_UNKNOWN;
+}
+
+static bool runs_interpreter(const struct pv_capture *capture)
+{
+    const struct pv_runtime *runtime = capture->target->runtime;
+    if (!runtime || !capture->stack->is_attached)
+        return false;
+    const struct pv_segment *file = &runtime->interpreter_code.extent;
+    return !capture->syscall ||
+           (capture->syscall->pc >= file->start && capture->syscall->pc < file->end);
+}
+
+static struct pv_classification classify_alone(const struct pv_capture *capture)
+{
+    /* Each category needs to know how the thread stands to the GIL. */
+    const struct pv_runtime *runtime = capture->target->runtime;
+    if (runtime && !runtime->language->gil_of)
+        return (struct pv_classification){.category = PV_CATEGORY_UNKNOWN};
+    pv_address gil = awaited_gil(capture);
+    if (gil)
+        return (struct pv_classification){PV_CATEGORY_GIL_WAIT, .awaited = gil};
+    if (capture->is_blocked)
+        return (struct pv_classification){.category = category_of_sleeper(capture)};
+    if (capture->is_in_kernel || is_in_call(capture))
+        return (struct pv_classification){.category = PV_CATEGORY_KERNEL};
+    if (capture->loss != PV_LOSS_NONE && capture->loss != PV_LOSS_TRUNCATED)
+        return (struct pv_classification){.category = PV_CATEGORY_UNKNOWN};
+    return (struct pv_classification){runs_interpreter(capture) ? PV_CATEGORY_PYTHON
+                                                                : PV_CATEGORY_NATIVE,
+                                      .is_rough = !capture->syscall};
+}
+
+/* A thread that hands the GIL to another may lose its CPU to that one, and without registers then
+ * looks like one in native code. */
+struct pv_classification pv_category_classify(const struct pv_capture *capture,
+                                              const struct pv_classification *last)
+{
+    struct pv_classification classification = classify_alone(capture);
+    if (classification.is_rough && classification.category == PV_CATEGORY_NATIVE &&
+        last->contention)
+        classification = (struct pv_classification){.category = PV_CATEGORY_UNKNOWN};
+    classification.contention =
+        classification.awaited ? CONTENTION_MEMORY : PV_MAX(last->contention, 1U) - 1;
+    return classification;
+}

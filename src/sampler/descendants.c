@@ -1,0 +1,77 @@
+#include "sampler/descendants.h"
+
+#include "host/children.h"
+#include "target/process.h"
+
+enum {
+    DESCENDANT_LIMIT = 1 << 17 /* an end to a tree that grows as fast as it is read */
+};
+
+struct link {
+    pid_t parent, child;
+};
+
+struct walk {
+    struct pv_descendant_search search;
+    bool has_child_lists;
+    PV_ARRAY(struct link) links; /* of all processes, without those lists */
+    pv_pids queue;
+    struct pv_map seen;
+    const struct pv_process *parent;
+    size_t threads_read; /* of that */
+};
+
+static void walk_release(struct walk *walk)
+{
+    PV_ARRAY_RELEASE(&walk->links);
+    PV_ARRAY_RELEASE(&walk->queue);
+    pv_map_release(&walk->seen);
+}
+
+static void add_link(void *context, pid_t parent, pid_t child)
+{
+    struct walk *walk = context;
+    PV_PUSH(&walk->links, (struct link){parent, child});
+}
+
+static void enqueue(void *context, pid_t pid)
+{
+    struct walk *walk = context;
+    bool is_skipped = walk->search.skipped && pv_map_find(walk->search.skipped, (uint64_t)pid);
+    if (!is_skipped && walk->queue.count < DESCENDANT_LIMIT &&
+        (*pv_map_slot(&walk->seen, (uint64_t)pid))++ == 0)
+        PV_PUSH(&walk->queue, pid);
+}
+
+static void read_thread(void *context, pid_t tid)
+{
+    struct walk *walk = context;
+    if (!walk->search.thread_limit || walk->threads_read++ < walk->search.thread_limit)
+        pv_children_of_thread(walk->parent->task_dir, tid, enqueue, walk);
+}
+
+static void enqueue_children(struct walk *walk, const struct pv_process *parent)
+{
+    walk->parent = parent;
+    walk->threads_read = 0;
+    if (walk->has_child_lists)
+        pv_procfs_list(parent->task_dir, read_thread, walk);
+    PV_EACH (link, &walk->links)
+        if (link->parent == parent->pid)
+            enqueue(walk, link->child);
+}
+
+void pv_descendants_list(struct pv_descendant_search search, pv_pids *found)
+{
+    PV_AUTO(walk) walk = {.search = search, .has_child_lists = pv_children_are_listed()};
+    if (!walk.has_child_lists)
+        pv_children_scan(add_link, &walk);
+    found->count = 0;
+    enqueue(&walk, search.ancestor);
+    for (size_t i = 0; i < walk.queue.count; i++) {
+        PV_AUTO_PTR(pv_process) process = pv_process_open_opaque(walk.queue.items[i], NULL);
+        if (i && (search.keeps_exited || pv_process_find_reader(process)))
+            PV_PUSH(found, process->pid);
+        enqueue_children(&walk, process);
+    }
+}

@@ -1,0 +1,230 @@
+#include "source/bpf/program.h"
+
+#include <bpf/bpf.h>
+#include <bpf/libbpf.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+
+#include "base/alloc.h"
+#include "base/embed.h"
+#include "base/log.h"
+#include "base/text.h"
+#include "host/bpf_refusal.h"
+
+PV_EMBED(object_file, PV_BPF_OBJECT);
+
+enum {
+    /* With user space woken at a quarter, the rest holds 30 ms of the largest native stacks at
+     * 1 kHz, or 1,600 stacks of 32 Python frames. */
+    RING_SIZE = 2 << 20,
+    NATIVE_RING_SIZE = 8 << 20,
+    WAKE_FRACTION = 4,
+    /* That is for so many CPUs. The agent's rate is far lower, so its ring serves more. */
+    CPUS_A_RING = 4,
+    CPUS_A_RING_OF_EVERYONE = 16,
+    RING_SIZE_LIMIT = 64 << 20,
+    LOG_TAIL = 8 << 10, /* a verifier's log can have megabytes, and its end says what is wrong */
+};
+
+struct pv_bpf_program {
+    struct bpf_object *object; /* only while it is loaded */
+    struct ring_buffer *ring;
+    struct pv_bpf_drops taken;
+    int program_fd, ring_fd, processes_fd, drops_fd;
+    int exec_program_fd, exec_link_fd; /* -1 if there is none */
+    size_t ring_size, drained;
+    pv_bpf_callback *receiver;
+    void *context;
+};
+
+/* libbpf's callback takes no context. */
+static struct pv_text *complaints;
+
+PV_PRINTF(2, 0)
+static int keep_complaint(enum libbpf_print_level level, const char *format, va_list arguments)
+{
+    if (complaints && level == LIBBPF_WARN) {
+        PV_AUTO_FREE char *text = pv_vsprintf(format, arguments);
+        pv_text_add(complaints, text);
+    }
+    return 0;
+}
+
+static struct pv_error *explain(const struct pv_text *log, int number)
+{
+    struct pv_cursor tail = pv_cursor_over(pv_text_string(log), pv_text_length(log)), line;
+    if (tail.left > LOG_TAIL && pv_cursor_skip(&tail, tail.left - LOG_TAIL))
+        pv_cursor_until(&tail, '\n', &line);
+    while (pv_cursor_until(&tail, '\n', &line))
+        pv_log_detail("%.*s", (int)line.left, line.next);
+    bool has_verdict = strstr(pv_text_string(log), "BEGIN PROG LOAD LOG") != NULL;
+    return pv_bpf_explain(has_verdict ? PV_BPF_STEP_VERIFY : PV_BPF_STEP_LOAD, number);
+}
+
+static int pass_record(void *context, void *bytes, size_t size)
+{
+    struct pv_bpf_program *program = context;
+    program->receiver(program->context, pv_cursor_over(bytes, size));
+    program->drained += size;
+    return program->drained > program->ring_size ? -EAGAIN : 0;
+}
+
+static struct bpf_map *map_named(const struct pv_bpf_program *program, const char *name)
+{
+    return bpf_object__find_map_by_name(program->object, name);
+}
+
+static struct bpf_program *program_named(const struct pv_bpf_program *program, const char *name)
+{
+    return bpf_object__find_program_by_name(program->object, name);
+}
+
+/* These return 0, or set errno. */
+static int open_object(struct pv_bpf_program *program, const struct pv_bpf_settings *settings)
+{
+    LIBBPF_OPTS(bpf_object_open_opts, options, .object_name = "pitviper");
+    program->object =
+        bpf_object__open_mem(object_file, (size_t)(object_file_end - object_file), &options);
+    if (!program->object)
+        return -1;
+    bpf_program__set_autoload(program_named(program, "pitviper_exec"),
+                              settings->subprocesses || settings->follows_launchers);
+    return bpf_map__set_max_entries(map_named(program, "pv_ring"), (__u32)program->ring_size)
+               ?: bpf_map__set_initial_value(map_named(program, ".rodata.settings"), settings,
+                                             sizeof(*settings));
+}
+
+static bool keep(int fd, int *kept)
+{
+    *kept = fcntl(fd, F_DUPFD_CLOEXEC, 0);
+    return *kept >= 0;
+}
+
+/* The object has a descriptor for each of a dozen maps, which the programs hold without it. */
+static bool keep_descriptors(struct pv_bpf_program *program)
+{
+    int exec_fd = bpf_program__fd(program_named(program, "pitviper_exec"));
+    if (!keep(bpf_program__fd(program_named(program, "pitviper_sample")), &program->program_fd) ||
+        !keep(bpf_map__fd(map_named(program, "pv_ring")), &program->ring_fd) ||
+        !keep(bpf_map__fd(map_named(program, "pv_processes")), &program->processes_fd) ||
+        !keep(bpf_map__fd(map_named(program, ".data.drops")), &program->drops_fd) ||
+        (exec_fd >= 0 && !keep(exec_fd, &program->exec_program_fd)))
+        return false;
+    bpf_object__close(PV_TAKE(program->object));
+    return true;
+}
+
+static int load_object(struct pv_bpf_program *program)
+{
+    /* Before Linux 5.11 libbpf raises this limit, which a launched program would inherit. */
+    struct rlimit memlock;
+    bool is_known = getrlimit(RLIMIT_MEMLOCK, &memlock) == 0;
+    int result = bpf_object__load(program->object);
+    if (is_known)
+        setrlimit(RLIMIT_MEMLOCK, &memlock);
+    if (result) {
+        errno = -result;
+        return result;
+    }
+    if (!keep_descriptors(program))
+        return -1;
+    program->ring = ring_buffer__new(program->ring_fd, pass_record, program, NULL);
+    return program->ring ? 0 : -1;
+}
+
+size_t pv_bpf_ring_size(const struct pv_bpf_settings *settings, long cpu_count)
+{
+    size_t size = settings->native ? NATIVE_RING_SIZE : RING_SIZE;
+    for (long served = settings->everyone ? CPUS_A_RING_OF_EVERYONE : CPUS_A_RING;
+         served < cpu_count && size < RING_SIZE_LIMIT; served *= 2)
+        size *= 2;
+    return size;
+}
+
+struct pv_error *pv_bpf_program_load(struct pv_bpf_settings settings, pv_bpf_callback *receiver,
+                                     void *context, struct pv_bpf_program **loaded)
+{
+    PV_TRY(pv_bpf_check_host());
+    struct stat pid_namespace;
+    if (stat("/proc/self/ns/pid", &pid_namespace) != 0)
+        return pv_error_remedy(pv_error_errno(errno, "cannot find pitviper's own PID namespace"),
+                               "mount that namespace's /proc");
+    PV_AUTO_PTR(pv_bpf_program) program = PV_NEW(struct pv_bpf_program);
+    program->program_fd = program->ring_fd = program->processes_fd = program->drops_fd = -1;
+    program->exec_program_fd = program->exec_link_fd = -1;
+    program->receiver = receiver;
+    program->context = context;
+    program->ring_size = pv_bpf_ring_size(&settings, sysconf(_SC_NPROCESSORS_ONLN));
+    settings.wake_level = program->ring_size / WAKE_FRACTION;
+    settings.pid_namespace = (__u32)pid_namespace.st_ino;
+    settings.own_pid = (__u32)getpid();
+
+    PV_AUTO(pv_text) log = {0};
+    complaints = &log;
+    libbpf_set_print(keep_complaint);
+    int result = open_object(program, &settings) ?: load_object(program);
+    complaints = NULL;
+    if (result)
+        return explain(&log, errno);
+    *loaded = PV_TAKE(program);
+    return NULL;
+}
+
+void pv_bpf_program_free(struct pv_bpf_program *program)
+{
+    ring_buffer__free(program->ring);
+    bpf_object__close(program->object);
+    int *fds[] = {&program->exec_link_fd, &program->exec_program_fd, &program->program_fd,
+                  &program->ring_fd,      &program->processes_fd,    &program->drops_fd};
+    for (size_t i = 0; i < PV_COUNT(fds); i++)
+        pv_close_at(fds[i]);
+    free(program);
+}
+
+void pv_bpf_program_watch_execs(struct pv_bpf_program *program)
+{
+    if (program->exec_program_fd < 0)
+        return;
+    program->exec_link_fd = bpf_raw_tracepoint_open("sched_process_exec", program->exec_program_fd);
+    if (program->exec_link_fd < 0)
+        pv_log_detail("a new program is found only at its first sample, as the tracepoint "
+                      "sched_process_exec cannot be used: %s",
+                      strerror(errno));
+}
+
+int pv_bpf_program_fd(const struct pv_bpf_program *program)
+{
+    return program->program_fd;
+}
+
+int pv_bpf_program_ring_fd(const struct pv_bpf_program *program)
+{
+    return program->ring_fd;
+}
+
+void pv_bpf_program_drain(struct pv_bpf_program *program)
+{
+    program->drained = 0;
+    ring_buffer__consume(program->ring);
+}
+
+bool pv_bpf_program_set_process(struct pv_bpf_program *program, pid_t pid,
+                                const struct pv_bpf_process *process)
+{
+    return bpf_map_update_elem(program->processes_fd, &pid, process, BPF_ANY) == 0;
+}
+
+void pv_bpf_program_remove_process(struct pv_bpf_program *program, pid_t pid)
+{
+    bpf_map_delete_elem(program->processes_fd, &pid);
+}
+
+struct pv_bpf_drops pv_bpf_program_take_drops(struct pv_bpf_program *program)
+{
+    struct pv_bpf_drops before = program->taken;
+    bpf_map_lookup_elem(program->drops_fd, &(__u32){0}, &program->taken);
+    return (struct pv_bpf_drops){program->taken.ring_full - before.ring_full,
+                                 program->taken.throttled - before.throttled};
+}

@@ -1,0 +1,286 @@
+#include "source/bpf/receiver.h"
+
+#include "target/memory/memory.h"
+
+enum {
+    CPU_LIMIT = 1 << 16,
+    HELD_LIMIT = 8192,          /* a tenth of a second of 64 CPUs at 1 kHz */
+    WAITING_PARENT_LIMIT = 256, /* more are found by the recorder's own search */
+};
+
+static struct pv_sample_parts *parts_of(struct pv_bpf_receiver *receiver, uint32_t cpu)
+{
+    while (receiver->parts.count <= cpu)
+        PV_PUSH(&receiver->parts, (struct pv_sample_parts){0});
+    return &receiver->parts.items[cpu];
+}
+
+/* A read from here brings the page in, if there is one, so the next sample will have it. */
+static bool is_mapped(const struct pv_target *target, pv_address address)
+{
+    uint8_t byte;
+    return PV_MEMORY_GET(target->process, address, &byte);
+}
+
+static enum pv_loss loss_of(const struct pv_target *target, const struct pv_probe_stack *seen)
+{
+    switch (seen->outcome) {
+    case PV_PROBE_WHOLE:
+    case PV_PROBE_NO_RUNTIME:
+        return PV_LOSS_NONE;
+    case PV_PROBE_TRUNCATED:
+        return PV_LOSS_TRUNCATED;
+    case PV_PROBE_FAULT:
+        return is_mapped(target, seen->fault) ? PV_LOSS_NOT_RESIDENT : PV_LOSS_UNREADABLE;
+    default:
+        return PV_LOSS_UNREADABLE;
+    }
+}
+
+static void add_runtime_frames(struct pv_bpf_receiver *receiver, const struct pv_probe_stack *seen,
+                               struct pv_capture *capture)
+{
+    struct pv_runtime *runtime = capture->target->runtime;
+    struct pv_runtime_stack *stack = &receiver->stack;
+    stack->frames.count = stack->thread_id = 0;
+    stack->is_attached = false;
+    capture->stack = stack;
+    if (!seen || !runtime)
+        return;
+    runtime->language->interpret(runtime, capture->tracked->in_runtime, seen, stack);
+    capture->loss = loss_of(capture->target, seen);
+}
+
+/* The kernel does not announce code that is moved, which shows as a failure to unwind. */
+static void expire_code(struct pv_bpf_receiver *receiver, struct pv_bpf_target *entry,
+                        const struct pv_bpf_sample *sample)
+{
+    struct pv_address_space *space = entry->target->space ?: entry->target->own_space;
+    if (space && entry->expired_at < (int64_t)sample->time &&
+        !(entry->was_unwound && pv_mmap_events_is_settled(&receiver->mmaps, (pid_t)sample->head.pid,
+                                                          entry->expired_at))) {
+        entry->expired_at = pv_clock_now();
+        pv_address_space_expire(space);
+    }
+}
+
+static void add_native_frames(struct pv_bpf_receiver *receiver, struct pv_bpf_target *entry,
+                              const struct pv_bpf_sample *sample, struct pv_capture *capture)
+{
+    struct pv_address_space *space = pv_target_code(entry->target);
+    pv_sample_parts_unwind(parts_of(receiver, sample->head.cpu), sample, space, &receiver->unwound);
+    pv_mmap_events_check(&receiver->mmaps, entry->target->process, (int64_t)sample->time,
+                         &receiver->unwound);
+    entry->was_unwound = receiver->unwound.end != PV_UNWIND_FAILED;
+    capture->unwound = &receiver->unwound;
+    capture->native = entry->target->space ? capture->unwound : NULL;
+    /* A copy may have loaded libraries of its own, which would hardly lead to the root. */
+    if (capture->copy_pid && receiver->unwound.end != PV_UNWIND_ROOT)
+        receiver->unwound.frames.count = 0;
+}
+
+static void add_kernel_frames(struct pv_bpf_receiver *receiver, const struct pv_sample_parts *parts,
+                              struct pv_capture *capture)
+{
+    capture->kernel = pv_kernel_symbols_name_stack(&receiver->kernel_symbols, parts->kernel.items,
+                                                   parts->kernel.count);
+    capture->kernel_depth = PV_MAX(parts->kernel.count, 1U);
+}
+
+static struct pv_capture begin_capture(struct pv_bpf_receiver *receiver, struct pv_target *target,
+                                       struct pv_thread *thread, const struct pv_bpf_sample *sample)
+{
+    struct pv_tracked_thread *tracked = pv_target_track(target, thread);
+    struct pv_capture capture = {
+        .target = target,
+        .thread = thread,
+        .tracked = tracked,
+        .is_active = !sample->is_asleep,
+        .loss = PV_LOSS_NONE,
+        .is_context = sample->is_context,
+        .is_exiting = sample->is_kernel_only && receiver->marks_exits,
+        .copy_pid = (pid_t)sample->copy_pid,
+    };
+    if (capture.is_context)
+        return capture;
+    memcpy(thread->stat.name, sample->name, sizeof(thread->stat.name) - 1);
+    tracked->is_captured = false;
+    tracked->owed--;
+    target->ran_since_search = true;
+    int64_t slot = pv_tick_grid_start(&receiver->grid, (int64_t)sample->time);
+    capture.time = pv_tick_grid_claim(&receiver->grid, tracked, slot);
+    return capture;
+}
+
+static bool is_in_gap(const struct pv_bpf_receiver *receiver, __u64 time)
+{
+    return (int64_t)time >= receiver->gap_start && (int64_t)time < receiver->gap_end;
+}
+
+static void deliver(struct pv_bpf_receiver *receiver, struct pv_bpf_target *entry,
+                    struct pv_thread *thread, const struct pv_bpf_sample *sample, enum pv_loss loss)
+{
+    const struct pv_sample_parts *parts = parts_of(receiver, sample->head.cpu);
+    const struct pv_probe_stack *seen = sample->has_stack ? parts->stack : NULL;
+    if (seen && seen->outcome == PV_PROBE_NO_RUNTIME) {
+        entry->has_lost_runtime |= !sample->copy_pid;
+        if (!entry->target->space)
+            seen = NULL;
+    }
+    struct pv_capture capture = begin_capture(receiver, entry->target, thread, sample);
+    struct pv_syscall_state syscall = {
+        sample->call, {sample->arguments[0], sample->arguments[1]}, .pc = sample->pc};
+    capture.syscall = sample->has_registers ? &syscall : NULL;
+    capture.is_in_kernel = sample->is_in_kernel;
+    capture.loss = loss;
+    add_runtime_frames(receiver, seen, &capture);
+    expire_code(receiver, entry, sample);
+    if (sample->is_unwound && !sample->is_kernel_only)
+        add_native_frames(receiver, entry, sample, &capture);
+    if (sample->has_kernel_stack)
+        add_kernel_frames(receiver, parts, &capture);
+    entry->has_samples = true;
+    receiver->sink.deliver(receiver->sink.context, &capture);
+}
+
+static void deliver_of_copy(struct pv_bpf_receiver *receiver, struct pv_bpf_target *entry,
+                            const struct pv_bpf_sample *sample)
+{
+    struct pv_thread thread = {.tid = (pid_t)sample->tid,
+                               .inner_tid = {(int32_t)sample->inner_tid}};
+    deliver(receiver, entry, &thread, sample, PV_LOSS_NONE);
+    if (thread.attachment)
+        entry->target->threads.release_attachment(thread.attachment);
+}
+
+void pv_bpf_receiver_take_sample(struct pv_bpf_receiver *receiver, struct pv_bpf_target *entry,
+                                 struct pv_cursor record, enum pv_loss loss)
+{
+    struct pv_bpf_sample sample = {0};
+    pv_cursor_read(&record, &sample, PV_MIN(record.left, sizeof(sample)));
+    /* A sleeper's aside is not sent again. */
+    if (is_in_gap(receiver, sample.time) && !sample.is_context)
+        return;
+    pv_inner_tid inner_tid = {(int32_t)sample.inner_tid};
+    if (sample.copy_pid)
+        deliver_of_copy(receiver, entry, &sample);
+    else
+        deliver(receiver, entry,
+                pv_threads_adopt(&entry->target->threads, (pid_t)sample.tid, inner_tid), &sample,
+                loss);
+}
+
+/* An exit needs nothing of the image, which may be forgotten by now. It is of interest if the
+ * process was. */
+static void take_own_sample(struct pv_bpf_receiver *receiver, struct pv_bpf_target *entry,
+                            struct pv_cursor record)
+{
+    struct pv_bpf_sample sample = {0};
+    memcpy(&sample, record.next, PV_MIN(record.left, offsetof(struct pv_bpf_sample, pc)));
+    if (sample.is_kernel_only) {
+        entry = pv_map_pointer(&receiver->process_map.by_pid, sample.head.pid);
+        if (!entry || !(entry->has_samples || entry->target->runtime || entry->target->space))
+            return;
+    }
+    if (entry)
+        pv_bpf_receiver_take_sample(receiver, entry, record, PV_LOSS_NONE);
+    else
+        receiver->sink.lose(receiver->sink.context, PV_LOSS_THREAD_EXITED, 1);
+}
+
+static void take_thread_snapshot(struct pv_bpf_receiver *receiver, const struct pv_target *target,
+                                 struct pv_cursor record)
+{
+    struct pv_bpf_thread_snapshot sent;
+    if (!pv_cursor_read(&record, &sent, offsetof(struct pv_bpf_thread_snapshot, peers)) ||
+        is_in_gap(receiver, sent.time))
+        return;
+    struct pv_thread *worker = pv_map_pointer(&target->threads.by_tid, sent.worker);
+    struct pv_thread *peers[PV_BPF_SNAPSHOT_LIMIT];
+    struct pv_thread_snapshot threads = {&worker, worker != NULL, peers, 0, sent.is_complete};
+    for (__u32 tid; threads.peer_count < PV_COUNT(peers) && PV_CURSOR_GET(&record, &tid);) {
+        struct pv_thread *peer = pv_map_pointer(&target->threads.by_tid, tid);
+        if (peer)
+            peers[threads.peer_count++] = peer;
+        else
+            threads.is_complete = false;
+    }
+    receiver->sink.take_snapshot(receiver->sink.context, &threads);
+}
+
+static void take_new_child(struct pv_bpf_receiver *receiver, struct pv_bpf_target *entry,
+                           struct pv_cursor record)
+{
+    struct pv_bpf_new_child child;
+    receiver->has_new_child = true;
+    if (entry && entry->parents.count < WAITING_PARENT_LIMIT && PV_CURSOR_GET(&record, &child))
+        PV_PUSH(&entry->parents, child);
+}
+
+/* The program also takes an image for a new one if the page that marks it is not in memory. */
+static void take_early_sample(struct pv_bpf_receiver *receiver, const struct pv_bpf_target *entry,
+                              struct pv_cursor record)
+{
+    struct pv_held_sample held = {0};
+    if (!PV_CURSOR_GET(&record, &held.sample) || is_in_gap(receiver, held.sample.time))
+        return;
+    if (entry && entry->told.has_plan && (int64_t)held.sample.time > entry->told_at &&
+        !pv_process_has_execed(entry->target->process))
+        receiver->sink.lose(receiver->sink.context, PV_LOSS_NOT_RESIDENT, 1);
+    else if (receiver->held.count < HELD_LIMIT)
+        PV_PUSH(&receiver->held, held);
+    else
+        receiver->sink.lose(receiver->sink.context, PV_LOSS_RING_FULL, 1);
+}
+
+void pv_bpf_receive(void *context, struct pv_cursor record)
+{
+    struct pv_bpf_receiver *receiver = context;
+    struct pv_probe_head head;
+    struct pv_cursor body = record;
+    if (!PV_CURSOR_GET(&body, &head) || head.cpu >= CPU_LIMIT)
+        return;
+    struct pv_bpf_target *entry = pv_process_map_find(&receiver->process_map, &head);
+    struct pv_runtime *runtime = entry ? entry->target->runtime : NULL;
+    if (head.kind == PV_BPF_NEW_CHILD)
+        take_new_child(receiver, entry, record);
+    else if (head.kind == PV_PROBE_STACK || head.kind == PV_BPF_PAGE ||
+             head.kind == PV_BPF_KERNEL_STACK)
+        pv_sample_parts_add(parts_of(receiver, head.cpu), head.kind, record);
+    else if (head.kind == PV_BPF_SAMPLE)
+        take_own_sample(receiver, entry, record);
+    else if (head.kind == PV_BPF_EARLY_SAMPLE)
+        take_early_sample(receiver, entry, record);
+    else if (!entry)
+        return;
+    else if (head.kind == PV_BPF_THREAD_SNAPSHOT)
+        take_thread_snapshot(receiver, entry->target, record);
+    else if (head.kind == PV_PROBE_NOTE && runtime)
+        runtime->language->take_note(runtime, body);
+}
+
+void pv_bpf_receiver_drain(struct pv_bpf_receiver *receiver)
+{
+    pv_mmap_events_listen(&receiver->mmaps);
+    pv_bpf_program_drain(receiver->process_map.program);
+}
+
+void pv_bpf_receiver_count_drops(struct pv_bpf_receiver *receiver)
+{
+    struct pv_bpf_drops drops = pv_bpf_program_take_drops(receiver->process_map.program);
+    receiver->sink.lose(receiver->sink.context, PV_LOSS_RING_FULL, drops.ring_full);
+    receiver->sink.lose(receiver->sink.context, PV_LOSS_THROTTLED, drops.throttled);
+}
+
+void pv_bpf_receiver_release(struct pv_bpf_receiver *receiver)
+{
+    PV_ARRAY_RELEASE(&receiver->held);
+    PV_EACH (parts, &receiver->parts)
+        pv_sample_parts_release(parts);
+    PV_ARRAY_RELEASE(&receiver->parts);
+    PV_ARRAY_RELEASE(&receiver->stack.frames);
+    pv_unwound_release(&receiver->unwound);
+    pv_kernel_symbols_release(&receiver->kernel_symbols);
+    pv_mmap_events_release(&receiver->mmaps);
+    pv_process_map_release(&receiver->process_map);
+}

@@ -1,0 +1,48 @@
+/* Turns the BPF program's records into captures. */
+#pragma once
+
+#include "native/symbolize/kernel_symbols.h"
+#include "source/bpf/process_map.h"
+#include "source/bpf/sample_parts.h"
+#include "source/bpf/tick_grid.h"
+#include "source/engine.h"
+#include "source/perf/mmap_events.h"
+
+struct pv_held_sample {
+    struct pv_bpf_early_sample sample;
+    bool had_no_runtime; /* for certain, as none was found afterwards */
+};
+
+/* The members down to `process_map` are the caller's to set. */
+struct pv_bpf_receiver {
+    struct pv_capture_sink sink;
+    struct pv_tick_grid grid;
+    bool marks_exits; /* no thread of the kernel's own is sampled */
+    /* Samples are ignored from `gap_start` until `gap_end`. */
+    int64_t gap_start, gap_end;
+    struct pv_kernel_symbols kernel_symbols;
+    struct pv_mmap_events mmaps;
+    struct pv_process_map process_map;
+
+    bool has_new_child;
+    PV_ARRAY(struct pv_held_sample) held;   /* see source/bpf/early.h */
+    PV_ARRAY(struct pv_sample_parts) parts; /* by CPU */
+    struct pv_runtime_stack stack;
+    struct pv_unwound unwound;
+};
+
+/* The program's receiver. Its context is a pv_bpf_receiver. */
+pv_bpf_callback pv_bpf_receive;
+
+/* For a receiver that finds the watch itself. `loss` is what a sample without the runtime's frames
+ * is to be marked with. */
+void pv_bpf_receiver_take_sample(struct pv_bpf_receiver *receiver, struct pv_bpf_target *entry,
+                                 struct pv_cursor record, enum pv_loss loss);
+
+/* Delivers the samples that wait, whichever targets they are of. */
+void pv_bpf_receiver_drain(struct pv_bpf_receiver *receiver);
+
+/* Tells the sink of the samples that the program has dropped since the last call. */
+void pv_bpf_receiver_count_drops(struct pv_bpf_receiver *receiver);
+
+void pv_bpf_receiver_release(struct pv_bpf_receiver *receiver);

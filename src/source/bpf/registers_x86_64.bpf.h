@@ -1,0 +1,63 @@
+/* The registers that the interrupted thread has in user space. */
+#pragma once
+
+#include <linux/bpf_perf_event.h>
+
+#include "source/bpf/records.h"
+#include "source/bpf/task.bpf.h"
+
+enum {
+    USER_CODE_SEGMENT = 0x33,
+    USER_STACK_SEGMENT = 0x2b,
+    KERNEL_STACK_SIZE = 16 << 10,
+    RED_ZONE = 128,
+};
+
+PV_BPF_INLINE __u64 thread_pointer(const struct task_struct *task)
+{
+    return BPF_CORE_READ(task, thread.fsbase);
+}
+
+PV_BPF_INLINE bool interrupted_kernel(const struct bpf_perf_event_data *event)
+{
+    __u64 segment = event->regs.cs;
+    PV_BPF_PIN(segment);
+    return (segment & 3) == 0;
+}
+
+/* Those of another thread are true only while it is off its CPU. */
+PV_BPF_INLINE bool read_saved_registers(const struct task_struct *task, struct pt_regs *saved)
+{
+    const void *place = saved_registers_of(task, KERNEL_STACK_SIZE - sizeof(*saved));
+    return bpf_probe_read_kernel(saved, sizeof(*saved), place) == 0 &&
+           (__u16)saved->cs == USER_CODE_SEGMENT && (__u16)saved->ss == USER_STACK_SEGMENT;
+}
+
+PV_BPF_INLINE void number_registers(const struct pt_regs *saved, __u64 *registers)
+{
+    registers[PV_REGISTER_RAX] = saved->rax;
+    registers[PV_REGISTER_RDX] = saved->rdx;
+    registers[PV_REGISTER_RCX] = saved->rcx;
+    registers[PV_REGISTER_RBX] = saved->rbx;
+    registers[PV_REGISTER_RSI] = saved->rsi;
+    registers[PV_REGISTER_RDI] = saved->rdi;
+    registers[PV_REGISTER_RBP] = saved->rbp;
+    registers[PV_REGISTER_RSP] = saved->rsp;
+    registers[PV_REGISTER_R8] = saved->r8;
+    registers[PV_REGISTER_R9] = saved->r9;
+    registers[PV_REGISTER_R10] = saved->r10;
+    registers[PV_REGISTER_R11] = saved->r11;
+    registers[PV_REGISTER_R12] = saved->r12;
+    registers[PV_REGISTER_R13] = saved->r13;
+    registers[PV_REGISTER_R14] = saved->r14;
+    registers[PV_REGISTER_R15] = saved->r15;
+    registers[PV_REGISTER_RIP] = saved->rip;
+}
+
+PV_BPF_INLINE void describe_syscall(const struct pt_regs *saved, struct pv_bpf_sample *sample)
+{
+    sample->pc = saved->rip;
+    sample->call = sample->is_in_kernel ? (__s64)saved->orig_rax : -1;
+    sample->arguments[0] = saved->rdi;
+    sample->arguments[1] = saved->rsi;
+}

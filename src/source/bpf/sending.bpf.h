@@ -1,0 +1,172 @@
+/* Reads a thread of a process that is being sampled, and sends what was found. */
+#pragma once
+
+#include "runtime/cpython/bpf/probe.bpf.h"
+#include "source/bpf/pages.bpf.h"
+#include "source/bpf/registers.bpf.h"
+#include "source/bpf/thread_snapshot.bpf.h"
+
+enum {
+    /* A stack pointer further than this from the end of the thread's stack is on another stack. */
+    STACK_SIZE_LIMIT = 1 << 30,
+};
+
+const volatile struct pv_bpf_settings settings SEC(".rodata.settings");
+
+struct firing {
+    __u64 time, switches;
+    __u32 tid;
+};
+
+struct cpu {
+    struct firing firings[PV_BPF_TIMERS_A_CPU]; /* the last that met a profiled thread */
+    __u64 paid_until; /* when the cost of sampling will have been evened out */
+    struct pt_regs saved;
+    struct pv_probe_thread thread;
+    struct pv_bpf_sample sample;
+    struct pv_bpf_early_sample early_sample;
+    struct pv_bpf_kernel_stack kernel_stack;
+    struct pv_bpf_process unknown;
+};
+
+PV_BPF_PER_CPU(this_cpu, struct cpu)
+
+PV_BPF_INLINE __u32 id_of(const struct task_struct *task)
+{
+    return id_in_namespace((__u64)task, settings.pid_namespace);
+}
+
+PV_BPF_INLINE bool wants_native(const struct pv_bpf_process *process)
+{
+    return settings.native || process->wants_native;
+}
+
+PV_BPF_INLINE bool send_last(void *record, __u64 size, bool is_urgent)
+{
+    bool wakes = (is_urgent && settings.may_wake) ||
+                 bpf_ringbuf_query(&pv_ring, BPF_RB_AVAIL_DATA) >= settings.wake_level;
+    return !bpf_ringbuf_output(&pv_ring, record, size,
+                               wakes ? BPF_RB_FORCE_WAKEUP : BPF_RB_NO_WAKEUP);
+}
+
+/* A thread's stack lies just below its descriptor, unless it is the process's first stack. */
+PV_BPF_INLINE __u64 stack_end(const struct pv_bpf_process *process, __u64 sp, __u64 pointer)
+{
+    __u64 end =
+        sp < pointer && pointer - sp < process->stack_start - sp ? pointer : process->stack_start;
+    return end - sp < STACK_SIZE_LIMIT ? end : 0;
+}
+
+PV_BPF_INLINE void describe_thread(struct cpu *cpu, const struct task_struct *task,
+                                   const struct pv_bpf_process *process)
+{
+    struct pv_bpf_sample *sample = &cpu->sample;
+    struct pv_probe_thread *thread = &cpu->thread;
+    sample->inner_tid = innermost_id(task);
+    bpf_get_current_comm(sample->name, sizeof(sample->name));
+    sample->has_registers = !sample->is_kernel_only && read_saved_registers(task, &cpu->saved);
+    describe_syscall(&cpu->saved, sample);
+    number_registers(&cpu->saved, sample->registers);
+    thread->head = sample->head;
+    thread->pointer = thread_pointer(task);
+    thread->sp = sample->registers[PV_REGISTER_SP];
+    thread->stack_end = sample->has_registers ? stack_end(process, thread->sp, thread->pointer) : 0;
+    thread->tid = sample->tid;
+    thread->inner_tid = sample->inner_tid;
+    thread->is_first = sample->tid == (sample->copy_pid ?: sample->head.pid);
+    thread->is_of_copy = sample->copy_pid != 0;
+    thread->wants_anchors = wants_native(process);
+}
+
+/* Each of these is false if the ring buffer is full. */
+PV_BPF_INLINE bool send_native_stack(struct cpu *cpu, const struct pv_bpf_process *process)
+{
+    int count = 0;
+    bool is_opaque = process->generation && !process->exec_mark_address;
+    if (cpu->sample.is_unwound && cpu->sample.has_registers && !is_opaque)
+        count = send_pages(&cpu->sample.head, cpu->thread.sp - RED_ZONE, cpu->thread.stack_end);
+    cpu->sample.page_count = count;
+    return count >= 0;
+}
+
+PV_BPF_INLINE bool send_kernel_stack(struct cpu *cpu, struct bpf_perf_event_data *event)
+{
+    struct pv_bpf_kernel_stack *stack = &cpu->kernel_stack;
+    cpu->sample.has_kernel_stack = settings.kernel && cpu->sample.is_in_kernel;
+    if (!cpu->sample.has_kernel_stack)
+        return true;
+    stack->head = cpu->sample.head;
+    stack->head.kind = PV_BPF_KERNEL_STACK;
+    __u64 size = bpf_get_stack(event, stack->addresses, sizeof(stack->addresses), 0);
+    PV_BPF_PIN(size);
+    if (size > sizeof(stack->addresses))
+        size = 0;
+    return pv_probe_send(stack, sizeof(stack->head) + size);
+}
+
+PV_BPF_INLINE bool send_closing_record(struct pv_bpf_sample *sample, bool is_urgent)
+{
+    if (sample->is_unwound)
+        return send_last(sample, sizeof(*sample), is_urgent);
+    return send_last(sample, __builtin_offsetof(struct pv_bpf_sample, registers), is_urgent);
+}
+
+PV_BPF_INLINE bool may_take_snapshot(const struct pv_bpf_sample *sample)
+{
+    return settings.takes_snapshots && sample->has_stack && !sample->copy_pid;
+}
+
+PV_BPF_INLINE bool send_sample(struct cpu *cpu, struct bpf_perf_event_data *event,
+                               const struct task_struct *task, struct pv_bpf_process *process)
+{
+    struct pv_bpf_sample *sample = &cpu->sample;
+    enum pv_probe_result result = PV_PROBE_SENT;
+    sample->has_stack = process->has_plan && !sample->is_kernel_only;
+    if (sample->has_stack)
+        result = pv_cpython_probe(&process->plan, &cpu->thread);
+    const struct pv_probe_stack *stack = pv_cpython_probed();
+    if (result == PV_PROBE_RING_FULL || !stack)
+        return false;
+    enum unwinding unwinding = may_take_snapshot(sample)
+                                   ? consider_unwinding(task, process, sample, stack)
+                                   : UNWIND_NOT_DUE;
+    sample->is_unwound = wants_native(process) || unwinding != UNWIND_NOT_DUE;
+    sample->is_context = sample->is_asleep = false;
+    /* A native stack must be unwound while its libraries are still mapped. */
+    bool is_urgent =
+        wants_native(process) || unwinding == UNWIND_URGENT || result == PV_PROBE_SENT_URGENTLY;
+    if (settings.everyone)
+        is_urgent = !process->generation || sample->time < process->policy.urgent_until;
+    return send_native_stack(cpu, process) && send_kernel_stack(cpu, event) &&
+           send_closing_record(sample, is_urgent);
+}
+
+PV_BPF_INLINE bool send_context(struct cpu *cpu, const struct snapshot *snapshot,
+                                const struct task_struct *peer,
+                                const struct pv_bpf_process *process)
+{
+    struct pv_bpf_sample *sample = &cpu->sample;
+    __u64 sleep = current_sleep(peer);
+    sample->tid = id_of(peer);
+    describe_thread(cpu, peer, process);
+    enum pv_probe_result result = pv_cpython_probe(&process->plan, &cpu->thread);
+    if (result == PV_PROBE_RING_FULL ||
+        !complete_context(peer, sleep, &cpu->thread, wants_native(process), sample) ||
+        !send_closing_record(sample, result == PV_PROBE_SENT_URGENTLY))
+        return false;
+    note_sent(snapshot, peer, pv_cpython_probed(), sample->is_asleep ? sleep : 0);
+    return true;
+}
+
+PV_BPF_INLINE void take_snapshot(struct cpu *cpu, const struct task_struct *worker,
+                                 const struct pv_bpf_process *process)
+{
+    struct snapshot *snapshot = this_snapshot();
+    if (!snapshot)
+        return;
+    begin_snapshot(snapshot, worker, &cpu->sample, settings.pid_namespace);
+    for (__u64 i = 0; i < PV_PEER_READ_LIMIT && i < snapshot->due_count; i++)
+        if (!send_context(cpu, snapshot, (const void *)snapshot->due[i], process))
+            return;
+    send_snapshot(snapshot);
+}

@@ -1,0 +1,35 @@
+/* When native frames are taken only to charge workers to their caller. Both engines keep to this,
+ * so it needs no libc.
+ *
+ * Such a *look* costs several samples, and shows what seldom changes: which library a worker
+ * belongs to, and which libraries a site in the Python code calls. */
+#pragma once
+
+#include <linux/types.h>
+#include <stdbool.h>
+
+enum {
+    PV_FIRST_UNWINDS = 4,
+    PV_UNWIND_SPACING = 256,
+    /* A thread that holds the GIL is mostly at some new site that calls nothing. So only one of
+     * this many of its samples counts. */
+    PV_ATTACHED_UNWIND_SPACING = 4,
+    /* Threads that are read for one thread snapshot. With more, its workers are charged to nobody.
+     */
+    PV_PEER_READ_LIMIT = 8,
+};
+
+/* For the `count`th sample of a worker, or at a site. */
+static inline bool pv_unwind_is_due(__u64 count)
+{
+    return count <= PV_FIRST_UNWINDS || (count & (count - 1)) == 0 ||
+           count % PV_UNWIND_SPACING == 0;
+}
+
+/* A thread that has had no Python frames since `since` is left out of thread snapshots until the
+ * time that this gives: as long again, as it may be a Python thread that is just starting. */
+static inline __u64 pv_snapshot_skip_until(__u64 since, __u64 now)
+{
+    const __u64 longest = 1000 * 1000 * 1000;
+    return now + (now - since < longest ? now - since : longest);
+}
