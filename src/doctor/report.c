@@ -1,5 +1,6 @@
 #include "doctor/report.h"
 
+#include "base/json_writer.h"
 #include "format/io/escaped.h"
 
 enum {
@@ -32,25 +33,30 @@ void pv_report_write_text(FILE *out, const struct pv_findings *findings)
     }
 }
 
-static void put_finding(FILE *out, const struct pv_finding *finding)
+static void put_finding(struct pv_json_writer *json, const struct pv_finding *finding)
 {
-    pv_put_json(out, "    {\"check\": ", finding->check);
-    pv_put_json(out, ", \"status\": ", verdict_names[finding->verdict]);
-    pv_put_json(out, ", \"detail\": ", finding->detail);
-    pv_put_json_or_null(out, ", \"fix\": ", finding->remedy ?: "");
-    fputs(", \"files\": [", out);
+    pv_json_begin_object(json, NULL);
+    pv_json_put_string(json, "check", finding->check);
+    pv_json_put_string(json, "status", verdict_names[finding->verdict]);
+    pv_json_put_string(json, "detail", finding->detail);
+    pv_json_put_string_or_null(json, "fix", finding->remedy);
+    pv_json_begin_array(json, "files");
     PV_EACH (file, &finding->files)
-        pv_put_json(out, file == finding->files.items ? "" : ", ", *file);
-    fputs("]}", out);
+        pv_json_put_string(json, NULL, *file);
+    pv_json_end_array(json);
+    pv_json_end_object(json);
 }
 
 void pv_report_write_json(FILE *out, const struct pv_findings *findings)
 {
-    fprintf(out, "{\n  \"version\": \"" PV_VERSION "\",\n  \"ok\": %s,\n  \"checks\": [",
-            pv_findings_have_failure(findings) ? "false" : "true");
-    PV_EACH (finding, &findings->list) {
-        fputs(finding == findings->list.items ? "\n" : ",\n", out);
-        put_finding(out, finding);
-    }
-    fputs("\n  ]\n}\n", out);
+    PV_AUTO(pv_json_writer) writer = {.out = out, .wrap_depth = 2, .is_pretty = true};
+    struct pv_json_writer *json = &writer;
+    pv_json_begin_object(json, NULL);
+    pv_json_put_string(json, "version", PV_VERSION);
+    pv_json_put_bool(json, "ok", !pv_findings_have_failure(findings));
+    pv_json_begin_array(json, "checks");
+    PV_EACH (finding, &findings->list)
+        put_finding(json, finding);
+    pv_json_end_array(json);
+    pv_json_end_object(json);
 }

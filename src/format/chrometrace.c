@@ -1,9 +1,7 @@
 /* Chrome's trace events: a slice for each stretch of samples in which a thread kept a frame. */
-#include <inttypes.h>
-
 #include "base/alloc.h"
 #include "base/clock.h"
-#include "format/io/escaped.h"
+#include "base/json_writer.h"
 #include "format/writers.h"
 #include "profile/model/run.h"
 #include "profile/model/values.h"
@@ -23,10 +21,10 @@ struct row {
 };
 
 struct writer {
-    FILE *out;
+    struct pv_json_writer json;
     const struct pv_profile *profile;
     int64_t period;
-    bool has_events;
+
     struct pv_captions captions;
     PV_ARRAY(char *) members; /* by caption: what all its events have in common, as JSON */
     struct pv_path before, after;
@@ -37,6 +35,7 @@ struct writer {
 
 static void writer_release(struct writer *writer)
 {
+    pv_json_writer_release(&writer->json);
     pv_captions_release(&writer->captions);
     PV_EACH (members, &writer->members)
         free(*members);
@@ -52,14 +51,16 @@ static int32_t pid_of(const struct pv_profile *profile, const struct pv_profile_
     return profile->processes.items[thread->process].pid;
 }
 
-static void begin_event(struct writer *writer, char phase, int32_t pid, int64_t tid, int64_t time)
+static void begin_event(struct writer *writer, const char *phase, int32_t pid, int64_t tid,
+                        int64_t time)
 {
-    fprintf(writer->out,
-            "%s\n{\"ph\":\"%c\",\"cat\":\"%s\",\"pid\":%d,\"tid\":%" PRId64 ",\"ts\":%" PRId64 ",",
-            writer->has_events ? "," : "", phase,
-            writer->captions.view.is_strict ? "py-spy" : "pitviper", pid, tid,
-            time / PV_MICROSECOND);
-    writer->has_events = true;
+    struct pv_json_writer *json = &writer->json;
+    pv_json_begin_object(json, NULL);
+    pv_json_put_string(json, "ph", phase);
+    pv_json_put_string(json, "cat", writer->captions.view.is_strict ? "py-spy" : "pitviper");
+    pv_json_put_int(json, "pid", pid);
+    pv_json_put_int(json, "tid", tid);
+    pv_json_put_int(json, "ts", time / PV_MICROSECOND);
 }
 
 static void put_name(struct writer *writer, const char *kind, int32_t pid, int64_t tid,
@@ -67,10 +68,13 @@ static void put_name(struct writer *writer, const char *kind, int32_t pid, int64
 {
     if (!*name)
         return;
-    begin_event(writer, 'M', pid, tid, 0);
-    pv_put_json(writer->out, "\"name\":", kind);
-    pv_put_json(writer->out, ",\"args\":{\"name\":", name);
-    fputs("}}", writer->out);
+    begin_event(writer, "M", pid, tid, 0);
+    struct pv_json_writer *json = &writer->json;
+    pv_json_put_string(json, "name", kind);
+    pv_json_begin_object(json, "args");
+    pv_json_put_string(json, "name", name);
+    pv_json_end_object(json);
+    pv_json_end_object(json);
 }
 
 static void put_names(struct writer *writer)
@@ -86,26 +90,28 @@ static void put_names(struct writer *writer)
 
 static char *spell_members(const struct pv_caption *caption, const struct pv_view *view)
 {
-    PV_AUTO(pv_text) text = {0};
-    pv_text_add(&text, "\"name\":\"");
-    pv_text_add_escaped(&text, caption->name, PV_ESCAPE_JSON);
-    pv_text_add(&text, "\",\"args\":{\"filename\":\"");
-    pv_text_add_escaped(&text, caption->place, PV_ESCAPE_JSON);
+    PV_AUTO(pv_json_writer) writer = {0};
+    struct pv_json_writer *json = &writer;
+    pv_json_put_string(json, "name", caption->name);
+    pv_json_begin_object(json, "args");
+    pv_json_put_string(json, "filename", caption->place);
     if (view->lines == PV_LINES_NONE)
-        pv_text_add(&text, "\",\"line\":null}");
+        pv_json_put_null(json, "line");
     else
-        pv_text_printf(&text, "\",\"line\":%d}", caption->line);
-    return pv_strdup(pv_text_string(&text));
+        pv_json_put_int(json, "line", caption->line);
+    pv_json_end_object(json);
+    return pv_strdup(pv_text_string(&writer.text));
 }
 
-static void put_edge(struct writer *writer, char phase, const struct row *row,
+static void put_edge(struct writer *writer, const char *phase, const struct row *row,
                      pv_caption_id caption, int64_t time)
 {
     for (pv_caption_id next = (pv_caption_id)writer->members.count; next <= caption; next++)
         PV_PUSH(&writer->members,
                 spell_members(pv_captions_get(&writer->captions, next), &writer->captions.view));
     begin_event(writer, phase, row->pid, row->tid, time);
-    fprintf(writer->out, "%s}", writer->members.items[caption]);
+    pv_json_put_encoded(&writer->json, NULL, writer->members.items[caption]);
+    pv_json_end_object(&writer->json);
 }
 
 static size_t common_depth(const struct pv_path *a, const struct pv_path *b)
@@ -120,7 +126,7 @@ static size_t common_depth(const struct pv_path *a, const struct pv_path *b)
 static void end_slices(struct writer *writer, const struct row *row, size_t depth, int64_t time)
 {
     for (size_t i = writer->before.captions.count; i > depth; i--)
-        put_edge(writer, 'E', row, writer->before.captions.items[i - 1], time);
+        put_edge(writer, "E", row, writer->before.captions.items[i - 1], time);
 }
 
 /* `overhang` is how long its last tick lasts. */
@@ -144,7 +150,7 @@ static void change_stack(struct writer *writer, const struct row *row,
         end_slices(writer, row, kept, sample->time);
     }
     for (size_t i = kept; i < writer->after.captions.count; i++)
-        put_edge(writer, 'B', row, writer->after.captions.items[i], sample->time);
+        put_edge(writer, "B", row, writer->after.captions.items[i], sample->time);
 }
 
 /* Lane 0 is the thread's own. The row is valid until the next call. */
@@ -245,17 +251,19 @@ static int64_t period_of(const struct pv_run *run)
 
 void pv_chrometrace_write(FILE *out, const struct pv_profile *profile, const struct pv_view *view)
 {
-    PV_AUTO(writer) writer = {.out = out, .profile = profile, .period = period_of(&profile->run)};
+    PV_AUTO(writer) writer = {.json = {.out = out, .wrap_depth = 1},
+                              .profile = profile,
+                              .period = period_of(&profile->run)};
     struct pv_view with_full_names = *view;
     with_full_names.full_filenames = true;
     pv_captions_init(&writer.captions, profile, &with_full_names, PV_ESCAPE_NOTHING);
 
-    fputs("[", out);
+    pv_json_begin_array(&writer.json, NULL);
     if (!view->is_strict)
         put_names(&writer);
     if (pv_profile_is_timed(profile) && profile->shown_value < PV_FIRST_STORED_VALUE)
         put_timeline(&writer);
     else
         put_totals(&writer);
-    fputs("\n]\n", out);
+    pv_json_end_array(&writer.json);
 }

@@ -1,6 +1,6 @@
 /* speedscope's file format: a "sampled" profile for each thread, over one table of frames. */
 #include "base/alloc.h"
-#include "format/io/escaped.h"
+#include "base/json_writer.h"
 #include "format/writers.h"
 #include "profile/model/values.h"
 #include "profile/view/captions.h"
@@ -13,7 +13,7 @@ struct chain {
 };
 
 struct writer {
-    FILE *out;
+    struct pv_json_writer json;
     const struct pv_profile *profile;
     struct pv_captions captions; /* their ids are the indexes of the file's frames */
     struct chain *chains;        /* two for each thread */
@@ -23,6 +23,7 @@ struct writer {
 static void writer_release(struct writer *writer)
 {
     pv_captions_release(&writer->captions);
+    pv_json_writer_release(&writer->json);
     free(writer->chains);
     free(writer->next);
 }
@@ -79,7 +80,7 @@ static void chain_entries(struct writer *writer)
     }
 }
 
-static void put_name(const struct writer *writer, size_t row)
+static void put_name(struct writer *writer, size_t row)
 {
     const struct pv_profile *profile = writer->profile;
     const struct pv_profile_thread *thread = &profile->threads.items[row / 2];
@@ -88,95 +89,101 @@ static void put_name(const struct writer *writer, size_t row)
         pv_text_printf(&name, "Process %d ", profile->processes.items[thread->process].pid);
     pv_text_printf(&name, "Thread %d \"%s\"%s", thread->tid,
                    pv_profile_string(profile, thread->name), row % 2 ? ": suspended tasks" : "");
-    pv_put_json(writer->out, "\"name\":", pv_text_string(&name));
+    pv_json_put_string(&writer->json, "name", pv_text_string(&name));
 }
 
-static void spell_stack(struct writer *writer, const struct pv_total *entry, struct pv_text *text)
-{
-    PV_AUTO(pv_path) path = {0};
-    pv_captions_trace(&writer->captions, entry->thread, entry->stack, &path);
-    pv_text_cut(text, 0);
-    for (size_t i = 0; i < path.captions.count; i++)
-        pv_text_printf(text, i ? ",%u" : "%u", path.captions.items[i]);
-}
-
+/* A thread often keeps its stack, which is then encoded once. */
 static void put_samples(struct writer *writer, struct chain chain)
 {
-    PV_AUTO(pv_text) stack = {0};
+    PV_AUTO(pv_json_writer) stack = {0};
+    PV_AUTO(pv_path) path = {0};
     pv_stack_id previous = 0;
-    for (size_t i = 0, at = chain.first; i < chain.count; i++, at = writer->next[at]) {
+    pv_json_begin_array(&writer->json, "samples");
+    for (size_t n = 0, at = chain.first; n < chain.count; n++, at = writer->next[at]) {
         struct pv_total entry = entry_at(writer->profile, at);
-        if (i == 0 || entry.stack != previous)
-            spell_stack(writer, &entry, &stack);
-        fprintf(writer->out, "%s[%s]", i ? "," : "", pv_text_string(&stack));
+        if (n == 0 || entry.stack != previous) {
+            pv_captions_trace(&writer->captions, entry.thread, entry.stack, &path);
+            pv_json_restart(&stack);
+            PV_JSON_COLUMN(&stack, NULL, path.captions.count, path.captions.items[i]);
+        }
+        pv_json_put_encoded(&writer->json, NULL, pv_text_string(&stack.text));
         previous = entry.stack;
     }
+    pv_json_end_array(&writer->json);
 }
 
-static void put_weights(const struct writer *writer, struct chain chain, double period)
+static void put_weights(struct writer *writer, struct chain chain, double scale)
 {
-    PV_AUTO_FREE char *of_one = pv_sprintf("%.15g", period);
+    PV_AUTO(pv_json_writer) weight = {0};
+    uint64_t previous = 0;
+    pv_json_begin_array(&writer->json, "weights");
     for (size_t i = 0, at = chain.first; i < chain.count; i++, at = writer->next[at]) {
         uint64_t count = entry_at(writer->profile, at).count;
-        fputs(i ? "," : "", writer->out);
-        if (count == 1)
-            fputs(of_one, writer->out);
-        else
-            fprintf(writer->out, "%.16g", (double)count * period);
+        if (count != previous) {
+            pv_json_restart(&weight);
+            pv_json_put_real(&weight, NULL, (double)count * scale, -1);
+        }
+        pv_json_put_encoded(&writer->json, NULL, pv_text_string(&weight.text));
+        previous = count;
     }
+    pv_json_end_array(&writer->json);
 }
 
 static void put_profile(struct writer *writer, size_t row)
 {
-    FILE *out = writer->out;
+    struct pv_json_writer *json = &writer->json;
     struct chain chain = writer->chains[row];
     struct unit unit = unit_of(writer->profile);
-    fputs("{\"type\":\"sampled\",", out);
+    pv_json_begin_object(json, NULL);
+    pv_json_put_string(json, "type", "sampled");
     put_name(writer, row);
-    fprintf(out, ",\"unit\":\"%s\",\"startValue\":0.0,\"endValue\":%.15g,\"samples\":[", unit.name,
-            (double)chain.amount * unit.scale);
+    pv_json_put_string(json, "unit", unit.name);
+    pv_json_put_real(json, "startValue", 0, 1);
+    pv_json_put_real(json, "endValue", (double)chain.amount * unit.scale, -1);
     put_samples(writer, chain);
-    fputs("],\"weights\":[", out);
     put_weights(writer, chain, unit.scale);
-    fputs("]}", out);
+    pv_json_end_object(json);
 }
 
 /* Callers of py-spy unpack a frame into a record, so all four keys are always there. */
-static void put_frames(FILE *out, const struct pv_captions *captions)
+static void put_frames(struct pv_json_writer *json, const struct pv_captions *captions)
 {
+    pv_json_begin_array(json, "frames");
     PV_EACH (caption, &captions->all) {
-        fputs(caption == captions->all.items ? "\n" : ",\n", out);
-        pv_put_json(out, "{\"name\":", caption->name);
-        pv_put_json(out, ",\"file\":", caption->place);
+        pv_json_begin_object(json, NULL);
+        pv_json_put_string(json, "name", caption->name);
+        pv_json_put_string(json, "file", caption->place);
         if (captions->view.lines == PV_LINES_NONE)
-            fputs(",\"line\":null", out);
+            pv_json_put_null(json, "line");
         else
-            fprintf(out, ",\"line\":%d", caption->line);
-        fputs(",\"col\":null}", out);
+            pv_json_put_int(json, "line", caption->line);
+        pv_json_put_null(json, "col");
+        pv_json_end_object(json);
     }
+    pv_json_end_array(json);
 }
 
 void pv_speedscope_write(FILE *out, const struct pv_profile *profile, const struct pv_view *view)
 {
-    PV_AUTO(writer) writer = {.out = out, .profile = profile};
+    PV_AUTO(writer) writer = {.json = {.out = out, .wrap_depth = 3}, .profile = profile};
     struct pv_view with_full_names = *view;
     with_full_names.full_filenames = true;
     pv_captions_init(&writer.captions, profile, &with_full_names, PV_ESCAPE_NOTHING);
     chain_entries(&writer);
 
-    fputs("{\"$schema\":\"https://www.speedscope.app/file-format-schema.json\",\"profiles\":[",
-          out);
-    const char *separator = "\n";
-    for (size_t row = 0; row < 2 * profile->threads.count; row++) {
-        if (writer.chains[row].count == 0)
-            continue;
-        fputs(separator, out);
-        put_profile(&writer, row);
-        separator = ",\n";
-    }
-    fputs("],\n\"shared\":{\"frames\":[", out);
-    put_frames(out, &writer.captions);
-    fputs("]},\n\"activeProfileIndex\":null,\"exporter\":\"pitviper@" PV_VERSION "\"", out);
-    pv_put_json(out, ",\"name\":", pv_profile_string(profile, profile->run.command));
-    fputs("}\n", out);
+    struct pv_json_writer *json = &writer.json;
+    pv_json_begin_object(json, NULL);
+    pv_json_put_string(json, "$schema", "https://www.speedscope.app/file-format-schema.json");
+    pv_json_begin_array(json, "profiles");
+    for (size_t row = 0; row < 2 * profile->threads.count; row++)
+        if (writer.chains[row].count)
+            put_profile(&writer, row);
+    pv_json_end_array(json);
+    pv_json_begin_object(json, "shared");
+    put_frames(json, &writer.captions);
+    pv_json_end_object(json);
+    pv_json_put_null(json, "activeProfileIndex");
+    pv_json_put_string(json, "exporter", "pitviper@" PV_VERSION);
+    pv_json_put_string(json, "name", pv_profile_string(profile, profile->run.command));
+    pv_json_end_object(json);
 }

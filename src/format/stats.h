@@ -3,6 +3,11 @@
 
 #include <stdio.h>
 
+#include "base/json_writer.h"
 #include "profile/model/profile.h"
 
 void pv_stats_write(FILE *out, const struct pv_profile *profile);
+
+/* The same object, and its "losses" alone, as members of another. */
+void pv_stats_put(struct pv_json_writer *json, const char *key, const struct pv_profile *profile);
+void pv_stats_put_losses(struct pv_json_writer *json, const struct pv_run *run);

@@ -4,7 +4,8 @@
 
 #include "base/alloc.h"
 #include "base/clock.h"
-#include "format/io/escaped.h"
+#include "base/json_writer.h"
+#include "format/stats.h"
 #include "profile/view/captions.h"
 
 /* Processes that read alike are one source, and their stacks are merged. */
@@ -39,13 +40,10 @@ static uint32_t intern_text(struct pv_intern *table, const struct pv_text *text)
     return pv_intern_add(table, pv_text_string(text), pv_text_length(text));
 }
 
-static void add_member(struct pv_text *object, const char *key, const char *value)
+static void add_member(struct pv_json_writer *json, const char *key, const char *value)
 {
-    if (!*value)
-        return;
-    pv_text_printf(object, "%s\"%s\":\"", pv_text_length(object) ? "," : "{", key);
-    pv_text_add_escaped(object, value, PV_ESCAPE_JSON);
-    pv_text_add(object, "\"");
+    if (*value)
+        pv_json_put_string(json, key, value);
 }
 
 #define PYTHON_KEY "python_version"
@@ -65,7 +63,8 @@ static const char *version_key(const char *title)
 static uint32_t add_application(struct sources *sources, const struct pv_profile *profile,
                                 const struct pv_profile_process *process)
 {
-    PV_AUTO(pv_text) object = {0};
+    PV_AUTO(pv_json_writer) object = {0};
+    pv_json_begin_object(&object, NULL);
     add_member(&object, "exe", pv_profile_string(profile, process->executable));
     const char *title = pv_profile_string(profile, process->runtime);
     add_member(&object, version_key(title), title);
@@ -73,8 +72,11 @@ static uint32_t add_application(struct sources *sources, const struct pv_profile
         add_member(&object, "command", pv_profile_string(profile, process->command));
     for (int tag = PV_TAG_NAME + 1; tag < PV_TAG_COUNT; tag++)
         add_member(&object, pv_tag_names[tag], pv_profile_string(profile, process->tags[tag]));
-    pv_text_add(&object, pv_text_length(&object) ? "}" : "null");
-    return intern_text(&sources->applications, &object);
+    /* The first is null, for a process of which nothing is known. */
+    if (!object.has_sibling)
+        return 0;
+    pv_json_end_object(&object);
+    return intern_text(&sources->applications, &object.text);
 }
 
 static void add_source(struct sources *sources, const struct pv_profile *profile,
@@ -101,48 +103,62 @@ static void add_source(struct sources *sources, const struct pv_profile *profile
         PV_PUSH(&sources->is_python, *title && strcmp(version_key(title), PYTHON_KEY) == 0);
 }
 
-static void put_metadata(FILE *out, const struct pv_profile *profile)
+static void put_metadata(struct pv_json_writer *json, const struct pv_profile *profile)
 {
     const struct pv_run *run = &profile->run;
     struct pv_gprofiler_time end = pv_gprofiler_time_of((run->started + run->duration) / PV_SECOND);
-    pv_put_json(out, "\"metadata\":{\"agent_version\":", PV_VERSION);
-    pv_put_json(out, ",\"hostname\":", pv_profile_string(profile, run->host));
-    pv_put_json(out, ",\"start_time\":", pv_gprofiler_time_of(run->started / PV_SECOND).text);
-    pv_put_json(out, ",\"end_time\":", end.text);
-    pv_put_json(out, ",\"current_time\":", end.text);
-    pv_put_json(out, ",\"profiling_mode\":", pv_mode_names[run->mode]);
-    fprintf(out, ",\"run_arguments\":{\"frequency\":%" PRIu32, run->rate);
-    pv_put_json_or_null(out, ",\"service_name\":", pv_profile_string(profile, run->service));
-    fputs("}}", out);
+    pv_json_begin_object(json, "metadata");
+    pv_json_put_string(json, "agent_version", PV_VERSION);
+    pv_json_put_string(json, "hostname", pv_profile_string(profile, run->host));
+    pv_json_put_string(json, "start_time", pv_gprofiler_time_of(run->started / PV_SECOND).text);
+    pv_json_put_string(json, "end_time", end.text);
+    pv_json_put_string(json, "current_time", end.text);
+    pv_json_put_string(json, "profiling_mode", pv_mode_names[run->mode]);
+    pv_json_begin_object(json, "run_arguments");
+    pv_json_put_uint(json, "frequency", run->rate);
+    pv_json_put_string_or_null(json, "service_name", pv_profile_string(profile, run->service));
+    pv_json_end_object(json);
+    pv_json_end_object(json);
 }
 
-static void put_counters(FILE *out, const struct pv_profile *profile)
+static void put_counters(struct pv_json_writer *json, const struct pv_profile *profile)
 {
     const struct pv_run *run = &profile->run;
-    pv_put_json(out, ",\"pitviper\":{\"engine\":", pv_profile_string(profile, run->engine));
-    fprintf(out, ",\"start_ns\":%" PRId64 ",\"duration_ns\":%" PRId64 ",\"samples\":%" PRIu64,
-            run->started, run->duration, run->samples);
-    for (int loss = 0; loss < PV_LOSS_COUNT; loss++)
-        fprintf(out, "%s\"%s\":%" PRIu64, loss ? "," : ",\"losses\":{", pv_loss_causes[loss].key,
-                run->losses[loss]);
-    fputs("}}", out);
+    pv_json_begin_object(json, "pitviper");
+    pv_json_put_string(json, "engine", pv_profile_string(profile, run->engine));
+    pv_json_put_int(json, "start_ns", run->started);
+    pv_json_put_int(json, "duration_ns", run->duration);
+    pv_json_put_uint(json, "samples", run->samples);
+    pv_stats_put_losses(json, run);
+    pv_json_end_object(json);
 }
 
+/* It starts with PV_GPROFILER_SIGNATURE. */
 static void put_header(FILE *out, const struct pv_profile *profile, const struct sources *sources)
 {
-    fputs(PV_GPROFILER_SIGNATURE "\"containers\":[", out);
+    fputs("# ", out);
+    PV_AUTO(pv_json_writer) writer = {.out = out};
+    struct pv_json_writer *json = &writer;
+    pv_json_begin_object(json, NULL);
+    pv_json_put_string(json, "generator", "pitviper");
+    pv_json_begin_array(json, "containers");
     for (uint32_t i = 0; i < pv_intern_count(&sources->containers); i++)
-        pv_put_json(out, i ? "," : "", pv_intern_bytes(&sources->containers, i));
-    fputs("],\"container_names_enabled\":true,", out);
-    put_metadata(out, profile);
-    fputs(",\"metrics\":{\"cpu_avg\":null,\"mem_avg\":null},\"application_metadata\":[", out);
+        pv_json_put_string(json, NULL, pv_intern_bytes(&sources->containers, i));
+    pv_json_end_array(json);
+    pv_json_put_bool(json, "container_names_enabled", true);
+    put_metadata(json, profile);
+    pv_json_begin_object(json, "metrics");
+    pv_json_put_null(json, "cpu_avg");
+    pv_json_put_null(json, "mem_avg");
+    pv_json_end_object(json);
+    pv_json_begin_array(json, "application_metadata");
     for (uint32_t i = 0; i < pv_intern_count(&sources->applications); i++)
-        fprintf(out, "%s%s", i ? "," : "",
-                (const char *)pv_intern_bytes(&sources->applications, i));
-    pv_put_json(out, "],\"application_metadata_enabled\":true,\"profiling_mode\":",
-                pv_mode_names[profile->run.mode]);
-    put_counters(out, profile);
-    fputs("}\n", out);
+        pv_json_put_encoded(json, NULL, pv_intern_bytes(&sources->applications, i));
+    pv_json_end_array(json);
+    pv_json_put_bool(json, "application_metadata_enabled", true);
+    pv_json_put_string(json, "profiling_mode", pv_mode_names[profile->run.mode]);
+    put_counters(json, profile);
+    pv_json_end_object(json);
 }
 
 static const struct {

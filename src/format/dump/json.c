@@ -1,132 +1,132 @@
-/* The dump for programs to read. */
-#include <inttypes.h>
-
+/* `dump --json`, with py-spy's keys and some more. */
+#include "base/json_writer.h"
 #include "format/dump/dump.h"
-#include "format/io/escaped.h"
 #include "profile/analysis/groups.h"
 #include "profile/model/locals.h"
 
-static const char *boolean(bool value)
+static void put_locals(struct pv_json_writer *json, const struct pv_profile *profile,
+                       struct pv_locals locals)
 {
-    return value ? "true" : "false";
-}
-
-static void put_locals(FILE *out, const struct pv_profile *profile, struct pv_locals locals)
-{
-    fputs(locals.frames ? "[" : "null", out);
+    if (!locals.frames) {
+        pv_json_put_null(json, "locals");
+        return;
+    }
+    pv_json_begin_array(json, "locals");
     for (uint32_t i = 0; i < locals.count; i++) {
         const struct pv_local *local = &profile->locals.items[locals.first + i];
-        fputs(i ? ",\n" : "\n", out);
-        pv_put_json(out, "        {\"name\": ", pv_profile_string(profile, local->name));
-        fprintf(out, ", \"addr\": %" PRIu64 ", \"arg\": %s", local->address,
-                boolean(local->is_argument));
-        pv_put_json(out, ", \"repr\": ", pv_profile_string(profile, local->value));
-        fputs("}", out);
+        pv_json_begin_object(json, NULL);
+        pv_json_put_string(json, "name", pv_profile_string(profile, local->name));
+        pv_json_put_uint(json, "addr", local->address);
+        pv_json_put_bool(json, "arg", local->is_argument);
+        pv_json_put_string(json, "repr", pv_profile_string(profile, local->value));
+        pv_json_end_object(json);
     }
-    fputs(locals.frames ? "]" : "", out);
+    pv_json_end_array(json);
 }
 
-static void put_frame(FILE *out, const struct pv_profile *profile, const struct pv_view *view,
-                      const struct pv_frame *frame, struct pv_locals locals)
-{
-    pv_string_id file = frame->file ? frame->file : frame->module;
-    pv_put_json(out, "      {\"name\": ", pv_profile_string(profile, frame->name));
-    pv_put_json(out, ", \"filename\": ", pv_profile_string(profile, file));
-    pv_put_json_or_null(out, ", \"module\": ", pv_profile_string(profile, frame->module));
-    pv_put_json_or_null(out, ", \"short_filename\": ", pv_view_place(view, profile, frame));
-    fprintf(out, ", \"line\": %d, \"locals\": ", pv_view_line(view, frame));
-    put_locals(out, profile, locals);
-    fprintf(out, ", \"is_entry\": %s, \"is_shim_entry\": false}", boolean(frame->is_entry));
-}
-
-static void put_frames(FILE *out, const struct pv_profile *profile, const struct pv_view *view,
-                       pv_stack_id stack, struct pv_locals locals)
+static void put_frames(struct pv_json_writer *json, const struct pv_profile *profile,
+                       const struct pv_view *view, pv_stack_id stack, struct pv_locals locals)
 {
     struct pv_locals_walk walk = {.left = locals};
-    fputs("[", out);
-    for (pv_stack_id id = stack; id; id = profile->stacks.items[id].caller) {
-        fputs(id == stack ? "\n" : ",\n", out);
-        const struct pv_frame *frame = pv_profile_frame(profile, profile->stacks.items[id].frame);
-        put_frame(out, profile, view, frame, pv_locals_next(&walk, profile, frame));
+    pv_json_begin_array(json, "frames");
+    for (; stack; stack = profile->stacks.items[stack].caller) {
+        const struct pv_frame *frame =
+            pv_profile_frame(profile, profile->stacks.items[stack].frame);
+        pv_json_begin_object(json, NULL);
+        pv_json_put_string(json, "name", pv_profile_string(profile, frame->name));
+        pv_json_put_string(json, "filename",
+                           pv_profile_string(profile, frame->file ?: frame->module));
+        pv_json_put_string_or_null(json, "module", pv_profile_string(profile, frame->module));
+        pv_json_put_string_or_null(json, "short_filename", pv_view_place(view, profile, frame));
+        pv_json_put_int(json, "line", pv_view_line(view, frame));
+        put_locals(json, profile, pv_locals_next(&walk, profile, frame));
+        pv_json_put_bool(json, "is_entry", frame->is_entry);
+        pv_json_put_bool(json, "is_shim_entry", false);
+        pv_json_end_object(json);
     }
-    fputs(stack ? "\n    ]" : "]", out);
+    pv_json_end_array(json);
 }
 
-static void put_tasks(FILE *out, const struct pv_profile *profile, const struct pv_view *view,
-                      pv_thread_id thread)
+static void put_tasks(struct pv_json_writer *json, const struct pv_profile *profile,
+                      const struct pv_view *view, pv_thread_id thread)
 {
-    const char *separator = "\n";
-    fputs(",\n    \"tasks\": [", out);
+    pv_json_begin_array(json, "tasks");
     PV_EACH (task, &profile->tasks) {
         if (task->thread != thread)
             continue;
-        fprintf(out, "%s    {\"id\": %" PRIu64, separator, task->address);
-        pv_put_json(out, ", \"kind\": ", pv_profile_string(profile, task->kind));
-        pv_put_json(out, ", \"name\": ", pv_profile_string(profile, task->name));
-        fprintf(out, ", \"running\": %s, \"awaited_by\": ", boolean(task->is_running));
+        pv_json_begin_object(json, NULL);
+        pv_json_put_uint(json, "id", task->address);
+        pv_json_put_string(json, "kind", pv_profile_string(profile, task->kind));
+        pv_json_put_string(json, "name", pv_profile_string(profile, task->name));
+        pv_json_put_bool(json, "running", task->is_running);
         if (task->awaiter)
-            fprintf(out, "%" PRIu64 ", \"frames\": ", task->awaiter);
+            pv_json_put_uint(json, "awaited_by", task->awaiter);
         else
-            fputs("null, \"frames\": ", out);
-        put_frames(out, profile, view, task->stack, task->locals);
-        fputs("}", out);
-        separator = ",\n";
+            pv_json_put_null(json, "awaited_by");
+        put_frames(json, profile, view, task->stack, task->locals);
+        pv_json_end_object(json);
     }
-    fputs("]", out);
+    pv_json_end_array(json);
 }
 
-static void put_ancestry(FILE *out, const struct pv_profile *profile, pv_process_id id)
+static void put_ancestry(struct pv_json_writer *json, const struct pv_profile *profile,
+                         pv_process_id id)
 {
+    const char *key = "process_info";
     size_t depth = 0;
     for (; id != PV_NO_PROCESS; id = profile->processes.items[id].parent, depth++) {
         const struct pv_profile_process *process = &profile->processes.items[id];
-        fprintf(out, "{\"pid\": %d", process->pid);
-        pv_put_json(out, ", \"command_line\": ", pv_profile_string(profile, process->command));
-        fputs(", \"parent\": ", out);
+        pv_json_begin_object(json, key);
+        pv_json_put_int(json, "pid", process->pid);
+        pv_json_put_string(json, "command_line", pv_profile_string(profile, process->command));
+        key = "parent";
     }
-    fputs("null", out);
+    pv_json_put_null(json, key);
     while (depth--)
-        fputs("}", out);
+        pv_json_end_object(json);
 }
 
-static void put_members(FILE *out, const struct pv_profile *profile, const struct pv_group *group)
+static void put_members(struct pv_json_writer *json, const struct pv_profile *profile,
+                        const struct pv_group *group)
 {
-    fputs(",\n    \"group\": [", out);
+    pv_json_begin_array(json, "group");
     for (size_t i = 0; i < group->count; i++) {
         const struct pv_profile_thread *thread = &profile->threads.items[group->samples[i].thread];
-        fprintf(out, "%s\n      {\"pid\": %d, \"os_thread_id\": %d", i ? "," : "",
-                profile->processes.items[thread->process].pid, thread->tid);
-        pv_put_json_or_null(out, ", \"thread_name\": ", pv_profile_string(profile, thread->name));
-        fprintf(out, ", \"active\": %s}", boolean(group->samples[i].state & PV_SAMPLE_ACTIVE));
+        pv_json_begin_object(json, NULL);
+        pv_json_put_int(json, "pid", profile->processes.items[thread->process].pid);
+        pv_json_put_int(json, "os_thread_id", thread->tid);
+        pv_json_put_string_or_null(json, "thread_name", pv_profile_string(profile, thread->name));
+        pv_json_put_bool(json, "active", group->samples[i].state & PV_SAMPLE_ACTIVE);
+        pv_json_end_object(json);
     }
-    fputs("\n    ]", out);
+    pv_json_end_array(json);
 }
 
 /* `group`, unless NULL, is the one that the thread stands for. */
-static void put_thread(FILE *out, const struct pv_profile *profile, const struct pv_view *view,
-                       const struct pv_timeline_row *sample, const struct pv_group *group)
+static void put_thread(struct pv_json_writer *json, const struct pv_profile *profile,
+                       const struct pv_view *view, const struct pv_timeline_row *sample,
+                       const struct pv_group *group)
 {
     const struct pv_profile_thread *thread = &profile->threads.items[sample->thread];
-    fprintf(out, "  {\n    \"pid\": %d", profile->processes.items[thread->process].pid);
-    fprintf(out, ",\n    \"thread_id\": %" PRIu64, thread->runtime_id);
-    pv_put_json_or_null(out, ",\n    \"thread_name\": ", pv_profile_string(profile, thread->name));
-    fprintf(out, ",\n    \"os_thread_id\": %d", thread->tid);
-    fprintf(out, ",\n    \"active\": %s", boolean(sample->state & PV_SAMPLE_ACTIVE));
-    fprintf(out, ",\n    \"owns_gil\": %s", boolean(sample->state & PV_SAMPLE_HOLDS_GIL));
+    pv_json_begin_object(json, NULL);
+    pv_json_put_int(json, "pid", profile->processes.items[thread->process].pid);
+    pv_json_put_uint(json, "thread_id", thread->runtime_id);
+    pv_json_put_string_or_null(json, "thread_name", pv_profile_string(profile, thread->name));
+    pv_json_put_int(json, "os_thread_id", thread->tid);
+    pv_json_put_bool(json, "active", sample->state & PV_SAMPLE_ACTIVE);
+    pv_json_put_bool(json, "owns_gil", sample->state & PV_SAMPLE_HOLDS_GIL);
     if (thread->blocked_in) {
-        pv_put_json(out, ",\n    \"blocked_in\": ", pv_profile_string(profile, thread->blocked_in));
-        pv_put_json_or_null(
-            out, ",\n    \"blocked_on\": ", pv_profile_string(profile, thread->blocked_on));
+        pv_json_put_string(json, "blocked_in", pv_profile_string(profile, thread->blocked_in));
+        pv_json_put_string_or_null(json, "blocked_on",
+                                   pv_profile_string(profile, thread->blocked_on));
     }
-    fputs(",\n    \"frames\": ", out);
-    put_frames(out, profile, view, sample->stack, thread->locals);
+    put_frames(json, profile, view, sample->stack, thread->locals);
     if (group)
-        put_members(out, profile, group);
+        put_members(json, profile, group);
     if (view->tasks)
-        put_tasks(out, profile, view, sample->thread);
-    fputs(",\n    \"process_info\": ", out);
-    put_ancestry(out, profile, view->processes ? thread->process : PV_NO_PROCESS);
-    fputs("\n  }", out);
+        put_tasks(json, profile, view, sample->thread);
+    put_ancestry(json, profile, view->processes ? thread->process : PV_NO_PROCESS);
+    pv_json_end_object(json);
 }
 
 static pv_process_id process_at(const struct pv_profile *profile, size_t index)
@@ -142,30 +142,31 @@ static size_t end_of_process(const struct pv_profile *profile, size_t first)
     return end;
 }
 
-static void put_threads(FILE *out, const struct pv_profile *profile, const struct pv_view *view)
+static void put_threads(struct pv_json_writer *json, const struct pv_profile *profile,
+                        const struct pv_view *view)
 {
     for (size_t first = 0, end = 0; first < profile->timeline.count; first = end) {
         end = end_of_process(profile, first);
-        for (size_t i = end; i > first; i--) {
-            fputs(first == 0 && i == end ? "\n" : ",\n", out);
-            put_thread(out, profile, view, &profile->timeline.items[i - 1], NULL);
-        }
+        for (size_t i = end; i > first; i--)
+            put_thread(json, profile, view, &profile->timeline.items[i - 1], NULL);
     }
 }
 
-static void put_groups(FILE *out, const struct pv_profile *profile, const struct pv_view *view)
+static void put_groups(struct pv_json_writer *json, const struct pv_profile *profile,
+                       const struct pv_view *view)
 {
     PV_AUTO(pv_groups) groups;
     pv_groups_init(&groups, profile);
-    PV_EACH (group, &groups.list) {
-        fputs(group == groups.list.items ? "\n" : ",\n", out);
-        put_thread(out, profile, view, group->samples, group);
-    }
+    PV_EACH (group, &groups.list)
+        put_thread(json, profile, view, group->samples, group);
 }
 
 void pv_dump_write_json(FILE *out, const struct pv_profile *profile, const struct pv_view *view)
 {
-    fputs("[", out);
-    (view->folds_threads ? put_groups : put_threads)(out, profile, view);
-    fputs(profile->timeline.count ? "\n]\n" : "]\n", out);
+    /* Each frame gets a line; those of tasks lie deeper. */
+    PV_AUTO(pv_json_writer) json = {
+        .out = out, .wrap_depth = view->tasks ? 5 : 3, .is_pretty = true};
+    pv_json_begin_array(&json, NULL);
+    (view->folds_threads ? put_groups : put_threads)(&json, profile, view);
+    pv_json_end_array(&json);
 }
