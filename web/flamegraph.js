@@ -23,10 +23,13 @@
 const SVG = "http://www.w3.org/2000/svg";
 const HTML = "http://www.w3.org/1999/xhtml";
 
-// Labels are cut by the same rules as in src/format/flamegraph/svg_text.c.
+// Captions are cut by the same rules as in src/format/flamegraph/svg_text.c.
 const LEAST_NAME_COLUMNS = 3;
 const LEAST_PLACE_COLUMNS = 7;
 const FIRST_WIDE_CHARACTER = "\u3000";
+
+const SIZES = { names: ["B", "KiB", "MiB", "GiB", "TiB"], step: 1024, digits: 1 };
+const TIMES = { names: ["ns", "us", "ms", "s"], step: 1000, digits: 2 };
 
 const LEAST_WIDTH = 640;
 const TOOLTIP_GAP = 14;
@@ -57,16 +60,31 @@ function addHtml(parent, tag, properties) {
 }
 
 /**
+ * By the same rules as pv_values_format() in src/profile/model/values.c.
+ * @param {number} amount
+ * @param {string} unit "samples", "bytes", "number", or the nanoseconds in a unit of time
+ */
+function spell(amount, unit) {
+  if (unit === "samples") return `${amount} ${amount === 1 ? "sample" : "samples"}`;
+  if (unit === "number") return `${amount}`;
+  const { names, step, digits } = unit === "bytes" ? SIZES : TIMES;
+  let scaled = amount * (Number(unit) || 1);
+  let power = 0;
+  for (; scaled >= step && power + 1 < names.length; power++) scaled /= step;
+  return `${scaled.toFixed(power ? digits : 0)} ${names[power]}`;
+}
+
+/**
  * Takes the group's title away, since the browser would show it on top of our tooltip.
  * @param {SVGGElement} group
  * @returns {Frame}
  */
 function takeFrame(group) {
   const title = findElement(group, "title", SVGTitleElement);
-  const [, label = "", counts = "", rest = ""] =
-    /^(.*) \(([\d →]+) samples, ([^(]*)\)$/s.exec(title.textContent) ?? [];
-  const totals = counts.split(" → ").map(Number);
-  const [, name = label, place = ""] = /^(?!thread \(|process \d)(.+)( \(.*\))$/s.exec(label) ?? [];
+  const [, text = "", counts = "", rest = ""] =
+    /^(.*) \(([^(,]+), ([^(]*)\)$/s.exec(title.textContent) ?? [];
+  const totals = ((group.dataset.total ?? counts).match(/\d+/g) ?? []).map(Number);
+  const [, name = text, place = ""] = /^(?!thread \(|process \d)(.+)( \(.*\))$/s.exec(text) ?? [];
   title.remove();
   const box = findElement(group, "rect", SVGRectElement);
   return {
@@ -78,7 +96,7 @@ function takeFrame(group) {
     top: Number(box.getAttribute("y")),
     start: Number(group.dataset.start),
     mark: group.dataset.mark ?? "",
-    width: Number(group.dataset.width ?? counts),
+    width: Number(group.dataset.width ?? totals[0]),
     totals,
     owns: (group.dataset.own ?? "").split(" ").map(Number),
     change: totals.length > 1 ? rest : "",
@@ -137,15 +155,15 @@ function drawFrame(frame, x, width, metrics) {
  * A term matches as plain text or as a regular expression, in which a capital makes case matter.
  * One in square brackets means a marker such as "[truncated]", not a set of characters.
  * @param {string} term
- * @returns {(label: string) => boolean}
+ * @returns {(text: string) => boolean}
  */
 function matcherFor(term) {
   try {
     const pattern = new RegExp(term, term === term.toLowerCase() ? "i" : "");
     const isMarker = /^\[.*\]$/.test(term);
-    return (label) => label.includes(term) || (!isMarker && pattern.test(label));
+    return (text) => text.includes(term) || (!isMarker && pattern.test(text));
   } catch {
-    return (label) => label.includes(term);
+    return (text) => text.includes(term);
   }
 }
 
@@ -209,7 +227,7 @@ class FlameGraph {
   describe(counts) {
     const shares = counts.map((samples, side) => {
       const percent = ((100 * samples) / (this.root.totals[side] ?? 0)).toFixed(2);
-      return `${percent}% (${samples} ${samples === 1 ? "sample" : "samples"})`;
+      return `${percent}% (${spell(samples, this.layer.dataset.unit ?? "")})`;
     });
     return shares.join(" → ");
   }

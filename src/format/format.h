@@ -13,6 +13,7 @@ struct pv_format {
     const char *const *extensions; /* with their dot, then NULL; the first is the default */
     enum pv_detail detail;         /* the least that it needs */
     bool implies_order;            /* of samples, also of those that have no times */
+    bool needs_durations;          /* so it shows a stored value as it does samples without times */
     bool is_streamed;              /* `record` writes it during the run, with recording/stream.h */
     bool holds_sources;            /* so `record` reads them */
 

@@ -1,6 +1,7 @@
 #include "ui/diff_table.h"
 
 #include "profile/model/run.h"
+#include "profile/model/values.h"
 #include "ui/terminal/terminal.h"
 
 #define ROW_FORMAT "%10s %10s %10s %10s %c %s%s"
@@ -33,14 +34,21 @@ static void print_whole(FILE *out, const struct pv_comparison *comparison,
     if (whole->values[PV_BEFORE] == 0)
         return;
     PV_AUTO(pv_text) line = {0};
-    pv_text_add(&line, comparison->sides[PV_BEFORE].run.rate ? "Sampled time: " : "Samples: ");
+    bool has_noise = pv_comparison_has_noise(comparison);
+    const char *name = !has_noise
+                           ? pv_values_type(&comparison->both, comparison->both.shown_value).name
+                       : comparison->sides[PV_BEFORE].run.rate ? "Sampled time"
+                                                               : "Samples";
+    pv_text_add_escaped(&line, name, PV_ESCAPE_TERMINAL);
+    pv_text_add(&line, ": ");
     pv_comparison_describe(comparison, PV_MEASURE_TIME, whole->values[PV_BEFORE], false, &line);
     pv_text_add(&line, " to ");
     pv_comparison_describe(comparison, PV_MEASURE_TIME, whole->values[PV_AFTER], false, &line);
     fprintf(out, "%s, %+.1f%%%s.\n", pv_text_string(&line), whole->difference,
-            pv_change_is_sure(whole) ? "" : ", within noise");
+            pv_change_is_sure(whole) || !has_noise ? "" : ", within noise");
     if (comparison->measure == PV_MEASURE_SHARE && pv_change_is_sure(whole))
-        fputs("Shares do not show that. If both runs did the same work, use --by time.\n", out);
+        fprintf(out, "Shares do not show that. If both runs did the same work, use --by %s.\n",
+                has_noise ? "time" : "amount");
 }
 
 static void print_row(FILE *out, const struct pv_comparison *comparison,
@@ -50,7 +58,7 @@ static void print_row(FILE *out, const struct pv_comparison *comparison,
     const double figures[] = {change->values[PV_BEFORE], change->values[PV_AFTER],
                               change->difference, change->noise};
     struct pv_text cells[PV_COUNT(figures)] = {0};
-    for (size_t i = 0; i < PV_COUNT(figures); i++)
+    for (size_t i = 0; i < PV_COUNT(figures) - !pv_comparison_has_noise(comparison); i++)
         pv_comparison_describe(comparison, comparison->measure, figures[i], i == 2, &cells[i]);
     bool has_colour = pv_terminal_has_colour(out);
     fprintf(out, "%s" ROW_FORMAT "%s\n", has_colour ? colour_of(change) : "",
@@ -67,8 +75,9 @@ static void print_row(FILE *out, const struct pv_comparison *comparison,
 static void print_scope(FILE *out, const struct pv_comparison *comparison,
                         const struct pv_changes *changes, enum pv_scope scope, size_t rows)
 {
-    fprintf(out, "\n" ROW_FORMAT " %s\n", "A", "B", "change", "noise", ' ', scope_names[scope], "",
-            pv_measure_names[comparison->measure]);
+    fprintf(out, "\n" ROW_FORMAT " %s\n", "A", "B", "change",
+            pv_comparison_has_noise(comparison) ? "noise" : "", ' ', scope_names[scope], "",
+            pv_comparison_measure_name(comparison));
     size_t count = 0, sure_but_left_out = 0;
     PV_EACH (function, &changes->ranked) {
         if (function->scope == scope && count++ < rows)
@@ -91,7 +100,10 @@ void pv_diff_table_print(FILE *out, const struct pv_comparison *comparison,
     print_whole(out, comparison, &changes->whole);
     for (int scope = 0; scope < PV_SCOPE_COUNT; scope++)
         print_scope(out, comparison, changes, scope, rows);
-    fputs("\n~ marks a change that sampling noise could explain.\n", out);
+    fputs(pv_comparison_has_noise(comparison)
+              ? "\n~ marks a change that sampling noise could explain.\n"
+              : "\nThe noise of this value is not known, so every change counts.\n",
+          out);
 }
 
 static void print_rise(FILE *out, const struct pv_change *change, const char *scope,
@@ -116,7 +128,9 @@ static void print_rises(FILE *out, const struct pv_changes *changes, enum pv_mea
 void pv_diff_table_print_verdict(FILE *out, const struct pv_comparison *comparison,
                                  const struct pv_changes *changes, size_t rows, double limit)
 {
-    const char *unit = comparison->measure == PV_MEASURE_SHARE ? " points" : "% of A's time";
+    const char *unit = comparison->measure == PV_MEASURE_SHARE ? " points"
+                       : pv_comparison_has_noise(comparison)   ? "% of A's time"
+                                                               : "% of A's amount";
     enum pv_limit_result verdict = pv_changes_check(changes, comparison->measure, limit);
     if (verdict == PV_LIMIT_ABOVE)
         fprintf(out, "\nFailed: these rose by more than %g%s, beyond noise:\n", limit, unit);

@@ -5,6 +5,7 @@
 #include "format/load.h"
 #include "format/stats.h"
 #include "output.h"
+#include "profile/model/values.h"
 #include "ui/diff_table.h"
 #include "ui/report/report.h"
 
@@ -53,10 +54,15 @@ static struct pv_filter filter_of(uint8_t bits)
         .hides_native = other == 5,
         .drops_sources = other == 5,
         .drops_attribution = other == 6,
+        .value = other == 7   ? PV_MEMORY_GROWTH
+                 : other == 8 ? "wait"
+                 : other == 9 ? "wall"
+                              : NULL,
     };
 }
 
-static void check_reads_back(struct pv_cursor written, uint64_t samples)
+static void check_reads_back(struct pv_cursor written, const struct pv_profile *profile,
+                             bool keeps_values)
 {
     PV_AUTO(fuzz_file) file = fuzz_file_of(written);
     PV_AUTO(pv_profile) again = {0};
@@ -64,7 +70,11 @@ static void check_reads_back(struct pv_cursor written, uint64_t samples)
     PV_AUTO_PTR(pv_error) error = pv_load((char *[]){file.path, NULL}, NULL, &again);
     if (error)
         fuzz_fail(__FILE__, __LINE__, error->message);
-    FUZZ_CHECK(again.run.samples == samples);
+    FUZZ_CHECK(again.run.samples == profile->run.samples);
+    pv_value_id before, after;
+    if (keeps_values && pv_values_find(profile, PV_MEMORY_GROWTH, &before))
+        FUZZ_CHECK(pv_values_find(&again, PV_MEMORY_GROWTH, &after) &&
+                   pv_values_sum(&again, after) == pv_values_sum(profile, before));
 }
 
 static bool convert(struct job *job, const struct pv_format *format)
@@ -78,8 +88,10 @@ static bool convert(struct job *job, const struct pv_format *format)
     format->write(job->output.stream, &profile, &job->view);
     if (strstr(format->extensions[0], ".json"))
         fuzz_check_json(&job->output);
-    if (format->reader)
-        check_reads_back(fuzz_output_so_far(&job->output), profile.run.samples);
+    /* Collapsed stacks hold one value, which comes back as their count. */
+    bool is_collapsed = format->reader == pv_format_named("raw")->reader;
+    if (format->reader && (!is_collapsed || profile.shown_value == PV_VALUE_SAMPLES))
+        check_reads_back(fuzz_output_so_far(&job->output), &profile, !is_collapsed);
     return true;
 }
 

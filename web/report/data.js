@@ -1,5 +1,5 @@
-// The profile as src/format/html/html.c writes it. Large tables are columns of one length, and a number
-// that is named for a table is an index into it.
+// The profile as src/format/html/html.c writes it. Large tables are columns of one length, and a
+// number that is named for a table is an index into it.
 
 /**
  * @typedef {object} Run
@@ -39,7 +39,7 @@
  * @typedef {Record<Name, number[]>} Columns
  */
 
-/** @typedef {Columns<"total" | "bin" | "count">} Cells How much of a total fell into a bin of time. */
+/** @typedef {Columns<"total" | "bin" | "count">} Cells How much of a total fell in each bin. */
 
 /**
  * @typedef {object} Value

@@ -4,7 +4,7 @@ import { byId, element, hideTooltip, showTooltip, swatch } from "./dom.js";
 import { percent } from "./figures.js";
 import { ROW_HEIGHT, layOut, paintFlame } from "./flame_paint.js";
 import { amount } from "./lenses.js";
-import { colourOf, labelOf } from "./model.js";
+import { colourOf, captionOf } from "./model.js";
 import { keysTo } from "./tree.js";
 
 /** @import { Box } from "./flame_paint.js" */
@@ -152,7 +152,7 @@ export class Flame {
   zoomTo(node) {
     if (!node) return;
     const { model, state } = this.current();
-    const { func } = labelOf(model, node.key);
+    const { func } = captionOf(model, node.key);
     hideTooltip();
     this.update({ zoom: keysTo(node), func: func >= 0 ? func : state.func });
   }
@@ -173,7 +173,8 @@ export class Flame {
   /** @param {TreeNode} node */
   describe(node) {
     const { model, selection, tree } = this.current();
-    const label = labelOf(model, node.key);
+    const caption = captionOf(model, node.key);
+    const facts = [caption.place, COLOUR_NAMES[caption.colour]];
     const row = (/** @type {string} */ name, /** @type {number} */ weight) =>
       element(
         "div.figure",
@@ -184,10 +185,10 @@ export class Flame {
     const callees = tree.childrenOf(node).filter(({ key }) => key < model.bases.wait);
     const own = callees.reduce((rest, child) => rest - child.weight, node.weight);
     return [
-      element("div.name", swatch(label.colour), label.name),
-      element("div.place", [label.place, COLOUR_NAMES[label.colour]].filter(Boolean).join(" · ")),
+      element("div.name", swatch(caption.colour), caption.name),
+      element("div.place", facts.filter(Boolean).join(" · ")),
       row("Total", node.weight),
-      ...(label.func >= 0 && !tree.inverted ? [row("Own", own)] : []),
+      ...(caption.func >= 0 && !tree.inverted ? [row("Own", own)] : []),
     ];
   }
 

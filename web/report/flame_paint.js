@@ -1,8 +1,8 @@
 // Lays out the flame graph's boxes, and paints them.
 import { dots, freshCanvas, readTheme } from "./dom.js";
-import { labelOf } from "./model.js";
+import { captionOf } from "./model.js";
 
-/** @import { Label, Model } from "./model.js" */
+/** @import { Caption, Model } from "./model.js" */
 /** @import { Matches } from "./search.js" */
 /** @import { Tree, TreeNode } from "./tree.js" */
 
@@ -28,7 +28,7 @@ const THINNEST_BOX = 1.5;
 const NARROWEST_LABELLED = 30;
 const NARROWEST_LABELLED_CRUMBS = 130;
 const CRUMBS = { name: "many small frames", place: "", colour: "group", func: -1 };
-const LABEL_INSET = 6;
+const CAPTION_INSET = 6;
 const LONGEST_LABEL = 400;
 
 /**
@@ -102,19 +102,19 @@ function hatching(context, theme) {
 /**
  * The name, and the place too if there is room for all of it.
  * @param {CanvasRenderingContext2D} context
- * @param {Label} label
+ * @param {Caption} caption
  * @param {number} x
  * @param {number} y
  * @param {number} room
  */
-function paintLabel(context, label, x, y, room) {
-  const name = shortened(context, label.name, room);
+function paintCaption(context, caption, x, y, room) {
+  const name = shortened(context, caption.name, room);
   context.fillText(name, x, y);
-  if (name !== label.name || !label.place) return;
+  if (name !== caption.name || !caption.place) return;
   const used = context.measureText(name).width + dots(8);
-  if (used + context.measureText(label.place).width > room) return;
+  if (used + context.measureText(caption.place).width > room) return;
   context.globalAlpha *= 0.7;
-  context.fillText(label.place, x + used, y);
+  context.fillText(caption.place, x + used, y);
 }
 
 /**
@@ -134,9 +134,9 @@ export function paintFlame(model, scene) {
     const [x, y] = [dots(left), dots(top)];
     const width = Math.max(1, dots(right) - x - gap);
     const height = dots(top + ROW_HEIGHT) - y - gap;
-    const label = node ? labelOf(model, node.key) : CRUMBS;
-    const isDimmed = !node || (scene.matches && !scene.matches.functions[label.func]);
-    const colour = isDimmed ? "group" : label.colour;
+    const caption = node ? captionOf(model, node.key) : CRUMBS;
+    const isDimmed = !node || (scene.matches && !scene.matches.functions[caption.func]);
+    const colour = isDimmed ? "group" : caption.colour;
     const isContext = level < scene.zoomLevel;
 
     context.beginPath();
@@ -147,7 +147,7 @@ export function paintFlame(model, scene) {
 
     context.globalAlpha = 1;
     const isCursor = node && node === scene.cursor;
-    if (isCursor || (label.func === scene.func && scene.func >= 0 && width > dots(4))) {
+    if (isCursor || (caption.func === scene.func && scene.func >= 0 && width > dots(4))) {
       const line = dots(isCursor ? 2 : 1);
       context.beginPath();
       context.roundRect(x + line / 2, y + line / 2, width - line, height - line, dots(2.5));
@@ -158,6 +158,7 @@ export function paintFlame(model, scene) {
     if (right - left < (node ? NARROWEST_LABELLED : NARROWEST_LABELLED_CRUMBS)) continue;
     const isPlain = isContext || colour === "group" || colour === "waiting" || colour === "marker";
     context.fillStyle = theme(isDimmed ? "faint" : isPlain ? "ink" : "box-ink");
-    paintLabel(context, label, x + dots(LABEL_INSET), y + dots(15), width - dots(LABEL_INSET + 3));
+    const room = width - dots(CAPTION_INSET + 3);
+    paintCaption(context, caption, x + dots(CAPTION_INSET), y + dots(15), room);
   }
 }

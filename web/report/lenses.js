@@ -15,7 +15,7 @@ import { counted, duration, quantity } from "./figures.js";
  * @property {(state: number) => boolean} takes
  */
 
-/** @typedef {Topic & {amounts: number[], cells: Cells, unit?: string}} Lens Samples have no unit. */
+/** @typedef {Topic & {amounts: number[], cells: Cells, unit?: string}}  Lens Counts lack a unit. */
 
 /** @type {Topic[]} */
 const OF_SAMPLES = [

@@ -5,7 +5,7 @@ import { CATEGORIES } from "./data.js";
 /** @import { Data, Func, Process, Thread } from "./data.js" */
 
 /**
- * @typedef {object} Label
+ * @typedef {object} Caption
  * @property {string} name
  * @property {string} place with its line, if it has one
  * @property {string} colour
@@ -127,9 +127,9 @@ export function buildModel(data) {
 /**
  * @param {Model} model
  * @param {number} key
- * @returns {Label}
+ * @returns {Caption}
  */
-export function labelOf(model, key) {
+export function captionOf(model, key) {
   const { bases } = model;
   if (key < bases.wait) {
     const isSite = key >= bases.site;

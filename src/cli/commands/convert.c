@@ -62,6 +62,10 @@ static void tell_result(const struct conversion *conversion)
         pv_log_note("lost: %s", pv_text_string(&losses));
     if (options->format->implies_order && !pv_profile_is_timed(&conversion->profile))
         pv_log_note("the samples have no times, so their order in the output means nothing");
+    else if (options->format->needs_durations &&
+             conversion->profile.shown_value >= PV_FIRST_STORED_VALUE)
+        pv_log_note(
+            "stacks are as wide as their values, so their order in the output means nothing");
     if (strcmp(options->output, "-") != 0)
         pv_log_note("wrote %" PRIu64 " sample%s as %s to %s", run->samples,
                     run->samples == 1 ? "" : "s", options->format->name, options->output);

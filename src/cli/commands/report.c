@@ -28,6 +28,7 @@ const struct pv_command pv_report_command = {
     .usage = "  pitviper report [OPTIONS] FILE...\n",
     .examples = "  pitviper report run.pitviper\n"
                 "  pitviper report run.pitviper --view lines --focus parse\n"
+                "  pitviper report run.pitviper --value memory_growth\n"
                 "  pitviper report cpu.pb.gz --view tree --limit all\n",
     .takes_files = true,
     .run = run,

@@ -1,5 +1,6 @@
 /* The options of `diff` alone. */
 #include <math.h>
+#include <strings.h>
 
 #include "cli/options/operands.h"
 #include "cli/options/options.h"
@@ -15,6 +16,9 @@ static struct pv_error *parse_output(struct pv_settings *settings, const char *v
 
 static struct pv_error *parse_measure(struct pv_settings *settings, const char *value)
 {
+    /* The name that suits a value other than time. */
+    if (strcasecmp(value, "amount") == 0)
+        value = pv_measure_names[PV_MEASURE_TIME];
     size_t measure;
     PV_TRY(pv_operand_choice(value, pv_measure_names, PV_MEASURE_COUNT, &measure));
     settings->diff.measure = (enum pv_measure)measure;
@@ -42,7 +46,7 @@ const struct pv_option pv_diff_options[] = {
     {"output", 'o', PV_FOR_DIFF, "FILE",
      "where to write the graph; '-' is standard output (default: diff-TIME.svg)", .parse = parse_output},
     {"by", 0, PV_FOR_DIFF, "MEASURE",
-     "share: of each profile's samples (default); time: for runs of the same work", .parse = parse_measure},
+     "share: of each profile's samples (default); time or amount: for runs of the same work", .parse = parse_measure},
     {"fail-above", 0, PV_FOR_DIFF, "PERCENT",
      "exit with 3 if a function rose by more than this, beyond noise", .parse = parse_limit},
     {"lines", 0, PV_FOR_DIFF, NULL, "compare lines rather than functions", PV_FLAG(diff.by_line)},

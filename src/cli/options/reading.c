@@ -73,6 +73,8 @@ const struct pv_option pv_reading_options[] = {
     {"function", 'F', READING & ~PV_FOR_REPORT, NULL, "group by function rather than by line", PV_FLAG(function)},
     {"nolineno", 0, READING, NULL, "show no line numbers", PV_FLAG(nolineno)},
     {"full-filenames", 0, READING, NULL, "show whole paths", PV_FLAG(record.view.full_filenames)},
+    {"value", 0, READING, "NAME", "add up this value, such as memory_growth (default: samples)",
+     PV_TEXT(filter.value)},
     {"from", 0, READING, "SECONDS", "leave out what came before this time", .parse = parse_from},
     {"to", 0, READING, "SECONDS", "leave out what came after this time", .parse = parse_to},
     {"process", 0, READING, "PATTERN", "only processes with this pid, command or container",

@@ -6,6 +6,8 @@
 #include "base/alloc.h"
 #include "base/embed.h"
 #include "format/flamegraph/svg_text.h"
+#include "format/io/escaped.h"
+#include "profile/model/values.h"
 
 PV_EMBED(pv_flamegraph_style, PV_WEB_DIR "/flamegraph.css");
 PV_EMBED(pv_flamegraph_script, PV_WEB_DIR "/flamegraph.js");
@@ -86,6 +88,55 @@ void pv_flame_put_run(FILE *out, const struct pv_run *run)
         fputs(" · nothing lost", out);
 }
 
+void pv_flame_put_value(FILE *out, const struct pv_profile *profile, bool has_sum)
+{
+    if (profile->shown_value == PV_VALUE_SAMPLES)
+        return;
+    PV_AUTO(pv_text) text = {0};
+    if (has_sum)
+        pv_values_describe(profile, profile->shown_value, &text);
+    else
+        pv_text_add(&text, pv_values_type(profile, profile->shown_value).name);
+    pv_escaped_write(out, pv_text_string(&text), PV_ESCAPE_XML);
+    fputs(" · ", out);
+}
+
+static void add_amounts(const struct pv_profile *profile, const uint64_t *amounts, size_t count,
+                        struct pv_text *text)
+{
+    for (size_t i = 0; i < count; i++) {
+        pv_text_add(text, i ? " → " : "");
+        pv_values_format(pv_values_type(profile, profile->shown_value).unit, (double)amounts[i],
+                         text);
+    }
+    if (profile->shown_value == PV_VALUE_SAMPLES)
+        pv_text_add(text, " samples");
+}
+
+/* The script reads counts of samples from the title, but other amounts are rounded there. */
+void pv_flame_add_amounts(const struct pv_profile *profile, const uint64_t *amounts, size_t count,
+                          struct pv_flame_box *box)
+{
+    add_amounts(profile, amounts, count, &box->counts);
+    if (profile->shown_value == PV_VALUE_SAMPLES)
+        return;
+    for (size_t i = 0; i < count; i++)
+        pv_text_printf(&box->attributes, "%s%" PRIu64, i ? " " : " data-total=\"", amounts[i]);
+    pv_text_add(&box->attributes, "\"");
+}
+
+/* For the script: "samples", "bytes", "number", or the nanoseconds in a unit of time. */
+static void put_unit(FILE *out, const struct pv_profile *profile)
+{
+    const char *unit = pv_values_type(profile, profile->shown_value).unit;
+    if (pv_values_nanoseconds_in(unit))
+        fprintf(out, "%" PRIu64, pv_values_nanoseconds_in(unit));
+    else if (profile->shown_value == PV_VALUE_SAMPLES)
+        fputs("samples", out);
+    else
+        fputs(strcmp(unit, "bytes") == 0 ? "bytes" : "number", out);
+}
+
 void pv_flame_put_swatch(FILE *out, const char *colour, const char *meaning)
 {
     fprintf(out, "<tspan class=\"swatch\" dx=\"%d\" fill=\"%s\">■</tspan> %s ", MARGIN, colour,
@@ -155,8 +206,10 @@ static void put_boxes(const struct layout *layout)
     const struct pv_flame *flame = layout->flame;
     fprintf(flame->out,
             "<g id=\"frames\" data-margin=\"%d\" data-inset=\"%d\" data-column=\"%g\" "
-            "data-thinnest=\"%g\" data-least=\"%" PRIu64 "\">\n",
+            "data-thinnest=\"%g\" data-least=\"%" PRIu64 "\" data-unit=\"",
             MARGIN, CAPTION_INSET, CAPTION_COLUMN, THINNEST_BOX, layout->least);
+    put_unit(flame->out, flame->captions->profile);
+    fputs("\">\n", flame->out);
     PV_AUTO_FREE uint64_t *next_start = pv_alloc(layout->rows + 1, sizeof(*next_start));
     for (size_t i = 0; i < flame->tree->nodes.count;) {
         const struct pv_node *node = &flame->tree->nodes.items[i];
@@ -182,8 +235,13 @@ static void put_notes(const struct layout *layout, uint32_t height)
     if (layout->least == 1)
         return;
     fprintf(flame->out, "<text id=\"note\" x=\"%d\" y=\"%u\">", MARGIN, height - MARGIN);
-    if (flame->has_widths_in_samples)
-        fprintf(flame->out, "Frames of fewer than %" PRIu64 " samples", layout->least);
+    const struct pv_profile *profile = flame->captions->profile;
+    PV_AUTO(pv_text) least = {0};
+    add_amounts(profile, &layout->least, 1, &least);
+    if (flame->has_widths_in_amounts)
+        fprintf(flame->out, "Frames of %s than %s",
+                profile->shown_value == PV_VALUE_SAMPLES ? "fewer" : "less",
+                pv_text_string(&least));
     else
         fputs("The narrowest frames", flame->out);
     fputs(" are left out. Their callers still count them.</text>\n", flame->out);

@@ -16,7 +16,7 @@ enum {
 /* The texts are markup, so nothing untrusted goes into them. */
 struct pv_flame_box {
     const char *colour;
-    struct pv_text counts;     /* ends its title: "N samples, ..." */
+    struct pv_text counts;     /* ends its title: "N samples, ..." or "7.0 MiB, ..." */
     struct pv_text attributes; /* each after a space; web/flamegraph.js says which it reads */
     struct pv_text mark;       /* follows its name, if there is room */
 };
@@ -25,9 +25,9 @@ struct pv_flame {
     FILE *out;
     const struct pv_captions *captions;
     const struct pv_tree *tree; /* its totals are the widths */
-    bool has_widths_in_samples;
-    const char *title;    /* not escaped */
-    const char *if_empty; /* what to say in place of boxes */
+    bool has_widths_in_amounts; /* of the shown value */
+    const char *title;          /* not escaped */
+    const char *if_empty;       /* what to say in place of boxes */
 
     /* Each writes the inside of a <text>. */
     void (*put_facts)(const struct pv_flame *flame);
@@ -41,4 +41,9 @@ void pv_flame_write(const struct pv_flame *flame);
 
 /* For a painter's facts and legend. */
 void pv_flame_put_run(FILE *out, const struct pv_run *run);
+/* Names the profile's shown value, and its sum if asked to; or nothing if that is samples. */
+void pv_flame_put_value(FILE *out, const struct pv_profile *profile, bool has_sum);
+/* Appends "12 samples" or "7.0 MiB" for one amount, and "3 → 5 samples" for two. */
+void pv_flame_add_amounts(const struct pv_profile *profile, const uint64_t *amounts, size_t count,
+                          struct pv_flame_box *box);
 void pv_flame_put_swatch(FILE *out, const char *colour, const char *meaning);

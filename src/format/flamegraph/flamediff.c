@@ -54,6 +54,7 @@ void pv_flamediff_release(struct pv_flamediff *graph)
 static void put_facts(const struct pv_flame *flame)
 {
     const struct pv_flamediff *graph = flame->context;
+    pv_flame_put_value(flame->out, &graph->comparison->both, false);
     fputs("A: ", flame->out);
     pv_flame_put_run(flame->out, &graph->comparison->sides[PV_BEFORE].run);
     fputs("\u2003→\u2003B: ", flame->out);
@@ -64,10 +65,11 @@ static void put_legend(const struct pv_flame *flame)
 {
     const struct pv_flamediff *graph = flame->context;
     fprintf(flame->out, "<tspan class=\"share\">Total %s</tspan>",
-            pv_measure_names[graph->comparison->measure]);
+            pv_comparison_measure_name(graph->comparison));
     pv_flame_put_swatch(flame->out, rises[2], "rose");
     pv_flame_put_swatch(flame->out, falls[2], "fell");
-    pv_flame_put_swatch(flame->out, NEUTRAL, "within noise");
+    pv_flame_put_swatch(flame->out, NEUTRAL,
+                        pv_comparison_has_noise(graph->comparison) ? "within noise" : "the same");
     fputs("<tspan class=\"share\">\u2003Width is the mean of A and B</tspan>", flame->out);
 }
 
@@ -97,8 +99,9 @@ static void paint(const struct pv_flame *flame, size_t node, struct pv_flame_box
     box->colour = colour_of(&change);
     if (is_sure)
         pv_text_printf(&box->mark, " %s%s", fate, pv_text_string(&difference));
-    pv_text_printf(&box->counts, "%" PRIu64 " → %" PRIu64 " samples, %s%s%s", a->total, b->total,
-                   fate, pv_text_string(&difference), is_sure ? "" : ", within noise");
+    pv_flame_add_amounts(&comparison->both, (uint64_t[]){a->total, b->total}, PV_SIDE_COUNT, box);
+    pv_text_printf(&box->counts, ", %s%s%s", fate, pv_text_string(&difference),
+                   is_sure || !pv_comparison_has_noise(comparison) ? "" : ", within noise");
     pv_text_printf(&box->attributes,
                    " data-width=\"%" PRIu64 "\" data-own=\"%" PRIu64 " %" PRIu64
                    "\" data-mark=\"%s\"%s",

@@ -26,6 +26,7 @@ static double percent_of(const struct pv_flame *flame, uint64_t samples)
 
 static void put_facts(const struct pv_flame *flame)
 {
+    pv_flame_put_value(flame->out, flame->captions->profile, true);
     pv_flame_put_run(flame->out, &flame->captions->profile->run);
 }
 
@@ -40,7 +41,8 @@ static void put_legend(const struct pv_flame *flame)
         own[origin] += node->own;
     }
     if (flame->tree->nodes.items[0].total)
-        fputs("<tspan class=\"share\">Own time in</tspan>", flame->out);
+        fprintf(flame->out, "<tspan class=\"share\">Own %s in</tspan>",
+                flame->captions->profile->shown_value < PV_FIRST_STORED_VALUE ? "time" : "amount");
     for (int origin = 0; origin < PV_ORIGIN_COUNT; origin++) {
         if (!occurs[origin] || !palette[origin].legend)
             continue;
@@ -61,8 +63,8 @@ static void paint(const struct pv_flame *flame, size_t index, struct pv_flame_bo
 {
     const struct pv_node *node = &flame->tree->nodes.items[index];
     box->colour = colour_of(pv_captions_get(flame->captions, node->caption));
-    pv_text_printf(&box->counts, "%" PRIu64 " samples, %.2f%%", node->total,
-                   percent_of(flame, node->total));
+    pv_flame_add_amounts(flame->captions->profile, &node->total, 1, box);
+    pv_text_printf(&box->counts, ", %.2f%%", percent_of(flame, node->total));
     pv_text_printf(&box->attributes, " data-own=\"%" PRIu64 "\"", node->own);
 }
 
@@ -76,9 +78,11 @@ void pv_flamegraph_write(FILE *out, const struct pv_profile *profile, const stru
         .out = out,
         .captions = &captions,
         .tree = &tree,
-        .has_widths_in_samples = true,
+        .has_widths_in_amounts = true,
         .title = pv_profile_string(profile, profile->run.command),
-        .if_empty = profile->run.mode == PV_MODE_WALL
+        .if_empty = profile->shown_value >= PV_FIRST_STORED_VALUE
+                        ? "No sample has any of this value."
+                    : profile->run.mode == PV_MODE_WALL
                         ? "No samples."
                         : "No samples. To see where the program waits, record with --mode wall.",
         .put_facts = put_facts,

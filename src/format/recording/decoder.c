@@ -351,7 +351,9 @@ struct pv_error *pv_decoder_take(struct pv_decoder *decoder, struct pv_cursor re
         if (kind < kinds && readers[kind])
             readers[kind](decoder, &fields);
         if (chunk.is_bad || fields.is_bad)
-            return pv_error_new(PV_MALFORMED, "a record of kind %" PRIu64 " is not valid", kind);
+            return pv_error_remedy(
+                pv_error_new(PV_MALFORMED, "a record of kind %" PRIu64 " is not valid", kind),
+                "its checksum is right, so the fault is in the program that wrote it");
     }
     return pv_reader_check_limits(decoder->profile);
 }

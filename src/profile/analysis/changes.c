@@ -83,11 +83,11 @@ void pv_changes_init(struct pv_changes *changes, struct pv_comparison *compariso
                      &after[id], strictness);
     PV_SORT(&changes->ranked, largest_first);
 
-    const struct pv_run *a = &comparison->sides[PV_BEFORE].run,
-                        *b = &comparison->sides[PV_AFTER].run;
-    if (!a->rate == !b->rate)
+    const struct pv_comparison_side *a = &comparison->sides[PV_BEFORE],
+                                    *b = &comparison->sides[PV_AFTER];
+    if (!a->run.rate == !b->run.rate || !pv_comparison_has_noise(comparison))
         changes->whole = pv_comparison_change(comparison, PV_MEASURE_TIME,
-                                              (uint64_t[]){a->samples, b->samples}, strictness);
+                                              (uint64_t[]){a->sum, b->sum}, strictness);
 }
 
 void pv_changes_release(struct pv_changes *changes)

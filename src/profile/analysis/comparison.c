@@ -1,9 +1,11 @@
 #include "profile/analysis/comparison.h"
 
 #include <math.h>
+#include <string.h>
 
 #include "profile/analysis/noise.h"
 #include "profile/model/run.h"
+#include "profile/model/values.h"
 #include "profile/transform/sum.h"
 
 const char *const pv_measure_names[PV_MEASURE_COUNT] = {
@@ -12,18 +14,43 @@ const char *const pv_measure_names[PV_MEASURE_COUNT] = {
 };
 
 /* By the rate that was achieved, so that missed ticks do not pass for a faster program. */
-static struct pv_comparison_side side_of(const struct pv_run *run, const char *name)
+static struct pv_comparison_side side_of(const struct pv_profile *profile, const char *name)
 {
+    const struct pv_run *run = &profile->run;
     double rate = run->rate && run->ticks ? pv_run_achieved_rate(run) : run->rate;
     double crowding = run->ticks ? (double)run->samples / (double)run->ticks : 1;
     return (struct pv_comparison_side){
         .name = name,
         .run = *run,
+        .sum = pv_values_sum(profile, profile->shown_value),
         .seconds = rate > 0 ? 1 / rate : 0,
         .crowding = PV_MAX(crowding, 1),
     };
 }
 
+static struct pv_error *check_values(const struct pv_comparison *comparison,
+                                     const struct pv_profile *profiles)
+{
+    const struct pv_comparison_side *sides = comparison->sides;
+    struct pv_value_type a = pv_values_type(&profiles[PV_BEFORE], profiles[PV_BEFORE].shown_value);
+    struct pv_value_type b = pv_values_type(&profiles[PV_AFTER], profiles[PV_AFTER].shown_value);
+    if (strcmp(a.name, b.name) != 0 || strcmp(a.unit, b.unit) != 0 ||
+        !profiles[PV_BEFORE].shown_value != !profiles[PV_AFTER].shown_value)
+        return pv_error_remedy(pv_error_new(PV_UNSUPPORTED, "'%s' shows %s (%s) and '%s' %s (%s)",
+                                            sides[PV_BEFORE].name, a.name, a.unit,
+                                            sides[PV_AFTER].name, b.name, b.unit),
+                               "choose a value that both have with --value");
+    if (profiles->shown_value == PV_VALUE_SAMPLES)
+        return NULL;
+    for (int side = 0; side < PV_SIDE_COUNT; side++)
+        if (sides[side].sum == 0)
+            return pv_error_remedy(
+                pv_error_new(PV_ABSENT, "'%s' has no %s to compare", sides[side].name, a.name),
+                "loosen any filters, or choose another --value");
+    return NULL;
+}
+
+/* For counts of samples. */
 static struct pv_error *check_sides(const struct pv_comparison *comparison)
 {
     const struct pv_comparison_side *a = &comparison->sides[PV_BEFORE];
@@ -46,6 +73,21 @@ static struct pv_error *check_sides(const struct pv_comparison *comparison)
     return NULL;
 }
 
+/* Other values could make too many together. */
+static void keep_shown_value(struct pv_profile *profile)
+{
+    size_t kept = 0;
+    for (pv_value_id id = PV_FIRST_STORED_VALUE; id < pv_values_end(profile); id++) {
+        struct pv_value_column *column = &profile->values.items[id - PV_FIRST_STORED_VALUE];
+        if (id == profile->shown_value)
+            profile->values.items[kept++] = *column;
+        else
+            PV_ARRAY_RELEASE(&column->by_total);
+    }
+    profile->values.count = kept;
+    profile->shown_value = kept ? PV_FIRST_STORED_VALUE : PV_VALUE_SAMPLES;
+}
+
 /* Merging gives both sides the same ids. It must not add their totals together, nor mind their
  * rates, as each side keeps its own run. */
 static struct pv_error *join(struct pv_comparison *comparison, struct pv_profile *profiles)
@@ -56,6 +98,7 @@ static struct pv_error *join(struct pv_comparison *comparison, struct pv_profile
     for (int side = 0; side < PV_SIDE_COUNT; side++) {
         profiles[side].run = (struct pv_run){0};
         size_t earlier = both->totals.count;
+        keep_shown_value(&profiles[side]);
         PV_TRY(pv_sum_add(&sum, &profiles[side]));
         pv_map_clear(&both->total_indexes);
         comparison->sides[side].total_count = both->totals.count - earlier;
@@ -69,9 +112,15 @@ struct pv_error *pv_comparison_init(struct pv_comparison *comparison,
                                     enum pv_measure measure)
 {
     *comparison = (struct pv_comparison){.measure = measure};
-    for (int side = 0; side < PV_SIDE_COUNT; side++)
-        comparison->sides[side] = side_of(&profiles[side].run, names[side]);
-    PV_TRY(check_sides(comparison));
+    for (int side = 0; side < PV_SIDE_COUNT; side++) {
+        /* Time is samples in another unit, and only those tell their noise. */
+        if (profiles[side].shown_value == PV_VALUE_TIME)
+            profiles[side].shown_value = PV_VALUE_SAMPLES;
+        comparison->sides[side] = side_of(&profiles[side], names[side]);
+    }
+    PV_TRY(check_values(comparison, profiles));
+    if (profiles->shown_value == PV_VALUE_SAMPLES)
+        PV_TRY(check_sides(comparison));
     pv_captions_init(&comparison->captions, &comparison->both, view, PV_ESCAPE_TERMINAL);
     return join(comparison, profiles);
 }
@@ -95,10 +144,11 @@ double pv_comparison_weight(const struct pv_comparison *comparison, enum pv_meas
 {
     const struct pv_comparison_side *sides = comparison->sides;
     if (measure == PV_MEASURE_SHARE)
-        return 100 / (double)sides[side].run.samples;
-    bool has_rates = sides[PV_BEFORE].run.rate && sides[PV_AFTER].run.rate;
+        return 100 / (double)sides[side].sum;
+    bool has_rates = pv_comparison_has_noise(comparison) && sides[PV_BEFORE].run.rate &&
+                     sides[PV_AFTER].run.rate;
     double ratio = has_rates ? sides[side].seconds / sides[PV_BEFORE].seconds : 1;
-    return 100 * ratio / (double)sides[PV_BEFORE].run.samples;
+    return 100 * ratio / (double)sides[PV_BEFORE].sum;
 }
 
 /* Threads may move in step, so the samples of one tick count as a single draw. */
@@ -125,7 +175,7 @@ struct pv_change pv_comparison_change(const struct pv_comparison *comparison,
     /* Equal shares of unequal numbers of samples can differ in their last bit. */
     if (fabs(change.difference) < 1e-12 * change.values[PV_BEFORE])
         change.difference = 0;
-    for (int side = 0; side < PV_SIDE_COUNT; side++) {
+    for (int side = 0; side < PV_SIDE_COUNT && pv_comparison_has_noise(comparison); side++) {
         bool is_lower = (side == PV_BEFORE) == (change.difference >= 0);
         double reach = reach_of(&comparison->sides[side], measure, counts[side],
                                 is_lower ? PV_UP : PV_DOWN, strictness);
@@ -138,13 +188,22 @@ void pv_comparison_describe(const struct pv_comparison *comparison, enum pv_meas
                             double percent, bool is_difference, struct pv_text *text)
 {
     const struct pv_comparison_side *before = &comparison->sides[PV_BEFORE];
-    double samples = percent / 100 * (double)before->run.samples;
+    double samples = percent / 100 * (double)before->sum;
     if (is_difference && percent >= 0)
         pv_text_add(text, "+");
     if (measure == PV_MEASURE_SHARE)
         pv_text_printf(text, "%.1f%%", percent);
+    else if (!pv_comparison_has_noise(comparison))
+        pv_values_format(pv_values_type(&comparison->both, comparison->both.shown_value).unit,
+                         samples, text);
     else if (before->run.rate)
         pv_text_printf(text, "%.*fs", before->run.rate > 100 ? 3 : 2, samples * before->seconds);
     else
         pv_text_printf(text, "%.0f", samples);
+}
+
+const char *pv_comparison_measure_name(const struct pv_comparison *comparison)
+{
+    bool is_amount = comparison->measure == PV_MEASURE_TIME && !pv_comparison_has_noise(comparison);
+    return is_amount ? "amount" : pv_measure_names[comparison->measure];
 }

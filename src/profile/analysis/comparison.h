@@ -12,7 +12,8 @@ enum pv_side {
 
 enum pv_measure {
     PV_MEASURE_SHARE, /* percent of its own profile's samples */
-    PV_MEASURE_TIME,  /* sampled time, in percent of all that was sampled before */
+    PV_MEASURE_TIME, /* sampled time, or a stored value's amount, in percent of all there was before
+                      */
     PV_MEASURE_COUNT,
 };
 
@@ -21,6 +22,7 @@ extern const char *const pv_measure_names[PV_MEASURE_COUNT];
 struct pv_comparison_side {
     const char *name;  /* of its file */
     struct pv_run run; /* without its strings */
+    uint64_t sum;      /* of the value that is compared */
     double seconds;    /* of one sample; 0 if its rate is unknown */
     double crowding;   /* samples to a tick, but at least 1 */
     size_t total_count;
@@ -41,7 +43,8 @@ struct pv_change {
     double noise; /* how much of the difference chance could explain */
 };
 
-/* The profiles are of no use afterwards. Fails if their counts cannot be compared. */
+/* Compares the value that both show. The profiles are of no use afterwards. Fails if they cannot be
+ * compared. */
 PV_MUST_CHECK struct pv_error *pv_comparison_init(struct pv_comparison *comparison,
                                                   struct pv_profile profiles[PV_SIDE_COUNT],
                                                   char *const names[PV_SIDE_COUNT],
@@ -62,9 +65,20 @@ struct pv_change pv_comparison_change(const struct pv_comparison *comparison,
                                       enum pv_measure measure, const uint64_t counts[PV_SIDE_COUNT],
                                       double strictness);
 
-/* Appends a value or a difference in the measure's unit for people: percent, seconds or samples. */
+/* Appends a value or a difference in the measure's unit for people: percent, seconds, samples, or
+ * that of a value. */
 void pv_comparison_describe(const struct pv_comparison *comparison, enum pv_measure measure,
                             double percent, bool is_difference, struct pv_text *text);
+
+/* Noise is worked out for counts of samples. The sum of a stored value does not tell how many draws
+ * it rests on, so it is taken as exact. */
+static inline bool pv_comparison_has_noise(const struct pv_comparison *comparison)
+{
+    return comparison->both.shown_value == PV_VALUE_SAMPLES;
+}
+
+/* "share", "time" or "amount". */
+const char *pv_comparison_measure_name(const struct pv_comparison *comparison);
 
 static inline bool pv_change_is_sure(const struct pv_change *change)
 {

@@ -3,6 +3,7 @@
 
 #include "base/alloc.h"
 #include "profile/analysis/subtotals.h"
+#include "profile/model/values.h"
 #include "ui/report/listing.h"
 #include "ui/report/views.h"
 
@@ -61,9 +62,9 @@ static void rank(struct printer *printer)
                             : innermost[profile->stacks.items[id].caller];
     PV_AUTO(pv_map) weights = {0};
     PV_EACH (total, &profile->totals)
-        if (innermost[total->stack] && total->count)
+        if (innermost[total->stack] && pv_values_shown(profile, total))
             *pv_map_slot(&weights, pv_functions_caption(functions, innermost[total->stack])) +=
-                total->count;
+                pv_values_shown(profile, total);
     PV_EACH (step, &functions->shares.walk)
         if (step->stack && step->share.total && innermost[step->stack] == step->stack)
             pv_map_slot(&weights, pv_functions_caption(functions, step->stack));

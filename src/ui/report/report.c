@@ -5,6 +5,7 @@
 #include "base/alloc.h"
 #include "base/text.h"
 #include "profile/model/run.h"
+#include "profile/model/values.h"
 #include "ui/breakdown.h"
 #include "ui/report/views.h"
 
@@ -43,6 +44,24 @@ static void describe_origin(const struct pv_profile *profile, struct pv_text *te
     if (run->started && gmtime_r(&(time_t){run->started / PV_SECOND}, &parts) &&
         strftime(date, sizeof(date), "%F %R UTC", &parts))
         pv_text_printf(text, ", %s", date);
+}
+
+/* Says which value the figures are, and which others there are to choose. */
+static void print_values(struct pv_row_printer *rows, const struct pv_profile *profile)
+{
+    PV_AUTO(pv_text) shown = {0}, others = {0};
+    for (pv_value_id id = PV_VALUE_TIME; id < pv_values_end(profile); id++) {
+        if (id == profile->shown_value) {
+            pv_values_describe(profile, id, &shown);
+        } else if (id != PV_VALUE_TIME) {
+            pv_text_add(&others, pv_text_length(&others) ? ", " : "");
+            pv_values_describe(profile, id, &others);
+        }
+    }
+    if (pv_text_length(&shown))
+        pv_row_printer_say(rows, PV_SGR_STRONG, "Showing %s in all.", pv_text_string(&shown));
+    if (pv_text_length(&others))
+        pv_row_printer_say(rows, PV_SGR_PLAIN, "--value can show %s.", pv_text_string(&others));
 }
 
 static void print_run(struct pv_row_printer *rows, const struct pv_profile *profile)
@@ -94,9 +113,11 @@ void pv_report_print(FILE *out, const struct pv_profile *profile, const struct p
         table.view.lines = PV_LINES_FUNCTION;
     pv_row_printer_init(&table.rows, out);
     print_run(&table.rows, profile);
-    if (profile->run.samples == 0)
+    print_values(&table.rows, profile);
+    if (pv_values_sum(profile, profile->shown_value) == 0)
         return;
     pv_row_printer_end_row(&table.rows);
-    print_breakdown(&table.rows, profile, view);
+    if (profile->shown_value < PV_FIRST_STORED_VALUE)
+        print_breakdown(&table.rows, profile, view);
     views[options->kind].print(&table);
 }

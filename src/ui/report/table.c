@@ -1,6 +1,6 @@
 #include "ui/report/table.h"
 
-#include <inttypes.h>
+#include "profile/model/values.h"
 #include <math.h>
 #include <string.h>
 
@@ -9,6 +9,8 @@ enum {
     BAR_WIDTH = 10,
     COLUMNS_FOR_COUNTS = 70,
     COLUMNS_FOR_BARS = 90,
+    AMOUNT_WIDTH = sizeof("1023.9 MiB") - 1,
+    LONGEST_HEADING = 16,
     LEAST_PLACE = 12, /* columns in which the end of a path still tells something */
 };
 
@@ -20,12 +22,32 @@ static const char *const origin_colours[PV_ORIGIN_COUNT] = {
     [PV_ORIGIN_GROUP] = PV_SGR_STRONG,
 };
 
+/* A value's name is anyone's text, whose width is known only if it is plain ASCII. */
+static const char *count_heading(const struct pv_profile *profile)
+{
+    const char *name = pv_values_type(profile, profile->shown_value).name;
+    size_t length = 0;
+    while (name[length] > ' ' && name[length] <= '~')
+        length++;
+    return length && !name[length] && length <= LONGEST_HEADING ? name : "value";
+}
+
+static void format_count(const struct pv_profile *profile, uint64_t count, struct pv_text *text)
+{
+    pv_values_format(pv_values_type(profile, profile->shown_value).unit, (double)count, text);
+}
+
 static void choose_columns(struct pv_report_table *table)
 {
     const struct pv_row_printer *rows = &table->rows;
-    int digits = snprintf(NULL, 0, "%" PRIu64, table->profile->run.samples);
-    table->count_width =
-        rows->columns >= COLUMNS_FOR_COUNTS ? 1 + PV_MAX(digits, (int)strlen("samples")) : 0;
+    const struct pv_profile *profile = table->profile;
+    PV_AUTO(pv_text) whole = {0};
+    format_count(profile, pv_values_sum(profile, profile->shown_value), &whole);
+    size_t width = PV_MAX(pv_text_length(&whole), strlen(count_heading(profile)));
+    /* With a unit, a part can be longer than the whole. */
+    if (profile->shown_value != PV_VALUE_SAMPLES)
+        width = PV_MAX(width, AMOUNT_WIDTH);
+    table->count_width = rows->columns >= COLUMNS_FOR_COUNTS ? 1 + (int)width : 0;
     table->bar_width = rows->can_draw && rows->columns >= COLUMNS_FOR_BARS ? BAR_WIDTH : 0;
 }
 
@@ -35,7 +57,8 @@ void pv_report_table_heading(struct pv_report_table *table, const char *title)
     const char *const names[] = {"own", "total"};
     for (size_t i = 0; i < PV_COUNT(names); i++)
         pv_row_printer_printf(&table->rows, PV_SGR_STRONG, "%*s%*s  ", PERCENT_WIDTH, names[i],
-                              table->count_width, table->count_width ? "samples" : "");
+                              table->count_width,
+                              table->count_width ? count_heading(table->profile) : "");
     pv_row_printer_printf(&table->rows, PV_SGR_STRONG, "%*s%s",
                           table->bar_width + !!table->bar_width, "", title);
     pv_row_printer_end_row(&table->rows);
@@ -43,7 +66,7 @@ void pv_report_table_heading(struct pv_report_table *table, const char *title)
 
 static double fraction_of(const struct pv_report_table *table, uint64_t count)
 {
-    return (double)count / (double)table->profile->run.samples;
+    return (double)count / (double)pv_values_sum(table->profile, table->profile->shown_value);
 }
 
 static void put_figure(struct pv_report_table *table, uint64_t count)
@@ -56,8 +79,11 @@ static void put_figure(struct pv_report_table *table, uint64_t count)
     }
     pv_row_printer_printf(rows, PV_SGR_PLAIN, "%*.1f%%", PERCENT_WIDTH - 1,
                           100 * fraction_of(table, count));
+    PV_AUTO(pv_text) amount = {0};
+    format_count(table->profile, count, &amount);
     if (table->count_width)
-        pv_row_printer_printf(rows, PV_SGR_FAINT, "%*" PRIu64, table->count_width, count);
+        pv_row_printer_printf(rows, PV_SGR_FAINT, "%*s", table->count_width,
+                              pv_text_string(&amount));
     pv_row_printer_printf(rows, PV_SGR_PLAIN, "  ");
 }
 

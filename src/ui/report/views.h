@@ -1,4 +1,4 @@
-/* The views of a report. Each needs at least one sample. */
+/* The views of a report. Each needs a profile whose shown value is not 0. */
 #pragma once
 
 #include "ui/report/table.h"

@@ -10,7 +10,7 @@ from harness.process import PITVIPER, ROOT
 def foreign(*types: str) -> bytes:
     profile = Profile(*types, period=("cpu/nanoseconds", 10**7))
     profile.sample([90, 7, 2], [10**8] * len(types), {"thread name": "worker", "thread id": "12"})
-    profile.sample([7, 2], [1] * len(types), {"pid": "100"}, packed=False)
+    profile.sample([7, 2], [1] * len(types), {"pid": "100", "state": "x"}, packed=False)
     profile.mapping(5, "/lib/libm.so.6", start=0x7000, offset=0x200)
     profile.function(1, "main", "app.py", 1)
     profile.function(40, "outer", "m.c")
@@ -21,7 +21,10 @@ def foreign(*types: str) -> bytes:
 
 
 def make() -> Iterable[bytes]:
-    recording = ROOT / "tests/data/version-1.pitviper"
-    command = [str(PITVIPER), "convert", str(recording), "--to", "0.4", "-f", "pprof"]
+    recording = ROOT / "tests/data/version-2.pitviper"
+    command = [str(PITVIPER), "convert", str(recording), "--from", "3", "-f", "pprof"]
     own = gzip.decompress(subprocess.run(command, capture_output=True, check=True).stdout)
-    return with_commands(own, foreign("samples/count", "cpu/nanoseconds"), foreign("wall/seconds"))
+    heap = foreign("objects/count", "memory_growth/bytes", "wait/seconds")
+    timed = foreign("samples/count", "cpu/nanoseconds")
+    for seed in with_commands(own, timed, foreign("wall/seconds"), heap):
+        yield from (seed[:2] + bytes([other << 4]) + seed[3:] for other in (0, 8))

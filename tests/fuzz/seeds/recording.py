@@ -1,7 +1,7 @@
 from collections.abc import Iterable
 
 from fuzz.seeds import SEPARATOR, with_commands
-from harness import recordings
+from harness import recordings, weighted
 from harness.process import ROOT
 from harness.recordings import ACTIVE, CHARGED, HOLDS_GIL, SUSPENDED
 
@@ -34,4 +34,11 @@ def make() -> Iterable[bytes]:
     stored = [path.read_bytes() for path in sorted((ROOT / "tests/data").glob("*.pitviper"))]
     in_two_chunks = b"".join([*counted.records[:9], SEPARATOR, *counted.records[9:]])
     yield from with_commands(b"".join(timed.records), in_two_chunks)
+    waits, heap = weighted.shop(), weighted.shop()
+    heap.total((0, "[cache]"), 0, {"wait/nanoseconds": 5, "size/bytes": 4096})
+    for file in waits, heap:
+        file.finish()
+    for seed in with_commands(*(b"2" + b"".join(file.records) for file in (waits, heap))):
+        # Also with a range of time, without native frames, and with each of two values shown.
+        yield from (seed[:2] + bytes([other << 4]) + seed[3:] for other in (0, 1, 5, 7, 8))
     yield from (bytes(4) + file for file in [packed, *stored])
