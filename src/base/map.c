@@ -11,16 +11,16 @@ enum {
 
 /* Keys come from files and targets. Whoever could tell where they go could put them all in one
  * place, and so make the time quadratic. */
-static uint64_t scrambler;
+static uint64_t multiplier;
 
-__attribute__((constructor)) static void choose_scrambler(void)
+__attribute__((constructor)) static void choose_multiplier(void)
 {
-    scrambler = pv_hash_secret() | 1;
+    multiplier = pv_hash_secret() | 1;
 }
 
 static size_t home_of(const struct pv_map *map, uint64_t key)
 {
-    return pv_hash_word(key * scrambler) & (map->capacity - 1);
+    return pv_hash_word(key * multiplier) & (map->capacity - 1);
 }
 
 /* The slot that holds a key other than 0, or the empty one where it belongs. */

@@ -116,7 +116,7 @@ static bool is_markup(uint32_t c)
 }
 
 /* Appends the stand-in of a character that has one in this style. */
-static bool add_stand_in(struct pv_text *text, uint32_t c, enum pv_escape style)
+static bool add_escape(struct pv_text *text, uint32_t c, enum pv_escape style)
 {
     if (style == PV_ESCAPE_NOTHING)
         return false;
@@ -147,7 +147,7 @@ void pv_text_add_escaped(struct pv_text *text, const char *string, enum pv_escap
                 pv_text_add(text, "\\");
             pv_text_spell_out(text, *next);
             size = 1;
-        } else if (!add_stand_in(text, code_point, style)) {
+        } else if (!add_escape(text, code_point, style)) {
             pv_text_add_bytes(text, next, size);
         }
         next += size;

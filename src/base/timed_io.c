@@ -34,12 +34,12 @@ static const struct run **place_of(const struct run *run)
     return NULL;
 }
 
-static bool is_refused(uint64_t suspect)
+static bool is_refused(uint64_t key)
 {
     pthread_mutex_lock(&lock);
     bool is_found = !place_of(NULL);
     for (size_t i = 0; i < LATE_LIMIT; i++)
-        is_found |= late[i] && late[i]->io.suspect == suspect;
+        is_found |= late[i] && late[i]->io.key == key;
     pthread_mutex_unlock(&lock);
     return is_found;
 }
@@ -99,7 +99,7 @@ bool pv_timed_io_run(struct pv_timed_io io, void *job)
     run->io = io;
     memcpy(run->job, job, io.job_size);
     struct pv_timed_thread *thread =
-        is_refused(io.suspect) ? NULL : pv_timed_thread_start(perform, run);
+        is_refused(io.key) ? NULL : pv_timed_thread_start(perform, run);
     if (!thread) {
         discard(run);
         return false;

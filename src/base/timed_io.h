@@ -10,13 +10,13 @@
 #include "base/scope.h"
 
 struct pv_timed_io {
-    uint64_t suspect; /* stands for what may hang: a device, or a user's files */
+    uint64_t key; /* stands for what may hang: a device, or a user's files */
     void (*work)(void *job);
     void (*discard)(void *job); /* releases what the job holds; may be NULL */
     size_t job_size;
 };
 
-static inline uint64_t pv_timed_io_files_of(uid_t user)
+static inline uint64_t pv_timed_io_key_of_user(uid_t user)
 {
     return ~(uint64_t)user; /* like no device */
 }

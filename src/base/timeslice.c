@@ -5,7 +5,7 @@
 #include <unistd.h>
 
 /* The first version of the kernel's struct sched_attr, which older libcs do not declare. */
-struct scheduling {
+struct sched_attr_v0 {
     uint32_t size, policy;
     uint64_t flags;
     int32_t nice;
@@ -15,10 +15,10 @@ struct scheduling {
 
 void pv_timeslice_request(int64_t length)
 {
-    struct scheduling scheduling = {0};
-    if (syscall(SYS_sched_getattr, 0, &scheduling, sizeof(scheduling), 0) != 0 ||
-        scheduling.policy != SCHED_OTHER)
+    struct sched_attr_v0 attributes = {0};
+    if (syscall(SYS_sched_getattr, 0, &attributes, sizeof(attributes), 0) != 0 ||
+        attributes.policy != SCHED_OTHER)
         return;
-    scheduling.runtime = (uint64_t)length;
-    syscall(SYS_sched_setattr, 0, &scheduling, 0);
+    attributes.runtime = (uint64_t)length;
+    syscall(SYS_sched_setattr, 0, &attributes, 0);
 }

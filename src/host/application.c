@@ -120,7 +120,7 @@ static enum pv_application_kind name_module(const char *module, struct pv_cursor
 }
 
 /* multiprocessing starts its workers, fork server and resource tracker with -c. */
-static enum pv_application_kind judge_code(const char *code)
+static enum pv_application_kind kind_of_command(const char *code)
 {
     return code && strstr(code, "from multiprocessing.") &&
                    (strstr(code, " import spawn_main") || strstr(code, " import main"))
@@ -144,7 +144,7 @@ static enum pv_application_kind parse_interpreter(struct pv_cursor words, struct
             continue;
         const char *value = letter[1] ? letter + 1 : next_word(&words);
         if (*letter == 'c')
-            return judge_code(value);
+            return kind_of_command(value);
         if (*letter == 'm')
             return name_module(value, words, name);
     }

@@ -6,7 +6,7 @@
 
 #include "base/alloc.h"
 #include "base/timed_io.h"
-#include "host/json_skim.h"
+#include "host/json_lookup.h"
 #include "target/fs/files.h"
 
 enum {
@@ -22,9 +22,9 @@ enum {
 #define TASKS "/containerd/io.containerd.runtime.v2.task"
 
 struct search {
-    struct pv_files_context viewpoint;
+    struct pv_files_context context;
     const char *id;
-    size_t allowance; /* bytes that may yet be read */
+    size_t budget; /* bytes that may yet be read */
     struct pv_text text;
     struct pv_container_names names;
 };
@@ -37,17 +37,17 @@ static void search_release(struct search *search)
 /* Valid until the next is read. Empty if it cannot be read. */
 static struct pv_cursor read_file(struct search *search, const char *path)
 {
-    PV_AUTO(pv_file) file = pv_files_open_from(search->viewpoint, path);
-    size_t limit = PV_MIN(search->allowance, (size_t)FILE_LIMIT);
+    PV_AUTO(pv_file) file = pv_files_open_from(search->context, path);
+    size_t limit = PV_MIN(search->budget, (size_t)FILE_LIMIT);
     if (!file.is_open || !pv_procfs_read_rest(file.fd, limit, &search->text))
         return (struct pv_cursor){0};
-    search->allowance -= pv_text_length(&search->text);
+    search->budget -= pv_text_length(&search->text);
     return pv_procfs_cursor(&search->text);
 }
 
 static bool take_name(struct pv_cursor object, const char *key, char *name)
 {
-    return pv_json_string(pv_json_member(object, key), name, PV_CONTAINER_NAME_SIZE);
+    return pv_json_lookup_string(pv_json_lookup_member(object, key), name, PV_CONTAINER_NAME_SIZE);
 }
 
 static void take_labels(struct pv_cursor labels, struct pv_container_names *names)
@@ -65,7 +65,7 @@ static void take_labels(struct pv_cursor labels, struct pv_container_names *name
 
 static void parse_bundle(struct pv_cursor file, struct search *search)
 {
-    take_labels(pv_json_member(file, "annotations"), &search->names);
+    take_labels(pv_json_lookup_member(file, "annotations"), &search->names);
 }
 
 static void parse_docker(struct pv_cursor file, struct search *search)
@@ -73,18 +73,20 @@ static void parse_docker(struct pv_cursor file, struct search *search)
     char *name = search->names.name;
     if (take_name(file, "Name", name) && name[0] == '/')
         memmove(name, name + 1, strlen(name));
-    take_labels(pv_json_member(pv_json_member(file, "Config"), "Labels"), &search->names);
+    take_labels(pv_json_lookup_member(pv_json_lookup_member(file, "Config"), "Labels"),
+                &search->names);
 }
 
 static void parse_storage(struct pv_cursor file, struct search *search)
 {
-    struct pv_cursor containers = pv_json_items(file);
-    for (struct pv_cursor container; (container = pv_json_next(&containers)).left;) {
-        struct pv_cursor id = pv_json_member(container, "id");
+    struct pv_cursor containers = pv_json_lookup_items(file);
+    for (struct pv_cursor container; (container = pv_json_lookup_next(&containers)).left;) {
+        struct pv_cursor id = pv_json_lookup_member(container, "id");
         if (!pv_cursor_literal(&id, "\"") || !pv_cursor_literal(&id, search->id) || id.left != 1)
             continue;
-        struct pv_cursor names = pv_json_items(pv_json_member(container, "names"));
-        pv_json_string(pv_json_next(&names), search->names.name, sizeof(search->names.name));
+        struct pv_cursor names = pv_json_lookup_items(pv_json_lookup_member(container, "names"));
+        pv_json_lookup_string(pv_json_lookup_next(&names), search->names.name,
+                              sizeof(search->names.name));
     }
 }
 
@@ -96,12 +98,12 @@ enum base {
 };
 
 /* The path is BASE FOLDER [/ANY ENTRY] [/ID] /FILE. The first that gives a name counts. */
-static const struct place {
+static const struct location {
     enum base base;
     bool has_entry, has_id;
-    const char *folder, *file;
+    const char *path_prefix, *file;
     void (*parse)(struct pv_cursor file, struct search *search);
-} places[] = {
+} locations[] = {
     // clang-format off
     {BASE_DOCKER, false, true, "/containers", "config.v2.json", parse_docker},
     {BASE_ROOT, false, true, "/var/snap/docker/common/var-lib-docker/containers", "config.v2.json", parse_docker},
@@ -125,7 +127,7 @@ static char *find_docker_root(struct search *search)
     char path[PATH_MAX] = "/var/lib/docker";
     struct pv_cursor settings = read_file(search, "/etc/docker/daemon.json");
     pv_cursor_literal(&settings, "\xef\xbb\xbf"); /* an editor's byte order mark */
-    pv_json_string(pv_json_member(settings, "data-root"), path, sizeof(path));
+    pv_json_lookup_string(pv_json_lookup_member(settings, "data-root"), path, sizeof(path));
     return pv_strdup(path);
 }
 
@@ -147,17 +149,19 @@ static char *find_home(struct search *search, struct pv_creds *owner)
     return NULL;
 }
 
-static bool try_file(struct search *search, const struct place *place, const char *folder)
+static bool try_file(struct search *search, const struct location *location,
+                     const char *path_prefix)
 {
     PV_AUTO_FREE char *path =
-        pv_sprintf("%s/%s/%s", folder, place->has_id ? search->id : "", place->file);
-    place->parse(read_file(search, path), search);
+        pv_sprintf("%s/%s/%s", path_prefix, location->has_id ? search->id : "", location->file);
+    location->parse(read_file(search, path), search);
     return *search->names.name || *search->names.pod;
 }
 
-static bool try_entries(struct search *search, const struct place *place, const char *folder)
+static bool try_entries(struct search *search, const struct location *location,
+                        const char *path_prefix)
 {
-    PV_AUTO_FD int directory = pv_files_open_folder_from(search->viewpoint, folder);
+    PV_AUTO_FD int directory = pv_files_open_directory_from(search->context, path_prefix);
     DIR *entries = directory < 0 ? NULL : fdopendir(directory);
     if (!entries)
         return false;
@@ -167,62 +171,64 @@ static bool try_entries(struct search *search, const struct place *place, const 
     for (int i = 0; i < ENTRY_LIMIT && !is_found && (entry = readdir(entries)); i++) {
         if (entry->d_name[0] == '.')
             continue;
-        PV_AUTO_FREE char *path = pv_sprintf("%s/%s", folder, entry->d_name);
-        is_found = try_file(search, place, path);
+        PV_AUTO_FREE char *path = pv_sprintf("%s/%s", path_prefix, entry->d_name);
+        is_found = try_file(search, location, path);
     }
     closedir(entries);
     return is_found;
 }
 
 /* It is timed I/O, as a home is often on another machine. */
-struct inquiry {
+struct request {
     int root;
     char *id;
     uid_t owner;
-    bool is_answered;
+    bool is_found;
     struct pv_container_names names;
 };
 
-static void do_inquiry(void *job)
+static void do_request(void *job)
 {
-    struct inquiry *inquiry = job;
+    struct request *request = job;
     PV_AUTO(search)
-    search = {.viewpoint.root = inquiry->root, .id = inquiry->id, .allowance = SEARCH_LIMIT};
-    struct pv_creds owner = {.uid = inquiry->owner};
+    search = {.context.root = request->root, .id = request->id, .budget = SEARCH_LIMIT};
+    struct pv_creds owner = {.uid = request->owner};
     PV_AUTO_FREE char *docker_root = find_docker_root(&search);
     PV_AUTO_FREE char *home = owner.uid ? find_home(&search, &owner) : NULL;
     const char *bases[BASE_COUNT] = {"", docker_root, home};
-    for (size_t i = 0; i < PV_COUNT(places) && !inquiry->is_answered; i++) {
-        const struct place *place = &places[i];
-        if (!bases[place->base])
+    for (size_t i = 0; i < PV_COUNT(locations) && !request->is_found; i++) {
+        const struct location *location = &locations[i];
+        if (!bases[location->base])
             continue;
-        search.viewpoint.rights = place->base == BASE_HOME ? &owner : NULL;
-        PV_AUTO_FREE char *folder = pv_sprintf("%s%s", bases[place->base], place->folder);
-        inquiry->is_answered = (place->has_entry ? try_entries : try_file)(&search, place, folder);
+        search.context.creds = location->base == BASE_HOME ? &owner : NULL;
+        PV_AUTO_FREE char *path_prefix =
+            pv_sprintf("%s%s", bases[location->base], location->path_prefix);
+        request->is_found =
+            (location->has_entry ? try_entries : try_file)(&search, location, path_prefix);
     }
-    inquiry->names = search.names;
+    request->names = search.names;
 }
 
-static void discard_inquiry(void *job)
+static void discard_request(void *job)
 {
-    struct inquiry *inquiry = job;
-    pv_close_at(&inquiry->root);
-    free(inquiry->id);
+    struct request *request = job;
+    pv_close_at(&request->root);
+    free(request->id);
 }
 
 bool pv_container_files_read(int root, const char *id, uid_t owner,
                              struct pv_container_names *names)
 {
-    struct inquiry inquiry = {
+    struct request request = {
         .root = fcntl(root, F_DUPFD_CLOEXEC, 0), .id = pv_strdup(id), .owner = owner};
-    struct pv_timed_io io = {pv_timed_io_files_of(owner), do_inquiry, discard_inquiry,
-                             sizeof(inquiry)};
-    if (!pv_timed_io_run(io, &inquiry))
+    struct pv_timed_io io = {pv_timed_io_key_of_user(owner), do_request, discard_request,
+                             sizeof(request)};
+    if (!pv_timed_io_run(io, &request))
         return false;
-    if (inquiry.is_answered)
-        *names = inquiry.names;
-    discard_inquiry(&inquiry);
-    return inquiry.is_answered;
+    if (request.is_found)
+        *names = request.names;
+    discard_request(&request);
+    return request.is_found;
 }
 
 bool pv_container_files_have_task(int root, const char *task)

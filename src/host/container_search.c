@@ -8,19 +8,19 @@ enum {
     LISTED_LIMIT = 30 /* a screenful */
 };
 
-enum fit {
-    FIT_NONE,
-    FIT_ID,
-    FIT_NAME,
+enum match {
+    MATCH_NONE,
+    MATCH_ID,
+    MATCH_NAME,
 };
 
 struct candidate {
     struct pv_container_id id;
     char *title; /* [NAMESPACE/POD/]NAME */
-    enum fit fit;
+    enum match match;
 };
 
-struct inmate {
+struct member {
     pid_t pid, parent;
 };
 
@@ -28,8 +28,8 @@ struct search {
     const char *wanted;
     struct pv_containers containers;
     PV_ARRAY(struct candidate) candidates;
-    PV_ARRAY(struct inmate) inmates;
-    struct pv_map places; /* by pid: 1 + the index of its candidate */
+    PV_ARRAY(struct member) members;
+    struct pv_map candidate_of; /* by pid: 1 + the index of its candidate */
 };
 
 static void search_release(struct search *search)
@@ -38,20 +38,20 @@ static void search_release(struct search *search)
     PV_EACH (candidate, &search->candidates)
         free(candidate->title);
     PV_ARRAY_RELEASE(&search->candidates);
-    PV_ARRAY_RELEASE(&search->inmates);
-    pv_map_release(&search->places);
+    PV_ARRAY_RELEASE(&search->members);
+    pv_map_release(&search->candidate_of);
 }
 
-static enum fit fit_of(const char *wanted, const char *id, const char *title)
+static enum match match_of(const char *wanted, const char *id, const char *title)
 {
     struct pv_cursor rest = pv_cursor_over(title, strlen(title));
     if (pv_cursor_literal_at_end(&rest, wanted) &&
         (!rest.left || pv_cursor_literal_at_end(&rest, "/")))
-        return FIT_NAME;
-    return strncmp(id, wanted, strlen(wanted)) == 0 ? FIT_ID : FIT_NONE;
+        return MATCH_NAME;
+    return strncmp(id, wanted, strlen(wanted)) == 0 ? MATCH_ID : MATCH_NONE;
 }
 
-static size_t place_of(struct search *search, const struct pv_container *container)
+static size_t number_of(struct search *search, const struct pv_container *container)
 {
     for (size_t i = 0; i < search->candidates.count; i++)
         if (strcmp(search->candidates.items[i].id.text, container->id.text) == 0)
@@ -60,8 +60,8 @@ static size_t place_of(struct search *search, const struct pv_container *contain
     char *title = *names->pod
                       ? pv_sprintf("%s/%s/%s", names->pod_namespace, names->pod, names->name)
                       : pv_strdup(names->name);
-    enum fit fit = fit_of(search->wanted, container->id.text, title);
-    PV_PUSH(&search->candidates, (struct candidate){container->id, title, fit});
+    enum match match = match_of(search->wanted, container->id.text, title);
+    PV_PUSH(&search->candidates, (struct candidate){container->id, title, match});
     return search->candidates.count;
 }
 
@@ -72,21 +72,21 @@ static void visit(void *context, pid_t parent, pid_t pid)
     const struct pv_container *container = pv_containers_find(&search->containers, process);
     if (!container || pid == getpid() || !pv_process_find_reader(process))
         return;
-    *pv_map_slot(&search->places, (uint64_t)pid) = place_of(search, container);
-    PV_PUSH(&search->inmates, (struct inmate){pid, parent});
+    *pv_map_slot(&search->candidate_of, (uint64_t)pid) = number_of(search, container);
+    PV_PUSH(&search->members, (struct member){pid, parent});
 }
 
-static struct pv_error *list_candidates(const struct search *search, enum fit fit)
+static struct pv_error *list_candidates(const struct search *search, enum match match)
 {
     PV_AUTO(pv_text) list = {0};
     size_t count = 0;
     PV_EACH (candidate, &search->candidates)
-        if (candidate->fit == fit && count++ < LISTED_LIMIT)
+        if (candidate->match == match && count++ < LISTED_LIMIT)
             pv_text_printf(&list, "%s%s (%.*s)", count > 1 ? ", " : "", candidate->title,
                            PV_CONTAINER_SHORT_ID_LENGTH, candidate->id.text);
     if (count > LISTED_LIMIT)
         pv_text_printf(&list, " and %zu more", count - LISTED_LIMIT);
-    if (fit != FIT_NONE)
+    if (match != MATCH_NONE)
         return pv_error_remedy(pv_error_new(PV_FAILED, "'%s' fits several containers: %s",
                                             search->wanted, pv_text_string(&list)),
                                "give the whole name, or the id");
@@ -95,25 +95,25 @@ static struct pv_error *list_candidates(const struct search *search, enum fit fi
                            "run on the host, and with sudo, as only root can read most names");
 }
 
-static struct pv_error *choose(const struct search *search, size_t *place)
+static struct pv_error *choose(const struct search *search, size_t *number)
 {
-    enum fit best = FIT_NONE;
+    enum match best = MATCH_NONE;
     PV_EACH (candidate, &search->candidates)
-        best = PV_MAX(best, candidate->fit);
+        best = PV_MAX(best, candidate->match);
     size_t count = 0;
     for (size_t i = 0; i < search->candidates.count; i++) {
-        if (search->candidates.items[i].fit == best) {
-            *place = i + 1;
+        if (search->candidates.items[i].match == best) {
+            *number = i + 1;
             count++;
         }
     }
-    return best != FIT_NONE && count == 1 ? NULL : list_candidates(search, best);
+    return best != MATCH_NONE && count == 1 ? NULL : list_candidates(search, best);
 }
 
-static bool is_at(const struct search *search, pid_t pid, size_t place)
+static bool is_at(const struct search *search, pid_t pid, size_t number)
 {
-    const uint64_t *found = pv_map_find(&search->places, (uint64_t)pid);
-    return found && *found == place;
+    const uint64_t *found = pv_map_find(&search->candidate_of, (uint64_t)pid);
+    return found && *found == number;
 }
 
 static bool is_init(pid_t pid)
@@ -131,15 +131,15 @@ struct pv_error *pv_container_search(const char *host_root, const char *wanted, 
     PV_AUTO(search) search = {.wanted = wanted};
     PV_TRY(pv_containers_open(&search.containers, host_root));
     pv_children_scan(visit, &search);
-    size_t place = 0;
-    PV_TRY(choose(&search, &place));
-    PV_EACH (inmate, &search.inmates) {
-        if (!is_at(&search, inmate->pid, place) || is_at(&search, inmate->parent, place))
+    size_t number = 0;
+    PV_TRY(choose(&search, &number));
+    PV_EACH (member, &search.members) {
+        if (!is_at(&search, member->pid, number) || is_at(&search, member->parent, number))
             continue;
-        PV_PUSH(roots, inmate->pid);
-        if (is_init(inmate->pid)) {
+        PV_PUSH(roots, member->pid);
+        if (is_init(member->pid)) {
             roots->items[roots->count - 1] = roots->items[0];
-            roots->items[0] = inmate->pid;
+            roots->items[0] = member->pid;
         }
     }
     return roots->count ? NULL : pv_error_new(PV_GONE, "the container '%s' has ended", wanted);

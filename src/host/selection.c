@@ -27,10 +27,10 @@ struct pv_error *pv_selection_add_process(struct pv_selection *selection, pid_t 
 }
 
 /* What is left of `path` below `folder`, or NULL. Neither ends with a slash. */
-static const char *below(const char *folder, const char *path)
+static const char *below(const char *directory, const char *path)
 {
-    size_t length = strlen(folder);
-    return strncmp(folder, path, length) == 0 && (!path[length] || path[length] == '/')
+    size_t length = strlen(directory);
+    return strncmp(directory, path, length) == 0 && (!path[length] || path[length] == '/')
                ? path + length
                : NULL;
 }

@@ -6,33 +6,33 @@
 
 /* Addresses that are in no library may cost one part in this many of the time, in readings of the
  * mappings that show nothing new; and this much at once. */
-#define FRUITLESS_SHARE 500
-#define FRUITLESS_BURST (5 * PV_MILLISECOND)
+#define SPECULATIVE_SHARE 500
+#define SPECULATIVE_BURST (5 * PV_MILLISECOND)
 
 /* Code without a build id cannot be told for certain by its bytes, so its mapping is read again. */
-#define UNMARKED_LIFETIME PV_SECOND
+#define NO_BUILD_ID_LIFETIME PV_SECOND
 
-#define RESTLESS_TIME (5 * PV_SECOND)
+#define RECENT_UNLOAD_TIME (5 * PV_SECOND)
 
 struct pv_address_space {
     struct pv_modules *modules;
     struct pv_process *process;
-    struct pv_origin *origin;
+    struct pv_process_root *root;
     struct pv_regions regions;
-    struct pv_unwind_hints steering;
+    struct pv_unwind_hints hints;
 
     uint64_t tick, read_in_tick;
     int64_t read_at;
-    int64_t next_fruitless_read;
+    int64_t next_speculative_read;
     uint64_t changes;
-    int64_t restless_until;
+    int64_t unloaded_until;
 
     /* What the current walk has found. */
     PV_ARRAY(struct pv_region *) unchecked;
-    bool needs_reading, used_unmarked, used_unknown_file;
+    bool needs_reading, used_without_build_id, used_unknown_file;
 
     PV_ARRAY(struct pv_piece) pieces;
-    PV_ARRAY(uint8_t) marks;
+    PV_ARRAY(uint8_t) fingerprints;
 };
 
 struct pv_address_space *pv_address_space_new(struct pv_modules *modules,
@@ -49,10 +49,10 @@ void pv_address_space_free(struct pv_address_space *space)
 {
     pv_regions_release(&space->regions);
     pv_modules_trim(space->modules);
-    pv_origin_drop(space->origin);
+    pv_process_root_drop(space->root);
     PV_ARRAY_RELEASE(&space->unchecked);
     PV_ARRAY_RELEASE(&space->pieces);
-    PV_ARRAY_RELEASE(&space->marks);
+    PV_ARRAY_RELEASE(&space->fingerprints);
     free(space);
 }
 
@@ -68,13 +68,13 @@ uint64_t pv_address_space_changes(const struct pv_address_space *space)
 
 bool pv_address_space_unloaded_recently(const struct pv_address_space *space)
 {
-    return space->restless_until && pv_clock_now() < space->restless_until;
+    return space->unloaded_until && pv_clock_now() < space->unloaded_until;
 }
 
 static void note_unloading(struct pv_address_space *space)
 {
     space->changes++;
-    space->restless_until = pv_clock_now() + RESTLESS_TIME;
+    space->unloaded_until = pv_clock_now() + RECENT_UNLOAD_TIME;
 }
 
 struct pv_process *pv_address_space_process(const struct pv_address_space *space)
@@ -82,18 +82,18 @@ struct pv_process *pv_address_space_process(const struct pv_address_space *space
     return space->process;
 }
 
-void pv_address_space_set_hints(struct pv_address_space *space, struct pv_unwind_hints steering)
+void pv_address_space_set_hints(struct pv_address_space *space, struct pv_unwind_hints hints)
 {
-    space->steering = steering;
+    space->hints = hints;
 }
 
 const struct pv_unwind_hints *pv_address_space_hints(const struct pv_address_space *space)
 {
-    return &space->steering;
+    return &space->hints;
 }
 
 /* If the process has ended, the regions stay as they were last seen. */
-static void read_regions(struct pv_address_space *space, bool is_a_guess)
+static void read_regions(struct pv_address_space *space, bool is_speculative)
 {
     int64_t start = pv_clock_now();
     space->read_in_tick = space->tick;
@@ -104,19 +104,19 @@ static void read_regions(struct pv_address_space *space, bool is_a_guess)
         return;
     struct pv_regions fresh = {0};
     pv_regions_list(&fresh, &mappings, space->process);
-    bool is_news = pv_regions_inherit(&fresh, &space->regions);
-    space->changes += is_news;
+    bool has_new = pv_regions_inherit(&fresh, &space->regions);
+    space->changes += has_new;
     PV_EACH (region, &space->regions.list)
         if (region->module)
             note_unloading(space);
     pv_regions_release(&space->regions);
     space->regions = fresh;
     pv_modules_trim(space->modules);
-    if (is_a_guess && !is_news) {
-        int64_t earliest = start - FRUITLESS_BURST * FRUITLESS_SHARE;
-        int64_t cost = PV_MIN(pv_clock_now() - start, FRUITLESS_BURST / 4);
-        space->next_fruitless_read =
-            PV_MAX(space->next_fruitless_read, earliest) + cost * FRUITLESS_SHARE;
+    if (is_speculative && !has_new) {
+        int64_t earliest = start - SPECULATIVE_BURST * SPECULATIVE_SHARE;
+        int64_t cost = PV_MIN(pv_clock_now() - start, SPECULATIVE_BURST / 4);
+        space->next_speculative_read =
+            PV_MAX(space->next_speculative_read, earliest) + cost * SPECULATIVE_SHARE;
     }
 }
 
@@ -142,10 +142,10 @@ static void bind_module(struct pv_address_space *space, struct pv_region *region
     region->is_bound = true;
     if (!region->mapping.inode && !region->header)
         return;
-    if (!space->origin)
-        space->origin = pv_origin_new(space->process);
-    region->module = pv_modules_open(space->modules, space->process, space->origin,
-                                     &region->mapping, region->header);
+    if (!space->root)
+        space->root = pv_process_root_new(space->process);
+    region->module = pv_modules_open(space->modules, space->process, space->root, &region->mapping,
+                                     region->header);
     if (region->module && !find_bias(region->module->elf, &region->mapping, &region->bias))
         pv_module_drop(PV_TAKE(region->module));
 }
@@ -169,23 +169,23 @@ const struct pv_region *pv_address_space_region(struct pv_address_space *space, 
     if (region->module)
         PV_PUSH(&space->unchecked, region);
     space->used_unknown_file |= !region->module && region->mapping.inode;
-    space->used_unmarked |= !region->module || !region->module->elf->build_id.size;
+    space->used_without_build_id |= !region->module || !region->module->elf->build_id.size;
     return region;
 }
 
-static void read_marks(struct pv_address_space *space)
+static void read_fingerprints(struct pv_address_space *space)
 {
     size_t total = 0;
     PV_EACH (region, &space->unchecked)
-        total += (*region)->module->mark.size;
-    PV_RESERVE(&space->marks, total);
-    uint8_t *out = space->marks.items;
+        total += (*region)->module->fingerprint.size;
+    PV_RESERVE(&space->fingerprints, total);
+    uint8_t *out = space->fingerprints.items;
     space->pieces.count = 0;
     PV_EACH (region, &space->unchecked) {
-        const struct pv_module_mark *mark = &(*region)->module->mark;
-        PV_PUSH(&space->pieces,
-                (struct pv_piece){(*region)->bias + mark->address, mark->size, out, 0});
-        out += mark->size;
+        const struct pv_module_fingerprint *fingerprint = &(*region)->module->fingerprint;
+        PV_PUSH(&space->pieces, (struct pv_piece){(*region)->bias + fingerprint->address,
+                                                  fingerprint->size, out, 0});
+        out += fingerprint->size;
     }
     pv_memory_read_pieces(space->process, space->pieces.items, space->pieces.count);
 }
@@ -193,7 +193,7 @@ static void read_marks(struct pv_address_space *space)
 /* Takes their modules from the regions that no longer hold them. */
 static bool unbind_replaced(struct pv_address_space *space)
 {
-    read_marks(space);
+    read_fingerprints(space);
     bool found = false;
     for (size_t i = 0; i < space->unchecked.count; i++) {
         struct pv_region *region = space->unchecked.items[i];
@@ -201,7 +201,7 @@ static bool unbind_replaced(struct pv_address_space *space)
         if (piece->copied < piece->size) {
             /* It was unloaded or the process has ended, and the mappings tell which. */
             space->needs_reading = true;
-        } else if (pv_hash_bytes(piece->out, piece->size, 0) != region->module->mark.hash) {
+        } else if (pv_hash_bytes(piece->out, piece->size, 0) != region->module->fingerprint.hash) {
             pv_module_drop(PV_TAKE(region->module));
             note_unloading(space);
             found = true;
@@ -216,14 +216,14 @@ static bool is_worth_reading(const struct pv_address_space *space, bool is_stuck
         return false;
     if (space->needs_reading)
         return true;
-    if (!is_stuck && !space->used_unmarked)
+    if (!is_stuck && !space->used_without_build_id)
         return false;
     int64_t now = pv_clock_now();
-    return now >= space->next_fruitless_read &&
-           (is_stuck || now - space->read_at > UNMARKED_LIFETIME);
+    return now >= space->next_speculative_read &&
+           (is_stuck || now - space->read_at > NO_BUILD_ID_LIFETIME);
 }
 
-bool pv_address_space_correct(struct pv_address_space *space, bool is_stuck)
+bool pv_address_space_revalidate(struct pv_address_space *space, bool is_stuck)
 {
     bool was_replaced = space->unchecked.count && unbind_replaced(space);
     space->needs_reading |= was_replaced;
@@ -231,16 +231,16 @@ bool pv_address_space_correct(struct pv_address_space *space, bool is_stuck)
     if (should_read)
         read_regions(space, !space->needs_reading);
     space->unchecked.count = 0;
-    space->needs_reading = space->used_unmarked = space->used_unknown_file = false;
+    space->needs_reading = space->used_without_build_id = space->used_unknown_file = false;
     return should_read || was_replaced;
 }
 
 struct pv_module *pv_address_space_locate(struct pv_address_space *space, pv_address address,
                                           uint64_t *within)
 {
-    for (int walk = 0; walk < PV_SPACE_WALK_LIMIT; walk++) {
+    for (int walk = 0; walk < PV_ADDRESS_SPACE_ATTEMPTS; walk++) {
         const struct pv_region *region = pv_address_space_region(space, address);
-        if (pv_address_space_correct(space, !region))
+        if (pv_address_space_revalidate(space, !region))
             continue;
         if (!region || !region->module)
             break;

@@ -30,7 +30,7 @@ struct pv_unwind_hints {
     uint64_t device, inode; /* of a file in which all that lacks CFI is such code too; or 0 */
 };
 
-void pv_address_space_set_hints(struct pv_address_space *space, struct pv_unwind_hints steering);
+void pv_address_space_set_hints(struct pv_address_space *space, struct pv_unwind_hints hints);
 
 /* Says that the process has run. Call it once a tick, before the tick's first unwind: each library
  * that is then used is checked once against the process's memory. */

@@ -7,14 +7,14 @@
 #include "native/address_space.h"
 #include "native/regions.h"
 
-/* NULL if no code is known to be there. Valid until pv_address_space_correct(). */
+/* NULL if no code is known to be there. Valid until pv_address_space_revalidate(). */
 const struct pv_region *pv_address_space_region(struct pv_address_space *space, pv_address address);
 
 /* Checks the regions that were looked up. True if they were out of date and have been renewed,
  * so that the walk should be made again. `is_stuck` says that it ended at an unknown address. */
-bool pv_address_space_correct(struct pv_address_space *space, bool is_stuck);
+bool pv_address_space_revalidate(struct pv_address_space *space, bool is_stuck);
 
 /* The first walk may find the map old, and the second that a library has just been replaced. */
-#define PV_SPACE_WALK_LIMIT 3
+#define PV_ADDRESS_SPACE_ATTEMPTS 3
 
 const struct pv_unwind_hints *pv_address_space_hints(const struct pv_address_space *space);

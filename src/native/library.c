@@ -5,7 +5,7 @@
 #include "base/alloc.h"
 #include "base/text.h"
 #include "native/elf/symbols.h"
-#include "native/module_file.h"
+#include "native/module_internal.h"
 
 /* A name goes on with '.' or, where a wheel has added a hash, with '-'. */
 // clang-format off

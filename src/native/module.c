@@ -4,8 +4,8 @@
 #include "base/hash.h"
 #include "base/map.h"
 #include "native/elf/debug_file.h"
-#include "native/module_file.h"
-#include "native/unwind/sites.h"
+#include "native/module_internal.h"
+#include "native/unwind/rule_cache.h"
 #include "target/fs/files.h"
 
 enum {
@@ -23,7 +23,7 @@ struct pv_modules {
     struct pv_map by_key;
     uint64_t clock; /* counts uses, and gives the ids */
     size_t file_limit;
-    bool is_wary;
+    bool is_isolated;
 };
 
 struct usage {
@@ -43,7 +43,7 @@ struct pv_modules *pv_modules_new(void)
 struct pv_modules *pv_modules_new_isolated(void)
 {
     struct pv_modules *modules = pv_modules_new();
-    modules->is_wary = true;
+    modules->is_isolated = true;
     /* Caches mix a module's id with an address, which a file can choose. */
     modules->clock = pv_hash_secret() / 4;
     return modules;
@@ -68,11 +68,11 @@ void pv_module_drop(struct pv_module *module)
 {
     if (!module || --module->holders > 0)
         return;
-    pv_sites_free(module->sites);
+    pv_rule_cache_free(module->rule_cache);
     pv_map_release(&module->spins);
     pv_file_release(&module->early_debug_file);
-    pv_creds_release(&module->rights);
-    pv_origin_drop(module->origin);
+    pv_creds_release(&module->creds);
+    pv_process_root_drop(module->root);
     pv_elf_free(module->elf);
     free(module->path);
     free(module);
@@ -136,16 +136,16 @@ void pv_modules_drop_idle(struct pv_modules *modules)
     trim_to(modules, 0);
 }
 
-static struct pv_module_mark mark_of(const struct pv_elf *elf)
+static struct pv_module_fingerprint fingerprint_of(const struct pv_elf *elf)
 {
-    struct pv_module_mark mark = {elf->build_id_address, elf->build_id.size, 0};
+    struct pv_module_fingerprint fingerprint = {elf->build_id_address, elf->build_id.size, 0};
     const Elf64_Phdr *first = pv_elf_segment(elf, PT_LOAD);
-    if (first && (mark.size == 0 || !pv_elf_segment_at(elf, mark.address)))
-        mark = (struct pv_module_mark){first->p_vaddr, PV_PAGE_SIZE, 0};
+    if (first && (fingerprint.size == 0 || !pv_elf_segment_at(elf, fingerprint.address)))
+        fingerprint = (struct pv_module_fingerprint){first->p_vaddr, PV_PAGE_SIZE, 0};
     uint8_t bytes[PV_PAGE_SIZE];
-    mark.size = pv_elf_read_at(elf, mark.address, bytes, mark.size);
-    mark.hash = pv_hash_bytes(bytes, mark.size, 0);
-    return mark;
+    fingerprint.size = pv_elf_read_at(elf, fingerprint.address, bytes, fingerprint.size);
+    fingerprint.hash = pv_hash_bytes(bytes, fingerprint.size, 0);
+    return fingerprint;
 }
 
 /* The size tells a stripped file from its original, and either from a copy out of memory. */
@@ -153,48 +153,48 @@ static uint64_t content_key_of(const struct pv_elf *elf, const struct pv_mapping
 {
     if (elf->build_id.size)
         return pv_hash_bytes(elf->build_id.bytes, elf->build_id.size, elf->size);
-    uint64_t facts[] = {mapping->device, mapping->inode, elf->size, (uint64_t)elf->modified};
-    return pv_hash_bytes(facts, sizeof(facts), mark_of(elf).hash);
+    uint64_t identity[] = {mapping->device, mapping->inode, elf->size, (uint64_t)elf->modified};
+    return pv_hash_bytes(identity, sizeof(identity), fingerprint_of(elf).hash);
 }
 
 /* Where a file was seen mapped. */
-struct sighting {
+struct mapped_file {
     struct pv_process *process;
-    struct pv_origin *origin;
+    struct pv_process_root *root;
     const struct pv_mapping *mapping;
 };
 
-static struct pv_creds rights_of(struct pv_process *process)
+static struct pv_creds creds_of(struct pv_process *process)
 {
-    struct pv_creds rights = pv_creds_of_nobody();
+    struct pv_creds creds = pv_creds_of_nobody();
     if (process->core)
         return (struct pv_creds){.uid = geteuid(), .gid = getegid(), .overrides = UINT32_MAX};
-    return pv_creds_read_unless_execed(process, &rights) ? rights : pv_creds_of_nobody();
+    return pv_creds_read_unless_execed(process, &creds) ? creds : pv_creds_of_nobody();
 }
 
 static uint64_t key_of(const struct pv_modules *modules, const struct pv_elf *elf,
-                       const struct sighting *seen)
+                       const struct mapped_file *seen)
 {
     const struct pv_mapping *mapping = seen->mapping;
     uint64_t key = content_key_of(elf, mapping);
-    if (!modules->is_wary)
+    if (!modules->is_isolated)
         return key;
     /* A copy is of memory that its process can rewrite, as can its user. */
     bool is_file = elf->file.is_open;
-    PV_AUTO(pv_creds) rights = is_file ? (struct pv_creds){0} : rights_of(seen->process);
-    uint64_t facts[] = {key,
-                        is_file ? elf->file.stat.st_dev : mapping->device,
-                        is_file ? elf->file.stat.st_ino : mapping->inode,
-                        (uint64_t)elf->modified,
-                        seen->origin->place,
-                        is_file,
-                        rights.uid};
-    return pv_hash_bytes(facts, sizeof(facts),
+    PV_AUTO(pv_creds) creds = is_file ? (struct pv_creds){0} : creds_of(seen->process);
+    uint64_t identity[] = {key,
+                           is_file ? elf->file.stat.st_dev : mapping->device,
+                           is_file ? elf->file.stat.st_ino : mapping->inode,
+                           (uint64_t)elf->modified,
+                           seen->root->id,
+                           is_file,
+                           creds.uid};
+    return pv_hash_bytes(identity, sizeof(identity),
                          pv_hash_bytes(mapping->path, strlen(mapping->path), pv_hash_secret()));
 }
 
 static struct pv_module *find(struct pv_modules *modules, const struct pv_elf *elf,
-                              const struct sighting *seen)
+                              const struct mapped_file *seen)
 {
     struct pv_module *module = pv_map_pointer(&modules->by_key, key_of(modules, elf, seen));
     if (!module || pv_elf_has_changed(module->elf))
@@ -205,7 +205,7 @@ static struct pv_module *find(struct pv_modules *modules, const struct pv_elf *e
 }
 
 static struct pv_module *add(struct pv_modules *modules, struct pv_elf *elf,
-                             const struct sighting *seen)
+                             const struct mapped_file *seen)
 {
     struct pv_module *module = PV_NEW(struct pv_module);
     module->id = module->last_use = ++modules->clock;
@@ -213,25 +213,25 @@ static struct pv_module *add(struct pv_modules *modules, struct pv_elf *elf,
     module->inner_path = pv_files_path_inside(seen->process, module->path);
     module->role = pv_library_role_of(module->path);
     module->elf = elf;
-    module->origin = seen->origin;
-    module->origin->holders++;
-    module->rights = rights_of(seen->process);
-    if (!module->origin->is_our_root)
+    module->root = seen->root;
+    module->root->holders++;
+    module->creds = creds_of(seen->process);
+    if (!module->root->is_our_root)
         module->early_debug_file = pv_debug_file_open_early(module, seen->process);
-    module->mark = mark_of(elf);
+    module->fingerprint = fingerprint_of(elf);
     module->key = key_of(modules, elf, seen);
     module->holders = 2;
-    module->sites = pv_sites_new(module);
+    module->rule_cache = pv_rule_cache_new(module);
     PV_PUSH(&modules->list, module);
     pv_map_set_pointer(&modules->by_key, module->key, module);
     return module;
 }
 
 struct pv_module *pv_modules_open(struct pv_modules *modules, struct pv_process *process,
-                                  struct pv_origin *origin, const struct pv_mapping *mapping,
+                                  struct pv_process_root *root, const struct pv_mapping *mapping,
                                   pv_address header)
 {
-    const struct sighting seen = {process, origin, mapping};
+    const struct mapped_file seen = {process, root, mapping};
     struct usage usage = measure(modules);
     PV_AUTO_PTR(pv_elf) file = pv_elf_open(pv_files_open_mapped(process, mapping));
     struct pv_module *module = file ? find(modules, file, &seen) : NULL;

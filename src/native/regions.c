@@ -57,19 +57,19 @@ void pv_regions_list(struct pv_regions *regions, struct pv_mappings *mappings,
 
 bool pv_regions_inherit(struct pv_regions *fresh, struct pv_regions *old)
 {
-    bool is_news = false;
+    bool has_new = false;
     PV_EACH (region, &fresh->list) {
         const struct pv_mapping *now = &region->mapping;
         struct pv_region *before = pv_regions_find(old, now->start);
         if (!before || before->mapping.start != now->start || before->mapping.end != now->end ||
             before->mapping.offset != now->offset || before->mapping.inode != now->inode ||
             before->mapping.device != now->device) {
-            is_news = true;
+            has_new = true;
         } else if (before->module) {
             region->module = PV_TAKE(before->module);
             region->bias = before->bias;
             region->is_bound = true;
         }
     }
-    return is_news;
+    return has_new;
 }

@@ -1,7 +1,7 @@
 /* The executable mappings of a process, as one reading showed them. */
 #pragma once
 
-#include "native/module_file.h"
+#include "native/module_internal.h"
 
 struct pv_region {
     struct pv_mapping mapping;

@@ -8,7 +8,7 @@
 
 #include "base/alloc.h"
 #include "target/core/core.h"
-#include "target/fs/slow_mounts.h"
+#include "target/fs/network_mounts.h"
 #include "target/memory/memory.h"
 #include "target/procfs.h"
 
@@ -136,7 +136,7 @@ struct pv_error *pv_process_read_exec_info(struct pv_process *process)
 {
     if (!pv_process_find_reader(process))
         return ended(process);
-    pv_slow_mounts_free(PV_TAKE(process->slow_mounts));
+    pv_network_mounts_free(PV_TAKE(process->network_mounts));
     PV_AUTO(pv_text) text = {0};
     if (!pv_process_read_entry(process, "auxv", AUXV_LIMIT, &text))
         return read_failure(process, errno);
@@ -279,7 +279,7 @@ struct pv_process *pv_process_open_opaque(pid_t pid, const char *name)
 
 void pv_process_free(struct pv_process *process)
 {
-    pv_slow_mounts_free(process->slow_mounts);
+    pv_network_mounts_free(process->network_mounts);
     pv_memory_access_release(&process->memory);
     pv_close_at(&process->task_dir);
     free(process);

@@ -14,7 +14,7 @@
 #define PV_EXEC_MARK_SIZE 16
 
 struct pv_core;
-struct pv_slow_mounts;
+struct pv_network_mounts;
 
 struct pv_process {
     const struct pv_core *core; /* which is read in its place; NULL if it is alive */
@@ -23,8 +23,8 @@ struct pv_process {
     int task_dir; /* /proc/PID/task */
     struct pv_memory_access memory;
     bool in_other_pid_namespace;
-    char name[PV_THREAD_NAME_SIZE];     /* the kernel's, when it was opened */
-    struct pv_slow_mounts *slow_mounts; /* see target/fs/slow_mounts.h; may be NULL */
+    char name[PV_THREAD_NAME_SIZE];           /* the kernel's, when it was opened */
+    struct pv_network_mounts *network_mounts; /* see target/fs/network_mounts.h; may be NULL */
 
     /* Facts of the program that it now runs, renewed by pv_process_read_exec_info(). */
     pv_address program_headers; /* of the executable */

@@ -53,20 +53,20 @@ static bool read_status(const struct pv_threads *threads, const struct pv_thread
 }
 
 /* `schedstat` holds the time on a CPU, the time waiting for one, and how often it got one. */
-static bool parse_schedstat(struct pv_cursor text, struct pv_run_marks *marks)
+static bool parse_schedstat(struct pv_cursor text, struct pv_run_counters *marks)
 {
     uint64_t waited;
     return pv_cursor_number(&text, 10, &marks->runtime) && pv_cursor_number(&text, 10, &waited) &&
            pv_cursor_number(&text, 10, &marks->arrivals);
 }
 
-static bool read_marks(const struct pv_threads *threads, struct pv_thread *thread,
-                       struct pv_run_marks *marks)
+static bool read_counters(const struct pv_threads *threads, struct pv_thread *thread,
+                          struct pv_run_counters *marks)
 {
-    *marks = (struct pv_run_marks){0};
+    *marks = (struct pv_run_counters){0};
     if (threads->has_schedstat) {
         struct small_file file;
-        return read_small(threads, thread, "schedstat", &thread->marks_fd, &file) &&
+        return read_small(threads, thread, "schedstat", &thread->schedstat_fd, &file) &&
                parse_schedstat(file.text, marks);
     }
     PV_AUTO(pv_text) status = {0};
@@ -114,25 +114,25 @@ static enum pv_activity read_activity(struct pv_threads *threads, struct pv_thre
     return thread->is_displaced ? PV_ACTIVITY_READY : PV_ACTIVITY_RUNNING;
 }
 
-static bool is_resting(enum pv_activity activity)
+static bool is_off_cpu(enum pv_activity activity)
 {
     return activity == PV_ACTIVITY_READY || activity == PV_ACTIVITY_ASLEEP;
 }
 
-static bool same_marks(const struct pv_run_marks *a, const struct pv_run_marks *b)
+static bool same_counters(const struct pv_run_counters *a, const struct pv_run_counters *b)
 {
     return memcmp(a, b, sizeof(*a)) == 0;
 }
 
-static bool has_marks(const struct pv_thread *thread)
+static bool has_counters(const struct pv_thread *thread)
 {
     return thread->marks.arrivals || thread->marks.switches;
 }
 
 bool pv_thread_stayed_preempted(const struct pv_threads *threads, struct pv_thread *thread)
 {
-    struct pv_run_marks marks;
-    return threads->has_schedstat && read_marks(threads, thread, &marks) &&
+    struct pv_run_counters marks;
+    return threads->has_schedstat && read_counters(threads, thread, &marks) &&
            marks.arrivals == thread->marks.arrivals;
 }
 
@@ -146,14 +146,14 @@ static bool is_on_cpu(const struct pv_threads *threads, struct pv_thread *thread
                           sched->runtime != thread->sched.runtime;
     thread->wakeful_polls = sched->sleeps == thread->sched.sleeps ? thread->wakeful_polls + 1 : 0;
     thread->sched = *sched;
-    if ((ran_throughout && lead <= thread->resting_lead) || lead < thread->resting_lead) {
+    if ((ran_throughout && lead <= thread->off_cpu_lead) || lead < thread->off_cpu_lead) {
         /* The two counts must be of one moment. */
         if (pv_thread_stayed_preempted(threads, thread))
-            thread->resting_lead = lead - ran_throughout;
-    } else if (lead > thread->resting_lead) {
-        thread->resting_lead = lead - 1;
+            thread->off_cpu_lead = lead - ran_throughout;
+    } else if (lead > thread->off_cpu_lead) {
+        thread->off_cpu_lead = lead - 1;
     }
-    return lead > thread->resting_lead;
+    return lead > thread->off_cpu_lead;
 }
 
 /* It spares the reading of `stat`. */
@@ -189,21 +189,21 @@ enum pv_activity pv_thread_poll(struct pv_threads *threads, struct pv_thread *th
         return thread->activity;
     /* The marks are read before the state, so that a later run always changes them. A sleeper
      * that was woken but has yet to run still counts as asleep. */
-    struct pv_run_marks before = thread->marks;
-    bool was_still = read_marks(threads, thread, &thread->marks) && has_marks(thread) &&
-                     is_resting(thread->activity) && same_marks(&before, &thread->marks);
+    struct pv_run_counters before = thread->marks;
+    bool was_still = read_counters(threads, thread, &thread->marks) && has_counters(thread) &&
+                     is_off_cpu(thread->activity) && same_counters(&before, &thread->marks);
     /* Switch counts change only as a thread leaves its CPU, so they need the state beside them. */
     if (!was_still || !threads->has_schedstat)
         thread->activity = find_activity(threads, thread);
-    thread->has_run = !was_still || !is_resting(thread->activity);
+    thread->has_run = !was_still || !is_off_cpu(thread->activity);
     thread->running_polls = thread->activity == PV_ACTIVITY_RUNNING ? thread->running_polls + 1 : 0;
     return thread->activity;
 }
 
 bool pv_thread_exists(const struct pv_threads *threads, struct pv_thread *thread)
 {
-    struct pv_run_marks marks;
-    return thread->saved || read_marks(threads, thread, &marks);
+    struct pv_run_counters marks;
+    return thread->saved || read_counters(threads, thread, &marks);
 }
 
 bool pv_thread_stayed_off_cpu(struct pv_threads *threads, struct pv_thread *thread)
@@ -213,15 +213,15 @@ bool pv_thread_stayed_off_cpu(struct pv_threads *threads, struct pv_thread *thre
     /* A thread shows as asleep just before it leaves its CPU, and may yet change its mind. */
     if (thread->activity == PV_ACTIVITY_ASLEEP)
         thread->activity = read_activity(threads, thread);
-    struct pv_run_marks marks;
-    return is_resting(thread->activity) && read_marks(threads, thread, &marks) &&
-           same_marks(&marks, &thread->marks);
+    struct pv_run_counters marks;
+    return is_off_cpu(thread->activity) && read_counters(threads, thread, &marks) &&
+           same_counters(&marks, &thread->marks);
 }
 
 bool pv_thread_is_surely_off_cpu(const struct pv_thread *thread)
 {
-    return thread->saved ||
-           (has_marks(thread) && (thread->activity == PV_ACTIVITY_ASLEEP || thread->is_displaced));
+    return thread->saved || (has_counters(thread) &&
+                             (thread->activity == PV_ACTIVITY_ASLEEP || thread->is_displaced));
 }
 
 bool pv_thread_saved_registers(const struct pv_thread *thread, struct pv_registers *registers)
@@ -270,7 +270,7 @@ bool pv_thread_read_inner_tid(const struct pv_threads *threads, struct pv_thread
 bool pv_thread_schedstat_works(void)
 {
     PV_AUTO(pv_text) text = {0};
-    struct pv_run_marks marks;
+    struct pv_run_counters marks;
     return pv_procfs_read(AT_FDCWD, "/proc/self/schedstat", SMALL_FILE_SIZE, &text) &&
            parse_schedstat(pv_procfs_cursor(&text), &marks) && marks.arrivals != 0;
 }

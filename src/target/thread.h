@@ -16,7 +16,7 @@ enum pv_activity {
 };
 
 /* Counters of which at least one changes whenever the thread runs. */
-struct pv_run_marks {
+struct pv_run_counters {
     uint64_t runtime;  /* in nanoseconds; up to a scheduler tick behind while it is on a CPU */
     uint64_t arrivals; /* on a CPU */
     uint64_t switches; /* off a CPU; only where there is no `schedstat` for the others */
@@ -33,12 +33,12 @@ struct pv_thread {
     bool is_displaced;         /* it is ready on the CPU on which pitviper polled it */
     bool is_gone;
     struct pv_stat stat;
-    struct pv_run_marks marks;
+    struct pv_run_counters marks;
     unsigned running_polls; /* in a row */
     struct pv_sched sched;  /* when it was last found runnable on another CPU */
     unsigned wakeful_polls; /* of those, in a row, with no sleep between them */
-    int64_t resting_lead;   /* `arrivals` less `sched.switches`, whenever it is on no CPU */
-    int marks_fd, stat_fd, sched_fd;
+    int64_t off_cpu_lead;   /* `arrivals` less `sched.switches`, whenever it is on no CPU */
+    int schedstat_fd, stat_fd, sched_fd;
     const struct pv_core_thread *saved; /* of a core's thread, which stays as it was */
     void *attachment;                   /* the caller's */
 };

@@ -21,7 +21,7 @@ struct pv_thread *pv_threads_adopt(struct pv_threads *threads, pid_t tid, pv_inn
         .tid = tid,
         .inner_tid = inner_tid,
         .activity = PV_ACTIVITY_RUNNING,
-        .marks_fd = -1,
+        .schedstat_fd = -1,
         .stat_fd = -1,
         .sched_fd = -1,
     };
@@ -47,7 +47,7 @@ static void drop(struct pv_threads *threads, struct pv_thread *thread)
     pv_map_remove(&threads->by_inner_tid, (uint64_t)thread->inner_tid.value);
     if (thread->attachment)
         threads->release_attachment(thread->attachment);
-    pv_close_at(&thread->marks_fd);
+    pv_close_at(&thread->schedstat_fd);
     pv_close_at(&thread->stat_fd);
     pv_close_at(&thread->sched_fd);
     free(thread);
@@ -56,9 +56,9 @@ static void drop(struct pv_threads *threads, struct pv_thread *thread)
 /* The directory has a link for each thread, and the usual two. */
 static bool count_differs(const struct pv_threads *threads)
 {
-    struct stat facts;
-    return fstat(threads->process->task_dir, &facts) != 0 ||
-           facts.st_nlink != threads->list.count + 2;
+    struct stat info;
+    return fstat(threads->process->task_dir, &info) != 0 ||
+           info.st_nlink != threads->list.count + 2;
 }
 
 /* A core has the ids that the process itself saw, and only the process's name. */

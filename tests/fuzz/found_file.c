@@ -1,15 +1,15 @@
 #include "found_file.h"
 
-#include "native/origin.h"
+#include "native/process_root.h"
 
-FUZZ_STAND_IN(pv_origin_open);
+FUZZ_STAND_IN(pv_process_root_open);
 FUZZ_STAND_IN(pv_files_open_from);
 FUZZ_STAND_IN(pv_files_open_on_host);
 
 static struct pv_file current;
 
-struct pv_file __wrap_pv_origin_open(const struct pv_origin *origin, const struct pv_creds *rights,
-                                     const char *path)
+struct pv_file __wrap_pv_origin_open(const struct pv_process_root *origin,
+                                     const struct pv_creds *rights, const char *path)
 {
     (void)origin, (void)rights, (void)path;
     return pv_file_copy(&current);

@@ -11,6 +11,7 @@ enum {
     THREAD_CODE_LIMIT = 64,    /* from clone's system call to the end of its call */
     PROLOGUE_REACH = 16 << 10, /* how far back a function's start is sought */
     BODY_REACH = 1024,         /* how far past pc the way to it may lead */
+    YIELD_REACH = 16,          /* bytes of sched_yield() that follow its start */
     STUB_LIMIT = 24,           /* with a landing pad, and a check of the pointer's signature */
 };
 
@@ -33,15 +34,15 @@ bool pv_code_follows_call(struct pv_machine_code *code, uint64_t pc)
 
 bool pv_code_signal_rule(struct pv_machine_code *code, uint64_t pc, struct pv_rule *rule)
 {
-    if (!pv_a64_makes_call(code, pc - PV_A64_SIZE, SYS_rt_sigreturn) &&
-        !pv_a64_makes_call(code, pc, SYS_rt_sigreturn))
+    if (!pv_a64_makes_syscall(code, pc - PV_A64_SIZE, SYS_rt_sigreturn) &&
+        !pv_a64_makes_syscall(code, pc, SYS_rt_sigreturn))
         return false;
     /* sp and pc follow x30 there, as they do in DWARF's numbers. */
     const size_t first = sizeof(siginfo_t) + offsetof(ucontext_t, uc_mcontext.regs);
     rule->is_signal_return = true;
     for (size_t number = 0; number < PV_REGISTER_COUNT; number++)
-        pv_rule_add(rule, number, pv_place_at(PV_REGISTER_SP, (int32_t)(first + number * WORD)));
-    rule->cfa = rule->places[PV_REGISTER_SP];
+        pv_rule_add(rule, number, pv_loc_deref(PV_REGISTER_SP, (int32_t)(first + number * WORD)));
+    rule->cfa = rule->locs[PV_REGISTER_SP];
     return true;
 }
 
@@ -50,15 +51,15 @@ bool pv_code_root_rule(struct pv_machine_code *code, uint64_t pc, struct pv_rule
 {
     uint64_t entry = code->elf ? code->elf->header.e_entry : 0;
     rule->is_root =
-        (entry && pc - entry <= ENTRY_CODE_LIMIT) || pv_a64_makes_call(code, pc, SYS_exit);
+        (entry && pc - entry <= ENTRY_CODE_LIMIT) || pv_a64_makes_syscall(code, pc, SYS_exit);
     return rule->is_root;
 }
 
-bool pv_code_is_birthplace(struct pv_machine_code *code, uint64_t pc)
+bool pv_code_is_thread_start(struct pv_machine_code *code, uint64_t pc)
 {
     if (pv_a64_at(code, pc - PV_A64_SIZE) == PV_A64_SVC)
         for (uint64_t at = pc; at - pc < THREAD_CODE_LIMIT; at += PV_A64_SIZE)
-            if (pv_a64_makes_call(code, at, SYS_exit) && pv_code_follows_call(code, at))
+            if (pv_a64_makes_syscall(code, at, SYS_exit) && pv_code_follows_call(code, at))
                 return true;
     return pc == code->elf->header.e_entry;
 }
@@ -66,17 +67,17 @@ bool pv_code_is_birthplace(struct pv_machine_code *code, uint64_t pc)
 /* The caller's sp is right only if the pair is at the top of the frame, as LLVM puts it. */
 void pv_code_frame_pointer_rule(struct pv_rule *rule)
 {
-    rule->cfa = pv_place_sum(PV_REGISTER_FP, 2 * WORD);
-    pv_rule_add(rule, PV_REGISTER_PC, pv_place_at(PV_BASE_CFA, -WORD));
-    pv_rule_add(rule, PV_REGISTER_FP, pv_place_at(PV_BASE_CFA, -2 * WORD));
+    rule->cfa = pv_loc_offset(PV_REGISTER_FP, 2 * WORD);
+    pv_rule_add(rule, PV_REGISTER_PC, pv_loc_deref(PV_BASE_CFA, -WORD));
+    pv_rule_add(rule, PV_REGISTER_FP, pv_loc_deref(PV_BASE_CFA, -2 * WORD));
 }
 
 /* Go keeps the return address at the bottom of a frame. */
 void pv_code_sized_frame_rule(int32_t size, struct pv_rule *rule)
 {
-    rule->cfa = pv_place_sum(PV_REGISTER_SP, size);
+    rule->cfa = pv_loc_offset(PV_REGISTER_SP, size);
     pv_rule_add(rule, PV_REGISTER_PC,
-                size ? pv_place_at(PV_REGISTER_SP, 0) : pv_place_sum(PV_REGISTER_LR, 0));
+                size ? pv_loc_deref(PV_REGISTER_SP, 0) : pv_loc_offset(PV_REGISTER_LR, 0));
 }
 
 static bool lowers_sp(struct pv_instruction instruction)
@@ -94,7 +95,7 @@ static bool try_start(struct pv_machine_code *code, uint64_t start, uint64_t pc,
 {
     if ((pv_code_entry_rule(code, start, pc + 1, pc, is_caller, rule) ||
          pv_code_entry_rule(code, start, pc + BODY_REACH, pc, is_caller, rule)) &&
-        rule->places[0].kind == PV_PLACE_AT)
+        rule->locs[0].kind == PV_LOC_DEREF)
         return true;
     *rule = (struct pv_rule){0};
     return false;
@@ -137,4 +138,12 @@ uint64_t pv_code_stub_slot(struct pv_machine_code *code, const Elf64_Shdr *stubs
             return pv_a64_adrp_result(page, at) + pv_a64_plain_offset(load);
     }
     return 0;
+}
+
+bool pv_code_is_in_sched_yield(struct pv_machine_code *code, uint64_t address)
+{
+    for (uint64_t at = address - YIELD_REACH; at != address + PV_A64_SIZE; at += PV_A64_SIZE)
+        if (pv_a64_makes_syscall(code, at, SYS_sched_yield))
+            return true;
+    return false;
 }

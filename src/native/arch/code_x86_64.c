@@ -1,4 +1,5 @@
 /* Recognises fixed sequences of x86-64 code. */
+#include <sys/syscall.h>
 #include <sys/ucontext.h>
 
 #include "native/code/code.h"
@@ -14,6 +15,7 @@ enum {
     THREAD_CODE_LIMIT = 20,    /* from clone's system call to the end of its call */
     PROLOGUE_REACH = 16 << 10, /* how far back a function's start is sought */
     BODY_REACH = 1024,         /* how far past pc the way to it may lead */
+    YIELD_REACH = 16,          /* bytes of sched_yield() that follow its start */
 };
 
 #define ENDBR "\xf3\x0f\x1e\xfa"
@@ -62,9 +64,9 @@ bool pv_code_signal_rule(struct pv_machine_code *code, uint64_t pc, struct pv_ru
     rule->is_signal_return = true;
     for (unsigned number = 0; number < PV_REGISTER_COUNT; number++) {
         size_t offset = offsetof(ucontext_t, uc_mcontext.gregs) + in_context[number] * WORD;
-        pv_rule_add(rule, number, pv_place_at(PV_REGISTER_SP, (int32_t)offset));
+        pv_rule_add(rule, number, pv_loc_deref(PV_REGISTER_SP, (int32_t)offset));
     }
-    rule->cfa = rule->places[PV_REGISTER_SP];
+    rule->cfa = rule->locs[PV_REGISTER_SP];
     return true;
 }
 
@@ -87,7 +89,7 @@ bool pv_code_root_rule(struct pv_machine_code *code, uint64_t pc, struct pv_rule
     return rule->is_root;
 }
 
-bool pv_code_is_birthplace(struct pv_machine_code *code, uint64_t pc)
+bool pv_code_is_thread_start(struct pv_machine_code *code, uint64_t pc)
 {
     uint64_t call = pc - (sizeof(SYSCALL) - 1);
     return pc == code->elf->header.e_entry ||
@@ -96,15 +98,15 @@ bool pv_code_is_birthplace(struct pv_machine_code *code, uint64_t pc)
 
 void pv_code_frame_pointer_rule(struct pv_rule *rule)
 {
-    rule->cfa = pv_place_sum(PV_REGISTER_FP, 2 * WORD);
-    pv_rule_add(rule, PV_REGISTER_PC, pv_place_at(PV_BASE_CFA, -WORD));
-    pv_rule_add(rule, PV_REGISTER_FP, pv_place_at(PV_BASE_CFA, -2 * WORD));
+    rule->cfa = pv_loc_offset(PV_REGISTER_FP, 2 * WORD);
+    pv_rule_add(rule, PV_REGISTER_PC, pv_loc_deref(PV_BASE_CFA, -WORD));
+    pv_rule_add(rule, PV_REGISTER_FP, pv_loc_deref(PV_BASE_CFA, -2 * WORD));
 }
 
 void pv_code_sized_frame_rule(int32_t size, struct pv_rule *rule)
 {
-    rule->cfa = pv_place_sum(PV_REGISTER_SP, size + WORD);
-    pv_rule_add(rule, PV_REGISTER_PC, pv_place_at(PV_BASE_CFA, -WORD));
+    rule->cfa = pv_loc_offset(PV_REGISTER_SP, size + WORD);
+    pv_rule_add(rule, PV_REGISTER_PC, pv_loc_deref(PV_BASE_CFA, -WORD));
 }
 
 static bool begins_frame(struct pv_machine_code *code, uint64_t address)
@@ -122,7 +124,7 @@ static bool begins_frame(struct pv_machine_code *code, uint64_t address)
 static bool may_start_function(struct pv_machine_code *code, uint64_t address)
 {
     const unsigned endings = 1U << PV_EFFECT_RETURN | 1U << PV_EFFECT_JUMP | 1U << PV_EFFECT_TRAP |
-                             1U << PV_EFFECT_SLOT_JUMP | 1U << PV_EFFECT_COMPUTED_JUMP |
+                             1U << PV_EFFECT_GOT_JUMP | 1U << PV_EFFECT_COMPUTED_JUMP |
                              1U << PV_EFFECT_PADDING | 1U << PV_EFFECT_CALL;
     return (address % FUNCTION_ALIGNMENT == 0 || begins_frame(code, address)) &&
            can_end_at(code, address, CALL_LIMIT, endings);
@@ -198,7 +200,15 @@ uint64_t pv_code_stub_slot(struct pv_machine_code *code, const Elf64_Shdr *stubs
         address += sizeof(ENDBR) - 1;
     struct pv_instruction jump;
     if (!pv_instruction_decode(pv_code_at(code, address, PV_INSTRUCTION_LIMIT), &jump) ||
-        jump.effect != PV_EFFECT_SLOT_JUMP)
+        jump.effect != PV_EFFECT_GOT_JUMP)
         return 0;
     return address + jump.length + (uint64_t)(int64_t)jump.offset;
+}
+
+bool pv_code_is_in_sched_yield(struct pv_machine_code *code, uint64_t address)
+{
+    static const uint8_t load_and_call[] = {0xb8, SYS_sched_yield, 0, 0, 0, 0x0f, 0x05};
+    size_t size = YIELD_REACH + sizeof(load_and_call);
+    struct pv_cursor bytes = pv_code_at(code, address - YIELD_REACH, size);
+    return memmem(bytes.next, PV_MIN(bytes.left, size), load_and_call, sizeof(load_and_call));
 }

@@ -8,7 +8,7 @@
 #define PV_A64_NOP 0xd503201f
 #define PV_A64_SVC 0xd4000001
 /* mov x8, #number. Compilers also write it for w8, which differs in the top bit. */
-#define PV_A64_CALL_NUMBER(number) (0xd2800008 | (number) << 5)
+#define PV_A64_SYSCALL_NUMBER(number) (0xd2800008 | (number) << 5)
 #define PV_A64_WIDE 0x80000000
 
 static inline uint32_t pv_a64_field(uint32_t word, unsigned lowest, unsigned width)
@@ -63,9 +63,9 @@ static inline uint32_t pv_a64_at(struct pv_machine_code *code, uint64_t address)
 }
 
 /* Whether the instruction at `address` and the next make that system call. */
-static inline bool pv_a64_makes_call(struct pv_machine_code *code, uint64_t address,
-                                     unsigned number)
+static inline bool pv_a64_makes_syscall(struct pv_machine_code *code, uint64_t address,
+                                        unsigned number)
 {
-    return (pv_a64_at(code, address) | PV_A64_WIDE) == PV_A64_CALL_NUMBER(number) &&
+    return (pv_a64_at(code, address) | PV_A64_WIDE) == PV_A64_SYSCALL_NUMBER(number) &&
            pv_a64_at(code, address + PV_A64_SIZE) == PV_A64_SVC;
 }

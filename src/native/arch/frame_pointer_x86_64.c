@@ -1,6 +1,6 @@
 /* Follows the code to the first instruction that shows whether the frame is there: a call needs
  * one, a pop of the frame pointer ends one, and a return has none. */
-#include "native/code/path.h"
+#include "native/code/register_state.h"
 #include "native/unwind/frame_pointer.h"
 
 enum {
@@ -11,7 +11,7 @@ enum {
 
 /* Code that rearranges its arguments pops its return address first, and pushes it last. */
 struct way {
-    struct pv_code_path path;
+    struct pv_register_state path;
     bool has_popped;
     uint8_t last_pushed; /* before any new frame; may be no register */
 };
@@ -36,16 +36,16 @@ static bool is_new_target(struct search *search, uint64_t target)
     return true;
 }
 
-static bool is_based_on(struct pv_place place, unsigned base)
+static bool is_based_on(struct pv_loc loc, unsigned base)
 {
-    return place.kind == PV_PLACE_SUM && place.base == base;
+    return loc.kind == PV_LOC_OFFSET && loc.base == base;
 }
 
 static void apply(struct way *way, const struct pv_instruction *instruction)
 {
     way->path.pc += instruction->length;
-    pv_path_apply(&way->path, instruction);
-    struct pv_place sp = way->path.registers[PV_REGISTER_SP];
+    pv_register_state_apply(&way->path, instruction);
+    struct pv_loc sp = way->path.registers[PV_REGISTER_SP];
     way->has_popped |= instruction->effect == PV_EFFECT_POP && sp.offset > 0;
     if (instruction->effect == PV_EFFECT_POP)
         way->last_pushed = PV_NO_REGISTER;
@@ -57,7 +57,7 @@ static void apply(struct way *way, const struct pv_instruction *instruction)
 /* False if the way ends here. Compilers put the usual one straight on, so that is taken first. */
 static bool follow(struct search *search, const struct pv_instruction *instruction)
 {
-    struct pv_code_path *path = &search->way.path;
+    struct pv_register_state *path = &search->way.path;
     apply(&search->way, instruction);
     uint64_t target = path->pc + (uint64_t)(int64_t)instruction->offset;
     switch (instruction->effect) {
@@ -70,7 +70,7 @@ static bool follow(struct search *search, const struct pv_instruction *instructi
             search->pending[search->pending_count++].path.pc = target;
         }
         return true;
-    case PV_EFFECT_SLOT_JUMP:
+    case PV_EFFECT_GOT_JUMP:
     case PV_EFFECT_COMPUTED_JUMP:
         search->has_jumped_away = true;
         search->at_jump = search->way;
@@ -81,7 +81,7 @@ static bool follow(struct search *search, const struct pv_instruction *instructi
 }
 
 /* `slot` is where the return address is at the end of the way. */
-static void rule_without_frame(const struct way *way, struct pv_place slot, struct pv_rule *rule)
+static void rule_without_frame(const struct way *way, struct pv_loc slot, struct pv_rule *rule)
 {
     bool is_on_stack = is_based_on(slot, PV_REGISTER_SP) && slot.offset >= 0;
     if (is_on_stack || way->has_popped || way->last_pushed == PV_NO_REGISTER) {
@@ -89,8 +89,8 @@ static void rule_without_frame(const struct way *way, struct pv_place slot, stru
         pv_code_sized_frame_rule(is_on_stack && !is_moved ? slot.offset : 0, rule);
         return;
     }
-    rule->cfa = pv_place_sum(PV_REGISTER_SP, 0);
-    pv_rule_add(rule, PV_REGISTER_PC, pv_place_sum(way->last_pushed, 0));
+    rule->cfa = pv_loc_offset(PV_REGISTER_SP, 0);
+    pv_rule_add(rule, PV_REGISTER_PC, pv_loc_offset(way->last_pushed, 0));
 }
 
 static void rule_at_exit(const struct way *way, struct pv_rule *rule)
@@ -101,9 +101,9 @@ static void rule_at_exit(const struct way *way, struct pv_rule *rule)
 /* For a way at whose end the frame is whole. */
 static enum pv_frame_pointer_leaf rule_in_body(const struct way *way, struct pv_rule *rule)
 {
-    struct pv_place fp = way->path.registers[PV_REGISTER_FP];
+    struct pv_loc fp = way->path.registers[PV_REGISTER_FP];
     if (is_based_on(fp, PV_REGISTER_SP)) {
-        rule_without_frame(way, pv_place_sum(PV_REGISTER_SP, fp.offset + WORD), rule);
+        rule_without_frame(way, pv_loc_offset(PV_REGISTER_SP, fp.offset + WORD), rule);
     } else if (is_based_on(fp, PV_REGISTER_FP)) {
         pv_code_frame_pointer_rule(rule);
         rule->cfa.offset += fp.offset;
@@ -138,8 +138,8 @@ enum pv_frame_pointer_leaf pv_frame_pointer_leaf_rule(struct pv_machine_code *co
     search.pending_count = search.target_count = 0;
     search.has_jumped_away = false;
     search.way = (struct way){.last_pushed = PV_NO_REGISTER};
-    const struct pv_code_path *path = &search.way.path;
-    pv_path_begin(&search.way.path, pc);
+    const struct pv_register_state *path = &search.way.path;
+    pv_register_state_begin(&search.way.path, pc);
     for (; code->budget > 0; code->budget--) {
         struct pv_instruction instruction = instruction_at(code, path->pc);
         if (needs_frame(code, path->pc, &instruction))

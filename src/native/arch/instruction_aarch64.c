@@ -70,7 +70,7 @@ static struct pv_instruction of_register_branch(uint32_t word)
         return plain(PV_EFFECT_RETURN);
     /* These two are for stubs and tail calls. */
     bool leaves = target == PV_REGISTER_X16 || target == PV_REGISTER_X17;
-    return plain(leaves ? PV_EFFECT_SLOT_JUMP : PV_EFFECT_COMPUTED_JUMP);
+    return plain(leaves ? PV_EFFECT_GOT_JUMP : PV_EFFECT_COMPUTED_JUMP);
 }
 
 static struct pv_instruction of_control(uint32_t word)
@@ -156,4 +156,26 @@ bool pv_instruction_decode(struct pv_cursor bytes, struct pv_instruction *instru
     *instruction = of_word(word);
     instruction->length = sizeof(word);
     return true;
+}
+
+static const struct {
+    uint32_t mask, value;
+    enum pv_spin_kind kind;
+} spin_kinds[] = {
+    {0xffffffff, PV_A64_NOP, PV_SPIN_NOP},    {0xffffffff, 0xd503203f, PV_SPIN_PAUSE}, /* yield */
+    {0xffffffff, 0xd503205f, PV_SPIN_PAUSE},                                           /* wfe */
+    {0xfffff0ff, 0xd50330df, PV_SPIN_PAUSE},  /* isb, which stalls where yield does nothing */
+    {0xffffffe0, 0xd53be040, PV_SPIN_CLOCK},  /* mrs xN, cntvct_el0 */
+    {0x0e000000, 0x0e000000, PV_SPIN_VECTOR}, /* floating point and NEON */
+    {0x1e000000, 0x04000000, PV_SPIN_VECTOR}, /* SVE */
+};
+
+enum pv_spin_kind pv_instruction_spin_kind(struct pv_cursor bytes)
+{
+    uint32_t word = 0;
+    PV_CURSOR_GET(&bytes, &word);
+    for (size_t i = 0; i < PV_COUNT(spin_kinds); i++)
+        if ((word & spin_kinds[i].mask) == spin_kinds[i].value)
+            return spin_kinds[i].kind;
+    return PV_SPIN_NONE;
 }

@@ -92,7 +92,7 @@ static struct pv_instruction of_indirect(const struct pv_encoding *in)
     case GROUP_CALL:
         return plain(PV_EFFECT_CALL, 0);
     case GROUP_JUMP:
-        return plain(in->is_relative ? PV_EFFECT_SLOT_JUMP : PV_EFFECT_COMPUTED_JUMP,
+        return plain(in->is_relative ? PV_EFFECT_GOT_JUMP : PV_EFFECT_COMPUTED_JUMP,
                      in->displacement);
     case GROUP_PUSH:
         return plain(PV_EFFECT_PUSH, 0);
@@ -169,4 +169,23 @@ bool pv_instruction_decode(struct pv_cursor bytes, struct pv_instruction *instru
     *instruction = encoding.map == PV_MAP_PLAIN ? of_plain(&encoding) : of_escaped(&encoding);
     instruction->length = available - bytes.left;
     return true;
+}
+
+static bool starts_with(struct pv_cursor bytes, const char *start)
+{
+    return pv_cursor_literal(&bytes, start);
+}
+
+enum pv_spin_kind pv_instruction_spin_kind(struct pv_cursor bytes)
+{
+    static const char pause[] = "\xf3\x90", rdtsc[] = "\x0f\x31", rdtscp[] = "\x0f\x01\xf9";
+    if (starts_with(bytes, pause))
+        return PV_SPIN_PAUSE;
+    if (starts_with(bytes, rdtsc) || starts_with(bytes, rdtscp))
+        return PV_SPIN_CLOCK;
+    if (starts_with(bytes, "\x90"))
+        return PV_SPIN_NOP;
+    struct pv_encoding encoding;
+    return pv_encoding_read(&bytes, &encoding) && encoding.is_vector ? PV_SPIN_VECTOR
+                                                                     : PV_SPIN_NONE;
 }

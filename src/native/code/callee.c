@@ -68,11 +68,11 @@ static pv_address skip_stub(struct query *query, pv_address function)
     struct pv_instruction first, second;
     if (!decode_at(query, function, &first))
         return 0;
-    if (first.effect == PV_EFFECT_SLOT_JUMP)
+    if (first.effect == PV_EFFECT_GOT_JUMP)
         return read_got(query, function, target_of(function, &first));
     pv_address next = function + first.length;
     if (first.effect == PV_EFFECT_NONE && decode_at(query, next, &second) &&
-        second.effect == PV_EFFECT_SLOT_JUMP)
+        second.effect == PV_EFFECT_GOT_JUMP)
         return read_got(query, next, target_of(next, &second));
     return function;
 }
@@ -126,9 +126,9 @@ static bool follow(struct pv_callees *callees, struct query *query, pv_address a
         return false;
     enum pv_effect effect = instruction.effect;
     pv_address target = target_of(address, &instruction);
-    if (effect == PV_EFFECT_SLOT_JUMP)
+    if (effect == PV_EFFECT_GOT_JUMP)
         target = read_got(query, address, target);
-    bool always_jumps = effect == PV_EFFECT_JUMP || effect == PV_EFFECT_SLOT_JUMP;
+    bool always_jumps = effect == PV_EFFECT_JUMP || effect == PV_EFFECT_GOT_JUMP;
     if (always_jumps || effect == PV_EFFECT_BRANCH)
         go_to(callees, target);
     if (!always_jumps && effect != PV_EFFECT_RETURN && effect != PV_EFFECT_TRAP)

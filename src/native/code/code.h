@@ -41,7 +41,7 @@ bool pv_code_signal_rule(struct pv_machine_code *code, uint64_t pc, struct pv_ru
 bool pv_code_root_rule(struct pv_machine_code *code, uint64_t pc, struct pv_rule *rule);
 
 /* Whether a program or a new thread is at `pc` before it has run. */
-bool pv_code_is_birthplace(struct pv_machine_code *code, uint64_t pc);
+bool pv_code_is_thread_start(struct pv_machine_code *code, uint64_t pc);
 
 /* Follows the code from `pc` to a return, and notes what it takes off the stack. It needs no
  * symbol, but fails in a function that never returns. */
@@ -76,3 +76,6 @@ uint64_t pv_code_stub_slot(struct pv_machine_code *code, const Elf64_Shdr *stubs
 
 /* Whether the jump at `address` ends the head of a PLT, which has pushed two words. */
 bool pv_code_ends_plt_head(struct pv_machine_code *code, uint64_t address);
+
+/* Whether `address` lies in sched_yield(), which is recognised by its system call. */
+bool pv_code_is_in_sched_yield(struct pv_machine_code *code, uint64_t address);

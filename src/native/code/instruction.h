@@ -21,7 +21,7 @@ enum pv_effect {
     PV_EFFECT_RETURN,
     PV_EFFECT_JUMP,          /* to `offset` from the instruction's end */
     PV_EFFECT_BRANCH,        /* the same, or onward */
-    PV_EFFECT_SLOT_JUMP,     /* through a pointer, as the PLT does: a tail call */
+    PV_EFFECT_GOT_JUMP,      /* through a pointer, as the PLT does: a tail call */
     PV_EFFECT_COMPUTED_JUMP, /* a switch, or a tail call */
     PV_EFFECT_TRAP,
 };
@@ -37,3 +37,19 @@ struct pv_instruction {
 
 /* False if the bytes are not a whole instruction. */
 bool pv_instruction_decode(struct pv_cursor bytes, struct pv_instruction *instruction);
+
+/* What OpenBLAS runs in place of sched_yield() on some CPUs. */
+#define PV_SPIN_NOP_RUN 8
+
+enum pv_spin_kind {
+    PV_SPIN_NONE,
+    PV_SPIN_PAUSE, /* it lets the CPU rest */
+    PV_SPIN_CLOCK, /* it reads the clock */
+    PV_SPIN_NOP,   /* the shortest one */
+    /* No waiting loop has one, and so a search ends at once in the long kernels of numerical code.
+     */
+    PV_SPIN_VECTOR,
+};
+
+/* Of the instruction at the cursor. */
+enum pv_spin_kind pv_instruction_spin_kind(struct pv_cursor bytes);

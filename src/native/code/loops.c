@@ -2,8 +2,7 @@
 
 #include "native/code/instruction.h"
 #include "native/code/spin.h"
-#include "native/code/spin_signs.h"
-#include "native/module_file.h"
+#include "native/module_internal.h"
 
 enum {
     BLOCK_LIMIT = 64,
@@ -24,7 +23,7 @@ struct search {
     struct pv_machine_code code;
     struct block blocks[BLOCK_LIMIT];
     size_t count;
-    bool has_rest; /* an instruction that only passes time was met */
+    bool has_pause; /* an instruction that only passes time was met */
     struct pv_loops found;
 };
 
@@ -36,9 +35,9 @@ static void find_exits(struct search *search, struct block *block)
         struct pv_cursor bytes = pv_code_at(&search->code, address, PV_INSTRUCTION_LIMIT);
         if (!pv_instruction_decode(bytes, &instruction))
             return;
-        enum pv_spin_sign sign = pv_spin_sign_of(bytes);
-        nops += sign == PV_SPIN_NOP;
-        search->has_rest |= sign == PV_SPIN_IDLES || nops >= PV_IDLING_NOPS;
+        enum pv_spin_kind kind = pv_instruction_spin_kind(bytes);
+        nops += kind == PV_SPIN_NOP;
+        search->has_pause |= kind == PV_SPIN_PAUSE || nops >= PV_SPIN_NOP_RUN;
         address += instruction.length;
         switch (instruction.effect) {
         case PV_EFFECT_BRANCH:
@@ -51,7 +50,7 @@ static void find_exits(struct search *search, struct block *block)
             search->found.may_return = true;
             return;
         case PV_EFFECT_CALL:
-        case PV_EFFECT_SLOT_JUMP:
+        case PV_EFFECT_GOT_JUMP:
         case PV_EFFECT_COMPUTED_JUMP:
         case PV_EFFECT_TRAP:
             return;
@@ -96,7 +95,7 @@ struct pv_loops pv_loops_from(struct pv_module *module, uint64_t address)
             search.found.may_compute = true;
     }
     /* OpenBLAS has a path that only reads the clock and starts over, but it never stays on that. */
-    search.found.may_spin &= search.has_rest;
+    search.found.may_spin &= search.has_pause;
     search.found.may_return |= search.count == BLOCK_LIMIT || search.code.budget == 0;
     return search.found;
 }

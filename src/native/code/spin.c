@@ -4,8 +4,7 @@
 
 #include "native/code/code.h"
 #include "native/code/instruction.h"
-#include "native/code/spin_signs.h"
-#include "native/module_file.h"
+#include "native/module_internal.h"
 #include "native/symbolize/plt.h"
 
 enum {
@@ -52,16 +51,16 @@ static void take_step(struct search *search, struct pv_machine_code *code, struc
 {
     struct pv_cursor bytes = pv_code_at(code, step.address, PV_INSTRUCTION_LIMIT);
     struct pv_instruction instruction;
-    enum pv_spin_sign sign = pv_spin_sign_of(bytes);
-    if (sign == PV_SPIN_VECTOR || !pv_instruction_decode(bytes, &instruction))
+    enum pv_spin_kind kind = pv_instruction_spin_kind(bytes);
+    if (kind == PV_SPIN_VECTOR || !pv_instruction_decode(bytes, &instruction))
         return;
     uint64_t next = step.address + instruction.length;
     uint64_t target = next + (uint64_t)(int64_t)instruction.offset;
-    step.idles |= sign == PV_SPIN_IDLES || sign == PV_SPIN_CLOCK;
-    step.nops += sign == PV_SPIN_NOP;
+    step.idles |= kind == PV_SPIN_PAUSE || kind == PV_SPIN_CLOCK;
+    step.nops += kind == PV_SPIN_NOP;
     switch (instruction.effect) {
     case PV_EFFECT_RETURN:
-    case PV_EFFECT_SLOT_JUMP:
+    case PV_EFFECT_GOT_JUMP:
     case PV_EFFECT_COMPUTED_JUMP:
     case PV_EFFECT_TRAP:
         return;
@@ -90,7 +89,7 @@ static bool is_in_idle_loop(struct pv_machine_code *code, uint64_t address)
     if (!search.has_loop || search.loop.calls > 1)
         return false;
     if (search.loop.calls == 0)
-        return search.loop.idles || search.loop.nops >= PV_IDLING_NOPS;
+        return search.loop.idles || search.loop.nops >= PV_SPIN_NOP_RUN;
     PV_AUTO_FREE char *callee = pv_plt_target(code->elf, search.loop.callee);
     return callee && strcmp(callee, "sched_yield") == 0;
 }
@@ -102,7 +101,7 @@ bool pv_spin_is_at(struct pv_module *module, uint64_t address)
     uint64_t *answer = pv_map_slot(&module->spins, address);
     if (*answer == UNASKED) {
         struct pv_machine_code code = {.elf = module->elf};
-        *answer = pv_spin_is_in_sched_yield(&code, address) || is_in_idle_loop(&code, address)
+        *answer = pv_code_is_in_sched_yield(&code, address) || is_in_idle_loop(&code, address)
                       ? SPINS
                       : WORKS;
     }

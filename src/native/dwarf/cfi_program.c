@@ -70,7 +70,7 @@ static bool pass_operand(struct pv_cursor *program, char kind)
     }
 }
 
-bool pv_cfi_program_is_modest(struct pv_cursor program)
+bool pv_cfi_program_is_bounded(struct pv_cursor program)
 {
     size_t remembered = 0;
     for (uint8_t code; PV_CURSOR_GET(&program, &code);) {

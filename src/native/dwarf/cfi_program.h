@@ -6,4 +6,4 @@
 #include "base/cursor.h"
 
 /* Also false for an instruction that is cut short, or that no assembler writes. */
-bool pv_cfi_program_is_modest(struct pv_cursor program);
+bool pv_cfi_program_is_bounded(struct pv_cursor program);

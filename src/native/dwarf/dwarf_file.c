@@ -60,7 +60,7 @@ size_t pv_dwarf_section_need_unit(struct pv_dwarf_section *section, uint64_t off
 }
 
 /* Returns how many sections there are to load. */
-static size_t choose(const struct pv_elf *elf, struct pv_excerpt_section *sections)
+static size_t choose(const struct pv_elf *elf, struct pv_synthetic_elf_section *sections)
 {
     size_t count = 0;
     uint64_t total = 0;
@@ -70,13 +70,13 @@ static size_t choose(const struct pv_elf *elf, struct pv_excerpt_section *sectio
             return 0;
         total += size;
         if (size)
-            sections[count++] = (struct pv_excerpt_section){.name = wanted[i], .size = size};
+            sections[count++] = (struct pv_synthetic_elf_section){.name = wanted[i], .size = size};
     }
     return count;
 }
 
 static bool fill(struct pv_dwarf_file *file, const struct pv_elf *elf,
-                 const struct pv_excerpt_section *room)
+                 const struct pv_synthetic_elf_section *room)
 {
     const Elf64_Shdr *header = pv_elf_section(elf, room->name);
     struct pv_dwarf_section *large = strcmp(room->name, ".debug_info") == 0   ? &file->info
@@ -145,17 +145,18 @@ static bool list_units(struct pv_dwarf_file *file)
 
 void pv_dwarf_file_load(struct pv_dwarf_file *file, const struct pv_elf *elf)
 {
-    struct pv_excerpt_section sections[PV_COUNT(wanted) + 1];
+    struct pv_synthetic_elf_section sections[PV_COUNT(wanted) + 1];
     size_t count = choose(elf, sections);
     if (count == 0)
         return;
     /* libdw refuses a file of nothing but strings, which dwz can make. */
-    sections[count] = (struct pv_excerpt_section){.name = ".debug_frame", .size = sizeof(uint32_t)};
-    pv_excerpt_lay_out(&file->excerpt, elf->header.e_machine, sections, count + 1);
+    sections[count] =
+        (struct pv_synthetic_elf_section){.name = ".debug_frame", .size = sizeof(uint32_t)};
+    pv_synthetic_elf_lay_out(&file->synthetic, elf->header.e_machine, sections, count + 1);
     bool is_whole = true;
     for (size_t i = 0; is_whole && i < count; i++)
         is_whole = fill(file, elf, &sections[i]);
-    Elf *handle = is_whole && list_units(file) ? pv_excerpt_open(&file->excerpt) : NULL;
+    Elf *handle = is_whole && list_units(file) ? pv_synthetic_elf_open(&file->synthetic) : NULL;
     file->dwarf = handle ? dwarf_begin_elf(handle, DWARF_C_READ, NULL) : NULL;
     if (!file->dwarf)
         pv_dwarf_file_release(file);
@@ -164,7 +165,7 @@ void pv_dwarf_file_load(struct pv_dwarf_file *file, const struct pv_elf *elf)
 void pv_dwarf_file_release(struct pv_dwarf_file *file)
 {
     dwarf_end(file->dwarf);
-    pv_excerpt_release(&file->excerpt);
+    pv_synthetic_elf_release(&file->synthetic);
     free(file->info.has_page);
     free(file->line.has_page);
     *file = (struct pv_dwarf_file){0};

@@ -8,7 +8,7 @@
 
 #include "base/cursor.h"
 #include "native/elf/elf_file.h"
-#include "native/elf/excerpt.h"
+#include "native/elf/synthetic_elf.h"
 
 struct pv_dwarf_section {
     const struct pv_elf *elf;
@@ -20,7 +20,7 @@ struct pv_dwarf_section {
 
 /* All zeros is empty. */
 struct pv_dwarf_file {
-    struct pv_excerpt excerpt;
+    struct pv_synthetic_elf synthetic;
     struct pv_dwarf_section info, line;
     struct pv_cursor abbreviations, strings, line_strings;
     Dwarf *dwarf; /* NULL if there is none, or it is damaged or too large */

@@ -12,10 +12,10 @@ struct machine {
     uint64_t stack[DEPTH_LIMIT];
     size_t depth;
     size_t next;
-    enum pv_step outcome;
+    enum pv_step_result outcome;
 };
 
-static void fail(struct machine *machine, enum pv_step outcome)
+static void fail(struct machine *machine, enum pv_step_result outcome)
 {
     if (machine->outcome == PV_STEP_DONE)
         machine->outcome = outcome;
@@ -92,7 +92,7 @@ static void run_on_two(struct machine *machine, uint32_t code)
     push(machine, code == DW_OP_swap ? second : combine(machine, code, second, top));
 }
 
-static void run(struct machine *machine, const struct pv_operation *operation,
+static void run(struct machine *machine, const struct pv_dwarf_op *operation,
                 const struct pv_frame_state *frame)
 {
     uint64_t word = 0;
@@ -145,8 +145,8 @@ static void run(struct machine *machine, const struct pv_operation *operation,
     }
 }
 
-enum pv_step pv_expression_evaluate(const struct pv_operation *operations, size_t count,
-                                    const struct pv_frame_state *frame, uint64_t *result)
+enum pv_step_result pv_expression_evaluate(const struct pv_dwarf_op *operations, size_t count,
+                                           const struct pv_frame_state *frame, uint64_t *result)
 {
     struct machine machine = {.outcome = PV_STEP_DONE};
     for (int steps = 0; machine.next < count && machine.outcome == PV_STEP_DONE; steps++) {

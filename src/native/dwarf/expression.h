@@ -9,5 +9,5 @@ struct pv_frame_state {
     pv_address cfa; /* 0 while it is being computed */
 };
 
-enum pv_step pv_expression_evaluate(const struct pv_operation *operations, size_t count,
-                                    const struct pv_frame_state *frame, uint64_t *result);
+enum pv_step_result pv_expression_evaluate(const struct pv_dwarf_op *operations, size_t count,
+                                           const struct pv_frame_state *frame, uint64_t *result);

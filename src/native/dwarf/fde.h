@@ -4,7 +4,7 @@
  * A table without such an index, as .debug_frame is, is loaded and indexed if it is small. */
 #pragma once
 
-#include "native/module_file.h"
+#include "native/module_internal.h"
 
 struct pv_fde_range {
     uint64_t start, offset;

@@ -57,7 +57,7 @@ static struct pv_elf *check(const struct search *search, struct pv_file file)
 static char *debuginfod_path(const char *build_id)
 {
     static const struct {
-        const char *variable, *folder;
+        const char *variable, *directory;
     } caches[] = {
         {"DEBUGINFOD_CACHE_PATH", ""},
         {"XDG_CACHE_HOME", "/debuginfod_client"},
@@ -66,18 +66,18 @@ static char *debuginfod_path(const char *build_id)
     for (size_t i = 0; i < PV_COUNT(caches); i++) {
         const char *root = getenv(caches[i].variable);
         if (root && *root)
-            return pv_sprintf("%s%s/%s/debuginfo", root, caches[i].folder, build_id);
+            return pv_sprintf("%s%s/%s/debuginfo", root, caches[i].directory, build_id);
     }
     return NULL;
 }
 
 /* A target in a container may have root's rights, so it chooses no other path on the host. */
-static struct pv_file open_in_hosts_store(const struct pv_module *module, const char *path)
+static struct pv_file open_in_host_debug_root(const struct pv_module *module, const char *path)
 {
     if (strncmp(path, DEBUG_ROOT "/", strlen(DEBUG_ROOT "/")) != 0 || strstr(path, "/../"))
         return (struct pv_file){0};
     PV_AUTO_FD int root = open("/", O_PATH | O_DIRECTORY | O_CLOEXEC);
-    return pv_files_open_from((struct pv_files_context){root, &module->rights, .may_hang = true},
+    return pv_files_open_from((struct pv_files_context){root, &module->creds, .may_hang = true},
                               path);
 }
 
@@ -86,9 +86,9 @@ static struct pv_elf *run(const struct search *search, const struct pv_module *m
     struct pv_elf *found = NULL;
     char *const *paths = search->paths.items;
     for (size_t i = 0; !found && i < search->paths.count; i++)
-        found = check(search, pv_origin_open(module->origin, &module->rights, paths[i]));
-    for (size_t i = 0; !found && !module->origin->is_our_root && i < search->paths.count; i++)
-        found = check(search, open_in_hosts_store(module, paths[i]));
+        found = check(search, pv_process_root_open(module->root, &module->creds, paths[i]));
+    for (size_t i = 0; !found && !module->root->is_our_root && i < search->paths.count; i++)
+        found = check(search, open_in_host_debug_root(module, paths[i]));
     if (found || !search->build_id.size)
         return found;
     PV_AUTO_FREE char *cached = debuginfod_path(search->build_id.text);
@@ -103,7 +103,7 @@ static void seek_by_build_id(struct search *search)
 }
 
 /* With its last slash. */
-static int folder_length(const char *path)
+static int directory_length(const char *path)
 {
     return (int)(pv_base_name(path) - path);
 }
@@ -117,11 +117,11 @@ static void seek_by_link(struct search *search, const struct pv_module *module)
     size_t crc_offset = (strlen(name) + 4) & ~(size_t)3;
     search->has_crc = PV_CURSOR_GET_AT(pv_cursor_over(name, size), crc_offset, &search->crc);
     const char *path = module->inner_path;
-    int folder = folder_length(path);
-    if (strcmp(name, path + folder) != 0)
-        PV_PUSH(&search->paths, pv_sprintf("%.*s%s", folder, path, name));
-    PV_PUSH(&search->paths, pv_sprintf("%.*s.debug/%s", folder, path, name));
-    PV_PUSH(&search->paths, pv_sprintf(DEBUG_ROOT "%.*s%s", folder, path, name));
+    int directory = directory_length(path);
+    if (strcmp(name, path + directory) != 0)
+        PV_PUSH(&search->paths, pv_sprintf("%.*s%s", directory, path, name));
+    PV_PUSH(&search->paths, pv_sprintf("%.*s.debug/%s", directory, path, name));
+    PV_PUSH(&search->paths, pv_sprintf(DEBUG_ROOT "%.*s%s", directory, path, name));
 }
 
 static void plan(struct search *search, const struct pv_module *module)
@@ -159,7 +159,7 @@ static void seek_shared(struct search *search, const char *name, const char *mod
         PV_PUSH(&search->paths, pv_sprintf(DEBUG_ROOT "%s", in_store + strlen("..")));
     else if (module_path[0] == '/')
         PV_PUSH(&search->paths,
-                pv_sprintf("%.*s%s", folder_length(module_path), module_path, name));
+                pv_sprintf("%.*s%s", directory_length(module_path), module_path, name));
 }
 
 struct pv_elf *pv_debug_file_open_shared(const struct pv_module *module,

@@ -5,7 +5,7 @@
  * build id matches or, lacking one, its CRC. */
 #pragma once
 
-#include "native/module_file.h"
+#include "native/module_internal.h"
 
 /* NULL if there is none. A file past `crc_limit` is passed over if only its CRC could tell. */
 struct pv_elf *pv_debug_file_open(const struct pv_module *module, uint64_t crc_limit);

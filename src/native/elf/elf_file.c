@@ -163,9 +163,9 @@ static struct pv_elf *parse(struct pv_elf *unparsed)
     return PV_TAKE(elf);
 }
 
-static int64_t modified_at(const struct stat *facts)
+static int64_t modified_at(const struct stat *info)
 {
-    return (int64_t)((uint64_t)facts->st_mtim.tv_sec * PV_SECOND + facts->st_mtim.tv_nsec);
+    return (int64_t)((uint64_t)info->st_mtim.tv_sec * PV_SECOND + info->st_mtim.tv_nsec);
 }
 
 struct pv_elf *pv_elf_open(struct pv_file file)
@@ -189,12 +189,12 @@ struct pv_elf *pv_elf_from_bytes(void *bytes, size_t size)
 
 bool pv_elf_has_changed(const struct pv_elf *elf)
 {
-    struct stat facts;
+    struct stat info;
     if (!elf->file.is_open)
         return false;
-    if (!pv_file_stat(&elf->file, &facts) || (uint64_t)facts.st_size != elf->size)
+    if (!pv_file_stat(&elf->file, &info) || (uint64_t)info.st_size != elf->size)
         return true;
-    if (modified_at(&facts) == elf->modified)
+    if (modified_at(&info) == elf->modified)
         return false;
     /* It may only have been touched. */
     uint8_t id[PV_BUILD_ID_LIMIT];

@@ -22,11 +22,11 @@ static void note_line(struct pv_cython_lines *lines, struct pv_cursor text, uint
         pv_cursor_literal(&text, ":") && pv_cursor_number(&text, 10, &line) &&
         pv_intern_count(&lines->files) < SOURCE_LIMIT) {
         uint32_t id = pv_intern_add(&lines->files, file.next, file.left);
-        PV_PUSH(&lines->marks, (struct pv_cython_mark){c_line, id, (uint32_t)line});
+        PV_PUSH(&lines->statements, (struct pv_cython_statement){c_line, id, (uint32_t)line});
     }
 }
 
-static void read_marks(struct pv_cython_lines *lines, const struct pv_file *file)
+static void read_statements(struct pv_cython_lines *lines, const struct pv_file *file)
 {
     char chunk[CHUNK_SIZE];
     uint32_t c_line = 1;
@@ -44,7 +44,7 @@ static void read_marks(struct pv_cython_lines *lines, const struct pv_file *file
 
 static struct pv_file open_generated(const struct pv_module *module, const char *path)
 {
-    struct pv_file file = pv_origin_open(module->origin, &module->rights, path);
+    struct pv_file file = pv_process_root_open(module->root, &module->creds, path);
     char start[sizeof(SIGNATURE) - 1];
     if (pv_file_read(&file, 0, start, sizeof(start)) != sizeof(start) ||
         memcmp(start, SIGNATURE, sizeof(start)) != 0)
@@ -56,7 +56,7 @@ static void load(struct pv_cython_lines *lines, const struct pv_module *module, 
 {
     free(lines->c_path);
     lines->c_path = pv_strdup(path);
-    lines->marks.count = 0;
+    lines->statements.count = 0;
     if (lines->loads++ >= LOAD_LIMIT)
         return;
     PV_AUTO(pv_file) file = open_generated(module, path);
@@ -66,7 +66,7 @@ static void load(struct pv_cython_lines *lines, const struct pv_module *module, 
             pv_sprintf("%.*s%s", (int)(pv_base_name(own) - own), own, pv_base_name(path));
         file = open_generated(module, beside);
     }
-    read_marks(lines, &file);
+    read_statements(lines, &file);
 }
 
 static bool is_c_file(const char *path)
@@ -83,17 +83,17 @@ void pv_cython_lines_map(struct pv_cython_lines *lines, const struct pv_module *
     if (!lines->c_path || strcmp(lines->c_path, *file) != 0)
         load(lines, module, *file);
     size_t count = 0;
-    while (count < lines->marks.count && lines->marks.items[count].c_line <= *line)
+    while (count < lines->statements.count && lines->statements.items[count].c_line <= *line)
         count++;
     if (count == 0)
         return;
-    *file = pv_intern_bytes(&lines->files, lines->marks.items[count - 1].file);
-    *line = lines->marks.items[count - 1].line;
+    *file = pv_intern_bytes(&lines->files, lines->statements.items[count - 1].file);
+    *line = lines->statements.items[count - 1].line;
 }
 
 void pv_cython_lines_release(struct pv_cython_lines *lines)
 {
     free(lines->c_path);
-    PV_ARRAY_RELEASE(&lines->marks);
+    PV_ARRAY_RELEASE(&lines->statements);
     pv_intern_release(&lines->files);
 }

@@ -2,9 +2,9 @@
 #pragma once
 
 #include "base/intern.h"
-#include "native/module_file.h"
+#include "native/module_internal.h"
 
-struct pv_cython_mark {
+struct pv_cython_statement {
     uint32_t c_line;
     uint32_t file, line;
 };
@@ -13,7 +13,7 @@ struct pv_cython_mark {
 struct pv_cython_lines {
     char *c_path; /* a module has one generated file; this is the one that was last asked about */
     size_t loads;
-    PV_ARRAY(struct pv_cython_mark) marks;
+    PV_ARRAY(struct pv_cython_statement) statements;
     struct pv_intern files;
 };
 

@@ -2,8 +2,8 @@
 
 #include "base/alloc.h"
 #include "base/map.h"
-#include "native/module_file.h"
-#include "native/symbolize/name_worker.h"
+#include "native/module_internal.h"
+#include "native/symbolize/symbolizer_thread.h"
 
 enum {
     /* Modules that only this cache holds: the libraries that short-lived programs share. */
@@ -14,18 +14,18 @@ enum {
     IDLE_HOLDERS = 2,
 };
 
-struct named_module {
+struct cached_module {
     struct pv_module *module; /* held */
-    struct pv_module_symbolizer *namer;
+    struct pv_module_symbolizer *module_symbolizer;
     struct pv_map answers; /* a NULL value is pending */
     size_t pending;
     uint64_t last_use;
 };
 
 struct pv_symbolizer {
-    struct pv_name_worker *worker;
+    struct pv_symbolizer_thread *worker;
     struct pv_map by_module_id;
-    struct pv_name_jobs done;
+    struct pv_symbolize_jobs done;
     uint64_t clock; /* counts lookups */
 };
 
@@ -39,136 +39,140 @@ static uint64_t key_of(uint64_t address, enum pv_symbolize_detail detail)
     return address * 2 + (detail == PV_SYMBOLIZE_SOURCE);
 }
 
-static void forget_answers(struct named_module *named)
+static void forget_answers(struct cached_module *cached)
 {
     size_t position = 0;
-    for (const struct pv_map_entry *entry; (entry = pv_map_next(&named->answers, &position));)
+    for (const struct pv_map_entry *entry; (entry = pv_map_next(&cached->answers, &position));)
         free((void *)(uintptr_t)entry->value);
-    pv_map_release(&named->answers);
+    pv_map_release(&cached->answers);
 }
 
-static void named_free(struct named_module *named, struct pv_module_symbolizer *namer)
+static void free_cached(struct cached_module *cached,
+                        struct pv_module_symbolizer *module_symbolizer)
 {
-    if (namer)
-        pv_module_symbolizer_free(namer);
-    forget_answers(named);
-    pv_module_drop(named->module);
-    free(named);
+    if (module_symbolizer)
+        pv_module_symbolizer_free(module_symbolizer);
+    forget_answers(cached);
+    pv_module_drop(cached->module);
+    free(cached);
 }
 
-static void accept_done(struct pv_symbolizer *names)
+static void accept_done(struct pv_symbolizer *symbolizer)
 {
-    PV_EACH (job, &names->done.list) {
-        struct named_module *named = job->owner;
-        if (job->frees_namer) {
-            named_free(named, job->namer);
+    PV_EACH (job, &symbolizer->done.list) {
+        struct cached_module *cached = job->owner;
+        if (job->frees_module_symbolizer) {
+            free_cached(cached, job->module_symbolizer);
         } else {
-            pv_map_set_pointer(&named->answers, key_of(job->address, job->detail), job->name);
-            named->pending--;
+            pv_map_set_pointer(&cached->answers, key_of(job->address, job->detail), job->name);
+            cached->pending--;
         }
     }
 }
 
-static void collect(struct pv_symbolizer *names)
+static void collect(struct pv_symbolizer *symbolizer)
 {
-    pv_name_worker_collect(names->worker, &names->done);
-    accept_done(names);
+    pv_symbolizer_thread_collect(symbolizer->worker, &symbolizer->done);
+    accept_done(symbolizer);
 }
 
-static struct named_module *next_named(const struct pv_symbolizer *names, size_t *position)
+static struct cached_module *next_cached(const struct pv_symbolizer *symbolizer, size_t *position)
 {
-    const struct pv_map_entry *entry = pv_map_next(&names->by_module_id, position);
-    return entry ? (struct named_module *)(uintptr_t)entry->value : NULL;
+    const struct pv_map_entry *entry = pv_map_next(&symbolizer->by_module_id, position);
+    return entry ? (struct cached_module *)(uintptr_t)entry->value : NULL;
 }
 
-void pv_symbolizer_free(struct pv_symbolizer *names)
+void pv_symbolizer_free(struct pv_symbolizer *symbolizer)
 {
-    if (names->worker && !pv_name_worker_stop(names->worker, &names->done))
+    if (symbolizer->worker && !pv_symbolizer_thread_stop(symbolizer->worker, &symbolizer->done))
         return;
-    accept_done(names);
+    accept_done(symbolizer);
     size_t position = 0;
-    for (struct named_module *named; (named = next_named(names, &position));)
-        named_free(named, named->namer);
-    pv_map_release(&names->by_module_id);
-    PV_ARRAY_RELEASE(&names->done.list);
-    free(names);
+    for (struct cached_module *cached; (cached = next_cached(symbolizer, &position));)
+        free_cached(cached, cached->module_symbolizer);
+    pv_map_release(&symbolizer->by_module_id);
+    PV_ARRAY_RELEASE(&symbolizer->done.list);
+    free(symbolizer);
 }
 
 /* The idle module that was used longest ago, if there are more than `limit`. */
-static struct named_module *find_surplus(const struct pv_symbolizer *names, size_t limit)
+static struct cached_module *find_surplus(const struct pv_symbolizer *symbolizer, size_t limit)
 {
-    struct named_module *oldest = NULL;
+    struct cached_module *oldest = NULL;
     size_t idle = 0, position = 0;
-    for (struct named_module *named; (named = next_named(names, &position));) {
-        if (named->module->holders > IDLE_HOLDERS)
+    for (struct cached_module *cached; (cached = next_cached(symbolizer, &position));) {
+        if (cached->module->holders > IDLE_HOLDERS)
             continue;
         idle++;
-        if (!oldest || named->last_use < oldest->last_use)
-            oldest = named;
+        if (!oldest || cached->last_use < oldest->last_use)
+            oldest = cached;
     }
     return idle > limit ? oldest : NULL;
 }
 
-static void drop_surplus(struct pv_symbolizer *names, size_t limit)
+static void drop_surplus(struct pv_symbolizer *symbolizer, size_t limit)
 {
-    for (struct named_module *surplus; (surplus = find_surplus(names, limit));) {
-        pv_map_remove(&names->by_module_id, surplus->module->id);
-        pv_name_worker_add(
-            names->worker,
-            (struct pv_name_job){.namer = surplus->namer, .frees_namer = true, .owner = surplus});
+    for (struct cached_module *surplus; (surplus = find_surplus(symbolizer, limit));) {
+        pv_map_remove(&symbolizer->by_module_id, surplus->module->id);
+        pv_symbolizer_thread_add(
+            symbolizer->worker,
+            (struct pv_symbolize_job){.module_symbolizer = surplus->module_symbolizer,
+                                      .frees_module_symbolizer = true,
+                                      .owner = surplus});
     }
 }
 
-void pv_symbolizer_drop_idle(struct pv_symbolizer *names)
+void pv_symbolizer_drop_idle(struct pv_symbolizer *symbolizer)
 {
-    if (!names->worker)
+    if (!symbolizer->worker)
         return;
-    collect(names);
-    drop_surplus(names, 0);
+    collect(symbolizer);
+    drop_surplus(symbolizer, 0);
 }
 
-static struct named_module *add_module(struct pv_symbolizer *names, struct pv_module *module)
+static struct cached_module *add_module(struct pv_symbolizer *symbolizer, struct pv_module *module)
 {
-    drop_surplus(names, IDLE_LIMIT);
-    struct named_module *named = PV_NEW(struct named_module);
-    named->module = module;
+    drop_surplus(symbolizer, IDLE_LIMIT);
+    struct cached_module *cached = PV_NEW(struct cached_module);
+    cached->module = module;
     pv_module_hold(module);
-    named->namer = pv_module_symbolizer_new(module);
-    pv_map_set_pointer(&names->by_module_id, module->id, named);
-    return named;
+    cached->module_symbolizer = pv_module_symbolizer_new(module);
+    pv_map_set_pointer(&symbolizer->by_module_id, module->id, cached);
+    return cached;
 }
 
-const struct pv_symbolized *pv_symbolizer_find(struct pv_symbolizer *names,
+const struct pv_symbolized *pv_symbolizer_find(struct pv_symbolizer *symbolizer,
                                                struct pv_module *module, uint64_t address,
                                                enum pv_symbolize_detail detail)
 {
-    if (!names->worker)
-        names->worker = pv_name_worker_start();
-    collect(names);
-    struct named_module *named = pv_map_pointer(&names->by_module_id, module->id);
-    if (!named)
-        named = add_module(names, module);
-    named->last_use = ++names->clock;
-    const uint64_t *answer = pv_map_find(&named->answers, key_of(address, detail));
+    if (!symbolizer->worker)
+        symbolizer->worker = pv_symbolizer_thread_start();
+    collect(symbolizer);
+    struct cached_module *cached = pv_map_pointer(&symbolizer->by_module_id, module->id);
+    if (!cached)
+        cached = add_module(symbolizer, module);
+    cached->last_use = ++symbolizer->clock;
+    const uint64_t *answer = pv_map_find(&cached->answers, key_of(address, detail));
     if (answer)
         return (const struct pv_symbolized *)(uintptr_t)*answer;
 
-    if (named->answers.count >= ANSWER_LIMIT && named->pending == 0)
-        forget_answers(named);
-    pv_map_set_pointer(&named->answers, key_of(address, detail), NULL);
-    named->pending++;
-    pv_name_worker_add(names->worker, (struct pv_name_job){.namer = named->namer,
-                                                           .address = address,
-                                                           .detail = detail,
-                                                           .owner = named});
+    if (cached->answers.count >= ANSWER_LIMIT && cached->pending == 0)
+        forget_answers(cached);
+    pv_map_set_pointer(&cached->answers, key_of(address, detail), NULL);
+    cached->pending++;
+    pv_symbolizer_thread_add(symbolizer->worker, (struct pv_symbolize_job){
+                                                     .module_symbolizer = cached->module_symbolizer,
+                                                     .address = address,
+                                                     .detail = detail,
+                                                     .owner = cached});
     return NULL;
 }
 
-bool pv_symbolizer_wait(struct pv_symbolizer *names, int64_t deadline)
+bool pv_symbolizer_wait(struct pv_symbolizer *symbolizer, int64_t deadline)
 {
-    if (!names->worker)
+    if (!symbolizer->worker)
         return true;
-    bool is_idle = pv_name_worker_wait(names->worker, deadline);
-    collect(names);
+    bool is_idle = pv_symbolizer_thread_wait(symbolizer->worker, deadline);
+    collect(symbolizer);
     return is_idle;
 }

@@ -5,19 +5,19 @@
 
 #include "native/unwind/stack_reader.h"
 
-enum pv_place_kind {
-    PV_PLACE_UNKNOWN,
-    PV_PLACE_SUM,           /* base + offset */
-    PV_PLACE_AT,            /* the word at base + offset */
-    PV_PLACE_EXPRESSION,    /* `length` operations, from number `offset` on */
-    PV_PLACE_AT_EXPRESSION, /* the word at their result */
+enum pv_loc_kind {
+    PV_LOC_UNKNOWN,
+    PV_LOC_OFFSET,           /* base + offset */
+    PV_LOC_DEREF,            /* the word at base + offset */
+    PV_LOC_EXPRESSION,       /* `length` operations, from number `offset` on */
+    PV_LOC_DEREF_EXPRESSION, /* the word at their result */
 };
 
 /* A base that is not a register. */
 #define PV_BASE_CFA PV_REGISTER_COUNT
 
 /* Where a value is, in terms of the frame's own registers. */
-struct pv_place {
+struct pv_loc {
     uint8_t kind;
     uint8_t base;
     uint8_t length;
@@ -25,23 +25,23 @@ struct pv_place {
     int32_t offset;
 };
 
-static inline bool pv_place_equals(struct pv_place a, struct pv_place b)
+static inline bool pv_loc_equals(struct pv_loc a, struct pv_loc b)
 {
     return a.kind == b.kind && a.base == b.base && a.offset == b.offset;
 }
 
-static inline struct pv_place pv_place_sum(unsigned base, int32_t offset)
+static inline struct pv_loc pv_loc_offset(unsigned base, int32_t offset)
 {
-    return (struct pv_place){.kind = PV_PLACE_SUM, .base = (uint8_t)base, .offset = offset};
+    return (struct pv_loc){.kind = PV_LOC_OFFSET, .base = (uint8_t)base, .offset = offset};
 }
 
-static inline struct pv_place pv_place_at(unsigned base, int32_t offset)
+static inline struct pv_loc pv_loc_deref(unsigned base, int32_t offset)
 {
-    return (struct pv_place){.kind = PV_PLACE_AT, .base = (uint8_t)base, .offset = offset};
+    return (struct pv_loc){.kind = PV_LOC_DEREF, .base = (uint8_t)base, .offset = offset};
 }
 
 /* One step of a DWARF expression. The operand of a branch is the number of its target. */
-struct pv_operation {
+struct pv_dwarf_op {
     uint32_t code;
     uint32_t base;
     uint64_t operand;
@@ -55,21 +55,21 @@ struct pv_operation {
 struct pv_rule {
     bool is_root;
     bool is_signal_return;
-    uint16_t place_count;
+    uint16_t loc_count;
     uint32_t operation_count;
-    struct pv_place cfa;
-    struct pv_place places[PV_REGISTER_COUNT];
-    struct pv_operation operations[PV_RULE_OPERATION_LIMIT];
+    struct pv_loc cfa;
+    struct pv_loc locs[PV_REGISTER_COUNT];
+    struct pv_dwarf_op operations[PV_RULE_OPERATION_LIMIT];
 };
 
 /* Each register may be added once. */
-static inline void pv_rule_add(struct pv_rule *rule, unsigned target, struct pv_place place)
+static inline void pv_rule_add(struct pv_rule *rule, unsigned target, struct pv_loc loc)
 {
-    place.target = (uint8_t)target;
-    rule->places[rule->place_count++] = place;
+    loc.target = (uint8_t)target;
+    rule->locs[rule->loc_count++] = loc;
 }
 
-enum pv_step {
+enum pv_step_result {
     PV_STEP_DONE,
     PV_STEP_UNREADABLE,
     PV_STEP_NEEDS_REGISTER,
@@ -77,5 +77,5 @@ enum pv_step {
 };
 
 /* When it is done, `caller` has at least sp and pc. */
-enum pv_step pv_rule_apply(const struct pv_rule *rule, const struct pv_registers *registers,
-                           struct pv_stack_reader *stack, struct pv_registers *caller);
+enum pv_step_result pv_rule_apply(const struct pv_rule *rule, const struct pv_registers *registers,
+                                  struct pv_stack_reader *stack, struct pv_registers *caller);

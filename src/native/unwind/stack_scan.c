@@ -1,7 +1,7 @@
 #include "native/unwind/stack_scan.h"
 
 #include "native/address_space_internal.h"
-#include "native/unwind/sites.h"
+#include "native/unwind/rule_cache.h"
 
 enum {
     WORD = sizeof(pv_address),
@@ -72,11 +72,12 @@ static bool was_overwritten(const struct pv_stack_scan *scan, size_t next,
 }
 
 /* Sets `caller` if the rule leads to a frame of the tree that can have made the call. */
-static enum pv_step try_rule(struct walk *walk, const struct pv_rule *rule,
-                             const struct pv_registers *registers, struct pv_scanned_frame *frame)
+static enum pv_step_result try_rule(struct walk *walk, const struct pv_rule *rule,
+                                    const struct pv_registers *registers,
+                                    struct pv_scanned_frame *frame)
 {
     struct pv_registers outer;
-    enum pv_step step = pv_rule_apply(rule, registers, &walk->stack, &outer);
+    enum pv_step_result step = pv_rule_apply(rule, registers, &walk->stack, &outer);
     if (step != PV_STEP_DONE)
         return step;
     size_t offset = walk->end - outer.values[PV_REGISTER_SP];
@@ -129,9 +130,9 @@ static bool try_prologue(struct walk *walk, const struct pv_registers *registers
     const struct pv_region *region = frame->region;
     if (frame->offset - walk->scan->tree.items[walk->scan->tree.count - 1].offset > PROLOGUE_REACH)
         return false;
-    struct pv_site site = pv_sites_find(region->module->sites, frame->return_address - region->bias,
-                                        true, PV_METHOD_ENTRY);
-    return site.rule && try_rule(walk, site.rule, registers, frame) == PV_STEP_DONE;
+    struct pv_cached_rule cached = pv_rule_cache_find(
+        region->module->rule_cache, frame->return_address - region->bias, true, PV_RULE_BY_ENTRY);
+    return cached.rule && try_rule(walk, cached.rule, registers, frame) == PV_STEP_DONE;
 }
 
 static bool find_caller(struct walk *walk, const struct pv_rule *rule,
@@ -142,32 +143,33 @@ static bool find_caller(struct walk *walk, const struct pv_rule *rule,
     struct pv_registers registers = {0};
     pv_registers_set(&registers, PV_REGISTER_SP, walk->end - frame->offset);
     pv_registers_set(&registers, PV_REGISTER_PC, frame->return_address);
-    enum pv_step step = try_rule(walk, rule, &registers, frame);
+    enum pv_step_result step = try_rule(walk, rule, &registers, frame);
     if (step != PV_STEP_NEEDS_REGISTER)
         return step == PV_STEP_DONE;
     return try_saved_frame_pointers(walk, rule, registers, frame) ||
            try_nearest_calls(walk, frame) || try_prologue(walk, &registers, frame);
 }
 
-static struct pv_site site_of(const struct walk *walk, const struct pv_scanned_frame *frame)
+static struct pv_cached_rule cached_rule_of(const struct walk *walk,
+                                            const struct pv_scanned_frame *frame)
 {
     const struct pv_region *region = frame->region;
     if (region->module)
-        return pv_sites_find(region->module->sites, frame->return_address - region->bias, true,
-                             PV_METHOD_USUAL);
+        return pv_rule_cache_find(region->module->rule_cache, frame->return_address - region->bias,
+                                  true, PV_RULE_BY_DEFAULT);
     struct pv_machine_code code = {.process = pv_address_space_process(walk->space)};
-    return (struct pv_site){.can_be_returned_to =
-                                pv_code_follows_call(&code, frame->return_address)};
+    return (struct pv_cached_rule){.can_be_returned_to =
+                                       pv_code_follows_call(&code, frame->return_address)};
 }
 
 static void consider(struct walk *walk, struct pv_scanned_frame frame)
 {
-    struct pv_site site = site_of(walk, &frame);
-    bool is_root = site.rule && site.rule->is_root;
+    struct pv_cached_rule cached = cached_rule_of(walk, &frame);
+    bool is_root = cached.rule && cached.rule->is_root;
     bool wants_root = walk->scan->tree.count == 0;
-    frame.function = site.function;
-    if (!site.can_be_returned_to || is_root != wants_root ||
-        (!is_root && !find_caller(walk, site.rule, &frame)))
+    frame.function = cached.function;
+    if (!cached.can_be_returned_to || is_root != wants_root ||
+        (!is_root && !find_caller(walk, cached.rule, &frame)))
         return;
     frame.depth = is_root ? 0 : walk->scan->tree.items[frame.caller].depth + 1;
     PV_PUSH(&walk->scan->tree, frame);
@@ -232,7 +234,7 @@ bool pv_stack_scan(struct pv_stack_scan *scan, struct pv_address_space *space,
     scan->unwound.end = PV_UNWIND_ROOT;
     scan->unwound.is_scanned = true;
     scan->unwound.was_written = false;
-    for (int attempt = 0; attempt < PV_SPACE_WALK_LIMIT; attempt++) {
+    for (int attempt = 0; attempt < PV_ADDRESS_SPACE_ATTEMPTS; attempt++) {
         scan->unwound.frames.count = 0;
         grow_tree(&walk);
         if (scan->tree.count) {
@@ -240,8 +242,8 @@ bool pv_stack_scan(struct pv_stack_scan *scan, struct pv_address_space *space,
             list_frames(&walk, &scan->unwound);
         }
         /* The last call may have gone to a library that was loaded lately. */
-        if (!pv_address_space_correct(space,
-                                      !scan->tree.count || !scan->unwound.frames.items[0].module))
+        if (!pv_address_space_revalidate(space, !scan->tree.count ||
+                                                    !scan->unwound.frames.items[0].module))
             return scan->tree.count != 0;
     }
     return false;

@@ -2,15 +2,15 @@
 
 #include "native/address_space_internal.h"
 #include "native/unwind/frame_pointer.h"
-#include "native/unwind/sites.h"
+#include "native/unwind/rule_cache.h"
 
 enum {
     /* Only a signal frame may lead to a lower address, so only those could form a cycle. */
     SIGNAL_FRAME_LIMIT = 64,
     /* Code outside any file can change, so it is read anew each time, and only so far. */
-    LOOSE_CODE_BUDGET = 256,
+    ANONYMOUS_CODE_BUDGET = 256,
     /* As a last resort for a leaf: enough for the kernels that oneDNN generates. */
-    LOOSE_LEAF_BUDGET = 8192,
+    LEAF_BUDGET = 8192,
 };
 
 /* A frame, and what is known of its code. */
@@ -18,12 +18,12 @@ struct position {
     struct pv_registers registers;
     bool is_caller;
     const struct pv_region *region;
-    struct pv_site site;
+    struct pv_cached_rule cached;
 };
 
 struct walk {
     struct pv_address_space *space;
-    const struct pv_unwind_hints *steering;
+    const struct pv_unwind_hints *hints;
     struct pv_stack_reader stack;
     bool met_unknown_address; /* in the last step */
     bool met_entry;
@@ -42,59 +42,61 @@ static pv_address sp_of(const struct position *frame)
     return frame->registers.values[PV_REGISTER_SP];
 }
 
-static struct pv_site site_of(const struct position *frame, enum pv_method method)
+static struct pv_cached_rule cached_rule_of(const struct position *frame,
+                                            enum pv_rule_source source)
 {
-    return pv_sites_find(frame->region->module->sites, pc_of(frame) - frame->region->bias,
-                         frame->is_caller, method);
+    return pv_rule_cache_find(frame->region->module->rule_cache, pc_of(frame) - frame->region->bias,
+                              frame->is_caller, source);
 }
 
 static struct pv_machine_code live_code(const struct walk *walk)
 {
     return (struct pv_machine_code){.process = pv_address_space_process(walk->space),
-                                    .budget = LOOSE_CODE_BUDGET};
+                                    .budget = ANONYMOUS_CODE_BUDGET};
 }
 
 static bool is_generated(const struct walk *walk, const struct position *frame)
 {
     const struct pv_region *region = frame->region;
     return !region || !region->module ||
-           (!frame->site.function && walk->steering->inode &&
-            region->mapping.inode == walk->steering->inode &&
-            region->mapping.device == walk->steering->device);
+           (!frame->cached.function && walk->hints->inode &&
+            region->mapping.inode == walk->hints->inode &&
+            region->mapping.device == walk->hints->device);
 }
 
 static bool can_be_returned_to(const struct walk *walk, const struct position *frame)
 {
-    if (walk->steering->framing != PV_FRAMING_UNKNOWN && is_generated(walk, frame))
+    if (walk->hints->framing != PV_FRAMING_UNKNOWN && is_generated(walk, frame))
         return true;
     if (frame->region->module)
-        return frame->site.can_be_returned_to;
+        return frame->cached.can_be_returned_to;
     struct pv_machine_code code = live_code(walk);
     return pv_code_follows_call(&code, pc_of(frame));
 }
 
 /* Finds the frame's code. False if a thread cannot be there. */
-static bool settle(struct walk *walk, struct position *frame, const struct pv_region *likely)
+static bool locate(struct walk *walk, struct position *frame, const struct pv_region *likely)
 {
     pv_address address = pc_of(frame) - frame->is_caller;
     bool is_likely = likely && address >= likely->mapping.start && address < likely->mapping.end;
     frame->region = is_likely ? likely : pv_address_space_region(walk->space, address);
-    frame->site = (struct pv_site){0};
+    frame->cached = (struct pv_cached_rule){0};
     if (!frame->region) {
         walk->met_unknown_address = true;
         return false;
     }
     if (frame->region->module)
-        frame->site = site_of(frame, PV_METHOD_USUAL);
+        frame->cached = cached_rule_of(frame, PV_RULE_BY_DEFAULT);
     return !frame->is_caller || can_be_returned_to(walk, frame);
 }
 
-static enum pv_step try_rule(struct walk *walk, const struct pv_rule *rule,
-                             const struct position *frame, struct position *caller)
+static enum pv_step_result try_rule(struct walk *walk, const struct pv_rule *rule,
+                                    const struct position *frame, struct position *caller)
 {
     if (!rule)
         return PV_STEP_INVALID;
-    enum pv_step step = pv_rule_apply(rule, &frame->registers, &walk->stack, &caller->registers);
+    enum pv_step_result step =
+        pv_rule_apply(rule, &frame->registers, &walk->stack, &caller->registers);
     if (step != PV_STEP_DONE)
         return step;
     /* On aarch64 musl's entry point jumps on rather than calls, with 0 for a return address. */
@@ -104,7 +106,7 @@ static enum pv_step try_rule(struct walk *walk, const struct pv_rule *rule,
     /* A leaf may hold its return address in a register, as vfork does, and have no frame. */
     bool makes_progress = rule->is_signal_return ? ++walk->signal_frames <= SIGNAL_FRAME_LIMIT
                                                  : sp_of(caller) >= sp_of(frame) + frame->is_caller;
-    return makes_progress && settle(walk, caller, frame->region) ? PV_STEP_DONE : PV_STEP_INVALID;
+    return makes_progress && locate(walk, caller, frame->region) ? PV_STEP_DONE : PV_STEP_INVALID;
 }
 
 /* A function without a frame has no prologue to find. The call that led to it shows its start. */
@@ -116,40 +118,41 @@ static bool step_by_link_register(struct walk *walk, const struct position *fram
         return false;
     pv_address bias = frame->region->bias;
     pv_address return_address = pv_code_without_signature(frame->registers.values[link]);
-    struct pv_machine_code code = {.elf = frame->region->module->elf, .budget = LOOSE_LEAF_BUDGET};
+    struct pv_machine_code code = {.elf = frame->region->module->elf, .budget = LEAF_BUDGET};
     struct pv_rule rule = {0};
     return pv_code_callee_rule(&code, return_address - bias, pc_of(frame) - bias, &rule) &&
            try_rule(walk, &rule, frame, caller) == PV_STEP_DONE;
 }
 
-static enum pv_step step_in_module(struct walk *walk, const struct position *frame,
-                                   struct position *caller)
+static enum pv_step_result step_in_module(struct walk *walk, const struct position *frame,
+                                          struct position *caller)
 {
-    enum pv_step usual = try_rule(walk, frame->site.rule, frame, caller);
-    if (usual == PV_STEP_DONE || (frame->site.rule && frame->site.rule->is_signal_return))
+    enum pv_step_result usual = try_rule(walk, frame->cached.rule, frame, caller);
+    if (usual == PV_STEP_DONE || (frame->cached.rule && frame->cached.rule->is_signal_return))
         return usual;
     if (step_by_link_register(walk, frame, caller))
         return PV_STEP_DONE;
-    for (enum pv_method method = PV_METHOD_EXIT; method < PV_METHOD_COUNT; method++) {
-        enum pv_step step = try_rule(walk, site_of(frame, method).rule, frame, caller);
+    for (enum pv_rule_source source = PV_RULE_BY_EXIT; source < PV_RULE_SOURCE_COUNT; source++) {
+        enum pv_step_result step =
+            try_rule(walk, cached_rule_of(frame, source).rule, frame, caller);
         if (step == PV_STEP_DONE) {
-            walk->has_guessed |= method == PV_METHOD_ENTRY && !frame->site.function;
+            walk->has_guessed |= source == PV_RULE_BY_ENTRY && !frame->cached.function;
             return step;
         }
-        if (!frame->site.rule)
+        if (!frame->cached.rule)
             usual = step;
     }
     return usual;
 }
 
-static enum pv_step step_by_frame_pointer(struct walk *walk, const struct position *frame,
-                                          struct position *caller)
+static enum pv_step_result step_by_frame_pointer(struct walk *walk, const struct position *frame,
+                                                 struct position *caller)
 {
     struct pv_rule rule = {0};
     pv_code_frame_pointer_rule(&rule);
-    enum pv_step step = try_rule(walk, &rule, frame, caller);
+    enum pv_step_result step = try_rule(walk, &rule, frame, caller);
     walk->has_guessed |= step == PV_STEP_DONE && !PV_FRAME_POINTER_GIVES_SP &&
-                         walk->steering->framing != PV_FRAMING_LINKED;
+                         walk->hints->framing != PV_FRAMING_LINKED;
     return step;
 }
 
@@ -163,21 +166,21 @@ static bool step_by_live_exit(struct walk *walk, const struct position *frame,
            try_rule(walk, &rule, frame, caller) == PV_STEP_DONE;
 }
 
-static enum pv_step step_in_unknown_code(struct walk *walk, const struct position *frame,
-                                         struct position *caller)
+static enum pv_step_result step_in_unknown_code(struct walk *walk, const struct position *frame,
+                                                struct position *caller)
 {
-    if (step_by_live_exit(walk, frame, caller, LOOSE_CODE_BUDGET))
+    if (step_by_live_exit(walk, frame, caller, ANONYMOUS_CODE_BUDGET))
         return PV_STEP_DONE;
-    enum pv_step step = step_by_frame_pointer(walk, frame, caller);
+    enum pv_step_result step = step_by_frame_pointer(walk, frame, caller);
     if (step != PV_STEP_DONE && !frame->is_caller &&
-        step_by_live_exit(walk, frame, caller, LOOSE_LEAF_BUDGET))
+        step_by_live_exit(walk, frame, caller, LEAF_BUDGET))
         return PV_STEP_DONE;
     /* A register that points off the stack was no frame pointer. */
     return step == PV_STEP_UNREADABLE ? PV_STEP_INVALID : step;
 }
 
-static enum pv_step step_in_linked_code(struct walk *walk, const struct position *frame,
-                                        struct position *caller)
+static enum pv_step_result step_in_linked_code(struct walk *walk, const struct position *frame,
+                                               struct position *caller)
 {
     if (frame->is_caller)
         return step_by_frame_pointer(walk, frame, caller);
@@ -185,7 +188,7 @@ static enum pv_step step_in_linked_code(struct walk *walk, const struct position
     struct pv_rule rule = {0};
     enum pv_frame_pointer_leaf leaf = pv_frame_pointer_leaf_rule(&code, pc_of(frame), &rule);
     if (leaf != PV_LINKED_BY_FRAME_POINTER) {
-        enum pv_step step = try_rule(walk, &rule, frame, caller);
+        enum pv_step_result step = try_rule(walk, &rule, frame, caller);
         if (step == PV_STEP_DONE || leaf == PV_LINKED_BY_RULE)
             return step;
         walk->met_unknown_address = false;
@@ -193,12 +196,12 @@ static enum pv_step step_in_linked_code(struct walk *walk, const struct position
     return step_by_frame_pointer(walk, frame, caller);
 }
 
-static enum pv_step step_out(struct walk *walk, const struct position *frame,
-                             struct position *caller)
+static enum pv_step_result step_out(struct walk *walk, const struct position *frame,
+                                    struct position *caller)
 {
     if (!is_generated(walk, frame))
         return step_in_module(walk, frame, caller);
-    switch (walk->steering->framing) {
+    switch (walk->hints->framing) {
     case PV_FRAMING_LINKED:
         return step_in_linked_code(walk, frame, caller);
     case PV_FRAMING_UNLINKED:
@@ -209,32 +212,32 @@ static enum pv_step step_out(struct walk *walk, const struct position *frame,
 }
 
 /* A thread that has yet to run is where its parent is, but has nothing on its stack. */
-static bool is_newborn(const struct position *frame)
+static bool is_at_thread_start(const struct position *frame)
 {
     if (frame->is_caller || !frame->region->module)
         return false;
     struct pv_machine_code code = {.elf = frame->region->module->elf};
-    return pv_code_is_birthplace(&code, pc_of(frame) - frame->region->bias);
+    return pv_code_is_thread_start(&code, pc_of(frame) - frame->region->bias);
 }
 
 static struct pv_native_frame describe(const struct walk *walk, const struct position *frame)
 {
     struct pv_module *module = frame->region ? frame->region->module : NULL;
-    bool is_signal_return = frame->site.rule && frame->site.rule->is_signal_return;
+    bool is_signal_return = frame->cached.rule && frame->cached.rule->is_signal_return;
     /* A handler returns to the trampoline's first byte, and no call comes before that. */
     pv_address address = pc_of(frame) - (frame->is_caller && !is_signal_return);
     return (struct pv_native_frame){
         .module = module,
         .address = module ? address - frame->region->bias : address,
         .pc = address,
-        .function = frame->site.function,
+        .function = frame->cached.function,
         .sp = sp_of(frame),
         .is_signal_return = is_signal_return,
         .is_generated = is_generated(walk, frame),
     };
 }
 
-static enum pv_unwind_end end_for(enum pv_step step)
+static enum pv_unwind_end end_for(enum pv_step_result step)
 {
     if (step == PV_STEP_UNREADABLE)
         return PV_UNWIND_STACK_ENDED;
@@ -247,7 +250,7 @@ static enum pv_unwind_end walk_stack(struct walk *walk, const struct pv_register
     struct position positions[2] = {{.registers = *registers}};
     walk->signal_frames = 0;
     walk->met_unknown_address = walk->met_entry = walk->has_guessed = false;
-    settle(walk, &positions[0], NULL);
+    locate(walk, &positions[0], NULL);
     for (size_t depth = 0; depth < PV_UNWIND_FRAME_LIMIT; depth++) {
         const struct position *frame = &positions[depth % 2];
         struct position *caller = &positions[(depth + 1) % 2];
@@ -257,11 +260,12 @@ static enum pv_unwind_end walk_stack(struct walk *walk, const struct pv_register
         if (!frame->region)
             return PV_UNWIND_FAILED;
         walk->met_unknown_address = false;
-        if (frame->site.rule && frame->site.rule->is_root)
+        if (frame->cached.rule && frame->cached.rule->is_root)
             return PV_UNWIND_ROOT;
-        enum pv_step step = step_out(walk, frame, caller);
+        enum pv_step_result step = step_out(walk, frame, caller);
         if (step != PV_STEP_DONE) {
-            bool is_root = walk->met_entry || (step != PV_STEP_NEEDS_REGISTER && is_newborn(frame));
+            bool is_root =
+                walk->met_entry || (step != PV_STEP_NEEDS_REGISTER && is_at_thread_start(frame));
             return is_root ? PV_UNWIND_ROOT : end_for(step);
         }
         out->frames.items[depth].cfa = sp_of(caller);
@@ -284,7 +288,7 @@ void pv_unwind(struct pv_address_space *space, const struct pv_registers *regist
     /* Set field by field, so that the reader's page is not cleared for each sample. */
     struct walk walk;
     walk.space = space;
-    walk.steering = pv_address_space_hints(space);
+    walk.hints = pv_address_space_hints(space);
     walk.stack.stack = stack;
     walk.stack.has_page = false;
     out->frames.count = 0;
@@ -293,10 +297,10 @@ void pv_unwind(struct pv_address_space *space, const struct pv_registers *regist
         out->end = PV_UNWIND_NEEDS_REGISTER;
         return;
     }
-    for (int attempt = 0; attempt < PV_SPACE_WALK_LIMIT; attempt++) {
+    for (int attempt = 0; attempt < PV_ADDRESS_SPACE_ATTEMPTS; attempt++) {
         out->end = walk_stack(&walk, registers, out);
         drop_unproven(&walk, out);
-        if (!pv_address_space_correct(space, walk.met_unknown_address))
+        if (!pv_address_space_revalidate(space, walk.met_unknown_address))
             return;
         out->frames.count = 0;
     }

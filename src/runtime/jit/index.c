@@ -6,7 +6,7 @@
 
 enum {
     BLOCK_SIZE = 64 << 10,
-    ENDING_SIZE = 4096,
+    TAIL_SIZE = 4096,
 };
 
 /* Of a longer map, the end is read: it has the newest names, and more than can be kept. */
@@ -21,15 +21,15 @@ static struct pv_cursor read_at(const struct pv_jit_index *index, uint64_t offse
 
 static uint64_t size_of(const struct pv_jit_index *index)
 {
-    return (uint64_t)index->facts.st_size;
+    return (uint64_t)index->info.st_size;
 }
 
-static uint64_t hash_ending(const struct pv_jit_index *index)
+static uint64_t hash_tail(const struct pv_jit_index *index)
 {
-    uint8_t room[ENDING_SIZE];
+    uint8_t room[TAIL_SIZE];
     size_t size = PV_MIN(size_of(index), sizeof(room));
-    struct pv_cursor ending = read_at(index, size_of(index) - size, room, size);
-    return pv_hash_bytes(ending.next, ending.left, 0);
+    struct pv_cursor tail = read_at(index, size_of(index) - size, room, size);
+    return pv_hash_bytes(tail.next, tail.left, 0);
 }
 
 static void start_over(struct pv_jit_index *index)
@@ -102,24 +102,24 @@ static bool has_changed(const struct stat *before, const struct stat *now)
            now->st_mtim.tv_nsec != before->st_mtim.tv_nsec;
 }
 
-int64_t pv_jit_index_update(struct pv_jit_index *index, struct pv_jit_update_options terms)
+int64_t pv_jit_index_update(struct pv_jit_index *index, struct pv_jit_update_options options)
 {
-    struct stat facts;
-    if (!pv_file_stat(&index->file, &facts))
+    struct stat info;
+    if (!pv_file_stat(&index->file, &info))
         return 0;
-    index->is_removed = facts.st_nlink == 0;
-    bool is_changed = has_changed(&index->facts, &facts);
+    index->is_removed = info.st_nlink == 0;
+    bool is_changed = has_changed(&index->info, &info);
     if (!is_changed && index->is_current)
         return 0;
     int64_t start = pv_clock_read(CLOCK_THREAD_CPUTIME_ID);
     if (is_changed) {
-        if (terms.any_change_is_a_rewrite || hash_ending(index) != index->ending)
+        if (options.any_change_is_a_rewrite || hash_tail(index) != index->tail_hash)
             start_over(index);
-        index->facts = facts;
-        index->ending = hash_ending(index);
+        index->info = info;
+        index->tail_hash = hash_tail(index);
     }
-    index->is_current =
-        size_of(index) < FILE_LIMIT && read_on(index, terms.range_limit, start + terms.cpu_time);
+    index->is_current = size_of(index) < FILE_LIMIT &&
+                        read_on(index, options.range_limit, start + options.cpu_time);
     return pv_clock_read(CLOCK_THREAD_CPUTIME_ID) - start;
 }
 

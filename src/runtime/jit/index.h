@@ -20,10 +20,10 @@ struct pv_jit_index {
     const struct pv_jit_format *format;
     char *path;
     struct pv_file file;
-    struct stat facts; /* at the last update */
-    uint64_t ending;   /* a hash of the bytes with which it then ended */
-    uint64_t edition;  /* a new random number whenever it is read from the start */
-    uint64_t position; /* of the next record */
+    struct stat info;   /* at the last update */
+    uint64_t tail_hash; /* a hash of the bytes with which it then ended */
+    uint64_t edition;   /* a new random number whenever it is read from the start */
+    uint64_t position;  /* of the next record */
     bool is_mid_line;
     bool is_damaged, is_removed;
     bool is_current; /* if not, a newer name may be waiting for any address, so it gives none */
@@ -41,7 +41,7 @@ void pv_jit_index_open(struct pv_jit_index *index, const struct pv_jit_format *f
                        struct pv_file *file, const char *path);
 
 /* Returns the CPU time that went into reading. */
-int64_t pv_jit_index_update(struct pv_jit_index *index, struct pv_jit_update_options terms);
+int64_t pv_jit_index_update(struct pv_jit_index *index, struct pv_jit_update_options options);
 
 /* Sets the place in the file of the address's name. */
 bool pv_jit_index_find(const struct pv_jit_index *index, pv_address address, uint64_t *offset);

@@ -41,23 +41,23 @@ static bool read_start(const struct pv_process *process, struct pv_text *text, i
     return true;
 }
 
-bool pv_jit_writer_read(struct pv_process *process, struct pv_jit_writer *author)
+bool pv_jit_writer_read(struct pv_process *process, struct pv_jit_writer *writer)
 {
     PV_AUTO(pv_text) text = {0};
     if (process->core || !pv_process_read_entry(process, "status", PV_PROCFS_STATUS_LIMIT, &text))
         return false;
-    return (last_id(&text, "NStgid:", &author->pid) || last_id(&text, "Tgid:", &author->pid)) &&
-           last_id(&text, "Uid:", &author->user) && read_start(process, &text, &author->started);
+    return (last_id(&text, "NStgid:", &writer->pid) || last_id(&text, "Tgid:", &writer->pid)) &&
+           last_id(&text, "Uid:", &writer->user) && read_start(process, &text, &writer->started);
 }
 
-const char *pv_jit_writer_check_file(const struct pv_jit_writer *author, const struct stat *file)
+const char *pv_jit_writer_check_file(const struct pv_jit_writer *writer, const struct stat *file)
 {
-    if (file->st_uid != author->user)
+    if (file->st_uid != writer->user)
         return "belongs to another user";
     if (file->st_nlink > 1)
         return "has a second name, which another user may have made";
     /* Nobody removes these files, and pids come round again. */
-    if (file->st_mtim.tv_sec < author->started - CLOCK_SLACK)
+    if (file->st_mtim.tv_sec < writer->started - CLOCK_SLACK)
         return "is older than the process";
     return NULL;
 }

@@ -12,7 +12,7 @@ struct pv_jit_writer {
 };
 
 /* False if the process has ended. */
-PV_MUST_CHECK bool pv_jit_writer_read(struct pv_process *process, struct pv_jit_writer *author);
+PV_MUST_CHECK bool pv_jit_writer_read(struct pv_process *process, struct pv_jit_writer *writer);
 
 /* NULL if it can have written the file; else static words that follow the file's name. */
-const char *pv_jit_writer_check_file(const struct pv_jit_writer *author, const struct stat *file);
+const char *pv_jit_writer_check_file(const struct pv_jit_writer *writer, const struct stat *file);

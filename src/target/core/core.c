@@ -25,7 +25,7 @@ struct pv_error *pv_core_open(const char *path, const char *root, struct pv_core
         return pv_error_context(error, "cannot read the core %s", path);
     pv_core_images_find(&core->images, &core->file, core->root);
     PV_EACH (thread, &core->file.threads)
-        pv_core_find_call(core, thread);
+        pv_core_find_syscall(core, thread);
     *opened = PV_TAKE(core);
     return NULL;
 }

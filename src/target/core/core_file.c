@@ -200,13 +200,13 @@ static struct pv_error *read_header(struct pv_core_file *file, Elf64_Ehdr *heade
 struct pv_error *pv_core_file_open(struct pv_core_file *file, const char *path)
 {
     *file = (struct pv_core_file){.fd = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC)};
-    struct stat facts;
-    if (file->fd < 0 || fstat(file->fd, &facts) != 0)
+    struct stat info;
+    if (file->fd < 0 || fstat(file->fd, &info) != 0)
         return pv_error_remedy(pv_error_errno(errno, "opening failed"), "check the path");
-    if (!S_ISREG(facts.st_mode))
+    if (!S_ISREG(info.st_mode))
         return pv_error_remedy(pv_error_new(PV_MALFORMED, "it is not a regular file"),
                                "save the core in a file first");
-    file->size = file->full_size = (uint64_t)facts.st_size;
+    file->size = file->full_size = (uint64_t)info.st_size;
     Elf64_Ehdr header = {0};
     PV_TRY(read_header(file, &header));
     PV_TRY(read_segments(file, &header));

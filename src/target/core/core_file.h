@@ -60,4 +60,4 @@ size_t pv_core_file_read(const struct pv_core_file *file, pv_address address, vo
 struct pv_core;
 extern const uint16_t pv_core_machine;
 bool pv_core_parse_thread(struct pv_cursor note, struct pv_core_thread *thread, int *signal);
-void pv_core_find_call(const struct pv_core *core, struct pv_core_thread *thread);
+void pv_core_find_syscall(const struct pv_core *core, struct pv_core_thread *thread);

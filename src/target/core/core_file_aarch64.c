@@ -21,12 +21,12 @@ bool pv_core_parse_thread(struct pv_cursor note, struct pv_core_thread *thread, 
 }
 
 /* Stopping a thread for the dump interrupts the call in which it was blocked. */
-void pv_core_find_call(const struct pv_core *core, struct pv_core_thread *thread)
+void pv_core_find_syscall(const struct pv_core *core, struct pv_core_thread *thread)
 {
     const uint64_t *values = thread->registers.values;
     struct pv_code_around code = {0};
     pv_core_read(core, values[PV_REGISTER_PC] - sizeof(code.before), &code, sizeof(code));
     if ((int64_t)values[PV_REGISTER_X0] != -EINTR)
         code.before = 0;
-    thread->call = pv_stopped_call_from(&thread->registers, code);
+    thread->call = pv_stopped_syscall_from(&thread->registers, code);
 }

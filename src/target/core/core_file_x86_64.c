@@ -40,7 +40,7 @@ bool pv_core_parse_thread(struct pv_cursor note, struct pv_core_thread *thread, 
     return true;
 }
 
-void pv_core_find_call(const struct pv_core *core, struct pv_core_thread *thread)
+void pv_core_find_syscall(const struct pv_core *core, struct pv_core_thread *thread)
 {
     /* The note has said it all. */
     (void)core;

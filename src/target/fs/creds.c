@@ -34,7 +34,7 @@ static bool shares_user_namespace(const struct pv_process *process, pid_t tid)
     return fstatat(process->task_dir, path, &its, 0) == 0 && its.st_ino == ours.st_ino;
 }
 
-static bool read_from(const struct pv_process *process, pid_t tid, struct pv_creds *rights)
+static bool read_from(const struct pv_process *process, pid_t tid, struct pv_creds *creds)
 {
     PV_AUTO_FREE char *path = pv_sprintf("%d/status", tid);
     PV_AUTO(pv_text) text = {0};
@@ -52,23 +52,23 @@ static bool read_from(const struct pv_process *process, pid_t tid, struct pv_cre
         PV_PUSH(&found.groups, (gid_t)group);
     found.overrides = shares_user_namespace(process, tid) ? effective & OVERRIDES : 0;
     found.may_change = permitted & 1 << CAP_SETUID;
-    pv_creds_release(rights);
-    *rights = found;
+    pv_creds_release(creds);
+    *creds = found;
     return true;
 }
 
-bool pv_creds_read(const struct pv_process *process, struct pv_creds *rights)
+bool pv_creds_read(const struct pv_process *process, struct pv_creds *creds)
 {
-    return read_from(process, process->reader, rights) || read_from(process, process->pid, rights);
+    return read_from(process, process->reader, creds) || read_from(process, process->pid, creds);
 }
 
-bool pv_creds_read_unless_execed(struct pv_process *process, struct pv_creds *rights)
+bool pv_creds_read_unless_execed(struct pv_process *process, struct pv_creds *creds)
 {
     PV_AUTO(pv_creds) found = {0};
     if (!pv_creds_read(process, &found) || pv_process_has_execed(process))
         return false;
-    pv_creds_release(rights);
-    *rights = pv_creds_copy(&found);
+    pv_creds_release(creds);
+    *creds = pv_creds_copy(&found);
     return true;
 }
 
@@ -77,24 +77,24 @@ struct pv_creds pv_creds_of_nobody(void)
     return (struct pv_creds){.uid = NOBODY, .gid = NOBODY};
 }
 
-struct pv_creds pv_creds_copy(const struct pv_creds *rights)
+struct pv_creds pv_creds_copy(const struct pv_creds *creds)
 {
-    struct pv_creds copy = *rights;
+    struct pv_creds copy = *creds;
     memset(&copy.groups, 0, sizeof(copy.groups));
-    PV_EACH (group, &rights->groups)
+    PV_EACH (group, &creds->groups)
         PV_PUSH(&copy.groups, *group);
     return copy;
 }
 
-void pv_creds_release(struct pv_creds *rights)
+void pv_creds_release(struct pv_creds *creds)
 {
-    PV_ARRAY_RELEASE(&rights->groups);
+    PV_ARRAY_RELEASE(&creds->groups);
 }
 
-bool pv_creds_mode_allows(const struct pv_creds *rights, int fd)
+bool pv_creds_mode_allows(const struct pv_creds *creds, int fd)
 {
-    struct stat facts;
-    return fstat(fd, &facts) == 0 && (facts.st_uid == rights->uid || (facts.st_mode & S_IROTH));
+    struct stat info;
+    return fstat(fd, &info) == 0 && (info.st_uid == creds->uid || (info.st_mode & S_IROTH));
 }
 
 /* Each of these calls returns the id as it was, whether or not it succeeds. */
@@ -104,15 +104,15 @@ static struct pv_creds own_ids(void)
 }
 
 /* libc's setgroups() would change every thread. */
-static bool set_ids(const struct pv_creds *rights)
+static bool set_ids(const struct pv_creds *creds)
 {
-    bool has_groups = syscall(SYS_setgroups, rights->groups.count, rights->groups.items) == 0;
-    setfsgid(rights->gid);
-    setfsuid(rights->uid);
+    bool has_groups = syscall(SYS_setgroups, creds->groups.count, creds->groups.items) == 0;
+    setfsgid(creds->gid);
+    setfsuid(creds->uid);
     struct pv_creds now = own_ids();
     /* Without privilege we are the target's own user, and keep the groups of that. */
-    return now.uid == rights->uid && now.gid == rights->gid &&
-           (has_groups || rights->uid == geteuid());
+    return now.uid == creds->uid && now.gid == creds->gid &&
+           (has_groups || creds->uid == geteuid());
 }
 
 struct capabilities {
@@ -135,29 +135,29 @@ static bool set_capabilities(uint64_t wanted)
     return syscall(SYS_capset, &own.header, own.sets) == 0;
 }
 
-bool pv_creds_override(struct pv_creds_saved *loan, const struct pv_creds *rights)
+bool pv_creds_override(struct pv_creds_saved *saved, const struct pv_creds *creds)
 {
     struct capabilities own = own_capabilities();
-    *loan = (struct pv_creds_saved){true, own_ids(),
-                                    (uint64_t)own.sets[1].effective << 32 | own.sets[0].effective};
+    *saved = (struct pv_creds_saved){true, own_ids(),
+                                     (uint64_t)own.sets[1].effective << 32 | own.sets[0].effective};
     int count = PV_MAX(getgroups(0, NULL), 0);
-    PV_RESERVE(&loan->own.groups, (size_t)count);
-    count = getgroups(count, loan->own.groups.items);
-    loan->own.groups.count = (size_t)PV_MAX(count, 0);
-    if (set_ids(rights) && set_capabilities(rights->overrides))
+    PV_RESERVE(&saved->own.groups, (size_t)count);
+    count = getgroups(count, saved->own.groups.items);
+    saved->own.groups.count = (size_t)PV_MAX(count, 0);
+    if (set_ids(creds) && set_capabilities(creds->overrides))
         return true;
-    pv_creds_saved_release(loan);
+    pv_creds_saved_release(saved);
     return false;
 }
 
-void pv_creds_saved_release(struct pv_creds_saved *loan)
+void pv_creds_saved_release(struct pv_creds_saved *saved)
 {
-    if (!loan->is_open)
+    if (!saved->is_open)
         return;
     /* Changing ids takes capabilities, and itself changes some. */
-    set_capabilities(loan->capabilities);
-    set_ids(&loan->own);
-    set_capabilities(loan->capabilities);
-    pv_creds_release(&loan->own);
-    loan->is_open = false;
+    set_capabilities(saved->capabilities);
+    set_ids(&saved->own);
+    set_capabilities(saved->capabilities);
+    pv_creds_release(&saved->own);
+    saved->is_open = false;
 }

@@ -9,7 +9,7 @@
 #include "target/fs/file_system.h"
 
 /* So that a slow network can answer each in time. */
-#define SLOW_READ_LIMIT ((size_t)256 << 10)
+#define TIMED_READ_LIMIT ((size_t)256 << 10)
 
 struct pv_file pv_file_open_found(int found)
 {
@@ -23,7 +23,7 @@ struct pv_file pv_file_open_found(int found)
     /* A lease would make it wait. */
     file.fd = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
     file.is_open = file.fd >= 0;
-    file.is_slow = system == PV_FILE_SYSTEM_SLOW;
+    file.is_network = system == PV_FILE_SYSTEM_NETWORK;
     return file;
 }
 
@@ -35,7 +35,7 @@ struct pv_file pv_file_copy(const struct pv_file *file)
     return copy;
 }
 
-static size_t read_here(int fd, uint64_t offset, void *out, size_t size)
+static size_t read_untimed(int fd, uint64_t offset, void *out, size_t size)
 {
     ssize_t got = pread(fd, out, size, (off_t)offset);
     return got < 0 ? 0 : (size_t)got;
@@ -51,7 +51,7 @@ struct reading {
 static void do_reading(void *job)
 {
     struct reading *reading = job;
-    reading->size = read_here(reading->fd, reading->offset, reading->bytes, reading->size);
+    reading->size = read_untimed(reading->fd, reading->offset, reading->bytes, reading->size);
 }
 
 static void discard_reading(void *job)
@@ -59,7 +59,7 @@ static void discard_reading(void *job)
     free(((struct reading *)job)->bytes);
 }
 
-static size_t read_slow(const struct pv_file *file, uint64_t offset, void *out, size_t size)
+static size_t read_timed(const struct pv_file *file, uint64_t offset, void *out, size_t size)
 {
     struct reading reading = {file->fd, offset, size, pv_alloc(size, 1)};
     struct pv_timed_io io = {file->stat.st_dev, do_reading, discard_reading, sizeof(reading)};
@@ -74,37 +74,37 @@ size_t pv_file_read(const struct pv_file *file, uint64_t offset, void *out, size
 {
     if (!file->is_open)
         return 0;
-    if (!file->is_slow)
-        return read_here(file->fd, offset, out, size);
+    if (!file->is_network)
+        return read_untimed(file->fd, offset, out, size);
     size_t done = 0;
-    for (size_t got = SLOW_READ_LIMIT; got == SLOW_READ_LIMIT && done < size; done += got)
-        got = read_slow(file, offset + done, (char *)out + done,
-                        PV_MIN(size - done, SLOW_READ_LIMIT));
+    for (size_t got = TIMED_READ_LIMIT; got == TIMED_READ_LIMIT && done < size; done += got)
+        got = read_timed(file, offset + done, (char *)out + done,
+                         PV_MIN(size - done, TIMED_READ_LIMIT));
     return done;
 }
 
-struct inquiry {
+struct request {
     int fd;
-    bool is_answered;
-    struct stat facts;
+    bool succeeded;
+    struct stat info;
 };
 
-static void do_inquiry(void *job)
+static void do_stat(void *job)
 {
-    struct inquiry *inquiry = job;
-    inquiry->is_answered = fstat(inquiry->fd, &inquiry->facts) == 0;
+    struct request *request = job;
+    request->succeeded = fstat(request->fd, &request->info) == 0;
 }
 
-bool pv_file_stat(const struct pv_file *file, struct stat *facts)
+bool pv_file_stat(const struct pv_file *file, struct stat *info)
 {
-    if (!file->is_open || !file->is_slow)
-        return file->is_open && fstat(file->fd, facts) == 0;
-    struct inquiry inquiry = {.fd = file->fd};
-    struct pv_timed_io io = {file->stat.st_dev, do_inquiry, NULL, sizeof(inquiry)};
-    if (!pv_timed_io_run(io, &inquiry))
+    if (!file->is_open || !file->is_network)
+        return file->is_open && fstat(file->fd, info) == 0;
+    struct request request = {.fd = file->fd};
+    struct pv_timed_io io = {file->stat.st_dev, do_stat, NULL, sizeof(request)};
+    if (!pv_timed_io_run(io, &request))
         return false;
-    *facts = inquiry.facts;
-    return inquiry.is_answered;
+    *info = request.info;
+    return request.succeeded;
 }
 
 struct pv_file pv_file_take(struct pv_file *file)
@@ -126,7 +126,7 @@ void pv_file_release(struct pv_file *file)
 {
     struct pv_file taken = pv_file_take(file);
     pthread_t thread;
-    if (taken.is_open && taken.is_slow &&
+    if (taken.is_open && taken.is_network &&
         pv_background_start(&thread, do_closing, (void *)(intptr_t)taken.fd))
         pthread_detach(thread);
     else if (taken.is_open)

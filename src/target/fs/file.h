@@ -11,7 +11,7 @@
 /* All zeros is no file, on which every call fails. */
 struct pv_file {
     bool is_open;
-    bool is_slow;
+    bool is_network;
     int fd;
     struct stat stat; /* when it was opened */
 };
@@ -26,7 +26,7 @@ struct pv_file pv_file_copy(const struct pv_file *file);
 size_t pv_file_read(const struct pv_file *file, uint64_t offset, void *out, size_t size);
 
 /* As it is now. */
-PV_MUST_CHECK bool pv_file_stat(const struct pv_file *file, struct stat *facts);
+PV_MUST_CHECK bool pv_file_stat(const struct pv_file *file, struct stat *info);
 
 /* Moves a file out of a scope-bound variable. */
 struct pv_file pv_file_take(struct pv_file *file);

@@ -11,14 +11,14 @@ static const struct {
     uint32_t magic;
     enum pv_file_system kind;
 } known[] = {
-    {"fuse", 0x65735546, PV_FILE_SYSTEM_SLOW},
-    {"virtiofs", 0x65735546, PV_FILE_SYSTEM_SLOW},
-    {"nfs", NFS_SUPER_MAGIC, PV_FILE_SYSTEM_SLOW},
-    {"cifs", 0xff534d42, PV_FILE_SYSTEM_SLOW},
-    {"smb3", 0xfe534d42, PV_FILE_SYSTEM_SLOW},
-    {"ceph", 0x00c36400, PV_FILE_SYSTEM_SLOW},
-    {"9p", V9FS_MAGIC, PV_FILE_SYSTEM_SLOW},
-    {"afs", AFS_FS_MAGIC, PV_FILE_SYSTEM_SLOW},
+    {"fuse", 0x65735546, PV_FILE_SYSTEM_NETWORK},
+    {"virtiofs", 0x65735546, PV_FILE_SYSTEM_NETWORK},
+    {"nfs", NFS_SUPER_MAGIC, PV_FILE_SYSTEM_NETWORK},
+    {"cifs", 0xff534d42, PV_FILE_SYSTEM_NETWORK},
+    {"smb3", 0xfe534d42, PV_FILE_SYSTEM_NETWORK},
+    {"ceph", 0x00c36400, PV_FILE_SYSTEM_NETWORK},
+    {"9p", V9FS_MAGIC, PV_FILE_SYSTEM_NETWORK},
+    {"afs", AFS_FS_MAGIC, PV_FILE_SYSTEM_NETWORK},
     {"proc", PROC_SUPER_MAGIC, PV_FILE_SYSTEM_KERNEL},
     {"sysfs", SYSFS_MAGIC, PV_FILE_SYSTEM_KERNEL},
     {"debugfs", DEBUGFS_MAGIC, PV_FILE_SYSTEM_KERNEL},
@@ -37,7 +37,7 @@ enum pv_file_system pv_file_system_of(int fd)
     struct statfs system;
     /* Only a server refuses to say. */
     if (fstatfs(fd, &system) != 0)
-        return PV_FILE_SYSTEM_SLOW;
+        return PV_FILE_SYSTEM_NETWORK;
     for (size_t i = 0; i < PV_COUNT(known); i++)
         if (known[i].magic == (uint32_t)system.f_type)
             return known[i].kind;

@@ -6,7 +6,7 @@
 enum pv_file_system {
     PV_FILE_SYSTEM_LOCAL,
     /* Is served by another machine or a program, and so can hang. */
-    PV_FILE_SYSTEM_SLOW,
+    PV_FILE_SYSTEM_NETWORK,
     /* Its files can show what pitviper alone may see, or change by being read. */
     PV_FILE_SYSTEM_KERNEL,
 };

@@ -10,7 +10,7 @@
 #include "base/alloc.h"
 #include "base/timed_io.h"
 #include "target/core/core.h"
-#include "target/fs/slow_mounts.h"
+#include "target/fs/network_mounts.h"
 
 /* Without openat2() (before Linux 5.6), a path is kept inside by refusing links and "..". */
 static int find_without_links(int root, const char *path)
@@ -45,11 +45,11 @@ static int find_under(int root, const char *path, int flags)
 
 static bool is_regular(int found)
 {
-    struct stat facts;
-    return found >= 0 && fstat(found, &facts) == 0 && S_ISREG(facts.st_mode);
+    struct stat info;
+    return found >= 0 && fstat(found, &info) == 0 && S_ISREG(info.st_mode);
 }
 
-enum aim {
+enum action {
     OPEN, /* one path */
     OPEN_NO_LINK,
     COUNT,
@@ -59,9 +59,9 @@ enum aim {
 struct search {
     int root;
     PV_ARRAY(char *) paths;
-    bool has_rights;
-    struct pv_creds rights;
-    enum aim aim;
+    bool has_creds;
+    struct pv_creds creds;
+    enum action action;
     size_t count;
     struct pv_file file;
 };
@@ -73,59 +73,59 @@ static void discard_search(void *job)
     PV_EACH (path, &search->paths)
         free(*path);
     PV_ARRAY_RELEASE(&search->paths);
-    pv_creds_release(&search->rights);
+    pv_creds_release(&search->creds);
     pv_file_release(&search->file);
 }
 
 static void do_search(void *job)
 {
     struct search *search = job;
-    PV_AUTO(pv_creds_saved) loan = {0};
-    bool lacks_rights = search->has_rights && !pv_creds_override(&loan, &search->rights);
+    PV_AUTO(pv_creds_saved) saved = {0};
+    bool lacks_creds = search->has_creds && !pv_creds_override(&saved, &search->creds);
     for (; search->count < search->paths.count; search->count++) {
         PV_AUTO_FD int found = find_under(search->root, search->paths.items[search->count],
-                                          search->aim == OPEN_NO_LINK ? O_NOFOLLOW : 0);
-        if (!is_regular(found) || (lacks_rights && !pv_creds_mode_allows(&search->rights, found)))
+                                          search->action == OPEN_NO_LINK ? O_NOFOLLOW : 0);
+        if (!is_regular(found) || (lacks_creds && !pv_creds_mode_allows(&search->creds, found)))
             return;
-        if (search->aim != COUNT)
+        if (search->action != COUNT)
             search->file = pv_file_open_found(found);
     }
 }
 
-static size_t search_from(struct pv_files_context viewpoint, const char *const *paths, size_t count,
-                          enum aim aim, struct pv_file *file)
+static size_t search_from(struct pv_files_context context, const char *const *paths, size_t count,
+                          enum action action, struct pv_file *file)
 {
-    struct search search = {.root = fcntl(viewpoint.root, F_DUPFD_CLOEXEC, 0),
-                            .has_rights = viewpoint.rights,
-                            .aim = aim};
-    if (viewpoint.rights)
-        search.rights = pv_creds_copy(viewpoint.rights);
+    struct search search = {.root = fcntl(context.root, F_DUPFD_CLOEXEC, 0),
+                            .has_creds = context.creds,
+                            .action = action};
+    if (context.creds)
+        search.creds = pv_creds_copy(context.creds);
     for (size_t i = 0; i < count; i++)
         PV_PUSH(&search.paths, pv_strdup(paths[i]));
-    struct pv_timed_io io = {pv_timed_io_files_of(search.rights.uid), do_search, discard_search,
+    struct pv_timed_io io = {pv_timed_io_key_of_user(search.creds.uid), do_search, discard_search,
                              sizeof(search)};
-    if (!viewpoint.may_hang)
+    if (!context.may_hang)
         do_search(&search);
     else if (!pv_timed_io_run(io, &search))
         return 0;
-    if (aim != COUNT)
+    if (action != COUNT)
         *file = pv_file_take(&search.file);
     discard_search(&search);
     return search.count;
 }
 
 static size_t search_as(struct pv_process *process, const char *const *paths, size_t count,
-                        enum aim aim, struct pv_file *file)
+                        enum action action, struct pv_file *file)
 {
     PV_AUTO_FD int root =
         pv_process_open_entry(process, paths[0][0] == '/' ? "root" : "cwd", O_PATH | O_DIRECTORY);
     if (process->core)
-        return search_from((struct pv_files_context){.root = root}, paths, count, aim, file);
-    PV_AUTO(pv_creds) rights = {0};
-    if (root < 0 || !pv_creds_read_unless_execed(process, &rights))
+        return search_from((struct pv_files_context){.root = root}, paths, count, action, file);
+    PV_AUTO(pv_creds) creds = {0};
+    if (root < 0 || !pv_creds_read_unless_execed(process, &creds))
         return 0;
-    return search_from((struct pv_files_context){root, &rights, pv_slow_mounts_any(process)}, paths,
-                       count, aim, file);
+    return search_from((struct pv_files_context){root, &creds, pv_network_mounts_any(process)},
+                       paths, count, action, file);
 }
 
 struct pv_file pv_files_open(struct pv_process *process, const char *path)
@@ -147,19 +147,19 @@ size_t pv_files_count_existing(struct pv_process *process, char *const *paths, s
     return count ? search_as(process, (const char *const *)paths, count, COUNT, NULL) : 0;
 }
 
-struct pv_file pv_files_open_from(struct pv_files_context viewpoint, const char *path)
+struct pv_file pv_files_open_from(struct pv_files_context context, const char *path)
 {
     struct pv_file file = {0};
-    search_from(viewpoint, &path, 1, OPEN, &file);
+    search_from(context, &path, 1, OPEN, &file);
     return file;
 }
 
-int pv_files_open_folder_from(struct pv_files_context viewpoint, const char *path)
+int pv_files_open_directory_from(struct pv_files_context context, const char *path)
 {
-    PV_AUTO(pv_creds_saved) loan = {0};
-    bool lacks_rights = viewpoint.rights && !pv_creds_override(&loan, viewpoint.rights);
-    PV_AUTO_FD int found = find_under(viewpoint.root, path, 0);
-    if (found < 0 || (lacks_rights && !pv_creds_mode_allows(viewpoint.rights, found)))
+    PV_AUTO(pv_creds_saved) saved = {0};
+    bool lacks_creds = context.creds && !pv_creds_override(&saved, context.creds);
+    PV_AUTO_FD int found = find_under(context.root, path, 0);
+    if (found < 0 || (lacks_creds && !pv_creds_mode_allows(context.creds, found)))
         return -1;
     return openat(found, ".", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
 }
@@ -180,34 +180,35 @@ const char *pv_files_path_inside(struct pv_process *process, const char *path)
 }
 
 /* A link of /proc that leads straight to a file which the process has mapped. */
-struct shortcut {
+struct magic_link {
     char link[64];
     struct pv_file file;
 };
 
-static void follow_shortcut(void *job)
+static void follow_magic_link(void *job)
 {
-    struct shortcut *shortcut = job;
-    shortcut->file = pv_files_open_on_host(shortcut->link);
+    struct magic_link *magic_link = job;
+    magic_link->file = pv_files_open_on_host(magic_link->link);
 }
 
-static void discard_shortcut(void *job)
+static void discard_magic_link(void *job)
 {
-    pv_file_release(&((struct shortcut *)job)->file);
+    pv_file_release(&((struct magic_link *)job)->file);
 }
 
-static struct pv_file open_shortcut(struct pv_process *process, const struct pv_mapping *mapping,
-                                    const char *entry, bool may_hang)
+static struct pv_file open_magic_link(struct pv_process *process, const struct pv_mapping *mapping,
+                                      const char *entry, bool may_hang)
 {
-    struct shortcut shortcut = {0};
+    struct magic_link magic_link = {0};
     /* map_files is there only under a thread's top-level name. */
-    snprintf(shortcut.link, sizeof(shortcut.link), "/proc/%d/%s", process->reader, entry);
-    struct pv_timed_io io = {mapping->device, follow_shortcut, discard_shortcut, sizeof(shortcut)};
+    snprintf(magic_link.link, sizeof(magic_link.link), "/proc/%d/%s", process->reader, entry);
+    struct pv_timed_io io = {mapping->device, follow_magic_link, discard_magic_link,
+                             sizeof(magic_link)};
     if (!may_hang)
-        follow_shortcut(&shortcut);
-    else if (!pv_timed_io_run(io, &shortcut))
+        follow_magic_link(&magic_link);
+    else if (!pv_timed_io_run(io, &magic_link))
         return (struct pv_file){0};
-    return shortcut.file;
+    return magic_link.file;
 }
 
 /* Only inode numbers are compared: btrfs and overlayfs give stat() other device numbers. */
@@ -227,13 +228,13 @@ struct pv_file pv_files_open_mapped(struct pv_process *process, const struct pv_
     /* This needs CAP_CHECKPOINT_RESTORE. */
     PV_AUTO_FREE char *entry =
         pv_sprintf("map_files/%" PRIx64 "-%" PRIx64, mapping->start, mapping->end);
-    struct pv_file file =
-        open_shortcut(process, mapping, entry, pv_slow_mounts_has_device(process, mapping->device));
+    struct pv_file file = open_magic_link(process, mapping, entry,
+                                          pv_network_mounts_has_device(process, mapping->device));
     if (!file.is_open && !mapping->deleted)
         file = keep_if_mapped(pv_files_open(process, pv_files_path_inside(process, mapping->path)),
                               mapping);
     if (!file.is_open)
-        file = keep_if_mapped(open_shortcut(process, mapping, "exe", pv_slow_mounts_any(process)),
-                              mapping);
+        file = keep_if_mapped(
+            open_magic_link(process, mapping, "exe", pv_network_mounts_any(process)), mapping);
     return file;
 }

@@ -29,15 +29,15 @@ const char *pv_files_path_inside(struct pv_process *process, const char *path);
  * file that their user owns or that everyone may read. */
 struct pv_files_context {
     int root;
-    const struct pv_creds *rights; /* NULL for the calling thread's own */
-    bool may_hang;                 /* so the path is followed in a io */
+    const struct pv_creds *creds; /* NULL for the calling thread's own */
+    bool may_hang;                /* so the path is followed in a io */
 };
 
-struct pv_file pv_files_open_from(struct pv_files_context viewpoint, const char *path);
+struct pv_file pv_files_open_from(struct pv_files_context context, const char *path);
 
 /* The one exception: a directory to be listed, or -1. It is never a io, as listing can hang too.
  */
-int pv_files_open_folder_from(struct pv_files_context viewpoint, const char *path);
+int pv_files_open_directory_from(struct pv_files_context context, const char *path);
 
 /* For a path that no target has chosen: in pitviper's own mount namespace, with its own rights. */
 struct pv_file pv_files_open_on_host(const char *path);

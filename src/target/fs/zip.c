@@ -86,11 +86,11 @@ static int do_nothing(void *zip, void *stream)
     return 0;
 }
 
-static bool describe_current(struct pv_zip *zip, unz_file_info64 *facts, char name[PATH_MAX])
+static bool describe_current(struct pv_zip *zip, unz_file_info64 *info, char name[PATH_MAX])
 {
-    return unzGetCurrentFileInfo64(zip->archive, facts, name, PATH_MAX, NULL, 0, NULL, 0) ==
+    return unzGetCurrentFileInfo64(zip->archive, info, name, PATH_MAX, NULL, 0, NULL, 0) ==
                UNZ_OK &&
-           facts->size_filename < PATH_MAX;
+           info->size_filename < PATH_MAX;
 }
 
 static uint64_t key_of(const char *name)
@@ -104,10 +104,9 @@ static void list_members(struct pv_zip *zip)
     int status = unzGoToFirstFile(zip->archive);
     for (size_t i = 0; i < MEMBER_LIMIT && status == UNZ_OK; i++) {
         char name[PATH_MAX];
-        unz_file_info64 facts;
+        unz_file_info64 info;
         unz64_file_pos place;
-        if (describe_current(zip, &facts, name) &&
-            unzGetFilePos64(zip->archive, &place) == UNZ_OK) {
+        if (describe_current(zip, &info, name) && unzGetFilePos64(zip->archive, &place) == UNZ_OK) {
             *pv_map_slot(&zip->by_name, key_of(name)) = zip->members.count;
             PV_PUSH(&zip->members, place);
         }
@@ -143,10 +142,10 @@ uint64_t pv_zip_find(struct pv_zip *zip, const char *name)
     zip->budget = PACKED_LIMIT;
     const uint64_t *index = pv_map_find(&zip->by_name, key_of(name));
     char found[PATH_MAX];
-    unz_file_info64 facts;
+    unz_file_info64 info;
     return index && unzGoToFilePos64(zip->archive, &zip->members.items[*index]) == UNZ_OK &&
-                   describe_current(zip, &facts, found) && strcmp(found, name) == 0
-               ? facts.uncompressed_size
+                   describe_current(zip, &info, found) && strcmp(found, name) == 0
+               ? info.uncompressed_size
                : 0;
 }
 

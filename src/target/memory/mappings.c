@@ -4,7 +4,7 @@
 #include <sys/sysmacros.h>
 
 #include "target/core/core.h"
-#include "target/fs/slow_mounts.h"
+#include "target/fs/network_mounts.h"
 #include "target/procfs.h"
 
 /* Room for several times the kernel's default limit of 65,530 mappings. */
@@ -14,18 +14,18 @@ static const char deleted_suffix[] = " (deleted)";
 
 static bool parse_numbers(struct pv_cursor *line, struct pv_mapping *mapping)
 {
-    char rights[4];
+    char permissions[4];
     uint64_t major, minor;
     if (!pv_cursor_number(line, 16, &mapping->start) || !pv_cursor_literal(line, "-") ||
         !pv_cursor_number(line, 16, &mapping->end) || !pv_cursor_literal(line, " ") ||
-        !pv_cursor_read(line, rights, sizeof(rights)) ||
+        !pv_cursor_read(line, permissions, sizeof(permissions)) ||
         !pv_cursor_number(line, 16, &mapping->offset) || !pv_cursor_number(line, 16, &major) ||
         !pv_cursor_literal(line, ":") || !pv_cursor_number(line, 16, &minor) ||
         !pv_cursor_number(line, 10, &mapping->inode))
         return false;
-    mapping->readable = rights[0] == 'r';
-    mapping->writable = rights[1] == 'w';
-    mapping->executable = rights[2] == 'x';
+    mapping->readable = permissions[0] == 'r';
+    mapping->writable = permissions[1] == 'w';
+    mapping->executable = permissions[2] == 'x';
     mapping->device = makedev(major, minor);
     return mapping->start < mapping->end;
 }
@@ -80,7 +80,7 @@ struct pv_error *pv_mappings_read(struct pv_mappings *mappings, struct pv_proces
             return pv_error_errno(errno, "cannot read the mappings of process %d", process->pid);
     }
     pv_mappings_parse(mappings);
-    pv_slow_mounts_note_mappings(process, mappings);
+    pv_network_mounts_note_mappings(process, mappings);
     return NULL;
 }
 

@@ -4,7 +4,7 @@
 #include <sys/uio.h>
 
 #include "target/core/core.h"
-#include "target/fs/slow_mounts.h"
+#include "target/fs/network_mounts.h"
 
 /* Within the kernel's limit of 1024, and small enough for the stack. */
 enum {
@@ -30,10 +30,10 @@ static ssize_t read_vectors(struct pv_process *process, const struct iovec *loca
 {
     if (process->core)
         return read_core(process->core, local, remote, count);
-    ssize_t got = pv_slow_mounts_read_memory(process, local, remote, count);
+    ssize_t got = pv_network_mounts_read_memory(process, local, remote, count);
     if (got < 0 && errno == ESRCH) {
         if (pv_process_find_reader(process))
-            return pv_slow_mounts_read_memory(process, local, remote, count);
+            return pv_network_mounts_read_memory(process, local, remote, count);
         errno = ESRCH;
     }
     return got;

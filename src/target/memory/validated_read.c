@@ -104,7 +104,7 @@ static bool read_again(struct pv_validated_reader *reader)
     return true;
 }
 
-static bool is_borne_out(const struct pv_validated_reader *reader,
+static bool is_unchanged(const struct pv_validated_reader *reader,
                          const struct pv_logged_read *logged)
 {
     for (size_t i = 0; i < READINGS; i++)
@@ -125,7 +125,7 @@ bool pv_validated_confirm(struct pv_validated_reader *reader, const struct pv_re
         return false;
     for (const struct pv_read_set *part = parts; part < parts + count; part++)
         for (size_t i = part->start; i < part->end; i++)
-            if (!is_borne_out(reader, &reader->reads.items[i]))
+            if (!is_unchanged(reader, &reader->reads.items[i]))
                 return false;
     return true;
 }

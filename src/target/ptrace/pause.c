@@ -18,7 +18,7 @@ static enum pv_pause_state check(struct pv_pause *pause)
         return PV_PAUSE_PENDING;
     if (event == PV_TRACEE_STOPPED) {
         /* At once: if pitviper is killed before this, the thread's call fails with EINTR. */
-        pv_stopped_restart_call(pause->tracee.tid, &pause->syscall);
+        pv_stopped_restart_syscall(pause->tracee.tid, &pause->syscall);
         return PV_PAUSE_STOPPED;
     }
     /* A thread that calls exec takes over the id of the first. */
@@ -31,8 +31,9 @@ static enum pv_pause_state check(struct pv_pause *pause)
 /* After some time the id may be that of such a thread, which was never seized. */
 static enum pv_pause_state check_again(struct pv_pause *pause)
 {
-    enum pv_pause_state hold = check(pause);
-    return hold == PV_PAUSE_PENDING && !pv_seize_is_held(pause->tracee.tid) ? PV_PAUSE_NONE : hold;
+    enum pv_pause_state state = check(pause);
+    return state == PV_PAUSE_PENDING && !pv_seize_is_held(pause->tracee.tid) ? PV_PAUSE_NONE
+                                                                             : state;
 }
 
 static struct pv_tracee *find_straggler(const struct pv_pauser *pauser, pid_t tid)

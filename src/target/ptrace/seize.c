@@ -29,13 +29,13 @@ bool pv_seize_is_stop(const siginfo_t *event, int *signal)
 }
 
 /* A tracee that has ended stays a zombie until its tracer does this. */
-static void collect(pid_t tid)
+static void reap(pid_t tid)
 {
     siginfo_t event;
     waitid(P_PID, (id_t)tid, &event, WEXITED | WNOHANG | __WALL);
 }
 
-static void collect_ended_threads(int number)
+static void reap_ended_threads(int number)
 {
     (void)number;
     int saved = errno, signal;
@@ -43,7 +43,7 @@ static void collect_ended_threads(int number)
     PV_EACH (tracee, &seized_meanwhile->list)
         if (tracee->tid != tracee->pid && peek(tracee->tid, &event) && event.si_pid &&
             !pv_seize_is_stop(&event, &signal))
-            collect(tracee->tid);
+            reap(tracee->tid);
     errno = saved;
 }
 
@@ -56,9 +56,9 @@ static bool seize_beside_others(pid_t tid, const struct pv_tracees *others)
     sigaddset(&child, SIGCHLD);
     struct sigaction usual;
     seized_meanwhile = others;
-    sigaction(SIGCHLD, &(struct sigaction){.sa_handler = collect_ended_threads}, &usual);
+    sigaction(SIGCHLD, &(struct sigaction){.sa_handler = reap_ended_threads}, &usual);
     /* The signal for one that has ended already may have been taken. */
-    collect_ended_threads(SIGCHLD);
+    reap_ended_threads(SIGCHLD);
     sigprocmask(SIG_UNBLOCK, &child, NULL);
     bool is_seized = ptrace(PTRACE_SEIZE, tid, NULL, NULL) == 0;
     sigprocmask(SIG_BLOCK, &child, NULL);
@@ -101,6 +101,6 @@ enum pv_tracee_event pv_seize_check(const struct pv_tracee *tracee, int *signal)
         return PV_TRACEE_STOPPED;
     /* The status of a child is for whoever launched it. */
     if (tracee->tid != tracee->pid || !is_own_child(tracee->pid))
-        collect(tracee->tid);
+        reap(tracee->tid);
     return PV_TRACEE_GONE;
 }

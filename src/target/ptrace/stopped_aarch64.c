@@ -42,10 +42,11 @@ struct pv_registers pv_stopped_registers_from(const struct user_regs_struct *sav
     return registers;
 }
 
-bool pv_stopped_read_registers(pid_t tid, struct pv_registers *registers, pv_address *descriptor)
+bool pv_stopped_read_registers(pid_t tid, struct pv_registers *registers,
+                               pv_address *thread_pointer)
 {
     struct user_regs_struct r;
-    if (!GET_SET(tid, NT_PRSTATUS, &r) || !GET_SET(tid, NT_ARM_TLS, descriptor))
+    if (!GET_SET(tid, NT_PRSTATUS, &r) || !GET_SET(tid, NT_ARM_TLS, thread_pointer))
         return false;
     *registers = pv_stopped_registers_from(&r);
     return true;
@@ -63,8 +64,8 @@ bool pv_stopped_was_in_call(const struct pv_registers *registers,
            memcmp(values, call->arguments, sizeof(call->arguments)) == 0;
 }
 
-struct pv_syscall_state pv_stopped_call_from(const struct pv_registers *registers,
-                                             struct pv_code_around code)
+struct pv_syscall_state pv_stopped_syscall_from(const struct pv_registers *registers,
+                                                struct pv_code_around code)
 {
     const uint64_t *values = registers->values;
     struct pv_syscall_state call = {
@@ -76,7 +77,7 @@ struct pv_syscall_state pv_stopped_call_from(const struct pv_registers *register
     if (code.at == SVC)
         call.pc += SVC_SIZE;
     else
-        call.arguments[0] = PV_CALL_ARGUMENT_LOST;
+        call.arguments[0] = PV_SYSCALL_ARGUMENT_LOST;
     return call;
 }
 
@@ -108,10 +109,10 @@ static void recover_first_argument(pid_t tid, const siginfo_t *stop, struct pv_s
         call->arguments[0] = told.seccomp.args[0];
 }
 
-static bool is_epoll(pid_t tid, uint64_t descriptor)
+static bool is_epoll(pid_t tid, uint64_t fd)
 {
     char path[64];
-    snprintf(path, sizeof(path), "/proc/%d/fd/%d", tid, (int)descriptor);
+    snprintf(path, sizeof(path), "/proc/%d/fd/%d", tid, (int)fd);
     PV_AUTO(pv_text) link = {0};
     return pv_procfs_read_link(AT_FDCWD, path, &link) &&
            strcmp(pv_text_string(&link), "anon_inode:[eventpoll]") == 0;
@@ -147,23 +148,23 @@ static bool is_cut_short(const struct user_regs_struct *r, const struct pv_sysca
            (int64_t)r->regs[0] == -EINTR && !call->arguments[EPOLL_MASK_ARGUMENT];
 }
 
-void pv_stopped_restart_call(pid_t tid, struct pv_syscall_state *spot)
+void pv_stopped_restart_syscall(pid_t tid, struct pv_syscall_state *state)
 {
     struct user_regs_struct r;
     if (!GET_SET(tid, NT_PRSTATUS, &r))
         return;
     struct pv_registers registers = pv_stopped_registers_from(&r);
-    *spot = pv_stopped_call_from(&registers, code_around(tid, r.pc));
-    bool has_returned = spot->arguments[0] == PV_CALL_ARGUMENT_LOST && spot->pc == r.pc;
+    *state = pv_stopped_syscall_from(&registers, code_around(tid, r.pc));
+    bool has_returned = state->arguments[0] == PV_SYSCALL_ARGUMENT_LOST && state->pc == r.pc;
     siginfo_t stop;
     if (!has_returned || ptrace(PTRACE_GETSIGINFO, tid, NULL, &stop) != 0)
         return;
-    bool restarts = is_cut_short(&r, spot) && !will_run_handler(tid, &stop);
+    bool restarts = is_cut_short(&r, state) && !will_run_handler(tid, &stop);
     /* A futex's address tells the GIL from other locks. */
-    if (restarts || (spot->number == SYS_futex && !is_for_signal(&stop)))
-        recover_first_argument(tid, &stop, spot);
-    if (restarts && is_epoll(tid, spot->arguments[0])) {
-        r.regs[0] = spot->arguments[0];
+    if (restarts || (state->number == SYS_futex && !is_for_signal(&stop)))
+        recover_first_argument(tid, &stop, state);
+    if (restarts && is_epoll(tid, state->arguments[0])) {
+        r.regs[0] = state->arguments[0];
         r.pc -= SVC_SIZE;
         PUT_SET(tid, NT_PRSTATUS, &r);
     }

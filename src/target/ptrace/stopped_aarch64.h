@@ -13,5 +13,5 @@ struct pv_code_around {
 };
 
 /* Its pc is past the `svc`, as /proc shows that of a sleeper. */
-struct pv_syscall_state pv_stopped_call_from(const struct pv_registers *registers,
-                                             struct pv_code_around code);
+struct pv_syscall_state pv_stopped_syscall_from(const struct pv_registers *registers,
+                                                struct pv_code_around code);

@@ -21,13 +21,14 @@ struct pv_registers pv_stopped_registers_from(const struct user_regs_struct *sav
     };
 }
 
-bool pv_stopped_read_registers(pid_t tid, struct pv_registers *registers, pv_address *descriptor)
+bool pv_stopped_read_registers(pid_t tid, struct pv_registers *registers,
+                               pv_address *thread_pointer)
 {
     struct user_regs_struct r;
     if (ptrace(PTRACE_GETREGS, tid, NULL, &r) != 0)
         return false;
     *registers = pv_stopped_registers_from(&r);
-    *descriptor = r.fs_base;
+    *thread_pointer = r.fs_base;
     return true;
 }
 
@@ -42,16 +43,16 @@ static bool is_repeatable(long number)
 {
     const struct pv_syscall *call = pv_syscall_find(number);
     return call &&
-           (call->restart == PV_CALL_REPEATABLE || call->restart == PV_CALL_RESUMES_ON_FILE);
+           (call->restart == PV_SYSCALL_REPEATABLE || call->restart == PV_SYSCALL_RESUMES_ON_FILE);
 }
 
-void pv_stopped_restart_call(pid_t tid, struct pv_syscall_state *spot)
+void pv_stopped_restart_syscall(pid_t tid, struct pv_syscall_state *state)
 {
     struct user_regs_struct r;
     if (ptrace(PTRACE_GETREGS, tid, NULL, &r) != 0)
         return;
-    *spot = (struct pv_syscall_state){
+    *state = (struct pv_syscall_state){
         (int64_t)r.orig_rax, {r.rdi, r.rsi, r.rdx, r.r10, r.r8, r.r9}, r.rsp, r.rip};
-    if ((int64_t)r.rax == -EINTR && is_repeatable(spot->number))
+    if ((int64_t)r.rax == -EINTR && is_repeatable(state->number))
         ptrace(PTRACE_POKEUSER, tid, offsetof(struct user_regs_struct, rax), (long)-ERESTARTNOHAND);
 }

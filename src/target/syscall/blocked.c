@@ -60,14 +60,14 @@ void pv_blocked_object(struct pv_process *process, const struct pv_syscall_state
                        struct pv_text *text)
 {
     const struct pv_syscall *known = pv_syscall_find(call->number);
-    if (!known || call->arguments[known->argument] == PV_CALL_ARGUMENT_LOST)
+    if (!known || call->arguments[known->argument] == PV_SYSCALL_ARGUMENT_LOST)
         return;
     uint64_t argument = call->arguments[known->argument];
-    if (known->object == PV_CALL_ON_DESCRIPTOR) {
+    if (known->object == PV_SYSCALL_ON_DESCRIPTOR) {
         add_descriptor(process, (int)argument, text);
-    } else if (known->object == PV_CALL_ON_POLL_LIST) {
+    } else if (known->object == PV_SYSCALL_ON_POLL_LIST) {
         add_poll_list(process, argument, (uint32_t)call->arguments[known->argument + 1], text);
-    } else if (known->object == PV_CALL_ON_PATH) {
+    } else if (known->object == PV_SYSCALL_ON_PATH) {
         char path[PATH_MAX];
         size_t size = pv_memory_read_some(process, argument, path, sizeof(path));
         pv_text_add_bytes(text, path, strnlen(path, size));
@@ -80,8 +80,8 @@ bool pv_blocked_is_safe_to_stop(struct pv_process *process, const struct pv_thre
     if (thread->stat.state != 'S')
         return thread->stat.state == 'T';
     const struct pv_syscall *known = pv_syscall_find(call->number);
-    if (!known || known->restart != PV_CALL_RESUMES_ON_FILE)
-        return known && known->restart == PV_CALL_RESUMES;
+    if (!known || known->restart != PV_SYSCALL_RESUMES_ON_FILE)
+        return known && known->restart == PV_SYSCALL_RESUMES;
     PV_AUTO(pv_text) link = {0};
     return !read_descriptor(process, (int)call->arguments[known->argument], &link);
 }

@@ -5,21 +5,21 @@
 #include <stdint.h>
 
 /* Stands for an argument whose register the call's result has taken. */
-#define PV_CALL_ARGUMENT_LOST UINT64_MAX
+#define PV_SYSCALL_ARGUMENT_LOST UINT64_MAX
 
 enum pv_syscall_object {
-    PV_CALL_ON_NOTHING,
-    PV_CALL_ON_DESCRIPTOR, /* in the argument */
-    PV_CALL_ON_POLL_LIST,  /* in the argument, with its length in the next */
-    PV_CALL_ON_PATH,
+    PV_SYSCALL_ON_NOTHING,
+    PV_SYSCALL_ON_DESCRIPTOR, /* in the argument */
+    PV_SYSCALL_ON_POLL_LIST,  /* in the argument, with its length in the next */
+    PV_SYSCALL_ON_PATH,
 };
 
 /* What becomes of a blocked call if its thread is stopped and continued (signal(7)). */
 enum pv_syscall_restart {
-    PV_CALL_DISTURBED,      /* it may fail, or return early with part of its work done */
-    PV_CALL_REPEATABLE,     /* the same, but if it fails with EINTR it has done nothing */
-    PV_CALL_RESUMES,        /* unnoticed, its timeout included */
-    PV_CALL_RESUMES_ON_FILE /* the same, unless it is on a socket, where it is repeatable */
+    PV_SYSCALL_DISTURBED,      /* it may fail, or return early with part of its work done */
+    PV_SYSCALL_REPEATABLE,     /* the same, but if it fails with EINTR it has done nothing */
+    PV_SYSCALL_RESUMES,        /* unnoticed, its timeout included */
+    PV_SYSCALL_RESUMES_ON_FILE /* the same, unless it is on a socket, where it is repeatable */
 };
 
 struct pv_syscall {

@@ -1,7 +1,7 @@
 /* Line tables: CPython's in each format, and DWARF's. An input is a choice, a first line, and the
  * table. */
 #include "fuzz.h"
-#include "native/dwarf/line_files.h"
+#include "native/dwarf/debug_line.h"
 #include "runtime/cpython/frames/lines.h"
 
 static const enum pv_line_format formats[] = {PV_LINES_LNOTAB_UNSIGNED, PV_LINES_LNOTAB,
@@ -24,19 +24,18 @@ static bool decode_python(enum pv_line_format format, int32_t first_line, struct
 
 static bool decode_dwarf(int32_t distance, struct pv_cursor bytes)
 {
-    PV_AUTO(pv_line_program) program = {0};
-    if (!pv_line_program_read(&program, bytes))
+    PV_AUTO(pv_debug_line) program = {0};
+    if (!pv_debug_line_read(&program, bytes))
         return false;
     struct pv_line_file file;
-    bool has_file = pv_line_file_find(&program, &(struct pv_line_strings){bytes, bytes, "/src"},
-                                      (uint64_t)distance / 2, &file);
+    bool has_file = pv_debug_line_find_file(
+        &program, &(struct pv_line_strings){bytes, bytes, "/src"}, (uint64_t)distance / 2, &file);
     FUZZ_CHECK(!has_file || !memchr(file.name.next, '\0', file.name.left));
     bool is_found = false;
     struct pv_line_row row;
     PV_EACH (bookmark, &program.bookmarks) {
-        is_found |=
-            pv_line_program_find(&program, bookmark->row.address + (uint64_t)distance, &row);
-        pv_line_program_find(&program, bookmark->end - 1, &row);
+        is_found |= pv_debug_line_find(&program, bookmark->row.address + (uint64_t)distance, &row);
+        pv_debug_line_find(&program, bookmark->end - 1, &row);
     }
     return has_file && is_found;
 }

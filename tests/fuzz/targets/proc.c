@@ -18,7 +18,7 @@
 
 FUZZ_STAND_IN(openat);
 FUZZ_STAND_IN(fopen);
-FUZZ_STAND_IN(pv_files_open_folder_from);
+FUZZ_STAND_IN(pv_files_open_directory_from);
 
 enum {
     PID = 7,

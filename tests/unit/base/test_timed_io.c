@@ -47,7 +47,7 @@ UNIT_TEST(test_slow_work_is_awaited_though_the_wall_clock_is_set_forward)
 {
     seconds_ahead = -DAY;
     int job = 0;
-    struct pv_timed_io io = {.suspect = 1, .work = answer_slowly, .job_size = sizeof(job)};
+    struct pv_timed_io io = {.key = 1, .work = answer_slowly, .job_size = sizeof(job)};
     ck_assert(pv_timed_io_run(io, &job));
     ck_assert_int_eq(job, 42);
     seconds_ahead = 0;

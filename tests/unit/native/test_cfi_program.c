@@ -4,7 +4,7 @@
 #include "unit.h"
 
 #define IS_MODEST(...)                                                                             \
-    pv_cfi_program_is_modest(                                                                      \
+    pv_cfi_program_is_bounded(                                                                     \
         pv_cursor_over((uint8_t[]){__VA_ARGS__}, sizeof((uint8_t[]){__VA_ARGS__})))
 
 #define TWO_TO_THE_26 0x80, 0x80, 0x80, 0x20
@@ -31,8 +31,8 @@ UNIT_TEST(test_only_states_that_are_remembered_at_once_count)
     uint8_t program[2000];
     for (size_t i = 0; i < sizeof(program); i++)
         program[i] = i % 2 ? DW_CFA_restore_state : DW_CFA_remember_state;
-    ck_assert(pv_cfi_program_is_modest(pv_cursor_over(program, sizeof(program))));
+    ck_assert(pv_cfi_program_is_bounded(pv_cursor_over(program, sizeof(program))));
     memset(program, DW_CFA_remember_state, sizeof(program));
-    ck_assert(pv_cfi_program_is_modest(pv_cursor_over(program, 256)));
-    ck_assert(!pv_cfi_program_is_modest(pv_cursor_over(program, 257)));
+    ck_assert(pv_cfi_program_is_bounded(pv_cursor_over(program, 256)));
+    ck_assert(!pv_cfi_program_is_bounded(pv_cursor_over(program, 257)));
 }

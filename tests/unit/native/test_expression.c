@@ -3,7 +3,8 @@
 #include "native/dwarf/expression.h"
 #include "unit.h"
 
-static enum pv_step evaluate(const struct pv_operation *operations, size_t count, uint64_t *result)
+static enum pv_step_result evaluate(const struct pv_dwarf_op *operations, size_t count,
+                                    uint64_t *result)
 {
     struct pv_registers registers = {0};
     pv_registers_set(&registers, PV_REGISTER_SP, 1000);
@@ -14,15 +15,15 @@ static enum pv_step evaluate(const struct pv_operation *operations, size_t count
 }
 
 #define EVALUATE(result, ...)                                                                      \
-    evaluate((struct pv_operation[]){__VA_ARGS__},                                                 \
-             PV_COUNT(((struct pv_operation[]){__VA_ARGS__})), result)
+    evaluate((struct pv_dwarf_op[]){__VA_ARGS__}, PV_COUNT(((struct pv_dwarf_op[]){__VA_ARGS__})), \
+             result)
 
 UNIT_TEST(test_expression_takes_its_operands_in_order_and_branches)
 {
     uint64_t result = 0;
-    enum pv_step step = EVALUATE(&result, {DW_OP_constu, 0, 24}, {DW_OP_bregx, PV_REGISTER_SP, 8},
-                                 {DW_OP_swap, 0, 0}, {DW_OP_minus, 0, 0}, {DW_OP_dup, 0, 0},
-                                 {DW_OP_bra, 0, 7}, {DW_OP_neg, 0, 0});
+    enum pv_step_result step = EVALUATE(
+        &result, {DW_OP_constu, 0, 24}, {DW_OP_bregx, PV_REGISTER_SP, 8}, {DW_OP_swap, 0, 0},
+        {DW_OP_minus, 0, 0}, {DW_OP_dup, 0, 0}, {DW_OP_bra, 0, 7}, {DW_OP_neg, 0, 0});
     ck_assert_int_eq(step, PV_STEP_DONE);
     ck_assert_uint_eq(result, 984);
 }
@@ -30,7 +31,7 @@ UNIT_TEST(test_expression_takes_its_operands_in_order_and_branches)
 UNIT_TEST(test_expression_that_cannot_finish_says_why)
 {
     uint64_t result;
-    enum pv_step step = EVALUATE(&result, {DW_OP_skip, 0, 0});
+    enum pv_step_result step = EVALUATE(&result, {DW_OP_skip, 0, 0});
     ck_assert_int_eq(step, PV_STEP_INVALID);
     step = EVALUATE(&result, {DW_OP_constu, 0, 1}, {DW_OP_skip, 0, 0});
     ck_assert_int_eq(step, PV_STEP_INVALID);

@@ -1,4 +1,4 @@
-#include "native/code/path.h"
+#include "native/code/register_state.h"
 #include "target/memory/memory.h"
 #include "tracee.h"
 #include "unit.h"
@@ -35,7 +35,7 @@ static void forget_all_but_sp_and_pc(struct tracee *tracee)
 {
     /* A sleeper's function has a frame, as a rule, but this one's return address is in a register.
      */
-    uint64_t link = PV_PATH_KEPT & ~PV_CALLEE_SAVED;
+    uint64_t link = PV_REGISTER_STATE_SAVED & ~PV_CALLEE_SAVED;
     tracee->registers.known = UINT64_C(1) << PV_REGISTER_SP | UINT64_C(1) << PV_REGISTER_PC | link;
 }
 

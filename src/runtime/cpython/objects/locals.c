@@ -109,7 +109,7 @@ static bool read_value_once(struct pv_repr *repr, const struct variable *variabl
     return !local->address || pv_repr_add(repr, local->address);
 }
 
-static bool read_value(struct pv_heap *heap, const struct pv_read_set *stillness,
+static bool read_value(struct pv_heap *heap, const struct pv_read_set *suspension,
                        const struct variable *variable, struct pv_runtime_local *local,
                        struct pv_runtime_locals *locals)
 {
@@ -117,9 +117,9 @@ static bool read_value(struct pv_heap *heap, const struct pv_read_set *stillness
     for (int attempt = 0; attempt < ATTEMPTS; attempt++) {
         struct pv_repr repr = {heap, &locals->text, .end = local->value + locals->value_size};
         bool is_read = read_value_once(&repr, variable, local);
-        const struct pv_read_set parts[] = {stillness ? *stillness : (struct pv_read_set){0},
+        const struct pv_read_set parts[] = {suspension ? *suspension : (struct pv_read_set){0},
                                             pv_validated_since(&heap->reader, mark)};
-        bool may_change = repr.is_mutable || stillness;
+        bool may_change = repr.is_mutable || suspension;
         locals->work += repr.steps;
         if (is_read && (!may_change || pv_validated_confirm(&heap->reader, parts, PV_COUNT(parts))))
             return true;
@@ -142,7 +142,7 @@ static void add_variable(struct pv_heap *heap, const struct variable *variable,
     pv_text_add_bytes(&locals->text, "", 1);
     local.value = pv_text_length(&locals->text);
     if (locals->work++ > WORK_LIMIT || source->is_moving ||
-        !read_value(heap, source->stillness, variable, &local, locals)) {
+        !read_value(heap, source->suspension, variable, &local, locals)) {
         local.address = 0;
         pv_text_add(&locals->text, "<unreadable>");
     } else if (!local.address) {

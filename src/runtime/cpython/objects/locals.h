@@ -9,7 +9,7 @@ struct pv_locals_source {
     uint32_t index; /* counted from the leaf */
     bool is_moving; /* so its variables get no values */
     /* For a frame that may resume at any time, the reads that it has not; else NULL. */
-    const struct pv_read_set *stillness;
+    const struct pv_read_set *suspension;
 };
 
 /* Appends the variables of one frame. */

@@ -3,7 +3,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-#include "runtime/cpython/tasks/awaits.h"
+#include "runtime/cpython/tasks/await_chain.h"
 
 enum {
     LOOP_SIZE_LIMIT = 1024,
@@ -12,9 +12,9 @@ enum {
     UNKNOWN = -2,
 };
 
-struct tracing {
+struct reading {
     struct pv_asyncio *asyncio;
-    struct pv_task_facts facts;
+    struct pv_task_reads reads;
 };
 
 static pid_t tid_of_pthread(const struct pv_task_scan *scan, uint64_t pthread)
@@ -65,7 +65,7 @@ static bool name_task(struct pv_task_scan *scan, pv_address name, struct pv_runt
 {
     if (pv_task_scan_name_task(scan, task, name, "Task-"))
         return true;
-    if (pv_task_scan_class(scan, name).kind != PV_KIND_INTEGER)
+    if (pv_task_scan_class(scan, name).kind != PV_CLASS_INTEGER)
         return false;
     char text[32];
     snprintf(text, sizeof(text), "Task-%" PRIu64, pv_heap_natural(&scan->heap, name));
@@ -73,33 +73,34 @@ static bool name_task(struct pv_task_scan *scan, pv_address name, struct pv_runt
     return true;
 }
 
-static enum pv_finding trace(struct pv_task_scan *scan, struct pv_runtime_task *task, void *context)
+static enum pv_task_scan_result read_task(struct pv_task_scan *scan, struct pv_runtime_task *task,
+                                          void *context)
 {
-    struct tracing *tracing = context;
+    struct reading *reading = context;
     size_t mark = pv_validated_mark(&scan->heap.reader);
     struct pv_future future;
     if (!pv_future_open(scan, task->address, &future) || !pv_future_is_task(&future))
         return PV_FOUND_NOTHING;
-    place(tracing->asyncio, scan, pv_future_get(scan, &future, PV_FUTURE_LOOP), task);
+    place(reading->asyncio, scan, pv_future_get(scan, &future, PV_FUTURE_LOOP), task);
     pv_address coroutine = pv_future_get(scan, &future, PV_TASK_COROUTINE);
     if (!coroutine)
         return PV_FOUND_NOTHING;
     if (!name_task(scan, pv_future_get(scan, &future, PV_TASK_NAME), task))
-        return PV_FOUND_NONSENSE;
-    tracing->facts.identity = pv_validated_since(&scan->heap.reader, mark);
+        return PV_FOUND_GARBAGE;
+    reading->reads.identity = pv_validated_since(&scan->heap.reader, mark);
 
     struct pv_future waiter;
     pv_address awaited = pv_future_get(scan, &future, PV_TASK_WAITER);
-    tracing->facts.waiter = pv_future_open(scan, awaited, &waiter) ? awaited : 0;
-    enum pv_finding finding = pv_awaits_follow(scan, coroutine, task);
+    reading->reads.waiter = pv_future_open(scan, awaited, &waiter) ? awaited : 0;
+    enum pv_task_scan_result result = pv_await_chain_follow(scan, coroutine, task);
     /* Of a coroutine that cannot be seen into, only a waiter shows that it has not finished. */
-    bool is_opaque = finding == PV_FOUND_SUSPENDED && !task->frame_count;
-    return is_opaque && !tracing->facts.waiter ? PV_FOUND_NOTHING : finding;
+    bool is_opaque = result == PV_FOUND_SUSPENDED && !task->frame_count;
+    return is_opaque && !reading->reads.waiter ? PV_FOUND_NOTHING : result;
 }
 
 void pv_asyncio_read(struct pv_asyncio *asyncio, struct pv_task_scan *scan)
 {
-    asyncio->found.list.count = asyncio->awaiters.facts.count = 0;
+    asyncio->found.list.count = asyncio->awaiters.reads.count = 0;
     pv_map_clear(&asyncio->loops);
     if (!pv_task_registry_list(&asyncio->registry, scan, &asyncio->found))
         scan->tasks->is_partial = true;
@@ -107,15 +108,16 @@ void pv_asyncio_read(struct pv_asyncio *asyncio, struct pv_task_scan *scan)
     /* Pages from before a task was made would show it as finished. */
     pv_validated_retry(&scan->heap.reader, 0);
     PV_EACH (address, &asyncio->found.list) {
-        struct tracing tracing = {.asyncio = asyncio};
-        if (!pv_task_scan_add_task(scan, *address, "task", trace, &tracing, &tracing.facts.whole))
+        struct reading reading = {.asyncio = asyncio};
+        if (!pv_task_scan_add_task(scan, *address, "task", read_task, &reading,
+                                   &reading.reads.whole))
             continue;
         const struct pv_runtime_task *task = &scan->tasks->list.items[scan->tasks->list.count - 1];
         if (task->loss != PV_LOSS_NONE)
-            tracing.facts = (struct pv_task_facts){0};
+            reading.reads = (struct pv_task_reads){0};
         if (task->is_running)
-            tracing.facts.waiter = 0;
-        PV_PUSH(&asyncio->awaiters.facts, tracing.facts);
+            reading.reads.waiter = 0;
+        PV_PUSH(&asyncio->awaiters.reads, reading.reads);
     }
     pv_awaiters_link(&asyncio->awaiters, scan);
 }

@@ -18,7 +18,7 @@ struct search {
 /* Programs' own callbacks may hold futures for any reason. */
 static bool is_function_of(struct pv_task_scan *scan, pv_address function, const char *file)
 {
-    if (pv_task_scan_class(scan, function).kind != PV_KIND_FUNCTION)
+    if (pv_task_scan_class(scan, function).kind != PV_CLASS_FUNCTION)
         return false;
     pv_address address = pv_heap_word(&scan->heap, function + scan->heap.layout->function.code);
     const struct pv_code *code = pv_codes_get(&scan->codes, address, PV_MOTION_MOVING);
@@ -64,15 +64,15 @@ static void search_callback(struct search *search, pv_address callback)
 {
     struct pv_task_scan *scan = search->scan;
     struct pv_heap *heap = &scan->heap;
-    enum pv_kind kind = pv_task_scan_class(scan, callback).kind;
+    enum pv_class_kind kind = pv_task_scan_class(scan, callback).kind;
     pv_address body = callback + heap->layout->any.body;
     pv_address second = body + sizeof(pv_address);
-    if (kind == PV_KIND_FUNCTION && is_function_of(scan, callback, "asyncio/tasks.py")) {
+    if (kind == PV_CLASS_FUNCTION && is_function_of(scan, callback, "asyncio/tasks.py")) {
         search_tuple(search, callback + heap->layout->function.closure, true);
-    } else if (kind == PV_KIND_PARTIAL &&
+    } else if (kind == PV_CLASS_PARTIAL &&
                is_function_of(scan, pv_heap_word(heap, body), "asyncio/tasks.py")) {
         search_tuple(search, second, false);
-    } else if (kind == PV_KIND_METHOD &&
+    } else if (kind == PV_CLASS_METHOD &&
                is_function_of(scan, pv_heap_word(heap, body), "asyncio/taskgroups.py")) {
         pv_address owner = pv_heap_attribute(heap, pv_heap_word(heap, second), "_parent_task");
         const uint64_t *place = pv_map_find(&search->awaiters->by_address, owner);
@@ -113,8 +113,8 @@ static uint32_t find_awaiter(const struct pv_awaiters *awaiters, struct pv_task_
     if (!place)
         return PV_NO_AWAITER;
     /* A group's owner is that wherever it is. Any other has to be where it was seen. */
-    const struct pv_task_facts *awaiter = &awaiters->facts.items[place - 1];
-    const struct pv_read_set parts[] = {awaiters->facts.items[index].identity,
+    const struct pv_task_reads *awaiter = &awaiters->reads.items[place - 1];
+    const struct pv_read_set parts[] = {awaiters->reads.items[index].identity,
                                         pv_validated_since(&scan->heap.reader, mark),
                                         waiting ? awaiter->whole : awaiter->identity};
     return pv_task_scan_confirm(scan, parts, PV_COUNT(parts)) ? (uint32_t)place - 1 : PV_NO_AWAITER;
@@ -125,13 +125,13 @@ void pv_awaiters_link(struct pv_awaiters *awaiters, struct pv_task_scan *scan)
     struct pv_runtime_task *tasks = scan->tasks->list.items;
     pv_map_clear(&awaiters->by_address);
     pv_map_clear(&awaiters->by_waiter);
-    for (size_t i = 0; i < awaiters->facts.count; i++) {
+    for (size_t i = 0; i < awaiters->reads.count; i++) {
         *pv_map_slot(&awaiters->by_address, tasks[i].address) = i + 1;
-        if (awaiters->facts.items[i].waiter)
-            *pv_map_slot(&awaiters->by_waiter, awaiters->facts.items[i].waiter) = i + 1;
+        if (awaiters->reads.items[i].waiter)
+            *pv_map_slot(&awaiters->by_waiter, awaiters->reads.items[i].waiter) = i + 1;
     }
     size_t mark = pv_validated_mark(&scan->heap.reader);
-    for (size_t i = 0; i < awaiters->facts.count; i++) {
+    for (size_t i = 0; i < awaiters->reads.count; i++) {
         tasks[i].awaiter = find_awaiter(awaiters, scan, i);
         pv_validated_drop(&scan->heap.reader, mark);
     }
@@ -139,7 +139,7 @@ void pv_awaiters_link(struct pv_awaiters *awaiters, struct pv_task_scan *scan)
 
 void pv_awaiters_release(struct pv_awaiters *awaiters)
 {
-    PV_ARRAY_RELEASE(&awaiters->facts);
+    PV_ARRAY_RELEASE(&awaiters->reads);
     pv_map_release(&awaiters->by_address);
     pv_map_release(&awaiters->by_waiter);
 }

@@ -8,7 +8,7 @@
 #include "runtime/cpython/tasks/futures.h"
 
 /* What is kept of a task until all have been read. */
-struct pv_task_facts {
+struct pv_task_reads {
     pv_address waiter;           /* the future that it awaits, or 0 */
     struct pv_read_set identity; /* that the address still holds this task */
     struct pv_read_set whole;
@@ -16,7 +16,7 @@ struct pv_task_facts {
 
 /* All zeros is empty. */
 struct pv_awaiters {
-    PV_ARRAY(struct pv_task_facts) facts; /* beside the first tasks of the list */
+    PV_ARRAY(struct pv_task_reads) reads; /* beside the first tasks of the list */
     struct pv_map by_address, by_waiter;  /* 1 + the index of a task */
 };
 

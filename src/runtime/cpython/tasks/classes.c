@@ -7,34 +7,34 @@ enum {
 
 static const struct {
     const char *name;
-    enum pv_kind kind;
+    enum pv_class_kind kind;
     bool is_built_in; /* so a class of the same name is not meant */
 } kinds[] = {
-    {"coroutine", PV_KIND_GENERATOR, true},
-    {"generator", PV_KIND_GENERATOR, true},
-    {"async_generator", PV_KIND_GENERATOR, true},
-    {"async_generator_asend", PV_KIND_WRAPPER, true},
-    {"async_generator_athrow", PV_KIND_WRAPPER, true},
-    {"anext_awaitable", PV_KIND_WRAPPER, true},
-    {"coroutine_wrapper", PV_KIND_WRAPPER, true},
-    {"_asyncio.FutureIter", PV_KIND_FUTURE_ITERATOR, false},
-    {"_asyncio.Future", PV_KIND_C_FUTURE, false},
-    {"_asyncio.Task", PV_KIND_C_TASK, false},
-    {"Future", PV_KIND_PYTHON_FUTURE, false},
-    {"Task", PV_KIND_PYTHON_TASK, false},
-    {"function", PV_KIND_FUNCTION, true},
-    {"method", PV_KIND_METHOD, true},
-    {"functools.partial", PV_KIND_PARTIAL, false},
-    {"frame", PV_KIND_FRAME, true},
-    {"greenlet.greenlet", PV_KIND_GREENLET, false},
-    {"str", PV_KIND_STRING, true},
-    {"int", PV_KIND_INTEGER, true},
+    {"coroutine", PV_CLASS_GENERATOR, true},
+    {"generator", PV_CLASS_GENERATOR, true},
+    {"async_generator", PV_CLASS_GENERATOR, true},
+    {"async_generator_asend", PV_CLASS_WRAPPER, true},
+    {"async_generator_athrow", PV_CLASS_WRAPPER, true},
+    {"anext_awaitable", PV_CLASS_WRAPPER, true},
+    {"coroutine_wrapper", PV_CLASS_WRAPPER, true},
+    {"_asyncio.FutureIter", PV_CLASS_FUTURE_ITERATOR, false},
+    {"_asyncio.Future", PV_CLASS_C_FUTURE, false},
+    {"_asyncio.Task", PV_CLASS_C_TASK, false},
+    {"Future", PV_CLASS_PYTHON_FUTURE, false},
+    {"Task", PV_CLASS_PYTHON_TASK, false},
+    {"function", PV_CLASS_FUNCTION, true},
+    {"method", PV_CLASS_METHOD, true},
+    {"functools.partial", PV_CLASS_PARTIAL, false},
+    {"frame", PV_CLASS_FRAME, true},
+    {"greenlet.greenlet", PV_CLASS_GREENLET, false},
+    {"str", PV_CLASS_STRING, true},
+    {"int", PV_CLASS_INTEGER, true},
 };
 
 /* A subclass may have any name, so a base that is written in C outranks it. */
 static struct pv_class classify(struct pv_heap *heap, pv_address type)
 {
-    struct pv_class found = {PV_KIND_OTHER, 0};
+    struct pv_class found = {PV_CLASS_OTHER, 0};
     struct pv_type_name name;
     for (int depth = 0; depth < BASE_LIMIT && pv_heap_type_name(heap, type, &name); depth++) {
         for (size_t i = 0; i < PV_COUNT(kinds); i++) {
@@ -54,7 +54,7 @@ static struct pv_class classify(struct pv_heap *heap, pv_address type)
 struct pv_class pv_class_of_type(struct pv_heap *heap, struct pv_map *known, pv_address type)
 {
     if (!type)
-        return (struct pv_class){PV_KIND_NONE, 0};
+        return (struct pv_class){PV_CLASS_NONE, 0};
     uint64_t *answer = pv_map_slot(known, type);
     if (!*answer) {
         struct pv_class class = classify(heap, type);

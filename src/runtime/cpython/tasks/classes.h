@@ -4,27 +4,27 @@
 #include "base/map.h"
 #include "runtime/cpython/objects/heap.h"
 
-enum pv_kind {
-    PV_KIND_NONE, /* there is no live object */
-    PV_KIND_OTHER,
-    PV_KIND_GENERATOR, /* or a coroutine, or an asynchronous generator */
-    PV_KIND_WRAPPER,   /* whose first field is one of those */
-    PV_KIND_FUTURE_ITERATOR,
-    PV_KIND_C_FUTURE,
-    PV_KIND_C_TASK,
-    PV_KIND_PYTHON_FUTURE,
-    PV_KIND_PYTHON_TASK,
-    PV_KIND_FUNCTION,
-    PV_KIND_METHOD,
-    PV_KIND_PARTIAL,
-    PV_KIND_FRAME,
-    PV_KIND_GREENLET,
-    PV_KIND_STRING,
-    PV_KIND_INTEGER,
+enum pv_class_kind {
+    PV_CLASS_NONE, /* there is no live object */
+    PV_CLASS_OTHER,
+    PV_CLASS_GENERATOR, /* or a coroutine, or an asynchronous generator */
+    PV_CLASS_WRAPPER,   /* whose first field is one of those */
+    PV_CLASS_FUTURE_ITERATOR,
+    PV_CLASS_C_FUTURE,
+    PV_CLASS_C_TASK,
+    PV_CLASS_PYTHON_FUTURE,
+    PV_CLASS_PYTHON_TASK,
+    PV_CLASS_FUNCTION,
+    PV_CLASS_METHOD,
+    PV_CLASS_PARTIAL,
+    PV_CLASS_FRAME,
+    PV_CLASS_GREENLET,
+    PV_CLASS_STRING,
+    PV_CLASS_INTEGER,
 };
 
 struct pv_class {
-    enum pv_kind kind;
+    enum pv_class_kind kind;
     pv_address base; /* the type that makes it so */
 };
 

@@ -18,8 +18,8 @@ enum {
 bool pv_future_open(struct pv_task_scan *scan, pv_address object, struct pv_future *future)
 {
     *future = (struct pv_future){object, pv_task_scan_class(scan, object)};
-    return future->class.kind == PV_KIND_C_FUTURE || future->class.kind == PV_KIND_PYTHON_FUTURE ||
-           pv_future_is_task(future);
+    return future->class.kind == PV_CLASS_C_FUTURE ||
+           future->class.kind == PV_CLASS_PYTHON_FUTURE || pv_future_is_task(future);
 }
 
 static uint64_t start_of_task(const struct pv_heap *heap, pv_address type)
@@ -34,7 +34,7 @@ pv_address pv_future_get(struct pv_task_scan *scan, const struct pv_future *futu
                          enum pv_future_field field)
 {
     struct pv_heap *heap = &scan->heap;
-    if (future->class.kind != PV_KIND_C_FUTURE && future->class.kind != PV_KIND_C_TASK)
+    if (future->class.kind != PV_CLASS_C_FUTURE && future->class.kind != PV_CLASS_C_TASK)
         return fields[field].attribute
                    ? pv_heap_attribute(heap, future->address, fields[field].attribute)
                    : 0;

@@ -22,7 +22,7 @@ bool pv_future_open(struct pv_task_scan *scan, pv_address object, struct pv_futu
 
 static inline bool pv_future_is_task(const struct pv_future *future)
 {
-    return future->class.kind == PV_KIND_C_TASK || future->class.kind == PV_KIND_PYTHON_TASK;
+    return future->class.kind == PV_CLASS_C_TASK || future->class.kind == PV_CLASS_PYTHON_TASK;
 }
 
 /* An object, or 0. In Python, None stands for none. */

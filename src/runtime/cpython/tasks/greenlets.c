@@ -12,18 +12,18 @@ enum {
 
 /* A greenlet's state has the two ends of its part of the native stack, and a few words on its top
  * frame, which it holds only while it is parked. All figures count words. */
-struct shape {
+struct layout {
     unsigned pointer;     /* to the state, in the object's body; 0 if the state is the body */
     unsigned first, last; /* where the frame may be, which differs by release and by Python */
     unsigned stack;       /* how far before the frame the ends are */
 };
 
-static const struct shape in_c = {.first = 7, .last = 7, .stack = 7};
-static const struct shape in_cpp = {.pointer = 2, .first = 9, .last = 19, .stack = 6};
+static const struct layout in_c = {.first = 7, .last = 7, .stack = 7};
+static const struct layout in_cpp = {.pointer = 2, .first = 9, .last = 19, .stack = 6};
 
-struct tracing {
-    const struct shape *shape;
-    bool is_misshapen;
+struct reading {
+    const struct layout *layout;
+    bool is_malformed;
 };
 
 void pv_greenlets_find(struct pv_greenlets *greenlets, struct pv_task_scan *scan)
@@ -38,8 +38,8 @@ void pv_greenlets_find(struct pv_greenlets *greenlets, struct pv_task_scan *scan
     }
     bool is_shared = scan->heap.layout->collector.is_shared;
     greenlets->owner = is_shared ? python->interpreters : python->main_interpreter;
-    pv_rings_find(&scan->heap, greenlets->owner, is_shared ? RUNTIME_SIZE : INTERPRETER_SIZE,
-                  &greenlets->heads);
+    pv_linked_list_find_heads(&scan->heap, greenlets->owner,
+                              is_shared ? RUNTIME_SIZE : INTERPRETER_SIZE, &greenlets->heads);
 }
 
 /* A thread's stack lies just below its descriptor, and the first thread's above all of those. */
@@ -54,7 +54,7 @@ static pid_t thread_with_stack(const struct pv_task_scan *scan, pv_address addre
 }
 
 /* Without a log entry. */
-static bool is_of_kind(struct pv_task_scan *scan, pv_address object, enum pv_kind kind)
+static bool is_of_kind(struct pv_task_scan *scan, pv_address object, enum pv_class_kind kind)
 {
     const struct pv_python *python = &scan->heap.python;
     pv_address type = pv_python_word(python, object + python->layout.object.type);
@@ -63,24 +63,24 @@ static bool is_of_kind(struct pv_task_scan *scan, pv_address object, enum pv_kin
 
 /* The address of the field that holds the top frame, or 0. */
 static pv_address find_frame_field(struct pv_task_scan *scan, pv_address greenlet,
-                                   const struct shape *shape)
+                                   const struct layout *layout)
 {
     struct pv_heap *heap = &scan->heap;
     const struct pv_python *python = &heap->python;
     pv_address state = greenlet + heap->layout->any.body;
-    if (shape->pointer)
-        state = pv_heap_word(heap, state + shape->pointer * sizeof(pv_address));
-    for (unsigned i = shape->first; i <= shape->last && state; i++) {
+    if (layout->pointer)
+        state = pv_heap_word(heap, state + layout->pointer * sizeof(pv_address));
+    for (unsigned i = layout->first; i <= layout->last && state; i++) {
         pv_address field = state + i * sizeof(pv_address);
         pv_address object = pv_python_word(python, field);
-        if (pv_heap_references(heap, object) && is_of_kind(scan, object, PV_KIND_FRAME))
+        if (pv_heap_references(heap, object) && is_of_kind(scan, object, PV_CLASS_FRAME))
             return field;
     }
     return 0;
 }
 
-static enum pv_finding follow_frames(struct pv_task_scan *scan, pv_address object,
-                                     struct pv_runtime_task *task)
+static enum pv_task_scan_result follow_frames(struct pv_task_scan *scan, pv_address object,
+                                              struct pv_runtime_task *task)
 {
     struct pv_heap *heap = &scan->heap;
     uint32_t inner = heap->layout->frame_object.frame;
@@ -96,10 +96,10 @@ static enum pv_finding follow_frames(struct pv_task_scan *scan, pv_address objec
         if (pv_cycle_closes(&guard, frame.previous) ||
             !pv_heap_frame(heap, frame.previous, &copy, &frame) ||
             (frame.home != PV_HOME_SHIM && !pv_task_scan_add_frame(scan, task, &frame)))
-            return PV_FOUND_NONSENSE;
+            return PV_FOUND_GARBAGE;
     }
     if (!task->frame_count)
-        return PV_FOUND_NONSENSE;
+        return PV_FOUND_GARBAGE;
     return pv_task_scan_was_on_stack(scan, &frame) ? PV_FOUND_NOTHING : PV_FOUND_SUSPENDED;
 }
 
@@ -118,27 +118,28 @@ static void name_greenlet(struct pv_task_scan *scan, struct pv_runtime_task *tas
     task->has_own_name = strcasecmp(name, task->kind) != 0;
 }
 
-static enum pv_finding trace(struct pv_task_scan *scan, struct pv_runtime_task *task, void *context)
+static enum pv_task_scan_result read_task(struct pv_task_scan *scan, struct pv_runtime_task *task,
+                                          void *context)
 {
-    struct tracing *tracing = context;
+    struct reading *reading = context;
     struct pv_heap *heap = &scan->heap;
-    tracing->is_misshapen = false;
-    if (pv_task_scan_class(scan, task->address).kind != PV_KIND_GREENLET)
+    reading->is_malformed = false;
+    if (pv_task_scan_class(scan, task->address).kind != PV_CLASS_GREENLET)
         return PV_FOUND_NOTHING;
-    pv_address field = find_frame_field(scan, task->address, tracing->shape);
+    pv_address field = find_frame_field(scan, task->address, reading->layout);
     if (!field)
         return PV_FOUND_NOTHING;
     struct {
         pv_address low, high;
     } stack = {0};
-    tracing->is_misshapen =
-        !PV_VALIDATED_GET(&heap->reader, field - tracing->shape->stack * sizeof(pv_address),
+    reading->is_malformed =
+        !PV_VALIDATED_GET(&heap->reader, field - reading->layout->stack * sizeof(pv_address),
                           &stack) ||
         stack.low < PV_PAGE_SIZE || stack.low >= stack.high;
     name_greenlet(scan, task);
-    task->tid = tracing->is_misshapen ? 0 : thread_with_stack(scan, stack.low);
+    task->tid = reading->is_malformed ? 0 : thread_with_stack(scan, stack.low);
     task->why_no_thread = task->tid ? NULL : "[thread unknown]";
-    return tracing->is_misshapen ? PV_FOUND_NONSENSE
+    return reading->is_malformed ? PV_FOUND_GARBAGE
                                  : follow_frames(scan, pv_heap_word(heap, field), task);
 }
 
@@ -147,10 +148,10 @@ static bool list_generation(struct pv_greenlets *greenlets, struct pv_task_scan 
 {
     size_t kept = greenlets->found.list.count;
     size_t first = kept;
-    bool is_whole = pv_ring_walk(&scan->heap, head, &greenlets->found);
+    bool is_whole = pv_linked_list_walk(&scan->heap, head, &greenlets->found);
     for (size_t i = first; i < greenlets->found.list.count; i++) {
         pv_address object = greenlets->found.list.items[i] + COLLECTOR_HEADER_SIZE;
-        if (is_of_kind(scan, object, PV_KIND_GREENLET))
+        if (is_of_kind(scan, object, PV_CLASS_GREENLET))
             greenlets->found.list.items[kept++] = object;
     }
     greenlets->found.list.count = kept;
@@ -169,8 +170,8 @@ static bool list_all(struct pv_greenlets *greenlets, struct pv_task_scan *scan)
 }
 
 /* NULL, with the reason, if this release's greenlets cannot be read. */
-static const struct shape *choose_shape(const char *version, const struct pv_python *python,
-                                        const char **reason)
+static const struct layout *choose_layout(const char *version, const struct pv_python *python,
+                                          const char **reason)
 {
     *reason = "pitviper knows its releases up to 3";
     if (strverscmp(version, "4") >= 0)
@@ -190,21 +191,21 @@ void pv_greenlets_read(struct pv_greenlets *greenlets, struct pv_task_scan *scan
     if (!*version)
         return;
     const char *reason;
-    struct tracing tracing = {.shape = choose_shape(version, &scan->heap.python, &reason)};
-    if (!tracing.shape) {
+    struct reading reading = {.layout = choose_layout(version, &scan->heap.python, &reason)};
+    if (!reading.layout) {
         pv_text_printf(&scan->tasks->refusal, "greenlet %s: %s", version, reason);
         return;
     }
     scan->tasks->is_partial |= !list_all(greenlets, scan);
-    size_t misshapen = 0;
+    size_t malformed = 0;
     PV_EACH (address, &greenlets->found.list) {
         struct pv_read_set read_set;
-        if (pv_task_scan_add_task(scan, *address, "greenlet", trace, &tracing, &read_set))
-            misshapen += tracing.is_misshapen;
+        if (pv_task_scan_add_task(scan, *address, "greenlet", read_task, &reading, &read_set))
+            malformed += reading.is_malformed;
         pv_validated_drop(&scan->heap.reader, 0);
     }
     /* One may have been stopped in the middle of a switch. */
-    if (misshapen > 1)
+    if (malformed > 1)
         pv_text_printf(&scan->tasks->refusal, "greenlet %s: it is not laid out as expected",
                        version);
 }

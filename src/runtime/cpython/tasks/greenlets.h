@@ -2,7 +2,7 @@
  * tracks. */
 #pragma once
 
-#include "runtime/cpython/tasks/rings.h"
+#include "runtime/cpython/tasks/linked_list.h"
 #include "runtime/cpython/tasks/task_scan.h"
 
 /* All zeros knows of none. */

@@ -24,10 +24,10 @@ void pv_task_registry_find(struct pv_task_registry *registry, struct pv_task_sca
         return;
     registry->task_type =
         registry->task_type ?: pv_python_global(python, interpreter, "_asyncio", "Task");
-    pv_rings_find(heap, interpreter, INTERPRETER_SIZE, &registry->interpreter_heads);
+    pv_linked_list_find_heads(heap, interpreter, INTERPRETER_SIZE, &registry->interpreter_heads);
     for (size_t i = 0; i < PV_MIN(scan->states->list.count, (size_t)SEARCHED_THREADS); i++)
-        pv_rings_find(heap, scan->states->list.items[i].state.address, THREAD_SIZE,
-                      &registry->thread_heads);
+        pv_linked_list_find_heads(heap, scan->states->list.items[i].state.address, THREAD_SIZE,
+                                  &registry->thread_heads);
 }
 
 /* Entries stay in their place until the table is replaced. */
@@ -69,21 +69,21 @@ static bool holds_tasks(struct pv_task_scan *scan, pv_address head, uint64_t nod
     const pv_address nodes[] = {first, pv_python_word(python, first),
                                 pv_python_word(python, head + sizeof(pv_address))};
     for (size_t i = 0; i < PV_COUNT(nodes) && first != head; i++)
-        if (pv_task_scan_class(scan, nodes[i] - node_offset).kind == PV_KIND_C_TASK)
+        if (pv_task_scan_class(scan, nodes[i] - node_offset).kind == PV_CLASS_C_TASK)
             return true;
     return false;
 }
 
-static bool list_rings(const struct pv_task_registry *registry, struct pv_task_scan *scan,
-                       pv_address owner, const struct pv_addresses *heads,
-                       struct pv_addresses *tasks)
+static bool list_linked(const struct pv_task_registry *registry, struct pv_task_scan *scan,
+                        pv_address owner, const struct pv_addresses *heads,
+                        struct pv_addresses *tasks)
 {
     uint64_t node_offset = pv_task_node_offset(&scan->heap, registry->task_type);
     size_t first = tasks->list.count;
     bool is_whole = true;
     PV_EACH (offset, &heads->list)
         if (holds_tasks(scan, owner + *offset, node_offset))
-            is_whole &= pv_ring_walk(&scan->heap, owner + *offset, tasks);
+            is_whole &= pv_linked_list_walk(&scan->heap, owner + *offset, tasks);
     for (size_t i = first; i < tasks->list.count; i++)
         tasks->list.items[i] -= node_offset;
     return is_whole;
@@ -98,9 +98,9 @@ bool pv_task_registry_list(const struct pv_task_registry *registry, struct pv_ta
     PV_EACH (listed, &scan->states->list)
         if (!listed->in_subinterpreter)
             is_whole &=
-                list_rings(registry, scan, listed->state.address, &registry->thread_heads, tasks);
-    return list_rings(registry, scan, scan->heap.python.main_interpreter,
-                      &registry->interpreter_heads, tasks) &&
+                list_linked(registry, scan, listed->state.address, &registry->thread_heads, tasks);
+    return list_linked(registry, scan, scan->heap.python.main_interpreter,
+                       &registry->interpreter_heads, tasks) &&
            is_whole;
 }
 

@@ -1,7 +1,7 @@
 /* Lists the tasks that asyncio knows of in the main interpreter. */
 #pragma once
 
-#include "runtime/cpython/tasks/rings.h"
+#include "runtime/cpython/tasks/linked_list.h"
 #include "runtime/cpython/tasks/task_scan.h"
 
 /* All zeros knows of none. */

@@ -23,10 +23,10 @@ void pv_task_scan_begin(struct pv_task_scan *scan, struct pv_states *states,
     pv_codes_begin_walk(&scan->codes);
     pv_heap_begin(&scan->heap, states->python);
     pv_map_clear(&scan->classes);
-    struct pv_map spare = scan->believed_before;
-    scan->believed_before = scan->believed;
-    scan->believed = spare;
-    pv_map_clear(&scan->believed);
+    struct pv_map spare = scan->confirmed_before;
+    scan->confirmed_before = scan->confirmed;
+    scan->confirmed = spare;
+    pv_map_clear(&scan->confirmed);
 
     tasks->list.count = tasks->frames.frames.count = scan->frame_addresses.count = 0;
     tasks->is_partial = false;
@@ -55,8 +55,8 @@ void pv_task_scan_release(struct pv_task_scan *scan)
     PV_ARRAY_RELEASE(&scan->frame_addresses);
     pv_map_release(&scan->running);
     pv_map_release(&scan->classes);
-    pv_map_release(&scan->believed);
-    pv_map_release(&scan->believed_before);
+    pv_map_release(&scan->confirmed);
+    pv_map_release(&scan->confirmed_before);
 }
 
 struct pv_class pv_task_scan_class(struct pv_task_scan *scan, pv_address object)
@@ -67,10 +67,10 @@ struct pv_class pv_task_scan_class(struct pv_task_scan *scan, pv_address object)
 bool pv_task_scan_confirm(struct pv_task_scan *scan, const struct pv_read_set *parts, size_t count)
 {
     uint64_t digest = pv_validated_digest(&scan->heap.reader, parts, count);
-    if (!pv_map_find(&scan->believed_before, digest) &&
+    if (!pv_map_find(&scan->confirmed_before, digest) &&
         !pv_validated_confirm(&scan->heap.reader, parts, count))
         return false;
-    pv_map_slot(&scan->believed, digest);
+    pv_map_slot(&scan->confirmed, digest);
     return true;
 }
 
@@ -93,7 +93,7 @@ static void read_locals(struct pv_task_scan *scan, struct pv_runtime_task *task,
             .frame = scan->frame_addresses.items[task->first_frame + i],
             .code = scan->tasks->frames.frames.items[task->first_frame + i].code,
             .index = i,
-            .stillness = read_set,
+            .suspension = read_set,
         };
         pv_locals_read(&scan->heap, &source, locals);
     }
@@ -103,13 +103,13 @@ static void read_locals(struct pv_task_scan *scan, struct pv_runtime_task *task,
 
 /* A task that was seen suspended is sought again even if it runs meanwhile, or restless ones would
  * be counted too seldom. One that must match the stacks has to be caught between two steps. */
-static bool is_settled(struct pv_task_scan *scan, enum pv_finding finding, int attempt,
-                       const struct pv_read_set *read_set)
+static bool is_final(struct pv_task_scan *scan, enum pv_task_scan_result result, int attempt,
+                     const struct pv_read_set *read_set)
 {
-    if (finding == PV_FOUND_SUSPENDED)
+    if (result == PV_FOUND_SUSPENDED)
         return pv_task_scan_confirm(scan, read_set, 1);
-    if (finding != PV_FOUND_RUNNING)
-        return finding != PV_FOUND_NONSENSE;
+    if (result != PV_FOUND_RUNNING)
+        return result != PV_FOUND_GARBAGE;
     if (!scan->tasks->matches_stacks)
         return attempt == 1 || attempt == ATTEMPTS;
     nanosleep(&(struct timespec){.tv_nsec = STEP_TIME}, NULL);
@@ -117,7 +117,7 @@ static bool is_settled(struct pv_task_scan *scan, enum pv_finding finding, int a
 }
 
 bool pv_task_scan_add_task(struct pv_task_scan *scan, pv_address address, const char *kind,
-                           pv_task_tracer *trace, void *context, struct pv_read_set *read_set)
+                           pv_task_reader *read_task, void *context, struct pv_read_set *read_set)
 {
     struct pv_runtime_tasks *tasks = scan->tasks;
     if (tasks->list.count >= TASK_LIMIT || tasks->frames.frames.count >= FRAME_LIMIT) {
@@ -126,28 +126,28 @@ bool pv_task_scan_add_task(struct pv_task_scan *scan, pv_address address, const 
     }
     size_t mark = pv_validated_mark(&scan->heap.reader);
     struct pv_runtime_task task;
-    enum pv_finding finding;
+    enum pv_task_scan_result result;
     for (int attempt = 1;; attempt++) {
         task = (struct pv_runtime_task){address, kind, .awaiter = PV_NO_AWAITER,
                                         .first_frame = (uint32_t)tasks->frames.frames.count,
                                         .loss = PV_LOSS_NONE};
-        finding = trace(scan, &task, context);
+        result = read_task(scan, &task, context);
         *read_set = pv_validated_since(&scan->heap.reader, mark);
-        if (is_settled(scan, finding, attempt, read_set))
+        if (is_final(scan, result, attempt, read_set))
             break;
         drop_frames(scan, &task);
         pv_validated_retry(&scan->heap.reader, mark);
         if (attempt == ATTEMPTS) {
-            task.loss = finding == PV_FOUND_NONSENSE ? PV_LOSS_UNREADABLE : PV_LOSS_UNSTABLE;
+            task.loss = result == PV_FOUND_GARBAGE ? PV_LOSS_UNREADABLE : PV_LOSS_UNSTABLE;
             *read_set = pv_validated_since(&scan->heap.reader, mark);
             PV_PUSH(&tasks->list, task);
             return true;
         }
     }
-    task.is_running = finding != PV_FOUND_SUSPENDED;
+    task.is_running = result != PV_FOUND_SUSPENDED;
     if (task.is_running)
         drop_frames(scan, &task);
-    if (finding == PV_FOUND_NOTHING) {
+    if (result == PV_FOUND_NOTHING) {
         pv_validated_drop(&scan->heap.reader, mark);
         return false;
     }
@@ -196,7 +196,7 @@ bool pv_task_scan_name_task(struct pv_task_scan *scan, struct pv_runtime_task *t
 {
     struct pv_text *text = &scan->tasks->text;
     size_t start = pv_text_length(text);
-    if (pv_task_scan_class(scan, string).kind != PV_KIND_STRING ||
+    if (pv_task_scan_class(scan, string).kind != PV_CLASS_STRING ||
         !pv_heap_add_name(&scan->heap, string, text))
         return false;
     pv_text_add_bytes(text, "", 1);

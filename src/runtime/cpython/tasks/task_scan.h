@@ -15,7 +15,7 @@ struct pv_task_scan {
     PV_ARRAY(pv_address) frame_addresses; /* beside the tasks' frames */
     struct pv_map running;                /* the code of each frame that was on a thread's stack */
     struct pv_map classes;                /* by type */
-    struct pv_map believed, believed_before; /* digests of what was confirmed */
+    struct pv_map confirmed, confirmed_before; /* digests of what was confirmed */
 };
 
 void pv_task_scan_begin(struct pv_task_scan *scan, struct pv_states *states,
@@ -32,22 +32,22 @@ struct pv_class pv_task_scan_class(struct pv_task_scan *scan, pv_address object)
 bool pv_task_scan_confirm(struct pv_task_scan *scan, const struct pv_read_set *parts, size_t count);
 
 /* What one attempt to read a task found. */
-enum pv_finding {
+enum pv_task_scan_result {
     PV_FOUND_SUSPENDED,
     PV_FOUND_RUNNING,
     PV_FOUND_ON_STACK, /* whatever it does now, it was running when its thread was read */
     PV_FOUND_NOTHING,  /* it has finished, or is no task */
-    PV_FOUND_NONSENSE,
+    PV_FOUND_GARBAGE,
 };
 
 /* Fills in a task that has only its address and kind. */
-typedef enum pv_finding pv_task_tracer(struct pv_task_scan *scan, struct pv_runtime_task *task,
-                                       void *context);
+typedef enum pv_task_scan_result pv_task_reader(struct pv_task_scan *scan,
+                                                struct pv_runtime_task *task, void *context);
 
 /* Traces until the result is confirmed, and appends it to the list. A task that keeps changing is
  * appended without frames. Returns its reads in `read_set`, or false if none was appended. */
 bool pv_task_scan_add_task(struct pv_task_scan *scan, pv_address address, const char *kind,
-                           pv_task_tracer *trace, void *context, struct pv_read_set *read_set);
+                           pv_task_reader *read_task, void *context, struct pv_read_set *read_set);
 
 /* The rest are for tracers. */
 

@@ -1,4 +1,4 @@
-#include "native/symbolize/name_worker.h"
+#include "native/symbolize/symbolizer_thread.h"
 
 #include <pthread.h>
 #include <stdatomic.h>
@@ -12,32 +12,34 @@
 #define TABLE_BUDGET ((size_t)320 << 20)
 
 /* Long enough to load the largest DWARF that is accepted. */
-#define STOP_PATIENCE (5 * PV_SECOND)
+#define STOP_TIMEOUT (5 * PV_SECOND)
 
-struct pv_name_worker {
+struct pv_symbolizer_thread {
     struct pv_timed_thread *thread;                 /* NULL if it could not be started */
     PV_ARRAY(struct pv_module_symbolizer *) loaded; /* the thread's own; the latest used is last */
 
     pthread_mutex_t lock;
     pthread_cond_t has_work, is_idle;
-    struct pv_name_jobs queue, done;
+    struct pv_symbolize_jobs queue, done;
     size_t next; /* in `queue`, which is emptied when all of it is done */
     bool should_stop;
     atomic_bool has_done;
 };
 
-static void forget_tables(struct pv_name_worker *worker, const struct pv_module_symbolizer *namer)
+static void forget_tables(struct pv_symbolizer_thread *worker,
+                          const struct pv_module_symbolizer *module_symbolizer)
 {
     size_t kept = 0;
     PV_EACH (other, &worker->loaded)
-        if (*other != namer)
+        if (*other != module_symbolizer)
             worker->loaded.items[kept++] = *other;
     worker->loaded.count = kept;
 }
 
-static void keep_tables(struct pv_name_worker *worker, struct pv_module_symbolizer *namer)
+static void keep_tables(struct pv_symbolizer_thread *worker,
+                        struct pv_module_symbolizer *module_symbolizer)
 {
-    size_t total = pv_module_symbolizer_size(namer);
+    size_t total = pv_module_symbolizer_size(module_symbolizer);
     if (total == 0)
         return;
     PV_EACH (other, &worker->loaded)
@@ -48,24 +50,24 @@ static void keep_tables(struct pv_name_worker *worker, struct pv_module_symboliz
         pv_module_symbolizer_unload(oldest);
         forget_tables(worker, oldest);
     }
-    PV_PUSH(&worker->loaded, namer);
+    PV_PUSH(&worker->loaded, module_symbolizer);
 }
 
-static void perform(struct pv_name_worker *worker, struct pv_name_job *job)
+static void perform(struct pv_symbolizer_thread *worker, struct pv_symbolize_job *job)
 {
-    forget_tables(worker, job->namer);
-    if (job->frees_namer) {
-        pv_module_symbolizer_free(PV_TAKE(job->namer));
+    forget_tables(worker, job->module_symbolizer);
+    if (job->frees_module_symbolizer) {
+        pv_module_symbolizer_free(PV_TAKE(job->module_symbolizer));
         return;
     }
-    job->name = pv_module_symbolizer_lookup(job->namer, job->address, job->detail);
-    keep_tables(worker, job->namer);
+    job->name = pv_module_symbolizer_lookup(job->module_symbolizer, job->address, job->detail);
+    keep_tables(worker, job->module_symbolizer);
 }
 
 /* The lock is held, except during the work. */
-static void do_next(struct pv_name_worker *worker)
+static void do_next(struct pv_symbolizer_thread *worker)
 {
-    struct pv_name_job job = worker->queue.list.items[worker->next];
+    struct pv_symbolize_job job = worker->queue.list.items[worker->next];
     pthread_mutex_unlock(&worker->lock);
     perform(worker, &job);
     pthread_mutex_lock(&worker->lock);
@@ -79,7 +81,7 @@ static void do_next(struct pv_name_worker *worker)
 
 static void *run(void *context)
 {
-    struct pv_name_worker *worker = context;
+    struct pv_symbolizer_thread *worker = context;
     pthread_mutex_lock(&worker->lock);
     while (!worker->should_stop) {
         if (worker->queue.list.count)
@@ -91,9 +93,9 @@ static void *run(void *context)
     return NULL;
 }
 
-struct pv_name_worker *pv_name_worker_start(void)
+struct pv_symbolizer_thread *pv_symbolizer_thread_start(void)
 {
-    struct pv_name_worker *worker = PV_NEW(struct pv_name_worker);
+    struct pv_symbolizer_thread *worker = PV_NEW(struct pv_symbolizer_thread);
     pthread_condattr_t monotonic;
     pthread_condattr_init(&monotonic);
     pthread_condattr_setclock(&monotonic, CLOCK_MONOTONIC);
@@ -105,7 +107,7 @@ struct pv_name_worker *pv_name_worker_start(void)
     return worker;
 }
 
-void pv_name_worker_add(struct pv_name_worker *worker, struct pv_name_job job)
+void pv_symbolizer_thread_add(struct pv_symbolizer_thread *worker, struct pv_symbolize_job job)
 {
     pthread_mutex_lock(&worker->lock);
     PV_PUSH(&worker->queue.list, job);
@@ -115,20 +117,21 @@ void pv_name_worker_add(struct pv_name_worker *worker, struct pv_name_job job)
     pthread_cond_signal(&worker->has_work);
 }
 
-void pv_name_worker_collect(struct pv_name_worker *worker, struct pv_name_jobs *done)
+void pv_symbolizer_thread_collect(struct pv_symbolizer_thread *worker,
+                                  struct pv_symbolize_jobs *done)
 {
     done->list.count = 0;
     if (!atomic_load(&worker->has_done))
         return;
     pthread_mutex_lock(&worker->lock);
-    struct pv_name_jobs empty = *done;
+    struct pv_symbolize_jobs empty = *done;
     *done = worker->done;
     worker->done = empty;
     atomic_store(&worker->has_done, false);
     pthread_mutex_unlock(&worker->lock);
 }
 
-bool pv_name_worker_wait(struct pv_name_worker *worker, int64_t deadline)
+bool pv_symbolizer_thread_wait(struct pv_symbolizer_thread *worker, int64_t deadline)
 {
     struct timespec until = pv_clock_span(deadline);
     pthread_mutex_lock(&worker->lock);
@@ -140,17 +143,17 @@ bool pv_name_worker_wait(struct pv_name_worker *worker, int64_t deadline)
     return is_idle;
 }
 
-bool pv_name_worker_stop(struct pv_name_worker *worker, struct pv_name_jobs *left)
+bool pv_symbolizer_thread_stop(struct pv_symbolizer_thread *worker, struct pv_symbolize_jobs *left)
 {
     pthread_mutex_lock(&worker->lock);
     worker->should_stop = true;
     pthread_mutex_unlock(&worker->lock);
     pthread_cond_signal(&worker->has_work);
-    if (worker->thread && !pv_timed_thread_join(worker->thread, STOP_PATIENCE)) {
+    if (worker->thread && !pv_timed_thread_join(worker->thread, STOP_TIMEOUT)) {
         pv_timed_thread_detach(worker->thread);
         return false;
     }
-    pv_name_worker_collect(worker, left);
+    pv_symbolizer_thread_collect(worker, left);
     for (size_t i = worker->next; i < worker->queue.list.count; i++)
         PV_PUSH(&left->list, worker->queue.list.items[i]);
     PV_ARRAY_RELEASE(&worker->queue.list);

@@ -1,4 +1,4 @@
-#include "runtime/cpython/tasks/rings.h"
+#include "runtime/cpython/tasks/linked_list.h"
 
 enum {
     NODE_LIMIT = 1 << 24,
@@ -29,7 +29,8 @@ static bool holds(const struct pv_addresses *addresses, pv_address address)
 }
 
 /* Either end may be changing, so one that points back is enough. */
-void pv_rings_find(struct pv_heap *heap, pv_address start, size_t size, struct pv_addresses *heads)
+void pv_linked_list_find_heads(struct pv_heap *heap, pv_address start, size_t size,
+                               struct pv_addresses *heads)
 {
     for (size_t offset = 0; offset < size; offset += sizeof(pv_address)) {
         pv_address head = start + offset;
@@ -45,7 +46,7 @@ void pv_rings_find(struct pv_heap *heap, pv_address start, size_t size, struct p
     }
 }
 
-bool pv_ring_walk(struct pv_heap *heap, pv_address head, struct pv_addresses *nodes)
+bool pv_linked_list_walk(struct pv_heap *heap, pv_address head, struct pv_addresses *nodes)
 {
     size_t first = nodes->list.count;
     int retreats = 0;

@@ -1,4 +1,4 @@
-#include "runtime/cpython/tasks/awaits.h"
+#include "runtime/cpython/tasks/await_chain.h"
 
 #include "runtime/cpython/frames/code_copy.h"
 #include "runtime/cpython/frames/cycle.h"
@@ -14,24 +14,24 @@ struct generator {
     int8_t state;
 };
 
-static enum pv_finding read_generator(struct pv_task_scan *scan, pv_address object,
-                                      struct generator *generator)
+static enum pv_task_scan_result read_generator(struct pv_task_scan *scan, pv_address object,
+                                               struct generator *generator)
 {
     struct pv_heap *heap = &scan->heap;
     const struct pv_layout *layout = &heap->python.layout;
     pv_address frame = object + heap->layout->generator.frame;
     if (!layout->frame.owner) {
         if (!PV_VALIDATED_GET(&heap->reader, frame, &frame))
-            return PV_FOUND_NONSENSE;
+            return PV_FOUND_GARBAGE;
         if (!frame)
             return PV_FOUND_NOTHING;
     } else if (!PV_VALIDATED_GET(&heap->reader, frame - layout->frame.state, &generator->state)) {
-        return PV_FOUND_NONSENSE;
+        return PV_FOUND_GARBAGE;
     } else if (generator->state > (int8_t)layout->frame.executing) {
         return PV_FOUND_NOTHING;
     }
     if (!pv_heap_frame(&scan->heap, frame, &generator->copy, &generator->frame))
-        return PV_FOUND_NONSENSE;
+        return PV_FOUND_GARBAGE;
     if (!layout->frame.owner)
         generator->state = PV_FIELD(int8_t, generator->copy.bytes, layout->frame.state);
     return generator->state == (int8_t)layout->frame.executing ? PV_FOUND_RUNNING
@@ -80,49 +80,49 @@ static void note_opaque(struct pv_task_scan *scan, pv_address object, struct pv_
 }
 
 /* Takes one link of the chain, and gives the next or 0. */
-static enum pv_finding step(struct pv_task_scan *scan, pv_address *object,
-                            struct pv_runtime_task *task)
+static enum pv_task_scan_result step(struct pv_task_scan *scan, pv_address *object,
+                                     struct pv_runtime_task *task)
 {
     struct pv_heap *heap = &scan->heap;
     pv_address own = *object;
     *object = 0;
-    enum pv_kind kind = pv_task_scan_class(scan, own).kind;
-    if (kind == PV_KIND_NONE)
-        return PV_FOUND_NONSENSE;
-    if (kind == PV_KIND_WRAPPER)
+    enum pv_class_kind kind = pv_task_scan_class(scan, own).kind;
+    if (kind == PV_CLASS_NONE)
+        return PV_FOUND_GARBAGE;
+    if (kind == PV_CLASS_WRAPPER)
         *object = pv_heap_word(heap, own + heap->layout->any.body);
-    else if (kind != PV_KIND_GENERATOR && kind != PV_KIND_FUTURE_ITERATOR)
+    else if (kind != PV_CLASS_GENERATOR && kind != PV_CLASS_FUTURE_ITERATOR)
         note_opaque(scan, own, task);
-    if (kind != PV_KIND_GENERATOR)
+    if (kind != PV_CLASS_GENERATOR)
         return PV_FOUND_SUSPENDED;
 
     struct generator generator = {0};
-    enum pv_finding finding = read_generator(scan, own, &generator);
+    enum pv_task_scan_result result = read_generator(scan, own, &generator);
     if (!task->frame_count && pv_task_scan_was_on_stack(scan, &generator.frame))
         return PV_FOUND_ON_STACK;
-    if (finding != PV_FOUND_SUSPENDED)
-        return finding;
+    if (result != PV_FOUND_SUSPENDED)
+        return result;
     if (!pv_task_scan_add_frame(scan, task, &generator.frame))
-        return PV_FOUND_NONSENSE;
+        return PV_FOUND_GARBAGE;
     if (!is_delegating(heap, &generator))
         return PV_FOUND_SUSPENDED;
     *object = find_awaited(heap, &generator);
-    return *object ? PV_FOUND_SUSPENDED : PV_FOUND_NONSENSE;
+    return *object ? PV_FOUND_SUSPENDED : PV_FOUND_GARBAGE;
 }
 
-enum pv_finding pv_awaits_follow(struct pv_task_scan *scan, pv_address coroutine,
-                                 struct pv_runtime_task *task)
+enum pv_task_scan_result pv_await_chain_follow(struct pv_task_scan *scan, pv_address coroutine,
+                                               struct pv_runtime_task *task)
 {
     struct pv_cycle_guard guard = {0};
     for (pv_address object = coroutine; object;) {
         if (pv_cycle_closes(&guard, object) || guard.steps > PV_RUNTIME_DEPTH_LIMIT)
-            return PV_FOUND_NONSENSE;
-        enum pv_finding finding = step(scan, &object, task);
+            return PV_FOUND_GARBAGE;
+        enum pv_task_scan_result result = step(scan, &object, task);
         /* Anyone can close a coroutine that another awaits. */
-        if (finding == PV_FOUND_NOTHING && task->frame_count)
+        if (result == PV_FOUND_NOTHING && task->frame_count)
             break;
-        if (finding != PV_FOUND_SUSPENDED)
-            return finding;
+        if (result != PV_FOUND_SUSPENDED)
+            return result;
     }
     pv_task_scan_reverse_frames(scan, task);
     return PV_FOUND_SUSPENDED;

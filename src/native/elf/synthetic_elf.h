@@ -7,7 +7,7 @@
 #include <libelf.h>
 #include <stdint.h>
 
-struct pv_excerpt_section {
+struct pv_synthetic_elf_section {
     const char *name;
     uint64_t address;
     size_t size;
@@ -15,16 +15,16 @@ struct pv_excerpt_section {
 };
 
 /* All zeros is empty. */
-struct pv_excerpt {
+struct pv_synthetic_elf {
     uint8_t *bytes;
     size_t size;
     Elf *elf;
 };
 
-void pv_excerpt_lay_out(struct pv_excerpt *excerpt, uint16_t machine,
-                        struct pv_excerpt_section *sections, size_t count);
+void pv_synthetic_elf_lay_out(struct pv_synthetic_elf *synthetic, uint16_t machine,
+                              struct pv_synthetic_elf_section *sections, size_t count);
 
 /* Once the sections are filled. The handle belongs to the excerpt, and is NULL on failure. */
-Elf *pv_excerpt_open(struct pv_excerpt *excerpt);
+Elf *pv_synthetic_elf_open(struct pv_synthetic_elf *synthetic);
 
-void pv_excerpt_release(struct pv_excerpt *excerpt);
+void pv_synthetic_elf_release(struct pv_synthetic_elf *synthetic);

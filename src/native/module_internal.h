@@ -4,12 +4,12 @@
 #include "base/map.h"
 #include "native/elf/elf_file.h"
 #include "native/library.h"
-#include "native/origin.h"
+#include "native/process_root.h"
 #include "target/memory/mappings.h"
 
 /* Bytes by which a process's memory shows that the module is still mapped there: its build id,
  * or else its first page. */
-struct pv_module_mark {
+struct pv_module_fingerprint {
     uint64_t address;
     size_t size; /* at most a page */
     uint64_t hash;
@@ -21,25 +21,25 @@ struct pv_module {
     char *path;
     enum pv_library_role role;
     struct pv_elf *elf;
-    struct pv_origin *origin;
-    struct pv_creds rights; /* of the process that mapped it, for the files that it names */
+    struct pv_process_root *root;
+    struct pv_creds creds;  /* of the process that mapped it, for the files that it names */
     const char *inner_path; /* the end of `path` that starts at that process's root */
     struct pv_file
         early_debug_file; /* from a container, opened while that could be done; unchecked */
-    struct pv_module_mark mark;
+    struct pv_module_fingerprint fingerprint;
 
     /* These belong to the sampling thread. */
     uint64_t key;
     uint64_t last_use;
     size_t holders; /* the table is one */
-    struct pv_sites *sites;
+    struct pv_rule_cache *rule_cache;
     struct pv_map spins; /* by address, for native/code/spin.h */
 };
 
 /* The module behind a mapping, held for the caller, or NULL. `header` is where the file's first
  * byte is mapped, or 0. */
 struct pv_module *pv_modules_open(struct pv_modules *modules, struct pv_process *process,
-                                  struct pv_origin *origin, const struct pv_mapping *mapping,
+                                  struct pv_process_root *root, const struct pv_mapping *mapping,
                                   pv_address header);
 
 /* Forgets the modules that have been idle longest, past the number that is kept. */

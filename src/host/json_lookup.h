@@ -6,11 +6,11 @@
 
 #include "base/cursor.h"
 
-struct pv_cursor pv_json_member(struct pv_cursor object, const char *key);
+struct pv_cursor pv_json_lookup_member(struct pv_cursor object, const char *key);
 
-/* What pv_json_next() takes an array's items from. */
-struct pv_cursor pv_json_items(struct pv_cursor array);
-struct pv_cursor pv_json_next(struct pv_cursor *items);
+/* What pv_json_lookup_next() takes an array's items from. */
+struct pv_cursor pv_json_lookup_items(struct pv_cursor array);
+struct pv_cursor pv_json_lookup_next(struct pv_cursor *items);
 
 /* False, with `out` unchanged, unless the value is a string that is not empty and fits. */
-bool pv_json_string(struct pv_cursor value, char *out, size_t size);
+bool pv_json_lookup_string(struct pv_cursor value, char *out, size_t size);

@@ -9,17 +9,18 @@
 #include "target/memory/mappings.h"
 
 /* Follows the process's latest mappings. */
-void pv_slow_mounts_note_mappings(struct pv_process *process, const struct pv_mappings *mappings);
+void pv_network_mounts_note_mappings(struct pv_process *process,
+                                     const struct pv_mappings *mappings);
 
 /* Whether a path of its could lead into such a file system. */
-bool pv_slow_mounts_any(struct pv_process *process);
+bool pv_network_mounts_any(struct pv_process *process);
 
 /* For the device of one of its mappings. */
-bool pv_slow_mounts_has_device(const struct pv_process *process, uint64_t device);
+bool pv_network_mounts_has_device(const struct pv_process *process, uint64_t device);
 
 /* As process_vm_readv(), for pairs of equal size. A piece that would hang is like a hole. */
-ssize_t pv_slow_mounts_read_memory(struct pv_process *process, const struct iovec *local,
-                                   const struct iovec *remote, size_t count);
+ssize_t pv_network_mounts_read_memory(struct pv_process *process, const struct iovec *local,
+                                      const struct iovec *remote, size_t count);
 
 /* Accepts NULL. */
-void pv_slow_mounts_free(struct pv_slow_mounts *slow_mounts);
+void pv_network_mounts_free(struct pv_network_mounts *network_mounts);

@@ -12,10 +12,11 @@ struct pv_addresses {
 };
 
 /* Adds where the heads are in the `size` bytes at `start`, as offsets, unless they are known. */
-void pv_rings_find(struct pv_heap *heap, pv_address start, size_t size, struct pv_addresses *heads);
+void pv_linked_list_find_heads(struct pv_heap *heap, pv_address start, size_t size,
+                               struct pv_addresses *heads);
 
 /* Appends a list's nodes. False if it changed too often to be followed to its end. */
-bool pv_ring_walk(struct pv_heap *heap, pv_address head, struct pv_addresses *nodes);
+bool pv_linked_list_walk(struct pv_heap *heap, pv_address head, struct pv_addresses *nodes);
 
 /* Sorts, which also puts together those that share a page, and drops repeats. */
 void pv_addresses_sort(struct pv_addresses *addresses);

@@ -1,4 +1,4 @@
-#include "host/json_skim.h"
+#include "host/json_lookup.h"
 
 #include <jansson.h>
 
@@ -46,12 +46,12 @@ static struct pv_cursor inside(struct pv_cursor value, const char *bracket)
     return pv_cursor_literal(&value, bracket) ? value : (struct pv_cursor){0};
 }
 
-struct pv_cursor pv_json_items(struct pv_cursor array)
+struct pv_cursor pv_json_lookup_items(struct pv_cursor array)
 {
     return inside(array, "[");
 }
 
-struct pv_cursor pv_json_next(struct pv_cursor *items)
+struct pv_cursor pv_json_lookup_next(struct pv_cursor *items)
 {
     skip_separators(items);
     struct pv_cursor value = *items;
@@ -59,18 +59,18 @@ struct pv_cursor pv_json_next(struct pv_cursor *items)
     return value;
 }
 
-struct pv_cursor pv_json_member(struct pv_cursor object, const char *key)
+struct pv_cursor pv_json_lookup_member(struct pv_cursor object, const char *key)
 {
     struct pv_cursor members = inside(object, "{");
-    for (struct pv_cursor name; (name = pv_json_next(&members)).left;) {
-        struct pv_cursor value = pv_json_next(&members);
+    for (struct pv_cursor name; (name = pv_json_lookup_next(&members)).left;) {
+        struct pv_cursor value = pv_json_lookup_next(&members);
         if (pv_cursor_literal(&name, "\"") && pv_cursor_literal(&name, key) && name.left == 1)
             return value;
     }
     return (struct pv_cursor){0};
 }
 
-bool pv_json_string(struct pv_cursor value, char *out, size_t size)
+bool pv_json_lookup_string(struct pv_cursor value, char *out, size_t size)
 {
     if (!inside(value, "\"").left || value.left > size * LONGEST_ESCAPE)
         return false;

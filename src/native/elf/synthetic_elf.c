@@ -1,4 +1,4 @@
-#include "native/elf/excerpt.h"
+#include "native/elf/synthetic_elf.h"
 
 #include <pthread.h>
 #include <string.h>
@@ -32,23 +32,23 @@ static Elf64_Ehdr header_for(uint16_t machine, size_t section_count)
     };
 }
 
-void pv_excerpt_lay_out(struct pv_excerpt *excerpt, uint16_t machine,
-                        struct pv_excerpt_section *sections, size_t count)
+void pv_synthetic_elf_lay_out(struct pv_synthetic_elf *synthetic, uint16_t machine,
+                              struct pv_synthetic_elf_section *sections, size_t count)
 {
     size_t all = count + EXTRA_SECTIONS;
     size_t names = sizeof(Elf64_Ehdr) + all * sizeof(Elf64_Shdr);
     size_t offset = names + all * NAME_ROOM;
-    excerpt->size = offset;
+    synthetic->size = offset;
     for (size_t i = 0; i < count; i++)
-        excerpt->size += room_for(sections[i].size);
-    excerpt->bytes = pv_alloc(excerpt->size, 1);
+        synthetic->size += room_for(sections[i].size);
+    synthetic->bytes = pv_alloc(synthetic->size, 1);
 
-    *(Elf64_Ehdr *)excerpt->bytes = header_for(machine, all);
-    Elf64_Shdr *table = (Elf64_Shdr *)(excerpt->bytes + sizeof(Elf64_Ehdr));
+    *(Elf64_Ehdr *)synthetic->bytes = header_for(machine, all);
+    Elf64_Shdr *table = (Elf64_Shdr *)(synthetic->bytes + sizeof(Elf64_Ehdr));
     table[1] = (Elf64_Shdr){.sh_type = SHT_STRTAB, .sh_offset = names, .sh_size = all * NAME_ROOM};
     for (size_t i = 0; i < count; i++) {
         size_t name = (i + EXTRA_SECTIONS) * NAME_ROOM;
-        strncpy((char *)excerpt->bytes + names + name, sections[i].name, NAME_ROOM - 1);
+        strncpy((char *)synthetic->bytes + names + name, sections[i].name, NAME_ROOM - 1);
         table[i + EXTRA_SECTIONS] = (Elf64_Shdr){
             .sh_name = (Elf64_Word)name,
             .sh_type = SHT_PROGBITS,
@@ -57,7 +57,7 @@ void pv_excerpt_lay_out(struct pv_excerpt *excerpt, uint16_t machine,
             .sh_size = sections[i].size,
             .sh_addralign = 1,
         };
-        sections[i].bytes = excerpt->bytes + offset;
+        sections[i].bytes = synthetic->bytes + offset;
         offset += room_for(sections[i].size);
     }
 }
@@ -67,17 +67,17 @@ static void start_libelf(void)
     elf_version(EV_CURRENT);
 }
 
-Elf *pv_excerpt_open(struct pv_excerpt *excerpt)
+Elf *pv_synthetic_elf_open(struct pv_synthetic_elf *synthetic)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, start_libelf);
-    excerpt->elf = elf_memory((char *)excerpt->bytes, excerpt->size);
-    return excerpt->elf;
+    synthetic->elf = elf_memory((char *)synthetic->bytes, synthetic->size);
+    return synthetic->elf;
 }
 
-void pv_excerpt_release(struct pv_excerpt *excerpt)
+void pv_synthetic_elf_release(struct pv_synthetic_elf *synthetic)
 {
-    elf_end(excerpt->elf);
-    free(excerpt->bytes);
-    *excerpt = (struct pv_excerpt){0};
+    elf_end(synthetic->elf);
+    free(synthetic->bytes);
+    *synthetic = (struct pv_synthetic_elf){0};
 }

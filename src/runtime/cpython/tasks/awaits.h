@@ -1,8 +1,0 @@
-/* Follows a suspended coroutine to what it awaits, and so on. */
-#pragma once
-
-#include "runtime/cpython/tasks/task_scan.h"
-
-/* Gives the task the frames of that chain. */
-enum pv_finding pv_awaits_follow(struct pv_task_scan *scan, pv_address coroutine,
-                                 struct pv_runtime_task *task);
