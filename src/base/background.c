@@ -19,3 +19,12 @@ bool pv_background_start(pthread_t *thread, void *(*run)(void *context), void *c
     pthread_attr_destroy(&attributes);
     return failure == 0;
 }
+
+void pv_background_init_condition(pthread_cond_t *condition)
+{
+    pthread_condattr_t monotonic;
+    pthread_condattr_init(&monotonic);
+    pthread_condattr_setclock(&monotonic, CLOCK_MONOTONIC);
+    pthread_cond_init(condition, &monotonic);
+    pthread_condattr_destroy(&monotonic);
+}

@@ -191,3 +191,9 @@ FILE *pv_text_stream_open(struct pv_text *text)
         pv_out_of_memory();
     return stream;
 }
+
+const char *pv_after_prefix(const char *string, const char *prefix)
+{
+    size_t length = strlen(prefix);
+    return strncmp(string, prefix, length) == 0 ? string + length : NULL;
+}

@@ -52,3 +52,6 @@ const char *pv_base_name(const char *path);
 
 /* The text is whole once the stream has been closed, which cannot fail. */
 FILE *pv_text_stream_open(struct pv_text *text);
+
+/* What follows `prefix` in `string`, or NULL if it does not start with it. */
+const char *pv_after_prefix(const char *string, const char *prefix);

@@ -41,11 +41,7 @@ struct pv_timed_thread *pv_timed_thread_start(void *(*run)(void *context), void 
     thread->run = run;
     thread->context = context;
     pthread_mutex_init(&thread->lock, NULL);
-    pthread_condattr_t monotonic;
-    pthread_condattr_init(&monotonic);
-    pthread_condattr_setclock(&monotonic, CLOCK_MONOTONIC);
-    pthread_cond_init(&thread->ended, &monotonic);
-    pthread_condattr_destroy(&monotonic);
+    pv_background_init_condition(&thread->ended);
     if (pv_background_start(&thread->id, run_and_signal, thread))
         return thread;
     free_thread(thread);

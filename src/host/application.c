@@ -20,12 +20,6 @@ static const char *next_word(struct pv_cursor *words)
     return (const char *)word.next;
 }
 
-/* What follows `prefix` in `word`, or NULL. */
-static const char *after(const char *word, const char *prefix)
-{
-    return strncmp(word, prefix, strlen(prefix)) == 0 ? word + strlen(prefix) : NULL;
-}
-
 /* Adds "package.module:object", without the arguments that a factory may have after it. */
 static void add_import(struct pv_text *name, const char *word)
 {
@@ -47,11 +41,12 @@ struct server {
 
 static bool awaits_value(const struct server *server, const char *option)
 {
-    const char *name = after(option, "--");
+    const char *name = pv_after_prefix(option, "--");
     if (!name)
         return strlen(option + 1 + strspn(option + 1, server->letters)) == 1;
     PV_AUTO_FREE char *spaced = pv_sprintf(" %s ", name);
-    return *name && !strchr(name, '=') && !after(name, "no-") && !strstr(server->flags, spaced);
+    return *name && !strchr(name, '=') && !pv_after_prefix(name, "no-") &&
+           !strstr(server->flags, spaced);
 }
 
 static const char *find_operand(const struct server *server, struct pv_cursor words)
@@ -71,7 +66,7 @@ static const char *find_app_option(const struct server *server, struct pv_cursor
     for (const char *word; (word = next_word(&words)) && strcmp(word, "--") != 0;) {
         if (strcmp(word, "-A") == 0 || strcmp(word, "--app") == 0)
             return next_word(&words);
-        const char *app = after(word, "--app=") ?: after(word, "-A");
+        const char *app = pv_after_prefix(word, "--app=") ?: pv_after_prefix(word, "-A");
         if (app)
             return app;
     }
@@ -176,7 +171,7 @@ static enum pv_application_kind parse_celery_title(const char *title, struct pv_
 bool pv_application_is_python(const char *path)
 {
     const char *base = pv_base_name(path);
-    const char *rest = after(after(base, "platform-") ?: base, "python");
+    const char *rest = pv_after_prefix(pv_after_prefix(base, "platform-") ?: base, "python");
     if (!rest)
         return false;
     rest += strspn(rest, "0123456789.dmtu");
@@ -187,9 +182,9 @@ enum pv_application_kind pv_application_parse(struct pv_cursor words, struct pv_
 {
     pv_text_cut(name, 0);
     const char *program = next_word(&words) ?: "";
-    if (after(program, "gunicorn: "))
+    if (pv_after_prefix(program, "gunicorn: "))
         return parse_gunicorn_title(program, name);
-    if (after(program, "[celery"))
+    if (pv_after_prefix(program, "[celery"))
         return parse_celery_title(program, name);
     /* The arguments of a program that embeds Python are its own affair. */
     return pv_application_is_python(program) ? parse_interpreter(words, name)

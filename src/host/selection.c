@@ -29,10 +29,8 @@ struct pv_error *pv_selection_add_process(struct pv_selection *selection, pid_t 
 /* What is left of `path` below `folder`, or NULL. Neither ends with a slash. */
 static const char *below(const char *directory, const char *path)
 {
-    size_t length = strlen(directory);
-    return strncmp(directory, path, length) == 0 && (!path[length] || path[length] == '/')
-               ? path + length
-               : NULL;
+    const char *rest = pv_after_prefix(path, directory);
+    return rest && (!*rest || *rest == '/') ? rest : NULL;
 }
 
 static char *copy_path(struct pv_cursor path)

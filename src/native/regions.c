@@ -10,17 +10,9 @@ void pv_regions_release(struct pv_regions *regions)
 
 struct pv_region *pv_regions_find(const struct pv_regions *regions, pv_address address)
 {
-    for (size_t low = 0, high = regions->list.count; low < high;) {
-        size_t middle = (low + high) / 2;
-        struct pv_region *region = &regions->list.items[middle];
-        if (address < region->mapping.start)
-            high = middle;
-        else if (address >= region->mapping.end)
-            low = middle + 1;
-        else
-            return region;
-    }
-    return NULL;
+    size_t count = PV_COUNT_UP_TO(&regions->list, mapping.start, address);
+    struct pv_region *region = count ? &regions->list.items[count - 1] : NULL;
+    return region && address < region->mapping.end ? region : NULL;
 }
 
 static bool is_same_file(const struct pv_mapping *a, const struct pv_mapping *b)

@@ -14,6 +14,7 @@ enum {
     STAT_MAJOR_FAULTS = 12,
     STAT_USER_TIME = 14,
     STAT_KERNEL_TIME = 15,
+    STAT_START_TIME = 22,
     STAT_STACK_START = 28,
     STAT_CPU = 39,
     STAT_LIMIT = 4096,
@@ -71,6 +72,16 @@ bool pv_procfs_number(struct pv_cursor file, const char *key, unsigned base, uin
     return pv_procfs_field(file, key, &value) && pv_cursor_number(&value, base, number);
 }
 
+bool pv_procfs_last_number(struct pv_cursor file, const char *key, uint64_t *number)
+{
+    struct pv_cursor value;
+    if (!pv_procfs_field(file, key, &value) || !pv_cursor_number(&value, 10, number))
+        return false;
+    while (pv_cursor_number(&value, 10, number)) {
+    }
+    return true;
+}
+
 /* The name may hold anything, so it ends at the file's last parenthesis. */
 static bool parse_name(struct pv_cursor *file, char *name)
 {
@@ -107,6 +118,7 @@ bool pv_procfs_parse_stat(struct pv_cursor file, struct pv_stat *stat)
     stat->faults = fields[STAT_MINOR_FAULTS] + fields[STAT_MAJOR_FAULTS];
     stat->user_time = fields[STAT_USER_TIME];
     stat->kernel_time = fields[STAT_KERNEL_TIME];
+    stat->start_time = fields[STAT_START_TIME];
     stat->cpu = (int)fields[STAT_CPU];
     return true;
 }

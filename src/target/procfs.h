@@ -27,6 +27,10 @@ static inline struct pv_cursor pv_procfs_cursor(const struct pv_text *text)
 bool pv_procfs_field(struct pv_cursor file, const char *key, struct pv_cursor *value);
 bool pv_procfs_number(struct pv_cursor file, const char *key, unsigned base, uint64_t *number);
 
+/* The last decimal number of such a line: the id in the innermost namespace for "NSpid:", and the
+ * file system id for "Uid:". */
+bool pv_procfs_last_number(struct pv_cursor file, const char *key, uint64_t *number);
+
 /* The value of an entry such as AT_PHDR in an `auxv` file, or 0. */
 uint64_t pv_procfs_auxiliary(struct pv_cursor vector, uint64_t type);
 
@@ -50,6 +54,7 @@ struct pv_stat {
     pv_address stack_start;          /* the upper end of the first thread's stack */
     uint64_t faults;                 /* of pages, so far */
     uint64_t user_time, kernel_time; /* in hundredths of a second */
+    uint64_t start_time;             /* since boot, in the same unit */
     int cpu;                         /* on which it runs, or last ran */
 };
 

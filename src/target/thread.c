@@ -254,16 +254,14 @@ bool pv_thread_read_syscall(const struct pv_threads *threads, const struct pv_th
            pv_cursor_literal(&file.text, " 0x") && pv_cursor_number(&file.text, 16, &call->pc);
 }
 
-/* `NSpid` lists a thread's id in each namespace, the innermost last. */
 bool pv_thread_read_inner_tid(const struct pv_threads *threads, struct pv_thread *thread)
 {
     PV_AUTO(pv_text) status = {0};
-    struct pv_cursor ids;
+    uint64_t id;
     if (!read_status(threads, thread, &status) ||
-        !pv_procfs_field(pv_procfs_cursor(&status), "NSpid:", &ids))
+        !pv_procfs_last_number(pv_procfs_cursor(&status), "NSpid:", &id))
         return false;
-    for (uint64_t id; pv_cursor_number(&ids, 10, &id);)
-        thread->inner_tid.value = (int32_t)id;
+    thread->inner_tid.value = (int32_t)id;
     return true;
 }
 

@@ -96,13 +96,6 @@ bool pv_code_is_thread_start(struct pv_machine_code *code, uint64_t pc)
            (IS_AT(code, call, SYSCALL) && starts_thread(code, call + THREAD_CODE_LIMIT));
 }
 
-void pv_code_frame_pointer_rule(struct pv_rule *rule)
-{
-    rule->cfa = pv_loc_offset(PV_REGISTER_FP, 2 * WORD);
-    pv_rule_add(rule, PV_REGISTER_PC, pv_loc_deref(PV_BASE_CFA, -WORD));
-    pv_rule_add(rule, PV_REGISTER_FP, pv_loc_deref(PV_BASE_CFA, -2 * WORD));
-}
-
 void pv_code_sized_frame_rule(int32_t size, struct pv_rule *rule)
 {
     rule->cfa = pv_loc_offset(PV_REGISTER_SP, size + WORD);

@@ -4,6 +4,11 @@
 #include "native/code/register_state.h"
 #include "target/memory/memory.h"
 
+enum {
+    WORD = 8,
+    PENDING_LIMIT = 1024, /* paths set aside, of each kind */
+};
+
 static size_t read_code(struct pv_machine_code *code, uint64_t address)
 {
     if (!code->elf)
@@ -24,11 +29,16 @@ struct pv_cursor pv_code_at(struct pv_machine_code *code, uint64_t address, size
     return pv_cursor_over(code->window, code->window_size);
 }
 
-enum {
-    WORD = 8,
-    PENDING_LIMIT = 1024, /* paths set aside, of each kind */
-};
+/* On aarch64 the caller's sp is right only if the saved fp and return address are at the top of the
+ * frame, where LLVM puts them. */
+void pv_code_frame_pointer_rule(struct pv_rule *rule)
+{
+    rule->cfa = pv_loc_offset(PV_REGISTER_FP, 2 * WORD);
+    pv_rule_add(rule, PV_REGISTER_PC, pv_loc_deref(PV_BASE_CFA, -WORD));
+    pv_rule_add(rule, PV_REGISTER_FP, pv_loc_deref(PV_BASE_CFA, -2 * WORD));
+}
 
+/* Explores the control flow of a function, visiting each instruction once. */
 struct flow {
     struct pv_machine_code *code;
     uint64_t start, end; /* paths that leave this range are dropped */

@@ -171,11 +171,6 @@ void pv_symbols_load(struct pv_symbols *symbols, struct pv_symbol_table table)
     PV_SORT(&symbols->list, compare_symbols);
 }
 
-static size_t count_up_to(const struct pv_symbols *symbols, uint64_t address)
-{
-    return PV_COUNT_UP_TO(&symbols->list, address, address);
-}
-
 /* The name that a programmer wrote is exported, has the fewest underscores in front, and is the
  * shortest: `read` rather than `__read` or `__GI___libc_read`. Lower is better. */
 static uint64_t obscurity(const struct pv_symbol *symbol, const char *name)
@@ -185,7 +180,7 @@ static uint64_t obscurity(const struct pv_symbol *symbol, const char *name)
 
 char *pv_symbols_find(const struct pv_symbols *symbols, uint64_t address)
 {
-    size_t end = count_up_to(symbols, address);
+    size_t end = PV_COUNT_UP_TO(&symbols->list, address, address);
     const struct pv_symbol *best = NULL;
     char *best_name = NULL;
     for (size_t back = 1; back <= end && back <= NEIGHBOUR_LIMIT; back++) {

@@ -82,9 +82,7 @@ void pv_cython_lines_map(struct pv_cython_lines *lines, const struct pv_module *
         return;
     if (!lines->c_path || strcmp(lines->c_path, *file) != 0)
         load(lines, module, *file);
-    size_t count = 0;
-    while (count < lines->statements.count && lines->statements.items[count].c_line <= *line)
-        count++;
+    size_t count = PV_COUNT_UP_TO(&lines->statements, c_line, *line);
     if (count == 0)
         return;
     *file = pv_intern_bytes(&lines->files, lines->statements.items[count - 1].file);

@@ -26,15 +26,10 @@ static const struct kind {
     {"__pyx_pw_", PV_FUNCTION_CYTHON_WRAPPER, COUNTER_ALWAYS},
 };
 
-static const char *after(const char *text, const char *prefix)
-{
-    return strncmp(text, prefix, strlen(prefix)) == 0 ? text + strlen(prefix) : NULL;
-}
-
 /* A function of fused types has one copy for each, numbered as in __pyx_fuse_0_1name. */
 static const char *skip_fused(const char *text)
 {
-    const char *rest = after(text, FUSED);
+    const char *rest = pv_after_prefix(text, FUSED);
     if (!rest)
         return text;
     rest += strspn(rest, DIGITS);
@@ -90,21 +85,21 @@ static void add_pyx_name(struct pv_text *out, const char *text, enum counter cou
 static enum pv_function_role rename_into(struct pv_text *out, const char *name)
 {
     for (const struct kind *kind = kinds; kind < kinds + PV_COUNT(kinds); kind++) {
-        const char *rest = after(skip_fused(name), kind->prefix);
+        const char *rest = pv_after_prefix(skip_fused(name), kind->prefix);
         if (rest) {
             add_pyx_name(out, rest, kind->counter);
             return kind->role;
         }
     }
-    if (after(name, "__pyx_lambda_funcdef_")) {
+    if (pv_after_prefix(name, "__pyx_lambda_funcdef_")) {
         pv_text_add(out, "<lambda>");
         return PV_FUNCTION_CYTHON;
     }
-    if (after(name, "__pyx_pymod_exec_")) {
+    if (pv_after_prefix(name, "__pyx_pymod_exec_")) {
         pv_text_add(out, "<module>");
         return PV_FUNCTION_CYTHON;
     }
-    bool is_helper = after(name, "__pyx_") || after(name, "__Pyx_");
+    bool is_helper = pv_after_prefix(name, "__pyx_") || pv_after_prefix(name, "__Pyx_");
     return is_helper ? PV_FUNCTION_CYTHON_HELPER : PV_FUNCTION_PLAIN;
 }
 

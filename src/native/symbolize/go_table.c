@@ -113,18 +113,6 @@ char *pv_go_table_name(const struct pv_go_table *table, const struct pv_go_funct
     return size && *name ? pv_strndup(name, strnlen(name, size)) : NULL;
 }
 
-static bool read_varint(struct pv_cursor *bytes, uint32_t *value)
-{
-    *value = 0;
-    uint8_t byte;
-    for (unsigned shift = 0; shift < 32 && PV_CURSOR_GET(bytes, &byte); shift += 7) {
-        *value |= (uint32_t)(byte & 0x7f) << shift;
-        if (!(byte & 0x80))
-            return true;
-    }
-    return false;
-}
-
 /* Pairs of a change in size, with its sign in the lowest bit, and the length of code that has it.
  */
 int32_t pv_go_table_frame_size(const struct pv_go_table *table,
@@ -136,10 +124,10 @@ int32_t pv_go_table_frame_size(const struct pv_go_table *table,
                                              bytes, function->frame_sizes ? sizeof(bytes) : 0));
     int64_t size = -1;
     uint64_t end = function->start;
-    for (uint32_t change, length;
-         read_varint(&steps, &change) && change && read_varint(&steps, &length);) {
+    for (uint64_t change, length; pv_cursor_varint(&steps, &change) && change &&
+                                  change <= UINT32_MAX && pv_cursor_varint(&steps, &length);) {
         size += change & 1 ? -(int64_t)(change / 2) - 1 : (int64_t)(change / 2);
-        end += (uint64_t)length * PV_INSTRUCTION_ALIGNMENT;
+        end += length * PV_INSTRUCTION_ALIGNMENT;
         if (address < end)
             return size >= 0 && size < FRAME_SIZE_LIMIT ? (int32_t)size : -1;
     }

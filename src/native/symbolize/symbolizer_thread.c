@@ -4,6 +4,7 @@
 #include <stdatomic.h>
 
 #include "base/alloc.h"
+#include "base/background.h"
 #include "base/clock.h"
 #include "base/timed_thread.h"
 
@@ -96,11 +97,7 @@ static void *run(void *context)
 struct pv_symbolizer_thread *pv_symbolizer_thread_start(void)
 {
     struct pv_symbolizer_thread *worker = PV_NEW(struct pv_symbolizer_thread);
-    pthread_condattr_t monotonic;
-    pthread_condattr_init(&monotonic);
-    pthread_condattr_setclock(&monotonic, CLOCK_MONOTONIC);
-    pthread_cond_init(&worker->is_idle, &monotonic);
-    pthread_condattr_destroy(&monotonic);
+    pv_background_init_condition(&worker->is_idle);
     pthread_cond_init(&worker->has_work, NULL);
     pthread_mutex_init(&worker->lock, NULL);
     worker->thread = pv_timed_thread_start(run, worker);

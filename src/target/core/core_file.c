@@ -8,6 +8,7 @@
 #include <sys/stat.h>
 
 #include "base/alloc.h"
+#include "target/ptrace/stopped.h"
 
 enum {
     SEGMENT_LIMIT = 1 << 20, /* 16 times the kernel's default limit on mappings */
@@ -84,12 +85,15 @@ static void parse_ranges(struct pv_core_file *file, struct pv_cursor note)
 
 static void parse_thread(struct pv_core_file *file, struct pv_cursor note)
 {
-    struct pv_core_thread thread;
-    int signal;
-    if (file->threads.count >= THREAD_LIMIT || !pv_core_parse_thread(note, &thread, &signal))
+    struct elf_prstatus status;
+    if (file->threads.count >= THREAD_LIMIT || !PV_CURSOR_GET(&note, &status) || status.pr_pid <= 0)
         return;
     if (file->threads.count == 0)
-        file->signal = signal;
+        file->signal = status.pr_cursig;
+    struct user_regs_struct saved;
+    memcpy(&saved, status.pr_reg, sizeof(saved));
+    struct pv_core_thread thread = {status.pr_pid, pv_stopped_registers_from(&saved),
+                                    pv_core_saved_syscall(&saved)};
     PV_PUSH(&file->threads, thread);
 }
 

@@ -1,6 +1,8 @@
 /* An ELF core file, as the kernel or gdb writes it: the memory that it holds, and its notes. */
 #pragma once
 
+#include <sys/user.h>
+
 #include "base/intern.h"
 #include "target/registers.h"
 #include "target/threads.h"
@@ -59,5 +61,5 @@ size_t pv_core_file_read(const struct pv_core_file *file, pv_address address, vo
  * in a thread's `call` where that takes the process's code. */
 struct pv_core;
 extern const uint16_t pv_core_machine;
-bool pv_core_parse_thread(struct pv_cursor note, struct pv_core_thread *thread, int *signal);
+struct pv_syscall_state pv_core_saved_syscall(const struct user_regs_struct *saved);
 void pv_core_find_syscall(const struct pv_core *core, struct pv_core_thread *thread);

@@ -1,23 +1,14 @@
 #include <elf.h>
 #include <errno.h>
-#include <sys/procfs.h>
 
 #include "target/core/core.h"
 #include "target/ptrace/stopped_aarch64.h"
 
 const uint16_t pv_core_machine = EM_AARCH64;
 
-bool pv_core_parse_thread(struct pv_cursor note, struct pv_core_thread *thread, int *signal)
+struct pv_syscall_state pv_core_saved_syscall(const struct user_regs_struct *saved)
 {
-    struct elf_prstatus status;
-    struct user_regs_struct r;
-    if (!PV_CURSOR_GET(&note, &status) || status.pr_pid <= 0)
-        return false;
-    memcpy(&r, status.pr_reg, sizeof(r));
-    *signal = status.pr_cursig;
-    *thread =
-        (struct pv_core_thread){.tid = status.pr_pid, .registers = pv_stopped_registers_from(&r)};
-    return true;
+    return (struct pv_syscall_state){.number = -1, .sp = saved->sp, .pc = saved->pc};
 }
 
 /* Stopping a thread for the dump interrupts the call in which it was blocked. */

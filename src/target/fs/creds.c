@@ -11,19 +11,7 @@
 enum {
     NOBODY = 65534,
     OVERRIDES = 1 << CAP_DAC_OVERRIDE | 1 << CAP_DAC_READ_SEARCH,
-    FILE_SYSTEM_ID = 4, /* its place after the real, effective and saved ones */
 };
-
-static bool read_id(struct pv_cursor status, const char *key, uint32_t *id)
-{
-    struct pv_cursor ids;
-    uint64_t value = 0;
-    bool is_read = pv_procfs_field(status, key, &ids);
-    for (int i = 0; i < FILE_SYSTEM_ID; i++)
-        is_read = is_read && pv_cursor_number(&ids, 10, &value);
-    *id = (uint32_t)value;
-    return is_read;
-}
 
 static bool shares_user_namespace(const struct pv_process *process, pid_t tid)
 {
@@ -41,13 +29,14 @@ static bool read_from(const struct pv_process *process, pid_t tid, struct pv_cre
     if (!pv_procfs_read(process->task_dir, path, PV_PROCFS_STATUS_LIMIT, &text))
         return false;
     struct pv_cursor status = pv_procfs_cursor(&text), groups;
-    struct pv_creds found = {0};
-    uint64_t effective, permitted;
-    if (!read_id(status, "Uid:", &found.uid) || !read_id(status, "Gid:", &found.gid) ||
+    uint64_t uid, gid, effective, permitted;
+    if (!pv_procfs_last_number(status, "Uid:", &uid) ||
+        !pv_procfs_last_number(status, "Gid:", &gid) ||
         !pv_procfs_field(status, "Groups:", &groups) ||
         !pv_procfs_number(status, "CapEff:", 16, &effective) ||
         !pv_procfs_number(status, "CapPrm:", 16, &permitted))
         return false;
+    struct pv_creds found = {.uid = (uid_t)uid, .gid = (gid_t)gid};
     for (uint64_t group; pv_cursor_number(&groups, 10, &group);)
         PV_PUSH(&found.groups, (gid_t)group);
     found.overrides = shares_user_namespace(process, tid) ? effective & OVERRIDES : 0;

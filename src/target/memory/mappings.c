@@ -84,19 +84,11 @@ struct pv_error *pv_mappings_read(struct pv_mappings *mappings, struct pv_proces
     return NULL;
 }
 
-static int compare_address(const void *key, const void *item)
-{
-    pv_address address = *(const pv_address *)key;
-    const struct pv_mapping *mapping = item;
-    return (address >= mapping->end) - (address < mapping->start);
-}
-
 const struct pv_mapping *pv_mappings_find(const struct pv_mappings *mappings, pv_address address)
 {
-    if (mappings->list.count == 0)
-        return NULL;
-    return bsearch(&address, mappings->list.items, mappings->list.count, sizeof(struct pv_mapping),
-                   compare_address);
+    size_t count = PV_COUNT_UP_TO(&mappings->list, start, address);
+    const struct pv_mapping *mapping = count ? &mappings->list.items[count - 1] : NULL;
+    return mapping && address < mapping->end ? mapping : NULL;
 }
 
 void pv_mappings_release(struct pv_mappings *mappings)
