@@ -33,9 +33,10 @@ static bool decode_dwarf(int32_t distance, struct pv_cursor bytes)
     FUZZ_CHECK(!has_file || !memchr(file.name.next, '\0', file.name.left));
     bool is_found = false;
     struct pv_line_row row;
-    PV_EACH (bookmark, &program.bookmarks) {
-        is_found |= pv_debug_line_find(&program, bookmark->row.address + (uint64_t)distance, &row);
-        pv_debug_line_find(&program, bookmark->end - 1, &row);
+    PV_EACH (checkpoint, &program.checkpoints) {
+        is_found |=
+            pv_debug_line_find(&program, checkpoint->row.address + (uint64_t)distance, &row);
+        pv_debug_line_find(&program, checkpoint->end - 1, &row);
     }
     return has_file && is_found;
 }
