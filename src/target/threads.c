@@ -44,7 +44,9 @@ static void add_if_new(void *context, pid_t tid)
 static void drop(struct pv_threads *threads, struct pv_thread *thread)
 {
     pv_map_remove(&threads->by_tid, (uint64_t)thread->tid);
-    pv_map_remove(&threads->by_inner_tid, (uint64_t)thread->inner_tid.value);
+    /* A newer thread may have been given the same inner id. */
+    if (pv_threads_find_inner(threads, thread->inner_tid) == thread)
+        pv_map_remove(&threads->by_inner_tid, (uint64_t)thread->inner_tid.value);
     if (thread->attachment)
         threads->release_attachment(thread->attachment);
     pv_close_at(&thread->schedstat_fd);
