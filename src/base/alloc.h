@@ -1,5 +1,7 @@
-/* Allocation that cannot fail: without memory the program ends with a message.
- * Callers bound every size that comes from outside. Results are released with free(). */
+/* Allocation that never returns NULL: out of memory, the program prints a message and exits.
+ *
+ * So callers must bound every size that comes from a target or a file. Release results with
+ * free(). */
 #pragma once
 
 #include <stdarg.h>
@@ -18,7 +20,7 @@ PV_ALLOCATES char *pv_strndup(const char *text, size_t length);
 PV_ALLOCATES PV_PRINTF(1, 2) char *pv_sprintf(const char *format, ...);
 PV_ALLOCATES PV_PRINTF(1, 0) char *pv_vsprintf(const char *format, va_list arguments);
 
-/* For a library that reports a lack of memory itself. */
+/* Prints that message and exits. For when a library reports that it is out of memory. */
 _Noreturn void pv_out_of_memory(void);
 
 #define PV_NEW(type) ((type *)pv_alloc(1, sizeof(type)))

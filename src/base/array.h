@@ -1,4 +1,8 @@
-/* Growing arrays of any type. All zeros is an empty array; growth moves the items. */
+/* Growable arrays of any type.
+ *
+ * All zeros is an empty array. The owner releases it with PV_ARRAY_RELEASE or PV_AUTO_ARRAY.
+ * Growing moves the items, so a pointer to one is valid only until the next PV_PUSH or
+ * PV_RESERVE. */
 #pragma once
 
 #include <stddef.h>
@@ -14,7 +18,7 @@
 /* Marks a local array whose items are freed at the end of its scope. */
 #define PV_AUTO_ARRAY PV_AUTO_FREE
 
-/* Makes room for `wanted` items in all. */
+/* Makes room for `wanted` items in all, and evaluates to the items. The count does not change. */
 #define PV_RESERVE(array, wanted)                                                                  \
     ((array)->items = pv_array_grow((array)->items, &(array)->capacity, (wanted),                  \
                                     sizeof(__typeof__(*(array)->items))))
@@ -37,7 +41,8 @@
     for (__typeof__(*(array)->items) *item = (array)->items;                                       \
          item && item < (array)->items + (array)->count; item++)
 
-/* In an array that is sorted by `member`, how many items have it at or below `key`. */
+/* Binary search of an array that is sorted by `member`: how many items have it at or below
+ * `key`. */
 #define PV_COUNT_UP_TO(array, member, key)                                                         \
     ({                                                                                             \
         size_t low_ = 0;                                                                           \

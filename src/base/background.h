@@ -1,4 +1,4 @@
-/* Starts a thread for work that must not delay a tick. */
+/* Starts helper threads, for work that must not delay sampling. */
 #pragma once
 
 #include <pthread.h>
@@ -6,10 +6,11 @@
 
 #include "base/scope.h"
 
-/* It waits on the wall clock: see base/timed_thread.h. */
+/* Its timeout is on the real-time clock. Use base/timed_thread.h instead. */
 #pragma GCC poison pthread_timedjoin_np
 
-/* The thread takes no signals. False if it could not be started. */
+/* The thread has all signals blocked, and the caller joins or detaches it. False if it could not be
+ * started. */
 PV_MUST_CHECK bool pv_background_start(pthread_t *thread, void *(*run)(void *context),
                                        void *context);
 

@@ -1,4 +1,4 @@
-/* Time, in nanoseconds. */
+/* Clocks. All times and durations are nanoseconds in an int64_t. */
 #pragma once
 
 #include <stdint.h>
@@ -21,7 +21,7 @@ static inline int64_t pv_clock_now(void)
     return pv_clock_read(CLOCK_MONOTONIC);
 }
 
-/* A span as system calls take it. A negative span is none. */
+/* Converts to a timespec. A negative duration becomes zero. */
 static inline struct timespec pv_clock_span(int64_t span)
 {
     if (span < 0)

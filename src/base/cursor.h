@@ -1,4 +1,7 @@
-/* The checked way through untrusted bytes. A read past the end returns false and moves nothing. */
+/* A bounds-checked reader of untrusted bytes, binary or text. Every parser reads through one.
+ *
+ * A cursor does not own its bytes, and can be copied to look ahead. A call that fails, as a read
+ * past the end does, returns false and leaves the cursor where it was. */
 #pragma once
 
 #include <stdbool.h>
@@ -46,7 +49,7 @@ static inline bool pv_cursor_read_at(struct pv_cursor cursor, size_t offset, voi
     return pv_cursor_skip(&cursor, offset) && pv_cursor_read(&cursor, out, size);
 }
 
-/* Seven bits a byte, lowest first; the top bit says that more follow. Fails past 64 bits. */
+/* An unsigned LEB128 number, which is also protobuf's varint. Fails past 64 bits. */
 static inline bool pv_cursor_varint(struct pv_cursor *cursor, uint64_t *value)
 {
     const size_t longest = 10;
@@ -62,19 +65,20 @@ static inline bool pv_cursor_varint(struct pv_cursor *cursor, uint64_t *value)
     return false;
 }
 
-/* Text. Each moves past what it matched, and nowhere if it fails. */
+/* Moves past `literal`, if that is what comes next. */
 
 bool pv_cursor_literal(struct pv_cursor *cursor, const char *literal);
 
 /* Digits in base 10 or 16, after any spaces or tabs. Fails on overflow. */
 bool pv_cursor_number(struct pv_cursor *cursor, unsigned base, uint64_t *value);
 
-/* Gives what lies before the next `separator`, or all the rest. Fails only at the end. */
+/* Sets `part` to what lies before the next `separator`, or to all the rest, and moves past both.
+ * Fails only if nothing is left. */
 bool pv_cursor_until(struct pv_cursor *cursor, char separator, struct pv_cursor *part);
 
 void pv_cursor_skip_blanks(struct pv_cursor *cursor);
 
-/* These two work from the end. The second gives what follows the last `separator`, and keeps what
- * is before it; it fails if there is none. */
+/* These two cut from the end. The second sets `part` to what follows the last `separator` and keeps
+ * what is before it; it fails if there is no separator. */
 bool pv_cursor_literal_at_end(struct pv_cursor *cursor, const char *literal);
 bool pv_cursor_after_last(struct pv_cursor *cursor, char separator, struct pv_cursor *part);

@@ -1,4 +1,4 @@
-/* Puts a file into the program at build time. */
+/* Embeds a file in the program at build time, with the assembler's .incbin. */
 #pragma once
 
 /* Defines `name` as the bytes of the file at `path`, then a NUL, and `name_end` as that NUL. */

@@ -22,7 +22,7 @@ struct pv_error {
     enum pv_status status;
     char *message;
     char *remedy;  /* may be NULL */
-    bool is_early; /* what is absent may well be there in a moment */
+    bool is_early; /* with PV_ABSENT: it may well appear in a moment */
 };
 
 #define PV_FAILURE __attribute__((returns_nonnull, warn_unused_result))
@@ -33,7 +33,8 @@ PV_FAILURE PV_PRINTF(2, 3) struct pv_error *pv_error_new(enum pv_status status, 
 /* Appends the text of the errno value `number`, which also chooses the status. */
 PV_FAILURE PV_PRINTF(2, 3) struct pv_error *pv_error_errno(int number, const char *format, ...);
 
-/* Each changes `error` and returns it: one sets the remedy, one puts "CONTEXT: " in front. */
+/* Both change `error` and return it. The first sets the remedy, and the second puts "CONTEXT: "
+ * before the message. */
 PV_FAILURE PV_PRINTF(2, 3) struct pv_error *pv_error_remedy(struct pv_error *error,
                                                             const char *format, ...);
 PV_FAILURE PV_PRINTF(2, 3) struct pv_error *pv_error_context(struct pv_error *error,

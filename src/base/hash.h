@@ -1,4 +1,5 @@
-/* Hashes for tables and fingerprints. None is cryptographic, and none is ever stored. */
+/* Hash functions for tables and fingerprints. None is cryptographic, and no result is written to a
+ * file. */
 #pragma once
 
 #include <stddef.h>
@@ -17,8 +18,8 @@ static inline uint64_t pv_hash_pair(uint64_t first, uint64_t second)
     return pv_hash_word(pv_hash_word(first) + second);
 }
 
-/* Random, and the same for all of a run. Where a key stands for its input and one process could
- * gain by giving another's, this is the seed. */
+/* A random number that stays the same while pitviper runs. Use it as the seed where a hash stands
+ * in for its input, so that a target cannot forge a collision with another process's. */
 uint64_t pv_hash_secret(void);
 
 /* Passing one result as the next `seed` hashes several pieces together. */

@@ -24,8 +24,8 @@ static const char *store(struct pv_intern *table, const void *bytes, size_t size
     return copy;
 }
 
-/* Runs with one hash take the following keys. `*key` is left at theirs, or at the first free one.
- */
+/* Strings whose hashes collide take the following keys. `*key` is set to the string's key, or else
+ * to the first free one. */
 static const uint64_t *look_up(const struct pv_intern *table, const void *bytes, size_t size,
                                uint64_t *key)
 {

@@ -1,4 +1,6 @@
-/* Gives each distinct run of bytes a small id. Ids count up from 0 in order of first sight. */
+/* An intern table: stores each distinct byte string once, and gives it a small id.
+ *
+ * Ids count up from 0 in the order of insertion. The table owns its copies, and never drops one. */
 #pragma once
 
 #include <stdint.h>
@@ -21,6 +23,7 @@ struct pv_intern {
     size_t size; /* of all the entries */
 };
 
+/* The id of these bytes, which are copied if they are new. */
 uint32_t pv_intern_add(struct pv_intern *table, const void *bytes, size_t size);
 
 /* False if the table lacks them. */

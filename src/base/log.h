@@ -1,5 +1,5 @@
-/* Lines for the user on standard error. Their text is made safe for a terminal.
- * Nothing is logged per sample. */
+/* Messages for the user on standard error, with control characters escaped. Nothing is logged per
+ * sample: routine failures are counted instead (base/loss.h). */
 #pragma once
 
 #include <stdbool.h>
@@ -8,7 +8,8 @@
 
 void pv_log_set_verbose(bool verbose);
 
-/* While something else draws on the terminal, lines wait. They are written when the hold ends. */
+/* Buffers messages while something else draws on the terminal, and writes them when the hold ends.
+ * The buffer has no lock, so only the main thread may log meanwhile. */
 void pv_log_hold(bool is_held);
 
 /* "pitviper: TEXT". */

@@ -9,8 +9,8 @@ enum {
     FIRST_CAPACITY = 16
 };
 
-/* Keys come from files and targets. Whoever could tell where they go could put them all in one
- * place, and so make the time quadratic. */
+/* Keys come from files and targets. Without a secret multiplier, chosen keys could all land in one
+ * slot and make the time quadratic. */
 static uint64_t multiplier;
 
 __attribute__((constructor)) static void choose_multiplier(void)
@@ -84,7 +84,7 @@ void pv_map_remove(struct pv_map *map, uint64_t key)
         map->has_zero = false;
         return;
     }
-    /* Later entries of the run move back, so that no probe ends early at the hole. */
+    /* Linear probing: later entries move back, so that no search ends early at the hole. */
     size_t mask = map->capacity - 1;
     size_t hole = (size_t)(probe(map, key) - map->slots);
     for (size_t i = (hole + 1) & mask; map->slots[i].key; i = (i + 1) & mask) {

@@ -1,4 +1,5 @@
-/* Binds resources to a scope, so that an early return cannot leak them. */
+/* Scope-bound cleanup, so that an early return cannot leak memory or a descriptor, and a few macros
+ * that every file uses. */
 #pragma once
 
 #include <stdlib.h>

@@ -115,7 +115,7 @@ static bool is_markup(uint32_t c)
     return c == '<' || c == '>' || c == '&' || c == '"' || c == '\'';
 }
 
-/* Appends the stand-in of a character that has one in this style. */
+/* Appends the character's escape. False if it needs none in this style. */
 static bool add_escape(struct pv_text *text, uint32_t c, enum pv_escape style)
 {
     if (style == PV_ESCAPE_NOTHING)

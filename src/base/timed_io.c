@@ -8,11 +8,12 @@
 #include "base/log.h"
 #include "base/timed_thread.h"
 
-/* A second in all. It is waited in parts, as pitviper itself may be stopped during one. */
+/* The timeout is WAITS of these. It is split so that pitviper's being stopped, as by SIGSTOP, uses
+ * up only one. */
 #define WAIT (250 * PV_MILLISECOND)
 enum {
     WAITS = 4,
-    LATE_LIMIT = 16, /* past it, all work is refused */
+    LATE_LIMIT = 16, /* threads that may be stuck; past it, all work is refused */
 };
 
 struct run {
@@ -21,11 +22,11 @@ struct run {
     _Alignas(max_align_t) char job[];
 };
 
-/* A thread that is stuck outlives whatever started it, so this belongs to the program. */
+/* The runs that timed out and have not returned. Global, as they outlive whatever started them. */
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static const struct run *late[LATE_LIMIT];
 
-/* The lock is held. NULL looks for a free place. */
+/* The slot of `late` that holds `run`, or a free one for NULL. Call it with the lock held. */
 static const struct run **place_of(const struct run *run)
 {
     for (size_t i = 0; i < LATE_LIMIT; i++)
@@ -67,7 +68,7 @@ static void *perform(void *context)
     return NULL;
 }
 
-/* False if it has just been done after all. */
+/* Abandons the run. False if it has finished in the meantime. */
 static bool leave_behind(struct run *run)
 {
     pthread_mutex_lock(&lock);
@@ -87,7 +88,7 @@ static bool await(struct run *run, struct pv_timed_thread *thread)
     if (!leave_behind(run))
         return pv_timed_thread_join(thread, INT64_MAX);
     pv_timed_thread_detach(thread);
-    /* A log that is being held back belongs to the first thread. */
+    /* Other threads must not log: see pv_log_hold(). */
     if (gettid() == getpid())
         pv_log_note("a file system does not answer; until it does, frames may lack their names");
     return false;

@@ -1,8 +1,8 @@
-/* Asks the scheduler to run a thread as soon as it wakes. */
+/* Shortens the calling thread's scheduler slice, so that it runs as soon as it wakes. */
 #pragma once
 
 #include <stdint.h>
 
 /* From Linux 6.12, a thread that wakes preempts one with a longer slice. The shortest is 100 µs.
- * It is for the calling thread, and does nothing where the kernel or a seccomp filter refuses. */
+ * This does nothing on an older kernel, or where a seccomp filter refuses sched_setattr(). */
 void pv_timeslice_request(int64_t length);

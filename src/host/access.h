@@ -1,4 +1,5 @@
-/* Works out why the kernel refuses access to a process, and what would grant it. */
+/* Explains why a process may not be read: another user's ids, Yama, seccomp, hidepid or a missing
+ * capability. The kernel says only EPERM or EACCES for them all. */
 #pragma once
 
 #include <stdbool.h>
@@ -6,10 +7,11 @@
 
 #include "base/error.h"
 
-/* If `error` is PV_DENIED, replaces it by one with the cause and the remedy. Else returns it. */
+/* Takes ownership of `error`. A PV_DENIED is replaced by one with the cause and the remedy, and any
+ * other is returned as it is. */
 PV_FAILURE struct pv_error *pv_access_explain(struct pv_error *error, pid_t pid);
 
-/* What the answer rests on. */
+/* The inputs of the diagnosis, apart from it so that tests can give any combination. */
 struct pv_access_facts {
     bool has_ptrace_capability;
     bool can_open_any_file;

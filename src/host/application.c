@@ -191,7 +191,8 @@ enum pv_application_kind pv_application_parse(struct pv_cursor words, struct pv_
                                              : PV_APPLICATION_RETITLED;
 }
 
-/* The parent to name it after, or 0. An orphan's new parent is in another process group. */
+/* Sets `name`, and returns the parent whose name to use instead, or 0. An orphan's new parent is
+ * told by being in another process group. */
 static pid_t read_name(struct pv_process *process, struct pv_text *name)
 {
     PV_AUTO(pv_text) text = {0};

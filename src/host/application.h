@@ -8,16 +8,18 @@
 #include "base/cursor.h"
 #include "target/process.h"
 
-/* Sets `name`, perhaps to nothing. A worker that does not tell is named after its parent. */
+/* Replaces `name`, which stays empty if nothing is known. A worker process, such as one of
+ * multiprocessing's, takes its parent's name. */
 void pv_application_of(struct pv_process *process, struct pv_text *name);
 
-/* What a command line alone tells. Each of its words ends with a NUL. */
+/* How far a process's own command line names it. */
 enum pv_application_kind {
-    PV_APPLICATION_OWN,     /* `name` is all there is to know */
-    PV_APPLICATION_WORKER,  /* its parent knows better */
-    PV_APPLICATION_RETITLED /* if it is a fork, its parent may know */
+    PV_APPLICATION_OWN,     /* `name` is final */
+    PV_APPLICATION_WORKER,  /* a worker: use its parent's name */
+    PV_APPLICATION_RETITLED /* no Python command line: if it is a fork, use its parent's */
 };
 
+/* `words` is the text of /proc/PID/cmdline. */
 enum pv_application_kind pv_application_parse(struct pv_cursor words, struct pv_text *name);
 
 /* Whether a program has a name such as python3.13t. */

@@ -27,7 +27,8 @@ static const struct {
     {5, 19, UINT_MAX}, {6, 0, UINT_MAX}, {6, 1, 36}, {6, 2, UINT_MAX}, {6, 3, 10},
 };
 
-/* The kernel itself answers an unknown command or flag with EINVAL. */
+/* Makes a call with an invalid command or flag. The kernel would answer EINVAL, so any other error
+ * comes from seccomp. */
 static bool is_filtered(long call, long first, long last)
 {
     return prctl(PR_GET_SECCOMP) == SECCOMP_MODE_FILTER &&

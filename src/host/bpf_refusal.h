@@ -1,4 +1,5 @@
-/* Works out why the kernel will not run the eBPF engine, and what would let it.
+/* Explains why the kernel will not run the eBPF engine: capabilities, seccomp, lockdown,
+ * perf_event_paranoid, missing BTF or its version.
  *
  * Each error has a remedy. Its message and remedy are clauses without a full stop, short enough to
  * share one line as "MESSAGE; REMEDY". */
@@ -12,7 +13,7 @@
 PV_MUST_CHECK struct pv_error *pv_bpf_check_host(void);
 
 enum pv_bpf_step {
-    PV_BPF_STEP_LOAD,       /* creating maps or loading programs, with no word from the verifier */
+    PV_BPF_STEP_LOAD,       /* creating maps or loading programs, with no verifier log */
     PV_BPF_STEP_VERIFY,     /* loading, when the verifier wrote a log */
     PV_BPF_STEP_PERF_EVENT, /* perf_event_open() */
     PV_BPF_STEP_ATTACH,     /* attaching a program to its event */
@@ -21,7 +22,7 @@ enum pv_bpf_step {
 /* Why `step` failed with the positive `errno_value`. */
 PV_FAILURE struct pv_error *pv_bpf_explain(enum pv_bpf_step step, int errno_value);
 
-/* What the answers rest on. */
+/* The inputs of the diagnosis, apart from it so that tests can give any combination. */
 struct pv_bpf_facts {
     struct pv_kernel_version kernel;
     bool has_btf;
@@ -29,7 +30,7 @@ struct pv_bpf_facts {
     bool in_user_namespace;
     bool has_bpf_capability, has_perfmon_capability, has_admin_capability;
     bool is_bpf_filtered, is_perf_filtered; /* by seccomp */
-    bool is_locked_down;                    /* in the mode that keeps kernel memory secret */
+    bool is_locked_down;                    /* in confidentiality mode */
     bool is_memlock_limited;
     int perf_event_paranoid;
 };

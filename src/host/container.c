@@ -61,7 +61,8 @@ enum {
     KNOWN_LIMIT = 2048, /* under 2 MB, and several times what a node runs at once */
 };
 
-/* A file can come after the container's first process, and a container can be renamed. */
+/* Names are read again at growing intervals: a runtime may write its file after the container's
+ * first process starts, and a container can be renamed. */
 #define FIRST_GAP (100 * PV_MILLISECOND)
 #define LONGEST_GAP (300 * PV_SECOND)
 

@@ -1,4 +1,5 @@
-/* What shows that a process is in a container. */
+/* Tells which container a process is in, from its cgroup path, and caches each container's
+ * names. */
 #pragma once
 
 #include "base/cursor.h"
@@ -18,7 +19,8 @@ struct pv_container_id {
 struct pv_container_id pv_container_parse_id(struct pv_cursor cgroups);
 struct pv_container_id pv_container_id_of(struct pv_process *process);
 
-/* Whether its namespace of a `kind`, such as "mnt", is known to be other than pitviper's. */
+/* Whether its namespace of this `kind`, such as "mnt", differs from pitviper's. False if that
+ * cannot be read. */
 bool pv_container_has_own_namespace(struct pv_process *process, const char *kind);
 
 struct pv_container {
@@ -26,14 +28,15 @@ struct pv_container {
     struct pv_container_names names; /* if no file gives a name, it is the short id */
 };
 
-/* All zeros can be released. */
+/* The cache of names. All zeros can be released. */
 struct pv_containers {
     bool is_open;
     int root;
     struct pv_map known;
 };
 
-/* `host_root` is where the host's files are; NULL is "/". */
+/* `host_root` is where the host's root directory is mounted; NULL is "/". Fails if it cannot be
+ * opened. */
 PV_MUST_CHECK struct pv_error *pv_containers_open(struct pv_containers *containers,
                                                   const char *host_root);
 

@@ -12,7 +12,7 @@
 enum {
     FILE_LIMIT = 4 << 20, /* the environment is most of a file, and exec takes 2 MB of that */
     SEARCH_LIMIT = 3 * FILE_LIMIT, /* of all files, as a user can make many */
-    ENTRY_LIMIT = 64,              /* containerd's namespaces, or the folders of a storage */
+    ENTRY_LIMIT = 64,              /* of a directory that is searched entry by entry */
     /* Of a line in /etc/passwd. */
     USER_FIELD = 2,
     GROUP_FIELD = 3,
@@ -97,7 +97,8 @@ enum base {
     BASE_COUNT,
 };
 
-/* The path is BASE FOLDER [/ANY ENTRY] [/ID] /FILE. The first that gives a name counts. */
+/* Where runtimes keep their files: BASE PREFIX [/ANY ENTRY] [/ID] /FILE. The first that gives a
+ * name is used. */
 static const struct location {
     enum base base;
     bool has_entry, has_id;
@@ -178,7 +179,7 @@ static bool try_entries(struct search *search, const struct location *location,
     return is_found;
 }
 
-/* It is timed I/O, as a home is often on another machine. */
+/* The job for timed I/O. A home directory is often on NFS. */
 struct request {
     int root;
     char *id;

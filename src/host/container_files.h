@@ -1,7 +1,8 @@
-/* Reads a container's names from the files that its runtime keeps. No daemon is asked.
+/* Reads a container's names from the state files of Docker, containerd, CRI-O or Podman, without
+ * asking any daemon.
  *
- * The files are untrusted, and also hold the container's environment: only names are taken.
- * `root` is the open directory that stands for the host's "/", which no path leaves. */
+ * The files are untrusted, and also hold the container's environment, so only names are taken from
+ * them. `root` is a descriptor of the host's root directory, and no path can lead out of it. */
 #pragma once
 
 #include <stdbool.h>

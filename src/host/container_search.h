@@ -1,4 +1,4 @@
-/* Finds a running container's processes by what a user calls it. */
+/* Finds a running container's processes from the name or id that a user gives. */
 #pragma once
 
 #include <sys/types.h>
@@ -8,8 +8,8 @@
 
 typedef PV_ARRAY(pid_t) pv_pids;
 
-/* `wanted` is a name, POD/NAME or NAMESPACE/POD/NAME, or else the start of an id. Gives the
- * processes whose parent is outside the container, with its init first. Unless exactly one
- * container fits, the error lists the candidates. `host_root` may be NULL. */
+/* `wanted` is a name, POD/NAME or NAMESPACE/POD/NAME, or else the start of an id. Fills `roots`
+ * with the container's processes whose parent is outside it, init first. Fails unless exactly one
+ * container matches, and then lists the candidates. `host_root` is as for pv_containers_open(). */
 PV_MUST_CHECK struct pv_error *pv_container_search(const char *host_root, const char *wanted,
                                                    pv_pids *roots);

@@ -1,12 +1,15 @@
-/* Counts the threads of the whole machine that are running or waiting for a CPU. */
+/* Reads from /proc/loadavg how many threads of the whole machine are runnable: on a CPU or waiting
+ * for one. */
 #pragma once
 
-/* Gives a descriptor to close, or -1 if the count is not the kernel's own, as under LXCFS. */
+/* Returns the descriptor that the other calls take, which the caller closes. -1 if the file is not
+ * the kernel's own, as under LXCFS. */
 int pv_loadavg_open(void);
 
-/* The caller is among them. 0 if it cannot be told. */
+/* The count includes the calling thread. 0 if it cannot be read. */
 unsigned pv_loadavg_runnable(int load);
 
-/* Moves the caller to another of the CPUs that it may use, if the machine has one idle. The kernel
- * often wakes a thread that runs briefly where it last ran, even so. */
+/* Migrates the calling thread to another of its allowed CPUs, if the count suggests that one is
+ * idle. The scheduler often wakes a thread that runs briefly on its last CPU, even when that is
+ * busy and another is idle. */
 void pv_loadavg_leave_cpu(int load);

@@ -26,7 +26,7 @@ struct pv_error *pv_selection_add_process(struct pv_selection *selection, pid_t 
     return NULL;
 }
 
-/* What is left of `path` below `folder`, or NULL. Neither ends with a slash. */
+/* What is left of `path` below `directory`, or NULL. Neither ends with a slash. */
 static const char *below(const char *directory, const char *path)
 {
     const char *rest = pv_after_prefix(path, directory);

@@ -1,4 +1,4 @@
-/* Which of the host's processes are wanted: all, those of some pids, or those in a cgroup. */
+/* A filter for whole-host profiling: every process, those with given pids, or those in a cgroup. */
 #pragma once
 
 #include "base/array.h"
@@ -22,7 +22,7 @@ static inline bool pv_selection_is_everyone(const struct pv_selection *selection
     return !selection->cgroup && selection->processes.count == 0;
 }
 
-/* A later process with a chosen pid is not wanted. A cgroup includes those below it. */
+/* A new process that reuses a selected pid does not match. A cgroup includes its descendants. */
 bool pv_selection_has(const struct pv_selection *selection, struct pv_process *process);
 
 /* Whether processes were chosen, and all of them have ended. */

@@ -1,11 +1,13 @@
-/* Reads the clock by which the scheduler notes when a thread last ran. Each CPU has its own. */
+/* Reads the scheduler's per-CPU task clock (rq->clock_task), on which `se.exec_start` in
+ * /proc/TID/sched says when a thread last ran. */
 #pragma once
 
 #include <stdbool.h>
 #include <stdint.h>
 
-/* Gives a descriptor to close, which serves the calling thread; or -1. */
+/* Returns a descriptor, for the calling thread only, which the caller closes; or -1. */
 int pv_task_clock_open(void);
 
-/* What the clock of the caller's CPU showed at `time`, a moment ago on the monotonic clock. */
+/* Converts `time`, a recent time on the monotonic clock, to the task clock of the caller's CPU.
+ * False if that cannot be read. */
 bool pv_task_clock_at(int clock, int64_t time, uint64_t *reading);

@@ -4,12 +4,14 @@
 #include "native/address_space_internal.h"
 #include "target/memory/memory.h"
 
-/* Addresses that are in no library may cost one part in this many of the time, in readings of the
- * mappings that show nothing new; and this much at once. */
+/* An address in no known mapping triggers a speculative read of /proc/PID/maps. Reads that find
+ * nothing new may take one part in SPECULATIVE_SHARE of the time, in bursts of up to
+ * SPECULATIVE_BURST. */
 #define SPECULATIVE_SHARE 500
 #define SPECULATIVE_BURST (5 * PV_MILLISECOND)
 
-/* Code without a build id cannot be told for certain by its bytes, so its mapping is read again. */
+/* Code without a build id has no reliable fingerprint, so the mappings are read again this
+ * often. */
 #define NO_BUILD_ID_LIFETIME PV_SECOND
 
 #define RECENT_UNLOAD_TIME (5 * PV_SECOND)
@@ -190,7 +192,7 @@ static void read_fingerprints(struct pv_address_space *space)
     pv_memory_read_pieces(space->process, space->pieces.items, space->pieces.count);
 }
 
-/* Takes their modules from the regions that no longer hold them. */
+/* Drops the module of each region whose fingerprint has changed. True if there was one. */
 static bool unbind_replaced(struct pv_address_space *space)
 {
     read_fingerprints(space);

@@ -1,7 +1,8 @@
-/* One process's code: which module is mapped where, kept true as libraries come and go.
+/* Maps a process's code addresses to modules, and keeps up with dlopen() and dlclose().
  *
- * A file is opened when an address first falls in it. The vDSO, and files that cannot be opened,
- * are copied from the process's memory. After an exec, make a new space. */
+ * A module's file is opened when an address first falls in it. The vDSO, and files that cannot be
+ * opened, are copied from the process's memory. After an exec, make a new address space. Call
+ * everything here from the sampling thread. */
 #pragma once
 
 #include "native/module.h"
@@ -9,7 +10,7 @@
 
 struct pv_address_space;
 
-/* Reads nothing yet. Both arguments must outlive the space. */
+/* Reads nothing yet. Both arguments must outlive the address space. */
 struct pv_address_space *pv_address_space_new(struct pv_modules *modules,
                                               struct pv_process *process);
 void pv_address_space_free(struct pv_address_space *space);
@@ -17,34 +18,35 @@ PV_DEFINE_AUTO_PTR(pv_address_space)
 
 struct pv_process *pv_address_space_process(const struct pv_address_space *space);
 
-/* How the frames of generated code are laid out. */
+/* Whether a runtime's JIT-compiled code keeps frame pointers. */
 enum pv_framing {
     PV_FRAMING_UNKNOWN,
-    PV_FRAMING_LINKED,   /* by frame pointers; a return address need not follow a call */
-    PV_FRAMING_UNLINKED, /* the frame pointer may be any frame's, so unwinding has to end there */
+    PV_FRAMING_LINKED,   /* it does; a return address need not follow a call */
+    PV_FRAMING_UNLINKED, /* it does not, so unwinding has to end there */
 };
 
-/* What a runtime tells the unwinder of its own code. */
+/* What a runtime tells the unwinder about its generated code. */
 struct pv_unwind_hints {
     enum pv_framing framing;
-    uint64_t device, inode; /* of a file in which all that lacks CFI is such code too; or 0 */
+    uint64_t device, inode; /* a file whose code without CFI also counts as generated; or 0 */
 };
 
 void pv_address_space_set_hints(struct pv_address_space *space, struct pv_unwind_hints hints);
 
-/* Says that the process has run. Call it once a tick, before the tick's first unwind: each library
- * that is then used is checked once against the process's memory. */
+/* Marks what is cached as possibly stale, since the process has run. Call it once a tick, before
+ * the first unwind. Each library that is then used is checked once against the process's memory. */
 void pv_address_space_expire(struct pv_address_space *space);
 
-/* Counts the times that code was found to have come or gone. A stack that was copied before the
- * last of those may have been of other code. */
+/* A counter that rises whenever code is found to have been mapped or unmapped. A stack that was
+ * copied before the last change may refer to other code. */
 uint64_t pv_address_space_changes(const struct pv_address_space *space);
 
 /* Whether a library that was in use has been unloaded in the last few seconds. */
 bool pv_address_space_unloaded_recently(const struct pv_address_space *space);
 
-/* The module whose code is at `address`, or NULL, and the address within it. The module is valid
- * until the next lookup or unwind in any space, unless it is held. */
+/* The module whose code is at `address`, or NULL. `*within` is the address less the load bias.
+ * Unless it is held, the module is valid only until the next lookup or unwind in any address
+ * space. */
 struct pv_module *pv_address_space_locate(struct pv_address_space *space, pv_address address,
                                           uint64_t *within);
 

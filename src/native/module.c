@@ -157,7 +157,7 @@ static uint64_t content_key_of(const struct pv_elf *elf, const struct pv_mapping
     return pv_hash_bytes(identity, sizeof(identity), fingerprint_of(elf).hash);
 }
 
-/* Where a file was seen mapped. */
+/* A file as one process has it mapped. */
 struct mapped_file {
     struct pv_process *process;
     struct pv_process_root *root;
@@ -179,7 +179,7 @@ static uint64_t key_of(const struct pv_modules *modules, const struct pv_elf *el
     uint64_t key = content_key_of(elf, mapping);
     if (!modules->is_isolated)
         return key;
-    /* A copy is of memory that its process can rewrite, as can its user. */
+    /* A copy comes from memory, which its process or that process's user can rewrite. */
     bool is_file = elf->file.is_open;
     PV_AUTO(pv_creds) creds = is_file ? (struct pv_creds){0} : creds_of(seen->process);
     uint64_t identity[] = {key,

@@ -1,8 +1,10 @@
-/* An ELF file that processes have mapped, and the table through which they share it.
+/* A module is an executable or shared library that processes have mapped. A table lets them share
+ * one, with its cached unwind rules and symbols.
  *
- * Two files are one module if they have the same build id and size or, lacking a build id, the
- * same device, inode, size and modification time. A module holds its file open, so it can be
- * named after its process has ended. Everything here belongs to the sampling thread. */
+ * Two files are the same module if they have the same build id and size or, lacking a build id, the
+ * same device, inode, size and modification time. Modules are reference-counted and keep their file
+ * open, so samples can be symbolized after the process has ended. Call everything here from the
+ * sampling thread. */
 #pragma once
 
 #include <stdint.h>
@@ -12,22 +14,22 @@
 struct pv_module;
 struct pv_modules;
 
-/* The table keeps a bounded number of modules that nobody holds, for processes yet to come. */
+/* The table keeps a bounded number of unused modules, which later processes may map again. */
 struct pv_modules *pv_modules_new(void);
 
-/* For processes that do not trust each other. A build id can be forged, and debug files are found
- * below the first process's root, so this shares only the very same file, under the same path and
- * root. What is copied from memory is shared only within one user's processes there. */
+/* A table for processes that do not trust each other. A build id can be forged, and debug files are
+ * looked for under the first process's root. So this shares a module only for the same inode, path
+ * and root. A module that was copied from memory also needs the same user. */
 struct pv_modules *pv_modules_new_isolated(void);
 
-/* Closes the files that nobody holds, which may be keeping a container's mounts in use. */
+/* Closes the files of unused modules, which may be keeping a container's mounts busy. */
 void pv_modules_drop_idle(struct pv_modules *modules);
 
-/* Free every space first. A module that is still held lives until it is dropped. */
+/* Free every address space first. A module that is still held lives until it is dropped. */
 void pv_modules_free(struct pv_modules *modules);
 PV_DEFINE_AUTO_PTR(pv_modules)
 
-/* Keeps a module, as for a sample that waits for its names. Both accept NULL. */
+/* These take and drop a reference, as for a sample that waits for its symbols. Both accept NULL. */
 void pv_module_hold(struct pv_module *module);
 void pv_module_drop(struct pv_module *module);
 

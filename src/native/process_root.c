@@ -7,7 +7,7 @@
 #include "base/clock.h"
 #include "base/hash.h"
 
-/* A root's server, if it has one, is not asked. */
+/* AT_STATX_DONT_SYNC keeps this from waiting for a network file system. */
 static bool identify(int directory, const char *path, uint64_t identity[2])
 {
     struct statx found;
@@ -22,7 +22,7 @@ static uint64_t id_of(int directory, const char *root, const char *mounts)
 {
     uint64_t identity[2][2];
     if (!identify(directory, root, identity[0]) || !identify(directory, mounts, identity[1]))
-        return pv_hash_word((uint64_t)pv_clock_now()); /* like no other */
+        return pv_hash_word((uint64_t)pv_clock_now()); /* matches no other */
     return pv_hash_bytes(identity, sizeof(identity), pv_hash_secret());
 }
 
@@ -51,7 +51,7 @@ void pv_process_root_drop(struct pv_process_root *root)
 struct pv_file pv_process_root_open(const struct pv_process_root *root,
                                     const struct pv_creds *creds, const char *path)
 {
-    /* Opening may change which thread is read through, and the origin is shared. */
+    /* A copy, because opening may change `reader`, and other threads share the root. */
     struct pv_process process = root->process;
     bool is_absolute = path[0] == '/';
     PV_AUTO_FD int start =

@@ -1,16 +1,17 @@
-/* The file system in which a module was found, for the files that go with it. */
+/* A reference-counted handle on a process's root directory and mount namespace. A module keeps one,
+ * so that its debug files and sources can be opened later, from another thread. */
 #pragma once
 
 #include "target/fs/files.h"
 
 struct pv_process_root {
     struct pv_process process; /* a copy with a handle of its own */
-    uint64_t id;               /* equal for processes with the same root and mounts */
+    uint64_t id;               /* equal for processes with the same root and mount namespace */
     bool is_our_root;
     size_t holders;
 };
 
-/* These belong to the sampling thread. A new origin has one holder. */
+/* Call these from the sampling thread. A new root has one reference. */
 struct pv_process_root *pv_process_root_new(struct pv_process *process);
 void pv_process_root_drop(struct pv_process_root *root);
 

@@ -1,4 +1,5 @@
-/* The executable mappings of a process, as one reading showed them. */
+/* A process's executable mappings, from one reading of /proc/PID/maps, each with its module and
+ * load bias. */
 #pragma once
 
 #include "native/module_internal.h"
@@ -9,22 +10,22 @@ struct pv_region {
     uint64_t bias;            /* an address in the process less that in the module */
 
     pv_address header; /* where the file's first byte is mapped, or 0 */
-    bool is_bound;     /* `module` has been sought */
-    bool is_permanent; /* it stays until the next exec */
+    bool is_bound;     /* `module` has been looked up, even if none was found */
+    bool is_permanent; /* the executable or the vDSO, which stays until exec */
     uint64_t used_in_tick;
 };
 
-/* All zeros is empty. It holds its modules. */
+/* All zeros is empty. It has a reference to each of its modules. */
 struct pv_regions {
     PV_ARRAY(struct pv_region) list; /* in order of address */
     struct pv_text paths;
 };
 
-/* Fills empty `regions`, and takes the paths from `mappings`. */
+/* Fills empty `regions`, and takes ownership of the paths in `mappings`. */
 void pv_regions_list(struct pv_regions *regions, struct pv_mappings *mappings,
                      const struct pv_process *process);
 
-/* Moves over the modules of the regions that have not changed. True if any region is new. */
+/* Moves the modules of unchanged regions from `old` to `fresh`. True if any region is new. */
 bool pv_regions_inherit(struct pv_regions *fresh, struct pv_regions *old);
 
 /* NULL if there is none. */

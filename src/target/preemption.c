@@ -20,7 +20,7 @@
 enum {
     RESERVED_DESCRIPTORS = 8192,
     CPU_LIMIT = 8192, /* the kernel's own */
-    /* On a slow or emulated machine, the time to send the signal is the measure of a delay. */
+    /* On a slow or emulated machine, the deadline is this many times what tgkill() took. */
     DELAY_IN_SENDINGS = 4,
     /* After a CPU was not taken on time, it counts as prompt again after this many that were. */
     PROBATION = 8,

@@ -149,7 +149,8 @@ struct pv_error *pv_process_read_exec_info(struct pv_process *process)
     struct pv_stat stat;
     if (!pv_procfs_read_stat(process->task_dir, path, &stat))
         return ended(process);
-    /* An exec makes the mark first, and only then moves the start of the stack below it. */
+    /* In mid-exec, the kernel has written the AT_RANDOM bytes but not yet moved the stack's start
+     * below them. */
     if (stat.stack_start > process->exec_mark_address) {
         process->exec_mark_address = 0;
         return read_failure(process, EAGAIN);
@@ -174,7 +175,7 @@ static struct pv_error *no_such_process(pid_t id)
                            "the host than inside it");
 }
 
-/* A /proc that is mounted with hidepid denies that the process exists. The scheduler does not. */
+/* With hidepid, /proc hides the process, but sched_getscheduler() still finds it. */
 struct pv_error *pv_process_not_listed(pid_t id)
 {
     if (id > 0 && sched_getscheduler(id) >= 0)
@@ -250,7 +251,7 @@ struct pv_process *pv_process_open_core(const struct pv_core *core)
     parse_auxiliary_vector(process, pv_procfs_cursor(&core->file.auxiliary_vector));
     /* Only the arguments and the environment lie between the first frame and those bytes. */
     process->stack_start = process->exec_mark_address;
-    process->forked_without_exec = true; /* for all that is known */
+    process->forked_without_exec = true; /* a core does not say, so assume it */
     return process;
 }
 

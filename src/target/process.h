@@ -1,6 +1,8 @@
-/* A process seen from outside: who it is, and the handles through which it is read.
+/* A target process: its identity, and the handles through which it is read. It may be alive or a
+ * core.
  *
- * The handles are bound to the process, not to its number. If the pid is reused, they fail. */
+ * Its files in /proc are reached through an open directory, so after the pid is reused those reads
+ * fail rather than see another process. The caller frees it with pv_process_free(). */
 #pragma once
 
 #include <stdbool.h>
@@ -17,21 +19,22 @@ struct pv_core;
 struct pv_network_mounts;
 
 struct pv_process {
-    const struct pv_core *core; /* which is read in its place; NULL if it is alive */
+    const struct pv_core *core; /* read in place of the process; NULL for a live one */
     pid_t pid;
-    pid_t reader; /* a live thread, through which memory is read: the first may have exited */
+    pid_t reader; /* a live thread to read through, as the main one may have exited */
     int task_dir; /* /proc/PID/task */
     struct pv_memory_access memory;
     bool in_other_pid_namespace;
-    char name[PV_THREAD_NAME_SIZE];           /* the kernel's, when it was opened */
+    char name[PV_THREAD_NAME_SIZE];           /* its comm, when it was opened */
     struct pv_network_mounts *network_mounts; /* see target/fs/network_mounts.h; may be NULL */
 
-    /* Facts of the program that it now runs, renewed by pv_process_read_exec_info(). */
+    /* These describe the program that it runs. pv_process_read_exec_info() renews them after an
+     * exec. */
     pv_address program_headers; /* of the executable */
     pv_address stack_start;
     bool forked_without_exec;
     pv_address exec_mark_address;
-    uint8_t exec_mark[PV_EXEC_MARK_SIZE]; /* random bytes that the kernel gives to each exec */
+    uint8_t exec_mark[PV_EXEC_MARK_SIZE]; /* the AT_RANDOM bytes, new at each exec */
 };
 
 /* `id` may be any thread of the process. Fails with PV_GONE if there is no such process or it is
@@ -43,14 +46,15 @@ PV_FAILURE struct pv_error *pv_process_not_listed(pid_t id);
 
 /* The core must outlive it. */
 struct pv_process *pv_process_open_core(const struct pv_core *core);
-/* For a process whose memory is not to be read: only its entries in /proc can be asked for. With a
- * `name` it stands for a program that has gone, of which nothing else is known. */
+/* Opens a process only for its files in /proc, which takes no ptrace access and cannot fail. With a
+ * `name`, it is instead a placeholder for a process that has ended. */
 struct pv_process *pv_process_open_opaque(pid_t pid, const char *name);
 
 void pv_process_free(struct pv_process *process);
 PV_DEFINE_AUTO_PTR(pv_process)
 
-/* Whether it has called exec since the image was last read. Also true once it has ended. */
+/* Whether it has called exec since it was opened, or since pv_process_read_exec_info(). Also true
+ * once it has ended. */
 bool pv_process_has_execed(struct pv_process *process);
 
 /* Fails with PV_GONE, with PV_DENIED, or with PV_ABSENT in the middle of an exec. */
@@ -59,8 +63,8 @@ PV_MUST_CHECK struct pv_error *pv_process_read_exec_info(struct pv_process *proc
 /* Moves `reader` to a live thread. False if there is none. */
 bool pv_process_find_reader(struct pv_process *process);
 
-/* These reach the entry `name` of /proc/PID by way of a live thread, and set errno on failure.
- * Of a core there are only "root" to open, "cmdline" to read, and the link "exe". */
+/* These open, read or readlink /proc/PID/task/READER/`name`, and set errno on failure. A core has
+ * only "root" to open, "cmdline" to read, and the link "exe". */
 int pv_process_open_entry(struct pv_process *process, const char *name, int flags);
 bool pv_process_read_entry(struct pv_process *process, const char *name, size_t limit,
                            struct pv_text *text);
@@ -69,7 +73,7 @@ bool pv_process_read_link(struct pv_process *process, const char *name, struct p
 /* Renews `name`. False if the process has gone. */
 bool pv_process_read_name(struct pv_process *process);
 
-/* Its resident size. False once it has ended. `text` is scratch space. */
+/* Its RSS. False once it has ended. `text` is scratch space. */
 bool pv_process_read_resident(struct pv_process *process, struct pv_text *text, uint64_t *bytes);
 
 /* Its arguments joined by spaces, or nothing if they cannot be read. */

@@ -1,4 +1,5 @@
-/* Reads and parses the small text files of /proc. Failures leave the cause in errno. */
+/* Reads and parses the small text files of /proc. Each read has a size limit, and a failed one
+ * leaves its cause in errno. */
 #pragma once
 
 #include <stdbool.h>
@@ -52,7 +53,7 @@ struct pv_stat {
     bool is_kernel_thread;
     bool forked_without_exec;
     pv_address stack_start;          /* the upper end of the first thread's stack */
-    uint64_t faults;                 /* of pages, so far */
+    uint64_t faults;                 /* minor and major page faults so far */
     uint64_t user_time, kernel_time; /* in hundredths of a second */
     uint64_t start_time;             /* since boot, in the same unit */
     int cpu;                         /* on which it runs, or last ran */
@@ -63,14 +64,15 @@ bool pv_procfs_read_stat(int dir, const char *path, struct pv_stat *stat);
 
 /* The fields of a thread's `sched` file that pitviper uses. Times are in nanoseconds. */
 struct pv_sched {
-    uint64_t last_ran; /* on the task clock of its CPU, which has no time of interrupts or steal */
+    uint64_t last_ran; /* se.exec_start, on its CPU's task clock (host/task_clock.h) */
     uint64_t runtime;
     uint64_t migrations;
-    uint64_t switches; /* how often it has left a CPU, */
-    uint64_t sleeps;   /* and of those, of its own accord */
+    uint64_t switches; /* context switches off a CPU */
+    uint64_t sleeps;   /* the voluntary ones among them */
 };
 
-/* They lie within this. With kernel.sched_schedstats, thirty lines come between them. */
+/* Those fields lie within this many bytes of the start, even with kernel.sched_schedstats, which
+ * adds thirty lines. */
 #define PV_PROCFS_SCHED_SIZE 4096
 
 bool pv_procfs_parse_sched(struct pv_cursor file, struct pv_sched *sched);

@@ -1,4 +1,5 @@
-/* The DWARF register numbers of the CPU that pitviper is built for. This needs no libc. */
+/* The DWARF register numbers of the CPU that pitviper is built for. It needs no libc, so that BPF
+ * programs can include it. */
 #pragma once
 
 #if defined(__aarch64__)

@@ -1,4 +1,5 @@
-/* A thread's registers, as far as they are known, numbered as DWARF numbers them. */
+/* A thread's general registers, indexed by DWARF number. Some may be unknown, as after a step of
+ * unwinding. */
 #pragma once
 
 #include <stdbool.h>

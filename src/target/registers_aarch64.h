@@ -16,7 +16,7 @@ enum {
 };
 
 /* How far below the thread pointer a thread's pthread_t may lie. The distance is the size of libc's
- * descriptor, which differs by release. What is left of this range is the thread's own stack. */
+ * struct pthread, which differs by release. The rest of this range is the thread's own stack. */
 #define PV_PTHREAD_MAX_OFFSET 2560
 
 /* The instruction that makes a system call. */

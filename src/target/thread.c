@@ -136,8 +136,9 @@ bool pv_thread_stayed_preempted(const struct pv_threads *threads, struct pv_thre
            marks.arrivals == thread->marks.arrivals;
 }
 
-/* A thread is on a CPU if it has arrived on one once more than it has left. The kernel misses the
- * arrival of a thread that it preempted on its way to sleep, so the balance at rest is learned. */
+/* A thread is on a CPU if its count of arrivals leads its count of switches by one more than when
+ * it is off. That baseline is learned rather than taken as 0, because the kernel does not count the
+ * arrival of a thread that it preempted on its way to sleep. */
 static bool is_on_cpu(const struct pv_threads *threads, struct pv_thread *thread,
                       const struct pv_sched *sched)
 {
@@ -156,7 +157,7 @@ static bool is_on_cpu(const struct pv_threads *threads, struct pv_thread *thread
     return lead > thread->off_cpu_lead;
 }
 
-/* It spares the reading of `stat`. */
+/* Whether it is still running on the same CPU, which saves reading `stat`. */
 static bool is_on_same_cpu(const struct pv_threads *threads, struct pv_thread *thread)
 {
     uint64_t migrations = thread->sched.migrations;
@@ -172,7 +173,8 @@ static enum pv_activity find_activity(struct pv_threads *threads, struct pv_thre
         return PV_ACTIVITY_RUNNING;
     bool seemed_to_wait = thread->activity == PV_ACTIVITY_READY && !thread->is_displaced;
     enum pv_activity activity = read_activity(threads, thread);
-    /* If it only seemed to, its balance shows that once it sleeps. */
+    /* A thread may have been taken for waiting because its baseline is wrong. Reading `sched` once
+     * it sleeps corrects that. */
     bool needs_balance =
         activity == PV_ACTIVITY_RUNNING || (activity == PV_ACTIVITY_ASLEEP && seemed_to_wait);
     struct pv_sched sched;
@@ -187,7 +189,7 @@ enum pv_activity pv_thread_poll(struct pv_threads *threads, struct pv_thread *th
     thread->has_run = true;
     if (thread->saved)
         return thread->activity;
-    /* The marks are read before the state, so that a later run always changes them. A sleeper
+    /* The counters are read before the state, so that a later run always changes them. A sleeper
      * that was woken but has yet to run still counts as asleep. */
     struct pv_run_counters before = thread->marks;
     bool was_still = read_counters(threads, thread, &thread->marks) && has_counters(thread) &&
@@ -210,7 +212,7 @@ bool pv_thread_stayed_off_cpu(struct pv_threads *threads, struct pv_thread *thre
 {
     if (thread->saved)
         return true;
-    /* A thread shows as asleep just before it leaves its CPU, and may yet change its mind. */
+    /* A thread shows as asleep just before it leaves its CPU, and may be woken before it does. */
     if (thread->activity == PV_ACTIVITY_ASLEEP)
         thread->activity = read_activity(threads, thread);
     struct pv_run_counters marks;

@@ -1,7 +1,8 @@
-/* Whether one thread is running, and where it is blocked if it is not.
+/* One thread's scheduling state, from /proc: whether it is on a CPU, runnable or asleep, whether it
+ * has run since the last poll, and the system call in which it is blocked.
  *
- * A thread that sleeps costs one small read a poll, on a file that is kept open while the limit
- * on descriptors leaves room. */
+ * Polling a sleeping thread costs one read of its schedstat file, which is kept open while
+ * RLIMIT_NOFILE leaves room. The list in target/threads.h owns each thread. */
 #pragma once
 
 #include "target/process.h"
@@ -19,7 +20,7 @@ enum pv_activity {
 struct pv_run_counters {
     uint64_t runtime;  /* in nanoseconds; up to a scheduler tick behind while it is on a CPU */
     uint64_t arrivals; /* on a CPU */
-    uint64_t switches; /* off a CPU; only where there is no `schedstat` for the others */
+    uint64_t switches; /* off a CPU; used only where there is no `schedstat` */
 };
 
 struct pv_core_thread;
@@ -29,18 +30,18 @@ struct pv_thread {
     pid_t tid;
     pv_inner_tid inner_tid;
     enum pv_activity activity; /* at the last poll */
-    bool has_run;              /* perhaps, between the last two polls */
-    bool is_displaced;         /* it is ready on the CPU on which pitviper polled it */
+    bool has_run;              /* between the last two polls, or that cannot be ruled out */
+    bool is_displaced;         /* runnable on the CPU from which pitviper polled it */
     bool is_gone;
     struct pv_stat stat;
     struct pv_run_counters marks;
     unsigned running_polls; /* in a row */
     struct pv_sched sched;  /* when it was last found runnable on another CPU */
-    unsigned wakeful_polls; /* of those, in a row, with no sleep between them */
+    unsigned wakeful_polls; /* such polls in a row with no sleep between them */
     int64_t off_cpu_lead;   /* `arrivals` less `sched.switches`, whenever it is on no CPU */
     int schedstat_fd, stat_fd, sched_fd;
-    const struct pv_core_thread *saved; /* of a core's thread, which stays as it was */
-    void *attachment;                   /* the caller's */
+    const struct pv_core_thread *saved; /* its record in a core; NULL if it is alive */
+    void *attachment;                   /* the caller's data: see pv_threads_init() */
 };
 
 /* Renews `activity` and `has_run`. */
@@ -51,43 +52,43 @@ __attribute__((nonnull)) bool pv_thread_exists(const struct pv_threads *threads,
                                                struct pv_thread *thread);
 
 /* Whether a thread that was ready or asleep at its last poll has stayed off every CPU since, so
- * that whatever was read of its stack meanwhile is whole. Renews `activity`. */
+ * that what was read of its stack meanwhile is consistent. Renews `activity`. */
 bool pv_thread_stayed_off_cpu(struct pv_threads *threads, struct pv_thread *thread);
 
-/* Whether pv_thread_stayed_off_cpu() can be relied on alone. gVisor counts no switches, and that a
- * thread waits for another CPU is inferred. */
+/* Whether pv_thread_stayed_off_cpu() is proof enough. It is not on gVisor, which counts no context
+ * switches, nor for a thread that is only inferred to be waiting for another CPU. */
 bool pv_thread_is_surely_off_cpu(const struct pv_thread *thread);
 
-/* For a thread that was running at its last poll, and whose CPU has been taken since: whether it
- * has stayed off every CPU from then on. */
+/* For a thread that was running at its last poll and has since been preempted
+ * (target/preemption.h): whether it has not been back on any CPU. */
 bool pv_thread_stayed_preempted(const struct pv_threads *threads, struct pv_thread *thread);
 
-/* These read afresh, and are false once it has gone. */
+/* These read the file again, and are false once the thread has gone. */
 __attribute__((nonnull)) bool pv_thread_read_stat(const struct pv_threads *threads,
                                                   struct pv_thread *thread, struct pv_stat *stat);
 __attribute__((nonnull)) bool pv_thread_read_sched(const struct pv_threads *threads,
                                                    struct pv_thread *thread,
                                                    struct pv_sched *sched);
 
-/* Where a thread is blocked, or was interrupted. */
+/* The system call in which a thread is blocked or was stopped, as in /proc/TID/syscall. */
 struct pv_syscall_state {
     int64_t number; /* negative if it is not in a system call */
     uint64_t arguments[6];
     pv_address sp, pc;
 };
 
-/* All of them for a thread of a core. False for any other. */
+/* The registers of a core's thread. False for a live one. */
 bool pv_thread_saved_registers(const struct pv_thread *thread, struct pv_registers *registers);
 
-/* False if the thread is running, or if that may not be read. */
+/* Reads /proc/TID/syscall. False if the thread is running, or without permission. */
 bool pv_thread_read_syscall(const struct pv_threads *threads, const struct pv_thread *thread,
                             struct pv_syscall_state *call);
 
 /* Sets `inner_tid`. False once it has gone. */
 bool pv_thread_read_inner_tid(const struct pv_threads *threads, struct pv_thread *thread);
 
-/* Some kernels lack that file, and others fill it with zeros. */
+/* Whether /proc/TID/schedstat works. Some kernels lack it, and others fill it with zeros. */
 bool pv_thread_schedstat_works(void);
 
-/* Before Linux 6.15 that file takes CONFIG_SCHED_DEBUG. */
+/* Whether /proc/TID/sched exists. Before Linux 6.15 it takes CONFIG_SCHED_DEBUG. */
 bool pv_thread_sched_works(void);

@@ -1,4 +1,6 @@
-/* The threads of a process, as the kernel lists them. */
+/* The threads of a process, kept in step with /proc/PID/task.
+ *
+ * The list owns its threads. A pointer to one is valid until pv_threads_update() drops it. */
 #pragma once
 
 #include "base/array.h"
@@ -10,12 +12,14 @@ struct pv_threads {
     PV_ARRAY(struct pv_thread *) list; /* oldest first */
     struct pv_map by_tid, by_inner_tid;
     bool has_schedstat, has_sched; /* those files of each thread */
-    bool must_list;   /* a thread has gone, and another may have taken its place in the count */
-    bool has_changed; /* at the last update */
+    bool must_list;                /* one has gone, so the count alone may hide a new one */
+    bool has_changed;              /* at the last update */
     int kept_fd_limit;
     void (*release_attachment)(void *attachment);
 };
 
+/* `process` must outlive the list. `release_attachment` is called for each thread that is dropped
+ * with an attachment. */
 void pv_threads_init(struct pv_threads *threads, struct pv_process *process,
                      void (*release_attachment)(void *attachment));
 void pv_threads_release(struct pv_threads *threads);
@@ -23,8 +27,8 @@ void pv_threads_release(struct pv_threads *threads);
 /* Drops the threads that polls found gone and appends new ones. Returns the first new index. */
 size_t pv_threads_update(struct pv_threads *threads);
 
-/* The thread with these ids, which were learned elsewhere. It is appended if it is not known, even
- * if it has ended. */
+/* Finds or adds a thread whose ids came from elsewhere, such as a BPF sample. It is added even if
+ * it has already ended. */
 struct pv_thread *pv_threads_adopt(struct pv_threads *threads, pid_t tid, pv_inner_tid inner_tid);
 
 /* NULL if no such thread is known. */

@@ -115,8 +115,8 @@ bool pv_code_ends_plt_head(struct pv_machine_code *code, uint64_t address)
     return pv_a64_at(code, address - 4 * PV_A64_SIZE) == PUSH_FOR_LOADER;
 }
 
-/* Stubs have several sizes, which the section does not give. Each loads its target by adrp and ldr.
- */
+/* Stubs have several sizes, which the section does not give. Each loads its target with an adrp and
+ * an ldr. */
 uint64_t pv_code_stub_slot(struct pv_machine_code *code, const Elf64_Shdr *stubs, uint64_t address)
 {
     uint64_t jump = address - address % PV_A64_SIZE;

@@ -1,4 +1,4 @@
-/* Facts of the procedure call standard for aarch64. */
+/* The constants of aarch64's calling convention (AAPCS64) that the unwinder needs. */
 #pragma once
 
 #include <elf.h>

@@ -1,4 +1,4 @@
-/* Facts of the System V ABI for x86-64. */
+/* The constants of the x86-64 System V calling convention that the unwinder needs. */
 #pragma once
 
 #include <elf.h>
@@ -19,12 +19,13 @@ enum {
     PV_INSTRUCTION_ALIGNMENT = 1,
     PV_DIRECT_CALL_SIZE = 5,
     PV_CALL_PUSHES = 8,                /* the return address */
-    PV_REGISTER_LINK = PV_NO_REGISTER, /* which so is in none */
+    PV_REGISTER_LINK = PV_NO_REGISTER, /* there is no link register */
 };
 
 /* A frame pointer is at a fixed distance from the top of its frame. */
 #define PV_FRAME_POINTER_GIVES_SP true
 
+/* x86-64 has no pointer authentication. */
 static inline uint64_t pv_code_without_signature(uint64_t return_address)
 {
     return return_address;

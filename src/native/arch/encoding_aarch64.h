@@ -1,4 +1,9 @@
-/* The fields of A64 instructions, and the few whole ones that are recognised. */
+/* Extracts fields from A64 instructions, and matches the few whole instructions that pitviper looks
+ * for.
+ *
+ * No disassembler library is used: every instruction is four bytes, and only a few dozen bit
+ * patterns matter. Debian 12's Capstone would add 6.7 MB to the 4.5 MB static binary (measured on
+ * x86-64). */
 #pragma once
 
 #include "native/code/code.h"

@@ -1,5 +1,5 @@
-/* Follows the code straight on to the first call or return, which shows whether the frame is there.
- */
+/* Follows the code, without taking branches, to the first call or return. That shows whether the
+ * frame is set up. */
 #include "native/code/register_state.h"
 #include "native/unwind/frame_pointer.h"
 

@@ -9,7 +9,8 @@ enum {
     TARGET_LIMIT = 32,
 };
 
-/* Code that rearranges its arguments pops its return address first, and pushes it last. */
+/* One path through the code. Code that rearranges its arguments pops its return address first, and
+ * pushes it last. */
 struct way {
     struct pv_register_state path;
     bool has_popped;
@@ -54,7 +55,8 @@ static void apply(struct way *way, const struct pv_instruction *instruction)
         way->last_pushed = instruction->reg;
 }
 
-/* False if the way ends here. Compilers put the usual one straight on, so that is taken first. */
+/* False if the path ends here. Compilers make the likely side of a branch fall through, so that is
+ * taken first. */
 static bool follow(struct search *search, const struct pv_instruction *instruction)
 {
     struct pv_register_state *path = &search->way.path;
@@ -80,7 +82,7 @@ static bool follow(struct search *search, const struct pv_instruction *instructi
     }
 }
 
-/* `slot` is where the return address is at the end of the way. */
+/* `slot` is where the return address is at the end of the path. */
 static void rule_without_frame(const struct way *way, struct pv_loc slot, struct pv_rule *rule)
 {
     bool is_on_stack = is_based_on(slot, PV_REGISTER_SP) && slot.offset >= 0;
@@ -98,7 +100,7 @@ static void rule_at_exit(const struct way *way, struct pv_rule *rule)
     rule_without_frame(way, way->path.registers[PV_REGISTER_SP], rule);
 }
 
-/* For a way at whose end the frame is whole. */
+/* For a path that ends with the frame fully set up. */
 static enum pv_frame_pointer_leaf rule_in_body(const struct way *way, struct pv_rule *rule)
 {
     struct pv_loc fp = way->path.registers[PV_REGISTER_FP];

@@ -14,7 +14,7 @@ enum {
 struct query {
     struct pv_address_space *space;
     struct pv_machine_code code;
-    bool lacks_region; /* the walk may be made again with it, so the answer is not to be kept */
+    bool lacks_region; /* the mappings may be stale, so the answer is not cached */
 };
 
 static const struct pv_region *region_at(struct query *query, pv_address address)
@@ -37,8 +37,8 @@ static uint64_t *answer_for(struct pv_callees *callees, const struct pv_address_
         pv_hash_pair(pv_hash_pair(image, pv_address_space_changes(space)), question));
 }
 
-/* What the instruction at `user` finds in `slot`; or 0 unless that is in the GOT, as any other
- * pointer may change. */
+/* The pointer that the instruction at `user` loads from `slot`. 0 unless the slot is in the GOT, as
+ * any other pointer may change. */
 static pv_address read_got(struct query *query, pv_address user, pv_address slot)
 {
     static const char *const names[] = {".got", ".got.plt"};

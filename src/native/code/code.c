@@ -6,7 +6,7 @@
 
 enum {
     WORD = 8,
-    PENDING_LIMIT = 1024, /* paths set aside, of each kind */
+    PENDING_LIMIT = 1024, /* paths that wait their turn, in each of the two queues */
 };
 
 static size_t read_code(struct pv_machine_code *code, uint64_t address)
@@ -111,7 +111,7 @@ static bool flow_next(struct flow *flow, struct pv_instruction *instruction)
     return false;
 }
 
-/* The way to the higher address is taken first, since it tends to lead out of loops. */
+/* The side with the higher address is taken first, since it tends to lead out of loops. */
 static void branch(struct flow *flow, uint64_t target)
 {
     struct pv_register_state *path = &flow->path;
@@ -186,9 +186,9 @@ static bool find_direct_callee(struct pv_machine_code *code, uint64_t return_add
     return true;
 }
 
-/* After a call that does not return, a path runs on into the next function. That one returns
- * with sp as it found it, whereas a function that calls has a frame to take down first. Only for
- * a simple callee in the same file does GCC leave the frame out. */
+/* After a call that does not return, a path runs on into the next function. This shows as a return
+ * with sp no higher than at the call, whereas a function that calls has a frame to pop first. GCC
+ * omits that frame only for a simple callee in the same file. */
 static bool has_run_past_end(struct flow *flow)
 {
     struct pv_loc sp = sp_of(&flow->path), at_call = flow->path.highest_call;
@@ -231,7 +231,8 @@ bool pv_code_exit_rule(struct pv_machine_code *code, uint64_t pc, bool is_caller
             &flow.path, &(struct pv_instruction){.effect = PV_EFFECT_CALL, .base = PV_NO_REGISTER});
     for (struct pv_instruction instruction; flow_next(&flow, &instruction);) {
         enum pv_effect effect = instruction.effect;
-        /* The loader takes those words off. Few linkers write CFI for this. */
+        /* The dynamic linker pops the two words that the PLT pushed. Few linkers write CFI for
+         * this. */
         if (effect == PV_EFFECT_GOT_JUMP && pv_code_ends_plt_head(code, flow.path.pc))
             flow.path.registers[PV_REGISTER_SP].offset += 2 * WORD;
         bool exits = effect == PV_EFFECT_RETURN || effect == PV_EFFECT_GOT_JUMP;

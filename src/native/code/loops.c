@@ -9,7 +9,7 @@ enum {
     INSTRUCTION_BUDGET = 1024,
 };
 
-/* Instructions up to a jump. */
+/* A basic block. */
 struct block {
     uint64_t start;
     uint64_t exits[2]; /* those that are still to be followed */
@@ -23,7 +23,7 @@ struct search {
     struct pv_machine_code code;
     struct block blocks[BLOCK_LIMIT];
     size_t count;
-    bool has_pause; /* an instruction that only passes time was met */
+    bool has_pause; /* a pause or a run of NOPs was seen */
     struct pv_loops found;
 };
 

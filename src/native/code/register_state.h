@@ -1,13 +1,15 @@
-/* One way through a function, with each register in terms of the registers where it began.
+/* Symbolic execution along one path through a function. Each register is tracked as an initial
+ * register plus an offset, or as the word at such an address.
  *
- * Most writes to registers are not followed. That is sound for this purpose: a function that
- * changes a callee-saved register restores it by a load or a pop, and those are followed. */
+ * Most writes to registers are ignored. That is sound for unwinding: a function that changes a
+ * callee-saved register restores it by a load or a pop, and those are tracked. */
 #pragma once
 
 #include "native/code/instruction.h"
 #include "native/unwind/rule.h"
 
-/* The registers that a function keeps if it calls: the callee-saved ones, and the link register. */
+/* The registers that a function must save before it uses them or calls: the callee-saved ones, and
+ * the link register. */
 #define PV_REGISTER_STATE_SAVED                                                                    \
     (PV_CALLEE_SAVED | (PV_CALL_PUSHES ? 0 : UINT64_C(1) << PV_REGISTER_LINK % 64))
 

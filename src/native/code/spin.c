@@ -18,7 +18,7 @@ enum answer {
     SPINS,
 };
 
-/* A way from the first address, and what was met on it. */
+/* The end of a path from the first address, and what was seen along it. */
 struct step {
     uint64_t address;
     uint64_t callee; /* of its last call */

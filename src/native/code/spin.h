@@ -1,10 +1,11 @@
-/* Tells code that only waits for another thread from code that works. It needs no symbols. */
+/* Recognises spin-waits from their machine code, without symbols, so that a thread that busy-waits
+ * is not taken for one that works. */
 #pragma once
 
 #include <stdbool.h>
 
 #include "native/module.h"
 
-/* Whether a thread that was interrupted at `address` is giving up its CPU by sched_yield(), or is
- * in a short loop that does so, pauses, or watches the clock. The module remembers the answer. */
+/* Whether `address`, relative to the module, is in sched_yield(), or in a short loop that calls it,
+ * pauses or reads the cycle counter. The module caches the result. */
 bool pv_spin_is_at(struct pv_module *module, uint64_t address);

@@ -21,7 +21,7 @@ static uint64_t branch_target(const Dwarf_Op *ops, size_t count, const Dwarf_Op 
     return target;
 }
 
-/* Gives each family of operations one spelling. */
+/* Normalises each family of operations to one opcode. */
 static struct pv_dwarf_op translate(const Dwarf_Op *ops, size_t count, const Dwarf_Op *op)
 {
     uint32_t code = op->atom;
@@ -75,8 +75,8 @@ static bool add_register(struct pv_rule *rule, Dwarf_Frame *frame, int column, u
     size_t count;
     if (dwarf_frame_register(frame, column, room, &ops, &count) != 0)
         return false;
-    /* libdw calls rbx undefined where CFI does not mention it, so that word is believed only of
-     * the return address. */
+    /* libdw reports rbx as undefined where CFI does not mention it. So "undefined" is trusted only
+     * for the return address, where it marks the root. */
     if (count == 0) {
         rule->is_root |= target == PV_REGISTER_PC && ops;
         if (target == PV_REGISTER_PC && !ops && column == PV_REGISTER_LINK)
@@ -110,7 +110,7 @@ static bool decode(Dwarf_CFI *cfi, uint64_t address, struct pv_rule *rule)
     return true;
 }
 
-/* How far above the CFA the return address is said to be saved, which no call does; or 0. */
+/* PLT_PUSHES if the CFI puts the return address above the CFA, as no real call does; else 0. */
 static int32_t excess_of(const struct pv_rule *rule)
 {
     for (const struct pv_loc *loc = rule->locs; loc < rule->locs + rule->loc_count; loc++)

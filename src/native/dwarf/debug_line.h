@@ -1,7 +1,9 @@
-/* Finds the line of an address by running a unit's DWARF line program.
+/* Reads one unit's line table in .debug_line: the line at an address, and the paths of its files.
  *
- * libdw would keep every row of the unit, at more than ten times the program's size. This keeps a
- * bookmark every few hundred rows, and runs the program again from there. */
+ * It is hand-written because libdw cannot bound its memory here. libdw keeps every row, at more
+ * than ten times the table's size, and builds the full path of every file, which a small hostile
+ * table can make take gigabytes. This keeps a checkpoint every few hundred rows, reruns the line
+ * program from the nearest one, and looks up one file at a time. */
 #pragma once
 
 #include "base/array.h"
@@ -21,16 +23,18 @@ struct pv_line_checkpoint {
 /* All zeros has no rows. */
 struct pv_debug_line {
     uint16_t version;
-    struct pv_cursor lists; /* of folders and files; see line_files.h */
+    struct pv_cursor lists; /* the header's directories and file names */
     struct pv_cursor operand_counts, code;
     uint8_t address_step, line_range, first_special;
     int8_t line_base;
     PV_ARRAY(struct pv_line_checkpoint) checkpoints; /* in order of address */
 };
 
-/* `table` is one unit's part of .debug_line, and must outlive the program. */
+/* `table` is one unit's part of .debug_line, and must outlive `program`. False if its header is
+ * corrupt. */
 bool pv_debug_line_read(struct pv_debug_line *program, struct pv_cursor table);
 
+/* False if no row covers the address. */
 bool pv_debug_line_find(const struct pv_debug_line *program, uint64_t address,
                         struct pv_line_row *row);
 
@@ -41,11 +45,12 @@ struct pv_line_strings {
     const char *unit_directory;         /* may be NULL */
 };
 
-/* Each is cut at a limit. The folder may be empty. */
+/* Both point into the sections, and are cut at a limit. The directory may be empty. */
 struct pv_line_file {
     struct pv_cursor directory, name;
 };
 
+/* `number` is a row's `file`, or a DW_AT_call_file. False if the table has no such file. */
 bool pv_debug_line_find_file(const struct pv_debug_line *program,
                              const struct pv_line_strings *strings, uint64_t number,
                              struct pv_line_file *file);

@@ -6,7 +6,7 @@
 #include "native/dwarf/leb128.h"
 #include "native/elf/elf_section.h"
 
-/* All of it may come to be in memory. A file with more is named by its symbols. */
+/* All of the DWARF may end up in memory. A file with more is symbolized without it. */
 #define DWARF_LIMIT ((uint64_t)256 << 20)
 
 /* An entry's strings are nearly always in another section, which leaves it far smaller. */
@@ -40,7 +40,8 @@ void pv_dwarf_section_need_entry(struct pv_dwarf_section *section, uint64_t offs
     need(section, offset, ENTRY_SIZE);
 }
 
-/* The mark of 64-bit DWARF, which is for sections past the limit, reads as too long a length. */
+/* 64-bit DWARF is for sections past the limit anyway. Its escape value fails here as too long a
+ * length. */
 static size_t need_unit_start(struct pv_dwarf_section *section, uint64_t offset)
 {
     pv_dwarf_section_need_entry(section, offset);
@@ -127,7 +128,8 @@ static struct pv_cursor abbreviations_of(const struct pv_dwarf_file *file, size_
     return pv_cursor_skip(&table, offset) ? table : (struct pv_cursor){0};
 }
 
-/* Reads the start of each. False if they would cost too much. */
+/* Loads the start of each unit. False if their abbreviation tables would take libdw too much
+ * memory. */
 static bool list_units(struct pv_dwarf_file *file)
 {
     uint64_t cost = 0;

@@ -1,7 +1,8 @@
-/* Loads the DWARF that functions and lines need, and no more, for libdw.
+/* Loads for libdw only the DWARF sections that functions and lines need, up to a size limit.
  *
- * The two largest sections are read a page at a time unless they are compressed. libdw sees zeros
- * in a page that has not been asked for, and no memory is spent on it. */
+ * .debug_info and .debug_line are loaded on demand, a page at a time, unless they are compressed.
+ * Until a page is requested with a pv_dwarf_section_need_ call, libdw sees zeros there and it takes
+ * no memory. */
 #pragma once
 
 #include <elfutils/libdw.h>
@@ -26,12 +27,13 @@ struct pv_dwarf_file {
     Dwarf *dwarf; /* NULL if there is none, or it is damaged or too large */
 };
 
-/* `elf` must outlive `file`. Each unit's own entry is there from the start. */
+/* `elf` must outlive `file`. The root DIE of each unit is loaded at once. On failure `file->dwarf`
+ * is NULL. */
 void pv_dwarf_file_load(struct pv_dwarf_file *file, const struct pv_elf *elf);
 void pv_dwarf_file_release(struct pv_dwarf_file *file);
 
-/* Reads the unit, of entries or of lines, that starts at `offset`. Returns its size, or 0. */
+/* Loads the compilation unit or line table that starts at `offset`. Returns its size, or 0. */
 size_t pv_dwarf_section_need_unit(struct pv_dwarf_section *section, uint64_t offset);
 
-/* Reads enough for the one entry at `offset`. */
+/* Loads enough for the one DIE at `offset`. */
 void pv_dwarf_section_need_entry(struct pv_dwarf_section *section, uint64_t offset);

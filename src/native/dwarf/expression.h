@@ -1,4 +1,7 @@
-/* Evaluates the DWARF expressions that CFI may hold. */
+/* Evaluates the DWARF expressions that CFI may contain, within limits on stack depth and steps.
+ *
+ * libdw parses them, but evaluates them only inside libdwfl's own unwinder, which has no limit on
+ * what it loads of each module. */
 #pragma once
 
 #include "native/unwind/rule.h"

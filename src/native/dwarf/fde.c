@@ -67,7 +67,8 @@ static bool read_number(struct pv_cursor *bytes, uint8_t encoding, uint64_t *val
     }
 }
 
-/* It refuses all that libdw might read otherwise, so both agree on where the instructions are. */
+/* Finds the CIE's pointer encoding. It refuses anything that libdw might parse differently, so both
+ * agree on where the instructions start. */
 static bool find_encoding(const Dwarf_CIE *cie, uint8_t *encoding)
 {
     *encoding = DW_EH_PE_absptr;

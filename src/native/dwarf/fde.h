@@ -1,7 +1,9 @@
-/* Finds the one entry of a module's CFI that covers an address, without loading the rest.
+/* Finds the FDE (frame description entry) that covers an address, without loading the rest of a
+ * module's CFI.
  *
- * .eh_frame is searched on disk through .eh_frame_hdr, so the size of a library does not matter.
- * A table without such an index, as .debug_frame is, is loaded and indexed if it is small. */
+ * libdw would load all of .eh_frame into memory, so the search is hand-written. It is a binary
+ * search of .eh_frame_hdr in the file, and the size of a library does not matter. A section without
+ * that index, such as .debug_frame, is loaded and indexed if it is small. */
 #pragma once
 
 #include "native/module_internal.h"
@@ -20,7 +22,7 @@ struct pv_fde_table {
     PV_ARRAY(struct pv_fde_range) index;
 };
 
-/* All zeros is a finder that has read nothing yet. */
+/* One module's CFI sections, opened on first use. All zeros is ready. */
 struct pv_fde_finder {
     bool tried_eh_frame, tried_debug_frame;
     uint64_t header_address, header_count; /* of .eh_frame_hdr, and of the entries in it */
@@ -32,12 +34,15 @@ struct pv_fde {
     uint64_t start, end;
     bool has_instructions; /* an assembler's bare .cfi_startproc gives none */
 
-    /* A section of just the CIE and the FDE, and the address at which their pointers are right. */
+    /* A section of just the CIE and the FDE, for libdw, and the address that it must have for their
+     * pc-relative pointers to be right. */
     bool is_debug_frame;
     PV_ARRAY(uint8_t) section;
     uint64_t section_address;
 };
 
+/* Tries .eh_frame, and then .debug_frame in the module or its debug file. False if neither has a
+ * valid FDE for the address. Release `fde` either way. */
 bool pv_fde_find(struct pv_fde_finder *finder, const struct pv_module *module, uint64_t address,
                  struct pv_fde *fde);
 

@@ -1,9 +1,10 @@
-/* DWARF's numbers of varying length. */
+/* A lenient LEB128 reader for DWARF. Unlike pv_cursor_varint() it handles signed numbers, and
+ * cannot fail. */
 #pragma once
 
 #include "base/cursor.h"
 
-/* A number that is cut short takes what is there. */
+/* A truncated number gives the bits that were there. */
 static inline uint64_t pv_leb128_read(struct pv_cursor *bytes, bool is_signed)
 {
     const unsigned word_bits = 64;

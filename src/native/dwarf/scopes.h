@@ -1,7 +1,8 @@
-/* Finds the DWARF entries of the code at an address: its unit, its function, and what is inlined.
+/* Finds the DIEs that cover an address: its compilation unit, its function, and the functions
+ * inlined there.
  *
  * libdw's own search needs .debug_aranges, which clang does not write, and walks a whole unit for
- * each address. */
+ * each address. This indexes a unit's functions when it is first needed. */
 #pragma once
 
 #include "base/array.h"

@@ -71,7 +71,8 @@ static char *debuginfod_path(const char *build_id)
     return NULL;
 }
 
-/* A target in a container may have root's rights, so it chooses no other path on the host. */
+/* A target in a container may have root's credentials, so it must not choose any host path outside
+ * this directory. */
 static struct pv_file open_in_host_debug_root(const struct pv_module *module, const char *path)
 {
     if (strncmp(path, DEBUG_ROOT "/", strlen(DEBUG_ROOT "/")) != 0 || strstr(path, "/../"))
@@ -150,8 +151,8 @@ struct pv_file pv_debug_file_open_early(const struct pv_module *module, struct p
 
 static void seek_shared(struct search *search, const char *name, const char *module_path)
 {
-    /* A relative name starts at the debug file, whose real place links may hide. Distributions
-     * keep such files in one folder; others lie beside the module. */
+    /* A relative name starts at the debug file, whose real directory may be hidden by symlinks.
+     * Distributions keep dwz files in one directory; others lie beside the module. */
     const char *in_store = strstr(name, "../.dwz/");
     if (name[0] == '/')
         PV_PUSH(&search->paths, pv_strdup(name));

@@ -1,19 +1,21 @@
-/* Finds the separate files that hold a module's symbols and DWARF.
+/* Finds a module's separate debug file, by build id or .gnu_debuglink, and the dwz file that goes
+ * with it.
  *
- * They are sought in the target's root and then in the host's /usr/lib/debug, both with the
- * target's rights; then in debuginfod's cache, and never on the network. A file is used only if its
- * build id matches or, lacking one, its CRC. */
+ * It searches the target's root and then the host's /usr/lib/debug, both with the target's
+ * credentials, and then debuginfod's local cache. It never uses the network. A file is accepted
+ * only if its build id matches or, lacking one, its CRC. The caller owns each result. */
 #pragma once
 
 #include "native/module_internal.h"
 
-/* NULL if there is none. A file past `crc_limit` is passed over if only its CRC could tell. */
+/* NULL if there is none. A file larger than `crc_limit` is skipped if only its CRC could verify
+ * it. */
 struct pv_elf *pv_debug_file_open(const struct pv_module *module, uint64_t crc_limit);
 
-/* The first candidate in the target's root, unread. A container's files are out of reach
- * once its process has ended. */
+/* Opens the first candidate in the target's root without verifying it. Call it while the process is
+ * alive, as a container's files are out of reach afterwards. */
 struct pv_file pv_debug_file_open_early(const struct pv_module *module, struct pv_process *process);
 
-/* The file into which dwz moved what `dwarf_file` shares with others, or NULL. */
+/* The dwz file that the .gnu_debugaltlink of `dwarf_file` names, or NULL. */
 struct pv_elf *pv_debug_file_open_shared(const struct pv_module *module,
                                          const struct pv_elf *dwarf_file);

@@ -1,7 +1,9 @@
-/* Reads an untrusted ELF file, of this machine's class and byte order.
+/* Reads an untrusted 64-bit little-endian ELF file, on disk or copied from a process's memory.
  *
- * Nothing is mapped, so a file that shrinks gives a failed read and never SIGBUS. An open file
- * does not change, so two threads may read it at once. */
+ * It is hand-written because libelf either maps the file, which gives SIGBUS if that shrinks, or
+ * keeps in memory all that it has read, and in neither case can time out. This keeps only the
+ * headers, and reads the rest on demand through target/fs/file.h. Reading does not change the
+ * struct, so two threads may share one. */
 #pragma once
 
 #include <elf.h>
@@ -27,11 +29,11 @@ struct pv_elf_piece {
 };
 
 struct pv_elf {
-    struct pv_file file; /* or none, and `pieces` are all that there is */
+    struct pv_file file; /* if it is not open, `pieces` hold the contents */
     PV_ARRAY(struct pv_elf_piece) pieces;
     uint64_t size;
     int64_t modified;
-    uint64_t copied_bias; /* of the process that it was copied from */
+    uint64_t copied_bias; /* the load bias in the process that it was copied from */
 
     Elf64_Ehdr header;
     PV_ARRAY(Elf64_Phdr) segments;
@@ -41,14 +43,16 @@ struct pv_elf {
     uint64_t build_id_address;
 };
 
-/* Each takes over its argument, even if it gives NULL for what is not ELF. */
+/* Both take ownership of their argument, even when they return NULL because it is not valid ELF. */
 struct pv_elf *pv_elf_open(struct pv_file file);
 struct pv_elf *pv_elf_from_bytes(void *bytes, size_t size);
 
-/* Only the headers and build id of the file whose first byte is mapped at `header`... */
+/* For a module whose file cannot be opened: copies the headers and build id from the process, in
+ * which the file's first byte is mapped at `header`. NULL if they are not valid. */
 struct pv_elf *pv_elf_from_process(struct pv_process *process, pv_address header);
 
-/* ...and then what unwinding and naming need of the rest. It has no sections. */
+/* Adds to such a copy the segments that unwinding and symbolizing need, up to a limit. A copy has
+ * no sections. */
 void pv_elf_copy_segments(struct pv_elf *elf, struct pv_process *process);
 
 void pv_elf_free(struct pv_elf *elf);
@@ -57,10 +61,11 @@ PV_DEFINE_AUTO_PTR(pv_elf)
 /* Whether the file was rewritten since it was opened. */
 bool pv_elf_has_changed(const struct pv_elf *elf);
 
-/* By offset in the file: all or nothing. */
+/* Reads at an offset in the file: all or nothing. */
 PV_MUST_CHECK bool pv_elf_read(const struct pv_elf *elf, uint64_t offset, void *out, size_t size);
 
-/* By address, up to the end of its segment. Returns how much that was. */
+/* Reads at a virtual address of the file, up to the end of its segment. Returns the number of
+ * bytes. */
 size_t pv_elf_read_at(const struct pv_elf *elf, uint64_t address, void *out, size_t size);
 #define PV_ELF_GET_AT(elf, address, out)                                                           \
     (pv_elf_read_at(elf, address, out, sizeof(*(out))) == sizeof(*(out)))

@@ -1,9 +1,11 @@
-/* The contents of a section, which may be compressed with zlib or zstd. */
+/* Reads the contents of an ELF section, and decompresses it if it is compressed with zlib or
+ * zstd. */
 #pragma once
 
 #include "native/elf/elf_file.h"
 
-/* Its size once it is expanded, as far as the file is to be believed. 0 for NULL. */
+/* Its decompressed size, as the file declares it. 0 for NULL, and for a size that is
+ * implausible. */
 uint64_t pv_elf_section_size(const struct pv_elf *elf, const Elf64_Shdr *section);
 
 /* `size` must be what the call above gave. */

@@ -1,7 +1,8 @@
-/* An ELF file as the loader has mapped it into a process, and the symbols that it defines.
+/* Looks up symbols by name in the ELF files that a process has loaded, to find a runtime's
+ * variables. An image is one such file at its load address.
  *
- * Dynamic symbols are read from the process's memory, so they need no access to the file, which
- * may be deleted, replaced, or inside a container. */
+ * Dynamic symbols come from the hash tables in the process's memory, which libelf cannot read. So
+ * they need no access to the file, which may be deleted, replaced, or inside a container. */
 #pragma once
 
 #include "base/array.h"
@@ -35,7 +36,8 @@ void pv_images_find(struct pv_images *images, struct pv_process *process,
                     const struct pv_mappings *mappings);
 void pv_images_release(struct pv_images *images);
 
-/* Each gives an address in the process, or 0. The last two open the file. */
+/* Each returns an address in the process, or 0. The last two open the file, as .symtab and section
+ * headers are not loaded. */
 pv_address pv_image_dynamic_symbol(const struct pv_image *image, const char *name);
 pv_address pv_image_static_symbol(const struct pv_image *image, const char *name);
 pv_address pv_image_section(const struct pv_image *image, const char *name);

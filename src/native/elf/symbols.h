@@ -1,4 +1,7 @@
-/* The function symbols of one table. Their names stay in the file until they are asked for. */
+/* Finds a file's .symtab or .dynsym, and the function symbol that covers an address.
+ *
+ * The index takes 16 bytes a symbol. Names stay in the file until they are asked for, whereas
+ * libelf would load the whole string table. */
 #pragma once
 
 #include "native/elf/elf_file.h"
@@ -10,7 +13,8 @@ struct pv_symbol_table {
     uint64_t strings, strings_size;
 };
 
-/* Each gives a table with a count of 0 if there is none. The first accepts NULL. */
+/* .symtab and .dynsym. The count is 0 if there is none. The first accepts NULL, and the second uses
+ * PT_DYNAMIC if the file has no sections. */
 struct pv_symbol_table pv_symbol_table_full(const struct pv_elf *elf);
 struct pv_symbol_table pv_symbol_table_dynamic(const struct pv_elf *elf);
 
@@ -36,7 +40,8 @@ struct pv_symbols {
 /* The table's file must outlive the symbols. */
 void pv_symbols_load(struct pv_symbols *symbols, struct pv_symbol_table table);
 
-/* The best-known name, to free, of the symbols whose extent holds `address`; or NULL. */
+/* The name of the symbol that covers `address`, which the caller frees; or NULL. Among aliases it
+ * prefers the public one: `read` rather than `__libc_read`. */
 char *pv_symbols_find(const struct pv_symbols *symbols, uint64_t address);
 
 void pv_symbols_release(struct pv_symbols *symbols);

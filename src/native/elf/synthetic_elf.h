@@ -1,7 +1,7 @@
-/* A small ELF file made in memory of chosen sections, which is all that libdw is ever shown.
+/* Builds a small ELF file in memory from chosen sections. libdw is only ever given one of these.
  *
- * Given a real file, libdw would read and expand every debug section whatever its size, and open
- * paths that the file names, outside the target's root. */
+ * Given a real file, libdw would read and decompress every debug section whatever its size, and
+ * would open paths that the file names, outside the target's root. */
 #pragma once
 
 #include <libelf.h>
@@ -21,10 +21,11 @@ struct pv_synthetic_elf {
     Elf *elf;
 };
 
+/* Allocates the file, and points each section's `bytes` into it. */
 void pv_synthetic_elf_lay_out(struct pv_synthetic_elf *synthetic, uint16_t machine,
                               struct pv_synthetic_elf_section *sections, size_t count);
 
-/* Once the sections are filled. The handle belongs to the excerpt, and is NULL on failure. */
+/* Call it once the sections are filled. `synthetic` owns the handle, which is NULL on failure. */
 Elf *pv_synthetic_elf_open(struct pv_synthetic_elf *synthetic);
 
 void pv_synthetic_elf_release(struct pv_synthetic_elf *synthetic);

@@ -1,4 +1,5 @@
-/* Maps lines of a C file that Cython generated to .pyx lines, by the comments in that file. */
+/* Maps a line of a C file that Cython generated back to its .pyx file and line, by the comments
+ * that Cython writes before each statement. */
 #pragma once
 
 #include "base/intern.h"

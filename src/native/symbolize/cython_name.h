@@ -1,8 +1,9 @@
-/* Recovers the .pyx names from those of the C functions that Cython generates. */
+/* Demangles Cython's C function names: __pyx_pw_3pkg_3mod_3Box_1spin becomes Box.spin. */
 #pragma once
 
 #include "base/text.h"
 #include "native/symbolize/symbolized.h"
 
-/* Makes `name` into `function` or `Class.method` if it is of a .pyx function or its wrapper. */
+/* Rewrites `name` as `function` or `Class.method` if it is a .pyx function or its wrapper, and
+ * returns which. */
 enum pv_function_role pv_cython_rename(struct pv_text *name);

@@ -53,7 +53,7 @@ static void cut_suffixes(char *symbol)
     }
 }
 
-/* The demanglers that take a callback keep their state on the stack, so they can be left. */
+/* The callback demanglers keep their state on the stack, so longjmp() out of them leaks nothing. */
 static void collect(const char *piece, size_t size, void *context)
 {
     struct output *output = context;

@@ -113,8 +113,8 @@ char *pv_go_table_name(const struct pv_go_table *table, const struct pv_go_funct
     return size && *name ? pv_strndup(name, strnlen(name, size)) : NULL;
 }
 
-/* Pairs of a change in size, with its sign in the lowest bit, and the length of code that has it.
- */
+/* The pcsp table is pairs of varints: a change in the frame's size, with its sign in the lowest
+ * bit, and the length of the code that has the new size. */
 int32_t pv_go_table_frame_size(const struct pv_go_table *table,
                                const struct pv_go_function *function, uint64_t address)
 {

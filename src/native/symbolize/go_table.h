@@ -1,5 +1,8 @@
-/* The table of functions that Go's runtime needs, and that stripping therefore leaves: their names,
- * and the size of their frames at each instruction. For Go 1.18 and later. */
+/* Reads Go's .gopclntab, for Go 1.18 and later: each function's name, and its frame size at each
+ * instruction. Go's runtime needs that table, so even stripped binaries have it.
+ *
+ * Go's own parser, debug/gosym, is no C library, and loads the table whole. This searches it in the
+ * file. */
 #pragma once
 
 #include "native/elf/elf_file.h"

@@ -1,4 +1,4 @@
-/* Names addresses in the running kernel, from /proc/kallsyms. */
+/* Symbolizes addresses in the running kernel, from one reading of /proc/kallsyms. */
 #pragma once
 
 #include <stdbool.h>
@@ -17,7 +17,8 @@ struct pv_kernel_symbols {
     PV_ARRAY(const char *) stack; /* the last result */
 };
 
-/* False if the kernel hides its addresses, as it does without CAP_SYSLOG. The second says so. */
+/* The first is false if the kernel hides its addresses, as it does without CAP_SYSLOG. The second
+ * prints a note in that case. */
 bool pv_kernel_symbols_read(struct pv_kernel_symbols *symbols);
 void pv_kernel_symbols_read_or_note(struct pv_kernel_symbols *symbols);
 

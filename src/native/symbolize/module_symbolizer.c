@@ -32,7 +32,7 @@ struct pv_module_symbolizer {
     struct pv_cython_lines cython;
 };
 
-/* A name in the making. Its strings are offsets into `text`, which may yet move. */
+/* Builds a result. Its strings are offsets into `text`, which may yet move. */
 struct builder {
     struct pv_text text;
     size_t count;
@@ -148,7 +148,8 @@ static size_t add_text(struct builder *builder, const char *text)
     return offset;
 }
 
-/* In a distribution's packages the folder is itself relative, and libdw has already applied it. */
+/* In a distribution's packages the directory is itself relative, and the file's path already
+ * includes it. */
 static char *path_of(const char *directory, const char *file)
 {
     if (!file)

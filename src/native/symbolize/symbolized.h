@@ -1,4 +1,5 @@
-/* What an address in a module is called. All its text is untrusted, and may not be UTF-8. */
+/* The result of symbolizing one address. Its strings come from the target's files, so they are
+ * untrusted and may not be UTF-8. */
 #pragma once
 
 #include <stddef.h>
@@ -12,8 +13,8 @@ enum pv_symbolize_detail {
 enum pv_function_role {
     PV_FUNCTION_PLAIN,
     PV_FUNCTION_CYTHON, /* written in a .pyx file */
-    /* Unpacks arguments for the Cython function of the same name. Hide it only if that function
-     * is the next frame inward: otherwise the function was inlined, and this stands for it. */
+    /* Unpacks arguments for the Cython function of the same name. Hide it only if that function is
+     * its callee on the stack: otherwise the function was inlined, and this frame stands for it. */
     PV_FUNCTION_CYTHON_WRAPPER,
     PV_FUNCTION_CYTHON_HELPER, /* Cython's own support code */
 };
@@ -25,7 +26,7 @@ struct pv_native_function {
     enum pv_function_role role;
 };
 
-/* One allocation holds it and its text. */
+/* The struct and all its strings are one allocation. */
 struct pv_symbolized {
     const char *symbol; /* as the file spells it, or NULL if none covers the address */
     size_t count;       /* 0 if the address has no name */

@@ -1,7 +1,8 @@
-/* Names addresses without making the caller wait: a worker thread reads the files.
+/* An asynchronous, caching symbolizer. A lookup never blocks: a miss is queued for a background
+ * thread, and the caller asks again later.
  *
- * The worker starts at the first lookup and has all signals blocked. Every call here belongs to
- * the sampling thread. None needs the process to be alive. */
+ * That thread starts at the first lookup, with all signals blocked. Call everything here from the
+ * sampling thread. The target process need not be alive. */
 #pragma once
 
 #include <stdbool.h>
@@ -13,17 +14,18 @@ struct pv_symbolizer;
 
 struct pv_symbolizer *pv_symbolizer_new(void);
 
-/* Drops the work that has not begun. A worker that is stuck in a file is left behind. */
+/* Drops the jobs that have not begun. If the thread is stuck in a file, it is abandoned along with
+ * its memory. */
 void pv_symbolizer_free(struct pv_symbolizer *symbolizer);
 PV_DEFINE_AUTO_PTR(pv_symbolizer)
 
-/* The answer, valid until the next call here; or NULL for "pending", and the work is queued once.
- * An answer stays cached while its module is mapped or held, up to a generous limit. */
+/* The result, valid until the next call on this symbolizer; or NULL while it is pending. A result
+ * stays cached while its module is mapped or held, up to a limit for each module. */
 const struct pv_symbolized *pv_symbolizer_find(struct pv_symbolizer *symbolizer,
                                                struct pv_module *module, uint64_t address,
                                                enum pv_symbolize_detail detail);
 
-/* Starts to let go of the modules that no process has mapped. A later call completes that. */
+/* Queues the release of modules that no process has mapped. A later call completes it. */
 void pv_symbolizer_drop_idle(struct pv_symbolizer *symbolizer);
 
 /* Waits until nothing is pending. False if `deadline`, a time by pv_clock_now(), came first. */

@@ -8,8 +8,8 @@
 #include "base/clock.h"
 #include "base/timed_thread.h"
 
-/* Past this, the symbols and DWARF that were used longest ago are let go. The latest always stay.
- */
+/* Past this total, the least recently used symbols and DWARF are unloaded. The latest module's
+ * always stay. */
 #define TABLE_BUDGET ((size_t)320 << 20)
 
 /* Long enough to load the largest DWARF that is accepted. */

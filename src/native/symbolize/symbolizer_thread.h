@@ -1,4 +1,5 @@
-/* The naming thread, and the queue of its jobs. Every call belongs to the sampling thread. */
+/* The background thread on which symbols and DWARF are loaded, and its queue of jobs. Only
+ * symbolizer.c uses it, from the sampling thread. */
 #pragma once
 
 #include <stdbool.h>
@@ -7,12 +8,12 @@
 #include "native/symbolize/module_symbolizer.h"
 
 struct pv_symbolize_job {
-    struct pv_module_symbolizer *module_symbolizer; /* only the worker touches it */
-    bool frees_module_symbolizer; /* then it has no address, and is the namer's last job */
+    struct pv_module_symbolizer *module_symbolizer; /* only the background thread touches it */
+    bool frees_module_symbolizer; /* then this is its last job, and has no address */
     uint64_t address;
     enum pv_symbolize_detail detail;
     void *owner;
-    struct pv_symbolized *name; /* the result, which whoever collects it owns */
+    struct pv_symbolized *name; /* the result; whoever collects the job frees it */
 };
 
 struct pv_symbolize_jobs {
@@ -34,6 +35,7 @@ void pv_symbolizer_thread_collect(struct pv_symbolizer_thread *worker,
 /* False if the deadline came before the last job was done. */
 bool pv_symbolizer_thread_wait(struct pv_symbolizer_thread *worker, int64_t deadline);
 
-/* Ends the thread and frees the worker. `left` gets all uncollected jobs, which have no name if
- * they were not done. False if the thread is stuck: then its namers must be left alone. */
+/* Stops the thread and frees `worker`. `left` gets all uncollected jobs, whose `name` is NULL if
+ * they were not done. False if the thread is stuck in a file: then it may still use the module
+ * symbolizers, so they must not be freed. */
 bool pv_symbolizer_thread_stop(struct pv_symbolizer_thread *worker, struct pv_symbolize_jobs *left);

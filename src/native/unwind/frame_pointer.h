@@ -1,15 +1,17 @@
-/* Finds the caller of a leaf in generated code whose frames are linked by frame pointers.
+/* Unwinds the leaf frame in JIT-compiled code that keeps frame pointers.
  *
- * In a prologue, an epilogue or a stub without a frame, the frame pointer is the caller's, and
- * following it would leave that caller out. Each CPU has its own implementation. */
+ * In a prologue, an epilogue or a frameless stub, the frame pointer is still the caller's, and
+ * following it would skip that caller. So the instructions after pc are decoded to tell whether the
+ * frame is set up. Each CPU has a file that implements this. */
 #pragma once
 
 #include "native/code/code.h"
 
+/* How to find the leaf's caller. */
 enum pv_frame_pointer_leaf {
     PV_LINKED_BY_FRAME_POINTER,
     PV_LINKED_BY_RULE,
-    PV_LINKED_BY_RULE_IF_VALID, /* and else by its frame pointer */
+    PV_LINKED_BY_RULE_IF_VALID, /* try the rule, and then the frame pointer */
 };
 
 /* `rule` must be all zeros. */

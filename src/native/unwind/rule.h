@@ -1,4 +1,6 @@
-/* How to get from a frame to its caller, whether CFI says so or the code shows it. */
+/* An unwind rule: how to compute a caller's registers from a frame's, like one row of a DWARF CFI
+ * table. It has the CFA (the caller's sp) and a location for each saved register, and comes from
+ * CFI, Go's table or machine code. */
 #pragma once
 
 #include <stddef.h>
@@ -9,14 +11,14 @@ enum pv_loc_kind {
     PV_LOC_UNKNOWN,
     PV_LOC_OFFSET,           /* base + offset */
     PV_LOC_DEREF,            /* the word at base + offset */
-    PV_LOC_EXPRESSION,       /* `length` operations, from number `offset` on */
-    PV_LOC_DEREF_EXPRESSION, /* the word at their result */
+    PV_LOC_EXPRESSION,       /* the result of `length` operations from index `offset` */
+    PV_LOC_DEREF_EXPRESSION, /* the word at that result */
 };
 
-/* A base that is not a register. */
+/* As a `base`, it stands for the CFA rather than a register. */
 #define PV_BASE_CFA PV_REGISTER_COUNT
 
-/* Where a value is, in terms of the frame's own registers. */
+/* A location: where a value is, in terms of the frame's own registers. */
 struct pv_loc {
     uint8_t kind;
     uint8_t base;
@@ -40,7 +42,7 @@ static inline struct pv_loc pv_loc_deref(unsigned base, int32_t offset)
     return (struct pv_loc){.kind = PV_LOC_DEREF, .base = (uint8_t)base, .offset = offset};
 }
 
-/* One step of a DWARF expression. The operand of a branch is the number of its target. */
+/* One operation of a DWARF expression. The operand of a branch is the index of its target. */
 struct pv_dwarf_op {
     uint32_t code;
     uint32_t base;
@@ -76,6 +78,7 @@ enum pv_step_result {
     PV_STEP_INVALID,
 };
 
-/* When it is done, `caller` has at least sp and pc. */
+/* On PV_STEP_DONE, `caller` has at least sp and pc. PV_STEP_UNREADABLE means that a word lay
+ * outside the stack's copy. */
 enum pv_step_result pv_rule_apply(const struct pv_rule *rule, const struct pv_registers *registers,
                                   struct pv_stack_reader *stack, struct pv_registers *caller);

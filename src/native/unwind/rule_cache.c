@@ -21,7 +21,7 @@ struct pv_rule_cache {
     struct pv_intern rules;
 };
 
-/* A site as one word of the table. */
+/* A pv_cached_rule, packed into one value of the table. */
 union packed_entry {
     uint64_t word;
     struct {

@@ -1,4 +1,5 @@
-/* Reads words of a captured stack, from its copy or else a page at a time from its source. */
+/* Reads words of a sampled stack: from its copy, or else through the copy's `read_page` callback,
+ * caching one page. */
 #pragma once
 
 #include "base/cursor.h"

@@ -59,8 +59,9 @@ static bool may_call(const struct walk *walk, const struct pv_scanned_frame *cal
            pv_callee_may_reach(&walk->scan->callees, walk->space, callee, frame->return_address);
 }
 
-/* A function saves registers as it starts. If a frame's return address lies in place of one, that
- * frame is the newer. `next` is the first of the tree that lies within the function's. */
+/* A function saves registers as it starts. If another frame's return address lies in one of those
+ * slots, that frame is newer and this one is stale. `next` is the first frame of the tree that lies
+ * within this one. */
 static bool was_overwritten(const struct pv_stack_scan *scan, size_t next,
                             const struct pv_registers *restored)
 {
@@ -90,7 +91,8 @@ static enum pv_step_result try_rule(struct walk *walk, const struct pv_rule *rul
     return PV_STEP_DONE;
 }
 
-/* The first callee that uses the register has saved it, if any has. */
+/* For a rule that needs the frame pointer: tries the words below the frame, as the first callee
+ * that used that register saved it there. */
 static bool try_saved_frame_pointers(struct walk *walk, const struct pv_rule *rule,
                                      struct pv_registers registers, struct pv_scanned_frame *frame)
 {

@@ -1,14 +1,16 @@
-/* Finds a thread's native frames in a copy of its stack, without any of its registers.
+/* Recovers a thread's native frames from a copy of its stack alone, when no registers are
+ * available.
  *
- * It goes from the root inward. A word is taken for a return address if it follows a call, if
- * unwinding its frame leads to one that was taken before, and if that one's call can have entered
- * its function. Nothing marks where the stack ends, so the result is the thread's frames and then
- * those of the last call that its innermost function made, which may have returned. Below a call
- * through a pointer it can also mistake what is left of an earlier call for the present one. So
- * it serves for telling which libraries a thread is in, and not for showing.
+ * It works from the root towards the leaf. A word counts as a return address if it follows a call
+ * instruction, if unwinding its frame leads to a frame already found, and if that frame's call can
+ * have entered its function.
  *
- * It needs every call to leave its return address on the stack, which on aarch64 one to a leaf
- * function does not. */
+ * Without sp, nothing marks where the live stack ends. So the result may include frames of the last
+ * call that the innermost function made, which has returned. Below an indirect call, it can also
+ * mistake the remains of an earlier call for the present one. Use the result to tell which
+ * libraries a thread is in, and never show it.
+ *
+ * Every call must leave its return address on the stack, so this does not work on aarch64. */
 #pragma once
 
 #include "native/code/callee.h"
@@ -30,11 +32,11 @@ struct pv_stack_scan {
     /* The result. Its first frame is at the start of the function that was called last, and has no
      * module or address if the call does not show which that is. */
     struct pv_unwound unwound;
-    pv_address start, end; /* the part of the stack that it rests on, which may exceed the copy */
+    pv_address start, end; /* the range of the stack that it depends on; may exceed the copy */
 };
 
-/* The copy must take in the thread's first frame, and may go on above it. False if it has none.
- * The modules are valid as those of pv_unwind() are. */
+/* The copy must include the thread's outermost frame, and may extend above it. False if that frame
+ * is not found. The modules are valid for as long as those of pv_unwind(). */
 bool pv_stack_scan(struct pv_stack_scan *scan, struct pv_address_space *space,
                    const struct pv_stack_copy *stack);
 

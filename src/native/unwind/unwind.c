@@ -74,7 +74,8 @@ static bool can_be_returned_to(const struct walk *walk, const struct position *f
     return pv_code_follows_call(&code, pc_of(frame));
 }
 
-/* Finds the frame's code. False if a thread cannot be there. */
+/* Finds the frame's region and rule. False if its address is not a plausible place for a thread to
+ * be. */
 static bool locate(struct walk *walk, struct position *frame, const struct pv_region *likely)
 {
     pv_address address = pc_of(frame) - frame->is_caller;
@@ -273,7 +274,8 @@ static enum pv_unwind_end walk_stack(struct walk *walk, const struct pv_register
     return PV_UNWIND_STACK_ENDED;
 }
 
-/* A wrong guess can land on a stale return address, but hardly leads from there to the root. */
+/* A wrong guess can land on a stale return address, but hardly ever leads from there to the root.
+ * So guessed frames are kept only if the root was reached. */
 static void drop_unproven(const struct walk *walk, struct pv_unwound *out)
 {
     if (out->end == PV_UNWIND_ROOT)

@@ -1,9 +1,10 @@
-/* Turns a thread's registers and stack into its native frames.
+/* The native unwinder: turns a thread's registers and a copy of its stack into frames.
  *
- * A frame is unwound by its CFI or Go's table or, where that is missing or wrong, by reading its
- * machine code, or by its frame pointer in code that belongs to no file. A caller is accepted only
- * if its address lies in executable code and follows a call. A runtime can steer all this for its
- * own code (native/address_space.h). Once each address has been seen, unwinding reads no file. */
+ * Each frame is unwound by its CFI or Go's table. Where those are missing or wrong, its machine
+ * code is analysed, and in anonymous memory its frame pointer is tried too. A caller is accepted
+ * only if its address is in executable code and follows a call. A runtime can give hints about its
+ * generated code (native/address_space.h). Rules are cached, so once each address has been seen,
+ * unwinding reads no file. */
 #pragma once
 
 #include "base/array.h"
@@ -25,21 +26,21 @@ struct pv_stack_copy {
 };
 
 struct pv_native_frame {
-    /* NULL for code outside any file. Valid until the next unwind or lookup in any space, unless
-     * it is held. */
+    /* NULL for code outside any file. Unless it is held, it is valid only until the next unwind or
+     * lookup in any address space. */
     struct pv_module *module;
 
-    /* As the module's symbols count it, or as the process does if there is no module. For a
-     * caller it is the return address less one, which lies within the call. */
+    /* Relative to the module (less its load bias), or absolute if there is none. For a caller it is
+     * the return address less one, which lies within the call. */
     uint64_t address;
-    pv_address pc;     /* the same place, always as the process counts it */
+    pv_address pc;     /* the same, but always absolute */
     uint64_t function; /* where the FDE that covers `address` starts, or 0 */
 
     /* The frame's data lies in [sp, cfa). The last frame's `cfa` is 0, as it is not known. */
     pv_address sp, cfa;
     bool is_signal_return; /* the trampoline between a handler and the code that it interrupted */
-    bool calls_pointer;    /* only if scanned: its call goes through a register or a variable */
-    bool is_generated;     /* in no module, or a part of one that its runtime counts as such */
+    bool calls_pointer;    /* set only by stack scanning: its call is indirect */
+    bool is_generated;     /* in no module, or generated code by the runtime's hints */
 };
 
 enum pv_unwind_end {

@@ -1,7 +1,8 @@
-/* One perf map or jitdump file, followed as it grows or is rewritten.
+/* An index by address of one perf map or jitdump file, kept up to date as the file grows or is
+ * rewritten.
  *
- * Each record is parsed once, and only its range and place are kept. A name is read when it is
- * asked for, which few of them ever are. */
+ * Each record is parsed once, and only its address range and file offset are kept. A name is read
+ * from the file when it is asked for, which few ever are. */
 #pragma once
 
 #include "base/text.h"
@@ -11,7 +12,7 @@
 
 struct pv_jit_format {
     pv_jit_parser *parse;
-    bool has_lines; /* so it can be read from the middle */
+    bool has_lines; /* so parsing can start in the middle */
     bool has_moves;
 };
 
@@ -21,29 +22,29 @@ struct pv_jit_index {
     char *path;
     struct pv_file file;
     struct stat info;   /* at the last update */
-    uint64_t tail_hash; /* a hash of the bytes with which it then ended */
-    uint64_t edition;   /* a new random number whenever it is read from the start */
+    uint64_t tail_hash; /* of its last bytes then, to tell a rewrite from an append */
+    uint64_t edition;   /* random, and new each time it is indexed from the start */
     uint64_t position;  /* of the next record */
     bool is_mid_line;
     bool is_damaged, is_removed;
-    bool is_current; /* if not, a newer name may be waiting for any address, so it gives none */
+    bool is_current; /* if not, lookups fail: an unread record may replace any name */
     struct pv_ranges ranges;
 };
 
 struct pv_jit_update_options {
     size_t range_limit; /* past it, the oldest are dropped */
-    int64_t cpu_time;   /* after which the rest is left for later */
+    int64_t cpu_time;   /* the budget for one update; the rest waits for the next */
     bool any_change_is_a_rewrite;
 };
 
-/* Takes the file, and closes any that it had. */
+/* Takes ownership of `file`, and closes any earlier one. It reads nothing yet. */
 void pv_jit_index_open(struct pv_jit_index *index, const struct pv_jit_format *format,
                        struct pv_file *file, const char *path);
 
-/* Returns the CPU time that went into reading. */
+/* Indexes the records that are new. Returns the CPU time that this took. */
 int64_t pv_jit_index_update(struct pv_jit_index *index, struct pv_jit_update_options options);
 
-/* Sets the place in the file of the address's name. */
+/* Sets the file offset of the record that names `address`. False if there is none. */
 bool pv_jit_index_find(const struct pv_jit_index *index, pv_address address, uint64_t *offset);
 
 /* Replaces `name`. False if the file no longer says what it did. */

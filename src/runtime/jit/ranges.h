@@ -1,8 +1,8 @@
-/* Ranges of addresses, each with the place of its name in a file. A newer range hides what it
+/* An interval map from address ranges to file offsets, in which a newer range hides whatever it
  * overlaps of older ones.
  *
- * They lie in sorted runs, of which each is less than half as long as the one before. So a range is
- * moved a few times at most, in whatever order they come. */
+ * As in a log-structured merge tree, the ranges lie in sorted runs, each less than half as long as
+ * the one before. So each range is moved only a few times, in whatever order they arrive. */
 #pragma once
 
 #include <stdbool.h>

@@ -1,4 +1,8 @@
-/* Parses the two kinds of file in which a JIT compiler names its code, a record at a time. */
+/* Parses perf maps (/tmp/perf-PID.map) and jitdump files, in which JIT compilers name their code,
+ * one record at a time.
+ *
+ * perf's own parsers are not available as a library. These allocate nothing, and look at a bounded
+ * part of each record. */
 #pragma once
 
 #include "base/cursor.h"
@@ -18,12 +22,12 @@ enum pv_jit_record_kind {
 struct pv_jit_record {
     enum pv_jit_record_kind kind;
     uint64_t length; /* in the file, which may be past the bytes; 0 if it is partial or damaged */
-    bool goes_on;    /* what follows that length is the rest of its line */
+    bool goes_on;    /* the line is longer than `length`; skip the rest of it */
 
-    /* Of code and moves. It is not empty, and does not wrap around. */
+    /* The address range, for code and moves. It is not empty, and does not wrap around. */
     pv_address start;
     uint64_t size;
-    struct pv_cursor name; /* of code: among the bytes, and not empty */
+    struct pv_cursor name; /* for code: points into the bytes, and is not empty */
     pv_address moved_from;
 };
 

@@ -69,7 +69,8 @@ static const struct pv_core_range *range_at(const struct pv_core *core, pv_addre
     return range && address < range->end ? range : NULL;
 }
 
-/* A page that was to be saved has changed, so its file cannot stand in if it was cut off. */
+/* The dump includes only pages that differ from their file. So the file cannot stand in for one
+ * that was lost to truncation. */
 static size_t read_in_page(const struct pv_core *core, pv_address address, void *out, size_t size)
 {
     const struct pv_core_segment *segment = pv_core_file_segment(&core->file, address);
@@ -157,7 +158,8 @@ static bool find_first_argument(struct pv_cursor *top)
     return byte != 0;
 }
 
-/* Their count lies just before the pointer to the first, below all the other pointers. */
+/* Finds argc, which lies just before argv[0], by searching down the stack for the pointer to the
+ * first argument. */
 static uint64_t count_arguments(const struct pv_core *core, pv_address below, pv_address first)
 {
     uint64_t words[2];

@@ -34,7 +34,7 @@ struct pv_error *pv_core_file_truncation(const struct pv_core_file *file)
         "take another core with 'ulimit -c unlimited' and room on the disk, or copy it again");
 }
 
-/* Notes how long the file has to be. */
+/* Whether the file is long enough for this range. Also raises `full_size` to cover it. */
 static bool covers(struct pv_core_file *file, uint64_t offset, uint64_t size)
 {
     uint64_t end = PV_MIN(offset, PAST_ANY_OFFSET) + PV_MIN(size, PAST_ANY_OFFSET);
@@ -62,7 +62,7 @@ static void parse_process(struct pv_core_file *file, struct pv_cursor note)
                       strnlen(process.pr_psargs, sizeof(process.pr_psargs)));
 }
 
-/* A count and a page size, that many ranges, and then as many paths. */
+/* NT_FILE: a count and a page size, that many ranges, and then as many paths. */
 static void parse_ranges(struct pv_core_file *file, struct pv_cursor note)
 {
     uint64_t count, page_size, range[3];

@@ -31,7 +31,7 @@ struct pv_syscall_state pv_core_saved_syscall(const struct user_regs_struct *sav
 
 void pv_core_find_syscall(const struct pv_core *core, struct pv_core_thread *thread)
 {
-    /* The note has said it all. */
+    /* orig_rax has already given it. */
     (void)core;
     (void)thread;
 }

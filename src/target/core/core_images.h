@@ -1,5 +1,7 @@
-/* The programs and libraries that a core's process had loaded. A core leaves out the pages that it
- * did not change, so they are read from those files, if these are still the same. */
+/* Finds on disk the executable and libraries that a core's process had loaded.
+ *
+ * A core omits unmodified pages of mapped files, so those are read from the files. A file is used
+ * only if its first page, which has the build id, matches the copy in the core. */
 #pragma once
 
 #include <elf.h>
@@ -8,7 +10,7 @@
 #include "target/fs/file.h"
 
 enum pv_core_match {
-    PV_CORE_DATA, /* no ELF file: a core names any path that it likes, so it is never read */
+    PV_CORE_DATA, /* not ELF, and so never read, as a core can name any path */
     PV_CORE_FOUND,
     PV_CORE_MISSING,
     PV_CORE_MISMATCHED,
@@ -30,5 +32,6 @@ struct pv_core_images {
 void pv_core_images_find(struct pv_core_images *images, const struct pv_core_file *file, int root);
 void pv_core_images_release(struct pv_core_images *images);
 
-/* Whether the range holds code. gdb does not say so for ranges that it leaves out. */
+/* Whether the range is executable, by its file's program headers. gdb writes no segment, and so no
+ * flags, for a range that it omits. */
 bool pv_core_images_is_code(const struct pv_core_images *images, const struct pv_core_range *range);

@@ -99,7 +99,8 @@ static bool set_ids(const struct pv_creds *creds)
     setfsgid(creds->gid);
     setfsuid(creds->uid);
     struct pv_creds now = own_ids();
-    /* Without privilege we are the target's own user, and keep the groups of that. */
+    /* Unprivileged, setgroups() fails. But then the target is our own user, so our groups will
+     * do. */
     return now.uid == creds->uid && now.gid == creds->gid &&
            (has_groups || creds->uid == geteuid());
 }

@@ -1,4 +1,5 @@
-/* What decides which files a process may read, and how one of our threads takes the same rights. */
+/* A process's file system credentials (fsuid, fsgid, groups and DAC capabilities), and a way for
+ * one of pitviper's threads to assume them, so that it opens only what the process could. */
 #pragma once
 
 #include "target/process.h"
@@ -7,18 +8,19 @@ struct pv_creds {
     uid_t uid;
     gid_t gid;
     PV_ARRAY(gid_t) groups;
-    uint32_t overrides; /* its capabilities that override a file's mode, in our user namespace */
-    bool may_change;    /* it can become another user without exec */
+    uint32_t overrides; /* CAP_DAC_* bits, if it is in our user namespace */
+    bool may_change;    /* it has CAP_SETUID, so these can change without exec */
 };
 
-/* Replaces `rights`, or leaves them and returns false. A zombie still has its last ones. */
+/* Replaces `creds` from /proc/PID/status, which works for a zombie too. On failure they are
+ * unchanged. */
 PV_MUST_CHECK bool pv_creds_read(const struct pv_process *process, struct pv_creds *creds);
 
-/* The same, but false if the process has ended or called exec: a setuid program's rights are not
- * those of the program before it. */
+/* The same, but fails if the process has ended or called exec. After the exec of a setuid program,
+ * the credentials are not those of the program that was being profiled. */
 PV_MUST_CHECK bool pv_creds_read_unless_execed(struct pv_process *process, struct pv_creds *creds);
 
-/* Those that everybody has. */
+/* Those of the user nobody, with no groups. */
 struct pv_creds pv_creds_of_nobody(void);
 
 struct pv_creds pv_creds_copy(const struct pv_creds *creds);
@@ -28,14 +30,15 @@ void pv_creds_release(struct pv_creds *creds);
 /* Whether their user owns the open file, or everyone may read it. */
 bool pv_creds_mode_allows(const struct pv_creds *creds, int fd);
 
-/* Holds a thread's own rights while it has another's. Its release gives them back. */
+/* A thread's own credentials, while it uses another's. Releasing this restores them. */
 struct pv_creds_saved {
     bool is_open;
     struct pv_creds own;
     uint64_t capabilities;
 };
 
-/* For the calling thread alone, which is also without its other capabilities meanwhile. It fails
- * for another user's without CAP_SETUID and CAP_SETGID, and then nothing has changed. */
+/* Switches the calling thread alone to `creds`, and drops its other capabilities until `saved` is
+ * released. For another user this takes CAP_SETUID and CAP_SETGID. On failure nothing has
+ * changed. */
 PV_MUST_CHECK bool pv_creds_override(struct pv_creds_saved *saved, const struct pv_creds *creds);
 void pv_creds_saved_release(struct pv_creds_saved *saved);

@@ -8,7 +8,7 @@
 #include "base/timed_io.h"
 #include "target/fs/file_system.h"
 
-/* So that a slow network can answer each in time. */
+/* The size of one timed read, small enough that a slow network can deliver it in time. */
 #define TIMED_READ_LIMIT ((size_t)256 << 10)
 
 struct pv_file pv_file_open_found(int found)
@@ -20,7 +20,7 @@ struct pv_file pv_file_open_found(int found)
     if (system == PV_FILE_SYSTEM_KERNEL)
         return file;
     PV_AUTO_FREE char *path = pv_sprintf("/proc/self/fd/%d", found);
-    /* A lease would make it wait. */
+    /* Without O_NONBLOCK, open() would wait for a lease to be broken. */
     file.fd = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
     file.is_open = file.fd >= 0;
     file.is_network = system == PV_FILE_SYSTEM_NETWORK;
@@ -120,8 +120,8 @@ static void *do_closing(void *fd)
     return NULL;
 }
 
-/* Closing waits for FUSE's server too. While that hangs no more of its files can be opened, so
- * these threads are no more than the files that were open. */
+/* close() also waits for a FUSE server, so it gets a thread. While the server hangs no more of its
+ * files can be opened, which bounds the number of these threads. */
 void pv_file_release(struct pv_file *file)
 {
     struct pv_file taken = pv_file_take(file);

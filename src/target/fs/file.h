@@ -1,5 +1,7 @@
-/* An open regular file that someone else controls. No call waits long for a file system that has
- * stopped answering: it fails instead. Two threads may read one file at once. */
+/* An open regular file that a target or another user controls.
+ *
+ * On a network or FUSE file system every call goes through base/timed_io.h, so it fails rather than
+ * hangs. The struct owns its descriptor. Two threads may read one file at once. */
 #pragma once
 
 #include <stdbool.h>
@@ -16,16 +18,17 @@ struct pv_file {
     struct stat stat; /* when it was opened */
 };
 
-/* Opens what an O_PATH descriptor stands for, if that is a regular file and not one of the kernel's
- * own. This is the call that can hang: see target/fs/files.h for those that do not. */
+/* Reopens an O_PATH descriptor for reading, if it is a regular file and not on a pseudo file system
+ * such as /proc. This call alone can hang, so use target/fs/files.h instead. */
 struct pv_file pv_file_open_found(int found);
 
+/* Duplicates the descriptor. The result is no file if that fails. */
 struct pv_file pv_file_copy(const struct pv_file *file);
 
 /* Returns how much was read, which is 0 at the end and on failure. */
 size_t pv_file_read(const struct pv_file *file, uint64_t offset, void *out, size_t size);
 
-/* As it is now. */
+/* Calls fstat() again. */
 PV_MUST_CHECK bool pv_file_stat(const struct pv_file *file, struct stat *info);
 
 /* Moves a file out of a scope-bound variable. */

@@ -5,7 +5,7 @@
 
 #include "base/scope.h"
 
-/* Those with a number are not in every version of linux/magic.h. */
+/* Magic numbers are spelled out where older versions of linux/magic.h lack them. */
 static const struct {
     const char *name; /* how the type starts, as with nfs4 and fuse.sshfs */
     uint32_t magic;
@@ -35,7 +35,7 @@ static const struct {
 enum pv_file_system pv_file_system_of(int fd)
 {
     struct statfs system;
-    /* Only a server refuses to say. */
+    /* Only a network file system makes this fail. */
     if (fstatfs(fd, &system) != 0)
         return PV_FILE_SYSTEM_NETWORK;
     for (size_t i = 0; i < PV_COUNT(known); i++)

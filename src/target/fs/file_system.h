@@ -1,18 +1,19 @@
-/* The kinds of file system that need care. */
+/* Classifies file systems: those that can hang, and those whose files must not be read. */
 #pragma once
 
 #include "base/cursor.h"
 
 enum pv_file_system {
     PV_FILE_SYSTEM_LOCAL,
-    /* Is served by another machine or a program, and so can hang. */
+    /* NFS, FUSE and others that another machine or a program serves. Any call can hang. */
     PV_FILE_SYSTEM_NETWORK,
-    /* Its files can show what pitviper alone may see, or change by being read. */
+    /* Pseudo file systems such as /proc. Their files can reveal what only pitviper may see, and
+     * reading them can have side effects. */
     PV_FILE_SYSTEM_KERNEL,
 };
 
-/* That of an open file. Asking can hang, if it is a slow one. */
+/* Classifies an open file by fstatfs(), which can itself hang on a network file system. */
 enum pv_file_system pv_file_system_of(int fd);
 
-/* By its type in /proc/PID/mountinfo. */
+/* Classifies a type name from /proc/PID/mountinfo. */
 enum pv_file_system pv_file_system_named(struct pv_cursor type);

@@ -55,7 +55,7 @@ enum action {
     COUNT,
 };
 
-/* It owns all that it has, as timed I/O's job must. */
+/* The job for timed I/O, so it owns everything that it points to. */
 struct search {
     int root;
     PV_ARRAY(char *) paths;
@@ -179,7 +179,7 @@ const char *pv_files_path_inside(struct pv_process *process, const char *path)
     return is_below ? path + length : path;
 }
 
-/* A link of /proc that leads straight to a file which the process has mapped. */
+/* A magic link in /proc, which leads straight to a file that the process has mapped. */
 struct magic_link {
     char link[64];
     struct pv_file file;

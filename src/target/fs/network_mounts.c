@@ -12,8 +12,8 @@
 #define MOUNTINFO_LIMIT ((size_t)8 << 20)
 
 enum {
-    DEVICE_LIMIT = 256,    /* that a process has mapped files of; each has the mounts read again */
-    PAGE_LIMIT = 16 << 10, /* that are remembered; then it starts anew */
+    DEVICE_LIMIT = 256,    /* in one process; each new one has mountinfo read again */
+    PAGE_LIMIT = 16 << 10, /* in `pages_read`, which is then emptied */
 };
 
 struct range {
@@ -23,9 +23,9 @@ struct range {
 
 struct pv_network_mounts {
     bool has_mounts;
-    struct pv_map devices;         /* those that were met, with whether each is slow */
+    struct pv_map devices;         /* each that was seen, to whether it is a network mount */
     PV_ARRAY(struct range) ranges; /* in order of address */
-    struct pv_map pages_read;      /* they are in memory, and nearly always stay there */
+    struct pv_map pages_read;      /* so resident, and nearly always still so */
 };
 
 /* A line is: ID PARENT MAJOR:MINOR ROOT PLACE OPTIONS... - TYPE SOURCE OPTIONS */
@@ -79,7 +79,8 @@ bool pv_network_mounts_has_device(const struct pv_process *process, uint64_t dev
     return known && *known;
 }
 
-/* A disk has a major number, so most processes' mounts need never be read. */
+/* True if the device is new. Network file systems have major number 0 and disks do not, so most
+ * processes' mountinfo is never read. */
 static bool add_device(struct pv_process *process, uint64_t device)
 {
     if (device == 0 || major(device) != 0)
@@ -108,8 +109,8 @@ void pv_network_mounts_note_mappings(struct pv_process *process, const struct pv
                     (struct range){mapping->start, mapping->end, mapping->device});
 }
 
-/* The range of the piece's first page that has not been read, or NULL. `notes` has them count as
- * read from now on. */
+/* The range that holds the piece's first unread page, or NULL. With `marks_read`, it instead marks
+ * all those pages as read. */
 static const struct range *find_unread_page(struct pv_network_mounts *network_mounts,
                                             struct iovec piece, bool marks_read)
 {
@@ -146,7 +147,7 @@ static void do_prefault(void *job)
     prefault->piece.iov_len = got < 0 ? 0 : (size_t)got;
 }
 
-/* Brings its pages into memory. */
+/* Faults the piece's pages in through timed I/O. False on a timeout. */
 static bool can_be_read(struct pv_process *process, struct iovec piece)
 {
     const struct range *range = find_unread_page(process->network_mounts, piece, false);

@@ -7,13 +7,14 @@
 
 struct pv_zip;
 
-/* Takes the file, and lists its members. NULL if it is no archive. */
+/* Takes ownership of the file, and indexes its members. NULL if it is not a zip archive. */
 struct pv_zip *pv_zip_open(struct pv_file file);
 
-/* Chooses a member, and gives the size that the archive claims for it. 0 if there is none. */
+/* Selects a member for pv_zip_read(), and returns its declared size. 0 if there is no such
+ * member. */
 uint64_t pv_zip_find(struct pv_zip *zip, const char *name);
 
-/* Unpacks the chosen member. False unless it has that size, and its checksum holds. */
+/* Decompresses the selected member. False unless it has exactly this size and its CRC matches. */
 PV_MUST_CHECK bool pv_zip_read(struct pv_zip *zip, void *out, size_t size);
 
 /* Accepts NULL. */

@@ -38,7 +38,7 @@ size_t pv_mappings_path_length(struct pv_cursor path)
     return length - (has_suffix ? suffix_length : 0);
 }
 
-/* Ends the path where it stands in the file's text. */
+/* Points `mapping->path` into the file's text, and writes a NUL after it there. */
 static void take_path(struct pv_text *file, struct pv_cursor path, struct pv_mapping *mapping)
 {
     pv_cursor_skip_blanks(&path);

@@ -1,4 +1,4 @@
-/* What is mapped where in a process, and the files behind the mappings. */
+/* A process's memory mappings, from /proc/PID/maps or from a core. */
 #pragma once
 
 #include "base/array.h"
@@ -27,7 +27,7 @@ PV_MUST_CHECK struct pv_error *pv_mappings_read(struct pv_mappings *mappings,
 /* Fills `list` from the text in `file`, which it changes. Malformed lines are left out. */
 void pv_mappings_parse(struct pv_mappings *mappings);
 
-/* Less the " (deleted)" that the kernel may have added. */
+/* The length of the path without the " (deleted)" that the kernel may have appended. */
 size_t pv_mappings_path_length(struct pv_cursor path);
 
 /* NULL if nothing is mapped there. */

@@ -1,4 +1,5 @@
-/* Reads a process's memory. It is never written. Failures leave the cause in errno. */
+/* Reads the memory of a live process or of a core. Nothing here writes to it. A failure leaves its
+ * cause in errno: EFAULT for an unmapped address, ESRCH once the process has ended. */
 #pragma once
 
 #include <stdbool.h>
@@ -19,6 +20,7 @@ size_t pv_memory_read_some(struct pv_process *process, pv_address address, void 
 /* The pointer stored at `address`, or 0 if it cannot be read. */
 pv_address pv_memory_pointer(struct pv_process *process, pv_address address);
 
+/* One range of a scattered read. */
 struct pv_piece {
     pv_address address;
     size_t size;
@@ -26,5 +28,6 @@ struct pv_piece {
     size_t copied; /* the result: a piece ends early at a page that is not mapped */
 };
 
-/* Reads the pieces in order, in one system call if all are there. A hole costs only its piece. */
+/* Reads the pieces in order, with one system call if all are mapped. An unmapped page ends only its
+ * own piece. */
 void pv_memory_read_pieces(struct pv_process *process, struct pv_piece *pieces, size_t count);

@@ -15,5 +15,5 @@ struct pv_memory_access {
 ssize_t pv_memory_access_read(struct pv_memory_access *access, int task_dir, pid_t tid,
                               const struct iovec *local, const struct iovec *remote, size_t count);
 
-/* Also for when the thread or its program has changed, as the file is bound to both. */
+/* Call it also after an exec or a change of `tid`, as an open /proc/PID/mem is bound to both. */
 void pv_memory_access_release(struct pv_memory_access *access);

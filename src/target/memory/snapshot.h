@@ -1,8 +1,10 @@
-/* Copies scattered memory in one system call, by remembering what was needed before.
+/* Copies the scattered memory that a stack walk needs in one system call, by predicting it from
+ * earlier walks.
  *
- * A call costs as much as three more ranges within it, or as 12 KB more of bytes. So a reader keeps
- * a prefetch set of what it has lately read. A snapshot copies all of that at once, and fetches
- * only what is new. */
+ * One process_vm_readv() costs as much as three more ranges within a call, or as 12 KB more of
+ * data. So each thread has a prefetch set of the ranges that were lately read. Taking a snapshot
+ * copies them all at once. A read that misses the copy goes to the live process, and adds its range
+ * to the set. */
 #pragma once
 
 #include "base/array.h"
@@ -18,12 +20,12 @@ struct pv_extent {
 /* All zeros is empty. */
 struct pv_prefetch_set {
     PV_ARRAY(struct pv_extent) extents; /* in order of address */
-    size_t last; /* the one last added to, which the next read tends to be in too */
+    size_t last; /* index of the latest hit, which the next read often repeats */
 };
 
-/* A prefetch set is bounded, and ignores pages past that bound. */
+/* The set holds a bounded number of pages, and ignores further ones. */
 void pv_prefetch_set_add(struct pv_prefetch_set *prefetch, pv_address address, size_t size);
-/* Counts all of it as just read. */
+/* Marks every range as just read, which postpones its expiry. */
 void pv_prefetch_set_renew(struct pv_prefetch_set *prefetch);
 void pv_prefetch_set_clear(struct pv_prefetch_set *prefetch);
 void pv_prefetch_set_release(struct pv_prefetch_set *prefetch);
@@ -36,13 +38,13 @@ struct pv_snapshot {
     struct pv_prefetch_set *prefetch;
     PV_ARRAY(struct pv_piece) pieces; /* in order of address */
     PV_ARRAY(uint8_t) bytes;
-    pv_address fetched[PV_SNAPSHOT_FETCHED_PAGES]; /* pages that were read late, by page number */
+    pv_address fetched[PV_SNAPSHOT_FETCHED_PAGES]; /* a direct-mapped cache for misses */
     uint8_t *fetched_bytes;
-    size_t late_reads; /* since it was taken */
+    size_t late_reads; /* misses since it was taken; these saw newer memory */
 };
 
-/* Copies the prefetch set, which must outlive the reads that follow. Pages of it that have gone
- * unread for a while are forgotten. */
+/* Copies the ranges of `prefetch`, which must outlive the reads that follow. Pages that have gone
+ * unread for a number of snapshots are dropped from it. */
 void pv_snapshot_take(struct pv_snapshot *snapshot, struct pv_process *process,
                       struct pv_prefetch_set *prefetch);
 

@@ -74,7 +74,8 @@ uint64_t pv_validated_word(struct pv_validated_reader *reader, pv_address addres
     return PV_VALIDATED_GET(reader, address, &word) ? word : 0;
 }
 
-/* Has the last piece cover the read, or adds one. `again.count` is the size of them all. */
+/* Extends the last piece to cover the read, or adds a piece. `again.count` is the total size of the
+ * pieces. */
 static void cover(struct pv_validated_reader *reader, struct pv_logged_read *logged)
 {
     struct pv_piece *last =

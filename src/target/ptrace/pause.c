@@ -28,7 +28,8 @@ static enum pv_pause_state check(struct pv_pause *pause)
     return PV_PAUSE_NONE;
 }
 
-/* After some time the id may be that of such a thread, which was never seized. */
+/* For a thread that was seized a while ago. After an exec, its id may belong to a thread that was
+ * never seized. */
 static enum pv_pause_state check_again(struct pv_pause *pause)
 {
     enum pv_pause_state state = check(pause);
@@ -111,7 +112,7 @@ void pv_pause_release(struct pv_pause *pause)
     if (pause->state == PV_PAUSE_PENDING)
         pause->state = check_again(pause);
     if (pause->state == PV_PAUSE_STOPPED) {
-        /* This fails only if the thread is being killed; it then has to be collected. */
+        /* This fails only if the thread is being killed, and then it has to be reaped. */
         if (ptrace(PTRACE_DETACH, pause->tracee.tid, NULL, (void *)(intptr_t)pause->signal) != 0)
             pause->state = PV_PAUSE_PENDING;
     }

@@ -1,22 +1,24 @@
-/* Stops one thread with ptrace, so that its registers can be read.
+/* Stops one thread briefly with ptrace, so that its registers and stack can be read.
  *
- * That makes a signal pending, on which a system call in progress may return early.
- * The thread is seized and released at each pause: one that stayed seized would get EINTR from
- * signals that it ignores. If pitviper dies, the kernel releases it. */
+ * Stopping makes a signal pending, which can make a system call in progress return early. The
+ * thread is seized and detached at each pause, because a thread that stayed seized would get EINTR
+ * from signals that it ignores. If pitviper dies, the kernel detaches it. ptrace ties a tracee to
+ * one thread, so all calls must come from the same one. */
 #pragma once
 
 #include "target/ptrace/seize.h"
 #include "target/threads.h"
 
-/* What outlasts a pause. All zeros is ready for use. */
+/* State that lasts from one pause to the next. All zeros is ready for use. */
 struct pv_pauser {
-    /* Threads that were told to stop and have not yet, for want of a CPU or because they are deep
-     * in the kernel. ptrace cannot let go of a thread before it stops. */
+    /* Stragglers are threads that were interrupted but have not stopped yet, because they are
+     * waiting for a CPU or are deep in the kernel. ptrace cannot detach a thread before it
+     * stops. */
     struct pv_tracees stragglers;
 };
 
 enum pv_pause_state {
-    PV_PAUSE_NONE,    /* refused: it has a tracer already, ptrace is barred, or it has ended */
+    PV_PAUSE_NONE,    /* it has another tracer, ptrace is forbidden, or it has ended */
     PV_PAUSE_PENDING, /* it will stop before it runs any more of its own code */
     PV_PAUSE_STOPPED,
 };
@@ -25,18 +27,18 @@ struct pv_pause {
     struct pv_pauser *pauser;
     struct pv_tracee tracee;
     enum pv_pause_state state;
-    int signal;                      /* that it stopped to receive, and is still owed */
+    int signal;                      /* that it was about to receive; delivered on detach */
     struct pv_syscall_state syscall; /* where it stopped, once it has; else `pc` is 0 */
 };
 
-/* Never waits. */
+/* Seizes and interrupts the thread, without waiting for it to stop. */
 enum pv_pause_state pv_pause_begin(struct pv_pause *pause, struct pv_pauser *pauser, pid_t pid,
                                    pid_t tid);
 
 /* Spins for as long as a thread that is on a CPU takes to stop. */
 enum pv_pause_state pv_pause_await(struct pv_pause *pause);
 
-/* Ends a pending pause for now, to be taken up by the next pv_pause_begin() on its thread. */
+/* Leaves a pending thread seized, so that the next pv_pause_begin() on it continues this pause. */
 void pv_pause_defer(struct pv_pause *pause);
 
 bool pv_pauser_has_deferred(const struct pv_pauser *pauser, pid_t tid);
@@ -44,23 +46,25 @@ bool pv_pauser_has_deferred(const struct pv_pauser *pauser, pid_t tid);
 /* Whether the thread of a deferred pause has stopped or ended by now. */
 bool pv_pause_has_stopped(pid_t pid, pid_t tid);
 
-/* Sleeps until some thread may have. False if `deadline` came first. SIGCHLD must be blocked. */
+/* Sleeps until SIGCHLD says that some tracee may have stopped. False if `deadline` came first.
+ * SIGCHLD must be blocked. */
 bool pv_pause_await_any_stop(int64_t deadline);
 
 /* Whether the thread is a straggler, which looks asleep once it has stopped. */
 bool pv_pauser_holds(const struct pv_pauser *pauser, pid_t tid);
 
-/* Gives up the pauses that are still deferred. */
+/* Cancels the deferred pauses. Their threads are detached as soon as they stop. */
 void pv_pauser_abandon(struct pv_pauser *pauser);
 
-/* Lets the thread run on. Safe to repeat. */
+/* Detaches the thread, or makes it a straggler if it has not stopped yet. Safe to repeat. */
 void pv_pause_release(struct pv_pause *pause);
 
-/* Lets go of the stragglers that have stopped by now; SIGCHLD tells when one has. */
+/* Detaches the stragglers that have stopped, except deferred ones. Call it on SIGCHLD. */
 void pv_pauser_detach_stopped(struct pv_pauser *pauser);
 
-/* The same, but waits briefly for the others, as pitviper is about to stop watching. */
+/* Cancels deferred pauses, and waits briefly to detach every straggler. For the end of a
+ * recording. */
 void pv_pauser_drain(struct pv_pauser *pauser);
 
-/* Drains. Any straggler that is left is let go when pitviper exits. */
+/* Drains and frees. The kernel detaches any remaining straggler when pitviper exits. */
 void pv_pauser_release(struct pv_pauser *pauser);

@@ -19,7 +19,8 @@ static bool peek(pid_t tid, siginfo_t *event)
     return waitid(P_PID, (id_t)tid, event, WEXITED | WNOHANG | WNOWAIT | __WALL) == 0;
 }
 
-/* gVisor's waitid() gets both wrong, so the tracee is asked. */
+/* gVisor's waitid() misreports both the kind of event and the signal, so PTRACE_GETSIGINFO is
+ * asked. */
 bool pv_seize_is_stop(const siginfo_t *event, int *signal)
 {
     siginfo_t stop;
@@ -47,8 +48,9 @@ static void reap_ended_threads(int number)
     errno = saved;
 }
 
-/* Seizing waits for any exec in the process to finish, and exec waits for the process's other
- * threads to be collected. So while some are tracees, collecting has to go on during the call. */
+/* PTRACE_SEIZE waits for any exec in the process to finish, and exec waits for the process's other
+ * threads to be reaped. If some are our tracees that would deadlock, so a SIGCHLD handler reaps
+ * them during the call. */
 static bool seize_beside_others(pid_t tid, const struct pv_tracees *others)
 {
     sigset_t child;

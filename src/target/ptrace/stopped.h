@@ -1,4 +1,5 @@
-/* The registers of a thread that is in a ptrace stop. Each CPU has a file that implements this. */
+/* Reads the registers of a thread in a ptrace stop, and restarts a system call that the stop
+ * interrupted. Each CPU has a file that implements this. */
 #pragma once
 
 #include <sys/types.h>
@@ -10,16 +11,18 @@
 
 struct pv_registers pv_stopped_registers_from(const struct user_regs_struct *saved);
 
-/* `descriptor` is the thread pointer, which lies at libc's block for the thread. */
+/* The thread pointer (fs_base or TPIDR_EL0) locates the thread's pthread_t. False if the thread has
+ * gone. */
 bool pv_stopped_read_registers(pid_t tid, struct pv_registers *registers,
                                pv_address *thread_pointer);
 
-/* Whether registers that were read at an earlier stop hold for a thread that now sleeps in `call`.
- */
+/* Whether registers from an earlier stop are still right for a thread that now sleeps in `call`, so
+ * that it need not be stopped again. */
 bool pv_stopped_was_in_call(const struct pv_registers *registers,
                             const struct pv_syscall_state *call);
 
-/* If the stop made a system call fail with EINTR, has the kernel run that call again instead,
- * unless a signal handler runs first. The registers for that are all that pitviper ever writes.
- * Also tells where the thread stopped, by which its time is classed. That takes all registers. */
+/* If the stop made a system call fail with EINTR, makes the kernel restart that call instead,
+ * unless a signal handler runs first. These registers are the only state of a target that pitviper
+ * writes. It has to read all the registers anyway, so it also sets `state` to where the thread
+ * stopped. */
 void pv_stopped_restart_syscall(pid_t tid, struct pv_syscall_state *state);

@@ -92,10 +92,10 @@ static bool is_for_signal(const siginfo_t *stop)
     return stop->si_code >> 8 != PTRACE_EVENT_STOP;
 }
 
-/* The kernel still has it, and from Linux 5.3 tells it in a stop for seccomp. It goes by the stop's
- * own description, which a tracer may change, and which only a signal's handler would ever see.
- * Setting the call's number to have /proc show it would not do: recent kernels then overwrite it.
- */
+/* The kernel still has the first argument, and from Linux 5.3 PTRACE_GET_SYSCALL_INFO reports it,
+ * but only in a seccomp stop. It tells the kind of stop by the siginfo, which a tracer may change
+ * and which only a signal handler would ever see. Setting the call's number so that /proc shows it
+ * would not do: recent kernels then overwrite the argument. */
 static void recover_first_argument(pid_t tid, const siginfo_t *stop, struct pv_syscall_state *call)
 {
     siginfo_t for_seccomp = *stop;

@@ -1,4 +1,5 @@
-/* Tells what a thread that is blocked in a system call is waiting for. */
+/* Describes the system call in which a thread is blocked, and the file or socket that it is waiting
+ * on. */
 #pragma once
 
 #include "target/threads.h"
@@ -10,6 +11,7 @@ void pv_blocked_name(const struct pv_syscall_state *call, struct pv_text *text);
 void pv_blocked_object(struct pv_process *process, const struct pv_syscall_state *call,
                        struct pv_text *text);
 
-/* Whether the thread can be stopped and continued without the program noticing. */
+/* Whether a ptrace stop would go unnoticed: the call restarts by itself, with its timeout
+ * intact. */
 bool pv_blocked_is_safe_to_stop(struct pv_process *process, const struct pv_thread *thread,
                                 const struct pv_syscall_state *call);

@@ -1,4 +1,4 @@
-/* Looks a socket up in the tables of a process's network namespace. */
+/* Describes a socket by its inode, from /proc/PID/net/{tcp,udp,unix} and their IPv6 forms. */
 #pragma once
 
 #include "target/process.h"

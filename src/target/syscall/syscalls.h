@@ -1,10 +1,11 @@
-/* The system calls in which a thread can block. */
+/* A table of the system calls in which a thread can block: their names, what they wait on, and how
+ * they react to a ptrace stop. */
 #pragma once
 
 #include <stdbool.h>
 #include <stdint.h>
 
-/* Stands for an argument whose register the call's result has taken. */
+/* Marks an argument whose register was overwritten by the call's result, as x0 is on aarch64. */
 #define PV_SYSCALL_ARGUMENT_LOST UINT64_MAX
 
 enum pv_syscall_object {
@@ -17,9 +18,9 @@ enum pv_syscall_object {
 /* What becomes of a blocked call if its thread is stopped and continued (signal(7)). */
 enum pv_syscall_restart {
     PV_SYSCALL_DISTURBED,      /* it may fail, or return early with part of its work done */
-    PV_SYSCALL_REPEATABLE,     /* the same, but if it fails with EINTR it has done nothing */
-    PV_SYSCALL_RESUMES,        /* unnoticed, its timeout included */
-    PV_SYSCALL_RESUMES_ON_FILE /* the same, unless it is on a socket, where it is repeatable */
+    PV_SYSCALL_REPEATABLE,     /* the same, but after EINTR it can be run again */
+    PV_SYSCALL_RESUMES,        /* it restarts by itself, with its timeout intact */
+    PV_SYSCALL_RESUMES_ON_FILE /* RESUMES, except on a socket: REPEATABLE */
 };
 
 struct pv_syscall {

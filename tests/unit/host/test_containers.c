@@ -30,7 +30,7 @@ static void host_init(struct host *host)
 {
     *host = (struct host){.root = "/tmp/pitviper-XXXXXX"};
     ck_assert_ptr_null(pv_containers_open(&host->containers, mkdtemp(host->root)));
-    /* A user's files are read with that user's rights. */
+    /* A user's files are read with that user's credentials. */
     umask(022);
     chmod(host->root, 0755);
 }

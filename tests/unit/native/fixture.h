@@ -7,7 +7,7 @@
 
 #define FIXTURE(name) (NATIVE_FIXTURES "/" name)
 
-/* Everything that unwinding and naming need for one process. */
+/* Everything that unwinding and symbolizing need for one process. */
 struct observer {
     struct pv_process *process;
     struct pv_modules *modules;

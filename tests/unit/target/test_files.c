@@ -39,14 +39,14 @@ UNIT_TEST(test_borrowed_rights_are_given_back)
     PV_AUTO_PTR(pv_process) process = NULL;
     ck_assert_ptr_null(pv_process_open(getpid(), &process));
     PV_AUTO(pv_creds) before = {0}, during = {0}, after = {0}, nobody = pv_creds_of_nobody();
-    struct pv_creds_saved loan;
+    struct pv_creds_saved saved;
     ck_assert(pv_creds_read(process, &before));
-    bool is_borrowed = pv_creds_override(&loan, &nobody);
+    bool is_overridden = pv_creds_override(&saved, &nobody);
     bool is_read = pv_creds_read(process, &during);
-    pv_creds_saved_release(&loan);
+    pv_creds_saved_release(&saved);
     ck_assert(is_read && pv_creds_read(process, &after));
-    ck_assert_uint_eq(during.uid, is_borrowed ? nobody.uid : before.uid);
-    ck_assert_uint_eq(during.overrides, is_borrowed ? 0 : before.overrides);
+    ck_assert_uint_eq(during.uid, is_overridden ? nobody.uid : before.uid);
+    ck_assert_uint_eq(during.overrides, is_overridden ? 0 : before.overrides);
     ck_assert(after.uid == before.uid && after.gid == before.gid);
     ck_assert(after.overrides == before.overrides && after.groups.count == before.groups.count);
 }

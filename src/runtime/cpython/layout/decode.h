@@ -1,7 +1,7 @@
-/* Picks a thread state or a frame out of a copy of its bytes, by a layout.
+/* Decodes a PyThreadState or a frame from a copy of its bytes, by the offsets in a layout.
  *
- * This is the part of the walker that user space and a BPF program can share, so it needs no libc,
- * and checks every offset against the size of its copy. */
+ * The stack walker in user space and the BPF program both compile this, so it needs no libc, and it
+ * checks every offset against the size of its copy. */
 #pragma once
 
 #include "runtime/cpython/layout/layout.h"
@@ -9,8 +9,9 @@
 #define PV_DECODER static inline __attribute__((always_inline))
 
 #ifdef __bpf__
-/* The verifier must see the very register checked that is then used, and a copy of unknown
- * alignment would go a byte at a time. */
+/* PV_FIELD_PIN keeps the offset in one register, as the verifier must see the bounds check on the
+ * register that is then used. PV_FIELD_LOAD avoids memcpy(), which for unknown alignment goes a
+ * byte at a time. */
 #define PV_FIELD_PIN(offset) __asm__("" : "+r"(offset))
 #define PV_FIELD_LOAD(value, bytes) ((value) = *(const __typeof__(value) *)(bytes))
 #else
@@ -47,10 +48,10 @@ struct pv_frame_bytes {
 struct pv_python_state {
     __u64 address;
     __u64 next, interpreter, pthread, id;
-    __u64 frame; /* 0 if it has none; if the layout's cframe holds it, the caller follows that */
+    __u64 frame;      /* 0 if none; with cframe.holds_frame, the _PyCFrame to follow */
     __u64 base_frame; /* where its chain of frames ends, if not at 0 */
     __u64 cframe, chunk, top;
-    __u32 birth_tid;   /* stale after a fork() made from C */
+    __u32 birth_tid;   /* native_thread_id; stale after a fork() made from C */
     __u32 is_attached; /* only if the layout has thread.status */
 };
 
@@ -75,9 +76,10 @@ PV_DECODER void pv_decode_state(const struct pv_layout *layout, const struct pv_
         layout->thread.status && (status & layout->thread.attached_mask) == layout->thread.attached;
 }
 
-/* For an attached state in which no frame was found. The eval loop may publish its _PyCFrame before
- * it fills that in, and what an earlier call left there can read as no frames. A thread truly has
- * none only if nothing lies between it and its root _PyCFrame, but perhaps a greenlet's own. */
+/* Whether an attached state in which no frame was found does have frames. The eval loop may publish
+ * its _PyCFrame before it fills that in, and stale bytes there can read as "no frames". A thread
+ * truly has none only if no other _PyCFrame, except perhaps a greenlet's, lies between the current
+ * one and its root. */
 PV_DECODER int pv_hides_frames(const struct pv_layout *layout, __u64 state, __u64 cframe,
                                pv_word_reader *read, void *context)
 {
@@ -89,18 +91,20 @@ PV_DECODER int pv_hides_frames(const struct pv_layout *layout, __u64 state, __u6
            (before != root && read(context, before + layout->cframe.previous) != root);
 }
 
-/* Where a _PyCFrame holds a frame, an entry frame belongs to the one whose predecessor holds the
- * frame's caller. That is the next one, unless a call of the eval loop has published its own and
- * not yet filled it in. A generator that passes on a throw() is linked without having any. */
+/* How many _PyCFrames to try when matching an entry frame to its call of the eval loop. The right
+ * one is that whose `previous` holds the frame's caller. It is usually the next one, unless a call
+ * has published its own and not yet filled it in. A generator that passes on a throw() is linked
+ * without any. */
 enum {
     PV_CFRAME_CANDIDATES = 2
 };
 
+/* Where a frame's memory is, which from 3.11 its `owner` field tells. */
 enum pv_frame_home {
     PV_HOME_HEAP,      /* an object of its own, as all are before 3.11 */
     PV_HOME_CHUNK,     /* the thread's data stack */
     PV_HOME_GENERATOR, /* inside a generator or coroutine */
-    PV_HOME_SHIM,      /* the native stack: no frame of Python's, but the mark of a call from C */
+    PV_HOME_SHIM,      /* an entry frame on the C stack, which marks a call from C */
     /* Only pv_decode_c_frame() gives these, from 3.11. */
     PV_HOME_OBJECT,          /* inside an object of PyFrame_New()'s */
     PV_HOME_EXTENDED_OBJECT, /* inside one of Nuitka's */
@@ -112,15 +116,16 @@ struct pv_python_frame {
     __u64 previous, code;
     __u64 instruction; /* a pointer if the layout has code.bytecode, else a signed byte offset */
     __u32 copy_index;
-    __s32 line;       /* if the C code that runs it tells that, in place of `instruction`; else 0 */
-    __u8 is_run_by_c; /* and not by the eval loop, so it has no variables either */
+    __s32 line;       /* f_lineno, for a frame that C code runs; else 0 */
+    __u8 is_run_by_c; /* as Nuitka's are; it has no variables to read */
     __u8 home;        /* enum pv_frame_home */
-    __u8 is_shown;    /* in user space: it is in the stack that was made of its chain */
-    __u8 is_entry;    /* if it says so itself; one whose previous frame is a shim is an entry too */
+    __u8 is_shown;    /* user space only: it was included in the sample's stack */
+    __u8 is_entry;    /* by its own flag; one that follows a shim is an entry too */
 };
 
-/* The root was called from C, or linked by it. A generator is the top frame for an instant before
- * it is linked to its caller, and looks like a root then. */
+/* Whether a frame only looks like the root. A true root was called or linked from C. A generator is
+ * the top frame for an instant before it is linked to its caller, and has no previous frame
+ * then. */
 PV_DECODER int pv_is_false_root(const struct pv_python_frame *frame)
 {
     return !frame->previous && !frame->is_entry && !frame->is_run_by_c &&

@@ -1,20 +1,21 @@
-/* Where one CPython version keeps the things that only user space reads: values and tasks.
+/* The offsets that one CPython version uses for objects, local variables and asyncio tasks.
  *
- * It goes on from layout.h, by the same rules, and is apart so that the probe need not carry it. */
+ * It continues layout.h and follows its conventions. It is a separate table because only user space
+ * needs it, and not the BPF program. */
 #pragma once
 
 #include <stdint.h>
 
 struct pv_heap_layout {
     struct {
-        uint32_t body;                      /* what follows an object's header */
-        uint32_t local_count, shared_count; /* optional: the references, if free-threaded */
+        uint32_t body;                      /* sizeof(PyObject): the first field of its own */
+        uint32_t local_count, shared_count; /* optional: ob_ref_local and ob_ref_shared */
         uint32_t base_type;                 /* in a type */
     } any;
 
     struct {
         uint32_t digits;
-        uint32_t tag_bits; /* optional: the size is shifted by this, and is no longer signed */
+        uint32_t tag_bits; /* optional: the low bits of lv_tag, which hold the sign */
     } integer;
 
     struct {
@@ -43,9 +44,9 @@ struct pv_heap_layout {
         uint32_t flags, positional_count;
         uint32_t keyword_count; /* optional */
         uint32_t names;
-        uint32_t kinds; /* optional: without it, cells have names of their own */
+        uint32_t kinds; /* optional: co_localspluskinds; else the next two */
         uint32_t cell_names, free_names;
-        uint32_t slots; /* optional: in a frame object. Other frames end with them. */
+        uint32_t slots; /* optional: f_localsplus; else they follow the frame */
     } variables;
 
     /* The rest are 0 before 3.8. */
@@ -57,12 +58,12 @@ struct pv_heap_layout {
     /* Coroutines are laid out alike. */
     struct {
         uint32_t frame; /* a pointer if frames are objects */
-        /* In the frame, each optional: its stack ends so many words after that pointer, or else
-         * after its own end. */
+        /* The top of the value stack is `stack_index` words past `stack_pointer`, or past the end
+         * of the frame if that is absent. Both are optional offsets in the frame. */
         uint32_t stack_pointer, stack_index;
-        uint32_t awaited_depth; /* in words from that end */
-        /* Optional: so many states before `executing` mean that it awaits something. Otherwise
-         * its next instruction tells. */
+        uint32_t awaited_depth; /* of the awaited object, in words below the top */
+        /* Optional: how many frame states just before `executing` mean "suspended in an await".
+         * Without it, the next instruction tells. */
         uint32_t delegating_states;
         uint32_t bytecode, yield_from; /* optional: in a code object, and the opcode */
     } generator;
@@ -74,7 +75,7 @@ struct pv_heap_layout {
     struct {
         const char *registry; /* the WeakSet in asyncio.tasks */
         uint32_t gap;         /* between a future's fields and those of a task */
-        uint32_t is_linked;   /* tasks in C are kept in lists instead */
+        uint32_t is_linked;   /* C tasks are in linked lists instead */
     } task;
 
     struct {

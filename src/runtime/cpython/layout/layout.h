@@ -1,8 +1,9 @@
-/* Where one CPython version keeps things.
+/* The struct offsets and constants that the stack walker needs, for one CPython version.
  *
  * Fields are byte offsets unless they say otherwise. One marked "optional" is 0 where the version
- * lacks it, and code branches on that, never on the version. tools/layout prints each table from an
- * interpreter's own headers. This header needs no libc, so that a BPF program can include it. */
+ * lacks it, and code branches on that, never on the version number. tools/layout generates each
+ * table in versions/ from an interpreter's own headers. This header needs no libc, so that a BPF
+ * program can include it. */
 #pragma once
 
 #include <linux/types.h>
@@ -49,7 +50,8 @@ struct pv_layout {
         __u32 next, threads, modules;
     } interpreter;
 
-    /* It is found in one of three ways, or not at all where its parts are separate variables. */
+    /* The GIL is found in one of three ways, or not at all in a version where its parts are
+     * separate static variables. */
     struct {
         __u32 size;            /* optional */
         __u32 pointer;         /* optional: in the interpreter */
@@ -58,12 +60,13 @@ struct pv_layout {
     } gil;
 
     struct {
-        /* Its flag is at the sum of these in the interpreter, or in _PyRuntime; or else is the
-         * first variable that PyGC_Collect() reads. */
+        /* The `collecting` flag is at the sum of these two, in the interpreter or in _PyRuntime.
+         * Without them it is the first variable that PyGC_Collect() reads. */
         __u32 state, collecting; /* optional */
         __u32 is_per_interpreter;
         __u32 frame_distance; /* optional: from the flag to the frame that triggered it */
-        /* Without that, what finalizers.h reads of code, a frame, a weak reference and a type. */
+        /* Without that, the offsets that finalizers.h needs in a code object, a frame, a weak
+         * reference and a type. */
         __u32 name, argument_count, arguments, referent, base_type;
     } collector;
 
@@ -108,7 +111,7 @@ struct pv_layout {
         __u32 state, state_size, executing;
     } frame;
 
-    /* What tells of frames that C code has made and linked: see c_frames.h. */
+    /* For recognising frames that C code has made and linked: see c_frames.h. */
     struct {
         __u32 line; /* f_lineno */
         /* Optional, all together: without them a frame is its own object. */

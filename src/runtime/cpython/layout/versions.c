@@ -3,8 +3,8 @@
 #include <pthread.h>
 #include <stddef.h>
 
-/* All that differs between CPUs. On aarch64 musl's is smaller than glibc's, which only puts a few
- * more bytes in the range that is taken for the GIL. */
+/* The only part of the layouts that differs between CPUs. On aarch64 musl's mutex is smaller than
+ * glibc's, which only adds a few bytes to the range that is taken for the GIL. */
 #define MUTEX_SIZE sizeof(pthread_mutex_t)
 
 /* A field of the layout, and where _Py_DebugOffsets has its value. */

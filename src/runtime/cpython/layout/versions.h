@@ -1,4 +1,5 @@
-/* The table of layouts, one for each supported version. */
+/* Chooses the layout for a CPython version from the generated tables in versions/, and overlays the
+ * offsets that 3.13 and later publish in _Py_DebugOffsets. */
 #pragma once
 
 #include "base/cursor.h"

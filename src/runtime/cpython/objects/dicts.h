@@ -1,6 +1,7 @@
-/* Looks things up in CPython's dictionaries and in its instances' attributes.
+/* Looks up dict keys, module globals and instance attributes in a CPython process.
  *
- * The target runs on meanwhile, so any result may be missing. Each is an object, or 0. */
+ * Each lookup returns the address of an object, or 0. The target keeps running meanwhile, so a
+ * lookup can miss a key that is there. */
 #pragma once
 
 #include "runtime/cpython/detect/interpreter.h"
@@ -20,12 +21,12 @@ pv_address pv_python_attribute(const struct pv_python *python, pv_address object
 pv_address pv_python_attribute_slot(const struct pv_python *python, pv_address object,
                                     const char *name);
 
-/* Where a dictionary's entries lie. Those without a value are vacant. */
+/* Where a dict's entries are. An entry without a value is unused. */
 struct pv_python_table {
     pv_address entries;
     uint64_t count;
     size_t words;      /* in an entry: perhaps a hash, then a key and a value */
-    pv_address values; /* if they are kept apart from keys that instances share */
+    pv_address values; /* of a split dict, whose keys instances share; else 0 */
 };
 
 bool pv_python_find_table(const struct pv_python *python, pv_address dict,

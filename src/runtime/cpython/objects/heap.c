@@ -48,10 +48,11 @@ uint64_t pv_heap_references(struct pv_heap *heap, pv_address object)
     if (heap->layout->any.local_count) {
         uint32_t local = (uint32_t)pv_python_word(python, object + heap->layout->any.local_count);
         uint64_t shared = pv_python_word(python, object + heap->layout->any.shared_count);
-        /* The collector alone counts some references, so this is no upper bound. */
+        /* With deferred reference counting, these counts are no upper bound. */
         return local || shared >> SHARED_COUNT_SHIFT ? UINT32_MAX : 0;
     }
-    /* Allocators keep a pointer there. From 3.14 flags lie above the bits that one can have. */
+    /* In a freed block, the allocator keeps a free-list pointer where the count was. From 3.14 a
+     * live object may have flags there, but above the bits that a pointer uses. */
     uint64_t count = pv_python_word(python, object);
     bool is_pointer = count > UINT32_MAX && !(count >> ADDRESS_BITS) && count % sizeof(count) == 0;
     return is_pointer ? 0 : count;
@@ -99,7 +100,7 @@ bool pv_heap_add_name(struct pv_heap *heap, pv_address string, struct pv_text *t
     struct pv_python_contents contents;
     if (!pv_python_find_name(&heap->python, string, pv_cursor_over(copy, size), &contents))
         return false;
-    /* With its NUL, so that a longer successor does not match. */
+    /* The NUL is included, so that validation fails if a longer string takes its place. */
     size = PV_MIN(contents.size + PV_MAX(contents.width, 1U), sizeof(copy));
     if (!pv_validated_read(&heap->reader, contents.address, copy, size))
         return false;

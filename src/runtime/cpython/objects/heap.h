@@ -1,6 +1,8 @@
-/* Reads the objects of a CPython that may be running, through a validated reader.
+/* Reads objects from a CPython that may be running, through a validated reader
+ * (target/memory/validated_read.h).
  *
- * Each function here leaves reads of what could change, unless it says that it peeks. */
+ * Each function logs its reads of anything that could change, so that the caller can confirm the
+ * result afterwards. Those that say they "peek" do not log. */
 #pragma once
 
 #include "runtime/cpython/objects/dicts.h"
@@ -9,7 +11,7 @@
 
 /* All zeros is ready to begin. It must not be moved afterwards. */
 struct pv_heap {
-    struct pv_python python; /* a copy whose look-ups go through the validated reader's pages */
+    struct pv_python python; /* a copy that reads through the reader's page cache */
     const struct pv_heap_layout *layout;
     struct pv_validated_reader reader;
 };
@@ -26,21 +28,21 @@ static inline uint64_t pv_heap_word(struct pv_heap *heap, pv_address address)
 bool pv_heap_frame(struct pv_heap *heap, pv_address address, struct pv_frame_bytes *copy,
                    struct pv_python_frame *frame);
 
-/* Peeks at how many references an object has, at most. It is 0 for one that has been freed. */
+/* Peeks at an upper bound on the reference count. It is 0 for an object that has been freed. */
 uint64_t pv_heap_references(struct pv_heap *heap, pv_address object);
 
-/* 0 if there is no live object. */
+/* The object's type, or 0 if there is no live object at that address. */
 pv_address pv_heap_type(struct pv_heap *heap, pv_address object);
 
 struct pv_type_name {
     char text[128];
 };
 
-/* Each peeks. The second gives the type itself or the base of it that has a name, or 0. */
+/* Both peek. The second returns the type itself or the base class that has this name, or 0. */
 bool pv_heap_type_name(struct pv_heap *heap, pv_address type, struct pv_type_name *name);
 pv_address pv_heap_base_named(struct pv_heap *heap, pv_address type, const char *name);
 
-/* Peeks. A class may have the name of a built-in type. */
+/* Peeks at Py_TPFLAGS_HEAPTYPE, since a class may take the name of a built-in type. */
 bool pv_heap_type_is_built_in(struct pv_heap *heap, pv_address type);
 
 /* An instance's own attribute, or 0. */

@@ -1,4 +1,4 @@
-/* Spells numbers and strings as Python's repr() does. */
+/* Formats numbers and strings as Python's repr() does. It reads nothing from the target. */
 #pragma once
 
 #include <stdbool.h>
@@ -9,7 +9,7 @@ enum {
     PV_LITERAL_DIGIT_BITS = 30
 };
 
-/* The digits are CPython's, least significant first. They are used up. */
+/* `digits` are those of a PyLong, least significant first. They are overwritten. */
 void pv_literal_integer(struct pv_text *text, uint32_t *digits, size_t count);
 
 void pv_literal_float(struct pv_text *text, double value);
@@ -18,8 +18,8 @@ void pv_literal_complex(struct pv_text *text, double real, double imaginary);
 struct pv_literal_string {
     const uint32_t *units; /* bytes or code points */
     size_t count;
-    bool is_ascii; /* all else is to be escaped */
-    bool goes_on;  /* past these units */
+    bool is_ascii; /* escape everything that is not ASCII */
+    bool goes_on;  /* the string is longer than these units */
 };
 
 /* Stops after about `room` bytes. A string that is cut has `...` after its closing quote. */

@@ -1,4 +1,4 @@
-/* Reads the arguments and local variables of frames. */
+/* Reads a frame's arguments and local variables, with the repr() of each value. */
 #pragma once
 
 #include "runtime/cpython/objects/heap.h"
@@ -7,8 +7,9 @@
 struct pv_locals_source {
     pv_address frame, code;
     uint32_t index; /* counted from the leaf */
-    bool is_moving; /* so its variables get no values */
-    /* For a frame that may resume at any time, the reads that it has not; else NULL. */
+    bool is_moving; /* the frame may be running, so only names are read */
+    /* For a coroutine's frame, which may resume at any time: the reads that show it to be still
+     * suspended. They are confirmed with each value. NULL for any other frame. */
     const struct pv_read_set *suspension;
 };
 

@@ -1,4 +1,5 @@
-/* Reads CPython's simplest objects: types, bytes and strings. */
+/* Reads type names, bytes and strings from a CPython process. The other readers of objects build on
+ * this. */
 #pragma once
 
 #include "base/cursor.h"
@@ -6,7 +7,7 @@
 #include "runtime/cpython/detect/interpreter.h"
 #include "target/memory/memory.h"
 
-/* As in target/memory/memory.h, but from the pages of the interpreter's reader if it has one. */
+/* As in target/memory/memory.h, but through the page cache of `python->reader` if that is set. */
 bool pv_python_read(const struct pv_python *python, pv_address address, void *out, size_t size);
 uint64_t pv_python_word(const struct pv_python *python, pv_address address);
 void pv_python_read_pieces(const struct pv_python *python, struct pv_piece *pieces, size_t count);
@@ -25,7 +26,8 @@ struct pv_python_contents {
     unsigned width; /* of a code point: 1, 2 or 4; or 0 for bytes in no known encoding */
 };
 
-/* Each takes a copy of the object's start. Names are strings, and on 2.7 bytes. */
+/* `header` is a copy of the object's start. A name is a str, which on 2.7 means bytes. False if the
+ * header is implausible. */
 bool pv_python_find_bytes(const struct pv_python *python, pv_address object,
                           struct pv_cursor header, struct pv_python_contents *contents);
 bool pv_python_find_name(const struct pv_python *python, pv_address object, struct pv_cursor header,
@@ -38,5 +40,5 @@ bool pv_python_find_name(const struct pv_python *python, pv_address object, stru
  * as surrogates, become those bytes again. */
 void pv_python_decode_name(struct pv_cursor copy, unsigned width, struct pv_text *text);
 
-/* All three steps for one name. */
+/* Reads, decodes and appends one name. False if it cannot be read. */
 bool pv_python_read_name(const struct pv_python *python, pv_address object, struct pv_text *text);

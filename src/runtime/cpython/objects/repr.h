@@ -1,15 +1,17 @@
-/* Writes an object of a built-in type as repr() would, and any other by its type and address. */
+/* Formats an object of a built-in type as repr() would, and any other as <TYPE at ADDRESS>. No code
+ * runs in the target. */
 #pragma once
 
 #include "runtime/cpython/objects/heap.h"
 
 #define PV_REPR_DEPTH_LIMIT 16
 
-/* One value in the making. The caller sets the first three members, and zeroes the rest. */
+/* The state for formatting one value. The caller sets the first three members, and zeroes the
+ * rest. */
 struct pv_repr {
     struct pv_heap *heap;
     struct pv_text *text;
-    size_t end; /* the length of `text` from which on `...` stands for the rest */
+    size_t end; /* once `text` is this long, the rest becomes `...` */
 
     bool is_mutable; /* some part of it is, so its reads have to be confirmed */
     size_t steps;
@@ -17,7 +19,8 @@ struct pv_repr {
     pv_address open[PV_REPR_DEPTH_LIMIT]; /* the containers that are being written */
 };
 
-/* False if some part of it makes no sense, as when it is being changed. */
+/* Appends to `text`. False if some part of the object is inconsistent, as when it is being
+ * changed. */
 bool pv_repr_add(struct pv_repr *repr, pv_address object);
 
 /* A row of the tables of types. The two strings are for `add` to use. */

@@ -93,7 +93,7 @@ static enum pv_task_scan_result read_task(struct pv_task_scan *scan, struct pv_r
     pv_address awaited = pv_future_get(scan, &future, PV_TASK_WAITER);
     reading->reads.waiter = pv_future_open(scan, awaited, &waiter) ? awaited : 0;
     enum pv_task_scan_result result = pv_await_chain_follow(scan, coroutine, task);
-    /* Of a coroutine that cannot be seen into, only a waiter shows that it has not finished. */
+    /* For a coroutine whose frames cannot be read, only a waiter shows that it has not finished. */
     bool is_opaque = result == PV_FOUND_SUSPENDED && !task->frame_count;
     return is_opaque && !reading->reads.waiter ? PV_FOUND_NOTHING : result;
 }

@@ -38,7 +38,8 @@ static enum pv_task_scan_result read_generator(struct pv_task_scan *scan, pv_add
                                                                : PV_FOUND_SUSPENDED;
 }
 
-/* Otherwise it has yet to start or has yielded, and anything may be on top of its stack. */
+/* Whether it is suspended in an `await` or a `yield from`. Otherwise it has yet to start or has
+ * yielded, and anything may be on top of its value stack. */
 static bool is_delegating(const struct pv_heap *heap, const struct generator *generator)
 {
     const struct pv_python *python = &heap->python;

@@ -112,7 +112,8 @@ static uint32_t find_awaiter(const struct pv_awaiters *awaiters, struct pv_task_
     uint64_t place = waiting ? *waiting : search.owner;
     if (!place)
         return PV_NO_AWAITER;
-    /* A group's owner is that wherever it is. Any other has to be where it was seen. */
+    /* A TaskGroup's parent task is the awaiter whatever it is doing now. Any other awaiter must
+     * still be suspended where it was seen. */
     const struct pv_task_reads *awaiter = &awaiters->reads.items[place - 1];
     const struct pv_read_set parts[] = {awaiters->reads.items[index].identity,
                                         pv_validated_since(&scan->heap.reader, mark),

@@ -1,4 +1,5 @@
-/* Tells the kinds of object that tasks are made of, by the names of their types. */
+/* Classifies the objects that tasks are made of, such as coroutines, futures and greenlets, by the
+ * names of their type and its bases. */
 #pragma once
 
 #include "base/map.h"
@@ -25,8 +26,9 @@ enum pv_class_kind {
 
 struct pv_class {
     enum pv_class_kind kind;
-    pv_address base; /* the type that makes it so */
+    pv_address base; /* the type, or the base of it, that decided `kind` */
 };
 
-/* Leaves no log entry. `known` remembers answers, and is to be cleared when types may have gone. */
+/* Its reads are not logged. `known` caches results by address, so clear it when types may have been
+ * freed. */
 struct pv_class pv_class_of_type(struct pv_heap *heap, struct pv_map *known, pv_address type);

@@ -1,4 +1,5 @@
-/* Reads the fields of asyncio's futures and tasks, be they written in C or in Python. */
+/* Reads the fields of asyncio's futures and tasks, in both the C and the pure Python
+ * implementation. */
 #pragma once
 
 #include "runtime/cpython/tasks/task_scan.h"
@@ -25,9 +26,9 @@ static inline bool pv_future_is_task(const struct pv_future *future)
     return future->class.kind == PV_CLASS_C_TASK || future->class.kind == PV_CLASS_PYTHON_TASK;
 }
 
-/* An object, or 0. In Python, None stands for none. */
+/* The field's object, or 0. In the Python implementation an unset field gives None instead. */
 pv_address pv_future_get(struct pv_task_scan *scan, const struct pv_future *future,
                          enum pv_future_field field);
 
-/* How far into a task of this C type its node is, from 3.14. */
+/* The offset of `task_node` in a task of this C type, from 3.14. */
 uint64_t pv_task_node_offset(const struct pv_heap *heap, pv_address type);

@@ -3,15 +3,15 @@
 #include "runtime/cpython/frames/cycle.h"
 
 enum {
-    /* How much is searched for the collector's lists: of an interpreter, and on 3.8 of _PyRuntime.
-     */
+    /* The bytes that are searched for the collector's lists: of an interpreter, and on 3.8 of
+     * _PyRuntime. */
     INTERPRETER_SIZE = 16 << 10,
     RUNTIME_SIZE = 1 << 10,
     COLLECTOR_HEADER_SIZE = 16,
 };
 
-/* A greenlet's state has the two ends of its part of the native stack, and a few words on its top
- * frame, which it holds only while it is parked. All figures count words. */
+/* A greenlet's state has the two ends of its part of the native stack and, a few words later, its
+ * top frame, which is set only while it is suspended. All figures count words. */
 struct layout {
     unsigned pointer;     /* to the state, in the object's body; 0 if the state is the body */
     unsigned first, last; /* where the frame may be, which differs by release and by Python */
@@ -42,7 +42,7 @@ void pv_greenlets_find(struct pv_greenlets *greenlets, struct pv_task_scan *scan
                               is_shared ? RUNTIME_SIZE : INTERPRETER_SIZE, &greenlets->heads);
 }
 
-/* A thread's stack lies just below its descriptor, and the first thread's above all of those. */
+/* A thread's stack lies just below its pthread_t, and the main thread's above all of those. */
 static pid_t thread_with_stack(const struct pv_task_scan *scan, pv_address address)
 {
     const struct pv_listed_state *nearest = NULL;
@@ -53,7 +53,7 @@ static pid_t thread_with_stack(const struct pv_task_scan *scan, pv_address addre
     return nearest ? pv_task_scan_tid(scan, nearest) : scan->heap.python.process->pid;
 }
 
-/* Without a log entry. */
+/* Its reads are not logged. */
 static bool is_of_kind(struct pv_task_scan *scan, pv_address object, enum pv_class_kind kind)
 {
     const struct pv_python *python = &scan->heap.python;

@@ -1,7 +1,8 @@
-/* Finds and walks CPython's circular lists, whose nodes start with the next and the previous one.
+/* Finds and walks CPython's circular doubly linked lists, such as PyGC_Head and llist_node, whose
+ * nodes start with `next` and `prev`.
  *
- * Patch releases move the heads of these lists about, so they are found by their shape. What a list
- * holds is for the caller to find out. */
+ * The offsets of the lists' heads change between patch releases, so heads are found by scanning for
+ * pointers that link back. The caller must check what each list holds. */
 #pragma once
 
 #include "runtime/cpython/objects/heap.h"
@@ -11,12 +12,12 @@ struct pv_addresses {
     PV_ARRAY(pv_address) list;
 };
 
-/* Adds where the heads are in the `size` bytes at `start`, as offsets, unless they are known. */
+/* Scans the `size` bytes at `start` for list heads, and adds the offsets that `heads` lacks. */
 void pv_linked_list_find_heads(struct pv_heap *heap, pv_address start, size_t size,
                                struct pv_addresses *heads);
 
 /* Appends a list's nodes. False if it changed too often to be followed to its end. */
 bool pv_linked_list_walk(struct pv_heap *heap, pv_address head, struct pv_addresses *nodes);
 
-/* Sorts, which also puts together those that share a page, and drops repeats. */
+/* Sorts and removes duplicates. Reading in that order also makes the best use of the page cache. */
 void pv_addresses_sort(struct pv_addresses *addresses);

@@ -1,22 +1,24 @@
-/* Lists the tasks that asyncio knows of in the main interpreter. */
+/* Lists the main interpreter's asyncio tasks, from where asyncio.all_tasks() gets them. */
 #pragma once
 
 #include "runtime/cpython/tasks/linked_list.h"
 #include "runtime/cpython/tasks/task_scan.h"
 
-/* All zeros knows of none. */
+/* All zeros is valid, and lists no tasks. */
 struct pv_task_registry {
-    pv_address set; /* of weak references */
-    /* From 3.14 tasks in C are instead in a list of the thread that made them, and once that has
-     * ended in one of the interpreter. */
+    pv_address set; /* the set inside asyncio's WeakSet of tasks */
+    /* From 3.14, C tasks are instead in a linked list in the thread state that made them, or in the
+     * interpreter once that thread has ended. The heads are offsets in those two structs. */
     pv_address task_type;
     struct pv_addresses thread_heads, interpreter_heads;
 };
 
-/* Looks for where they are kept. It is slow, and the answer seldom changes. */
+/* Looks for the set and the lists. This is slow and the result seldom changes, so call it
+ * rarely. */
 void pv_task_registry_find(struct pv_task_registry *registry, struct pv_task_scan *scan);
 
-/* Appends what were tasks a moment ago. False if some may be missing. */
+/* Appends the addresses of the tasks, which may have been freed since. False if some may be
+ * missing. */
 bool pv_task_registry_list(const struct pv_task_registry *registry, struct pv_task_scan *scan,
                            struct pv_addresses *tasks);
 

@@ -101,8 +101,9 @@ static void read_locals(struct pv_task_scan *scan, struct pv_runtime_task *task,
     task->frames_with_locals = locals->frames_read;
 }
 
-/* A task that was seen suspended is sought again even if it runs meanwhile, or restless ones would
- * be counted too seldom. One that must match the stacks has to be caught between two steps. */
+/* Whether to accept this attempt. A task that was first seen suspended is retried even if it runs
+ * meanwhile, or tasks that switch often would be undercounted. With `matches_stacks`, a running
+ * task has to be caught between two of its steps. */
 static bool is_final(struct pv_task_scan *scan, enum pv_task_scan_result result, int attempt,
                      const struct pv_read_set *read_set)
 {

@@ -1,4 +1,5 @@
-/* What the readers of asyncio's tasks and of greenlets share while they fill in one list. */
+/* One pass over a process's tasks: the state that the asyncio and greenlet readers share, and the
+ * loop that reads a task until the result is confirmed (target/memory/validated_read.h). */
 #pragma once
 
 #include "runtime/cpython/frames/code.h"
@@ -9,29 +10,31 @@
 /* All zeros is ready to begin. It must not be moved afterwards. */
 struct pv_task_scan {
     struct pv_heap heap;
-    struct pv_codes codes; /* apart from the threads', which a probe's notes may depend on */
+    struct pv_codes codes; /* a cache of its own: BPF samples may depend on the threads' */
     struct pv_states *states;
     struct pv_runtime_tasks *tasks;
-    PV_ARRAY(pv_address) frame_addresses; /* beside the tasks' frames */
-    struct pv_map running;                /* the code of each frame that was on a thread's stack */
-    struct pv_map classes;                /* by type */
-    struct pv_map confirmed, confirmed_before; /* digests of what was confirmed */
+    PV_ARRAY(pv_address) frame_addresses; /* parallel to the tasks' frames */
+    struct pv_map running; /* frames seen on threads' stacks, to their code objects */
+    struct pv_map classes; /* by type */
+    struct pv_map confirmed, confirmed_before; /* digests of read sets: this pass, last pass */
 };
 
 void pv_task_scan_begin(struct pv_task_scan *scan, struct pv_states *states,
                         struct pv_runtime_tasks *tasks);
 
-/* Takes their names from frames whose code has been replaced. */
+/* Checks the code objects. A frame whose code has been freed or replaced meanwhile loses its
+ * name. */
 void pv_task_scan_end(struct pv_task_scan *scan);
 
 void pv_task_scan_release(struct pv_task_scan *scan);
 
 struct pv_class pv_task_scan_class(struct pv_task_scan *scan, pv_address object);
 
-/* As pv_validated_confirm(), but what was confirmed for the last list need only look the same. */
+/* As pv_validated_confirm(), but skips the system call if the last pass confirmed the very same
+ * reads. */
 bool pv_task_scan_confirm(struct pv_task_scan *scan, const struct pv_read_set *parts, size_t count);
 
-/* What one attempt to read a task found. */
+/* The result of one attempt to read a task. */
 enum pv_task_scan_result {
     PV_FOUND_SUSPENDED,
     PV_FOUND_RUNNING,
@@ -40,18 +43,19 @@ enum pv_task_scan_result {
     PV_FOUND_GARBAGE,
 };
 
-/* Fills in a task that has only its address and kind. */
+/* Makes one attempt to fill in a task that has only its address and kind. */
 typedef enum pv_task_scan_result pv_task_reader(struct pv_task_scan *scan,
                                                 struct pv_runtime_task *task, void *context);
 
-/* Traces until the result is confirmed, and appends it to the list. A task that keeps changing is
- * appended without frames. Returns its reads in `read_set`, or false if none was appended. */
+/* Calls `read_task` until its result is confirmed, and appends the task to the list. A task that
+ * keeps changing is appended without frames. Sets `read_set` to its reads. False if no task was
+ * appended. */
 bool pv_task_scan_add_task(struct pv_task_scan *scan, pv_address address, const char *kind,
                            pv_task_reader *read_task, void *context, struct pv_read_set *read_set);
 
-/* The rest are for tracers. */
+/* The rest are for use inside a pv_task_reader. */
 
-/* Appends it to the task's frames. False if it is not running a code object. */
+/* Appends a frame to the task. False if its code object is not valid. */
 bool pv_task_scan_add_frame(struct pv_task_scan *scan, struct pv_runtime_task *task,
                             const struct pv_python_frame *frame);
 
@@ -61,7 +65,8 @@ void pv_task_scan_reverse_frames(struct pv_task_scan *scan, const struct pv_runt
 bool pv_task_scan_was_on_stack(const struct pv_task_scan *scan,
                                const struct pv_python_frame *frame);
 
-/* Names it after a string, unless that is `serial_prefix` and a number. False if it is none. */
+/* Names the task after a str object. A name that is `serial_prefix` and a number, such as Task-7,
+ * does not count as its own. False if the object is not a str. */
 bool pv_task_scan_name_task(struct pv_task_scan *scan, struct pv_runtime_task *task,
                             pv_address string, const char *serial_prefix);
 

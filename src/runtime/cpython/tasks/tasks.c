@@ -2,7 +2,7 @@
 
 #include "base/clock.h"
 
-/* Searching for the libraries gets this small a share of time. */
+/* The search for asyncio and greenlet may take one part in this many of the time. */
 enum {
     SEARCH_SPACING = 100
 };

@@ -1,4 +1,5 @@
-/* Reads all kinds of task in the main interpreter, while the process runs on. */
+/* The entry point for reading the main interpreter's asyncio tasks and greenlets. The process keeps
+ * running meanwhile. */
 #pragma once
 
 #include "runtime/cpython/frames/chain.h"
