@@ -25,7 +25,7 @@ struct pv_module {
     struct pv_process_root *root;
     struct pv_creds creds;           /* of the first process that mapped it, for its debug files */
     const char *inner_path;          /* the end of `path` that starts at that process's root */
-    struct pv_file early_debug_file; /* opened early from a container; unverified */
+    struct pv_file early_debug_file; /* see pv_debug_file_open_early() */
     struct pv_module_fingerprint fingerprint;
 
     /* These belong to the sampling thread. */

@@ -45,8 +45,8 @@ struct flow {
     struct pv_register_state path;
     bool has_path;
     PV_ARRAY(struct pv_register_state) pending;
-    PV_ARRAY(struct pv_register_state)
-    after_calls; /* taken last, and in order: a call may never return */
+    /* These are taken last, and in order, as a call may never return. */
+    PV_ARRAY(struct pv_register_state) after_calls;
     size_t next_after_call;
     struct pv_map sp_at; /* by the address of each instruction that was seen */
     bool sp_varies;

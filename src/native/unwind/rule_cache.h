@@ -21,8 +21,8 @@ struct pv_cached_rule {
 };
 
 struct pv_rule_cache *pv_rule_cache_new(const struct pv_module *module);
-void pv_rule_cache_free(struct pv_rule_cache *rule_cache);
+void pv_rule_cache_free(struct pv_rule_cache *cache);
 
 /* `pc` is where the frame will resume, relative to the module: for a caller, its return address. */
-struct pv_cached_rule pv_rule_cache_find(struct pv_rule_cache *rule_cache, uint64_t pc,
-                                         bool is_caller, enum pv_rule_source method);
+struct pv_cached_rule pv_rule_cache_find(struct pv_rule_cache *cache, uint64_t pc, bool is_caller,
+                                         enum pv_rule_source source);
