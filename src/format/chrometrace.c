@@ -2,7 +2,7 @@
 #include "base/alloc.h"
 #include "base/clock.h"
 #include "base/json_writer.h"
-#include "format/writers.h"
+#include "format/table.h"
 #include "profile/model/run.h"
 #include "profile/model/values.h"
 #include "profile/view/captions.h"

@@ -3,28 +3,14 @@
 #include <string.h>
 #include <strings.h>
 
-#include "format/readers.h"
-#include "format/writers.h"
+#include "format/table.h"
 
 #define EXTENSIONS(...) ((const char *const[]){__VA_ARGS__, NULL})
 
-const struct pv_format pv_formats[] = {
-    {"html", EXTENSIONS(".html", ".htm"), PV_DETAIL_BINS, .write = pv_html_write,
-     .holds_sources = true},
-    {"flamegraph", EXTENSIONS(".svg"), PV_DETAIL_STACKS, .write = pv_flamegraph_write},
-    {"raw", EXTENSIONS(".txt", ".raw", ".collapsed", ".folded", ".col"), PV_DETAIL_STACKS,
-     .write = pv_raw_write, .reader = &pv_collapsed_reader},
-    {"speedscope", EXTENSIONS(".json", ".speedscope", ".speedscope.json"), PV_DETAIL_TIMELINE,
-     .write = pv_speedscope_write, .implies_order = true},
-    {"chrometrace", EXTENSIONS(".trace.json", ".trace", ".chrometrace", ".chrometrace.json"),
-     PV_DETAIL_TIMELINE, .write = pv_chrometrace_write, .implies_order = true,
-     .needs_durations = true},
-    {"pprof", EXTENSIONS(".pb.gz", ".pprof", ".pprof.gz"), PV_DETAIL_THREADS,
-     .write = pv_pprof_write, .reader = &pv_pprof_reader},
-    {"stacks", EXTENSIONS(".stacks.json"), PV_DETAIL_THREADS, .write = pv_stacks_write},
-    {"recording", EXTENSIONS(".pitviper"), PV_DETAIL_TIMELINE, .write = pv_recording_write,
-     .reader = &pv_recording_reader, .is_streamed = true, .holds_sources = true},
-};
+#define ROW(name, detail, extensions, ...)                                                         \
+    {#name, EXTENSIONS extensions, PV_DETAIL_##detail, .write = pv_##name##_write, __VA_ARGS__},
+
+const struct pv_format pv_formats[] = {PV_FORMATS(ROW)};
 
 const size_t pv_format_count = PV_COUNT(pv_formats);
 

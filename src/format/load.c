@@ -2,7 +2,7 @@
 
 #include "base/log.h"
 #include "format/format.h"
-#include "format/readers.h"
+#include "format/table.h"
 #include "profile/transform/sum.h"
 
 struct loader {
@@ -17,8 +17,8 @@ static void loader_release(struct loader *loader)
     pv_sum_release(&loader->sum);
 }
 
-/* Of formats that pitviper does not write, and which so have no row in format.c. */
-static const struct pv_reader *const other_readers[] = {&pv_vmprof_reader};
+#define READER(name) &pv_##name##_reader,
+static const struct pv_reader *const other_readers[] = {PV_READ_ONLY_FORMATS(READER)};
 
 static const struct pv_reader *choose_reader(struct pv_input *input)
 {

@@ -1,7 +1,7 @@
 /* speedscope's file format: a "sampled" profile for each thread, over one table of frames. */
 #include "base/alloc.h"
 #include "base/json_writer.h"
-#include "format/writers.h"
+#include "format/table.h"
 #include "profile/model/values.h"
 #include "profile/view/captions.h"
 #include <string.h>

@@ -1,7 +1,7 @@
 /* The totals as JSON tables, for programs to read. Its keys are released: keep them. */
 #include "base/json_writer.h"
 #include "format/stats.h"
-#include "format/writers.h"
+#include "format/table.h"
 #include "profile/model/labels.h"
 #include "profile/model/values.h"
 

@@ -1,7 +1,6 @@
 #include "push/otlp_dictionary.h"
 
-#include "format/pprof/wire.h"
-#include "format/pprof/wire_out.h"
+#include "format/pprof/protobuf.h"
 #include "profile/model/labels.h"
 
 enum table {

@@ -3,7 +3,7 @@
 
 #include "format/io/gzip.h"
 #include "format/pprof/pprof.h"
-#include "format/pprof/wire_out.h"
+#include "format/pprof/protobuf.h"
 #include "format/spool.h"
 #include "push/protocol.h"
 #include "push/pyroscope_labels.h"

@@ -4,9 +4,9 @@
 #include <string.h>
 
 #include "profile/analysis/functions.h"
+#include "profile/analysis/workers.h"
 #include "profile/model/run.h"
 #include "ui/breakdown.h"
-#include "ui/worker_share.h"
 
 enum {
     TOP_FUNCTIONS = 5,
@@ -38,6 +38,25 @@ static void print_rate(FILE *out, const struct pv_run *run)
                 run->rate);
 }
 
+/* The main thread has no Python frames either while the interpreter starts and ends. */
+#define NOTEWORTHY_SHARE 0.05
+
+/* Prints nothing if native threads hardly ran. */
+static void print_workers(FILE *out, const struct pv_profile *profile)
+{
+    struct pv_worker_counts counts = pv_workers_count(profile);
+    double all = (double)(counts.charged + counts.left);
+    double share = all > 0 ? all / (double)profile->run.samples : 0;
+    if (!counts.charged && share < NOTEWORTHY_SHARE)
+        return;
+    fprintf(out,
+            "Native threads took %.0f%% of the samples: %.0f%% charged to a caller, %.0f%% left",
+            100 * share, 100 * (double)counts.charged / all, 100 * (double)counts.left / all);
+    if (counts.left_spinning)
+        fprintf(out, " (%.0f%% spinning)", 100 * (double)counts.left_spinning / all);
+    fputs(".\n", out);
+}
+
 static void print_losses(FILE *out, const struct pv_run *run)
 {
     PV_AUTO(pv_text) losses = {0};
@@ -62,7 +81,7 @@ void pv_summary_print(FILE *out, const struct pv_profile *profile, const struct 
         print_functions(out, profile, view);
     pv_breakdown_print(out, profile, view, TOP_STACKS);
     print_rate(out, run);
-    pv_worker_share_print(out, profile);
+    print_workers(out, profile);
     print_losses(out, run);
     if (end.hint)
         fprintf(out, "%s\n", end.hint);

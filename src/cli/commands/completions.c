@@ -1,6 +1,5 @@
 #include "cli/commands/commands.h"
-#include "cli/help/manual.h"
-#include "cli/help/shells.h"
+#include "cli/help/help.h"
 #include "cli/options/operands.h"
 #include "format/io/output.h"
 

@@ -1,4 +1,4 @@
-#include "cli/help/manual.h"
+#include "cli/help/help.h"
 
 #include "cli/commands/commands.h"
 

@@ -1,4 +1,4 @@
-#include "cli/help/shells.h"
+#include "cli/help/help.h"
 
 #include "cli/commands/commands.h"
 

@@ -5,8 +5,8 @@
 #include <stddef.h>
 
 #include "agent/options.h"
-#include "cli/commands/diff.h"
 #include "host/container_search.h"
+#include "profile/analysis/comparison.h"
 #include "recorder/record.h"
 #include "recorder/top.h"
 #include "ui/report/report.h"
@@ -31,6 +31,15 @@ struct pv_dump_settings {
 struct pv_container_settings {
     const char *name, *host_root;
     pv_pids roots; /* that were found for the name */
+};
+
+/* All zeros is the default. */
+struct pv_diff_options {
+    enum pv_measure measure;
+    bool by_line;
+    bool has_limit;
+    double limit; /* percent */
+    uint64_t rows;
 };
 
 struct pv_persona;

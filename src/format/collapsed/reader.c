@@ -3,7 +3,7 @@
 
 #include "base/log.h"
 #include "format/collapsed/metadata.h"
-#include "format/readers.h"
+#include "format/table.h"
 
 enum {
     QUOTED_BYTES = 40 /* of a word that is refused */
@@ -207,4 +207,4 @@ static struct pv_error *read_collapsed(struct pv_reading *reading)
     return NULL;
 }
 
-const struct pv_reader pv_collapsed_reader = {.read = read_collapsed};
+const struct pv_reader pv_raw_reader = {.read = read_collapsed};

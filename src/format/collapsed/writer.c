@@ -2,7 +2,7 @@
 #include <inttypes.h>
 
 #include "base/alloc.h"
-#include "format/writers.h"
+#include "format/table.h"
 #include "profile/analysis/tree.h"
 
 void pv_raw_write(FILE *out, const struct pv_profile *profile, const struct pv_view *view)

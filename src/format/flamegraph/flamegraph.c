@@ -3,7 +3,7 @@
 
 #include "base/hash.h"
 #include "format/flamegraph/flame.h"
-#include "format/writers.h"
+#include "format/table.h"
 
 static const struct {
     const char *legend;

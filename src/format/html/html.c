@@ -6,7 +6,7 @@
 #include "base/embed.h"
 #include "base/json_writer.h"
 #include "format/html/tables.h"
-#include "format/writers.h"
+#include "format/table.h"
 #include "profile/model/resident.h"
 #include "profile/model/run.h"
 #include "profile/model/values.h"

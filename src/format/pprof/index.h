@@ -3,8 +3,8 @@
 #pragma once
 
 #include "base/error.h"
+#include "format/pprof/protobuf.h"
 #include "format/pprof/schema.h"
-#include "format/pprof/wire_in.h"
 
 struct pv_pprof_table {
     PV_ARRAY(struct pv_cursor) entries;

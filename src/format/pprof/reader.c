@@ -4,7 +4,7 @@
 #include "base/log.h"
 #include "format/pprof/frames.h"
 #include "format/pprof/labels.h"
-#include "format/readers.h"
+#include "format/table.h"
 #include "profile/model/labels.h"
 #include "profile/model/values.h"
 

@@ -3,8 +3,8 @@
 #include <string.h>
 
 #include "base/alloc.h"
+#include "format/pprof/protobuf.h"
 #include "format/pprof/schema.h"
-#include "format/pprof/wire_out.h"
 
 static void flush(struct pv_pprof_tables *tables)
 {

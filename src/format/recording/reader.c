@@ -2,9 +2,9 @@
 #include <inttypes.h>
 
 #include "base/log.h"
-#include "format/readers.h"
 #include "format/recording/chunks.h"
 #include "format/recording/decoder.h"
+#include "format/table.h"
 #include "profile/model/run.h"
 
 enum {

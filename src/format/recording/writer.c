@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "format/writers.h"
+#include "format/table.h"
 #include "profile/model/labels.h"
 #include "profile/model/values.h"
 

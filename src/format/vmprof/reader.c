@@ -4,7 +4,7 @@
 
 #include "base/alloc.h"
 #include "base/log.h"
-#include "format/readers.h"
+#include "format/table.h"
 #include "format/vmprof/stack.h"
 #include "profile/model/dedup.h"
 #include "profile/view/file_kind.h"

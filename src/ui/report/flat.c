@@ -1,6 +1,6 @@
 /* The functions in a list: alone, or each with its callers. */
 #include "profile/analysis/subtotals.h"
-#include "ui/report/views.h"
+#include "ui/report/table.h"
 
 enum {
     USUAL_CALLERS = 5

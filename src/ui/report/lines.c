@@ -5,7 +5,7 @@
 #include "profile/analysis/subtotals.h"
 #include "profile/model/values.h"
 #include "ui/report/listing.h"
-#include "ui/report/views.h"
+#include "ui/report/table.h"
 
 enum {
     CONTEXT = 2 /* lines without samples that are shown on each side of one that has some */

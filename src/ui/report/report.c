@@ -7,7 +7,7 @@
 #include "profile/model/run.h"
 #include "profile/model/values.h"
 #include "ui/breakdown.h"
-#include "ui/report/views.h"
+#include "ui/report/table.h"
 
 enum {
     TOP_STACKS = 5

@@ -27,3 +27,9 @@ void pv_report_table_caption(struct pv_report_table *table, const struct pv_capt
 void pv_report_table_footing(struct pv_report_table *table, size_t count, const char *what);
 
 void pv_report_table_release(struct pv_report_table *table);
+
+/* The views. Each needs a profile whose shown value is not 0. */
+void pv_report_flat(struct pv_report_table *table);
+void pv_report_callers(struct pv_report_table *table);
+void pv_report_tree(struct pv_report_table *table);
+void pv_report_lines(struct pv_report_table *table);

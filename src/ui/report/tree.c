@@ -2,7 +2,7 @@
 #include "profile/analysis/tree.h"
 
 #include "base/alloc.h"
-#include "ui/report/views.h"
+#include "ui/report/table.h"
 
 enum {
     MOST_LEVELS = 100, /* of indentation; without a limit, deep recursion takes quadratic room */

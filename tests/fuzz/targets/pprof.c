@@ -1,5 +1,5 @@
 /* pprof. An input is a command, then the message without its gzip. */
-#include "format/readers.h"
+#include "format/table.h"
 #include "profile_file.h"
 
 bool fuzz_one(struct pv_cursor input)

@@ -1,5 +1,5 @@
 /* vmprof's files, of CPython and of PyPy. An input is a command, then the file. */
-#include "format/readers.h"
+#include "format/table.h"
 #include "profile_file.h"
 
 bool fuzz_one(struct pv_cursor input)

@@ -3,7 +3,7 @@
 #include <sys/mman.h>
 
 #include "format/load.h"
-#include "format/writers.h"
+#include "format/table.h"
 #include "unit.h"
 
 struct memory_file memory_file_of(const void *bytes, size_t size)

@@ -1,5 +1,5 @@
 #include "base/text.h"
-#include "format/writers.h"
+#include "format/table.h"
 #include "profile/example.h"
 #include "unit.h"
 

@@ -1,4 +1,4 @@
-#include "format/writers.h"
+#include "format/table.h"
 #include "profile/example.h"
 #include "unit.h"
 

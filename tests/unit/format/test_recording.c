@@ -2,7 +2,7 @@
 #include "format/load.h"
 #include "format/memory_file.h"
 #include "format/recording/writer.h"
-#include "format/writers.h"
+#include "format/table.h"
 #include "profile/example.h"
 #include "profile/model/resident.h"
 #include "unit.h"
