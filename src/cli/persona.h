@@ -1,5 +1,5 @@
-/* How the program behaves under each name that it can be run by. A persona only chooses commands
- * and sets options, so no other layer knows of it. */
+/* Run under the name py-spy, pitviper takes py-spy's commands and defaults. A persona is such a
+ * name with its commands and defaults. It only sets options, so no other layer knows of it. */
 #pragma once
 
 #include "cli/commands/commands.h"

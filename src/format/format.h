@@ -1,5 +1,4 @@
-/* The formats that a profile can be written in, and read from. A new one is a file and a row in
- * format.c. */
+/* Looks up a file format by its name or a file's extension. table.h lists them. */
 #pragma once
 
 #include <stdio.h>

@@ -1,4 +1,5 @@
-/* Reads a frame from the text that a profiler made of it. Its kind is a guess from its names. */
+/* Parses a frame's text in collapsed stacks, such as "main (app.py:3)". Whether it is Python,
+ * native or kernel code is guessed from its name and file. */
 #pragma once
 
 #include "base/cursor.h"
@@ -11,7 +12,7 @@ enum pv_frame_dialect {
     PV_DIALECT_COUNT,
 };
 
-/* Any text is some frame. The label of one that pitviper wrote is that text again. */
+/* Any text is some frame. The caption of one that pitviper wrote is that text again. */
 pv_frame_id pv_frame_text_parse(struct pv_profile *profile, struct pv_cursor text,
                                 enum pv_frame_dialect dialect);
 

@@ -1,6 +1,6 @@
-/* How long the uploader goes on, and its waiting in between.
+/* Decides when the uploader exits, and lets it sleep until a deadline meanwhile.
  *
- * Under an agent, the lifetime lasts until a few seconds after that has gone, for its last
+ * Under an agent it exits a few seconds after the agent does, which leaves time to send the last
  * interval. Otherwise a signal ends it. */
 #pragma once
 

@@ -1,4 +1,4 @@
-/* What differs between kinds of receiver. Each is one file. */
+/* The interface of an upload protocol: Pyroscope's push API or OTLP. Each is one file. */
 #pragma once
 
 #include "base/cursor.h"

@@ -1,5 +1,6 @@
-/* Uploads a file's profile, in as many requests as the receiver's limits call for, and tries each
- * again for as long as the protocol and the lifetime allow. A trouble is logged when it begins. */
+/* Uploads one profile file, split into as many requests as the receiver's limits call for. A
+ * request is retried with backoff while the protocol and the uploader's lifetime allow. A
+ * failure is logged once, when it begins. */
 #pragma once
 
 #include "format/spool.h"

@@ -1,6 +1,7 @@
-/* Prints what time went to, and which stacks held the GIL or grew in memory.
+/* Prints the part of a summary or report that is about the whole run: time by category, the
+ * stacks that held the GIL while others waited, and those under which memory grew.
  *
- * Each part ends with an empty line, and is left out if the profile has nothing to say for it. */
+ * Each section ends with an empty line, and is left out if the profile has nothing for it. */
 #pragma once
 
 #include <stdio.h>

@@ -114,13 +114,13 @@ static void print_rise(FILE *out, const struct pv_change *change, const char *sc
 }
 
 static void print_rises(FILE *out, const struct pv_changes *changes, enum pv_measure measure,
-                        size_t rows, double limit, enum pv_limit_result verdict)
+                        size_t rows, double limit, enum pv_limit_result result)
 {
-    if (pv_changes_check_whole(changes, measure, limit) == verdict)
+    if (pv_changes_check_whole(changes, measure, limit) == result)
         print_rise(out, &changes->whole, "total", "the whole program");
     size_t counts[PV_SCOPE_COUNT] = {0};
     PV_EACH (function, &changes->ranked)
-        if (pv_changes_check_function(function, limit) == verdict &&
+        if (pv_changes_check_function(function, limit) == result &&
             counts[function->scope]++ < rows)
             print_rise(out, &function->change, scope_names[function->scope], function->text);
 }
@@ -131,18 +131,18 @@ void pv_diff_table_print_verdict(FILE *out, const struct pv_comparison *comparis
     const char *unit = comparison->measure == PV_MEASURE_SHARE ? " points"
                        : pv_comparison_has_noise(comparison)   ? "% of A's time"
                                                                : "% of A's amount";
-    enum pv_limit_result verdict = pv_changes_check(changes, comparison->measure, limit);
-    if (verdict == PV_LIMIT_ABOVE)
+    enum pv_limit_result result = pv_changes_check(changes, comparison->measure, limit);
+    if (result == PV_LIMIT_ABOVE)
         fprintf(out, "\nFailed: these rose by more than %g%s, beyond noise:\n", limit, unit);
-    else if (verdict == PV_LIMIT_UNSURE)
+    else if (result == PV_LIMIT_UNSURE)
         fprintf(out,
                 "\nPassed: these rose by more than %g%s, but noise could explain the excess:\n",
                 limit, unit);
     else
         fprintf(out, "\nPassed: nothing rose by more than %g%s.\n", limit, unit);
-    if (verdict != PV_LIMIT_WITHIN)
-        print_rises(out, changes, comparison->measure, rows, limit, verdict);
-    if (verdict != PV_LIMIT_ABOVE && changes->widest_noise > limit)
+    if (result != PV_LIMIT_WITHIN)
+        print_rises(out, changes, comparison->measure, rows, limit, result);
+    if (result != PV_LIMIT_ABOVE && changes->widest_noise > limit)
         fprintf(out,
                 "The noise is up to %.1f%s. Four times the samples would halve it: raise --rate "
                 "when recording.\n",

@@ -1,4 +1,4 @@
-/* Prints the largest changes between two profiles, and what a limit makes of them. */
+/* Prints the tables of `diff`, and whether --fail-above was passed. */
 #pragma once
 
 #include <stdio.h>

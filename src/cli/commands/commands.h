@@ -1,4 +1,5 @@
-/* The commands. */
+/* The table of subcommands (record, report, ...). Each is a file of this folder that checks its
+ * operands and calls the layer that does the work. */
 #pragma once
 
 #include "cli/options/options.h"

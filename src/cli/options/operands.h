@@ -1,4 +1,5 @@
-/* Reads the values of options. Each error says what was expected. */
+/* Parses the operands of options: counts, pids, seconds and choices. Each error says what was
+ * expected. */
 #pragma once
 
 #include <stdbool.h>

@@ -1,5 +1,6 @@
-/* The options of all commands, in one table that drives parsing and --help. Its sections are the
- * files options_*.c. */
+/* The options of all commands, in one table that drives parsing, --help, the man page and
+ * completions, and the settings that they fill. Each section of the table is a file of this
+ * folder. */
 #pragma once
 
 #include <stddef.h>

@@ -1,4 +1,4 @@
-/* Guesses what a mistyped word was meant to be. */
+/* Picks the nearest command or option to a mistyped one, for "did you mean". */
 #pragma once
 
 #include <stddef.h>

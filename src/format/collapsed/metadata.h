@@ -1,5 +1,6 @@
-/* What collapsed stacks hold besides frames: comments that tell of the run, and the start of a
- * stack, which may name its process and thread. Each profiler has its own way. */
+/* Parses what a collapsed-stacks file holds besides frames: the header comments of gProfiler and
+ * Austin, and the process and thread at the start of a line, which each profiler spells in its
+ * own way. */
 #pragma once
 
 #include "base/error.h"

@@ -1,7 +1,7 @@
-/* Writes one moment of every thread, in py-spy's layouts.
+/* Writes the output of `dump`, each thread's current stack, as text or JSON in py-spy's layouts.
  *
- * The profile has PV_DETAIL_TIMELINE and one sample for each thread: process after process, parents
- * first, and in each the oldest thread first. A process without a sample is left out. */
+ * The profile has PV_DETAIL_TIMELINE and one sample for each thread: process after process,
+ * parents first, and in each the oldest thread first. A process without a sample is left out. */
 #pragma once
 
 #include <stdio.h>

@@ -1,5 +1,6 @@
-/* What all flame graphs share: one SVG that is complete as a picture, and that its script makes
- * interactive. A painter says what the colours and the words are. */
+/* Lays out a call tree as an SVG flame graph, which works as a plain image and is interactive in
+ * a browser (web/flamegraph.js). The plain and the differential graph each supply their colours
+ * and texts through the callbacks of struct pv_flame. */
 #pragma once
 
 #include <stdio.h>
@@ -39,7 +40,7 @@ struct pv_flame {
 
 void pv_flame_write(const struct pv_flame *flame);
 
-/* For a painter's facts and legend. */
+/* For the callbacks. */
 void pv_flame_put_run(FILE *out, const struct pv_run *run);
 /* Names the profile's shown value, and its sum if asked to; or nothing if that is samples. */
 void pv_flame_put_value(FILE *out, const struct pv_profile *profile, bool has_sum);

@@ -6,7 +6,7 @@
 #include "base/alloc.h"
 #include "format/io/escaped.h"
 
-/* Fewer columns than these say nothing. web/flamegraph.js cuts labels by the same rules. */
+/* Fewer columns than these say nothing. web/flamegraph.js cuts captions by the same rules. */
 enum {
     LEAST_STRONG_COLUMNS = 3,
     LEAST_FAINT_COLUMNS = 7,

@@ -1,4 +1,5 @@
-/* What of a profile goes into the HTML report: only what samples refer to, numbered anew. */
+/* Picks the processes, threads, functions and stacks that samples refer to, and numbers them
+ * densely for the HTML report's JSON. */
 #pragma once
 
 #include "profile/model/profile.h"

@@ -1,4 +1,4 @@
-/* Compresses bytes on their way into a stream. */
+/* Compresses a producer's output with gzip, into a stream or into memory. */
 #pragma once
 
 #include "base/text.h"

@@ -1,4 +1,5 @@
-/* Bytes that a function can produce on demand, and their way into a descriptor. */
+/* A producer is a callback that writes a file's bytes to a FILE. These calls run one into a file
+ * descriptor, and report the first error. */
 #pragma once
 
 #include <stdio.h>

@@ -1,9 +1,10 @@
-/* A name in a directory, which need not exist yet. It holds the directory open, so it means the
- * same after a change of working directory. Calls give 0, an errno value or PV_SAFE_PATH_PLANTED.
+/* Resolves an output path without following a symbolic link that another user has planted, as
+ * pitviper often writes as root where others can write too. The result is an open directory and
+ * a name in it, which need not exist yet. Calls give 0, an errno value or PV_SAFE_PATH_PLANTED.
  *
- * pitviper often writes as root where others can write too, so a path is followed a step at a time.
- * A link is followed if it is root's or ours. One of `guest`, the user for whom root acts, is
- * followed if it leads to that user's own directory. Any other was planted. */
+ * The path is followed a component at a time. A link is followed if it is root's or ours. One of
+ * `guest`, the user for whom root acts (as under sudo), is followed if it leads to that user's
+ * own directory. Any other was planted. */
 #pragma once
 
 #include <stdbool.h>

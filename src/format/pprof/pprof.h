@@ -1,4 +1,4 @@
-/* pprof's Profile message, for a protocol that carries one. A file is the same bytes in gzip. */
+/* Encodes part of a profile as an uncompressed pprof Profile message, for an upload. */
 #pragma once
 
 #include "format/format.h"

@@ -1,5 +1,5 @@
-/* The field numbers of pprof's messages, and the names by which pitviper says what pprof has no
- * field for. Files hold them all, so none ever changes. */
+/* The field numbers of pprof's profile.proto, and the labels, comments and private fields in
+ * which pitviper stores what pprof has no field for. Files hold them all, so none ever changes. */
 #pragma once
 
 #include "profile/model/profile.h"

@@ -1,4 +1,5 @@
-/* Enters a recording's records in a profile. */
+/* Decodes the records of a .pitviper file, of any version, into a profile. Ids in the file are
+ * checked, and mapped to the profile's. */
 #pragma once
 
 #include "format/reader.h"

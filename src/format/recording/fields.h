@@ -1,5 +1,6 @@
-/* Takes a record's fields in turn. One that is missing or out of range gives 0 and marks the record
- * as bad, so that a reader takes them all and checks once. */
+/* A checked cursor over the fields of one record of a .pitviper file. A field that is missing or
+ * out of range gives 0 and marks the record as bad, so that the decoder takes them all and
+ * checks once. */
 #pragma once
 
 #include "base/cursor.h"

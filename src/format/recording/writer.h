@@ -1,4 +1,5 @@
-/* Writes a recording bit by bit, while its profile grows. */
+/* Encodes a profile as a .pitviper file incrementally: each call appends what is new since the
+ * last. */
 #pragma once
 
 #include "format/recording/chunks.h"

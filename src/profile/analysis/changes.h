@@ -1,4 +1,5 @@
-/* How each function's time differs between two profiles. */
+/* For `diff`: ranks functions by how much their own and total amounts changed, and checks those
+ * changes against --fail-above. */
 #pragma once
 
 #include "profile/analysis/comparison.h"

@@ -1,4 +1,5 @@
-/* Two profiles on one scale, and how sure a difference between their counts is. */
+/* For `diff`: merges two profiles so that they share their frames, scales their counts to
+ * percent, and works out how much of a difference is sampling noise. */
 #pragma once
 
 #include "base/error.h"

@@ -1,4 +1,5 @@
-/* The samples of each function, over all its lines, callers, threads and processes. */
+/* The flat profile: each function's own (self) and total (inclusive) amount of the shown value,
+ * over all its lines, callers, threads and processes. */
 #pragma once
 
 #include "profile/analysis/shares.h"

@@ -1,4 +1,4 @@
-/* The threads of a dump, folded where their stacks are the same. */
+/* For `dump --group`: groups the threads that have the same stack. */
 #pragma once
 
 #include "base/text.h"

@@ -1,4 +1,4 @@
-/* How far a count of samples can be from its true value by chance.
+/* Confidence bounds on a count of samples.
  *
  * The bounds are Chernoff's. Unlike those of the normal approximation, they also hold for counts
  * of 0 or 1, which most functions of a profile have. */

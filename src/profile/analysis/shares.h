@@ -1,6 +1,7 @@
-/* Adds samples up by any property of a frame in its stack, such as its function or its caller. A
- * sample counts once in a total, however often its stack has that property. The time that this
- * takes grows with the profile's call paths, and not with their depth. */
+/* Computes own (self) and total (inclusive) amounts of the shown value by any property of a
+ * frame, such as its function, line or caller. A sample counts once in a total, even under
+ * recursion. The time that this takes grows with the number of call paths, and not with their
+ * depth. */
 #pragma once
 
 #include "profile/model/profile.h"

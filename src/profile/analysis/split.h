@@ -1,4 +1,4 @@
-/* How a profile's samples divide among the categories of time. */
+/* Counts samples by category of time: Python, native, kernel, GIL wait, locks, I/O and sleep. */
 #pragma once
 
 #include "profile/model/profile.h"

@@ -1,4 +1,4 @@
-/* The samples of some functions, divided by their callers or by their lines. */
+/* Breaks down the top functions of a flat profile by caller or by source line, for `report`. */
 #pragma once
 
 #include "profile/analysis/functions.h"

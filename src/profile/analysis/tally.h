@@ -1,7 +1,7 @@
-/* Running counts by function, line and thread, for a view of a profile that is still growing.
+/* For `top`: running counts of samples by function, line and thread.
  *
- * An update takes the profile's totals away. So its cost follows what is new, however long the run
- * has been. */
+ * Each update consumes the profile's totals, so its cost follows what is new, however long the
+ * run has been. */
 #pragma once
 
 #include "profile/view/captions.h"

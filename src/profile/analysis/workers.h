@@ -1,4 +1,6 @@
-/* How the samples of native threads are marked, and how many of them were charged to a caller. */
+/* Workers are native threads without Python frames, such as those of an OpenMP or BLAS pool. The
+ * resolver charges their samples to the Python call that caused the work. These are the marker
+ * frames that it uses, and the counts of what it did and did not charge. */
 #pragma once
 
 #include "profile/model/profile.h"

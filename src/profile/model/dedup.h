@@ -1,4 +1,5 @@
-/* Adds processes and threads to a profile, so that those that are alike get one entry. */
+/* Interns processes and threads, for readers and merges: those whose fields are equal get one
+ * id. */
 #pragma once
 
 #include "profile/model/profile.h"

@@ -1,4 +1,4 @@
-/* Deals a stack's variables out to its frames. */
+/* For `dump --locals`: walks a stack's list of local variables frame by frame. */
 #pragma once
 
 #include "profile/model/profile.h"

@@ -1,4 +1,5 @@
-/* What follows from a profile's readings of resident size, and how they are kept few. */
+/* The series of each process's resident size (RSS) that --memory records: its first, peak and
+ * last reading, and downsampling. Growth under a stack is a value of samples instead (values.h). */
 #pragma once
 
 #include "profile/model/profile.h"

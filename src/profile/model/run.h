@@ -1,4 +1,5 @@
-/* Figures that follow from a run's counters, so that every output states the same ones. */
+/* Derives a run's length, achieved rate and losses from its counters, and words them, so that
+ * every output states the same figures. */
 #pragma once
 
 #include "base/text.h"

@@ -1,4 +1,5 @@
-/* Narrows a profile to the samples and frames that a user asked for. */
+/* Applies --process, --thread, --mode, --focus, --ignore and the like to a profile. A sample is
+ * kept or dropped by its own thread and stack, and with all its values, labels and link. */
 #pragma once
 
 #include "profile/model/profile.h"

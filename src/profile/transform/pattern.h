@@ -1,4 +1,5 @@
-/* What a user writes to choose frames, threads or processes by name. */
+/* The patterns of --focus, --ignore, --thread and --process: each matches as a substring or as
+ * an extended regular expression, or as an id if it is a number. */
 #pragma once
 
 #include <regex.h>

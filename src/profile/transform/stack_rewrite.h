@@ -1,4 +1,5 @@
-/* Makes variants of a profile's stacks, which are added to that profile. */
+/* Rewrites stacks for --hide-native and --no-attribution. The new stacks are added to the same
+ * profile, and the results are cached. */
 #pragma once
 
 #include "profile/model/profile.h"

@@ -1,5 +1,5 @@
-/* Adds profiles together. They are laid end to end in time, in the order of their coming, and
- * processes and threads that are alike in everything become one. */
+/* Merges profiles. They are laid end to end in time, in the order in which they are added. Equal
+ * processes and threads become one, and values are matched by name and unit. */
 #pragma once
 
 #include "base/error.h"

@@ -1,5 +1,6 @@
-/* What frames, threads and processes are called under a view. All that read alike share one id,
- * which is how outputs merge them. Ids count up from 0 as captions are first asked for. */
+/* A caption is the text shown for a frame, thread or process, such as "main (app.py:3)". It
+ * depends on the view: with -F, all lines of a function read alike. Equal captions share one id,
+ * which is how outputs merge frames. Ids count up from 0 as captions are first asked for. */
 #pragma once
 
 #include "base/text.h"

@@ -1,4 +1,4 @@
-/* What a file that a frame names is, by its name alone. */
+/* Tells Python, JavaScript and native source and shared libraries apart by a file's name. */
 #pragma once
 
 /* The modules that are built into Node. */

@@ -1,4 +1,5 @@
-/* Whose code a frame is. For Python code this is a guess from the file's path. */
+/* Classifies a frame, for its colour: the user's code, a package, the standard library, native
+ * code or the kernel. For Python code this is a guess from the file's path. */
 #pragma once
 
 #include "profile/model/profile.h"

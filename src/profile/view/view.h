@@ -1,4 +1,5 @@
-/* How a profile's frames are labelled and grouped when it is shown. */
+/* The display options (-F, --nolineno, --full-filenames, -t, -s): how frames are captioned and
+ * stacks grouped in an output. */
 #pragma once
 
 #include <stdbool.h>

@@ -1,4 +1,5 @@
-/* The columns that all views of a report share: own and total samples, then what has them. */
+/* The table that `report` prints: columns of own and total amounts, a bar, and a caption. Each
+ * --view fills it with its own rows. */
 #pragma once
 
 #include "profile/analysis/functions.h"

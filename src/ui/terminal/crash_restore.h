@@ -1,5 +1,5 @@
-/* Puts the terminal back if the program ends without tidying up: for want of memory, or by a signal
- * that nothing else handles. */
+/* Restores the terminal's modes and main screen if `top` dies of a fatal signal or runs out of
+ * memory. */
 #pragma once
 
 /* Notes the present modes of standard output. `exit_sequence` is what undoes the rest. */

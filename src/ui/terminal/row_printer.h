@@ -1,5 +1,5 @@
-/* Prints rows of anyone's text. On a terminal they have colour, and are cut at its edge; elsewhere
- * they are plain and whole. */
+/* Prints lines that hold untrusted text, with escapes. On a terminal they have colour, and are
+ * cut at its edge; elsewhere they are plain and whole. */
 #pragma once
 
 #include <stdbool.h>
@@ -7,7 +7,7 @@
 
 #include "base/text.h"
 
-/* An sgr is the parameters of a terminal's "select graphic rendition". */
+/* An `sgr` is the parameters of a terminal's "select graphic rendition". */
 #define PV_SGR_PLAIN ""
 #define PV_SGR_STRONG "1"
 #define PV_SGR_FAINT "2"

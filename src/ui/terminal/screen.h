@@ -1,4 +1,4 @@
-/* The whole terminal behind standard output, through ncurses. No call waits for a key. */
+/* The full-screen terminal of `top`, through ncurses. No call waits for a key. */
 #pragma once
 
 #include <stdbool.h>

@@ -1,4 +1,5 @@
-/* Text for standard output that waits for a slow reader, so that the ticks need not. */
+/* Buffers text for standard output, and writes it without blocking, so that a slow reader does
+ * not delay sampling. */
 #pragma once
 
 #include "base/error.h"

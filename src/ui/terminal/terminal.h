@@ -1,4 +1,4 @@
-/* What the terminal behind a stream can do, if there is one. */
+/* Whether a stream is a terminal, and that terminal's width and support for colour. */
 #pragma once
 
 #include <stdbool.h>

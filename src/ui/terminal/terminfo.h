@@ -1,4 +1,5 @@
-/* Finds a description of the terminal behind standard output. */
+/* Chooses the terminfo entry for standard output, with a fallback if that of $TERM is not
+ * installed. */
 #pragma once
 
 #include "base/text.h"

@@ -53,7 +53,7 @@ double pv_top_percent(const struct pv_tally *tally, enum pv_period period, uint6
     return ticks ? 100 * (double)samples / (double)ticks : 0;
 }
 
-static const struct pv_caption *label_of(const struct table *table, pv_caption_id id)
+static const struct pv_caption *caption_of(const struct table *table, pv_caption_id id)
 {
     return pv_captions_get(&table->tally->captions[table->view->grain], id);
 }
@@ -61,7 +61,7 @@ static const struct pv_caption *label_of(const struct table *table, pv_caption_i
 static const char *name_of(struct table *table, struct entry entry)
 {
     if (!table->view->lists_threads)
-        return label_of(table, entry.id)->text;
+        return caption_of(table, entry.id)->text;
     pv_text_cut(&table->name, 0);
     pv_top_name_thread(table->tally->profile, entry.id, &table->name);
     return pv_text_string(&table->name);
@@ -188,7 +188,7 @@ static void add_thread(struct pv_page *page, struct table *table, struct entry e
     pv_page_printf(page, style == PV_STYLE_PLAIN ? PV_STYLE_STRONG : style,
                    " %s:", name_of(table, entry));
     if (most)
-        add_caption(page, label_of(table, most->caption), style);
+        add_caption(page, caption_of(table, most->caption), style);
 }
 
 static void add_row(struct pv_page *page, struct table *table, size_t index)
@@ -203,7 +203,7 @@ static void add_row(struct pv_page *page, struct table *table, size_t index)
     if (view->lists_threads)
         add_thread(page, table, entry, style);
     else
-        add_caption(page, label_of(table, entry.id), style);
+        add_caption(page, caption_of(table, entry.id), style);
     pv_page_end_line(page, style);
 }
 

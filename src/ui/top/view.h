@@ -1,4 +1,5 @@
-/* What `top` shows of a tally, and the keys that change it. */
+/* The interactive state of `top` (sort column, filter, chosen thread), and the keys that change
+ * it. */
 #pragma once
 
 #include "profile/analysis/tally.h"
