@@ -109,8 +109,10 @@ void pv_diff_table_print(FILE *out, const struct pv_comparison *comparison,
 static void print_rise(FILE *out, const struct pv_change *change, const char *scope,
                        const char *text)
 {
-    fprintf(out, "  %+7.1f, noise %4.1f  %-5s  %s\n", change->difference, change->noise, scope,
-            text);
+    fprintf(out, "  %+7.1f", change->difference);
+    if (change->noise > 0)
+        fprintf(out, ", noise %4.1f", change->noise);
+    fprintf(out, "  %-5s  %s\n", scope, text);
 }
 
 static void print_rises(FILE *out, const struct pv_changes *changes, enum pv_measure measure,
@@ -133,7 +135,8 @@ void pv_diff_table_print_verdict(FILE *out, const struct pv_comparison *comparis
                                                                : "% of A's amount";
     enum pv_limit_result result = pv_changes_check(changes, comparison->measure, limit);
     if (result == PV_LIMIT_ABOVE)
-        fprintf(out, "\nFailed: these rose by more than %g%s, beyond noise:\n", limit, unit);
+        fprintf(out, "\nFailed: these rose by more than %g%s%s:\n", limit, unit,
+                pv_comparison_has_noise(comparison) ? ", beyond noise" : "");
     else if (result == PV_LIMIT_UNSURE)
         fprintf(out,
                 "\nPassed: these rose by more than %g%s, but noise could explain the excess:\n",

@@ -45,14 +45,15 @@ function fillPicker(id, all, samples, chosen, nameOf) {
 }
 
 /** @param {View} view */
-export function showPickers({ model: { threads, processes, totals }, state }) {
+export function showPickers({ model: { threads, processes, totals }, state, selection }) {
+  const { amounts } = selection.lens;
   const byThread = new Float64Array(threads.length);
   const byProcess = new Float64Array(processes.length);
   totals.thread.forEach((thread, total) => {
     const { process, tid } = threads[thread];
-    byProcess[process] += totals.count[total];
+    byProcess[process] += amounts[total];
     if (thread === state.thread || (tid && (state.process < 0 || state.process === process))) {
-      byThread[thread] += totals.count[total];
+      byThread[thread] += amounts[total];
     }
   });
   const all = `All ${counted(processes.length, "process", "processes")}`;

@@ -106,7 +106,7 @@ function explore(model, lenses) {
     const looks = [applyTheme(state.theme), devicePixelRatio];
     const lanes = [state.lens, state.process, state.thread, state.category, matches, ...looks];
     showControls(view, update);
-    step("pickers", [state.process, state.thread], () => showPickers(view));
+    step("pickers", [state.lens, state.process, state.thread], () => showPickers(view));
     step("hot lines", [selection], () => showHotLines(view, update));
     step("split", [selection], () => showSplit(view, update));
     step("timeline", lanes, () => timeline.show());
