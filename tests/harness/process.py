@@ -17,7 +17,7 @@ ROOT = Path(__file__).resolve().parents[2]
 TARGETS = ROOT / "tests" / "targets"
 PITVIPER = Path(os.environ.get("PITVIPER") or ROOT / "build" / "pitviper").resolve()
 
-# By how much to stretch time for an emulated CPU.
+# By how much to stretch time for an emulated CPU, or for ThreadSanitizer.
 SLOWNESS = int(os.environ.get("PITVIPER_SLOWNESS") or 1)
 # Only a failure ever waits this long.
 PATIENCE = 30 * SLOWNESS

@@ -15,6 +15,7 @@ from driving import compile_c, engine_flags, run
 from harness import interpreters
 from harness.host import Host
 from harness.process import PATIENCE, PITVIPER, TARGETS
+from hosting import Scale
 
 
 @pytest.hookimpl(tryfirst=True)  # before -m is applied
@@ -140,6 +141,11 @@ def host():
         pytest.skip(refusal_of_bpf())
     with Host() as host:
         yield host
+
+
+@pytest.fixture
+def assert_weight():
+    return Scale().assert_weight
 
 
 @pytest.fixture(scope="session")

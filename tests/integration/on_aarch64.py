@@ -71,8 +71,8 @@ def test_agent_reads_python_and_native_programs(host, tmp_path, python, programs
     app = host.start(*burner(python, "app", "on_request"))
     app.report()
     agent = host.start_agent(tmp_path, "-f", 50, "-d", 1000, prefix=prefix_for(way, programs))
-    burn(app, 6)
-    host.run(programs / "burner", 2)
+    burn(app, 0.75)
+    host.run(programs / "burner", 0.25)
     agent.stop()
     assert agent.count("app", "spin") > 0
     whole = agent.lines(lambda line: "main;outer;inner" in ";".join(line.frames))

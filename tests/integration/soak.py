@@ -25,8 +25,7 @@ READINGS = 400
 SLACK = 3 << 19
 SPARE_DESCRIPTORS = 32  # for the libraries that are kept open after their last use
 # A profile that tells threads or processes apart has to remember each one that it has sampled.
-# With eBPF, a brief child's code also goes to fill its parent's cache.
-BYTES_A_THREAD = 2048
+BYTES_A_THREAD = 768
 
 RECORDERS = {
     f"record {engine} {' '.join(flags)}": ("--engine", engine, *flags)

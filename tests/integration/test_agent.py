@@ -13,7 +13,7 @@ import pytest
 from driving import NOBODY, assert_refused, compile_c, needs_root, run, some_series
 from harness.host import NEW_NAMESPACE
 from harness.process import PITVIPER, TARGETS, Target, thread_state, wait_until
-from hosting import RATE, UNTIL_STOPPED, assert_weight, burn, burner, each_way, prefix_for
+from hosting import RATE, UNTIL_STOPPED, Usage, burn, burner, each_way, prefix_for
 
 pytestmark = needs_root
 
@@ -35,13 +35,22 @@ def suspended(agent):
         wait_until(lambda: thread_state(agent.pid) != "T", "the agent goes on")
 
 
+def usages(result):
+    return [Usage(*json.loads(line)) for line in result.stdout.splitlines()]
+
+
+@pytest.mark.alone  # the agent needs a CPU to meet the job in time
 @some_series("2.7", "3.9", "3.12", "3.14t")
-def test_short_job_in_a_nested_namespace_is_named_with_python_frames(host, tmp_path, python):
+def test_short_job_in_a_nested_namespace_is_named_with_python_frames(
+    host, tmp_path, python, assert_weight
+):
     agent = host.start_agent(tmp_path, *UNTIL_STOPPED)
-    host.run(*NEW_NAMESPACE, *burner(python, "brief", "job", 1))
+    [used] = usages(host.run(*NEW_NAMESPACE, *burner(python, "brief", "job", 0.3)))
     agent.stop()
     in_spin = agent.lines(lambda line: line.has("spin"))
-    assert_weight(in_spin.total(), 1, lost(agent))
+    unread = agent.count("brief", "[Python not read]")
+    assert_weight(in_spin.total(), used, lost(agent) + unread)
+    assert in_spin.total() > used.seconds * RATE / 2
     for line in in_spin:
         names = [frame.split(" (")[0] for frame in line.frames if frame.endswith("_[p]")]
         assert names[:3] == ["<module>", "job", "spin"]
@@ -50,23 +59,23 @@ def test_short_job_in_a_nested_namespace_is_named_with_python_frames(host, tmp_p
 
 
 @each_way
-def test_weights_are_cpu_time_and_only_the_namespace_is_seen(host, tmp_path, python, programs, way):
+def test_weights_are_cpu_time_and_only_the_namespace_is_seen(
+    host, tmp_path, python, programs, way, assert_weight
+):
     with Target(burner(python, "outsider", "job", 0.3)):
         agent = host.start_agent(tmp_path, *UNTIL_STOPPED, prefix=prefix_for(way, programs))
-        # The clocks are read up to 0.6 s apart, and what is used after the last reading is unknown.
-        tail = 0.6 * (way == "clocks")
-        crowd = host.start(*burner(python, "crowd", "crowd", 0.6 + 1.5 * tail))
-        native = float(host.run(programs / "burner", 0.3 + 1.5 * tail).stdout)
+        # A thread's time after the last reading of the clocks has no frames if the thread ends.
+        crowd = host.start(*burner(python, "crowd", "crowd", 1.5 if way == "clocks" else 0.6))
+        native = Usage(*host.start(programs / "burner", 0.3, "stay").report())
         used = crowd.report()
         agent.stop()
     assert not agent.count("outsider")
     unread = agent.count("crowd", "[Python not read]")
     for name in ("eager", "modest"):
-        assert_weight(
-            agent.count("crowd", f"crowd.<locals>.{name}"), used[name], lost(agent) + unread
-        )
+        samples = agent.count("crowd", f"crowd.<locals>.{name}")
+        assert_weight(samples, Usage(*used[name]), lost(agent) + unread)
     assert unread < agent.count("crowd") / 2
-    assert_weight(agent.count("burner"), native, lost(agent) + tail * RATE)
+    assert_weight(agent.count("burner"), native, lost(agent))
 
     assert ("without native or kernel frames" in agent.log) == (way != "bpf")
     assert ("but no frames" in agent.log) == (way == "clocks")
@@ -78,22 +87,36 @@ def test_weights_are_cpu_time_and_only_the_namespace_is_seen(host, tmp_path, pyt
     assert any("vfs_read_[k]" in line.frames for line in whole)
 
 
-def test_time_of_an_ended_thread_is_not_given_to_another(host, tmp_path, python, programs):
+def test_clocks_meet_a_job_of_a_second(host, tmp_path, programs, assert_weight):
+    agent = host.start_agent(tmp_path, *UNTIL_STOPPED, prefix=prefix_for("clocks", programs))
+    [used] = usages(host.run(programs / "burner", 1))
+    agent.stop()
+    # Readings are up to 0.6 s apart, and then the agent has to get a CPU. What the job uses after
+    # the last one is unknown.
+    assert_weight(agent.count("burner"), used, lost=0.8 * RATE)
+
+
+def test_time_of_an_ended_thread_is_not_given_to_another(
+    host, tmp_path, python, programs, assert_weight
+):
     guest = host.start(*burner(python, "relay", "thread_then_on_request", 0.5))
-    guest.report()
+    earlier = Usage(*guest.report())
     agent = host.start_agent(tmp_path, *UNTIL_STOPPED, prefix=prefix_for("clocks", programs))
     with suspended(agent):
         guest.nudge()
-        ended = guest.report()
+        ended = Usage(*guest.report())
         guest.report()
     living = burn(guest, 0.2)
     agent.stop()
     named = agent.count("relay", "on_request")
-    assert_weight(named, living, lost=living * RATE)
+    # The first periods of a process are shared by its threads' times since they began.
+    assert_weight(named, living + earlier, lost=(living + earlier).seconds * RATE)
     assert_weight(named + agent.count("relay", "[Python not read]"), ended + living)
 
 
-def test_thread_without_schedstat_is_not_taken_for_ended(host, tmp_path, python, programs):
+def test_thread_without_schedstat_is_not_taken_for_ended(
+    host, tmp_path, python, programs, assert_weight
+):
     guest = host.start(*burner(python, "coarse", "on_request"))
     guest.report()
     pid = guest.find().host_pid
@@ -158,20 +181,22 @@ def test_forged_build_id_does_not_give_its_names_to_another_program(host, tmp_pa
     assert not agent.count("honest", "evil_")
 
 
-def test_library_that_takes_anothers_place_has_its_own_names(host, tmp_path, python):
+def test_library_that_takes_anothers_place_has_its_own_names(host, tmp_path, python, assert_weight):
     names = ("first", "other")
     flags = ("-O1", "-shared", "-fPIC", "-Wl,--build-id=uuid")
     paths = [compile_c("burner.c", tmp_path / name, f"-DINNER={name}", *flags) for name in names]
     agent = host.start_agent(tmp_path, *UNTIL_STOPPED)
-    host.run(*burner(python, "plugins", "plugins", *paths))
+    result = host.run(*burner(python, "plugins", "plugins", *paths))
     agent.stop()
     missing = lost(agent) + agent.count("plugins", "[unwind failed]")
-    for name in names:
+    for name, used in zip(names, usages(result)):
         assert agent.count("plugins", name)
-        assert_weight(agent.count("plugins", name), 0.2, missing)
+        assert_weight(agent.count("plugins", name), used, missing)
 
 
-def test_unreadable_process_is_logged_once_and_costs_only_its_own_frames(host, tmp_path, python):
+def test_unreadable_process_is_logged_once_and_costs_only_its_own_frames(
+    host, tmp_path, python, assert_weight
+):
     without_ptrace = ("setpriv", "--bounding-set", "-sys_ptrace")
     private = host.start(*without_ptrace, *burner(python, "private", "undumpable"))
     plain = host.start(*without_ptrace, *burner(python, "plain", "on_request"))

@@ -12,7 +12,7 @@ from pathlib import Path
 from driving import assert_refused, needs_root, run
 from harness.host import Interval
 from harness.process import PITVIPER, wait_until
-from hosting import RATE, UNTIL_STOPPED, assert_weight, burn, burner
+from hosting import RATE, UNTIL_STOPPED, Usage, burn, burner
 
 pytestmark = needs_root
 
@@ -28,14 +28,14 @@ def stem_for(seconds_ago):
     return time.strftime("profile_%Y-%m-%dT%H:%M:%S")
 
 
-def test_gprofilers_command_gives_its_files_without_a_gap(host, tmp_path, python):
+def test_gprofilers_command_gives_its_files_without_a_gap(host, tmp_path, python, assert_weight):
     folder = tmp_path / "made" / "here"
     worker = host.start(*burner(python, "worker", "on_request", "hunter2"))
     worker.report()
     flags = f"""--perf-mode=smart --python-mode=pyperf --profiling-frequency={RATE} -v -c
         --profiling-duration=1 --no-java --no-ruby --format pprof,recording"""
     agent = host.start_agent(folder, *flags.split())
-    used = 0
+    used = Usage()
     while len(list(folder.glob("profile_*.col"))) < 2:
         used += burn(worker, 0.1)
     used += burn(worker, 0.1)

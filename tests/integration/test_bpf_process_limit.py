@@ -12,7 +12,7 @@ from pathlib import Path
 from driving import await_ticks, bpf_only, needs_root
 from harness.process import PATIENCE, PITVIPER, Target
 from harness.stacks import count_with, parse_collapsed
-from hosting import RATE, assert_weight
+from hosting import RATE, Usage
 
 pytestmark = [bpf_only, needs_root]
 
@@ -25,13 +25,15 @@ input()
 subprocess.run([sys.executable, "-S", "-c", sys.argv[1]])
 """
 CHILD = """
-import time
+import resource, time
+def switches():
+    return sum(resource.getrusage(resource.RUSAGE_SELF)[-2:])
 def spin(seconds):
-    start = time.process_time()
+    start, before = time.process_time(), switches()
     while time.process_time() < start + seconds:
         for _ in range(20000):
             pass
-    print(time.process_time() - start, flush=True)
+    print([time.process_time() - start, switches() - before], flush=True)
 def refused():
     spin(0.1)
 def admitted():
@@ -71,7 +73,7 @@ def full_process_map(profiler):
     os.close(fd)
 
 
-def test_refused_process_is_sampled_once_there_is_room(python, engine, tmp_path):
+def test_refused_process_is_sampled_once_there_is_room(python, engine, tmp_path, assert_weight):
     output = tmp_path / "out.txt"
     with Target([python.path, "-S", "-c", PARENT, CHILD]) as target:
         target.report()
@@ -87,7 +89,7 @@ def test_refused_process_is_sampled_once_there_is_room(python, engine, tmp_path)
                 await_ticks(profiler, 2)
             await_ticks(profiler, 2)
             target.nudge()
-            used = target.report()
+            used = Usage(*target.report())
             profiler.process.send_signal(signal.SIGINT)
             assert profiler.process.wait(PATIENCE) == 0
     stacks = parse_collapsed(output.read_text())

@@ -53,7 +53,7 @@ def holders(recording):
     return {line.split()[1]: float(line.split("%")[0]) for line in section.splitlines()}
 
 
-def assert_stalemate(recording, least=1):
+def assert_stalemate(recording):
     """The waiter wakes every 5 ms, and so is now and then seen at work."""
     waiters = {stack for stack in recording.stacks if "[gil wait]" in names(stack)}
     assert waiters
@@ -63,7 +63,7 @@ def assert_stalemate(recording, least=1):
     found = recording.stats["categories"]
     assert found["gil_wait"] == recording.count("[gil wait]") >= recording.count("wanting") / 2
     for category in ("locks", "io", "sleep"):
-        assert least <= found[category] / (STALEMATE[category] * recording.ticks) <= 1
+        assert found[category] == STALEMATE[category] * recording.ticks
     assert holders(recording) == {"hoarding": 100}
 
 
@@ -79,8 +79,7 @@ def test_each_kind_of_wait_is_told_from_the_others(python):
 def test_gil_wait_lies_above_native_frames_and_is_not_in_a_dump(python):
     with stalemate(python) as target:
         await_stalemate(target)
-        # A sleeper that is paused once for its registers is awake until it gets a CPU.
-        assert_stalemate(record("-p", target.pid, "--native", *WALL), least=0.5)
+        assert_stalemate(record("-p", target.pid, "--native", *WALL))
         threads = dump(target.pid).values()
     assert not any("[gil wait]" in functions(thread) for thread in threads)
 

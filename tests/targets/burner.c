@@ -1,7 +1,10 @@
-/* Uses SECONDS of CPU time, partly in the kernel, and reports how much. Usage: burner SECONDS */
+/* Usage: burner SECONDS [stay]. Uses that much CPU time, times $PITVIPER_SLOWNESS, partly in the
+ * kernel. It reports how much it used and how often it gave up a CPU. With `stay`, it then sleeps.
+ */
 #include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/resource.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -30,9 +33,22 @@ __attribute__((noinline)) static void outer(double seconds)
         INNER(zeros);
 }
 
+static long switches(void)
+{
+    struct rusage used;
+    getrusage(RUSAGE_SELF, &used);
+    return used.ru_nvcsw + used.ru_nivcsw;
+}
+
 int main(int count, char **arguments)
 {
-    outer(count > 1 ? strtod(arguments[1], NULL) : 0);
-    printf("%f\n", cpu_time());
+    double start = cpu_time();
+    long switches_before = switches();
+    const char *slowness = getenv("PITVIPER_SLOWNESS") ?: "1";
+    outer(count > 1 ? strtod(arguments[1], NULL) * strtod(slowness, NULL) : 0);
+    printf("[%f, %ld]\n", cpu_time() - start, switches() - switches_before);
+    fflush(stdout);
+    if (count > 2)
+        pause();
     return 0;
 }

@@ -1,16 +1,19 @@
 """Uses CPU time, and reports how much. Usage: burner.py NAME SCENE [ARGUMENT ...]
 
 The kernel knows the process as NAME. An argument that no scene needs stands for a secret.
+Every time is multiplied by $PITVIPER_SLOWNESS.
 """
 
 import ctypes
 import json
 import os
+import resource
 import sys
 import threading
 import time
 
 PR_SET_DUMPABLE, PR_SET_NAME = 4, 15
+SLOWNESS = int(os.environ.get("PITVIPER_SLOWNESS") or 1)
 libc = ctypes.CDLL(None)
 
 
@@ -22,39 +25,47 @@ def report(value):
     os.write(1, (json.dumps(value) + "\n").encode())
 
 
+def usage(since=(0, 0), who=resource.RUSAGE_SELF):
+    """CPU time, and how often a CPU was given up."""
+    used = resource.getrusage(who)
+    seconds = cpu_time() if who == resource.RUSAGE_SELF else time.thread_time()
+    return seconds - since[0], used.ru_nvcsw + used.ru_nivcsw - since[1]
+
+
 def spin(seconds):
-    end = cpu_time() + seconds
+    end = cpu_time() + seconds * SLOWNESS
     while cpu_time() < end:
         for _ in range(20000):
             pass
 
 
 def job(seconds, *_):
+    start = usage()
     spin(float(seconds))
-    report(cpu_time())
+    report(usage(start))
 
 
 def on_request(*_):
     """Each line of input gives a number of seconds."""
     report(0)
     for line in iter(sys.stdin.readline, ""):
-        start = cpu_time()
+        start = usage()
         spin(float(line))
-        report(cpu_time() - start)
+        report(usage(start))
 
 
 def thread_then_on_request(seconds):
     """At the first line of input a thread works and ends."""
     spin(0.1)
-    report(0)
+    report(usage())
     sys.stdin.readline()
-    start = cpu_time()
+    start = usage()
     thread = threading.Thread(target=spin, args=(float(seconds),))
     thread.start()
     thread.join()
     while len(os.listdir("/proc/self/task")) > 1:
         time.sleep(0.001)
-    report(cpu_time() - start)
+    report(usage(start))
     on_request()
 
 
@@ -62,10 +73,11 @@ def reading_on_request(*_):
     report(0)
     zeros = os.open("/dev/zero", os.O_RDONLY)
     for line in iter(sys.stdin.readline, ""):
-        end = cpu_time() + float(line)
+        start = usage()
+        end = start[0] + float(line) * SLOWNESS
         while cpu_time() < end:
             os.read(zeros, 1 << 16)
-        report(0)
+        report(usage(start))
 
 
 def undumpable():
@@ -94,9 +106,9 @@ def crowd(seconds):
     block, used = bytes(4 << 20), {}
 
     def work(name):
-        while cpu_time() < float(seconds):
+        while cpu_time() < float(seconds) * SLOWNESS:
             hashlib.sha256(block)
-        used[name] = time.thread_time()
+        used[name] = usage(who=resource.RUSAGE_THREAD)
 
     def eager():
         work("eager")

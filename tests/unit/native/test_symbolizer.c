@@ -197,20 +197,34 @@ static void check_signal_mask(void *others, pid_t tid)
     ++*(int *)others;
 }
 
+/* ThreadSanitizer starts one of its own along with a program's first. */
+#ifdef __SANITIZE_THREAD__
+#define SANITIZER_THREADS 1
+#else
+#define SANITIZER_THREADS 0
+#endif
+
+/* Checks their signal masks too. */
+static int count_other_threads(void)
+{
+    PV_AUTO_FD int tasks = open("/proc/self/task", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    int others = 0;
+    ck_assert(pv_procfs_list(tasks, check_signal_mask, &others));
+    return others;
+}
+
 UNIT_TEST(test_first_lookup_is_pending_and_starts_one_thread_that_takes_no_signals)
 {
+    int before = count_other_threads();
     PV_AUTO(observer) observer = {0};
     observer_begin(&observer, getpid());
     struct pv_module *module;
     observer_map(&observer, FIXTURE("first.so"), &module);
-    int others = 0;
-    pv_procfs_list(observer.process->task_dir, check_signal_mask, &others);
-    ck_assert_int_eq(others, 0);
+    ck_assert_int_eq(count_other_threads(), before);
     ck_assert_ptr_null(pv_symbolizer_find(observer.names, module, 1, PV_SYMBOLIZE_SOURCE));
     ck_assert(pv_symbolizer_wait(observer.names, INT64_MAX));
     ck_assert_ptr_nonnull(pv_symbolizer_find(observer.names, module, 1, PV_SYMBOLIZE_SOURCE));
-    pv_procfs_list(observer.process->task_dir, check_signal_mask, &others);
-    ck_assert_int_eq(others, 1);
+    ck_assert_int_eq(count_other_threads(), before + 1 + SANITIZER_THREADS);
     /* These are still queued at the release, which must not leak them. */
     for (uint64_t address = 2; address < 10000; address++)
         pv_symbolizer_find(observer.names, module, address, PV_SYMBOLIZE_SOURCE);
