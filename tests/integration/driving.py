@@ -25,6 +25,9 @@ from harness.stacks import count_with, parse_collapsed
 NOBODY = 65534
 # On aarch64, pause() is ppoll() on nothing.
 READ_OR_PAUSE = {"x86_64": ("0 ", "34 "), "aarch64": ("63 ", "73 0x0 0x0 0x0 ")}
+# For a test that needs a sample of a busy thread. With a quarter of a CPU, 25 are due to it, and
+# the chance of none is below e**-25. At the default rate it could be one in 150.
+BRIEFLY = ("-d", 0.2, "-r", 500)
 
 every_build = pytest.mark.parametrize("python", interpreters.installed(), ids=str)
 needs_root = pytest.mark.skipif(os.geteuid() != 0, reason="needs root")

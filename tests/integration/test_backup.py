@@ -7,7 +7,7 @@ import subprocess
 
 import pytest
 
-from driving import NOBODY, each_engine, needs_root, run, scene, start_recording
+from driving import BRIEFLY, NOBODY, each_engine, needs_root, run, scene, start_recording
 from harness.process import PATIENCE, wait_until
 from harness.stacks import count_with, parse_collapsed
 
@@ -61,7 +61,7 @@ def test_backup_stays_whole_if_the_output_cannot_be_written(python, tmp_path):
     environment = os.environ | {"TMPDIR": str(tmp_path)}
     with scene(python, "busy") as target:
         target.report()
-        result = run("record", "-p", target.pid, "-d", 0.2, "-o", "/dev/full", env=environment)
+        result = run("record", "-p", target.pid, *BRIEFLY, "-o", "/dev/full", env=environment)
     [backup] = tmp_path.glob("*.partial.pitviper")
     assert result.returncode == 1 and str(backup) in result.stderr
     read = run("convert", backup, "-f", "raw")

@@ -11,6 +11,7 @@ from pathlib import Path
 import pytest
 
 from driving import (
+    BRIEFLY,
     assert_refused,
     assert_share,
     await_sleep,
@@ -207,7 +208,7 @@ def test_function_too_long_to_copy_has_its_line(python):
     with bpf_scene(python, "long_function") as target:
         line = target.report()
         target.report()
-        recording = record("-p", target.pid, "-d", 0.2)
+        recording = record("-p", target.pid, *BRIEFLY)
     assert {stack[2] for stack in recording.stacks} == {("long", "long.py", line)}
 
 

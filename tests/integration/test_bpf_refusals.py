@@ -6,7 +6,7 @@ import subprocess
 
 import pytest
 
-from driving import NOBODY, compile_c, needs_root, record
+from driving import BRIEFLY, NOBODY, compile_c, needs_root, record
 from harness.process import Target
 from refusals import as_nobody, assert_falls_back, assert_uses_ebpf, forbidding, without
 
@@ -35,7 +35,7 @@ def test_two_capabilities_and_ptrace_access_are_enough_to_attach(python, public)
     with Target(command, user=NOBODY, group=NOBODY, extra_groups=[]) as target:
         target.report()
         options = as_nobody(public, "bpf", "perfmon", "sys_ptrace")
-        recording = record("-p", target.pid, "-d", 1, **options)
+        recording = record("-p", target.pid, *BRIEFLY, **options)
     assert recording.stats["engine"] == "bpf"
     assert recording.count("spin") > 0
 

@@ -33,7 +33,13 @@ from harness.stacks import count_with, names, parse_collapsed
 
 AS_NOBODY = {"user": NOBODY, "group": NOBODY, "extra_groups": []}
 EMBEDDED = "import os\ndef embedded():\n os.write(1, b'1\\n')\n os.read(0, 1)\nembedded()"
-SPIN = "import os\ndef {0}():\n end = os.times()[4] + 0.4\n while os.times()[4] < end: pass\n{0}()"
+SPIN = """
+import time
+def {0}():
+    end = time.process_time() + 0.25
+    while time.process_time() < end: pass
+{0}()
+"""
 
 shared_builds = [python for python in interpreters.installed() if python.library]
 every_shared_series = pytest.mark.parametrize(
@@ -159,7 +165,16 @@ def test_attached_recording_waits_for_dlopen(python, host_program, tmp_path):
     steps = ["wait", "load", python.library, "start", "run", SPIN.format("late")]
     with Target([host_program, *steps], env=home_of(python)) as target:
         target.report()
-        command = [PITVIPER, "record", "-p", str(target.pid), "-o", tmp_path / "out.txt"]
+        command = [
+            PITVIPER,
+            "record",
+            "-p",
+            str(target.pid),
+            "-r",
+            "500",
+            "-o",
+            tmp_path / "out.txt",
+        ]
         with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as profiler:
             assert "waiting for Python" in profiler.stderr.readline()
             target.nudge()
@@ -173,7 +188,7 @@ def test_attached_recording_waits_for_dlopen(python, host_program, tmp_path):
 def test_exec_into_another_python_is_followed(python):
     system = interpreters.system()
     for first, second in [(system, python), (python, system), (system, system)]:
-        command = scene_command(first, "exec_into", *scene_command(second, "busy", 0.3))
+        command = scene_command(first, "exec_into", *scene_command(second, "busy", 0.2))
         recording = record("-r", 500, "--", *command)
         assert recording.count("exec_into") > 20 and recording.count("busy") > 20
 

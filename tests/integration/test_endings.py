@@ -126,7 +126,7 @@ def test_sigkill_follows_after_kill_after(python, tmp_path):
 
 def test_duration_leaves_the_children_that_pitviper_was_started_with(python, tmp_path):
     script = 'sleep 1000 > /dev/null & echo $! > sibling; exec "$@"'
-    command = ["-d", 0.2, "--", *launched(python, "master", 1e6)]
+    command = ["-d", 1, "--", *launched(python, "master", 1e6)]
     with Launch(tmp_path, *command, prefix=["sh", "-c", script, "sh"], cwd=tmp_path) as launch:
         assert launch.status() == 0
         assert thread_state(int((tmp_path / "sibling").read_text())) == "S"

@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 
 from driving import (
+    BRIEFLY,
     await_sleep,
     dump,
     each_engine,
@@ -23,8 +24,7 @@ from harness.process import TARGETS, Target, wait_until
 from harness.stacks import names
 from launches import shell_words
 
-# eBPF counts time on a CPU, of which a busy machine may give a child only 30 ms.
-RATE = 1000
+RATE = 500
 
 
 def children_of(pid):
@@ -45,7 +45,7 @@ def assert_each_reporter_is_sampled(recording, count):
 @each_engine
 def test_brief_children_below_a_shell_are_covered(python):
     script = shell_words(scene_command(python, "short_children", 4)) + "; true"
-    recording = record("-s", "-r", 500, "--", "sh", "-c", script)
+    recording = record("-s", "-r", RATE, "--", "sh", "-c", script)
     assert_each_reporter_is_sampled(recording, 4)
     stack = next(names(stack) for stack in recording.stacks if "spin" in names(stack))
     assert [name.startswith("process ") for name in stack[:4]] == [True, True, True, False]
@@ -146,7 +146,7 @@ def test_container_of_a_real_runtime_is_read_from_the_host(python, tmp_path):
             assert target.report()["pid"] == 1
             wait_until((tmp_path / "pid").exists, "crun has written the pid")
             pid = int((tmp_path / "pid").read_text())
-            recording = record("-p", pid, "-d", 0.2, "-t", "--full-filenames")
+            recording = record("-p", pid, *BRIEFLY, "-t", "--full-filenames")
         finally:
             subprocess.run([*hide, *crun, "delete", "--force", name], check=False)
     assert recording.count("busy") == recording.busy_ticks > 0

@@ -13,6 +13,7 @@ from pathlib import Path
 import pytest
 
 from driving import (
+    BRIEFLY,
     await_ticks,
     c_scene,
     compile_c,
@@ -132,7 +133,7 @@ def test_ordinary_user_gets_native_frames_without_a_stop(python, public):
     with Target([*user["prefix"], python.path, public / "scenes.py", "busy"]) as target:
         target.report()
         before = status_field(target.pid, "voluntary_ctxt_switches")
-        recording = record("--native", "-p", target.pid, "-d", 0.5, **user)
+        recording = record("--native", "-p", target.pid, *BRIEFLY, **user)
         assert status_field(target.pid, "voluntary_ctxt_switches") == before
     whole = recording.count("busy") - recording.stats["losses"].get("not_unwound", 0)
     assert recording.count("_start") == whole > 0
@@ -191,7 +192,7 @@ def test_process_under_a_debugger_is_read_and_left_to_it(python, two_cpus):
     with scene(python, "busy", **two_cpus[0]) as target:
         target.report()
         assert ctypes.CDLL(None).ptrace(PTRACE_SEIZE, target.pid, None, None) == 0
-        recording = record("-p", target.pid, "-d", 0.2, "--blocking", **two_cpus[1])
+        recording = record("-p", target.pid, *BRIEFLY, "--blocking", **two_cpus[1])
         assert status_field(target.pid, "TracerPid") == os.getpid()
     assert recording.count("busy") == recording.busy_ticks > 0
 

@@ -292,7 +292,10 @@ def test_running_pypy_gives_native_frames_and_one_hint(tmp_path):
 
 def assert_python_is_whole_and_single(stacks):
     whole = ["<module>", "outer", "<lambda>", "inner", "total"]
-    for stack in stacks:
+    # On 3.12 a sample can fall while C code enters Python, and its _PyCFrame is half filled in.
+    # That is one sample in some thousands here, so more than three of a few hundred are a fault.
+    assert count_with(stacks, "[unreadable]") <= 3
+    for stack in (stack for stack in stacks if names(stack)[0] != "[unreadable]"):
         own = [frame.name.split(".")[-1] for frame in stack if frame.file == "compiled.py"]
         assert own and own == whole[: len(own)]
         assert not any("py::" in name for name in names(stack))

@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 
 from driving import (
+    BRIEFLY,
     await_sleep,
     compile_c,
     dump,
@@ -147,7 +148,7 @@ def test_library_that_exists_only_in_a_container_is_used(python, library, contai
     with sandwich(python, path, "spin", prefix=[*container, "sh", "-c", script, "sh"]) as target:
         target.report()
         pid = int(Path(f"/proc/{target.pid}/task/{target.pid}/children").read_text())
-        recording = record("-n", "-p", pid, "-d", 0.3)
+        recording = record("-n", "-p", pid, *BRIEFLY)
     assert_every_sample_is_in_order(recording)
     assert recording.count("c_inlined") >= recording.busy_ticks - 1
 

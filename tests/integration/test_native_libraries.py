@@ -2,11 +2,10 @@
 
 import shutil
 import subprocess
-from pathlib import Path
 
 import pytest
 
-from driving import await_sleep, compile_c, dump, each_engine, functions, record
+from driving import BRIEFLY, await_sleep, compile_c, dump, each_engine, functions, record
 from harness.process import TARGETS, Target
 from harness.stacks import names
 from sandwiches import LAYERS, assert_whole, layers_in, line_of, root_first, sandwich
@@ -88,7 +87,7 @@ def test_address_without_a_symbol_is_library_and_offset(python, tmp_path):
     subprocess.run(["strip", library], check=True)
     with sandwich(python, library, "handler") as target:
         target.report()
-        recording = record("-n", "-p", target.pid, "-d", 0.2)
+        recording = record("-n", "-p", target.pid, *BRIEFLY)
     [(stack, _)] = recording.stacks.most_common(1)
     assert stack[-1] == (f"libsandwich.so+{start:#x}", "", 0)
     assert layers_in(names(stack)) == LAYERS
@@ -130,18 +129,21 @@ def test_damaged_file_costs_only_its_own_names(python, damage, tmp_path):
     assert "c_inlined" not in found
 
 
-@each_engine
-def test_huge_library_is_named_though_the_recording_ends_first(python, tmp_path):
-    source = tmp_path / "bulk.s"
+@pytest.fixture(scope="module")
+def huge_library(tmp_path_factory):
+    source = tmp_path_factory.mktemp("huge") / "bulk.s"
     functions_ = (f".type f{i},@function\nf{i}: ret\n.size f{i},1\n" for i in range(100_000))
     padding = '.section .padding,""\n.skip 300000000\n.section .note.GNU-stack,""\n'
     source.write_text("".join(functions_) + padding)
-    library = compile_c("sandwich.c", tmp_path / "libhuge.so", *SHARED, source)
-    try:
-        with sandwich(python, library, "spin") as target:
-            target.report()
-            recording = record("-n", "-p", target.pid, "-d", 0.05, "-r", 1000)
-    finally:
-        Path(library).unlink()
+    library = compile_c("sandwich.c", source.with_name("libhuge.so"), *SHARED, source)
+    yield library
+    library.unlink()
+
+
+@each_engine
+def test_huge_library_is_named_though_the_recording_ends_first(python, huge_library):
+    with sandwich(python, huge_library, "spin") as target:
+        target.report()
+        recording = record("-n", "-p", target.pid, "-d", 0.05, "-r", 1000)
     assert recording.count("c_inner") >= recording.busy_ticks / 2
     assert recording.stats["samples"] == recording.busy_ticks > 0

@@ -12,6 +12,7 @@ import xml.etree.ElementTree as ET
 import pytest
 
 from driving import (
+    BRIEFLY,
     assert_refused,
     await_sleep,
     await_ticks,
@@ -53,7 +54,7 @@ def test_extension_chooses_a_format_that_keeps_odd_names(python, extension, tmp_
     output, stats = tmp_path / f"out.{extension}", tmp_path / "stats"
     with scene(python, "odd_names") as target:
         target.report()
-        result = run("record", "-p", target.pid, "-d", 0.2, "-t", "-o", output, "--stats", stats)
+        result = run("record", "-p", target.pid, *BRIEFLY, "-t", "-o", output, "--stats", stats)
     text = output.read_text(encoding="utf-8")
     assert total_of(extension, text) in (None, json.loads(stats.read_text())["samples"])
     assert "\u86c7\U0001f40d" in text and "xff" in text
@@ -107,8 +108,8 @@ def test_line_flags_group_frames(python):
 def test_signal_writes_the_recording_so_far(python, number, tmp_path, engine):
     with scene(python, "busy") as target:
         target.report()
-        profiler = start_recording(target.pid, tmp_path / "out.txt", "-d", "unlimited")
-        await_ticks(profiler, 5 if engine == "remote" else 3)
+        profiler = start_recording(target.pid, tmp_path / "out.txt", "-d", "unlimited", "-r", 500)
+        await_ticks(profiler, 100 if engine == "remote" else 3)
         profiler.send_signal(number)
         profiler.communicate(timeout=PATIENCE)
         assert target.ask() == "alive"
@@ -162,7 +163,7 @@ def test_rate_that_cannot_be_kept_is_reported_once_and_the_duration_holds(python
 def test_closed_pipe_is_no_crash_and_no_escape_reaches_a_pipe(python):
     with scene(python, "busy") as target:
         target.report()
-        for arguments in (["dump"], ["record", "-d", "0.3", "-o", "-"]):
+        for arguments in (["dump"], ["record", *map(str, BRIEFLY), "-o", "-"]):
             command = [PITVIPER, *arguments, "-p", str(target.pid)]
             whole = subprocess.run(command, capture_output=True, check=True)
             assert whole.stdout and not re.search(b"[\x1b\r]", whole.stdout + whole.stderr)

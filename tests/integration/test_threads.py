@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 
 from driving import (
+    BRIEFLY,
     await_sleep,
     await_ticks,
     c_scene,
@@ -82,7 +83,7 @@ def test_child_of_raw_fork_has_true_ids_and_no_dead_threads_stack(python):
 def test_unknown_thread_is_shown_without_warning_unless_hidden(python):
     with c_scene(python, "native_worker") as target:
         await_sleep(target.report()["tid"])
-        shown = record("-p", target.pid, "-d", 0.3)
+        shown = record("-p", target.pid, *BRIEFLY)
         hidden = record("-p", target.pid, "-d", 0.1, "--idle", "--no-native-threads")
     assert [names(stack) for stack in shown.stacks] == [["[native thread: blas-worker]"]]
     assert (shown.stats["samples"], shown.bad_stacks) == (shown.busy_ticks, 0)
@@ -98,7 +99,7 @@ def test_threads_are_sampled_after_the_main_thread_has_exited(python):
         wait_until(lambda: thread_state(target.pid) == "Z", "the main thread has exited")
         target.nudge()
         target.report()
-        recording = record("-p", target.pid, "-d", 0.2)
+        recording = record("-p", target.pid, *BRIEFLY)
     assert recording.count("spin") == recording.busy_ticks > 0
 
 

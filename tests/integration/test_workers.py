@@ -4,6 +4,7 @@ import collections
 import functools
 import json
 import math
+import os
 import re
 
 import pytest
@@ -25,8 +26,16 @@ pytestmark = pytest.mark.alone
 LEFT = "[native thread: "
 
 
+needs_x86_64 = pytest.mark.skipif(
+    os.uname().machine != "x86_64", reason="without perf events, only x86-64 charges workers"
+)
+
+
 def in_settings(*chosen):
-    settings = [pools.SETTINGS[name] for name in chosen]
+    settings = [
+        pytest.param(*pools.SETTINGS[name], marks=[needs_x86_64] * (name == "neither"))
+        for name in chosen
+    ]
     return pytest.mark.parametrize(
         ("engine", "forbidden"), settings, ids=chosen, indirect=["engine"]
     )

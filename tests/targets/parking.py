@@ -3,8 +3,9 @@
 import os
 import sys
 import threading
+import time
 
-from reporting import frames_of, report, tid
+from reporting import frames_of, is_reading, report, tid
 
 NEVER = os.pipe()[0]
 parked = []
@@ -26,6 +27,14 @@ def start(function, *arguments, **options):
     thread.daemon = True
     thread.start()
     arrivals.acquire()
+    return thread
+
+
+def start_and_await_sleep(function):
+    """For a raw fork: its child would wait for ever to hand the GIL to a thread that wanted it."""
+    thread = start(function)
+    while not is_reading(parked[-1]["tid"]):
+        time.sleep(0.001)
     return thread
 
 

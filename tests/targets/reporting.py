@@ -24,6 +24,12 @@ def tid():
     return int(os.readlink("/proc/thread-self").split("/")[-1])
 
 
+def is_reading(thread):
+    """Whether the thread with this id is blocked in read()."""
+    with open("/proc/self/task/%d/syscall" % thread) as call:
+        return call.read().startswith("63 " if os.uname()[4] == "aarch64" else "0 ")
+
+
 def frames_of(frame):
     """A stack as the interpreter itself gives it to tracebacks, leaf first."""
     frames = []

@@ -36,8 +36,7 @@ def plain():
 
 
 def raw_fork():
-    parking.start(parking.park)
-    time.sleep(0.05)
+    parking.start_and_await_sleep(parking.park)
     if libc_with_gil.fork():
         nap()
     python_outer(worker=start_thread("heir")[0])

@@ -8,6 +8,8 @@ import zlib
 
 from reporting import await_nudge, report, report_when_asked, tid
 
+cpu_time = time.process_time if sys.version_info[0] > 2 else time.clock
+
 
 def in_background(function, *arguments):
     thread = threading.Thread(target=function, args=arguments, name=function.__name__)
@@ -16,11 +18,14 @@ def in_background(function, *arguments):
 
 
 def spin(seconds=1e6, first=int):
-    """A report is made from inside, as a busy machine may hold the thread up right after it."""
+    """For so much CPU time, however busy the machine is. Reading that is a system call, so it is
+    done seldom. A report is made from inside, as the thread may be held up right after it."""
     first()
-    end = time.time() + float(seconds)
-    while time.time() < end:
-        pass
+    goal = cpu_time() + float(seconds)
+    while cpu_time() < goal:
+        end = time.time() + goal - cpu_time()
+        while time.time() < end:
+            pass
 
 
 def busy(seconds=1e6):
@@ -146,13 +151,13 @@ def many_threads(count):
 def bursts():
     while True:
         time.sleep(0.02)
-        start = time.time()
-        burn(start + 0.002)
-        bursts.seconds += time.time() - start
+        start = time.thread_time()
+        burn(time.time() + 0.002)
+        bursts.seconds += time.thread_time() - start
 
 
 def bursts_among_sleepers():
-    """Tells for what share of the time one thread, which mostly sleeps, has been at work."""
+    """Tells for what share of the time one thread, which mostly sleeps, has had a CPU."""
     for _ in range(50):
         in_background(nap)
     bursts.seconds, start = 0, time.time()
@@ -202,7 +207,7 @@ def from_odd(function):
 
 def exec_into(*command):
     report()
-    spin(0.3)
+    spin(0.2)
     os.execv(command[0], command)
 
 
@@ -218,7 +223,7 @@ def pool(method):
     import multiprocessing
 
     context = multiprocessing.get_context(method)
-    workers = [context.Process(target=busy, args=(0.4,)) for _ in range(2)]
+    workers = [context.Process(target=busy, args=(0.2,)) for _ in range(2)]
     for worker in workers:
         worker.start()
     for worker in workers:
@@ -270,7 +275,7 @@ def blocked_everywhere(folder):
 
 
 def chatter(status):
-    spin(0.3)
+    spin(0.2)
     print("out:" + sys.stdin.readline().strip())
     sys.stdout.flush()
     sys.stderr.write("err:%d\n" % os.getuid())

@@ -84,8 +84,7 @@ def read_zeros():
 def heir_spins():
     """After a raw fork, a C thread that spins gets the pthread_t of a dead Python thread."""
     native, parking = map(importlib.import_module, ("native", "parking"))
-    dead = parking.start(parking.park).ident
-    time.sleep(0.05)
+    dead = parking.start_and_await_sleep(parking.park).ident
     if native.libc_with_gil.fork():
         nap()
     _, pthread = native.start_thread("heir", spins=True)

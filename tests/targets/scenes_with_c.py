@@ -7,7 +7,6 @@ import os
 import select
 import signal
 import sys
-import time
 
 import parking
 from native import Callback, helpers, helpers_with_gil, libc, libc_with_gil, start_thread
@@ -33,8 +32,7 @@ def doomed():
 
 def raw_fork():
     """The child keeps its parent's thread states, and a C thread gets a dead one's pthread_t."""
-    dead = parking.start(doomed).ident
-    time.sleep(0.05)
+    dead = parking.start_and_await_sleep(doomed).ident
     if libc_with_gil.fork():
         nap()
     worker, pthread = start_thread("heir")

@@ -10,7 +10,7 @@ import threading
 import time
 
 from native import helpers, libc, libc_with_gil
-from reporting import await_nudge, report, tid
+from reporting import await_nudge, is_reading, report, tid
 from scenes import in_background
 
 LONG = 1000
@@ -124,11 +124,6 @@ def greedy(pipe):
 def listening(pipe):
     while True:
         os.read(pipe, 1)
-
-
-def is_reading(thread):
-    with open("/proc/self/task/%d/syscall" % thread) as call:
-        return call.read().startswith("63 " if os.uname()[4] == "aarch64" else "0 ")
 
 
 def taking_turns():

@@ -45,15 +45,18 @@ LEFT_OUT_ON_ARM64 = (
 )
 # Last, as some of the settings that it makes hold until the guest ends.
 SETTINGS_TESTS = "in_guest.py"
+# Not test_workers.py: without perf events, workers are charged only on x86-64 with glibc, so its
+# `neither` cases cannot pass here. Its other cases need two CPUs at full speed.
 ARM64_TESTS = (
-    *(
-        "test_stacks.py",
-        "test_threads.py",
-        "test_native.py",
-        "test_harmlessness.py",
-        "test_core.py",
-    ),
-    *("test_waiting.py", "test_memory.py", *ENGINE_TESTS, "on_aarch64.py"),
+    "test_stacks.py",
+    "test_threads.py",
+    "test_native.py",
+    "test_harmlessness.py",
+    "test_core.py",
+    "test_waiting.py",
+    "test_memory.py",
+    *ENGINE_TESTS,
+    "on_aarch64.py",
 )
 
 
