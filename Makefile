@@ -7,7 +7,9 @@ JOBS ?= $(shell nproc)
 TEST_JOBS ?= 2
 # The distribution's own Python, for which its packages install pytest and mypy.
 PYTHON ?= /usr/bin/python3
+# Which tests run: pytest's -m, and the files if not all.
 MARKERS =
+FILES =
 PYTEST = $(PYTHON) -B -m pytest --numprocesses $(TEST_JOBS) -m '$(MARKERS)' $(PYTEST_FLAGS)
 MAKEFLAGS += --no-print-directory
 export PITVIPER = $(abspath $(BUILD))/pitviper
@@ -39,7 +41,7 @@ unit: configure
 
 integration: all
 	@cmake --build $(BUILD) -j $(JOBS) --target decode-lines
-	$(PYTEST)
+	$(PYTEST) $(FILES)
 
 # Every test, each on three Pythons at most: see tests/integration/matrix.py.
 test test-stock: MARKERS = not matrix
@@ -55,9 +57,7 @@ test-all:
 test-stock: AREAS = collector core detection jit linked_frames locals native stacks tasks threads truth
 test-stock:
 	@tools/install-packages build test
-	@$(MAKE) all
-	@cmake --build $(BUILD) -j $(JOBS) --target decode-lines
-	PITVIPER_STOCK=1 $(PYTEST) $(AREAS:%=tests/integration/test_%.py)
+	@PITVIPER_STOCK=1 $(MAKE) integration MARKERS='$(MARKERS)' FILES='$(AREAS:%=tests/integration/test_%.py)'
 
 test-kernels:
 	@tools/install-packages build test kernels $(if $(findstring arm64,$(GUESTS)),cross arm64-guest)

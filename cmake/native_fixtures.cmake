@@ -1,7 +1,9 @@
 # Builds the programs and libraries that the unit tests of src/native/ run and read.
 
 set(native_sources ${PROJECT_SOURCE_DIR}/tests/targets/native)
-set(native_fixtures ${PROJECT_BINARY_DIR}/native-fixtures)
+# No flag of the project's reaches them, so builds for one CPU can share them.
+set(PITVIPER_FIXTURES ${PROJECT_BINARY_DIR}/native-fixtures CACHE PATH "Where the fixtures are built")
+set(native_fixtures ${PITVIPER_FIXTURES})
 file(GLOB native_inputs CONFIGURE_DEPENDS ${native_sources}/*)
 file(MAKE_DIRECTORY ${native_fixtures})
 

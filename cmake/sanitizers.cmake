@@ -6,7 +6,6 @@ option(PITVIPER_FUZZ "As PITVIPER_SANITIZE, with libFuzzer's counters. It needs 
 
 if(PITVIPER_FUZZ)
   set(PITVIPER_SANITIZERS address,undefined,fuzzer-no-link)
-  add_compile_options(-gline-tables-only)
 elseif(PITVIPER_SANITIZE)
   set(PITVIPER_SANITIZERS address,undefined)
 elseif(PITVIPER_SANITIZE_THREADS)
@@ -14,7 +13,8 @@ elseif(PITVIPER_SANITIZE_THREADS)
 endif()
 
 if(PITVIPER_SANITIZERS)
-  add_compile_options(-O1 -fsanitize=${PITVIPER_SANITIZERS} -fno-sanitize-recover=all)
+  # A report needs only lines from the debug information, and the rest is slow to make.
+  add_compile_options(-O1 -g1 -fsanitize=${PITVIPER_SANITIZERS} -fno-sanitize-recover=all)
   add_link_options(-fsanitize=${PITVIPER_SANITIZERS})
 endif()
 
