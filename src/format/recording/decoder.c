@@ -185,6 +185,15 @@ struct columns {
     int64_t time, period; /* the first is that of the last sample taken */
 };
 
+static bool has_bad_column(const struct columns *columns)
+{
+    bool is_bad = false;
+    for (int column = 0; column < PV_COLUMN_COUNT; column++)
+        is_bad |= columns->all[column].is_bad;
+    return is_bad;
+}
+
+/* False if its time is bad. The caller checks the other columns, once for a batch. */
 static bool take_sample(struct pv_decoder *decoder, struct columns *columns,
                         struct pv_sample *sample)
 {
@@ -203,10 +212,7 @@ static bool take_sample(struct pv_decoder *decoder, struct columns *columns,
     sample->labels =
         has[PV_COLUMN_LABELS] ? take_id(&all[PV_COLUMN_LABELS], &decoder->label_sets) : 0;
     sample->link = has[PV_COLUMN_LINK] ? take_id(&all[PV_COLUMN_LINK], &decoder->links) : 0;
-    bool is_bad = llabs(sample->time) > PV_LONGEST_RUN;
-    for (int column = 0; column < PV_COLUMN_COUNT; column++)
-        is_bad |= all[column].is_bad;
-    if (is_bad)
+    if (all[PV_COLUMN_TIME].is_bad || llabs(sample->time) > PV_LONGEST_RUN)
         return false;
     int64_t last_tick = sample->time + (PV_MAX(sample->weight, 1) - 1) * columns->period;
     decoder->last_time = PV_MAX(decoder->last_time, last_tick);
@@ -228,6 +234,8 @@ static void read_samples(struct pv_decoder *decoder, struct pv_fields *fields)
     for (; count && take_sample(decoder, &columns, &batch[batched]); count--) {
         batched += pv_sample_clip(&batch[batched], columns.period, span.from, span.to);
         if (batched == PV_SAMPLE_BATCH || count == 1) {
+            if (has_bad_column(&columns))
+                break;
             pv_profile_add_samples(decoder->profile, batch, batched);
             batched = 0;
         }

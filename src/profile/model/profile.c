@@ -151,14 +151,14 @@ pv_thread_id pv_profile_add_thread(struct pv_profile *profile, struct pv_profile
 
 /* Totals that differ only in state or category share a key. Those are few, but a stack can have any
  * number of labels or links. */
-static uint64_t key_of(pv_thread_id thread, pv_stack_id stack, pv_label_set_id labels,
-                       pv_link_id link)
+static inline uint64_t key_of(pv_thread_id thread, pv_stack_id stack, pv_label_set_id labels,
+                              pv_link_id link)
 {
     uint64_t rest = pv_map_pair(labels, link);
     return pv_map_pair(thread, stack) ^ (rest ? pv_hash_pair(pv_hash_secret(), rest) : 0);
 }
 
-static uint64_t key_of_sample(const struct pv_sample *sample)
+static inline uint64_t key_of_sample(const struct pv_sample *sample)
 {
     return key_of(sample->thread, sample->stack, sample->labels, sample->link);
 }
@@ -169,7 +169,18 @@ static bool is_alike(const struct pv_total *a, const struct pv_total *b)
            a->stack == b->stack && a->labels == b->labels && a->link == b->link;
 }
 
-uint32_t pv_profile_add_total(struct pv_profile *profile, const struct pv_total *total)
+static uint32_t append_total(struct pv_profile *profile, struct pv_total total, uint64_t *first)
+{
+    total.next = (uint32_t)*first;
+    PV_PUSH(&profile->totals, total);
+    *first = profile->totals.count;
+    profile->size += ENTRY_SIZE;
+    return (uint32_t)*first - 1;
+}
+
+/* Inlined, so that a sample's total is compared in registers. */
+static inline __attribute__((always_inline)) uint32_t add_total(struct pv_profile *profile,
+                                                                const struct pv_total *total)
 {
     profile->run.samples = pv_count_add(profile->run.samples, total->count);
     uint64_t *first = pv_map_slot(&profile->total_indexes,
@@ -182,12 +193,12 @@ uint32_t pv_profile_add_total(struct pv_profile *profile, const struct pv_total 
         }
         place = known->next;
     }
-    struct pv_total added = *total;
-    added.next = (uint32_t)*first;
-    PV_PUSH(&profile->totals, added);
-    *first = profile->totals.count;
-    profile->size += ENTRY_SIZE;
-    return (uint32_t)*first - 1;
+    return append_total(profile, *total, first);
+}
+
+uint32_t pv_profile_add_total(struct pv_profile *profile, const struct pv_total *total)
+{
+    return add_total(profile, total);
 }
 
 static void add_to_bin(struct pv_histogram *bins, uint32_t total, const struct pv_sample *sample)
@@ -236,7 +247,7 @@ static void count_alike(struct pv_profile *profile, const struct pv_sample *samp
         .link = sample->link,
         .count = (uint64_t)sample->weight * count,
     };
-    uint32_t index = pv_profile_add_total(profile, &total);
+    uint32_t index = add_total(profile, &total);
     bool keeps_each =
         sample->value_count || profile->detail >= PV_DETAIL_BINS || profile->queues_samples;
     for (uint32_t i = 0; i < count && keeps_each; i++) {

@@ -37,10 +37,9 @@ static uint64_t share_of(uint64_t amount, uint32_t ticks, uint32_t weight)
     return amount / weight * ticks + amount % weight * ticks / weight;
 }
 
-bool pv_sample_clip(struct pv_sample *sample, int64_t period, int64_t from, int64_t to)
+bool pv_sample_clip_ticks(struct pv_sample *sample, int64_t period, int64_t from, int64_t to)
 {
-    if (sample->weight <= 1 || period == 0)
-        return sample->time >= from && sample->time < to;
+
     uint32_t first = ticks_before(sample, period, from), end = ticks_before(sample, period, to);
     if (first >= end)
         return false;

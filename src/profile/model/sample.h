@@ -99,6 +99,15 @@ struct pv_total {
 /* `type` is from pv_values_define(). An amount of 0 takes no room. False if there is none left. */
 bool pv_sample_add_value(struct pv_sample *sample, pv_value_id type, uint64_t amount);
 
+/* For pv_sample_clip(). */
+bool pv_sample_clip_ticks(struct pv_sample *sample, int64_t period, int64_t from, int64_t to);
+
 /* Keeps the ticks from the time `from` up to, but without, `to`, and their share of the values.
  * Ticks are `period` apart, or all at one time if that is 0. False if none is in the range. */
-bool pv_sample_clip(struct pv_sample *sample, int64_t period, int64_t from, int64_t to);
+static inline bool pv_sample_clip(struct pv_sample *sample, int64_t period, int64_t from,
+                                  int64_t to)
+{
+    if (sample->weight <= 1 || period == 0)
+        return sample->time >= from && sample->time < to;
+    return pv_sample_clip_ticks(sample, period, from, to);
+}
