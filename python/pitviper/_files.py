@@ -1,8 +1,8 @@
 """Creates, reads and removes a file without following another user's link on the way to it.
 
 The program may run as root where others can write too. The rule is the one that the pitviper
-program has for its output, in src/format/io/safe_path.c. Paths are absolute. Calls raise OSError, or Error
-for a planted link.
+program has for its output, in src/format/io/safe_path.c. Paths are absolute. Calls raise
+OSError, or Error for a planted link.
 """
 
 import contextlib

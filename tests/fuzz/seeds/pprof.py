@@ -26,5 +26,5 @@ def make() -> Iterable[bytes]:
     own = gzip.decompress(subprocess.run(command, capture_output=True, check=True).stdout)
     heap = foreign("objects/count", "memory_growth/bytes", "wait/seconds")
     timed = foreign("samples/count", "cpu/nanoseconds")
-    for seed in with_commands(own, timed, foreign("wall/seconds"), heap):
-        yield from (seed[:2] + bytes([other << 4]) + seed[3:] for other in (0, 8))
+    yield from with_commands(own, timed, foreign("wall/seconds"))
+    yield from with_commands(own, heap, choice=8)

@@ -38,7 +38,8 @@ def make() -> Iterable[bytes]:
     heap.total((0, "[cache]"), 0, {"wait/nanoseconds": 5, "size/bytes": 4096})
     for file in waits, heap:
         file.finish()
-    for seed in with_commands(*(b"2" + b"".join(file.records) for file in (waits, heap))):
-        # Also with a range of time, without native frames, and with each of two values shown.
-        yield from (seed[:2] + bytes([other << 4]) + seed[3:] for other in (0, 1, 5, 7, 8))
+    with_times, without = (b"2" + b"".join(file.records) for file in (waits, heap))
+    yield from with_commands(with_times, choice=1)
+    for choice in 5, 7, 8:
+        yield from with_commands(with_times, without, choice=choice)
     yield from (bytes(4) + file for file in [packed, *stored])
