@@ -63,6 +63,7 @@ def moving(public):
     return [], forbidding(public, "sched_setaffinity")
 
 
+@pytest.mark.alone  # a thread that shares its CPU is often still when it is read
 @some_series("3.11", "3.12", "3.13", "3.14", "3.14t", "3.15")
 @remote_only
 def test_moving_reads_are_counted_and_nearly_all_possible(python, two_cpus, moving):

@@ -187,6 +187,7 @@ def test_ebpf_sees_where_a_thread_runs(python, scene, category):
     assert stats["rough_categories"] == 0
 
 
+@pytest.mark.alone  # where its CPU cannot be taken on time, every sample is rough
 @remote_only
 @pytest.mark.parametrize(
     "scene, category", [("in_python", "python"), ("in_library attached", "native")]
