@@ -8,9 +8,9 @@
 #include "base/alloc.h"
 #include "base/clock.h"
 #include "base/log.h"
-#include "resolve/identities.h"
 #include "resolve/resolver.h"
-#include "sampler/survey.h"
+#include "sampler/host_scope.h"
+#include "source/bpf/bpf.h"
 
 enum {
     CAPTURE_COUNT = 5000,
@@ -22,7 +22,7 @@ struct copy {
     struct pv_capture capture;
     struct pv_runtime_stack stack;
     struct pv_unwound native;
-    PV_ARRAY(const char *) kernel;
+    PV_ARRAY(uint64_t) kernel;
 };
 
 static PV_ARRAY(struct copy *) copies;
@@ -45,7 +45,7 @@ static void keep(void *context, const struct pv_capture *capture)
     copy->native.end = capture->native->end;
     copy->capture = *capture;
     copy->capture.stack = &copy->stack;
-    copy->capture.native = &copy->native;
+    copy->capture.native = copy->capture.unwound = &copy->native;
     copy->capture.kernel = copy->kernel.items;
     copy->capture.syscall = NULL;
     PV_PUSH(&copies, copy);
@@ -56,31 +56,47 @@ static void ignore(void *context, enum pv_loss loss, uint64_t count)
     (void)context, (void)loss, (void)count;
 }
 
-/* The survey is never stopped, as the copies refer to its targets. */
+static void end_target(void *source, struct pv_target *target)
+{
+    ((struct pv_source *)source)->kind->forget(source, target);
+}
+
+static void visit(void *context, struct pv_target *target)
+{
+    struct pv_source *source = context;
+    source->kind->visit(source, target, &(struct pv_step){.is_tick = true});
+}
+
+/* The table is never released, as the copies refer to its targets. */
 static struct pv_error *capture(void)
 {
     static const struct pv_selection everyone;
-    struct pv_survey_options options = {
-        .engine = "bpf",
-        .rate = CAPTURE_RATE,
-        .census.selection = &everyone,
+    static struct pv_process_table table = {.context.is_host_wide = true};
+    static struct pv_host_scope host;
+    pv_host_scope_init(&host, &(struct pv_host_options){.selection = &everyone}, &table);
+    struct pv_source_options options = {
         .sink = {.deliver = keep, .lose = ignore},
+        .targets = &table.by_pid,
+        .discovery = pv_host_scope_discovery(&host),
+        .rate = CAPTURE_RATE,
+        .native = true,
+        .kernel = true,
     };
-    struct pv_survey *survey;
-    PV_TRY(pv_survey_start(&options, &survey));
+    struct pv_source *source;
+    PV_TRY(pv_bpf_source_open(&options, &source));
+    table.context.listener = (struct pv_target_listener){end_target, .context = source};
+    source->kind->start(source, pv_clock_now());
     while (copies.count < CAPTURE_COUNT) {
-        poll(&(struct pollfd){.fd = survey->wake_fd, .events = POLLIN}, 1, 100);
-        survey->kind->collect(survey);
+        poll(&(struct pollfd){.fd = source->wake_fd, .events = POLLIN}, 1, 100);
+        source->kind->begin(source, &(struct pv_step){.is_tick = true});
+        host.scope.kind->visit(&host.scope, visit, source);
     }
-    survey->kind->finish(survey);
+    source->kind->finish(source, pv_clock_now());
     return NULL;
 }
 
 static void deliver(struct pv_resolver *resolver, struct pv_capture capture)
 {
-    struct pv_profile_process entry = {.parent = PV_NO_PROCESS};
-    if (!capture.target->notes)
-        pv_identities_enter_target(resolver->profile, capture.target, entry);
     capture.time = pv_clock_now();
     pv_resolver_sink(resolver).deliver(resolver, &capture);
 }
@@ -90,7 +106,10 @@ static void replay(long rate, long seconds)
     PV_AUTO(pv_profile) profile = {0};
     PV_AUTO(pv_resolver) resolver = {0};
     pv_profile_init(&profile, PV_DETAIL_STACKS);
-    pv_resolver_init(&resolver, &profile, &(struct pv_resolver_options){.is_host_wide = true});
+    static struct pv_tagger tagger;
+    pv_error_free(pv_containers_open(&tagger.containers, NULL));
+    pv_resolver_init(&resolver, &profile, &(struct pv_resolver_options){.tagger = &tagger});
+    pv_kernel_symbols_read_or_note(&resolver.kernel_symbols);
     int64_t start = pv_clock_now(), cpu_start = pv_clock_read(CLOCK_PROCESS_CPUTIME_ID), lag = 0;
     for (long batch = 1, done = 0; batch <= seconds * BATCHES_A_SECOND; batch++) {
         int64_t due = start + batch * PV_SECOND / BATCHES_A_SECOND;

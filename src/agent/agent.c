@@ -1,18 +1,19 @@
 #include "agent/agent.h"
 
+#include <string.h>
+#include <sys/utsname.h>
+
 #include "agent/archive.h"
 #include "agent/delivery.h"
-#include "agent/intervals.h"
+
 #include "agent/listener.h"
 #include "agent/spool.h"
+#include "base/alloc.h"
 #include "base/clock.h"
 #include "base/log.h"
 #include "sampler/descriptors.h"
+#include "sampler/loop.h"
 #include "sampler/signals.h"
-
-/* An interval's end is put off while names are being read, which a large library can delay. */
-#define LONGEST_DELAY (2 * PV_SECOND)
-#define RETRY_GAP (20 * PV_MILLISECOND)
 
 struct agent {
     const struct pv_agent_options *options;
@@ -23,12 +24,19 @@ struct agent {
     struct pv_spool spool;
     struct pv_listener *listener;
     struct pv_delivery delivery;
-    struct pv_intervals intervals;
+    struct pv_tagger tagger;
+    struct pv_sampler sampler;
+    struct pv_profile *profile; /* of the interval that is under way, */
+    struct pv_run counted;      /* and what the counters have of it */
 };
 
 static void agent_release(struct agent *agent)
 {
-    pv_intervals_release(&agent->intervals);
+    pv_sampler_release(&agent->sampler);
+    if (agent->profile)
+        pv_profile_release(agent->profile);
+    free(agent->profile);
+    pv_containers_release(&agent->tagger.containers);
     pv_delivery_release(&agent->delivery);
     pv_listener_free_at(&agent->listener);
     pv_spool_release(&agent->spool);
@@ -67,39 +75,92 @@ static struct pv_error *start_listener(struct agent *agent)
         return NULL;
     agent->counters.collected_at = pv_clock_now();
     struct pv_metrics metrics = {&agent->counters, &agent->spool,
-                                 agent->intervals.survey->kind->name};
+                                 agent->sampler.engine.main->kind->name};
     return pv_listener_start(agent->listener, &metrics);
 }
 
-/* False if a signal asks for the end. */
-static bool await_samples(struct agent *agent, int64_t deadline)
+static void count(struct agent *agent, const struct pv_run *run)
 {
-    struct pv_survey *survey = agent->intervals.survey;
-    enum pv_wake wake = pv_signals_wait_or_poll(&agent->signals, PV_MIN(deadline, survey->deadline),
-                                                survey->wake_fd, -1);
-    if (wake == PV_WAKE_SUSPEND)
-        pv_signals_suspend();
-    return wake != PV_WAKE_STOP;
+    struct pv_agent_counters *counters = &agent->counters;
+    counters->samples += run->samples - agent->counted.samples;
+    for (int loss = 0; loss < PV_LOSS_COUNT; loss++)
+        counters->losses[loss] += run->losses[loss] - agent->counted.losses[loss];
+    agent->counted = *run;
+}
+
+static int64_t attend(void *context, int64_t now)
+{
+    struct agent *agent = context;
+    count(agent, &agent->profile->run);
+    agent->counters.processes = agent->sampler.table.list.count;
+    agent->counters.collected_at = now;
+    return INT64_MAX;
+}
+
+static struct pv_profile *open_interval(void *context)
+{
+    struct agent *agent = context;
+    struct pv_profile *profile = agent->profile = PV_NEW(struct pv_profile);
+    pv_profile_init(profile, PV_DETAIL_STACKS);
+
+    struct utsname host = {0};
+    uname(&host);
+    profile->run.host = pv_profile_add_string(profile, agent->options->host_name ?: host.nodename);
+    profile->run.service = pv_profile_add_string(profile, agent->options->service ?: "");
+    profile->run.command = profile->run.host;
+    return profile;
+}
+
+static void close_interval(void *context, struct pv_profile *done)
+{
+    struct agent *agent = context;
+    count(agent, &done->run);
+    agent->counted = (struct pv_run){0};
+    agent->counters.intervals++;
+    pv_delivery_add(&agent->delivery, done);
+}
+
+static struct pv_error *open_sampler(struct agent *agent)
+{
+    const struct pv_agent_options *options = agent->options;
+    struct pv_sampler_options sampling = {
+        .engine = options->engine,
+        .mode = PV_MODE_CPU,
+        .rate = options->rate,
+        .nonblocking = true,
+        .native = true,
+        .kernel = true,
+        .skips_interpreters = options->skips_runtimes,
+        .no_attribution = options->no_attribution,
+        .resolver.tagger = &agent->tagger,
+        .host = {&agent->selection, options->only_runtimes},
+    };
+    agent->tagger.exports_commands = options->exports_commands;
+    PV_TRY(pv_containers_open(&agent->tagger.containers, options->host_root));
+    pv_sampler_init(&agent->sampler, &sampling, open_interval(agent));
+    PV_TRY(pv_sampler_open_engine(&agent->sampler));
+    if (!options->skips_runtimes && strcmp(agent->sampler.engine.main->kind->name, "remote") == 0)
+        pv_log_note("Python is read by the remote engine: just after it has used a CPU, and "
+                    "without native or kernel frames");
+    return NULL;
 }
 
 static void sample_until_end(struct agent *agent)
 {
-    struct pv_intervals *intervals = &agent->intervals;
-    const int64_t length = agent->options->interval;
-    int64_t due = intervals->start + length, deadline = due;
-    while (await_samples(agent, deadline) && !pv_selection_has_ended(&agent->selection)) {
-        pv_intervals_collect(intervals);
-        int64_t now = agent->counters.collected_at;
-        if (now < due)
-            continue;
-        if (!agent->options->is_continuous)
-            return;
-        deadline = now + RETRY_GAP;
-        if (pv_intervals_settle(intervals) || now - due >= LONGEST_DELAY) {
-            pv_delivery_add(&agent->delivery, pv_intervals_cut(intervals));
-            deadline = due += ((now - due) / length + 1) * length;
-        }
-    }
+    const struct pv_agent_options *options = agent->options;
+    struct pv_intervals intervals = {options->interval, open_interval, close_interval,
+                                     .context = agent};
+    pv_loop_run(&(struct pv_loop){
+        .sampler = &agent->sampler,
+        .signals = &agent->signals,
+        .duration = options->is_continuous ? 0 : options->interval,
+        .intervals = options->is_continuous ? &intervals : NULL,
+        .listener = {attend, .context = agent},
+    });
+    /* It must be done with the profile before another thread gets that. */
+    pv_sampler_release(&agent->sampler);
+    agent->sampler = (struct pv_sampler){0};
+    close_interval(agent, PV_TAKE(agent->profile));
 }
 
 struct pv_error *pv_agent_run(const struct pv_agent_options *options)
@@ -113,13 +174,13 @@ struct pv_error *pv_agent_run(const struct pv_agent_options *options)
     PV_TRY(open_consumers(&agent));
     pv_signals_hold(&agent.signals);
     PV_TRY(pv_delivery_start(&agent.delivery));
-    PV_TRY(pv_intervals_start(&agent.intervals, options, &agent.selection, &agent.counters));
+    PV_TRY(open_sampler(&agent));
     PV_TRY(start_listener(&agent));
     pv_log_note("sampling at %u Hz with the %s engine, in intervals of %g s", options->rate,
-                agent.intervals.survey->kind->name, (double)options->interval / PV_SECOND);
+                agent.sampler.engine.main->kind->name, (double)options->interval / PV_SECOND);
 
     sample_until_end(&agent);
-    pv_delivery_add(&agent.delivery, pv_intervals_finish(&agent.intervals));
+
     if (!pv_delivery_finish(&agent.delivery))
         return pv_error_remedy(pv_error_new(PV_FAILED, "the last interval was not written whole"),
                                "the cause is logged above");

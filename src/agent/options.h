@@ -59,6 +59,7 @@ struct pv_agent_options {
     int64_t interval; /* nanoseconds */
     bool is_continuous;
     bool skips_runtimes, only_runtimes;
+    bool no_attribution;
     bool exports_commands;
     const char *cgroup, *service, *host_name, *host_root; /* each may be NULL */
     pid_t pids[PV_AGENT_PID_LIMIT];

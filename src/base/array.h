@@ -69,3 +69,10 @@ static inline void *pv_array_grow(void *items, size_t *capacity, size_t wanted, 
 
 void pv_array_sort(void *items, size_t count, size_t size,
                    int (*compare)(const void *, const void *));
+
+#define PV_SWAP(a, b)                                                                              \
+    do {                                                                                           \
+        __typeof__(a) was_ = (a);                                                                  \
+        (a) = (b);                                                                                 \
+        (b) = was_;                                                                                \
+    } while (0)

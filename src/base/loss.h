@@ -1,6 +1,8 @@
 /* The ways in which a sample, or part of one, is lost. Each is counted, and none is logged. */
 #pragma once
 
+#include <stdbool.h>
+
 #include "base/text.h"
 
 enum pv_loss {
@@ -27,6 +29,12 @@ enum pv_loss {
     PV_LOSS_FOUND_LATE,
     PV_LOSS_COUNT,
 };
+
+/* Whether a stack with this loss still has good frames. */
+static inline bool pv_loss_keeps_frames(enum pv_loss loss)
+{
+    return loss == PV_LOSS_NONE || loss == PV_LOSS_TRUNCATED;
+}
 
 struct pv_loss_cause {
     const char *key;     /* its name in --stats; released, so it never changes */

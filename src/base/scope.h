@@ -22,6 +22,7 @@
     {                                                                                              \
         if (*pointer)                                                                              \
             name##_free(*pointer);                                                                 \
+        *pointer = NULL;                                                                           \
     }
 
 /* A pointer that is passed to free(), and a descriptor that is closed unless it is negative. */

@@ -6,7 +6,7 @@
 #include "base/alloc.h"
 #include "doctor/checks.h"
 #include "host/kernel.h"
-#include "source/engine.h"
+#include "sampler/engine.h"
 #include "target/fs/files.h"
 
 enum {
@@ -17,20 +17,10 @@ enum {
     TRIAL_RATE = 100,
 };
 
-static void ignore_capture(void *context, const struct pv_capture *capture)
-{
-    (void)context;
-    (void)capture;
-}
-
 static struct pv_error *try_ebpf(void)
 {
-    struct pv_engine_options options = {
-        .name = "bpf", .rate = TRIAL_RATE, .sink.deliver = ignore_capture};
-    struct pv_engine *engine = NULL;
-    PV_TRY(pv_engine_start(&options, &engine));
-    engine->kind->stop(engine);
-    return NULL;
+    PV_AUTO(pv_engine) engine = {0};
+    return pv_engine_open(&engine, &(struct pv_engine_options){"bpf", .sources.rate = TRIAL_RATE});
 }
 
 /* The remedy for a missing capability, which is given by its name without "CAP_". */

@@ -1,4 +1,5 @@
 #include "base/alloc.h"
+#include "base/clock.h"
 #include "doctor/checks.h"
 #include "host/access.h"
 #include "host/container.h"
@@ -15,36 +16,32 @@ static void pass_interpreter(struct pv_findings *findings, const char *title, pv
         PV_PUSH(&finding->files, pv_strdup(mapping->path));
 }
 
-static void check_host(struct pv_findings *findings, struct pv_target *target,
-                       const struct pv_mappings *mappings)
+static void check_compiler(struct pv_findings *findings, struct pv_target *target)
 {
-    pass_interpreter(findings, target->host.title, target->host.code, mappings);
-    PV_AUTO_PTR(pv_jit) jit = pv_jit_new(pv_target_code(target), &target->host);
-    struct pv_error *lack = pv_jit_lack(jit);
+    struct pv_error *lack = pv_jit_lack(target->jit);
     if (lack)
         pv_findings_fault(findings, "jit", PV_VERDICT_LIMITED, lack);
-    else if (pv_jit_path(jit))
-        pv_findings_pass(findings, "jit", "its compiled code is named in %s", pv_jit_path(jit));
+    else if (pv_jit_path(target->jit))
+        pv_findings_pass(findings, "jit", "its compiled code is named in %s",
+                         pv_jit_path(target->jit));
 }
 
-static void check_interpreter(struct pv_findings *findings, struct pv_target *target,
-                              const struct pv_mappings *mappings)
+static void check_runtimes(struct pv_findings *findings, struct pv_target *target,
+                           const struct pv_mappings *mappings)
 {
     pv_threads_update(&target->threads);
-    struct pv_error *error = pv_runtime_detect(&target->threads, &target->runtime, &target->host);
-    if (error && target->host.language) {
-        pv_error_free(error);
-        check_host(findings, target, mappings);
-        return;
-    }
-    if (error) {
+    pv_target_detect(target, pv_clock_now());
+    if (!target->runtimes.count)
         pv_findings_fault(findings, "interpreter", PV_VERDICT_FAILED,
-                          pv_access_explain(error, target->process->pid));
-        return;
+                          PV_TAKE(target->no_runtime)
+                              ?: pv_process_not_listed(target->process->pid));
+    PV_EACH (runtime, &target->runtimes) {
+        pass_interpreter(findings, (*runtime)->title, (*runtime)->code, mappings);
+        if ((*runtime)->layout_source)
+            pv_findings_pass(findings, "layout", "from %s", (*runtime)->layout_source);
+        if ((*runtime)->kind->compiler)
+            check_compiler(findings, target);
     }
-    const struct pv_runtime *runtime = target->runtime;
-    pass_interpreter(findings, runtime->title, runtime->interpreter_code.code, mappings);
-    pv_findings_pass(findings, "layout", "from %s", runtime->layout_source);
 }
 
 static void check_container(struct pv_findings *findings, struct pv_process *process)
@@ -123,7 +120,7 @@ static struct pv_error *examine(struct pv_findings *findings, struct pv_target *
     PV_AUTO(pv_text) command = {0};
     pv_process_command(process, &command);
     pv_findings_pass(findings, "process", "%d: %s", process->pid, pv_text_string(&command));
-    check_interpreter(findings, target, &mappings);
+    check_runtimes(findings, target, &mappings);
     check_container(findings, process);
     check_symbols(findings, process, &mappings);
     return NULL;
@@ -131,12 +128,10 @@ static struct pv_error *examine(struct pv_findings *findings, struct pv_target *
 
 void pv_check_process(struct pv_findings *findings, pid_t pid)
 {
-    struct pv_target *target = NULL;
-    struct pv_error *error = pv_target_open(pid, NULL, &target);
-    if (!error) {
-        error = examine(findings, target);
-        pv_target_free(target);
-    }
+    PV_AUTO(pv_target_context) context = {0};
+    PV_AUTO_PTR(pv_target) target = NULL;
+    struct pv_error *error = pv_target_open(&context, pid, PV_NATIVE_FOR_COMPILERS, &target)
+                                 ?: examine(findings, target);
     if (error)
         pv_findings_fault(findings, "process", PV_VERDICT_FAILED, error);
 }

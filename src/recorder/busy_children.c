@@ -46,14 +46,10 @@ static int64_t time_at_work(pid_t pid, int64_t used, int64_t span)
 
 static bool runs_python(pid_t pid)
 {
-    struct pv_target *target = NULL;
-    PV_AUTO_PTR(pv_error) error = pv_target_open(pid, NULL, &target);
-    if (error)
-        return false;
-    pv_target_search(target);
-    bool is_python = pv_target_has_python(target);
-    pv_target_free(target);
-    return is_python;
+    PV_AUTO(pv_target_context) context = {0};
+    PV_AUTO_PTR(pv_target) target = NULL;
+    PV_AUTO_PTR(pv_error) error = pv_target_open(&context, pid, PV_NATIVE_NEVER, &target);
+    return !error && pv_target_detect(target, pv_clock_now()) && pv_target_has_python(target);
 }
 
 static int64_t work_below(struct pv_busy_children *children, const struct pv_tree_scope *tree,
@@ -67,7 +63,7 @@ static int64_t work_below(struct pv_busy_children *children, const struct pv_tre
     int searches = 0;
     PV_EACH (pid, &descendants) {
         int64_t used = time_used(children, *pid, times);
-        if (!used || work >= span || pv_tree_scope_find(tree, *pid))
+        if (!used || work >= span || pv_process_table_find(tree->scope.table, *pid))
             continue;
         if (!pv_map_find(&children->are_python, (uint64_t)*pid)) {
             if (searches++ >= MOST_SEARCHES || !runs_python(*pid))
@@ -85,8 +81,8 @@ static void check(struct pv_busy_children *children, const struct pv_tree_scope 
     children->began = children->began ?: now;
     children->checked_at = now;
     struct pv_map times = {0};
-    PV_EACH (member, &tree->members) {
-        pid_t pid = (*member)->process->pid;
+    PV_EACH (target, &tree->scope.table->list) {
+        pid_t pid = (*target)->process->pid;
         own += time_at_work(pid, time_used(children, pid, &times), span);
     }
     children->own_time += PV_MIN(own, span);
@@ -101,7 +97,7 @@ static void check(struct pv_busy_children *children, const struct pv_tree_scope 
 void pv_busy_children_check(struct pv_busy_children *children, const struct pv_tree_scope *tree,
                             int64_t now)
 {
-    if (tree->reach == PV_REACH_DESCENDANTS)
+    if (tree->options.reach == PV_REACH_DESCENDANTS)
         children->next_check = INT64_MAX;
     if (now < children->next_check)
         return;

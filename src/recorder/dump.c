@@ -22,15 +22,12 @@ static int compare_threads(const void *left, const void *right, void *context)
 
 static void tick(struct pv_sampler *sampler, struct pv_profile *profile)
 {
-    sampler->resolver.first_tick = pv_clock_now();
-    pv_sampler_tick(sampler, sampler->resolver.first_tick, sampler->resolver.first_tick);
-    pv_sampler_finish(sampler, pv_clock_now());
+    pv_sampler_take_one_tick(sampler);
 
     /* A thread that was slow to stop came after younger ones. */
     if (profile->timeline.count)
         qsort_r(profile->timeline.items, profile->timeline.count, sizeof(struct pv_timeline_row),
                 compare_threads, profile);
-    profile->run.ticks = 1;
 }
 
 /* The last error is kept, as it becomes the command's if no process could be read. */
@@ -56,22 +53,22 @@ static struct pv_error *why_left_out(struct pv_sampler *sampler, const struct pv
     PV_EACH (thread, &profile->threads)
         if (profile->processes.items[thread->process].pid == pid)
             return NULL;
-    struct pv_target *target = pv_tree_scope_find(&sampler->tree, pid);
+    struct pv_target *target = pv_process_table_find(&sampler->table, pid);
     if (!target || target->has_ended)
         return pv_error_new(PV_GONE, "process %d ended while it was being read", pid);
     return sampler->options.subprocesses ? NULL : PV_TAKE(target->no_runtime);
 }
 
-static void read_members(struct pv_sampler *sampler, struct pv_profile *profile,
+static void read_targets(struct pv_sampler *sampler, struct pv_profile *profile,
                          struct failures *failures)
 {
     PV_AUTO_ARRAY PV_ARRAY(pid_t) named = {0};
-    PV_EACH (member, &sampler->tree.members)
-        PV_PUSH(&named, (*member)->process->pid);
-    if (pv_sampler_search(sampler)) {
+    PV_EACH (target, &sampler->table.list)
+        PV_PUSH(&named, (*target)->process->pid);
+    if (pv_tree_scope_search(&sampler->tree)) {
         tick(sampler, profile);
     } else if (named.count == 1 || sampler->options.subprocesses) {
-        add_failure(failures, pv_sampler_no_runtime(sampler));
+        add_failure(failures, pv_tree_scope_no_runtime(&sampler->tree));
         return;
     }
     uint64_t crowded_out = profile->run.losses[PV_LOSS_NO_DESCRIPTOR];
@@ -95,7 +92,7 @@ struct pv_error *pv_dump_take(const pid_t *pids, size_t count,
     for (size_t i = 0; i < count; i++)
         add_failure(&failures, pv_sampler_open(&sampler, pids[i]));
     if (failures.count < count)
-        read_members(&sampler, profile, &failures);
+        read_targets(&sampler, profile, &failures);
     PV_AUTO_PTR(pv_error) last = failures.last;
     *failure_count = failures.count;
     if (last && profile->run.samples)
@@ -113,7 +110,7 @@ static void note_signal(const struct pv_core_file *core)
 
 static struct pv_error *no_runtime_in_core(struct pv_sampler *sampler)
 {
-    struct pv_error *error = pv_sampler_no_runtime(sampler);
+    struct pv_error *error = pv_tree_scope_no_runtime(&sampler->tree);
     if (error->status != PV_ABSENT)
         return error;
     return pv_error_remedy(error, "--native shows what it was doing");
@@ -129,10 +126,10 @@ struct pv_error *pv_dump_take_core(const char *path, const char *root,
     PV_AUTO(pv_sampler) sampler = {0};
     pv_sampler_init(&sampler, options, profile);
     PV_TRY(pv_sampler_open_core(&sampler, core));
-    bool has_target = pv_sampler_search(&sampler);
-    if (defect && !has_target)
+    bool has_frames = pv_tree_scope_search(&sampler.tree);
+    if (defect && !has_frames)
         return pv_error_context(PV_TAKE(defect), "cannot find Python in the core %s", path);
-    if (!has_target)
+    if (!has_frames)
         return no_runtime_in_core(&sampler);
     if (defect)
         pv_log_note("the core %s may lack frames: %s; %s", path, defect->message, defect->remedy);

@@ -1,4 +1,4 @@
-/* One tick of the pipeline, for `dump`. */
+/* For `dump`: reads every thread of some processes, or of a core file, once. */
 #pragma once
 
 #include "sampler/sampler.h"

@@ -126,7 +126,7 @@ struct pv_error *pv_record(const struct pv_record_options *options, int *status)
     pv_session_init(session, options);
     PV_TRY(open_outputs(&recording));
 
-    struct pv_loop_listener listener = {
+    struct pv_session_listener listener = {
         .begin = begin, .attend = append, .context = &recording, .gap = PV_STREAM_GAP};
     struct pv_error *error = pv_session_run(session, &recording.profile, listener);
     bool has_profile = !error;

@@ -36,7 +36,9 @@ struct pv_record_options {
     const struct pv_format *format;
     struct pv_view view;
     bool hide_progress;
-    bool announces_start;                /* see loop.h */
+    /* After the first tick, prints a line with the time that samples count from, in nanoseconds of
+     * CLOCK_MONOTONIC. The Python package waits for it. */
+    bool announces_start;
     bool ignores_status;                 /* of a launched program */
     bool writes_in_place;                /* see pv_output_keep_in_place() */
     const struct pv_record_voice *voice; /* may be NULL */

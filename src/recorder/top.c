@@ -160,7 +160,7 @@ static void leave_screen(void *context)
     pv_screen_leave(top->screen);
 }
 
-static struct pv_loop_listener choose_display(struct top *top)
+static struct pv_session_listener choose_display(struct top *top)
 {
     int64_t gap = PV_MIN(top->delay, KEY_GAP);
     if (pv_terminal_has_escapes(stdout)) {
@@ -170,8 +170,8 @@ static struct pv_loop_listener choose_display(struct top *top)
     }
     top->next_update = top->screen ? PV_MIN(top->delay, FIRST_DELAY) : top->delay;
     if (!top->screen)
-        return (struct pv_loop_listener){.attend = attend_feed, .context = top, .gap = gap};
-    return (struct pv_loop_listener){
+        return (struct pv_session_listener){.attend = attend_feed, .context = top, .gap = gap};
+    return (struct pv_session_listener){
         .attend = attend_screen, .step_back = leave_screen, .context = top, .gap = gap};
 }
 
@@ -196,7 +196,7 @@ struct pv_error *pv_top(const struct pv_record_options *sampling,
         .view.sort_column = PV_TOP_COLUMN_OWN_TIME,
         .view.lists_threads = sampling->view.threads,
     };
-    struct pv_loop_listener display = choose_display(&top);
+    struct pv_session_listener display = choose_display(&top);
     pv_profile_init(&top.profile, top.screen ? PV_DETAIL_TIMELINE : PV_DETAIL_THREADS);
     top.profile.thread_limit = MOST_THREADS;
     top.journal.profile = &top.profile;

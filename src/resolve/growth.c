@@ -2,7 +2,6 @@
 
 #include "base/clock.h"
 #include "profile/model/values.h"
-#include "resolve/identities.h"
 
 enum {
     KIB = 1024,
@@ -16,91 +15,69 @@ enum {
 
 #define LEAST_PATIENCE (20 * PV_MILLISECOND)
 
-static bool is_recent(const struct pv_growth *growth, int64_t time)
+static bool is_recent(const struct pv_process_growth *growth, const struct pv_profile *profile,
+                      int64_t time)
 {
-    int64_t period = PV_SECOND / PV_MAX(growth->profile->run.rate, 1U);
-    return growth->time - time <= PV_MAX(PATIENT_TICKS * period, LEAST_PATIENCE);
+    return growth->latest.time - time <=
+           PV_MAX(PATIENT_TICKS * pv_run_period(&profile->run), LEAST_PATIENCE);
 }
 
-void pv_growth_begin_tick(struct pv_growth *growth, int64_t time)
+static void keep_reading(struct pv_process_growth *growth, struct pv_profile *profile)
 {
-    growth->tick++;
-    growth->time = time;
-}
-
-static void keep_reading(struct pv_profile *profile, struct pv_growth_notes *notes,
-                         struct pv_resident reading)
-{
+    struct pv_resident reading = growth->latest;
     bool is_due =
-        reading.time - notes->last.time >= (reading.time - notes->first_time) / TIME_PARTS;
-    if (reading.bytes == notes->last.bytes ||
-        (!is_due && reading.bytes <= notes->peak + notes->peak / PEAK_PARTS))
+        reading.time - growth->last_kept.time >= (reading.time - growth->first_time) / TIME_PARTS;
+    if (reading.bytes == growth->last_kept.bytes ||
+        (!is_due && reading.bytes <= growth->peak + growth->peak / PEAK_PARTS))
         return;
-    notes->last = reading;
-    notes->peak = PV_MAX(notes->peak, reading.bytes);
+    growth->last_kept = reading;
+    growth->peak = PV_MAX(growth->peak, reading.bytes);
     PV_PUSH(&profile->resident, reading);
 }
 
-void pv_growth_read(struct pv_growth *growth, struct pv_target *target)
+void pv_growth_take(struct pv_process_growth *growth, struct pv_profile *profile,
+                    struct pv_resident reading)
 {
-    struct pv_growth_notes *notes = pv_identities_growth(target);
-    uint64_t bytes;
-    if (notes->tick == growth->tick || (!target->runtime && !target->space) ||
-        !pv_process_read_resident(target->process, &growth->text, &bytes))
-        return;
-    pv_process_id process = pv_identities_process(growth->profile, target);
-    if (!notes->tick || process != notes->last.process)
-        *notes = (struct pv_growth_notes){.bytes = bytes, .first_time = growth->time};
-    if (!is_recent(growth, notes->rose_at)) {
-        growth->profile->run.losses[PV_LOSS_GROWTH] += notes->unclaimed / KIB;
-        notes->unclaimed = 0;
+    if (!growth->has_reading || reading.process != growth->latest.process)
+        *growth = (struct pv_process_growth){true, reading, .first_time = reading.time};
+    uint64_t before = growth->latest.bytes;
+    growth->latest = reading;
+    if (!is_recent(growth, profile, growth->rose_at)) {
+        profile->run.losses[PV_LOSS_GROWTH] += growth->unclaimed / KIB;
+        growth->unclaimed = 0;
     }
-    if (bytes > notes->bytes) {
-        notes->unclaimed += bytes - notes->bytes;
-        notes->rose_at = growth->time;
+    if (reading.bytes > before) {
+        growth->unclaimed += reading.bytes - before;
+        growth->rose_at = reading.time;
     }
-    notes->tick = growth->tick;
-    notes->bytes = bytes;
-    keep_reading(growth->profile, notes, (struct pv_resident){growth->time, process, bytes});
+    keep_reading(growth, profile);
 }
 
 /* Whether another thread has lately had faults too. */
-static bool note_faulter(const struct pv_growth *growth, struct pv_growth_notes *notes, pid_t tid)
+static bool note_faulter(struct pv_process_growth *growth, const struct pv_profile *profile,
+                         pid_t tid)
 {
-    if (notes->faulter && notes->faulter != tid)
-        notes->rival_faulted_at = PV_MAX(notes->faulted_at, INT64_C(1));
-    notes->faulter = tid;
-    notes->faulted_at = growth->time;
-    return notes->rival_faulted_at && is_recent(growth, notes->rival_faulted_at);
+    if (growth->faulter && growth->faulter != tid)
+        growth->rival_faulted_at = PV_MAX(growth->faulted_at, INT64_C(1));
+    growth->faulter = tid;
+    growth->faulted_at = growth->latest.time;
+    return growth->rival_faulted_at && is_recent(growth, profile, growth->rival_faulted_at);
 }
 
-void pv_growth_claim(struct pv_growth *growth, const struct pv_capture *capture,
-                     struct pv_sample *sample)
+void pv_growth_claim(struct pv_process_growth *growth, struct pv_profile *profile,
+                     const struct pv_capture *capture, uint64_t *faults, struct pv_sample *sample)
 {
-    struct pv_target *target = capture->target;
-    struct pv_stat stat;
-    if (!capture->is_active || capture->is_blocked ||
-        !pv_thread_read_stat(&target->threads, capture->thread, &stat))
-        return;
-    pv_growth_read(growth, target);
-    struct pv_thread_notes *thread = pv_identities_notes(capture);
-    uint64_t fresh = stat.faults - thread->faults;
-    bool is_first = !thread->faults;
-    thread->faults = stat.faults;
+    uint64_t fresh = capture->faults - *faults;
+    bool is_first = !*faults;
+    *faults = capture->faults;
     if (!fresh)
         return;
-    /* One fault can bring in many pages, so a thread is held to its own only in case of doubt. */
-    struct pv_growth_notes *notes = pv_identities_growth(target);
-    bool is_doubtful = is_first || note_faulter(growth, notes, capture->thread->tid);
-    uint64_t bytes =
-        is_doubtful ? PV_MIN(notes->unclaimed, fresh * pv_kernel_page_size()) : notes->unclaimed;
-    notes->unclaimed -= bytes;
-    if (bytes)
-        pv_sample_add_value(sample, pv_values_define(growth->profile, PV_MEMORY_GROWTH, "bytes"),
-                            bytes);
-}
 
-void pv_growth_release(struct pv_growth *growth)
-{
-    pv_text_release(&growth->text);
+    /* One fault can bring in many pages, so a thread is held to its own only in case of doubt. */
+    bool is_doubtful = is_first || note_faulter(growth, profile, capture->thread->tid);
+    uint64_t bytes =
+        is_doubtful ? PV_MIN(growth->unclaimed, fresh * pv_kernel_page_size()) : growth->unclaimed;
+    growth->unclaimed -= bytes;
+    if (bytes)
+        pv_sample_add_value(sample, pv_values_define(profile, PV_MEMORY_GROWTH, "bytes"), bytes);
 }

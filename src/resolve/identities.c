@@ -1,8 +1,7 @@
 #include "resolve/identities.h"
 
-#include "base/alloc.h"
 #include "base/clock.h"
-#include "target/syscall/blocked.h"
+#include "resolve/state.h"
 
 /* A name is set just after a thread starts and seldom later, so it is read again each time the
  * thread's age has doubled, and at least this often: while it runs, and while it sleeps without
@@ -19,37 +18,14 @@ enum {
     RECENT_ENTRIES = 64
 };
 
-struct target_notes {
-    pv_process_id parent, id;
-    unsigned image;
-    bool is_entered;
-    bool is_described; /* by the caller, so nothing is to be read of it here */
-    bool has_samples;
-    bool has_all_threads;
-    pv_thread_id all_threads;
-    struct pv_growth_notes growth;
-};
-
-static void free_notes(void *notes)
-{
-    pv_unresolved_drop(((struct pv_thread_notes *)notes)->unresolved);
-    free(notes);
-}
-
-struct pv_thread_notes *pv_identities_notes(const struct pv_capture *capture)
-{
-    if (!capture->tracked->notes) {
-        capture->tracked->notes = PV_NEW(struct pv_thread_notes);
-        capture->tracked->free_notes = free_notes;
-    }
-    return capture->tracked->notes;
-}
-
 static void describe_process(struct pv_profile *profile, struct pv_target *target,
                              struct pv_profile_process *entry)
 {
     PV_AUTO(pv_text) text = {0};
-    pv_process_command(target->process, &text);
+    if (target->command)
+        pv_text_add(&text, target->command);
+    else
+        pv_process_command(target->process, &text);
     entry->command = pv_profile_add_string(profile, pv_text_string(&text)) ?: entry->command;
     pv_process_read_link(target->process, "exe", &text);
     entry->executable = pv_profile_add_string(profile, pv_text_string(&text)) ?: entry->executable;
@@ -88,152 +64,152 @@ static pv_thread_id find_or_add_thread(struct pv_profile *profile, pv_process_id
                                  (struct pv_profile_thread){.process = process, .tid = tid});
 }
 
-/* A process is entered when it first matters, so that brief helpers leave nothing behind. */
-static struct target_notes *enter_process(struct pv_profile *profile, struct pv_target *target)
+static void enter_untagged(struct pv_profile *profile, struct pv_target *target,
+                           struct pv_process_entry *state)
 {
-    struct target_notes *notes = target->notes;
-    if (notes->is_described || (notes->is_entered && notes->image == target->image))
-        return notes;
-    struct pv_profile_process entry = {.pid = target->process->pid, .parent = notes->parent};
+    struct pv_profile_process entry = {target->process->pid,
+                                       .parent = state->has_parent ? state->parent : PV_NO_PROCESS};
     describe_process(profile, target, &entry);
     /* One that has ended has no command line left. */
-    if (!entry.command && target->process->forked_without_exec && entry.parent != PV_NO_PROCESS)
+    if (!entry.command && target->process->forked_without_exec && state->has_parent)
         entry.command = profile->processes.items[entry.parent].command;
-    notes->id = find_or_add_process(profile, entry);
-    notes->image = target->image;
-    notes->is_entered = true;
-    notes->has_samples = false;
-    return notes;
+    state->id = find_or_add_process(profile, entry);
 }
 
-void pv_identities_enter_target(struct pv_profile *profile, struct pv_target *target,
-                                struct pv_profile_process entry)
+/* Its entry is its own, as it may be renewed. Only a full profile shares one, and changes none. */
+static void enter_tagged(const struct pv_identities *identities, struct pv_target *target,
+                         struct pv_process_state *state)
 {
-    /* Otherwise it is not shared with an equal one, as the caller may change it. */
-    pv_process_id id = pv_profile_is_full(profile) ? find_or_add_process(profile, entry)
-                                                   : pv_profile_add_process(profile, entry);
-    struct target_notes *notes = PV_NEW(struct target_notes);
-    *notes = (struct target_notes){.parent = PV_NO_PROCESS, .id = id, .is_described = true};
-    target->notes = notes;
+    struct pv_profile *profile = identities->profile;
+    struct pv_profile_process *entry =
+        state->entry.is_entered ? &profile->processes.items[state->entry.id] : NULL;
+    struct pv_profile_process fresh = {0};
+    if (entry &&
+        (pv_profile_is_full(profile) || !pv_process_tags_are_stale(&state->tags, target, entry)))
+        return;
+    if (!pv_profile_is_full(profile))
+        fresh = pv_process_tags_read(&state->tags, identities->tagger, target, profile);
+    if (entry) {
+        fresh.runtime = fresh.runtime ?: entry->runtime;
+        *entry = fresh;
+    } else {
+        state->entry.id = pv_profile_is_full(profile) ? find_or_add_process(profile, fresh)
+                                                      : pv_profile_add_process(profile, fresh);
+    }
 }
 
-struct pv_profile_process *pv_identities_entry(struct pv_profile *profile,
-                                               const struct pv_target *target)
+/* A process is entered when it first matters, so that brief helpers leave nothing behind. */
+static struct pv_process_entry *enter_process(const struct pv_identities *identities,
+                                              struct pv_target *target)
 {
-    const struct target_notes *notes = target->notes;
-    return notes ? &profile->processes.items[notes->id] : NULL;
+    struct pv_process_state *state = pv_state_of_process(identities->states, target);
+    struct pv_process_entry *entry = &state->entry;
+    bool is_new = !entry->is_entered || entry->image != target->image;
+    if (identities->tagger)
+        enter_tagged(identities, target, state);
+    else if (is_new)
+        enter_untagged(identities->profile, target, entry);
+    entry->image = target->image;
+    entry->is_entered = true;
+    entry->has_samples &= !is_new;
+    return entry;
 }
 
-void pv_identities_add_target(struct pv_profile *profile, struct pv_target *target,
+pv_process_id pv_identities_process(const struct pv_identities *identities,
+                                    struct pv_target *target)
+{
+    return enter_process(identities, target)->id;
+}
+
+void pv_identities_set_parent(const struct pv_identities *identities, struct pv_target *child,
                               struct pv_target *parent)
 {
-    struct target_notes *notes = PV_NEW(struct target_notes);
-    notes->parent = parent ? enter_process(profile, parent)->id : PV_NO_PROCESS;
-    target->notes = notes;
-}
-
-pv_process_id pv_identities_process(struct pv_profile *profile, struct pv_target *target)
-{
-    return enter_process(profile, target)->id;
-}
-
-struct pv_growth_notes *pv_identities_growth(const struct pv_target *target)
-{
-    return &((struct target_notes *)target->notes)->growth;
+    struct pv_process_entry *entry = &pv_state_of_process(identities->states, child)->entry;
+    entry->parent = pv_identities_process(identities, parent);
+    entry->has_parent = true;
 }
 
 static void name_thread(struct pv_profile *profile, const struct pv_capture *capture,
                         struct pv_profile_thread *entry)
 {
-    struct pv_runtime *runtime = capture->target->runtime;
+    struct pv_runtime *runtime = pv_capture_runtime(capture);
     PV_AUTO(pv_text) name = {0};
-    if (runtime && capture->tracked->in_runtime &&
-        runtime->language->name_thread(runtime, capture->tracked->in_runtime, &name))
+    if (runtime && runtime->kind->frames->name_thread(capture->tracked->current, &name))
         entry->name = pv_profile_add_string(profile, pv_text_string(&name));
     else if (!entry->runtime_id)
         entry->name = pv_profile_add_string(profile, capture->thread->stat.name);
 }
 
 static pv_thread_id enter_thread(struct pv_profile *profile, const struct pv_capture *capture,
-                                 pv_process_id process)
+                                 struct pv_thread_entry *state, pv_process_id process)
 {
-    struct pv_thread_notes *notes = pv_identities_notes(capture);
-    if (!notes->is_entered) {
-        notes->id = find_or_add_thread(profile, process, capture->thread->tid);
-        notes->is_entered = true;
-        notes->first_seen = capture->time;
+    if (!state->is_entered) {
+        state->id = find_or_add_thread(profile, process, capture->thread->tid);
+        state->is_entered = true;
+        state->first_seen = capture->time;
     }
-    struct pv_profile_thread *entry = &profile->threads.items[notes->id];
-    if (!capture->stack && notes->next_naming && entry->name)
-        return notes->id;
+    struct pv_profile_thread *entry = &profile->threads.items[state->id];
+    if (!capture->stack && state->next_naming && entry->name)
+        return state->id;
     if (capture->stack && capture->stack->thread_id && !entry->runtime_id) {
         entry->runtime_id = capture->stack->thread_id;
         entry->name = 0;
     }
     /* It may be about to end, or to be left out for as long as it sleeps. */
     bool falls_asleep = capture->stack && !capture->is_active;
-    if (capture->time >= notes->next_naming || (!entry->name && falls_asleep)) {
+    if (capture->time >= state->next_naming || (!entry->name && falls_asleep)) {
         name_thread(profile, capture, entry);
-        notes->next_naming =
-            capture->time + PV_MIN(capture->time - notes->first_seen, LONGEST_NAMING_GAP);
+        state->next_naming =
+            capture->time + PV_MIN(capture->time - state->first_seen, LONGEST_NAMING_GAP);
     }
-    return notes->id;
+    return state->id;
 }
 
-static bool is_kept_apart(const struct pv_profile *profile, const struct pv_capture *capture)
+static bool is_kept_apart(const struct pv_profile *profile, const struct pv_thread_entry *state)
 {
     if (profile->detail == PV_DETAIL_STACKS)
         return false;
     size_t limit = profile->detail == PV_DETAIL_BINS ? MOST_BINNED_THREADS : profile->thread_limit;
-    return pv_identities_notes(capture)->is_entered ||
+    return state->is_entered ||
            ((!limit || profile->threads.count < limit) && !pv_profile_is_full(profile));
 }
 
 static pv_thread_id enter_copy(struct pv_profile *profile, const struct pv_capture *capture,
-                               pv_process_id parent)
+                               struct pv_thread_entry *state, pv_process_id parent)
 {
     struct pv_profile_process entry = profile->processes.items[parent];
     entry.pid = capture->copy_pid;
     entry.parent = parent;
     pv_process_id process = find_or_add_process(profile, entry);
-    return is_kept_apart(profile, capture) ? enter_thread(profile, capture, process)
-                                           : find_or_add_thread(profile, process, 0);
+    return is_kept_apart(profile, state) ? enter_thread(profile, capture, state, process)
+                                         : find_or_add_thread(profile, process, 0);
 }
 
-pv_thread_id pv_identities_thread(struct pv_profile *profile, const struct pv_capture *capture)
+pv_thread_id pv_identities_thread(const struct pv_identities *identities,
+                                  const struct pv_capture *capture)
 {
-    struct target_notes *notes = enter_process(profile, capture->target);
-    if (!notes->has_samples) {
+    struct pv_profile *profile = identities->profile;
+    struct pv_process_entry *process = enter_process(identities, capture->target);
+    struct pv_profile_process *entry = &profile->processes.items[process->id];
+    if (!process->has_samples) {
         /* It may have been entered as a parent, before it had a runtime. */
-        if (!profile->processes.items[notes->id].runtime && !notes->is_described)
-            describe_process(profile, capture->target, &profile->processes.items[notes->id]);
-        notes->has_samples = true;
-        notes->has_all_threads = false;
+        if (!entry->runtime && !identities->tagger)
+            describe_process(profile, capture->target, entry);
+        process->has_samples = true;
+        process->has_all_threads = false;
     }
     /* With native frames, samples can come before the runtime does. */
-    struct pv_profile_process *entry = &profile->processes.items[notes->id];
     if (!entry->runtime && *pv_target_title(capture->target))
         entry->runtime = pv_profile_add_string(profile, pv_target_title(capture->target));
-    if (capture->copy_pid)
-        return enter_copy(profile, capture, notes->id);
-    if (is_kept_apart(profile, capture))
-        return enter_thread(profile, capture, notes->id);
-    if (!notes->has_all_threads)
-        notes->all_threads = find_or_add_thread(profile, notes->id, 0);
-    notes->has_all_threads = true;
-    return notes->all_threads;
-}
 
-void pv_identities_note_call(struct pv_profile *profile, const struct pv_capture *capture,
-                             pv_thread_id id)
-{
-    const struct pv_syscall_state *call = &capture->tracked->call;
-    if (!call->pc || call->number < 0)
-        return;
-    PV_AUTO(pv_text) name = {0};
-    PV_AUTO(pv_text) object = {0};
-    pv_blocked_name(call, &name);
-    pv_blocked_object(capture->target->process, call, &object);
-    profile->threads.items[id].blocked_in = pv_profile_add_string(profile, pv_text_string(&name));
-    profile->threads.items[id].blocked_on = pv_profile_add_string(profile, pv_text_string(&object));
+    struct pv_thread_entry *thread =
+        &pv_state_of_thread(identities->states, capture->tracked)->entry;
+    if (capture->copy_pid)
+        return enter_copy(profile, capture, thread, process->id);
+    if (is_kept_apart(profile, thread))
+        return enter_thread(profile, capture, thread, process->id);
+    if (!process->has_all_threads)
+        process->all_threads = find_or_add_thread(profile, process->id, 0);
+    process->has_all_threads = true;
+    return process->all_threads;
 }

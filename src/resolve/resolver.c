@@ -4,8 +4,10 @@
 #include "resolve/stack/compose.h"
 #include "resolve/stack/locals.h"
 
-/* Far longer than the largest debug files take, but an end to a file system that hangs. */
+/* Far longer than the largest debug files take, but an end to a file system that hangs. A service
+ * manager's own patience with the agent is ten seconds or more. */
 #define NAMING_PATIENCE (30 * PV_SECOND)
+#define HOST_NAMING_PATIENCE (3 * PV_SECOND)
 
 /* A target can make names without end. The agent holds several profiles at once. */
 #define PROFILE_LIMIT ((size_t)512 << 20)
@@ -14,17 +16,17 @@
 void pv_resolver_init(struct pv_resolver *resolver, struct pv_profile *profile,
                       const struct pv_resolver_options *options)
 {
-    profile->size_limit = options->is_host_wide ? HOST_PROFILE_LIMIT : PROFILE_LIMIT;
+    profile->size_limit = options->tagger ? HOST_PROFILE_LIMIT : PROFILE_LIMIT;
     *resolver = (struct pv_resolver){
         .profile = profile,
         .options = *options,
+        .identities = {profile, &resolver->states, options->tagger},
         .names.unqualifies = options->unqualifies_names,
-        .charging.backlog = &resolver->backlog,
-        .tasks = {options->tasks, profile, .names = &resolver->names},
+        .charging = {&resolver->backlog, .states = &resolver->states},
+        .tasks = {options->tasks, &resolver->identities, .names = &resolver->names},
         .backlog.merger.sites = {.profile = profile,
                                  .keeps_plumbing = options->keeps_plumbing,
-                                 .skips_source = options->is_host_wide},
-        .growth.profile = profile,
+                                 .skips_source = options->tagger != NULL},
     };
 }
 
@@ -33,10 +35,11 @@ void pv_resolver_release(struct pv_resolver *resolver)
     /* What is added afterwards, such as the host's name, comes from no target. */
     if (resolver->profile)
         resolver->profile->size_limit = 0;
+    pv_state_release(&resolver->states);
+    pv_kernel_symbols_release(&resolver->kernel_symbols);
     pv_frame_names_release(&resolver->names);
     pv_generated_release(&resolver->generated);
     pv_unresolved_release(&resolver->unresolved);
-    pv_growth_release(&resolver->growth);
     pv_task_resolver_release(&resolver->tasks);
     pv_gil_holders_release(&resolver->holders);
     pv_charging_release(&resolver->charging);
@@ -44,33 +47,12 @@ void pv_resolver_release(struct pv_resolver *resolver)
     pv_text_release(&resolver->text);
 }
 
-void pv_resolver_add_target(struct pv_resolver *resolver, struct pv_target *target,
-                            struct pv_target *parent)
-{
-    target->watches_collector = resolver->options.marks_collections;
-    pv_identities_add_target(resolver->profile, target, parent);
-}
-
 static bool is_wanted(const struct pv_resolver *resolver, const struct pv_capture *capture,
-                      const struct pv_thread_notes *notes)
+                      const struct pv_resolved *resolved)
 {
-    return (resolver->profile->run.mode != PV_MODE_GIL || notes->holds_gil) &&
-           !((notes->is_native || capture->is_exiting) && resolver->options.hides_native_threads);
-}
-
-/* Notes a wait, and gives the key of the GIL that the thread holds, or 0. */
-static uint64_t note_gil(struct pv_resolver *resolver, const struct pv_capture *capture,
-                         const struct pv_thread_notes *notes)
-{
-    struct pv_runtime *runtime = capture->target->runtime;
-    pid_t pid = capture->target->process->pid;
-    if (notes->classification.awaited)
-        pv_gil_holders_note_wait(&resolver->holders,
-                                 pv_gil_holders_key(pid, notes->classification.awaited));
-    if (!notes->holds_gil || !runtime)
-        return 0;
-    return pv_gil_holders_key(pid,
-                              runtime->language->gil_of(runtime, capture->tracked->in_runtime));
+    return (resolver->profile->run.mode != PV_MODE_GIL || resolved->holds_gil) &&
+           !((resolved->is_native || capture->is_exiting) &&
+             resolver->options.hides_native_threads);
 }
 
 static bool may_be_charged(const struct pv_resolver *resolver, const struct pv_capture *capture)
@@ -79,89 +61,135 @@ static bool may_be_charged(const struct pv_resolver *resolver, const struct pv_c
 }
 
 static void pass_on(struct pv_resolver *resolver, const struct pv_capture *capture,
-                    const struct pv_thread_notes *notes, const struct pv_sample *sample)
+                    struct pv_thread_state *thread, const struct pv_sample *sample)
 {
-    struct pv_waiting_sample waiting = {
-        *sample, notes->unresolved,
-        pv_resolver_follows_waits(resolver) ? note_gil(resolver, capture, notes) : 0};
+    const struct pv_resolved *last = &thread->last;
+    pid_t pid = capture->target->process->pid;
+    bool follows_waits = pv_resolver_follows_waits(resolver);
+    if (follows_waits && last->classification.awaited)
+        pv_gil_holders_note_wait(&resolver->holders,
+                                 pv_gil_holders_key(pid, last->classification.awaited));
+
+    struct pv_waiting_sample waiting = {*sample, last->stack.unresolved,
+                                        pv_gil_holders_key(pid, last->held_gil)};
     if (may_be_charged(resolver, capture) &&
-        pv_charging_hold(&resolver->charging, capture, &waiting))
+        pv_charging_hold(&resolver->charging, &thread->charging, capture, &waiting))
         return;
-    if (pv_resolver_follows_waits(resolver))
+    if (follows_waits)
         pv_gil_holders_add(&resolver->holders, &waiting);
     else
-        pv_backlog_add(&resolver->backlog, sample, notes->unresolved);
+        pv_backlog_add(&resolver->backlog, sample, last->stack.unresolved);
+}
+
+/* Only a dump has these. */
+static void describe_thread(struct pv_profile *profile, const struct pv_capture *capture,
+                            enum pv_loss loss, pv_thread_id id)
+{
+    if (capture->blocked_in) {
+        profile->threads.items[id].blocked_in = pv_profile_add_string(profile, capture->blocked_in);
+        profile->threads.items[id].blocked_on = pv_profile_add_string(profile, capture->blocked_on);
+    }
+    /* They are matched to frames by counting, which a frame without a name would upset. */
+    if (capture->locals && pv_loss_keeps_frames(loss))
+        profile->threads.items[id].locals = pv_locals_enter(profile, capture->locals);
 }
 
 static void add_sample(struct pv_resolver *resolver, const struct pv_capture *capture,
-                       const struct pv_thread_notes *notes)
+                       struct pv_thread_state *thread)
 {
     struct pv_profile *profile = resolver->profile;
-    profile->run.losses[PV_LOSS_UNWIND_FAILED] += notes->has_gap;
-    profile->run.losses[PV_LOSS_NOT_UNWOUND] += notes->lacks_native;
-    profile->run.losses[PV_LOSS_APPROXIMATE] += capture->is_approximate;
+    const struct pv_resolved *last = &thread->last;
+    profile->run.losses[PV_LOSS_UNWIND_FAILED] += last->has_gap ? capture->weight : 0;
+    profile->run.losses[PV_LOSS_NOT_UNWOUND] += last->lacks_native ? capture->weight : 0;
+    profile->run.losses[PV_LOSS_APPROXIMATE] += capture->is_approximate ? capture->weight : 0;
     struct pv_sample sample = {
         .time = capture->time - resolver->first_tick,
-        .thread = pv_identities_thread(profile, capture),
-        .stack = notes->stack,
+        .thread = pv_identities_thread(&resolver->identities, capture),
+        .stack = last->stack.stack,
         .state = (capture->is_active ? PV_SAMPLE_ACTIVE : 0) |
-                 (notes->holds_gil ? PV_SAMPLE_HOLDS_GIL : 0) |
-                 (notes->classification.is_rough ? PV_SAMPLE_ROUGH : 0),
-        .category = notes->classification.category,
-        .weight = 1,
+                 (last->holds_gil ? PV_SAMPLE_HOLDS_GIL : 0) |
+                 (last->classification.is_rough ? PV_SAMPLE_ROUGH : 0),
+        .category = last->classification.category,
+        .weight = capture->weight,
     };
     resolver->latest_sample = PV_MAX(resolver->latest_sample, sample.time);
-    if (resolver->options.follows_memory && !capture->copy_pid && !capture->is_exiting)
-        pv_growth_claim(&resolver->growth, capture, &sample);
-    if (resolver->options.notes_blocked_calls && !resolver->options.hides_waits)
-        pv_identities_note_call(profile, capture, sample.thread);
-    /* They are matched to frames by counting, which a frame without a name would upset. */
-    if (capture->locals && (notes->loss == PV_LOSS_NONE || notes->loss == PV_LOSS_TRUNCATED))
-        profile->threads.items[sample.thread].locals = pv_locals_enter(profile, capture->locals);
-    pass_on(resolver, capture, notes, &sample);
+    if (capture->faults)
+        pv_growth_claim(&pv_state_of_process(&resolver->states, capture->target)->growth, profile,
+                        capture, &thread->faults, &sample);
+    describe_thread(profile, capture, last->loss, sample.thread);
+    pass_on(resolver, capture, thread, &sample);
+}
+
+static void take_sample(struct pv_resolver *resolver, const struct pv_capture *capture)
+{
+    struct pv_thread_state *thread = pv_state_of_thread(&resolver->states, capture->tracked);
+    struct pv_resolved *last = &thread->last;
+    if (capture->stack) {
+        last->loss = capture->loss;
+        last->lacks_native = capture->lacks_native;
+        last->classification = pv_category_classify(capture, &last->classification);
+        last->holds_gil = capture->stack->is_attached;
+        last->held_gil = capture->held_gil;
+        last->is_native = pv_capture_is_outside(capture);
+    }
+    if (!is_wanted(resolver, capture, last))
+        return;
+
+    bool has_sample = last->loss == PV_LOSS_NONE || pv_loss_causes[last->loss].frame;
+    if (has_sample && capture->stack)
+        pv_resolver_compose(resolver, capture, last);
+    if (capture->stack && may_be_charged(resolver, capture))
+        pv_charging_see(&resolver->charging, &thread->charging, capture, last->stack);
+    /* Only now, as the thread's next capture may rely on this stack. */
+    if (resolver->options.skips_idle_holders && !capture->is_active)
+        return;
+    if (last->loss != PV_LOSS_NONE)
+        resolver->profile->run.losses[last->loss] += capture->weight;
+    if (has_sample && (last->loss == PV_LOSS_NONE || !resolver->options.drops_lost_stacks))
+        add_sample(resolver, capture, thread);
 }
 
 static void take_context(struct pv_resolver *resolver, const struct pv_capture *capture)
 {
-    struct pv_thread_notes notes = {.loss = capture->loss};
+    struct pv_thread_state *thread = pv_state_of_thread(&resolver->states, capture->tracked);
+    struct pv_resolved resolved = {.loss = capture->loss};
     if (capture->stack->frames.count)
-        pv_resolver_compose(resolver, capture, &notes);
-    pv_charging_see(&resolver->charging, capture,
-                    (struct pv_pending_stack){notes.stack, notes.unresolved});
-    pv_unresolved_drop(notes.unresolved);
+        pv_resolver_compose(resolver, capture, &resolved);
+    pv_charging_see(&resolver->charging, &thread->charging, capture, resolved.stack);
+    pv_unresolved_drop(resolved.stack.unresolved);
+}
+
+static void take_resident(struct pv_resolver *resolver, const struct pv_capture *capture)
+{
+    struct pv_resident reading = {capture->time - resolver->first_tick,
+                                  pv_identities_process(&resolver->identities, capture->target),
+                                  capture->resident};
+    pv_growth_take(&pv_state_of_process(&resolver->states, capture->target)->growth,
+                   resolver->profile, reading);
 }
 
 static void deliver(void *context, const struct pv_capture *capture)
 {
     struct pv_resolver *resolver = context;
-    struct pv_thread_notes *notes = pv_identities_notes(capture);
-    if (capture->is_context) {
+    switch (capture->kind) {
+    case PV_CAPTURE_SAMPLE:
+        take_sample(resolver, capture);
+        break;
+    case PV_CAPTURE_CONTEXT:
         take_context(resolver, capture);
-        return;
+        break;
+    case PV_CAPTURE_THREADS:
+        pv_charging_take_snapshot(&resolver->charging, capture->snapshot);
+        break;
+    case PV_CAPTURE_TASKS:
+        pv_task_resolver_take(&resolver->tasks,
+                              &pv_state_of_process(&resolver->states, capture->target)->tasks,
+                              capture, capture->time - resolver->first_tick);
+        break;
+    case PV_CAPTURE_RESIDENT:
+        take_resident(resolver, capture);
+        break;
     }
-    if (capture->stack) {
-        notes->loss = capture->loss;
-        notes->lacks_native = capture->lacks_native;
-        notes->classification = pv_category_classify(capture, &notes->classification);
-        notes->holds_gil = capture->stack->is_attached;
-        notes->is_native = pv_capture_is_outside(capture);
-    }
-    pv_task_resolver_note(&resolver->tasks, capture);
-    if (!is_wanted(resolver, capture, notes))
-        return;
-    bool has_sample = notes->loss == PV_LOSS_NONE || pv_loss_causes[notes->loss].frame;
-    if (has_sample && capture->stack)
-        pv_resolver_compose(resolver, capture, notes);
-    if (capture->stack && may_be_charged(resolver, capture))
-        pv_charging_see(&resolver->charging, capture,
-                        (struct pv_pending_stack){notes->stack, notes->unresolved});
-    /* Only now, as the thread's next capture may rely on this stack. */
-    if (resolver->options.skips_idle_holders && !capture->is_active)
-        return;
-    if (notes->loss != PV_LOSS_NONE)
-        resolver->profile->run.losses[notes->loss]++;
-    if (has_sample && (notes->loss == PV_LOSS_NONE || !resolver->options.drops_lost_stacks))
-        add_sample(resolver, capture, notes);
 }
 
 static void lose(void *context, enum pv_loss loss, uint64_t count)
@@ -170,28 +198,17 @@ static void lose(void *context, enum pv_loss loss, uint64_t count)
     resolver->profile->run.losses[loss] += count;
 }
 
-static void take_snapshot(void *context, const struct pv_thread_snapshot *threads)
-{
-    struct pv_resolver *resolver = context;
-    pv_charging_take_snapshot(&resolver->charging, threads);
-}
-
 struct pv_capture_sink pv_resolver_sink(struct pv_resolver *resolver)
 {
-    return (struct pv_capture_sink){deliver, lose, resolver,
-                                    resolver->options.charges_workers ? take_snapshot : NULL};
-}
-
-void pv_resolver_begin_tick(struct pv_resolver *resolver, int64_t time)
-{
-    pv_growth_begin_tick(&resolver->growth, time - resolver->first_tick);
-}
-
-void pv_resolver_end_target(struct pv_resolver *resolver, struct pv_target *target, int64_t time)
-{
-    if (resolver->options.follows_memory)
-        pv_growth_read(&resolver->growth, target);
-    pv_task_resolver_tick(&resolver->tasks, target, time, time - resolver->first_tick);
+    const struct pv_resolver_options *options = &resolver->options;
+    struct pv_capture_needs needs = {
+        .thread_snapshots = options->charges_workers,
+        .held_gil = pv_resolver_follows_waits(resolver),
+        .faults = options->follows_memory,
+        .blocked_calls = options->notes_blocked_calls && !options->hides_waits,
+        .running_tasks = options->tasks == PV_TASKS_LISTED,
+    };
+    return (struct pv_capture_sink){deliver, lose, resolver, needs};
 }
 
 static void mark_gil_holders(struct pv_resolver *resolver, int64_t time)
@@ -206,30 +223,40 @@ void pv_resolver_end_tick(struct pv_resolver *resolver, int64_t time)
     pv_charging_settle(&resolver->charging, time - resolver->first_tick);
 }
 
-void pv_resolver_finish(struct pv_resolver *resolver)
-{
-    mark_gil_holders(resolver, INT64_MAX);
-    pv_charging_flush(&resolver->charging, NAMING_PATIENCE);
-    pv_backlog_flush(&resolver->backlog, NAMING_PATIENCE);
-}
-
 bool pv_resolver_settle(struct pv_resolver *resolver, int64_t patience)
 {
-    return pv_backlog_settle(&resolver->backlog, patience);
+    int64_t deadline = pv_clock_now() + patience;
+    return pv_backlog_settle(&resolver->backlog, patience) &&
+           (!resolver->charging.held.count ||
+            pv_native_names_wait(&resolver->backlog.merger.sites, deadline));
+}
+
+static void flush(struct pv_resolver *resolver, int64_t patience)
+{
+    int64_t deadline = pv_clock_now() + patience;
+    mark_gil_holders(resolver, INT64_MAX);
+    pv_charging_flush(&resolver->charging, patience);
+    pv_backlog_flush(&resolver->backlog, deadline - pv_clock_now());
+}
+
+void pv_resolver_finish(struct pv_resolver *resolver)
+{
+    flush(resolver, resolver->options.tagger ? HOST_NAMING_PATIENCE : NAMING_PATIENCE);
 }
 
 void pv_resolver_restart(struct pv_resolver *resolver, struct pv_profile *profile)
 {
-    pv_gil_holders_end_tick(&resolver->holders, INT64_MAX, &resolver->backlog);
-    pv_backlog_flush(&resolver->backlog, 0);
-    struct pv_resolver_options options = resolver->options;
-    struct pv_symbolizer *names = PV_TAKE(resolver->backlog.merger.sites.names);
-    struct pv_map advised = resolver->generated.advised;
-    resolver->generated.advised = (struct pv_map){0};
-    pv_resolver_release(resolver);
-    pv_resolver_init(resolver, profile, &options);
-    resolver->generated.advised = advised;
-    resolver->backlog.merger.sites.names = names;
-    if (names)
-        pv_symbolizer_drop_idle(names);
+    flush(resolver, 0);
+    pv_state_leave_profile(&resolver->states);
+    pv_charging_carry_over(&resolver->charging, profile);
+
+    struct pv_resolver old = *resolver;
+    pv_resolver_init(resolver, profile, &old.options);
+    PV_SWAP(resolver->states, old.states);
+    PV_SWAP(resolver->kernel_symbols, old.kernel_symbols);
+    PV_SWAP(resolver->charging.attribution, old.charging.attribution);
+    PV_SWAP(resolver->backlog.merger.sites.names, old.backlog.merger.sites.names);
+    pv_resolver_release(&old);
+    if (resolver->backlog.merger.sites.names)
+        pv_symbolizer_drop_idle(resolver->backlog.merger.sites.names);
 }

@@ -1,52 +1,29 @@
-/* Code that a process generates, and the runtimes that have no frames but those of such code.
+/* Names for machine code that a process generates, and the part of a runtime that compiles it.
  *
- * Their frames are found by the native unwinder, which they steer, and named from the perf map or
- * jitdump file of the process. Each is one folder that fills in a `pv_jit_language`, and one row in
- * runtime.c. Any other process that writes such a file has its names too, as they are written. */
+ * Such a runtime's frames lie on the native stack. The native unwinder finds them, by the runtime's
+ * `hints`, and they are named from the process's perf map or jitdump file. Any other process that
+ * writes such a file has its names too, as they are written. */
 #pragma once
 
-#include "native/elf/image.h"
 #include "native/unwind/unwind.h"
-
-enum pv_jit_code {
-    PV_JIT_CODE_OTHER, /* a stub, a built-in, or of an unknown language */
-    PV_JIT_CODE_JAVA,
-    PV_JIT_CODE_JAVASCRIPT,
-    PV_JIT_CODE_HIDDEN, /* it stands for a frame that a runtime gives itself */
-};
+#include "runtime/runtimes.h"
 
 struct pv_jit_name {
-    enum pv_jit_code code;
+    enum pv_language language;
     const char *function, *file, *short_file; /* never NULL */
     int32_t line;                             /* where the function starts, or 0 */
+    bool is_hidden; /* it stands for a frame that an interpreter gives itself */
 };
 
-/* Such a runtime in a process. All zeros is none. */
-struct pv_jit_host {
-    const struct pv_jit_language *language;
-    char title[64]; /* such as "Java v17.0.15" */
-    struct pv_unwind_hints steering;
-    pv_address code, bias; /* of the file that holds it, as in its image */
-};
-
-struct pv_jit_language {
-    const char *marker; /* a symbol that only this runtime exports */
-
-    /* Sets the title and the steering. False if the runtime is still starting. */
-    bool (*examine)(const struct pv_image *image, struct pv_jit_host *host);
-
+struct pv_runtime_compiler {
     /* Improves `name`, which at first is just `text`. It may change the text, and point into it.
      * NULL for a runtime that writes no map. */
     void (*tidy)(char *text, struct pv_jit_name *name);
-
     bool rewrites_map; /* whole, and never adds to it */
 
     /* What gives it frame pointers, if it can lack them, and what gives it names. */
     const char *framing_remedy, *map_remedy;
 };
-
-/* Of `version`, which is untrusted, the digits and dots at the start are used. */
-void pv_jit_host_entitle(struct pv_jit_host *host, const char *name, const char *version);
 
 /* Bounds the memory and time that several processes' names take together. All zeros is the start.
  */
@@ -58,8 +35,8 @@ struct pv_jit_ledger {
 /* The names of one process's generated code. After an exec, make a new one. */
 struct pv_jit;
 
-/* Reads nothing yet. The arguments must outlive it; `host` may be filled in later. */
-struct pv_jit *pv_jit_new(struct pv_address_space *space, const struct pv_jit_host *host);
+/* Reads nothing yet. The arguments must outlive it, and more runtimes may be found later. */
+struct pv_jit *pv_jit_new(struct pv_address_space *space, const struct pv_runtimes *runtimes);
 void pv_jit_free(struct pv_jit *jit);
 PV_DEFINE_AUTO_PTR(pv_jit)
 
@@ -87,6 +64,6 @@ bool pv_jit_describe(struct pv_jit *jit, const struct pv_jit_entry *entry,
 /* Of a file that is being read, as the process sees it; or NULL. */
 const char *pv_jit_path(const struct pv_jit *jit);
 
-/* What keeps a host's stacks from being whole and named, with the remedy; or NULL. It looks for
+/* What keeps a compiler's stacks from being whole and named, with the remedy; or NULL. It looks for
  * the files once more. */
 PV_MUST_CHECK struct pv_error *pv_jit_lack(struct pv_jit *jit);

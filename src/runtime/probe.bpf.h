@@ -50,12 +50,6 @@ struct pv_probe_thread {
     bool wants_anchors;
 };
 
-enum pv_probe_result {
-    PV_PROBE_SENT,
-    PV_PROBE_SENT_URGENTLY, /* user space should look at the process while it is as it is now */
-    PV_PROBE_RING_FULL,
-};
-
 PV_BPF_INLINE bool pv_probe_send(void *record, __u64 size)
 {
     return bpf_ringbuf_output(&pv_ring, record, size, BPF_RB_NO_WAKEUP) == 0;
@@ -75,3 +69,50 @@ PV_BPF_INLINE bool pv_probe_read(void *out, __u64 size, __u64 address)
             size_ = sizeof(array);                                                                 \
         pv_probe_read(array, size_, address);                                                      \
     })
+
+/* The stack that a probe is reading. It sets the members of `stack` that it knows. */
+struct pv_probe_record {
+    bool is_urgent; /* user space should look at the process while it is as it is now */
+    bool is_ring_full;
+    struct pv_probe_head head __attribute__((aligned(8)));
+    struct pv_probe_stack stack;
+    struct pv_probe_frame frames[PV_PROBE_FRAMES_A_RECORD]; /* those that are not sent yet */
+};
+PV_BPF_PER_CPU(this_record, struct pv_probe_record)
+
+PV_BPF_INLINE void pv_probe_begin(struct pv_probe_record *record,
+                                  const struct pv_probe_thread *thread)
+{
+    record->is_urgent = record->is_ring_full = false;
+    record->head = thread->head;
+    record->head.kind = PV_PROBE_STACK;
+    __builtin_memset(&record->stack, 0, sizeof(record->stack));
+}
+
+PV_BPF_INLINE void pv_probe_flush(struct pv_probe_record *record)
+{
+    __u64 count = record->stack.count;
+    __u64 unsent = count ? (count - 1) % PV_PROBE_FRAMES_A_RECORD + 1 : 0;
+    __u64 size = sizeof(record->head) + sizeof(record->stack) + unsent * sizeof(*record->frames);
+    record->is_ring_full |= !pv_probe_send(&record->head, size);
+}
+
+/* Makes room for the next frame towards the root. NULL past the limit. */
+PV_BPF_INLINE struct pv_probe_frame *pv_probe_add_frame(struct pv_probe_record *record)
+{
+    __u64 count = record->stack.count;
+    if (count >= PV_PROBE_DEPTH_LIMIT || record->is_ring_full)
+        return NULL;
+    if (count && count % PV_PROBE_FRAMES_A_RECORD == 0)
+        pv_probe_flush(record);
+    record->stack.count = count + 1;
+    PV_BPF_PIN(count);
+    return &record->frames[count % PV_PROBE_FRAMES_A_RECORD];
+}
+
+/* The frame that was last added, or NULL. */
+PV_BPF_INLINE struct pv_probe_frame *pv_probe_last_frame(struct pv_probe_record *record)
+{
+    __u64 count = record->stack.count;
+    return count ? &record->frames[(count - 1) % PV_PROBE_FRAMES_A_RECORD] : NULL;
+}

@@ -1,158 +1,80 @@
-/* A language runtime inside a process: detect it, walk a thread's frames, and name them.
+/* A language runtime inside a process, such as CPython or HotSpot.
  *
- * Each language is one folder that fills in a `pv_language`, and one row in runtime.c. The calls
- * for a thread come in the order locate, walk, confirm, describe. Only `walk` wants it still.
- * A language whose frames are native ones, of generated code, needs less: see runtime/jit.h. */
+ * Every runtime has a small core, by which it is detected, and any of several optional parts. Code
+ * outside this folder asks whether a runtime has a part, and never which runtime it is. A new one
+ * is a folder that fills in a `pv_runtime_kind`, and a row in runtimes.c. */
 #pragma once
 
-#include "base/cursor.h"
-#include "base/loss.h"
+#include "native/address_space.h"
 #include "native/elf/image.h"
-#include "runtime/jit.h"
-#include "runtime/locals.h"
-#include "runtime/probe.h"
 #include "target/threads.h"
 
-/* What a runtime makes of an OS thread. */
-enum pv_attach_state {
-    PV_ATTACH_OUTSIDE,    /* it has no frame of this language */
-    PV_ATTACH_DETACHED,   /* it has frames, which cannot change until it attaches again */
-    PV_ATTACH_ATTACHED,   /* it holds the GIL, or the like, and its frames may be changing */
-    PV_ATTACH_UNKNOWN,    /* the runtime's tables kept changing, or are damaged */
-    PV_ATTACH_NO_RUNTIME, /* the runtime has shut down or was unloaded */
+/* What a frame's function is written in. */
+enum pv_language {
+    PV_LANGUAGE_NONE, /* a stub, a built-in, or of an unknown language */
+    PV_LANGUAGE_PYTHON,
+    PV_LANGUAGE_JAVA,
+    PV_LANGUAGE_JAVASCRIPT,
 };
 
-enum pv_motion {
-    PV_MOTION_STILL,  /* the caller holds the thread, or will check that it did not move */
-    PV_MOTION_MOVING, /* it runs on meanwhile */
+/* How an interpreter's frames are placed among native ones. It refers only to static data. */
+struct pv_evaluator {
+    const char *function; /* the native function that runs frames */
+    bool leaves_anchors;  /* if not, every frame is an entry, with a call of that function */
+    bool (*switches_stacks)(const char *library); /* takes a file's base name */
+    bool (*is_plumbing)(const char *function);    /* it says nothing about the program */
 };
 
-/* A frame that has yet to be named. It is compared bytewise, so it has no padding. */
-struct pv_runtime_frame {
-    pv_address code;
-    /* Tells this code from any other that was, or will be, at its address. 0 if a walk of a moving
-     * thread could not. */
-    uint64_t identity;
-    int32_t position;         /* within the code */
-    uint32_t is_entry;        /* native code called it */
-    pv_address native_anchor; /* of an entry: an address in the native frame that runs it, or 0 */
-};
-
-struct pv_runtime_stack {
-    PV_ARRAY(struct pv_runtime_frame) frames; /* leaf first */
-    uint64_t thread_id;                       /* the runtime's own name for the thread */
-    pv_address awaited_gil; /* where memory shows such a wait, even of a thread that has woken */
-    bool is_attached;
-    bool anchors_are_odd; /* they can be right only where stacks are switched */
-    bool wants_anchors;   /* the caller's request, as they may cost more reading */
-};
-
-/* Past this depth, the leaf end of a stack is kept. */
-#define PV_RUNTIME_DEPTH_LIMIT 65536
-
-/* The strings are the runtime's, and last until its next walk. */
-struct pv_source_place {
-    const char *function, *file;
-    int32_t line, first_line;
-};
-
-/* How a runtime shows in a native stack. It refers only to static data. */
-struct pv_interpreter_code {
-    pv_address code;          /* some address in the code of the file that holds the runtime */
-    struct pv_segment extent; /* of all that is loaded of that file */
-    const char *evaluator;    /* the function that runs frames */
-    bool leaves_anchors;      /* if not, every frame is an entry, with a call of that function */
-    bool (*switches_stacks)(const char *library); /* beneath it; takes a file's base name */
-    bool (*is_plumbing)(const char *function);
-};
-
+/* One runtime in one process. Each kind puts this at the start of a structure of its own. */
 struct pv_runtime {
-    const struct pv_language *language;
-    char *title;               /* such as "Python v3.12.1" */
+    const struct pv_runtime_kind *kind;
+    char title[64];            /* such as "Python v3.12.1" */
     const char *layout_source; /* static; completes "its layout is from ..." */
-    struct pv_interpreter_code interpreter_code;
+    struct pv_evaluator evaluator;
+    struct pv_unwind_hints hints;
+
+    /* The loaded file that holds it. */
+    pv_address code, bias; /* as in struct pv_image */
+    struct pv_segment extent;
+    uint64_t module; /* its id, once the process has an address space; else 0 */
 };
 
-/* What a runtime remembers of one OS thread. */
-struct pv_runtime_thread;
+struct pv_runtime_kind {
+    const char *name;
+    enum pv_language language;
 
-struct pv_runtime_tasks; /* see runtime/tasks.h */
-
-struct pv_language {
-    /* Fails with PV_ABSENT if the runtime is not there or not yet running. `threads` must outlive
-     * the runtime. */
+    /* The core. Examines an image that exports `marker`. Fails with an `is_early` error if the
+     * runtime is not running yet, and with PV_UNSUPPORTED if its version cannot be read. `threads`
+     * must outlive the runtime. A kind without a marker is never detected, only launched. */
+    const char *marker;
     struct pv_error *(*detect)(struct pv_threads *threads, const struct pv_images *images,
-                               struct pv_runtime **runtime);
+                               const struct pv_image *image, struct pv_runtime **runtime);
+    /* It can be linked into an executable that exports nothing. `detect` is then given that too,
+     * and leaves `*runtime` NULL if it is not there. */
+    bool may_be_hidden;
+    /* NULL if free() will do. */
     void (*free)(struct pv_runtime *runtime);
 
-    struct pv_runtime_thread *(*new_thread)(const struct pv_thread *thread);
-    void (*free_thread)(struct pv_runtime_thread *thread);
-
-    /* Empties `stack`, and sets its other members. */
-    enum pv_attach_state (*locate)(struct pv_runtime *runtime, struct pv_runtime_thread *thread,
-                                   struct pv_runtime_stack *stack);
-
-    /* Fills `stack`, or says why not. With PV_LOSS_TRUNCATED the frames are still good. */
-    enum pv_loss (*walk)(struct pv_runtime *runtime, struct pv_runtime_thread *thread,
-                         enum pv_motion motion, struct pv_runtime_stack *stack);
-
-    /* Checks, once the thread runs again, that the walk did not rely on stale knowledge of code.
-     * If it did, the next walk will not. */
-    bool (*confirm)(struct pv_runtime *runtime, const struct pv_runtime_stack *stack);
-
-    /* False if the frame's code is no longer known. */
-    bool (*describe)(struct pv_runtime *runtime, const struct pv_runtime_frame *frame,
-                     struct pv_source_place *place);
-
-    /* The end of a source file's path that identifies it to a programmer. */
-    const char *(*shorten)(struct pv_runtime *runtime, const char *file);
-
-    /* Appends the name that the program gave to a located thread, if it has one. */
-    bool (*name_thread)(struct pv_runtime *runtime, struct pv_runtime_thread *thread,
-                        struct pv_text *name);
-
-    /* The GIL that a thread wants if it sleeps on this futex, or 0. There may be several. */
-    pv_address (*gil_behind)(struct pv_runtime *runtime, pv_address futex);
-
-    /* The GIL that a located thread holds if it is attached. */
-    pv_address (*gil_of)(struct pv_runtime *runtime, const struct pv_runtime_thread *thread);
-
-    /* Fills `locals` for the frames of the walk that was just made. Unless the thread `is_still`
-     * from before that walk until after this call, they have names but no values. */
-    void (*read_locals)(struct pv_runtime *runtime, bool is_still,
-                        struct pv_runtime_locals *locals);
-
-    /* Has all later walks, and the probe, look for garbage collections. */
-    void (*watch_collector)(struct pv_runtime *runtime);
-
-    /* Whether a thread was collecting garbage when it gave `stack`, and how many frames at the leaf
-     * end then ran inside the collection. */
-    bool (*find_collection)(struct pv_runtime *runtime, const struct pv_runtime_thread *thread,
-                            const struct pv_runtime_stack *stack, size_t *inside);
-
-    /* Has the next `read_tasks` count the task of the walk that was just made as running. */
-    void (*note_running)(struct pv_runtime *runtime);
-
-    /* Fills `tasks` while the process runs on. Each is true of some moment, and `describe` knows
-     * its frames until the next call. */
-    void (*read_tasks)(struct pv_runtime *runtime, struct pv_runtime_tasks *tasks);
-
-    /* The rest serve the runtime's probe, which does in the kernel what locate, walk and confirm do
-     * here. This one says what the probe must know. It may forget earlier notes, and so change the
-     * plan, so it is to be called regularly but only when no record is waiting. */
-    void (*plan)(struct pv_runtime *runtime, struct pv_probe_plan *plan);
-
-    /* Takes a PV_PROBE_NOTE, after its head. */
-    void (*take_note)(struct pv_runtime *runtime, struct pv_cursor note);
-
-    /* Fills `stack` from what the probe saw, and locates the thread. */
-    void (*interpret)(struct pv_runtime *runtime, struct pv_runtime_thread *thread,
-                      const struct pv_probe_stack *seen, struct pv_runtime_stack *stack);
+    /* The parts, each of which may be NULL. The header that describes each is named beside it. */
+    const struct pv_runtime_frames *frames;             /* frames.h */
+    const struct pv_runtime_walker *walker;             /* frames.h */
+    const struct pv_runtime_prober *prober;             /* frames.h */
+    const struct pv_runtime_gil *gil;                   /* frames.h */
+    const struct pv_runtime_collector *collector;       /* frames.h */
+    const struct pv_runtime_objects *objects;           /* objects.h */
+    const struct pv_runtime_task_reader *tasks;         /* tasks.h */
+    const struct pv_runtime_compiler *compiler;         /* jit.h */
+    const struct pv_runtime_self_sampler *self_sampler; /* self_sampler.h */
 };
 
-/* Tries each language. Fails with PV_ABSENT if none is running in the process. Whatever the
- * outcome, it fills in a `host` that is all zeros if there is one. Either may be NULL, and is then
- * not looked for. */
-PV_MUST_CHECK struct pv_error *pv_runtime_detect(struct pv_threads *threads,
-                                                 struct pv_runtime **runtime,
-                                                 struct pv_jit_host *host);
+/* Titles it "NAME vVERSION". Of `version`, which is untrusted, only the digits and dots at the
+ * start are used. */
+void pv_runtime_entitle(struct pv_runtime *runtime, const char *version);
+
+/* What `detect` fails with while a runtime is starting, if it has no more to say. */
+PV_FAILURE struct pv_error *pv_runtime_not_started(const struct pv_image *image, const char *name);
+
+static inline bool pv_runtime_holds_pc(const struct pv_runtime *runtime, pv_address pc)
+{
+    return pc >= runtime->extent.start && pc < runtime->extent.end;
+}

@@ -1,7 +1,9 @@
-/* The tasks of a process, as a runtime gives them: stacks that threads take turns to run. */
+/* The part of a runtime that reads tasks: stacks that threads take turns to run, such as asyncio's
+ * coroutines and greenlets. */
 #pragma once
 
-#include "runtime/runtime.h"
+#include "runtime/frames.h"
+#include "runtime/objects.h"
 
 #define PV_NO_AWAITER UINT32_MAX
 
@@ -40,3 +42,12 @@ static inline void pv_runtime_tasks_release(struct pv_runtime_tasks *tasks)
     pv_text_release(&tasks->text);
     pv_text_release(&tasks->refusal);
 }
+
+struct pv_runtime_task_reader {
+    /* Has the next `read` count the task of the walk that was just made as running. */
+    void (*note_running)(struct pv_runtime *runtime);
+
+    /* Fills `tasks` while the process runs on. Each is true of some moment, and the runtime can
+     * name its frames until the next call. */
+    void (*read)(struct pv_runtime *runtime, struct pv_runtime_tasks *tasks);
+};

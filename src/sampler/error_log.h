@@ -11,4 +11,4 @@ struct pv_error_log {
     uint64_t withheld;  /* since the last line */
 };
 
-void pv_error_log_add(struct pv_error_log *complaints, const struct pv_error *error);
+void pv_error_log_add(struct pv_error_log *errors, const struct pv_error *error);

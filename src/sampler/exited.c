@@ -14,38 +14,41 @@ enum {
 };
 
 /* A new one, or else the one that was sampled longest ago. */
-static struct pv_exited_program *vacate(struct pv_exited *gone, int64_t time)
+static struct pv_exited_program *vacate(struct pv_exited *exited, int64_t time)
 {
     struct pv_exited_program *oldest = NULL;
-    PV_EACH (program, &gone->programs)
+    PV_EACH (program, &exited->programs)
         if (!oldest || program->sampled_at < oldest->sampled_at)
             oldest = program;
-    if (oldest && (gone->programs.count == CACHE_SIZE || time - oldest->sampled_at > LONGEST_GAP)) {
+    if (oldest &&
+        (exited->programs.count == CACHE_SIZE || time - oldest->sampled_at > LONGEST_GAP)) {
         pv_target_free(oldest->target);
         return oldest;
     }
-    PV_PUSH(&gone->programs, (struct pv_exited_program){0});
-    return &gone->programs.items[gone->programs.count - 1];
+    PV_PUSH(&exited->programs, (struct pv_exited_program){0});
+    return &exited->programs.items[exited->programs.count - 1];
 }
 
-struct pv_target *pv_exited_target(struct pv_exited *gone, pid_t pid, const char *name,
-                                   int64_t time)
+struct pv_target *pv_exited_target(struct pv_exited *exited, struct pv_target_context *context,
+                                   pid_t pid, const char *name, int64_t time)
 {
-    PV_EACH (program, &gone->programs) {
+    PV_EACH (program, &exited->programs) {
         if (program->pid == pid && time - program->sampled_at <= LONGEST_GAP &&
             strcmp(program->target->process->name, name) == 0) {
             program->sampled_at = PV_MAX(program->sampled_at, time);
             return program->target;
         }
     }
-    struct pv_target *target = pv_target_new(pv_process_open_opaque(pid, name), NULL);
-    *vacate(gone, time) = (struct pv_exited_program){pid, time, target};
+    struct pv_target *target =
+        pv_target_new(context, pv_process_open_opaque(pid, name), PV_NATIVE_NEVER);
+    target->access = PV_TARGET_UNREADABLE;
+    *vacate(exited, time) = (struct pv_exited_program){pid, time, target};
     return target;
 }
 
-void pv_exited_release(struct pv_exited *gone)
+void pv_exited_release(struct pv_exited *exited)
 {
-    PV_EACH (program, &gone->programs)
+    PV_EACH (program, &exited->programs)
         pv_target_free(program->target);
-    PV_ARRAY_RELEASE(&gone->programs);
+    PV_ARRAY_RELEASE(&exited->programs);
 }

@@ -1,4 +1,4 @@
-/* Subjects for programs that had ended or called exec before their samples were read.
+/* Stand-in targets for programs that had ended or called exec before their samples were read.
  *
  * Such a program is known only by the pid and name in its samples. These come close together, so a
  * cache of the latest programs lets them share one target, and so one entry in the profile. */
@@ -18,7 +18,7 @@ struct pv_exited {
 };
 
 /* For a sample taken at `time`. The cache owns the target, which is valid until the next call. */
-struct pv_target *pv_exited_target(struct pv_exited *gone, pid_t pid, const char *name,
-                                   int64_t time);
+struct pv_target *pv_exited_target(struct pv_exited *exited, struct pv_target_context *context,
+                                   pid_t pid, const char *name, int64_t time);
 
-void pv_exited_release(struct pv_exited *gone);
+void pv_exited_release(struct pv_exited *exited);

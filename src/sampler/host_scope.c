@@ -4,7 +4,6 @@
 #include <sys/resource.h>
 #include <sys/syscall.h>
 
-#include "base/alloc.h"
 #include "base/clock.h"
 #include "source/bpf/records.h"
 
@@ -12,96 +11,40 @@
 #define REVIEW_GAP (2 * PV_SECOND)
 
 enum {
-    /* A member has three, and modules and threads need theirs. */
-    DESCRIPTORS_A_MEMBER = 8,
+    /* A target has three, and modules and threads need theirs. */
+    DESCRIPTORS_A_TARGET = 8,
     ENDINGS_A_CALL = 256,
-    /* An interpreter starts within this many samples even at the highest rate. */
-    EAGER_SEARCH_LIMIT = 256,
-    /* New code in a process earns it a search, for at most one part in this many of the time. */
-    SEARCH_SHARE = 100,
 };
 
-void pv_census_init(struct pv_census *census, const struct pv_census_options *options,
-                    pv_census_listener *on_leaving, void *context)
+static void drop(struct pv_host_scope *host, struct pv_target *target)
 {
-    struct rlimit files = {0};
-    getrlimit(RLIMIT_NOFILE, &files);
-    *census = (struct pv_census){
-        .options = *options,
-        .modules = pv_modules_new_isolated(),
-        .limit = PV_MIN((rlim_t)PV_BPF_PROCESS_LIMIT, files.rlim_cur / DESCRIPTORS_A_MEMBER + 1),
-        .exits = epoll_create1(EPOLL_CLOEXEC),
-        .on_leaving = on_leaving,
-        .context = context,
-    };
+    host->count_without_pidfd -= target->exit_fd < 0;
+    pv_process_table_remove(host->scope.table, target);
+    pv_target_free(target);
 }
 
-struct pv_member *pv_census_next(const struct pv_census *census, size_t *position)
+static void make_room(struct pv_host_scope *host)
 {
-    const struct pv_map_entry *entry = pv_map_next(&census->by_pid, position);
-    return entry ? (struct pv_member *)(uintptr_t)entry->value : NULL;
-}
-
-static void free_member(struct pv_member *member)
-{
-    pv_target_free(member->target);
-    pv_close_at(&member->exit_fd);
-    free(member);
-}
-
-static void forget(struct pv_census *census, struct pv_member *member)
-{
-    member->target->has_ended = true;
-    census->on_leaving(census->context, member);
-    pv_map_remove(&census->by_pid, (uint64_t)member->target->process->pid);
-    census->unheralded_count -= member->exit_fd < 0;
-    free_member(member);
-}
-
-void pv_census_release(struct pv_census *census)
-{
-    size_t position = 0;
-    for (struct pv_member *member; (member = pv_census_next(census, &position));)
-        free_member(member);
-    pv_map_release(&census->by_pid);
-    PV_ARRAY_RELEASE(&census->ended);
-    pv_map_release(&census->missed_at);
-    pv_exited_release(&census->gone);
-    pv_modules_free(census->modules);
-    pv_close_at(&census->exits);
-}
-
-void pv_census_drop_notes(struct pv_census *census)
-{
-    size_t position = 0;
-    for (struct pv_member *member; (member = pv_census_next(census, &position));)
-        pv_target_drop_notes(member->target);
-    pv_exited_release(&census->gone);
-}
-
-static void make_room(struct pv_census *census)
-{
-    if (census->by_pid.count < census->limit)
+    const struct pv_process_table *table = host->scope.table;
+    if (table->list.count < host->limit)
         return;
-    struct pv_member *quietest = NULL;
-    size_t position = 0;
-    for (struct pv_member *member; (member = pv_census_next(census, &position));)
-        if (!quietest || member->seen_at < quietest->seen_at)
-            quietest = member;
-    if (quietest)
-        forget(census, quietest);
+    struct pv_target *quietest = table->list.items[0];
+    PV_EACH (target, &table->list)
+        if ((*target)->sampled_at < quietest->sampled_at)
+            quietest = *target;
+    drop(host, quietest);
 }
 
-static void enrol(struct pv_census *census, struct pv_member *member)
+static void add(struct pv_host_scope *host, struct pv_target *target)
 {
-    pid_t pid = member->target->process->pid;
-    make_room(census);
-    member->exit_fd = (int)syscall(SYS_pidfd_open, pid, 0);
+    pid_t pid = target->process->pid;
+    make_room(host);
+    target->exit_fd = (int)syscall(SYS_pidfd_open, pid, 0);
     struct epoll_event event = {.events = EPOLLIN, .data.u64 = (uint64_t)pid};
-    if (member->exit_fd >= 0 && epoll_ctl(census->exits, EPOLL_CTL_ADD, member->exit_fd, &event))
-        pv_close_at(&member->exit_fd);
-    census->unheralded_count += member->exit_fd < 0;
-    pv_map_set_pointer(&census->by_pid, (uint64_t)pid, member);
+    if (target->exit_fd >= 0 && epoll_ctl(host->exits, EPOLL_CTL_ADD, target->exit_fd, &event))
+        pv_close_at(&target->exit_fd);
+    host->count_without_pidfd += target->exit_fd < 0;
+    pv_process_table_add(host->scope.table, target);
 }
 
 static bool has_32_bits(struct pv_process *process)
@@ -114,162 +57,211 @@ static bool has_32_bits(struct pv_process *process)
 }
 
 /* Fails as pv_target_open() does, but with PV_GONE also between two programs. */
-static struct pv_error *open_readable(struct pv_census *census, pid_t pid,
-                                      struct pv_target **target)
+static struct pv_error *open_readable(struct pv_target_context *context, pid_t pid,
+                                      struct pv_target **opened)
 {
-    PV_TRY(pv_target_open(pid, census->modules, target));
-    (*target)->skips_runtimes = census->options.skips_runtimes;
-    pv_jit_share_ledger((*target)->jit, &census->ledger);
-    if ((*target)->process->exec_mark_address)
-        return NULL;
-    bool is_foreign = has_32_bits((*target)->process);
-    pv_target_free(PV_TAKE(*target));
-    return is_foreign ? pv_error_new(PV_FAILED, "process %d runs a 32-bit program", pid)
-                      : pv_error_new(PV_GONE, "process %d is in mid-exec", pid);
+    PV_AUTO_PTR(pv_target) target = NULL;
+    PV_TRY(pv_target_open(context, pid, PV_NATIVE_ALWAYS, &target));
+    if (!target->process->exec_mark_address)
+        return has_32_bits(target->process)
+                   ? pv_error_new(PV_FAILED, "process %d runs a 32-bit program", pid)
+                   : pv_error_new(PV_GONE, "process %d is in mid-exec", pid);
+    *opened = PV_TAKE(target);
+    return NULL;
 }
 
 /* NULL if the process has ended, or is in mid-exec. */
-static struct pv_member *examine(struct pv_census *census, pid_t pid, bool was_complained_of)
+static struct pv_target *examine(struct pv_host_scope *host, pid_t pid, bool was_reported)
 {
-    struct pv_member found = {.exit_fd = -1, .membership = PV_MEMBER_UNWANTED};
-    PV_AUTO_PTR(pv_process) outside = NULL;
-    if (!pv_selection_is_everyone(census->options.selection)) {
-        outside = pv_process_open_opaque(pid, NULL);
-        if (!pv_process_find_reader(outside))
+    struct pv_target_context *context = &host->scope.table->context;
+    enum pv_target_access access = PV_TARGET_UNWANTED;
+    PV_AUTO_PTR(pv_process) opaque = NULL;
+    if (!pv_selection_is_everyone(host->options.selection)) {
+        opaque = pv_process_open_opaque(pid, NULL);
+        if (!pv_process_find_reader(opaque))
             return NULL;
     }
-    if (!outside || pv_selection_has(census->options.selection, outside)) {
-        PV_AUTO_PTR(pv_error) error = open_readable(census, pid, &found.target);
-        if (error && error->status == PV_GONE)
-            return NULL;
-        found.membership = !error                            ? PV_MEMBER_READABLE
-                           : error->status == PV_UNSUPPORTED ? PV_MEMBER_KERNEL_THREAD
-                                                             : PV_MEMBER_UNREADABLE;
-        found.was_complained_of = found.membership == PV_MEMBER_UNREADABLE;
-        if (found.was_complained_of && !was_complained_of)
-            pv_error_log_add(&census->complaints, error);
+    struct pv_target *target = NULL;
+    if (!opaque || pv_selection_has(host->options.selection, opaque)) {
+        PV_AUTO_PTR(pv_error) error = open_readable(context, pid, &target);
+        if (!error || error->status == PV_GONE)
+            return target;
+        access = error->status == PV_UNSUPPORTED ? PV_TARGET_KERNEL_THREAD : PV_TARGET_UNREADABLE;
+        if (access == PV_TARGET_UNREADABLE && !was_reported)
+            pv_error_log_add(&host->errors, error);
     }
-    if (!found.target)
-        found.target = pv_target_new(PV_TAKE(outside) ?: pv_process_open_opaque(pid, NULL), NULL);
-    struct pv_member *member = PV_NEW(struct pv_member);
-    *member = found;
-    return member;
+    target = pv_target_new(context, PV_TAKE(opaque) ?: pv_process_open_opaque(pid, NULL),
+                           PV_NATIVE_NEVER);
+    target->access = access;
+    target->was_reported = access == PV_TARGET_UNREADABLE;
+    return target;
 }
 
-/* The remote engine follows an exec by itself, if it is the first to see it. */
-static bool is_same_program(const struct pv_member *member)
+static bool has_ended(const struct pv_target *target)
 {
-    struct pv_process *process = member->target->process;
-    return member->membership == PV_MEMBER_READABLE && member->target->image == 0 &&
-           pv_process_find_reader(process) && !pv_process_has_execed(process);
+    return !pv_process_find_reader(target->process);
 }
 
-static bool passes_review(const struct pv_census *census, struct pv_member *member, int64_t now)
+/* Only a readable process shows an exec. Of any other, the source may know. */
+static bool is_same_program(const struct pv_target *target, const struct pv_seen_process *seen)
 {
-    if (now - member->reviewed_at < REVIEW_GAP)
+    if (seen->is_vouched_for)
         return true;
-    member->reviewed_at = now;
-    bool is_wanted = pv_selection_has(census->options.selection, member->target->process);
-    return member->membership != PV_MEMBER_UNREADABLE &&
-           is_wanted == (member->membership != PV_MEMBER_UNWANTED);
+    if (target->access == PV_TARGET_READABLE)
+        return !has_ended(target) && !pv_process_has_execed(target->process);
+    return !seen->stack_start || seen->stack_start == target->process->stack_start;
 }
 
-struct pv_member *pv_census_meet(struct pv_census *census, pid_t pid, bool is_doubted,
-                                 int64_t sampled_at, int64_t now)
+static bool passes_review(const struct pv_host_scope *host, struct pv_target *target, int64_t now)
 {
-    struct pv_member *known = pv_census_find(census, pid);
+    if (now - target->reviewed_at < REVIEW_GAP)
+        return true;
+    target->reviewed_at = now;
+    bool is_wanted = pv_selection_has(host->options.selection, target->process);
+    return target->access != PV_TARGET_UNREADABLE &&
+           is_wanted == (target->access != PV_TARGET_UNWANTED);
+}
+
+/* The target with that pid, made or replaced as needed. If the process has ended or is in mid-exec,
+ * it is the target that there was, or NULL. */
+static struct pv_target *find(struct pv_host_scope *host, const struct pv_seen_process *seen,
+                              int64_t now)
+{
+    struct pv_target *known = pv_process_table_find(host->scope.table, seen->pid);
     /* Only a later sample can be of a program that is there now. */
-    const uint64_t *missed_at = pv_map_find(&census->missed_at, (uint64_t)pid);
-    if (missed_at && sampled_at < (int64_t)*missed_at && !known)
-        return NULL;
-    if (known) {
-        known->seen_at = now;
-        if ((!is_doubted || is_same_program(known)) && passes_review(census, known, now))
-            return known;
-    }
-    struct pv_member *member = examine(census, pid, known && known->was_complained_of);
-    if (!member) {
-        *pv_map_slot(&census->missed_at, (uint64_t)pid) = (uint64_t)now;
+    const uint64_t *missed_at = pv_map_find(&host->missed_at, (uint64_t)seen->pid);
+    if (missed_at && seen->time < (int64_t)*missed_at)
+        return known;
+    if (known && is_same_program(known, seen) && passes_review(host, known, now))
+        return known;
+
+    struct pv_target *target = examine(host, seen->pid, known && known->was_reported);
+    if (!target) {
+        *pv_map_slot(&host->missed_at, (uint64_t)seen->pid) = (uint64_t)now;
         return known;
     }
     if (known)
-        forget(census, known);
-    member->met_at = member->seen_at = member->reviewed_at = now;
-    enrol(census, member);
-    return member;
+        drop(host, known);
+    target->reviewed_at = now;
+    add(host, target);
+    return target;
 }
 
-/* Ruling out a runtime can take a scan of the program's data, so it is done again only each time
- * that the member's age has doubled, or new code has been seen in it. */
-static bool is_search_due(const struct pv_member *member, int64_t now)
+static void detect(struct pv_host_scope *host, struct pv_target *target, int64_t now)
 {
-    const struct pv_target *target = member->target;
-    if (!target->no_runtime ||
-        (target->no_runtime->is_early && member->search_count < EAGER_SEARCH_LIMIT))
-        return true;
-    /* A JVM has new code all the time. */
-    bool has_new_code = !target->host.language && target->space &&
-                        pv_address_space_changes(target->space) != member->searched_changes;
-    int64_t waited = now - member->searched_at;
-    return waited > member->searched_at - member->met_at ||
-           (has_new_code && waited > member->search_cost * SEARCH_SHARE);
-}
-
-void pv_census_search(struct pv_census *census, struct pv_member *member, int64_t now)
-{
-    struct pv_target *target = member->target;
-    if (member->membership != PV_MEMBER_READABLE || target->runtime || !is_search_due(member, now))
+    target->detection.has_run = true;
+    if (target->access != PV_TARGET_READABLE || !pv_target_detect(target, now) ||
+        !target->no_runtime || target->no_runtime->status == PV_ABSENT || target->was_reported)
         return;
-    int64_t start = pv_clock_read(CLOCK_THREAD_CPUTIME_ID);
-    pv_target_search(target);
-    member->search_cost = pv_clock_read(CLOCK_THREAD_CPUTIME_ID) - start;
-    member->searched_at = now;
-    member->search_count++;
-    member->searched_changes = target->space ? pv_address_space_changes(target->space) : 0;
-    if (target->no_runtime && target->no_runtime->status != PV_ABSENT &&
-        !member->was_complained_of) {
-        member->was_complained_of = true;
-        pv_error_log_add(&census->complaints,
-                         pv_error_context(target->no_runtime, "process %d", target->process->pid));
-    }
+    target->was_reported = true;
+    pv_error_log_add(&host->errors,
+                     pv_error_context(target->no_runtime, "process %d", target->process->pid));
 }
 
-enum pv_loss pv_census_loss(const struct pv_member *member)
+static enum pv_loss loss_of(const struct pv_target *target)
 {
-    const struct pv_target *target = member->target;
-    if (member->membership == PV_MEMBER_UNREADABLE)
+    if (target->access == PV_TARGET_UNREADABLE)
         return PV_LOSS_UNREADABLE;
-    bool has_runtime =
-        target->runtime || (target->no_runtime && target->no_runtime->status == PV_UNSUPPORTED);
-    return has_runtime ? PV_LOSS_RUNTIME_UNREAD : PV_LOSS_NONE;
+    bool has_interpreter = pv_target_interpreter(target) ||
+                           (target->no_runtime && target->no_runtime->status == PV_UNSUPPORTED);
+    return has_interpreter ? PV_LOSS_RUNTIME_UNREAD : PV_LOSS_NONE;
 }
 
-static bool has_ended(const struct pv_member *member)
+static struct pv_target *admit(void *context, const struct pv_seen_process *seen,
+                               enum pv_loss *loss)
 {
-    return !pv_process_find_reader(member->target->process);
-}
-
-void pv_census_note_ended(struct pv_census *census)
-{
-    struct epoll_event events[ENDINGS_A_CALL];
-    int count = epoll_wait(census->exits, events, ENDINGS_A_CALL, 0);
-    for (int i = 0; i < count; i++)
-        PV_PUSH(&census->ended, (pid_t)events[i].data.u64);
-    size_t position = 0;
-    for (const struct pv_member *member;
-         census->unheralded_count && (member = pv_census_next(census, &position));)
-        if (member->exit_fd < 0 && has_ended(member))
-            PV_PUSH(&census->ended, member->target->process->pid);
-}
-
-void pv_census_forget_ended(struct pv_census *census)
-{
-    PV_EACH (pid, &census->ended) {
-        /* A successor with the same pid may have been met in between. */
-        struct pv_member *member = pv_census_find(census, *pid);
-        if (member && has_ended(member))
-            forget(census, member);
+    struct pv_host_scope *host = context;
+    int64_t now = pv_clock_now();
+    struct pv_target *target = find(host, seen, now);
+    if (target) {
+        target->sampled_at = now;
+        pv_map_slot(&host->sampled, (uint64_t)seen->pid);
+        /* /proc does not give it for a process that is unreadable, or whose first thread has ended.
+         */
+        target->process->stack_start = target->process->stack_start ?: seen->stack_start;
     }
-    census->ended.count = 0;
-    pv_map_clear(&census->missed_at);
+    if (target ? target->access == PV_TARGET_UNWANTED
+               : !pv_selection_is_everyone(host->options.selection))
+        return NULL;
+
+    if (target && (!seen->stack_start || seen->stack_start == target->process->stack_start)) {
+        detect(host, target, now);
+        *loss = loss_of(target);
+    } else {
+        target = NULL;
+        *loss = PV_LOSS_PROGRAM_GONE;
+    }
+    if (host->options.only_interpreters && *loss != PV_LOSS_RUNTIME_UNREAD)
+        return NULL;
+    return target
+               ?: pv_exited_target(&host->exited, &host->scope.table->context, seen->pid,
+                                   seen->name ?: "[unknown]", seen->time);
+}
+
+struct pv_discovery pv_host_scope_discovery(struct pv_host_scope *host)
+{
+    return (struct pv_discovery){admit, host};
+}
+
+/* Before the sources deliver, so that all samples of these processes are in when they are dropped.
+ */
+static void note_ended(struct pv_scope *scope)
+{
+    struct pv_host_scope *host = (struct pv_host_scope *)scope;
+    struct epoll_event events[ENDINGS_A_CALL];
+    int count = epoll_wait(host->exits, events, ENDINGS_A_CALL, 0);
+    for (int i = 0; i < count; i++)
+        PV_PUSH(&host->ended, (pid_t)events[i].data.u64);
+    if (host->count_without_pidfd)
+        PV_EACH (target, &scope->table->list)
+            if ((*target)->exit_fd < 0 && has_ended(*target))
+                PV_PUSH(&host->ended, (*target)->process->pid);
+}
+
+static void visit(struct pv_scope *scope, pv_scope_visitor *visitor, void *context)
+{
+    struct pv_host_scope *host = (struct pv_host_scope *)scope;
+    PV_EACH (pid, &host->ended) {
+        /* A successor with the same pid may have been met in between. */
+        struct pv_target *target = pv_process_table_find(scope->table, *pid);
+        if (target && has_ended(target))
+            drop(host, target);
+    }
+    size_t position = 0;
+    for (const struct pv_map_entry *entry; (entry = pv_map_next(&host->sampled, &position));) {
+        struct pv_target *target = pv_process_table_find(scope->table, (pid_t)entry->key);
+        if (target)
+            visitor(context, target);
+    }
+    host->ended.count = 0;
+    pv_map_clear(&host->sampled);
+    pv_map_clear(&host->missed_at);
+    scope->has_ended = pv_selection_has_ended(host->options.selection);
+}
+
+static void release(struct pv_scope *scope)
+{
+    struct pv_host_scope *host = (struct pv_host_scope *)scope;
+    PV_ARRAY_RELEASE(&host->ended);
+    pv_map_release(&host->sampled);
+    pv_map_release(&host->missed_at);
+    pv_exited_release(&host->exited);
+    pv_close_at(&host->exits);
+}
+
+void pv_host_scope_init(struct pv_host_scope *host, const struct pv_host_options *options,
+                        struct pv_process_table *table)
+{
+    static const struct pv_scope_kind kind = {note_ended, visit, release};
+    struct rlimit files = {0};
+    getrlimit(RLIMIT_NOFILE, &files);
+    *host = (struct pv_host_scope){
+        .scope = {&kind, table, .wake_fd = -1},
+        .options = *options,
+        .limit = PV_MIN((rlim_t)PV_BPF_PROCESS_LIMIT, files.rlim_cur / DESCRIPTORS_A_TARGET + 1),
+        .exits = epoll_create1(EPOLL_CLOEXEC),
+    };
+    enum pv_loss loss;
+    PV_EACH (chosen, &options->selection->processes)
+        admit(host, &(struct pv_seen_process){(*chosen)->pid, .time = pv_clock_now()}, &loss);
 }

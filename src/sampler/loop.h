@@ -1,34 +1,28 @@
-/* The run loop: waits for a runtime, then ticks until the time is up, the process has ended, or a
- * signal asks for the end. */
+/* The run loop: steps a sampler until the time is up, its scope has ended, or a signal or the
+ * listener asks for the end. Between steps it sleeps, and takes signals. */
 #pragma once
 
-#include "recorder/busy_children.h"
-#include "recorder/launch/launch.h"
+#include "sampler/intervals.h"
 #include "sampler/sampler.h"
+#include "sampler/signals.h"
 
-/* Is called between ticks, when no thread is paused and the profile's run is up to date. */
+/* What `attend` returns to end the run. */
+#define PV_LOOP_STOP INT64_MIN
+
 struct pv_loop_listener {
-    void (*begin)(void *context);     /* before the first tick; may be NULL */
-    bool (*attend)(void *context);    /* false ends the run */
+    /* Is called after each wake-up, when no thread is paused and the profile's run is up to date.
+     * Returns by when it is to be called again, or INT64_MAX. */
+    int64_t (*attend)(void *context, int64_t now);
     void (*step_back)(void *context); /* before Ctrl-Z takes effect; may be NULL */
     void *context;
-    int64_t gap; /* nanoseconds; it is called about this often, however low the rate */
 };
 
 struct pv_loop {
     struct pv_sampler *sampler;
     struct pv_signals *signals;
-    struct pv_launch *launch; /* which may have launched nothing */
-    struct pv_busy_children *busy_children;
-    struct pv_profile *profile;
-    uint32_t rate;
-    int64_t duration; /* nanoseconds from the first tick; 0 for no limit */
-    int64_t patience; /* for a runtime to appear; 0 for no limit */
-    bool shows_progress;
-    /* After the first tick, prints a line with the time that samples count from, in nanoseconds of
-     * CLOCK_MONOTONIC. The Python package waits for it. */
-    bool announces_start;
-    struct pv_loop_listener listener; /* may be all zeros */
+    int64_t duration;               /* nanoseconds from the first tick; 0 for no limit */
+    struct pv_intervals *intervals; /* NULL if the run makes one profile */
+    struct pv_loop_listener listener;
 };
 
 enum pv_loop_end {
@@ -36,8 +30,11 @@ enum pv_loop_end {
     PV_LOOP_END_SIGNAL,
     PV_LOOP_END_TIME,
     PV_LOOP_END_LISTENER,
-    PV_LOOP_END_FAILURE,
+    PV_LOOP_END_FAILURE, /* there was nothing to run on */
 };
 
-/* Fills in the profile's run, and `*end` in any case. Fails only if no runtime was ever seen. */
-PV_MUST_CHECK struct pv_error *pv_loop_run(const struct pv_loop *loop, enum pv_loop_end *end);
+/* Starts and finishes the sampler, and fills in the times and ticks of the profile's run. */
+enum pv_loop_end pv_loop_run(const struct pv_loop *loop);
+
+/* Sleeps until `deadline` at the latest, as the loop does. */
+enum pv_wake pv_loop_sleep(const struct pv_loop *loop, int64_t deadline);

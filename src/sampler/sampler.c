@@ -2,7 +2,6 @@
 
 #include "base/clock.h"
 #include "base/log.h"
-#include "resolve/identities.h"
 
 enum {
     VALUE_SIZE = 128, /* for each --locals, as in py-spy */
@@ -31,9 +30,9 @@ static enum pv_pausing pausing(const struct pv_sampler_options *options)
 static enum pv_native_use native_use(const struct pv_sampler_options *options)
 {
     if (options->native)
-        return PV_NATIVE_FOR_ALL;
-    bool shows_hosts = options->mode != PV_MODE_GIL && !options->resolver.hides_native_threads;
-    return shows_hosts ? PV_NATIVE_FOR_HOSTS : PV_NATIVE_FOR_NONE;
+        return PV_NATIVE_ALWAYS;
+    bool shows_compilers = options->mode != PV_MODE_GIL && !options->resolver.hides_native_threads;
+    return shows_compilers ? PV_NATIVE_FOR_COMPILERS : PV_NATIVE_NEVER;
 }
 
 static enum pv_reach reach(const struct pv_sampler_options *options)
@@ -43,196 +42,211 @@ static enum pv_reach reach(const struct pv_sampler_options *options)
     return options->is_launched ? PV_REACH_PYTHONS : PV_REACH_NONE;
 }
 
+static void end_target(void *context, struct pv_target *target)
+{
+    struct pv_sampler *sampler = context;
+    PV_EACH_SOURCE_DO(sampler, forget, target);
+    pv_state_drop_process(&sampler->resolver.states, target->id);
+}
+
+static void end_thread(void *context, const struct pv_tracked_thread *tracked)
+{
+    pv_state_drop_thread(&((struct pv_sampler *)context)->resolver.states, tracked->id);
+}
+
+static void init_scope(struct pv_sampler *sampler)
+{
+    const struct pv_sampler_options *options = &sampler->options;
+    sampler->table.context = (struct pv_target_context){
+        .listener = {end_target, end_thread, sampler},
+        .skips_interpreters = options->skips_interpreters,
+        .watches_collector = options->resolver.marks_collections,
+        .is_host_wide = options->host.selection != NULL,
+    };
+    if (options->host.selection) {
+        pv_host_scope_init(&sampler->host, &options->host, &sampler->table);
+        sampler->scope = &sampler->host.scope;
+        return;
+    }
+    struct pv_tree_options tree = {native_use(options), reach(options), options->other_children,
+                                   options->outlasts_root};
+    pv_tree_scope_init(&sampler->tree, &tree, &sampler->table, &sampler->resolver);
+    sampler->scope = &sampler->tree.scope;
+}
+
 void pv_sampler_init(struct pv_sampler *sampler, const struct pv_sampler_options *options,
                      struct pv_profile *profile)
 {
     sampler->options = *options;
+    sampler->descriptor_limit = pv_descriptors_raise_limit();
+    profile->run.mode = options->mode;
+    profile->run.rate = options->rate;
+
     struct pv_resolver_options resolving = options->resolver;
     resolving.charges_workers =
         !options->no_attribution && !resolving.hides_native_threads && options->mode != PV_MODE_GIL;
     pv_resolver_init(&sampler->resolver, profile, &resolving);
-    sampler->resolver.tasks.read.locals.value_size = value_size(options);
-    sampler->descriptor_limit = pv_descriptors_raise_limit();
-    sampler->tree = (struct pv_tree_scope){
-        .resolver = &sampler->resolver,
-        .native = native_use(options),
-        .reach = reach(options),
-        .strangers = options->strangers,
-        .outlasts_root = options->outlasts_root,
-    };
-    pv_tree_scope_init(&sampler->tree);
+    init_scope(sampler);
 }
 
-struct pv_error *pv_sampler_start_engine(struct pv_sampler *sampler)
+static void name_engine(const struct pv_sampler *sampler)
+{
+    struct pv_profile *profile = sampler->resolver.profile;
+    profile->run.engine = pv_profile_add_string(profile, sampler->engine.main->kind->name);
+}
+
+struct pv_error *pv_sampler_open_engine(struct pv_sampler *sampler)
 {
     const struct pv_sampler_options *options = &sampler->options;
-    struct pv_engine_options engine_options = {
+    const struct pv_profile *profile = sampler->resolver.profile;
+    struct pv_engine_options engine = {
         .name = options->engine,
-        .interest = interest_by_mode[options->mode],
-        .rate = options->rate,
-        .is_dump = options->is_dump,
-        .pausing = pausing(options),
-        .native = options->native,
-        .kernel = options->kernel,
-        .subprocesses = options->subprocesses,
-        .follows_launchers = options->is_launched,
-        .value_size = value_size(options),
-        .is_prompt = options->resolver.follows_memory,
-        .sink = pv_resolver_sink(&sampler->resolver),
+        .sources =
+            {
+                .sink = pv_resolver_sink(&sampler->resolver),
+                .targets = &sampler->table.by_pid,
+                .subprocesses = options->subprocesses,
+                .follows_launchers = options->is_launched,
+                .interest = interest_by_mode[options->mode],
+                .rate = options->rate,
+                .is_dump = options->is_dump,
+                .is_prompt = options->resolver.follows_memory,
+                .pausing = pausing(options),
+                .native = options->native,
+                .kernel = options->kernel,
+                .value_size = value_size(options),
+            },
+        .reads_tasks = options->resolver.tasks != PV_TASKS_IGNORED,
+        .reads_resident = options->resolver.follows_memory,
+        .launch = options->launch,
+        .command = pv_profile_string(profile, profile->run.command),
     };
-    PV_TRY(pv_engine_start(&engine_options, &sampler->engine));
-    struct pv_profile *profile = sampler->resolver.profile;
-    profile->run.mode = options->mode;
-    profile->run.engine = pv_profile_add_string(profile, sampler->engine->kind->name);
+    if (options->host.selection)
+        engine.sources.discovery = pv_host_scope_discovery(&sampler->host);
+    PV_TRY(pv_engine_open(&sampler->engine, &engine));
+    if (sampler->engine.main->has_kernel_frames)
+        pv_kernel_symbols_read_or_note(&sampler->resolver.kernel_symbols);
+    name_engine(sampler);
     return NULL;
 }
 
 struct pv_error *pv_sampler_open(struct pv_sampler *sampler, pid_t pid)
 {
+    bool is_first = !sampler->tree.root;
     PV_TRY(pv_tree_scope_add(&sampler->tree, pid));
-    if (sampler->engine)
-        return NULL;
-    PV_TRY(pv_sampler_start_engine(sampler));
-    return pv_descriptors_check_room(PV_NEED_ESSENTIAL);
+    if (!sampler->engine.main) {
+        PV_TRY(pv_sampler_open_engine(sampler));
+        PV_TRY(pv_descriptors_check_room(PV_NEED_ESSENTIAL));
+    }
+    PV_EACH (source, &sampler->engine.sources)
+        if (is_first && (*source)->kind->attach)
+            PV_TRY((*source)->kind->attach(*source, sampler->tree.root));
+    return NULL;
 }
 
 struct pv_error *pv_sampler_open_core(struct pv_sampler *sampler, const struct pv_core *core)
 {
     pv_tree_scope_add_core(&sampler->tree, core);
-    return pv_sampler_start_engine(sampler);
+    return pv_sampler_open_engine(sampler);
 }
 
-static void search_target(void *context, struct pv_target *target)
-{
-    struct pv_sampler *sampler = context;
-    sampler->has_target |= pv_target_prepare(target, pv_clock_now());
-}
-
-bool pv_sampler_search(struct pv_sampler *sampler)
-{
-    pv_tree_scope_visit(&sampler->tree, search_target, sampler);
-    return sampler->has_target;
-}
-
-struct tick {
+struct visit {
     struct pv_sampler *sampler;
-    int64_t time;
+    const struct pv_step *step;
 };
 
-/* A brief child may be gone, and its command with it, by the time that its samples arrive. */
-static void describe_child(struct pv_sampler *sampler, struct pv_target *target)
+static void visit_target(void *context, struct pv_target *target)
 {
-    if (target != sampler->tree.root && pv_target_has_python(target))
-        pv_identities_process(sampler->resolver.profile, target);
+    const struct visit *visit = context;
+    struct pv_sampler *sampler = visit->sampler;
+    PV_EACH_SOURCE_DO(sampler, visit, target, visit->step);
+    /* A brief child may be gone, and its command with it, by the time that its samples come. */
+    if (sampler->tree.root && target != sampler->tree.root && pv_target_has_python(target))
+        pv_identities_process(&sampler->resolver.identities, target);
 }
 
-static void tick_target(void *context, struct pv_target *target)
+void pv_sampler_step(struct pv_sampler *sampler, struct pv_step step)
 {
-    const struct tick *tick = context;
-    tick->sampler->engine->kind->tick(tick->sampler->engine, target, tick->time);
-    describe_child(tick->sampler, target);
-    pv_resolver_end_target(&tick->sampler->resolver, target, tick->time);
-}
+    struct pv_scope *scope = sampler->scope;
+    if (scope->kind->begin)
+        scope->kind->begin(scope);
+    PV_EACH_SOURCE_DO(sampler, begin, &step);
+    scope->kind->visit(scope, visit_target, &(struct visit){sampler, &step});
+    PV_EACH_SOURCE_DO(sampler, end, &step);
 
-static void advance_sources(struct pv_sampler *sampler)
-{
+    if (step.is_tick)
+        pv_resolver_end_tick(&sampler->resolver, step.time);
     if (sampler->options.sources)
-        pv_source_files_advance(&sampler->sources, &sampler->tree, sampler->resolver.profile);
+        pv_source_files_advance(&sampler->source_files, &sampler->table, sampler->resolver.profile);
 }
 
-void pv_sampler_tick(struct pv_sampler *sampler, int64_t time, int64_t due)
+int64_t pv_sampler_start(struct pv_sampler *sampler)
 {
-    struct tick tick = {sampler, time};
-    struct pv_engine *engine = sampler->engine;
-    pv_resolver_begin_tick(&sampler->resolver, time);
-    if (engine->kind->begin_tick)
-        engine->kind->begin_tick(engine, due);
-    pv_tree_scope_visit(&sampler->tree, tick_target, &tick);
-    pv_resolver_end_tick(&sampler->resolver, time);
-    advance_sources(sampler);
+    /* A source with timers has to know its targets before the first fires. */
+    int64_t now = pv_clock_now();
+    if (sampler->engine.main->kind->start)
+        pv_sampler_step(sampler, (struct pv_step){false, now, now});
+    if (sampler->engine.main->is_self_timed && sampler->tree.root)
+        pv_tree_scope_watch_root(&sampler->tree);
+
+    sampler->resolver.first_tick = pv_clock_now();
+    sampler->resolver.profile->run.started = pv_clock_read(CLOCK_REALTIME);
+    PV_EACH_SOURCE_DO(sampler, start, sampler->resolver.first_tick);
+    return sampler->resolver.first_tick;
 }
 
-static void tend_target(void *context, struct pv_target *target)
+void pv_sampler_cut(struct pv_sampler *sampler, struct pv_profile *profile, int64_t now)
 {
-    const struct tick *tick = context;
-    tick->sampler->engine->kind->tend(tick->sampler->engine, target, tick->time);
-    describe_child(tick->sampler, target);
+    profile->run.mode = sampler->options.mode;
+    profile->run.rate = sampler->options.rate;
+    pv_resolver_restart(&sampler->resolver, profile);
+    sampler->resolver.first_tick = now;
+    name_engine(sampler);
+
+    PV_EACH (target, &sampler->table.list) {
+        (*target)->tasks_due = 0;
+        PV_EACH (thread, &(*target)->threads.list)
+            if ((*thread)->attachment)
+                ((struct pv_tracked_thread *)(*thread)->attachment)->is_captured = false;
+    }
+    if (sampler->table.context.modules)
+        pv_modules_drop_idle(sampler->table.context.modules);
 }
 
-void pv_sampler_tend(struct pv_sampler *sampler, int64_t now)
+/* What a user who named processes has to know about their frames. */
+static void advise(struct pv_sampler *sampler)
 {
-    pv_tree_scope_visit(&sampler->tree, tend_target, &(struct tick){sampler, now});
-    advance_sources(sampler);
-}
-
-void pv_sampler_finish(struct pv_sampler *sampler, int64_t end)
-{
-    sampler->engine->kind->finish(sampler->engine, end);
-    pv_resolver_finish(&sampler->resolver);
-    if (sampler->tree.root->has_ended)
-        pv_generated_advise(&sampler->resolver.generated, sampler->tree.root);
-    PV_EACH (member, &sampler->tree.members)
-        pv_generated_advise(&sampler->resolver.generated, *member);
-    if (sampler->options.sources)
-        pv_source_files_finish(&sampler->sources, &sampler->tree, sampler->resolver.profile);
+    PV_EACH (target, &sampler->table.list)
+        pv_target_advise(*target);
     const struct pv_error *reason = sampler->tree.root->no_runtime;
     if (sampler->options.native && reason && reason->status == PV_UNSUPPORTED)
         pv_log_note("showing native frames only: %s", reason->message);
 }
 
-bool pv_sampler_has_ended(const struct pv_sampler *sampler)
+void pv_sampler_finish(struct pv_sampler *sampler, int64_t end)
 {
-    return sampler->tree.has_ended;
+    PV_EACH_SOURCE_DO(sampler, finish, end);
+    pv_resolver_finish(&sampler->resolver);
+    if (sampler->options.sources)
+        pv_source_files_finish(&sampler->source_files, &sampler->table, sampler->resolver.profile);
+    if (sampler->tree.root)
+        advise(sampler);
 }
 
-bool pv_sampler_is_hopeless(const struct pv_sampler *sampler)
+void pv_sampler_take_one_tick(struct pv_sampler *sampler)
 {
-    const struct pv_error *reason = sampler->tree.root->no_runtime;
-    return reason && reason->status == PV_UNSUPPORTED && !sampler->options.subprocesses;
-}
-
-static bool is_unread(const struct pv_target *target)
-{
-    const struct pv_error *reason = target->no_runtime;
-    return reason && reason->status != PV_ABSENT && reason->status != PV_GONE;
-}
-
-struct pv_error *pv_sampler_no_runtime(struct pv_sampler *sampler)
-{
-    struct pv_tree_scope *tree = &sampler->tree;
-    struct pv_target *root = tree->root;
-    if (is_unread(root))
-        return PV_TAKE(root->no_runtime);
-    PV_EACH (member, &tree->members)
-        if (is_unread(*member))
-            return PV_TAKE((*member)->no_runtime);
-    if (tree->unread_runtime)
-        return PV_TAKE(tree->unread_runtime);
-    if (tree->refusals.has_told_shortage)
-        return pv_descriptors_shortage();
-    if (sampler->options.subprocesses)
-        return pv_error_remedy(
-            pv_error_new(PV_ABSENT, "no Python program was seen in process %d or its descendants",
-                         root->process->pid),
-            "check the pid or the command");
-    if (sampler->options.is_launched && pv_target_is_launcher(root))
-        return pv_error_remedy(PV_TAKE(root->no_runtime),
-                               "none was seen in its descendants either; check the command, or for "
-                               "a daemon add --subprocesses and --duration");
-    if (root->no_runtime && root->no_runtime->status != PV_GONE)
-        return PV_TAKE(root->no_runtime);
-    return pv_error_remedy(pv_error_new(PV_GONE,
-                                        "process %d ended before any Python was seen in it",
-                                        root->process->pid),
-                           "check the pid or the command");
+    int64_t now = pv_sampler_start(sampler);
+    pv_sampler_step(sampler, (struct pv_step){true, now, now});
+    pv_sampler_finish(sampler, pv_clock_now());
+    sampler->resolver.profile->run.ticks = 1;
 }
 
 void pv_sampler_release(struct pv_sampler *sampler)
 {
-    if (sampler->engine)
-        sampler->engine->kind->stop(sampler->engine);
-    sampler->engine = NULL;
-    pv_source_files_release(&sampler->sources);
-    pv_tree_scope_release(&sampler->tree);
+    pv_engine_release(&sampler->engine);
+    pv_source_files_release(&sampler->source_files);
+    if (sampler->scope)
+        sampler->scope->kind->release(sampler->scope);
+    pv_process_table_release(&sampler->table);
     pv_resolver_release(&sampler->resolver);
 }

@@ -1,72 +1,83 @@
-/* The pipeline put together: an engine that reads a tree of processes into a profile. */
+/* The pipeline put together, for every command that reads processes: a scope fills a process table,
+ * an engine's sources capture its targets, and a resolver turns the captures into a profile.
+ *
+ * It moves in steps. loop.h takes them on time, and `dump` takes just one. */
 #pragma once
 
 #include "sampler/descriptors.h"
+#include "sampler/engine.h"
+#include "sampler/host_scope.h"
 #include "sampler/source_code/source_files.h"
 #include "sampler/tree_scope.h"
-#include "source/engine.h"
 
 struct pv_sampler_options {
     const char *engine;
     enum pv_mode mode;
     uint32_t rate;
     bool is_dump;
-    bool subprocesses;
-    bool is_launched;               /* the first process is pitviper's child */
-    const struct pv_map *strangers; /* then: pitviper's other descendants, by pid */
-    bool outlasts_root;             /* see struct pv_tree_scope */
     bool nonblocking, blocking;
     bool native, kernel;
-    unsigned locals; /* how often they were asked for: each time allows longer values */
-    bool sources;    /* read the text of sampled files into the profile */
+    bool skips_interpreters; /* Python is a native program */
+    unsigned locals;         /* how often they were asked for: each time allows longer values */
+    bool sources;            /* read the text of sampled files into the profile */
     bool no_attribution;
     struct pv_resolver_options resolver;
+
+    /* With a selection, the scope is the host's. Otherwise it is a tree, and the rest apply. */
+    struct pv_host_options host;
+    bool subprocesses;
+    bool is_launched;                    /* the root is pitviper's child */
+    const struct pv_map *other_children; /* as in struct pv_tree_options, */
+    bool outlasts_root;                  /* as is this */
+    struct pv_runtime_launch *launch;    /* as in struct pv_engine_options */
 };
 
 /* All zeros can be released. Once it is initialised, it must not be moved. */
 struct pv_sampler {
     struct pv_sampler_options options;
-    struct pv_resolver resolver;
+    struct pv_process_table table;
+    struct pv_scope *scope; /* one of these two */
     struct pv_tree_scope tree;
-    struct pv_source_files sources;
-    struct pv_engine *engine;
+    struct pv_host_scope host;
+    struct pv_engine engine;
+    struct pv_resolver resolver;
+    struct pv_source_files source_files;
     struct rlimit descriptor_limit; /* that pitviper was given */
-    bool has_target;                /* there has been something to sample */
 };
 
-/* Also raises pitviper's own limit on descriptors. */
+/* Sets the profile's mode and rate. Also raises pitviper's own limit on descriptors. */
 void pv_sampler_init(struct pv_sampler *sampler, const struct pv_sampler_options *options,
                      struct pv_profile *profile);
 
-/* Sets the profile's mode and engine. It takes a while, so it is best done before a launch. */
-PV_MUST_CHECK struct pv_error *pv_sampler_start_engine(struct pv_sampler *sampler);
+/* Sets the profile's engine. It takes a while, so it is best done before a launch. */
+PV_MUST_CHECK struct pv_error *pv_sampler_open_engine(struct pv_sampler *sampler);
 
-/* Starts the engine, unless that was done. Each further call adds a process. */
+/* Adds a process to a tree. The first call opens the engine, unless that was done. */
 PV_MUST_CHECK struct pv_error *pv_sampler_open(struct pv_sampler *sampler, pid_t pid);
 
 /* For the remote engine, without pauses or subprocesses. */
 PV_MUST_CHECK struct pv_error *pv_sampler_open_core(struct pv_sampler *sampler,
                                                     const struct pv_core *core);
 
-/* Looks for a runtime without taking samples. Returns `has_target`. */
-bool pv_sampler_search(struct pv_sampler *sampler);
+/* Starts the sources' timers, and returns the time of the first tick, which is now. */
+int64_t pv_sampler_start(struct pv_sampler *sampler);
 
-/* Takes the samples of the tick for `time`, which was `due` at a moment that has just passed. */
-void pv_sampler_tick(struct pv_sampler *sampler, int64_t time, int64_t due);
+void pv_sampler_step(struct pv_sampler *sampler, struct pv_step step);
 
-/* Between ticks, for an engine that has `tend`. */
-void pv_sampler_tend(struct pv_sampler *sampler, int64_t now);
+/* Completes the profile so far without waiting for names, and goes on with `profile`, whose sample
+ * times count from `now`. */
+void pv_sampler_cut(struct pv_sampler *sampler, struct pv_profile *profile, int64_t now);
 
-/* After the last tick: completes the profile with what was sampled before `end`. */
+/* After the last step: completes the profile with what was sampled before `end`. */
 void pv_sampler_finish(struct pv_sampler *sampler, int64_t end);
 
-/* Whether the first process has ended, and with `outlasts_root` all that run Python. */
-bool pv_sampler_has_ended(const struct pv_sampler *sampler);
-
-/* Whether waiting for a runtime is in vain: the one that the process has cannot be read. */
-bool pv_sampler_is_hopeless(const struct pv_sampler *sampler);
-
-/* Why no runtime has been seen. */
-PV_FAILURE struct pv_error *pv_sampler_no_runtime(struct pv_sampler *sampler);
+/* Starts, takes one tick, and finishes. */
+void pv_sampler_take_one_tick(struct pv_sampler *sampler);
 
 void pv_sampler_release(struct pv_sampler *sampler);
+
+/* Calls one of the optional functions of a pv_source_kind, on each source that has it. */
+#define PV_EACH_SOURCE_DO(sampler, function, ...)                                                  \
+    PV_EACH (source_, &(sampler)->engine.sources)                                                  \
+        if ((*source_)->kind->function)                                                            \
+    (*source_)->kind->function(*source_, ##__VA_ARGS__)

@@ -1,6 +1,7 @@
 #include "sampler/tree_scope.h"
 
 #include <fcntl.h>
+#include <sys/syscall.h>
 
 #include "base/clock.h"
 #include "host/children.h"
@@ -23,41 +24,27 @@ struct search {
     struct pv_target *parent;
 };
 
-static struct pv_modules *modules_for(const struct pv_tree_scope *tree, enum pv_native_use use)
-{
-    return tree->native == use ? tree->modules : NULL;
-}
-
 static void enter(struct pv_tree_scope *tree, struct pv_target *target, struct pv_target *parent)
 {
-    if (pv_tree_scope_find(tree, target->process->pid)) {
+    if (pv_process_table_find(tree->scope.table, target->process->pid)) {
         pv_target_free(target);
         return;
     }
-    pv_resolver_add_target(tree->resolver, target, parent);
-    pv_map_set_pointer(&tree->by_pid, (uint64_t)target->process->pid, target);
-    PV_PUSH(&tree->members, target);
+    if (parent)
+        pv_identities_set_parent(&tree->resolver->identities, target, parent);
+    pv_process_table_add(tree->scope.table, target);
     tree->root = tree->root ?: target;
 }
 
 static struct pv_error *add(struct pv_tree_scope *tree, pid_t pid, struct pv_target *parent)
 {
-    bool wants_only_python = parent && tree->reach == PV_REACH_PYTHONS;
-    struct pv_modules *modules = modules_for(tree, PV_NATIVE_FOR_ALL);
+    enum pv_native_use use = tree->options.native_use;
+    if (parent && tree->options.reach == PV_REACH_PYTHONS)
+        use = use == PV_NATIVE_ALWAYS ? PV_NATIVE_FOR_INTERPRETERS : PV_NATIVE_NEVER;
     struct pv_target *target = NULL;
-    PV_TRY(pv_target_open(pid, wants_only_python ? NULL : modules, &target));
-    if (wants_only_python)
-        target->runtime_modules = modules;
-    else
-        target->host_modules = modules_for(tree, PV_NATIVE_FOR_HOSTS);
+    PV_TRY(pv_target_open(&tree->scope.table->context, pid, use, &target));
     enter(tree, target, parent);
     return NULL;
-}
-
-void pv_tree_scope_init(struct pv_tree_scope *tree)
-{
-    tree->modules = pv_modules_new();
-    tree->lacks_child_lists = !pv_children_are_listed();
 }
 
 struct pv_error *pv_tree_scope_add(struct pv_tree_scope *tree, pid_t id)
@@ -68,24 +55,35 @@ struct pv_error *pv_tree_scope_add(struct pv_tree_scope *tree, pid_t id)
 
 void pv_tree_scope_add_ended(struct pv_tree_scope *tree, pid_t pid)
 {
-    enter(tree, pv_target_new(pv_process_open_opaque(pid, NULL), NULL), NULL);
+    enter(tree,
+          pv_target_new(&tree->scope.table->context, pv_process_open_opaque(pid, NULL),
+                        PV_NATIVE_NEVER),
+          NULL);
 }
 
 void pv_tree_scope_add_core(struct pv_tree_scope *tree, const struct pv_core *core)
 {
-    struct pv_target *target =
-        pv_target_new(pv_process_open_core(core), modules_for(tree, PV_NATIVE_FOR_ALL));
-    target->host_modules = modules_for(tree, PV_NATIVE_FOR_HOSTS);
-    enter(tree, target, NULL);
+    enter(tree,
+          pv_target_new(&tree->scope.table->context, pv_process_open_core(core),
+                        tree->options.native_use),
+          NULL);
+}
+
+void pv_tree_scope_watch_root(struct pv_tree_scope *tree)
+{
+    if (!tree->root->has_ended)
+        tree->scope.wake_fd = tree->root->exit_fd =
+            (int)syscall(SYS_pidfd_open, tree->root->process->pid, 0);
 }
 
 static void consider_child(void *context, pid_t child)
 {
     const struct search *search = context;
     struct pv_tree_scope *tree = search->tree;
-    if (child == getpid() || pv_tree_scope_find(tree, child) ||
+    if (child == getpid() || pv_process_table_find(tree->scope.table, child) ||
         pv_refusals_has(&tree->refusals, child) ||
-        (tree->strangers && pv_map_find(tree->strangers, (uint64_t)child)))
+        (tree->options.other_children &&
+         pv_map_find(tree->options.other_children, (uint64_t)child)))
         return;
     PV_AUTO_PTR(pv_error) shortage = pv_descriptors_check_room(PV_NEED_OPTIONAL);
     PV_AUTO_PTR(pv_error) error = shortage ? NULL : add(tree, child, search->parent);
@@ -98,21 +96,22 @@ static void consider_child(void *context, pid_t child)
 
 static bool wants_children_of(const struct pv_tree_scope *tree, const struct pv_target *target)
 {
-    return tree->reach == PV_REACH_DESCENDANTS ||
-           (tree->reach == PV_REACH_PYTHONS && pv_target_is_launcher(target));
+    return tree->options.reach == PV_REACH_DESCENDANTS ||
+           (tree->options.reach == PV_REACH_PYTHONS && pv_target_is_launcher(target));
 }
 
 /* Nothing tells whose child an orphan was, so once there has been a Python it may be that one's. */
 static bool wants_orphans(const struct pv_tree_scope *tree)
 {
-    return tree->strangers && (tree->reach == PV_REACH_DESCENDANTS ||
-                               (!tree->has_had_runtime && wants_children_of(tree, tree->root)));
+    return tree->options.other_children &&
+           (tree->options.reach == PV_REACH_DESCENDANTS ||
+            (!tree->has_had_runtime && wants_children_of(tree, tree->root)));
 }
 
 static void consider_process(void *context, pid_t parent, pid_t child)
 {
     struct pv_tree_scope *tree = context;
-    struct search search = {tree, pv_tree_scope_find(tree, parent)};
+    struct search search = {tree, pv_process_table_find(tree->scope.table, parent)};
     if (parent == getpid() && wants_orphans(tree))
         search.parent = tree->root;
     if (search.parent && wants_children_of(tree, search.parent))
@@ -132,13 +131,13 @@ static void search_threads(struct pv_tree_scope *tree, struct pv_target *target,
 
 static bool wants_any_children(const struct pv_tree_scope *tree)
 {
-    PV_EACH (member, &tree->members)
-        if (wants_children_of(tree, *member))
+    PV_EACH (target, &tree->scope.table->list)
+        if (wants_children_of(tree, *target))
             return true;
     return wants_orphans(tree);
 }
 
-/* For the children that no member's thread lists. */
+/* For the children that no target's thread lists. */
 static void search_elsewhere(struct pv_tree_scope *tree, bool is_full)
 {
     if (tree->lacks_child_lists) {
@@ -153,9 +152,11 @@ static void search_elsewhere(struct pv_tree_scope *tree, bool is_full)
 
 static void drop(struct pv_tree_scope *tree, struct pv_target *target)
 {
-    pv_map_remove(&tree->by_pid, (uint64_t)target->process->pid);
-    if (target == tree->root)
+    pv_process_table_remove(tree->scope.table, target);
+    if (target == tree->root) {
+        tree->scope.wake_fd = -1;
         return;
+    }
     if (!tree->unread_runtime && target->no_runtime && target->no_runtime->status == PV_UNSUPPORTED)
         tree->unread_runtime = PV_TAKE(target->no_runtime);
     pv_target_free(target);
@@ -163,21 +164,17 @@ static void drop(struct pv_tree_scope *tree, struct pv_target *target)
 
 static void drop_ended(struct pv_tree_scope *tree)
 {
-    size_t kept = 0;
-    PV_EACH (member, &tree->members) {
-        if ((*member)->has_ended)
-            drop(tree, *member);
-        else
-            tree->members.items[kept++] = *member;
-    }
-    tree->members.count = kept;
+    const struct pv_process_table *table = tree->scope.table;
+    for (size_t i = table->list.count; i-- > 0;)
+        if (table->list.items[i]->has_ended)
+            drop(tree, table->list.items[i]);
 }
 
 static bool may_run_python(const struct pv_tree_scope *tree, int64_t now)
 {
-    PV_EACH (member, &tree->members)
-        if ((*member)->runtime || (*member)->host.language || !tree->has_had_runtime ||
-            now - (*member)->image_seen_at < YOUTH)
+    PV_EACH (target, &tree->scope.table->list)
+        if ((*target)->runtimes.count || !tree->has_had_runtime ||
+            now - (*target)->image_seen_at < YOUTH)
             return true;
     return false;
 }
@@ -186,15 +183,15 @@ static bool goes_on_without_root(struct pv_tree_scope *tree, int64_t now)
 {
     for (int i = 0; i < LAST_SEARCHES && !may_run_python(tree, now); i++) {
         search_elsewhere(tree, true);
-        for (size_t j = 0; j < tree->members.count; j++)
-            search_threads(tree, tree->members.items[j], true);
+        for (size_t j = 0; j < tree->scope.table->list.count; j++)
+            search_threads(tree, tree->scope.table->list.items[j], true);
     }
     return may_run_python(tree, now);
 }
 
-void pv_tree_scope_visit(struct pv_tree_scope *tree,
-                         void (*visit)(void *context, struct pv_target *target), void *context)
+static void visit(struct pv_scope *scope, pv_scope_visitor *visitor, void *context)
 {
+    struct pv_tree_scope *tree = (struct pv_tree_scope *)scope;
     int64_t now = pv_clock_now();
     bool is_full = now >= tree->next_full_search;
     if (is_full) {
@@ -202,28 +199,88 @@ void pv_tree_scope_visit(struct pv_tree_scope *tree,
         pv_refusals_age(&tree->refusals);
     }
     search_elsewhere(tree, is_full);
-    for (size_t i = 0; i < tree->members.count; i++) {
-        struct pv_target *target = tree->members.items[i];
-        visit(context, target);
-        tree->has_had_runtime |= target->runtime || target->host.language;
+    for (size_t i = 0; i < tree->scope.table->list.count; i++) {
+        struct pv_target *target = tree->scope.table->list.items[i];
+        visitor(context, target);
+        tree->has_had_runtime |= target->runtimes.count != 0;
         search_threads(tree, target, is_full);
     }
     drop_ended(tree);
-    tree->has_ended =
-        tree->root->has_ended && !(tree->outlasts_root && goes_on_without_root(tree, now));
+    scope->has_ended =
+        tree->root->has_ended && !(tree->options.outlasts_root && goes_on_without_root(tree, now));
 }
 
-void pv_tree_scope_release(struct pv_tree_scope *tree)
+static void release(struct pv_scope *scope)
 {
-    PV_EACH (member, &tree->members)
-        if (*member != tree->root)
-            pv_target_free(*member);
-    if (tree->root)
-        pv_target_free(PV_TAKE(tree->root));
-    PV_ARRAY_RELEASE(&tree->members);
-    pv_map_release(&tree->by_pid);
+    struct pv_tree_scope *tree = (struct pv_tree_scope *)scope;
+    if (tree->root && pv_process_table_find(scope->table, tree->root->process->pid) != tree->root)
+        pv_target_free(tree->root);
     pv_refusals_release(&tree->refusals);
-    pv_error_free(PV_TAKE(tree->unread_runtime));
-    if (tree->modules)
-        pv_modules_free(PV_TAKE(tree->modules));
+    pv_error_free(tree->unread_runtime);
+}
+
+void pv_tree_scope_init(struct pv_tree_scope *tree, const struct pv_tree_options *options,
+                        struct pv_process_table *table, struct pv_resolver *resolver)
+{
+    static const struct pv_scope_kind kind = {.visit = visit, .release = release};
+    *tree = (struct pv_tree_scope){
+        .scope = {&kind, table, .wake_fd = -1},
+        .options = *options,
+        .resolver = resolver,
+        .lacks_child_lists = !pv_children_are_listed(),
+    };
+}
+
+static void prepare(void *has_frames, struct pv_target *target)
+{
+    *(bool *)has_frames |= pv_target_prepare(target, pv_clock_now());
+}
+
+bool pv_tree_scope_search(struct pv_tree_scope *tree)
+{
+    bool has_frames = false;
+    visit(&tree->scope, prepare, &has_frames);
+    return has_frames;
+}
+
+bool pv_tree_scope_is_hopeless(const struct pv_tree_scope *tree)
+{
+    const struct pv_error *reason = tree->root->no_runtime;
+    return reason && reason->status == PV_UNSUPPORTED &&
+           tree->options.reach != PV_REACH_DESCENDANTS;
+}
+
+static bool is_unread(const struct pv_target *target)
+{
+    const struct pv_error *reason = target->no_runtime;
+    return reason && reason->status != PV_ABSENT && reason->status != PV_GONE;
+}
+
+struct pv_error *pv_tree_scope_no_runtime(struct pv_tree_scope *tree)
+{
+    struct pv_target *root = tree->root;
+    if (is_unread(root))
+        return PV_TAKE(root->no_runtime);
+    PV_EACH (target, &tree->scope.table->list)
+        if (is_unread(*target))
+            return PV_TAKE((*target)->no_runtime);
+    if (tree->unread_runtime)
+        return PV_TAKE(tree->unread_runtime);
+    if (tree->refusals.has_told_shortage)
+        return pv_descriptors_shortage();
+    if (tree->options.reach == PV_REACH_DESCENDANTS)
+        return pv_error_remedy(
+            pv_error_new(PV_ABSENT, "no Python program was seen in process %d or its descendants",
+                         root->process->pid),
+            "check the pid or the command");
+    if (tree->options.reach == PV_REACH_PYTHONS && pv_target_is_launcher(root))
+        return pv_error_remedy(PV_TAKE(root->no_runtime),
+                               "none was seen in its descendants either; check the command, or for "
+                               "a daemon add --subprocesses and --duration");
+    if (root->no_runtime && root->no_runtime->status != PV_GONE)
+        return PV_TAKE(root->no_runtime);
+    return pv_error_remedy(pv_error_new(PV_GONE,
+                                        "process %d ended before any Python was seen in it",
+                                        root->process->pid),
+                           "check the pid or the command");
 }

@@ -1,73 +1,22 @@
-/* What an engine makes: one thread at one moment, with its frames not yet named. */
+/* A capture is what a source has read at one moment: mostly one thread, with its frames not yet
+ * named. It holds all that depends on the moment, so the resolver need fetch nothing but names. */
 #pragma once
 
 #include "base/hash.h"
-#include "native/unwind/unwind.h"
+#include "runtime/tasks.h"
 #include "source/target.h"
 
-/* It is valid only during the call that delivers it. */
-struct pv_capture {
-    struct pv_target *target;
-    struct pv_thread *thread;
-    struct pv_tracked_thread *tracked;
-    int64_t time;    /* of its tick, on the monotonic clock */
-    bool is_active;  /* runnable */
-    bool was_on_cpu; /* at its tick; only the remote engine tells */
-    /* NULL if the thread has not run since its last capture, which then stands. Without frames,
-     * it is a thread that is outside the runtime. */
-    const struct pv_runtime_stack *stack;
-    enum pv_loss loss;               /* why the stack is missing, or cut short */
-    const struct pv_unwound *native; /* of the same moment; NULL if there are none */
-    bool lacks_native;               /* they were asked for, but the thread was not to be paused */
-    bool is_approximate;             /* it was read as it moved, or later than it was due */
-    /* Where it was; NULL if the engine did not see. Its `sp` may be missing. */
-    const struct pv_syscall_state *syscall;
-    bool is_blocked;   /* as the stack was read, which may be after `is_active` was */
-    bool is_in_kernel; /* even if in no system call; false if the engine did not see */
-    bool is_exiting;   /* it has given up its memory, so it has no frames but the kernel's */
-    /* If it is not 0, the thread is of this child, which has no target yet and is still a copy of
-     * this one. The thread then lasts only as long as the capture. */
-    pid_t copy_pid;
-    const struct pv_runtime_locals *locals; /* of the stack; NULL unless they were asked for */
-    /* The kernel's functions, leaf first. A name is NULL if it is not known. */
-    const char *const *kernel;
-    size_t kernel_depth;
-
-    /* For charging workers to their caller. */
-    const struct pv_unwound
-        *unwound;         /* native frames, whether or not they are to be shown; or NULL */
-    bool is_context;      /* it is no sample, and has a stack */
-    bool skips_unwinding; /* a context capture that is to have a `syscall`, but no `unwound` */
-    bool has_moved; /* a context capture: it may have gone into or out of a call since this tick
-                       began */
+enum pv_capture_kind {
+    PV_CAPTURE_SAMPLE, /* of a thread */
+    /* The same, but it makes no sample. It shows where a thread is while native workers run, so
+     * that their samples can be charged to it. It always has a `stack`. */
+    PV_CAPTURE_CONTEXT,
+    PV_CAPTURE_THREADS,  /* a `snapshot`, after the captures that it refers to */
+    PV_CAPTURE_TASKS,    /* the `tasks` of one runtime */
+    PV_CAPTURE_RESIDENT, /* the process's `resident` size, before the tick's samples */
 };
 
-/* Whether a capture that has a stack is of a thread outside the runtime. */
-static inline bool pv_capture_is_outside(const struct pv_capture *capture)
-{
-    return capture->stack->frames.count == 0 && capture->loss == PV_LOSS_NONE &&
-           !capture->is_exiting;
-}
-
-/* Whether it is a worker's sample, given that its thread is outside the runtime. The first thread
- * is so only while the runtime starts and ends, or as its host. */
-static inline bool pv_capture_may_be_work(const struct pv_capture *capture)
-{
-    return capture->is_active && !capture->is_context && capture->target->runtime &&
-           capture->thread->tid != capture->target->process->pid;
-}
-
-/* Stands for the instruction that its innermost frame is at, in its process. 0 without frames. */
-static inline uint64_t pv_capture_site(const struct pv_capture *capture)
-{
-    if (capture->stack->frames.count == 0)
-        return 0;
-    const struct pv_runtime_frame *leaf = capture->stack->frames.items;
-    return pv_hash_pair(leaf->identity, pv_map_pair((uint32_t)capture->target->process->pid,
-                                                    (uint32_t)leaf->position));
-}
-
-/* A thread snapshot: the latest captures of these threads of one process hold for one moment. */
+/* Says that the latest captures of these threads of one process hold for one moment. */
 struct pv_thread_snapshot {
     struct pv_thread *const *workers; /* whose last samples were of that moment */
     size_t worker_count;
@@ -76,10 +25,111 @@ struct pv_thread_snapshot {
     bool is_complete; /* there are no others */
 };
 
+/* It is valid only during the call that delivers it. */
+struct pv_capture {
+    enum pv_capture_kind kind;
+    struct pv_target *target;
+    int64_t time;    /* of its tick, on the monotonic clock */
+    uint32_t weight; /* the ticks that it stands for */
+
+    struct pv_thread *thread;
+    struct pv_tracked_thread *tracked;
+    /* If it is not 0, the thread is of this child, which has no target yet and is still a copy of
+     * this one. The thread then lasts only as long as the capture. */
+    pid_t copy_pid;
+    bool is_active;    /* runnable */
+    bool was_on_cpu;   /* at its tick; only the remote source tells */
+    bool is_blocked;   /* as the stack was read, which may be after `is_active` was */
+    bool is_in_kernel; /* even if in no system call; false if the source did not see */
+    bool is_exiting;   /* it has given up its memory, so it has no frames but the kernel's */
+
+    /* NULL if the thread has not run since its last capture, which then stands. Without frames,
+     * it is a thread that is outside every interpreter. */
+    const struct pv_runtime_stack *stack;
+    enum pv_loss loss;                      /* why the stack is missing, or cut short */
+    bool is_approximate;                    /* it was read as it moved, or later than it was due */
+    const struct pv_runtime_locals *locals; /* of the stack; NULL unless they were asked for */
+
+    const struct pv_syscall_state *syscall; /* and the pc; NULL if not seen. `sp` may be missing */
+    const struct pv_unwound *unwound;       /* native frames of the same moment, or NULL */
+    const struct pv_unwound *native;        /* the same, if they are to be shown */
+    const uint64_t *kernel;                 /* addresses, leaf first; NULL if it has none */
+    size_t kernel_depth;                    /* 0 if the kernel would not tell */
+    bool lacks_native; /* native or kernel frames were asked for, but could not be had */
+
+    /* Of a context capture. */
+    bool skips_unwinding; /* the pc and the system call will do */
+    bool has_moved;       /* it may have gone into or out of a call since this tick began */
+
+    /* pv_capture_send() fills these in, as far as the sink needs them. */
+    pv_address awaited_gil, held_gil;
+    size_t collector_frame; /* 1 + how many frames at the leaf end run inside a collection; or 0 */
+    uint64_t faults;        /* the page faults of an active thread so far; or 0 */
+    struct pv_module *leaf_module;       /* of a worker that was not unwound: where its pc is, */
+    uint64_t leaf_address;               /* and the address within that */
+    const char *blocked_in, *blocked_on; /* the system call by name, and its file or socket */
+
+    /* Of the other kinds. */
+    const struct pv_thread_snapshot *snapshot;
+    struct pv_runtime *tasks_runtime;
+    const struct pv_runtime_tasks *tasks; /* NULL if all of the last tick's still stand */
+    uint64_t resident;                    /* bytes */
+};
+
+/* What costs more to read, and so is left out unless it is asked for. */
+struct pv_capture_needs {
+    bool thread_snapshots; /* and context captures */
+    bool held_gil, faults, blocked_calls, running_tasks;
+};
+
 struct pv_capture_sink {
     void (*deliver)(void *context, const struct pv_capture *capture);
     void (*lose)(void *context, enum pv_loss loss, uint64_t count); /* samples without a capture */
     void *context;
-    /* If NULL, it gets no context captures either. */
-    void (*take_snapshot)(void *context, const struct pv_thread_snapshot *threads);
+    struct pv_capture_needs needs;
 };
+
+/* A sample of one tick, with nothing read yet. */
+struct pv_capture pv_capture_begin(struct pv_target *target, struct pv_thread *thread,
+                                   int64_t time);
+
+/* For a capture of a thread, as soon as its stacks have been read: reads the rest, and delivers it.
+ */
+void pv_capture_send(const struct pv_capture_sink *sink, struct pv_capture *capture);
+
+/* The interpreter whose frames it has, or would have. NULL if its target has none. */
+static inline struct pv_runtime *pv_capture_runtime(const struct pv_capture *capture)
+{
+    return capture->tracked->current ? capture->tracked->current->runtime : NULL;
+}
+
+static inline bool pv_capture_is_context(const struct pv_capture *capture)
+{
+    return capture->kind == PV_CAPTURE_CONTEXT;
+}
+
+/* Whether a capture that has a stack is of a thread outside every interpreter. */
+static inline bool pv_capture_is_outside(const struct pv_capture *capture)
+{
+    return capture->stack->frames.count == 0 && capture->loss == PV_LOSS_NONE &&
+           !capture->is_exiting;
+}
+
+/* Whether it is a worker's sample, given that its thread is outside every interpreter. The first
+ * thread is so only while one starts and ends, or as its host. */
+static inline bool pv_capture_may_be_work(const struct pv_capture *capture)
+{
+    return capture->is_active && !pv_capture_is_context(capture) && pv_capture_runtime(capture) &&
+           capture->thread->tid != capture->target->process->pid;
+}
+
+/* Its call site: stands for the instruction that its innermost frame is at, in its process. 0
+ * without frames. */
+static inline uint64_t pv_capture_site(const struct pv_capture *capture)
+{
+    if (capture->stack->frames.count == 0)
+        return 0;
+    const struct pv_runtime_frame *leaf = capture->stack->frames.items;
+    return pv_hash_pair(leaf->identity, pv_map_pair((uint32_t)capture->target->process->pid,
+                                                    (uint32_t)leaf->position));
+}

@@ -2,76 +2,134 @@
 
 #include "base/alloc.h"
 #include "base/clock.h"
+#include "base/log.h"
 #include "host/access.h"
 
-/* A process that stays without a runtime is searched less and less often: after a tenth of its
- * age so far, at least once a second, and never for more than a tenth of the time. */
-#define SEARCH_SPACING 10
-#define LONGEST_SEARCH_GAP PV_SECOND
-
-static void leave_runtime(struct pv_tracked_thread *tracked)
+void pv_target_context_release(struct pv_target_context *context)
 {
-    if (tracked->in_runtime)
-        tracked->language->free_thread(PV_TAKE(tracked->in_runtime));
+    pv_modules_free_at(&context->modules);
+    pv_map_release(&context->advised);
+}
+
+static void leave_runtime(struct pv_tracked_thread *tracked, size_t index)
+{
+    struct pv_runtime_thread **states = tracked->in_runtimes;
+    if (states[index])
+        states[index]->runtime->kind->frames->free_thread(states[index]);
+    for (; index + 1 < PV_RUNTIME_LIMIT; index++)
+        states[index] = states[index + 1];
+    states[index] = tracked->current = NULL;
     tracked->is_captured = false;
 }
 
 static void free_tracked(void *attachment)
 {
     struct pv_tracked_thread *tracked = attachment;
-    leave_runtime(tracked);
+    const struct pv_target_listener *listener = &tracked->target->context->listener;
+    if (listener->end_thread)
+        listener->end_thread(listener->context, tracked);
+    for (size_t i = tracked->target->runtimes.count; i-- > 0;)
+        leave_runtime(tracked, i);
     pv_switch_event_free(tracked->switches);
     pv_timer_event_free(tracked->timer);
     PV_ARRAY_RELEASE(&tracked->account.missed);
-    if (tracked->notes)
-        tracked->free_notes(tracked->notes);
     free(tracked);
 }
 
 struct pv_tracked_thread *pv_target_track(struct pv_target *target, struct pv_thread *thread)
 {
-    if (!thread->attachment)
-        thread->attachment = PV_NEW(struct pv_tracked_thread);
     struct pv_tracked_thread *tracked = thread->attachment;
-    if (!tracked->in_runtime && target->runtime) {
-        tracked->is_captured = false;
-        tracked->language = target->runtime->language;
-        tracked->in_runtime = tracked->language->new_thread(thread);
+    if (!tracked) {
+        thread->attachment = tracked = PV_NEW(struct pv_tracked_thread);
+        tracked->target = target;
+        tracked->id = ++target->context->last_id;
+    }
+    for (size_t i = 0; i < target->runtimes.count; i++) {
+        struct pv_runtime *runtime = target->runtimes.items[i];
+        if (!tracked->in_runtimes[i] && runtime->kind->frames) {
+            tracked->in_runtimes[i] = runtime->kind->frames->new_thread(thread);
+            tracked->in_runtimes[i]->runtime = runtime;
+            tracked->is_captured = false;
+        }
+        tracked->current = tracked->current ?: tracked->in_runtimes[i];
     }
     return tracked;
 }
 
-static void search_soon(struct pv_target *target)
+void pv_target_untrack(struct pv_thread *thread)
+{
+    if (thread->attachment)
+        free_tracked(PV_TAKE(thread->attachment));
+}
+
+static void restart_detection(struct pv_target *target)
 {
     target->image_seen_at = pv_clock_now();
-    target->next_search = 0;
-    target->ran_since_search = true;
+    target->detection = (struct pv_detection){.has_run = true};
 }
 
-void pv_target_drop_runtime(struct pv_target *target)
+void pv_target_drop_runtime(struct pv_target *target, const struct pv_runtime *runtime)
 {
+    size_t index = 0;
+    while (target->runtimes.items[index] != runtime)
+        index++;
     PV_EACH (thread, &target->threads.list)
         if ((*thread)->attachment)
-            leave_runtime((*thread)->attachment);
-    if (target->runtime)
-        target->runtime->language->free(target->runtime);
-    target->runtime = NULL;
-    target->runtime_module = 0;
-    search_soon(target);
+            leave_runtime((*thread)->attachment, index);
+    pv_runtimes_remove(&target->runtimes, index);
+    target->lost_runtimes++;
+    restart_detection(target);
 }
 
-static void make_space(struct pv_target *target, struct pv_modules *modules)
+static void drop_runtimes(struct pv_target *target, bool keeps_compilers)
 {
-    target->space = pv_address_space_new(modules, target->process);
-    target->jit = pv_jit_new(target->space, &target->host);
+    for (size_t i = target->runtimes.count; i-- > 0;)
+        if (!(keeps_compilers && target->runtimes.items[i]->kind->compiler))
+            pv_target_drop_runtime(target, target->runtimes.items[i]);
+    restart_detection(target);
+}
+
+static bool lacks_module(const struct pv_runtime *runtime)
+{
+    return runtime->kind->frames && runtime->code && !runtime->module;
+}
+
+/* When a runtime was found, the space may not yet have heard of its library. */
+struct pv_address_space *pv_target_code(struct pv_target *target)
+{
+    struct pv_target_context *context = target->context;
+    if (!context->modules)
+        context->modules = context->is_host_wide ? pv_modules_new_isolated() : pv_modules_new();
+    if (!target->space)
+        target->space = pv_address_space_new(context->modules, target->process);
+    PV_EACH (runtime, &target->runtimes) {
+        if (!lacks_module(*runtime))
+            continue;
+        uint64_t within;
+        pv_address_space_expire(target->space);
+        const struct pv_module *module =
+            pv_address_space_locate(target->space, (*runtime)->code, &within);
+        (*runtime)->module = module ? pv_module_id(module) : 0;
+    }
+    return target->space;
+}
+
+static void show_native(struct pv_target *target)
+{
+    if (target->shows_native)
+        return;
+    target->shows_native = true;
+    target->jit = pv_jit_new(pv_target_code(target), &target->runtimes);
+    if (target->context->is_host_wide)
+        pv_jit_share_ledger(target->jit, &target->context->ledger);
 }
 
 static void start_image(struct pv_target *target)
 {
     pv_threads_init(&target->threads, target->process, free_tracked);
-    if (target->modules)
-        make_space(target, target->modules);
-    search_soon(target);
+    if (target->native_use == PV_NATIVE_ALWAYS)
+        show_native(target);
+    restart_detection(target);
 }
 
 static void end_image(struct pv_target *target)
@@ -79,54 +137,43 @@ static void end_image(struct pv_target *target)
     pv_threads_release(&target->threads);
     pv_jit_free_at(&target->jit);
     pv_address_space_free_at(&target->space);
-    target->host = (struct pv_jit_host){0};
-    target->was_advised = false;
-    pv_address_space_free_at(&target->own_space);
+    target->shows_native = target->was_advised = false;
+    target->command = target->title = NULL;
+    target->tasks_due = 0;
 }
 
-struct pv_target *pv_target_new(struct pv_process *process, struct pv_modules *modules)
+struct pv_target *pv_target_new(struct pv_target_context *context, struct pv_process *process,
+                                enum pv_native_use use)
 {
     struct pv_target *target = PV_NEW(struct pv_target);
-    target->process = process;
-    target->modules = modules;
+    *target =
+        (struct pv_target){context, ++context->last_id, process, .native_use = use, .exit_fd = -1};
     start_image(target);
     return target;
 }
 
-struct pv_error *pv_target_open(pid_t pid, struct pv_modules *modules, struct pv_target **opened)
+struct pv_error *pv_target_open(struct pv_target_context *context, pid_t pid,
+                                enum pv_native_use use, struct pv_target **target)
 {
     struct pv_process *process = NULL;
     struct pv_error *error = pv_process_open(pid, &process);
     if (error)
         return pv_access_explain(error, pid);
-    *opened = pv_target_new(process, modules);
+    *target = pv_target_new(context, process, use);
     return NULL;
 }
 
 void pv_target_free(struct pv_target *target)
 {
-    pv_target_drop_runtime(target);
+    const struct pv_target_listener *listener = &target->context->listener;
+    if (listener->end_target)
+        listener->end_target(listener->context, target);
     end_image(target);
-    pv_modules_free_at(&target->own_modules);
+    pv_runtimes_release(&target->runtimes);
     pv_process_free(target->process);
     pv_error_free(target->no_runtime);
-    free(target->notes);
-    free(target->task_notes);
-    free(target->description);
+    pv_close_at(&target->exit_fd);
     free(target);
-}
-
-void pv_target_drop_notes(struct pv_target *target)
-{
-    PV_EACH (thread, &target->threads.list) {
-        struct pv_tracked_thread *tracked = (*thread)->attachment;
-        if (tracked && tracked->notes) {
-            tracked->free_notes(PV_TAKE(tracked->notes));
-            tracked->is_captured = false;
-        }
-    }
-    free(PV_TAKE(target->notes));
-    free(PV_TAKE(target->task_notes));
 }
 
 static void set_reason(struct pv_target *target, struct pv_error *error)
@@ -140,7 +187,8 @@ static bool follow_exec(struct pv_target *target)
 {
     if (!pv_process_has_execed(target->process))
         return true;
-    pv_target_drop_runtime(target);
+    /* Samples of a process that has ended may yet come, and need only its compiler's names. */
+    drop_runtimes(target, true);
     struct pv_error *error = pv_process_read_exec_info(target->process);
     if (error) {
         /* That it has ended says less than why it had no runtime before. */
@@ -150,6 +198,7 @@ static bool follow_exec(struct pv_target *target)
             set_reason(target, error);
         return false;
     }
+    drop_runtimes(target, false);
     end_image(target);
     start_image(target);
     target->image++;
@@ -161,98 +210,89 @@ void pv_target_review(struct pv_target *target)
     bool has_live_thread = false;
     PV_EACH (thread, &target->threads.list) {
         has_live_thread |= (*thread)->activity != PV_ACTIVITY_ENDED;
-        target->ran_since_search |= (*thread)->has_run;
+        target->detection.has_run |= (*thread)->has_run;
     }
     target->has_ended = !has_live_thread && !pv_process_find_reader(target->process);
 }
 
-static void find_runtime_module(struct pv_target *target, struct pv_address_space *space)
-{
-    if (!target->runtime || target->runtime_module)
-        return;
-    uint64_t within;
-    const struct pv_module *module =
-        pv_address_space_locate(space, target->runtime->interpreter_code.code, &within);
-    target->runtime_module = module ? pv_module_id(module) : 0;
-}
-
-static struct pv_address_space *own_space(struct pv_target *target)
-{
-    if (!target->own_modules)
-        target->own_modules = pv_modules_new();
-    if (!target->own_space)
-        target->own_space = pv_address_space_new(target->own_modules, target->process);
-    return target->own_space;
-}
-
-/* When the runtime was found, the space may not yet have work of its library. */
-struct pv_address_space *pv_target_code(struct pv_target *target)
-{
-    struct pv_address_space *space = target->space ?: own_space(target);
-    find_runtime_module(target, space);
-    return space;
-}
-
 /* Python's frames are not to change because it has loaded a JVM. */
-static void welcome_host(struct pv_target *target)
+static bool wants_compilers(const struct pv_target *target)
 {
-    if (!target->space && target->runtime) {
-        target->host = (struct pv_jit_host){0};
-        return;
-    }
-    if (!target->space)
-        make_space(target, target->host_modules);
-    pv_address_space_set_hints(target->space, target->host.steering);
+    return target->shows_native ||
+           (target->native_use == PV_NATIVE_FOR_COMPILERS && !pv_target_interpreter(target));
+}
+
+static void set_up_runtime(struct pv_target *target, struct pv_runtime *runtime)
+{
+    const struct pv_runtime_kind *kind = runtime->kind;
+    if (kind->collector && target->context->watches_collector)
+        kind->collector->watch(runtime);
+    if (kind->compiler || target->native_use == PV_NATIVE_FOR_INTERPRETERS)
+        show_native(target);
+    if (kind->compiler)
+        pv_address_space_set_hints(target->space, runtime->hints);
 }
 
 static void search(struct pv_target *target, int64_t now)
 {
-    int64_t start = pv_clock_read(CLOCK_THREAD_CPUTIME_ID);
-    int64_t began = pv_clock_now();
-    struct pv_error *error =
-        pv_runtime_detect(&target->threads, target->skips_runtimes ? NULL : &target->runtime,
-                          target->space || target->host_modules ? &target->host : NULL);
-    if (target->host.language)
-        welcome_host(target);
-    if (target->runtime && !target->space && target->runtime_modules)
-        make_space(target, target->runtime_modules);
+    struct pv_runtimes *runtimes = &target->runtimes;
+    struct pv_runtime_search search = {!target->context->skips_interpreters,
+                                       .wants_compilers = wants_compilers(target)};
+    size_t known = runtimes->count;
+    int64_t began = pv_detection_begin(target);
+    struct pv_error *error = pv_runtimes_detect(runtimes, &target->threads, &search);
+
+    for (size_t i = runtimes->count; i-- > known;) {
+        if (runtimes->items[i]->kind->compiler && !wants_compilers(target))
+            pv_runtimes_remove(runtimes, i);
+        else
+            set_up_runtime(target, runtimes->items[i]);
+    }
     /* A process that exits meanwhile has nothing mapped, and would pass for one without Python. */
-    if (error && (error->status == PV_GONE || pv_process_has_execed(target->process))) {
+    if (error && (error->status == PV_GONE || pv_target_interpreter(target) ||
+                  pv_process_has_execed(target->process))) {
         pv_error_free(error);
     } else {
         set_reason(target, error);
-        target->searched_at = began;
+        target->detection.searched_at = began;
     }
-    if (target->runtime && target->watches_collector)
-        target->runtime->language->watch_collector(target->runtime);
-
-    target->ran_since_search = false;
-    int64_t cost = pv_clock_read(CLOCK_THREAD_CPUTIME_ID) - start;
-    int64_t gap = PV_MIN((now - target->image_seen_at) / SEARCH_SPACING, LONGEST_SEARCH_GAP);
-    target->next_search = now + PV_MAX(gap, cost * SEARCH_SPACING);
+    pv_detection_end(target, now, search.saw_one_starting);
 }
 
-void pv_target_search(struct pv_target *target)
+bool pv_target_detect(struct pv_target *target, int64_t now)
 {
-    search(target, pv_clock_now());
-    if (target->space)
-        find_runtime_module(target, target->space);
+    bool is_due = !target->is_self_sampled && pv_detection_is_due(target, now);
+    if (is_due)
+        search(target, now);
+    if (target->shows_native)
+        pv_target_code(target);
+    return is_due;
 }
 
 bool pv_target_prepare(struct pv_target *target, int64_t now)
 {
-    bool is_readable = follow_exec(target);
-    if (!target->runtime && is_readable && target->ran_since_search && now >= target->next_search)
-        search(target, now);
-    if (target->space) {
-        pv_address_space_expire(target->space);
-        find_runtime_module(target, target->space);
+    if (follow_exec(target)) {
+        pv_target_detect(target, now);
+        if (target->shows_native)
+            pv_address_space_expire(target->space);
+        if (pv_target_has_frames(target))
+            return true;
     }
-    if (target->runtime || (target->space && is_readable))
-        return true;
     pv_threads_update(&target->threads);
     PV_EACH (thread, &target->threads.list)
         pv_thread_poll(&target->threads, *thread);
     pv_target_review(target);
     return false;
+}
+
+void pv_target_advise(struct pv_target *target)
+{
+    const struct pv_runtime *runtime = pv_runtimes_compiler(&target->runtimes);
+    if (!runtime || pv_map_find(&target->context->advised, (uintptr_t)runtime->kind))
+        return;
+    PV_AUTO_PTR(pv_error) lack = pv_jit_lack(target->jit);
+    if (!lack)
+        return;
+    pv_map_slot(&target->context->advised, (uintptr_t)runtime->kind);
+    pv_log_note("%s; %s", lack->message, lack->remedy);
 }

@@ -1,8 +1,9 @@
-/* When native frames are taken only to charge workers to their caller. Both engines keep to this,
- * so it needs no libc.
+/* How often a thread's native stack is unwound when that serves only to charge workers to their
+ * caller. The BPF program keeps to this too, so it needs no libc.
  *
- * Such a *look* costs several samples, and shows what seldom changes: which library a worker
- * belongs to, and which libraries a site in the Python code calls. */
+ * Unwinding costs as much as several samples, and shows what seldom changes: which library a worker
+ * belongs to, and which libraries a call site in the Python code enters. So it is done for the
+ * first few samples of each, and then more and more rarely. */
 #pragma once
 
 #include <linux/types.h>

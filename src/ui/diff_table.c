@@ -73,7 +73,7 @@ static void print_row(FILE *out, const struct pv_comparison *comparison,
 }
 
 static void print_scope(FILE *out, const struct pv_comparison *comparison,
-                        const struct pv_changes *changes, enum pv_scope scope, size_t rows)
+                        const struct pv_changes *changes, enum pv_change_scope scope, size_t rows)
 {
     fprintf(out, "\n" ROW_FORMAT " %s\n", "A", "B", "change",
             pv_comparison_has_noise(comparison) ? "noise" : "", ' ', scope_names[scope], "",

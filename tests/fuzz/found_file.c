@@ -8,8 +8,8 @@ FUZZ_STAND_IN(pv_files_open_on_host);
 
 static struct pv_file current;
 
-struct pv_file __wrap_pv_origin_open(const struct pv_process_root *origin,
-                                     const struct pv_creds *rights, const char *path)
+struct pv_file __wrap_pv_process_root_open(const struct pv_process_root *origin,
+                                           const struct pv_creds *rights, const char *path)
 {
     (void)origin, (void)rights, (void)path;
     return pv_file_copy(&current);

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "runtime/cpython/bpf/plan.h"
+#include "runtime/runtimes.h"
 #include "runtime/tasks.h"
 #include "target/memory/memory.h"
 
@@ -14,7 +15,7 @@ enum {
 struct reading {
     struct pv_process *process;
     struct pv_runtime *runtime;
-    const struct pv_language *language;
+    const struct pv_runtime_kind *kind;
     enum pv_motion motion;
     struct pv_runtime_stack stack;
     struct pv_runtime_locals locals;
@@ -33,7 +34,7 @@ static void tell_frames(struct reading *reading, const struct pv_runtime_stack *
 {
     struct pv_source_place place;
     PV_EACH (frame, &stack->frames)
-        if (reading->language->describe(reading->runtime, frame, &place))
+        if (reading->kind->frames->describe(reading->runtime, frame, &place))
             pv_text_printf(reading->told, "frame %s:%d %d %u %d\n", place.function, place.line,
                            place.first_line, frame->is_entry, frame->native_anchor != 0);
 }
@@ -47,36 +48,38 @@ static void tell_locals(struct reading *reading, const struct pv_runtime_locals 
 
 static void read_thread(struct reading *reading, struct pv_runtime_thread *thread)
 {
-    const struct pv_language *language = reading->language;
+    const struct pv_runtime_kind *kind = reading->kind;
     struct pv_runtime *runtime = reading->runtime;
     struct pv_runtime_stack *stack = &reading->stack;
-    enum pv_attach_state standing = language->locate(runtime, thread, stack);
-    if (standing != PV_ATTACH_ATTACHED && standing != PV_ATTACH_DETACHED)
+    enum pv_attach_state state =
+        pv_runtimes_locate((struct pv_runtime_thread *[PV_RUNTIME_LIMIT]){thread}, stack);
+    if (state != PV_ATTACH_ATTACHED && state != PV_ATTACH_DETACHED)
         return;
-    pv_text_printf(reading->told, "thread %d %d ", standing, stack->awaited_gil != 0);
-    language->name_thread(runtime, thread, reading->told);
-    pv_address gil = language->gil_of(runtime, thread);
-    pv_text_printf(reading->told, " %d\n", language->gil_behind(runtime, gil) != 0);
+    pv_text_printf(reading->told, "thread %d %d ", state, stack->awaited_gil != 0);
+    kind->frames->name_thread(thread, reading->told);
+    pv_address gil = kind->gil->held_by(thread);
+    pv_text_printf(reading->told, " %d\n", kind->gil->behind_futex(runtime, gil) != 0);
 
-    enum pv_loss loss = language->walk(runtime, thread, reading->motion, stack);
-    if ((loss != PV_LOSS_NONE && loss != PV_LOSS_TRUNCATED) || !language->confirm(runtime, stack))
+    stack->wants_anchors = true;
+    enum pv_loss loss = kind->walker->walk(thread, reading->motion, stack);
+    if (!pv_loss_keeps_frames(loss) || !kind->walker->confirm(runtime, stack))
         return;
     FUZZ_CHECK(stack->frames.count <= PV_RUNTIME_DEPTH_LIMIT);
     tell_frames(reading, stack);
     size_t inside = 0;
-    if (language->find_collection(runtime, thread, stack, &inside))
+    if (kind->collector->find(stack, &inside))
         pv_text_printf(reading->told, "collection %zu\n", inside);
     FUZZ_CHECK(inside <= stack->frames.count);
     pv_runtime_locals_clear(&reading->locals);
-    language->read_locals(runtime, reading->motion == PV_MOTION_STILL, &reading->locals);
+    kind->objects->read_locals(runtime, reading->motion == PV_MOTION_STILL, &reading->locals);
     tell_locals(reading, &reading->locals);
-    language->note_running(runtime);
+    kind->tasks->note_running(runtime);
 }
 
 static void read_tasks(struct reading *reading)
 {
     struct pv_runtime_tasks *tasks = &reading->tasks;
-    reading->language->read_tasks(reading->runtime, tasks);
+    reading->kind->tasks->read(reading->runtime, tasks);
     const char *text = pv_text_string(&tasks->text);
     PV_EACH (task, &tasks->list) {
         FUZZ_CHECK(task->awaiter == PV_NO_AWAITER || task->awaiter < tasks->list.count);
@@ -105,22 +108,26 @@ static void pass_note(struct reading *reading, struct pv_runtime_thread *thread)
         note->sizes[i] = (uint8_t)(reading->locals.value_size >> i);
         note->widths[i] = (reading->locals.value_size >> 3 * i) % 8;
     }
-    static struct pv_probe_stack seen = {.count = 1, .frames = {{.code = 1, .position = 2}}};
+    struct pv_probe_stack seen = {.count = 1};
+    struct pv_probe_frame frame = {.code = 1, .position = 2};
+    pv_runtime_stack_clear(&reading->stack);
     struct pv_probe_plan plan;
     struct pv_source_place place;
-    reading->language->plan(reading->runtime, &plan);
-    reading->language->take_note(reading->runtime, pv_cursor_over(&record, sizeof(record)));
-    reading->language->interpret(reading->runtime, thread, &seen, &reading->stack);
-    reading->language->describe(reading->runtime, &reading->stack.frames.items[0], &place);
+    reading->kind->prober->plan(reading->runtime, &plan);
+    reading->kind->prober->take_note(reading->runtime, pv_cursor_over(&record, sizeof(record)));
+    reading->kind->prober->interpret(thread, &seen, &frame, &reading->stack);
+    reading->kind->frames->describe(reading->runtime, &reading->stack.frames.items[0], &place);
 }
 
 static void read_threads(struct reading *reading, const struct pv_threads *threads)
 {
-    const struct pv_language *language = reading->language;
+    const struct pv_runtime_kind *kind = reading->kind;
     PV_AUTO_ARRAY PV_ARRAY(struct pv_runtime_thread *) known = {0};
-    PV_EACH (thread, &threads->list)
-        PV_PUSH(&known, language->new_thread(*thread));
-    language->watch_collector(reading->runtime);
+    PV_EACH (thread, &threads->list) {
+        PV_PUSH(&known, kind->frames->new_thread(*thread));
+        known.items[known.count - 1]->runtime = reading->runtime;
+    }
+    kind->collector->watch(reading->runtime);
     for (int tick = 0; tick < TICKS; tick++) {
         pv_text_cut(reading->told, 0);
         PV_EACH (thread, &known)
@@ -130,7 +137,7 @@ static void read_threads(struct reading *reading, const struct pv_threads *threa
     if (known.count && reading->stack.frames.count)
         pass_note(reading, known.items[0]);
     PV_EACH (thread, &known)
-        language->free_thread(*thread);
+        kind->frames->free_thread(*thread);
 }
 
 void fuzz_read_python(struct fuzz_image *image, enum pv_motion motion, struct pv_text *told)
@@ -143,17 +150,19 @@ void fuzz_read_python(struct fuzz_image *image, enum pv_motion motion, struct pv
     PV_AUTO(reading) reading = {
         .process = process,
         .motion = motion,
-        .stack.wants_anchors = true,
+
         .locals.value_size = value_size,
         .tasks = {.matches_stacks = motion == PV_MOTION_MOVING, .locals.value_size = value_size},
         .told = told,
     };
     pv_text_cut(told, 0);
-    if (!fuzz_succeeds(pv_runtime_detect(&threads, &reading.runtime, NULL)))
+    PV_AUTO(pv_runtimes) runtimes = {0};
+    struct pv_runtime_search search = {.wants_interpreters = true};
+    if (!fuzz_succeeds(pv_runtimes_detect(&runtimes, &threads, &search)))
         return;
-    reading.language = reading.runtime->language;
+    reading.runtime = runtimes.items[0];
+    reading.kind = reading.runtime->kind;
     read_threads(&reading, &threads);
-    reading.language->free(reading.runtime);
 }
 
 bool fuzz_dump_python(struct fuzz_image *image)
@@ -166,11 +175,10 @@ bool fuzz_dump_python(struct fuzz_image *image)
     pv_profile_init(&profile, PV_DETAIL_TIMELINE);
     PV_AUTO(pv_sampler) sampler = {0};
     pv_sampler_init(&sampler, &options, &profile);
-    if (!fuzz_succeeds(pv_sampler_open_core(&sampler, image->core)) || !pv_sampler_search(&sampler))
+    if (!fuzz_succeeds(pv_sampler_open_core(&sampler, image->core)) ||
+        !pv_tree_scope_search(&sampler.tree))
         return false;
-    int64_t now = pv_clock_now();
-    pv_sampler_tick(&sampler, now, now);
-    pv_sampler_finish(&sampler, pv_clock_now());
+    pv_sampler_take_one_tick(&sampler);
     if (options.resolver.tasks == PV_TASKS_LISTED)
         fuzz_write_dump(&profile);
     return true;

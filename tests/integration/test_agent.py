@@ -100,7 +100,7 @@ def test_time_of_an_ended_thread_is_not_given_to_another(
     host, tmp_path, python, programs, assert_weight
 ):
     guest = host.start(*burner(python, "relay", "thread_then_on_request", 0.5))
-    earlier = Usage(*guest.report())
+    guest.report()
     agent = host.start_agent(tmp_path, *UNTIL_STOPPED, prefix=prefix_for("clocks", programs))
     with suspended(agent):
         guest.nudge()
@@ -109,8 +109,7 @@ def test_time_of_an_ended_thread_is_not_given_to_another(
     living = burn(guest, 0.2)
     agent.stop()
     named = agent.count("relay", "on_request")
-    # The first periods of a process are shared by its threads' times since they began.
-    assert_weight(named, living + earlier, lost=(living + earlier).seconds * RATE)
+    assert_weight(named, living, lost=living.seconds * RATE)
     assert_weight(named + agent.count("relay", "[Python not read]"), ended + living)
 
 

@@ -40,7 +40,8 @@ from harness.truth import judge
 
 pytestmark = bpf_only
 
-DEPTH_LIMIT = 1280
+DEPTH_LIMIT = 16384
+FRAMES_A_RECORD = 512
 LOST_STACKS = (["[unreadable]"], ["[not resident]"])
 
 PPOLL = {"x86_64": "271", "aarch64": "73"}[os.uname().machine]
@@ -138,10 +139,19 @@ def test_samples_follow_time_on_a_cpu_and_the_target_is_never_stopped(python, tm
 
 
 @some_series("2.7", "3.10", "3.11", "3.12", "3.15")
-def test_deep_stack_is_whole_up_to_the_limit_and_marked_past_it(python):
-    whole, cut = (recorded(python, "deep", depth) for depth in (1100, 1500))
-    assert {stack.count("descend") for stack in readable(whole)} == {1101}
+def test_stack_of_thousands_of_frames_keeps_its_root(python):
+    """Its length varies by a few frames at the leaf, around a multiple of a record's."""
+    depth = 8 * FRAMES_A_RECORD - 5
+    whole = recorded(python, "deep", depth)
+    assert {(stack[0], stack.count("descend")) for stack in readable(whole)} == {
+        ("<module>", depth + 1)
+    }
     assert whole.stats["losses"]["truncated"] == 0
+
+
+@some_series("3.12")
+def test_stack_past_the_limit_is_marked(python):
+    cut = recorded(python, "deep", DEPTH_LIMIT + 100)
     for stack in readable(cut):
         assert (stack[0], len(stack)) == ("[truncated]", DEPTH_LIMIT + 1)
         assert "busy" in stack[-3:]

@@ -218,7 +218,6 @@ def test_ranks_that_start_in_one_second_each_leave_a_file(python, format, tmp_pa
         ("record -p 1 -d", "--duration"),
         ("record -p 1 -f png", "--format"),
         ("record -p 1 --engine=steam", "--engine"),
-        ("record -p 1 --engine remote --kernel", "--kernel"),
         ("dump -p 1 --engine bpf", "remote engine"),
         ("record -p 1 --gil --mode wall", "--gil"),
         ("record -p 1 --idle=yes", "--idle"),

@@ -56,8 +56,6 @@ struct pv_error *pv_target_settle(struct pv_settings *settings, char **words)
         return pv_error_new(PV_USAGE, "--kill-after needs --duration and a program to run");
     PV_TRY(settle_mode(settings));
     PV_TRY(settle_tasks(settings));
-    if (options->sampler.kernel && strcmp(options->sampler.engine, "remote") == 0)
-        return pv_error_new(PV_USAGE, "--kernel contradicts --engine remote");
     if (options->sampler.blocking && options->sampler.nonblocking)
         return pv_error_new(PV_USAGE, "--blocking contradicts --nonblocking");
     pv_settings_settle_view(settings);

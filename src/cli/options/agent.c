@@ -147,6 +147,8 @@ const struct pv_option pv_agent_options[] = {
     {"engine", 0, PV_FOR_AGENT, "ENGINE", "auto (default), bpf or remote", .parse = parse_engine},
     {"python-mode", 0, PV_FOR_AGENT, "MODE", "auto, pyperf (bpf), pyspy (remote) or disabled",
      .parse = parse_python_mode},
+    {"no-attribution", 0, PV_FOR_AGENT, NULL, "do not charge native workers to their caller",
+     PV_FLAG(agent.no_attribution)},
     {"no-python", 0, PV_FOR_AGENT, NULL, "treat Python as a native program", PV_FLAG(agent.skips_runtimes)},
     {"perf-mode", 0, PV_FOR_AGENT, "MODE", "disabled: only Python programs; fp, dwarf, smart: all",
      .parse = parse_perf_mode},

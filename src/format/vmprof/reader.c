@@ -5,9 +5,9 @@
 #include "base/alloc.h"
 #include "base/log.h"
 #include "format/table.h"
-#include "format/vmprof/stack.h"
 #include "profile/model/dedup.h"
 #include "profile/view/file_kind.h"
+#include "vmprof/stack.h"
 
 enum {
     PIECE_SIZE = 2 * PV_VMPROF_LARGEST_RECORD,

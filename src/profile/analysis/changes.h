@@ -4,7 +4,7 @@
 
 #include "profile/analysis/comparison.h"
 
-enum pv_scope {
+enum pv_change_scope {
     PV_SCOPE_OWN,
     PV_SCOPE_TOTAL, /* with its callees */
     PV_SCOPE_COUNT,
@@ -12,7 +12,7 @@ enum pv_scope {
 
 struct pv_function_change {
     const char *text; /* owned by the comparison; safe for a terminal */
-    enum pv_scope scope;
+    enum pv_change_scope scope;
     bool is_new, is_gone; /* it is in no sample of one side */
     struct pv_change change;
 };

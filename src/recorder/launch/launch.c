@@ -16,14 +16,14 @@ enum {
 
 void pv_launch_list(const struct pv_launch *launch, pv_pids *running)
 {
-    pv_descendants_list((struct pv_descendant_search){getpid(), .skipped = &launch->strangers},
+    pv_descendants_list((struct pv_descendant_search){getpid(), .skipped = &launch->other_children},
                         running);
 }
 
 bool pv_launch_is_over(const struct pv_launch *launch)
 {
     PV_AUTO_ARRAY pv_pids left = {0};
-    struct pv_descendant_search search = {getpid(), &launch->strangers, .keeps_exited = true};
+    struct pv_descendant_search search = {getpid(), &launch->other_children, .keeps_exited = true};
     pv_descendants_list(search, &left);
     return left.count == 0;
 }
@@ -62,10 +62,10 @@ void pv_launch_prepare(struct pv_launch *launch, struct pv_signals *signals)
     launch->signals = signals;
     pv_group_sentinel_start(&launch->sentinel);
     pv_signals_relay(signals, pass_on, launch);
-    PV_AUTO_ARRAY pv_pids strangers = {0};
-    pv_launch_list(launch, &strangers);
-    PV_EACH (pid, &strangers)
-        pv_map_slot(&launch->strangers, (uint64_t)*pid);
+    PV_AUTO_ARRAY pv_pids other_children = {0};
+    pv_launch_list(launch, &other_children);
+    PV_EACH (pid, &other_children)
+        pv_map_slot(&launch->other_children, (uint64_t)*pid);
 }
 
 static bool redirect(enum pv_launch_streams streams, FILE *captured)
@@ -143,7 +143,7 @@ void pv_launch_collect(struct pv_launch *launch)
     for (int i = 0; launch->pid && i < MOST_COLLECTED_AT_ONCE && peek_exit(&event); i++) {
         int status = 0;
         waitpid(event.si_pid, &status, WNOHANG | __WALL);
-        pv_map_remove(&launch->strangers, (uint64_t)event.si_pid);
+        pv_map_remove(&launch->other_children, (uint64_t)event.si_pid);
         if (event.si_pid != launch->pid || launch->has_exited)
             continue;
         launch->has_exited = true;
@@ -171,6 +171,6 @@ void pv_launch_release(struct pv_launch *launch)
     if (launch->captured)
         fclose(launch->captured);
     pv_group_sentinel_release(&launch->sentinel);
-    pv_map_release(&launch->strangers);
+    pv_map_release(&launch->other_children);
     *launch = (struct pv_launch){0};
 }

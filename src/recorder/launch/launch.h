@@ -27,8 +27,9 @@ struct pv_launch_plan {
 struct pv_launch {
     struct pv_signals *signals;
     struct pv_group_sentinel sentinel;
-    struct pv_map strangers; /* by pid: descendants that pitviper had before, as a shell's are */
-    pid_t pid;               /* 0 until it is started */
+    struct pv_map
+        other_children; /* by pid: descendants that pitviper had before, as a shell's are */
+    pid_t pid;          /* 0 until it is started */
     bool has_exited;
     int status;         /* as a shell gives it, once it has exited */
     bool is_terminated; /* pitviper has asked it and its descendants to end */

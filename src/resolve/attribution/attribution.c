@@ -20,7 +20,7 @@ union tally {
     uint64_t word;
     struct {
         uint16_t yes, no;
-        uint32_t owed; /* the remainder of sharing out samples in their proportion */
+        uint32_t carry; /* the remainder of sharing out samples in their proportion */
     };
 };
 
@@ -46,12 +46,12 @@ static void count(struct pv_map *tallies, uint64_t key, bool is_yes)
     *slot_in(tallies, key) = tally.word;
 }
 
-static bool is_in_task(const struct pv_attribution *attribution,
-                       const struct pv_worker_sample *work, const struct pv_candidate *candidate)
+static bool is_in_client(const struct pv_attribution *attribution,
+                         const struct pv_worker_sample *work, const struct pv_candidate *candidate)
 {
     return candidate->is_exact
-               ? candidate->is_in_task
-               : pv_callers_have_seen(&attribution->callers, candidate->site, work->worker.task);
+               ? candidate->is_in_client
+               : pv_callers_have_seen(&attribution->callers, candidate->site, work->worker.client);
 }
 
 /* It is in the pool's library, or in one that uses the pool and whose code the worker runs. */
@@ -63,8 +63,8 @@ static bool may_be_caller(const struct pv_attribution *attribution,
             ? candidate->is_in_pool
             : pv_callers_have_seen(&attribution->callers, candidate->site, worker->pool))
         return true;
-    return worker->task_needs_pool && (worker->is_at_task || !worker->has_had_other_tasks) &&
-           is_in_task(attribution, work, candidate);
+    return worker->client_needs_pool && (worker->is_at_client || !worker->has_had_other_clients) &&
+           is_in_client(attribution, work, candidate);
 }
 
 static bool is_known(const struct pv_attribution *attribution, const struct pv_candidate *candidate)
@@ -86,7 +86,7 @@ void pv_worker_sample_add_peer(struct pv_worker_sample *work,
         .has_moved = peer->has_moved,
         .is_exact = peer->is_exact,
         .is_in_pool = pv_position_is_in(peer, work->worker.pool),
-        .is_in_task = pv_position_is_in(peer, work->worker.task),
+        .is_in_client = pv_position_is_in(peer, work->worker.client),
         .is_in_job = pv_position_runs(peer, work->worker.job),
     };
     if (peer->is_asleep && !peer->has_moved && is_known(attribution, &candidate) &&
@@ -99,8 +99,8 @@ void pv_worker_sample_add_peer(struct pv_worker_sample *work,
 }
 
 struct candidate_counts {
-    size_t callers, in_task; /* those that may be the caller, and those of them in the task */
-    const struct pv_candidate *caller, *caller_in_task;
+    size_t callers, in_client; /* those that may be the caller, and those of them in the client */
+    const struct pv_candidate *caller, *caller_in_client;
     size_t unknown, unknown_detached; /* at sites of which nothing is known */
     size_t moved;
 };
@@ -118,9 +118,9 @@ static struct candidate_counts count_candidates(const struct pv_attribution *att
         } else if (may_be_caller(attribution, work, candidate)) {
             counts.callers++;
             counts.caller = candidate;
-            if (work->worker.is_at_task && is_in_task(attribution, work, candidate)) {
-                counts.in_task++;
-                counts.caller_in_task = candidate;
+            if (work->worker.is_at_client && is_in_client(attribution, work, candidate)) {
+                counts.in_client++;
+                counts.caller_in_client = candidate;
             }
         }
     }
@@ -140,7 +140,8 @@ static bool has_no_caller(const struct pv_worker_sample *work,
 
 /* Of the worker's own tallies for the samples that have no one caller. It mostly spins while there
  * is none, and mostly works while it is not clear which. */
-static uint64_t left_key(const struct pv_worker_sample *work, const struct candidate_counts *counts)
+static uint64_t uncharged_key(const struct pv_worker_sample *work,
+                              const struct candidate_counts *counts)
 {
     return pv_hash_pair(work->thread, 2 * work->worker.pool + has_no_caller(work, counts));
 }
@@ -167,7 +168,7 @@ void pv_attribution_learn(struct pv_attribution *attribution, const struct pv_wo
             count(&attribution->by_site, site_key(work, &work->candidates[i]),
                   activity != PV_WORKER_SPINNING);
     if (!counts.moved && (!work->is_complete || counts.callers != 1))
-        count(&attribution->by_site, left_key(work, &counts), activity != PV_WORKER_SPINNING);
+        count(&attribution->by_site, uncharged_key(work, &counts), activity != PV_WORKER_SPINNING);
     if (activity == PV_WORKER_WORKING && work->is_complete &&
         (counts.callers || !(counts.unknown || counts.moved)))
         count(&attribution->by_thread, work->thread, counts.callers != 0);
@@ -189,12 +190,12 @@ static const struct pv_candidate *find_caller(const struct pv_attribution *attri
     if (!work->is_complete || counts.unknown_detached || works_in_background(attribution, work))
         return NULL;
     if (counts.callers != 1)
-        return counts.in_task == 1 ? counts.caller_in_task : NULL;
+        return counts.in_client == 1 ? counts.caller_in_client : NULL;
     /* An OpenMP caller runs the same code as its team. */
     const struct pv_worker *worker = &work->worker;
     bool is_other_team =
-        worker->is_openmp && worker->is_at_task &&
-        !pv_callers_have_seen(&attribution->callers, counts.caller->site, worker->task);
+        worker->is_openmp && worker->is_at_client &&
+        !pv_callers_have_seen(&attribution->callers, counts.caller->site, worker->client);
     return is_other_team ? NULL : counts.caller;
 }
 
@@ -207,7 +208,7 @@ static bool is_out_of_work(const struct pv_attribution *attribution,
            !works_in_background(attribution, work);
 }
 
-/* A worker that was not looked at spins in the same share of its samples as those that were. */
+/* A worker that was not unwound spins in the same share of its samples as those that were. */
 static bool is_spinning(struct pv_attribution *attribution, const struct pv_worker_sample *work,
                         uint64_t key)
 {
@@ -217,9 +218,9 @@ static bool is_spinning(struct pv_attribution *attribution, const struct pv_work
         return true;
     if (work->worker.activity != PV_WORKER_UNKNOWN || !works.no)
         return work->worker.activity == PV_WORKER_SPINNING;
-    uint32_t looks = (uint32_t)works.yes + works.no;
-    bool spins = (works.owed += works.no) >= looks;
-    works.owed %= looks;
+    uint32_t seen = (uint32_t)works.yes + works.no;
+    bool spins = (works.carry += works.no) >= seen;
+    works.carry %= seen;
     *pv_map_slot(&attribution->by_site, key) = works.word;
     return spins;
 }
@@ -246,7 +247,7 @@ struct pv_attribution_result pv_attribution_decide(struct pv_attribution *attrib
         return (struct pv_attribution_result){NULL, work->worker.activity == PV_WORKER_SPINNING};
     const struct pv_candidate *caller = find_caller(attribution, work);
     struct candidate_counts counts = count_candidates(attribution, work);
-    uint64_t key = caller ? site_key(work, caller) : left_key(work, &counts);
+    uint64_t key = caller ? site_key(work, caller) : uncharged_key(work, &counts);
     bool is_charged =
         caller && ((work->worker.activity == PV_WORKER_WORKING && !caller->has_moved) ||
                    (gives_work(attribution, key) && !may_be_of_another_team(attribution, work)));

@@ -1,7 +1,7 @@
-/* Decides whose call a worker's sample is due to, if anybody's.
+/* Chooses the Python thread whose call caused a native worker's sample, if any did.
  *
- * A case is opened at the thread snapshot, and judged a while later, when more is known of its
- * sites. */
+ * The candidates are recorded at the sample's thread snapshot. One is chosen some 300 ms later,
+ * once it is known which libraries each call site enters. If two could be the caller, none is. */
 #pragma once
 
 #include "resolve/attribution/callers.h"
@@ -14,7 +14,7 @@ struct pv_candidate {
     uint64_t site, route;
     pv_stack_id stack;
     bool is_attached, has_moved;
-    bool is_exact, is_in_pool, is_in_task, is_in_job;
+    bool is_exact, is_in_pool, is_in_client, is_in_job;
 };
 
 /* All zeros is a sample that had no thread snapshot. */
@@ -28,7 +28,7 @@ struct pv_worker_sample {
 };
 
 struct pv_attribution_result {
-    const struct pv_candidate *caller; /* in the case; or NULL */
+    const struct pv_candidate *caller; /* one of the sample's; or NULL */
     bool is_spinning;
 };
 
@@ -44,7 +44,7 @@ void pv_worker_sample_add_peer(struct pv_worker_sample *work,
                                const struct pv_attribution *attribution,
                                const struct pv_position *peer);
 
-/* Learns from a case that has all its peers. */
+/* Learns from a sample that has all its peers. */
 void pv_attribution_learn(struct pv_attribution *attribution, const struct pv_worker_sample *work);
 
 struct pv_attribution_result pv_attribution_decide(struct pv_attribution *attribution,

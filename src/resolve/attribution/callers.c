@@ -47,7 +47,7 @@ static void list_libraries(const struct pv_capture *capture, struct pv_position 
     size_t may_skip = stack->is_scanned && !position->is_attached ? GIL_RELEASE_DEPTH : 0;
     PV_EACH (frame, &stack->frames) {
         uint64_t library = frame->module ? pv_module_id(frame->module) : 0;
-        bool is_runtime = library && library == capture->target->runtime_module;
+        bool is_runtime = pv_runtimes_hold_module(&capture->target->runtimes, library);
         if (is_runtime && may_skip && count == 0) {
             may_skip--;
             continue;
@@ -67,7 +67,7 @@ static void list_libraries(const struct pv_capture *capture, struct pv_position 
 static void forget_calls(struct pv_callers *callers)
 {
     PV_EACH (call, &callers->calls)
-        pv_unresolved_drop(call->unresolved);
+        pv_unresolved_drop(call->stack.unresolved);
     callers->calls.count = 0;
     pv_map_clear(&callers->by_route);
 }
@@ -79,13 +79,13 @@ static void remember_call(struct pv_callers *callers, uint64_t key,
         forget_calls(callers);
     uint64_t *number = pv_map_slot(&callers->by_route, key);
     if (!*number) {
-        PV_PUSH(&callers->calls, (struct pv_pending_stack){0});
+        PV_PUSH(&callers->calls, (struct pv_known_call){.key = key});
         *number = callers->calls.count;
     }
     if (resolved.unresolved)
         resolved.unresolved->references++;
-    pv_unresolved_drop(callers->calls.items[*number - 1].unresolved);
-    callers->calls.items[*number - 1] = resolved;
+    pv_unresolved_drop(callers->calls.items[*number - 1].stack.unresolved);
+    callers->calls.items[*number - 1].stack = resolved;
 }
 
 static void learn(struct pv_callers *callers, const struct pv_capture *capture,
@@ -106,7 +106,7 @@ void pv_callers_see(struct pv_callers *callers, const struct pv_capture *capture
 {
     uint64_t site = pv_capture_site(capture);
     pv_stack_id stack = resolved.unresolved ? 0 : resolved.stack;
-    /* In wall mode a sleeper is captured again without the look that it has had. */
+    /* In wall mode a sleeper is captured again without the native frames that it has had. */
     if (!capture->unwound && !capture->is_active && position->is_asleep && position->site == site &&
         position->stack == stack)
         return;
@@ -120,7 +120,7 @@ void pv_callers_see(struct pv_callers *callers, const struct pv_capture *capture
     };
     if (site && capture->unwound)
         list_libraries(capture, position);
-    if (site && capture->target->space && (position->libraries[0] || !position->is_exact))
+    if (site && capture->target->shows_native && (position->libraries[0] || !position->is_exact))
         position->route = route_of(capture, site);
     if (site && capture->unwound)
         learn(callers, capture, resolved, position);
@@ -136,11 +136,27 @@ bool pv_callers_have_seen(const struct pv_callers *callers, uint64_t site, uint6
     return pv_map_find(&callers->called, pv_hash_pair(site, library)) != NULL;
 }
 
-const struct pv_pending_stack *pv_callers_call(const struct pv_callers *callers, uint64_t route,
-                                               uint64_t library)
+const struct pv_pending_stack *pv_callers_use_call(struct pv_callers *callers, uint64_t route,
+                                                   uint64_t library)
 {
     const uint64_t *number = pv_map_find(&callers->by_route, pv_hash_pair(route, library));
-    return number ? &callers->calls.items[*number - 1] : NULL;
+    if (!number)
+        return NULL;
+    callers->calls.items[*number - 1].is_used = true;
+    return &callers->calls.items[*number - 1].stack;
+}
+
+void pv_callers_keep_used(struct pv_callers *callers,
+                          pv_stack_id (*convert)(void *context, struct pv_pending_stack stack),
+                          void *context)
+{
+    struct pv_callers old = {.by_route = callers->by_route, .calls = callers->calls};
+    *callers = (struct pv_callers){.called = callers->called};
+    PV_EACH (call, &old.calls)
+        if (call->is_used)
+            remember_call(callers, call->key,
+                          (struct pv_pending_stack){convert(context, call->stack), NULL});
+    pv_callers_release(&old);
 }
 
 void pv_callers_release(struct pv_callers *callers)

@@ -1,7 +1,8 @@
-/* Knows where each Python thread was last seen, and which libraries each site in the code calls.
+/* Knows where each Python thread was last seen, and which libraries each call site enters. A call
+ * site is one instruction of one Python function.
  *
  * A thread's native frames come only now and then (source/unwind_schedule.h). Without them, it is
- * taken to be in whatever has been seen to be called from its site. */
+ * taken to be in the libraries that its call site has been seen to enter. */
 #pragma once
 
 #include "resolve/stack/unresolved.h"
@@ -23,17 +24,17 @@ struct pv_position {
     uint64_t functions[PV_POSITION_FUNCTIONS]; /* the innermost in those: their keys, then zeros */
 };
 
-/* A stack, or the kept unresolved stack of one. */
-struct pv_pending_stack {
-    pv_stack_id stack;
-    struct pv_unresolved *unresolved;
+struct pv_known_call {
+    uint64_t key; /* in `by_route` */
+    struct pv_pending_stack stack;
+    bool is_used; /* a worker's sample has been charged to it */
 };
 
 /* All zeros is empty. */
 struct pv_callers {
-    struct pv_map called;   /* the set of sites that were looked at, alone and with each library */
+    struct pv_map called;   /* the set of sites that were unwound, alone and with each library */
     struct pv_map by_route; /* with a library: 1 + an index of `calls` */
-    PV_ARRAY(struct pv_pending_stack) calls;
+    PV_ARRAY(struct pv_known_call) calls;
 };
 
 /* Renews the thread's position from a capture that has a stack, which was resolved as given. */
@@ -50,7 +51,12 @@ bool pv_callers_know(const struct pv_callers *callers, uint64_t site);
 bool pv_callers_have_seen(const struct pv_callers *callers, uint64_t site, uint64_t library);
 
 /* The latest stack with native frames that led along `route` into the library, or NULL. */
-const struct pv_pending_stack *pv_callers_call(const struct pv_callers *callers, uint64_t route,
-                                               uint64_t library);
+const struct pv_pending_stack *pv_callers_use_call(struct pv_callers *callers, uint64_t route,
+                                                   uint64_t library);
+
+/* Keeps only the calls that were used, with the stacks that `convert` makes of theirs. */
+void pv_callers_keep_used(struct pv_callers *callers,
+                          pv_stack_id (*convert)(void *context, struct pv_pending_stack stack),
+                          void *context);
 
 void pv_callers_release(struct pv_callers *callers);

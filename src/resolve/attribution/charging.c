@@ -4,7 +4,8 @@
 
 #include "base/clock.h"
 #include "profile/analysis/workers.h"
-#include "resolve/identities.h"
+#include "resolve/stack/copy.h"
+#include "resolve/state.h"
 
 /* Time for several samples of the caller at the default rate, and short enough for a live view. */
 #define HINDSIGHT (300 * PV_MILLISECOND)
@@ -19,44 +20,45 @@ static struct pv_profile *profile_of(const struct pv_charging *charging)
 }
 
 /* NULL for a thread that was never captured. */
-static struct pv_charging_notes *notes_of(const struct pv_thread *thread)
+static struct pv_thread_charging *find_thread(const struct pv_charging *charging,
+                                              const struct pv_thread *thread)
 {
-    const struct pv_tracked_thread *tracked = thread->attachment;
-    return tracked && tracked->notes ? &((struct pv_thread_notes *)tracked->notes)->charging : NULL;
+    struct pv_thread_state *state = pv_state_find_thread(charging->states, thread);
+    return state ? &state->charging : NULL;
 }
 
 /* NULL once it has gone on. */
 static struct pv_pending_sample *last_held(const struct pv_charging *charging,
-                                           const struct pv_charging_notes *notes)
+                                           const struct pv_thread_charging *thread)
 {
-    return notes->last_held > charging->moved + charging->first
-               ? &charging->held.items[notes->last_held - 1 - charging->moved]
+    return thread->last_held > charging->moved + charging->first
+               ? &charging->held.items[thread->last_held - 1 - charging->moved]
                : NULL;
 }
 
-void pv_charging_see(struct pv_charging *charging, const struct pv_capture *capture,
-                     struct pv_pending_stack resolved)
+void pv_charging_see(struct pv_charging *charging, struct pv_thread_charging *thread,
+                     const struct pv_capture *capture, struct pv_pending_stack resolved)
 {
-    struct pv_charging_notes *notes = notes_of(capture->thread);
-    pv_callers_see(&charging->attribution.callers, capture, resolved, &notes->position);
-    if (capture->target->runtime)
-        pv_worker_see(&notes->worker, profile_of(charging), capture);
+
+    pv_callers_see(&charging->attribution.callers, capture, resolved, &thread->position);
+    if (pv_capture_runtime(capture))
+        pv_worker_see(&thread->worker, profile_of(charging), capture);
 }
 
-bool pv_charging_hold(struct pv_charging *charging, const struct pv_capture *capture,
-                      const struct pv_waiting_sample *waiting)
+bool pv_charging_hold(struct pv_charging *charging, struct pv_thread_charging *thread,
+                      const struct pv_capture *capture, const struct pv_waiting_sample *waiting)
 {
-    struct pv_charging_notes *notes = notes_of(capture->thread);
-    notes->awaits_snapshot = notes->position.is_outside && pv_capture_may_be_work(capture);
+
+    thread->awaits_snapshot = thread->position.is_outside && pv_capture_may_be_work(capture);
     /* A thread's samples stay in order. */
-    if (!notes->awaits_snapshot && !last_held(charging, notes))
+    if (!thread->awaits_snapshot && !last_held(charging, thread))
         return false;
     if (waiting->unresolved)
         waiting->unresolved->references++;
     struct pv_pending_sample held = {.waiting = *waiting, .work.time = waiting->sample.time};
-    held.work.thread = pv_map_pair(capture->target->image, (uint32_t)capture->thread->tid);
+    held.work.thread = capture->tracked->id;
     PV_PUSH(&charging->held, held);
-    notes->last_held = charging->moved + charging->held.count;
+    thread->last_held = charging->moved + charging->held.count;
     return true;
 }
 
@@ -72,16 +74,16 @@ void pv_charging_take_snapshot(struct pv_charging *charging,
                                const struct pv_thread_snapshot *threads)
 {
     for (size_t i = 0; i < threads->worker_count; i++) {
-        struct pv_charging_notes *notes = notes_of(threads->workers[i]);
+        struct pv_thread_charging *thread = find_thread(charging, threads->workers[i]);
         struct pv_pending_sample *held =
-            notes && notes->awaits_snapshot ? last_held(charging, notes) : NULL;
+            thread && thread->awaits_snapshot ? last_held(charging, thread) : NULL;
         if (!held)
             continue;
-        notes->awaits_snapshot = false;
-        held->work.worker = notes->worker;
+        thread->awaits_snapshot = false;
+        held->work.worker = thread->worker;
         held->work.is_complete = threads->is_complete;
-        for (size_t k = 0; k < threads->peer_count && notes->worker.pool; k++) {
-            const struct pv_charging_notes *peer = notes_of(threads->peers[k]);
+        for (size_t k = 0; k < threads->peer_count && thread->worker.pool; k++) {
+            const struct pv_thread_charging *peer = find_thread(charging, threads->peers[k]);
             if (peer)
                 pv_worker_sample_add_peer(&held->work, &charging->attribution, &peer->position);
             else
@@ -131,14 +133,14 @@ static pv_stack_id graft(struct pv_charging *charging, pv_stack_id base, pv_stac
     return base;
 }
 
-static struct pv_pending_stack stack_of_caller(const struct pv_charging *charging,
+static struct pv_pending_stack stack_of_caller(struct pv_charging *charging,
                                                const struct pv_worker *worker,
                                                const struct pv_candidate *caller)
 {
-    const struct pv_callers *callers = &charging->attribution.callers;
+    struct pv_callers *callers = &charging->attribution.callers;
     const struct pv_pending_stack *call =
-        pv_callers_call(callers, caller->route, worker->pool)
-            ?: pv_callers_call(callers, caller->route, worker->task);
+        pv_callers_use_call(callers, caller->route, worker->pool)
+            ?: pv_callers_use_call(callers, caller->route, worker->client);
     return call ? *call : (struct pv_pending_stack){caller->stack, NULL};
 }
 
@@ -167,7 +169,8 @@ static bool pass_on(struct pv_charging *charging, const struct pv_pending_sample
     if (result.is_spinning)
         sample.stack = pv_profile_add_stack(profile, sample.stack,
                                             pv_profile_add_marker(profile, PV_SPINNING_MARKER));
-    profile->run.losses[PV_LOSS_UNWIND_FAILED] += unresolved && unresolved->has_gap;
+    profile->run.losses[PV_LOSS_UNWIND_FAILED] +=
+        unresolved && unresolved->has_gap ? sample.weight : 0;
     pv_backlog_add(charging->backlog, &sample, NULL);
     pv_unresolved_drop(unresolved);
     return true;
@@ -204,6 +207,44 @@ void pv_charging_flush(struct pv_charging *charging, int64_t patience)
            pv_native_names_wait(&charging->backlog->merger.sites, deadline))
         pass_on_until(charging, INT64_MAX, false);
     pass_on_until(charging, INT64_MAX, true);
+}
+
+struct carrying {
+    struct pv_charging *charging;
+    struct pv_profile_copy copy;
+};
+
+static pv_stack_id carry_call(void *context, struct pv_pending_stack call)
+{
+    const struct carrying *carrying = context;
+    pv_stack_id stack = 0;
+    await_stack(carrying->charging, call, true, &stack);
+    return pv_copy_stack(carrying->copy, stack);
+}
+
+/* A thread that sleeps in a library is not captured again until it wakes. */
+static void carry_thread(struct pv_thread_charging *thread, struct pv_profile_copy copy)
+{
+    struct pv_position *position = &thread->position;
+    struct pv_worker *worker = &thread->worker;
+    bool is_in_call = position->is_asleep && position->libraries[0];
+    position->stack = is_in_call ? pv_copy_stack(copy, position->stack) : 0;
+    if (worker->pool) {
+        worker->pool_path = pv_copy_string(copy, worker->pool_path);
+        worker->pool_link_name = pv_copy_string(copy, worker->pool_link_name);
+        worker->marker = pv_copy_frame(copy, worker->marker);
+    }
+    thread->last_held = 0;
+}
+
+void pv_charging_carry_over(struct pv_charging *charging, struct pv_profile *next)
+{
+    struct carrying carrying = {charging, {profile_of(charging), next}};
+    pv_callers_keep_used(&charging->attribution.callers, carry_call, &carrying);
+    size_t position = 0;
+    for (const struct pv_map_entry *entry;
+         (entry = pv_map_next(&charging->states->threads, &position));)
+        carry_thread(&((struct pv_thread_state *)(uintptr_t)entry->value)->charging, carrying.copy);
 }
 
 void pv_charging_release(struct pv_charging *charging)

@@ -1,14 +1,15 @@
-/* Charges the samples of native workers to the Python call that caused their work.
+/* Puts the samples of native worker threads, such as BLAS's and OpenMP's, under the stack of the
+ * Python call that caused their work. attribution.h chooses that call.
  *
- * A worker's sample is held for a moment on its way to the backlog, as what its caller's site
- * calls may only be seen afterwards. */
+ * A worker's sample is held for a moment on its way to the backlog, as the libraries that its
+ * caller's call site enters may only be seen afterwards. */
 #pragma once
 
 #include "resolve/attribution/attribution.h"
 #include "resolve/waits/gil_holders.h"
 
 /* What is kept with each thread. All zeros is the start. */
-struct pv_charging_notes {
+struct pv_thread_charging {
     struct pv_position position;
     struct pv_worker worker;
     uint64_t last_held; /* 1 + the number of its last sample that was held, or 0 */
@@ -20,26 +21,27 @@ struct pv_pending_sample {
     struct pv_worker_sample work;
 };
 
-/* Only `backlog` need be set. */
+/* Only the first two members need be set. */
 struct pv_charging {
     struct pv_backlog *backlog;
+    struct pv_states_by_id *states;
     struct pv_attribution attribution;
     PV_ARRAY(struct pv_pending_sample) held;
     size_t first;   /* those before it have gone on */
     uint64_t moved; /* the number of the sample in `held.items[0]` */
-    uint64_t shown; /* the number of the first that the holders have yet to judge */
+    uint64_t shown; /* the number of the first that the holders have yet to mark */
     PV_ARRAY(pv_frame_id) frames;
 };
 
 /* Takes each capture that has a stack, before its sample if it makes one. */
-void pv_charging_see(struct pv_charging *charging, const struct pv_capture *capture,
-                     struct pv_pending_stack resolved);
+void pv_charging_see(struct pv_charging *charging, struct pv_thread_charging *thread,
+                     const struct pv_capture *capture, struct pv_pending_stack resolved);
 
 /* Takes the capture's sample as pv_backlog_add() does. False if it is none of its business. */
-bool pv_charging_hold(struct pv_charging *charging, const struct pv_capture *capture,
-                      const struct pv_waiting_sample *waiting);
+bool pv_charging_hold(struct pv_charging *charging, struct pv_thread_charging *thread,
+                      const struct pv_capture *capture, const struct pv_waiting_sample *waiting);
 
-/* Has the samples that were taken in the tick at `time` judged, as they pass the holders by. */
+/* Has the GIL's holders marked among the samples that were held in the tick at `time`. */
 void pv_charging_show_holders(struct pv_charging *charging, const struct pv_gil_holders *holders,
                               int64_t time);
 
@@ -51,5 +53,9 @@ void pv_charging_settle(struct pv_charging *charging, int64_t now);
 
 /* Passes on all. Addresses whose names take longer than `patience` stay unnamed. */
 void pv_charging_flush(struct pv_charging *charging, int64_t patience);
+
+/* After a flush: enters in `next` what is still to be known there, which is each worker's pool, and
+ * the stacks of the calls that may be going on. */
+void pv_charging_carry_over(struct pv_charging *charging, struct pv_profile *next);
 
 void pv_charging_release(struct pv_charging *charging);

@@ -34,39 +34,39 @@ static bool needs_pool(const struct pv_worker *worker, const struct pv_profile *
     return pv_library_needs(library, pv_profile_string(profile, worker->pool_link_name));
 }
 
-/* Looks are few, and all may have found the worker between two tasks. Its work would then seem to
+/* It is seldom unwound, and may each time have been between two jobs. Its work would then seem to
  * have no caller, and it would pass for a background thread. */
-static void guess_task(struct pv_worker *worker, const struct pv_profile *profile,
-                       const struct pv_module *leaf)
+static void guess_client(struct pv_worker *worker, const struct pv_profile *profile,
+                         const struct pv_module *leaf)
 {
     uint64_t library = pv_module_id(leaf);
-    if (worker->task || library == worker->pool || library == worker->bad_guess)
+    if (worker->client || library == worker->pool || library == worker->bad_guess)
         return;
-    worker->task_needs_pool = needs_pool(worker, profile, leaf);
-    *(worker->task_needs_pool ? &worker->task : &worker->bad_guess) = library;
+    worker->client_needs_pool = needs_pool(worker, profile, leaf);
+    *(worker->client_needs_pool ? &worker->client : &worker->bad_guess) = library;
 }
 
-/* For a stack that reaches its root. Returns whether it has a task. */
+/* For a stack that reaches its root. Returns whether it has a client. */
 static bool learn_libraries(struct pv_worker *worker, struct pv_profile *profile,
                             const struct pv_capture *capture)
 {
-    const struct pv_module *pool = NULL, *task = NULL;
-    for (size_t i = capture->unwound->frames.count; i-- > 0 && !task;) {
+    const struct pv_module *pool = NULL, *client = NULL;
+    for (size_t i = capture->unwound->frames.count; i-- > 0 && !client;) {
         const struct pv_module *module = capture->unwound->frames.items[i].module;
         /* What the runtime calls is no pool, as when one of its threads starts or ends. */
-        if (module && pv_module_id(module) == capture->target->runtime_module)
+        if (module && pv_runtimes_hold_module(&capture->target->runtimes, pv_module_id(module)))
             break;
         if (module && pv_library_can_have_workers(module) && module != pool)
-            *(pool ? &task : &pool) = module;
+            *(pool ? &client : &pool) = module;
     }
     if (pool && pv_module_id(pool) != worker->pool)
         set_pool(worker, profile, pool);
-    if (task && pv_module_id(task) != worker->task) {
-        worker->has_had_other_tasks |= worker->task != 0;
-        worker->task = pv_module_id(task);
-        worker->task_needs_pool = needs_pool(worker, profile, task);
+    if (client && pv_module_id(client) != worker->client) {
+        worker->has_had_other_clients |= worker->client != 0;
+        worker->client = pv_module_id(client);
+        worker->client_needs_pool = needs_pool(worker, profile, client);
     }
-    return task != NULL;
+    return client != NULL;
 }
 
 /* On its way into a sleep or out of one, or waking another thread. */
@@ -103,7 +103,7 @@ static enum pv_worker_activity activity_from(const struct pv_worker *worker,
         return may_work || frame->calls_pointer ? inner : PV_WORKER_SPINNING;
     if (role == PV_LIBRARY_SYSTEM || !loops.may_compute)
         return inner;
-    /* Within a task, even waiting is part of a call that has not returned. */
+    /* Within a job, even waiting is part of a call that has not returned. */
     return may_spin && pv_module_id(frame->module) == worker->pool ? PV_WORKER_UNKNOWN
                                                                    : PV_WORKER_WORKING;
 }
@@ -144,7 +144,7 @@ static uint64_t find_job(const struct pv_worker *worker, const struct pv_unwound
     return 0;
 }
 
-/* These two set `doing`, and return whether it is at its task. */
+/* These two set `activity`, and return whether it is at its client. */
 static bool see_stack(struct pv_worker *worker, struct pv_profile *profile,
                       const struct pv_capture *capture)
 {
@@ -153,39 +153,37 @@ static bool see_stack(struct pv_worker *worker, struct pv_profile *profile,
         capture->unwound->is_scanned ? activity_in_scanned(worker, capture->unwound)
                                      : activity_at(capture->syscall, leaf->module, leaf->address);
     /* A Python thread that ends may wait in a pool's library, to disband its own team. */
-    bool has_task = capture->unwound->end == PV_UNWIND_ROOT &&
-                    (!worker->has_run_python || activity == PV_WORKER_WORKING) &&
-                    learn_libraries(worker, profile, capture);
+    bool has_client = capture->unwound->end == PV_UNWIND_ROOT &&
+                      (!worker->has_run_python || activity == PV_WORKER_WORKING) &&
+                      learn_libraries(worker, profile, capture);
     if (activity == PV_WORKER_UNKNOWN) {
         worker->hides_spinning = true;
         worker->job = find_job(worker, capture->unwound);
         activity = capture->unwound->was_written ? PV_WORKER_WORKING : activity;
     }
     worker->activity = activity;
-    return has_task || (leaf->module && pv_module_id(leaf->module) == worker->task);
+    return has_client || (leaf->module && pv_module_id(leaf->module) == worker->client);
 }
 
 static bool see_pc(struct pv_worker *worker, const struct pv_profile *profile,
                    const struct pv_capture *capture)
 {
-    uint64_t address = 0;
-    struct pv_module *leaf =
-        pv_address_space_locate(pv_target_code(capture->target), capture->syscall->pc, &address);
-    worker->activity = activity_at(capture->syscall, leaf, address);
+    struct pv_module *leaf = capture->leaf_module;
+    worker->activity = activity_at(capture->syscall, leaf, capture->leaf_address);
     if (leaf && pv_library_can_have_workers(leaf))
-        guess_task(worker, profile, leaf);
-    return leaf && pv_module_id(leaf) == worker->task;
+        guess_client(worker, profile, leaf);
+    return leaf && pv_module_id(leaf) == worker->client;
 }
 
 void pv_worker_see(struct pv_worker *worker, struct pv_profile *profile,
                    const struct pv_capture *capture)
 {
     worker->activity = PV_WORKER_UNKNOWN;
-    worker->is_at_task = false;
+    worker->is_at_client = false;
     if (!pv_capture_is_outside(capture))
         worker->has_run_python |= capture->stack->frames.count != 0;
     else if (capture->unwound && capture->unwound->frames.count)
-        worker->is_at_task = see_stack(worker, profile, capture);
+        worker->is_at_client = see_stack(worker, profile, capture);
     else if (capture->syscall && capture->is_active && worker->pool)
-        worker->is_at_task = see_pc(worker, profile, capture);
+        worker->is_at_client = see_pc(worker, profile, capture);
 }

@@ -1,7 +1,9 @@
-/* What a thread without Python frames belongs to, and what it is doing.
+/* Finds out which thread pool a thread without Python frames belongs to, and whether it works or
+ * spins.
  *
- * Its *pool* is the outermost library on its stack, leaving aside those that any code may call. Its
- * *task* is the next one inward, if there is one: the user of an OpenMP runtime, say. */
+ * Its *pool* is the outermost library on its stack, leaving aside those that any code may call,
+ * such as libc. Its *client* is the next one inward, if there is one: the library whose loops an
+ * OpenMP runtime runs, say. */
 #pragma once
 
 #include "profile/model/profile.h"
@@ -20,9 +22,9 @@ struct pv_worker {
     pv_string_id pool_path, pool_link_name;
     pv_frame_id marker; /* [worker: LIBRARY] */
     bool is_openmp;
-    uint64_t task;      /* as last seen */
+    uint64_t client;    /* as last seen */
     uint64_t bad_guess; /* a library that it ran in, and that does not use the pool */
-    bool task_needs_pool, has_had_other_tasks;
+    bool client_needs_pool, has_had_other_clients;
     bool has_run_python;
     /* Its waiting loop makes no call, so a scan of its stack shows its last job all the while. */
     bool hides_spinning;
@@ -30,7 +32,7 @@ struct pv_worker {
 
     /* At its latest sample. */
     enum pv_worker_activity activity;
-    bool is_at_task;
+    bool is_at_client;
 };
 
 /* Takes each capture of the thread that has a stack. */

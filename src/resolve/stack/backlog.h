@@ -6,8 +6,7 @@
 struct pv_waiting_sample {
     struct pv_sample sample;
     struct pv_unresolved *unresolved; /* gives it its stack; NULL if it has one */
-    uint64_t gil; /* the key of the GIL that it holds, until resolve/waits/gil_holders.h has judged
-                     it; or 0 */
+    uint64_t gil; /* for waits/gil_holders.h: the key of the GIL that it holds, or 0 */
 };
 
 struct pv_backlog {

@@ -3,24 +3,23 @@
 #include "profile/analysis/workers.h"
 
 /* Whether the native frames of a thread outside any runtime need nothing to set them apart. */
-static bool is_native_by_nature(const struct pv_resolver *resolver,
-                                const struct pv_capture *capture)
+static bool is_native_by_nature(const struct pv_capture *capture)
 {
     const struct pv_target *target = capture->target;
-    return !target->runtime &&
-           (resolver->options.is_host_wide || (target->host.language && capture->native));
+    return !pv_target_interpreter(target) &&
+           (target->context->is_host_wide || (target->runtimes.count && capture->native));
 }
 
 static pv_stack_id root_for(struct pv_resolver *resolver, const struct pv_capture *capture,
-                            const struct pv_thread_notes *notes)
+                            const struct pv_resolved *resolved)
 {
     pv_text_cut(&resolver->text, 0);
-    if (notes->is_native && !is_native_by_nature(resolver, capture))
+    if (resolved->is_native && !is_native_by_nature(capture))
         pv_text_printf(&resolver->text, PV_NATIVE_THREAD_MARKER "%s]", capture->thread->stat.name);
     else if (capture->is_exiting)
         pv_text_add(&resolver->text, "[exiting]");
-    else if (notes->loss != PV_LOSS_NONE)
-        pv_text_add(&resolver->text, pv_loss_causes[notes->loss].frame);
+    else if (resolved->loss != PV_LOSS_NONE)
+        pv_text_add(&resolver->text, pv_loss_causes[resolved->loss].frame);
     else
         return 0;
     pv_frame_id marker = pv_profile_add_marker(resolver->profile, pv_text_string(&resolver->text));
@@ -28,17 +27,17 @@ static pv_stack_id root_for(struct pv_resolver *resolver, const struct pv_captur
 }
 
 static void add_runtime_frames(struct pv_resolver *resolver, const struct pv_capture *capture,
-                               struct pv_thread_notes *notes)
+                               struct pv_resolved *resolved)
 {
     struct pv_unresolved *unresolved = &resolver->unresolved;
-    unresolved->root = root_for(resolver, capture, notes);
+    unresolved->root = root_for(resolver, capture, resolved);
     unresolved->frames.count = 0;
     PV_EACH (frame, &capture->stack->frames) {
         pv_frame_id id;
-        if (!pv_frame_names_find(&resolver->names, resolver->profile, capture->target->runtime,
+        if (!pv_frame_names_find(&resolver->names, resolver->profile, pv_capture_runtime(capture),
                                  frame, &id)) {
-            notes->loss = PV_LOSS_UNKNOWN_CODE;
-            id = pv_profile_add_marker(resolver->profile, pv_loss_causes[notes->loss].frame);
+            resolved->loss = PV_LOSS_UNKNOWN_CODE;
+            id = pv_profile_add_marker(resolver->profile, pv_loss_causes[resolved->loss].frame);
         }
         PV_PUSH(&unresolved->frames,
                 (struct pv_unresolved_frame){id, frame->is_entry,
@@ -46,26 +45,18 @@ static void add_runtime_frames(struct pv_resolver *resolver, const struct pv_cap
     }
 }
 
-static void add_collection(struct pv_resolver *resolver, const struct pv_capture *capture)
+static void add_collection(struct pv_resolver *resolver, size_t frames_inside)
 {
-    struct pv_runtime *runtime = capture->target->runtime;
-    struct pv_unresolved *unresolved = &resolver->unresolved;
-    size_t inside;
-    if (unresolved->frames.count &&
-        runtime->language->find_collection(runtime, capture->tracked->in_runtime, capture->stack,
-                                           &inside) &&
-        inside < unresolved->frames.count) {
-        unresolved->frames.items[inside].has_marker = true;
-        unresolved->frames.items[inside].marker = pv_profile_add_marker(resolver->profile, "[gc]");
-    }
+    struct pv_unresolved_frame *trigger = &resolver->unresolved.frames.items[frames_inside];
+    trigger->has_marker = true;
+    trigger->marker = pv_profile_add_marker(resolver->profile, "[gc]");
 }
 
 static void add_native_frames(struct pv_unresolved *unresolved, const struct pv_capture *capture)
 {
-    const struct pv_runtime *runtime = capture->target->runtime;
-    unresolved->interpreter_code =
-        runtime ? runtime->interpreter_code : (struct pv_interpreter_code){0};
-    unresolved->runtime_module = capture->target->runtime_module;
+    const struct pv_runtime *runtime = pv_capture_runtime(capture);
+    unresolved->evaluator = runtime ? runtime->evaluator : (struct pv_evaluator){0};
+    unresolved->runtime_module = runtime ? runtime->module : 0;
     unresolved->reaches_root = capture->native->end == PV_UNWIND_ROOT;
     unresolved->anchors_are_odd = capture->stack->anchors_are_odd;
     unresolved->is_merged = false;
@@ -93,16 +84,19 @@ bool pv_resolver_follows_waits(const struct pv_resolver *resolver)
 }
 
 static void add_kernel_frames(struct pv_resolver *resolver, const struct pv_capture *capture,
-                              const struct pv_thread_notes *notes)
+                              const struct pv_resolved *resolved)
 {
     resolver->unresolved.kernel.count = 0;
-    if (notes->classification.awaited && pv_resolver_follows_waits(resolver))
+    if (resolved->classification.awaited && pv_resolver_follows_waits(resolver))
         PV_PUSH(&resolver->unresolved.kernel,
                 pv_profile_add_marker(resolver->profile, "[gil wait]"));
-    for (size_t i = 0; i < capture->kernel_depth; i++)
-        if (capture->kernel[i] || i == 0 || capture->kernel[i - 1])
-            PV_PUSH(&resolver->unresolved.kernel,
-                    kernel_frame(resolver->profile, capture->kernel[i]));
+    if (!capture->kernel)
+        return;
+    const char *const *names = pv_kernel_symbols_name_stack(&resolver->kernel_symbols,
+                                                            capture->kernel, capture->kernel_depth);
+    for (size_t i = 0; i < PV_MAX(capture->kernel_depth, (size_t)1); i++)
+        if (names[i] || i == 0 || names[i - 1])
+            PV_PUSH(&resolver->unresolved.kernel, kernel_frame(resolver->profile, names[i]));
 }
 
 static pv_stack_id stack_without_native(struct pv_profile *profile,
@@ -120,25 +114,25 @@ static pv_stack_id stack_without_native(struct pv_profile *profile,
 }
 
 void pv_resolver_compose(struct pv_resolver *resolver, const struct pv_capture *capture,
-                         struct pv_thread_notes *notes)
+                         struct pv_resolved *resolved)
 {
     struct pv_unresolved *unresolved = &resolver->unresolved;
-    pv_unresolved_drop(PV_TAKE(notes->unresolved));
-    notes->has_gap = false;
-    add_runtime_frames(resolver, capture, notes);
-    if (resolver->options.marks_collections)
-        add_collection(resolver, capture);
-    add_kernel_frames(resolver, capture, notes);
+    pv_unresolved_drop(PV_TAKE(resolved->stack.unresolved));
+    resolved->has_gap = false;
+    add_runtime_frames(resolver, capture, resolved);
+    if (capture->collector_frame)
+        add_collection(resolver, capture->collector_frame - 1);
+    add_kernel_frames(resolver, capture, resolved);
     if (!capture->native) {
-        notes->stack = stack_without_native(resolver->profile, unresolved);
+        resolved->stack.stack = stack_without_native(resolver->profile, unresolved);
         return;
     }
     add_native_frames(unresolved, capture);
-    pv_generated_name(&resolver->generated, resolver->profile, capture->target, unresolved);
+    pv_generated_name(&resolver->generated, resolver->profile, capture->target->jit, unresolved);
     if (pv_merge(&resolver->backlog.merger, unresolved, false)) {
-        notes->stack = unresolved->stack;
-        notes->has_gap = unresolved->has_gap;
+        resolved->stack.stack = unresolved->stack;
+        resolved->has_gap = unresolved->has_gap;
     } else {
-        notes->unresolved = pv_unresolved_keep(unresolved);
+        resolved->stack.unresolved = pv_unresolved_keep(unresolved);
     }
 }

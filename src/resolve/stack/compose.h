@@ -2,12 +2,11 @@
  * markers between them. */
 #pragma once
 
-#include "resolve/identities.h"
 #include "resolve/resolver.h"
 
-/* Leaves the stack in the notes, or an unresolved stack of it if it has to wait for names. */
+/* Sets the `stack`, which is an unresolved one if it has to wait for names. */
 void pv_resolver_compose(struct pv_resolver *resolver, const struct pv_capture *capture,
-                         struct pv_thread_notes *notes);
+                         struct pv_resolved *resolved);
 
 /* Whether waits for the GIL are marked. Not in a dump, whose frames other programs parse. */
 bool pv_resolver_follows_waits(const struct pv_resolver *resolver);

@@ -9,13 +9,24 @@ enum {
     REMEMBERED_LIMIT = 90000
 };
 
+enum pv_frame_kind pv_frame_kind_of(enum pv_language language)
+{
+    static const enum pv_frame_kind kinds[] = {
+        [PV_LANGUAGE_NONE] = PV_FRAME_NATIVE,
+        [PV_LANGUAGE_PYTHON] = PV_FRAME_PYTHON,
+        [PV_LANGUAGE_JAVA] = PV_FRAME_JAVA,
+        [PV_LANGUAGE_JAVASCRIPT] = PV_FRAME_JAVASCRIPT,
+    };
+    return kinds[language];
+}
+
 static pv_string_id shorten(struct pv_frame_names *names, struct pv_profile *profile,
                             struct pv_runtime *runtime, pv_string_id file)
 {
     uint64_t *known = pv_map_slot(&names->short_files, file);
     if (!*known)
         *known = pv_profile_add_string(
-            profile, runtime->language->shorten(runtime, pv_profile_string(profile, file)));
+            profile, runtime->kind->frames->shorten(runtime, pv_profile_string(profile, file)));
     return (pv_string_id)*known;
 }
 
@@ -38,7 +49,7 @@ bool pv_frame_names_find(struct pv_frame_names *names, struct pv_profile *profil
         return true;
     }
     struct pv_source_place place;
-    if (!runtime->language->describe(runtime, frame, &place))
+    if (!runtime->kind->frames->describe(runtime, frame, &place))
         return false;
     struct pv_frame named = {
         .name = pv_profile_add_string(profile, names->unqualifies ? unqualified(place.function)
@@ -46,7 +57,7 @@ bool pv_frame_names_find(struct pv_frame_names *names, struct pv_profile *profil
         .file = pv_profile_add_string(profile, place.file),
         .line = place.line,
         .first_line = place.first_line,
-        .kind = PV_FRAME_PYTHON,
+        .kind = pv_frame_kind_of(runtime->kind->language),
         .is_entry = frame->is_entry != 0,
     };
     named.short_file = shorten(names, profile, runtime, named.file);

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "profile/model/profile.h"
-#include "runtime/runtime.h"
+#include "runtime/frames.h"
 
 /* All zeros is empty. */
 struct pv_frame_names {
@@ -10,6 +10,8 @@ struct pv_frame_names {
     struct pv_map short_files; /* by the full name's id */
     bool unqualifies;          /* "Class.method" is named "method" */
 };
+
+enum pv_frame_kind pv_frame_kind_of(enum pv_language language);
 
 /* False if the runtime no longer knows the code. */
 bool pv_frame_names_find(struct pv_frame_names *names, struct pv_profile *profile,

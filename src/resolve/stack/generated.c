@@ -1,20 +1,14 @@
 #include "resolve/stack/generated.h"
 
-#include "base/log.h"
+#include "resolve/stack/frame_names.h"
 
 enum {
     REMEMBERED_LIMIT = 90000 /* fills a table of 2 MB, which then starts anew */
 };
 
-static const uint16_t kind_by_code[] = {
-    [PV_JIT_CODE_OTHER] = PV_FRAME_NATIVE,
-    [PV_JIT_CODE_JAVA] = PV_FRAME_JAVA,
-    [PV_JIT_CODE_JAVASCRIPT] = PV_FRAME_JAVASCRIPT,
-};
-
 static pv_frame_id add_frame(struct pv_profile *profile, const struct pv_jit_name *name)
 {
-    if (name->code == PV_JIT_CODE_HIDDEN)
+    if (name->is_hidden)
         return PV_UNRESOLVED_HIDDEN;
     struct pv_frame frame = {
         .name = pv_profile_add_string(profile, name->function),
@@ -22,7 +16,7 @@ static pv_frame_id add_frame(struct pv_profile *profile, const struct pv_jit_nam
         .short_file = pv_profile_add_string(profile, name->short_file),
         .line = name->line,
         .first_line = name->line,
-        .kind = kind_by_code[name->code],
+        .kind = pv_frame_kind_of(name->language),
     };
     if (frame.kind == PV_FRAME_NATIVE)
         frame.module = pv_profile_add_string(profile, PV_GENERATED_MODULE);
@@ -48,20 +42,8 @@ static pv_frame_id name_frame(struct pv_generated *generated, struct pv_profile 
     return id;
 }
 
-void pv_generated_advise(struct pv_generated *generated, struct pv_target *target)
-{
-    uint64_t language = (uintptr_t)target->host.language;
-    if (!language || pv_map_find(&generated->advised, language))
-        return;
-    PV_AUTO_PTR(pv_error) lack = pv_jit_lack(target->jit);
-    if (!lack)
-        return;
-    pv_map_slot(&generated->advised, language);
-    pv_log_note("%s; %s", lack->message, lack->remedy);
-}
-
 void pv_generated_name(struct pv_generated *generated, struct pv_profile *profile,
-                       struct pv_target *target, struct pv_unresolved *unresolved)
+                       struct pv_jit *jit, struct pv_unresolved *unresolved)
 {
     bool has_generated = false;
     PV_EACH (frame, &unresolved->native)
@@ -69,20 +51,13 @@ void pv_generated_name(struct pv_generated *generated, struct pv_profile *profil
     unresolved->names.count = 0;
     if (!has_generated)
         return;
-    pv_jit_update(target->jit);
+
     PV_EACH (frame, &unresolved->native)
-        PV_PUSH(&unresolved->names, frame->is_generated
-                                        ? name_frame(generated, profile, target->jit, frame)
-                                        : PV_UNRESOLVED_UNNAMED);
-    /* Only now is it sure to have made its map, if it ever will by itself. */
-    if (target->host.language && !target->was_advised) {
-        target->was_advised = true;
-        pv_generated_advise(generated, target);
-    }
+        PV_PUSH(&unresolved->names, frame->is_generated ? name_frame(generated, profile, jit, frame)
+                                                        : PV_UNRESOLVED_UNNAMED);
 }
 
 void pv_generated_release(struct pv_generated *generated)
 {
     pv_map_release(&generated->frames);
-    pv_map_release(&generated->advised);
 }

@@ -2,6 +2,6 @@
 #pragma once
 
 #include "profile/model/profile.h"
-#include "runtime/locals.h"
+#include "runtime/objects.h"
 
 struct pv_locals pv_locals_enter(struct pv_profile *profile, const struct pv_runtime_locals *read);

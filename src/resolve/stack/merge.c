@@ -46,11 +46,11 @@ static void find_unnamed_evaluators(struct pv_merger *merger,
 static size_t find_switcher(const struct pv_unresolved *unresolved, size_t first)
 {
     const struct pv_module *last = NULL;
-    for (size_t i = first;
-         i < unresolved->native.count && unresolved->interpreter_code.switches_stacks; i++) {
+    for (size_t i = first; i < unresolved->native.count && unresolved->evaluator.switches_stacks;
+         i++) {
         const struct pv_module *module = unresolved->native.items[i].module;
         if (module && module != last &&
-            unresolved->interpreter_code.switches_stacks(pv_base_name(pv_module_path(module))))
+            unresolved->evaluator.switches_stacks(pv_base_name(pv_module_path(module))))
             return i;
         last = module;
     }
@@ -93,7 +93,7 @@ static size_t find_place(const struct pv_merger *merger, const struct pv_unresol
     size_t i = first;
     for (; i < unresolved->native.count; i++) {
         const struct pv_native_frame *frame = &unresolved->native.items[i];
-        if (unresolved->interpreter_code.leaves_anchors
+        if (unresolved->evaluator.leaves_anchors
                 ? entry->native_anchor >= frame->sp && entry->native_anchor < frame->cfa
                 : merger->sites.found.items[i].is_evaluator)
             break;
@@ -186,7 +186,7 @@ bool pv_merge(struct pv_merger *merger, struct pv_unresolved *unresolved, bool i
 {
     if (!pv_native_names_find(&merger->sites, unresolved, is_final))
         return false;
-    if (unresolved->frames.count && !unresolved->interpreter_code.leaves_anchors) {
+    if (unresolved->frames.count && !unresolved->evaluator.leaves_anchors) {
         find_unnamed_evaluators(merger, unresolved);
         discount_empty_evaluator(merger, unresolved);
     }

@@ -52,7 +52,7 @@ static bool is_plumbing(const struct pv_unresolved *unresolved, const struct pv_
                         const struct pv_native_function *function)
 {
     return function->role == PV_FUNCTION_CYTHON_HELPER ||
-           (site->is_in_runtime && unresolved->interpreter_code.is_plumbing(function->name));
+           (site->is_in_runtime && unresolved->evaluator.is_plumbing(function->name));
 }
 
 /* `name` is NULL if it never came. */
@@ -70,8 +70,8 @@ static void describe(struct pv_native_names *sites, const struct pv_unresolved *
         if (sites->keeps_plumbing || !is_plumbing(unresolved, site, function))
             add_function(sites, frame->module, function);
         site->is_wrapper = function->role == PV_FUNCTION_CYTHON_WRAPPER && !sites->keeps_plumbing;
-        site->is_evaluator = site->is_in_runtime &&
-                             strcmp(function->name, unresolved->interpreter_code.evaluator) == 0;
+        site->is_evaluator =
+            site->is_in_runtime && strcmp(function->name, unresolved->evaluator.function) == 0;
     }
     site->count = (uint32_t)sites->frames.count - site->first;
 }

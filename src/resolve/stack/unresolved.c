@@ -9,7 +9,7 @@ struct pv_unresolved *pv_unresolved_keep(const struct pv_unresolved *unresolved)
         .root = unresolved->root,
         .reaches_root = unresolved->reaches_root,
         .anchors_are_odd = unresolved->anchors_are_odd,
-        .interpreter_code = unresolved->interpreter_code,
+        .evaluator = unresolved->evaluator,
         .runtime_module = unresolved->runtime_module,
         .references = 1,
     };

@@ -28,14 +28,20 @@ struct pv_unresolved {
     PV_ARRAY(pv_frame_id) names;  /* one for each of those, or none if none is of generated code */
     PV_ARRAY(pv_frame_id) kernel; /* leaf first; they go above everything else */
     bool reaches_root, anchors_are_odd;
-    struct pv_interpreter_code interpreter_code; /* all zeros without a runtime */
-    uint64_t runtime_module; /* the id of the module that holds the runtime, or 0 */
+    struct pv_evaluator evaluator; /* all zeros without a runtime */
+    uint64_t runtime_module;       /* the id of the module that holds the runtime, or 0 */
 
     /* The result. */
     bool is_merged, has_gap;
     pv_stack_id stack;
 
     unsigned references; /* of a kept unresolved stack */
+};
+
+/* A stack, or the kept unresolved one that will become it. */
+struct pv_pending_stack {
+    pv_stack_id stack;
+    struct pv_unresolved *unresolved;
 };
 
 /* A copy with one reference, which holds its modules. */

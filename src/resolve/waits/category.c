@@ -24,16 +24,6 @@ static enum pv_syscall_wait wait_of(const struct pv_capture *capture)
     return pv_syscall_wait(capture->syscall->number, capture->syscall->arguments);
 }
 
-static pv_address awaited_gil(const struct pv_capture *capture)
-{
-    struct pv_runtime *runtime = capture->target->runtime;
-    if (!runtime || capture->stack->is_attached)
-        return 0;
-    if (!is_in_call(capture) || wait_of(capture) != PV_WAIT_FUTEX)
-        return capture->stack->awaited_gil;
-    return runtime->language->gil_behind(runtime, capture->syscall->arguments[0]);
-}
-
 static enum pv_category category_of_sleeper(const struct pv_capture *capture)
 {
     char state = capture->thread->stat.state;
@@ -46,28 +36,24 @@ static enum pv_category category_of_sleeper(const struct pv_capture *capture)
 
 static bool runs_interpreter(const struct pv_capture *capture)
 {
-    const struct pv_runtime *runtime = capture->target->runtime;
-    if (!runtime || !capture->stack->is_attached)
-        return false;
-    const struct pv_segment *file = &runtime->interpreter_code.extent;
-    return !capture->syscall ||
-           (capture->syscall->pc >= file->start && capture->syscall->pc < file->end);
+    const struct pv_runtime *runtime = pv_capture_runtime(capture);
+    return runtime && capture->stack->is_attached &&
+           (!capture->syscall || pv_runtime_holds_pc(runtime, capture->syscall->pc));
 }
 
 static struct pv_classification classify_alone(const struct pv_capture *capture)
 {
     /* Each category needs to know how the thread stands to the GIL. */
-    const struct pv_runtime *runtime = capture->target->runtime;
-    if (runtime && !runtime->language->gil_of)
+    const struct pv_runtime *runtime = pv_capture_runtime(capture);
+    if (runtime && !runtime->kind->gil)
         return (struct pv_classification){.category = PV_CATEGORY_UNKNOWN};
-    pv_address gil = awaited_gil(capture);
-    if (gil)
-        return (struct pv_classification){PV_CATEGORY_GIL_WAIT, .awaited = gil};
+    if (capture->awaited_gil)
+        return (struct pv_classification){PV_CATEGORY_GIL_WAIT, .awaited = capture->awaited_gil};
     if (capture->is_blocked)
         return (struct pv_classification){.category = category_of_sleeper(capture)};
     if (capture->is_in_kernel || is_in_call(capture))
         return (struct pv_classification){.category = PV_CATEGORY_KERNEL};
-    if (capture->loss != PV_LOSS_NONE && capture->loss != PV_LOSS_TRUNCATED)
+    if (!pv_loss_keeps_frames(capture->loss))
         return (struct pv_classification){.category = PV_CATEGORY_UNKNOWN};
     return (struct pv_classification){runs_interpreter(capture) ? PV_CATEGORY_PYTHON
                                                                 : PV_CATEGORY_NATIVE,

@@ -1,4 +1,5 @@
-/* Decides what a captured thread's time goes to. */
+/* Decides what a captured thread's time goes to: Python, native code, the kernel, or a kind of
+ * wait. It goes by the thread's pc, its system call and the GIL. */
 #pragma once
 
 #include "profile/model/profile.h"

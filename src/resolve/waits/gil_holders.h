@@ -1,6 +1,7 @@
-/* Sets PV_SAMPLE_BLOCKS_OTHERS on the samples of a GIL's holder.
+/* Marks the samples of a thread that holds the GIL while another waits for it, with
+ * PV_SAMPLE_BLOCKS_OTHERS.
  *
- * Its waiters may come later in the tick, so samples are kept until that has ended. The eBPF engine
+ * The waiters may come later in the tick, so samples are kept until that has ended. The eBPF source
  * can also deliver a sample one tick late, so the waits of the tick before are remembered. */
 #pragma once
 

@@ -7,6 +7,7 @@
 #include "runtime/cpython/frames/plumbing.h"
 #include "runtime/cpython/instance.h"
 #include "runtime/cpython/threads/pthreads.h"
+#include "runtime/tasks.h"
 
 /* Its module has the underscore from release 1.0. gevent's modules only have the word. */
 static bool is_greenlet(const char *library)
@@ -16,25 +17,22 @@ static bool is_greenlet(const char *library)
 }
 
 static struct pv_error *detect(struct pv_threads *threads, const struct pv_images *images,
-                               struct pv_runtime **runtime)
+                               const struct pv_image *image, struct pv_runtime **runtime)
 {
     struct pv_python python;
-    PV_TRY(pv_python_detect(threads->process, images, &python));
+    PV_TRY(pv_python_detect(images->list.items, image, &python));
+    if (!python.main_interpreter)
+        return NULL;
     python.tid_offset = pv_pthreads_published_tid_offset(images);
 
     struct pv_cpython *self = PV_NEW(struct pv_cpython);
     const struct pv_python_version *version = &python.version;
     *self = (struct pv_cpython){
-        .runtime.language = &pv_cpython_language,
-        .runtime.title = pv_sprintf("Python v%u.%u.%u%s", version->major, version->minor,
-                                    version->micro, version->suffix),
+        .runtime.kind = &pv_cpython_runtime,
         .runtime.layout_source = python.layout_source,
-        .runtime.interpreter_code =
+        .runtime.evaluator =
             {
-                .code = python.code,
-                .extent = python.extent,
-                .evaluator =
-                    version->major == 2 ? "PyEval_EvalFrameEx" : "_PyEval_EvalFrameDefault",
+                .function = version->major == 2 ? "PyEval_EvalFrameEx" : "_PyEval_EvalFrameDefault",
                 .leaves_anchors = python.layout.thread.cframe || python.layout.frame.shim_owner,
                 .switches_stacks = is_greenlet,
                 .is_plumbing = pv_python_is_plumbing,
@@ -47,6 +45,8 @@ static struct pv_error *detect(struct pv_threads *threads, const struct pv_image
                    .snapshot = &self->snapshot,
                    .codes = &self->codes},
     };
+    snprintf(self->runtime.title, sizeof(self->runtime.title), "Python v%u.%u.%u%s", version->major,
+             version->minor, version->micro, version->suffix);
     *runtime = &self->runtime;
     return NULL;
 }
@@ -62,30 +62,23 @@ static void free_runtime(struct pv_runtime *runtime)
     pv_moving_release(&self->moving);
     pv_heap_release(&self->heap);
     pv_python_tasks_release(&self->tasks);
-    free(runtime->title);
     free(self);
 }
 
 static struct pv_runtime_thread *new_thread(const struct pv_thread *os_thread)
 {
-    struct pv_runtime_thread *thread = PV_NEW(struct pv_runtime_thread);
+    struct pv_cpython_thread *thread = PV_NEW(struct pv_cpython_thread);
     thread->binding.thread = os_thread;
-    return thread;
+    return &thread->base;
 }
 
-static void free_thread(struct pv_runtime_thread *thread)
+static void free_thread(struct pv_runtime_thread *base)
 {
+    struct pv_cpython_thread *thread = pv_cpython_thread_of(base);
     pv_binding_release(&thread->binding);
     pv_prefetch_set_release(&thread->prefetch);
     free(thread->recent);
     free(thread);
-}
-
-static bool confirm(struct pv_runtime *runtime, const struct pv_runtime_stack *stack)
-{
-    struct pv_cpython *self = pv_cpython_of(runtime);
-    self->codes.distrusts_versions |= self->states.interpreter_count > 1;
-    return pv_codes_confirm(&self->codes, stack);
 }
 
 static bool describe(struct pv_runtime *runtime, const struct pv_runtime_frame *frame,
@@ -102,7 +95,7 @@ static const char *shorten(struct pv_runtime *runtime, const char *file)
 }
 
 /* A sample may be older than the end of its thread, whose pthread_t then passes to another. */
-static bool still_has_pthread(const struct pv_cpython *self, const struct pv_runtime_thread *thread)
+static bool still_has_pthread(const struct pv_cpython *self, const struct pv_cpython_thread *thread)
 {
     pv_inner_tid tid;
     return !self->python.tid_offset ||
@@ -110,10 +103,10 @@ static bool still_has_pthread(const struct pv_cpython *self, const struct pv_run
             tid.value == thread->binding.thread->inner_tid.value);
 }
 
-static bool name_thread(struct pv_runtime *runtime, struct pv_runtime_thread *thread,
-                        struct pv_text *name)
+static bool name_thread(struct pv_runtime_thread *base, struct pv_text *name)
 {
-    struct pv_cpython *self = pv_cpython_of(runtime);
+    struct pv_cpython *self = pv_cpython_of(base->runtime);
+    struct pv_cpython_thread *thread = pv_cpython_thread_of(base);
     if (!thread->home)
         return false;
     bool is_new = !thread->name_was_asked;
@@ -128,9 +121,9 @@ static pv_address gil_behind(struct pv_runtime *runtime, pv_address futex)
     return pv_gil_behind(&pv_cpython_of(runtime)->states, futex);
 }
 
-static pv_address gil_of(struct pv_runtime *runtime, const struct pv_runtime_thread *thread)
+static pv_address gil_of(const struct pv_runtime_thread *thread)
 {
-    return pv_gil_of(&pv_cpython_of(runtime)->python, thread->inner);
+    return pv_gil_of(&pv_cpython_of(thread->runtime)->python, pv_cpython_thread_of(thread)->inner);
 }
 
 static void read_locals(struct pv_runtime *runtime, bool is_still, struct pv_runtime_locals *locals)
@@ -167,32 +160,26 @@ static void watch_collector(struct pv_runtime *runtime)
                     self->python.process->pid);
 }
 
-static bool find_collection(struct pv_runtime *runtime, const struct pv_runtime_thread *thread,
-                            const struct pv_runtime_stack *stack, size_t *inside)
+static bool find_collection(const struct pv_runtime_stack *stack, size_t *inside)
 {
-    return pv_collector_judge(&pv_cpython_of(runtime)->collector, thread->collection, thread->inner,
-                              stack, inside);
+    const struct pv_cpython_thread *thread = pv_cpython_thread_of(stack->thread);
+    return pv_collector_find(&pv_cpython_of(thread->base.runtime)->collector, thread->collection,
+                             thread->inner, stack, inside);
 }
 
-const struct pv_language pv_cpython_language = {
+const struct pv_runtime_kind pv_cpython_runtime = {
+    .name = "Python",
+    .language = PV_LANGUAGE_PYTHON,
+    .marker = PV_PYTHON_MARKER,
     .detect = detect,
+    .may_be_hidden = true,
     .free = free_runtime,
-    .new_thread = new_thread,
-    .free_thread = free_thread,
-    .locate = pv_python_locate,
-    .walk = pv_python_walk,
-    .confirm = confirm,
-    .describe = describe,
-    .shorten = shorten,
-    .name_thread = name_thread,
-    .gil_behind = gil_behind,
-    .gil_of = gil_of,
-    .read_locals = read_locals,
-    .watch_collector = watch_collector,
-    .find_collection = find_collection,
-    .note_running = note_running,
-    .read_tasks = read_tasks,
-    .plan = pv_python_make_plan,
-    .take_note = pv_python_take_note,
-    .interpret = pv_python_interpret,
+    .frames =
+        &(const struct pv_runtime_frames){new_thread, free_thread, describe, shorten, name_thread},
+    .walker = &pv_cpython_walker,
+    .prober = &pv_cpython_prober,
+    .gil = &(const struct pv_runtime_gil){gil_behind, gil_of},
+    .collector = &(const struct pv_runtime_collector){watch_collector, find_collection},
+    .objects = &(const struct pv_runtime_objects){read_locals},
+    .tasks = &(const struct pv_runtime_task_reader){note_running, read_tasks},
 };

@@ -3,4 +3,4 @@
 
 #include "runtime/runtime.h"
 
-extern const struct pv_language pv_cpython_language;
+extern const struct pv_runtime_kind pv_cpython_runtime;

@@ -1,4 +1,4 @@
-/* What is kept of one CPython process and its threads, for the files that fill in its language. */
+/* What is kept of one CPython process and its threads, for the files that fill in its parts. */
 #pragma once
 
 #include "runtime/cpython/frames/collector.h"
@@ -24,7 +24,8 @@ struct pv_cpython {
     struct pv_python_tasks tasks;
 };
 
-struct pv_runtime_thread {
+struct pv_cpython_thread {
+    struct pv_runtime_thread base;
     struct pv_binding binding;
     struct pv_prefetch_set prefetch; /* of its frames */
     struct pv_recent_frames *recent;
@@ -42,14 +43,10 @@ static inline struct pv_cpython *pv_cpython_of(struct pv_runtime *runtime)
     return (struct pv_cpython *)runtime;
 }
 
-/* In walk.c. */
-enum pv_attach_state pv_python_locate(struct pv_runtime *runtime, struct pv_runtime_thread *thread,
-                                      struct pv_runtime_stack *stack);
-enum pv_loss pv_python_walk(struct pv_runtime *runtime, struct pv_runtime_thread *thread,
-                            enum pv_motion motion, struct pv_runtime_stack *stack);
+static inline struct pv_cpython_thread *pv_cpython_thread_of(const struct pv_runtime_thread *thread)
+{
+    return (struct pv_cpython_thread *)thread;
+}
 
-/* In probing.c. */
-void pv_python_make_plan(struct pv_runtime *runtime, struct pv_probe_plan *plan);
-void pv_python_take_note(struct pv_runtime *runtime, struct pv_cursor note);
-void pv_python_interpret(struct pv_runtime *runtime, struct pv_runtime_thread *thread,
-                         const struct pv_probe_stack *seen, struct pv_runtime_stack *stack);
+extern const struct pv_runtime_walker pv_cpython_walker; /* in frames/walk.c */
+extern const struct pv_runtime_prober pv_cpython_prober; /* in bpf/prober.c */

@@ -1,15 +1,21 @@
 #include "runtime/java/java.h"
 
+#include "base/alloc.h"
 #include "runtime/java/hotspot.h"
 
-static bool examine(const struct pv_image *image, struct pv_jit_host *host)
+static struct pv_error *detect(struct pv_threads *threads, const struct pv_images *images,
+                               const struct pv_image *image, struct pv_runtime **runtime)
 {
+    (void)threads, (void)images;
     struct pv_hotspot vm;
     if (!pv_hotspot_read(image, &vm))
-        return false;
-    pv_jit_host_entitle(host, "Java", vm.release);
-    host->steering.framing = vm.preserves_frame_pointer ? PV_FRAMING_LINKED : PV_FRAMING_UNLINKED;
-    return true;
+        return pv_runtime_not_started(image, pv_java_runtime.name);
+    *runtime = PV_NEW(struct pv_runtime);
+    (*runtime)->kind = &pv_java_runtime;
+    (*runtime)->hints.framing =
+        vm.preserves_frame_pointer ? PV_FRAMING_LINKED : PV_FRAMING_UNLINKED;
+    pv_runtime_entitle(*runtime, vm.release);
+    return NULL;
 }
 
 /* A lambda's class has its address in its name, which would set one run apart from the next. */
@@ -31,15 +37,21 @@ static void tidy(char *text, struct pv_jit_name *name)
         return;
     *arguments = 0;
     drop_address(++method);
-    name->code = PV_JIT_CODE_JAVA;
+    name->language = PV_LANGUAGE_JAVA;
     name->function = method;
 }
 
-const struct pv_jit_language pv_java_language = {
-    .marker = PV_HOTSPOT_MARKER,
-    .examine = examine,
+static const struct pv_runtime_compiler compiler = {
     .tidy = tidy,
     .rewrites_map = true,
     .framing_remedy = "start java with -XX:+PreserveFramePointer",
     .map_remedy = "run 'jcmd PID Compiler.perfmap' once it has warmed up",
+};
+
+const struct pv_runtime_kind pv_java_runtime = {
+    .name = "Java",
+    .language = PV_LANGUAGE_JAVA,
+    .marker = PV_HOTSPOT_MARKER,
+    .detect = detect,
+    .compiler = &compiler,
 };

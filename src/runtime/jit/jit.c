@@ -44,7 +44,7 @@ static const struct pv_jit_format formats[SOURCE_COUNT] = {
 
 struct pv_jit {
     struct pv_address_space *space;
-    const struct pv_jit_host *host;
+    const struct pv_runtimes *runtimes;
     struct pv_jit_index indexes[SOURCE_COUNT];
     struct pv_jit_ledger *ledger, own_ledger;
     int64_t first_search, last_search, next_update;
@@ -53,18 +53,18 @@ struct pv_jit {
     struct pv_text name;
 };
 
-void pv_jit_host_entitle(struct pv_jit_host *host, const char *name, const char *version)
+/* NULL if no runtime of the process is known to compile. */
+static const struct pv_runtime_compiler *compiler_of(const struct pv_jit *jit)
 {
-    int length = (int)strspn(version, "0123456789.");
-    snprintf(host->title, sizeof(host->title), "%s%s%.*s", name, length ? " v" : "", length,
-             version);
+    const struct pv_runtime *runtime = pv_runtimes_compiler(jit->runtimes);
+    return runtime ? runtime->kind->compiler : NULL;
 }
 
-struct pv_jit *pv_jit_new(struct pv_address_space *space, const struct pv_jit_host *host)
+struct pv_jit *pv_jit_new(struct pv_address_space *space, const struct pv_runtimes *runtimes)
 {
     struct pv_jit *jit = PV_NEW(struct pv_jit);
     jit->space = space;
-    jit->host = host;
+    jit->runtimes = runtimes;
     jit->ledger = &jit->own_ledger;
     return jit;
 }
@@ -148,7 +148,7 @@ static void read_source(struct pv_jit *jit, enum source source, int64_t now)
         .range_limit = RANGE_LIMIT - PV_MIN(others, (size_t)RANGE_LIMIT - RANGE_FLOOR),
         .cpu_time = PV_MAX(READING_BURST - debt, READING_FLOOR),
         .any_change_is_a_rewrite =
-            source == PERF_MAP && jit->host->language && jit->host->language->rewrites_map,
+            source == PERF_MAP && compiler_of(jit) && compiler_of(jit)->rewrites_map,
     };
     debt += pv_jit_index_update(index, terms);
     jit->ledger->paid_until = now + PV_MIN(debt, READING_BURST) * READING_SHARE;
@@ -174,7 +174,7 @@ static bool find_at(const struct pv_jit *jit, pv_address address, struct pv_jit_
         uint64_t offset;
         if (pv_jit_index_find(index, address, &offset)) {
             /* Its name is tidied once its runtime is known. */
-            uint64_t edition = index->edition + (jit->host->language != NULL);
+            uint64_t edition = index->edition + (compiler_of(jit) != NULL);
             *entry = (struct pv_jit_entry){pv_hash_pair(edition, offset), index, address};
             return true;
         }
@@ -186,8 +186,9 @@ bool pv_jit_find(const struct pv_jit *jit, const struct pv_native_frame *frame,
                  struct pv_jit_entry *entry)
 {
     /* V8 maps its built-ins a second time, near other code, but names them where they were. */
+    const struct pv_runtime *runtime = pv_runtimes_compiler(jit->runtimes);
     return find_at(jit, frame->pc, entry) ||
-           (frame->module && find_at(jit, jit->host->bias + frame->address, entry));
+           (frame->module && runtime && find_at(jit, runtime->bias + frame->address, entry));
 }
 
 bool pv_jit_describe(struct pv_jit *jit, const struct pv_jit_entry *entry, struct pv_jit_name *name)
@@ -195,12 +196,12 @@ bool pv_jit_describe(struct pv_jit *jit, const struct pv_jit_entry *entry, struc
     if (!pv_jit_index_read_name(entry->index, entry->address, &jit->name))
         return false;
     const char *text = pv_text_string(&jit->name);
-    *name = (struct pv_jit_name){PV_JIT_CODE_OTHER, text, "", "", 0};
+    *name = (struct pv_jit_name){PV_LANGUAGE_NONE, text, "", "", .line = 0};
     /* CPython's trampolines, one for each Python function. */
     if (strncmp(text, "py::", strlen("py::")) == 0)
-        name->code = PV_JIT_CODE_HIDDEN;
-    else if (jit->host->language && jit->host->language->tidy)
-        jit->host->language->tidy(jit->name.bytes.items, name);
+        name->is_hidden = true;
+    else if (compiler_of(jit) && compiler_of(jit)->tidy)
+        compiler_of(jit)->tidy(jit->name.bytes.items, name);
     return true;
 }
 
@@ -215,7 +216,7 @@ const char *pv_jit_path(const struct pv_jit *jit)
 static void explain_no_map(const struct pv_jit *jit, struct pv_text *text)
 {
     const struct pv_jit_index *dump = &jit->indexes[JITDUMP];
-    if (!jit->host->language->tidy)
+    if (!compiler_of(jit)->tidy)
         pv_text_add(text, "gives only native frames when it is read from outside");
     else if (jit->refusal)
         pv_text_printf(text, "has no names for its compiled code, as %s", jit->refusal);
@@ -227,13 +228,13 @@ static void explain_no_map(const struct pv_jit *jit, struct pv_text *text)
 
 struct pv_error *pv_jit_lack(struct pv_jit *jit)
 {
-    const struct pv_jit_host *host = jit->host;
-    if (!host->language)
+    const struct pv_runtime *runtime = pv_runtimes_compiler(jit->runtimes);
+    if (!runtime)
         return NULL;
     jit->last_search = jit->next_update = 0;
     pv_jit_update(jit);
-    bool has_map = pv_jit_path(jit) && host->language->tidy;
-    bool has_links = host->steering.framing != PV_FRAMING_UNLINKED;
+    bool has_map = pv_jit_path(jit) && compiler_of(jit)->tidy;
+    bool has_links = runtime->hints.framing != PV_FRAMING_UNLINKED;
     if (!jit->is_alive || (has_map && has_links))
         return NULL;
     PV_AUTO(pv_text) cause = {0};
@@ -243,7 +244,7 @@ struct pv_error *pv_jit_lack(struct pv_jit *jit)
         explain_no_map(jit, &cause);
     struct pv_error *error =
         pv_error_new(PV_ABSENT, "process %d (%s) %s", pv_address_space_process(jit->space)->pid,
-                     host->title, pv_text_string(&cause));
-    return pv_error_remedy(error, "%s%s%s", has_links ? "" : host->language->framing_remedy, joint,
-                           has_map ? "" : host->language->map_remedy);
+                     runtime->title, pv_text_string(&cause));
+    return pv_error_remedy(error, "%s%s%s", has_links ? "" : compiler_of(jit)->framing_remedy,
+                           joint, has_map ? "" : compiler_of(jit)->map_remedy);
 }

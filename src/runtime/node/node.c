@@ -1,5 +1,6 @@
 #include "runtime/node/node.h"
 
+#include "base/alloc.h"
 #include "target/memory/memory.h"
 
 /* node::per_process::metadata starts with the version, in a std::string. */
@@ -9,20 +10,24 @@
 #define FILE_SCHEME "file://"
 #define PACKAGES "/node_modules/"
 
-static bool examine(const struct pv_image *image, struct pv_jit_host *host)
+static struct pv_error *detect(struct pv_threads *threads, const struct pv_images *images,
+                               const struct pv_image *image, struct pv_runtime **runtime)
 {
-    struct pv_process *process = image->process;
+    (void)images;
+    struct pv_process *process = threads->process;
     uint8_t has_started;
     if (PV_MEMORY_GET(process, pv_image_dynamic_symbol(image, HAS_STARTED), &has_started) &&
         !has_started)
-        return false;
+        return pv_runtime_not_started(image, pv_node_runtime.name);
     char version[16] = "";
     pv_address text = pv_memory_pointer(process, pv_image_dynamic_symbol(image, METADATA));
     pv_memory_read_some(process, text, version, sizeof(version) - 1);
-    pv_jit_host_entitle(host, "Node.js", version);
-    host->steering =
+    *runtime = PV_NEW(struct pv_runtime);
+    (*runtime)->kind = &pv_node_runtime;
+    (*runtime)->hints =
         (struct pv_unwind_hints){PV_FRAMING_LINKED, image->first->device, image->first->inode};
-    return true;
+    pv_runtime_entitle(*runtime, version);
+    return NULL;
 }
 
 /* Moves past the kind of a function, and the mark of the compiler that made this copy of it. */
@@ -88,13 +93,19 @@ static void tidy(char *text, struct pv_jit_name *name)
         name->short_file = shorten(name->file);
         name->line = *name->file ? line : 0;
     }
-    name->code = PV_JIT_CODE_JAVASCRIPT;
+    name->language = PV_LANGUAGE_JAVASCRIPT;
     name->function = *text ? text : "<anonymous>";
 }
 
-const struct pv_jit_language pv_node_language = {
-    .marker = "node_module_register",
-    .examine = examine,
+static const struct pv_runtime_compiler compiler = {
     .tidy = tidy,
     .map_remedy = "start node with --perf-basic-prof --interpreted-frames-native-stack",
+};
+
+const struct pv_runtime_kind pv_node_runtime = {
+    .name = "Node.js",
+    .language = PV_LANGUAGE_JAVASCRIPT,
+    .marker = "node_module_register",
+    .detect = detect,
+    .compiler = &compiler,
 };

@@ -3,4 +3,4 @@
 
 #include "runtime/jit.h"
 
-extern const struct pv_jit_language pv_node_language;
+extern const struct pv_runtime_kind pv_node_runtime;

@@ -1,5 +1,7 @@
 #include "runtime/pypy/instance.h"
 
+#include <stdio.h>
+
 #include "base/alloc.h"
 #include "runtime/cpython/frames/paths.h"
 
@@ -14,7 +16,8 @@ struct announcement {
     char name[];
 };
 
-struct pv_runtime_thread {
+struct pypy_thread {
+    struct pv_runtime_thread base;
     pv_inner_tid tid;
 };
 
@@ -25,17 +28,18 @@ static void free_instance(struct pv_runtime *runtime)
     for (const struct pv_map_entry *entry; (entry = pv_map_next(&instance->announced, &position));)
         free(pv_map_pointer(&instance->announced, entry->key));
     pv_map_release(&instance->announced);
+    pv_map_remove(instance->relatives, instance->output.inode);
     pv_pypy_codes_free(instance->codes);
-    pv_pypy_outlet_release(&instance->outlet);
-    free(runtime->title);
+    pv_pypy_output_release(&instance->output);
+    pv_vmprof_stack_release(&instance->decoded);
     free(instance);
 }
 
 static struct pv_runtime_thread *new_thread(const struct pv_thread *thread)
 {
-    struct pv_runtime_thread *known = PV_NEW(struct pv_runtime_thread);
+    struct pypy_thread *known = PV_NEW(struct pypy_thread);
     known->tid = thread->inner_tid;
-    return known;
+    return &known->base;
 }
 
 static void free_thread(struct pv_runtime_thread *thread)
@@ -65,28 +69,23 @@ static const struct announcement *find_thread(const struct pv_pypy_instance *ins
     return pv_map_pointer(&instance->announced, (uint64_t)tid.value);
 }
 
-static bool name_thread(struct pv_runtime *runtime, struct pv_runtime_thread *thread,
-                        struct pv_text *name)
+static bool name_thread(struct pv_runtime_thread *thread, struct pv_text *name)
 {
-    const struct announcement *known = find_thread(pv_pypy_instance_of(runtime), thread->tid);
+    const struct announcement *known =
+        find_thread(pv_pypy_instance_of(thread->runtime), ((struct pypy_thread *)thread)->tid);
     if (known)
         pv_text_add(name, known->name);
     return known && *known->name;
 }
 
-static const struct pv_language language = {
+const struct pv_runtime_kind pv_launched_pypy_runtime = {
+    .name = "PyPy",
+    .language = PV_LANGUAGE_PYTHON,
     .free = free_instance,
-    .new_thread = new_thread,
-    .free_thread = free_thread,
-    .describe = describe,
-    .shorten = shorten,
-    .name_thread = name_thread,
+    .frames =
+        &(const struct pv_runtime_frames){new_thread, free_thread, describe, shorten, name_thread},
+    .self_sampler = &pv_pypy_self_sampler,
 };
-
-struct pv_pypy_instance *pv_pypy_instance_of(struct pv_runtime *runtime)
-{
-    return runtime && runtime->language == &language ? (struct pv_pypy_instance *)runtime : NULL;
-}
 
 static pv_inner_tid first_thread(const struct pv_threads *threads)
 {
@@ -95,18 +94,21 @@ static pv_inner_tid first_thread(const struct pv_threads *threads)
     return first ? first->inner_tid : (pv_inner_tid){0};
 }
 
-struct pv_pypy_instance *pv_pypy_instance_open(struct pv_threads *threads, int output)
+struct pv_pypy_instance *pv_pypy_instance_open(struct pv_threads *threads, int fd,
+                                               struct pv_map *relatives)
 {
-    struct pv_pypy_outlet outlet;
-    if (!pv_pypy_outlet_open(&outlet, threads->process, first_thread(threads), output))
+    struct pv_pypy_output output;
+    if (!pv_pypy_output_open(&output, threads->process, first_thread(threads), fd))
         return NULL;
     struct pv_pypy_instance *instance = PV_NEW(struct pv_pypy_instance);
     *instance = (struct pv_pypy_instance){
-        .runtime = {.language = &language, .title = pv_strdup("PyPy"), .layout_source = "_vmprof"},
+        .runtime = {&pv_launched_pypy_runtime, "PyPy", .layout_source = "_vmprof"},
         .threads = threads,
-        .outlet = outlet,
+        .output = output,
+        .relatives = relatives,
         .codes = pv_pypy_codes_new(),
     };
+    pv_map_set_pointer(relatives, output.inode, instance);
     return instance;
 }
 
@@ -128,8 +130,8 @@ static void forget_ended(struct pv_pypy_instance *instance)
     }
 }
 
-static void hear_of_thread(struct pv_pypy_instance *instance, uint64_t tid, uint64_t id,
-                           struct pv_cursor name)
+static void take_thread_message(struct pv_pypy_instance *instance, uint64_t tid, uint64_t id,
+                                struct pv_cursor name)
 {
     if (++instance->announcement_count % SWEEP_SPACING == 0)
         forget_ended(instance);
@@ -144,8 +146,8 @@ static void hear_of_thread(struct pv_pypy_instance *instance, uint64_t tid, uint
 }
 
 /* Each message is two numbers and a text. */
-void pv_pypy_instance_hear(struct pv_pypy_instance *instance, struct pv_cursor key,
-                           struct pv_cursor value)
+void pv_pypy_instance_take_message(struct pv_pypy_instance *instance, struct pv_cursor key,
+                                   struct pv_cursor value)
 {
     uint64_t first, second;
     if (!pv_cursor_number(&value, 10, &first) || !pv_cursor_number(&value, 10, &second) ||
@@ -153,12 +155,12 @@ void pv_pypy_instance_hear(struct pv_pypy_instance *instance, struct pv_cursor k
         return;
     value.left = PV_MIN(value.left, (size_t)LONGEST_TEXT);
     if (pv_cursor_literal(&key, "thread")) {
-        hear_of_thread(instance, first, second, value);
+        take_thread_message(instance, first, second, value);
     } else if (pv_cursor_literal(&key, "process")) {
-        instance->outlet.buffers = first;
+        instance->output.buffers = first;
         instance->parent_inode = second;
-        free(instance->runtime.title);
-        instance->runtime.title = pv_strndup((const char *)value.next, value.left);
+        snprintf(instance->runtime.title, sizeof(instance->runtime.title), "%.*s", (int)value.left,
+                 (const char *)value.next);
     }
 }
 
@@ -172,20 +174,16 @@ uint64_t pv_pypy_instance_thread_id(const struct pv_pypy_instance *instance,
 pv_inner_tid pv_pypy_instance_interpret(const struct pv_pypy_instance *instance,
                                         struct pv_runtime_stack *stack)
 {
-    pv_inner_tid owner = {0};
-    size_t kept = 0;
-    PV_EACH (frame, &stack->frames) {
-        const struct pv_pypy_code *code = pv_pypy_codes_find(instance->codes, frame->code);
+    PV_EACH (frame, &instance->decoded.frames) {
+        const struct pv_pypy_code *code = pv_pypy_codes_find(instance->codes, frame->id);
         if (code && code->role == PV_PYPY_THREAD_ROOT) {
-            owner.value = code->inner_tid;
+            pv_inner_tid owner = {code->inner_tid};
             /* The thread that forked goes on under another id. */
-            owner = find_thread(instance, owner) ? owner : first_thread(instance->threads);
-            break;
+            return find_thread(instance, owner) ? owner : first_thread(instance->threads);
         }
-        frame->identity = code ? code->identity : 0;
         if (!code || code->role == PV_PYPY_PROGRAM)
-            stack->frames.items[kept++] = *frame;
+            PV_PUSH(&stack->frames,
+                    (struct pv_runtime_frame){frame->id, .identity = code ? code->identity : 0});
     }
-    stack->frames.count = kept;
-    return owner;
+    return (pv_inner_tid){0};
 }

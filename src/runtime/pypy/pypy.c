@@ -1,16 +1,27 @@
 #include "runtime/pypy/pypy.h"
 
-static bool examine(const struct pv_image *image, struct pv_jit_host *host)
+#include "base/alloc.h"
+
+static struct pv_error *detect(struct pv_threads *threads, const struct pv_images *images,
+                               const struct pv_image *image, struct pv_runtime **runtime)
 {
-    (void)image;
-    pv_jit_host_entitle(host, "PyPy", "");
-    return true;
+    (void)threads, (void)images, (void)image;
+    *runtime = PV_NEW(struct pv_runtime);
+    (*runtime)->kind = &pv_pypy_runtime;
+    pv_runtime_entitle(*runtime, "");
+    return NULL;
 }
 
-const struct pv_jit_language pv_pypy_language = {
-    .marker = "pypy_main_startup",
-    .examine = examine,
+static const struct pv_runtime_compiler compiler = {
     .map_remedy =
         "for Python frames, start it with 'pitviper record -- pypy3 ...', with no wrapper "
         "and no --engine",
+};
+
+const struct pv_runtime_kind pv_pypy_runtime = {
+    .name = "PyPy",
+    .language = PV_LANGUAGE_PYTHON,
+    .marker = "pypy_main_startup",
+    .detect = detect,
+    .compiler = &compiler,
 };

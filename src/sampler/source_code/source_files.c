@@ -17,11 +17,11 @@ enum {
 #define FINAL_PATIENCE (3 * PV_SECOND)
 
 struct watched {
-    const struct pv_target *target; /* only to be compared, as it may have been freed */
+    uint64_t target; /* its id */
     unsigned image;
     struct pv_fs_context *fs_context;
     struct pv_source_fetch *fetch; /* being put together in this tick */
-    bool is_recent;                /* it was a member since the last sweep */
+    bool is_recent;                /* it was a target since the last sweep */
 };
 
 static void forget(struct pv_source_files *sources, uint64_t pid)
@@ -37,12 +37,13 @@ static void forget(struct pv_source_files *sources, uint64_t pid)
 static struct watched *start_watching(struct pv_source_files *sources,
                                       const struct pv_target *target)
 {
-    bool has_frames = target->runtime || target->space;
+    bool has_frames = pv_target_has_frames(target);
     struct pv_fs_context *fs_context = has_frames ? pv_fs_context_take(target->process) : NULL;
     if (!fs_context)
         return NULL;
     struct watched *watched = PV_NEW(struct watched);
-    *watched = (struct watched){.target = target, .image = target->image, .fs_context = fs_context};
+    *watched =
+        (struct watched){.target = target->id, .image = target->image, .fs_context = fs_context};
     forget(sources, (uint64_t)target->process->pid);
     pv_map_set_pointer(&sources->watched, (uint64_t)target->process->pid, watched);
     return watched;
@@ -51,7 +52,7 @@ static struct watched *start_watching(struct pv_source_files *sources,
 static void watch(struct pv_source_files *sources, const struct pv_target *target)
 {
     struct watched *watched = pv_map_pointer(&sources->watched, (uint64_t)target->process->pid);
-    if (!watched || watched->target != target)
+    if (!watched || watched->target != target->id)
         watched = start_watching(sources, target);
     if (!watched)
         return;
@@ -104,17 +105,18 @@ static void list_files(struct pv_source_files *sources, const struct pv_profile 
     }
 }
 
-static void queue_fetch(struct pv_source_files *sources, const struct pv_tree_scope *tree,
+static void queue_fetch(struct pv_source_files *sources, const struct pv_process_table *table,
                         uint64_t pid)
 {
     struct watched *watched = pv_map_pointer(&sources->watched, pid);
-    const struct pv_target *target = pv_map_pointer(&tree->by_pid, pid);
-    pv_fs_context_renew(watched->fs_context, target == watched->target ? target->process : NULL);
+    const struct pv_target *target = pv_map_pointer(&table->by_pid, pid);
+    pv_fs_context_renew(watched->fs_context,
+                        target && target->id == watched->target ? target->process : NULL);
     watched->fetch->fs_context = pv_fs_context_copy(watched->fs_context);
     PV_PUSH(&sources->fetches, PV_TAKE(watched->fetch));
 }
 
-static void plan_fetches(struct pv_source_files *sources, const struct pv_tree_scope *tree,
+static void plan_fetches(struct pv_source_files *sources, const struct pv_process_table *table,
                          const struct pv_profile *profile)
 {
     while (sources->stacks_seen.count < profile->stacks.count)
@@ -133,7 +135,7 @@ static void plan_fetches(struct pv_source_files *sources, const struct pv_tree_s
             PV_PUSH(&pids, pid);
     }
     PV_EACH (pid, &pids)
-        queue_fetch(sources, tree, *pid);
+        queue_fetch(sources, table, *pid);
 }
 
 static void take_results(struct pv_source_files *sources, struct pv_profile *profile,
@@ -170,13 +172,13 @@ static void run_fetches(struct pv_source_files *sources, struct pv_profile *prof
     }
 }
 
-void pv_source_files_advance(struct pv_source_files *sources, const struct pv_tree_scope *tree,
+void pv_source_files_advance(struct pv_source_files *sources, const struct pv_process_table *table,
                              struct pv_profile *profile)
 {
     int64_t now = pv_clock_now();
-    PV_EACH (member, &tree->members)
-        watch(sources, *member);
-    plan_fetches(sources, tree, profile);
+    PV_EACH (target, &table->list)
+        watch(sources, *target);
+    plan_fetches(sources, table, profile);
     run_fetches(sources, profile, now);
     if (now >= sources->next_sweep) {
         sweep(sources, true);
@@ -184,10 +186,10 @@ void pv_source_files_advance(struct pv_source_files *sources, const struct pv_tr
     }
 }
 
-void pv_source_files_finish(struct pv_source_files *sources, const struct pv_tree_scope *tree,
+void pv_source_files_finish(struct pv_source_files *sources, const struct pv_process_table *table,
                             struct pv_profile *profile)
 {
-    plan_fetches(sources, tree, profile);
+    plan_fetches(sources, table, profile);
     run_fetches(sources, profile, pv_clock_now() + FINAL_PATIENCE);
     if (sources->fetches.count)
         pv_log_note("some source is left out, as its file system does not answer");

@@ -4,8 +4,9 @@
  * through its own root and with its own rights. */
 #pragma once
 
+#include "profile/model/profile.h"
+#include "sampler/process_table.h"
 #include "sampler/source_code/source_fetch.h"
-#include "sampler/tree_scope.h"
 
 /* All zeros is the start. */
 struct pv_source_files {
@@ -22,11 +23,11 @@ struct pv_source_files {
 };
 
 /* After each tick. It waits for nothing, and makes no system call unless something is new. */
-void pv_source_files_advance(struct pv_source_files *sources, const struct pv_tree_scope *tree,
+void pv_source_files_advance(struct pv_source_files *sources, const struct pv_process_table *table,
                              struct pv_profile *profile);
 
 /* Once the profile has all its samples. Says what had to be left out. */
-void pv_source_files_finish(struct pv_source_files *sources, const struct pv_tree_scope *tree,
+void pv_source_files_finish(struct pv_source_files *sources, const struct pv_process_table *table,
                             struct pv_profile *profile);
 
 void pv_source_files_release(struct pv_source_files *sources);

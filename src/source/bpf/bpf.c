@@ -1,6 +1,9 @@
 #include "source/bpf/bpf.h"
 
+#include <sys/epoll.h>
+
 #include "base/alloc.h"
+#include "base/clock.h"
 #include "base/log.h"
 #include "source/bpf/early.h"
 #include "source/bpf/off_cpu.h"
@@ -13,117 +16,104 @@ enum {
 
 /* A wake-up costs as much as dozens of samples, so they are collected in batches. */
 #define PATIENCE (500 * PV_MILLISECOND)
+#define HOST_PATIENCE PV_SECOND
 #define LEAST_PATIENCE PV_MILLISECOND
-/* For the recorder to find the process of an early sample. */
+
+/* For the scope to find the process of an early sample. */
 #define LONGEST_HOLD (400 * PV_MILLISECOND)
+
 /* How long a process is still sampled once it has begun to exit. */
 #define LONGEST_EXIT PV_SECOND
 
+/* In the host's scope a new program may soon be gone, and with it the way to its libraries. And a
+ * process that is not wanted may be moved into the cgroup that is. */
+#define URGENT_TIME (2 * PV_SECOND)
+#define IGNORING_TIME (2 * PV_SECOND)
+
 struct bpf {
-    struct pv_engine engine;
-    struct pv_engine_options options;
+    struct pv_source source;
+    struct pv_source_options options;
     struct pv_bpf_program *program;
     struct pv_bpf_timers timers;
     struct pv_bpf_receiver receiver;
     struct pv_off_cpu off_cpu;
-    int64_t tick_time;             /* 0 before the first */
-    int64_t pass_time, pass_began; /* of the current pass over the targets, in a tick or between */
+    int epoll;         /* in the host's scope */
+    int64_t tick_time; /* 0 before the first */
+    int64_t step_began;
 };
 
-static void stop(struct pv_engine *engine)
+static bool follows_children(const struct bpf *self)
 {
-    struct bpf *self = (struct bpf *)engine;
-    pv_bpf_timers_release(&self->timers);
-    pv_bpf_program_free_at(&self->program);
-    pv_bpf_receiver_release(&self->receiver);
-    pv_off_cpu_release(&self->off_cpu);
-    free(self);
+    return self->options.subprocesses || self->options.follows_launchers;
 }
 
-static struct pv_error *load(struct bpf *self)
+static void start(struct pv_source *source, int64_t origin)
 {
-    const struct pv_engine_options *options = &self->options;
-    struct pv_bpf_settings settings = {
-        .native = options->native,
-        .kernel = options->kernel,
-        .subprocesses = options->subprocesses,
-        .follows_launchers = options->follows_launchers,
-        .takes_snapshots = options->sink.take_snapshot != NULL,
-        .may_wake = self->engine.is_self_timed,
-    };
-    pv_bpf_timers_choose_periods(self->receiver.grid.rate, settings.periods);
-    PV_TRY(pv_bpf_program_load(settings, pv_bpf_receive, &self->receiver, &self->program));
-    self->receiver.process_map.program = self->program;
-    self->engine.wake_fd = pv_bpf_program_ring_fd(self->program);
-    PV_TRY(pv_bpf_timers_open(&self->timers, settings.periods, pv_bpf_program_fd(self->program)));
-    return options->native
-               ? pv_mmap_events_open(&self->receiver.mmaps, &self->receiver.process_map.by_pid, -1)
-               : NULL;
+    struct bpf *self = (struct bpf *)source;
+    self->receiver.grid.origin = origin;
+    pv_bpf_program_watch_execs(self->program);
+    pv_bpf_timers_start(&self->timers);
 }
 
-static struct pv_error *start(const struct pv_engine_options *options, struct pv_engine **engine)
-{
-    if (options->rate > RATE_LIMIT)
-        return pv_error_remedy(pv_error_new(PV_UNSUPPORTED,
-                                            "its timers would take too much of every CPU at %u Hz",
-                                            options->rate),
-                               "give a --rate of at most %d", RATE_LIMIT);
-    struct bpf *self = PV_NEW(struct bpf);
-    self->engine.kind = &pv_bpf_engine;
-    self->engine.is_self_timed = options->interest == PV_INTEREST_ACTIVE;
-    self->engine.patience = PATIENCE;
-    self->options = *options;
-    self->receiver.sink = options->sink;
-    self->receiver.marks_exits = true;
-    self->receiver.grid.rate = PV_MAX(options->rate, 1U);
-    pv_off_cpu_init(&self->off_cpu, options, &self->receiver.grid);
-    struct pv_error *error = load(self);
-    if (error) {
-        stop(&self->engine);
-        return error;
-    }
-    if (options->kernel)
-        pv_kernel_symbols_read_or_note(&self->receiver.kernel_symbols);
-    *engine = &self->engine;
-    return NULL;
-}
-
-static void begin_tick(struct bpf *self, int64_t time)
-{
-    struct pv_bpf_receiver *receiver = &self->receiver;
-    if (!self->tick_time) {
-        receiver->grid.origin = time;
-        pv_bpf_program_watch_execs(self->program);
-        pv_bpf_timers_start(&self->timers);
-    } else if (!self->engine.is_self_timed) {
-        /* Ticks that were missed have no sleepers, so their running threads would weigh too much.
-         */
-        receiver->gap_start = self->tick_time + pv_tick_grid_period(&receiver->grid);
-        receiver->gap_end = time;
-    }
-    self->tick_time = time;
-    pv_bpf_receiver_count_drops(receiver);
-}
-
-static void begin_pass(struct bpf *self, int64_t time)
-{
-    /* The last pass has had its chance at what was held by then. */
-    pv_early_expire(&self->receiver, self->pass_began - LONGEST_HOLD);
-    self->pass_time = time;
-    self->pass_began = pv_clock_now();
-    int64_t period = PV_MAX(pv_tick_grid_period(&self->receiver.grid), LEAST_PATIENCE);
-    bool is_prompt = self->options.is_prompt && self->engine.is_self_timed;
-    self->engine.patience = is_prompt ? PV_MIN(period, PATIENCE) : PATIENCE;
-}
-
-/* With many targets, passes are not to follow each other without a break. */
+/* With many targets, steps are not to follow each other without a break. */
 static void return_within(struct bpf *self, int64_t gap)
 {
-    if (gap < self->engine.patience)
-        self->engine.patience = PV_MAX(gap, 2 * (pv_clock_now() - self->pass_began));
+    if (gap < self->source.deadline - self->step_began)
+        self->source.deadline =
+            self->step_began + PV_MAX(gap, 2 * (pv_clock_now() - self->step_began));
 }
 
-/* The recorder looks for children below the threads that have run, and now and then below all. */
+static void begin(struct pv_source *source, const struct pv_step *step)
+{
+    struct bpf *self = (struct bpf *)source;
+    struct pv_bpf_receiver *receiver = &self->receiver;
+    int64_t period = pv_tick_grid_period(&receiver->grid);
+    /* Ticks that were missed have no sleepers, so their running threads would weigh too much. */
+    if (step->is_tick && self->tick_time && !source->is_self_timed) {
+        receiver->gap_start = self->tick_time + period;
+        receiver->gap_end = step->time;
+    }
+    if (step->is_tick) {
+        self->tick_time = step->time;
+        pv_bpf_receiver_count_drops(receiver);
+    }
+    /* The last step has had its chance at what was held by then. */
+    pv_early_expire(receiver, self->step_began - LONGEST_HOLD);
+
+    self->step_began = pv_clock_now();
+    source->deadline = self->step_began + (receiver->discovery.admit ? HOST_PATIENCE : PATIENCE);
+    if (self->options.is_prompt && source->is_self_timed)
+        return_within(self, PV_MAX(period, LEAST_PATIENCE));
+    if (receiver->discovery.admit)
+        pv_bpf_receiver_drain(receiver);
+}
+
+static void drop_lost_runtimes(struct pv_bpf_target *entry)
+{
+    struct pv_target *target = entry->target;
+    for (size_t i = target->runtimes.count; i-- > 0;)
+        if (entry->lost_runtimes >> i & 1)
+            pv_target_drop_runtime(target, target->runtimes.items[i]);
+    entry->lost_runtimes = 0;
+}
+
+/* In the host's scope, for a target that has had a sample in this step. */
+static void visit_sampled(struct bpf *self, struct pv_bpf_target *entry)
+{
+    struct pv_target *target = entry->target;
+    drop_lost_runtimes(entry);
+    /* Threads are polled only to prune them, which is not worth a descriptor. */
+    target->threads.kept_fd_limit = 0;
+    pv_bpf_target_prune_threads(entry);
+    entry->policy = (struct pv_bpf_policy){0};
+    if (target->access == PV_TARGET_UNWANTED)
+        entry->policy.ignored_until = (__u64)target->sampled_at + IGNORING_TIME;
+    else if (target->access == PV_TARGET_READABLE)
+        entry->policy.urgent_until = (__u64)target->image_seen_at + URGENT_TIME;
+    pv_process_map_renew(&self->receiver.process_map, entry);
+}
+
+/* The scope looks for children below the threads that have run, and now and then below all. */
 static void point_out_parents(struct pv_bpf_target *entry)
 {
     struct pv_threads *threads = &entry->target->threads;
@@ -139,7 +129,7 @@ static void point_out_parents(struct pv_bpf_target *entry)
 static void keep_threads(struct bpf *self, struct pv_bpf_target *entry)
 {
     /* The polls would hide from the next tick that a sleeper has run. */
-    if (self->engine.is_self_timed)
+    if (self->source.is_self_timed)
         pv_bpf_target_prune_threads(entry);
     if (self->options.subprocesses ||
         (self->options.follows_launchers && pv_target_is_launcher(entry->target)))
@@ -147,19 +137,19 @@ static void keep_threads(struct bpf *self, struct pv_bpf_target *entry)
 }
 
 /* For a target that turns out to have native frames, though they were not asked for. */
-static void listen_for_loads(struct bpf *self)
+static void listen_for_mmaps(struct bpf *self)
 {
     if (self->receiver.mmaps.pids)
         return;
     PV_AUTO_PTR(pv_error)
-    error = pv_mmap_events_open(&self->receiver.mmaps, &self->receiver.process_map.by_pid, -1);
+    error = pv_mmap_events_open(&self->receiver.mmaps, self->options.targets, self->epoll);
     if (error)
         pv_log_note("a library that replaces another may lend it its names: %s; %s", error->message,
                     error->remedy);
 }
 
 /* The kernel can take longer to free a process's memory than the process ran. */
-static void see_out(struct bpf *self, struct pv_bpf_target *entry, int64_t time)
+static void await_exit(struct bpf *self, struct pv_bpf_target *entry, int64_t time)
 {
     entry->exiting_since = entry->exiting_since ?: time;
     PV_EACH (thread, &entry->target->threads.list)
@@ -169,94 +159,166 @@ static void see_out(struct bpf *self, struct pv_bpf_target *entry, int64_t time)
     pv_bpf_receiver_drain(&self->receiver);
 }
 
-static void visit(struct bpf *self, struct pv_target *target, int64_t time, bool reads_sleepers)
+/* Returns as pv_target_prepare() does. */
+static bool prepare(struct bpf *self, struct pv_bpf_target *entry)
 {
     struct pv_bpf_receiver *receiver = &self->receiver;
-    if (time != self->pass_time)
-        begin_pass(self, time);
-    struct pv_bpf_target *entry = pv_process_map_get(&receiver->process_map, target);
+    struct pv_target *target = entry->target;
+
     /* In this order, all samples of an image are in before what is known of it is dropped. */
-    bool is_settled = target->runtime && !pv_process_has_execed(target->process);
+    bool is_same_image = pv_target_interpreter(target) && !pv_process_has_execed(target->process);
     pv_bpf_receiver_drain(receiver);
-    if (entry->has_lost_runtime) {
-        entry->has_lost_runtime = is_settled = false;
-        entry->has_outlived_runtime = entry->is_young = true;
-        pv_target_drop_runtime(target);
+    if (entry->lost_runtimes) {
+        drop_lost_runtimes(entry);
+        entry->has_outlived_runtime = entry->is_young = !pv_target_interpreter(target);
         pv_process_map_renew(&receiver->process_map, entry);
     }
+
     int64_t now = pv_clock_now();
     pv_early_hasten_search(receiver, entry, now);
-    bool needs_preparing = !is_settled || (target->space && !target->runtime_module);
-    bool has_captures = !needs_preparing || pv_target_prepare(target, now);
+    bool is_settled = is_same_image && pv_target_interpreter(target);
+    if (is_settled)
+        pv_target_detect(target, now);
+    bool has_frames = is_settled || pv_target_prepare(target, now);
     return_within(self, pv_early_settle(receiver, entry, now));
-    if (target->space)
-        listen_for_loads(self);
-    if (has_captures && reads_sleepers) {
-        /* Reading thousands of sleepers takes a while, and the timers are not to wait for that. */
-        if (needs_preparing)
-            pv_process_map_renew(&receiver->process_map, entry);
-        if (target->space)
-            pv_address_space_expire(target->space);
-        pv_off_cpu_tick(&self->off_cpu, target, time);
-    } else if (has_captures) {
+    if (target->shows_native)
+        listen_for_mmaps(self);
+    /* Reading thousands of sleepers takes a while, and the timers are not to wait for that. */
+    if (has_frames && !is_settled)
+        pv_process_map_renew(&receiver->process_map, entry);
+    return has_frames;
+}
+
+/* In any other scope, for every target. */
+static void visit_listed(struct bpf *self, struct pv_bpf_target *entry, const struct pv_step *step)
+{
+    struct pv_bpf_receiver *receiver = &self->receiver;
+    struct pv_target *target = entry->target;
+    bool has_frames = prepare(self, entry);
+    if (has_frames && step->is_tick && !self->source.is_self_timed)
+        pv_off_cpu_tick(&self->off_cpu, target, step->time);
+    else if (has_frames)
         keep_threads(self, entry);
-    }
     entry->parents.count = 0;
-    /* A child's parent may have had its turn in this pass already. */
+
+    /* A child's parent may have had its turn in this step already. */
     if (receiver->has_new_child)
         return_within(self, LEAST_PATIENCE);
     receiver->has_new_child = false;
     if (target->has_ended)
-        see_out(self, entry, time);
-    pv_process_map_renew(&receiver->process_map, entry);
+        await_exit(self, entry, step->time);
+    if (target->has_ended)
+        pv_process_map_remove(&receiver->process_map, target);
+    else
+        pv_process_map_renew(&receiver->process_map, entry);
 }
 
-static void tick(struct pv_engine *engine, struct pv_target *target, int64_t time)
+static void visit(struct pv_source *source, struct pv_target *target, const struct pv_step *step)
 {
-    struct bpf *self = (struct bpf *)engine;
-    if (time != self->tick_time)
-        begin_tick(self, time);
-    visit(self, target, time, !engine->is_self_timed);
+    struct bpf *self = (struct bpf *)source;
+    struct pv_bpf_target *entry = pv_process_map_get(&self->receiver.process_map, target);
+    if (self->receiver.discovery.admit)
+        visit_sampled(self, entry);
+    else
+        visit_listed(self, entry, step);
 }
 
-static void tend(struct pv_engine *engine, struct pv_target *target, int64_t now)
+/* Where ticks come anyway, only a new child cannot wait for the next. */
+static void end(struct pv_source *source, const struct pv_step *step)
 {
-    visit((struct bpf *)engine, target, now, false);
+    (void)step;
+    if (source->wake_fd < 0)
+        source->deadline = INT64_MAX;
 }
 
-static bool needs_attention(const struct pv_engine *engine)
+static void forget(struct pv_source *source, struct pv_target *target)
 {
-    (void)engine;
-    return false;
+    struct pv_bpf_receiver *receiver = &((struct bpf *)source)->receiver;
+    if (pv_process_map_remove(&receiver->process_map, target))
+        pv_map_remove(&receiver->mmaps.last_times, (uint64_t)target->process->pid);
 }
 
-/* It never holds a thread. */
-static void leave_as_it_is(struct pv_engine *engine)
+static void finish(struct pv_source *source, int64_t end_time)
 {
-    (void)engine;
-}
-
-static void finish(struct pv_engine *engine, int64_t end)
-{
-    struct bpf *self = (struct bpf *)engine;
+    struct bpf *self = (struct bpf *)source;
     struct pv_bpf_receiver *receiver = &self->receiver;
     pv_bpf_timers_release(&self->timers);
     receiver->gap_start =
-        engine->is_self_timed ? end : self->tick_time + pv_tick_grid_period(&receiver->grid);
+        source->is_self_timed ? end_time : self->tick_time + pv_tick_grid_period(&receiver->grid);
     receiver->gap_end = INT64_MAX;
     pv_bpf_receiver_drain(receiver);
     pv_early_expire(receiver, INT64_MAX);
     pv_bpf_receiver_count_drops(receiver);
 }
 
-const struct pv_engine_kind pv_bpf_engine = {
-    .name = "bpf",
-    .start = start,
-    .tick = tick,
-    .tend = tend,
-    .needs_attention = needs_attention,
-    .attend = leave_as_it_is,
-    .step_back = leave_as_it_is,
-    .finish = finish,
-    .stop = stop,
-};
+static void free_source(struct pv_source *source)
+{
+    struct bpf *self = (struct bpf *)source;
+    pv_bpf_timers_release(&self->timers);
+    pv_bpf_program_free_at(&self->program);
+    pv_bpf_receiver_release(&self->receiver);
+    pv_off_cpu_release(&self->off_cpu);
+    pv_close_at(&self->epoll);
+    free(self);
+}
+
+static struct pv_error *load(struct bpf *self)
+{
+    const struct pv_source_options *options = &self->options;
+    struct pv_bpf_settings settings = {
+        .native = options->native,
+        .kernel = options->kernel,
+        .subprocesses = options->subprocesses,
+        .follows_launchers = options->follows_launchers,
+        .takes_snapshots = options->sink.needs.thread_snapshots,
+        .everyone = options->discovery.admit != NULL,
+        .may_wake = self->source.is_self_timed,
+    };
+    pv_bpf_timers_choose_periods(self->receiver.grid.rate, settings.periods);
+    PV_TRY(pv_bpf_program_load(settings, pv_bpf_receive, &self->receiver, &self->program));
+    self->receiver.process_map.program = self->program;
+
+    int ring = pv_bpf_program_ring_fd(self->program);
+    /* A whole host maps code faster than the steps would read of it. */
+    if (settings.everyone) {
+        self->source.wake_fd = self->epoll = epoll_create1(EPOLL_CLOEXEC);
+        epoll_ctl(self->epoll, EPOLL_CTL_ADD, ring, &(struct epoll_event){.events = EPOLLIN});
+    } else if (self->source.is_self_timed || follows_children(self)) {
+        self->source.wake_fd = ring;
+    }
+    PV_TRY(pv_bpf_timers_open(&self->timers, settings.periods, pv_bpf_program_fd(self->program)));
+    return options->native
+               ? pv_mmap_events_open(&self->receiver.mmaps, options->targets, self->epoll)
+               : NULL;
+}
+
+struct pv_error *pv_bpf_source_open(const struct pv_source_options *options,
+                                    struct pv_source **source)
+{
+    static const struct pv_source_kind kind = {
+        "bpf",      .start = start,   .begin = begin,   .visit = visit,
+        .end = end, .forget = forget, .finish = finish, .free = free_source};
+    if (options->rate > RATE_LIMIT)
+        return pv_error_remedy(pv_error_new(PV_UNSUPPORTED,
+                                            "its timers would take too much of every CPU at %u Hz",
+                                            options->rate),
+                               "give a --rate of at most %d", RATE_LIMIT);
+    struct bpf *self = PV_NEW(struct bpf);
+    self->source = pv_source_of_kind(&kind);
+    self->source.is_self_timed = options->interest == PV_INTEREST_ACTIVE;
+    self->source.has_kernel_frames = options->kernel;
+    self->options = *options;
+    self->epoll = -1;
+    self->receiver.sink = options->sink;
+    self->receiver.discovery = options->discovery;
+    self->receiver.mmaps.keeps_last_times = options->discovery.admit != NULL;
+    self->receiver.grid.rate = PV_MAX(options->rate, 1U);
+    pv_off_cpu_init(&self->off_cpu, options, &self->receiver.grid);
+
+    struct pv_error *error = load(self);
+    if (error)
+        free_source(&self->source);
+    else
+        *source = &self->source;
+    return error;
+}

@@ -21,7 +21,7 @@ static bool is_starting(const struct pv_bpf_target *entry, int64_t now)
 {
     const struct pv_target *target = entry->target;
     int64_t age = now - target->image_seen_at;
-    return !target->runtime && !entry->has_outlived_runtime &&
+    return !pv_target_interpreter(target) && !entry->has_outlived_runtime &&
            age < (pv_target_has_python(target) ? START_TIME : LOADING_TIME);
 }
 
@@ -38,13 +38,11 @@ void pv_early_hasten_search(const struct pv_bpf_receiver *receiver, struct pv_bp
                             int64_t now)
 {
     struct pv_target *target = entry->target;
-    if (target->runtime || now - target->image_seen_at >= START_TIME)
+    if (pv_target_interpreter(target) || now - target->image_seen_at >= START_TIME)
         return;
-    bool is_due = is_starting(entry, now) && now - target->searched_at >= GAP_AT_START;
-    if (is_due || has_open_question(receiver, target)) {
-        target->next_search = 0;
-        target->ran_since_search = true;
-    }
+    bool is_due = is_starting(entry, now) && now - target->detection.searched_at >= GAP_AT_START;
+    if (is_due || has_open_question(receiver, target))
+        pv_detection_hasten(&target->detection);
 }
 
 static void deliver(struct pv_bpf_receiver *receiver, struct pv_bpf_target *entry,
@@ -54,13 +52,13 @@ static void deliver(struct pv_bpf_receiver *receiver, struct pv_bpf_target *entr
     struct pv_bpf_sample sample = {
         .head = early->head, .time = early->time, .tid = early->tid, .inner_tid = early->inner_tid};
     memcpy(sample.name, early->name, sizeof(sample.name));
-    bool is_whole = held->had_no_runtime && !entry->target->space;
-    pv_bpf_receiver_take_sample(receiver, entry, pv_cursor_over(&sample, sizeof(sample)),
+    bool is_whole = held->had_no_runtime && !entry->target->shows_native;
+    pv_bpf_receiver_take_sample(receiver, entry, &sample,
                                 is_whole ? PV_LOSS_NONE : PV_LOSS_FOUND_LATE);
     /* No tick has counted that time, so it is not to be set against those that come. */
     struct pv_thread *thread = pv_map_pointer(&entry->target->threads.by_tid, early->tid);
     if (thread)
-        pv_target_track(entry->target, thread)->owed = 0;
+        pv_target_track(entry->target, thread)->unsampled_ticks = 0;
 }
 
 /* False if it is to be held on. */
@@ -69,18 +67,18 @@ static bool settle(struct pv_bpf_receiver *receiver, struct pv_bpf_target *entry
 {
     const struct pv_target *target = entry->target;
     int64_t time = (int64_t)held->sample.time;
-    held->had_no_runtime |=
-        !target->runtime && (target->searched_at > time || entry->has_outlived_runtime);
+    held->had_no_runtime |= !pv_target_interpreter(target) &&
+                            (target->detection.searched_at > time || entry->has_outlived_runtime);
     bool is_wanted = pv_target_has_python(target) || entry->has_outlived_runtime;
-    if (target->runtime || target->space ||
+    if (pv_target_has_frames(target) ||
         (is_wanted && (held->had_no_runtime || target->has_ended))) {
         deliver(receiver, entry, held);
         return true;
     }
     /* A search of another program's data is not made often, and its last may be long past. */
-    bool is_not_python =
-        held->had_no_runtime || (pv_target_is_launcher(target) &&
-                                 target->searched_at - target->image_seen_at >= LOADING_TIME);
+    bool is_not_python = held->had_no_runtime ||
+                         (pv_target_is_launcher(target) &&
+                          target->detection.searched_at - target->image_seen_at >= LOADING_TIME);
     if (target->has_ended && !is_not_python)
         receiver->sink.lose(receiver->sink.context, PV_LOSS_PROGRAM_GONE, 1);
     return target->has_ended || (held->had_no_runtime && now - time >= START_TIME);
@@ -89,14 +87,14 @@ static bool settle(struct pv_bpf_receiver *receiver, struct pv_bpf_target *entry
 int64_t pv_early_settle(struct pv_bpf_receiver *receiver, struct pv_bpf_target *entry, int64_t now)
 {
     const struct pv_target *target = entry->target;
-    entry->has_outlived_runtime &= !target->runtime && entry->image == target->image;
+    entry->has_outlived_runtime &= !pv_target_interpreter(target) && entry->image == target->image;
     size_t kept = 0;
     PV_EACH (held, &receiver->held)
         if (!is_of(held, target) || !settle(receiver, entry, held, now))
             receiver->held.items[kept++] = *held;
     receiver->held.count = kept;
 
-    entry->is_young = !target->runtime && now - target->image_seen_at < YOUTH;
+    entry->is_young = !pv_target_interpreter(target) && now - target->image_seen_at < YOUTH;
     if (!entry->is_young || target->has_ended)
         return INT64_MAX;
     return is_starting(entry, now) ? GAP_AT_START : GAP_IN_YOUTH;

@@ -12,7 +12,7 @@
 void pv_early_hasten_search(const struct pv_bpf_receiver *receiver, struct pv_bpf_target *entry,
                             int64_t now);
 
-/* After that, and before its watch is renewed. Returns how soon it is to be looked at again, or
+/* After that, and before its entry is renewed. Returns how soon it is to be looked at again, or
  * INT64_MAX. */
 int64_t pv_early_settle(struct pv_bpf_receiver *receiver, struct pv_bpf_target *entry, int64_t now);
 

@@ -6,8 +6,8 @@
 #pragma once
 
 #include "source/bpf/tick_grid.h"
-#include "source/engine.h"
 #include "source/remote/reader.h"
+#include "source/source.h"
 
 struct pv_off_cpu {
     struct pv_thread_reader reader;
@@ -15,7 +15,7 @@ struct pv_off_cpu {
     const struct pv_tick_grid *grid;
 };
 
-void pv_off_cpu_init(struct pv_off_cpu *off_cpu, const struct pv_engine_options *options,
+void pv_off_cpu_init(struct pv_off_cpu *off_cpu, const struct pv_source_options *options,
                      const struct pv_tick_grid *grid);
 
 /* Polls all of a prepared target's threads, and reviews it. */

@@ -2,6 +2,7 @@
 
 #include "base/alloc.h"
 #include "base/clock.h"
+#include "base/hash.h"
 #include "base/log.h"
 
 enum {
@@ -37,39 +38,90 @@ static void free_entry(struct pv_bpf_target *entry)
     free(entry);
 }
 
+/* Returns how many there are. */
+static uint8_t plan_probes(const struct pv_target *target, struct pv_bpf_probe *probes)
+{
+    uint8_t count = 0;
+    for (uint32_t i = 0; i < target->runtimes.count; i++) {
+        struct pv_runtime *runtime = target->runtimes.items[i];
+        const struct pv_runtime_prober *prober = runtime->kind->prober;
+        if (!prober)
+            continue;
+        probes[count] = (struct pv_bpf_probe){prober->probe, .runtime = i};
+        prober->plan(runtime, &probes[count++].plan);
+    }
+    return count;
+}
+
 static void describe(const struct pv_target *target, struct pv_bpf_process *process)
 {
     process->exec_mark_address = target->process->exec_mark_address;
     memcpy(process->exec_mark, target->process->exec_mark, sizeof(process->exec_mark));
     process->stack_start = target->process->stack_start;
-    process->wants_native = target->space != NULL;
+    process->wants_native = target->shows_native;
     process->is_launcher = pv_target_is_launcher(target);
-    process->has_plan = target->runtime != NULL;
-    if (target->runtime)
-        target->runtime->language->plan(target->runtime, &process->plan);
+}
+
+static void remove_entries(struct pv_process_map *process_map, pid_t pid, size_t first, size_t end)
+{
+    for (size_t i = first; i < end; i++)
+        pv_bpf_program_remove_process(process_map->program, PV_BPF_PROCESS_KEY(pid, i));
+}
+
+/* The first entry comes last, as it is what leads to the others. */
+static bool set_entries(struct pv_process_map *process_map, pid_t pid,
+                        const struct pv_bpf_process *first, const struct pv_bpf_probe *probes)
+{
+    for (size_t i = 1; i < first->probe_count; i++)
+        if (!pv_bpf_program_set_process(process_map->program, PV_BPF_PROCESS_KEY(pid, i),
+                                        &(struct pv_bpf_process){.probe = probes[i]}))
+            return false;
+    return pv_bpf_program_set_process(process_map->program, PV_BPF_PROCESS_KEY(pid, 0), first);
+}
+
+bool pv_process_map_remove(struct pv_process_map *process_map, const struct pv_target *target)
+{
+    pid_t pid = target->process->pid;
+    struct pv_bpf_target *entry = pv_map_pointer(&process_map->by_pid, (uint64_t)pid);
+    if (!entry || entry->target != target)
+        return false;
+    remove_entries(process_map, pid, 0, PV_MAX(entry->told.probe_count, (__u8)1));
+    pv_map_remove(&process_map->by_pid, (uint64_t)pid);
+    free_entry(entry);
+    return true;
 }
 
 void pv_process_map_renew(struct pv_process_map *process_map, struct pv_bpf_target *entry)
 {
     const struct pv_target *target = entry->target;
     pid_t pid = target->process->pid;
-    if (target->has_ended) {
-        pv_bpf_program_remove_process(process_map->program, pid);
-        pv_map_remove(&process_map->by_pid, (uint64_t)pid);
-        free_entry(entry);
-        return;
-    }
+    struct pv_bpf_probe probes[PV_RUNTIME_LIMIT];
     struct pv_bpf_process process = {
-        .generation = entry->told.generation, .is_young = entry->is_young, .policy = entry->policy};
+        .generation = entry->told.generation,
+        .probe_count = plan_probes(target, probes),
+        .is_young = entry->is_young,
+        .policy = entry->policy,
+    };
     describe(target, &process);
+    if (process.probe_count)
+        process.probe = probes[0];
+    uint64_t others =
+        process.probe_count > 1
+            ? pv_hash_bytes(&probes[1], (process.probe_count - 1) * sizeof(*probes), 0)
+            : 0;
     if (!process.generation || entry->image != target->image ||
-        (entry->told.has_plan && !process.has_plan))
+        entry->lost_count != target->lost_runtimes)
         process.generation = ++process_map->generation;
-    if (memcmp(&process, &entry->told, sizeof(process)) == 0 && entry->told_at != NOT_YET)
+    if (memcmp(&process, &entry->told, sizeof(process)) == 0 && others == entry->told_probes &&
+        entry->told_at != NOT_YET)
         return;
+
+    bool is_told = set_entries(process_map, pid, &process, probes);
+    remove_entries(process_map, pid, PV_MAX(process.probe_count, (__u8)1), entry->told.probe_count);
     entry->told = process;
+    entry->told_probes = others;
     entry->image = target->image;
-    bool is_told = pv_bpf_program_set_process(process_map->program, pid, &process);
+    entry->lost_count = target->lost_runtimes;
     entry->told_at = is_told ? pv_clock_now() : NOT_YET;
     if (!is_told && !process_map->has_overflowed) {
         pv_log_note("leaving out process %d, and any others past the eBPF engine's limit, until "

@@ -1,4 +1,7 @@
-/* Keeps the BPF program's table of processes in step with the targets. */
+/* Keeps the BPF program's map of processes in step with the targets.
+ *
+ * Each entry has a generation, which changes at an exec and when a runtime shuts down. Records
+ * carry it, so one that was made by outdated knowledge is never read by newer. */
 #pragma once
 
 #include "source/bpf/program.h"
@@ -6,14 +9,15 @@
 
 struct pv_bpf_target {
     struct pv_target *target;
-    struct pv_bpf_process told; /* to the program */
+    struct pv_bpf_process told; /* to the program: its first entry, */
+    uint64_t told_probes;       /* and a hash of the others */
     int64_t told_at;            /* INT64_MAX while its map has no room for that */
     struct pv_bpf_policy policy;
-    bool is_young; /* as in struct pv_bpf_process */
-    unsigned image;
-    bool has_lost_runtime;     /* by the probe's word */
-    bool has_outlived_runtime; /* in this image */
-    bool was_unwound;          /* its last sample */
+    bool is_young;              /* as in struct pv_bpf_process */
+    unsigned image, lost_count; /* the target's, as of that generation */
+    uint8_t lost_runtimes;      /* as in struct pv_bpf_sample */
+    bool has_outlived_runtime;  /* in this image */
+    bool was_unwound;           /* its last sample */
     bool has_samples;
     int64_t exiting_since;                     /* or 0 */
     int64_t expired_at;                        /* its libraries have been checked since */
@@ -33,13 +37,15 @@ struct pv_process_map {
 struct pv_bpf_target *pv_process_map_get(struct pv_process_map *process_map,
                                          struct pv_target *target);
 
-/* The watch that a record is for. NULL if its process, image or runtime has gone since. */
+/* The entry that a record is for. NULL if its process, image or runtime has gone since. */
 struct pv_bpf_target *pv_process_map_find(const struct pv_process_map *process_map,
                                           const struct pv_probe_head *head);
 
-/* Tells the program what has changed, or what it had no room for last time. Frees the watch of a
- * target that has ended. */
+/* Tells the program what has changed, or what it had no room for last time. */
 void pv_process_map_renew(struct pv_process_map *process_map, struct pv_bpf_target *entry);
+
+/* False if the target had no entry. */
+bool pv_process_map_remove(struct pv_process_map *process_map, const struct pv_target *target);
 
 /* Now and then, drops the threads that have ended. */
 void pv_bpf_target_prune_threads(struct pv_bpf_target *entry);

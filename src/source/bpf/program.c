@@ -210,15 +210,15 @@ void pv_bpf_program_drain(struct pv_bpf_program *program)
     ring_buffer__consume(program->ring);
 }
 
-bool pv_bpf_program_set_process(struct pv_bpf_program *program, pid_t pid,
+bool pv_bpf_program_set_process(struct pv_bpf_program *program, uint32_t key,
                                 const struct pv_bpf_process *process)
 {
-    return bpf_map_update_elem(program->processes_fd, &pid, process, BPF_ANY) == 0;
+    return bpf_map_update_elem(program->processes_fd, &key, process, BPF_ANY) == 0;
 }
 
-void pv_bpf_program_remove_process(struct pv_bpf_program *program, pid_t pid)
+void pv_bpf_program_remove_process(struct pv_bpf_program *program, uint32_t key)
 {
-    bpf_map_delete_elem(program->processes_fd, &pid);
+    bpf_map_delete_elem(program->processes_fd, &key);
 }
 
 struct pv_bpf_drops pv_bpf_program_take_drops(struct pv_bpf_program *program)

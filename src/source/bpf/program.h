@@ -37,10 +37,10 @@ int pv_bpf_program_ring_fd(const struct pv_bpf_program *program);
 /* Passes the records that wait to the receiver. It stops early if they come as fast as they go. */
 void pv_bpf_program_drain(struct pv_bpf_program *program);
 
-/* False if there is no room for another process. */
-bool pv_bpf_program_set_process(struct pv_bpf_program *program, pid_t pid,
+/* These take a PV_BPF_PROCESS_KEY. False if there is no room for another. */
+bool pv_bpf_program_set_process(struct pv_bpf_program *program, uint32_t key,
                                 const struct pv_bpf_process *process);
-void pv_bpf_program_remove_process(struct pv_bpf_program *program, pid_t pid);
+void pv_bpf_program_remove_process(struct pv_bpf_program *program, uint32_t key);
 
 /* Those since the last call. */
 struct pv_bpf_drops pv_bpf_program_take_drops(struct pv_bpf_program *program);

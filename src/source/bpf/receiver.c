@@ -5,7 +5,7 @@
 enum {
     CPU_LIMIT = 1 << 16,
     HELD_LIMIT = 8192,          /* a tenth of a second of 64 CPUs at 1 kHz */
-    WAITING_PARENT_LIMIT = 256, /* more are found by the recorder's own search */
+    WAITING_PARENT_LIMIT = 256, /* more are found by the scope's own search */
 };
 
 static struct pv_sample_parts *parts_of(struct pv_bpf_receiver *receiver, uint32_t cpu)
@@ -37,25 +37,41 @@ static enum pv_loss loss_of(const struct pv_target *target, const struct pv_prob
     }
 }
 
-static void add_runtime_frames(struct pv_bpf_receiver *receiver, const struct pv_probe_stack *seen,
-                               struct pv_capture *capture)
+/* NULL if the record is not of the runtimes that the target has now. */
+static struct pv_runtime *runtime_of(const struct pv_bpf_target *entry,
+                                     const struct pv_probe_head *head)
 {
-    struct pv_runtime *runtime = capture->target->runtime;
+    const struct pv_target *target = entry->target;
+    if (head->generation != entry->told.generation || entry->lost_count != target->lost_runtimes ||
+        head->runtime >= target->runtimes.count)
+        return NULL;
+    struct pv_runtime *runtime = target->runtimes.items[head->runtime];
+    return runtime->kind->prober ? runtime : NULL;
+}
+
+static void add_runtime_frames(struct pv_bpf_receiver *receiver, struct pv_bpf_target *entry,
+                               const struct pv_bpf_sample *sample, struct pv_capture *capture)
+{
     struct pv_runtime_stack *stack = &receiver->stack;
-    stack->frames.count = stack->thread_id = 0;
-    stack->is_attached = false;
+    pv_runtime_stack_clear(stack);
     capture->stack = stack;
-    if (!seen || !runtime)
+    struct pv_runtime *runtime = sample->has_stack ? runtime_of(entry, &sample->head) : NULL;
+    if (!runtime)
         return;
-    runtime->language->interpret(runtime, capture->tracked->in_runtime, seen, stack);
-    capture->loss = loss_of(capture->target, seen);
+    if (!sample->copy_pid)
+        entry->lost_runtimes |= sample->lost_runtimes;
+    const struct pv_probed_stack *seen =
+        &parts_of(receiver, sample->head.cpu)->stacks[sample->head.runtime];
+    stack->thread = capture->tracked->in_runtimes[sample->head.runtime];
+    runtime->kind->prober->interpret(stack->thread, &seen->stack, seen->frames.items, stack);
+    capture->loss = loss_of(capture->target, &seen->stack);
 }
 
 /* The kernel does not announce code that is moved, which shows as a failure to unwind. */
 static void expire_code(struct pv_bpf_receiver *receiver, struct pv_bpf_target *entry,
                         const struct pv_bpf_sample *sample)
 {
-    struct pv_address_space *space = entry->target->space ?: entry->target->own_space;
+    struct pv_address_space *space = entry->target->space;
     if (space && entry->expired_at < (int64_t)sample->time &&
         !(entry->was_unwound && pv_mmap_events_is_settled(&receiver->mmaps, (pid_t)sample->head.pid,
                                                           entry->expired_at))) {
@@ -73,40 +89,36 @@ static void add_native_frames(struct pv_bpf_receiver *receiver, struct pv_bpf_ta
                          &receiver->unwound);
     entry->was_unwound = receiver->unwound.end != PV_UNWIND_FAILED;
     capture->unwound = &receiver->unwound;
-    capture->native = entry->target->space ? capture->unwound : NULL;
+    capture->native = entry->target->shows_native ? capture->unwound : NULL;
     /* A copy may have loaded libraries of its own, which would hardly lead to the root. */
     if (capture->copy_pid && receiver->unwound.end != PV_UNWIND_ROOT)
         receiver->unwound.frames.count = 0;
 }
 
-static void add_kernel_frames(struct pv_bpf_receiver *receiver, const struct pv_sample_parts *parts,
-                              struct pv_capture *capture)
+static void add_kernel_frames(const struct pv_sample_parts *parts, struct pv_capture *capture)
 {
-    capture->kernel = pv_kernel_symbols_name_stack(&receiver->kernel_symbols, parts->kernel.items,
-                                                   parts->kernel.count);
-    capture->kernel_depth = PV_MAX(parts->kernel.count, 1U);
+    static const uint64_t none[1];
+    capture->kernel = parts->kernel.count ? parts->kernel.items : none;
+    capture->kernel_depth = parts->kernel.count;
 }
 
 static struct pv_capture begin_capture(struct pv_bpf_receiver *receiver, struct pv_target *target,
                                        struct pv_thread *thread, const struct pv_bpf_sample *sample)
 {
-    struct pv_tracked_thread *tracked = pv_target_track(target, thread);
-    struct pv_capture capture = {
-        .target = target,
-        .thread = thread,
-        .tracked = tracked,
-        .is_active = !sample->is_asleep,
-        .loss = PV_LOSS_NONE,
-        .is_context = sample->is_context,
-        .is_exiting = sample->is_kernel_only && receiver->marks_exits,
-        .copy_pid = (pid_t)sample->copy_pid,
-    };
-    if (capture.is_context)
+    struct pv_capture capture = pv_capture_begin(target, thread, (int64_t)sample->time);
+    struct pv_tracked_thread *tracked = capture.tracked;
+    capture.is_active = !sample->is_asleep;
+    /* In the host's scope it may as well be a thread of the kernel's own. */
+    capture.is_exiting = sample->is_kernel_only && !receiver->discovery.admit;
+    capture.copy_pid = (pid_t)sample->copy_pid;
+    if (sample->is_context) {
+        capture.kind = PV_CAPTURE_CONTEXT;
         return capture;
+    }
     memcpy(thread->stat.name, sample->name, sizeof(thread->stat.name) - 1);
     tracked->is_captured = false;
-    tracked->owed--;
-    target->ran_since_search = true;
+    tracked->unsampled_ticks--;
+    target->detection.has_run = true;
     int64_t slot = pv_tick_grid_start(&receiver->grid, (int64_t)sample->time);
     capture.time = pv_tick_grid_claim(&receiver->grid, tracked, slot);
     return capture;
@@ -120,27 +132,21 @@ static bool is_in_gap(const struct pv_bpf_receiver *receiver, __u64 time)
 static void deliver(struct pv_bpf_receiver *receiver, struct pv_bpf_target *entry,
                     struct pv_thread *thread, const struct pv_bpf_sample *sample, enum pv_loss loss)
 {
-    const struct pv_sample_parts *parts = parts_of(receiver, sample->head.cpu);
-    const struct pv_probe_stack *seen = sample->has_stack ? parts->stack : NULL;
-    if (seen && seen->outcome == PV_PROBE_NO_RUNTIME) {
-        entry->has_lost_runtime |= !sample->copy_pid;
-        if (!entry->target->space)
-            seen = NULL;
-    }
     struct pv_capture capture = begin_capture(receiver, entry->target, thread, sample);
     struct pv_syscall_state syscall = {
         sample->call, {sample->arguments[0], sample->arguments[1]}, .pc = sample->pc};
     capture.syscall = sample->has_registers ? &syscall : NULL;
     capture.is_in_kernel = sample->is_in_kernel;
     capture.loss = loss;
-    add_runtime_frames(receiver, seen, &capture);
+    add_runtime_frames(receiver, entry, sample, &capture);
     expire_code(receiver, entry, sample);
-    if (sample->is_unwound && !sample->is_kernel_only)
+    if (sample->is_unwound && !sample->is_kernel_only &&
+        entry->target->access == PV_TARGET_READABLE)
         add_native_frames(receiver, entry, sample, &capture);
     if (sample->has_kernel_stack)
-        add_kernel_frames(receiver, parts, &capture);
+        add_kernel_frames(parts_of(receiver, sample->head.cpu), &capture);
     entry->has_samples = true;
-    receiver->sink.deliver(receiver->sink.context, &capture);
+    pv_capture_send(&receiver->sink, &capture);
 }
 
 static void deliver_of_copy(struct pv_bpf_receiver *receiver, struct pv_bpf_target *entry,
@@ -149,46 +155,71 @@ static void deliver_of_copy(struct pv_bpf_receiver *receiver, struct pv_bpf_targ
     struct pv_thread thread = {.tid = (pid_t)sample->tid,
                                .inner_tid = {(int32_t)sample->inner_tid}};
     deliver(receiver, entry, &thread, sample, PV_LOSS_NONE);
-    if (thread.attachment)
-        entry->target->threads.release_attachment(thread.attachment);
+    pv_target_untrack(&thread);
 }
 
 void pv_bpf_receiver_take_sample(struct pv_bpf_receiver *receiver, struct pv_bpf_target *entry,
-                                 struct pv_cursor record, enum pv_loss loss)
+                                 const struct pv_bpf_sample *sample, enum pv_loss loss)
 {
-    struct pv_bpf_sample sample = {0};
-    pv_cursor_read(&record, &sample, PV_MIN(record.left, sizeof(sample)));
-    /* A sleeper's aside is not sent again. */
-    if (is_in_gap(receiver, sample.time) && !sample.is_context)
+    /* A sleeper's context capture is not sent again. */
+    if (is_in_gap(receiver, sample->time) && !sample->is_context)
         return;
-    pv_inner_tid inner_tid = {(int32_t)sample.inner_tid};
-    if (sample.copy_pid)
-        deliver_of_copy(receiver, entry, &sample);
+    pv_inner_tid inner_tid = {(int32_t)sample->inner_tid};
+    if (sample->copy_pid)
+        deliver_of_copy(receiver, entry, sample);
     else
         deliver(receiver, entry,
-                pv_threads_adopt(&entry->target->threads, (pid_t)sample.tid, inner_tid), &sample,
+                pv_threads_adopt(&entry->target->threads, (pid_t)sample->tid, inner_tid), sample,
                 loss);
 }
 
 /* An exit needs nothing of the image, which may be forgotten by now. It is of interest if the
  * process was. */
-static void take_own_sample(struct pv_bpf_receiver *receiver, struct pv_bpf_target *entry,
-                            struct pv_cursor record)
+static void take_listed_sample(struct pv_bpf_receiver *receiver, struct pv_bpf_target *entry,
+                               const struct pv_bpf_sample *sample)
 {
-    struct pv_bpf_sample sample = {0};
-    memcpy(&sample, record.next, PV_MIN(record.left, offsetof(struct pv_bpf_sample, pc)));
-    if (sample.is_kernel_only) {
-        entry = pv_map_pointer(&receiver->process_map.by_pid, sample.head.pid);
-        if (!entry || !(entry->has_samples || entry->target->runtime || entry->target->space))
+    if (sample->is_kernel_only) {
+        entry = pv_map_pointer(&receiver->process_map.by_pid, sample->head.pid);
+        if (!entry || !(entry->has_samples || pv_target_has_frames(entry->target)))
             return;
     }
     if (entry)
-        pv_bpf_receiver_take_sample(receiver, entry, record, PV_LOSS_NONE);
+        pv_bpf_receiver_take_sample(receiver, entry, sample, PV_LOSS_NONE);
     else
-        receiver->sink.lose(receiver->sink.context, PV_LOSS_THREAD_EXITED, 1);
+        receiver->sink.lose(receiver->sink.context, PV_LOSS_THREAD_EXITED, !sample->is_context);
 }
 
-static void take_thread_snapshot(struct pv_bpf_receiver *receiver, const struct pv_target *target,
+static void take_discovered_sample(struct pv_bpf_receiver *receiver, bool is_known,
+                                   const struct pv_bpf_sample *sample)
+{
+    char name[PV_THREAD_NAME_SIZE] = "";
+    memcpy(name, sample->name, sizeof(name) - 1);
+    struct pv_seen_process seen = {(pid_t)sample->head.pid, (int64_t)sample->time, name,
+                                   sample->stack_start, is_known};
+    enum pv_loss loss;
+    struct pv_target *target = receiver->discovery.admit(receiver->discovery.context, &seen, &loss);
+    if (!target)
+        return;
+    struct pv_bpf_target stand_in = {.target = target};
+    pv_bpf_receiver_take_sample(receiver,
+                                loss == PV_LOSS_PROGRAM_GONE
+                                    ? &stand_in
+                                    : pv_process_map_get(&receiver->process_map, target),
+                                sample, sample->is_kernel_only ? PV_LOSS_NONE : loss);
+}
+
+static void take_sample(struct pv_bpf_receiver *receiver, struct pv_bpf_target *entry,
+                        struct pv_cursor record)
+{
+    struct pv_bpf_sample sample = {0};
+    pv_cursor_read(&record, &sample, PV_MIN(record.left, sizeof(sample)));
+    if (receiver->discovery.admit && !sample.is_context)
+        take_discovered_sample(receiver, entry && sample.head.generation, &sample);
+    else
+        take_listed_sample(receiver, entry, &sample);
+}
+
+static void take_thread_snapshot(struct pv_bpf_receiver *receiver, struct pv_target *target,
                                  struct pv_cursor record)
 {
     struct pv_bpf_thread_snapshot sent;
@@ -205,7 +236,9 @@ static void take_thread_snapshot(struct pv_bpf_receiver *receiver, const struct 
         else
             threads.is_complete = false;
     }
-    receiver->sink.take_snapshot(receiver->sink.context, &threads);
+    struct pv_capture capture = {PV_CAPTURE_THREADS, target, (int64_t)sent.time,
+                                 .snapshot = &threads};
+    receiver->sink.deliver(receiver->sink.context, &capture);
 }
 
 static void take_new_child(struct pv_bpf_receiver *receiver, struct pv_bpf_target *entry,
@@ -224,7 +257,7 @@ static void take_early_sample(struct pv_bpf_receiver *receiver, const struct pv_
     struct pv_held_sample held = {0};
     if (!PV_CURSOR_GET(&record, &held.sample) || is_in_gap(receiver, held.sample.time))
         return;
-    if (entry && entry->told.has_plan && (int64_t)held.sample.time > entry->told_at &&
+    if (entry && entry->told.probe_count && (int64_t)held.sample.time > entry->told_at &&
         !pv_process_has_execed(entry->target->process))
         receiver->sink.lose(receiver->sink.context, PV_LOSS_NOT_RESIDENT, 1);
     else if (receiver->held.count < HELD_LIMIT)
@@ -238,17 +271,17 @@ void pv_bpf_receive(void *context, struct pv_cursor record)
     struct pv_bpf_receiver *receiver = context;
     struct pv_probe_head head;
     struct pv_cursor body = record;
-    if (!PV_CURSOR_GET(&body, &head) || head.cpu >= CPU_LIMIT)
+    if (!PV_CURSOR_GET(&body, &head) || head.cpu >= CPU_LIMIT || head.runtime >= PV_RUNTIME_LIMIT)
         return;
     struct pv_bpf_target *entry = pv_process_map_find(&receiver->process_map, &head);
-    struct pv_runtime *runtime = entry ? entry->target->runtime : NULL;
+    struct pv_runtime *runtime = entry ? runtime_of(entry, &head) : NULL;
     if (head.kind == PV_BPF_NEW_CHILD)
         take_new_child(receiver, entry, record);
     else if (head.kind == PV_PROBE_STACK || head.kind == PV_BPF_PAGE ||
              head.kind == PV_BPF_KERNEL_STACK)
-        pv_sample_parts_add(parts_of(receiver, head.cpu), head.kind, record);
+        pv_sample_parts_add(parts_of(receiver, head.cpu), &head, record);
     else if (head.kind == PV_BPF_SAMPLE)
-        take_own_sample(receiver, entry, record);
+        take_sample(receiver, entry, record);
     else if (head.kind == PV_BPF_EARLY_SAMPLE)
         take_early_sample(receiver, entry, record);
     else if (!entry)
@@ -256,7 +289,7 @@ void pv_bpf_receive(void *context, struct pv_cursor record)
     else if (head.kind == PV_BPF_THREAD_SNAPSHOT)
         take_thread_snapshot(receiver, entry->target, record);
     else if (head.kind == PV_PROBE_NOTE && runtime)
-        runtime->language->take_note(runtime, body);
+        runtime->kind->prober->take_note(runtime, body);
 }
 
 void pv_bpf_receiver_drain(struct pv_bpf_receiver *receiver)
@@ -280,7 +313,7 @@ void pv_bpf_receiver_release(struct pv_bpf_receiver *receiver)
     PV_ARRAY_RELEASE(&receiver->parts);
     PV_ARRAY_RELEASE(&receiver->stack.frames);
     pv_unwound_release(&receiver->unwound);
-    pv_kernel_symbols_release(&receiver->kernel_symbols);
+
     pv_mmap_events_release(&receiver->mmaps);
     pv_process_map_release(&receiver->process_map);
 }

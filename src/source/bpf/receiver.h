@@ -1,12 +1,11 @@
 /* Turns the BPF program's records into captures. */
 #pragma once
 
-#include "native/symbolize/kernel_symbols.h"
 #include "source/bpf/process_map.h"
 #include "source/bpf/sample_parts.h"
 #include "source/bpf/tick_grid.h"
-#include "source/engine.h"
 #include "source/perf/mmap_events.h"
+#include "source/source.h"
 
 struct pv_held_sample {
     struct pv_bpf_early_sample sample;
@@ -17,10 +16,10 @@ struct pv_held_sample {
 struct pv_bpf_receiver {
     struct pv_capture_sink sink;
     struct pv_tick_grid grid;
-    bool marks_exits; /* no thread of the kernel's own is sampled */
+    struct pv_discovery discovery;
     /* Samples are ignored from `gap_start` until `gap_end`. */
     int64_t gap_start, gap_end;
-    struct pv_kernel_symbols kernel_symbols;
+
     struct pv_mmap_events mmaps;
     struct pv_process_map process_map;
 
@@ -31,13 +30,12 @@ struct pv_bpf_receiver {
     struct pv_unwound unwound;
 };
 
-/* The program's receiver. Its context is a pv_bpf_receiver. */
+/* Takes each record. Its context is a pv_bpf_receiver. */
 pv_bpf_callback pv_bpf_receive;
 
-/* For a receiver that finds the watch itself. `loss` is what a sample without the runtime's frames
- * is to be marked with. */
+/* `loss` is what a sample without an interpreter's frames is to be marked with. */
 void pv_bpf_receiver_take_sample(struct pv_bpf_receiver *receiver, struct pv_bpf_target *entry,
-                                 struct pv_cursor record, enum pv_loss loss);
+                                 const struct pv_bpf_sample *sample, enum pv_loss loss);
 
 /* Delivers the samples that wait, whichever targets they are of. */
 void pv_bpf_receiver_drain(struct pv_bpf_receiver *receiver);

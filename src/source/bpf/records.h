@@ -1,6 +1,6 @@
 /* What the BPF program and user space exchange. Needs no libc.
  *
- * A sample comes in parts, so that none needs a large buffer in the kernel: the runtime's stack,
+ * A sample comes in parts, so that none needs a large buffer in the kernel: each runtime's stack,
  * pages of the native stack, the kernel's frames, and last a pv_bpf_sample that says which of those
  * belong to it. The parts of different CPUs are interleaved. */
 #pragma once
@@ -18,7 +18,7 @@ struct pv_bpf_settings {
     __u32 pid_namespace; /* the inode of pitviper's own, in which all ids are given */
     __u32 own_pid;
     __u32 native, kernel;
-    __u32 subprocesses, follows_launchers; /* as in struct pv_engine_options */
+    __u32 subprocesses, follows_launchers; /* as in struct pv_source_options */
     __u32 takes_snapshots;                 /* for charging workers to their caller */
     __u32 everyone; /* processes that it was not told of are sampled too, with generation 0 */
     __u32 may_wake; /* else user space comes at every tick anyway */
@@ -26,14 +26,24 @@ struct pv_bpf_settings {
 
 /* How a process is treated when everyone is sampled. Times are on the monotonic clock. */
 struct pv_bpf_policy {
-    __u64 ignored_until; /* and after that it is a stranger again; or 0 */
+    __u64 ignored_until; /* and after that it is unknown again; or 0 */
     __u64 urgent_until;  /* each of its samples wakes user space */
 };
 
-/* A process that is being profiled, by its pid. */
+/* A process has one entry in the map for each of its probes, and at least one. The later ones
+ * count only for their `probe`. Pids have at most 22 bits. */
+#define PV_BPF_PROCESS_KEY(pid, entry) ((__u32)(pid) | (__u32)(entry) << 24)
+
+struct pv_bpf_probe {
+    __u32 id;      /* enum pv_probe_id */
+    __u32 runtime; /* its index among the process's */
+    struct pv_probe_plan plan;
+};
+
+/* A process that is being profiled. */
 struct pv_bpf_process {
     __u32 generation;
-    __u8 has_plan;
+    __u8 probe_count;
     __u8 wants_native; /* even if the settings do not */
     __u8 is_launcher;
     __u8 is_young; /* a runtime may be starting in it, so it gives early samples */
@@ -42,7 +52,7 @@ struct pv_bpf_process {
     __u64 start_time; /* set by the program, to tell it from a successor with the same pid */
     struct pv_bpf_policy policy;
     __u64 worked_at; /* set by the program: when it last met a native worker */
-    struct pv_probe_plan plan;
+    struct pv_bpf_probe probe;
 };
 
 /* Samples that left no record, summed over all CPUs. */
@@ -88,7 +98,9 @@ struct pv_bpf_sample {
     char name[PV_BPF_THREAD_NAME_SIZE];
     __u32 page_count;
     __u32 copy_pid; /* of its child process, if that is still a copy of the one in the head; or 0 */
-    __u8 has_stack, has_kernel_stack, has_registers, is_in_kernel;
+    __u8 has_stack; /* of the runtime in its head */
+    __u8 lost_runtimes; /* a bit for the index of each that has shut down */
+    __u8 has_kernel_stack, has_registers, is_in_kernel;
     __u8 is_kernel_only;        /* a kernel thread, or one that is exiting */
     __u8 is_unwound;            /* it has the native stack, and `registers` are sent */
     __u8 is_context, is_asleep; /* of another thread than the interrupted one */

@@ -4,13 +4,20 @@
 
 _Static_assert(PV_BPF_PAGE_BYTES == PV_PAGE_SIZE, "the unwinder asks for pages as they are sent");
 
-static void add_stack(struct pv_sample_parts *parts, struct pv_cursor record)
+/* Its frames are the last of `count`. Those before them came in earlier records. */
+static void add_stack(struct pv_probed_stack *probed, struct pv_cursor record)
 {
-    if (!parts->stack)
-        parts->stack = PV_NEW(struct pv_probe_stack);
+    struct pv_probe_stack *stack = &probed->stack;
     pv_cursor_skip(&record, sizeof(struct pv_probe_head));
-    pv_cursor_read(&record, parts->stack, PV_MIN(record.left, sizeof(*parts->stack)));
-    parts->stack->count = PV_MIN(parts->stack->count, (__u32)PV_PROBE_DEPTH_LIMIT);
+    bool has_stack = PV_CURSOR_GET(&record, stack);
+    size_t first = stack->count - record.left / sizeof(struct pv_probe_frame);
+    if (!has_stack || first > probed->frames.count || stack->count > PV_PROBE_DEPTH_LIMIT) {
+        *stack = (struct pv_probe_stack){.outcome = PV_PROBE_BROKEN};
+        return;
+    }
+    probed->frames.count = first;
+    for (struct pv_probe_frame frame; PV_CURSOR_GET(&record, &frame);)
+        PV_PUSH(&probed->frames, frame);
 }
 
 static void add_page(struct pv_sample_parts *parts, struct pv_cursor record)
@@ -31,13 +38,14 @@ static void add_kernel_stack(struct pv_sample_parts *parts, struct pv_cursor rec
         PV_PUSH(&parts->kernel, address);
 }
 
-void pv_sample_parts_add(struct pv_sample_parts *parts, uint32_t kind, struct pv_cursor record)
+void pv_sample_parts_add(struct pv_sample_parts *parts, const struct pv_probe_head *head,
+                         struct pv_cursor record)
 {
-    if (kind == PV_PROBE_STACK)
-        add_stack(parts, record);
-    else if (kind == PV_BPF_PAGE)
+    if (head->kind == PV_PROBE_STACK)
+        add_stack(&parts->stacks[head->runtime], record);
+    else if (head->kind == PV_BPF_PAGE)
         add_page(parts, record);
-    else if (kind == PV_BPF_KERNEL_STACK)
+    else if (head->kind == PV_BPF_KERNEL_STACK)
         add_kernel_stack(parts, record);
 }
 
@@ -66,7 +74,8 @@ void pv_sample_parts_unwind(struct pv_sample_parts *parts, const struct pv_bpf_s
 
 void pv_sample_parts_release(struct pv_sample_parts *parts)
 {
-    free(PV_TAKE(parts->stack));
+    for (size_t i = 0; i < PV_COUNT(parts->stacks); i++)
+        PV_ARRAY_RELEASE(&parts->stacks[i].frames);
     PV_ARRAY_RELEASE(&parts->pages);
     PV_ARRAY_RELEASE(&parts->kernel);
 }

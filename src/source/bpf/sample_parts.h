@@ -1,19 +1,26 @@
-/* Holds the parts of one CPU's sample until the record that completes it. */
+/* Holds the records of one CPU's sample until the last has come: its stack in each runtime, the
+ * pages of its native stack, and its kernel frames. */
 #pragma once
 
 #include "base/cursor.h"
 #include "native/unwind/unwind.h"
 #include "source/bpf/records.h"
 
+struct pv_probed_stack {
+    struct pv_probe_stack stack;
+    PV_ARRAY(struct pv_probe_frame) frames; /* as many as `stack.count` */
+};
+
 /* All zeros is empty. */
 struct pv_sample_parts {
-    struct pv_probe_stack *stack;       /* NULL until one has come */
+    struct pv_probed_stack stacks[PV_RUNTIME_LIMIT];
     PV_ARRAY(struct pv_bpf_page) pages; /* in order of address */
     PV_ARRAY(uint64_t) kernel;          /* leaf first */
 };
 
-/* Takes a record that is a piece. */
-void pv_sample_parts_add(struct pv_sample_parts *parts, uint32_t kind, struct pv_cursor record);
+/* Takes a record that is one of those. */
+void pv_sample_parts_add(struct pv_sample_parts *parts, const struct pv_probe_head *head,
+                         struct pv_cursor record);
 
 /* The sample's native frames. */
 void pv_sample_parts_unwind(struct pv_sample_parts *parts, const struct pv_bpf_sample *sample,

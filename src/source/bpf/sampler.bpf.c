@@ -18,13 +18,6 @@ enum {
 
 struct pv_bpf_drops drops SEC(".data.drops");
 
-struct {
-    __uint(type, BPF_MAP_TYPE_HASH);
-    __uint(max_entries, PV_BPF_PROCESS_LIMIT);
-    __type(key, __u32);
-    __type(value, struct pv_bpf_process);
-} pv_processes SEC(".maps");
-
 /* For what user space must hear of while the process still lives. */
 PV_BPF_INLINE bool send_at_once(void *record, __u64 size)
 {
@@ -49,7 +42,7 @@ PV_BPF_INLINE bool report_if_descendant(const struct task_struct *leader)
         if (!settings.subprocesses && !(process && process->is_launcher))
             return false;
         struct pv_bpf_new_child record = {
-            .head = {PV_BPF_NEW_CHILD, 0, pid, process ? process->generation : 0},
+            .head = {PV_BPF_NEW_CHILD, .pid = pid, .generation = process ? process->generation : 0},
             .tid = id_of(parent),
             .inner_tid = innermost_id(parent),
         };
@@ -99,7 +92,7 @@ PV_BPF_INLINE void sample_thread(struct cpu *cpu, struct bpf_perf_event_data *ev
     describe_thread(cpu, task, process);
     if (!send_sample(cpu, event, task, process))
         __sync_fetch_and_add(&drops.ring_full, 1);
-    else if (may_take_snapshot(&cpu->sample) && is_work(&cpu->sample, pv_cpython_probed()))
+    else if (may_take_snapshot(&cpu->sample) && is_work(&cpu->sample, &cpu->stack))
         take_snapshot(cpu, task, process);
     __u64 cost = bpf_ktime_get_ns() - start;
     cpu->paid_until = (cpu->paid_until > start ? cpu->paid_until : start) + cost * COST_FACTOR;
@@ -147,7 +140,7 @@ choose_profiled(struct cpu *cpu, const struct task_struct *task, struct pv_bpf_p
     if (cpu->sample.is_kernel_only)
         return process;
     bool is_same = is_same_image(process);
-    if (is_same && (process->has_plan || wants_native(process)))
+    if (is_same && (process->probe_count || wants_native(process)))
         return process;
     if (!is_same || process->is_young)
         send_early_sample(cpu, task, cpu->sample.copy_pid ? 0 : process->generation);
@@ -183,7 +176,8 @@ int pitviper_sample(struct bpf_perf_event_data *event)
         known = NULL;
     if (!known && !settings.everyone && !report_if_descendant(leader))
         return 0;
-    cpu->sample.head = (struct pv_probe_head){PV_BPF_SAMPLE, bpf_get_smp_processor_id(), pid, 0};
+    cpu->sample.head =
+        (struct pv_probe_head){PV_BPF_SAMPLE, .cpu = bpf_get_smp_processor_id(), .pid = pid};
     cpu->sample.copy_pid = 0;
     if (!known && settings.subprocesses)
         known = stand_in(cpu, leader);
@@ -207,7 +201,7 @@ int pitviper_exec(void *arguments)
     (void)arguments;
     const struct task_struct *task = (const void *)bpf_get_current_task();
     __u32 pid = id_of(task);
-    struct pv_probe_head head = {PV_BPF_NEW_IMAGE, 0, pid, 0};
+    struct pv_probe_head head = {PV_BPF_NEW_IMAGE, .pid = pid};
     if (bpf_map_lookup_elem(&pv_processes, &pid))
         send_at_once(&head, sizeof(head));
     else if (pid)

@@ -1,7 +1,7 @@
 /* Reads a thread of a process that is being sampled, and sends what was found. */
 #pragma once
 
-#include "runtime/cpython/bpf/probe.bpf.h"
+#include "runtime/probes.bpf.h"
 #include "source/bpf/pages.bpf.h"
 #include "source/bpf/registers.bpf.h"
 #include "source/bpf/thread_snapshot.bpf.h"
@@ -13,6 +13,13 @@ enum {
 
 const volatile struct pv_bpf_settings settings SEC(".rodata.settings");
 
+struct {
+    __uint(type, BPF_MAP_TYPE_HASH);
+    __uint(max_entries, PV_BPF_PROCESS_LIMIT);
+    __type(key, __u32);
+    __type(value, struct pv_bpf_process);
+} pv_processes SEC(".maps");
+
 struct firing {
     __u64 time, switches;
     __u32 tid;
@@ -23,6 +30,9 @@ struct cpu {
     __u64 paid_until; /* when the cost of sampling will have been evened out */
     struct pt_regs saved;
     struct pv_probe_thread thread;
+    struct pv_probe_stack stack; /* of the runtime that the thread is in */
+    __u32 rank;                  /* of that runtime, as pv_probe_rank() gives it */
+    bool is_urgent, is_ring_full;
     struct pv_bpf_sample sample;
     struct pv_bpf_early_sample early_sample;
     struct pv_bpf_kernel_stack kernel_stack;
@@ -67,6 +77,9 @@ PV_BPF_INLINE void describe_thread(struct cpu *cpu, const struct task_struct *ta
     sample->has_registers = !sample->is_kernel_only && read_saved_registers(task, &cpu->saved);
     describe_syscall(&cpu->saved, sample);
     number_registers(&cpu->saved, sample->registers);
+    sample->lost_runtimes = 0;
+    cpu->is_urgent = cpu->is_ring_full = false;
+
     thread->head = sample->head;
     thread->pointer = thread_pointer(task);
     thread->sp = sample->registers[PV_REGISTER_SP];
@@ -78,7 +91,59 @@ PV_BPF_INLINE void describe_thread(struct cpu *cpu, const struct task_struct *ta
     thread->wants_anchors = wants_native(process);
 }
 
-/* Each of these is false if the ring buffer is full. */
+/* Sends the stack that a probe has read, and keeps it if it is the best so far. */
+PV_BPF_FUNCTION keep_probed(void)
+{
+    struct cpu *cpu = this_cpu();
+    struct pv_probe_record *record = this_record();
+    if (!cpu || !record)
+        return 0;
+    struct pv_probe_stack *stack = &record->stack;
+    if (stack->outcome > PV_PROBE_TRUNCATED)
+        stack->count = 0;
+    pv_probe_flush(record);
+    cpu->is_ring_full |= record->is_ring_full;
+    cpu->is_urgent |= record->is_urgent || stack->outcome >= PV_PROBE_FAULT;
+    if (stack->outcome == PV_PROBE_NO_RUNTIME)
+        cpu->sample.lost_runtimes |= 1 << record->head.runtime;
+
+    bool is_unreadable = stack->outcome == PV_PROBE_BROKEN || stack->outcome == PV_PROBE_FAULT;
+    __u32 rank = pv_probe_rank(stack->count, is_unreadable, stack->is_attached, stack->thread_id);
+    if (rank >= cpu->rank) {
+        cpu->rank = rank;
+        cpu->stack = *stack;
+        cpu->sample.head.runtime = record->head.runtime;
+    }
+    return 0;
+}
+
+PV_BPF_INLINE void run_probe(struct cpu *cpu, struct pv_probe_record *record,
+                             const struct pv_bpf_probe *probe)
+{
+    cpu->thread.head.runtime = probe->runtime;
+    pv_probe_begin(record, &cpu->thread);
+    pv_probe_run(probe->id, &probe->plan, &cpu->thread);
+    keep_probed();
+}
+
+/* Sends the thread's stack in each runtime, and leaves in the sample which one it is in. Each of
+ * the functions that send is false if the ring buffer is full. */
+PV_BPF_INLINE bool send_runtime_stacks(struct cpu *cpu, const struct pv_bpf_process *process)
+{
+    struct pv_probe_record *record = this_record();
+    if (!record)
+        return false;
+    cpu->rank = 0;
+    run_probe(cpu, record, &process->probe);
+    for (int i = 1; i < PV_RUNTIME_LIMIT && i < process->probe_count; i++) {
+        __u32 key = PV_BPF_PROCESS_KEY(cpu->sample.head.pid, i);
+        const struct pv_bpf_process *more = bpf_map_lookup_elem(&pv_processes, &key);
+        if (more)
+            run_probe(cpu, record, &more->probe);
+    }
+    return !cpu->is_ring_full;
+}
+
 PV_BPF_INLINE bool send_native_stack(struct cpu *cpu, const struct pv_bpf_process *process)
 {
     int count = 0;
@@ -120,21 +185,16 @@ PV_BPF_INLINE bool send_sample(struct cpu *cpu, struct bpf_perf_event_data *even
                                const struct task_struct *task, struct pv_bpf_process *process)
 {
     struct pv_bpf_sample *sample = &cpu->sample;
-    enum pv_probe_result result = PV_PROBE_SENT;
-    sample->has_stack = process->has_plan && !sample->is_kernel_only;
-    if (sample->has_stack)
-        result = pv_cpython_probe(&process->plan, &cpu->thread);
-    const struct pv_probe_stack *stack = pv_cpython_probed();
-    if (result == PV_PROBE_RING_FULL || !stack)
+    sample->has_stack = process->probe_count && !sample->is_kernel_only;
+    if (sample->has_stack && !send_runtime_stacks(cpu, process))
         return false;
     enum unwinding unwinding = may_take_snapshot(sample)
-                                   ? consider_unwinding(task, process, sample, stack)
+                                   ? consider_unwinding(task, process, sample, &cpu->stack)
                                    : UNWIND_NOT_DUE;
     sample->is_unwound = wants_native(process) || unwinding != UNWIND_NOT_DUE;
     sample->is_context = sample->is_asleep = false;
     /* A native stack must be unwound while its libraries are still mapped. */
-    bool is_urgent =
-        wants_native(process) || unwinding == UNWIND_URGENT || result == PV_PROBE_SENT_URGENTLY;
+    bool is_urgent = wants_native(process) || unwinding == UNWIND_URGENT || cpu->is_urgent;
     if (settings.everyone)
         is_urgent = !process->generation || sample->time < process->policy.urgent_until;
     return send_native_stack(cpu, process) && send_kernel_stack(cpu, event) &&
@@ -149,12 +209,11 @@ PV_BPF_INLINE bool send_context(struct cpu *cpu, const struct snapshot *snapshot
     __u64 sleep = current_sleep(peer);
     sample->tid = id_of(peer);
     describe_thread(cpu, peer, process);
-    enum pv_probe_result result = pv_cpython_probe(&process->plan, &cpu->thread);
-    if (result == PV_PROBE_RING_FULL ||
+    if (!send_runtime_stacks(cpu, process) ||
         !complete_context(peer, sleep, &cpu->thread, wants_native(process), sample) ||
-        !send_closing_record(sample, result == PV_PROBE_SENT_URGENTLY))
+        !send_closing_record(sample, cpu->is_urgent))
         return false;
-    note_sent(snapshot, peer, pv_cpython_probed(), sample->is_asleep ? sleep : 0);
+    note_sent(snapshot, peer, &cpu->stack, sample->is_asleep ? sleep : 0);
     return true;
 }
 

@@ -1,9 +1,9 @@
-/* Finds out where the other threads are, when the timer has interrupted a native worker.
+/* Takes a thread snapshot in the kernel: when the timer has interrupted a native worker, finds out
+ * where the process's other threads are, so that the work can be charged to one of them.
  *
  * They share its memory, so their Python frames can be read at that same moment, and so can a
  * sleeper's native stack. A sleeper is sent once for each sleep. A running thread's registers are
- * out of reach, so its own samples are to show what its site calls: see source/unwind_schedule.h.
- */
+ * out of reach, so its own samples are unwound now and then: see source/unwind_schedule.h. */
 #pragma once
 
 #include "source/bpf/pages.bpf.h"
@@ -15,7 +15,7 @@ enum {
     SITE_LIMIT = 8192,
     THREADS_A_BATCH = 32,
     THREAD_BATCHES = 32,
-    ALERT_TIME = 1000 * 1000 * 1000, /* after a worker's sample, in which looks are taken */
+    ALERT_TIME = 1000 * 1000 * 1000, /* after a worker's sample, in which stacks are unwound */
     SLEEPER_COPY_SIZE = 2048,        /* the library that it waits in is a few small frames away */
 };
 
@@ -67,7 +67,7 @@ PV_BPF_INLINE bool is_outside(const struct pv_probe_stack *stack)
 /* As pv_capture_may_be_work() says. */
 PV_BPF_INLINE bool is_work(const struct pv_bpf_sample *sample, const struct pv_probe_stack *stack)
 {
-    return sample->has_stack && stack && is_outside(stack) && sample->tid != sample->head.pid;
+    return sample->has_stack && is_outside(stack) && sample->tid != sample->head.pid;
 }
 
 PV_BPF_INLINE void note_attach_state(struct thread_info *known, const struct pv_probe_stack *stack,
@@ -80,7 +80,7 @@ PV_BPF_INLINE void note_attach_state(struct thread_info *known, const struct pv_
 
 PV_BPF_INLINE __u64 visit_site(const struct pv_probe_stack *stack)
 {
-    __u64 key = stack->frames[0].code + (__u32)stack->frames[0].position;
+    __u64 key = stack->site;
     __u64 *visits = bpf_map_lookup_elem(&pv_visits, &key);
     if (visits)
         return ++*visits;
@@ -159,7 +159,7 @@ PV_BPF_FUNCTION add_batch(void)
     return true;
 }
 
-/* Lists the worker's peers in the threads, and in `due` those that user space has to hear of. */
+/* Lists the worker's peers in the record, and in `due` those that user space has to hear of. */
 PV_BPF_INLINE void begin_snapshot(struct snapshot *snapshot, const struct task_struct *worker,
                                   const struct pv_bpf_sample *sample, __u32 pid_namespace)
 {
@@ -202,7 +202,7 @@ PV_BPF_INLINE void note_sent(const struct snapshot *snapshot, const struct task_
                              const struct pv_probe_stack *stack, __u64 sleep)
 {
     struct thread_info *known = thread_info_of(peer, snapshot->record.head.generation);
-    if (!known || !stack)
+    if (!known)
         return;
     note_attach_state(known, stack, snapshot->record.time);
     known->sent_sleep = stack->outcome <= PV_PROBE_TRUNCATED ? sleep : 0;

@@ -79,13 +79,18 @@ static void share_with_thread(void *context, pid_t tid)
         sharing->clocks->take(sharing->clocks->context, sharing->pid, tid, count);
 }
 
+static int open_threads(pid_t pid)
+{
+    char path[PATH_SIZE];
+    snprintf(path, sizeof(path), "/proc/%d/task", pid);
+    return open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+}
+
 static void share(const struct pv_clocks *clocks, pid_t pid, struct account *account, int64_t used)
 {
     uint64_t count = (uint64_t)((used - account->paid) / clocks->period);
     uint64_t time = (uint64_t)PV_MAX(used - account->shared, 1);
-    char path[PATH_SIZE];
-    snprintf(path, sizeof(path), "/proc/%d/task", pid);
-    PV_AUTO_FD int task_dir = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    PV_AUTO_FD int task_dir = open_threads(pid);
     struct sharing sharing = {
         .clocks = clocks,
         .account = account,
@@ -105,11 +110,26 @@ static void share(const struct pv_clocks *clocks, pid_t pid, struct account *acc
     account->shared = used;
 }
 
-static void start_account(const struct pv_clocks *clocks, struct account *account, int64_t used)
+static void note_thread(void *context, pid_t tid)
 {
+    struct sharing *sharing = context;
+    uint64_t time;
+    if (read_thread_time(sharing->task_dir, tid, &time))
+        *pv_map_slot(&sharing->times, (uint64_t)tid) = time;
+}
+
+/* The time that it has `used` so far is not to be shared out. */
+static void start_account(const struct pv_clocks *clocks, pid_t pid, struct account *account,
+                          int64_t used)
+{
+    PV_AUTO_FD int task_dir = used ? open_threads(pid) : -1;
+    struct sharing earlier = {.task_dir = task_dir};
+    if (used)
+        pv_procfs_list(task_dir, note_thread, &earlier);
+    pv_map_release(&account->threads);
+    account->threads = earlier.times;
     account->paid = used - (int64_t)(random_fraction() * (double)clocks->period);
-    account->shared = 0;
-    pv_map_clear(&account->threads);
+    account->shared = used;
 }
 
 static void visit(void *context, pid_t pid)
@@ -121,13 +141,13 @@ static void visit(void *context, pid_t pid)
         pv_map_set_pointer(&clocks->accounts, (uint64_t)pid, account);
         if (clock_getcpuclockid(pid, &account->clock) != 0)
             return;
-        start_account(clocks, account, clocks->scans == 1 ? pv_clock_read(account->clock) : 0);
+        start_account(clocks, pid, account, clocks->scans == 1 ? pv_clock_read(account->clock) : 0);
     }
     int64_t used = pv_clock_read(account->clock);
     account->scan = clocks->scans;
     /* The pid is another process's. */
     if (used < account->paid)
-        start_account(clocks, account, 0);
+        start_account(clocks, pid, account, 0);
     if (used - account->paid >= clocks->period)
         share(clocks, pid, account, used);
 }

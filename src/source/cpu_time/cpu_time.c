@@ -4,15 +4,13 @@
 
 #include "base/alloc.h"
 #include "base/clock.h"
-#include "base/hash.h"
 #include "base/log.h"
-#include "native/symbolize/kernel_symbols.h"
 #include "source/cpu_time/clocks.h"
 #include "source/cpu_time/pending_weight.h"
 #include "source/perf/cpu_events.h"
 #include "source/perf/mmap_events.h"
 
-/* Between attempts to catch a thread that is owed samples, on average. */
+/* Between attempts to catch a thread that has pending weight, on average. */
 #define RETRY_GAP (50 * PV_MILLISECOND)
 #define QUIET_GAP PV_SECOND
 
@@ -21,118 +19,62 @@
 #define SCAN_SHARE 100
 #define LONGEST_SCAN_GAP (400 * PV_MILLISECOND)
 
-struct without_bpf {
-    struct pv_survey survey;
-    struct pv_pending_weights debts;
-    bool has_perf;
-    struct pv_cpu_events samples;
+struct cpu_time {
+    struct pv_source source; /* which has kernel frames if it has perf events */
+    struct pv_discovery discovery;
+    struct pv_pending_weights pending;
+    struct pv_cpu_events events;
     struct pv_mmap_events mmaps;
-    struct pv_kernel_symbols kernel_symbols;
     struct pv_unwound unwound;
     struct pv_clocks clocks;
     int64_t next_scan, next_retry;
 };
 
-static void stop(struct pv_survey *survey)
+/* Fills in the capture's target and loss. False if the time is not wanted, or is now pending. */
+static bool needs_sending(struct cpu_time *self, pid_t pid, pid_t tid, struct pv_capture *capture)
 {
-    struct without_bpf *self = (struct without_bpf *)survey;
-    pv_cpu_events_release(&self->samples);
-    pv_pending_weights_release(&self->debts);
-    pv_mmap_events_release(&self->mmaps);
-    pv_kernel_symbols_release(&self->kernel_symbols);
-    pv_unwound_release(&self->unwound);
-    pv_clocks_release(&self->clocks);
-    pv_census_release(&survey->census);
-    pv_close_at(&survey->wake_fd);
-    free(self);
-}
-
-static void on_leaving(void *context, struct pv_member *member)
-{
-    pv_pending_weights_write_off(&((struct without_bpf *)context)->debts, member->target);
-}
-
-/* Sets `*member` as pv_census_meet() does. False if its time is not wanted, or is now owed to it.
- */
-static bool needs_delivering(struct without_bpf *self, pid_t pid, pid_t tid, uint64_t count,
-                             int64_t time, struct pv_member **member)
-{
-    struct pv_census *census = &self->survey.census;
-    int64_t now = pv_clock_now();
-    const struct pv_member *known = pv_census_find(census, pid);
-    *member =
-        pv_census_meet(census, pid, known && known->membership == PV_MEMBER_READABLE, time, now);
-    if (!*member)
-        return pv_selection_is_everyone(census->options.selection) &&
-               !census->options.only_runtimes;
-    if ((*member)->membership == PV_MEMBER_UNWANTED)
-        return false;
-    pv_census_search(census, *member, now);
-    if (!(*member)->target->runtime)
-        return !census->options.only_runtimes || pv_census_loss(*member) == PV_LOSS_RUNTIME_UNREAD;
-    pv_pending_weights_add(&self->debts, (*member)->target, tid, count);
+    struct pv_seen_process seen = {pid, .time = capture->time};
+    capture->target = self->discovery.admit(self->discovery.context, &seen, &capture->loss);
+    if (!capture->target || !pv_target_interpreter(capture->target))
+        return capture->target != NULL;
+    pv_pending_weights_add(&self->pending, capture->target, tid, capture->weight);
     return false;
-}
-
-static void deliver(struct without_bpf *self, pid_t pid, struct pv_capture capture, uint64_t count)
-{
-    if (!capture.target)
-        capture.target =
-            pv_exited_target(&self->survey.census.gone, pid, "[unknown]", capture.time);
-    pv_pending_weights_deliver_untracked(&self->debts, capture, count);
 }
 
 static void take_periods(void *context, pid_t pid, pid_t tid, uint64_t count)
 {
-    struct pv_member *member;
-    int64_t now = pv_clock_now();
-    if (!needs_delivering(context, pid, tid, count, now, &member))
+    struct cpu_time *self = context;
+    struct pv_capture capture = {.time = pv_clock_now(),
+                                 .weight = (uint32_t)PV_MIN(count, (uint64_t)UINT32_MAX)};
+    if (!needs_sending(self, pid, tid, &capture))
         return;
-    struct pv_capture capture = {
-        .target = member ? member->target : NULL,
-        .time = now,
-        .loss = member ? PV_LOSS_UNREADABLE : PV_LOSS_PROGRAM_GONE,
-    };
-    deliver(context, pid, capture, count);
-}
-
-static const struct pv_unwound *unwind(struct without_bpf *self, struct pv_target *target,
-                                       const struct pv_perf_sample *sample)
-{
-    pv_address_space_expire(target->space);
-    pv_unwind(target->space, &sample->user.registers, &sample->user.stack, &self->unwound);
-    pv_mmap_events_check(&self->mmaps, target->process, sample->time, &self->unwound);
-    return &self->unwound;
+    if (capture.loss != PV_LOSS_PROGRAM_GONE)
+        capture.loss = PV_LOSS_UNREADABLE;
+    pv_pending_weights_send_unread(&self->pending, capture);
 }
 
 static void take_sample(void *context, const struct pv_perf_sample *sample)
 {
-    struct without_bpf *self = context;
-    struct pv_member *member;
-    if (!needs_delivering(self, sample->pid, sample->tid, 1, sample->time, &member))
-        return;
+    struct cpu_time *self = context;
     struct pv_capture capture = {
-        .target = member ? member->target : NULL,
         .time = sample->time,
-        .loss = PV_LOSS_NONE,
+        .weight = 1,
         .is_in_kernel = sample->kernel_depth != 0,
-        .kernel = pv_kernel_symbols_name_stack(&self->kernel_symbols, sample->kernel,
-                                               sample->kernel_depth),
+        .kernel = sample->kernel_depth ? sample->kernel : NULL,
         .kernel_depth = sample->kernel_depth,
     };
-    if (sample->user.stack.size || !sample->kernel_depth) {
-        capture.loss = member ? pv_census_loss(member) : PV_LOSS_PROGRAM_GONE;
-        if (member && member->target->space)
-            capture.native = unwind(self, member->target, sample);
+    if (!needs_sending(self, sample->pid, sample->tid, &capture))
+        return;
+    struct pv_target *target = capture.target;
+    if (sample->kernel_depth && !sample->stack.size) {
+        capture.loss = PV_LOSS_NONE;
+    } else if (target->shows_native) {
+        pv_address_space_expire(target->space);
+        pv_unwind(target->space, &sample->registers, &sample->stack, &self->unwound);
+        pv_mmap_events_check(&self->mmaps, target->process, sample->time, &self->unwound);
+        capture.native = &self->unwound;
     }
-    deliver(self, sample->pid, capture, 1);
-}
-
-static void read_perf(struct without_bpf *self)
-{
-    const struct pv_capture_sink *sink = &self->debts.sink;
-    pv_mmap_events_listen(&self->mmaps);
-    sink->lose(sink->context, PV_LOSS_RING_FULL, pv_cpu_events_read(&self->samples));
+    pv_pending_weights_send_unread(&self->pending, capture);
 }
 
 /* A program with a rhythm is not to be met in one phase only. */
@@ -141,7 +83,7 @@ static int64_t about(int64_t gap)
     return gap / 2 + (int64_t)(pv_hash_word((uint64_t)pv_clock_now()) % (uint64_t)gap);
 }
 
-static void read_clocks(struct without_bpf *self)
+static void read_clocks(struct cpu_time *self)
 {
     int64_t start = pv_clock_read(CLOCK_THREAD_CPUTIME_ID);
     pv_clocks_scan(&self->clocks);
@@ -150,84 +92,96 @@ static void read_clocks(struct without_bpf *self)
     self->next_scan = pv_clock_now() + about(gap);
 }
 
-static void collect(struct pv_survey *survey)
+static void collect(struct pv_source *source, const struct pv_step *step)
 {
-    struct without_bpf *self = (struct without_bpf *)survey;
-    pv_census_note_ended(&survey->census);
-    if (self->has_perf)
-        read_perf(self);
-    else if (pv_clock_now() >= self->next_scan)
+    struct cpu_time *self = (struct cpu_time *)source;
+    const struct pv_capture_sink *sink = &self->pending.sink;
+    if (!step->is_tick)
+        return;
+    if (source->has_kernel_frames) {
+        pv_mmap_events_listen(&self->mmaps);
+        sink->lose(sink->context, PV_LOSS_RING_FULL, pv_cpu_events_read(&self->events));
+    } else if (pv_clock_now() >= self->next_scan) {
         read_clocks(self);
+    }
+
     int64_t now = pv_clock_now();
     bool is_retry = now >= self->next_retry;
-    pv_pending_weights_pay(&self->debts, now, is_retry);
+    pv_pending_weights_read(&self->pending, now, is_retry);
     if (is_retry)
         self->next_retry = pv_clock_now() + about(RETRY_GAP);
-    pv_census_forget_ended(&survey->census);
-
-    survey->deadline = self->has_perf ? now + QUIET_GAP : self->next_scan;
-    if (self->debts.list.count)
-        survey->deadline = PV_MIN(survey->deadline, self->next_retry);
+    source->deadline = source->has_kernel_frames ? now + QUIET_GAP : self->next_scan;
+    if (self->pending.list.count)
+        source->deadline = PV_MIN(source->deadline, self->next_retry);
 }
 
-static void finish(struct pv_survey *survey)
+static void start(struct pv_source *source, int64_t origin)
 {
-    struct without_bpf *self = (struct without_bpf *)survey;
-    pv_cpu_events_stop(&self->samples);
+    struct cpu_time *self = (struct cpu_time *)source;
+    source->deadline = origin;
+    if (source->has_kernel_frames)
+        pv_cpu_events_start(&self->events);
+    else
+        read_clocks(self);
+}
+
+static void forget(struct pv_source *source, struct pv_target *target)
+{
+    pv_pending_weights_give_up(&((struct cpu_time *)source)->pending, target);
+}
+
+static void finish(struct pv_source *source, int64_t end)
+{
+    struct cpu_time *self = (struct cpu_time *)source;
+    pv_cpu_events_stop(&self->events);
     self->next_scan = self->next_retry = 0;
-    collect(survey);
-    pv_pending_weights_write_off(&self->debts, NULL);
+    collect(source, &(struct pv_step){true, end, end});
+    pv_pending_weights_give_up(&self->pending, NULL);
 }
 
-static struct pv_error *open_perf(struct without_bpf *self, uint32_t rate)
+static void free_source(struct pv_source *source)
 {
-    PV_TRY(pv_mmap_events_open(&self->mmaps, &self->survey.census.by_pid, self->survey.wake_fd));
-    pv_kernel_symbols_read_or_note(&self->kernel_symbols);
-    return pv_cpu_events_open(&self->samples, rate, self->survey.wake_fd);
+    struct cpu_time *self = (struct cpu_time *)source;
+    pv_cpu_events_release(&self->events);
+    pv_pending_weights_release(&self->pending);
+    pv_mmap_events_release(&self->mmaps);
+    pv_unwound_release(&self->unwound);
+    pv_clocks_release(&self->clocks);
+    pv_close_at(&source->wake_fd);
+    free(self);
 }
 
-static void choose_source(struct without_bpf *self, uint32_t rate)
+static bool open_events(struct cpu_time *self, const struct pv_source_options *options)
 {
-    PV_AUTO_PTR(pv_error) error = open_perf(self, rate);
-    self->has_perf = !error;
-    if (self->has_perf) {
+    PV_AUTO_PTR(pv_error)
+    error = pv_mmap_events_open(&self->mmaps, options->targets, self->source.wake_fd)
+                ?: pv_cpu_events_open(&self->events, options->rate, self->source.wake_fd);
+    if (!error) {
         pv_log_note(
             "other programs are sampled by perf events, with the top 32 KB of their stacks");
-        return;
+        return true;
     }
     pv_log_note("perf events cannot be used: %s; %s. Other programs get their CPU time, but no "
                 "frames.",
                 error->message, error->remedy);
     pv_mmap_events_release(&self->mmaps);
-    read_clocks(self);
+    return false;
 }
 
-static struct pv_error *start(const struct pv_survey_options *options, struct pv_survey **survey)
+struct pv_source *pv_cpu_time_source_new(const struct pv_source_options *options)
 {
-    struct without_bpf *self = PV_NEW(struct without_bpf);
-    self->survey.kind = &pv_survey_without_bpf;
-    self->survey.wake_fd = epoll_create1(EPOLL_CLOEXEC);
-    pv_census_init(&self->survey.census, &options->census, on_leaving, self);
-    self->samples = (struct pv_cpu_events){.take = take_sample, .context = self};
+    static const struct pv_source_kind kind = {"remote",         .start = start,
+                                               .begin = collect, .forget = forget,
+                                               .finish = finish, .free = free_source};
+    struct cpu_time *self = PV_NEW(struct cpu_time);
+    self->source = pv_source_of_kind(&kind);
+    self->source.is_self_timed = true;
+    self->source.wake_fd = epoll_create1(EPOLL_CLOEXEC);
+    self->discovery = options->discovery;
+    self->events = (struct pv_cpu_events){.take = take_sample, .context = self};
     self->clocks = (struct pv_clocks){
         .period = PV_SECOND / options->rate, .take = take_periods, .context = self};
-    struct pv_error *error = pv_pending_weights_start(&self->debts, options->sink);
-    if (error) {
-        stop(&self->survey);
-        return error;
-    }
-    if (!options->census.skips_runtimes)
-        pv_log_note("Python is read by the remote engine: just after it has used a CPU, and "
-                    "without native or kernel frames");
-    choose_source(self, options->rate);
-    *survey = &self->survey;
-    return NULL;
+    pv_pending_weights_init(&self->pending, options->sink);
+    self->source.has_kernel_frames = open_events(self, options);
+    return &self->source;
 }
-
-const struct pv_survey_kind pv_survey_without_bpf = {
-    .name = "remote",
-    .start = start,
-    .collect = collect,
-    .finish = finish,
-    .stop = stop,
-};

@@ -1,10 +1,12 @@
-/* The survey that does without eBPF.
+/* The source for the host's scope without eBPF. It finds out which threads use the CPUs, and makes
+ * one sample for each period of their time.
  *
- * Plain perf events say which threads use the CPUs, and give the stacks of native programs. Where
- * they are refused, CPU clocks say the first, and native programs have no stacks. Either way the
- * remote engine reads the interpreters. */
+ * Plain perf events tell that, and give the stacks of native programs. Where they are refused, CPU
+ * clocks tell it, and native programs have no stacks. Either way an interpreter's frames are read
+ * from outside a moment later: see pending_weight.h. */
 #pragma once
 
-#include "sampler/survey.h"
+#include "source/source.h"
 
-extern const struct pv_survey_kind pv_survey_without_bpf;
+/* Says what it has to do without. */
+struct pv_source *pv_cpu_time_source_new(const struct pv_source_options *options);

@@ -1,130 +1,126 @@
 #include "source/cpu_time/pending_weight.h"
 
+#include <string.h>
+
 #include "base/clock.h"
 #include "source/remote/remote.h"
 
 /* A thread that works a tenth of the time is nearly always caught within this. */
 #define PATIENCE (3 * PV_SECOND)
 
-void pv_pending_weights_deliver_untracked(const struct pv_pending_weights *debts,
-                                          struct pv_capture capture, uint64_t count)
+void pv_pending_weights_send_unread(const struct pv_pending_weights *pending,
+                                    struct pv_capture capture)
 {
     struct pv_thread thread = {.tid = capture.target->process->pid};
     memcpy(thread.stat.name, capture.target->process->name, sizeof(thread.stat.name));
-    struct pv_tracked_thread tracked = {0};
     capture.thread = &thread;
-    capture.tracked = &tracked;
+    capture.tracked = pv_target_track(capture.target, &thread);
     capture.is_active = true;
     capture.stack = &(struct pv_runtime_stack){0};
-    for (uint64_t i = 0; i < count; i++)
-        debts->sink.deliver(debts->sink.context, &capture);
-    if (tracked.notes)
-        tracked.free_notes(tracked.notes);
+    pv_capture_send(&pending->sink, &capture);
+    pv_target_untrack(&thread);
 }
 
-static struct pv_pending_weight *find(const struct pv_pending_weights *debts,
+static struct pv_pending_weight *find(const struct pv_pending_weights *pending,
                                       const struct pv_target *target, pid_t tid)
 {
-    PV_EACH (debt, &debts->list)
-        if (debt->target == target && debt->tid == tid && debt->count)
-            return debt;
+    PV_EACH (entry, &pending->list)
+        if (entry->target == target && entry->tid == tid && entry->weight)
+            return entry;
     return NULL;
 }
 
-static void take_capture(void *context, const struct pv_capture *capture)
+/* A sample for which no weight is pending still shows where its thread is. */
+static void weigh(void *context, const struct pv_capture *read)
 {
-    struct pv_pending_weights *debts = context;
-    /* The sink may not be given this one, so the next cannot refer to it. */
-    capture->tracked->is_captured = false;
-    if (capture->loss == PV_LOSS_THREAD_EXITED || capture->is_blocked || capture->target->image)
-        return;
-    struct pv_pending_weight *debt = find(debts, capture->target, capture->thread->tid);
-    for (; debt && debt->count; debt->count--)
-        debts->sink.deliver(debts->sink.context, capture);
+    struct pv_pending_weights *pending = context;
+    struct pv_capture capture = *read;
+    if (capture.kind == PV_CAPTURE_SAMPLE) {
+        /* The sink may not take this one for a sample, so the next cannot refer to it. */
+        capture.tracked->is_captured = false;
+        bool is_at_work = capture.loss != PV_LOSS_THREAD_EXITED && !capture.is_blocked;
+        struct pv_pending_weight *entry =
+            is_at_work ? find(pending, capture.target, capture.thread->tid) : NULL;
+        capture.kind = entry ? PV_CAPTURE_SAMPLE : PV_CAPTURE_CONTEXT;
+        capture.weight = entry ? entry->weight : 0;
+        if (entry)
+            entry->weight = 0;
+    }
+    if (capture.kind == PV_CAPTURE_SAMPLE || pending->sink.needs.thread_snapshots)
+        pending->sink.deliver(pending->sink.context, &capture);
 }
 
-struct pv_error *pv_pending_weights_start(struct pv_pending_weights *debts,
-                                          struct pv_capture_sink sink)
+void pv_pending_weights_init(struct pv_pending_weights *pending, struct pv_capture_sink sink)
 {
-    debts->sink = sink;
-    struct pv_engine_options options = {
+    /* Native frames would mean waiting for each thread to get a CPU, and a busy host has hundreds
+     * that wait. */
+    struct pv_source_options options = {
+        .sink = {.deliver = weigh, .context = pending, .needs = sink.needs},
         .interest = PV_INTEREST_RUNNABLE,
         .pausing = PV_PAUSING_NEVER,
-        .sink = {.deliver = take_capture, .context = debts},
     };
-    return pv_remote_engine.start(&options, &debts->engine);
+    pending->sink = sink;
+    pending->remote = pv_remote_source_new(&options);
 }
 
-static void deliver_unread(const struct pv_pending_weights *debts, struct pv_target *target,
-                           uint64_t count)
+static void send_without_frames(const struct pv_pending_weights *pending, struct pv_target *target,
+                                uint32_t weight)
 {
     struct pv_capture capture = {
-        .target = target, .time = pv_clock_now(), .loss = PV_LOSS_RUNTIME_UNREAD};
-    pv_pending_weights_deliver_untracked(debts, capture, count);
+        .target = target, .time = pv_clock_now(), .weight = weight, .loss = PV_LOSS_RUNTIME_UNREAD};
+    if (weight)
+        pv_pending_weights_send_unread(pending, capture);
 }
 
-void pv_pending_weights_add(struct pv_pending_weights *debts, struct pv_target *target, pid_t tid,
-                            uint64_t count)
+void pv_pending_weights_add(struct pv_pending_weights *pending, struct pv_target *target, pid_t tid,
+                            uint32_t weight)
 {
-    if (!tid) {
-        deliver_unread(debts, target, count);
-        return;
-    }
-    struct pv_pending_weight *debt = find(debts, target, tid);
-    if (debt)
-        *debt = (struct pv_pending_weight){target, tid, debt->count + count, debt->since, true};
+    struct pv_pending_weight *entry = find(pending, target, tid);
+    if (!tid)
+        send_without_frames(pending, target, weight);
+    else if (entry)
+        *entry =
+            (struct pv_pending_weight){target, tid, entry->weight + weight, entry->since, true};
     else
-        PV_PUSH(&debts->list, (struct pv_pending_weight){target, tid, count, pv_clock_now(), true});
+        PV_PUSH(&pending->list,
+                (struct pv_pending_weight){target, tid, weight, pv_clock_now(), true});
 }
 
-/* Native frames would mean waiting for each thread to get a CPU, and a busy host has hundreds that
- * wait. So the engine is not shown the target's space. */
-static void read_target(struct pv_pending_weights *debts, struct pv_target *target, int64_t now)
-{
-    /* The engine would follow the exec, where the census is to replace the target. */
-    if (pv_process_has_execed(target->process))
-        return;
-    struct pv_modules *modules = PV_TAKE(target->modules);
-    struct pv_address_space *space = PV_TAKE(target->space);
-    debts->engine->kind->tick(debts->engine, target, now);
-    target->modules = modules;
-    target->space = space;
-}
-
-static void settle(struct pv_pending_weights *debts, const struct pv_target *target,
+static void expire(struct pv_pending_weights *pending, const struct pv_target *target,
                    int64_t older_than)
 {
     size_t kept = 0;
-    PV_EACH (debt, &debts->list) {
-        if ((target && debt->target == target) || debt->since < older_than)
-            deliver_unread(debts, debt->target, debt->count);
-        else if (debt->count)
-            debts->list.items[kept++] = *debt;
+    PV_EACH (entry, &pending->list) {
+        if (entry->target == target || entry->since < older_than)
+            send_without_frames(pending, entry->target, entry->weight);
+        else if (entry->weight)
+            pending->list.items[kept++] = *entry;
     }
-    debts->list.count = kept;
+    pending->list.count = kept;
 }
 
-void pv_pending_weights_pay(struct pv_pending_weights *debts, int64_t now, bool all)
+void pv_pending_weights_read(struct pv_pending_weights *pending, int64_t now, bool all)
 {
-    pv_map_clear(&debts->visited);
-    PV_EACH (debt, &debts->list) {
-        if ((all || debt->is_fresh) && debt->target->runtime &&
-            (*pv_map_slot(&debts->visited, (uintptr_t)debt->target))++ == 0)
-            read_target(debts, debt->target, now);
-        debt->is_fresh = false;
+    pv_map_clear(&pending->visited);
+    PV_EACH (entry, &pending->list) {
+        struct pv_target *target = entry->target;
+        if ((all || entry->is_fresh) && pv_target_interpreter(target) &&
+            (*pv_map_slot(&pending->visited, target->id))++ == 0 &&
+            !pv_process_has_execed(target->process))
+            pv_remote_source_read(pending->remote, target, now);
+        entry->is_fresh = false;
     }
-    settle(debts, NULL, now - PATIENCE);
+    expire(pending, NULL, now - PATIENCE);
 }
 
-void pv_pending_weights_write_off(struct pv_pending_weights *debts, const struct pv_target *target)
+void pv_pending_weights_give_up(struct pv_pending_weights *pending, const struct pv_target *target)
 {
-    settle(debts, target, target ? INT64_MIN : INT64_MAX);
+    expire(pending, target, target ? INT64_MIN : INT64_MAX);
 }
 
-void pv_pending_weights_release(struct pv_pending_weights *debts)
+void pv_pending_weights_release(struct pv_pending_weights *pending)
 {
-    if (debts->engine)
-        debts->engine->kind->stop(debts->engine);
-    PV_ARRAY_RELEASE(&debts->list);
-    pv_map_release(&debts->visited);
+    pending->remote->kind->free(pending->remote);
+    PV_ARRAY_RELEASE(&pending->list);
+    pv_map_release(&pending->visited);
 }

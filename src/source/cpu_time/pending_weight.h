@@ -1,45 +1,45 @@
-/* Has the remote engine read interpreters in proportion to the CPU time that they have used.
+/* Has interpreters read from outside in proportion to the CPU time that they have used.
  *
- * That engine sees a thread that waits for a CPU as it sees one that has it. So it is not asked at
- * each tick: a thread is owed one sample for each period that it has used, and gets them when it is
- * next found active. What stays unpaid for long becomes samples without frames. */
+ * The remote source sees a thread that waits for a CPU as it sees one that has it. So it is not
+ * asked at each tick. Each period that a thread has used is kept as pending weight, and the next
+ * capture that finds the thread active gets all of it. Weight that stays pending for long becomes a
+ * sample without frames. */
 #pragma once
 
-#include "sampler/host_scope.h"
-#include "source/engine.h"
+#include "source/source.h"
 
 struct pv_pending_weight {
     struct pv_target *target;
     pid_t tid;
-    uint64_t count;
+    uint32_t weight;
     int64_t since;
     bool is_fresh; /* it has grown since the last attempt */
 };
 
-/* All zeros can be released. Once it is started, it must not be moved. */
+/* Once it is initialised, it must not be moved. */
 struct pv_pending_weights {
     struct pv_capture_sink sink;
-    struct pv_engine *engine;
+    struct pv_source *remote;
     PV_ARRAY(struct pv_pending_weight) list;
     struct pv_map visited; /* targets, in this round */
 };
 
-PV_MUST_CHECK struct pv_error *pv_pending_weights_start(struct pv_pending_weights *debts,
-                                                        struct pv_capture_sink sink);
+void pv_pending_weights_init(struct pv_pending_weights *pending, struct pv_capture_sink sink);
 
-/* A `tid` of 0 stands for threads that have ended, whose samples come at once, without frames. */
-void pv_pending_weights_add(struct pv_pending_weights *debts, struct pv_target *target, pid_t tid,
-                            uint64_t count);
+/* A `tid` of 0 stands for threads that have ended, whose sample comes at once, without frames. */
+void pv_pending_weights_add(struct pv_pending_weights *pending, struct pv_target *target, pid_t tid,
+                            uint32_t weight);
 
-/* Reads each target whose debt has grown or, with `all`, that is owed anything. */
-void pv_pending_weights_pay(struct pv_pending_weights *debts, int64_t now, bool all);
+/* Reads each target whose weight has grown or, with `all`, that has any. */
+void pv_pending_weights_read(struct pv_pending_weights *pending, int64_t now, bool all);
 
-/* Settles all that is owed to a target that is about to be freed or, with NULL, to all. */
-void pv_pending_weights_write_off(struct pv_pending_weights *debts, const struct pv_target *target);
+/* Sends, without frames, the weight of a target that is about to be freed or, with NULL, of all. */
+void pv_pending_weights_give_up(struct pv_pending_weights *pending, const struct pv_target *target);
 
-/* Delivers `count` samples of an active thread that is not tracked, without a runtime's frames.
- * The capture's `target` and `time` must be set; its loss, native and kernel frames are kept. */
-void pv_pending_weights_deliver_untracked(const struct pv_pending_weights *debts,
-                                          struct pv_capture capture, uint64_t count);
+/* Sends a sample of an active thread that is not tracked, without an interpreter's frames. The
+ * capture needs its `target`, `time`, `weight` and `loss`, and may have native and kernel frames.
+ */
+void pv_pending_weights_send_unread(const struct pv_pending_weights *pending,
+                                    struct pv_capture capture);
 
-void pv_pending_weights_release(struct pv_pending_weights *debts);
+void pv_pending_weights_release(struct pv_pending_weights *pending);

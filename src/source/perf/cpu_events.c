@@ -18,15 +18,13 @@ static struct perf_event_attr attributes_for(uint64_t period)
     struct perf_event_attr attributes = {
         .config = PERF_COUNT_SW_CPU_CLOCK,
         .sample_period = period,
-        .sample_type = PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_CALLCHAIN,
+
         .disabled = true,
         .exclude_idle = true,
-        .exclude_callchain_user = true,
-        .use_clockid = true,
-        .clockid = CLOCK_MONOTONIC,
+
         .wakeup_events = 1,
     };
-    pv_perf_user_state_request(&attributes, true);
+    pv_perf_sample_request(&attributes, true);
     return attributes;
 }
 
@@ -64,8 +62,7 @@ static struct pv_error *open_cpus(struct pv_cpu_events *samples, uint32_t rate, 
     pv_bpf_timers_choose_periods(rate, periods);
     for (int cpu = 0; cpu < sysconf(_SC_NPROCESSORS_CONF); cpu++)
         PV_TRY(open_cpu(samples, cpu, periods, size, epoll));
-    PV_EACH (fd, &samples->fds)
-        ioctl(*fd, PERF_EVENT_IOC_ENABLE, 0);
+
     return NULL;
 }
 
@@ -81,15 +78,10 @@ struct pv_error *pv_cpu_events_open(struct pv_cpu_events *samples, uint32_t rate
     }
 }
 
-/* Records are aligned to eight bytes. The chain starts with a mark that says whose it is. */
-static bool parse_kernel_stack(struct pv_cursor *body, struct pv_perf_sample *sample)
+void pv_cpu_events_start(const struct pv_cpu_events *samples)
 {
-    uint64_t count;
-    if (!PV_CURSOR_GET(body, &count) || count > body->left / sizeof(uint64_t))
-        return false;
-    sample->kernel = (const uint64_t *)body->next + (count > 0);
-    sample->kernel_depth = count - (count > 0);
-    return pv_cursor_skip(body, count * sizeof(uint64_t));
+    PV_EACH (fd, &samples->fds)
+        ioctl(*fd, PERF_EVENT_IOC_ENABLE, 0);
 }
 
 static void take_record(void *context, uint32_t type, struct pv_cursor body)
@@ -98,12 +90,9 @@ static void take_record(void *context, uint32_t type, struct pv_cursor body)
     uint64_t lost;
     if (type == PERF_RECORD_LOST && PV_CURSOR_GET_AT(body, sizeof(uint64_t), &lost))
         samples->lost += lost;
-    struct pv_perf_sample sample = {0};
-    if (type != PERF_RECORD_SAMPLE || !PV_CURSOR_GET(&body, &sample.pid) || sample.pid <= 0 ||
-        !PV_CURSOR_GET(&body, &sample.tid) || !PV_CURSOR_GET(&body, &sample.time) ||
-        !parse_kernel_stack(&body, &sample) || !pv_perf_user_state_parse(body, &sample.user))
-        return;
-    samples->take(samples->context, &sample);
+    struct pv_perf_sample sample;
+    if (type == PERF_RECORD_SAMPLE && pv_perf_sample_parse(body, &sample) && sample.pid > 0)
+        samples->take(samples->context, &sample);
 }
 
 uint64_t pv_cpu_events_read(struct pv_cpu_events *samples)

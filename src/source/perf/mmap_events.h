@@ -1,4 +1,4 @@
-/* Hears from the kernel when code is mapped.
+/* Follows PERF_RECORD_MMAP events, to know when a process has mapped new code.
  *
  * A stack is unwound a moment after it was copied, by the libraries that are mapped then. If one
  * took another's place in between, the frames would get its names. */

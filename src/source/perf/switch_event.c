@@ -20,7 +20,7 @@ struct pv_switch_event *pv_switch_event_open(pid_t tid)
 {
     struct perf_event_attr attributes = {
         .config = PERF_COUNT_SW_CONTEXT_SWITCHES, .sample_period = 1, .write_backward = true};
-    pv_perf_user_state_request(&attributes, false);
+    pv_perf_registers_request(&attributes);
     PV_AUTO_FD int fd = pv_perf_event_open_thread(attributes, tid);
     void *mapping = mmap(NULL, 2 * pv_kernel_page_size(), PROT_READ, MAP_SHARED, fd, 0);
     return mapping == MAP_FAILED ? NULL : mapping;
@@ -41,10 +41,7 @@ bool pv_switch_event_read(const struct pv_switch_event *event, struct pv_registe
     size_t first_part = PV_MIN(sizeof(latest), size - start);
     memcpy(&latest, data + start, first_part);
     memcpy((uint8_t *)&latest + first_part, data, sizeof(latest) - first_part);
-    struct pv_perf_user_state state;
-    if (latest.header.type != PERF_RECORD_SAMPLE ||
-        !pv_perf_user_state_parse(pv_cursor_over(latest.body, sizeof(latest.body)), &state))
-        return false;
-    *registers = state.registers;
-    return pv_registers_has(registers, PV_REGISTER_PC);
+    struct pv_cursor body = pv_cursor_over(latest.body, sizeof(latest.body));
+    return latest.header.type == PERF_RECORD_SAMPLE && pv_perf_registers_parse(&body, registers) &&
+           pv_registers_has(registers, PV_REGISTER_PC);
 }

@@ -1,5 +1,5 @@
 /* A perf event that keeps a thread's registers each time it leaves a CPU. So they are at hand for
- * as long as it stays off. It takes leave to sample the kernel: CAP_PERFMON, or a
+ * as long as it stays off. It needs permission to sample the kernel: CAP_PERFMON, or a
  * kernel.perf_event_paranoid of 1 or less. */
 #pragma once
 

@@ -6,6 +6,7 @@
 #include <sys/ioctl.h>
 
 #include "base/alloc.h"
+
 #include "source/perf/buffer.h"
 
 enum {
@@ -18,32 +19,41 @@ struct pv_timer_event {
     bool sees_kernel;
     bool has_credit; /* the kernel disables the event when it has used that up on a sample */
     bool has_sample;
-    struct pv_timer_sample sample;
+    struct pv_perf_sample sample;
+    int64_t delay;
     pid_t woken;
 };
 
-static int open_timer(pid_t tid, bool sees_kernel)
+static int open_timer(pid_t tid, bool sees_kernel, bool with_kernel_frames)
 {
     struct perf_event_attr attributes = {
         .config = PERF_COUNT_SW_TASK_CLOCK,
         .sample_period = PV_TIMER_EVENT_DELAY,
-        .sample_type = PERF_SAMPLE_IP | PERF_SAMPLE_TIME,
-        .use_clockid = true,
-        .clockid = CLOCK_MONOTONIC,
+
         .disabled = true,
         .exclude_kernel = !sees_kernel,
         .wakeup_events = 1,
     };
-    pv_perf_user_state_request(&attributes, true);
+    pv_perf_sample_request(&attributes, with_kernel_frames);
     return pv_perf_event_open_thread(attributes, tid);
 }
 
-struct pv_timer_event *pv_timer_event_open(pid_t tid, int fd_limit)
+struct pv_error *pv_timer_event_check_kernel(void)
 {
-    PV_AUTO_FD int fd = open_timer(tid, true);
+    PV_AUTO_FD int fd = open_timer(0, true, true);
+    if (fd >= 0)
+        return NULL;
+    return pv_error_remedy(pv_error_errno(errno, "perf events may not sample the kernel"),
+                           "run with sudo or CAP_PERFMON, which in Docker is --cap-add PERFMON, or "
+                           "set kernel.perf_event_paranoid to 1");
+}
+
+struct pv_timer_event *pv_timer_event_open(pid_t tid, bool with_kernel_frames, int fd_limit)
+{
+    PV_AUTO_FD int fd = open_timer(tid, true, with_kernel_frames);
     bool sees_kernel = fd >= 0;
     if (!sees_kernel && errno == EACCES)
-        fd = open_timer(tid, false);
+        fd = open_timer(tid, false, false);
     if (fd < 0)
         return NULL;
     struct pv_perf_buffer buffer;
@@ -52,7 +62,8 @@ struct pv_timer_event *pv_timer_event_open(pid_t tid, int fd_limit)
         return NULL;
     fcntl(fd, F_SETFL, O_ASYNC);
     struct pv_timer_event *event = PV_NEW(struct pv_timer_event);
-    *event = (struct pv_timer_event){pv_take_fd(&fd), buffer, .sees_kernel = sees_kernel};
+    *event = (struct pv_timer_event){pv_take_fd(&fd), buffer, .sees_kernel = sees_kernel,
+                                     .delay = PV_TIMER_EVENT_DELAY};
     return event;
 }
 
@@ -73,20 +84,19 @@ bool pv_timer_event_sees_kernel(const struct pv_timer_event *event)
 static void take_record(void *context, uint32_t type, struct pv_cursor body)
 {
     struct pv_timer_event *event = context;
-    struct pv_timer_sample *sample = &event->sample;
-    uint64_t ip;
-    if (type != PERF_RECORD_SAMPLE || !PV_CURSOR_GET(&body, &ip) ||
-        !PV_CURSOR_GET(&body, &sample->time))
+    if (type != PERF_RECORD_SAMPLE)
         return;
     event->has_credit = false;
-    event->has_sample = pv_perf_user_state_parse(body, &sample->user);
-    sample->is_in_kernel = ip != sample->user.registers.values[PV_REGISTER_PC];
+    event->has_sample = pv_perf_sample_parse(body, &event->sample);
 }
 
-void pv_timer_event_arm(struct pv_timer_event *event, pid_t woken)
+void pv_timer_event_arm(struct pv_timer_event *event, int64_t delay, pid_t woken)
 {
     pv_perf_buffer_read(&event->buffer, take_record, event);
     event->has_sample = false;
+    if (delay != event->delay)
+        ioctl(event->fd, PERF_EVENT_IOC_PERIOD, &(uint64_t){(uint64_t)delay});
+    event->delay = delay;
     if (woken != event->woken)
         fcntl(event->fd, F_SETOWN_EX, &(struct f_owner_ex){F_OWNER_TID, woken});
     event->woken = woken;
@@ -103,7 +113,7 @@ void pv_timer_event_sleep(const struct pv_timer_event *event, int64_t span)
     ppoll(&(struct pollfd){.fd = event->fd, .events = POLLIN}, 1, &timeout, NULL);
 }
 
-bool pv_timer_event_read(struct pv_timer_event *event, struct pv_timer_sample *sample)
+bool pv_timer_event_read(struct pv_timer_event *event, struct pv_perf_sample *sample)
 {
     pv_perf_buffer_read(&event->buffer, take_record, event);
     *sample = event->sample;

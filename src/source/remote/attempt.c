@@ -9,31 +9,27 @@
 
 void pv_attempt_locate(struct pv_attempt *attempt)
 {
-    struct pv_runtime *runtime = attempt->runtime;
-    struct pv_runtime_stack *stack = &attempt->reader->stack;
-    stack->frames.count = stack->thread_id = stack->awaited_gil = 0;
-    stack->is_attached = false;
     pv_runtime_locals_clear(&attempt->reader->locals);
     attempt->attach_state =
-        runtime ? runtime->language->locate(runtime, attempt->capture->tracked->in_runtime, stack)
-                : PV_ATTACH_OUTSIDE;
+        pv_runtimes_locate(attempt->capture->tracked->in_runtimes, &attempt->reader->stack);
 }
 
 static enum pv_loss walk(const struct pv_attempt *attempt, enum pv_motion motion,
                          struct pv_runtime_stack *stack)
 {
-    struct pv_runtime *runtime = attempt->runtime;
     struct pv_runtime_locals *locals = &attempt->reader->locals;
     if (attempt->attach_state == PV_ATTACH_UNKNOWN)
         return PV_LOSS_UNREADABLE;
     if (attempt->attach_state != PV_ATTACH_ATTACHED && attempt->attach_state != PV_ATTACH_DETACHED)
         return PV_LOSS_NONE;
+    struct pv_runtime *runtime = stack->thread->runtime;
     stack->wants_anchors = attempt->wants_native;
-    enum pv_loss loss =
-        runtime->language->walk(runtime, attempt->capture->tracked->in_runtime, motion, stack);
-    if (locals->value_size && stack == &attempt->reader->stack && pv_attempt_has_stack(loss)) {
+    enum pv_loss loss = runtime->kind->walker->walk(stack->thread, motion, stack);
+    if (locals->value_size && runtime->kind->objects && stack == &attempt->reader->stack &&
+        pv_loss_keeps_frames(loss)) {
         pv_runtime_locals_clear(locals);
-        runtime->language->read_locals(runtime, attempt->is_resting || attempt->is_held, locals);
+        runtime->kind->objects->read_locals(runtime, attempt->is_resting || attempt->is_held,
+                                            locals);
     }
     return loss;
 }
@@ -55,9 +51,10 @@ enum pv_loss pv_attempt_walk_twice(const struct pv_attempt *attempt)
 {
     struct pv_thread_reader *reader = attempt->reader;
     reader->second_reading.frames.count = 0;
+    reader->second_reading.thread = reader->stack.thread;
     reader->second_reading.is_attached = reader->stack.is_attached;
     enum pv_loss loss = pv_attempt_walk(attempt);
-    if (pv_attempt_has_stack(loss) &&
+    if (pv_loss_keeps_frames(loss) &&
         (walk(attempt, PV_MOTION_STILL, &reader->second_reading) != loss ||
          !pv_attempt_same_stack(&reader->stack, &reader->second_reading)))
         return PV_LOSS_UNSTABLE;
@@ -70,7 +67,7 @@ enum pv_loss pv_attempt_walk_running(const struct pv_attempt *attempt)
     if (attempt->attach_state != PV_ATTACH_ATTACHED) {
         enum pv_loss loss = pv_attempt_walk_twice(attempt);
         if (attempt->attach_state != PV_ATTACH_DETACHED ||
-            (pv_attempt_has_stack(loss) && !stack->is_attached))
+            (pv_loss_keeps_frames(loss) && !stack->is_attached))
             return loss;
     }
     attempt->capture->is_approximate = true;
@@ -82,6 +79,7 @@ bool pv_attempt_follows_switches(const struct pv_attempt *attempt)
     struct pv_tracked_thread *tracked = attempt->capture->tracked;
     const struct pv_thread *thread = attempt->capture->thread;
     if (!tracked->switches && !tracked->are_switches_refused && !thread->saved &&
+        !attempt->reader->wants_kernel &&
         (attempt->wants_native ? !attempt->reader->only_if_still : attempt->reader->wants_pc)) {
         tracked->switches = pv_switch_event_open(thread->tid);
         tracked->are_switches_refused = !tracked->switches;
@@ -106,10 +104,8 @@ bool pv_attempt_copy_switched(const struct pv_attempt *attempt)
     const uint64_t *values = tracked->registers.values;
     reader->syscall = (struct pv_syscall_state){
         .number = -1, .sp = values[PV_REGISTER_SP], .pc = values[PV_REGISTER_PC]};
-    const struct pv_segment *runtime =
-        attempt->runtime ? &attempt->runtime->interpreter_code.extent : NULL;
-    bool is_in_runtime = reader->stack.is_attached && runtime &&
-                         reader->syscall.pc >= runtime->start && reader->syscall.pc < runtime->end;
+    bool is_in_runtime = reader->stack.is_attached &&
+                         pv_runtime_holds_pc(reader->stack.thread->runtime, reader->syscall.pc);
     capture->is_in_kernel =
         !is_in_runtime && follows_system_call(capture->target->process, reader->syscall.pc);
     if (!attempt->wants_native || capture->skips_unwinding)
@@ -146,6 +142,14 @@ bool pv_attempt_await_preemption(struct pv_attempt *attempt)
 {
     return pv_preemption_await(&attempt->preemption,
                                attempt->reader->is_patient ? PATIENT_GRACE : 0);
+}
+
+bool pv_attempt_end_preemption(struct pv_attempt *attempt)
+{
+    const struct pv_capture *capture = attempt->capture;
+    bool stayed = pv_thread_stayed_preempted(&capture->target->threads, capture->thread);
+    pv_preemption_release(&attempt->preemption);
+    return stayed;
 }
 
 void pv_attempt_release(struct pv_attempt *attempt)

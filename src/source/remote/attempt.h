@@ -6,9 +6,10 @@
 struct pv_attempt {
     struct pv_thread_reader *reader;
     struct pv_capture *capture;
-    struct pv_runtime *runtime; /* may be NULL */
+
     enum pv_attach_state attach_state;
-    bool wants_native, may_defer;
+    bool wants_native, wants_kernel; /* frames */
+    bool may_defer;
     bool is_last; /* but for a few, so it should take what it can get */
     struct pv_preemption preemption;
 
@@ -18,11 +19,6 @@ struct pv_attempt {
     bool is_held;     /* by preemption or a pause */
     bool may_improve; /* the result is good, but another attempt may give a better one */
 };
-
-static inline bool pv_attempt_has_stack(enum pv_loss loss)
-{
-    return loss == PV_LOSS_NONE || loss == PV_LOSS_TRUNCATED;
-}
 
 /* Sets `attach_state`, and empties the reader's stack. */
 void pv_attempt_locate(struct pv_attempt *attempt);
@@ -45,6 +41,9 @@ bool pv_attempt_follows_switches(const struct pv_attempt *attempt);
 /* For a runnable thread that is off its CPU: notes where it is, and copies its native stack if that
  * is wanted. Returns whether there is a copy to unwind. */
 bool pv_attempt_copy_switched(const struct pv_attempt *attempt);
+
+/* For a thread whose CPU has been taken: gives that back. False if the thread has run meanwhile. */
+bool pv_attempt_end_preemption(struct pv_attempt *attempt);
 
 /* Gives the capture its native frames from the copy, and returns `loss` or a worse one. */
 enum pv_loss pv_attempt_unwind(const struct pv_attempt *attempt, enum pv_loss loss);

@@ -72,8 +72,7 @@ bool pv_native_stack_finish(struct pv_native_stack *stack, struct pv_target *tar
 }
 
 bool pv_native_stack_of_sample(struct pv_native_stack *stack, struct pv_target *target,
-                               const struct pv_thread *thread,
-                               const struct pv_perf_user_state *sample)
+                               const struct pv_thread *thread, const struct pv_perf_sample *sample)
 {
     struct pv_tracked_thread *tracked = thread->attachment;
     struct pv_address_space *space = pv_target_code(target);

@@ -25,8 +25,7 @@ bool pv_native_stack_finish(struct pv_native_stack *stack, struct pv_target *tar
 /* What the sample lacks of a deep stack is read from the thread as it is now, and sets its
  * `outgrew_copy`. False if libraries have changed meanwhile. */
 bool pv_native_stack_of_sample(struct pv_native_stack *stack, struct pv_target *target,
-                               const struct pv_thread *thread,
-                               const struct pv_perf_user_state *sample);
+                               const struct pv_thread *thread, const struct pv_perf_sample *sample);
 
 enum pv_sleeper_reading {
     PV_SLEEPER_UNWOUND,

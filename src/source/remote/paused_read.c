@@ -38,7 +38,7 @@ static enum pv_pause_risk assess(struct pv_attempt *attempt)
             return PV_PAUSE_RISK_HIGH;
     }
     enum pv_loss loss = is_still ? pv_attempt_walk(attempt) : pv_attempt_walk_running(attempt);
-    enum pv_pause_risk risk = pv_attempt_has_stack(loss)
+    enum pv_pause_risk risk = pv_loss_keeps_frames(loss)
                                   ? pv_pause_guard_assess(&reader->guard, attempt->capture)
                                   : PV_PAUSE_RISK_UNKNOWN;
     if (risk != PV_PAUSE_RISK_LOW)

@@ -38,16 +38,13 @@ void pv_preempted_read_prepare(struct pv_attempt *attempt)
 
 static enum pv_loss read_held(struct pv_attempt *attempt)
 {
-    const struct pv_capture *capture = attempt->capture;
     attempt->is_held = true;
     /* It may have entered the runtime since, and its native frames would show that. */
     if (attempt->attach_state == PV_ATTACH_OUTSIDE)
         pv_attempt_locate(attempt);
     enum pv_loss loss = pv_attempt_walk(attempt);
     bool has_copy = pv_attempt_copy_switched(attempt);
-    bool stayed = pv_thread_stayed_preempted(&capture->target->threads, capture->thread);
-    pv_preemption_release(&attempt->preemption);
-    if (!stayed)
+    if (!pv_attempt_end_preemption(attempt))
         return PV_LOSS_UNSTABLE;
     return has_copy ? pv_attempt_unwind(attempt, loss) : loss;
 }

@@ -19,7 +19,7 @@ enum {
 
 static bool may_pause(const struct pv_attempt *attempt)
 {
-    return attempt->reader->pausing != PV_PAUSING_NEVER && !attempt->capture->is_context;
+    return attempt->reader->pausing != PV_PAUSING_NEVER && !pv_capture_is_context(attempt->capture);
 }
 
 static bool always_pauses(const struct pv_attempt *attempt)
@@ -52,6 +52,8 @@ static enum pv_loss read_running(struct pv_attempt *attempt)
     bool needs_hold = attempt->attach_state == PV_ATTACH_ATTACHED ||
                       (attempt->attach_state == PV_ATTACH_DETACHED && reader->locals.value_size);
     enum pv_loss loss;
+    if (attempt->wants_kernel && has_perf_event(attempt))
+        return pv_sampled_read(attempt);
     if (attempt->wants_native && attempt->preemption.holder)
         return pv_preempted_read(attempt);
     if (attempt->wants_native
@@ -88,7 +90,8 @@ static enum pv_loss walk_resting(struct pv_attempt *attempt)
 static bool may_pause_sleeper(const struct pv_attempt *attempt)
 {
     return may_pause(attempt) && attempt->may_defer &&
-           (attempt->capture->target->modules || !has_perf_event(attempt));
+           (attempt->capture->target->native_use >= PV_NATIVE_FOR_INTERPRETERS ||
+            !has_perf_event(attempt));
 }
 
 /* Or one of a core. */
@@ -115,6 +118,8 @@ static enum pv_loss read_ready(struct pv_attempt *attempt)
 {
     const struct pv_thread_reader *reader = attempt->reader;
     enum pv_loss loss;
+    if (attempt->wants_kernel && has_perf_event(attempt))
+        return pv_sampled_read(attempt);
     if (pv_attempt_follows_switches(attempt) && pv_attempt_copy_switched(attempt))
         return pv_attempt_unwind(attempt, walk_resting(attempt));
     if (attempt->wants_native && !reader->syscall.pc && attempt->may_defer &&
@@ -135,6 +140,16 @@ static enum pv_loss read_resting(struct pv_attempt *attempt)
                                                                    : read_ready(attempt);
 }
 
+static bool confirm(const struct pv_runtime_stack *stack)
+{
+    return stack->thread->runtime->kind->walker->confirm(stack->thread->runtime, stack);
+}
+
+static bool shows_native(const struct pv_thread_reader *reader, const struct pv_target *target)
+{
+    return target->shows_native && !reader->skips_native;
+}
+
 static bool has_doubtful_code(const struct pv_runtime_stack *stack)
 {
     PV_EACH (frame, &stack->frames)
@@ -150,6 +165,7 @@ static bool read_located(struct pv_attempt *attempt)
     struct pv_capture *capture = attempt->capture;
     bool is_running = capture->thread->activity == PV_ACTIVITY_RUNNING;
     capture->native = NULL;
+    capture->kernel = NULL;
     capture->is_approximate = capture->is_in_kernel = false;
     capture->is_blocked = capture->thread->activity == PV_ACTIVITY_ASLEEP;
     reader->syscall.pc = 0;
@@ -164,16 +180,19 @@ static bool read_located(struct pv_attempt *attempt)
                      !pv_thread_stayed_off_cpu(&capture->target->threads, capture->thread);
     if (has_moved)
         capture->loss = PV_LOSS_UNSTABLE;
-    if (pv_attempt_has_stack(capture->loss) && reader->stack.frames.count &&
-        !attempt->runtime->language->confirm(attempt->runtime, &reader->stack))
+    if (pv_loss_keeps_frames(capture->loss) && reader->stack.frames.count &&
+        !confirm(&reader->stack))
         capture->loss = PV_LOSS_UNKNOWN_CODE;
     attempt->may_improve |= capture->is_approximate && has_doubtful_code(&reader->stack);
     capture->syscall = reader->syscall.pc ? &reader->syscall : NULL;
-    capture->lacks_native = attempt->wants_native && !capture->native;
-    if (capture->loss == PV_LOSS_UNSTABLE)
+    capture->lacks_native = (attempt->wants_native && !capture->native) ||
+                            (attempt->wants_kernel && !capture->is_blocked && !capture->syscall);
+    if (capture->loss == PV_LOSS_UNSTABLE) {
         capture->native = NULL;
+        capture->kernel = NULL;
+    }
     capture->unwound = capture->native;
-    if (!capture->target->space)
+    if (!shows_native(reader, capture->target))
         capture->native = NULL;
     return has_moved;
 }
@@ -201,6 +220,19 @@ static bool is_worth_another(const struct pv_attempt *attempt)
            (activity != PV_ACTIVITY_ASLEEP || attempt->reader->is_patient);
 }
 
+/* Drops each runtime that turns out to have shut down. False if that leaves nothing to read. */
+static bool locate(struct pv_attempt *attempt)
+{
+    struct pv_target *target = attempt->capture->target;
+    for (pv_attempt_locate(attempt); attempt->attach_state == PV_ATTACH_NO_RUNTIME;
+         pv_attempt_locate(attempt)) {
+        pv_target_drop_runtime(target, attempt->reader->stack.thread->runtime);
+        if (!pv_target_interpreter(target))
+            return false;
+    }
+    return true;
+}
+
 enum pv_reading pv_thread_reader_read(struct pv_thread_reader *reader, struct pv_capture *capture,
                                       bool may_defer)
 {
@@ -214,19 +246,19 @@ enum pv_reading pv_thread_reader_read(struct pv_thread_reader *reader, struct pv
         PV_AUTO(pv_attempt) attempt = {
             reader,
             capture,
-            target->runtime,
-            .wants_native = target->space || capture->is_context,
+            .wants_native = shows_native(reader, target) || pv_capture_is_context(capture),
+            .wants_kernel = reader->wants_kernel && capture->was_on_cpu,
             .may_defer = may_defer,
             .is_last = count > exacting,
         };
         if (thread->activity == PV_ACTIVITY_RUNNING && !reader->only_if_still &&
-            !always_pauses(&attempt))
+            !attempt.wants_kernel && !always_pauses(&attempt))
             pv_preempted_read_prepare(&attempt);
-        pv_attempt_locate(&attempt);
-        if (attempt.attach_state == PV_ATTACH_NO_RUNTIME)
+
+        if (!locate(&attempt))
             return PV_READING_NO_RUNTIME;
         wakes += read_located(&attempt);
-        bool has_stack = pv_attempt_has_stack(capture->loss);
+        bool has_stack = pv_loss_keeps_frames(capture->loss);
         if (has_stack && !(count <= EXACTING_ATTEMPTS && is_worth_another(&attempt))) {
             note_stack(&attempt);
             return attempt.is_deferred ? PV_READING_DEFERRED : PV_READING_DONE;

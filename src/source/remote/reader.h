@@ -5,9 +5,9 @@
  * Registers come from a perf event or, failing that and if it is allowed, from a pause. */
 #pragma once
 
-#include "source/engine.h"
 #include "source/remote/native_stack.h"
 #include "source/remote/pause_guard.h"
+#include "source/source.h"
 #include "target/preemption.h"
 #include "target/ptrace/pause.h"
 
@@ -17,6 +17,8 @@ struct pv_thread_reader {
     bool only_if_attached; /* leave the stack of any other thread empty */
     bool only_if_still;    /* fail rather than read a thread that is moving */
     bool is_patient;       /* an exact stack matters more than its moment */
+    bool skips_native;     /* even of a target that shows such frames */
+    bool wants_kernel;     /* frames, of each thread that is on a CPU */
     bool wants_pc;         /* of each running thread, if perf events give it */
     int64_t deadline;      /* until which a thread that has no CPU is waited for */
     int64_t grace_end;     /* until which one that keeps its CPU is */
@@ -34,12 +36,12 @@ struct pv_thread_reader {
 
 enum pv_reading {
     PV_READING_DONE,
-    PV_READING_NO_RUNTIME, /* the target's runtime has gone */
+    PV_READING_NO_RUNTIME, /* a runtime had shut down, and the target has no frames left */
     PV_READING_DEFERRED,   /* its registers are needed: read again once the thread has stopped */
 };
 
 /* Fills in the capture's stacks and losses, which last until the next call. Native frames are taken
- * if the target has a `space`, or for a context capture. The thread must have been polled just
+ * if the target shows them, or for a context capture. The thread must have been polled just
  * before, or deferred. */
 enum pv_reading pv_thread_reader_read(struct pv_thread_reader *reader, struct pv_capture *capture,
                                       bool may_defer);

@@ -28,8 +28,8 @@ enum {
 };
 
 struct remote {
-    struct pv_engine engine;
-    struct pv_engine_options options;
+    struct pv_source source;
+    struct pv_source_options options;
     struct pv_thread_reader reader;
     struct pv_on_cpu on_cpu;
     PV_ARRAY(struct pv_capture) deferred; /* until their threads have stopped */
@@ -40,32 +40,11 @@ struct remote {
     int64_t tick_began;
 };
 
-static struct pv_error *start(const struct pv_engine_options *options, struct pv_engine **engine)
-{
-    struct remote *self = PV_NEW(struct remote);
-    self->engine.kind = &pv_remote_engine;
-    self->options = *options;
-    self->load = pv_loadavg_open();
-    pv_on_cpu_init(&self->on_cpu, options->rate);
-    self->reader.pausing = options->pausing;
-    self->reader.wants_pc = !options->is_dump && options->interest != PV_INTEREST_RUNNABLE;
-    self->reader.is_patient = options->is_dump;
-    self->reader.only_if_attached = options->interest == PV_INTEREST_ATTACHED;
-    self->reader.locals.value_size = options->value_size;
-    *engine = &self->engine;
-    return NULL;
-}
-
-static bool is_active(const struct pv_thread *thread)
-{
-    return thread->activity == PV_ACTIVITY_RUNNING || thread->activity == PV_ACTIVITY_READY;
-}
-
 static void deliver(struct remote *self, struct pv_capture *capture)
 {
-    if (self->options.sink.take_snapshot)
+    if (self->options.sink.needs.thread_snapshots)
         pv_thread_snapshotter_note(&self->snapshot, capture);
-    self->options.sink.deliver(self->options.sink.context, capture);
+    pv_capture_send(&self->options.sink, capture);
 }
 
 static void deliver_missed(struct remote *self, const struct pv_capture *latest)
@@ -80,18 +59,15 @@ static void deliver_missed(struct remote *self, const struct pv_capture *latest)
 static bool complete(struct remote *self, struct pv_capture *capture, bool may_defer)
 {
     enum pv_reading reading = pv_thread_reader_read(&self->reader, capture, may_defer);
-    if (reading == PV_READING_NO_RUNTIME) {
-        pv_target_drop_runtime(capture->target);
-    } else if (reading == PV_READING_DONE) {
+    if (reading == PV_READING_DONE) {
         if (pv_clock_now() - self->tick_began > SUSPICIOUS_DELAY &&
             !pv_thread_exists(&capture->target->threads, capture->thread)) {
             capture->loss = PV_LOSS_THREAD_EXITED;
             self->reader.stack.frames.count = 0;
         }
         /* What could not be read is tried again, even if the thread sleeps on. */
-        capture->tracked->is_captured =
-            !capture->is_context && self->reader.was_still &&
-            (capture->loss == PV_LOSS_NONE || capture->loss == PV_LOSS_TRUNCATED);
+        capture->tracked->is_captured = !pv_capture_is_context(capture) && self->reader.was_still &&
+                                        pv_loss_keeps_frames(capture->loss);
         deliver(self, capture);
         if (capture->was_on_cpu && !capture->is_blocked && capture->loss == PV_LOSS_NONE)
             deliver_missed(self, capture);
@@ -109,19 +85,6 @@ static void complete_deferred(struct remote *self, bool is_last_chance)
             self->deferred.items[kept++] = *capture;
     }
     self->deferred.count = kept;
-}
-
-static struct pv_capture begin_capture(struct pv_target *target, struct pv_thread *thread,
-                                       int64_t time)
-{
-    return (struct pv_capture){
-        .target = target,
-        .thread = thread,
-        .tracked = pv_target_track(target, thread),
-        .time = time,
-        .is_active = is_active(thread),
-        .loss = PV_LOSS_NONE,
-    };
 }
 
 static bool is_wanted(struct remote *self, struct pv_capture *capture)
@@ -145,7 +108,7 @@ static void capture_thread(struct remote *self, struct pv_target *target, struct
         return;
     if (thread->stat.state == 't' && pv_pauser_holds(&self->reader.pauser, thread->tid))
         thread->activity = PV_ACTIVITY_RUNNING;
-    struct pv_capture capture = begin_capture(target, thread, time);
+    struct pv_capture capture = pv_capture_begin(target, thread, time);
     if (thread->has_run) {
         capture.tracked->is_captured = false;
         pv_thread_snapshotter_forget(capture.tracked);
@@ -159,10 +122,10 @@ static void capture_thread(struct remote *self, struct pv_target *target, struct
         PV_PUSH(&self->deferred, capture);
 }
 
-static void visit(struct remote *self, struct pv_target *target, struct pv_thread *thread,
-                  int64_t time)
+static void visit_thread(struct remote *self, struct pv_target *target, struct pv_thread *thread,
+                         int64_t time)
 {
-    if (target->runtime || target->space)
+    if (pv_target_interpreter(target) || (target->shows_native && !self->reader.skips_native))
         capture_thread(self, target, thread, time);
     complete_deferred(self, false);
     pv_pauser_detach_stopped(&self->reader.pauser);
@@ -196,20 +159,20 @@ static void capture_known(struct remote *self, struct pv_target *target, int64_t
             (*thread)->has_run = false;
             PV_PUSH(&self->sleepers, *thread);
         } else {
-            visit(self, target, *thread, time);
-            accounted_for += is_active(*thread);
+            visit_thread(self, target, *thread, time);
+            accounted_for += pv_thread_is_runnable(*thread);
         }
     }
     if (runnable != accounted_for || self->snapshot.workers.count || self->deferred.count)
         PV_EACH (thread, &self->sleepers)
-            visit(self, target, *thread, time);
+            visit_thread(self, target, *thread, time);
     await_deferred(self);
 }
 
 static void capture_new(struct remote *self, struct pv_target *target, int64_t time)
 {
     for (size_t i = pv_threads_update(&target->threads); i < target->threads.list.count; i++)
-        visit(self, target, target->threads.list.items[i], time);
+        visit_thread(self, target, target->threads.list.items[i], time);
     await_deferred(self);
 }
 
@@ -219,30 +182,23 @@ static void take_snapshot(struct remote *self, struct pv_target *target, int64_t
     self->reader.deadline =
         pv_clock_now() + PV_MIN(PV_MAX(period, CONTEXT_PATIENCE), LANDING_PATIENCE);
     pv_thread_snapshotter_plan(&self->snapshot, target, time);
-    for (struct pv_context_request aside; pv_thread_snapshotter_next(&self->snapshot, &aside);) {
-        struct pv_capture capture = begin_capture(target, aside.thread, time);
-        capture.skips_unwinding = aside.skips_unwinding;
-        capture.is_context = true;
-        if (target->runtime)
+    for (struct pv_context_request request;
+         pv_thread_snapshotter_next(&self->snapshot, &request);) {
+        struct pv_capture capture = pv_capture_begin(target, request.thread, time);
+        capture.skips_unwinding = request.skips_unwinding;
+        capture.kind = PV_CAPTURE_CONTEXT;
+        if (pv_target_interpreter(target))
             complete(self, &capture, true);
     }
-    pv_thread_snapshotter_send(&self->snapshot, &self->options.sink);
+    pv_thread_snapshotter_send(&self->snapshot, target, time, &self->options.sink);
 }
 
-static void begin_tick(struct pv_engine *engine, int64_t due)
+void pv_remote_source_read(struct pv_source *source, struct pv_target *target, int64_t time)
 {
-    struct remote *self = (struct remote *)engine;
-    pv_on_cpu_begin_tick(&self->on_cpu, due);
-    self->reader.grace_end = pv_clock_now() + PREEMPTION_GRACE;
-}
-
-static void tick(struct pv_engine *engine, struct pv_target *target, int64_t time)
-{
-    struct remote *self = (struct remote *)engine;
+    struct remote *self = (struct remote *)source;
     self->tick_began = pv_clock_now();
-    if (!pv_target_prepare(target, time))
-        return;
-    self->reader.deadline = pv_clock_now() + LANDING_PATIENCE;
+    self->reader.deadline = self->tick_began + LANDING_PATIENCE;
+
     /* Known threads go first: their polls show whether any has made way for a new one. */
     capture_known(self, target, time);
     pv_thread_snapshotter_drop_gone(&self->snapshot);
@@ -250,39 +206,50 @@ static void tick(struct pv_engine *engine, struct pv_target *target, int64_t tim
     if (self->snapshot.workers.count)
         take_snapshot(self, target, time);
     pv_target_review(target);
+
     if (self->displacements >= DISPLACEMENT_LIMIT) {
         self->displacements = 0;
         pv_loadavg_leave_cpu(self->load);
     }
+    source->wants_sigchld = self->reader.pauser.stragglers.list.count != 0;
 }
 
-static bool needs_attention(const struct pv_engine *engine)
+static void begin(struct pv_source *source, const struct pv_step *step)
 {
-    return ((const struct remote *)engine)->reader.pauser.stragglers.list.count != 0;
+    struct remote *self = (struct remote *)source;
+    pv_on_cpu_begin_tick(&self->on_cpu, step->due);
+    self->reader.grace_end = pv_clock_now() + PREEMPTION_GRACE;
 }
 
-static void attend(struct pv_engine *engine)
+static void visit(struct pv_source *source, struct pv_target *target, const struct pv_step *step)
 {
-    pv_pauser_detach_stopped(&((struct remote *)engine)->reader.pauser);
+    if (step->is_tick && !target->is_self_sampled && pv_target_prepare(target, step->time))
+        pv_remote_source_read(source, target, step->time);
 }
 
-static void step_back(struct pv_engine *engine)
+static void take_sigchld(struct pv_source *source)
 {
-    pv_pauser_drain(&((struct remote *)engine)->reader.pauser);
+    struct pv_pauser *pauser = &((struct remote *)source)->reader.pauser;
+    pv_pauser_detach_stopped(pauser);
+    source->wants_sigchld = pauser->stragglers.list.count != 0;
 }
 
-static void finish(struct pv_engine *engine, int64_t end)
+static void step_back(struct pv_source *source)
+{
+    pv_pauser_drain(&((struct remote *)source)->reader.pauser);
+}
+
+static void finish(struct pv_source *source, int64_t end)
 {
     (void)end;
-    struct remote *self = (struct remote *)engine;
-    step_back(engine);
-    if (self->on_cpu.missed)
-        self->options.sink.lose(self->options.sink.context, PV_LOSS_THROTTLED, self->on_cpu.missed);
+    struct remote *self = (struct remote *)source;
+    step_back(source);
+    self->options.sink.lose(self->options.sink.context, PV_LOSS_THROTTLED, self->on_cpu.missed);
 }
 
-static void stop(struct pv_engine *engine)
+static void free_source(struct pv_source *source)
 {
-    struct remote *self = (struct remote *)engine;
+    struct remote *self = (struct remote *)source;
     pv_thread_reader_release(&self->reader);
     pv_on_cpu_release(&self->on_cpu);
     PV_ARRAY_RELEASE(&self->deferred);
@@ -292,14 +259,29 @@ static void stop(struct pv_engine *engine)
     free(self);
 }
 
-const struct pv_engine_kind pv_remote_engine = {
-    .name = "remote",
-    .start = start,
-    .begin_tick = begin_tick,
-    .tick = tick,
-    .needs_attention = needs_attention,
-    .attend = attend,
-    .step_back = step_back,
-    .finish = finish,
-    .stop = stop,
-};
+struct pv_source *pv_remote_source_new(const struct pv_source_options *options)
+{
+    static const struct pv_source_kind kind = {"remote",
+                                               .begin = begin,
+                                               .visit = visit,
+                                               .take_sigchld = take_sigchld,
+                                               .step_back = step_back,
+                                               .finish = finish,
+                                               .free = free_source};
+    struct remote *self = PV_NEW(struct remote);
+    self->source = pv_source_of_kind(&kind);
+    self->source.has_kernel_frames = options->kernel;
+    self->options = *options;
+    self->load = pv_loadavg_open();
+    pv_on_cpu_init(&self->on_cpu, options->rate);
+    self->reader = (struct pv_thread_reader){
+        .pausing = options->pausing,
+        .only_if_attached = options->interest == PV_INTEREST_ATTACHED,
+        .is_patient = options->is_dump,
+        .skips_native = options->interest == PV_INTEREST_RUNNABLE,
+        .wants_kernel = options->kernel,
+        .wants_pc = !options->is_dump && options->interest != PV_INTEREST_RUNNABLE,
+        .locals.value_size = options->value_size,
+    };
+    return &self->source;
+}

@@ -26,15 +26,15 @@ bool pv_sampled_read_is_possible(const struct pv_attempt *attempt)
     const struct pv_capture *capture = attempt->capture;
     struct pv_tracked_thread *tracked = capture->tracked;
     if (!tracked->timer && !tracked->is_timer_refused) {
-        tracked->timer =
-            pv_timer_event_open(capture->thread->tid, capture->target->threads.kept_fd_limit);
+        tracked->timer = pv_timer_event_open(capture->thread->tid, attempt->reader->wants_kernel,
+                                             capture->target->threads.kept_fd_limit);
         tracked->is_timer_refused = !tracked->timer && errno != ESRCH;
     }
     return tracked->timer != NULL;
 }
 
 static bool spin_for_sample(const struct pv_attempt *attempt, int64_t arming_time,
-                            struct pv_timer_sample *sample)
+                            struct pv_perf_sample *sample)
 {
     int64_t margin = attempt->reader->is_patient
                          ? PATIENT_MARGIN
@@ -48,7 +48,7 @@ static bool spin_for_sample(const struct pv_attempt *attempt, int64_t arming_tim
     return false;
 }
 
-static bool sleep_for_sample(const struct pv_attempt *attempt, struct pv_timer_sample *sample)
+static bool sleep_for_sample(const struct pv_attempt *attempt, struct pv_perf_sample *sample)
 {
     const struct pv_capture *capture = attempt->capture;
     struct pv_timer_event *event = capture->tracked->timer;
@@ -61,7 +61,7 @@ static bool sleep_for_sample(const struct pv_attempt *attempt, struct pv_timer_s
     return spin_for_sample(attempt, 0, sample);
 }
 
-static bool take_sample(struct pv_attempt *attempt, struct pv_timer_sample *sample)
+static bool take_sample(struct pv_attempt *attempt, struct pv_perf_sample *sample)
 {
     const struct pv_capture *capture = attempt->capture;
     struct pv_tracked_thread *tracked = capture->tracked;
@@ -71,12 +71,15 @@ static bool take_sample(struct pv_attempt *attempt, struct pv_timer_sample *samp
         pv_preemption_prepare(&attempt->preemption, &attempt->reader->preemptor,
                               capture->thread->stat.cpu);
     int64_t start = pv_clock_now();
-    pv_timer_event_arm(tracked->timer, attempt->preemption.tid);
+    bool must_settle = attempt->wants_kernel && attempt->was_ready;
+    pv_timer_event_arm(tracked->timer,
+                       must_settle ? PV_TIMER_EVENT_LONG_DELAY : PV_TIMER_EVENT_DELAY,
+                       attempt->preemption.tid);
     bool is_taken = capture->thread->activity == PV_ACTIVITY_RUNNING
                         ? spin_for_sample(attempt, pv_clock_now() - start, sample)
                         : sleep_for_sample(attempt, sample);
     pv_timer_event_disarm(tracked->timer);
-    return is_taken && pv_registers_has(&sample->user.registers, PV_REGISTER_PC);
+    return is_taken && pv_registers_has(&sample->registers, PV_REGISTER_PC);
 }
 
 static bool stack_is_same_from(const struct pv_attempt *attempt, const struct pv_stack_copy *copy,
@@ -91,7 +94,7 @@ static bool stack_is_same_from(const struct pv_attempt *attempt, const struct pv
 }
 
 /* Whether the thread has been off its CPU since the sample. */
-static bool is_as_sampled(struct pv_attempt *attempt, const struct pv_timer_sample *sample)
+static bool is_as_sampled(struct pv_attempt *attempt, const struct pv_perf_sample *sample)
 {
     struct pv_threads *threads = &attempt->capture->target->threads;
     struct pv_thread *thread = attempt->capture->thread;
@@ -107,23 +110,27 @@ static bool is_as_sampled(struct pv_attempt *attempt, const struct pv_timer_samp
     if (thread->activity != PV_ACTIVITY_RUNNING &&
         (pv_thread_poll(threads, thread) != PV_ACTIVITY_READY || thread->stat.cpu != cpu))
         return false;
-    return stack_is_same_from(attempt, &sample->user.stack, sample->user.stack.start);
+    return stack_is_same_from(attempt, &sample->stack, sample->stack.start);
 }
 
-static void unwind(const struct pv_attempt *attempt, const struct pv_timer_sample *sample)
+static void unwind(const struct pv_attempt *attempt, const struct pv_perf_sample *sample)
 {
     struct pv_thread_reader *reader = attempt->reader;
     struct pv_capture *capture = attempt->capture;
-    const uint64_t *registers = sample->user.registers.values;
+    const uint64_t *registers = sample->registers.values;
     reader->syscall = (struct pv_syscall_state){
         .number = -1, .sp = registers[PV_REGISTER_SP], .pc = registers[PV_REGISTER_PC]};
     capture->is_in_kernel = sample->is_in_kernel;
-    if (!capture->skips_unwinding &&
-        pv_native_stack_of_sample(&reader->native, capture->target, capture->thread, &sample->user))
+    if (attempt->wants_kernel && sample->is_in_kernel) {
+        capture->kernel = sample->kernel;
+        capture->kernel_depth = sample->kernel_depth;
+    }
+    if (attempt->wants_native && !capture->skips_unwinding &&
+        pv_native_stack_of_sample(&reader->native, capture->target, capture->thread, sample))
         capture->native = &reader->native.unwound;
 }
 
-static enum pv_loss read_held(struct pv_attempt *attempt, const struct pv_timer_sample *sample)
+static enum pv_loss read_held(struct pv_attempt *attempt, const struct pv_perf_sample *sample)
 {
     const struct pv_capture *capture = attempt->capture;
     attempt->is_held = true;
@@ -132,9 +139,7 @@ static enum pv_loss read_held(struct pv_attempt *attempt, const struct pv_timer_
     bool unwinds_held = capture->tracked->outgrew_copy;
     if (unwinds_held)
         unwind(attempt, sample);
-    bool stayed = pv_thread_stayed_preempted(&capture->target->threads, capture->thread);
-    pv_preemption_release(&attempt->preemption);
-    if (!stayed)
+    if (!pv_attempt_end_preemption(attempt))
         return PV_LOSS_UNSTABLE;
     if (!unwinds_held)
         unwind(attempt, sample);
@@ -152,7 +157,8 @@ static void swap_stacks(struct pv_thread_reader *reader)
 static pv_address find_call_from_runtime(const struct pv_capture *capture)
 {
     PV_EACH (frame, &capture->native->frames)
-        if (frame->module && pv_module_id(frame->module) == capture->target->runtime_module)
+        if (frame->module &&
+            pv_runtimes_hold_module(&capture->target->runtimes, pv_module_id(frame->module)))
             return frame->sp - sizeof(pv_address);
     return 0;
 }
@@ -175,22 +181,23 @@ static bool stays_in_call(const struct pv_attempt *attempt, const struct pv_stac
     return true;
 }
 
-static enum pv_loss read_unheld(struct pv_attempt *attempt, const struct pv_timer_sample *sample,
+static enum pv_loss read_unheld(struct pv_attempt *attempt, const struct pv_perf_sample *sample,
                                 enum pv_loss loss_before)
 {
     struct pv_thread_reader *reader = attempt->reader;
     struct pv_capture *capture = attempt->capture;
     pv_preemption_release(&attempt->preemption);
-    if (pv_attempt_has_stack(loss_before)) {
+    if (pv_loss_keeps_frames(loss_before)) {
         unwind(attempt, sample);
-        if (stays_in_call(attempt, &sample->user.stack, loss_before))
+        if (stays_in_call(attempt, &sample->stack, loss_before))
             return loss_before;
         capture->native = NULL;
+        capture->kernel = NULL;
         capture->is_in_kernel = false;
         reader->syscall.pc = 0;
     }
     attempt->may_improve = true;
-    if (!pv_attempt_has_stack(loss_before) || reader->is_patient)
+    if (!pv_loss_keeps_frames(loss_before) || reader->is_patient)
         return pv_attempt_walk_running(attempt);
     swap_stacks(reader);
     capture->is_approximate = reader->stack.is_attached && !attempt->was_ready;
@@ -207,12 +214,12 @@ enum pv_loss pv_sampled_read(struct pv_attempt *attempt)
                         thread->activity == PV_ACTIVITY_RUNNING &&
                         pv_preemptor_is_prompt(&reader->preemptor, thread->stat.cpu);
     enum pv_loss loss_before = expects_hold ? PV_LOSS_UNSTABLE : pv_attempt_walk_twice(attempt);
-    struct pv_timer_sample sample;
+    struct pv_perf_sample sample;
     if (!take_sample(attempt, &sample)) {
         pv_preemption_release(&attempt->preemption);
         attempt->may_improve = reader->is_patient || attempt->capture->tracked->switches;
         attempt->capture->is_approximate = reader->stack.is_attached && !attempt->was_ready;
-        return pv_attempt_has_stack(loss_before) ? loss_before : pv_attempt_walk_running(attempt);
+        return pv_loss_keeps_frames(loss_before) ? loss_before : pv_attempt_walk_running(attempt);
     }
     bool is_held = is_as_sampled(attempt, &sample);
     swap_stacks(reader);

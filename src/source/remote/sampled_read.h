@@ -1,4 +1,5 @@
-/* Reads a runnable thread's native frames from a perf sample, and its Python frames beside them.
+/* Reads a runnable thread's native and kernel frames from a perf sample, and its Python frames
+ * beside them.
  *
  * The two must be of one moment. The sample itself sets off the taking of the thread's CPU, so the
  * thread is usually found just as it was sampled. If not, it must stay in one call into native

@@ -15,17 +15,17 @@ static struct pv_snapshot_state *snapshot_state(const struct pv_thread *thread)
     return &((struct pv_tracked_thread *)thread->attachment)->snapshot_state;
 }
 
-/* The stack is copied at once, in case the aside brings no registers. */
+/* The stack is copied at once, in case the capture brings no registers. */
 static void request_context(struct pv_thread_snapshotter *snapshot, struct pv_target *target,
-                            struct pv_context_request aside)
+                            struct pv_context_request request)
 {
     bool expects_registers =
-        aside.thread->activity == PV_ACTIVITY_RUNNING && snapshot->gets_registers;
+        request.thread->activity == PV_ACTIVITY_RUNNING && snapshot->gets_registers;
     if (!expects_registers &&
-        !(aside.skips_unwinding && snapshot_state(aside.thread)->stack_range.has_failed))
-        pv_scanner_copy(&snapshot->scanner, target, aside.thread);
-    PV_PUSH(&snapshot->requests, aside);
-    snapshot->unwinds_worker |= snapshot_state(aside.thread)->outside_since != 0;
+        !(request.skips_unwinding && snapshot_state(request.thread)->stack_range.has_failed))
+        pv_scanner_copy(&snapshot->scanner, target, request.thread);
+    PV_PUSH(&snapshot->requests, request);
+    snapshot->unwinds_worker |= snapshot_state(request.thread)->outside_since != 0;
 }
 
 /* How often the thread's site has been visited; or 0 if this visit does not count. */
@@ -56,7 +56,7 @@ static bool is_requested(const struct pv_thread_snapshotter *snapshot,
     return false;
 }
 
-/* What the workers do during a new call is not left to chance: one of them is looked at. */
+/* What the workers do during a new call is not left to chance: one of them is read. */
 static void request_a_worker(struct pv_thread_snapshotter *snapshot, struct pv_target *target)
 {
     struct pv_thread *worker = snapshot->workers.items[snapshot->count % snapshot->workers.count];
@@ -136,39 +136,39 @@ void pv_thread_snapshotter_plan(struct pv_thread_snapshotter *snapshot, struct p
 }
 
 bool pv_thread_snapshotter_next(struct pv_thread_snapshotter *snapshot,
-                                struct pv_context_request *aside)
+                                struct pv_context_request *request)
 {
     if (snapshot->requests_taken == snapshot->requests.count)
         return false;
-    *aside = snapshot->requests.items[snapshot->requests_taken++];
+    *request = snapshot->requests.items[snapshot->requests_taken++];
     return true;
 }
 
 /* Into or out of a call, since it was read in this tick or else since it was polled. */
-static bool has_moved(const struct pv_snapshot_state *known, const struct pv_capture *aside)
+static bool has_moved(const struct pv_snapshot_state *known, const struct pv_capture *capture)
 {
     if (!known->is_current)
-        return aside->thread->activity == PV_ACTIVITY_RUNNING ||
-               aside->thread->marks.arrivals != known->arrivals;
-    return pv_capture_site(aside) != known->site &&
-           !(known->is_attached && aside->stack->is_attached);
+        return capture->thread->activity == PV_ACTIVITY_RUNNING ||
+               capture->thread->marks.arrivals != known->arrivals;
+    return pv_capture_site(capture) != known->site &&
+           !(known->is_attached && capture->stack->is_attached);
 }
 
 /* The copy was made between two readings of the thread, and counts if they agree. One that has
  * moved on and holds the GIL is running bytecode, in no library. */
 static const struct pv_unwound *scan(struct pv_thread_snapshotter *snapshot,
-                                     const struct pv_capture *aside)
+                                     const struct pv_capture *capture)
 {
     static const struct pv_unwound no_frames = {.is_scanned = true};
-    const struct pv_snapshot_state *known = &aside->tracked->snapshot_state;
-    if (aside->loss != PV_LOSS_NONE && aside->loss != PV_LOSS_TRUNCATED)
+    const struct pv_snapshot_state *known = &capture->tracked->snapshot_state;
+    if (!pv_loss_keeps_frames(capture->loss))
         return NULL;
-    if (pv_capture_site(aside) == known->site)
-        return pv_scanner_scan(&snapshot->scanner, aside->target, aside->thread);
-    return has_moved(known, aside) ? NULL : &no_frames;
+    if (pv_capture_site(capture) == known->site)
+        return pv_scanner_scan(&snapshot->scanner, capture->target, capture->thread);
+    return has_moved(known, capture) ? NULL : &no_frames;
 }
 
-/* The first looks are tried again if they fail. */
+/* The first unwindings are tried again if they fail. */
 static void take_back(uint64_t *count)
 {
     if (count && *count && *count <= PV_FIRST_UNWINDS)
@@ -176,24 +176,25 @@ static void take_back(uint64_t *count)
 }
 
 /* For a thread that is awake, and was read earlier in the tick. */
-static void complete_unwinding(struct pv_thread_snapshotter *snapshot, struct pv_capture *aside)
+static void complete_unwinding(struct pv_thread_snapshotter *snapshot, struct pv_capture *capture)
 {
-    struct pv_snapshot_state *known = &aside->tracked->snapshot_state;
-    if (aside->thread->activity == PV_ACTIVITY_RUNNING)
-        snapshot->gets_registers = aside->unwound || aside->syscall;
-    if (aside->unwound || (aside->skips_unwinding && aside->syscall))
+    struct pv_snapshot_state *known = &capture->tracked->snapshot_state;
+    if (capture->thread->activity == PV_ACTIVITY_RUNNING)
+        snapshot->gets_registers = capture->unwound || capture->syscall;
+    if (capture->unwound || (capture->skips_unwinding && capture->syscall))
         return;
-    aside->unwound = scan(snapshot, aside);
-    if (!aside->unwound && !aside->skips_unwinding && !known->stack_range.has_failed)
+    capture->unwound = scan(snapshot, capture);
+    if (!capture->unwound && !capture->skips_unwinding && !known->stack_range.has_failed)
         take_back(known->site ? pv_map_find(&snapshot->visits, known->site) : &known->work_samples);
 }
 
 static void remember(struct pv_snapshot_state *known, const struct pv_capture *capture)
 {
-    /* A sleeper's first aside may lack a look because the thread was only just falling asleep. */
-    bool is_second_try = known->is_current && capture->is_context && !capture->skips_unwinding &&
-                         !capture->is_active && capture->thread->activity == PV_ACTIVITY_ASLEEP;
-    known->is_current = capture->loss == PV_LOSS_NONE || capture->loss == PV_LOSS_TRUNCATED;
+    /* A sleeper's first one may lack native frames, as it was only just falling asleep. */
+    bool is_second_try = known->is_current && pv_capture_is_context(capture) &&
+                         !capture->skips_unwinding && !capture->is_active &&
+                         capture->thread->activity == PV_ACTIVITY_ASLEEP;
+    known->is_current = pv_loss_keeps_frames(capture->loss);
     known->is_unwound |= capture->unwound || is_second_try;
     known->is_attached = capture->stack->is_attached;
     known->site = pv_capture_site(capture);
@@ -205,9 +206,9 @@ void pv_thread_snapshotter_note(struct pv_thread_snapshotter *snapshot, struct p
 {
     struct pv_snapshot_state *known = &capture->tracked->snapshot_state;
     bool is_context_of_awake =
-        capture->is_context && capture->thread->activity != PV_ACTIVITY_ASLEEP;
+        pv_capture_is_context(capture) && capture->thread->activity != PV_ACTIVITY_ASLEEP;
     bool was_current = known->is_current;
-    if (capture->is_context)
+    if (pv_capture_is_context(capture))
         capture->has_moved = known->has_moved |= has_moved(known, capture);
     if (is_context_of_awake && was_current)
         complete_unwinding(snapshot, capture);
@@ -238,13 +239,14 @@ void pv_thread_snapshotter_drop_gone(struct pv_thread_snapshotter *snapshot)
             PV_SWAP_REMOVE(&snapshot->workers, &snapshot->workers.items[i]);
 }
 
-void pv_thread_snapshotter_send(struct pv_thread_snapshotter *snapshot,
-                                const struct pv_capture_sink *sink)
+void pv_thread_snapshotter_send(struct pv_thread_snapshotter *snapshot, struct pv_target *target,
+                                int64_t time, const struct pv_capture_sink *sink)
 {
     struct pv_thread_snapshot threads = {snapshot->workers.items, snapshot->workers.count,
                                          snapshot->peers.items, snapshot->peers.count,
                                          snapshot->is_complete};
-    sink->take_snapshot(sink->context, &threads);
+    sink->deliver(sink->context,
+                  &(struct pv_capture){PV_CAPTURE_THREADS, target, time, .snapshot = &threads});
     snapshot->workers.count = snapshot->peers.count = snapshot->requests.count = 0;
     snapshot->requests_taken = snapshot->peer_reads = 0;
     pv_scanner_clear(&snapshot->scanner);

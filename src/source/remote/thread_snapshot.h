@@ -1,9 +1,9 @@
-/* Finds out where the other threads are, in a tick in which native workers run.
+/* Takes a thread snapshot from outside: in a tick in which native workers run, finds out where the
+ * process's other threads are, so that the work can be charged to one of them.
  *
- * The tick's own captures serve where they can. Beyond them it asks for *context captures*: of each
+ * The tick's own samples serve where they can. Beyond them it asks for context captures: of each
  * thread that has run since it was last read, and now and then of a running one, for its native
- * frames. No thread is paused for one. If it comes without registers, the thread's stack is
- * scanned. */
+ * frames. No thread is paused for one. If it comes without registers, its stack is scanned. */
 #pragma once
 
 #include "source/capture.h"
@@ -20,7 +20,7 @@ struct pv_thread_snapshotter {
     PV_ARRAY(struct pv_context_request) requests;
     size_t requests_taken, peer_reads;
     bool is_complete, unwinds_worker;
-    bool gets_registers; /* the last aside of a running thread came with some */
+    bool gets_registers; /* the last context capture of a running thread came with some */
     struct pv_scanner scanner;
     struct pv_map visits; /* by site */
     uint64_t count;
@@ -43,10 +43,10 @@ void pv_thread_snapshotter_plan(struct pv_thread_snapshotter *snapshot, struct p
 
 /* False once there are no more. Delivering one may add another. */
 bool pv_thread_snapshotter_next(struct pv_thread_snapshotter *snapshot,
-                                struct pv_context_request *aside);
+                                struct pv_context_request *request);
 
 /* Once those are delivered: tells the sink, and makes ready for the next tick. */
-void pv_thread_snapshotter_send(struct pv_thread_snapshotter *snapshot,
-                                const struct pv_capture_sink *sink);
+void pv_thread_snapshotter_send(struct pv_thread_snapshotter *snapshot, struct pv_target *target,
+                                int64_t time, const struct pv_capture_sink *sink);
 
 void pv_thread_snapshotter_release(struct pv_thread_snapshotter *snapshot);

@@ -8,7 +8,7 @@
 /* A thread can lose its CPU within the handler, and an answer can wait for the next one. */
 #define PATIENCE (200 * PV_MILLISECOND)
 
-struct owed_tick {
+struct open_tick {
     int64_t time;
     bool is_active;
     bool has_own_signal; /* rather than one that merged with the last */
@@ -16,41 +16,32 @@ struct owed_tick {
 
 struct pv_signalled_thread {
     struct pv_thread *thread;
-    PV_ARRAY(struct owed_tick) ticks;
+    PV_ARRAY(struct open_tick) ticks;
     bool has_answered, is_unheard; /* in this round */
     bool was_unheard;              /* in the last round in which it answered */
     bool is_pending;               /* its last signal, at the review */
     int64_t late_since; /* since when each round has found a signal taken but unanswered; or 0 */
 };
 
-static bool is_active(const struct pv_thread *thread)
-{
-    return thread->activity == PV_ACTIVITY_RUNNING || thread->activity == PV_ACTIVITY_READY;
-}
-
 static void deliver(struct pv_signal_requests *requests, struct pv_thread *thread,
-                    struct owed_tick tick, const struct pv_runtime_stack *stack, enum pv_loss loss)
+                    struct open_tick tick, const struct pv_runtime_stack *stack, enum pv_loss loss)
 {
     static const struct pv_runtime_stack no_frames;
-    struct pv_capture capture = {
-        .target = requests->target,
-        .thread = thread,
-        .tracked = pv_target_track(requests->target, thread),
-        .time = tick.time,
-        .is_active = tick.is_active,
-        .is_blocked = !tick.is_active,
-        .stack = stack ?: &no_frames,
-        .loss = loss,
-    };
-    requests->sink.deliver(requests->sink.context, &capture);
+    struct pv_capture capture = pv_capture_begin(requests->target, thread, tick.time);
+    capture.is_active = tick.is_active;
+    capture.is_blocked = !tick.is_active;
+    capture.stack = stack ?: &no_frames;
+    capture.loss = loss;
+    pv_capture_send(&requests->sink, &capture);
 }
 
-static void pay(struct pv_signal_requests *requests, struct pv_signalled_thread *signalled,
-                size_t count, const struct pv_runtime_stack *stack, enum pv_loss loss)
+static void deliver_ticks(struct pv_signal_requests *requests,
+                          struct pv_signalled_thread *signalled, size_t count,
+                          const struct pv_runtime_stack *stack, enum pv_loss loss)
 {
     if (count == 0)
         return;
-    struct owed_tick *ticks = signalled->ticks.items;
+    struct open_tick *ticks = signalled->ticks.items;
     for (size_t i = 0; i < count; i++)
         deliver(requests, signalled->thread, ticks[i], stack, loss);
     signalled->ticks.count -= count;
@@ -74,7 +65,7 @@ void pv_signal_requests_ask(struct pv_signal_requests *requests, struct pv_threa
         pv_map_set_pointer(&requests->by_tid, (uint64_t)thread->tid, signalled);
     }
     bool is_merged = signalled->ticks.count && signalled->is_pending;
-    PV_PUSH(&signalled->ticks, (struct owed_tick){time, is_active(thread), !is_merged});
+    PV_PUSH(&signalled->ticks, (struct open_tick){time, pv_thread_is_runnable(thread), !is_merged});
     /* If it fails, the tick is lost like any other that is not answered. */
     syscall(SYS_tgkill, requests->target->process->pid, thread->tid, requests->signal);
 }
@@ -82,7 +73,7 @@ void pv_signal_requests_ask(struct pv_signal_requests *requests, struct pv_threa
 void pv_signal_requests_pass_over(struct pv_signal_requests *requests, struct pv_thread *thread,
                                   int64_t time, enum pv_loss loss)
 {
-    struct owed_tick tick = {.time = time, .is_active = is_active(thread)};
+    struct open_tick tick = {.time = time, .is_active = pv_thread_is_runnable(thread)};
     deliver(requests, thread, tick, NULL, loss);
 }
 
@@ -95,7 +86,7 @@ void pv_signal_requests_answer(struct pv_signal_requests *requests, const struct
     size_t count = 1;
     while (count < signalled->ticks.count && !signalled->ticks.items[count].has_own_signal)
         count++;
-    pay(requests, signalled, count, stack, loss);
+    deliver_ticks(requests, signalled, count, stack, loss);
     signalled->has_answered = true;
 }
 
@@ -158,11 +149,12 @@ void pv_signal_requests_settle(struct pv_signal_requests *requests, int64_t now)
         size_t overdue = count_overdue(signalled);
         signalled->late_since = overdue ? signalled->late_since ?: now : 0;
         if (overdue && now - signalled->late_since >= PATIENCE) {
-            pay(requests, signalled, overdue, NULL, PV_LOSS_UNREADABLE);
+            deliver_ticks(requests, signalled, overdue, NULL, PV_LOSS_UNREADABLE);
             signalled->late_since = 0;
         } else if (signalled->has_answered) {
             /* Answers keep their order, so only the last can still be on its way. */
-            pay(requests, signalled, last_signal(signalled, overdue), NULL, PV_LOSS_UNREADABLE);
+            deliver_ticks(requests, signalled, last_signal(signalled, overdue), NULL,
+                          PV_LOSS_UNREADABLE);
         }
         if (signalled->has_answered)
             signalled->was_unheard = signalled->is_unheard;
@@ -178,10 +170,10 @@ bool pv_signal_requests_is_waiting(const struct pv_signal_requests *requests)
     return false;
 }
 
-static void write_off(struct pv_signal_requests *requests, struct pv_signalled_thread *signalled,
-                      enum pv_loss loss)
+static void end_thread(struct pv_signal_requests *requests, struct pv_signalled_thread *signalled,
+                       enum pv_loss loss)
 {
-    pay(requests, signalled, signalled->ticks.count, NULL, loss);
+    deliver_ticks(requests, signalled, signalled->ticks.count, NULL, loss);
     free(signalled->ticks.items);
     free(signalled);
 }
@@ -193,7 +185,7 @@ void pv_signal_requests_sweep(struct pv_signal_requests *requests)
         if (!signalled->thread->is_gone)
             continue;
         pv_map_remove(&requests->by_tid, (uint64_t)signalled->thread->tid);
-        write_off(requests, signalled, PV_LOSS_THREAD_EXITED);
+        end_thread(requests, signalled, PV_LOSS_THREAD_EXITED);
         PV_SWAP_REMOVE(&requests->signalleds, &requests->signalleds.items[i]);
     }
 }
@@ -201,7 +193,7 @@ void pv_signal_requests_sweep(struct pv_signal_requests *requests)
 void pv_signal_requests_end(struct pv_signal_requests *requests, enum pv_loss loss)
 {
     PV_EACH (signalled, &requests->signalleds)
-        write_off(requests, *signalled, loss);
+        end_thread(requests, *signalled, loss);
     PV_ARRAY_RELEASE(&requests->signalleds);
     pv_map_release(&requests->by_tid);
 }

@@ -1,8 +1,8 @@
-/* Captures the threads of a process that answer a signal with their own stacks.
+/* Sends signals to the threads of one process, and matches the stacks that they report to ticks.
  *
- * An answer comes after its tick, so each thread has a queue of the ticks that it owes. Signals
- * merge while one is pending, but the thread has then not moved, and one answer is true of all
- * those ticks. A tick that gets no answer is counted as lost. */
+ * An answer comes after its tick, so each thread has a queue of unanswered ticks. Signals merge
+ * while one is pending, but the thread has then not moved, and one answer is true of all those
+ * ticks. A tick that gets no answer is counted as lost. */
 #pragma once
 
 #include "source/capture.h"
@@ -44,5 +44,5 @@ bool pv_signal_requests_is_waiting(const struct pv_signal_requests *requests);
 /* Forgets the threads that have gone. It must come before they are dropped from the list. */
 void pv_signal_requests_sweep(struct pv_signal_requests *requests);
 
-/* Counts all that is owed as `loss`, and frees the queues. */
+/* Counts all unanswered ticks as `loss`, and frees the queues. */
 void pv_signal_requests_end(struct pv_signal_requests *requests, enum pv_loss loss);

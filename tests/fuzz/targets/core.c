@@ -12,7 +12,7 @@ bool fuzz_one(struct pv_cursor input)
     struct pv_sampler_options options = fuzz_dump_options();
     PV_AUTO(pv_profile) profile;
     pv_profile_init(&profile, PV_DETAIL_TIMELINE);
-    if (!fuzz_succeeds(pv_moment_recall(core.path, "/", &options, &profile)))
+    if (!fuzz_succeeds(pv_dump_take_core(core.path, "/", &options, &profile)))
         return false;
     fuzz_write_dump(&profile);
     return profile.run.samples > 0;

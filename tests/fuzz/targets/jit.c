@@ -15,11 +15,11 @@ static const struct pv_jit_format formats[] = {
     {pv_jitdump_parse, .has_moves = true},
 };
 
-static void tidy(const struct pv_jit_language *language, const struct pv_text *written)
+static void tidy(const struct pv_runtime_kind *kind, const struct pv_text *written)
 {
     PV_AUTO_FREE char *text = strdup(pv_text_string(written));
     struct pv_jit_name name = {.function = text, .file = "", .short_file = ""};
-    language->tidy(text, &name);
+    kind->compiler->tidy(text, &name);
     FUZZ_CHECK(strlen(name.short_file) <= strlen(name.file) && name.line >= 0);
     FUZZ_CHECK(name.function);
 }
@@ -33,8 +33,8 @@ static bool names_some_code(const struct pv_jit_index *index)
         if (!pv_jit_index_read_name(index, range->start, &name))
             continue;
         FUZZ_CHECK(strlen(pv_text_string(&name)) == pv_text_length(&name));
-        tidy(&pv_java_language, &name);
-        tidy(&pv_node_language, &name);
+        tidy(&pv_java_runtime, &name);
+        tidy(&pv_node_runtime, &name);
     }
     return pv_text_length(&name) > 0;
 }

@@ -12,7 +12,8 @@ UNIT_TEST(test_endless_names_fill_an_interval_but_leave_room_for_the_host_s)
     PV_AUTO(pv_profile) profile;
     pv_profile_init(&profile, PV_DETAIL_STACKS);
     struct pv_resolver resolver;
-    pv_resolver_init(&resolver, &profile, &(struct pv_resolver_options){.is_host_wide = true});
+    struct pv_tagger tagger = {0};
+    pv_resolver_init(&resolver, &profile, &(struct pv_resolver_options){.tagger = &tagger});
     const int megabytes = 64;
     for (int i = 0; i < megabytes; i++) {
         PV_AUTO_FREE char *name = pv_sprintf("%*d", 1 << 20, i);

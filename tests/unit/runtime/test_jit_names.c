@@ -8,17 +8,16 @@ struct example {
     const char *tidied; /* "FUNCTION|FILE|SHORT FILE|LINE", or NULL if it is to stay as it is */
 };
 
-static void assert_tidied(const struct pv_jit_language *language, enum pv_jit_code code,
-                          struct example example)
+static void assert_tidied(const struct pv_runtime_kind *kind, struct example example)
 {
     PV_AUTO_FREE char *text = pv_strdup(example.text);
-    struct pv_jit_name name = {PV_JIT_CODE_OTHER, text, "", "", 0};
-    language->tidy(text, &name);
+    struct pv_jit_name name = {PV_LANGUAGE_NONE, text, "", "", .line = 0};
+    kind->compiler->tidy(text, &name);
     PV_AUTO_FREE char *found =
         pv_sprintf("%s|%s|%s|%d", name.function, name.file, name.short_file, name.line);
     PV_AUTO_FREE char *untouched = pv_sprintf("%s|||0", example.text);
     ck_assert_str_eq(found, example.tidied ?: untouched);
-    ck_assert_int_eq(name.code, example.tidied ? code : PV_JIT_CODE_OTHER);
+    ck_assert_int_eq(name.language, example.tidied ? kind->language : PV_LANGUAGE_NONE);
 }
 
 UNIT_TEST(test_javascript_is_named_alike_whatever_compiled_it)
@@ -40,7 +39,7 @@ UNIT_TEST(test_javascript_is_named_alike_whatever_compiled_it)
         {"Builtin:JSEntry", NULL},
     };
     for (size_t i = 0; i < PV_COUNT(examples); i++)
-        assert_tidied(&pv_node_language, PV_JIT_CODE_JAVASCRIPT, examples[i]);
+        assert_tidied(&pv_node_runtime, examples[i]);
 }
 
 UNIT_TEST(test_a_java_method_loses_its_types_and_a_stub_nothing)
@@ -54,5 +53,5 @@ UNIT_TEST(test_a_java_method_loses_its_types_and_a_stub_nothing)
         {"Interpreter", NULL},
     };
     for (size_t i = 0; i < PV_COUNT(examples); i++)
-        assert_tidied(&pv_java_language, PV_JIT_CODE_JAVA, examples[i]);
+        assert_tidied(&pv_java_runtime, examples[i]);
 }

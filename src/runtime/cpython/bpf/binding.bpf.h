@@ -18,7 +18,7 @@ enum {
     REMEMBERED_THREADS = 8192,
 };
 
-struct tie {
+struct binding {
     __u64 state, id;
     __u64 newest; /* a hash of the newest state at the last search */
     __u64 vain_searches;
@@ -29,8 +29,8 @@ struct {
     __uint(type, BPF_MAP_TYPE_LRU_HASH);
     __uint(max_entries, REMEMBERED_THREADS);
     __type(key, __u64);
-    __type(value, struct tie);
-} pv_ties SEC(".maps");
+    __type(value, struct binding);
+} pv_bindings SEC(".maps");
 
 PV_BPF_FUNCTION block_holds(__u64 address, __u64 value)
 {
@@ -146,43 +146,45 @@ PV_BPF_FUNCTION search_list(__u64 newest, int is_brief)
     return end_walk(walk, PV_PROBE_BROKEN);
 }
 
-PV_BPF_INLINE struct tie *find_tie(struct walk *walk)
+PV_BPF_INLINE struct binding *find_binding(struct walk *walk)
 {
-    __u64 key = (__u64)walk->thread.head.generation << 32 | walk->thread.tid;
-    struct tie *tie = bpf_map_lookup_elem(&pv_ties, &key);
-    if (tie)
-        return tie;
-    bpf_map_update_elem(&pv_ties, &key, &(struct tie){0}, BPF_ANY);
-    return bpf_map_lookup_elem(&pv_ties, &key);
+    const struct pv_probe_head *head = &walk->thread.head;
+    __u64 key =
+        (__u64)head->generation << 32 | (walk->thread.tid * PV_RUNTIME_LIMIT + head->runtime);
+    struct binding *binding = bpf_map_lookup_elem(&pv_bindings, &key);
+    if (binding)
+        return binding;
+    bpf_map_update_elem(&pv_bindings, &key, &(struct binding){0}, BPF_ANY);
+    return bpf_map_lookup_elem(&pv_bindings, &key);
 }
 
-PV_BPF_INLINE bool tie_holds(struct walk *walk, const struct tie *tie)
+PV_BPF_INLINE bool binding_holds(struct walk *walk, const struct binding *binding)
 {
     const struct pv_python_state *state = &walk->state;
-    return tie->state && read_state(tie->state) && state->interpreter == walk->interpreter &&
-           claims_thread(walk, state) && state->id == tie->id && complete_state(walk) &&
-           state->frame;
+    return binding->state && read_state(binding->state) &&
+           state->interpreter == walk->interpreter && claims_thread(walk, state) &&
+           state->id == binding->id && complete_state(walk) && state->frame;
 }
 
 PV_BPF_INLINE void search_main_interpreter(struct walk *walk, __u64 newest)
 {
-    struct tie *tie = find_tie(walk);
-    if (!tie) {
+    struct binding *binding = find_binding(walk);
+    if (!binding) {
         search_list(newest, false);
         return;
     }
     /* Its name can be read only while it lives, and may be given a little after it starts. */
-    __u64 samples = ++tie->samples;
+    __u64 samples = ++binding->samples;
     walk->is_urgent |= (samples & (samples - 1)) == 0;
-    if (tie_holds(walk, tie)) {
+    if (binding_holds(walk, binding)) {
         walk->found = walk->state;
         return;
     }
     __u64 hash = read_state(newest) ? mix(mix(newest, walk->state.id), walk->state.next) : 0;
-    __u64 vain = hash == tie->newest ? tie->vain_searches : 0;
+    __u64 vain = hash == binding->newest ? binding->vain_searches : 0;
     search_list(newest, vain >= SEARCHES_UNTIL_NATIVE && vain % FULL_SEARCH_SPACING);
     bool is_vain = !walk->found.address && walk->outcome == PV_PROBE_WHOLE;
-    *tie = (struct tie){
+    *binding = (struct binding){
         .state = walk->found.frame ? walk->found.address : 0,
         .id = walk->found.id,
         .newest = hash,
@@ -236,11 +238,8 @@ PV_BPF_FUNCTION search_next_interpreter(void)
 }
 
 /* Fills `walk->bound`, the newest interpreter first. */
-PV_BPF_FUNCTION bind_thread(void)
+PV_BPF_INLINE int bind_thread(struct walk *walk)
 {
-    struct walk *walk = this_walk();
-    if (!walk)
-        return DONE;
     walk->bound_count = walk->attached_index = walk->home = walk->inner = 0;
     walk->pthread = PV_PTHREAD_MAX_OFFSET ? 0 : walk->thread.pointer;
     walk->attached = 0;

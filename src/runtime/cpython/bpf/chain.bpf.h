@@ -7,18 +7,11 @@
 
 enum {
     /* Together they allow a shim for every frame. */
-    FRAMES_A_BATCH = 32,
+    FRAMES_A_BATCH = 128,
     FRAME_BATCHES = 2 * PV_PROBE_DEPTH_LIMIT / FRAMES_A_BATCH + 1,
     CODE_UNIT = 2,
     CHUNK_SIZE = 16 << 10, /* of the data stack, unless one frame needs more */
 };
-
-struct stack_record {
-    struct pv_probe_head head;
-    struct pv_probe_stack stack;
-};
-
-PV_BPF_PER_CPU(this_stack, struct stack_record)
 
 /* A copy of the frames that begin from `start` to `last`, which are in one page. */
 struct frame_window {
@@ -99,7 +92,7 @@ PV_BPF_INLINE __u64 take_cframe(struct walk *walk)
 
 PV_BPF_INLINE int add_frame(struct walk *walk)
 {
-    struct stack_record *record = this_stack();
+    struct pv_probe_record *record = this_record();
     if (!record)
         return DONE;
     const struct pv_layout *layout = &walk->plan.layout;
@@ -122,39 +115,37 @@ PV_BPF_INLINE int add_frame(struct walk *walk)
         return GO_ON;
     if (!walk->code_key)
         identify_code();
-    __u64 count = record->stack.count;
-    PV_BPF_PIN(count);
-    if (count >= PV_PROBE_DEPTH_LIMIT)
+    struct pv_probe_frame *added = pv_probe_add_frame(record);
+    if (!added)
         return end_walk(walk, PV_PROBE_TRUNCATED);
-    record->stack.frames[count] =
-        (struct pv_probe_frame){walk->code_key, anchor, (__s32)position, frame->is_entry};
-    record->stack.count = count + 1;
+    *added = (struct pv_probe_frame){walk->code_key, anchor, (__s32)position, frame->is_entry};
+    if (record->stack.count == 1)
+        record->stack.site = walk->code_key + (__u32)position;
     walk->callee = frame->address;
     if (walk->is_collecting && frame->is_entry)
-        check_for_finalizer(count + 1);
+        check_for_finalizer(record->stack.count);
     return GO_ON;
 }
 
 PV_BPF_INLINE int add_shim(const struct walk *walk)
 {
-    struct stack_record *record = this_stack();
+    struct pv_probe_record *record = this_record();
     if (!record)
         return DONE;
-    __u64 last = record->stack.count - 1UL;
-    PV_BPF_PIN(last);
+    struct pv_probe_frame *last = pv_probe_last_frame(record);
     /* A second shim in a row is of a call that has no finished frame yet. */
-    if (last < PV_PROBE_DEPTH_LIMIT && !record->stack.frames[last].native_anchor) {
-        record->stack.frames[last].is_entry = true;
-        record->stack.frames[last].native_anchor = walk->frame.address;
+    if (last && !last->native_anchor) {
+        last->is_entry = true;
+        last->native_anchor = walk->frame.address;
         if (walk->is_collecting)
-            check_for_finalizer(last + 1);
+            check_for_finalizer(record->stack.count);
     }
     return GO_ON;
 }
 
 PV_BPF_INLINE void note_trigger(struct walk *walk)
 {
-    const struct stack_record *record = this_stack();
+    const struct pv_probe_record *record = this_record();
     if (record)
         walk->trigger = record->stack.count + 1;
 }

@@ -1,4 +1,4 @@
-/* Looks for a garbage collection on the thread, by the rules of pv_collector_look(). */
+/* Looks for a garbage collection on the thread, by the rules of pv_collector_read(). */
 #pragma once
 
 #include "runtime/cpython/bpf/walk.bpf.h"

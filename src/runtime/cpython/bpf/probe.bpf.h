@@ -1,4 +1,4 @@
-/* CPython's probe: reads the interrupted thread's Python stack, and sends it to user space. */
+/* CPython's probe: reads the interrupted thread's Python stack in the kernel. */
 #pragma once
 
 #include "runtime/cpython/bpf/binding.bpf.h"
@@ -8,12 +8,12 @@ enum {
     SPARE_CFRAME_LIMIT = 3
 };
 
-PV_BPF_INLINE void walk_thread(const struct walk *walk)
+PV_BPF_INLINE void walk_thread(struct walk *walk)
 {
-    bind_thread();
+    bind_thread(walk);
     /* Other threads change the lists of states meanwhile. */
     if (walk->outcome == PV_PROBE_BROKEN || walk->outcome == PV_PROBE_FAULT)
-        bind_thread();
+        bind_thread(walk);
     look_for_collection();
     follow_chain(walk->attached_index);
     for (__u64 i = 0; i < BOUND_LIMIT && i < walk->bound_count; i++)
@@ -34,11 +34,8 @@ PV_BPF_INLINE int count_spare_cframes(struct walk *walk)
     return spare;
 }
 
-PV_BPF_INLINE enum pv_probe_result send_stack(struct walk *walk, struct stack_record *record)
+PV_BPF_INLINE void describe_stack(struct walk *walk, struct pv_probe_stack *stack)
 {
-    struct pv_probe_stack *stack = &record->stack;
-    record->head = walk->thread.head;
-    record->head.kind = PV_PROBE_STACK;
     stack->thread_id = walk->home ? walk->pthread : 0;
     stack->home = walk->home;
     stack->inner = walk->inner;
@@ -48,39 +45,33 @@ PV_BPF_INLINE enum pv_probe_result send_stack(struct walk *walk, struct stack_re
     stack->is_collecting = walk->is_collecting;
     stack->trigger = walk->trigger;
     stack->spare_anchors = count_spare_cframes(walk);
-    if (walk->outcome > PV_PROBE_TRUNCATED)
-        stack->count = 0;
-    __u64 size = __builtin_offsetof(struct stack_record, stack.frames) +
-                 stack->count * sizeof(struct pv_probe_frame);
-    PV_BPF_PIN(size);
-    if (size > sizeof(*record) || !pv_probe_send(record, size))
-        return PV_PROBE_RING_FULL;
-    return walk->is_urgent || walk->outcome >= PV_PROBE_FAULT ? PV_PROBE_SENT_URGENTLY
-                                                              : PV_PROBE_SENT;
 }
 
-PV_BPF_INLINE enum pv_probe_result pv_cpython_probe(const struct pv_probe_plan *plan,
-                                                    const struct pv_probe_thread *thread)
+PV_BPF_FUNCTION probe_cpython(void)
 {
     struct walk *walk = this_walk();
-    struct stack_record *record = this_stack();
+    struct pv_probe_record *record = this_record();
     if (!walk || !record)
-        return PV_PROBE_RING_FULL;
-    bpf_probe_read_kernel(&walk->plan, sizeof(walk->plan), plan);
-    walk->thread = *thread;
-    walk->salt = (__u64)thread->head.generation << 32 | walk->plan.epoch;
-    walk->code_address = walk->file_object = record->stack.count = 0;
+        return DONE;
+    walk->salt = (__u64)walk->thread.head.generation << 32 | walk->plan.epoch;
+    walk->code_address = walk->file_object = 0;
     walk->is_urgent = false;
     walk_thread(walk);
     if (!record->stack.count && walk->attached && walk->outcome == PV_PROBE_WHOLE &&
         pv_hides_frames(&walk->plan.layout, walk->attached, walk->attached_cframe, word_at, 0))
         walk->outcome = PV_PROBE_BROKEN;
-    return send_stack(walk, record);
+    describe_stack(walk, &record->stack);
+    record->is_urgent = walk->is_urgent;
+    return DONE;
 }
 
-/* What the last probe on this CPU sent. */
-PV_BPF_INLINE const struct pv_probe_stack *pv_cpython_probed(void)
+PV_BPF_INLINE void pv_cpython_probe(const struct pv_probe_plan *plan,
+                                    const struct pv_probe_thread *thread)
 {
-    const struct stack_record *record = this_stack();
-    return record ? &record->stack : NULL;
+    struct walk *walk = this_walk();
+    if (!walk)
+        return;
+    bpf_probe_read_kernel(&walk->plan, sizeof(walk->plan), plan);
+    walk->thread = *thread;
+    probe_cpython();
 }

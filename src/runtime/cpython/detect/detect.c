@@ -8,6 +8,7 @@
 #include "runtime/cpython/objects/objects.h"
 #include "runtime/cpython/threads/gil.h"
 #include "runtime/cpython/threads/states.h"
+#include "runtime/runtime.h"
 #include "target/memory/memory.h"
 
 enum {
@@ -40,7 +41,7 @@ static pv_address find_variable(const struct candidate *candidate, const char *n
     if (!candidate->exports_symbols)
         return pv_image_static_symbol(candidate->image, name);
     pv_address copy = 0;
-    if (!pv_image_dynamic_symbol(candidate->executable, "Py_GetVersion"))
+    if (!pv_image_dynamic_symbol(candidate->executable, PV_PYTHON_MARKER))
         copy = pv_image_dynamic_symbol(candidate->executable, name);
     return copy ?: pv_image_dynamic_symbol(candidate->image, name);
 }
@@ -223,12 +224,7 @@ static void find_collector(struct candidate *candidate)
 
 static struct pv_error *not_started(const struct candidate *candidate)
 {
-    struct pv_error *error = pv_error_remedy(
-        pv_error_new(PV_ABSENT, "process %d has loaded Python (%s), but is not running it",
-                     candidate->python.process->pid, candidate->image->first->path),
-        "the interpreter has yet to start, or has shut down; try again while it runs");
-    error->is_early = true;
-    return error;
+    return pv_runtime_not_started(candidate->image, "Python");
 }
 
 /* Builds with Py_TRACE_REFS, and forks of CPython, give a known version but move its fields. */
@@ -268,7 +264,6 @@ static struct pv_error *examine(struct candidate *candidate)
     if (!find_gil_holder(candidate, main))
         return not_started(candidate);
     python->main_interpreter = main;
-    python->extent = (struct pv_segment){candidate->image->first->start, candidate->image->end};
     pv_gil_find(python, candidate->image);
     find_collector(candidate);
     pv_log_detail("process %d: Python %u.%u.%u in %s, layout from %s", python->process->pid,
@@ -277,13 +272,11 @@ static struct pv_error *examine(struct candidate *candidate)
     return NULL;
 }
 
-/* A library has to export the interpreter's functions to be of any use. An executable need not. */
+/* Whether it holds an interpreter. An executable need not export its functions. */
 static bool consider(struct candidate *candidate)
 {
     const struct pv_image *image = candidate->image;
-    candidate->exports_symbols = pv_image_dynamic_symbol(image, "Py_GetVersion") != 0;
-    if (!candidate->exports_symbols && !image->is_executable)
-        return false;
+    candidate->exports_symbols = pv_image_dynamic_symbol(image, PV_PYTHON_MARKER) != 0;
     pv_address runtime = find_variable(candidate, "_PyRuntime");
     if (!runtime && !candidate->exports_symbols)
         runtime = pv_image_section(image, ".PyRuntime");
@@ -292,39 +285,13 @@ static bool consider(struct candidate *candidate)
     return candidate->exports_symbols || runtime || scan_data(candidate, holds_version);
 }
 
-static struct pv_error *not_python(struct pv_process *process)
-{
-    PV_AUTO(pv_text) executable = {0};
-    pv_process_read_link(process, "exe", &executable);
-    return pv_error_remedy(
-        pv_error_new(PV_ABSENT,
-                     "process %d (%s) is not a Python program: no CPython is loaded in it",
-                     process->pid, pv_text_string(&executable)),
-        "check the pid; if Python runs in one of its children, add --subprocesses");
-}
-
-struct pv_error *pv_python_detect(struct pv_process *process, const struct pv_images *images,
+struct pv_error *pv_python_detect(const struct pv_image *executable, const struct pv_image *image,
                                   struct pv_python *python)
 {
-    PV_AUTO_PTR(pv_error) failure = NULL;
-    /* The executable comes last, as ruling it out can take a scan. */
-    for (size_t i = images->list.count; i-- > 0;) {
-        struct candidate candidate = {
-            .image = &images->list.items[i],
-            .executable = &images->list.items[0],
-            .python = {.process = process, .code = images->list.items[i].code},
-        };
-        if (!consider(&candidate))
-            continue;
-        PV_AUTO_PTR(pv_error) error = examine(&candidate);
-        if (!error) {
-            *python = candidate.python;
-            return NULL;
-        }
-        if (!failure || failure->status == PV_ABSENT) {
-            pv_error_free(failure);
-            failure = PV_TAKE(error);
-        }
-    }
-    return failure ? PV_TAKE(failure) : not_python(process);
+    struct candidate candidate = {
+        .image = image, .executable = executable, .python.process = image->process};
+    if (consider(&candidate))
+        PV_TRY(examine(&candidate));
+    *python = candidate.python;
+    return NULL;
 }

@@ -17,8 +17,6 @@ struct pv_python {
     struct pv_layout layout;
     const struct pv_heap_layout *heap_layout;
     const char *layout_source;
-    pv_address code;          /* in the file that holds it */
-    struct pv_segment extent; /* of that file */
     pv_address main_interpreter;
     pv_address interpreters; /* of the pointer to the newest interpreter */
     pv_address gil_holder;   /* of the pointer to the GIL's thread state; 0 if there is none */

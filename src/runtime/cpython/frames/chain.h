@@ -1,4 +1,4 @@
-/* Follows the chain of frames that starts at a thread state, and turns it into a stack. */
+/* Follows the linked list of frames that starts at a PyThreadState, and turns it into a stack. */
 #pragma once
 
 #include "runtime/cpython/frames/code.h"

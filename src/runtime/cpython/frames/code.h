@@ -1,17 +1,17 @@
-/* Knows the code objects of one process, and notices when an address comes to hold another.
+/* A cache of one process's code objects, which notices when an address comes to hold another.
  *
  * A code object is copied once. Each later use is confirmed after the thread has resumed: if it
  * looks the same then as it did before, it was the same in between. Code at an address that was
  * lately reused is copied afresh while the thread is still.
  *
- * Code that the probe has copied is kept under its note's key, in place of its address. */
+ * Code that the BPF probe has copied is kept under the probe's key, in place of its address. */
 #pragma once
 
 #include "base/map.h"
 #include "runtime/cpython/frames/lines.h"
 #include "runtime/cpython/layout/decode.h"
 #include "runtime/cpython/objects/objects.h"
-#include "runtime/runtime.h"
+#include "runtime/frames.h"
 #include "target/memory/snapshot.h"
 
 enum pv_code_part {

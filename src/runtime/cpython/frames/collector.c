@@ -46,7 +46,7 @@ static uint32_t count_shown(const struct pv_chain *chain, size_t count,
     return shown;
 }
 
-struct pv_collection pv_collector_look(const struct pv_python *python, struct pv_snapshot *snapshot,
+struct pv_collection pv_collector_read(const struct pv_python *python, struct pv_snapshot *snapshot,
                                        pv_address interpreter, const struct pv_chain *chain,
                                        const struct pv_runtime_stack *stack)
 {
@@ -117,9 +117,8 @@ static bool is_collector(struct pv_collector *collector, pv_address interpreter,
            is_collecting(python, &collector->snapshot, interpreter);
 }
 
-bool pv_collector_judge(struct pv_collector *collector, struct pv_collection seen,
-                        pv_address interpreter, const struct pv_runtime_stack *stack,
-                        size_t *inside)
+bool pv_collector_find(struct pv_collector *collector, struct pv_collection seen,
+                       pv_address interpreter, const struct pv_runtime_stack *stack, size_t *inside)
 {
     *inside = seen.trigger ? seen.trigger - 1 : 0;
     if (seen.trigger && !stack->is_attached)

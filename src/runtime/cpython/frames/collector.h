@@ -24,13 +24,13 @@ struct pv_collector {
 };
 
 /* For a thread whose `chain`, out of `snapshot`, became `stack`. */
-struct pv_collection pv_collector_look(const struct pv_python *python, struct pv_snapshot *snapshot,
+struct pv_collection pv_collector_read(const struct pv_python *python, struct pv_snapshot *snapshot,
                                        pv_address interpreter, const struct pv_chain *chain,
                                        const struct pv_runtime_stack *stack);
 
-/* As pv_language.find_collection, soon after the walk. It may read the other threads. */
-bool pv_collector_judge(struct pv_collector *collector, struct pv_collection seen,
-                        pv_address interpreter, const struct pv_runtime_stack *stack,
-                        size_t *inside);
+/* As pv_runtime_collector.find, soon after the walk. It may read the other threads. */
+bool pv_collector_find(struct pv_collector *collector, struct pv_collection seen,
+                       pv_address interpreter, const struct pv_runtime_stack *stack,
+                       size_t *inside);
 
 void pv_collector_release(struct pv_collector *collector);

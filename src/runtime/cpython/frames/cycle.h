@@ -1,4 +1,4 @@
-/* Notices that a chain of pointers has come round again, with no memory of the whole chain. */
+/* Detects a cycle in a linked list in constant memory, by Brent's method. */
 #pragma once
 
 #include <stdbool.h>

@@ -1,6 +1,7 @@
-/* Tells the frames that a collection calls from those that triggered it, where CPython does not.
+/* Recognises the frame of a __del__ method or weakref callback. Before 3.15 that is the only way to
+ * tell the frames that a garbage collection has called from those that triggered it.
  *
- * The walker in user space and the probe share it, so it needs no libc. */
+ * The walker in user space and the probe share this, so it needs no libc. */
 #pragma once
 
 #include "runtime/cpython/layout/decode.h"

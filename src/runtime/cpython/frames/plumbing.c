@@ -5,7 +5,8 @@
 #include "base/scope.h"
 
 /* The C API and the core have these prefixes. Built-in functions and methods are static, with names
- * such as builtin_sorted and list_sort_impl, as are the few parts of the machinery listed after. */
+ * such as builtin_sorted and list_sort_impl, as are the few parts of the interpreter listed after.
+ */
 static const char *const prefixes[] = {
     "Py",
     "_Py",

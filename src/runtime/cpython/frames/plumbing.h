@@ -1,4 +1,5 @@
-/* Tells the interpreter's machinery from the built-in functions that do a program's work. */
+/* Tells which of CPython's C functions only run the interpreter, and are hidden by --native, from
+ * the built-ins that do a program's work. */
 #pragma once
 
 #include <stdbool.h>

@@ -1,4 +1,4 @@
-/* Finds a thread's states and walks their frames, from outside. */
+/* CPython's walker: finds a thread's states and reads their frames, from outside. */
 #include "base/alloc.h"
 #include "runtime/cpython/instance.h"
 #include "runtime/cpython/threads/pthreads.h"
@@ -11,7 +11,7 @@ enum {
 };
 
 /* A thread that is alone has nobody to wait for, and is spared the reading. */
-static pv_address find_awaited_gil(struct pv_cpython *self, const struct pv_runtime_thread *thread)
+static pv_address find_awaited_gil(struct pv_cpython *self, const struct pv_cpython_thread *thread)
 {
     if (!thread->pthread || self->states.threads->list.count < 2)
         return 0;
@@ -20,16 +20,16 @@ static pv_address find_awaited_gil(struct pv_cpython *self, const struct pv_runt
     return awaited ? pv_gil_behind(&self->states, awaited) : 0;
 }
 
-enum pv_attach_state pv_python_locate(struct pv_runtime *runtime, struct pv_runtime_thread *thread,
-                                      struct pv_runtime_stack *stack)
+static enum pv_attach_state locate(struct pv_runtime_thread *base, struct pv_runtime_stack *stack)
 {
-    struct pv_cpython *self = pv_cpython_of(runtime);
+    struct pv_cpython *self = pv_cpython_of(base->runtime);
+    struct pv_cpython_thread *thread = pv_cpython_thread_of(base);
     enum pv_attach_state attach_state =
         pv_binding_locate(&thread->binding, &self->states, &self->snapshot);
     size_t count = thread->binding.count;
     const struct pv_python_state *home = count ? &thread->binding.states[count - 1] : NULL;
     thread->home = home ? home->interpreter : 0;
-    stack->frames.count = 0;
+    stack->has_frames = pv_binding_has_frames(&thread->binding);
     stack->thread_id = thread->pthread = home ? home->pthread : 0;
     stack->is_attached = home && thread->binding.states[0].is_attached;
     thread->inner = home ? thread->binding.states[0].interpreter : 0;
@@ -40,7 +40,7 @@ enum pv_attach_state pv_python_locate(struct pv_runtime *runtime, struct pv_runt
 /* A frame and its CFrame are linked one after the other, and a thread that is stopped in between
  * has one too many of either. With greenlets it has for good, so a count that is seen twice in a
  * row is passed on, as odd. */
-static enum pv_loss mark_calls_from_c(struct pv_cpython *self, struct pv_runtime_thread *thread,
+static enum pv_loss mark_calls_from_c(struct pv_cpython *self, struct pv_cpython_thread *thread,
                                       const struct pv_python_state *state, size_t first,
                                       struct pv_runtime_stack *stack)
 {
@@ -53,7 +53,7 @@ static enum pv_loss mark_calls_from_c(struct pv_cpython *self, struct pv_runtime
     return PV_LOSS_UNREADABLE;
 }
 
-static enum pv_loss walk_once(struct pv_cpython *self, struct pv_runtime_thread *thread,
+static enum pv_loss walk_once(struct pv_cpython *self, struct pv_cpython_thread *thread,
                               enum pv_motion motion, struct pv_runtime_stack *stack)
 {
     pv_snapshot_take(&self->snapshot, self->python.process, &thread->prefetch);
@@ -83,7 +83,7 @@ static enum pv_loss walk_once(struct pv_cpython *self, struct pv_runtime_thread 
             motion == PV_MOTION_STILL && loss == PV_LOSS_NONE)
             loss = mark_calls_from_c(self, thread, &state, first, stack);
     }
-    if (loss != PV_LOSS_NONE && loss != PV_LOSS_TRUNCATED)
+    if (!pv_loss_keeps_frames(loss))
         return loss;
     if (!pv_chain_identify(&self->chain, &self->codes, motion, stack))
         return PV_LOSS_UNREADABLE;
@@ -93,14 +93,15 @@ static enum pv_loss walk_once(struct pv_cpython *self, struct pv_runtime_thread 
         return PV_LOSS_UNREADABLE;
     if (self->watches_collector)
         thread->collection =
-            pv_collector_look(&self->python, &self->snapshot, thread->inner, &self->chain, stack);
+            pv_collector_read(&self->python, &self->snapshot, thread->inner, &self->chain, stack);
     return loss;
 }
 
-enum pv_loss pv_python_walk(struct pv_runtime *runtime, struct pv_runtime_thread *thread,
-                            enum pv_motion motion, struct pv_runtime_stack *stack)
+static enum pv_loss walk(struct pv_runtime_thread *base, enum pv_motion motion,
+                         struct pv_runtime_stack *stack)
 {
-    struct pv_cpython *self = pv_cpython_of(runtime);
+    struct pv_cpython *self = pv_cpython_of(base->runtime);
+    struct pv_cpython_thread *thread = pv_cpython_thread_of(base);
     if (motion == PV_MOTION_STILL)
         return walk_once(self, thread, motion, stack);
     if (!thread->recent)
@@ -114,3 +115,12 @@ enum pv_loss pv_python_walk(struct pv_runtime *runtime, struct pv_runtime_thread
     }
     return PV_LOSS_UNSTABLE;
 }
+
+static bool confirm(struct pv_runtime *runtime, const struct pv_runtime_stack *stack)
+{
+    struct pv_cpython *self = pv_cpython_of(runtime);
+    self->codes.distrusts_versions |= self->states.interpreter_count > 1;
+    return pv_codes_confirm(&self->codes, stack);
+}
+
+const struct pv_runtime_walker pv_cpython_walker = {locate, walk, confirm};

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "runtime/cpython/objects/heap.h"
-#include "runtime/runtime.h"
+#include "runtime/objects.h"
 
 struct pv_locals_source {
     pv_address frame, code;

@@ -26,7 +26,7 @@ static void drop_dead_states(struct pv_binding *binding, const struct pv_python 
     binding->count = kept;
 }
 
-static bool has_frames(const struct pv_binding *binding)
+bool pv_binding_has_frames(const struct pv_binding *binding)
 {
     for (size_t i = 0; i < binding->count; i++)
         if (binding->states[i].frame)
@@ -44,7 +44,7 @@ static enum pv_attach_state attach_state_of(const struct pv_binding *binding,
     /* A thread that is attached may have a frame by the time it is paused. */
     if (may_be_attached)
         return PV_ATTACH_ATTACHED;
-    return has_frames(binding) ? PV_ATTACH_DETACHED : PV_ATTACH_OUTSIDE;
+    return pv_binding_has_frames(binding) ? PV_ATTACH_DETACHED : PV_ATTACH_OUTSIDE;
 }
 
 /* Of several states in one interpreter, the thread is on the newest that has frames. Failing that
@@ -103,7 +103,7 @@ enum pv_attach_state pv_binding_locate(struct pv_binding *binding, struct pv_sta
         return PV_ATTACH_NO_RUNTIME;
     drop_dead_states(binding, python, snapshot);
 
-    bool is_placed = has_frames(binding);
+    bool is_placed = pv_binding_has_frames(binding);
     if (is_placed && states->interpreter_count == 1 && newest == states->newest_interpreter)
         return attach_state_of(binding, python);
     if (pv_states_refresh(states, !is_placed && states->has_unclaimed))

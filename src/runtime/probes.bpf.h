@@ -1,0 +1,19 @@
+/* The probe of each runtime that has one. A new one is an id in probe.h, and a case here.
+ *
+ * Each is a global function with maps of its own, which the verifier checks apart from the rest.
+ * It is not a program reached by a tail call: on aarch64 before Linux 6.0, a program that calls
+ * functions may not make one. */
+#pragma once
+
+#include "runtime/cpython/bpf/probe.bpf.h"
+
+/* Fills the record that pv_probe_begin() has started. */
+PV_BPF_INLINE void pv_probe_run(enum pv_probe_id id, const struct pv_probe_plan *plan,
+                                const struct pv_probe_thread *thread)
+{
+    switch (id) {
+    case PV_PROBE_CPYTHON:
+        pv_cpython_probe(plan, thread);
+        break;
+    }
+}
