@@ -124,7 +124,7 @@ const struct pv_option pv_sampling_options[] = {
     {"native", 'n', BOTH, NULL, "include C, C++, Rust and Cython frames", PV_FLAG(record.sampler.native)},
     {"native-all", 0, BOTH, NULL, "the same, with the interpreter's own frames too",
      PV_FLAG(record.sampler.resolver.keeps_plumbing)},
-    {"kernel", 'k', OVER_TIME, NULL, "include the kernel's frames; needs eBPF",
+    {"kernel", 'k', OVER_TIME, NULL, "include the kernel's frames; needs eBPF or perf events",
      PV_FLAG(record.sampler.kernel)},
     {"gc", 0, BOTH, NULL, "put [gc] under the line that triggered a garbage collection",
      PV_FLAG(record.sampler.resolver.marks_collections)},
