@@ -178,6 +178,7 @@ struct pv_profile {
      * new string, frame, stack and total is replaced by [profile full]. */
     size_t size, size_limit;
     pv_value_id shown_value; /* what views add up; see values.h */
+    const char *my_code;     /* the user's installed packages, between commas; not owned, or NULL */
     size_t thread_limit;     /* that are kept apart, if it is not 0 */
     struct pv_intern strings;
     struct pv_intern frames;

@@ -1,5 +1,6 @@
 /* Classifies a frame, for its colour: the user's code, a package, the standard library, native
- * code or the kernel. For Python code this is a guess from the file's path. */
+ * code or the kernel. For Python code this is a guess from the file's path, which the profile's
+ * `my_code` overrides. */
 #pragma once
 
 #include "profile/model/profile.h"
@@ -16,3 +17,6 @@ enum pv_origin {
 };
 
 enum pv_origin pv_origin_of(const struct pv_profile *profile, const struct pv_frame *frame);
+
+/* Whether `my_code` names the installed package of some frame. */
+bool pv_origin_finds_my_code(const struct pv_profile *profile);
