@@ -93,10 +93,12 @@ def run(*arguments, prefix=(), program=PITVIPER, **options):
 def dump(pid, *flags, **options):
     """The threads by their id."""
     result = run("dump", "--json", "-p", pid, *flags, **options)
-    # A busy machine may keep a CPU from being taken, and a sleeper may have to be paused.
-    said = [line for line in result.stderr.splitlines() if "may be paused" not in line]
-    assert (result.returncode, said) == (0, [])
+    assert result.returncode == 0, result.stderr
     threads = json.loads(result.stdout)
+    # A busy machine may keep a CPU from being taken: a thread may then have to be paused, or one
+    # that runs is read as it moves.
+    notes = ["may be paused", *["approximate, as"] * any(thread["active"] for thread in threads)]
+    assert [x for x in result.stderr.splitlines() if not any(note in x for note in notes)] == []
     by_tid = {thread["os_thread_id"]: thread for thread in threads}
     assert len(by_tid) == len(threads)
     return by_tid
