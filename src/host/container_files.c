@@ -5,8 +5,8 @@
 #include <limits.h>
 
 #include "base/alloc.h"
+#include "base/json_lookup.h"
 #include "base/timed_io.h"
-#include "host/json_lookup.h"
 #include "target/fs/files.h"
 
 enum {

@@ -1,4 +1,4 @@
-#include "host/json_lookup.h"
+#include "base/json_lookup.h"
 
 #include <jansson.h>
 
