@@ -7,6 +7,14 @@ bool pv_cursor_literal(struct pv_cursor *cursor, const char *literal)
            pv_cursor_skip(cursor, length);
 }
 
+bool pv_cursor_past(struct pv_cursor *cursor, const char *literal)
+{
+    size_t length = strlen(literal);
+    const uint8_t *found =
+        cursor->left ? memmem(cursor->next, cursor->left, literal, length) : NULL;
+    return found && pv_cursor_skip(cursor, (size_t)(found - cursor->next) + length);
+}
+
 void pv_cursor_skip_blanks(struct pv_cursor *cursor)
 {
     while (cursor->left && (*cursor->next == ' ' || *cursor->next == '\t'))

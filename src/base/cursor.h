@@ -69,6 +69,9 @@ static inline bool pv_cursor_varint(struct pv_cursor *cursor, uint64_t *value)
 
 bool pv_cursor_literal(struct pv_cursor *cursor, const char *literal);
 
+/* Moves past the first `literal`, wherever that is. */
+bool pv_cursor_past(struct pv_cursor *cursor, const char *literal);
+
 /* Digits in base 10 or 16, after any spaces or tabs. Fails on overflow. */
 bool pv_cursor_number(struct pv_cursor *cursor, unsigned base, uint64_t *value);
 

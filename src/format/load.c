@@ -58,7 +58,7 @@ static bool has_states(const struct pv_reading *reading)
 static struct pv_error *check_filter_fits(const struct pv_filter *filter,
                                           const struct pv_reading *reading)
 {
-    if (pv_filter_has_span(filter) && !reading->has_times)
+    if (pv_filter_has_span(filter) && !reading->has_times && !reading->has_bins)
         return pv_error_remedy(pv_error_new(PV_UNSUPPORTED, "its samples have no times"),
                                "leave out --from and --to");
     if (filter->has_mode && filter->mode != reading->profile->run.mode && !has_states(reading))
@@ -87,7 +87,8 @@ static struct pv_error *load_input(struct loader *loader, struct pv_input *input
     if (part.run.duration < 0 || part.run.duration > PV_LONGEST_RUN - loader->elapsed)
         return pv_error_new(PV_MALFORMED, "it is past the limit of 100 years");
     loader->elapsed += part.run.duration;
-    loader->lacks_times |= !reading.has_times && part.totals.count;
+    bool has_enough = reading.has_times || (reading.has_bins && part.detail < PV_DETAIL_TIMELINE);
+    loader->lacks_times |= !has_enough && part.totals.count;
 
     if (pv_filter_has_span(filter))
         pv_filter_clip(&part, reading.span);

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "base/alloc.h"
+#include "base/json_lookup.h"
 #include "profile/model/labels.h"
 #include "profile/model/values.h"
 
@@ -132,6 +133,21 @@ pv_string_id pv_reader_string(struct pv_profile *profile, struct pv_cursor bytes
     if (!pv_cursor_until(&bytes, '\0', &text))
         return 0;
     return pv_intern_add(&profile->strings, text.next, text.left);
+}
+
+pv_string_id pv_reader_json_string(struct pv_profile *profile, struct pv_cursor value)
+{
+    PV_AUTO(pv_text) text = {0};
+    pv_json_lookup_text(value, &text);
+    return pv_profile_add_string(profile, pv_text_string(&text));
+}
+
+void pv_reader_skip_space(struct pv_cursor *text)
+{
+    pv_cursor_literal(text, "\xef\xbb\xbf");
+    do
+        pv_cursor_skip_blanks(text);
+    while (pv_cursor_literal(text, "\n") || pv_cursor_literal(text, "\r"));
 }
 
 uint64_t pv_reader_samples_in(uint64_t time, uint64_t period)

@@ -23,6 +23,7 @@ struct pv_reading {
     struct pv_span
         span;       /* a sample whose time is outside it is to be left out: see pv_sample_clip() */
     bool has_times; /* set by the reader: every sample in the file has one */
+    bool has_bins;  /* or: every sample is in a bin, which is enough for the span and for `bins` */
 };
 
 struct pv_reader {
@@ -45,6 +46,12 @@ PV_MUST_CHECK struct pv_error *pv_reader_check_depth(size_t frames);
 
 /* Adds the bytes, up to any NUL, to the profile's strings. */
 pv_string_id pv_reader_string(struct pv_profile *profile, struct pv_cursor bytes);
+
+/* The same for a JSON string. Any other value gives the empty string. */
+pv_string_id pv_reader_json_string(struct pv_profile *profile, struct pv_cursor value);
+
+/* Moves past a byte order mark and white space. */
+void pv_reader_skip_space(struct pv_cursor *text);
 
 /* The nearest number of samples to a time. A stack that has any time was seen, so it gets one. */
 uint64_t pv_reader_samples_in(uint64_t time, uint64_t period);

@@ -8,7 +8,7 @@
  * The format's file defines pv_NAME_write(), and pv_NAME_reader if the row names one. */
 // clang-format off
 #define PV_FORMATS(ROW) \
-    ROW(html, BINS, (".html", ".htm"), .holds_sources = true) \
+    ROW(html, BINS, (".html", ".htm"), .reader = &pv_html_reader, .holds_sources = true) \
     ROW(flamegraph, STACKS, (".svg")) \
     ROW(raw, STACKS, (".txt", ".raw", ".collapsed", ".folded", ".col"), .reader = &pv_raw_reader) \
     ROW(speedscope, TIMELINE, (".json", ".speedscope", ".speedscope.json"), .implies_order = true) \

@@ -1,5 +1,6 @@
 // The profile as src/format/html/html.c writes it. Large tables are columns of one length, and a
-// number that is named for a table is an index into it.
+// number that is named for a table is an index into it. The page does not use every member: some
+// are there for src/format/html/reader.c, which reads the profile back.
 
 /**
  * @typedef {object} Run
@@ -12,14 +13,21 @@
  * @property {number} achievedRate
  * @property {number} started milliseconds since the epoch; 0 if unknown
  * @property {number} seconds
- * @property {{count: number, meaning: string}[]} losses
+ * @property {number} ticks
+ * @property {boolean} isComplete whether it covers a program from its start to its own end
+ * @property {boolean} showsThreads as the file that it came from did
+ * @property {boolean} showsProcesses
+ * @property {{count: number, cause: string, meaning: string}[]} losses
  */
 
 /**
  * @typedef {object} Process
  * @property {number} pid
  * @property {boolean} isChild
+ * @property {number} id
+ * @property {number} [parent] a lower id, of a process or an ancestor
  * @property {string} command
+ * @property {string} executable
  * @property {string} runtime
  * @property {string} [process_name]
  * @property {string} [application]
@@ -29,9 +37,28 @@
  * @property {string} [namespace]
  */
 
-/** @typedef {{process: number, tid: number, name: string}} Thread A tid of 0 stands for many. */
+/**
+ * @typedef {object} Thread
+ * @property {number} process
+ * @property {number} tid 0 stands for many
+ * @property {number} [ident] Python's
+ * @property {string} name
+ */
+
 /** @typedef {"program" | "package" | "standard" | "native" | "kernel" | "marker"} Origin */
-/** @typedef {{name: string, place: string, file: number, line: number, origin: Origin}} Func */
+
+/**
+ * @typedef {object} Func
+ * @property {string} name
+ * @property {string} place
+ * @property {string} [short] its file's short name, if the place is not that
+ * @property {number} [library]
+ * @property {number} [kind] enum pv_frame_kind, unless it is Python
+ * @property {number} file
+ * @property {number} line
+ * @property {Origin} origin
+ */
+
 /** @typedef {"none" | "process" | "thread"} Grouping */
 
 /**
@@ -52,11 +79,14 @@
 
 /**
  * @typedef {object} Data
+ * @property {number} version
  * @property {Run} run
  * @property {Grouping} grouping as the command line asked
  * @property {Process[]} processes
+ * @property {Process[]} ancestors of those processes, with no samples of their own
  * @property {Thread[]} threads
  * @property {{path: string, text?: string}[]} files
+ * @property {string[]} libraries
  * @property {Func[]} functions
  * @property {Columns<"function" | "line">} sites
  * @property {Columns<"depth" | "site">} stacks in depth-first order; the first has no frames

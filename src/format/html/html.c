@@ -1,5 +1,5 @@
 /* The HTML report: the page that is built from web/report/, with the profile in it as JSON.
- * web/report/data.js describes that JSON. */
+ * web/report/data.js describes that JSON, and reader.c reads it back. */
 #include <string.h>
 
 #include "base/clock.h"
@@ -53,6 +53,7 @@ static void put_losses(struct pv_json_writer *json, const struct pv_run *run)
         pv_loss_explain(loss, run->losses[loss], &meaning);
         pv_json_begin_object(json, NULL);
         pv_json_put_uint(json, "count", run->losses[loss]);
+        pv_json_put_string(json, "cause", pv_loss_causes[loss].key);
         pv_json_put_string(json, "meaning", pv_text_string(&meaning));
         pv_json_end_object(json);
     }
@@ -74,20 +75,28 @@ static void put_run(struct pv_json_writer *json, const struct pv_profile *profil
                      1);
     pv_json_put_int(json, "started", run->started / PV_MILLISECOND);
     pv_json_put_real(json, "seconds", pv_run_seconds(run), 6);
+    pv_json_put_uint(json, "ticks", run->ticks);
+    pv_json_put_bool(json, "isComplete", run->is_complete);
+    pv_json_put_bool(json, "showsThreads", profile->shows_threads);
+    pv_json_put_bool(json, "showsProcesses", profile->shows_processes);
     put_losses(json, run);
     pv_json_end_object(json);
 }
 
-static void put_processes(struct pv_json_writer *json, const struct report *report)
+static void put_processes(struct pv_json_writer *json, const char *key,
+                          const struct pv_profile *profile, const struct pv_numbering *processes)
 {
-    const struct pv_profile *profile = report->profile;
-    pv_json_begin_array(json, "processes");
-    PV_EACH (id, &report->tables.processes.ids) {
+    pv_json_begin_array(json, key);
+    PV_EACH (id, &processes->ids) {
         const struct pv_profile_process *process = &profile->processes.items[*id];
         pv_json_begin_object(json, NULL);
         pv_json_put_int(json, "pid", process->pid);
         pv_json_put_bool(json, "isChild", process->parent != PV_NO_PROCESS);
+        pv_json_put_uint(json, "id", *id);
+        if (process->parent != PV_NO_PROCESS)
+            pv_json_put_uint(json, "parent", process->parent);
         put_text(json, "command", pv_profile_string(profile, process->command));
+        put_text(json, "executable", pv_profile_string(profile, process->executable));
         put_text(json, "runtime", pv_profile_string(profile, process->runtime));
         for (int tag = 0; tag < PV_TAG_COUNT; tag++)
             if (process->tags[tag])
@@ -107,6 +116,8 @@ static void put_threads(struct pv_json_writer *json, const struct report *report
         pv_json_put_uint(json, "process",
                          pv_numbering_get(&report->tables.processes, thread->process));
         pv_json_put_int(json, "tid", thread->tid);
+        if (thread->runtime_id)
+            pv_json_put_uint(json, "ident", thread->runtime_id);
         put_text(json, "name", pv_profile_string(profile, thread->name));
         pv_json_end_object(json);
     }
@@ -131,6 +142,29 @@ static void put_files(struct pv_json_writer *json, const struct report *report)
     pv_json_end_array(json);
 }
 
+static void put_libraries(struct pv_json_writer *json, const struct report *report)
+{
+    pv_json_begin_array(json, "libraries");
+    PV_EACH (library, &report->tables.libraries.ids)
+        put_text(json, NULL, pv_profile_string(report->profile, *library));
+    pv_json_end_array(json);
+}
+
+/* What only the reader needs. Each is left out where it has its usual value, to keep pages small.
+ */
+static void put_frame_facts(struct pv_json_writer *json, const struct report *report,
+                            const struct pv_frame *frame, const char *place)
+{
+    const char *short_file = pv_profile_string(report->profile, frame->short_file ?: frame->file);
+    if (frame->file && strcmp(short_file, place) != 0)
+        put_text(json, "short", short_file);
+    if (frame->module)
+        pv_json_put_uint(json, "library",
+                         pv_numbering_get(&report->tables.libraries, frame->module));
+    if (frame->kind != PV_FRAME_PYTHON)
+        pv_json_put_uint(json, "kind", frame->kind);
+}
+
 static void put_functions(struct pv_json_writer *json, const struct report *report)
 {
     const struct pv_profile *profile = report->profile;
@@ -139,7 +173,9 @@ static void put_functions(struct pv_json_writer *json, const struct report *repo
         const struct pv_frame *frame = pv_intern_bytes(&report->tables.functions, i);
         pv_json_begin_object(json, NULL);
         put_text(json, "name", pv_profile_string(profile, frame->name));
-        put_text(json, "place", pv_view_place(report->view, profile, frame));
+        const char *place = pv_view_place(report->view, profile, frame);
+        put_text(json, "place", place);
+        put_frame_facts(json, report, frame, place);
         pv_json_put_uint(json, "file", pv_numbering_get(&report->tables.files, frame->file));
         pv_json_put_int(json, "line", PV_MAX(frame->first_line, 0));
         pv_json_put_string(json, "origin", origin_names[pv_origin_of(profile, frame)]);
@@ -236,14 +272,17 @@ static void put_data(FILE *out, const struct pv_profile *profile, const struct p
     PV_AUTO(pv_json_writer) writer = {.out = out, .wrap_depth = 1};
     struct pv_json_writer *json = &writer;
     pv_json_begin_object(json, NULL);
+    pv_json_put_uint(json, "version", PV_HTML_VERSION);
     put_run(json, profile);
     pv_json_put_string(json, "grouping",
                        view->threads     ? "thread"
                        : view->processes ? "process"
                                          : "none");
-    put_processes(json, &report);
+    put_processes(json, "processes", profile, &report.tables.processes);
+    put_processes(json, "ancestors", profile, &report.tables.ancestors);
     put_threads(json, &report);
     put_files(json, &report);
+    put_libraries(json, &report);
     put_functions(json, &report);
     put_stacks(json, &report.tables);
     put_totals(json, &report);

@@ -24,6 +24,7 @@ static uint32_t add_site(struct pv_html_tables *tables, const struct pv_frame *f
     function.is_entry = 0;
     function.build_id = 0;
     number(&tables->files, frame->file);
+    number(&tables->libraries, frame->module);
     struct pv_html_site site = {
         .function = pv_intern_add(&tables->functions, &function, sizeof(function)),
         .line = frame->file ? frame->line : 0,
@@ -69,6 +70,16 @@ static void order_stacks(struct pv_html_tables *tables, const struct pv_profile 
     }
 }
 
+static void number_ancestors(struct pv_html_tables *tables, const struct pv_profile *profile)
+{
+    PV_EACH (child, &tables->processes.ids)
+        for (pv_process_id id = profile->processes.items[*child].parent;
+             id != PV_NO_PROCESS && !pv_map_find(&tables->processes.numbers, id) &&
+             !pv_map_find(&tables->ancestors.numbers, id);
+             id = profile->processes.items[id].parent)
+            number(&tables->ancestors, id);
+}
+
 void pv_html_tables_init(struct pv_html_tables *tables, const struct pv_profile *profile)
 {
     *tables = (struct pv_html_tables){0};
@@ -78,6 +89,7 @@ void pv_html_tables_init(struct pv_html_tables *tables, const struct pv_profile 
     }
     PV_EACH (reading, &profile->resident)
         number(&tables->processes, reading->process);
+    number_ancestors(tables, profile);
     order_stacks(tables, profile);
 }
 
@@ -85,7 +97,9 @@ void pv_html_tables_release(struct pv_html_tables *tables)
 {
     numbering_release(&tables->processes);
     numbering_release(&tables->threads);
+    numbering_release(&tables->ancestors);
     numbering_release(&tables->files);
+    numbering_release(&tables->libraries);
     pv_intern_release(&tables->functions);
     pv_intern_release(&tables->sites);
     PV_ARRAY_RELEASE(&tables->stacks);

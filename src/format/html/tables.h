@@ -4,6 +4,10 @@
 
 #include "profile/model/profile.h"
 
+/* Of the JSON. It goes up only for a change that an older reader would get wrong by skipping it.
+ * Version 1 has no such member. */
+#define PV_HTML_VERSION 2
+
 /* Gives the ids that are used numbers from 0, in order of first use. */
 struct pv_numbering {
     struct pv_map numbers;
@@ -28,8 +32,9 @@ struct pv_html_stack {
 
 struct pv_html_tables {
     struct pv_numbering processes, threads;
-    struct pv_numbering files;  /* of strings */
-    struct pv_intern functions; /* of struct pv_frame, without what differs by line */
+    struct pv_numbering ancestors;        /* of those processes, but not among them */
+    struct pv_numbering files, libraries; /* of strings */
+    struct pv_intern functions;           /* of struct pv_frame, without what differs by line */
     struct pv_intern sites;
     /* In the order of a depth-first walk, so that depths give the shape. 0 has no frames. */
     PV_ARRAY(struct pv_html_stack) stacks;

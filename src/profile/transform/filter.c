@@ -86,6 +86,7 @@ void pv_filter_clip(struct pv_profile *profile, struct pv_span span)
     int64_t length = PV_MAX(PV_MIN(span.to, run->duration) - start, 0);
     if (length < run->duration)
         run->ticks = (uint64_t)round((double)run->ticks * (double)length / (double)run->duration);
+    run->is_complete &= length == run->duration;
     run->duration = length;
     if (run->started && length)
         run->started += start;

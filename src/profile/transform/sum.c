@@ -247,6 +247,7 @@ static void copy_run(struct copy *copy)
     bool is_first = !copy->sum->part_count;
     whole->mode = is_first || whole->mode == part->mode ? part->mode : PV_MODE_UNKNOWN;
     whole->rate = is_first || whole->rate == part->rate ? part->rate : 0;
+    whole->is_complete = part->is_complete && (is_first || whole->is_complete);
     if (whole->duration == 0)
         whole->started = part->started;
     whole->duration += part->duration;
