@@ -49,7 +49,8 @@ static bool runs_python(pid_t pid)
     PV_AUTO(pv_target_context) context = {0};
     PV_AUTO_PTR(pv_target) target = NULL;
     PV_AUTO_PTR(pv_error) error = pv_target_open(&context, pid, PV_NATIVE_NEVER, &target);
-    return !error && pv_target_detect(target, pv_clock_now()) && pv_target_has_python(target);
+    return !error && pv_target_detect(target, pv_clock_now()) &&
+           pv_target_loads_interpreter(target);
 }
 
 static int64_t work_below(struct pv_busy_children *children, const struct pv_tree_scope *tree,

@@ -25,8 +25,8 @@ struct pv_record_options {
     struct pv_sampler_options sampler;
     pid_t pid;               /* or else */
     char *const *program;    /* its arguments, ending with NULL */
-    const pid_t *companions; /* are sampled too, for as long as `pid` lives */
-    size_t companion_count;
+    const pid_t *other_pids; /* are sampled too, for as long as `pid` lives */
+    size_t other_pid_count;
     enum pv_launch_streams streams;
     int64_t duration;   /* nanoseconds; 0 for no limit */
     int64_t kill_after; /* nanoseconds from the SIGTERM that ends the duration */

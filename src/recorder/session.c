@@ -52,10 +52,10 @@ static void name_run(struct pv_profile *profile, char *const *program, struct pv
     profile->run.command = pv_profile_add_string(profile, pv_text_string(&command));
 }
 
-static void add_companions(struct pv_sampler *sampler, const struct pv_record_options *options)
+static void add_other_pids(struct pv_sampler *sampler, const struct pv_record_options *options)
 {
-    for (size_t i = 0; i < options->companion_count; i++) {
-        PV_AUTO_PTR(pv_error) error = pv_tree_scope_add(&sampler->tree, options->companions[i]);
+    for (size_t i = 0; i < options->other_pid_count; i++) {
+        PV_AUTO_PTR(pv_error) error = pv_tree_scope_add(&sampler->tree, options->other_pids[i]);
         if (error && error->status != PV_GONE)
             pv_log_note("leaving out a process: %s", error->message);
     }
@@ -95,7 +95,7 @@ static struct pv_error *attach(struct run *run)
 {
     const struct pv_record_options *options = run->session->options;
     PV_TRY(pv_sampler_open(&run->sampler, options->pid));
-    add_companions(&run->sampler, options);
+    add_other_pids(&run->sampler, options);
     name_run(run->sampler.resolver.profile, NULL, run->sampler.tree.root->process);
     return NULL;
 }
@@ -157,11 +157,11 @@ static int64_t attend(void *context, int64_t now)
     return PV_MIN(run->listener_due, session->busy_children.next_check);
 }
 
-static void step_back(void *context)
+static void before_suspend(void *context)
 {
     const struct pv_session_listener *listener = &((struct run *)context)->listener;
-    if (listener->step_back)
-        listener->step_back(listener->context);
+    if (listener->before_suspend)
+        listener->before_suspend(listener->context);
 }
 
 static struct pv_error *sample(struct run *run)
@@ -169,7 +169,7 @@ static struct pv_error *sample(struct run *run)
     struct pv_session *session = run->session;
     const struct pv_record_options *options = session->options;
     struct pv_loop loop = {&run->sampler, &session->signals, options->duration,
-                           .listener = {attend, step_back, run}};
+                           .listener = {attend, before_suspend, run}};
     pv_schedule_be_punctual();
     if (!await_runtime(run, &loop))
         return pv_tree_scope_no_runtime(&run->sampler.tree);

@@ -9,9 +9,9 @@
 
 /* Is called between ticks, when no thread is paused and the profile's run is up to date. */
 struct pv_session_listener {
-    void (*begin)(void *context);     /* before the first tick; may be NULL */
-    bool (*attend)(void *context);    /* false ends the run */
-    void (*step_back)(void *context); /* before Ctrl-Z takes effect; may be NULL */
+    void (*begin)(void *context);          /* before the first tick; may be NULL */
+    bool (*attend)(void *context);         /* false ends the run */
+    void (*before_suspend)(void *context); /* before Ctrl-Z takes effect; may be NULL */
     void *context;
     int64_t gap; /* nanoseconds; it is called about this often, however low the rate */
 };

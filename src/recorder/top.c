@@ -172,7 +172,7 @@ static struct pv_session_listener choose_display(struct top *top)
     if (!top->screen)
         return (struct pv_session_listener){.attend = attend_feed, .context = top, .gap = gap};
     return (struct pv_session_listener){
-        .attend = attend_screen, .step_back = leave_screen, .context = top, .gap = gap};
+        .attend = attend_screen, .before_suspend = leave_screen, .context = top, .gap = gap};
 }
 
 /* The screen vanishes, perhaps because the program has ended, so its gist is left behind. */

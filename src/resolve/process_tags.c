@@ -46,7 +46,8 @@ static void read_application(const struct pv_process_tags *last, const struct pv
                              struct facts *facts)
 {
     struct pv_text *application = &facts->texts[PV_TAG_APPLICATION];
-    if (pv_target_interpreter(target) ||
+    const struct pv_runtime *runtime = pv_target_interpreter(target);
+    if ((runtime && runtime->kind->language == PV_LANGUAGE_PYTHON) ||
         pv_application_is_python(pv_text_string(&facts->texts[FACT_EXECUTABLE])))
         pv_application_of(target->process, application);
     /* A new title overwrites the command line, and a worker can lose its parent. */

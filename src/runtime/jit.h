@@ -27,7 +27,7 @@ struct pv_runtime_compiler {
 
 /* Bounds the memory and time that several processes' names take together. All zeros is the start.
  */
-struct pv_jit_ledger {
+struct pv_jit_budget {
     size_t ranges;
     int64_t paid_until;
 };
@@ -40,8 +40,8 @@ struct pv_jit *pv_jit_new(struct pv_address_space *space, const struct pv_runtim
 void pv_jit_free(struct pv_jit *jit);
 PV_DEFINE_AUTO_PTR(pv_jit)
 
-/* Before anything is read. The ledger must outlive it. */
-void pv_jit_share_ledger(struct pv_jit *jit, struct pv_jit_ledger *ledger);
+/* Before anything is read. The budget must outlive it. */
+void pv_jit_share_budget(struct pv_jit *jit, struct pv_jit_budget *budget);
 
 /* Looks for the files now and then, and reads what is new in them. Call it before the lookups for
  * a stack. */

@@ -105,7 +105,7 @@ static bool has_ended(const struct pv_target *target)
 /* Only a readable process shows an exec. Of any other, the source may know. */
 static bool is_same_program(const struct pv_target *target, const struct pv_seen_process *seen)
 {
-    if (seen->is_vouched_for)
+    if (seen->is_known)
         return true;
     if (target->access == PV_TARGET_READABLE)
         return !has_ended(target) && !pv_process_has_execed(target->process);
@@ -128,7 +128,7 @@ static struct pv_target *find(struct pv_host_scope *host, const struct pv_seen_p
                               int64_t now)
 {
     struct pv_target *known = pv_process_table_find(host->scope.table, seen->pid);
-    /* Only a later sample can be of a program that is there now. */
+    /* It was found gone after this sample was taken, so it need not be examined again. */
     const uint64_t *missed_at = pv_map_find(&host->missed_at, (uint64_t)seen->pid);
     if (missed_at && seen->time < (int64_t)*missed_at)
         return known;

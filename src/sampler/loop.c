@@ -13,24 +13,34 @@ struct run {
 enum pv_wake pv_loop_sleep(const struct pv_loop *loop, int64_t deadline)
 {
     struct pv_sampler *sampler = loop->sampler;
-    const struct pv_source *main = sampler->engine.main;
     bool wants_sigchld = false;
-    PV_EACH (source, &sampler->engine.sources)
+    int fds[PV_SIGNALS_POLL_LIMIT] = {sampler->scope->wake_fd};
+    size_t count = sampler->scope->wake_fd >= 0;
+    PV_EACH (source, &sampler->engine.sources) {
         wants_sigchld |= (*source)->wants_sigchld;
+        if ((*source)->wake_fd >= 0 && count < PV_COUNT(fds))
+            fds[count++] = (*source)->wake_fd;
+    }
 
-    enum pv_wake wake = main->wake_fd < 0
-                            ? pv_signals_wait(loop->signals, deadline, wants_sigchld)
-                            : pv_signals_wait_or_poll(loop->signals, deadline, main->wake_fd,
-                                                      sampler->scope->wake_fd);
+    enum pv_wake wake = count ? pv_signals_wait_or_poll(loop->signals, deadline, fds, count)
+                              : pv_signals_wait(loop->signals, deadline, wants_sigchld);
     if (wants_sigchld)
         PV_EACH_SOURCE_DO(sampler, take_sigchld);
     if (wake == PV_WAKE_SUSPEND) {
-        PV_EACH_SOURCE_DO(sampler, step_back);
-        if (loop->listener.step_back)
-            loop->listener.step_back(loop->listener.context);
+        PV_EACH_SOURCE_DO(sampler, before_suspend);
+        if (loop->listener.before_suspend)
+            loop->listener.before_suspend(loop->listener.context);
         pv_signals_suspend();
     }
     return wake;
+}
+
+static int64_t deadline_of_sources(const struct pv_sampler *sampler)
+{
+    int64_t deadline = INT64_MAX;
+    PV_EACH (source, &sampler->engine.sources)
+        deadline = PV_MIN(deadline, (*source)->deadline);
+    return deadline;
 }
 
 static bool is_self_timed(const struct run *run)
@@ -55,7 +65,7 @@ static bool step_on_schedule(struct run *run, enum pv_wake wake, int64_t now)
     struct pv_run *counters = &sampler->resolver.profile->run;
     int64_t due = PV_MIN(pv_schedule_deadline(schedule), run->end);
     if (now < due) {
-        if (wake == PV_WAKE_READABLE || now >= sampler->engine.main->deadline)
+        if (wake == PV_WAKE_READABLE || now >= deadline_of_sources(sampler))
             pv_sampler_step(sampler, (struct pv_step){false, now, now});
         return true;
     }
@@ -103,7 +113,7 @@ static enum pv_loop_end run_until_end(struct run *run)
         if (deadline == PV_LOOP_STOP)
             return PV_LOOP_END_LISTENER;
         deadline = PV_MIN(deadline, advance_intervals(run, now));
-        deadline = PV_MIN(PV_MIN(deadline, loop->sampler->engine.main->deadline), run->end);
+        deadline = PV_MIN(PV_MIN(deadline, deadline_of_sources(loop->sampler)), run->end);
         if (!is_self_timed(run))
             deadline = PV_MIN(deadline, pv_schedule_deadline(&run->schedule));
         wake = pv_loop_sleep(loop, deadline);

@@ -13,7 +13,7 @@ struct pv_loop_listener {
     /* Is called after each wake-up, when no thread is paused and the profile's run is up to date.
      * Returns by when it is to be called again, or INT64_MAX. */
     int64_t (*attend)(void *context, int64_t now);
-    void (*step_back)(void *context); /* before Ctrl-Z takes effect; may be NULL */
+    void (*before_suspend)(void *context); /* before Ctrl-Z takes effect; may be NULL */
     void *context;
 };
 

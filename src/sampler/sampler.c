@@ -39,7 +39,7 @@ static enum pv_reach reach(const struct pv_sampler_options *options)
 {
     if (options->subprocesses)
         return PV_REACH_DESCENDANTS;
-    return options->is_launched ? PV_REACH_PYTHONS : PV_REACH_NONE;
+    return options->is_launched ? PV_REACH_INTERPRETERS : PV_REACH_NONE;
 }
 
 static void end_target(void *context, struct pv_target *target)
@@ -124,7 +124,10 @@ struct pv_error *pv_sampler_open_engine(struct pv_sampler *sampler)
     if (options->host.selection)
         engine.sources.discovery = pv_host_scope_discovery(&sampler->host);
     PV_TRY(pv_engine_open(&sampler->engine, &engine));
-    if (sampler->engine.main->has_kernel_frames)
+    bool has_kernel_frames = false;
+    PV_EACH (source, &sampler->engine.sources)
+        has_kernel_frames |= (*source)->has_kernel_frames;
+    if (has_kernel_frames)
         pv_kernel_symbols_read_or_note(&sampler->resolver.kernel_symbols);
     name_engine(sampler);
     return NULL;
@@ -161,7 +164,7 @@ static void visit_target(void *context, struct pv_target *target)
     struct pv_sampler *sampler = visit->sampler;
     PV_EACH_SOURCE_DO(sampler, visit, target, visit->step);
     /* A brief child may be gone, and its command with it, by the time that its samples come. */
-    if (sampler->tree.root && target != sampler->tree.root && pv_target_has_python(target))
+    if (sampler->tree.root && target != sampler->tree.root && pv_target_loads_interpreter(target))
         pv_identities_process(&sampler->resolver.identities, target);
 }
 
@@ -183,8 +186,11 @@ void pv_sampler_step(struct pv_sampler *sampler, struct pv_step step)
 int64_t pv_sampler_start(struct pv_sampler *sampler)
 {
     /* A source with timers has to know its targets before the first fires. */
+    bool has_timers = false;
+    PV_EACH (source, &sampler->engine.sources)
+        has_timers |= (*source)->kind->start != NULL;
     int64_t now = pv_clock_now();
-    if (sampler->engine.main->kind->start)
+    if (has_timers)
         pv_sampler_step(sampler, (struct pv_step){false, now, now});
     if (sampler->engine.main->is_self_timed && sampler->tree.root)
         pv_tree_scope_watch_root(&sampler->tree);

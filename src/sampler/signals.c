@@ -83,17 +83,15 @@ enum pv_wake pv_signals_wait(struct pv_signals *signals, int64_t deadline, bool 
     return is_stop ? PV_WAKE_STOP : PV_WAKE_RELAYED;
 }
 
-enum pv_wake pv_signals_wait_or_poll(struct pv_signals *signals, int64_t deadline, int first_fd,
-                                     int second_fd)
+enum pv_wake pv_signals_wait_or_poll(struct pv_signals *signals, int64_t deadline, const int *fds,
+                                     size_t count)
 {
-    struct pollfd fds[] = {
-        {.fd = signals->pending_fd, .events = POLLIN},
-        {.fd = first_fd, .events = POLLIN},
-        {.fd = second_fd, .events = POLLIN},
-    };
+    struct pollfd polled[1 + PV_SIGNALS_POLL_LIMIT] = {{signals->pending_fd, .events = POLLIN}};
+    for (size_t i = 0; i < count; i++)
+        polled[1 + i] = (struct pollfd){fds[i], .events = POLLIN};
     struct timespec span = pv_clock_span(deadline - pv_clock_now());
-    int ready = ppoll(fds, PV_COUNT(fds), &span, NULL);
-    if (fds[0].revents || signals->pending_fd < 0)
+    int ready = ppoll(polled, 1 + count, &span, NULL);
+    if (polled[0].revents || signals->pending_fd < 0)
         return pv_signals_wait(signals, 0, signals->relay != NULL);
     return ready > 0 ? PV_WAKE_READABLE : PV_WAKE_DEADLINE;
 }

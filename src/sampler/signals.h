@@ -19,6 +19,8 @@ struct pv_signals {
     void *relay_context;
 };
 
+#define PV_SIGNALS_POLL_LIMIT 8 /* descriptors */
+
 enum pv_wake {
     PV_WAKE_DEADLINE,
     PV_WAKE_CHILD,
@@ -40,10 +42,10 @@ void pv_signals_relay(struct pv_signals *signals, pv_signal_relay *relay, void *
 /* Sleeps until `deadline` on the monotonic clock, or a signal. SIGCHLD counts only if asked for. */
 enum pv_wake pv_signals_wait(struct pv_signals *signals, int64_t deadline, bool for_child);
 
-/* The same, but it also ends when either descriptor is readable. A negative one is ignored. SIGCHLD
- * counts if there is a relay. */
-enum pv_wake pv_signals_wait_or_poll(struct pv_signals *signals, int64_t deadline, int first_fd,
-                                     int second_fd);
+/* The same, but it also ends when one of the descriptors is readable. A negative one is ignored.
+ * SIGCHLD counts if there is a relay. */
+enum pv_wake pv_signals_wait_or_poll(struct pv_signals *signals, int64_t deadline, const int *fds,
+                                     size_t count);
 
 /* Returns once pitviper has been continued. */
 void pv_signals_suspend(void);

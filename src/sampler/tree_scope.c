@@ -39,7 +39,7 @@ static void enter(struct pv_tree_scope *tree, struct pv_target *target, struct p
 static struct pv_error *add(struct pv_tree_scope *tree, pid_t pid, struct pv_target *parent)
 {
     enum pv_native_use use = tree->options.native_use;
-    if (parent && tree->options.reach == PV_REACH_PYTHONS)
+    if (parent && tree->options.reach == PV_REACH_INTERPRETERS)
         use = use == PV_NATIVE_ALWAYS ? PV_NATIVE_FOR_INTERPRETERS : PV_NATIVE_NEVER;
     struct pv_target *target = NULL;
     PV_TRY(pv_target_open(&tree->scope.table->context, pid, use, &target));
@@ -97,7 +97,7 @@ static void consider_child(void *context, pid_t child)
 static bool wants_children_of(const struct pv_tree_scope *tree, const struct pv_target *target)
 {
     return tree->options.reach == PV_REACH_DESCENDANTS ||
-           (tree->options.reach == PV_REACH_PYTHONS && pv_target_is_launcher(target));
+           (tree->options.reach == PV_REACH_INTERPRETERS && pv_target_is_launcher(target));
 }
 
 /* Nothing tells whose child an orphan was, so once there has been a Python it may be that one's. */
@@ -170,7 +170,7 @@ static void drop_ended(struct pv_tree_scope *tree)
             drop(tree, table->list.items[i]);
 }
 
-static bool may_run_python(const struct pv_tree_scope *tree, int64_t now)
+static bool may_have_runtime(const struct pv_tree_scope *tree, int64_t now)
 {
     PV_EACH (target, &tree->scope.table->list)
         if ((*target)->runtimes.count || !tree->has_had_runtime ||
@@ -181,12 +181,12 @@ static bool may_run_python(const struct pv_tree_scope *tree, int64_t now)
 
 static bool goes_on_without_root(struct pv_tree_scope *tree, int64_t now)
 {
-    for (int i = 0; i < LAST_SEARCHES && !may_run_python(tree, now); i++) {
+    for (int i = 0; i < LAST_SEARCHES && !may_have_runtime(tree, now); i++) {
         search_elsewhere(tree, true);
         for (size_t j = 0; j < tree->scope.table->list.count; j++)
             search_threads(tree, tree->scope.table->list.items[j], true);
     }
-    return may_run_python(tree, now);
+    return may_have_runtime(tree, now);
 }
 
 static void visit(struct pv_scope *scope, pv_scope_visitor *visitor, void *context)
@@ -233,7 +233,7 @@ void pv_tree_scope_init(struct pv_tree_scope *tree, const struct pv_tree_options
 
 static void prepare(void *has_frames, struct pv_target *target)
 {
-    *(bool *)has_frames |= pv_target_prepare(target, pv_clock_now());
+    *(bool *)has_frames |= target->is_self_sampled || pv_target_prepare(target, pv_clock_now());
 }
 
 bool pv_tree_scope_search(struct pv_tree_scope *tree)
@@ -273,7 +273,7 @@ struct pv_error *pv_tree_scope_no_runtime(struct pv_tree_scope *tree)
             pv_error_new(PV_ABSENT, "no Python program was seen in process %d or its descendants",
                          root->process->pid),
             "check the pid or the command");
-    if (tree->options.reach == PV_REACH_PYTHONS && pv_target_is_launcher(root))
+    if (tree->options.reach == PV_REACH_INTERPRETERS && pv_target_is_launcher(root))
         return pv_error_remedy(PV_TAKE(root->no_runtime),
                                "none was seen in its descendants either; check the command, or for "
                                "a daemon add --subprocesses and --duration");

@@ -10,7 +10,7 @@
 /* Which processes join those that were named. */
 enum pv_reach {
     PV_REACH_NONE,
-    PV_REACH_PYTHONS, /* the children of targets that are not Python; only Python is read */
+    PV_REACH_INTERPRETERS, /* the children of targets that are not Python; only Python is read */
     PV_REACH_DESCENDANTS,
 };
 

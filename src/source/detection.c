@@ -4,9 +4,12 @@
 #include "source/target.h"
 
 #define LONGEST_GAP PV_SECOND
+#define LONGEST_LAZY_GAP (2 * PV_SECOND)
 
 enum {
-    AGE_PARTS = 10, /* a gap is this part of the target's age */
+    /* A gap is this part of the target's age. */
+    AGE_PARTS = 10,
+    LAZY_AGE_PARTS = 2,
     /* Searches take at most one part in this many of the time. */
     EAGER_SHARE = 10,
     LAZY_SHARE = 100,
@@ -43,8 +46,11 @@ static bool may_have_new_code(struct pv_target *target)
 
 static int64_t gap_by_age(const struct pv_target *target, int64_t now)
 {
-    int64_t gap = (now - target->image_seen_at) / AGE_PARTS;
-    return target->context->is_host_wide && is_eager(target) ? gap : PV_MIN(gap, LONGEST_GAP);
+    int64_t age = now - target->image_seen_at;
+    if (target->runtimes.count)
+        return PV_MIN(age / LAZY_AGE_PARTS, LONGEST_LAZY_GAP);
+    bool has_no_end = target->context->is_host_wide && target->detection.is_starting;
+    return has_no_end ? age / AGE_PARTS : PV_MIN(age / AGE_PARTS, LONGEST_GAP);
 }
 
 bool pv_detection_is_due(struct pv_target *target, int64_t now)

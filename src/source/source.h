@@ -28,7 +28,8 @@ struct pv_seen_process {
     int64_t time;
     const char *name;       /* the kernel's, or NULL */
     pv_address stack_start; /* tells its programs apart; 0 if it is not known */
-    bool is_vouched_for;    /* it is still the program of the target with that pid */
+    bool
+        is_known; /* the kernel has found it still to run the program of the target with that pid */
 };
 
 /* For the host's scope, which lists no processes beforehand: sources sample every one, and ask
@@ -97,7 +98,7 @@ struct pv_source_kind {
     void (*take_sigchld)(struct pv_source *source);
 
     /* Leaves the targets in a state in which pitviper can be suspended. */
-    void (*step_back)(struct pv_source *source);
+    void (*before_suspend)(struct pv_source *source);
 
     /* After the last step: delivers what was sampled before `end`, and lets go of the targets. */
     void (*finish)(struct pv_source *source, int64_t end);

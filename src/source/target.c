@@ -121,7 +121,7 @@ static void show_native(struct pv_target *target)
     target->shows_native = true;
     target->jit = pv_jit_new(pv_target_code(target), &target->runtimes);
     if (target->context->is_host_wide)
-        pv_jit_share_ledger(target->jit, &target->context->ledger);
+        pv_jit_share_budget(target->jit, &target->context->budget);
 }
 
 static void start_image(struct pv_target *target)
@@ -261,7 +261,7 @@ static void search(struct pv_target *target, int64_t now)
 
 bool pv_target_detect(struct pv_target *target, int64_t now)
 {
-    bool is_due = !target->is_self_sampled && pv_detection_is_due(target, now);
+    bool is_due = pv_detection_is_due(target, now);
     if (is_due)
         search(target, now);
     if (target->shows_native)

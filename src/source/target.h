@@ -39,7 +39,7 @@ struct pv_target_context {
     bool is_host_wide; /* there are many, so each may cost only a little */
 
     struct pv_modules *modules;  /* made on first use */
-    struct pv_jit_ledger ledger; /* if they are host-wide */
+    struct pv_jit_budget budget; /* if they are host-wide */
     struct pv_map advised;       /* the kinds of runtime that the user has been advised on */
     uint64_t last_id;
 };
@@ -129,7 +129,7 @@ static inline bool pv_target_has_frames(const struct pv_target *target)
 }
 
 /* Whether it has an interpreter, or has loaded a runtime that is not running. */
-static inline bool pv_target_has_python(const struct pv_target *target)
+static inline bool pv_target_loads_interpreter(const struct pv_target *target)
 {
     return pv_target_interpreter(target) || (target->no_runtime && target->no_runtime->is_early);
 }
@@ -138,7 +138,7 @@ static inline bool pv_target_has_python(const struct pv_target *target)
 static inline bool pv_target_is_launcher(const struct pv_target *target)
 {
     return target->no_runtime && target->no_runtime->status == PV_ABSENT &&
-           !pv_target_has_python(target);
+           !pv_target_loads_interpreter(target);
 }
 
 /* Of its main runtime, such as "Python v3.12.1"; or "". */

@@ -82,7 +82,7 @@ def await_cpu_time(pid, seconds):
 
 
 def record_after_nudge(pair, scene, folder):
-    """A second Python is looked for at least once a second."""
+    """So soon after pitviper's start, a second Python is looked for twice a second."""
     with Target(command(pair, scene)) as target:
         target.report()
         profiler = start_recording(target.pid, folder / "out.txt", "-r", 200)

@@ -37,8 +37,8 @@ static struct pv_error *settle_container(struct pv_settings *settings)
                             options->pid ? "--pid" : "a program to run");
     PV_TRY(pv_container_search(container->host_root, container->name, &container->roots));
     options->pid = container->roots.items[0];
-    options->companions = container->roots.items + 1;
-    options->companion_count = container->roots.count - 1;
+    options->other_pids = container->roots.items + 1;
+    options->other_pid_count = container->roots.count - 1;
     return NULL;
 }
 

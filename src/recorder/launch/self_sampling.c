@@ -61,7 +61,7 @@ struct pv_error *pv_self_sampling_await(struct pv_self_sampling *self, struct pv
     kind->self_sampler->note_start(self->launch);
     for (;;) {
         enum pv_wake wake =
-            pv_signals_wait_or_poll(signals, pv_clock_now() + PV_SECOND, self->launch->gate, -1);
+            pv_signals_wait_or_poll(signals, pv_clock_now() + PV_SECOND, &self->launch->gate, 1);
         if (wake == PV_WAKE_SUSPEND)
             pv_signals_suspend();
         else if (wake == PV_WAKE_STOP)

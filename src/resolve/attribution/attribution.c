@@ -10,8 +10,8 @@ enum {
     TALLY_LIMIT = 4096,       /* at which a tally is halved, so that it follows a change */
     /* Threads are not read at quite the same instant, so a worker is now and then seen to work
      * beside the wrong site, or beside none. It takes this share of its work to mean anything. */
-    STRAYS_OF_BACKGROUND = 6,
-    FEWEST_STRAYS = 4,
+    CALLERLESS_SHARE = 6,
+    FEWEST_CALLERLESS = 4,
     WORK_OF_A_CALL = 20,
 };
 
@@ -160,7 +160,7 @@ void pv_attribution_learn(struct pv_attribution *attribution, const struct pv_wo
     struct candidate_counts counts = count_candidates(attribution, work);
     enum pv_worker_activity activity = activity_of(work, &counts);
     if (counts.callers > 1 && work->worker.is_openmp)
-        *slot_in(&attribution->contests, work->thread) = (uint64_t)work->time;
+        *slot_in(&attribution->ambiguous_at, work->thread) = (uint64_t)work->time;
     if (activity == PV_WORKER_UNKNOWN || !work->worker.pool)
         return;
     for (size_t i = 0; i < work->candidate_count; i++)
@@ -178,8 +178,8 @@ static bool works_in_background(const struct pv_attribution *attribution,
                                 const struct pv_worker_sample *work)
 {
     union tally with_caller = tally_of(&attribution->by_thread, work->thread);
-    return with_caller.no >= FEWEST_STRAYS &&
-           with_caller.no * STRAYS_OF_BACKGROUND > with_caller.yes + with_caller.no;
+    return with_caller.no >= FEWEST_CALLERLESS &&
+           with_caller.no * CALLERLESS_SHARE > with_caller.yes + with_caller.no;
 }
 
 /* A thread that holds the GIL at an unknown site is most likely running Python. */
@@ -236,8 +236,8 @@ static bool gives_work(const struct pv_attribution *attribution, uint64_t key)
 static bool may_be_of_another_team(const struct pv_attribution *attribution,
                                    const struct pv_worker_sample *work)
 {
-    const uint64_t *contest = pv_map_find(&attribution->contests, work->thread);
-    return contest && work->time < (int64_t)*contest + LONGEST_SPIN;
+    const uint64_t *ambiguous_at = pv_map_find(&attribution->ambiguous_at, work->thread);
+    return ambiguous_at && work->time < (int64_t)*ambiguous_at + LONGEST_SPIN;
 }
 
 struct pv_attribution_result pv_attribution_decide(struct pv_attribution *attribution,
@@ -260,5 +260,5 @@ void pv_attribution_release(struct pv_attribution *attribution)
     pv_callers_release(&attribution->callers);
     pv_map_release(&attribution->by_site);
     pv_map_release(&attribution->by_thread);
-    pv_map_release(&attribution->contests);
+    pv_map_release(&attribution->ambiguous_at);
 }

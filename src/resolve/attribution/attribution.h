@@ -20,7 +20,7 @@ struct pv_candidate {
 /* All zeros is a sample that had no thread snapshot. */
 struct pv_worker_sample {
     uint64_t thread; /* tells its worker from all others */
-    int64_t time;
+    int64_t time;    /* on the monotonic clock */
     struct pv_worker worker;
     bool is_complete;
     size_t candidate_count;
@@ -37,7 +37,8 @@ struct pv_attribution {
     struct pv_callers callers;
     struct pv_map by_site;   /* and pool: how often its workers were seen to work, and to spin */
     struct pv_map by_thread; /* how often a worker was seen to work with a caller, and without */
-    struct pv_map contests; /* by thread: when an OpenMP worker last had several possible callers */
+    struct pv_map
+        ambiguous_at; /* by thread: when an OpenMP worker last had several possible callers */
 };
 
 void pv_worker_sample_add_peer(struct pv_worker_sample *work,

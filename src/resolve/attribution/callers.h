@@ -14,8 +14,9 @@
 
 /* A thread's latest capture. All zeros is one that was lost, or never made. */
 struct pv_position {
-    uint64_t site;     /* as pv_capture_site() gives it */
-    uint64_t route;    /* the same for all its Python frames; 0 unless native frames are shown */
+    uint64_t site;  /* as pv_capture_site() gives it */
+    uint64_t route; /* a hash of the call sites of all its Python frames; 0 unless native frames are
+                       shown */
     pv_stack_id stack; /* 0 while it waits for names */
     bool is_outside, is_attached, is_asleep;
     bool has_moved;                            /* as the capture says */
@@ -27,7 +28,7 @@ struct pv_position {
 struct pv_known_call {
     uint64_t key; /* in `by_route` */
     struct pv_pending_stack stack;
-    bool is_used; /* a worker's sample has been charged to it */
+    bool is_used; /* a sample has been charged to it, or a thread sleeps in it */
 };
 
 /* All zeros is empty. */

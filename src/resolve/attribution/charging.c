@@ -5,6 +5,7 @@
 #include "base/clock.h"
 #include "profile/analysis/workers.h"
 #include "resolve/stack/copy.h"
+#include "resolve/stack/frame_names.h"
 #include "resolve/state.h"
 
 /* Time for several samples of the caller at the default rate, and short enough for a live view. */
@@ -55,7 +56,7 @@ bool pv_charging_hold(struct pv_charging *charging, struct pv_thread_charging *t
         return false;
     if (waiting->unresolved)
         waiting->unresolved->references++;
-    struct pv_pending_sample held = {.waiting = *waiting, .work.time = waiting->sample.time};
+    struct pv_pending_sample held = {.waiting = *waiting, .work.time = capture->time};
     held.work.thread = capture->tracked->id;
     PV_PUSH(&charging->held, held);
     thread->last_held = charging->moved + charging->held.count;
@@ -113,7 +114,7 @@ static pv_stack_id cut_at_call(const struct pv_profile *profile, pv_stack_id sta
     for (; stack; stack = profile->stacks.items[stack].caller) {
         const struct pv_frame *frame =
             pv_profile_frame(profile, profile->stacks.items[stack].frame);
-        if (frame->kind == PV_FRAME_PYTHON)
+        if (pv_frame_kind_is_interpreted(frame->kind))
             return call ?: stack;
         if (frame->module == worker->pool_path)
             call = worker->is_openmp ? profile->stacks.items[stack].caller : stack;
@@ -223,12 +224,15 @@ static pv_stack_id carry_call(void *context, struct pv_pending_stack call)
 }
 
 /* A thread that sleeps in a library is not captured again until it wakes. */
-static void carry_thread(struct pv_thread_charging *thread, struct pv_profile_copy copy)
+static void carry_thread(struct pv_callers *callers, struct pv_thread_charging *thread,
+                         struct pv_profile_copy copy)
 {
     struct pv_position *position = &thread->position;
     struct pv_worker *worker = &thread->worker;
     bool is_in_call = position->is_asleep && position->libraries[0];
     position->stack = is_in_call ? pv_copy_stack(copy, position->stack) : 0;
+    for (size_t i = 0; is_in_call && i < PV_POSITION_LIBRARIES && position->libraries[i]; i++)
+        pv_callers_use_call(callers, position->route, position->libraries[i]);
     if (worker->pool) {
         worker->pool_path = pv_copy_string(copy, worker->pool_path);
         worker->pool_link_name = pv_copy_string(copy, worker->pool_link_name);
@@ -240,11 +244,13 @@ static void carry_thread(struct pv_thread_charging *thread, struct pv_profile_co
 void pv_charging_carry_over(struct pv_charging *charging, struct pv_profile *next)
 {
     struct carrying carrying = {charging, {profile_of(charging), next}};
-    pv_callers_keep_used(&charging->attribution.callers, carry_call, &carrying);
+    struct pv_callers *callers = &charging->attribution.callers;
     size_t position = 0;
     for (const struct pv_map_entry *entry;
          (entry = pv_map_next(&charging->states->threads, &position));)
-        carry_thread(&((struct pv_thread_state *)(uintptr_t)entry->value)->charging, carrying.copy);
+        carry_thread(callers, &((struct pv_thread_state *)(uintptr_t)entry->value)->charging,
+                     carrying.copy);
+    pv_callers_keep_used(callers, carry_call, &carrying);
 }
 
 void pv_charging_release(struct pv_charging *charging)

@@ -31,7 +31,8 @@ static bool enter(struct pv_backlog *backlog, struct pv_waiting_sample *waiting,
         if (!pv_backlog_merge(backlog, unresolved, is_final))
             return false;
         waiting->sample.stack = unresolved->stack;
-        profile->run.losses[PV_LOSS_UNWIND_FAILED] += unresolved->has_gap;
+        profile->run.losses[PV_LOSS_UNWIND_FAILED] +=
+            unresolved->has_gap ? waiting->sample.weight : 0;
     }
     pv_profile_add_sample(profile, &waiting->sample);
     pv_unresolved_drop(unresolved);

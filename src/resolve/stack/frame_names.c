@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/hash.h"
+#include "runtime/runtimes.h"
 
 /* 2 MB of table. It starts anew at this size, so code without end cannot make it grow. */
 enum {
@@ -18,6 +19,14 @@ enum pv_frame_kind pv_frame_kind_of(enum pv_language language)
         [PV_LANGUAGE_JAVASCRIPT] = PV_FRAME_JAVASCRIPT,
     };
     return kinds[language];
+}
+
+bool pv_frame_kind_is_interpreted(enum pv_frame_kind kind)
+{
+    for (const struct pv_runtime_kind *const *runtime = pv_runtime_kinds; *runtime; runtime++)
+        if ((*runtime)->frames && pv_frame_kind_of((*runtime)->language) == kind)
+            return true;
+    return false;
 }
 
 static pv_string_id shorten(struct pv_frame_names *names, struct pv_profile *profile,

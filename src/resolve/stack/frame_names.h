@@ -13,6 +13,9 @@ struct pv_frame_names {
 
 enum pv_frame_kind pv_frame_kind_of(enum pv_language language);
 
+/* Whether such frames are those of a runtime that has `frames`. */
+bool pv_frame_kind_is_interpreted(enum pv_frame_kind kind);
+
 /* False if the runtime no longer knows the code. */
 bool pv_frame_names_find(struct pv_frame_names *names, struct pv_profile *profile,
                          struct pv_runtime *runtime, const struct pv_runtime_frame *frame,

@@ -25,7 +25,7 @@
 #define READING_FLOOR (100 * PV_MICROSECOND)
 
 enum {
-    /* 32 MB, for all who share a ledger. */
+    /* 32 MB, for all who share a budget. */
     RANGE_LIMIT = 2 << 20,
     /* What a file may keep however much others have taken: a small Node program's. */
     RANGE_FLOOR = 8 << 10,
@@ -46,7 +46,7 @@ struct pv_jit {
     struct pv_address_space *space;
     const struct pv_runtimes *runtimes;
     struct pv_jit_index indexes[SOURCE_COUNT];
-    struct pv_jit_ledger *ledger, own_ledger;
+    struct pv_jit_budget *budget, own_budget;
     int64_t first_search, last_search, next_update;
     bool is_alive; /* at the last search, */
     char *refusal; /* which may have passed over a file */
@@ -65,18 +65,18 @@ struct pv_jit *pv_jit_new(struct pv_address_space *space, const struct pv_runtim
     struct pv_jit *jit = PV_NEW(struct pv_jit);
     jit->space = space;
     jit->runtimes = runtimes;
-    jit->ledger = &jit->own_ledger;
+    jit->budget = &jit->own_budget;
     return jit;
 }
 
-void pv_jit_share_ledger(struct pv_jit *jit, struct pv_jit_ledger *ledger)
+void pv_jit_share_budget(struct pv_jit *jit, struct pv_jit_budget *budget)
 {
-    jit->ledger = ledger;
+    jit->budget = budget;
 }
 
 static void close_source(struct pv_jit *jit, enum source source)
 {
-    jit->ledger->ranges -= jit->indexes[source].ranges.all.count;
+    jit->budget->ranges -= jit->indexes[source].ranges.all.count;
     pv_jit_index_release(&jit->indexes[source]);
 }
 
@@ -142,8 +142,8 @@ static void search(struct pv_jit *jit, int64_t now)
 static void read_source(struct pv_jit *jit, enum source source, int64_t now)
 {
     struct pv_jit_index *index = &jit->indexes[source];
-    size_t others = jit->ledger->ranges - index->ranges.all.count;
-    int64_t debt = PV_MAX(jit->ledger->paid_until - now, 0) / READING_SHARE;
+    size_t others = jit->budget->ranges - index->ranges.all.count;
+    int64_t debt = PV_MAX(jit->budget->paid_until - now, 0) / READING_SHARE;
     struct pv_jit_update_options terms = {
         .range_limit = RANGE_LIMIT - PV_MIN(others, (size_t)RANGE_LIMIT - RANGE_FLOOR),
         .cpu_time = PV_MAX(READING_BURST - debt, READING_FLOOR),
@@ -151,8 +151,8 @@ static void read_source(struct pv_jit *jit, enum source source, int64_t now)
             source == PERF_MAP && compiler_of(jit) && compiler_of(jit)->rewrites_map,
     };
     debt += pv_jit_index_update(index, terms);
-    jit->ledger->paid_until = now + PV_MIN(debt, READING_BURST) * READING_SHARE;
-    jit->ledger->ranges = others + index->ranges.all.count;
+    jit->budget->paid_until = now + PV_MIN(debt, READING_BURST) * READING_SHARE;
+    jit->budget->ranges = others + index->ranges.all.count;
 }
 
 void pv_jit_update(struct pv_jit *jit)

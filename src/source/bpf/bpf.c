@@ -68,7 +68,8 @@ static void begin(struct pv_source *source, const struct pv_step *step)
     struct bpf *self = (struct bpf *)source;
     struct pv_bpf_receiver *receiver = &self->receiver;
     int64_t period = pv_tick_grid_period(&receiver->grid);
-    /* Ticks that were missed have no sleepers, so their running threads would weigh too much. */
+    /* No sleeper was read in a tick that was missed, so the timers' samples of it are dropped too.
+     */
     if (step->is_tick && self->tick_time && !source->is_self_timed) {
         receiver->gap_start = self->tick_time + period;
         receiver->gap_end = step->time;
@@ -128,7 +129,8 @@ static void point_out_parents(struct pv_bpf_target *entry)
 /* Does without polling, so that threads that sleep cost nothing. */
 static void keep_threads(struct bpf *self, struct pv_bpf_target *entry)
 {
-    /* The polls would hide from the next tick that a sleeper has run. */
+    /* Pruning polls the threads, after which the next tick could not tell that a sleeper has run.
+     */
     if (self->source.is_self_timed)
         pv_bpf_target_prune_threads(entry);
     if (self->options.subprocesses ||

@@ -22,11 +22,11 @@ static bool is_starting(const struct pv_bpf_target *entry, int64_t now)
     const struct pv_target *target = entry->target;
     int64_t age = now - target->image_seen_at;
     return !pv_target_interpreter(target) && !entry->has_outlived_runtime &&
-           age < (pv_target_has_python(target) ? START_TIME : LOADING_TIME);
+           age < (pv_target_loads_interpreter(target) ? START_TIME : LOADING_TIME);
 }
 
-static bool has_open_question(const struct pv_bpf_receiver *receiver,
-                              const struct pv_target *target)
+static bool has_undecided_sample(const struct pv_bpf_receiver *receiver,
+                                 const struct pv_target *target)
 {
     PV_EACH (held, &receiver->held)
         if (is_of(held, target) && !held->had_no_runtime)
@@ -41,7 +41,7 @@ void pv_early_hasten_search(const struct pv_bpf_receiver *receiver, struct pv_bp
     if (pv_target_interpreter(target) || now - target->image_seen_at >= START_TIME)
         return;
     bool is_due = is_starting(entry, now) && now - target->detection.searched_at >= GAP_AT_START;
-    if (is_due || has_open_question(receiver, target))
+    if (is_due || has_undecided_sample(receiver, target))
         pv_detection_hasten(&target->detection);
 }
 
@@ -69,13 +69,13 @@ static bool settle(struct pv_bpf_receiver *receiver, struct pv_bpf_target *entry
     int64_t time = (int64_t)held->sample.time;
     held->had_no_runtime |= !pv_target_interpreter(target) &&
                             (target->detection.searched_at > time || entry->has_outlived_runtime);
-    bool is_wanted = pv_target_has_python(target) || entry->has_outlived_runtime;
+    bool is_wanted = pv_target_loads_interpreter(target) || entry->has_outlived_runtime;
     if (pv_target_has_frames(target) ||
         (is_wanted && (held->had_no_runtime || target->has_ended))) {
         deliver(receiver, entry, held);
         return true;
     }
-    /* A search of another program's data is not made often, and its last may be long past. */
+    /* A launcher is searched only now and then, so no search may have followed this sample. */
     bool is_not_python = held->had_no_runtime ||
                          (pv_target_is_launcher(target) &&
                           target->detection.searched_at - target->image_seen_at >= LOADING_TIME);

@@ -161,7 +161,7 @@ static void deliver_of_copy(struct pv_bpf_receiver *receiver, struct pv_bpf_targ
 void pv_bpf_receiver_take_sample(struct pv_bpf_receiver *receiver, struct pv_bpf_target *entry,
                                  const struct pv_bpf_sample *sample, enum pv_loss loss)
 {
-    /* A sleeper's context capture is not sent again. */
+    /* A context capture is kept even in a gap, as a sleeper's is sent only once. */
     if (is_in_gap(receiver, sample->time) && !sample->is_context)
         return;
     pv_inner_tid inner_tid = {(int32_t)sample->inner_tid};
@@ -173,8 +173,8 @@ void pv_bpf_receiver_take_sample(struct pv_bpf_receiver *receiver, struct pv_bpf
                 loss);
 }
 
-/* An exit needs nothing of the image, which may be forgotten by now. It is of interest if the
- * process was. */
+/* The sample of an exiting thread may be of an outdated generation, as it has no user frames. It
+ * is wanted if its process has had any. */
 static void take_listed_sample(struct pv_bpf_receiver *receiver, struct pv_bpf_target *entry,
                                const struct pv_bpf_sample *sample)
 {

@@ -99,7 +99,7 @@ PV_BPF_INLINE void sample_thread(struct cpu *cpu, struct bpf_perf_event_data *ev
 }
 
 /* Until it is found, the child of a fork is read by what is known of its parent. */
-PV_BPF_INLINE struct pv_bpf_process *stand_in(struct cpu *cpu, const struct task_struct *task)
+PV_BPF_INLINE struct pv_bpf_process *forking_parent(struct cpu *cpu, const struct task_struct *task)
 {
     const struct task_struct *parent = BPF_CORE_READ(task, real_parent, group_leader);
     __u32 pid = id_of(parent);
@@ -180,7 +180,7 @@ int pitviper_sample(struct bpf_perf_event_data *event)
         (struct pv_probe_head){PV_BPF_SAMPLE, .cpu = bpf_get_smp_processor_id(), .pid = pid};
     cpu->sample.copy_pid = 0;
     if (!known && settings.subprocesses)
-        known = stand_in(cpu, leader);
+        known = forking_parent(cpu, leader);
     struct pv_bpf_process *process =
         settings.everyone ? choose_anyone(cpu, task, known) : choose_profiled(cpu, task, known);
     if (!process)

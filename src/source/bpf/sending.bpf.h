@@ -9,6 +9,8 @@
 enum {
     /* A stack pointer further than this from the end of the thread's stack is on another stack. */
     STACK_SIZE_LIMIT = 1 << 30,
+    /* A thread snapshot reads no more threads once they have had so many frames. */
+    PEER_FRAME_LIMIT = 4096,
 };
 
 const volatile struct pv_bpf_settings settings SEC(".rodata.settings");
@@ -32,6 +34,7 @@ struct cpu {
     struct pv_probe_thread thread;
     struct pv_probe_stack stack; /* of the runtime that the thread is in */
     __u32 rank;                  /* of that runtime, as pv_probe_rank() gives it */
+    __u32 peer_frames;           /* that this thread snapshot has read */
     bool is_urgent, is_ring_full;
     struct pv_bpf_sample sample;
     struct pv_bpf_early_sample early_sample;
@@ -99,6 +102,7 @@ PV_BPF_FUNCTION keep_probed(void)
     if (!cpu || !record)
         return 0;
     struct pv_probe_stack *stack = &record->stack;
+    cpu->peer_frames += stack->count;
     if (stack->outcome > PV_PROBE_TRUNCATED)
         stack->count = 0;
     pv_probe_flush(record);
@@ -224,8 +228,16 @@ PV_BPF_INLINE void take_snapshot(struct cpu *cpu, const struct task_struct *work
     if (!snapshot)
         return;
     begin_snapshot(snapshot, worker, &cpu->sample, settings.pid_namespace);
-    for (__u64 i = 0; i < PV_PEER_READ_LIMIT && i < snapshot->due_count; i++)
+    cpu->peer_frames = 0;
+    for (__u64 i = 0; i < PV_PEER_READ_LIMIT && i < snapshot->due_count; i++) {
+        /* User space may have replaced the entry meanwhile, and the map reused its memory. */
+        if (cpu->peer_frames > PEER_FRAME_LIMIT ||
+            process->generation != snapshot->record.head.generation) {
+            snapshot->record.is_complete = false;
+            break;
+        }
         if (!send_context(cpu, snapshot, (const void *)snapshot->due[i], process))
             return;
+    }
     send_snapshot(snapshot);
 }

@@ -20,7 +20,8 @@
 #define LONGEST_SCAN_GAP (400 * PV_MILLISECOND)
 
 struct cpu_time {
-    struct pv_source source; /* which has kernel frames if it has perf events */
+    struct pv_source source;
+    bool has_perf_events;
     struct pv_discovery discovery;
     struct pv_pending_weights pending;
     struct pv_cpu_events events;
@@ -98,7 +99,7 @@ static void collect(struct pv_source *source, const struct pv_step *step)
     const struct pv_capture_sink *sink = &self->pending.sink;
     if (!step->is_tick)
         return;
-    if (source->has_kernel_frames) {
+    if (self->has_perf_events) {
         pv_mmap_events_listen(&self->mmaps);
         sink->lose(sink->context, PV_LOSS_RING_FULL, pv_cpu_events_read(&self->events));
     } else if (pv_clock_now() >= self->next_scan) {
@@ -110,7 +111,7 @@ static void collect(struct pv_source *source, const struct pv_step *step)
     pv_pending_weights_read(&self->pending, now, is_retry);
     if (is_retry)
         self->next_retry = pv_clock_now() + about(RETRY_GAP);
-    source->deadline = source->has_kernel_frames ? now + QUIET_GAP : self->next_scan;
+    source->deadline = self->has_perf_events ? now + QUIET_GAP : self->next_scan;
     if (self->pending.list.count)
         source->deadline = PV_MIN(source->deadline, self->next_retry);
 }
@@ -119,7 +120,7 @@ static void start(struct pv_source *source, int64_t origin)
 {
     struct cpu_time *self = (struct cpu_time *)source;
     source->deadline = origin;
-    if (source->has_kernel_frames)
+    if (self->has_perf_events)
         pv_cpu_events_start(&self->events);
     else
         read_clocks(self);
@@ -182,6 +183,6 @@ struct pv_source *pv_cpu_time_source_new(const struct pv_source_options *options
     self->clocks = (struct pv_clocks){
         .period = PV_SECOND / options->rate, .take = take_periods, .context = self};
     pv_pending_weights_init(&self->pending, options->sink);
-    self->source.has_kernel_frames = open_events(self, options);
+    self->source.has_kernel_frames = self->has_perf_events = open_events(self, options);
     return &self->source;
 }

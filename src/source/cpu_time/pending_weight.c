@@ -36,7 +36,7 @@ static void weigh(void *context, const struct pv_capture *read)
     struct pv_pending_weights *pending = context;
     struct pv_capture capture = *read;
     if (capture.kind == PV_CAPTURE_SAMPLE) {
-        /* The sink may not take this one for a sample, so the next cannot refer to it. */
+        /* If this becomes a context capture, the next one cannot say "as before". */
         capture.tracked->is_captured = false;
         bool is_at_work = capture.loss != PV_LOSS_THREAD_EXITED && !capture.is_blocked;
         struct pv_pending_weight *entry =

@@ -75,7 +75,7 @@ static void take_record(void *context, uint32_t type, struct pv_cursor bytes)
         !memchr(bytes.next, 0, bytes.left))
         return;
     struct pv_mmap_event *load = &mmaps->recent[mmaps->count++ % PV_RECENT_MMAP_EVENTS];
-    mmaps->deaf_until = PV_MAX(mmaps->deaf_until, load->time);
+    mmaps->missed_until = PV_MAX(mmaps->missed_until, load->time);
     *load =
         (struct pv_mmap_event){(pid_t)record.pid, time, record.address,
                                record.address + record.size, hash_name((const char *)bytes.next)};
@@ -90,7 +90,7 @@ void pv_mmap_events_listen(struct pv_mmap_events *mmaps)
 {
     PV_EACH (buffer, &mmaps->buffers)
         if (pv_perf_buffer_read(buffer, take_record, mmaps) < RECORD_LIMIT)
-            mmaps->deaf_until = mmaps->overflowed_at = pv_clock_now();
+            mmaps->missed_until = mmaps->overflowed_at = pv_clock_now();
 }
 
 bool pv_mmap_events_is_settled(struct pv_mmap_events *mmaps, pid_t pid, int64_t time)
@@ -150,10 +150,10 @@ void pv_mmap_events_check(struct pv_mmap_events *mmaps, struct pv_process *proce
 {
     end_at_unmapped(process, unwound);
     pv_mmap_events_listen(mmaps);
-    if (mmaps->deaf_until < time && !has_loaded_since(mmaps, process->pid, time - LOOK_BACK))
+    if (mmaps->missed_until < time && !has_loaded_since(mmaps, process->pid, time - LOOK_BACK))
         return;
     size_t sure = 0;
-    while (sure < unwound->frames.count && mmaps->deaf_until < time &&
+    while (sure < unwound->frames.count && mmaps->missed_until < time &&
            !is_in_doubt(mmaps, process->pid, time, &unwound->frames.items[sure]))
         sure++;
     end_at(unwound, sure);

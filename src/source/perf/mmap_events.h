@@ -23,8 +23,8 @@ struct pv_mmap_events {
     PV_ARRAY(struct pv_perf_buffer) buffers;            /* one for each CPU */
     struct pv_mmap_event recent[PV_RECENT_MMAP_EVENTS]; /* of watched processes, in a circle */
     size_t count;
-    int64_t newest;     /* the time of any of those */
-    int64_t deaf_until; /* loads before this may have been missed */
+    int64_t newest;       /* the time of any of those */
+    int64_t missed_until; /* loads before this may have been missed */
     int64_t overflowed_at;
     bool keeps_last_times;    /* the caller's to set; it then removes the processes that end */
     struct pv_map last_times; /* by pid */

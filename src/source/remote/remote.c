@@ -234,7 +234,7 @@ static void take_sigchld(struct pv_source *source)
     source->wants_sigchld = pauser->stragglers.list.count != 0;
 }
 
-static void step_back(struct pv_source *source)
+static void before_suspend(struct pv_source *source)
 {
     pv_pauser_drain(&((struct remote *)source)->reader.pauser);
 }
@@ -243,7 +243,7 @@ static void finish(struct pv_source *source, int64_t end)
 {
     (void)end;
     struct remote *self = (struct remote *)source;
-    step_back(source);
+    before_suspend(source);
     self->options.sink.lose(self->options.sink.context, PV_LOSS_THROTTLED, self->on_cpu.missed);
 }
 
@@ -265,7 +265,7 @@ struct pv_source *pv_remote_source_new(const struct pv_source_options *options)
                                                .begin = begin,
                                                .visit = visit,
                                                .take_sigchld = take_sigchld,
-                                               .step_back = step_back,
+                                               .before_suspend = before_suspend,
                                                .finish = finish,
                                                .free = free_source};
     struct remote *self = PV_NEW(struct remote);

@@ -39,18 +39,18 @@ static struct pv_signal_requests *requests_of(struct signal_source *self, struct
     return requests;
 }
 
-/* Hands on the reports that tell their thread or else, given `stand_in`, those that do not. Returns
+/* Hands on the reports that tell their thread or else, given `presumed`, those that do not. Returns
  * whether it left any out. */
 static bool hand_on(struct signal_source *self, struct pv_signal_requests *requests,
-                    const struct pv_thread *stand_in)
+                    const struct pv_thread *presumed)
 {
     bool has_others = false;
     PV_EACH (report, &self->reports.list) {
-        if (!report->thread == !stand_in) {
+        if (!report->thread == !presumed) {
             has_others = true;
             continue;
         }
-        const struct pv_thread *thread = stand_in ?: report->thread;
+        const struct pv_thread *thread = presumed ?: report->thread;
         struct pv_runtime_stack stack = {
             .frames.items = report->frame_count
                                 ? &self->reports.frames.frames.items[report->first_frame]
