@@ -11,6 +11,7 @@
 #include "profile/model/run.h"
 #include "profile/model/values.h"
 #include "profile/view/origin.h"
+#include "profile/view/source_encoding.h"
 
 PV_EMBED(pv_html_page, PV_REPORT_PAGE);
 static const char DATA_MARK[] = "PROFILE_AS_JSON";
@@ -135,8 +136,11 @@ static void put_files(struct pv_json_writer *json, const struct report *report)
         const uint64_t *text = pv_map_find(&texts, *file);
         pv_json_begin_object(json, NULL);
         put_text(json, "path", pv_profile_string(profile, *file));
-        if (text)
-            pv_json_put_string(json, "text", pv_profile_string(profile, (pv_string_id)*text));
+        if (text) {
+            PV_AUTO_FREE char *decoded =
+                pv_source_decode(pv_profile_string(profile, (pv_string_id)*text));
+            pv_json_put_string(json, "text", decoded);
+        }
         pv_json_end_object(json);
     }
     pv_json_end_array(json);

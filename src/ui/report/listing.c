@@ -5,6 +5,7 @@
 
 #include "base/alloc.h"
 #include "profile/view/file_kind.h"
+#include "profile/view/source_encoding.h"
 
 enum {
     LARGEST_FILE = 8 << 20,
@@ -37,7 +38,8 @@ static char *read_local_source(const char *path)
 
 static void split_lines(struct pv_listing *listing, const char *text)
 {
-    struct pv_cursor rest = pv_cursor_over(text, strlen(text));
+    listing->text = pv_source_decode(text);
+    struct pv_cursor rest = pv_cursor_over(listing->text, strlen(listing->text));
     pv_cursor_literal(&rest, "\xef\xbb\xbf");
     for (struct pv_cursor line; pv_cursor_until(&rest, '\n', &line);) {
         pv_cursor_literal_at_end(&line, "\r");
@@ -59,10 +61,10 @@ void pv_listing_load(struct pv_listing *listing, const struct pv_profile *profil
             return;
         }
     }
-    listing->local_text = read_local_source(pv_profile_string(profile, file));
-    if (listing->local_text) {
+    PV_AUTO_FREE char *local_text = read_local_source(pv_profile_string(profile, file));
+    if (local_text) {
         listing->origin = PV_LISTING_LOCAL;
-        split_lines(listing, listing->local_text);
+        split_lines(listing, local_text);
     }
 }
 
@@ -88,6 +90,6 @@ void pv_listing_line(const struct pv_listing *listing, int64_t number, struct pv
 void pv_listing_release(struct pv_listing *listing)
 {
     PV_ARRAY_RELEASE(&listing->lines);
-    free(listing->local_text);
+    free(listing->text);
     *listing = (struct pv_listing){0};
 }

@@ -19,7 +19,7 @@ struct pv_listing {
     pv_string_id file;
     enum pv_listing_origin origin;
     PV_ARRAY(struct pv_cursor) lines;
-    char *local_text;
+    char *text; /* that the lines lie in */
 };
 
 /* Replaces the listing, unless it is of that file already. */

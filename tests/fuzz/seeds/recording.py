@@ -21,7 +21,7 @@ def example() -> recordings.Builder:
     file.run(1, (main, "[task];wait:3;wait:3", SUSPENDED), (worker, "[gc]", 0))
     file.add(recordings.SAMPLES, 2, b"\2\2", b"\0\1", b"\2\3", b"\7\0", b"\1\4", b"\x40\0")
     file.add(RESIDENT, 0, child, 4096)
-    file.add(SOURCE, file.string("/srv/app.py"), file.string("a\n\tb\r\nc\n"))
+    file.add(SOURCE, file.string("/srv/app.py"), file.string("# coding: cp1252\n\tb\r\né\n"))
     file.add(recordings.LOSS, b"missed_ticks", 3)
     return file
 
