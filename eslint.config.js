@@ -12,7 +12,9 @@ export default [
     },
   },
   { files: ["web/**"], languageOptions: { sourceType: "script", globals: globals.browser } },
-  { files: ["web/report/**"], languageOptions: { sourceType: "module" } },
-  { files: ["tests/browser/**"], languageOptions: { globals: globals.node } },
-  { files: ["bench/**"], languageOptions: { globals: { ...globals.node, ...globals.browser } } },
+  { files: ["web/report/**", "web/shared/**"], languageOptions: { sourceType: "module" } },
+  {
+    files: ["tests/browser/**", "bench/**"],
+    languageOptions: { globals: { ...globals.node, ...globals.browser } },
+  },
 ];

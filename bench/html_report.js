@@ -4,7 +4,7 @@
 import assert from "node:assert/strict";
 import { pathToFileURL } from "node:url";
 
-import { launchChromium, watchForFaults } from "../tests/browser/chromium.js";
+import { launchBrowser, watchForFaults } from "../tests/browser/browsers.js";
 
 const ROUNDS = 3;
 
@@ -41,7 +41,7 @@ async function measure() {
   return { open, zoom, invert, search };
 }
 
-const browser = await launchChromium();
+const browser = await launchBrowser();
 try {
   /** @type {Record<string, number[]>} */
   const times = {};

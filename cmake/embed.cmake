@@ -2,7 +2,8 @@
 
 function(pitviper_embed_web_files target)
   file(GLOB web_files CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/web/*.*)
-  file(GLOB report_files CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/web/report/*)
+  file(GLOB report_files CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/web/report/*
+       ${PROJECT_SOURCE_DIR}/web/shared/*)
   file(GLOB format_sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/format/flamegraph/*.c)
   set_source_files_properties(${format_sources} PROPERTIES OBJECT_DEPENDS "${web_files}")
   target_compile_definitions(${target} PRIVATE PV_WEB_DIR="${PROJECT_SOURCE_DIR}/web")
@@ -12,7 +13,7 @@ function(pitviper_embed_web_files target)
   add_custom_command(
     OUTPUT ${page}
     COMMAND ${CMAKE_COMMAND} -DSOURCE=${PROJECT_SOURCE_DIR}/web/report -DOUTPUT=${page} -P ${maker}
-    DEPENDS ${report_files} ${maker}
+    DEPENDS ${report_files} ${maker} ${PROJECT_SOURCE_DIR}/cmake/join.cmake
     VERBATIM)
   target_sources(${target} PRIVATE ${page})
   set_source_files_properties(${PROJECT_SOURCE_DIR}/src/format/html/html.c PROPERTIES

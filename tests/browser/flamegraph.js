@@ -1,11 +1,11 @@
-// Opens a flame graph in Chromium and uses it as a person would. Exits with 0 if all works.
+// Opens a flame graph in a browser and uses it as a person would. Exits with 0 if all works.
 // Usage: node tests/browser/flamegraph.js FILE.svg SEARCH_TERM
 // The term must be plain text that occurs in some frame's label. Of a differential graph, the
 // counts of A are checked.
 import assert from "node:assert/strict";
 import { pathToFileURL } from "node:url";
 
-import { launchChromium, watchForFaults } from "./chromium.js";
+import { launchBrowser, watchForFaults } from "./browsers.js";
 
 /** @typedef {import("playwright-core").Page} Page */
 /** @typedef {{label: string, samples: number}} Title */
@@ -107,7 +107,7 @@ async function checkSearch(page, term, titles) {
 const [file, term] = process.argv.slice(2);
 assert.ok(file && term, "usage: flamegraph.js FILE.svg SEARCH_TERM");
 const url = pathToFileURL(file).href;
-const browser = await launchChromium();
+const browser = await launchBrowser();
 try {
   const titles = await readTitles(browser, url);
   const page = await browser.newPage();

@@ -1,4 +1,4 @@
-// Opens HTML reports in Chromium and uses them as a person would. Exits with 0 if all works.
+// Opens HTML reports in a browser and uses them as a person would. Exits with 0 if all works.
 // Usage: node tests/browser/report.js FOLDER
 // It holds full.html, untimed.html and empty.html, of the scene "variety" in for_report.py.
 import assert from "node:assert/strict";
@@ -6,7 +6,7 @@ import { readFileSync } from "node:fs";
 import path from "node:path";
 import { pathToFileURL } from "node:url";
 
-import { launchChromium, watchForFaults } from "./chromium.js";
+import { launchBrowser, watchForFaults } from "./browsers.js";
 import { countOf, readSamples } from "./report_samples.js";
 
 /** @import { Locator, Page } from "playwright-core" */
@@ -118,7 +118,7 @@ async function checkSearch(page) {
     await page.keyboard.press("Escape");
   }
   await page.locator("#search").fill("(broken[");
-  assert.equal(await page.locator("#matched").textContent(), "0% matched");
+  assert.equal(await page.locator("#matched").textContent(), "Not found, and not a valid pattern");
   await page.keyboard.press("Escape");
 }
 
@@ -160,7 +160,7 @@ async function checkAddresses(page) {
     await checkShown(page, samples);
   }
   await page.goto(`${urlOf("full.html")}#search=${encodeURIComponent("((.*)*)*!!")}&theme=dark`);
-  await page.locator("[data-theme=dark] #matched b").waitFor();
+  await page.locator("[data-theme=dark] #matched", { hasText: "not run" }).waitFor();
 }
 
 /** @param {Page} page */
@@ -188,7 +188,7 @@ async function checkInFrame(page) {
   assert.ok(await frame.locator("html").evaluate((html) => html.scrollWidth <= html.clientWidth));
 }
 
-const browser = await launchChromium();
+const browser = await launchBrowser();
 try {
   const page = await browser.newPage({ viewport: { width: 1280, height: 1100 } });
   const faults = watchForFaults(page);

@@ -1,12 +1,11 @@
 """The HTML report: its figures, the source in it, and its page in a browser."""
 
 import os
-import shutil
-import subprocess
 from pathlib import Path
 
 import pytest
 
+from browsing import browse, firefox_in_matrix
 from driving import (
     NOBODY,
     await_ticks,
@@ -19,7 +18,7 @@ from driving import (
 )
 from harness import interpreters
 from harness.html_report import read_report, sources_of, stacks_of
-from harness.process import PATIENCE, ROOT, TARGETS, Target
+from harness.process import PATIENCE, TARGETS, Target
 from harness.stacks import count_with, parse_collapsed
 
 SCRIPT = TARGETS / "for_report.py"
@@ -165,11 +164,10 @@ def test_source_is_the_containers_and_links_stay_inside(python, container, tmp_p
     assert claim_files(command, names, tmp_path / "out.html") == {"app.py": "inside"}
 
 
-def test_page_works_in_a_browser(recording, tmp_path):
-    if not (ROOT / "node_modules").exists() or not shutil.which("chromium"):
-        pytest.skip("needs chromium, and 'npm ci'")
+@firefox_in_matrix
+def test_page_works_in_a_browser(browser, recording, tmp_path):
     succeed("convert", recording, "-o", tmp_path / "full.html")
     succeed("convert", recording, "--focus", "nothing has this name", "-o", tmp_path / "empty.html")
     succeed("convert", recording, "-o", tmp_path / "untimed.pb.gz")
     succeed("convert", tmp_path / "untimed.pb.gz", "-o", tmp_path / "untimed.html")
-    subprocess.run(["node", ROOT / "tests/browser/report.js", tmp_path], check=True)
+    browse(browser, "report", tmp_path)

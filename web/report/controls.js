@@ -1,4 +1,5 @@
 // The filters, the search box, and the flame graph's switches.
+import { cutMiddle } from "../shared/shorten.js";
 import { CATEGORIES } from "./data.js";
 import { button, byId, element, refill } from "./dom.js";
 import { counted, percent } from "./figures.js";
@@ -35,7 +36,7 @@ function fillPicker(id, all, samples, chosen, nameOf) {
   const options = shares
     .filter((share, place) => place < MOST_OPTIONS || share.id === chosen)
     .map(({ id: index, weight }) => {
-      const text = `${nameOf(index).slice(0, LONGEST_OPTION)} · ${percent(weight, whole)}`;
+      const text = `${cutMiddle([...nameOf(index)], LONGEST_OPTION)} · ${percent(weight, whole)}`;
       return new Option(text, `${index}`);
     });
   field(id).replaceChildren(new Option(all, "-1"), ...options);
@@ -79,7 +80,7 @@ function showChip(id, text) {
  * @param {View} view
  * @param {Update} update
  */
-export function showControls({ model, lenses, state, selection, matches }, update) {
+export function showControls({ model, lenses, state, selection, matches, problem }, update) {
   const tabs = lenses.map(({ id, name, meaning }) => {
     const choose = () => update({ lens: id, category: -1, zoom: [], func: -1 });
     const tab = button("button", choose, name);
@@ -101,7 +102,8 @@ export function showControls({ model, lenses, state, selection, matches }, updat
   const part = whole < unfiltered ? ` · ${percent(whole, unfiltered)} of all` : "";
   byId("shown").textContent = `Showing ${amount(model, lens, whole)}${part}`;
   const matched = matches && element("b", percent(matchedWeight(matches, selection), whole));
-  byId("matched").replaceChildren(...(matched ? [matched, " matched"] : []));
+  byId("matched").replaceChildren(...(matched ? [matched, " matched"] : [problem].filter(Boolean)));
+  byId("matched").classList.toggle("problem", problem !== "");
 }
 
 /**
@@ -114,7 +116,9 @@ export function connectControls(model, update) {
     byId(id).addEventListener(type, () => act(field(id).value, byId(id).ariaPressed === "true"));
   on("process", "change", (value) => update({ process: Number(value), thread: -1 }));
   on("thread", "change", (value) => update({ thread: Number(value) }));
-  on("search", "input", (search) => update({ search }));
+  let typing = {};
+  on("search", "focus", () => (typing = {}));
+  on("search", "input", (search) => update({ search }, typing));
   on("range", "click", () => update({ range: [] }));
   on("category", "click", () => update({ category: -1 }));
   on("unzoom", "click", () => update({ zoom: [] }));

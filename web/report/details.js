@@ -1,10 +1,10 @@
 // The selected function: its figures, callers and callees.
-import { button, byId, element, meter, refill, swatch } from "./dom.js";
+import { button, byId, element, fitted, meter, refill, swatch } from "./dom.js";
 import { percent } from "./figures.js";
 import { amount } from "./lenses.js";
 import { colourOf, placeOf } from "./model.js";
 import { relativesOf } from "./selection.js";
-import { showSource } from "./source.js";
+import { scrollToMarkedLine, showSource } from "./source.js";
 
 /** @import { View } from "./main.js" */
 /** @import { Share } from "./selection.js" */
@@ -24,7 +24,7 @@ function relativeRows({ model, selection }, shares, update) {
       "button",
       () => update({ func: id }),
       meter("span", percent(weight, selection.whole), weight / selection.whole),
-      element("span.name", swatch(colourOf(func)), func.name),
+      element("span.name", swatch(colourOf(func)), fitted(func.name)),
     );
     row.title = `${func.name} ${placeOf(func)}\n${amount(model, selection.lens, weight)}`;
     return row;
@@ -49,12 +49,25 @@ export function showDetails(view, update) {
     made.title = amount(model, selection.lens, weight);
     return made;
   };
-  const place = element("span.place", placeOf(func));
+  const place = element("span.place", fitted(placeOf(func)));
   place.title = model.files[func.file].path;
-  const name = element("h3.name", swatch(colourOf(func)), func.name);
+  const name = element("h3.name", swatch(colourOf(func)), fitted(func.name));
+  name.title = func.name;
   byId("subject").replaceChildren(name, place, figure("own"), figure("total"));
   const { callers, callees } = relativesOf(model, selection, id);
   refill(byId("callers"), relativeRows(view, callers, update));
   refill(byId("callees"), relativeRows(view, callees, update));
   showSource(view);
+}
+
+/**
+ * Selects a function, and brings one of its lines into sight.
+ * @param {Update} update
+ * @param {number} func
+ * @param {number} line
+ */
+export function goToLine(update, func, line) {
+  update({ func, line });
+  scrollToMarkedLine();
+  byId("details").scrollIntoView({ block: "nearest" });
 }

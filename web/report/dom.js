@@ -1,5 +1,7 @@
 // Makes and finds elements. Text only ever enters the page as text nodes.
 
+const LONGEST_TAIL = 20;
+
 /** @param {string} id */
 export function byId(id) {
   return /** @type {HTMLElement} */ (document.getElementById(id));
@@ -37,6 +39,23 @@ export function refill(parent, children) {
   const focused = [...parent.children].indexOf(/** @type {Element} */ (document.activeElement));
   parent.replaceChildren(...children);
   if (focused >= 0) children[Math.min(focused, children.length - 1)]?.focus();
+}
+
+/**
+ * A name that is cut in the middle where it lacks room: see `.fitted` in base.css. A path keeps its
+ * last part. The text is there once and whole, to be copied or found.
+ * @param {string} text
+ */
+export function fitted(text) {
+  const letters = [...text];
+  const lastPart = letters.length - letters.lastIndexOf("/");
+  const keepsPart = lastPart < letters.length && lastPart <= LONGEST_TAIL;
+  const tail = keepsPart ? lastPart : Math.min(LONGEST_TAIL, Math.floor(letters.length / 3));
+  const cut = element("span");
+  cut.ariaHidden = "true";
+  cut.dataset.head = letters.slice(0, letters.length - tail).join("");
+  cut.dataset.tail = letters.slice(letters.length - tail).join("");
+  return element("span.fitted", cut, element("span", text));
 }
 
 /** @param {string} colour */
@@ -83,24 +102,4 @@ export function readTheme() {
   /** @type {Record<string, string>} */
   const known = {};
   return (/** @type {string} */ name) => (known[name] ??= style.getPropertyValue(`--${name}`));
-}
-
-/**
- * Beside the pointer, and inside the window.
- * @param {{clientX: number, clientY: number}} at
- * @param {Node[]} parts
- */
-export function showTooltip(at, ...parts) {
-  const tooltip = byId("tooltip");
-  tooltip.replaceChildren(...parts);
-  tooltip.hidden = false;
-  const { clientWidth, clientHeight } = document.documentElement;
-  const x = Math.min(at.clientX + 14, clientWidth - tooltip.offsetWidth - 8);
-  const fitsBelow = at.clientY + 26 + tooltip.offsetHeight < clientHeight;
-  const y = fitsBelow ? at.clientY + 20 : at.clientY - 12 - tooltip.offsetHeight;
-  tooltip.style.translate = `${Math.max(0, Math.round(x))}px ${Math.max(0, Math.round(y))}px`;
-}
-
-export function hideTooltip() {
-  byId("tooltip").hidden = true;
 }

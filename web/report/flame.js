@@ -1,10 +1,11 @@
 // The flame graph: scrolling, pointing, zooming and the keyboard.
 import { CATEGORIES } from "./data.js";
-import { byId, element, hideTooltip, showTooltip, swatch } from "./dom.js";
+import { byId, element, swatch } from "./dom.js";
 import { percent } from "./figures.js";
 import { ROW_HEIGHT, layOut, paintFlame } from "./flame_paint.js";
 import { amount } from "./lenses.js";
 import { colourOf, captionOf } from "./model.js";
+import { hideTooltip, showTooltip } from "./tooltip.js";
 import { keysTo } from "./tree.js";
 
 /** @import { Box } from "./flame_paint.js" */
@@ -151,10 +152,8 @@ export class Flame {
   /** @param {TreeNode | null} node */
   zoomTo(node) {
     if (!node) return;
-    const { model, state } = this.current();
-    const { func } = captionOf(model, node.key);
-    hideTooltip();
-    this.update({ zoom: keysTo(node), func: func >= 0 ? func : state.func });
+    const { func, line } = captionOf(this.current().model, node.key);
+    this.update({ zoom: keysTo(node), ...(func >= 0 && { func, line }) });
   }
 
   /**
@@ -162,7 +161,7 @@ export class Flame {
    * @param {{clientX: number, clientY: number}} [at]
    */
   point(node, at) {
-    if (node && at) showTooltip(at, ...this.describe(node));
+    if (node && at) showTooltip(byId("flame-extent"), at, ...this.describe(node));
     else hideTooltip();
     this.pane.classList.toggle("pointing", node !== null);
     if (node === this.cursor) return;

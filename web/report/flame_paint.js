@@ -1,4 +1,5 @@
 // Lays out the flame graph's boxes, and paints them.
+import { cutMiddle } from "../shared/shorten.js";
 import { dots, freshCanvas, readTheme } from "./dom.js";
 import { captionOf } from "./model.js";
 
@@ -27,7 +28,7 @@ export const ROW_HEIGHT = 22;
 const THINNEST_BOX = 1.5;
 const NARROWEST_LABELLED = 30;
 const NARROWEST_LABELLED_CRUMBS = 130;
-const CRUMBS = { name: "many small frames", place: "", colour: "group", func: -1 };
+const CRUMBS = { name: "many small frames", place: "", colour: "group", func: -1, line: 0 };
 const CAPTION_INSET = 6;
 const LONGEST_LABEL = 400;
 
@@ -65,20 +66,20 @@ export function layOut(tree, zoomed, width, lastLevel) {
  * @param {number} room
  */
 function shortened(context, whole, room) {
-  const text = whole.slice(0, LONGEST_LABEL);
-  if (context.measureText(text).width <= room) return text;
-  const letters = [...text];
-  const start = (/** @type {number} */ count) => `${letters.slice(0, count).join("")}…`;
+  const fits = (/** @type {string} */ text) => context.measureText(text).width <= room;
+  if (whole.length <= LONGEST_LABEL && fits(whole)) return whole;
+  const letters = [...whole];
   let fitting = 0;
   for (let step = 256; step >= 1; step /= 2) {
     const count = fitting + step;
-    if (count < letters.length && context.measureText(start(count)).width <= room) fitting = count;
+    if (count < letters.length && fits(cutMiddle(letters, count))) fitting = count;
   }
-  return fitting > 1 ? start(fitting) : "";
+  return fitting > 1 ? cutMiddle(letters, fitting) : "";
 }
 
 /**
- * Waiting is hatched, so that it is told from work without seeing colour.
+ * Waiting has a colour, as grey stands for what is missing or set aside. It is hatched too, so that
+ * it is told from work without seeing colour.
  * @param {CanvasRenderingContext2D} context
  * @param {(name: string) => string} theme
  */
@@ -135,7 +136,7 @@ export function paintFlame(model, scene) {
     const width = Math.max(1, dots(right) - x - gap);
     const height = dots(top + ROW_HEIGHT) - y - gap;
     const caption = node ? captionOf(model, node.key) : CRUMBS;
-    const isDimmed = !node || (scene.matches && !scene.matches.functions[caption.func]);
+    const isDimmed = !node || (scene.matches && !scene.matches.boxes[node.key]);
     const colour = isDimmed ? "group" : caption.colour;
     const isContext = level < scene.zoomLevel;
 
@@ -156,7 +157,7 @@ export function paintFlame(model, scene) {
       context.stroke();
     }
     if (right - left < (node ? NARROWEST_LABELLED : NARROWEST_LABELLED_CRUMBS)) continue;
-    const isPlain = isContext || colour === "group" || colour === "waiting" || colour === "marker";
+    const isPlain = isContext || colour === "group" || colour === "marker";
     context.fillStyle = theme(isDimmed ? "faint" : isPlain ? "ink" : "box-ink");
     const room = width - dots(CAPTION_INSET + 3);
     paintCaption(context, caption, x + dots(CAPTION_INSET), y + dots(15), room);

@@ -1,5 +1,5 @@
 // The facts of the run.
-import { byId, element } from "./dom.js";
+import { byId, element, fitted } from "./dom.js";
 import { counted, duration } from "./figures.js";
 
 /** @import { Model } from "./model.js" */
@@ -33,7 +33,8 @@ export function showHeader(model) {
   const many = processes.length > 1 && counted(processes.length, "process", "processes");
   const title = run.command || run.host || many || processes[0]?.command || "Profile";
   document.title = `${title} · pitviper`;
-  byId("command").textContent = byId("command").title = title;
+  byId("command").title = title;
+  byId("command").append(fitted(title));
   const losses = run.losses.map(({ count, meaning }) =>
     element("span.loss", counted(count, meaning, meaning)),
   );

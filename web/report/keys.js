@@ -1,6 +1,9 @@
 // The keys that work anywhere on the page.
+import { NOT_RUN } from "../shared/matching.js";
 import { byId } from "./dom.js";
+import { hideTooltip } from "./tooltip.js";
 
+/** @import { View } from "./main.js" */
 /** @import { State, Update } from "./state.js" */
 /** @import { Table } from "./table.js" */
 
@@ -16,7 +19,7 @@ function stepBack(state) {
 }
 
 /**
- * @param {() => State} current
+ * @param {() => View} current
  * @param {Update} update
  * @param {Table} table
  */
@@ -32,16 +35,21 @@ export function connectKeys(current, update, table) {
     ["l", () => byId("lines").click()],
     ["t", () => byId("theme").click()],
     ["?", () => byId("help").click()],
-    ["Escape", () => update(stepBack(current()))],
+    ["Escape", () => update(stepBack(current().state))],
   ]);
   document.addEventListener("keydown", (event) => {
     if (event.ctrlKey || event.metaKey || event.altKey || byId("keys").matches("[open]")) return;
     const { target, key } = event;
-    if (target instanceof HTMLInputElement && (key === "Escape" || key === "Enter")) target.blur();
-    const isTyping = target instanceof HTMLInputElement || target instanceof HTMLSelectElement;
+    const isTyping = target instanceof HTMLInputElement;
+    const { problem, state } = current();
+    if (key === "Enter" && problem === NOT_RUN && (isTyping || target === document.body)) {
+      update({ search: state.search });
+    }
+    if (isTyping && (key === "Escape" || key === "Enter")) target.blur();
     const act = isTyping && key !== "Escape" ? undefined : actions.get(key);
     if (!act) return;
     event.preventDefault();
+    hideTooltip();
     act();
   });
 }

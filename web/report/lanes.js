@@ -102,7 +102,7 @@ export function fillLanes(view, width) {
     const lane = laneOf.get(totals.thread[total]);
     if (!lane || !selection.lens.takes(totals.state[total])) return;
     if (state.category >= 0 && state.category !== totals.category[total]) return;
-    const band = matches && !matches.stacks[totals.stack[total]] ? list.length : bandOf(total);
+    const band = matches && !matches.totals[total] ? list.length : bandOf(total);
     const place = Math.floor(cells.bin[cell] / binsPerColumn) * bands.length + band;
     lane.weights[place] += cells.count[cell];
     if (all) all.weights[place] += cells.count[cell];

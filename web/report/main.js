@@ -1,5 +1,6 @@
 // Puts the report together. Every action changes the state; then whatever depends on the part that
 // changed is worked out and drawn again.
+import { Steps } from "../shared/steps.js";
 import { connectControls, showControls, showPickers } from "./controls.js";
 import { showDetails } from "./details.js";
 import { byId } from "./dom.js";
@@ -11,9 +12,10 @@ import { buildModel } from "./model.js";
 import { showHotLines, showSplit } from "./overview.js";
 import { findMatches } from "./search.js";
 import { hottestSites, select } from "./selection.js";
-import { stateFromAddress, stateToAddress } from "./state.js";
+import { addressOf, isStep, stateFromAddress } from "./state.js";
 import { Table } from "./table.js";
 import { Timeline } from "./timeline.js";
+import { hideTooltip } from "./tooltip.js";
 import { Tree } from "./tree.js";
 
 /** @import { Lens } from "./lenses.js" */
@@ -31,12 +33,11 @@ import { Tree } from "./tree.js";
  * @property {Selection} selection
  * @property {Share[]} hottest
  * @property {Matches | null} matches
+ * @property {string} problem why the search was not run, or empty
  * @property {Tree} tree
  * @property {number} func the chosen function, else that of the hottest line, else -1
+ * @property {number} line of it, to be marked in its source; 0 for none
  */
-
-/** Browsers limit how often a page may change its address. */
-const ADDRESS_DELAY = 100;
 
 const prefersDark = matchMedia("(prefers-color-scheme: dark)");
 
@@ -59,22 +60,29 @@ function step(name, inputs, work) {
 }
 
 /**
+ * A zoom or a function of which the filters leave nothing is dropped from the state.
  * @param {Model} model
  * @param {Lens[]} lenses
- * @param {State} state
- * @param {boolean} isUsers false if the state came from the address
+ * @param {State} asked
+ * @param {boolean} trustsSearch false if someone else may have written it
  * @returns {View}
  */
-function derive(model, lenses, state, isUsers) {
+function derive(model, lenses, asked, trustsSearch) {
+  const state = { ...asked };
   const lens = lenses.find(({ id }) => id === state.lens) ?? lenses[0];
   const filters = [lens, state.process, state.thread, state.category, state.range.join()];
   const selection = step("selection", filters, () => select(model, lens, state));
   const hottest = step("hottest", [selection], () => hottestSites(model, selection));
-  const matches = step("matches", [state.search], () => findMatches(model, state.search, isUsers));
+  const terms = [state.search, state.grouping, trustsSearch];
+  const search = step("search", terms, () => findMatches(model, state, trustsSearch));
   const shape = [selection, state.inverted, state.lines, state.grouping];
   const tree = step("tree", shape, () => new Tree(model, selection, state));
-  const func = state.func >= 0 ? state.func : (model.sites.function[hottest[0]?.id] ?? -1);
-  return { model, lenses, state, selection, hottest, matches, tree, func };
+  if (tree.follow(state.zoom).level < state.zoom.length) state.zoom = [];
+  if (!selection.functions.total[state.func]) Object.assign(state, { func: -1, line: 0 });
+  const site = hottest[0]?.id;
+  const { func = -1, line = 0 } =
+    state.func >= 0 ? state : { func: model.sites.function[site], line: model.sites.line[site] };
+  return { model, lenses, state, selection, hottest, ...search, tree, func, line };
 }
 
 /** @param {string} chosen */
@@ -88,23 +96,39 @@ function applyTheme(chosen) {
  * @param {Lens[]} lenses
  */
 function explore(model, lenses) {
-  let view = derive(model, lenses, stateFromAddress(model, lenses), false);
-  let addressTimer = 0;
-  /** @type {Update} */
-  const update = (change) => {
-    view = derive(model, lenses, { ...view.state, ...change }, true);
+  // The history's entry tells a search that was typed here from one that came in a link.
+  let trustsSearch = history.state?.trustsSearch === true;
+  let asked = stateFromAddress(model, lenses);
+  let view = derive(model, lenses, asked, trustsSearch);
+  const past = new Steps(() => {
+    trustsSearch = history.state?.trustsSearch === true;
+    asked = stateFromAddress(model, lenses);
+    if (history.state || asked.theme === "auto") asked.theme = view.state.theme;
+    view = derive(model, lenses, asked, trustsSearch);
     draw();
-    clearTimeout(addressTimer);
-    addressTimer = window.setTimeout(stateToAddress, ADDRESS_DELAY, model, lenses, view.state);
+  });
+  /** @type {Update} */
+  const update = (change, gesture) => {
+    const before = view.state;
+    // What a drag empties on its way comes back if the final range has it.
+    const base = past.isUnderWay(gesture) ? asked : before;
+    asked = { ...base, ...("func" in change && { line: 0 }), ...change };
+    trustsSearch ||= "search" in change;
+    view = derive(model, lenses, asked, trustsSearch);
+    const entry = { state: { trustsSearch }, address: addressOf(model, lenses, view.state) };
+    if (isStep(before, view.state)) past.take(entry, gesture);
+    else past.amend(entry);
+    draw();
   };
   const flame = new Flame(() => view, update);
   const timeline = new Timeline(() => view, update);
   const table = new Table(() => view, update);
 
   function draw() {
-    const { state, selection, matches, tree, func } = view;
+    const { state, selection, matches, tree, func, line } = view;
     const looks = [applyTheme(state.theme), devicePixelRatio];
     const lanes = [state.lens, state.process, state.thread, state.category, matches, ...looks];
+    hideTooltip();
     showControls(view, update);
     step("pickers", [state.lens, state.process, state.thread], () => showPickers(view));
     step("hot lines", [selection], () => showHotLines(view, update));
@@ -115,21 +139,16 @@ function explore(model, lenses) {
     flame.show();
     step("table", [selection, matches, state.sort, state.reversed], () => table.show());
     table.showSelected();
-    step("details", [selection, func], () => showDetails(view, update));
+    step("details", [selection, func, line], () => showDetails(view, update));
   }
 
   byId("theme").addEventListener("click", () =>
     update({ theme: document.documentElement.dataset.theme === "dark" ? "light" : "dark" }),
   );
-  addEventListener("hashchange", () => {
-    clearTimeout(addressTimer);
-    view = derive(model, lenses, stateFromAddress(model, lenses), false);
-    draw();
-  });
   addEventListener("resize", draw);
   prefersDark.addEventListener("change", draw);
   connectControls(model, update);
-  connectKeys(() => view.state, update, table);
+  connectKeys(() => view, update, table);
   showLegend(model);
   byId("panels").hidden = false;
   draw();

@@ -10,6 +10,7 @@ import { CATEGORIES } from "./data.js";
  * @property {string} place with its line, if it has one
  * @property {string} colour
  * @property {number} func -1 for what is no frame
+ * @property {number} line 0 unless it stands for one line
  */
 
 /** @typedef {ReturnType<typeof buildModel>} Model */
@@ -135,10 +136,10 @@ export function captionOf(model, key) {
     const isSite = key >= bases.site;
     const id = isSite ? model.sites.function[key - bases.site] : key;
     const func = model.functions[id];
-    const place = placeOf(func, isSite ? model.sites.line[key - bases.site] : 0);
-    return { name: func.name, place, colour: colourOf(func), func: id };
+    const line = isSite ? model.sites.line[key - bases.site] : 0;
+    return { name: func.name, place: placeOf(func, line), colour: colourOf(func), func: id, line };
   }
-  const plain = { place: "", colour: "group", func: -1 };
+  const plain = { place: "", colour: "group", func: -1, line: 0 };
   if (key < bases.thread) {
     return { ...plain, name: CATEGORIES[key - bases.wait].wait, colour: "waiting" };
   }

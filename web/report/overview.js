@@ -1,6 +1,7 @@
 // The answer in brief: the hottest lines, and the split of time.
 import { CATEGORIES, ROUGH } from "./data.js";
-import { button, byId, element, meter, refill, swatch } from "./dom.js";
+import { goToLine } from "./details.js";
+import { button, byId, element, fitted, meter, refill, swatch } from "./dom.js";
 import { percent } from "./figures.js";
 import { amount } from "./lenses.js";
 import { placeOf } from "./model.js";
@@ -19,12 +20,12 @@ export function showHotLines({ model, selection, hottest }, update) {
   const rows = hottest.slice(0, HOT_LINES).map(({ id, weight }) => {
     const func = model.functions[model.sites.function[id]];
     const line = model.sites.line[id];
-    const place = element("span.place", placeOf(func, line));
+    const place = element("span.place", fitted(placeOf(func, line)));
     const row = button(
       "button",
-      () => update({ func: model.sites.function[id] }),
+      () => goToLine(update, model.sites.function[id], line),
       meter("b", percent(weight, selection.whole), weight / selection.whole),
-      element("span.where", element("span.name", func.name), place),
+      element("span.where", element("span.name", fitted(func.name)), place),
       element("code", ...paintLine(linesOf(model.files[func.file])[line - 1] ?? [])),
     );
     row.title = `${amount(model, selection.lens, weight)}, with the libraries that it calls`;

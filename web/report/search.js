@@ -1,62 +1,98 @@
-// Finds functions by name or place.
+// Finds all that can be a box in the flame graph, and the samples that pass through it.
+import { searchLabels } from "../shared/matching.js";
+import { captionOf, placeOf } from "./model.js";
 
+/** @import { Grouping } from "./data.js" */
 /** @import { Model } from "./model.js" */
 /** @import { Selection } from "./selection.js" */
 
-/** @typedef {{functions: Uint8Array, stacks: Uint8Array}} Matches Both hold 1 for a match. */
-
 /**
- * A capital makes case matter. The text always matches as it is, so that `[gc]` finds that alone.
- * @param {string} term
- * @param {boolean} asPattern
- * @returns {(text: string) => boolean}
+ * Each holds 1 for a match.
+ * @typedef {object} Matches
+ * @property {Uint8Array} boxes by key; a function's also matches if one of its lines does
+ * @property {Uint8Array} totals
+ * @property {Uint8Array} functions those that match, or that end a stack whose wait or group does
  */
-function matcherFor(term, asPattern) {
-  const ignoresCase = term === term.toLowerCase();
-  if (!asPattern) return (text) => (ignoresCase ? text.toLowerCase() : text).includes(term);
-  try {
-    const pattern = new RegExp(term, ignoresCase ? "i" : "");
-    return (text) => pattern.test(text);
-  } catch {
-    return () => false;
-  }
-}
+
+/** @typedef {{matches: Matches | null, problem: string}} Search */
 
 /**
- * A pattern can take years to match. One that came in the address is tried only if it has no more
- * than one repetition, and no group.
- * @param {string} term
- */
-function isHarmless(term) {
-  return !/[({]/.test(term) && term.replace(/[^*+?]/g, "").length <= 1;
-}
-
-/**
- * The term is a regular expression only if nothing holds it as plain text.
  * @param {Model} model
- * @param {string} term
- * @param {boolean} wasTyped
- * @returns {Matches | null}
+ * @param {Grouping} grouping
+ * @param {boolean} withLines
  */
-export function findMatches({ functions: all, stacks: shape }, term, wasTyped) {
-  if (!term) return null;
-  const mark = (/** @type {(text: string) => boolean} */ matches) =>
-    Uint8Array.from(all, ({ name, place }) => Number(matches(name) || matches(place)));
-  let functions = mark(matcherFor(term, false));
-  if (!functions.includes(1) && (wasTyped || isHarmless(term))) {
-    functions = mark(matcherFor(term, true));
+function labelsOf(model, grouping, withLines) {
+  const { bases, functions, sites } = model;
+  const between = (/** @type {number} */ first, /** @type {number} */ end) =>
+    Array.from({ length: end - first }, (_, index) => {
+      const { name, place } = captionOf(model, first + index);
+      return { key: first + index, name, place };
+    });
+  // The table gives a function's first line as its place. A module's is also a line that runs.
+  const onLineOne = new Set(sites.function.filter((_, id) => withLines && sites.line[id] === 1));
+  const whole = functions.map((func, key) => {
+    const hasHead = withLines && !(func.name === "<module>" && onLineOne.has(key));
+    return { key, name: func.name, place: hasHead ? placeOf(func) : func.place };
+  });
+  return whole.concat(
+    withLines ? between(bases.site, bases.wait) : [],
+    between(bases.wait, bases.thread).filter(({ name }) => name),
+    grouping === "thread" ? between(bases.thread, bases.process) : [],
+    grouping === "process" ? between(bases.process, bases.noFrames) : [],
+    between(bases.noFrames, bases.root),
+  );
+}
+
+/**
+ * @param {Model} model
+ * @param {number[]} keys of the boxes that were found
+ * @returns {Matches}
+ */
+function spreadMatches({ bases, sites, stacks, threads, totals }, keys) {
+  const boxes = new Uint8Array(bases.root + 1);
+  for (const key of keys) boxes[key] = 1;
+  const bySite = boxes.subarray(bases.site, bases.wait);
+  sites.function.forEach((func, site) => (bySite[site] |= boxes[func]));
+  sites.function.forEach((func, site) => (boxes[func] |= bySite[site]));
+
+  const byStack = new Uint8Array(stacks.count);
+  for (let stack = 1; stack < stacks.count; stack++) {
+    byStack[stack] = byStack[stacks.caller[stack]] | bySite[stacks.site[stack]];
   }
-  const stacks = new Uint8Array(shape.count);
-  for (let stack = 1; stack < shape.count; stack++) {
-    stacks[stack] = stacks[shape.caller[stack]] | functions[shape.func[stack]];
-  }
-  return { functions, stacks };
+  byStack[0] = boxes[bases.noFrames];
+
+  const functions = boxes.slice(0, bases.site);
+  const byTotal = new Uint8Array(totals.stack.length);
+  totals.stack.forEach((stack, total) => {
+    const thread = totals.thread[total];
+    const beside =
+      boxes[bases.wait + totals.category[total]] |
+      boxes[bases.thread + thread] |
+      boxes[bases.process + threads[thread].process];
+    if (beside && stack) functions[stacks.func[stack]] = 1;
+    byTotal[total] = byStack[stack] | beside;
+  });
+  return { boxes, totals: byTotal, functions };
+}
+
+/**
+ * @param {Model} model
+ * @param {{search: string, grouping: Grouping}} state
+ * @param {boolean} isTrusted
+ * @returns {Search}
+ */
+export function findMatches(model, { search, grouping }, isTrusted) {
+  if (!search.trim()) return { matches: null, problem: "" };
+  const labels = labelsOf(model, grouping, search.includes(":"));
+  const { found, problem } = searchLabels(labels, search, isTrusted);
+  const keys = found.map(({ key }) => key);
+  return { matches: problem ? null : spreadMatches(model, keys), problem };
 }
 
 /**
  * @param {Matches} matches
  * @param {Selection} selection
  */
-export function matchedWeight(matches, { ending }) {
-  return ending.reduce((sum, weight, stack) => sum + weight * matches.stacks[stack], 0);
+export function matchedWeight({ totals }, { weights }) {
+  return weights.reduce((sum, weight, total) => sum + weight * totals[total], 0);
 }

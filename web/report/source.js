@@ -95,14 +95,13 @@ function sourceRow({ model, selection }, line, weights, tokens, peak) {
   return row;
 }
 
-/**
- * Puts the row a little above the middle, and cuts no line at the top.
- * @param {HTMLElement} pane
- * @param {HTMLElement} row
- */
-function scrollToRow(pane, row) {
+/** Puts it a little above the middle, and cuts no line at the top. */
+export function scrollToMarkedLine() {
+  const pane = byId("source");
+  const row = pane.querySelector(".marked");
+  if (!(row instanceof HTMLElement)) return;
   const above = Math.floor((0.35 * pane.clientHeight) / row.offsetHeight);
-  pane.scrollTop = ([...pane.children].indexOf(row) - 1 - above) * row.offsetHeight;
+  pane.scrollTo(0, ([...pane.children].indexOf(row) - 1 - above) * row.offsetHeight);
 }
 
 /** @param {View} view */
@@ -115,20 +114,20 @@ export function showSource(view) {
     .filter((line) => byLine.get(line)?.isSelected)
     .sort((a, b) => totalAt(b) - totalAt(a))
     .slice(0, MOST_LINES_SHOWN);
-  /** @type {HTMLElement | undefined} */
-  let hottestRow;
+  const marked = byLine.has(view.line) ? view.line : (hottest[0] ?? func.line);
   const rowOf = (/** @type {number} */ line) => {
     const row = sourceRow(view, line, byLine.get(line), lines[line - 1] ?? [], totalAt(hottest[0]));
-    if (line === hottest[0]) hottestRow = row;
+    row.classList.toggle("marked", line === marked);
     return row;
   };
 
-  const anchors = [func.line, ...hottest];
+  const sampled = byLine.has(marked) ? [...new Set([marked, ...hottest])] : [];
+  const anchors = [func.line, ...sampled];
   const isShown = (/** @type {number} */ line) =>
     anchors.some((anchor) => Math.abs(line - anchor) <= CONTEXT_LINES);
   const rows = [
     ...foldedRows(1, lines.length, isShown, rowOf),
-    ...hottest.filter((line) => line > lines.length).sort((a, b) => a - b).map(rowOf),
+    ...sampled.filter((line) => line > lines.length).sort((a, b) => a - b).map(rowOf),
   ];
   const titles = ["Own", "Total", "Line"].map((title) => element("span", title));
   const remark = !lines.length
@@ -138,5 +137,5 @@ export function showSource(view) {
       : "";
   const pane = byId("source");
   pane.replaceChildren(element("div.line.titles", ...titles, element("span", remark)), ...rows);
-  if (hottestRow) scrollToRow(pane, hottestRow);
+  scrollToMarkedLine();
 }

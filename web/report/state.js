@@ -2,6 +2,7 @@
 // each value is checked against the profile, and a bad one gives way to the default.
 import { CATEGORIES } from "./data.js";
 
+/** @import { Gesture } from "../shared/steps.js" */
 /** @import { Grouping } from "./data.js" */
 /** @import { Lens } from "./lenses.js" */
 /** @import { Model } from "./model.js" */
@@ -20,14 +21,23 @@ import { CATEGORIES } from "./data.js";
  * @property {Grouping} grouping
  * @property {number[]} zoom the keys of the boxes from the root down
  * @property {number} func
+ * @property {number} line of that function; 0 for its hottest
  * @property {string} sort a column of the table
  * @property {boolean} reversed
  * @property {string} theme
  */
 
-/** @typedef {(change: Partial<State>) => void} Update */
+/** @typedef {(change: Partial<State>, gesture?: Gesture) => void} Update */
 
 const LONGEST_SEARCH = 200;
+
+/** A change of any other field is a step, which Back undoes. */
+const MINOR_FIELDS = new Set(["func", "line", "sort", "reversed", "theme"]);
+
+/** @param {unknown} value */
+function spellField(value) {
+  return [value].flat().join(".");
+}
 
 /** @param {string} text */
 function readNumbers(text) {
@@ -63,6 +73,7 @@ function fieldsOf(model, lenses) {
     grouping: [model.grouping, among(["none", "process", "thread"])],
     zoom: [[], readNumbers],
     func: [-1, indexOf(model.functions)],
+    line: [0, (text) => readNumbers(text)[0]],
     sort: ["own", among(["own", "total", "name", "place"])],
     reversed: [false, flag],
     theme: ["auto", among(["light", "dark"])],
@@ -87,16 +98,25 @@ export function stateFromAddress(model, lenses) {
  * @param {Lens[]} lenses
  * @param {State} state
  */
-export function stateToAddress(model, lenses, state) {
-  const spell = (/** @type {unknown} */ value) => [value].flat().join(".");
+export function addressOf(model, lenses, state) {
   const changed = new URLSearchParams();
   for (const [name, [usual]] of Object.entries(fieldsOf(model, lenses))) {
-    const text = spell(state[/** @type {keyof State} */ (name)]);
-    if (text !== spell(usual)) changed.set(name, text);
+    const text = spellField(state[/** @type {keyof State} */ (name)]);
+    if (text !== spellField(usual)) changed.set(name, text);
   }
-  try {
-    history.replaceState(null, "", `${location.href.split("#")[0]}#${changed}`);
-  } catch {
-    // A frame without an address of its own, as in a notebook, has nowhere to keep the view.
-  }
+  return `${location.href.split("#")[0]}#${changed}`;
+}
+
+/**
+ * Going to a line is a step too, as it scrolls the page.
+ * @param {State} before
+ * @param {State} after
+ */
+export function isStep(before, after) {
+  const differs = (/** @type {string} */ name) => {
+    const key = /** @type {keyof State} */ (name);
+    return spellField(before[key]) !== spellField(after[key]);
+  };
+  if (after.line && differs("line")) return true;
+  return Object.keys(after).some((name) => !MINOR_FIELDS.has(name) && differs(name));
 }

@@ -1,5 +1,5 @@
 // The table of functions.
-import { button, byId, element, meter, swatch } from "./dom.js";
+import { button, byId, element, fitted, meter, swatch } from "./dom.js";
 import { counted, percent } from "./figures.js";
 import { amount } from "./lenses.js";
 import { colourOf, placeOf } from "./model.js";
@@ -92,11 +92,13 @@ export class Table {
       cell.title = amount(model, selection.lens, weight);
       return cell;
     });
-    const name = element("td.name", swatch(colourOf(func)), func.name);
-    const place = element("td.place", placeOf(func));
+    const name = element("td", element("span.name", swatch(colourOf(func)), fitted(func.name)));
+    const place = element("td.place", fitted(placeOf(func)));
     name.title = func.name;
+    name.colSpan = func.place ? 1 : 2;
     place.title = model.files[func.file].path || func.place;
-    return button("tr", () => this.update({ func: id }), ...figures, name, place);
+    const cells = [...figures, name, ...(func.place ? [place] : [])];
+    return button("tr", () => this.update({ func: id }), ...cells);
   }
 
   showSelected() {

@@ -1,10 +1,11 @@
 // The timeline: choosing a thread, and a range of time by dragging or with the keyboard.
-import { button, byId, element, hideTooltip, refill, showTooltip, swatch } from "./dom.js";
+import { button, byId, element, fitted, refill, swatch } from "./dom.js";
 import { counted, duration, percent, size } from "./figures.js";
 import { bandsAt, fillLanes } from "./lanes.js";
 import { processName } from "./model.js";
 import { ranked } from "./selection.js";
 import { laneHeight, paintTimeline } from "./timeline_paint.js";
+import { hideTooltip, showTooltip } from "./tooltip.js";
 
 /** @import { Lane, Lanes } from "./lanes.js" */
 /** @import { View } from "./main.js" */
@@ -38,6 +39,7 @@ function timelineNote({ binSeconds, run, untimed }) {
   const isCoarse = binSeconds * run.rate > 1.5;
   const notes = [
     "Drag to choose a range.",
+    run.engine && run.mode !== "wall" ? "Waits are gaps: --mode wall records them." : "",
     isCoarse ? `Times are kept to the nearest ${duration(binSeconds)}.` : "",
     untimed ? `Not on it, for want of a time: ${counted(untimed, "sample")}.` : "",
   ];
@@ -50,6 +52,8 @@ export class Timeline {
   /** @type {number | null} */
   dragStart = null;
   plot = byId("plot");
+  /** A drag, or a run of arrow keys. */
+  gesture = {};
 
   /**
    * @param {() => View} current
@@ -61,6 +65,7 @@ export class Timeline {
     this.plot.addEventListener("pointerdown", (event) => {
       if (event.button !== 0) return;
       this.dragStart = event.clientX;
+      this.gesture = {};
       this.plot.setPointerCapture(event.pointerId);
     });
     this.plot.addEventListener("pointermove", (event) => {
@@ -71,6 +76,7 @@ export class Timeline {
       if (this.dragStart !== null) this.drag(this.dragStart, event.clientX);
     });
     this.plot.addEventListener("lostpointercapture", () => (this.dragStart = null));
+    this.plot.addEventListener("focus", () => (this.gesture = {}));
     this.plot.addEventListener("pointerleave", hideTooltip);
     this.plot.addEventListener("keydown", (event) => this.press(event));
     new ResizeObserver(() => this.show()).observe(byId("timeline"));
@@ -107,7 +113,7 @@ export class Timeline {
     const { tid, process } = model.threads[id];
     const choose = () => this.update({ thread: state.thread === id ? -1 : id });
     const number = element("span.faint", `${tid || model.processes[process].pid}`);
-    const made = button("button", choose, element("span", name), number);
+    const made = button("button", choose, fitted(name), number);
     made.title = `${name}, of process ${processName(model.processes[process])}`;
     made.ariaPressed = String(state.thread === id);
     return made;
@@ -124,10 +130,10 @@ export class Timeline {
    * @param {number} end
    */
   drag(start, end) {
-    hideTooltip();
     const from = Math.floor(this.binAt(Math.min(start, end)));
     const to = Math.ceil(this.binAt(Math.max(start, end)));
-    this.update({ range: Math.abs(end - start) < SHORTEST_DRAG || from === to ? [] : [from, to] });
+    const isClick = Math.abs(end - start) < SHORTEST_DRAG || from === to;
+    this.update({ range: isClick ? [] : [from, to] }, this.gesture);
   }
 
   /** @param {KeyboardEvent} event */
@@ -142,7 +148,7 @@ export class Timeline {
     );
     const length = Math.min(model.binCount, Math.max(1, to + late - from - early));
     const start = Math.min(model.binCount - length, Math.max(0, from + early));
-    this.update({ range: length === model.binCount ? [] : [start, start + length] });
+    this.update({ range: length === model.binCount ? [] : [start, start + length] }, this.gesture);
   }
 
   /** @param {PointerEvent} event */
@@ -167,6 +173,6 @@ export class Timeline {
       rows.push(element("div.share", swatch("memory"), "Resident size", kibibytes));
     }
     const title = element("div.name", lane?.name ?? "");
-    showTooltip(event, title, element("div.place", rangeName(model, bins)), ...rows);
+    showTooltip(this.plot, event, title, element("div.place", rangeName(model, bins)), ...rows);
   }
 }
