@@ -17,10 +17,13 @@ static const struct {
 };
 
 static const struct {
-    const char *text, *marker;
-} austin_markers[] = {
-    {":GC:", "[gc]"},
-    {":INVALID:", "[unreadable]"},
+    const char *text, *name;
+    enum pv_frame_kind kind;
+} special_frames[] = {
+    {":GC:", "[gc]", PV_FRAME_MARKER},
+    {":INVALID:", "[unreadable]", PV_FRAME_MARKER},
+    {"<GC>", "[gc]", PV_FRAME_MARKER},
+    {"<native>", "<native>", PV_FRAME_NATIVE},
 };
 
 struct parts {
@@ -77,20 +80,20 @@ static int32_t take_line(struct pv_cursor *place)
 }
 
 /* Names and paths may hold brackets of their own, so the last one's partner is looked for. */
-static void take_place(struct parts *parts)
+struct pv_cursor pv_frame_text_take_place(struct pv_cursor *text)
 {
-    struct pv_cursor inside = parts->name;
+    struct pv_cursor inside = *text;
     if (!pv_cursor_literal_at_end(&inside, ")"))
-        return;
+        return (struct pv_cursor){0};
     size_t start = inside.left;
     for (size_t depth = 1; depth && start; start--)
         depth += (inside.next[start - 1] == ')') - (inside.next[start - 1] == '(');
     struct pv_cursor name = pv_cursor_over(inside.next, start);
     if (!pv_cursor_literal_at_end(&name, " ") || !pv_cursor_skip(&inside, start + 1) ||
         !inside.left)
-        return;
-    parts->name = name;
-    parts->place = inside;
+        return (struct pv_cursor){0};
+    *text = name;
+    return inside;
 }
 
 /* gProfiler writes "(file:line [package==version])". */
@@ -109,24 +112,26 @@ static struct parts split_plain(struct pv_cursor text)
         parts.has_kind = pv_cursor_literal_at_end(&parts.name, suffixes[i].text);
         parts.kind = suffixes[i].kind;
     }
-    take_place(&parts);
+    parts.place = pv_frame_text_take_place(&parts.name);
     if (parts.has_kind)
         drop_version(&parts.place);
     parts.line = take_line(&parts.place);
     return parts;
 }
 
-static struct parts split_austin(struct pv_cursor text)
+static struct parts split_at_colons(struct pv_cursor text)
 {
-    for (size_t i = 0; i < PV_COUNT(austin_markers); i++) {
+    for (size_t i = 0; i < PV_COUNT(special_frames); i++) {
         struct pv_cursor rest = text;
-        const char *marker = austin_markers[i].marker;
-        if (pv_cursor_literal(&rest, austin_markers[i].text) && !rest.left)
-            return (struct parts){.name = pv_cursor_over(marker, strlen(marker))};
+        const char *name = special_frames[i].name;
+        if (pv_cursor_literal(&rest, special_frames[i].text) && !rest.left)
+            return (struct parts){pv_cursor_over(name, strlen(name)), .has_kind = true,
+                                  .kind = special_frames[i].kind};
     }
     struct parts parts = {.place = text};
     parts.line = take_line(&parts.place);
-    bool has_line = parts.line || pv_cursor_literal_at_end(&parts.place, ":0");
+    bool has_line = parts.line || pv_cursor_literal_at_end(&parts.place, ":0") ||
+                    pv_cursor_literal_at_end(&parts.place, ":-1");
     bool is_whole = has_line && pv_cursor_after_last(&parts.place, ':', &parts.name);
     return is_whole ? parts : split_plain(text);
 }
@@ -143,10 +148,27 @@ static void set_native_place(struct pv_profile *profile, struct pv_frame *frame)
     }
 }
 
+static pv_frame_id add_frame(struct pv_profile *profile, struct pv_frame frame)
+{
+    if (frame.kind == PV_FRAME_NATIVE || frame.kind == PV_FRAME_KERNEL)
+        set_native_place(profile, &frame);
+    if (frame.kind == PV_FRAME_KERNEL && !frame.module)
+        frame.module = pv_profile_add_string(profile, PV_KERNEL_MODULE);
+    return pv_profile_add_frame(profile, &frame);
+}
+
+pv_frame_id pv_frame_text_add_guessing(struct pv_profile *profile, struct pv_frame frame)
+{
+    frame.kind = pv_frame_text_guess_kind(pv_profile_string(profile, frame.name),
+                                          pv_profile_string(profile, frame.file));
+    return add_frame(profile, frame);
+}
+
 pv_frame_id pv_frame_text_parse(struct pv_profile *profile, struct pv_cursor text,
                                 enum pv_frame_dialect dialect)
 {
-    struct parts parts = dialect == PV_DIALECT_AUSTIN ? split_austin(text) : split_plain(text);
+    bool has_colons = dialect == PV_DIALECT_AUSTIN || dialect == PV_DIALECT_CPYTHON;
+    struct parts parts = has_colons ? split_at_colons(text) : split_plain(text);
     struct pv_frame frame = {.line = parts.line, .kind = parts.kind};
     frame.name = pv_frame_text_string(profile, parts.name);
     frame.file = pv_frame_text_string(profile, parts.place);
@@ -157,9 +179,5 @@ pv_frame_id pv_frame_text_parse(struct pv_profile *profile, struct pv_cursor tex
             pv_file_kind_of(place) != PV_FILE_PYTHON)
             frame.kind = PV_FRAME_NATIVE;
     }
-    if (frame.kind == PV_FRAME_NATIVE || frame.kind == PV_FRAME_KERNEL)
-        set_native_place(profile, &frame);
-    if (frame.kind == PV_FRAME_KERNEL && !frame.module)
-        frame.module = pv_profile_add_string(profile, PV_KERNEL_MODULE);
-    return pv_profile_add_frame(profile, &frame);
+    return add_frame(profile, frame);
 }

@@ -1,6 +1,7 @@
 #include "format/load.h"
 
 #include "base/log.h"
+#include "format/foreign.h"
 #include "format/format.h"
 #include "format/table.h"
 #include "profile/transform/sum.h"
@@ -40,10 +41,17 @@ static const struct pv_reader *choose_reader(struct pv_input *input)
 static struct pv_error *read_part(struct pv_reading *reading)
 {
     const struct pv_reader *reader = choose_reader(reading->input);
-    PV_AUTO_PTR(pv_error)
-    error = reader ? reader->read(reading)
-                   : pv_error_new(PV_UNSUPPORTED, "it is in no format that pitviper reads");
-    PV_TRY(pv_input_failure(reading->input));
+    PV_AUTO_PTR(pv_error) foreign =
+        pv_foreign_refusal(pv_input_peek(reading->input, PV_READER_PEEK_SIZE));
+    if (!reader)
+        return PV_TAKE(foreign)
+                   ?: pv_error_new(PV_UNSUPPORTED, "it is in no format that pitviper reads");
+    PV_AUTO_PTR(pv_error) error = reader->read(reading);
+    PV_AUTO_PTR(pv_error) failure = pv_input_failure(reading->input);
+    if ((error || failure) && reader->is_guess && foreign)
+        return PV_TAKE(foreign);
+    if (failure)
+        return PV_TAKE(failure);
     return PV_TAKE(error) ?: pv_reader_check_whole(reading->profile);
 }
 
@@ -128,6 +136,8 @@ struct pv_error *pv_load(char *const *paths, const struct pv_filter *filter,
             return pv_error_context(error, "cannot read %s", pv_input_name(input));
     }
     pv_sum_finish(&loader.sum);
+    profile->run.is_uncounted =
+        profile->totals.count && !profile->run.samples && !profile->run.ticks;
     if (loader.lacks_times)
         pv_profile_drop_times(profile);
     if (profile->totals.count == 0 && pv_filter_is_set(loader.filter))

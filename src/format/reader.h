@@ -17,6 +17,11 @@ enum {
     PV_READER_MOST_DEPTH = 100000, /* several times the frames that the engines keep */
 };
 
+#define PV_WHAT_IS_READ                                                                            \
+    "pitviper reads its recordings and HTML reports, pprof, speedscope, vmprof, the text of "      \
+    "'perf "                                                                                       \
+    "script', and collapsed stacks such as 'main;work 12'"
+
 struct pv_reading {
     struct pv_input *input;
     struct pv_profile *profile;
@@ -31,6 +36,7 @@ struct pv_reader {
      * recognises. */
     bool (*recognises)(struct pv_cursor start);
     struct pv_error *(*read)(struct pv_reading *reading);
+    bool is_guess; /* so a file that it cannot read may well be of another format */
 };
 
 /* Fails if the profile is past the limits on what is distinct, or on the sum of counts. It is

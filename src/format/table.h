@@ -11,7 +11,8 @@
     ROW(html, BINS, (".html", ".htm"), .reader = &pv_html_reader, .holds_sources = true) \
     ROW(flamegraph, STACKS, (".svg")) \
     ROW(raw, STACKS, (".txt", ".raw", ".collapsed", ".folded", ".col"), .reader = &pv_raw_reader) \
-    ROW(speedscope, TIMELINE, (".json", ".speedscope", ".speedscope.json"), .implies_order = true) \
+    ROW(speedscope, TIMELINE, (".json", ".speedscope", ".speedscope.json"), \
+        .reader = &pv_speedscope_reader, .implies_order = true) \
     ROW(chrometrace, TIMELINE, (".trace.json", ".trace", ".chrometrace", ".chrometrace.json"), \
         .implies_order = true, .needs_durations = true) \
     ROW(pprof, THREADS, (".pb.gz", ".pprof", ".pprof.gz"), .reader = &pv_pprof_reader) \
@@ -21,7 +22,7 @@
 // clang-format on
 
 /* Formats that are only read. The file defines pv_NAME_reader. */
-#define PV_READ_ONLY_FORMATS(ROW) ROW(vmprof)
+#define PV_READ_ONLY_FORMATS(ROW) ROW(vmprof) ROW(perf_script)
 
 #define PV_DECLARE_READER(name, ...) extern const struct pv_reader pv_##name##_reader;
 #define PV_DECLARE_WRITER(name, ...)                                                               \

@@ -4,6 +4,7 @@
 #include "format/flamegraph/flamediff.h"
 #include "format/load.h"
 #include "format/stats.h"
+#include "format/weights.h"
 #include "output.h"
 #include "profile/model/values.h"
 #include "ui/diff_table.h"
@@ -70,11 +71,31 @@ static void check_reads_back(struct pv_cursor written, const struct pv_profile *
     PV_AUTO_PTR(pv_error) error = pv_load((char *[]){file.path, NULL}, NULL, &again);
     if (error)
         fuzz_fail(__FILE__, __LINE__, error->message);
-    FUZZ_CHECK(again.run.samples == profile->run.samples);
+    /* Where a format does not say what its numbers are, huge ones are taken for periods or weights.
+     */
+    pv_value_id weight;
+    if (keeps_values || again.run.samples == profile->run.samples)
+        FUZZ_CHECK(again.run.samples == profile->run.samples);
+    else if (pv_values_find(&again, PV_WEIGHT, &weight))
+        FUZZ_CHECK(pv_values_sum(&again, weight) == profile->run.samples);
+    else
+        FUZZ_CHECK(again.run.samples && profile->run.samples % again.run.samples == 0 &&
+                   profile->run.samples / again.run.samples >= 100000);
     pv_value_id before, after;
     if (keeps_values && pv_values_find(profile, PV_MEMORY_GROWTH, &before))
         FUZZ_CHECK(pv_values_find(&again, PV_MEMORY_GROWTH, &after) &&
                    pv_values_sum(&again, after) == pv_values_sum(profile, before));
+}
+
+/* It holds amounts, from which the count of samples cannot always be had. */
+static void check_opens(struct pv_cursor written, const struct pv_profile *profile)
+{
+    const uint64_t exact = UINT32_MAX; /* times a second's nanoseconds, it is still in range */
+    PV_AUTO(fuzz_file) file = fuzz_file_of(written);
+    PV_AUTO(pv_profile) again = {0};
+    pv_profile_init(&again, PV_DETAIL_THREADS);
+    FUZZ_CHECK(fuzz_succeeds(pv_load((char *[]){file.path, NULL}, NULL, &again)) ||
+               pv_values_sum(profile, profile->shown_value) > exact);
 }
 
 static bool convert(struct job *job, const struct pv_format *format)
@@ -90,7 +111,9 @@ static bool convert(struct job *job, const struct pv_format *format)
         fuzz_check_json(&job->output);
     /* Collapsed stacks hold one value, which comes back as their count. */
     bool is_collapsed = format->reader == pv_format_named("raw")->reader;
-    if (format->reader && (!is_collapsed || profile.shown_value == PV_VALUE_SAMPLES))
+    if (format == pv_format_named("speedscope"))
+        check_opens(fuzz_output_so_far(&job->output), &profile);
+    else if (format->reader && (!is_collapsed || profile.shown_value == PV_VALUE_SAMPLES))
         check_reads_back(fuzz_output_so_far(&job->output), &profile, !is_collapsed);
     return true;
 }

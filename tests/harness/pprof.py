@@ -30,11 +30,15 @@ def fields(*values: int | bytes) -> bytes:
 class Profile:
     """The strings come last, as in the files of Go's runtime."""
 
-    def __init__(self, *types: str, period: tuple[str, int] | None = None) -> None:
+    def __init__(
+        self, *types: str, period: tuple[str, int] | None = None, default: str | None = None
+    ) -> None:
         self._strings = {"": 0}
         self._parts = [field(1, self._type(name)) for name in types]
         if period:
             self._parts += [field(11, self._type(period[0])), field(12, period[1])]
+        if default:
+            self._parts.append(field(14, self._string(default)))
 
     def _string(self, text: str) -> int:
         return self._strings.setdefault(text, len(self._strings))

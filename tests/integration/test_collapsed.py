@@ -137,7 +137,7 @@ def test_ordinary_variations_read_alike(convert, content):
         ("a 1\n12\n", ["line 2"]),
         (f"a {2**64}", ["line 1", "count"]),
         ("a 1\nb\0c 2", ["line 2", "NUL"]),
-        ('{"profiles":[]}', ["line 1", "pprof"]),
+        ('{"profiles":[]}', ["JSON", "pprof"]),
         (PLAIN.encode("utf-16"), ["UTF-16", "iconv"]),
         (b"MOJ\x03\x01austin\x003.7.0\x00", ["MOJO", "mojo2austin"]),
         ("# austin: 3.7.0\n# mode: memory\nP1;T0:1 -4096", ["line 2", "memory", "--full"]),

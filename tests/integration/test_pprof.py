@@ -83,17 +83,18 @@ def test_own_file_keeps_kinds_threads_processes_and_counters(python, tmp_path):
 @needs_go
 def test_profiles_of_go_programs_read_as_go_reads_them(tmp_path):
     subprocess.run(["go", "run", TARGETS / "profiled.go"], cwd=tmp_path, check=True)
-    for path in (tmp_path / "cpu.pprof", tmp_path / "heap.pprof"):
+    for name, value in (("cpu.pprof", "samples"), ("heap.pprof", "alloc_objects")):
+        path = tmp_path / name
         own, total = collections.Counter(), collections.Counter()
-        for stack, count in parse_collapsed(raw_of(path)).items():
+        for stack, count in parse_collapsed(raw_of(path, "--value", value)).items():
             own[names(stack)[-1]] += count
             total.update(dict.fromkeys(names(stack), count))
         functions = go_functions(path, "-symbolize=none")
         assert total["main.work"] > 0
-        for name in filter(lambda name: "+0x" not in name, total):
-            assert (own[name], total[name]) == functions[name]
+        for function in filter(lambda function: "+0x" not in function, total):
+            assert (own[function], total[function]) == functions[function]
         assert sum(own.values()) == sum(count for count, _ in functions.values())
-    assert "alloc_objects" in run("convert", tmp_path / "heap.pprof", "-f", "raw").stderr
+    assert "inuse_space" in run("convert", tmp_path / "heap.pprof", "-f", "raw").stderr
 
 
 def foreign_profile(*types, values, period=None):

@@ -234,7 +234,6 @@ def test_another_tools_pprof_keeps_its_sample_types_and_labels(save):
     heap.sample([1], [0, 0, 32])
     assert totals(save(heap)) == {
         ("main", (("span name", "a"), ("state", "running")), None): {
-            "samples": 2,
             "alloc_objects": 2,
             "alloc_space": 96,
         },

@@ -10,11 +10,13 @@ const MODE_NAMES = { cpu: "CPU time", wall: "wall time", gil: "time with the GIL
 const ENGINE_NAMES = { bpf: "eBPF engine", remote: "remote engine" };
 
 /** @param {Model} model */
-function factsOf({ run, samples, processes }) {
+function factsOf({ run, samples, processes, values }) {
   const runtimes = new Set(processes.map(({ runtime }) => runtime).filter(Boolean));
   const achieved = run.achievedRate === run.rate ? "" : `${Math.round(run.achievedRate)} of `;
+  const isUncounted = !samples && !run.ticks && values.length > 0;
   return [
-    counted(samples, "sample") + (run.seconds ? ` in ${duration(run.seconds)}` : ""),
+    (isUncounted ? "an unknown number of samples" : counted(samples, "sample")) +
+      (run.seconds ? ` in ${duration(run.seconds)}` : ""),
     MODE_NAMES[run.mode] ?? "",
     run.rate ? `${achieved}${run.rate} Hz` : "",
     run.engine && (ENGINE_NAMES[run.engine] ?? run.engine),

@@ -66,7 +66,11 @@ static void tell_result(const struct conversion *conversion)
              conversion->profile.shown_value >= PV_FIRST_STORED_VALUE)
         pv_log_note(
             "stacks are as wide as their values, so their order in the output means nothing");
-    if (strcmp(options->output, "-") != 0)
+    if (strcmp(options->output, "-") == 0)
+        return;
+    if (run->is_uncounted)
+        pv_log_note("wrote the profile as %s to %s", options->format->name, options->output);
+    else
         pv_log_note("wrote %" PRIu64 " sample%s as %s to %s", run->samples,
                     run->samples == 1 ? "" : "s", options->format->name, options->output);
 }

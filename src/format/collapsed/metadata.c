@@ -146,6 +146,19 @@ static bool take_austin(struct pv_dedup *dedup, struct pv_cursor *stack,
     return true;
 }
 
+/* `tid:TID`, from Python's profiling.sampling. */
+static bool take_tid(struct pv_cursor *stack, struct pv_profile_thread *thread)
+{
+    struct pv_cursor rest = *stack;
+    uint64_t id;
+    if (!pv_cursor_literal(&rest, "tid:") || !pv_cursor_number(&rest, 10, &id) ||
+        (rest.left && !pv_cursor_literal(&rest, ";")))
+        return false;
+    pv_reader_set_thread_id(thread, id);
+    *stack = rest;
+    return true;
+}
+
 /* gProfiler gives no pid. Container, name and application are each shown as a process of the one
  * before, which is how its own flame graph has them. */
 static void take_column(struct pv_dedup *dedup, struct pv_cursor *stack, enum pv_tag tag,
@@ -187,6 +200,8 @@ struct pv_collapsed_owner pv_collapsed_metadata_take(struct pv_collapsed_metadat
         owner.shows_process = true;
     } else if (take_austin(dedup, stack, &thread)) {
         owner.dialect = PV_DIALECT_AUSTIN;
+    } else if (take_tid(stack, &thread)) {
+        owner.dialect = PV_DIALECT_CPYTHON;
     } else {
         for (int depth = 0; depth < PV_READER_MOST_DEPTH; depth++)
             if (!take_process(dedup, stack, &thread.process))

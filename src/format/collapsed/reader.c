@@ -4,13 +4,11 @@
 #include "base/log.h"
 #include "format/collapsed/metadata.h"
 #include "format/table.h"
+#include "format/weights.h"
 
 enum {
     QUOTED_BYTES = 40 /* of a word that is refused */
 };
-
-#define WHAT_IS_READ                                                                               \
-    "pitviper reads its recordings, pprof, and collapsed stacks such as 'main;work 12'"
 
 struct known_frames {
     struct pv_intern texts;
@@ -32,19 +30,6 @@ static void parser_release(struct parser *parser)
         pv_intern_release(&parser->known[dialect].texts);
         PV_ARRAY_RELEASE(&parser->known[dialect].ids);
     }
-}
-
-static struct pv_error *refuse_foreign_file(struct pv_cursor start)
-{
-    if (pv_cursor_literal(&start, "\xff\xfe") || pv_cursor_literal(&start, "\xfe\xff"))
-        return pv_error_remedy(pv_error_new(PV_UNSUPPORTED, "it is text in UTF-16"),
-                               "turn it into UTF-8 with 'iconv -f UTF-16 -t UTF-8'");
-    uint8_t version;
-    if (pv_cursor_literal(&start, "MOJ") && PV_CURSOR_GET(&start, &version) && version < '\t')
-        return pv_error_remedy(
-            pv_error_new(PV_UNSUPPORTED, "it is in Austin's binary MOJO format"),
-            "turn it into text with mojo2austin, from the package austin-python");
-    return NULL;
 }
 
 static bool is_blank(uint8_t byte)
@@ -99,7 +84,7 @@ static struct pv_error *refuse_count(struct pv_cursor word)
         pv_error_new(PV_MALFORMED,
                      "it ends in '%.*s%s', not in a space and a whole count of samples",
                      is_long ? QUOTED_BYTES : (int)word.left, word.next, is_long ? "..." : ""),
-        WHAT_IS_READ);
+        PV_WHAT_IS_READ);
 }
 
 static bool ends_in_count(struct pv_cursor stack)
@@ -152,7 +137,7 @@ static struct pv_error *read_line(struct parser *parser, struct pv_cursor line)
 {
     if (memchr(line.next, '\0', line.left))
         return pv_error_remedy(pv_error_new(PV_MALFORMED, "it holds a NUL byte, so it is not text"),
-                               WHAT_IS_READ);
+                               PV_WHAT_IS_READ);
     /* A byte order mark is in the middle of files that were joined. */
     pv_cursor_literal(&line, "\xef\xbb\xbf");
     trim_end(&line);
@@ -182,6 +167,8 @@ static void finish(const struct parser *parser, const char *input_name)
         pv_log_note("%s holds no stacks", input_name);
         return;
     }
+    if (!profile->run.rate && parser->metadata.dialect == PV_DIALECT_PLAIN)
+        pv_weights_interpret(profile, input_name);
     profile->shows_threads = parser->showing_threads == parser->stacks;
     profile->shows_processes = parser->showing_processes == parser->stacks;
     if (parser->with_two_counts == parser->stacks)
@@ -192,7 +179,6 @@ static void finish(const struct parser *parser, const char *input_name)
 static struct pv_error *read_collapsed(struct pv_reading *reading)
 {
     struct pv_input *input = reading->input;
-    PV_TRY(refuse_foreign_file(pv_input_peek(input, PV_READER_PEEK_SIZE)));
     PV_AUTO(parser) parser = {.profile = reading->profile,
                               .metadata.dedup.profile = reading->profile};
     for (struct pv_cursor text, line; pv_input_read_line(input, &text);) {
@@ -207,4 +193,4 @@ static struct pv_error *read_collapsed(struct pv_reading *reading)
     return NULL;
 }
 
-const struct pv_reader pv_raw_reader = {.read = read_collapsed};
+const struct pv_reader pv_raw_reader = {.read = read_collapsed, .is_guess = true};

@@ -108,4 +108,4 @@ static struct pv_error *read_html(struct pv_reading *reading)
     return NULL;
 }
 
-const struct pv_reader pv_html_reader = {recognises, read_html};
+const struct pv_reader pv_html_reader = {.recognises = recognises, .read = read_html};

@@ -1,5 +1,6 @@
-/* Reads a pprof file, whoever wrote it. One of its sample types gives the weights, and each becomes
- * a value unless it only repeats them. */
+/* Reads a pprof file, whoever wrote it. Its count of samples, or else its time over its period,
+ * gives the weights. Each sample type becomes a value unless it only repeats them. */
+#include "base/alloc.h"
 #include "base/clock.h"
 #include "base/log.h"
 #include "format/pprof/frames.h"
@@ -11,8 +12,11 @@
 enum {
     LARGEST_MESSAGE = 1 << 30, /* it is held in memory, as its strings may come last */
     LAST_FIELD = 16,
-    ENOUGH_FIELDS = 3, /* to recognise a file by */
+    ENOUGH_FIELDS = 3,       /* to recognise a file by */
+    SHORTEST_PERIOD = 10000, /* nanoseconds; some profilers write 1, for want of any */
 };
+
+#define NO_PLACE SIZE_MAX
 
 struct type {
     const char *name, *unit;
@@ -23,11 +27,12 @@ struct parser {
     struct pv_pprof_index index;
     struct pv_pprof_frames frames;
     struct pv_pprof_labels labels;
-    size_t count_place, time_place; /* among a sample's values */
-    uint64_t per_sample;            /* how much of the counted value makes one sample */
-    uint64_t period;                /* nanoseconds */
-    PV_ARRAY(pv_value_id) types;    /* by place; PV_VALUE_SAMPLES for those that are not stored */
-    PV_ARRAY(uint64_t) values;      /* of the sample at hand */
+    size_t count_place, time_place, shown_place; /* among a sample's values, or NO_PLACE */
+    bool *is_used;                               /* by place */
+    uint64_t per_sample;         /* how much of the counted value makes one sample */
+    uint64_t period;             /* nanoseconds */
+    PV_ARRAY(pv_value_id) types; /* by place; PV_VALUE_SAMPLES for those that are not stored */
+    PV_ARRAY(uint64_t) values;   /* of the sample at hand */
     bool has_too_many, has_negative;
 };
 
@@ -36,6 +41,7 @@ static void parser_release(struct parser *parser)
     pv_pprof_labels_release(&parser->labels);
     pv_pprof_frames_release(&parser->frames);
     pv_pprof_index_release(&parser->index);
+    free(parser->is_used);
     PV_ARRAY_RELEASE(&parser->types);
     PV_ARRAY_RELEASE(&parser->values);
 }
@@ -81,24 +87,65 @@ static struct pv_error *read_type(struct pv_pprof_index *index, struct pv_cursor
     return NULL;
 }
 
-/* The first count, else the first time, else the first value of any kind. */
-static int merit_of(const struct type *type)
+/* Which of the sample types have an amount in some sample. Damage is left for the pass that reads
+ * the samples. */
+static void find_used_types(struct parser *parser, struct pv_cursor message)
 {
-    return strcmp(type->unit, "count") == 0 ? 2 : type->nanoseconds ? 1 : 0;
+    size_t count = parser->index.types.count, unused = count;
+    parser->is_used = pv_alloc(count, sizeof(*parser->is_used));
+    for (struct pv_wire_field sample, field; unused && pv_wire_next(&message, &sample);) {
+        size_t place = 0;
+        while (sample.number == PV_PPROF_SAMPLE && pv_wire_next(&sample.bytes, &field))
+            for (uint64_t value; field.number == PV_PPROF_SAMPLE_VALUES && place < count &&
+                                 pv_cursor_varint(&field.bytes, &value);
+                 place++) {
+                unused -= value && !parser->is_used[place];
+                parser->is_used[place] |= value != 0;
+            }
+    }
 }
 
-static struct pv_error *choose_value(struct parser *parser, struct type *chosen)
+static bool is_samples(const struct type *type)
 {
-    if (parser->index.types.count == 0)
-        return pv_pprof_damage("it does not say what its values are");
+    return strcmp(type->name, "samples") == 0 || strcmp(type->name, "sample") == 0;
+}
 
-    for (size_t i = 0; i < parser->index.types.count; i++) {
+/* Of types with the same merit, pprof shows the last. But the first time is the main one. */
+enum merit {
+    UNUSED,
+    OTHER,
+    TIME,
+    SAMPLES,
+    DEFAULT
+};
+
+/* Sets the places of the type to show, and of a count of samples. */
+static struct pv_error *choose_types(struct parser *parser, struct type *shown)
+{
+    struct pv_pprof_index *index = &parser->index;
+    if (index->types.count == 0)
+        return pv_pprof_damage("it does not say what its values are");
+    pv_string_id wanted;
+    PV_TRY(pv_pprof_index_string(index, index->numbers[PV_PPROF_DEFAULT_TYPE], &wanted));
+    enum merit best = UNUSED;
+    parser->count_place = NO_PLACE;
+    for (size_t i = 0; i < index->types.count; i++) {
         struct type type;
-        PV_TRY(read_type(&parser->index, parser->index.types.items[i], &type));
-        if (i == 0 || merit_of(&type) > merit_of(chosen)) {
-            *chosen = type;
-            parser->count_place = i;
+        PV_TRY(read_type(index, index->types.items[i], &type));
+        bool is_default = wanted && type.name == pv_profile_string(index->profile, wanted);
+        enum merit merit = is_default && parser->labels.is_pitvipers ? DEFAULT
+                           : !parser->is_used[i]                     ? UNUSED
+                           : is_default                              ? DEFAULT
+                           : is_samples(&type)                       ? SAMPLES
+                           : type.nanoseconds                        ? TIME
+                                                                     : OTHER;
+        if (i == 0 || merit > best || (merit == best && merit == OTHER)) {
+            best = merit;
+            *shown = type;
+            parser->shown_place = i;
         }
+        if (is_samples(&type) && parser->is_used[i] && parser->count_place == NO_PLACE)
+            parser->count_place = i;
     }
     return NULL;
 }
@@ -107,8 +154,8 @@ static struct pv_error *read_run(struct parser *parser, const char *input_name)
 {
     struct pv_pprof_index *index = &parser->index;
     struct pv_run *run = &index->profile->run;
-    struct type counted = {"", "", 0}, clock;
-    PV_TRY(choose_value(parser, &counted));
+    struct type shown = {"", "", 0}, clock;
+    PV_TRY(choose_types(parser, &shown));
     PV_TRY(read_type(index, index->period_type, &clock));
     uint64_t period = index->numbers[PV_PPROF_PERIOD];
     period = period <= PV_SECOND ? period * clock.nanoseconds : 0;
@@ -120,12 +167,15 @@ static struct pv_error *read_run(struct parser *parser, const char *input_name)
 
     parser->period = period;
     parser->per_sample = 1;
-    if (counted.nanoseconds && run->rate && period % counted.nanoseconds == 0) {
-        parser->per_sample = period / counted.nanoseconds;
-    } else if (strcmp(counted.name, "samples") != 0 && strcmp(counted.name, "sample") != 0) {
+    bool needs_count = parser->count_place == NO_PLACE && parser->is_used[parser->shown_place];
+    if (needs_count && shown.nanoseconds && run->rate && period >= SHORTEST_PERIOD &&
+        period % shown.nanoseconds == 0 && !parser->labels.is_pitvipers) {
+        parser->count_place = parser->shown_place;
+        parser->per_sample = period / shown.nanoseconds;
+    } else if (needs_count) {
         run->rate = 0;
-        pv_log_note("%s holds no count of samples, so its values of %s (%s) stand for one",
-                    input_name, counted.name, counted.unit);
+        pv_log_note("%s holds no count of samples; its main value is %s (%s)", input_name,
+                    shown.name, shown.unit);
     }
     if (index->numbers[PV_PPROF_TIME] <= INT64_MAX / 2)
         run->started = (int64_t)index->numbers[PV_PPROF_TIME];
@@ -148,15 +198,16 @@ static struct pv_error *define_values(struct parser *parser)
     /* pitviper writes the name of an unknown mode too, and rounds a period down. */
     bool has_time = run->rate &&
                     (parser->labels.is_pitvipers || parser->period == (uint64_t)pv_run_period(run));
-    parser->time_place = SIZE_MAX;
+    parser->time_place = NO_PLACE;
     for (size_t i = 0; i < parser->index.types.count; i++) {
         struct type type;
         PV_TRY(read_type(&parser->index, parser->index.types.items[i], &type));
         bool is_time =
             has_time && type.nanoseconds == 1 && strcmp(type.name, pv_mode_names[run->mode]) == 0;
-        if (is_time && parser->time_place == SIZE_MAX)
+        if (is_time && parser->time_place == NO_PLACE)
             parser->time_place = i;
-        bool is_weight = i == parser->count_place && strcmp(type.name, "samples") == 0;
+        bool is_weight =
+            (i == parser->count_place || !parser->is_used[i]) && strcmp(type.name, "samples") == 0;
         pv_value_id id =
             is_time || is_weight ? PV_VALUE_SAMPLES : define(parser, type.name, type.unit);
         PV_PUSH(&parser->types, id);
@@ -169,7 +220,7 @@ static struct pv_error *define_values(struct parser *parser)
 static void check_time(struct parser *parser, uint64_t count)
 {
     struct pv_profile *profile = parser->index.profile;
-    if (parser->time_place == SIZE_MAX ||
+    if (parser->time_place == NO_PLACE ||
         parser->values.items[parser->time_place] == count * parser->period)
         return;
     pv_value_id type = define(parser, pv_mode_names[profile->run.mode], "nanoseconds");
@@ -177,7 +228,7 @@ static void check_time(struct parser *parser, uint64_t count)
         pv_values_add(profile, i,
                       (struct pv_value){type, profile->totals.items[i].count * parser->period});
     parser->types.items[parser->time_place] = type;
-    parser->time_place = SIZE_MAX;
+    parser->time_place = NO_PLACE;
 }
 
 static void add_total(struct parser *parser, const struct pv_total *total)
@@ -240,8 +291,9 @@ static struct pv_error *read_sample(struct parser *parser, struct pv_cursor byte
 {
     struct sample sample;
     PV_TRY(split_sample(parser, bytes, &sample));
-    uint64_t count = parser->values.items[parser->count_place];
-    if (count > INT64_MAX)
+    uint64_t count =
+        parser->count_place == NO_PLACE ? 0 : parser->values.items[parser->count_place];
+    if (count > INT64_MAX || parser->values.items[parser->shown_place] > INT64_MAX)
         return pv_error_remedy(
             pv_error_new(PV_UNSUPPORTED, "it has negative values, as a difference of profiles has"),
             "give the two profiles to 'pitviper diff'");
@@ -254,19 +306,25 @@ static struct pv_error *read_sample(struct parser *parser, struct pv_cursor byte
     return pv_reader_check_limits(parser->index.profile);
 }
 
-/* Other tools' files show their count, whatever default they name. */
-static struct pv_error *read_default(struct parser *parser)
+/* Whether the type is only the samples' time, in its own unit. */
+static bool repeats_counts(const struct pv_profile *profile, pv_value_id type)
+{
+    if (!profile->run.samples || !pv_values_nanoseconds_in(pv_values_type(profile, type).unit))
+        return false;
+    uint64_t each = pv_values_sum(profile, type) / profile->run.samples;
+    PV_EACH (total, &profile->totals)
+        if (pv_values_of_total(profile, total, type) != each * total->count)
+            return false;
+    return true;
+}
+
+/* Counts are shown where they say the same, as only they tell their noise. */
+static void show_chosen_type(struct parser *parser)
 {
     struct pv_profile *profile = parser->index.profile;
-    if (!parser->labels.is_pitvipers)
-        return NULL;
-    pv_string_id name;
-    PV_TRY(
-        pv_pprof_index_string(&parser->index, parser->index.numbers[PV_PPROF_DEFAULT_TYPE], &name));
-    pv_value_id type;
-    if (pv_values_find(profile, pv_profile_string(profile, name), &type) && type != PV_VALUE_TIME)
+    pv_value_id type = parser->types.items[parser->shown_place];
+    if (parser->shown_place != parser->count_place && !repeats_counts(profile, type))
         profile->shown_value = type;
-    return NULL;
 }
 
 static void note_omissions(const struct parser *parser, const char *input_name)
@@ -289,14 +347,16 @@ static struct pv_error *read_pprof(struct pv_reading *reading)
     parser.labels.frames = &parser.frames;
     parser.labels.dedup.profile = reading->profile;
     PV_TRY(pv_pprof_index_init(&parser.index, message, reading->profile));
-    PV_TRY(read_run(&parser, pv_input_name(reading->input)));
     PV_TRY(pv_pprof_labels_read_comments(&parser.labels));
+    find_used_types(&parser, message);
+    PV_TRY(read_run(&parser, pv_input_name(reading->input)));
     PV_TRY(define_values(&parser));
     for (struct pv_wire_field field; pv_wire_next(&message, &field);)
         if (field.number == PV_PPROF_SAMPLE)
             PV_TRY(read_sample(&parser, field.bytes));
     note_omissions(&parser, pv_input_name(reading->input));
-    return read_default(&parser);
+    show_chosen_type(&parser);
+    return NULL;
 }
 
-const struct pv_reader pv_pprof_reader = {recognises, read_pprof};
+const struct pv_reader pv_pprof_reader = {recognises, read_pprof, .is_guess = true};

@@ -60,4 +60,5 @@ static struct pv_error *read_recording(struct pv_reading *reading)
     return NULL;
 }
 
-const struct pv_reader pv_recording_reader = {pv_chunks_recognise, read_recording};
+const struct pv_reader pv_recording_reader = {.recognises = pv_chunks_recognise,
+                                              .read = read_recording};

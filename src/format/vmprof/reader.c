@@ -241,4 +241,4 @@ static struct pv_error *read_vmprof(struct pv_reading *reading)
     return NULL;
 }
 
-const struct pv_reader pv_vmprof_reader = {pv_vmprof_recognise, read_vmprof};
+const struct pv_reader pv_vmprof_reader = {.recognises = pv_vmprof_recognise, .read = read_vmprof};

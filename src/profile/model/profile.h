@@ -159,7 +159,8 @@ struct pv_run {
     uint64_t ticks;   /* that took place */
     uint64_t samples; /* the sum of their weights */
     uint64_t losses[PV_LOSS_COUNT];
-    bool is_complete; /* it covers a program from its start until it ended by itself */
+    bool is_uncounted; /* its file has amounts, but does not tell how many samples they rest on */
+    bool is_complete;  /* it covers a program from its start until it ended by itself */
 };
 
 /* What a profile keeps. Each level tells more than the one before, and costs more memory. */

@@ -34,7 +34,10 @@ bool pv_run_kept_rate(const struct pv_run *run)
 
 void pv_run_describe(const struct pv_run *run, const char *separator, struct pv_text *text)
 {
-    pv_text_printf(text, "%" PRIu64 " sample%s", run->samples, run->samples == 1 ? "" : "s");
+    if (run->is_uncounted)
+        pv_text_add(text, "an unknown number of samples");
+    else
+        pv_text_printf(text, "%" PRIu64 " sample%s", run->samples, run->samples == 1 ? "" : "s");
     if (run->duration)
         pv_text_printf(text, " in %.1f s", pv_run_seconds(run));
     if (run->mode != PV_MODE_UNKNOWN)

@@ -1,0 +1,9 @@
+/* speedscope's format. An input is a command, then the file. */
+#include "format/table.h"
+#include "profile_file.h"
+
+bool fuzz_one(struct pv_cursor input)
+{
+    struct fuzz_command command = fuzz_take_command(&input);
+    return pv_speedscope_reader.recognises(input) && fuzz_profile_file(command, input);
+}
