@@ -11,8 +11,7 @@ export default [
       "prefer-const": "error",
     },
   },
-  { files: ["web/**"], languageOptions: { sourceType: "script", globals: globals.browser } },
-  { files: ["web/report/**", "web/shared/**"], languageOptions: { sourceType: "module" } },
+  { files: ["web/**"], languageOptions: { globals: globals.browser } },
   {
     files: ["tests/browser/**", "bench/**"],
     languageOptions: { globals: { ...globals.node, ...globals.browser } },

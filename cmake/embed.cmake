@@ -1,23 +1,27 @@
 # Rebuilds the sources that embed a file, mostly of web/ (see src/base/embed.h) when one changes.
 
-function(pitviper_embed_web_files target)
-  file(GLOB web_files CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/web/*.*)
-  file(GLOB report_files CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/web/report/*
-       ${PROJECT_SOURCE_DIR}/web/shared/*)
-  file(GLOB format_sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/format/flamegraph/*.c)
-  set_source_files_properties(${format_sources} PROPERTIES OBJECT_DEPENDS "${web_files}")
-  target_compile_definitions(${target} PRIVATE PV_WEB_DIR="${PROJECT_SOURCE_DIR}/web")
-
-  set(page ${PROJECT_BINARY_DIR}/report_page.html)
-  set(maker ${PROJECT_SOURCE_DIR}/cmake/report_page.cmake)
+# Has cmake/MAKER.cmake join a folder of web/ into a file, whose path the source gets as MACRO.
+function(pitviper_embed_web_folder target folder maker file source macro)
+  set(web ${PROJECT_SOURCE_DIR}/web)
+  set(output ${PROJECT_BINARY_DIR}/${file})
+  set(script ${PROJECT_SOURCE_DIR}/cmake/${maker}.cmake)
+  file(GLOB inputs CONFIGURE_DEPENDS ${web}/${folder}/* ${web}/shared/*)
   add_custom_command(
-    OUTPUT ${page}
-    COMMAND ${CMAKE_COMMAND} -DSOURCE=${PROJECT_SOURCE_DIR}/web/report -DOUTPUT=${page} -P ${maker}
-    DEPENDS ${report_files} ${maker} ${PROJECT_SOURCE_DIR}/cmake/join.cmake
+    OUTPUT ${output}
+    COMMAND ${CMAKE_COMMAND} -DSOURCE=${web}/${folder} -DOUTPUT=${output} -P ${script}
+    DEPENDS ${inputs} ${script} ${PROJECT_SOURCE_DIR}/cmake/join.cmake
     VERBATIM)
-  target_sources(${target} PRIVATE ${page})
-  set_source_files_properties(${PROJECT_SOURCE_DIR}/src/format/html/html.c PROPERTIES
-                              OBJECT_DEPENDS ${page} COMPILE_DEFINITIONS PV_REPORT_PAGE="${page}")
+  target_sources(${target} PRIVATE ${output})
+  set_source_files_properties(${PROJECT_SOURCE_DIR}/src/format/${source} PROPERTIES
+                              OBJECT_DEPENDS ${output}
+                              COMPILE_DEFINITIONS "${macro}=\"${output}\";PV_WEB_DIR=\"${web}\"")
+endfunction()
+
+function(pitviper_embed_web_files target)
+  pitviper_embed_web_folder(${target} report report_page report_page.html html/html.c
+                            PV_REPORT_PAGE)
+  pitviper_embed_web_folder(${target} flamegraph flamegraph_script flamegraph.js flamegraph/flame.c
+                            PV_FLAMEGRAPH_SCRIPT)
 endfunction()
 
 set(pypy_bootstrap ${PROJECT_SOURCE_DIR}/src/runtime/pypy/bootstrap)

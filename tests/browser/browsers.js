@@ -25,14 +25,16 @@ export function launchBrowser() {
 /**
  * A list that grows by each error, refusal by the page's policy, dialog and use of the network.
  * @param {import("playwright-core").Page} page
+ * @param {string} [site] the test's own server
  */
-export function watchForFaults(page) {
+export function watchForFaults(page, site) {
   /** @type {string[]} */
   const faults = [];
   page.on("pageerror", (error) => faults.push(error.message));
   page.on("console", (message) => message.type() === "error" && faults.push(message.text()));
   page.on("request", (request) => {
-    if (!/^(file|data):/.test(request.url())) faults.push(request.url());
+    const url = request.url();
+    if (!/^(file|data):/.test(url) && !(site && url.startsWith(site))) faults.push(url);
   });
   page.on("dialog", (dialog) => {
     faults.push(`a dialog opened: ${dialog.message()}`);
@@ -42,12 +44,22 @@ export function watchForFaults(page) {
 }
 
 /**
+ * Lets the page write what it has yet to write to its history. Timers run in order, and this one
+ * is longer than that of web/shared/steps.js.
+ * @param {import("playwright-core").Page} page
+ */
+export function settle(page) {
+  return page.evaluate(() => new Promise((done) => setTimeout(done, 101)));
+}
+
+/**
  * Presses Back or Forward, and waits until the page has heard of it.
  * @param {import("playwright-core").Page} page
  * @param {number} steps
  */
-export function travel(page, steps) {
-  return page.evaluate(async (delta) => {
+export async function travel(page, steps) {
+  await settle(page);
+  await page.evaluate(async (delta) => {
     history.go(delta);
     await new Promise((done) => addEventListener("popstate", done, { once: true }));
   }, steps);

@@ -4,7 +4,7 @@
 import assert from "node:assert/strict";
 import { pathToFileURL } from "node:url";
 
-import { launchBrowser, travel, watchForFaults } from "./browsers.js";
+import { launchBrowser, settle, travel, watchForFaults } from "./browsers.js";
 
 /** @import { Page } from "playwright-core" */
 
@@ -12,23 +12,21 @@ const url = pathToFileURL(process.argv[2] ?? "").href;
 const ROW_HEIGHT = 22;
 
 const matched = (/** @type {Page} */ page) => page.locator("#matched").textContent();
-const addressOf = (/** @type {Page} */ page) => page.evaluate(() => location.hash.slice(1));
 
-/**
- * @param {Page} page
- * @param {string} hash
- */
-async function open(page, hash = "") {
-  await page.goto("about:blank");
-  await page.goto(`${url}#${hash}`);
+/** @param {Page} page */
+async function addressOf(page) {
+  await settle(page);
+  return page.evaluate(() => location.hash.slice(1));
 }
 
 /**
  * @param {Page} page
  * @param {string} hash
  */
-function awaitAddress(page, hash) {
-  return page.waitForFunction((wanted) => location.hash.slice(1) === wanted, hash);
+async function open(page, hash = "") {
+  await settle(page);
+  await page.goto("about:blank");
+  await page.goto(`${url}#${hash}`);
 }
 
 /**
@@ -67,7 +65,7 @@ async function checkSearchFindsWhatThePageShows(page) {
 async function checkPatternIsRunOrSaysThatItWasNot(page) {
   const hash = `${new URLSearchParams({ search: "hog_(a|b)" })}`;
   await page.locator("#search").fill("hog_(a|b)");
-  await awaitAddress(page, hash);
+  await settle(page);
   await page.reload();
   assert.equal(await matched(page), "25.0% matched");
 
@@ -108,10 +106,7 @@ async function checkBackUndoesEachStep(page) {
     ]);
   const steps = [
     () => page.locator("#flame").click(boxAt(1)),
-    async () => {
-      await page.locator("#search").pressSequentially("hog");
-      await page.waitForFunction(() => location.hash.includes("search=hog"));
-    },
+    () => page.locator("#search").pressSequentially("hog"),
     () => page.selectOption("#thread", "1"),
     async () => {
       await page.locator("#plot").hover({ position: { x: 100, y: 30 } });

@@ -1,6 +1,6 @@
 """The HTML report and the SVG in a browser, on profiles whose figures are known exactly."""
 
-from browsing import browse, each_browser
+from browsing import browse, each_browser, firefox_in_matrix
 from driving import run
 from harness import recordings
 from harness.recordings import ACTIVE, SECOND, number, signed
@@ -39,6 +39,20 @@ class Scene(recordings.Builder):
         result = run("convert", output.with_suffix(".pitviper"), "-o", output)
         assert result.returncode == 0, result.stderr
         return output
+
+
+@firefox_in_matrix
+def test_graph_works_alone_and_inside_another_page(browser, tmp_path):
+    scene = Scene()
+    scene.live(
+        scene.thread(scene.process(100, "python app.py"), 100, "MainThread"),
+        (40, "main:1;long:33", PYTHON),
+        (30, "main:1;long:330;[gil wait]", PYTHON),
+        (15, "main:1;load:5:old (copy)/io.py;" + ";".join(["hog_a:381"] * 60), PYTHON),
+        (10, "main:1;[worker: lib (v2)]", PYTHON),
+        (5, f"main:1;{LONG_NAME}:395;hog_b:385", PYTHON),
+    )
+    browse(browser, "flamegraph_use", scene.convert(tmp_path / "out.svg"))
 
 
 @each_browser

@@ -1,14 +1,12 @@
 """`diff`, on exact inputs and on recordings of known shares."""
 
 import re
-import shutil
-import subprocess
 from xml.etree import ElementTree
 
 import pytest
 
+from browsing import browse, firefox_in_matrix
 from driving import assert_refused, assert_share, run, scene
-from harness.process import ROOT
 
 SVG = "{http://www.w3.org/2000/svg}"
 ROW = re.compile(r" *(\S+) +(\S+) +([+-]\S+) +(\S+) ([~ ]) (.*)")
@@ -114,12 +112,10 @@ def test_hostile_names_stay_text(diff, tmp_path):
     assert shown in boxes((tmp_path / "diff.svg").read_bytes())
 
 
-def test_graph_can_be_zoomed_and_searched_in_a_browser(diff, tmp_path):
-    if not (ROOT / "node_modules").exists() or not shutil.which("chromium"):
-        pytest.skip("needs chromium, and 'npm ci'")
+@firefox_in_matrix
+def test_graph_can_be_zoomed_and_searched_in_a_browser(browser, diff, tmp_path):
     diff({"main;old (a.py:1)": 300, "main;f": 700}, {"main;f": 500, "main;<b>new": 4000})
-    script = ROOT / "tests/browser/flamegraph.js"
-    subprocess.run(["node", script, tmp_path / "diff.svg", "old"], check=True)
+    browse(browser, "flamegraph", tmp_path / "diff.svg", "old")
 
 
 def test_graph_has_a_default_name_or_can_be_piped(diff, tmp_path):

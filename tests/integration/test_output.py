@@ -3,7 +3,6 @@
 import json
 import os
 import re
-import shutil
 import signal
 import subprocess
 import time
@@ -11,6 +10,7 @@ import xml.etree.ElementTree as ET
 
 import pytest
 
+from browsing import browse, firefox_in_matrix
 from driving import (
     BRIEFLY,
     assert_refused,
@@ -77,20 +77,25 @@ def test_dump_has_py_spys_layout_and_keeps_odd_names(python):
     assert thread["frames"][-3]["filename"] == "/nowhere/\\xff\\xfe;<b>.py"
 
 
-@pytest.mark.parametrize(("extension", "script"), [("svg", "flamegraph"), ("json", "speedscope")])
+@firefox_in_matrix
 @some_series("3.12")
-def test_real_consumer_opens_the_output(python, extension, script, tmp_path):
-    if not (ROOT / "node_modules").exists() or not shutil.which("chromium"):
-        pytest.skip("needs chromium, and 'npm ci'")
-    output = tmp_path / f"out.{extension}"
-    with scene(python, "odd_names") as target, scene(python, "rhythm") as other:
+def test_browser_opens_the_flame_graph(python, browser, tmp_path):
+    with scene(python, "rhythm") as target:
         target.report()
-        other.report()
-        run(
-            "record", "-p", (other if script == "flamegraph" else target).pid, "-d", 1, "-o", output
-        )
-    term = ["three_quarters"] if script == "flamegraph" else []
-    subprocess.run(["node", ROOT / f"tests/browser/{script}.js", output, *term], check=True)
+        run("record", "-p", target.pid, "-d", 1, "-o", tmp_path / "out.svg")
+    browse(browser, "flamegraph", tmp_path / "out.svg", "three_quarters")
+
+
+@some_series("3.12")
+def test_speedscope_accepts_the_output(python, tmp_path):
+    if not (ROOT / "node_modules").exists():
+        pytest.skip("needs 'npm ci'")
+    with scene(python, "odd_names") as target:
+        target.report()
+        run("record", "-p", target.pid, "-d", 1, "-o", tmp_path / "out.json")
+    subprocess.run(
+        ["node", ROOT / "tests/browser/speedscope.js", tmp_path / "out.json"], check=True
+    )
 
 
 def test_line_flags_group_frames(python):

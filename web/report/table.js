@@ -95,7 +95,7 @@ export class Table {
     const name = element("td", element("span.name", swatch(colourOf(func)), fitted(func.name)));
     const place = element("td.place", fitted(placeOf(func)));
     name.title = func.name;
-    name.colSpan = func.place ? 1 : 2;
+    if (!func.place) name.setAttribute("colspan", "2");
     place.title = model.files[func.file].path || func.place;
     const cells = [...figures, name, ...(func.place ? [place] : [])];
     return button("tr", () => this.update({ func: id }), ...cells);

@@ -9,14 +9,14 @@
 #include "format/io/escaped.h"
 #include "profile/model/values.h"
 
-PV_EMBED(pv_flamegraph_style, PV_WEB_DIR "/flamegraph.css");
-PV_EMBED(pv_flamegraph_script, PV_WEB_DIR "/flamegraph.js");
+PV_EMBED(pv_flamegraph_style, PV_WEB_DIR "/flamegraph/style.css");
+PV_EMBED(pv_flamegraph_script, PV_FLAMEGRAPH_SCRIPT);
 
 enum {
     MOST_TITLE_COLUMNS = 400
 };
 
-/* In pixels, or in columns of the fonts in flamegraph.css. */
+/* In pixels, or in columns of the fonts in web/flamegraph/style.css. */
 enum {
     WIDTH = 1200,
     MARGIN = 16,
@@ -32,6 +32,16 @@ enum {
 };
 static const double CAPTION_COLUMN = 6.65;
 static const double THINNEST_BOX = 0.2;
+
+/* A page that inlines the graph may name no encoding, as Ray's does. HTML looks for this among its
+ * first bytes, and would end the <svg> at a <meta> that was not in a <desc>. */
+static const char ENCODING_FOR_HTML[] =
+    "<desc><meta xmlns=\"http://www.w3.org/1999/xhtml\" charset=\"utf-8\"/></desc>\n";
+
+static const char WAITING_PATTERN[] =
+    "<pattern id=\"pitviper-waiting\" width=\"5\" height=\"5\" patternUnits=\"userSpaceOnUse\" "
+    "patternTransform=\"rotate(45)\"><path d=\"M0 0h5v5H0z\" fill=\"#8fd6d2\"/>"
+    "<path d=\"M0 0h2v5H0z\" fill=\"#c4eeea\"/></pattern>\n";
 
 struct layout {
     const struct pv_flame *flame;
@@ -151,7 +161,7 @@ static void put_header(const struct pv_flame *flame)
     fprintf(out, "<rect id=\"header\" width=\"100%%\" height=\"%d\"/>\n", HEADER_HEIGHT);
     fprintf(out, "<text id=\"brand\" x=\"100%%\" dx=\"-%d\" y=\"30\">pitviper</text>\n", MARGIN);
     fprintf(out, "<text id=\"command\" x=\"%d\" y=\"30\">", MARGIN);
-    pv_svg_text_put(out, pv_text_string(&title), pv_text_length(&title), COMMAND_COLUMNS);
+    pv_svg_text_put_cut(out, pv_text_string(&title), COMMAND_COLUMNS);
     fprintf(out, "</text>\n<text id=\"facts\" x=\"%d\" y=\"52\">", MARGIN);
     flame->put_facts(flame);
     fprintf(out, "</text>\n<text id=\"legend\" x=\"%d\" y=\"%d\">", MARGIN, LEGEND_BASELINE);
@@ -166,14 +176,34 @@ static void box_release(struct pv_flame_box *box)
     pv_text_release(&box->mark);
 }
 
+/* Ends the group's tag first. The place is an attribute too, as a title does not show where it
+ * starts if the name or the file has brackets of its own. */
+static void put_title(FILE *out, const struct pv_caption *caption, const char *counts)
+{
+    PV_AUTO_FREE char *name = pv_strndup(caption->text, caption->name_size);
+    const char *rest = pv_after_prefix(caption->text + caption->name_size, " (");
+    PV_AUTO_FREE char *place = rest ? pv_strndup(rest, strlen(rest) - strlen(")")) : NULL;
+    if (place) {
+        fputs(" data-place=\"", out);
+        pv_svg_text_put_cut(out, place, MOST_TITLE_COLUMNS);
+        fputs("\"", out);
+    }
+    fputs("><title>", out);
+    pv_svg_text_put_cut(out, name, MOST_TITLE_COLUMNS);
+    if (place) {
+        fputs(" (", out);
+        pv_svg_text_put_cut(out, place, MOST_TITLE_COLUMNS);
+        fputs(")", out);
+    }
+    fprintf(out, " (%s)</title>", counts);
+}
+
 static void put_caption(FILE *out, const struct pv_text *mark, const struct pv_caption *caption,
                         double width)
 {
-    PV_AUTO_FREE char *marked =
-        pv_sprintf("%.*s%s%s", (int)caption->name_size, caption->text, pv_text_string(mark),
-                   caption->text + caption->name_size);
-    pv_svg_text_put(out, marked, caption->name_size,
-                    (size_t)(PV_MAX(0, width - 2 * CAPTION_INSET) / CAPTION_COLUMN));
+    PV_AUTO_FREE char *name = pv_strndup(caption->text, caption->name_size);
+    pv_svg_text_put_caption(out, name, pv_text_string(mark), caption->text + caption->name_size,
+                            (size_t)(PV_MAX(0, width - 2 * CAPTION_INSET) / CAPTION_COLUMN));
 }
 
 /* `start` is the sum of the totals to the box's left. */
@@ -189,10 +219,9 @@ static void put_box(const struct layout *layout, size_t index, uint64_t start)
     struct pv_flame_box box = {0};
     flame->paint(flame, index, &box);
 
-    fprintf(out, "<g data-start=\"%" PRIu64 "\"%s%s><title>", start,
-            pv_text_string(&box.attributes), width < THINNEST_BOX ? " display=\"none\"" : "");
-    pv_svg_text_put(out, caption->text, strlen(caption->text), MOST_TITLE_COLUMNS);
-    fprintf(out, " (%s)</title>", pv_text_string(&box.counts));
+    fprintf(out, "<g data-start=\"%" PRIu64 "\"%s%s", start, pv_text_string(&box.attributes),
+            width < THINNEST_BOX ? " display=\"none\"" : "");
+    put_title(out, caption, pv_text_string(&box.counts));
     fprintf(out, "<rect x=\"%.2f\" y=\"%u\" width=\"%.2f\" height=\"%d\" rx=\"3\" fill=\"%s\"/>", x,
             y, width - PV_MIN(1, width / 4), ROW_HEIGHT - 1, box.colour);
     fprintf(out, "<text x=\"%.1f\" y=\"%u\">", x + CAPTION_INSET, y + CAPTION_BASELINE);
@@ -257,9 +286,9 @@ void pv_flame_write(const struct pv_flame *flame)
     fprintf(out,
             "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n"
             "<svg xmlns=\"http://www.w3.org/2000/svg\" width=\"%d\" height=\"%u\" "
-            "viewBox=\"0 0 %d %u\">\n<style><![CDATA[\n%s]]></style>\n"
+            "viewBox=\"0 0 %d %u\" class=\"pitviper\">\n%s<style><![CDATA[\n%s]]></style>\n%s"
             "<rect id=\"paper\" width=\"100%%\" height=\"100%%\"/>\n",
-            WIDTH, height, WIDTH, height, pv_flamegraph_style);
+            WIDTH, height, WIDTH, height, ENCODING_FOR_HTML, pv_flamegraph_style, WAITING_PATTERN);
     put_header(flame);
     put_boxes(&layout);
     put_notes(&layout, height);

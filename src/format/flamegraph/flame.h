@@ -1,5 +1,5 @@
 /* Lays out a call tree as an SVG flame graph, which works as a plain image and is interactive in
- * a browser (web/flamegraph.js). The plain and the differential graph each supply their colours
+ * a browser (web/flamegraph/). The plain and the differential graph each supply their colours
  * and texts through the callbacks of struct pv_flame. */
 #pragma once
 
@@ -14,11 +14,14 @@ enum {
     PV_FLAME_BOXES = 12000,
 };
 
+/* A fill for boxes. */
+#define PV_FLAME_WAITING "url(#pitviper-waiting)"
+
 /* The texts are markup, so nothing untrusted goes into them. */
 struct pv_flame_box {
     const char *colour;
     struct pv_text counts;     /* ends its title: "N samples, ..." or "7.0 MiB, ..." */
-    struct pv_text attributes; /* each after a space; web/flamegraph.js says which it reads */
+    struct pv_text attributes; /* each after a space; web/flamegraph/graph.js reads them */
     struct pv_text mark;       /* follows its name, if there is room */
 };
 

@@ -1,14 +1,22 @@
 /* The flame graph of one profile, coloured by whose code each frame is. */
 #include <inttypes.h>
+#include <string.h>
 
 #include "base/hash.h"
 #include "format/flamegraph/flame.h"
 #include "format/table.h"
+#include "profile/analysis/workers.h"
+
+/* A box has the colour of its origin, but for the markers that stand for waiting. */
+enum {
+    WAITING = PV_ORIGIN_COUNT,
+    COLOUR_COUNT
+};
 
 static const struct {
     const char *legend;
     const char *shades[4];
-} palette[PV_ORIGIN_COUNT] = {
+} palette[COLOUR_COUNT] = {
     [PV_ORIGIN_PROGRAM] = {"your code", {"#ffa552", "#ffb765", "#ff9759", "#ffc56e"}},
     [PV_ORIGIN_PACKAGE] = {"packages", {"#62cdb4", "#7dd8bd", "#6fd0c6", "#93dfc0"}},
     [PV_ORIGIN_STANDARD_LIBRARY] = {"standard library",
@@ -17,7 +25,17 @@ static const struct {
     [PV_ORIGIN_KERNEL] = {"kernel", {"#f58ea8", "#f8a3b8", "#f398be", "#fab0be"}},
     [PV_ORIGIN_MARKER] = {"[markers]", {"#b9bfc9", "#c3c8d1", "#b9bfc9", "#c3c8d1"}},
     [PV_ORIGIN_GROUP] = {NULL, {"#e4e7ec", "#e4e7ec", "#e4e7ec", "#e4e7ec"}},
+    [WAITING] = {"[wait markers]",
+                 {PV_FLAME_WAITING, PV_FLAME_WAITING, PV_FLAME_WAITING, PV_FLAME_WAITING}},
 };
+
+static int palette_row(const struct pv_caption *caption)
+{
+    bool waits =
+        caption->origin == PV_ORIGIN_MARKER && (strcmp(caption->name, "[gil wait]") == 0 ||
+                                                strcmp(caption->name, PV_SPINNING_MARKER) == 0);
+    return waits ? WAITING : (int)caption->origin;
+}
 
 static double percent_of(const struct pv_flame *flame, uint64_t samples)
 {
@@ -33,22 +51,21 @@ static void put_facts(const struct pv_flame *flame)
 /* Names the colours that occur, each with the share of samples that end in it. */
 static void put_legend(const struct pv_flame *flame)
 {
-    bool occurs[PV_ORIGIN_COUNT] = {0};
-    uint64_t own[PV_ORIGIN_COUNT] = {0};
+    bool occurs[COLOUR_COUNT] = {0};
+    uint64_t own[COLOUR_COUNT] = {0};
     PV_EACH (node, &flame->tree->nodes) {
-        enum pv_origin origin = pv_captions_get(flame->captions, node->caption)->origin;
-        occurs[origin] = true;
-        own[origin] += node->own;
+        int row = palette_row(pv_captions_get(flame->captions, node->caption));
+        occurs[row] = true;
+        own[row] += node->own;
     }
     if (flame->tree->nodes.items[0].total)
         fprintf(flame->out, "<tspan class=\"share\">Own %s in</tspan>",
                 flame->captions->profile->shown_value < PV_FIRST_STORED_VALUE ? "time" : "amount");
-    for (int origin = 0; origin < PV_ORIGIN_COUNT; origin++) {
-        if (!occurs[origin] || !palette[origin].legend)
+    for (int row = 0; row < COLOUR_COUNT; row++) {
+        if (!occurs[row] || !palette[row].legend)
             continue;
-        pv_flame_put_swatch(flame->out, palette[origin].shades[0], palette[origin].legend);
-        fprintf(flame->out, "<tspan class=\"share\">%.0f%%</tspan>",
-                percent_of(flame, own[origin]));
+        pv_flame_put_swatch(flame->out, palette[row].shades[0], palette[row].legend);
+        fprintf(flame->out, "<tspan class=\"share\">%.0f%%</tspan>", percent_of(flame, own[row]));
     }
 }
 
@@ -56,7 +73,7 @@ static void put_legend(const struct pv_flame *flame)
 static const char *colour_of(const struct pv_caption *caption)
 {
     uint64_t hash = pv_hash_bytes(caption->text, caption->name_size, 0);
-    return palette[caption->origin].shades[hash % PV_COUNT(palette[0].shades)];
+    return palette[palette_row(caption)].shades[hash % PV_COUNT(palette[0].shades)];
 }
 
 static void paint(const struct pv_flame *flame, size_t index, struct pv_flame_box *box)

@@ -6,10 +6,10 @@
 #include "base/alloc.h"
 #include "format/io/escaped.h"
 
-/* Fewer columns than these say nothing. web/flamegraph.js cuts captions by the same rules. */
+/* Fewer columns than these say nothing. web/flamegraph/caption.js has the same rules. */
 enum {
-    LEAST_STRONG_COLUMNS = 3,
-    LEAST_FAINT_COLUMNS = 7,
+    LEAST_NAME_COLUMNS = 3,
+    LEAST_PLACE_COLUMNS = 14, /* of one that is cut, so that its line stays whole */
 };
 
 /* From U+3000 on, where the lead byte is 0xe3, most characters are twice as wide. */
@@ -19,39 +19,62 @@ static size_t columns_of_byte(unsigned char byte)
     return continues_character ? 0 : byte >= 0xe3 ? 2 : 1;
 }
 
-static size_t columns_of(const char *text, size_t size)
+static size_t columns_of(const char *text)
 {
     size_t columns = 0;
-    for (size_t i = 0; i < size; i++)
-        columns += columns_of_byte((unsigned char)text[i]);
+    for (; *text; text++)
+        columns += columns_of_byte((unsigned char)*text);
     return columns;
 }
 
-static void put_part(FILE *out, const char *text, size_t size, size_t columns)
+/* The size of the longest start of the text that fits, which must not be all of it. */
+static size_t head_size(const char *text, size_t columns)
 {
-    bool is_cut = columns_of(text, size) > columns;
-    if (is_cut) {
-        size = 0;
-        for (size_t used = 0; (used += columns_of_byte((unsigned char)text[size])) < columns;)
-            size++;
-    }
-    PV_AUTO_FREE char *kept = pv_strndup(text, size);
-    pv_escaped_write(out, kept, PV_ESCAPE_XML);
-    if (is_cut)
-        fputs("…", out);
+    size_t size = 0;
+    for (size_t used = 0; (used += columns_of_byte((unsigned char)text[size])) <= columns;)
+        size++;
+    return size;
 }
 
-void pv_svg_text_put(FILE *out, const char *text, size_t strong_size, size_t columns)
+static const char *tail_of(const char *text, size_t columns)
 {
-    size_t strong_columns = columns_of(text, strong_size);
-    if (columns < LEAST_STRONG_COLUMNS)
-        return;
-    put_part(out, text, strong_size, columns);
-
-    const char *faint = text + strong_size;
-    if (*faint && columns >= strong_columns + LEAST_FAINT_COLUMNS) {
-        fputs("<tspan>", out);
-        put_part(out, faint, strlen(faint), columns - strong_columns);
-        fputs("</tspan>", out);
+    for (size_t left = columns_of(text); *text; text++) {
+        size_t own = columns_of_byte((unsigned char)*text);
+        if (own && left <= columns)
+            break;
+        left -= own;
     }
+    return text;
+}
+
+void pv_svg_text_put_cut(FILE *out, const char *text, size_t columns)
+{
+    if (columns_of(text) <= columns) {
+        pv_escaped_write(out, text, PV_ESCAPE_XML);
+        return;
+    }
+    size_t kept = columns - 1;
+    const char *tail = tail_of(text, 2 * kept / 5);
+    PV_AUTO_FREE char *head = pv_strndup(text, head_size(text, kept - columns_of(tail)));
+    pv_escaped_write(out, head, PV_ESCAPE_XML);
+    fputs("…", out);
+    pv_escaped_write(out, tail, PV_ESCAPE_XML);
+}
+
+void pv_svg_text_put_caption(FILE *out, const char *name, const char *mark, const char *place,
+                             size_t columns)
+{
+    if (columns < LEAST_NAME_COLUMNS)
+        return;
+    pv_svg_text_put_cut(out, name, columns);
+
+    size_t left = columns - PV_MIN(columns, columns_of(name));
+    bool has_place = *place && (columns_of(mark) + columns_of(place) <= left ||
+                                (!*mark && left >= LEAST_PLACE_COLUMNS));
+    if (!has_place && (!*mark || columns_of(mark) > left))
+        return;
+    fputs("<tspan>", out);
+    pv_escaped_write(out, mark, PV_ESCAPE_XML);
+    pv_svg_text_put_cut(out, has_place ? place : "", left);
+    fputs("</tspan>", out);
 }

@@ -1,9 +1,13 @@
-/* Fits text into an SVG, where nothing can be measured: it is set in a font of fixed width. */
+/* Writes text as the inside of an SVG element, cut in the middle to a number of columns of a
+ * fixed-width font. The texts must be valid UTF-8. */
 #pragma once
 
 #include <stdio.h>
 
-/* Writes at most `columns` of `text`, which is valid UTF-8, and an ellipsis for what is cut.
- * What follows its first `strong_size` bytes goes into a <tspan>, and is the first to be dropped.
- */
-void pv_svg_text_put(FILE *out, const char *text, size_t strong_size, size_t columns);
+/* `columns` is at least 1. */
+void pv_svg_text_put_cut(FILE *out, const char *text, size_t columns);
+
+/* The mark and the place follow in a <tspan>, and give way before the name does. A mark holds a
+ * figure, so it is whole or absent. */
+void pv_svg_text_put_caption(FILE *out, const char *name, const char *mark, const char *place,
+                             size_t columns);

@@ -128,7 +128,7 @@ static void format_scaled(double amount, const char *const *names, double step, 
     pv_text_printf(text, "%.*f %s", power ? digits : 0, amount, names[power]);
 }
 
-/* web/flamegraph.js spells amounts by the same rules. */
+/* web/flamegraph/amounts.js spells amounts by the same rules. */
 void pv_values_format(const char *unit, double amount, struct pv_text *text)
 {
     static const char *const sizes[] = {"B", "KiB", "MiB", "GiB", "TiB", NULL};
