@@ -3,6 +3,7 @@
 // The term must be plain text that occurs in some frame's label. Of a differential graph, the
 // counts of A are checked.
 import assert from "node:assert/strict";
+import { readFileSync } from "node:fs";
 import { pathToFileURL } from "node:url";
 
 import { launchBrowser, watchForFaults } from "./browsers.js";
@@ -15,16 +16,16 @@ const CLICKABLE_WIDTH = 4;
 
 /**
  * What the file says before its script has run, which the script's answers are held against.
- * @param {import("playwright-core").Browser} browser
- * @param {string} url
+ * @param {Page} page
+ * @param {string} path
  * @returns {Promise<Title[]>}
  */
-async function readTitles(browser, url) {
-  const page = await browser.newPage({ javaScriptEnabled: false });
-  await page.goto(url);
-  assert.equal(await page.locator("parsererror").count(), 0, "the file is not well formed");
-  const titles = await page.locator("#frames title").allTextContents();
-  await page.close();
+async function readTitles(page, path) {
+  const titles = await page.evaluate((text) => {
+    const picture = new DOMParser().parseFromString(text, "image/svg+xml");
+    if (picture.querySelector("parsererror")) throw new Error("the file is not well formed");
+    return [...picture.querySelectorAll("#frames title")].map((title) => title.textContent);
+  }, readFileSync(path, "utf8"));
   assert.ok(titles.length > 1, "the graph has no frames");
   return titles.map((title) => {
     const [, label, samples] = /^(.*) \((\d+)(?: → \d+)? samples, [^(]+\)$/s.exec(title) ?? [];
@@ -38,7 +39,10 @@ async function readTitles(browser, url) {
  * @param {Page} page
  */
 function widths(page) {
-  return page.$$eval(BOXES, (boxes) => boxes.map((box) => box.getBoundingClientRect().width));
+  return page.$$eval(BOXES, (boxes) =>
+    // Firefox's rectangle includes the outline of the box under the pointer.
+    boxes.map((box) => box.getBoundingClientRect().width && Number(box.getAttribute("width"))),
+  );
 }
 
 /**
@@ -109,8 +113,8 @@ assert.ok(file && term, "usage: flamegraph.js FILE.svg SEARCH_TERM");
 const url = pathToFileURL(file).href;
 const browser = await launchBrowser();
 try {
-  const titles = await readTitles(browser, url);
   const page = await browser.newPage();
+  const titles = await readTitles(page, file);
   const faults = watchForFaults(page);
   await page.goto(url);
   assert.deepEqual(faults, []);

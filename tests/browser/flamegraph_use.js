@@ -63,7 +63,7 @@ async function checkNames(page) {
 async function checkBackUndoesEachStep(page) {
   const describe = async () => [
     await page.locator(".caller").count(),
-    await page.locator("#search").inputValue(),
+    await page.$eval("input", (input) => input.value),
     await page.locator(".match").count(),
   ];
   await boxOf(page, "load").click();

@@ -48,6 +48,7 @@ async function checkShown(page, expected) {
  * @param {number} level
  */
 async function pointAt(page, level, x = 4) {
+  await page.mouse.move(0, 0); // Firefox sends nothing for a move to where the pointer is
   await page.locator("#flame").hover({ position: { x, y: (level + 0.5) * ROW_HEIGHT } });
   const name = await page.locator("#tooltip .name").textContent();
   const figure = await page.locator("#tooltip .figure span").nth(1).textContent();
