@@ -81,7 +81,7 @@ async function checkTooltipGoesWithItsBox(page) {
   await boxOf(page, "long").click();
   const changes = [() => page.keyboard.press("Escape"), () => page.evaluate(() => scrollBy(0, 3))];
   for (const change of changes) {
-    await boxOf(page, "long").hover();
+    await boxOf(page, "long").hover({ position: { x: 9, y: 9 } });
     assert.ok(await page.locator("#tooltip").isVisible());
     await change();
     await page.locator("#tooltip").waitFor({ state: "hidden" });
