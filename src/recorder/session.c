@@ -182,6 +182,8 @@ static struct pv_error *sample(struct run *run)
     if (!options->hide_progress && (!options->program || options->streams != PV_STREAMS_INHERITED))
         pv_progress_begin(&run->progress, options->duration);
     session->end = pv_loop_run(&loop);
+    run->sampler.resolver.profile->run.is_complete =
+        options->program && session->end == PV_LOOP_END_EXIT && !session->signals.stop_signal;
     pv_busy_children_check_last(&session->busy_children, &run->sampler.tree);
     return NULL;
 }

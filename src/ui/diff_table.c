@@ -1,10 +1,18 @@
 #include "ui/diff_table.h"
 
+#include <string.h>
+
+#include "profile/analysis/hot_changes.h"
 #include "profile/model/run.h"
 #include "profile/model/values.h"
 #include "ui/terminal/terminal.h"
 
-#define ROW_FORMAT "%10s %10s %10s %10s %c %s%s"
+#define ROW_FORMAT "%10s %10s %13s %12s %c %s%s"
+
+enum {
+    MOST_LINES = 5,
+    LONGEST_SOURCE = 60, /* bytes */
+};
 
 static const char *const scope_names[PV_SCOPE_COUNT] = {"own", "total"};
 
@@ -41,9 +49,11 @@ static void print_whole(FILE *out, const struct pv_comparison *comparison,
                                                                : "Samples";
     pv_text_add_escaped(&line, name, PV_ESCAPE_TERMINAL);
     pv_text_add(&line, ": ");
-    pv_comparison_describe(comparison, PV_MEASURE_TIME, whole->values[PV_BEFORE], false, &line);
+    pv_comparison_describe(comparison, PV_MEASURE_TIME, whole->values[PV_BEFORE], PV_FIGURE_VALUE,
+                           &line);
     pv_text_add(&line, " to ");
-    pv_comparison_describe(comparison, PV_MEASURE_TIME, whole->values[PV_AFTER], false, &line);
+    pv_comparison_describe(comparison, PV_MEASURE_TIME, whole->values[PV_AFTER], PV_FIGURE_VALUE,
+                           &line);
     fprintf(out, "%s, %+.1f%%%s.\n", pv_text_string(&line), whole->difference,
             pv_change_is_sure(whole) || !has_noise ? "" : ", within noise");
     if (comparison->measure == PV_MEASURE_SHARE && pv_change_is_sure(whole))
@@ -52,36 +62,82 @@ static void print_whole(FILE *out, const struct pv_comparison *comparison,
 }
 
 static void print_row(FILE *out, const struct pv_comparison *comparison,
-                      const struct pv_function_change *function)
+                      const struct pv_function_change *function, const char *source)
 {
     const struct pv_change *change = &function->change;
     const double figures[] = {change->values[PV_BEFORE], change->values[PV_AFTER],
                               change->difference, change->noise};
+    static const enum pv_figure kinds[] = {PV_FIGURE_VALUE, PV_FIGURE_VALUE, PV_FIGURE_DIFFERENCE,
+                                           PV_FIGURE_NOISE};
     struct pv_text cells[PV_COUNT(figures)] = {0};
     for (size_t i = 0; i < PV_COUNT(figures) - !pv_comparison_has_noise(comparison); i++)
-        pv_comparison_describe(comparison, comparison->measure, figures[i], i == 2, &cells[i]);
+        pv_comparison_describe(comparison, comparison->measure, figures[i], kinds[i], &cells[i]);
     bool has_colour = pv_terminal_has_colour(out);
-    fprintf(out, "%s" ROW_FORMAT "%s\n", has_colour ? colour_of(change) : "",
+    fprintf(out, "%s" ROW_FORMAT "%s%s%s\n", has_colour ? colour_of(change) : "",
             pv_text_string(&cells[0]), pv_text_string(&cells[1]), pv_text_string(&cells[2]),
             pv_text_string(&cells[3]), pv_change_is_sure(change) ? ' ' : '~', function->text,
             function->is_new    ? "  [new]"
             : function->is_gone ? "  [gone]"
                                 : "",
-            has_colour ? "\x1b[m" : "");
+            *source ? "  " : "", source, has_colour ? "\x1b[m" : "");
     for (size_t i = 0; i < PV_COUNT(cells); i++)
         pv_text_release(&cells[i]);
+}
+
+static void print_heading(FILE *out, const struct pv_comparison *comparison, const char *subject)
+{
+    fprintf(out, "\n" ROW_FORMAT " %s\n", "A", "B", "change",
+            pv_comparison_has_noise(comparison) ? "noise" : "", ' ', subject, "",
+            pv_comparison_measure_name(comparison));
+}
+
+static void add_source(const char *source, struct pv_text *text)
+{
+    pv_text_add_escaped(text, source, PV_ESCAPE_TERMINAL);
+    size_t end = LONGEST_SOURCE;
+    if (pv_text_length(text) <= end + strlen("..."))
+        return;
+    while (end && (pv_text_string(text)[end] & 0xc0) == 0x80)
+        end--;
+    pv_text_cut(text, end);
+    pv_text_add(text, "...");
+}
+
+/* Returns whether they were left out for want of source. */
+static bool print_lines(FILE *out, const struct pv_comparison *comparison, size_t rows)
+{
+    PV_AUTO(pv_hot_changes) lines = {0};
+    pv_hot_changes_init(&lines, comparison);
+    if (lines.ranked.count)
+        print_heading(out, comparison, "hottest lines, by");
+    for (size_t i = 0; i < PV_MIN(lines.ranked.count, rows); i++) {
+        PV_AUTO(pv_text) source = {0};
+        add_source(lines.ranked.items[i].source, &source);
+        print_row(out, comparison, &lines.ranked.items[i].function, pv_text_string(&source));
+    }
+    return lines.lacks_source;
+}
+
+static void print_noise_note(FILE *out, const struct pv_comparison *comparison)
+{
+    if (pv_comparison_has_noise(comparison))
+        fputs("\n~ marks a change that sampling noise could explain.\n", out);
+    else
+        fprintf(out, "\nThe noise of this value is not known, as %s, so every change counts.\n",
+                comparison->sides[PV_BEFORE].run.is_uncounted ||
+                        comparison->sides[PV_AFTER].run.is_uncounted
+                    ? "the files hold weights and not the number of samples"
+                    : "a sum does not tell how many samples it rests on");
 }
 
 static void print_scope(FILE *out, const struct pv_comparison *comparison,
                         const struct pv_changes *changes, enum pv_change_scope scope, size_t rows)
 {
-    fprintf(out, "\n" ROW_FORMAT " %s\n", "A", "B", "change",
-            pv_comparison_has_noise(comparison) ? "noise" : "", ' ', scope_names[scope], "",
-            pv_comparison_measure_name(comparison));
+    print_heading(out, comparison, scope_names[scope]);
     size_t count = 0, sure_but_left_out = 0;
     PV_EACH (function, &changes->ranked) {
         if (function->scope == scope && count++ < rows)
-            print_row(out, comparison, function);
+            print_row(out, comparison, function, "");
         else if (function->scope == scope)
             sure_but_left_out += pv_change_is_sure(&function->change);
     }
@@ -98,12 +154,14 @@ void pv_diff_table_print(FILE *out, const struct pv_comparison *comparison,
     print_side(out, 'A', &comparison->sides[PV_BEFORE]);
     print_side(out, 'B', &comparison->sides[PV_AFTER]);
     print_whole(out, comparison, &changes->whole);
+    bool lacks_source = print_lines(out, comparison, PV_MIN(rows, MOST_LINES));
     for (int scope = 0; scope < PV_SCOPE_COUNT; scope++)
         print_scope(out, comparison, changes, scope, rows);
-    fputs(pv_comparison_has_noise(comparison)
-              ? "\n~ marks a change that sampling noise could explain.\n"
-              : "\nThe noise of this value is not known, so every change counts.\n",
-          out);
+    print_noise_note(out, comparison);
+    if (lacks_source && comparison->captions.view.lines != PV_LINES_EXACT)
+        fputs("Lines cannot be matched without both sides' source; --lines compares them by "
+              "number.\n",
+              out);
 }
 
 static void print_rise(FILE *out, const struct pv_change *change, const char *scope,
@@ -115,10 +173,10 @@ static void print_rise(FILE *out, const struct pv_change *change, const char *sc
     fprintf(out, "  %-5s  %s\n", scope, text);
 }
 
-static void print_rises(FILE *out, const struct pv_changes *changes, enum pv_measure measure,
-                        size_t rows, double limit, enum pv_limit_result result)
+static void print_rises(FILE *out, const struct pv_changes *changes, size_t rows, double limit,
+                        enum pv_limit_result result)
 {
-    if (pv_changes_check_whole(changes, measure, limit) == result)
+    if (pv_changes_check_whole(changes, limit) == result)
         print_rise(out, &changes->whole, "total", "the whole program");
     size_t counts[PV_SCOPE_COUNT] = {0};
     PV_EACH (function, &changes->ranked)
@@ -130,10 +188,10 @@ static void print_rises(FILE *out, const struct pv_changes *changes, enum pv_mea
 void pv_diff_table_print_verdict(FILE *out, const struct pv_comparison *comparison,
                                  const struct pv_changes *changes, size_t rows, double limit)
 {
-    const char *unit = comparison->measure == PV_MEASURE_SHARE ? " points"
-                       : pv_comparison_has_noise(comparison)   ? "% of A's time"
-                                                               : "% of A's amount";
-    enum pv_limit_result result = pv_changes_check(changes, comparison->measure, limit);
+    const char *unit = changes->measure == PV_MEASURE_SHARE  ? " points"
+                       : pv_comparison_has_noise(comparison) ? "% of A's time"
+                                                             : "% of A's amount";
+    enum pv_limit_result result = pv_changes_check(changes, limit);
     if (result == PV_LIMIT_ABOVE)
         fprintf(out, "\nFailed: these rose by more than %g%s%s:\n", limit, unit,
                 pv_comparison_has_noise(comparison) ? ", beyond noise" : "");
@@ -144,7 +202,14 @@ void pv_diff_table_print_verdict(FILE *out, const struct pv_comparison *comparis
     else
         fprintf(out, "\nPassed: nothing rose by more than %g%s.\n", limit, unit);
     if (result != PV_LIMIT_WITHIN)
-        print_rises(out, changes, comparison->measure, rows, limit, result);
+        print_rises(out, changes, rows, limit, result);
+    if (!pv_comparison_has_noise(comparison))
+        fputs("This was judged without a noise figure, so chance may have decided it.\n", out);
+    if (changes->measure != comparison->measure)
+        fprintf(out,
+                "The limit is on shares, which rise when something else falls. For a limit on the "
+                "%s, add --by %s.\n",
+                pv_comparison_measure_name(comparison), pv_comparison_measure_name(comparison));
     if (result != PV_LIMIT_ABOVE && changes->widest_noise > limit)
         fprintf(out,
                 "The noise is up to %.1f%s. Four times the samples would halve it: raise --rate "

@@ -5,9 +5,10 @@
 
 #include "profile/analysis/changes.h"
 
-/* At most `rows` for own time, and as many for total time. */
+/* A few of the hottest lines, then at most `rows` for own time, and as many for total time. */
 void pv_diff_table_print(FILE *out, const struct pv_comparison *comparison,
                          const struct pv_changes *changes, size_t rows);
 
+/* `changes` may be by another measure than the tables. */
 void pv_diff_table_print_verdict(FILE *out, const struct pv_comparison *comparison,
                                  const struct pv_changes *changes, size_t rows, double limit);

@@ -142,7 +142,7 @@ static void print_comparison(struct job *job, struct pv_comparison *comparison)
 {
     const size_t rows = 3;
     PV_AUTO(pv_changes) changes = {0};
-    pv_changes_init(&changes, comparison);
+    pv_changes_init(&changes, comparison, comparison->measure);
     pv_diff_table_print(job->output.stream, comparison, &changes, rows);
     pv_diff_table_print_verdict(job->output.stream, comparison, &changes, rows, 1);
     PV_AUTO(pv_flamediff) graph = {0};

@@ -9,7 +9,7 @@ from browsing import browse, firefox_in_matrix
 from driving import assert_refused, assert_share, run, scene
 
 SVG = "{http://www.w3.org/2000/svg}"
-ROW = re.compile(r" *(\S+) +(\S+) +([+-]\S+) +(\S+) ([~ ]) (.*)")
+ROW = re.compile(r" *(\S+) +(\S+) +([+-]\S+(?: points)?) +(\S+(?: points)?) ([~ ]) (.*)")
 
 PROGRAM = """
 import time
@@ -62,15 +62,15 @@ def test_changes_are_normalised_ranked_and_marked(diff, tmp_path):
     result = diff(before, after)
     assert result.returncode == 0, result.stderr
     assert list(table(result, "own").items())[:3] == [
-        ("old  [gone]", ("30.0%", "0.0%", "-30.0%", "")),
-        ("slower", ("20.0%", "40.0%", "+20.0%", "")),
-        ("fresh  [new]", ("0.0%", "10.0%", "+10.0%", "")),
+        ("old  [gone]", ("30.0%", "0.0%", "-30.0 points", "")),
+        ("slower", ("20.0%", "40.0%", "+20.0 points", "")),
+        ("fresh  [new]", ("0.0%", "10.0%", "+10.0 points", "")),
     ]
     assert table(result, "own")["rare"][3] == "~"
     assert "main" not in table(result, "total")
 
     graph = boxes((tmp_path / "diff.svg").read_bytes())
-    assert graph["old"][0] == "3000 → 0 samples, gone -30.0%"
+    assert graph["old"][0] == "3000 → 0 samples, gone -30.0 points"
     assert graph["old"][1] / graph["all"][1] == pytest.approx(0.15, abs=0.002)
     assert graph["steady"][0].endswith("within noise")
     warmth = {label: colour[0] - colour[2] for label, (_, _, colour) in graph.items()}
@@ -135,7 +135,7 @@ def test_recordings_of_different_rates_and_lines_show_the_true_change(python, di
         (tmp_path / "app.py").write_text(padding + PROGRAM.format(parse=parse, render=render))
         flags = ["-r", rate, "-o", f"{name}.pitviper", "--", python.path, "app.py"]
         assert run("record", *flags, cwd=tmp_path).returncode == 0
-    result = diff("a.pitviper", "b.pitviper", "--fail-above", 1, "--focus", "burn")
+    result = diff("a.pitviper", "b.pitviper", "--fail-above", 1, "--focus", "burn", "--by", "share")
     assert result.returncode == 3, result.stdout
     before, after, _, mark = table(result, "total")["parse (app.py)"]
     assert mark == ""

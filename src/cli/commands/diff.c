@@ -39,8 +39,10 @@ static struct pv_error *compare(struct diff *diff, char **paths)
         .lines = settings->diff.by_line ? PV_LINES_EXACT : PV_LINES_NONE,
         .full_filenames = settings->record.view.full_filenames,
     };
-    return pv_comparison_init(&diff->comparison, diff->profiles, paths, &view,
-                              settings->diff.measure);
+    enum pv_measure measure = settings->diff.has_measure
+                                  ? settings->diff.measure
+                                  : pv_comparison_usual_measure(diff->profiles);
+    return pv_comparison_init(&diff->comparison, diff->profiles, paths, &view, measure);
 }
 
 /* Returns whether the limit is passed. */
@@ -49,12 +51,16 @@ static bool print_changes(struct diff *diff, FILE *out)
     const struct pv_diff_options *options = &diff->settings->diff;
     size_t rows = options->rows ?: DEFAULT_ROWS;
     PV_AUTO(pv_changes) changes = {0};
-    pv_changes_init(&changes, &diff->comparison);
+    pv_changes_init(&changes, &diff->comparison, diff->comparison.measure);
     pv_diff_table_print(out, &diff->comparison, &changes, rows);
     if (!options->has_limit)
         return false;
+    if (changes.measure != options->measure) {
+        pv_changes_release(&changes);
+        pv_changes_init(&changes, &diff->comparison, options->measure);
+    }
     pv_diff_table_print_verdict(out, &diff->comparison, &changes, rows, options->limit);
-    return pv_changes_check(&changes, options->measure, options->limit) == PV_LIMIT_ABOVE;
+    return pv_changes_check(&changes, options->limit) == PV_LIMIT_ABOVE;
 }
 
 static void put_graph(FILE *out, const void *graph)

@@ -22,6 +22,7 @@ static struct pv_error *parse_measure(struct pv_settings *settings, const char *
     size_t measure;
     PV_TRY(pv_operand_choice(value, pv_measure_names, PV_MEASURE_COUNT, &measure));
     settings->diff.measure = (enum pv_measure)measure;
+    settings->diff.has_measure = true;
     return NULL;
 }
 
@@ -46,9 +47,9 @@ const struct pv_option pv_diff_options[] = {
     {"output", 'o', PV_FOR_DIFF, "FILE",
      "where to write the graph; '-' is standard output (default: diff-TIME.svg)", .parse = parse_output},
     {"by", 0, PV_FOR_DIFF, "MEASURE",
-     "share: of each profile's samples (default); time or amount: for runs of the same work", .parse = parse_measure},
+     "share: of each profile's samples; time or amount: the default if both programs ran to their end", .parse = parse_measure},
     {"fail-above", 0, PV_FOR_DIFF, "PERCENT",
-     "exit with 3 if a function rose by more than this, beyond noise", .parse = parse_limit},
+     "exit with 3 if a function rose by more than this, beyond noise; by share unless --by is given", .parse = parse_limit},
     {"lines", 0, PV_FOR_DIFF, NULL, "compare lines rather than functions", PV_FLAG(diff.by_line)},
     {"limit", 0, PV_FOR_DIFF, "ROWS", "the length of each table (default: 10)", .parse = parse_rows},
     {0},

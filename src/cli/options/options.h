@@ -37,6 +37,7 @@ struct pv_container_settings {
 /* All zeros is the default. */
 struct pv_diff_options {
     enum pv_measure measure;
+    bool has_measure; /* else the files choose what is shown, and the limit is on shares */
     bool by_line;
     bool has_limit;
     double limit; /* percent */

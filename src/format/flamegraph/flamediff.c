@@ -92,7 +92,8 @@ static void paint(const struct pv_flame *flame, size_t node, struct pv_flame_box
     struct pv_change change = pv_comparison_change(
         comparison, comparison->measure, (uint64_t[]){a->total, b->total}, graph->strictness);
     PV_AUTO(pv_text) difference = {0};
-    pv_comparison_describe(comparison, comparison->measure, change.difference, true, &difference);
+    pv_comparison_describe(comparison, comparison->measure, change.difference, PV_FIGURE_DIFFERENCE,
+                           &difference);
     const char *fate = !a->total ? "new " : !b->total ? "gone " : "";
     bool is_sure = pv_change_is_sure(&change);
 

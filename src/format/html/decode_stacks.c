@@ -89,7 +89,7 @@ static struct pv_frame read_function(struct tables *tables, struct pv_cursor obj
     frame.first_line = (int32_t)pv_html_number(decoder, members[LINE], INT32_MAX);
     pv_string_id place =
         pv_reader_json_string(decoder->profile, members[members[SHORT].left ? SHORT : PLACE]);
-    frame.short_file = frame.file && place != frame.file ? place : 0;
+    frame.short_file = frame.file ? place : 0;
     if (decoder->version < 2) {
         frame.kind = kind_by_origin(tables, members[ORIGIN], frame.file);
         frame.module = frame.file ? 0 : place;

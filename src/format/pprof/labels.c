@@ -265,6 +265,8 @@ static void read_fact(struct pv_pprof_labels *labels, struct pv_cursor text)
         run->engine = pv_reader_string(profile, text);
     else if (pv_cursor_literal(&text, "parent="))
         read_parent(labels, text);
+    else if (pv_cursor_literal(&text, "complete"))
+        run->is_complete = true;
     else if (!read_counter(text, "ticks", &run->ticks))
         for (int loss = 0; loss < PV_LOSS_COUNT; loss++)
             read_counter(text, pv_loss_causes[loss].key, &run->losses[loss]);

@@ -242,6 +242,8 @@ static void put_run(struct encoder *encoder)
     put_comment(encoder, PV_PPROF_FACT "command=%s", pv_profile_string(profile, run->command));
     put_comment(encoder, PV_PPROF_FACT "engine=%s", pv_profile_string(profile, run->engine));
     put_comment(encoder, PV_PPROF_FACT "ticks=%" PRIu64, run->ticks);
+    if (run->is_complete)
+        put_comment(encoder, PV_PPROF_FACT "complete");
     for (int loss = 0; loss < PV_LOSS_COUNT; loss++)
         if (run->losses[loss])
             put_comment(encoder, PV_PPROF_FACT "%s=%" PRIu64, pv_loss_causes[loss].key,

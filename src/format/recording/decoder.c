@@ -320,6 +320,12 @@ static void read_loss(struct pv_decoder *decoder, struct pv_fields *fields)
         decoder->has_unknown_loss = true;
 }
 
+static void read_complete(struct pv_decoder *decoder, struct pv_fields *fields)
+{
+    (void)fields;
+    decoder->profile->run.is_complete = true;
+}
+
 static void read_end(struct pv_decoder *decoder, struct pv_fields *fields)
 {
     (void)fields;
@@ -335,6 +341,7 @@ static void (*const readers[PV_RECORD_KIND_COUNT])(struct pv_decoder *, struct p
     [PV_RECORD_PROGRESS] = read_progress, [PV_RECORD_LOSS] = read_loss,
     [PV_RECORD_END] = read_end,           [PV_RECORD_VALUE_TYPE] = read_value_type,
     [PV_RECORD_LABELS] = read_labels,     [PV_RECORD_LINK] = read_link,
+    [PV_RECORD_COMPLETE] = read_complete,
 };
 
 void pv_decoder_init(struct pv_decoder *decoder, struct pv_reading *reading, uint32_t version)

@@ -32,6 +32,7 @@ static struct pv_error *tell_loss(struct pv_reading *reading, const struct pv_ch
                             state);
     struct pv_run *run = &reading->profile->run;
     run->losses[PV_LOSS_CUT_SHORT]++;
+    run->is_complete = false;
     pv_log_note("%s is %s: its first %" PRIu64 " bytes (%.1f s) are whole, and the rest is lost",
                 pv_input_name(reading->input), state, chunks->offset, pv_run_seconds(run));
     return NULL;

@@ -202,6 +202,8 @@ static void write_counters(struct pv_recording_writer *writer, const struct pv_r
     put_number(writer, (uint64_t)run->duration);
     put_number(writer, run->ticks);
     end_record(writer, PV_RECORD_PROGRESS);
+    if (run->is_complete)
+        end_record(writer, PV_RECORD_COMPLETE);
     for (int loss = 0; loss < PV_LOSS_COUNT; loss++) {
         if (run->losses[loss] == writer->losses[loss])
             continue;

@@ -35,12 +35,16 @@ static struct caption_counts *count_side(struct pv_comparison *comparison, enum 
     return count_captions(&tree, &comparison->captions);
 }
 
-static int largest_first(const void *left, const void *right)
+int pv_changes_order(const struct pv_function_change *a, const struct pv_function_change *b)
 {
-    const struct pv_function_change *a = left, *b = right;
     /* Rounded, so that changes which are equal but for their last bit go by name. */
     return PV_COMPARE((float)fabs(b->change.difference), (float)fabs(a->change.difference))
                ?: strcmp(a->text, b->text) ?: PV_COMPARE(a->scope, b->scope);
+}
+
+static int largest_first(const void *left, const void *right)
+{
+    return pv_changes_order(left, right);
 }
 
 static void add_function(struct pv_changes *changes, const struct pv_comparison *comparison,
@@ -59,8 +63,7 @@ static void add_function(struct pv_changes *changes, const struct pv_comparison 
             .scope = scope,
             .is_new = !before->total,
             .is_gone = !after->total,
-            .change =
-                pv_comparison_change(comparison, comparison->measure, counts[scope], strictness),
+            .change = pv_comparison_change(comparison, changes->measure, counts[scope], strictness),
         };
         changes->widest_noise = PV_MAX(changes->widest_noise, function.change.noise);
         if (function.change.difference != 0)
@@ -68,9 +71,10 @@ static void add_function(struct pv_changes *changes, const struct pv_comparison 
     }
 }
 
-void pv_changes_init(struct pv_changes *changes, struct pv_comparison *comparison)
+void pv_changes_init(struct pv_changes *changes, struct pv_comparison *comparison,
+                     enum pv_measure measure)
 {
-    *changes = (struct pv_changes){0};
+    *changes = (struct pv_changes){.measure = measure};
     PV_AUTO_FREE struct caption_counts *before = count_side(comparison, PV_BEFORE);
     PV_AUTO_FREE struct caption_counts *after = count_side(comparison, PV_AFTER);
     const struct pv_captions *captions = &comparison->captions;
@@ -110,16 +114,14 @@ enum pv_limit_result pv_changes_check_function(const struct pv_function_change *
     return is_exempt ? PV_LIMIT_WITHIN : check(&function->change, limit);
 }
 
-enum pv_limit_result pv_changes_check_whole(const struct pv_changes *changes,
-                                            enum pv_measure measure, double limit)
+enum pv_limit_result pv_changes_check_whole(const struct pv_changes *changes, double limit)
 {
-    return measure == PV_MEASURE_TIME ? check(&changes->whole, limit) : PV_LIMIT_WITHIN;
+    return changes->measure == PV_MEASURE_TIME ? check(&changes->whole, limit) : PV_LIMIT_WITHIN;
 }
 
-enum pv_limit_result pv_changes_check(const struct pv_changes *changes, enum pv_measure measure,
-                                      double limit)
+enum pv_limit_result pv_changes_check(const struct pv_changes *changes, double limit)
 {
-    enum pv_limit_result worst = pv_changes_check_whole(changes, measure, limit);
+    enum pv_limit_result worst = pv_changes_check_whole(changes, limit);
     PV_EACH (function, &changes->ranked)
         worst = PV_MAX(worst, pv_changes_check_function(function, limit));
     return worst;

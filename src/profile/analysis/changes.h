@@ -18,6 +18,7 @@ struct pv_function_change {
 };
 
 struct pv_changes {
+    enum pv_measure measure;
     PV_ARRAY(struct pv_function_change) ranked; /* the largest difference first; none of 0 */
     struct pv_change whole; /* of all sampled time, whatever the measure; zeros if unknown */
     double widest_noise;
@@ -30,15 +31,17 @@ enum pv_limit_result {
     PV_LIMIT_ABOVE,
 };
 
-void pv_changes_init(struct pv_changes *changes, struct pv_comparison *comparison);
+void pv_changes_init(struct pv_changes *changes, struct pv_comparison *comparison,
+                     enum pv_measure measure);
 void pv_changes_release(struct pv_changes *changes);
 
-/* `limit` is in percent, by the comparison's measure. */
+/* For sorting: the largest difference first. */
+int pv_changes_order(const struct pv_function_change *a, const struct pv_function_change *b);
+
+/* `limit` is in percent, by the changes' measure. */
 enum pv_limit_result pv_changes_check_function(const struct pv_function_change *function,
                                                double limit);
-enum pv_limit_result pv_changes_check_whole(const struct pv_changes *changes,
-                                            enum pv_measure measure, double limit);
+enum pv_limit_result pv_changes_check_whole(const struct pv_changes *changes, double limit);
 
 /* The worst of all those. */
-enum pv_limit_result pv_changes_check(const struct pv_changes *changes, enum pv_measure measure,
-                                      double limit);
+enum pv_limit_result pv_changes_check(const struct pv_changes *changes, double limit);

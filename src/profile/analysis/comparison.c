@@ -3,6 +3,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "profile/analysis/checkouts.h"
 #include "profile/analysis/noise.h"
 #include "profile/model/run.h"
 #include "profile/model/values.h"
@@ -96,6 +97,7 @@ static struct pv_error *join(struct pv_comparison *comparison, struct pv_profile
     pv_profile_init(both, PV_DETAIL_STACKS);
     PV_AUTO(pv_sum) sum = {.whole = both};
     for (int side = 0; side < PV_SIDE_COUNT; side++) {
+        pv_hot_lines_init(&comparison->sides[side].hot, &profiles[side]);
         profiles[side].run = (struct pv_run){0};
         size_t earlier = both->totals.count;
         keep_shown_value(&profiles[side]);
@@ -103,7 +105,15 @@ static struct pv_error *join(struct pv_comparison *comparison, struct pv_profile
         pv_map_clear(&both->total_indexes);
         comparison->sides[side].total_count = both->totals.count - earlier;
     }
+    pv_checkouts_unite(both, comparison->sides[PV_BEFORE].total_count);
     return NULL;
+}
+
+enum pv_measure pv_comparison_usual_measure(const struct pv_profile profiles[PV_SIDE_COUNT])
+{
+    const struct pv_run *a = &profiles[PV_BEFORE].run, *b = &profiles[PV_AFTER].run;
+    return a->is_complete && b->is_complete && a->rate && b->rate ? PV_MEASURE_TIME
+                                                                  : PV_MEASURE_SHARE;
 }
 
 struct pv_error *pv_comparison_init(struct pv_comparison *comparison,
@@ -127,6 +137,8 @@ struct pv_error *pv_comparison_init(struct pv_comparison *comparison,
 
 void pv_comparison_release(struct pv_comparison *comparison)
 {
+    for (int side = 0; side < PV_SIDE_COUNT; side++)
+        pv_hot_lines_release(&comparison->sides[side].hot);
     pv_captions_release(&comparison->captions);
     pv_profile_release(&comparison->both);
 }
@@ -184,15 +196,29 @@ struct pv_change pv_comparison_change(const struct pv_comparison *comparison,
     return change;
 }
 
+struct pv_change pv_comparison_change_within(const struct pv_comparison *comparison,
+                                             const uint64_t wholes[PV_SIDE_COUNT],
+                                             const uint64_t counts[PV_SIDE_COUNT],
+                                             double strictness)
+{
+    struct pv_comparison narrowed = *comparison; /* a view that owns nothing */
+    for (int i = 0; i < PV_SIDE_COUNT && comparison->measure == PV_MEASURE_SHARE; i++) {
+        struct pv_comparison_side *side = &narrowed.sides[i];
+        side->crowding = PV_MAX(side->crowding * (double)wholes[i] / (double)side->sum, 1);
+        side->sum = side->run.samples = wholes[i];
+    }
+    return pv_comparison_change(&narrowed, comparison->measure, counts, strictness);
+}
+
 void pv_comparison_describe(const struct pv_comparison *comparison, enum pv_measure measure,
-                            double percent, bool is_difference, struct pv_text *text)
+                            double percent, enum pv_figure figure, struct pv_text *text)
 {
     const struct pv_comparison_side *before = &comparison->sides[PV_BEFORE];
     double samples = percent / 100 * (double)before->sum;
-    if (is_difference && percent >= 0)
+    if (figure == PV_FIGURE_DIFFERENCE && percent >= 0)
         pv_text_add(text, "+");
     if (measure == PV_MEASURE_SHARE)
-        pv_text_printf(text, "%.1f%%", percent);
+        pv_text_printf(text, "%.1f%s", percent, figure == PV_FIGURE_VALUE ? "%" : " points");
     else if (!pv_comparison_has_noise(comparison))
         pv_values_format(pv_values_type(&comparison->both, comparison->both.shown_value).unit,
                          samples, text);

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "base/error.h"
+#include "profile/analysis/hot_lines.h"
 #include "profile/analysis/tree.h"
 
 enum pv_side {
@@ -27,6 +28,7 @@ struct pv_comparison_side {
     double seconds;    /* of one sample; 0 if its rate is unknown */
     double crowding;   /* samples to a tick, but at least 1 */
     size_t total_count;
+    struct pv_hot_lines hot; /* of its own profile, of which the frames and sources may be read */
 };
 
 /* All zeros can be released. Once it is initialised, it must not be moved. */
@@ -44,8 +46,12 @@ struct pv_change {
     double noise; /* how much of the difference chance could explain */
 };
 
-/* Compares the value that both show. The profiles are of no use afterwards. Fails if they cannot be
- * compared. */
+/* What to show if the user does not say: time for two runs of a program to its end, as they did the
+ * same work, and otherwise shares. */
+enum pv_measure pv_comparison_usual_measure(const struct pv_profile profiles[PV_SIDE_COUNT]);
+
+/* Compares the value that both show. The profiles must outlive the comparison, and are of no other
+ * use afterwards. Fails if they cannot be compared. */
 PV_MUST_CHECK struct pv_error *pv_comparison_init(struct pv_comparison *comparison,
                                                   struct pv_profile profiles[PV_SIDE_COUNT],
                                                   char *const names[PV_SIDE_COUNT],
@@ -66,10 +72,22 @@ struct pv_change pv_comparison_change(const struct pv_comparison *comparison,
                                       enum pv_measure measure, const uint64_t counts[PV_SIDE_COUNT],
                                       double strictness);
 
-/* Appends a value or a difference in the measure's unit for people: percent, seconds, samples, or
- * that of a value. */
+/* The same by the comparison's measure, where a share is of these parts of each side. */
+struct pv_change pv_comparison_change_within(const struct pv_comparison *comparison,
+                                             const uint64_t wholes[PV_SIDE_COUNT],
+                                             const uint64_t counts[PV_SIDE_COUNT],
+                                             double strictness);
+
+enum pv_figure {
+    PV_FIGURE_VALUE,
+    PV_FIGURE_DIFFERENCE,
+    PV_FIGURE_NOISE,
+};
+
+/* Appends a figure in the measure's unit for people: percent or points, seconds, samples, or that
+ * of a value. */
 void pv_comparison_describe(const struct pv_comparison *comparison, enum pv_measure measure,
-                            double percent, bool is_difference, struct pv_text *text);
+                            double percent, enum pv_figure figure, struct pv_text *text);
 
 /* Noise is worked out for counts of samples. The sum of a stored value does not tell how many draws
  * it rests on, so it is taken as exact. */

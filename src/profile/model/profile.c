@@ -2,6 +2,7 @@
 
 #include "base/alloc.h"
 #include "base/hash.h"
+#include "profile/model/file_labels.h"
 #include "profile/model/values.h"
 #include <string.h>
 
@@ -27,7 +28,7 @@ enum {
 
 void pv_profile_init(struct pv_profile *profile, enum pv_detail detail)
 {
-    *profile = (struct pv_profile){.detail = detail};
+    *profile = (struct pv_profile){.detail = detail, .file_labels = pv_file_labels_new()};
     pv_profile_add_string(profile, "");
     PV_PUSH(&profile->stacks, (struct pv_stack){0});
     pv_intern_add(&profile->label_sets, "", 0);
@@ -54,6 +55,7 @@ void pv_profile_release(struct pv_profile *profile)
     PV_ARRAY_RELEASE(&profile->sources);
     PV_ARRAY_RELEASE(&profile->locals);
     PV_ARRAY_RELEASE(&profile->tasks);
+    pv_file_labels_free(PV_TAKE(profile->file_labels));
     pv_map_release(&profile->stack_ids);
     pv_map_release(&profile->total_indexes);
 }

@@ -196,8 +196,9 @@ struct pv_profile {
     PV_ARRAY(struct pv_source_file) sources; /* at most one for a file */
     PV_ARRAY(struct pv_local) locals;
     PV_ARRAY(struct pv_task) tasks;
-    struct pv_map stack_ids;     /* by caller and frame */
-    struct pv_map total_indexes; /* by a hash of thread, stack, labels and link */
+    struct pv_file_labels *file_labels; /* see file_labels.h */
+    struct pv_map stack_ids;            /* by caller and frame */
+    struct pv_map total_indexes;        /* by a hash of thread, stack, labels and link */
 };
 
 void pv_profile_init(struct pv_profile *profile, enum pv_detail detail);

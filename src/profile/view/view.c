@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/text.h"
+#include "profile/model/file_labels.h"
 
 int32_t pv_view_line(const struct pv_view *view, const struct pv_frame *frame)
 {
@@ -23,6 +24,8 @@ const char *pv_view_place(const struct pv_view *view, const struct pv_profile *p
         size_t length = strlen(library);
         return strncmp(name, library, length) == 0 && name[length] == '+' ? "" : library;
     }
-    bool is_short = frame->short_file && !view->full_filenames;
-    return pv_profile_string(profile, is_short ? frame->short_file : frame->file);
+    if (view->full_filenames)
+        return pv_profile_string(profile, frame->file);
+    return view->is_strict ? pv_profile_string(profile, frame->short_file ?: frame->file)
+                           : pv_file_labels_get(profile, frame);
 }

@@ -25,7 +25,8 @@ struct pv_view {
 /* The line to show for a frame, or 0 for none. */
 int32_t pv_view_line(const struct pv_view *view, const struct pv_frame *frame);
 
-/* Where to say that a frame is: its source file, else its library's base name, else "",
- * which a strict view has as "?". */
+/* Where to say that a frame is: its source file's label (profile/model/file_labels.h), else its
+ * library's base name, else "", which a strict view has as "?". That view has py-spy's short names,
+ * also where they are alike. */
 const char *pv_view_place(const struct pv_view *view, const struct pv_profile *profile,
                           const struct pv_frame *frame);

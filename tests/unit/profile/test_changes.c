@@ -36,7 +36,7 @@ static void compare(struct pair *pair, enum pv_measure measure)
 {
     ck_assert_ptr_null(pv_comparison_init(&pair->comparison, pair->profiles, (char *[]){"a", "b"},
                                           &(struct pv_view){.lines = PV_LINES_NONE}, measure));
-    pv_changes_init(&pair->changes, &pair->comparison);
+    pv_changes_init(&pair->changes, &pair->comparison, measure);
 }
 
 UNIT_TEST(test_reach_of_no_hits_has_its_closed_form)
@@ -107,5 +107,5 @@ UNIT_TEST(test_threads_in_step_are_no_more_evidence_than_one)
         pair.profiles[side].run.ticks = 100;
     }
     compare(&pair, PV_MEASURE_SHARE);
-    ck_assert_int_eq(pv_changes_check(&pair.changes, PV_MEASURE_SHARE, 0), PV_LIMIT_UNSURE);
+    ck_assert_int_eq(pv_changes_check(&pair.changes, 0), PV_LIMIT_UNSURE);
 }
