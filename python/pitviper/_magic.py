@@ -32,6 +32,7 @@ def _parser() -> _Parser:
     parser.add_argument("-s", "--subprocesses", action="store_true", help="include descendants")
     parser.add_argument("--memory", action="store_true", help="follow resident size")
     parser.add_argument("--gc", action="store_true", help="mark garbage collections")
+    parser.add_argument("--my-code", metavar="PACKAGES", help="installed ones that are yours")
     return parser
 
 

@@ -25,6 +25,11 @@ def pytest_addoption(parser: Any) -> None:
     add("--pitviper-mode", choices=["cpu", "wall", "gil"], default="cpu", help="cpu, wall or gil")
     add("--pitviper-native", action="store_true", help="include native frames")
     add("--pitviper-subprocesses", action="store_true", help="include the tests' subprocesses")
+    add(
+        "--pitviper-my-code",
+        metavar="PACKAGES",
+        help="installed packages that count as your code, between commas",
+    )
 
 
 def pytest_configure(config: Any) -> None:
@@ -66,6 +71,7 @@ class _Profiler:
                 mode=option.pitviper_mode,
                 native=option.pitviper_native,
                 subprocesses=option.pitviper_subprocesses,
+                my_code=option.pitviper_my_code,
             ).start()
             undo.pop_all()
         return started

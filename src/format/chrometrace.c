@@ -6,6 +6,7 @@
 #include "profile/model/run.h"
 #include "profile/model/values.h"
 #include "profile/view/captions.h"
+#include "profile/view/process_name.h"
 
 /* Suspended tasks overlap, so they get further rows: the thread's id plus multiples of this, which
  * is above any id that Linux gives. */
@@ -82,7 +83,7 @@ static void put_names(struct writer *writer)
     const struct pv_profile *profile = writer->profile;
     PV_EACH (process, &profile->processes)
         put_name(writer, "process_name", process->pid, process->pid,
-                 pv_profile_string(profile, process->command));
+                 pv_process_name(profile, process));
     PV_EACH (thread, &profile->threads)
         put_name(writer, "thread_name", pid_of(profile, thread), thread->tid,
                  pv_profile_string(profile, thread->name));

@@ -14,6 +14,7 @@ struct pv_format {
     bool implies_order;            /* of samples, also of those that have no times */
     bool needs_durations;          /* so it shows a stored value as it does samples without times */
     bool is_streamed;              /* `record` writes it during the run, with recording/stream.h */
+    bool is_view;                  /* for people, so it gets pv_filter_prepare_view() */
     bool holds_sources;            /* so `record` reads them */
 
     /* Gives the same bytes each time. A failure is left in the stream's error flag. */
@@ -31,6 +32,12 @@ const struct pv_format *pv_format_for_path(const char *path);
 
 /* The end of `path` by which that format is told; empty if there is none. */
 const char *pv_format_extension(const char *path);
+
+/* Whether it is for people to look at. Under the name py-spy, nothing is. */
+static inline bool pv_format_is_view(const struct pv_format *format, const struct pv_view *view)
+{
+    return format->is_view && !view->is_strict;
+}
 
 /* What a profile must keep to be written in this format and view. */
 enum pv_detail pv_format_detail(const struct pv_format *format, const struct pv_view *view);

@@ -22,7 +22,7 @@ void pv_stats_put(struct pv_json_writer *json, const char *key, const struct pv_
     pv_json_put_real(json, "duration_seconds", pv_run_seconds(run), 6);
     pv_json_put_uint(json, "ticks", run->ticks);
     pv_json_put_uint(json, "samples", run->samples);
-    struct pv_split split = pv_split_of(profile);
+    struct pv_split split = pv_split_of(profile, NULL);
     pv_json_begin_object(json, "categories");
     for (int category = 0; category < PV_CATEGORY_COUNT; category++)
         pv_json_put_uint(json, pv_split_keys[category], split.counts[category]);

@@ -8,8 +8,9 @@
  * The format's file defines pv_NAME_write(), and pv_NAME_reader if the row names one. */
 // clang-format off
 #define PV_FORMATS(ROW) \
-    ROW(html, BINS, (".html", ".htm"), .reader = &pv_html_reader, .holds_sources = true) \
-    ROW(flamegraph, STACKS, (".svg")) \
+    ROW(html, BINS, (".html", ".htm"), .reader = &pv_html_reader, .is_view = true, \
+        .holds_sources = true) \
+    ROW(flamegraph, STACKS, (".svg"), .is_view = true) \
     ROW(raw, STACKS, (".txt", ".raw", ".collapsed", ".folded", ".col"), .reader = &pv_raw_reader) \
     ROW(speedscope, TIMELINE, (".json", ".speedscope", ".speedscope.json"), \
         .reader = &pv_speedscope_reader, .implies_order = true) \

@@ -2,6 +2,7 @@
 
 #include "base/log.h"
 #include "format/stats.h"
+#include "profile/transform/filter.h"
 #include "recorder/backup.h"
 #include "recorder/session.h"
 #include "ui/summary.h"
@@ -84,6 +85,8 @@ static void conclude(struct recording *recording, bool is_written)
         options->voice->end(options, &outcome);
         return;
     }
+    if (!pv_format_is_view(options->format, &options->view))
+        pv_filter_prepare_view(&recording->profile);
     struct pv_summary_end end = {outcome.hint, pv_ending_remark(&recording->session.ending),
                                  outcome.path, options->format->name};
     pv_summary_print(stderr, &recording->profile, &options->view, end);
@@ -92,6 +95,8 @@ static void conclude(struct recording *recording, bool is_written)
 /* Each destination gets its chance, whatever becomes of the other. */
 static struct pv_error *write_results(struct recording *recording, bool *is_written)
 {
+    if (pv_format_is_view(recording->options->format, &recording->options->view))
+        pv_filter_prepare_view(&recording->profile);
     struct pv_error *error = recording->options->format->is_streamed
                                  ? pv_stream_finish(&recording->stream)
                                  : pv_output_write(recording->output, write_profile, recording);
@@ -122,6 +127,8 @@ struct pv_error *pv_record(const struct pv_record_options *options, int *status)
 {
     PV_AUTO(recording) recording = {.options = options};
     pv_profile_init(&recording.profile, pv_format_detail(options->format, &options->view));
+    recording.profile.run.my_code =
+        pv_profile_add_string(&recording.profile, options->my_code ?: "");
     struct pv_session *session = &recording.session;
     pv_session_init(session, options);
     PV_TRY(open_outputs(&recording));

@@ -35,6 +35,7 @@ struct pv_record_options {
     const char *stats;      /* may be NULL */
     const struct pv_format *format;
     struct pv_view view;
+    const char *my_code; /* see struct pv_run; may be NULL */
     bool hide_progress;
     /* After the first tick, prints a line with the time that samples count from, in nanoseconds of
      * CLOCK_MONOTONIC. The Python package waits for it. */

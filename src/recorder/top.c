@@ -192,12 +192,15 @@ struct pv_error *pv_top(const struct pv_record_options *sampling,
     quietly.hide_progress = true;
     PV_AUTO(top) top = {
         .delay = options->delay ?: DEFAULT_DELAY,
-        .view.grain = options->by_line ? PV_GRAIN_LINE : PV_GRAIN_FUNCTION,
+        .view.grain = options->by_hot_line ? PV_GRAIN_HOT_LINE
+                      : options->by_line   ? PV_GRAIN_LINE
+                                           : PV_GRAIN_FUNCTION,
         .view.sort_column = PV_TOP_COLUMN_OWN_TIME,
         .view.lists_threads = sampling->view.threads,
     };
     struct pv_session_listener display = choose_display(&top);
     pv_profile_init(&top.profile, top.screen ? PV_DETAIL_TIMELINE : PV_DETAIL_THREADS);
+    top.profile.run.my_code = pv_profile_add_string(&top.profile, sampling->my_code ?: "");
     top.profile.thread_limit = MOST_THREADS;
     top.journal.profile = &top.profile;
     pv_tally_init(&top.tally, &top.profile, &sampling->view);

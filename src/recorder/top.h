@@ -6,7 +6,7 @@
 
 struct pv_top_options {
     int64_t delay; /* nanoseconds between refreshes; 0 for the default */
-    bool by_line;
+    bool by_line, by_hot_line;
 };
 
 /* Of `sampling`, the members about output are not read. `*status` is as for pv_record(). */

@@ -7,6 +7,7 @@
 #include "profile/analysis/top_stacks.h"
 #include "profile/model/resident.h"
 #include "profile/model/values.h"
+#include "profile/view/notes.h"
 
 enum {
     STACK_WIDTH = 86, /* bytes; callers are shown as far as they fit a line of 100 */
@@ -44,7 +45,6 @@ static void print_split(FILE *out, const struct pv_split *split)
     if (percent(split->rough, split->total) >= LEAST_ROUGH_SHARE)
         fprintf(out, "In %.0f%% of the samples only the GIL told Python from native code.\n",
                 percent(split->rough, split->total));
-    fputs("\n", out);
 }
 
 static void print_stack(FILE *out, const struct pv_captions *captions,
@@ -116,12 +116,25 @@ static void print_memory(FILE *out, struct pv_captions *captions, size_t rows)
         fputs("\n", out);
 }
 
-void pv_breakdown_print(FILE *out, const struct pv_profile *profile, const struct pv_view *view,
+static void print_idle(FILE *out, const struct pv_hot_lines *hot, const struct pv_view *view)
+{
+    PV_AUTO(pv_text) note = {0}, shown = {0};
+    pv_notes_idle(hot, view, &note);
+    pv_text_add_escaped(&shown, pv_text_string(&note), PV_ESCAPE_TERMINAL);
+    if (pv_text_length(&shown))
+        fprintf(out, "%s\n", pv_text_string(&shown));
+}
+
+void pv_breakdown_print(FILE *out, const struct pv_hot_lines *hot, const struct pv_view *view,
                         size_t rows)
 {
-    struct pv_split split = pv_split_of(profile);
+    const struct pv_profile *profile = hot->blame.profile;
+    struct pv_split split = pv_split_of(profile, &hot->idle);
     if (pv_split_is_known(&split))
         print_split(out, &split);
+    print_idle(out, hot, view);
+    if (pv_split_is_known(&split) || hot->idle.samples)
+        fputs("\n", out);
     PV_AUTO(pv_captions) captions = {0};
     pv_captions_init(&captions, profile, view, PV_ESCAPE_TERMINAL);
     if (percent(split.counts[PV_CATEGORY_GIL_WAIT], PV_MAX(split.total, UINT64_C(1))) > LEAST_SHARE)

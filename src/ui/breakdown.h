@@ -6,9 +6,10 @@
 
 #include <stdio.h>
 
-#include "profile/model/profile.h"
+#include "profile/analysis/hot_lines.h"
 #include "profile/view/view.h"
 
-/* All three parts, with up to `rows` stacks in each of the two lists. */
-void pv_breakdown_print(FILE *out, const struct pv_profile *profile, const struct pv_view *view,
+/* All three parts of the profile that `hot` is of, with up to `rows` stacks in each of the two
+ * lists. */
+void pv_breakdown_print(FILE *out, const struct pv_hot_lines *hot, const struct pv_view *view,
                         size_t rows);

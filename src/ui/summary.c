@@ -6,19 +6,27 @@
 #include "profile/analysis/functions.h"
 #include "profile/analysis/workers.h"
 #include "profile/model/run.h"
+#include "profile/view/notes.h"
+#include "profile/view/slice.h"
 #include "ui/breakdown.h"
+#include "ui/hottest.h"
 
 enum {
+    TOP_LINES = 5,
     TOP_FUNCTIONS = 5,
     TOP_STACKS = 3,
 };
 
-static void print_functions(FILE *out, const struct pv_profile *profile, const struct pv_view *view)
+static void print_functions(FILE *out, const struct pv_hot_lines *hot, const struct pv_view *view)
 {
+    if (!hot->parts[PV_HOT_THREADS].whole)
+        return;
+    PV_AUTO(pv_slice) threads = {0};
+    pv_slice_init(&threads, hot, PV_HOT_THREADS);
     PV_AUTO(pv_functions) functions = {0};
-    pv_functions_init_with_workers_folded(&functions, profile, view);
-    double percent = 100.0 / (double)profile->run.samples;
-    fputs("\n     own   total  function\n", out);
+    pv_functions_init(&functions, &threads.profile, view);
+    double percent = 100.0 / (double)threads.profile.run.samples;
+    fputs("     own   total  function\n", out);
     for (size_t i = 0; i < PV_MIN(functions.ranked.count, TOP_FUNCTIONS); i++) {
         const struct pv_function *function = &functions.ranked.items[i];
         if (function->own)
@@ -57,12 +65,15 @@ static void print_workers(FILE *out, const struct pv_profile *profile)
     fputs(".\n", out);
 }
 
-static void print_losses(FILE *out, const struct pv_run *run)
+static void print_losses(FILE *out, const struct pv_profile *profile)
 {
-    PV_AUTO(pv_text) losses = {0};
-    pv_run_describe_losses(run, &losses);
+    PV_AUTO(pv_text) losses = {0}, joined = {0};
+    pv_run_describe_losses(&profile->run, &losses);
     if (pv_text_length(&losses))
         fprintf(out, "Lost: %s.\n", pv_text_string(&losses));
+    pv_notes_joined(profile, &joined);
+    if (pv_text_length(&joined))
+        fprintf(out, "%s\n", pv_text_string(&joined));
 }
 
 static void print_destination(FILE *out, const char *path, const char *format_name)
@@ -77,12 +88,16 @@ void pv_summary_print(FILE *out, const struct pv_profile *profile, const struct 
                       struct pv_summary_end end)
 {
     const struct pv_run *run = &profile->run;
+    PV_AUTO(pv_hot_lines) hot = {0};
+    pv_hot_lines_init(&hot, profile);
     if (run->samples)
-        print_functions(out, profile, view);
-    pv_breakdown_print(out, profile, view, TOP_STACKS);
+        fputs("\n", out);
+    pv_hottest_print(out, &hot, view, TOP_LINES);
+    pv_breakdown_print(out, &hot, view, TOP_STACKS);
+    print_functions(out, &hot, view);
     print_rate(out, run);
     print_workers(out, profile);
-    print_losses(out, run);
+    print_losses(out, profile);
     if (end.hint)
         fprintf(out, "%s\n", end.hint);
     else if (run->samples == 0 && run->mode != PV_MODE_WALL)

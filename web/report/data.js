@@ -8,6 +8,8 @@
  * @property {string} engine empty if the profile came from another tool
  * @property {string} host
  * @property {string} service
+ * @property {string} myCode as --my-code gave it
+ * @property {number} joinedSamples those whose native callers were inferred
  * @property {string} mode
  * @property {number} rate 0 if unknown
  * @property {number} achievedRate
@@ -26,6 +28,7 @@
  * @property {boolean} isChild
  * @property {number} id
  * @property {number} [parent] a lower id, of a process or an ancestor
+ * @property {string} name what every view calls it
  * @property {string} command
  * @property {string} executable
  * @property {string} runtime
@@ -88,9 +91,12 @@
  * @property {{path: string, text?: string}[]} files
  * @property {string[]} libraries
  * @property {Func[]} functions
- * @property {Columns<"function" | "line">} sites
+ * @property {Columns<"function" | "line" | "rank" | "sourceLine">} sites the last two are
+ *   those of struct pv_blame_frame
  * @property {Columns<"depth" | "site">} stacks in depth-first order; the first has no frames
  * @property {Columns<"thread" | "stack" | "state" | "category"  | "count">} totals
+ * @property {number[]} idleTotals those in which a thread only waited for work
+ * @property {{myCode: string, joined: string}} notes sentences; each may be empty
  * @property {number} binSeconds
  * @property {Cells} cells when the totals' samples fell
  * @property {Value[]} values besides the count of samples
@@ -102,6 +108,8 @@ export const BLOCKS_OTHERS = 4;
 export const CHARGED = 8;
 export const SUSPENDED = 16;
 export const ROUGH = 32;
+/** The page's own bit, for the idle totals. */
+export const IDLE = 1 << 16;
 
 /** By enum pv_category. `colour` names a property of the style sheet. */
 export const CATEGORIES = [

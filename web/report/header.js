@@ -33,7 +33,7 @@ function factsOf({ run, samples, processes, values }) {
 export function showHeader(model) {
   const { run, processes } = model;
   const many = processes.length > 1 && counted(processes.length, "process", "processes");
-  const title = run.command || run.host || many || processes[0]?.command || "Profile";
+  const title = run.command || run.host || many || processes[0]?.name || "Profile";
   document.title = `${title} · pitviper`;
   byId("command").title = title;
   byId("command").append(fitted(title));

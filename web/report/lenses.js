@@ -1,5 +1,5 @@
 // The tabs of the report. Each adds up the count of some of the samples, or one of their values.
-import { BLOCKS_OTHERS, CHARGED, SUSPENDED } from "./data.js";
+import { BLOCKS_OTHERS, CHARGED, IDLE, SUSPENDED } from "./data.js";
 import { counted, duration, quantity } from "./figures.js";
 
 /** @import { Cells } from "./data.js" */
@@ -24,7 +24,7 @@ const OF_SAMPLES = [
     name: "Time",
     meaning: "What threads were doing",
     headline: "Hottest lines",
-    takes: (state) => !(state & SUSPENDED),
+    takes: (state) => !(state & (SUSPENDED | IDLE)),
   },
   {
     id: "gil",
@@ -47,6 +47,13 @@ const OF_SAMPLES = [
     headline: "Lines at which tasks waited",
     colour: "lock",
     takes: (state) => Boolean(state & SUSPENDED),
+  },
+  {
+    id: "idle",
+    name: "Idle threads",
+    meaning: "Threads and worker processes while they only waited for work",
+    headline: "Lines at which threads waited for work",
+    takes: (state) => Boolean(state & IDLE),
   },
 ];
 

@@ -1,6 +1,6 @@
 // The profile with what follows from it whatever the view: the shape of its stacks, and the names
 // of all that can be a box in the flame graph.
-import { CATEGORIES } from "./data.js";
+import { CATEGORIES, IDLE } from "./data.js";
 
 /** @import { Data, Func, Process, Thread } from "./data.js" */
 
@@ -17,7 +17,7 @@ import { CATEGORIES } from "./data.js";
 
 /** @param {Process} process */
 export function processName(process) {
-  const what = process.application || process.command || process.process_name || "process";
+  const what = process.name || "process";
   return process.pid ? `${process.pid} ${what}` : what;
 }
 
@@ -108,6 +108,7 @@ function totalsByStack({ totals, stacks }) {
 export function buildModel(data) {
   const sum = (/** @type {number[]} */ column) => column.reduce((a, b) => a + b, 0);
   const samples = sum(data.totals.count);
+  for (const total of data.idleTotals) data.totals.state[total] |= IDLE;
   const lastBin = [data, ...data.values].reduce(
     (last, { cells }) => cells.bin.reduce((a, b) => Math.max(a, b), last),
     -1,

@@ -2,7 +2,7 @@
 import { CATEGORIES, ROUGH } from "./data.js";
 import { goToLine } from "./details.js";
 import { button, byId, element, fitted, meter, refill, swatch } from "./dom.js";
-import { percent } from "./figures.js";
+import { counted, percent } from "./figures.js";
 import { amount } from "./lenses.js";
 import { placeOf } from "./model.js";
 import { linesOf, paintLine } from "./syntax.js";
@@ -11,6 +11,19 @@ import { linesOf, paintLine } from "./syntax.js";
 /** @import { Update } from "./state.js" */
 
 const HOT_LINES = 3;
+
+/**
+ * @param {View["model"]} model
+ * @param {View["selection"]} selection
+ * @param {Update} update
+ */
+function notesOn({ notes }, { lens, idle }, update) {
+  const made = [notes.myCode, notes.joined].filter(Boolean).map((note) => element("span", note));
+  if (lens.id !== "time" || !idle) return made;
+  const text = `Left out as idle: ${counted(idle, "sample")} of threads waiting for work.`;
+  const show = () => update({ lens: "idle", category: -1, zoom: [], func: -1 });
+  return [button("button", show, text), ...made];
+}
 
 /**
  * @param {View} view
@@ -32,6 +45,7 @@ export function showHotLines({ model, selection, hottest }, update) {
     return row;
   });
   byId("hot-title").textContent = selection.lens.headline;
+  refill(byId("hot-notes"), notesOn(model, selection, update));
   refill(byId("hot"), rows.length ? rows : [element("p.note", "No lines in these samples.")]);
 }
 

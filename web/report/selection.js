@@ -1,5 +1,5 @@
 // The samples that pass the filters, added up by stack, function and line.
-import { CATEGORIES } from "./data.js";
+import { CATEGORIES, IDLE } from "./data.js";
 
 /** @import { Lens } from "./lenses.js" */
 /** @import { Model } from "./model.js" */
@@ -74,6 +74,7 @@ export function select(model, lens, state) {
   const ending = new Float64Array(stacks.count);
   const byCategory = new Float64Array(CATEGORIES.length);
   let unfiltered = 0;
+  let idle = 0;
   for (let total = 0; total < weights.length; total++) {
     const thread = totals.thread[total];
     const isTaken = lens.takes(totals.state[total]);
@@ -81,6 +82,7 @@ export function select(model, lens, state) {
       (state.thread < 0 || state.thread === thread) &&
       (state.process < 0 || state.process === model.threads[thread].process);
     if (isTaken) unfiltered += lens.amounts[total];
+    if (isChosen && totals.state[total] & IDLE) idle += weights[total];
     if (!isTaken || !isChosen) weights[total] = 0;
     byCategory[totals.category[total]] += weights[total];
     if (state.category >= 0 && state.category !== totals.category[total]) weights[total] = 0;
@@ -93,7 +95,7 @@ export function select(model, lens, state) {
   const functions = tally(model, { ending, within }, model.functions.length, stacks.func);
   const sites = tally(model, { ending, within }, model.sites.line.length, stacks.site);
   const whole = within[0];
-  return { lens, weights, ending, within, whole, unfiltered, byCategory, functions, sites };
+  return { lens, weights, ending, within, whole, unfiltered, idle, byCategory, functions, sites };
 }
 
 /**
@@ -125,25 +127,27 @@ export function relativesOf(model, { within }, id) {
 }
 
 /**
- * The sites that the user can do most about. A sample counts for the last line of the user's code
- * in its stack; failing that, of any Python code; failing that, for its last frame.
+ * The hottest lines, as src/profile/analysis/hot_lines.c finds them, each under the site on it that
+ * was charged most. A sample is charged to the last site of the highest rank in its stack.
  * @param {Model} model
  * @param {Selection} selection
  */
-export function hottestSites({ stacks, functions, sites }, { ending }) {
-  /** @type {Record<string, number>} */
-  const ranks = { program: 2, package: 1, standard: 1 };
-  // Code that was made at run time, in a file such as <string>, has no line to go to.
-  const rankOf = Int8Array.from(functions, ({ origin, place }) =>
-    Math.min(ranks[origin] ?? 0, place.startsWith("<") ? 1 : 2),
-  );
-  const blamed = new Int32Array(stacks.count);
-  const weights = new Float64Array(sites.line.length);
+export function hottestSites({ stacks, sites: { rank, sourceLine } }, { ending }) {
+  const charged = new Int32Array(stacks.count);
+  const weights = new Float64Array(rank.length);
   for (let stack = 1; stack < stacks.count; stack++) {
-    const above = blamed[stacks.caller[stack]];
-    const isOutranked = above && rankOf[stacks.func[above]] > rankOf[stacks.func[stack]];
-    blamed[stack] = isOutranked ? above : stack;
-    weights[stacks.site[blamed[stack]]] += ending[stack];
+    const inner = stacks.site[stack];
+    const outer = stacks.caller[stack] ? charged[stacks.caller[stack]] : inner;
+    const yields = rank[outer] > rank[inner] || sourceLine[outer] === sourceLine[inner];
+    charged[stack] = yields ? outer : inner;
+    weights[charged[stack]] += ending[stack];
   }
-  return ranked(weights).filter(({ id }) => functions[sites.function[id]].origin !== "marker");
+  /** @type {Map<number, Share>} */
+  const lines = new Map();
+  for (const share of ranked(weights).filter(({ id }) => rank[id])) {
+    const line = lines.get(sourceLine[share.id]);
+    if (line) line.weight += share.weight;
+    else lines.set(sourceLine[share.id], share);
+  }
+  return [...lines.values()].sort((a, b) => b.weight - a.weight);
 }

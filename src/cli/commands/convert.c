@@ -83,6 +83,7 @@ static struct pv_error *run(struct pv_settings *settings, char **words, int *sta
         return pv_error_new(PV_USAGE, "give the files to convert");
     PV_TRY(settle_destination(options));
     pv_settings_settle_view(settings);
+    settings->filter.is_for_view = pv_format_is_view(options->format, &options->view);
 
     PV_AUTO(conversion) conversion = {.options = options};
     pv_profile_init(&conversion.profile, pv_format_detail(options->format, &options->view));

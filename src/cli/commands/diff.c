@@ -94,6 +94,7 @@ static struct pv_error *run(struct pv_settings *settings, char **words, int *sta
         return pv_error_new(PV_USAGE, "--lines contradicts --%s",
                             settings->function ? "function" : "nolineno");
     bool is_piped = settings->record.output && strcmp(settings->record.output, "-") == 0;
+    settings->filter.is_for_view = true;
     PV_AUTO(diff) diff = {.settings = settings};
     PV_TRY(open_output(&diff));
     PV_TRY(compare(&diff, words));

@@ -14,6 +14,7 @@ static struct pv_error *run(struct pv_settings *settings, char **words, int *sta
             pv_error_new(PV_USAGE, "only --view tree can keep threads or processes apart"),
             "add --view tree, or choose some with --thread or --process");
 
+    settings->filter.is_for_view = true;
     PV_AUTO(pv_profile) profile = {0};
     pv_profile_init(&profile, view->threads ? PV_DETAIL_THREADS : PV_DETAIL_STACKS);
     PV_TRY(pv_load(words, &settings->filter, &profile));

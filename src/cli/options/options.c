@@ -47,6 +47,7 @@ void pv_settings_settle_view(struct pv_settings *settings)
 
 void pv_settings_release(struct pv_settings *settings)
 {
+    pv_text_release(&settings->my_code);
     PV_ARRAY_RELEASE(&settings->dump.pids);
     PV_ARRAY_RELEASE(&settings->container.roots);
 }

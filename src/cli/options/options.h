@@ -53,7 +53,8 @@ struct pv_settings {
     struct pv_record_options record; /* `dump` uses its sampler and view */
     struct pv_dump_settings dump;
     struct pv_container_settings container;
-    const char *mode_name; /* from --mode */
+    struct pv_text my_code; /* owns that of `filter` and of `record` */
+    const char *mode_name;  /* from --mode */
     bool gil, idle, function, nolineno;
     bool has_engine, has_kill_after; /* from those options */
     bool json, verbose, help;

@@ -1,4 +1,6 @@
 /* The options of the commands that read files. */
+#include <string.h>
+
 #include "cli/options/operands.h"
 #include "cli/options/options.h"
 
@@ -64,6 +66,16 @@ static struct pv_error *parse_mode(struct pv_settings *settings, const char *val
     return NULL;
 }
 
+static struct pv_error *parse_my_code(struct pv_settings *settings, const char *value)
+{
+    if (!*value || *value == '/' || strpbrk(value, " *"))
+        return pv_error_new(PV_USAGE, "expected a package as it is imported, such as shop.cart");
+    pv_text_printf(&settings->my_code, "%s%s", pv_text_length(&settings->my_code) ? "," : "",
+                   value);
+    settings->filter.my_code = settings->record.my_code = pv_text_string(&settings->my_code);
+    return NULL;
+}
+
 #define READING (PV_FOR_CONVERT | PV_FOR_REPORT | PV_FOR_DIFF)
 
 // clang-format off
@@ -73,6 +85,8 @@ const struct pv_option pv_reading_options[] = {
     {"function", 'F', READING & ~PV_FOR_REPORT, NULL, "group by function rather than by line", PV_FLAG(function)},
     {"nolineno", 0, READING, NULL, "show no line numbers", PV_FLAG(nolineno)},
     {"full-filenames", 0, READING, NULL, "show whole paths", PV_FLAG(record.view.full_filenames)},
+    {"my-code", 0, READING | PV_FOR_RECORD | PV_FOR_TOP, "PACKAGE",
+     "count this installed package as your code; may be repeated", .parse = parse_my_code},
     {"value", 0, READING, "NAME", "add up this value, such as memory_growth (default: samples)",
      PV_TEXT(filter.value)},
     {"from", 0, READING, "SECONDS", "leave out what came before this time", .parse = parse_from},

@@ -17,6 +17,7 @@ static struct pv_error *parse_delay(struct pv_settings *settings, const char *va
 const struct pv_option pv_top_options[] = {
     {"delay", 0, PV_FOR_TOP, "SECONDS", "time between refreshes (default: 1)", .parse = parse_delay},
     {"lines", 0, PV_FOR_TOP, NULL, "start by line rather than by function", PV_FLAG(top.by_line)},
+    {"hottest", 0, PV_FOR_TOP, NULL, "start with the hottest lines of your code", PV_FLAG(top.by_hot_line)},
     {"threads", 't', PV_FOR_TOP, NULL, "start with the list of threads", PV_FLAG(record.view.threads)},
     {0},
 };

@@ -29,6 +29,7 @@ enum {
     CAPTION_BASELINE = 14,
     NOTE_HEIGHT = 18,
     COMMAND_COLUMNS = 110,
+    HEADLINE_COLUMNS = 160,
 };
 static const double CAPTION_COLUMN = 6.65;
 static const double THINNEST_BOX = 0.2;
@@ -48,6 +49,7 @@ struct layout {
     uint64_t whole;
     uint64_t least; /* the total of a node that gets a box */
     uint32_t rows;
+    uint32_t top; /* of the first of them */
 };
 
 static int largest_first(const void *left, const void *right)
@@ -153,6 +155,27 @@ void pv_flame_put_swatch(FILE *out, const char *colour, const char *meaning)
             meaning);
 }
 
+static uint32_t graph_top(const struct pv_flame *flame)
+{
+    uint32_t top = GRAPH_TOP;
+    for (const char *end = flame->headline ?: ""; (end = strchr(end, '\n')); end++)
+        top += NOTE_HEIGHT;
+    return top;
+}
+
+static void put_headline(const struct pv_flame *flame)
+{
+    int y = GRAPH_TOP + NOTE_HEIGHT / 2;
+    for (const char *line = flame->headline ?: "", *end; (end = strchr(line, '\n'));
+         line = end + 1, y += NOTE_HEIGHT) {
+        PV_AUTO(pv_text) text = {0};
+        pv_text_add_bytes(&text, line, (size_t)(end - line));
+        fprintf(flame->out, "<text class=\"headline\" x=\"%d\" y=\"%d\">", MARGIN, y);
+        pv_svg_text_put(flame->out, pv_text_string(&text), pv_text_length(&text), HEADLINE_COLUMNS);
+        fputs("</text>\n", flame->out);
+    }
+}
+
 static void put_header(const struct pv_flame *flame)
 {
     FILE *out = flame->out;
@@ -215,7 +238,7 @@ static void put_box(const struct layout *layout, size_t index, uint64_t start)
     const struct pv_caption *caption = pv_captions_get(flame->captions, node->caption);
     double x = MARGIN + pixels_of(layout, start);
     double width = pixels_of(layout, node->total);
-    uint32_t y = GRAPH_TOP + node->depth * ROW_HEIGHT;
+    uint32_t y = layout->top + node->depth * ROW_HEIGHT;
     struct pv_flame_box box = {0};
     flame->paint(flame, index, &box);
 
@@ -280,7 +303,8 @@ void pv_flame_write(const struct pv_flame *flame)
 {
     FILE *out = flame->out;
     struct layout layout = measure(flame);
-    uint32_t height = GRAPH_TOP + layout.rows * ROW_HEIGHT + MARGIN;
+    layout.top = graph_top(flame);
+    uint32_t height = layout.top + layout.rows * ROW_HEIGHT + MARGIN;
     if (layout.least > 1)
         height += NOTE_HEIGHT;
     fprintf(out,
@@ -290,6 +314,7 @@ void pv_flame_write(const struct pv_flame *flame)
             "<rect id=\"paper\" width=\"100%%\" height=\"100%%\"/>\n",
             WIDTH, height, WIDTH, height, ENCODING_FOR_HTML, pv_flamegraph_style, WAITING_PATTERN);
     put_header(flame);
+    put_headline(flame);
     put_boxes(&layout);
     put_notes(&layout, height);
     if (layout.whole)

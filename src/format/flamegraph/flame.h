@@ -31,7 +31,9 @@ struct pv_flame {
     const struct pv_tree *tree; /* its totals are the widths */
     bool has_widths_in_amounts; /* of the shown value */
     const char *title;          /* not escaped */
-    const char *if_empty;       /* what to say in place of boxes */
+    const char
+        *headline; /* lines above the boxes, each with its '\n'; escaped for a terminal, or NULL */
+    const char *if_empty; /* what to say in place of boxes */
 
     /* Each writes the inside of a <text>. */
     void (*put_facts)(const struct pv_flame *flame);

@@ -108,6 +108,9 @@ static void read_run(struct pv_html_decoder *decoder)
     struct pv_run *run = &profile->run;
     run->command = string_at(decoder, object, "command");
     run->engine = string_at(decoder, object, "engine");
+    run->my_code = string_at(decoder, object, "myCode");
+    struct pv_cursor joined = pv_json_lookup_member(object, "joinedSamples");
+    profile->joined_samples = joined.left ? pv_html_number(decoder, joined, INT64_MAX) : 0;
     run->host = string_at(decoder, object, "host");
     run->service = string_at(decoder, object, "service");
     for (int mode = 0; mode < PV_MODE_COUNT; mode++)

@@ -10,7 +10,9 @@
 #include "profile/model/resident.h"
 #include "profile/model/run.h"
 #include "profile/model/values.h"
+#include "profile/view/notes.h"
 #include "profile/view/origin.h"
+#include "profile/view/process_name.h"
 #include "profile/view/source_encoding.h"
 
 PV_EMBED(pv_html_page, PV_REPORT_PAGE);
@@ -34,6 +36,7 @@ struct report {
     const struct pv_profile *profile;
     const struct pv_view *view;
     struct pv_html_tables tables;
+    struct pv_hot_lines hot;
 };
 
 /* Control characters and direction marks are spelled out, so that no name can pose as another. */
@@ -69,11 +72,11 @@ static void put_run(struct pv_json_writer *json, const struct pv_profile *profil
     put_text(json, "engine", pv_profile_string(profile, run->engine));
     put_text(json, "host", pv_profile_string(profile, run->host));
     put_text(json, "service", pv_profile_string(profile, run->service));
+    put_text(json, "myCode", pv_profile_string(profile, run->my_code));
+    pv_json_put_uint(json, "joinedSamples", profile->joined_samples);
     pv_json_put_string(json, "mode", pv_mode_names[run->mode]);
     pv_json_put_uint(json, "rate", run->rate);
-    pv_json_put_real(json, "achievedRate",
-                     run->ticks && !pv_run_kept_rate(run) ? pv_run_achieved_rate(run) : run->rate,
-                     1);
+    pv_json_put_real(json, "achievedRate", pv_run_effective_rate(run), 1);
     pv_json_put_int(json, "started", run->started / PV_MILLISECOND);
     pv_json_put_real(json, "seconds", pv_run_seconds(run), 6);
     pv_json_put_uint(json, "ticks", run->ticks);
@@ -96,6 +99,7 @@ static void put_processes(struct pv_json_writer *json, const char *key,
         pv_json_put_uint(json, "id", *id);
         if (process->parent != PV_NO_PROCESS)
             pv_json_put_uint(json, "parent", process->parent);
+        put_text(json, "name", pv_process_name(profile, process));
         put_text(json, "command", pv_profile_string(profile, process->command));
         put_text(json, "executable", pv_profile_string(profile, process->executable));
         put_text(json, "runtime", pv_profile_string(profile, process->runtime));
@@ -193,12 +197,16 @@ static const struct pv_html_site *site(const struct pv_html_tables *tables, size
     return pv_intern_bytes(&tables->sites, (uint32_t)number);
 }
 
-static void put_stacks(struct pv_json_writer *json, const struct pv_html_tables *tables)
+static void put_stacks(struct pv_json_writer *json, const struct report *report)
 {
+    const struct pv_html_tables *tables = &report->tables;
+    const struct pv_blame_frame *blame = report->hot.blame.frames.items;
     size_t count = pv_intern_count(&tables->sites);
     pv_json_begin_object(json, "sites");
     PV_JSON_COLUMN(json, "function", count, site(tables, i)->function);
     PV_JSON_COLUMN(json, "line", count, PV_MAX(site(tables, i)->line, 0));
+    PV_JSON_COLUMN(json, "rank", count, blame[tables->site_frames.items[i]].rank);
+    PV_JSON_COLUMN(json, "sourceLine", count, blame[tables->site_frames.items[i]].line);
     pv_json_end_object(json);
     pv_json_begin_object(json, "stacks");
     PV_JSON_COLUMN(json, "depth", tables->stacks.count, tables->stacks.items[i].depth);
@@ -217,6 +225,26 @@ static void put_totals(struct pv_json_writer *json, const struct report *report)
     PV_JSON_COLUMN(json, "state", count, totals[i].state);
     PV_JSON_COLUMN(json, "category", count, totals[i].category);
     PV_JSON_COLUMN(json, "count", count, totals[i].count);
+    pv_json_end_object(json);
+}
+
+static void put_idle(struct pv_json_writer *json, const struct report *report)
+{
+    pv_json_begin_array(json, "idleTotals");
+    PV_EACH (total, &report->profile->totals)
+        if (pv_idle_has(&report->hot.idle, total))
+            pv_json_put_uint(json, NULL, (uint64_t)(total - report->profile->totals.items));
+    pv_json_end_array(json);
+}
+
+static void put_notes(struct pv_json_writer *json, const struct report *report)
+{
+    PV_AUTO(pv_text) my_code = {0}, joined = {0};
+    pv_notes_my_code(&report->hot, &my_code);
+    pv_notes_joined(report->profile, &joined);
+    pv_json_begin_object(json, "notes");
+    put_text(json, "myCode", pv_text_string(&my_code));
+    put_text(json, "joined", pv_text_string(&joined));
     pv_json_end_object(json);
 }
 
@@ -273,6 +301,7 @@ static void put_data(FILE *out, const struct pv_profile *profile, const struct p
 {
     struct report report = {.profile = profile, .view = view};
     pv_html_tables_init(&report.tables, profile);
+    pv_hot_lines_init(&report.hot, profile);
     PV_AUTO(pv_json_writer) writer = {.out = out, .wrap_depth = 1};
     struct pv_json_writer *json = &writer;
     pv_json_begin_object(json, NULL);
@@ -288,14 +317,17 @@ static void put_data(FILE *out, const struct pv_profile *profile, const struct p
     put_files(json, &report);
     put_libraries(json, &report);
     put_functions(json, &report);
-    put_stacks(json, &report.tables);
+    put_stacks(json, &report);
     put_totals(json, &report);
+    put_idle(json, &report);
+    put_notes(json, &report);
     pv_json_put_real(json, "binSeconds", (double)profile->bins.width / PV_SECOND, 9);
     put_cells(json, &profile->bins, PV_VALUE_SAMPLES);
     put_values(json, profile);
     put_resident(json, &report);
     pv_json_end_object(json);
     pv_html_tables_release(&report.tables);
+    pv_hot_lines_release(&report.hot);
 }
 
 void pv_html_write(FILE *out, const struct pv_profile *profile, const struct pv_view *view)

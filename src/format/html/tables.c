@@ -17,8 +17,10 @@ static void numbering_release(struct pv_numbering *numbering)
     PV_ARRAY_RELEASE(&numbering->ids);
 }
 
-static uint32_t add_site(struct pv_html_tables *tables, const struct pv_frame *frame)
+static uint32_t add_site(struct pv_html_tables *tables, const struct pv_profile *profile,
+                         pv_frame_id id)
 {
+    const struct pv_frame *frame = pv_profile_frame(profile, id);
     struct pv_frame function = *frame;
     function.line = 0;
     function.is_entry = 0;
@@ -29,7 +31,10 @@ static uint32_t add_site(struct pv_html_tables *tables, const struct pv_frame *f
         .function = pv_intern_add(&tables->functions, &function, sizeof(function)),
         .line = frame->file ? frame->line : 0,
     };
-    return pv_intern_add(&tables->sites, &site, sizeof(site));
+    uint32_t index = pv_intern_add(&tables->sites, &site, sizeof(site));
+    if (index == tables->site_frames.count)
+        PV_PUSH(&tables->site_frames, id);
+    return index;
 }
 
 /* For each stack, how many sampled ones and callers of those it is the start of, itself included.
@@ -62,7 +67,7 @@ static void order_stacks(struct pv_html_tables *tables, const struct pv_profile 
         if (!sizes[id])
             continue;
         if (!sites[stack.frame])
-            sites[stack.frame] = 1 + add_site(tables, pv_profile_frame(profile, stack.frame));
+            sites[stack.frame] = 1 + add_site(tables, profile, stack.frame);
         numbers[id] = numbers[stack.caller] + 1 + placed[stack.caller];
         placed[stack.caller] += sizes[id];
         stacks[numbers[id]].depth = stacks[numbers[stack.caller]].depth + 1;
@@ -102,6 +107,7 @@ void pv_html_tables_release(struct pv_html_tables *tables)
     numbering_release(&tables->libraries);
     pv_intern_release(&tables->functions);
     pv_intern_release(&tables->sites);
+    PV_ARRAY_RELEASE(&tables->site_frames);
     PV_ARRAY_RELEASE(&tables->stacks);
     free(tables->stack_numbers);
 }

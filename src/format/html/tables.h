@@ -36,6 +36,7 @@ struct pv_html_tables {
     struct pv_numbering files, libraries; /* of strings */
     struct pv_intern functions;           /* of struct pv_frame, without what differs by line */
     struct pv_intern sites;
+    PV_ARRAY(pv_frame_id) site_frames; /* by site: one of its frames */
     /* In the order of a depth-first walk, so that depths give the shape. 0 has no frames. */
     PV_ARRAY(struct pv_html_stack) stacks;
     uint32_t *stack_numbers; /* by the profile's id */

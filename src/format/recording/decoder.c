@@ -301,6 +301,11 @@ static void read_run(struct pv_decoder *decoder, struct pv_fields *fields)
         decoder->profile->shown_value = take_id(fields, &decoder->types);
 }
 
+static void read_my_code(struct pv_decoder *decoder, struct pv_fields *fields)
+{
+    decoder->profile->run.my_code = take_id(fields, &decoder->strings);
+}
+
 static void read_progress(struct pv_decoder *decoder, struct pv_fields *fields)
 {
     decoder->profile->run.duration = (int64_t)pv_fields_number(fields, PV_LONGEST_RUN);
@@ -341,7 +346,7 @@ static void (*const readers[PV_RECORD_KIND_COUNT])(struct pv_decoder *, struct p
     [PV_RECORD_PROGRESS] = read_progress, [PV_RECORD_LOSS] = read_loss,
     [PV_RECORD_END] = read_end,           [PV_RECORD_VALUE_TYPE] = read_value_type,
     [PV_RECORD_LABELS] = read_labels,     [PV_RECORD_LINK] = read_link,
-    [PV_RECORD_COMPLETE] = read_complete,
+    [PV_RECORD_COMPLETE] = read_complete, [PV_RECORD_MY_CODE] = read_my_code,
 };
 
 void pv_decoder_init(struct pv_decoder *decoder, struct pv_reading *reading, uint32_t version)

@@ -25,6 +25,7 @@ enum pv_record_kind {
     PV_RECORD_LABELS = 15,
     PV_RECORD_LINK = 16,
     PV_RECORD_COMPLETE = 17,
+    PV_RECORD_MY_CODE = 18,
     PV_RECORD_KIND_COUNT,
 };
 

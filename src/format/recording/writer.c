@@ -181,7 +181,8 @@ static void write_facts(struct pv_recording_writer *writer, const struct pv_prof
 {
     const struct pv_run *run = &profile->run;
     const int64_t facts[] = {run->command, run->engine, run->host,    run->service,
-                             run->mode,    run->rate,   run->started, profile->shown_value};
+                             run->mode,    run->rate,   run->started, profile->shown_value,
+                             run->my_code};
     if (!is_news(&writer->facts, 0, facts, sizeof(facts)))
         return;
     put_number(writer, run->command);
@@ -195,6 +196,10 @@ static void write_facts(struct pv_recording_writer *writer, const struct pv_prof
     put_number(writer, profile->shows_processes);
     put_number(writer, profile->shown_value);
     end_record(writer, PV_RECORD_RUN);
+    if (run->my_code) {
+        put_number(writer, run->my_code);
+        end_record(writer, PV_RECORD_MY_CODE);
+    }
 }
 
 static void write_counters(struct pv_recording_writer *writer, const struct pv_run *run)

@@ -2,8 +2,6 @@
 
 #include <string.h>
 
-#include "profile/analysis/workers.h"
-
 static int by_rank(const void *left, const void *right)
 {
     const struct pv_function *a = left, *b = right;
@@ -24,20 +22,14 @@ static uint32_t key_of(void *functions, pv_stack_id stack)
     return pv_functions_caption(functions, stack);
 }
 
-static uint32_t key_below_workers(void *context, pv_stack_id stack)
-{
-    struct pv_functions *functions = context;
-    return pv_functions_caption(functions, pv_workers_trim(functions->captions.profile, stack));
-}
-
 static void rank(struct pv_functions *functions, const struct pv_profile *profile,
-                 struct pv_view view, pv_shares_key *key)
+                 struct pv_view view)
 {
     *functions = (struct pv_functions){0};
     pv_captions_init(&functions->captions, profile, &view, PV_ESCAPE_TERMINAL);
     pv_shares_init(&functions->shares, profile);
     PV_AUTO(pv_shares_by_key) sums = {0};
-    pv_shares_add_up(&functions->shares, key, functions, &sums);
+    pv_shares_add_up(&functions->shares, key_of, functions, &sums);
     for (pv_caption_id id = 0; id < sums.all.count; id++) {
         const char *text = pv_captions_get(&functions->captions, id)->text;
         struct pv_share sum = sums.all.items[id];
@@ -55,20 +47,13 @@ static struct pv_view by_function(struct pv_view view)
 void pv_functions_init(struct pv_functions *functions, const struct pv_profile *profile,
                        const struct pv_view *view)
 {
-    rank(functions, profile, by_function(*view), key_of);
-}
-
-void pv_functions_init_with_workers_folded(struct pv_functions *functions,
-                                           const struct pv_profile *profile,
-                                           const struct pv_view *view)
-{
-    rank(functions, profile, by_function(*view), key_below_workers);
+    rank(functions, profile, by_function(*view));
 }
 
 void pv_functions_init_as_viewed(struct pv_functions *functions, const struct pv_profile *profile,
                                  const struct pv_view *view)
 {
-    rank(functions, profile, *view, key_of);
+    rank(functions, profile, *view);
 }
 
 static int by_total(const void *left, const void *right)

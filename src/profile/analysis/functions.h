@@ -21,11 +21,6 @@ struct pv_functions {
 void pv_functions_init(struct pv_functions *functions, const struct pv_profile *profile,
                        const struct pv_view *view);
 
-/* The same, but a worker's markers are no functions: their samples are the frame's below them. */
-void pv_functions_init_with_workers_folded(struct pv_functions *functions,
-                                           const struct pv_profile *profile,
-                                           const struct pv_view *view);
-
 /* With exact lines in the view, each line is ranked as a function of its own. */
 void pv_functions_init_as_viewed(struct pv_functions *functions, const struct pv_profile *profile,
                                  const struct pv_view *view);

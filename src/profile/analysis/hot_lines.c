@@ -64,6 +64,17 @@ void pv_hot_lines_release(struct pv_hot_lines *hot)
     pv_idle_release(&hot->idle);
 }
 
+size_t pv_hot_lines_count_shown(const struct pv_hot_lines *hot, enum pv_hot_part part,
+                                const struct pv_view *view, size_t most)
+{
+    const struct pv_hot_list *list = &hot->parts[part];
+    size_t count = view->lines == PV_LINES_NONE ? 0 : PV_MIN(list->ranked.count, most);
+    for (size_t i = 0; i < count; i++)
+        if (pv_profile_frame(hot->blame.profile, list->ranked.items[i].frame)->line > 0)
+            return count;
+    return 0;
+}
+
 bool pv_hot_lines_lack_my_code(const struct pv_hot_lines *hot)
 {
     enum pv_blame_rank highest = PV_BLAME_MARKER;

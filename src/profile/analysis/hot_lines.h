@@ -4,6 +4,7 @@
 
 #include "profile/analysis/blame.h"
 #include "profile/analysis/idle.h"
+#include "profile/view/view.h"
 
 /* Each sample is in one of these. */
 enum pv_hot_part {
@@ -36,6 +37,11 @@ void pv_hot_lines_release(struct pv_hot_lines *hot);
 
 /* `total` points into the profile's totals. */
 enum pv_hot_part pv_hot_lines_part(const struct pv_hot_lines *hot, const struct pv_total *total);
+
+/* How many of a part's first `most` lines to list. None if they would have no numbers, as the list
+ * would then only repeat that of functions. */
+size_t pv_hot_lines_count_shown(const struct pv_hot_lines *hot, enum pv_hot_part part,
+                                const struct pv_view *view, size_t most);
 
 /* Whether packages ran, but none of the user's code: a sign that it is installed among them. */
 bool pv_hot_lines_lack_my_code(const struct pv_hot_lines *hot);

@@ -11,11 +11,11 @@ const char *const pv_split_keys[PV_CATEGORY_COUNT] = {
     [PV_CATEGORY_SLEEP] = "sleep",
 };
 
-struct pv_split pv_split_of(const struct pv_profile *profile)
+struct pv_split pv_split_of(const struct pv_profile *profile, const struct pv_idle *idle)
 {
     struct pv_split split = {0};
     PV_EACH (total, &profile->totals) {
-        if (total->state & PV_SAMPLE_SUSPENDED)
+        if ((total->state & PV_SAMPLE_SUSPENDED) || (idle && pv_idle_has(idle, total)))
             continue;
         bool is_named = total->category < PV_CATEGORY_COUNT;
         split.counts[is_named ? total->category : PV_CATEGORY_UNKNOWN] += total->count;

@@ -1,7 +1,7 @@
 /* Counts samples by category of time: Python, native, kernel, GIL wait, locks, I/O and sleep. */
 #pragma once
 
-#include "profile/model/profile.h"
+#include "profile/analysis/idle.h"
 
 /* Suspended tasks are left out, as they take no thread's time. */
 struct pv_split {
@@ -13,7 +13,8 @@ struct pv_split {
 /* The categories' names in --stats. They are released, so they never change. */
 extern const char *const pv_split_keys[PV_CATEGORY_COUNT];
 
-struct pv_split pv_split_of(const struct pv_profile *profile);
+/* So are idle samples, unless `idle` is NULL. */
+struct pv_split pv_split_of(const struct pv_profile *profile, const struct pv_idle *idle);
 
 /* False if no sample has a category, as in a profile that another tool made. */
 static inline bool pv_split_is_known(const struct pv_split *split)

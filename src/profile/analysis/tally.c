@@ -11,9 +11,15 @@ enum {
 
 void pv_tally_init(struct pv_tally *tally, struct pv_profile *profile, const struct pv_view *view)
 {
-    *tally = (struct pv_tally){.profile = profile};
+    *tally = (struct pv_tally){
+        .profile = profile,
+        .forks.profile = profile,
+        .blame.profile = profile,
+        .idle.profile = profile,
+    };
     struct pv_view captioning = {.full_filenames = view->full_filenames};
     pv_captions_init(&tally->captions[PV_GRAIN_LINE], profile, &captioning, PV_ESCAPE_TERMINAL);
+    pv_captions_init(&tally->captions[PV_GRAIN_HOT_LINE], profile, &captioning, PV_ESCAPE_TERMINAL);
     captioning.lines = view->lines == PV_LINES_NONE ? PV_LINES_NONE : PV_LINES_FUNCTION;
     pv_captions_init(&tally->captions[PV_GRAIN_FUNCTION], profile, &captioning, PV_ESCAPE_TERMINAL);
 }
@@ -41,6 +47,10 @@ void pv_tally_release(struct pv_tally *tally)
     release_groups(tally);
     for (int grain = 0; grain < PV_GRAIN_COUNT; grain++)
         pv_captions_release(&tally->captions[grain]);
+    pv_forks_release(&tally->forks);
+    pv_blame_release(&tally->blame);
+    pv_idle_release(&tally->idle);
+    pv_map_release(&tally->line_captions);
 }
 
 static void add_figure(struct pv_figures *figures, enum pv_figure figure, uint64_t count)
@@ -91,6 +101,37 @@ static void count_stack(struct pv_tally *tally, struct pv_tally_table *table,
     }
 }
 
+static struct pv_tally_row *row_of_line(struct pv_tally *tally, struct pv_tally_table *table,
+                                        pv_frame_id frame)
+{
+    uint64_t *caption = pv_map_slot(&tally->line_captions, tally->blame.frames.items[frame].line);
+    if (!*caption)
+        *caption = 1 + (uint64_t)pv_captions_of_frame(&tally->captions[PV_GRAIN_HOT_LINE], frame);
+    return row_for(table, (pv_caption_id)*caption - 1);
+}
+
+/* The lines that lead to the charged one get a total, as far as they are of its rank. */
+static void count_hot_line(struct pv_tally *tally, struct pv_tally_table *table,
+                           const struct pv_total *total)
+{
+    const struct pv_stack *stacks = tally->profile->stacks.items;
+    const struct pv_blame_frame *frames = tally->blame.frames.items;
+    pv_frame_id charged = tally->blame.charged.items[total->stack];
+    if (!total->stack || frames[charged].rank == PV_BLAME_MARKER ||
+        pv_idle_has(&tally->idle, total))
+        return;
+    add_figure(&row_of_line(tally, table, charged)->figures, PV_FIGURE_OWN, total->count);
+    uint64_t serial = ++tally->stack_serial;
+    for (pv_stack_id stack = total->stack; stack; stack = stacks[stack].caller) {
+        if (frames[stacks[stack].frame].rank != frames[charged].rank)
+            continue;
+        struct pv_tally_row *row = row_of_line(tally, table, stacks[stack].frame);
+        if (row->last_stack != serial)
+            add_figure(&row->figures, PV_FIGURE_TOTAL, total->count);
+        row->last_stack = serial;
+    }
+}
+
 static void count_in(struct pv_tally *tally, struct pv_tally_group *group,
                      const struct pv_total *total)
 {
@@ -100,8 +141,9 @@ static void count_in(struct pv_tally *tally, struct pv_tally_group *group,
         add_figure(&group->figures, PV_FIGURE_ACTIVE, total->count);
     if (total->state & PV_SAMPLE_HOLDS_GIL)
         add_figure(&group->figures, PV_FIGURE_GIL, total->count);
-    for (int grain = 0; grain < PV_GRAIN_COUNT; grain++)
+    for (int grain = 0; grain < PV_GRAIN_HOT_LINE; grain++)
         count_stack(tally, &group->tables[grain], &tally->captions[grain], total);
+    count_hot_line(tally, &group->tables[PV_GRAIN_HOT_LINE], total);
 }
 
 static struct pv_tally_group *group_for(struct pv_tally *tally, pv_thread_id thread)
@@ -147,6 +189,10 @@ static void close_period(struct pv_tally *tally)
 
 void pv_tally_update(struct pv_tally *tally)
 {
+    pv_forks_cut(&tally->forks);
+    pv_blame_update(&tally->blame);
+    pv_idle_update(&tally->idle);
+    tally->idle_samples += tally->idle.samples;
     start_period(&tally->all);
     PV_EACH (group, &tally->threads)
         start_period(group);
@@ -161,6 +207,7 @@ void pv_tally_update(struct pv_tally *tally)
 void pv_tally_reset(struct pv_tally *tally)
 {
     release_groups(tally);
+    tally->idle_samples = 0;
     tally->at_reset = tally->at_update = tally->profile->run;
     close_period(tally);
 }

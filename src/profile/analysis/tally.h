@@ -4,6 +4,9 @@
  * run has been. */
 #pragma once
 
+#include "profile/analysis/blame.h"
+#include "profile/analysis/idle.h"
+#include "profile/transform/forks.h"
 #include "profile/view/captions.h"
 
 /* Counts of samples. For a function they are its own and its total; for a thread, those in which it
@@ -25,6 +28,7 @@ enum pv_period {
 enum pv_grain {
     PV_GRAIN_FUNCTION,
     PV_GRAIN_LINE,
+    PV_GRAIN_HOT_LINE, /* a line's own samples are those charged to it, and none is idle */
     PV_GRAIN_COUNT,
 };
 
@@ -58,6 +62,11 @@ struct pv_tally {
     struct pv_tally_group all;
     PV_ARRAY(struct pv_tally_group) threads; /* of many that have gone quiet, only the busiest */
     struct pv_map thread_places;
+    struct pv_forks forks;
+    struct pv_blame blame;
+    struct pv_idle idle;
+    uint64_t idle_samples;       /* since the start or the last reset */
+    struct pv_map line_captions; /* by line of the blame: 1 + its caption */
     uint64_t stack_serial;
     struct pv_run runs[PV_PERIOD_COUNT]; /* with the counters of each period alone */
     struct pv_run at_update, at_reset;

@@ -16,15 +16,6 @@ static pv_stack_id root_of(const struct pv_profile *profile, pv_stack_id stack)
     return stack;
 }
 
-pv_stack_id pv_workers_trim(const struct pv_profile *profile, pv_stack_id stack)
-{
-    const char *const markers[] = {PV_SPINNING_MARKER, PV_WORKER_MARKER};
-    for (size_t i = 0; i < PV_COUNT(markers); i++)
-        if (profile->stacks.items[stack].caller && ends_in(profile, stack, markers[i]))
-            stack = profile->stacks.items[stack].caller;
-    return stack;
-}
-
 struct pv_worker_counts pv_workers_count(const struct pv_profile *profile)
 {
     struct pv_worker_counts counts = {0};

@@ -17,6 +17,3 @@ struct pv_worker_counts {
 };
 
 struct pv_worker_counts pv_workers_count(const struct pv_profile *profile);
-
-/* The stack without any [worker: ...] and [spinning] at its end. */
-pv_stack_id pv_workers_trim(const struct pv_profile *profile, pv_stack_id stack);

@@ -152,6 +152,7 @@ struct pv_run {
     pv_string_id command; /* of the profiled program */
     pv_string_id engine;
     pv_string_id host, service; /* may be empty */
+    pv_string_id my_code;       /* installed packages that are the user's, between commas */
     enum pv_mode mode;
     uint32_t rate;    /* ticks a second that were asked for; 0 if a file does not tell */
     int64_t started;  /* nanoseconds since the epoch */
@@ -180,7 +181,7 @@ struct pv_profile {
      * new string, frame, stack and total is replaced by [profile full]. */
     size_t size, size_limit;
     pv_value_id shown_value; /* what views add up; see values.h */
-    const char *my_code;     /* the user's installed packages, between commas; not owned, or NULL */
+    uint64_t joined_samples; /* see native_join.h */
     size_t thread_limit;     /* that are kept apart, if it is not 0 */
     struct pv_intern strings;
     struct pv_intern frames;

@@ -32,6 +32,11 @@ bool pv_run_kept_rate(const struct pv_run *run)
     return planned - (double)run->ticks <= PV_MAX(TOLERATED_TICKS, planned * TOLERATED_SHARE);
 }
 
+double pv_run_effective_rate(const struct pv_run *run)
+{
+    return run->ticks && !pv_run_kept_rate(run) ? pv_run_achieved_rate(run) : run->rate;
+}
+
 void pv_run_describe(const struct pv_run *run, const char *separator, struct pv_text *text)
 {
     if (run->is_uncounted)

@@ -13,6 +13,9 @@ double pv_run_achieved_rate(const struct pv_run *run);
 /* False if the achieved rate fell short by more than chance delays explain. */
 bool pv_run_kept_rate(const struct pv_run *run);
 
+/* The samples that make a second of one thread's time; 0 if that is not known. */
+double pv_run_effective_rate(const struct pv_run *run);
+
 /* Appends the samples and, as far as they are known, the duration, mode and rate. */
 void pv_run_describe(const struct pv_run *run, const char *separator, struct pv_text *text);
 

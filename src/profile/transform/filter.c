@@ -5,6 +5,8 @@
 
 #include "base/alloc.h"
 #include "base/log.h"
+#include "profile/transform/forks.h"
+#include "profile/transform/native_join.h"
 #include "profile/transform/stack_rewrite.h"
 
 enum match {
@@ -232,8 +234,21 @@ static void filter_times(struct pass *pass)
     profile->resident.count = kept;
 }
 
+void pv_filter_prepare_view(struct pv_profile *profile)
+{
+    pv_native_join(profile);
+    PV_AUTO(pv_forks) forks = {.profile = profile};
+    pv_forks_cut(&forks);
+}
+
 struct pv_error *pv_filter_apply(const struct pv_filter *filter, struct pv_profile *profile)
 {
+    if (filter->my_code)
+        profile->run.my_code = pv_profile_add_string(profile, filter->my_code);
+    if (filter->is_for_view)
+        pv_filter_prepare_view(profile);
+    if (filter->hides_native)
+        profile->joined_samples = 0;
     if (filter->drops_sources)
         PV_ARRAY_RELEASE(&profile->sources);
     if (!changes_totals(filter))

@@ -17,7 +17,9 @@ struct pv_filter {
     bool hides_native;      /* and kernel frames; after the patterns have seen them */
     bool drops_attribution; /* native workers stand alone; before the patterns see them */
     bool drops_sources;
-    const char *value; /* the name of the one to show, or NULL; it drops no sample */
+    bool is_for_view;    /* see pv_filter_prepare_view(); before the patterns see the stacks */
+    const char *my_code; /* replaces the run's, unless it is NULL */
+    const char *value;   /* the name of the one to show, or NULL; it drops no sample */
 };
 
 /* The times from `from` up to, but without, `to`. */
@@ -37,6 +39,10 @@ enum pv_detail pv_filter_detail(const struct pv_filter *filter);
 
 /* Makes a profile whose samples all lie within `span` start and end with it. */
 void pv_filter_clip(struct pv_profile *profile, struct pv_span span);
+
+/* Rewrites the totals' stacks as people are to see them: see native_join.h and forks.h. Formats
+ * that programs read keep them as they were sampled. */
+void pv_filter_prepare_view(struct pv_profile *profile);
 
 /* Applies all but the times, which totals no longer have: those are applied while reading. Losses
  * stay those of the whole run. Fails if the mode needs samples that were never taken. */

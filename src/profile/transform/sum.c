@@ -244,6 +244,7 @@ static void copy_run(struct copy *copy)
     copy_fact(copy, &whole->engine, part->engine);
     copy_fact(copy, &whole->host, part->host);
     copy_fact(copy, &whole->service, part->service);
+    copy_fact(copy, &whole->my_code, part->my_code);
     bool is_first = !copy->sum->part_count;
     whole->mode = is_first || whole->mode == part->mode ? part->mode : PV_MODE_UNKNOWN;
     whole->rate = is_first || whole->rate == part->rate ? part->rate : 0;
@@ -283,6 +284,7 @@ struct pv_error *pv_sum_add(struct pv_sum *sum, struct pv_profile *part)
         if (copy.strings[source->file])
             copy_source(&copy, *source);
     copy_run(&copy);
+    whole->joined_samples = pv_count_add(whole->joined_samples, part->joined_samples);
     sum->part_count++;
     return NULL;
 }

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/alloc.h"
+#include "profile/view/process_name.h"
 
 void pv_captions_init(struct pv_captions *captions, const struct pv_profile *profile,
                       const struct pv_view *view, enum pv_escape escape)
@@ -80,7 +81,7 @@ static pv_caption_id caption_thread(struct pv_captions *captions, pv_thread_id i
 static pv_caption_id caption_process(struct pv_captions *captions, pv_process_id id)
 {
     const struct pv_profile_process *process = &captions->profile->processes.items[id];
-    const char *command = pv_profile_string(captions->profile, process->command);
+    const char *command = pv_process_name(captions->profile, process);
     /* Some files give a process only a name. */
     PV_AUTO_FREE char *name = process->pid || !*command
                                   ? pv_sprintf("process %d:\"%s\"", process->pid, command)

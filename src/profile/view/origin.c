@@ -78,7 +78,8 @@ static enum pv_origin origin_of_file(const struct pv_profile *profile, const str
     const char *file = pv_profile_string(profile, frame->file), *path = installed_path(file);
     if (!path)
         return origin_by(rules, file);
-    return is_in_any(path, profile->my_code ?: "") ? PV_ORIGIN_PROGRAM : PV_ORIGIN_PACKAGE;
+    return is_in_any(path, pv_profile_string(profile, profile->run.my_code)) ? PV_ORIGIN_PROGRAM
+                                                                             : PV_ORIGIN_PACKAGE;
 }
 
 enum pv_origin pv_origin_of(const struct pv_profile *profile, const struct pv_frame *frame)
@@ -101,10 +102,10 @@ enum pv_origin pv_origin_of(const struct pv_profile *profile, const struct pv_fr
 
 bool pv_origin_finds_my_code(const struct pv_profile *profile)
 {
-    for (pv_frame_id id = 0; profile->my_code && id < pv_intern_count(&profile->frames); id++) {
+    for (pv_frame_id id = 0; id < pv_intern_count(&profile->frames); id++) {
         const char *path =
             installed_path(pv_profile_string(profile, pv_profile_frame(profile, id)->file));
-        if (path && is_in_any(path, profile->my_code))
+        if (path && is_in_any(path, pv_profile_string(profile, profile->run.my_code)))
             return true;
     }
     return false;

@@ -1,5 +1,5 @@
 /* Classifies a frame, for its colour: the user's code, a package, the standard library, native
- * code or the kernel. For Python code this is a guess from the file's path, which the profile's
+ * code or the kernel. For Python code this is a guess from the file's path, which the run's
  * `my_code` overrides. */
 #pragma once
 

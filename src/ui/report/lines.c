@@ -1,9 +1,7 @@
 /* The source of the busiest functions, with the samples of each line. */
 #include <inttypes.h>
 
-#include "base/alloc.h"
 #include "profile/analysis/subtotals.h"
-#include "profile/model/values.h"
 #include "ui/report/listing.h"
 #include "ui/report/table.h"
 
@@ -49,25 +47,33 @@ static int by_weight(const void *left, const void *right)
     return PV_COMPARE(b->weight, a->weight) ?: PV_COMPARE(a->place, b->place);
 }
 
-/* A line that calls a library or waits is as much to blame as one that runs. So a sample weighs on
- * its innermost frame that has a line. */
+/* Whether its leaf has a line, and not just that of a function around it. */
+static bool has_own_line(const struct pv_report_table *table, pv_stack_id stack)
+{
+    const struct pv_blame *blame = &table->hot->blame;
+    pv_frame_id leaf = table->profile->stacks.items[stack].frame;
+    pv_frame_id charged = blame->charged.items[stack];
+    const struct pv_frame *frame = pv_profile_frame(table->profile, leaf);
+    bool is_in_caller = blame->frames.items[leaf].line == blame->frames.items[charged].line &&
+                        frame->name != pv_profile_frame(table->profile, charged)->name;
+    return frame->line > 0 && frame->file && !is_in_caller;
+}
+
+/* By the sum of a function's hottest lines. A lambda on a line of its caller is not listed. */
 static void rank(struct printer *printer)
 {
-    const struct pv_profile *profile = printer->table->profile;
+    const struct pv_report_table *table = printer->table;
     struct pv_functions *functions = &printer->functions;
-    PV_AUTO_FREE pv_stack_id *innermost = pv_alloc(profile->stacks.count, sizeof(*innermost));
-    for (pv_stack_id id = 1; id < profile->stacks.count; id++)
-        innermost[id] = leaf_of(profile, id)->line > 0 && leaf_of(profile, id)->file
-                            ? id
-                            : innermost[profile->stacks.items[id].caller];
     PV_AUTO(pv_map) weights = {0};
-    PV_EACH (total, &profile->totals)
-        if (innermost[total->stack] && pv_values_shown(profile, total))
-            *pv_map_slot(&weights, pv_functions_caption(functions, innermost[total->stack])) +=
-                pv_values_shown(profile, total);
     PV_EACH (step, &functions->shares.walk)
-        if (step->stack && step->share.total && innermost[step->stack] == step->stack)
+        if (step->stack && step->share.total && has_own_line(table, step->stack))
             pv_map_slot(&weights, pv_functions_caption(functions, step->stack));
+    PV_EACH (line, &table->hot->parts[table->part].ranked) {
+        uint64_t *weight =
+            pv_map_find(&weights, pv_captions_of_frame(&functions->captions, line->frame));
+        if (weight)
+            *weight += line->amount;
+    }
 
     PV_AUTO_ARRAY PV_ARRAY(struct candidate) candidates = {0};
     PV_EACH (function, &functions->ranked) {

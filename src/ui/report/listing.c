@@ -47,11 +47,9 @@ static void split_lines(struct pv_listing *listing, const char *text)
     }
 }
 
-void pv_listing_load(struct pv_listing *listing, const struct pv_profile *profile,
-                     pv_string_id file)
+void pv_listing_load_recorded(struct pv_listing *listing, const struct pv_profile *profile,
+                              pv_string_id file)
 {
-    if (listing->file == file)
-        return;
     pv_listing_release(listing);
     listing->file = file;
     PV_EACH (source, &profile->sources) {
@@ -61,6 +59,16 @@ void pv_listing_load(struct pv_listing *listing, const struct pv_profile *profil
             return;
         }
     }
+}
+
+void pv_listing_load(struct pv_listing *listing, const struct pv_profile *profile,
+                     pv_string_id file)
+{
+    if (listing->file == file)
+        return;
+    pv_listing_load_recorded(listing, profile, file);
+    if (listing->origin == PV_LISTING_RECORDED)
+        return;
     PV_AUTO_FREE char *local_text = read_local_source(pv_profile_string(profile, file));
     if (local_text) {
         listing->origin = PV_LISTING_LOCAL;

@@ -26,6 +26,10 @@ struct pv_listing {
 void pv_listing_load(struct pv_listing *listing, const struct pv_profile *profile,
                      pv_string_id file);
 
+/* The same, but it reads no file. */
+void pv_listing_load_recorded(struct pv_listing *listing, const struct pv_profile *profile,
+                              pv_string_id file);
+
 /* Appends a line, counted from 1, with spaces for its tabs; or nothing if there is none such. */
 void pv_listing_line(const struct pv_listing *listing, int64_t number, struct pv_text *text);
 

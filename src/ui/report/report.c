@@ -6,11 +6,15 @@
 #include "base/text.h"
 #include "profile/model/run.h"
 #include "profile/model/values.h"
+#include "profile/view/notes.h"
+#include "profile/view/slice.h"
 #include "ui/breakdown.h"
+#include "ui/hottest.h"
 #include "ui/report/table.h"
 
 enum {
-    TOP_STACKS = 5
+    TOP_LINES = 5,
+    TOP_STACKS = 5,
 };
 
 const char *const pv_report_kind_names[PV_REPORT_KIND_COUNT] = {
@@ -28,6 +32,15 @@ static const struct {
     [PV_REPORT_TREE] = {pv_report_tree, 100},
     [PV_REPORT_CALLERS] = {pv_report_callers, 10},
     [PV_REPORT_LINES] = {pv_report_lines, 5},
+};
+
+static const struct {
+    const char *heading;
+    size_t limit_divisor; /* of the view's usual limit */
+} sections[PV_HOT_PART_COUNT] = {
+    [PV_HOT_THREADS] = {NULL, 1},
+    [PV_HOT_TASKS] = {"Suspended tasks:", 1},
+    [PV_HOT_IDLE] = {"Idle threads:", 5},
 };
 
 static void describe_origin(const struct pv_profile *profile, struct pv_text *text)
@@ -71,22 +84,27 @@ static void print_run(struct pv_row_printer *rows, const struct pv_profile *prof
         pv_row_printer_printf(rows, PV_SGR_STRONG, "%s", pv_profile_string(profile, run->command));
         pv_row_printer_end_row(rows);
     }
-    PV_AUTO(pv_text) facts = {0}, losses = {0};
+    PV_AUTO(pv_text) facts = {0}, losses = {0}, joined = {0};
     pv_run_describe(run, ", ", &facts);
     describe_origin(profile, &facts);
     pv_row_printer_say(rows, PV_SGR_PLAIN, "%s", pv_text_string(&facts));
     pv_run_describe_losses(run, &losses);
     if (pv_text_length(&losses))
         pv_row_printer_say(rows, PV_SGR_WARNING, "Lost: %s.", pv_text_string(&losses));
+    pv_notes_joined(profile, &joined);
+    if (pv_text_length(&joined))
+        pv_row_printer_say(rows, PV_SGR_PLAIN, "%s", pv_text_string(&joined));
 }
 
 /* Its lists are indented. They are cut as rows are, and its sentences are not. */
-static void print_breakdown(struct pv_row_printer *rows, const struct pv_profile *profile,
-                            const struct pv_view *view)
+static void print_headline(struct pv_row_printer *rows, const struct pv_hot_lines *hot,
+                           const struct pv_view *view)
 {
     PV_AUTO(pv_text) text = {0};
     FILE *memory = pv_text_stream_open(&text);
-    pv_breakdown_print(memory, profile, view, TOP_STACKS);
+    pv_hottest_print(memory, hot, view, TOP_LINES);
+    if (hot->blame.profile->shown_value < PV_FIRST_STORED_VALUE)
+        pv_breakdown_print(memory, hot, view, TOP_STACKS);
     fclose(memory);
     PV_AUTO_FREE char *lines = pv_strdup(pv_text_string(&text));
     for (char *rest = lines; rest && *rest;) {
@@ -100,14 +118,32 @@ static void print_breakdown(struct pv_row_printer *rows, const struct pv_profile
     }
 }
 
+static void print_view(struct pv_report_table *table, enum pv_hot_part part)
+{
+    if (!table->hot->parts[part].whole)
+        return;
+    if (sections[part].heading) {
+        pv_row_printer_end_row(&table->rows);
+        pv_row_printer_say(&table->rows, PV_SGR_STRONG, "%s", sections[part].heading);
+    }
+    PV_AUTO(pv_slice) slice = {0};
+    pv_slice_init(&slice, table->hot, part);
+    table->limit = table->options->limit
+                       ?: views[table->options->kind].usual_limit / sections[part].limit_divisor;
+    table->profile = &slice.profile;
+    table->part = part;
+    views[table->options->kind].print(table);
+    table->profile = NULL;
+}
+
 void pv_report_print(FILE *out, const struct pv_profile *profile, const struct pv_view *view,
                      const struct pv_report_options *options)
 {
+    PV_AUTO(pv_hot_lines) hot = {0};
     PV_AUTO(pv_report_table) table = {
-        .profile = profile,
+        .hot = &hot,
         .view = *view,
         .options = options,
-        .limit = options->limit ?: views[options->kind].usual_limit,
     };
     if (view->lines == PV_LINES_EXACT && !options->by_line)
         table.view.lines = PV_LINES_FUNCTION;
@@ -117,7 +153,9 @@ void pv_report_print(FILE *out, const struct pv_profile *profile, const struct p
     if (pv_values_sum(profile, profile->shown_value) == 0)
         return;
     pv_row_printer_end_row(&table.rows);
-    if (profile->shown_value < PV_FIRST_STORED_VALUE)
-        print_breakdown(&table.rows, profile, view);
-    views[options->kind].print(&table);
+    pv_hot_lines_init(&hot, profile);
+    print_headline(&table.rows, &hot, view);
+    print_view(&table, PV_HOT_THREADS);
+    print_view(&table, PV_HOT_TASKS);
+    print_view(&table, PV_HOT_IDLE);
 }

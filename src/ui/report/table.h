@@ -3,12 +3,15 @@
 #pragma once
 
 #include "profile/analysis/functions.h"
+#include "profile/analysis/hot_lines.h"
 #include "ui/report/report.h"
 #include "ui/terminal/row_printer.h"
 
 struct pv_report_table {
     struct pv_row_printer rows;
     const struct pv_profile *profile;
+    const struct pv_hot_lines *hot;
+    enum pv_hot_part part; /* of the hottest lines' profile, which `profile` is a slice of */
     struct pv_view view;
     const struct pv_report_options *options;
     size_t limit;

@@ -4,6 +4,7 @@
 #include <limits.h>
 
 #include "profile/model/run.h"
+#include "profile/view/process_name.h"
 #include "ui/top/table.h"
 
 enum {
@@ -14,21 +15,25 @@ enum {
 static const struct {
     const char *key, *word;
 } hints[] = {
-    {"q", "quit"},   {"?", "help"},  {"1-4", "sort"}, {"l", "lines"}, {"t", "threads"},
-    {"/", "filter"}, {"p", "pause"}, {"r", "reset"},  {"s", "save"},
+    {"q", "quit"},    {"?", "help"},   {"1-4", "sort"}, {"m", "mine"},  {"l", "lines"},
+    {"t", "threads"}, {"/", "filter"}, {"p", "pause"},  {"r", "reset"}, {"s", "save"},
 };
 
 /* The command comes last, as it is what a narrow window cuts. */
 static void add_title(struct pv_page *page, const struct pv_profile *profile)
 {
+    const char *name = pv_profile_string(profile, profile->run.command);
     if (profile->processes.count) {
         const struct pv_profile_process *first = &profile->processes.items[0];
         const struct pv_profile_process *last = first + profile->processes.count - 1;
         pv_page_printf(page, PV_STYLE_PLAIN, "Process %d%s%s%s: ", first->pid,
                        last->pid == first->pid ? "" : " and subprocesses",
                        last->runtime ? ", " : "", pv_profile_string(profile, last->runtime));
+        PV_EACH (process, &profile->processes)
+            if (process->pid == first->pid && *pv_process_name(profile, process))
+                name = pv_process_name(profile, process);
     }
-    pv_page_printf(page, PV_STYLE_ACCENT, "%s", pv_profile_string(profile, profile->run.command));
+    pv_page_printf(page, PV_STYLE_ACCENT, "%s", name);
     pv_page_end_line(page, PV_STYLE_PLAIN);
 }
 

@@ -1,6 +1,9 @@
 #include "ui/top/table.h"
 
+#include <inttypes.h>
 #include <string.h>
+
+#include "profile/model/run.h"
 
 enum {
     FIGURE_WIDTH = 9,
@@ -10,6 +13,12 @@ enum {
 static const char *const headings[][PV_TOP_COLUMN_COUNT] = {
     [false] = {"%Own", "%Total", "OwnTime", "TotalTime"},
     [true] = {"%Active", "%GIL", "Active", "GILTime"},
+};
+
+static const char *const grain_headings[PV_GRAIN_COUNT] = {
+    [PV_GRAIN_FUNCTION] = "Function",
+    [PV_GRAIN_LINE] = "Line",
+    [PV_GRAIN_HOT_LINE] = "Hottest line",
 };
 
 struct entry {
@@ -146,9 +155,11 @@ static void add_heading(struct pv_page *page, const struct table *table)
             pv_page_printf(page, column == view->sort_column ? PV_STYLE_CHOSEN : PV_STYLE_BAR,
                            "%*s ", FIGURE_WIDTH, headings[view->lists_threads][column]);
     pv_page_printf(page, PV_STYLE_BAR, " %s",
-                   view->lists_threads            ? "Thread (id): where it mostly is"
-                   : view->grain == PV_GRAIN_LINE ? "Line"
-                                                  : "Function");
+                   view->lists_threads ? "Thread (id): where it mostly is"
+                                       : grain_headings[view->grain]);
+    if (!view->lists_threads && view->grain == PV_GRAIN_HOT_LINE && table->tally->idle_samples)
+        pv_page_printf(page, PV_STYLE_BAR, " (without %" PRIu64 " idle samples)",
+                       table->tally->idle_samples);
     pv_page_end_line(page, PV_STYLE_BAR);
 }
 
@@ -158,7 +169,7 @@ static void add_figure(struct pv_page *page, const struct table *table, struct e
     uint64_t count = count_in(table, entry, column);
     if (!count && style == PV_STYLE_PLAIN)
         style = PV_STYLE_FAINT;
-    double seconds = (double)count / table->tally->profile->run.rate;
+    double seconds = (double)count / pv_run_effective_rate(&table->tally->runs[PV_PERIOD_ALL]);
     if (column < PV_TOP_COLUMN_OWN_TIME)
         pv_page_printf(page, style, "%*.1f%% ", FIGURE_WIDTH - 1,
                        pv_top_percent(table->tally, table->view->period, count));

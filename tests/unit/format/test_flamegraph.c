@@ -39,7 +39,7 @@ UNIT_TEST(test_names_cannot_become_markup)
     ck_assert_uint_eq(count_of(svg, "</script>"), 1);
     ck_assert_uint_eq(count_of(svg, "]]>"), count_of(svg, "<![CDATA["));
     ck_assert_ptr_null(strpbrk(svg, "\x1b\xff"));
-    ck_assert_uint_eq(count_of(svg, "蛇"), 3);
+    ck_assert_uint_eq(count_of(svg, "蛇"), 4);
 }
 
 UNIT_TEST(test_graph_without_samples_says_so)

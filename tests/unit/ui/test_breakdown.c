@@ -5,7 +5,9 @@
 
 static void print_two_rows(FILE *out, const struct pv_profile *profile, const struct pv_view *view)
 {
-    pv_breakdown_print(out, profile, view, 2);
+    PV_AUTO(pv_hot_lines) hot = {0};
+    pv_hot_lines_init(&hot, profile);
+    pv_breakdown_print(out, &hot, view, 2);
 }
 
 static void add(struct pv_profile *profile, const char *frames, struct pv_total total)

@@ -20,14 +20,16 @@ UNIT_TEST(test_summary_of_a_healthy_run_is_short)
     example_run(&profile, MAIN_THREAD, example_stack(&profile, "main:2 f:3 \x1b:4"), 75);
     example_run(&profile, MAIN_THREAD, example_stack(&profile, "main:2 f:3 f:4"), 25);
     PV_AUTO_FREE char *text = summarise(&profile);
-    ck_assert_str_eq(text, "\n     own   total  function\n"
+    ck_assert_str_eq(text, "\nHottest lines:\n"
+                           "  100.0%  \\x1b (app.py:4)\n\n"
+                           "     own   total  function\n"
                            "   75.0%   75.0%  \\x1b (app.py:1)\n"
                            "   25.0%  100.0%  f (app.py:1)\n\n"
                            "100 samples in 1.0 s at 100 Hz (cpu mode).\n"
                            "Wrote flamegraph output to out.svg\n");
 }
 
-UNIT_TEST(test_summary_gives_a_worker_s_time_to_its_caller)
+UNIT_TEST(test_summary_charges_a_worker_s_time_to_the_line_that_called)
 {
     PV_AUTO(pv_profile) profile = {0};
     example_init(&profile);
@@ -40,8 +42,9 @@ UNIT_TEST(test_summary_gives_a_worker_s_time_to_its_caller)
     example_run(&profile, MAIN_THREAD, spinning, 30);
     example_run(&profile, MAIN_THREAD, example_stack(&profile, "main:4"), 20);
     PV_AUTO_FREE char *text = summarise(&profile);
-    assert_contains(text, "function\n   80.0%   80.0%  solve (app.py:1)\n"
-                          "   20.0%  100.0%  main (app.py:1)\n\n");
+    assert_contains(text, "lines:\n   80.0%  solve (app.py:3)\n"
+                          "   20.0%  main (app.py:4)\n\n");
+    assert_contains(text, "function\n   50.0%   80.0%  [worker: libm.so]\n");
 }
 
 UNIT_TEST(test_summary_states_a_missed_rate_and_each_loss)

@@ -1,0 +1,9 @@
+/* What every view calls a process, besides its pid. */
+#pragma once
+
+#include "profile/model/profile.h"
+
+/* Its command line; failing that, its application, or the kernel's name for it. May be empty, and
+ * is not escaped. */
+const char *pv_process_name(const struct pv_profile *profile,
+                            const struct pv_profile_process *process);
