@@ -1,5 +1,5 @@
 // What the timeline shows: a lane for each thread, cut into columns, each split by colour.
-import { CATEGORIES } from "./data.js";
+import { CATEGORIES, IDLE } from "./data.js";
 import { COLOUR_NAMES } from "./flame.js";
 import { counted } from "./figures.js";
 import { colourOf, threadName } from "./model.js";
@@ -73,7 +73,8 @@ function chooseThreads({ model: { threads, totals }, state }) {
 }
 
 /**
- * With a search, what does not match goes in one last band.
+ * With a search, what does not match goes in a band of its own. So does a thread's idle time, which
+ * no share counts, but which would otherwise look like missing data.
  * @param {View} view
  * @param {number} width of the plot
  */
@@ -83,7 +84,7 @@ export function fillLanes(view, width) {
   const binsPerColumn = binsPerColumnFor(model, width || 1);
   const columns = Math.ceil(model.binCount / binsPerColumn);
   const { list, of: bandOf } = bandsOf(view);
-  const bands = [...list, { name: "No match", colour: "group" }];
+  const bands = [...list, { name: "No match", colour: "group" }, { name: "Idle", colour: "marker" }];
 
   /** @type {Lane[]} */
   const lanes = [];
@@ -100,12 +101,14 @@ export function fillLanes(view, width) {
   const { cells } = selection.lens;
   cells.total.forEach((total, cell) => {
     const lane = laneOf.get(totals.thread[total]);
-    if (!lane || !selection.lens.takes(totals.state[total])) return;
+    const isIdle = selection.lens.id === "time" && totals.state[total] & IDLE;
+    if (!lane || !(isIdle || selection.lens.takes(totals.state[total]))) return;
     if (state.category >= 0 && state.category !== totals.category[total]) return;
-    const band = matches && !matches.totals[total] ? list.length : bandOf(total);
+    const ifBusy = matches && !matches.totals[total] ? list.length : bandOf(total);
+    const band = isIdle ? list.length + 1 : ifBusy;
     const place = Math.floor(cells.bin[cell] / binsPerColumn) * bands.length + band;
     lane.weights[place] += cells.count[cell];
-    if (all) all.weights[place] += cells.count[cell];
+    if (all && !isIdle) all.weights[place] += cells.count[cell];
   });
   const resident = residentByColumn(view, columns, binsPerColumn * model.binSeconds);
   return { lanes, bands, columns, binsPerColumn, resident };
