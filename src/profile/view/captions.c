@@ -17,7 +17,7 @@ void pv_captions_release(struct pv_captions *captions)
     PV_ARRAY_RELEASE(&captions->all);
     pv_intern_release(&captions->texts);
     pv_intern_release(&captions->names);
-    pv_map_release(&captions->by_frame);
+    PV_ARRAY_RELEASE(&captions->by_frame);
     pv_map_release(&captions->by_thread);
     pv_map_release(&captions->by_process);
 }
@@ -102,7 +102,11 @@ static pv_caption_id remembered(struct pv_captions *captions, struct pv_map *kno
 
 pv_caption_id pv_captions_of_frame(struct pv_captions *captions, pv_frame_id id)
 {
-    return remembered(captions, &captions->by_frame, id, caption_frame);
+    while (captions->by_frame.count <= id)
+        PV_PUSH(&captions->by_frame, 0);
+    if (!captions->by_frame.items[id])
+        captions->by_frame.items[id] = 1 + caption_frame(captions, id);
+    return captions->by_frame.items[id] - 1;
 }
 
 static void reverse(pv_caption_id *ids, size_t count)

@@ -31,8 +31,9 @@ struct pv_captions {
     enum pv_escape escape;
     PV_ARRAY(struct pv_caption) all; /* by id */
     struct pv_intern texts;
-    struct pv_intern names; /* those that the profile does not hold */
-    struct pv_map by_frame, by_thread, by_process;
+    struct pv_intern names;           /* those that the profile does not hold */
+    PV_ARRAY(pv_caption_id) by_frame; /* 1 + its caption, or 0; asked for at each node of a tree */
+    struct pv_map by_thread, by_process;
 };
 
 /* The profile must outlive the table. */

@@ -1,6 +1,7 @@
 /* The source of the busiest functions, with the samples of each line. */
 #include <inttypes.h>
 
+#include "base/alloc.h"
 #include "profile/analysis/subtotals.h"
 #include "ui/report/listing.h"
 #include "ui/report/table.h"
@@ -47,16 +48,30 @@ static int by_weight(const void *left, const void *right)
     return PV_COMPARE(b->weight, a->weight) ?: PV_COMPARE(a->place, b->place);
 }
 
-/* Whether its leaf has a line, and not just that of a function around it. */
-static bool has_own_line(const struct pv_report_table *table, pv_stack_id stack)
+/* Whether the frame is on the line of another function, which is charged for it. */
+static bool is_inside(const struct pv_blame *blame, pv_frame_id frame, pv_frame_id charged)
 {
-    const struct pv_blame *blame = &table->hot->blame;
-    pv_frame_id leaf = table->profile->stacks.items[stack].frame;
-    pv_frame_id charged = blame->charged.items[stack];
-    const struct pv_frame *frame = pv_profile_frame(table->profile, leaf);
-    bool is_in_caller = blame->frames.items[leaf].line == blame->frames.items[charged].line &&
-                        frame->name != pv_profile_frame(table->profile, charged)->name;
-    return frame->line > 0 && frame->file && !is_in_caller;
+    return blame->frames.items[frame].line == blame->frames.items[charged].line &&
+           pv_profile_frame(blame->profile, frame)->name !=
+               pv_profile_frame(blame->profile, charged)->name;
+}
+
+/* Gives each sampled function that has a line of its own the weight 0. */
+static void find_candidates(struct printer *printer, struct pv_map *weights)
+{
+    const struct pv_profile *profile = printer->table->profile;
+    const struct pv_blame *blame = &printer->table->hot->blame;
+    PV_AUTO_FREE bool *is_done = pv_alloc(blame->frames.count, sizeof(bool));
+    PV_EACH (step, &printer->functions.shares.walk) {
+        pv_frame_id id = profile->stacks.items[step->stack].frame;
+        if (!step->stack || !step->share.total || is_done[id] ||
+            is_inside(blame, id, blame->charged.items[step->stack]))
+            continue;
+        is_done[id] = true;
+        const struct pv_frame *frame = pv_profile_frame(profile, id);
+        if (frame->line > 0 && frame->file)
+            pv_map_slot(weights, pv_captions_of_frame(&printer->functions.captions, id));
+    }
 }
 
 /* By the sum of a function's hottest lines. A lambda on a line of its caller is not listed. */
@@ -65,9 +80,7 @@ static void rank(struct printer *printer)
     const struct pv_report_table *table = printer->table;
     struct pv_functions *functions = &printer->functions;
     PV_AUTO(pv_map) weights = {0};
-    PV_EACH (step, &functions->shares.walk)
-        if (step->stack && step->share.total && has_own_line(table, step->stack))
-            pv_map_slot(&weights, pv_functions_caption(functions, step->stack));
+    find_candidates(printer, &weights);
     PV_EACH (line, &table->hot->parts[table->part].ranked) {
         uint64_t *weight =
             pv_map_find(&weights, pv_captions_of_frame(&functions->captions, line->frame));
