@@ -29,7 +29,6 @@ enum {
     CAPTION_BASELINE = 14,
     NOTE_HEIGHT = 18,
     COMMAND_COLUMNS = 110,
-    HEADLINE_COLUMNS = 160,
 };
 static const double CAPTION_COLUMN = 6.65;
 static const double THINNEST_BOX = 0.2;
@@ -171,7 +170,7 @@ static void put_headline(const struct pv_flame *flame)
         PV_AUTO(pv_text) text = {0};
         pv_text_add_bytes(&text, line, (size_t)(end - line));
         fprintf(flame->out, "<text class=\"headline\" x=\"%d\" y=\"%d\">", MARGIN, y);
-        pv_svg_text_put(flame->out, pv_text_string(&text), pv_text_length(&text), HEADLINE_COLUMNS);
+        pv_svg_text_put_cut(flame->out, pv_text_string(&text), PV_FLAME_HEADLINE_COLUMNS);
         fputs("</text>\n", flame->out);
     }
 }

@@ -17,6 +17,10 @@ enum {
 /* A fill for boxes. */
 #define PV_FLAME_WAITING "url(#pitviper-waiting)"
 
+enum {
+    PV_FLAME_HEADLINE_COLUMNS = 160 /* a longer line is cut in the middle */
+};
+
 /* The texts are markup, so nothing untrusted goes into them. */
 struct pv_flame_box {
     const char *colour;

@@ -130,9 +130,14 @@ static void make_headline(const struct pv_hot_lines *hot, const struct pv_view *
     const struct pv_hot_list *list = &hot->parts[PV_HOT_THREADS];
     PV_AUTO(pv_text) line = {0};
     for (size_t i = 0; i < pv_hot_lines_count_shown(hot, PV_HOT_THREADS, view, HOT_LINES); i++) {
+        size_t length = pv_text_length(&line);
         pv_text_printf(&line, "%s%.1f%% ", i ? " · " : "Hottest lines: ",
                        100 * (double)list->ranked.items[i].amount / (double)list->whole);
         pv_notes_line(profile, view, list->ranked.items[i].frame, &line);
+        if (i && pv_text_length(&line) > PV_FLAME_HEADLINE_COLUMNS) {
+            pv_text_cut(&line, length);
+            break;
+        }
     }
     move_line(&line, headline);
     pv_notes_idle(hot, view, &line);
