@@ -60,7 +60,7 @@ def test_report_finds_shows_and_undoes_what_is_asked(browser, tmp_path):
     scene = Scene()
     process = scene.process(100, "python app.py")
     scene.live(
-        scene.thread(process, 100, "MainThread"),
+        scene.thread(process, 100, "MainThread-of-app"),
         (40, "<module>:400;long:33", PYTHON),
         (36, "<module>:400;long:330", PYTHON),
         (24, "<module>:400;long:200;hog_a:381", PYTHON),

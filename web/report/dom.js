@@ -1,6 +1,8 @@
 // Makes and finds elements. Text only ever enters the page as text nodes.
 
 const LONGEST_TAIL = 20;
+/** There is room for this much everywhere, and a name that can be cut is slower to lay out. */
+const LONGEST_UNCUT = 14;
 
 /** @param {string} id */
 export function byId(id) {
@@ -47,6 +49,7 @@ export function refill(parent, children) {
  * @param {string} text
  */
 export function fitted(text) {
+  if (text.length <= LONGEST_UNCUT) return element("span.short", text);
   const letters = [...text];
   const lastPart = letters.length - letters.lastIndexOf("/");
   const keepsPart = lastPart < letters.length && lastPart <= LONGEST_TAIL;

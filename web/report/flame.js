@@ -64,6 +64,7 @@ export class Flame {
   cursor = null;
   /** @type {TreeNode | null} */
   zoomed = null;
+  paintedSize = "";
   pane = byId("flame");
 
   /**
@@ -79,7 +80,9 @@ export class Flame {
     this.pane.addEventListener("blur", () => this.point(null));
     this.pane.addEventListener("click", (event) => this.zoomTo(this.nodeAt(event)));
     this.pane.addEventListener("keydown", (event) => this.press(event));
-    new ResizeObserver(() => this.paint()).observe(this.pane);
+    new ResizeObserver(() => {
+      if (this.paintedSize !== `${this.pane.clientWidth} ${this.pane.clientHeight}`) this.paint();
+    }).observe(this.pane);
   }
 
   /** The pane only grows, so that what is below it keeps still while the filters change. */
@@ -120,6 +123,7 @@ export class Flame {
     const { zoomed, cursor } = this;
     if (!zoomed) return;
     const { clientWidth: width, clientHeight, scrollTop: scrolled } = this.pane;
+    this.paintedSize = `${width} ${clientHeight}`;
     const height = Math.min(clientHeight, byId("flame-extent").offsetHeight);
     const lastLevel = Math.floor((scrolled + height) / ROW_HEIGHT);
     const boxes = (this.boxes = zoomed.weight ? layOut(tree, zoomed, width, lastLevel) : []);

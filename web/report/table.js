@@ -92,10 +92,9 @@ export class Table {
       cell.title = amount(model, selection.lens, weight);
       return cell;
     });
-    const name = element("td", element("span.name", swatch(colourOf(func)), fitted(func.name)));
+    const name = element("td.name", swatch(colourOf(func)), fitted(func.name));
     const place = element("td.place", fitted(placeOf(func)));
     name.title = func.name;
-    if (!func.place) name.setAttribute("colspan", "2");
     place.title = model.files[func.file].path || func.place;
     const cells = [...figures, name, ...(func.place ? [place] : [])];
     return button("tr", () => this.update({ func: id }), ...cells);

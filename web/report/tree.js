@@ -17,6 +17,21 @@ import { CATEGORIES } from "./data.js";
  * @property {TreeNode[]} [children] largest first
  */
 
+/**
+ * Moves each total to the next place of its key's run.
+ * @param {Int32Array} totals
+ * @param {Int32Array} keys
+ * @param {Map<number, {next: number}>} runs
+ */
+function regroup(totals, keys, runs) {
+  const before = totals.slice();
+  let run = { next: 0 };
+  for (let at = 0; at < keys.length; at++) {
+    if (at === 0 || keys[at] !== keys[at - 1]) run = runs.get(keys[at]) ?? run;
+    totals[run.next++] = before[at];
+  }
+}
+
 export class Tree {
   /**
    * @param {Model} model
@@ -105,9 +120,11 @@ export class Tree {
     /** @type {Map<number, {weight: number, count: number, next: number}>} */
     const runs = new Map();
     let run = { weight: 0, count: 0, next: 0 };
+    let stretches = 0;
     for (let at = 0; at < totals.length; at++) {
       const key = (keys[at] = this.keyAt(totals[at], level));
       if (at === 0 || key !== keys[at - 1]) {
+        stretches++;
         runs.set(key, (run = runs.get(key) ?? { weight: 0, count: 0, next: 0 }));
       }
       run.weight += this.weights[totals[at]];
@@ -121,9 +138,8 @@ export class Tree {
       const part = totals.subarray(start, (start += each.count));
       if (key >= 0) children.push({ key, level, weight: each.weight, parent, totals: part });
     }
-    if (runs.size > 1) {
-      totals.slice().forEach((total, at) => (totals[(runs.get(keys[at]) ?? run).next++] = total));
-    }
+    // Totals come in the order of their stacks, so a key's are often together already.
+    if (stretches > runs.size) regroup(totals, keys, runs);
     return children;
   }
 
