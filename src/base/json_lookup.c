@@ -134,7 +134,9 @@ bool pv_json_lookup_is_true(struct pv_cursor value)
 bool pv_json_lookup_uint(struct pv_cursor value, uint64_t *number)
 {
     uint64_t digits;
-    if (!pv_cursor_number(&value, 10, &digits) || value.left)
+    if (!pv_cursor_number(&value, 10, &digits))
+        return false;
+    if (value.left && (!pv_cursor_literal(&value, ".0") || value.left))
         return false;
     *number = digits;
     return true;

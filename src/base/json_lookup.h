@@ -33,6 +33,6 @@ bool pv_json_lookup_equals(struct pv_cursor value, const char *string);
 
 bool pv_json_lookup_is_true(struct pv_cursor value);
 
-/* False, with `number` unchanged, unless the value is digits alone; or any finite number. */
+/* False, with `number` unchanged, unless the value is like 12 or 12.0; or any finite number. */
 bool pv_json_lookup_uint(struct pv_cursor value, uint64_t *number);
 bool pv_json_lookup_real(struct pv_cursor value, double *number);

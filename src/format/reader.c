@@ -142,6 +142,21 @@ pv_string_id pv_reader_json_string(struct pv_profile *profile, struct pv_cursor 
     return pv_profile_add_string(profile, pv_text_string(&text));
 }
 
+struct pv_error *pv_reader_each_line(struct pv_input *input,
+                                     struct pv_error *(*read)(void *context, struct pv_cursor line),
+                                     void *context)
+{
+    for (struct pv_cursor text, line; pv_input_read_line(input, &text);) {
+        for (uint64_t number = pv_input_line_number(input); pv_cursor_until(&text, '\r', &line);
+             number++) {
+            struct pv_error *error = read(context, line);
+            if (error)
+                return pv_error_context(error, "line %" PRIu64, number);
+        }
+    }
+    return NULL;
+}
+
 void pv_reader_skip_space(struct pv_cursor *text)
 {
     pv_cursor_literal(text, "\xef\xbb\xbf");

@@ -56,6 +56,12 @@ pv_string_id pv_reader_string(struct pv_profile *profile, struct pv_cursor bytes
 /* The same for a JSON string. Any other value gives the empty string. */
 pv_string_id pv_reader_json_string(struct pv_profile *profile, struct pv_cursor value);
 
+/* Passes each line of text to `read`, whether it ends in LF, CRLF or CR, and puts its number before
+ * an error. Empty lines may be skipped. */
+PV_MUST_CHECK struct pv_error *
+pv_reader_each_line(struct pv_input *input,
+                    struct pv_error *(*read)(void *context, struct pv_cursor line), void *context);
+
 /* Moves past a byte order mark and white space. */
 void pv_reader_skip_space(struct pv_cursor *text);
 

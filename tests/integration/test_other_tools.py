@@ -210,6 +210,15 @@ def test_perf_script_gives_stacks_times_and_the_rate(given):
     assert "2 samples in 1.0 s, cpu mode, 99 Hz" in given("report", PERF).stdout
 
 
+def test_line_ends_and_marks_make_no_difference(given):
+    samples = speedscope(samples=[[0], [0.0, 1.0]], weights=[0.01, 0.01])
+    for text in (PERF, samples):
+        expected = given("convert", text).stdout
+        assert expected.count("\n") == 2
+        for variant in ("\ufeff" + text.replace("\n", "\r\n"), text.replace("\n", "\r")):
+            assert given("convert", variant).stdout == expected
+
+
 def test_perf_script_without_call_chains_keeps_periods_as_a_value(given):
     text = (
         "     app 7 25.1:   3 cpu_core/cycles/u:   5562 free+0xd9 (/bin/app)\n"
@@ -217,7 +226,7 @@ def test_perf_script_without_call_chains_keeps_periods_as_a_value(given):
     )
     assert given("convert", text).stdout == "free (app) 2\n"
     assert given("convert", text, flags=["--value", "cycles"]).stdout == "free (app) 903\n"
-    assert_refused(given("report", "app 7\n\t    1f0e09 free\n"), "perf script", "without -F")
+    assert_refused(given("report", "app 7\n\t          1f0e09 free\n"), "perf script", "without -F")
 
 
 @pytest.mark.parametrize(

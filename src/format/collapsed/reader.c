@@ -1,6 +1,4 @@
 /* Reads collapsed stacks: a line is "FRAME;FRAME;... COUNT", a comment, or blank. */
-#include <inttypes.h>
-
 #include "base/log.h"
 #include "format/collapsed/metadata.h"
 #include "format/table.h"
@@ -133,8 +131,9 @@ static struct pv_error *read_stack(struct parser *parser, struct pv_cursor line)
     return pv_reader_check_limits(parser->profile);
 }
 
-static struct pv_error *read_line(struct parser *parser, struct pv_cursor line)
+static struct pv_error *read_line(void *context, struct pv_cursor line)
 {
+    struct parser *parser = context;
     if (memchr(line.next, '\0', line.left))
         return pv_error_remedy(pv_error_new(PV_MALFORMED, "it holds a NUL byte, so it is not text"),
                                PV_WHAT_IS_READ);
@@ -181,14 +180,7 @@ static struct pv_error *read_collapsed(struct pv_reading *reading)
     struct pv_input *input = reading->input;
     PV_AUTO(parser) parser = {.profile = reading->profile,
                               .metadata.dedup.profile = reading->profile};
-    for (struct pv_cursor text, line; pv_input_read_line(input, &text);) {
-        for (uint64_t number = pv_input_line_number(input); pv_cursor_until(&text, '\r', &line);
-             number++) {
-            struct pv_error *error = read_line(&parser, line);
-            if (error)
-                return pv_error_context(error, "line %" PRIu64, number);
-        }
-    }
+    PV_TRY(pv_reader_each_line(input, read_line, &parser));
     finish(&parser, pv_input_name(input));
     return NULL;
 }

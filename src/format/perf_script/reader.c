@@ -41,6 +41,16 @@ static void trim(struct pv_cursor *line)
         continue;
 }
 
+/* perf aligns an address in 16 columns, after a tab. */
+static bool starts_call_chain(struct pv_cursor text)
+{
+    const size_t width = 16;
+    struct pv_cursor rest = text;
+    uint64_t address;
+    return pv_cursor_literal(&rest, "\t") && pv_cursor_number(&rest, 16, &address) &&
+           text.left - rest.left == 1 + width;
+}
+
 /* Also what has other fields than those needed, so that the error can say so. */
 static bool recognises(struct pv_cursor start)
 {
@@ -54,8 +64,7 @@ static bool recognises(struct pv_cursor start)
         trim(&line);
     } while (!line.left || pv_cursor_literal(&line, "#"));
     struct pv_perf_heading heading;
-    return pv_perf_parse_heading(line, &heading) ||
-           (pv_cursor_literal(&start, "\t  ") && pv_perf_is_frame(start));
+    return pv_perf_parse_heading(line, &heading) || starts_call_chain(start);
 }
 
 static void close_sample(struct parser *parser)
@@ -143,8 +152,9 @@ static struct pv_error *add_frame(struct parser *parser, struct pv_cursor line)
 }
 
 /* An indented line that is no frame has what other fields add, such as a line of source. */
-static struct pv_error *read_line(struct parser *parser, struct pv_cursor line)
+static struct pv_error *read_line(void *context, struct pv_cursor line)
 {
+    struct parser *parser = context;
     trim(&line);
     struct pv_cursor content = line;
     pv_cursor_skip_blanks(&content);
@@ -170,11 +180,7 @@ static struct pv_error *read_perf_script(struct pv_reading *reading)
     struct pv_profile *profile = reading->profile;
     PV_AUTO(parser) parser = {reading, profile, .dedup.profile = profile};
     reading->has_times = true;
-    for (struct pv_cursor line; pv_input_read_line(reading->input, &line);) {
-        struct pv_error *error = read_line(&parser, line);
-        if (error)
-            return pv_error_context(error, "line %" PRIu64, pv_input_line_number(reading->input));
-    }
+    PV_TRY(pv_reader_each_line(reading->input, read_line, &parser));
     close_sample(&parser);
     if (parser.other_events)
         pv_log_note("%s has several events: '%s' is read, and %" PRIu64

@@ -86,14 +86,10 @@ static void parser_release(struct parser *parser)
 
 static bool recognises(struct pv_cursor start)
 {
-    static const char *const marks[] = {"speedscope.app/", "\"shared\"", "\"startValue\""};
     pv_reader_skip_space(&start);
-    if (!pv_cursor_literal(&start, "{"))
-        return false;
-    for (size_t i = 0; i < PV_COUNT(marks); i++)
-        if (pv_cursor_past(&start, marks[i]))
-            return true;
-    return false;
+    return pv_cursor_literal(&start, "{") &&
+           (pv_cursor_past(&start, "speedscope.app/") || pv_cursor_past(&start, "\"startValue\"") ||
+            (pv_cursor_past(&start, "\"shared\"") && pv_cursor_past(&start, "\"frames\"")));
 }
 
 static struct pv_error *damage(const char *what)

@@ -8,7 +8,7 @@ FRAMES = [{"name": "main", "file": "/a/é.py", "line": 3}, {"name": "z", "file":
 
 def file_of(unit: str, **members: object) -> bytes:
     kind = "evented" if "events" in members else "sampled"
-    profile = {"type": kind, "name": 'Process 100 Thread 0x7F "a"', "unit": unit, **members}
+    profile = dict(members, type=kind, name='Process 100 Thread 0x7F "a"', unit=unit)
     return json.dumps({"shared": {"frames": FRAMES}, "profiles": [profile] * 2}).encode()
 
 
