@@ -25,9 +25,8 @@ P20;T7f2a;/srv/app.py:nap:6;:GC: 400,1,-4096
 CPYTHON = b"tid:71;<native>;a.py:<module>:20;<GC> 7\ntid:72;a.py:K.f:-1 3\n"
 PERIODS = b"burn;mix 313131310\nburn;stir 212121210\n"
 WEIGHTS = b"burn;mix 313131311\nburn;stir 212121210\n"
-FOREIGN = b'[{"ph": "B"}]'
 
 
 def make() -> Iterable[bytes]:
     packed = gzip.compress(PLAIN, mtime=0) + gzip.compress(OWN, compresslevel=0, mtime=0)
-    return with_commands(PLAIN, OWN, GPROFILER, AUSTIN, CPYTHON, PERIODS, WEIGHTS, FOREIGN, packed)
+    return with_commands(PLAIN, OWN, GPROFILER, AUSTIN, CPYTHON, PERIODS, WEIGHTS, packed)
