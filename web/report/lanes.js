@@ -84,7 +84,7 @@ export function fillLanes(view, width) {
   const binsPerColumn = binsPerColumnFor(model, width || 1);
   const columns = Math.ceil(model.binCount / binsPerColumn);
   const { list, of: bandOf } = bandsOf(view);
-  const bands = [...list, { name: "No match", colour: "group" }, { name: "Idle", colour: "marker" }];
+  const bands = [...list, { name: "No match", colour: "group" }, { name: "Idle", colour: "idle" }];
 
   /** @type {Lane[]} */
   const lanes = [];
