@@ -55,6 +55,8 @@ static struct pv_filter filter_of(uint8_t bits)
         .hides_native = other == 5,
         .drops_sources = other == 5,
         .drops_attribution = other == 6,
+        .is_for_view = other >= 10,
+        .my_code = other >= 14 ? "numpy,a.b" : NULL,
         .value = other == 7   ? PV_MEMORY_GROWTH
                  : other == 8 ? "wait"
                  : other == 9 ? "wall"

@@ -144,6 +144,8 @@ def test_file_remembers_my_code(show, tmp_path, name):
         (f"{THREAD};run:5:site/tqdm/monitor.py;{WAIT}", LOCK),
         (f"main:2;{FORK};{LOADER};Queue.get:9:std/multiprocessing/queues.py", IO),
         ("[native thread: openblas]", LOCK),
+        ("Arbiter.run:2:site/gunicorn/arbiter.py;Arbiter.sleep:3:site/gunicorn/arbiter.py", IO),
+        ("init_process:2:site/gunicorn/workers/base.py;wait:3:site/gunicorn/workers/sync.py", IO),
     ],
 )
 def test_wait_for_work_is_set_apart(show, frames, category):

@@ -59,6 +59,10 @@ static const struct {
     {{"multiprocessing/connection.py", "recv"}, ROLE_EVENT_WAIT},
     {{"multiprocessing/connection.py", NULL}, ROLE_OTHER_WAIT},
     {{"multiprocessing/synchronize.py", NULL}, ROLE_OTHER_WAIT},
+    {{"gunicorn/arbiter.py", "run"}, ROLE_START},
+    {{"gunicorn/arbiter.py", "sleep"}, ROLE_LOOP},
+    {{"gunicorn/workers/base.py", "init_process"}, ROLE_START},
+    {{"gunicorn/workers/sync.py", "wait"}, ROLE_LOOP},
 };
 
 /* All zeros is a stack that cannot be idle, as the main thread's. */
