@@ -108,7 +108,7 @@ static void print_memory(FILE *out, struct pv_captions *captions, size_t rows)
         print_resident(out, captions->profile, largest);
     if (growers.weight)
         fputs("Memory grew under:\n", out);
-    for (size_t i = 0; i < count_shown(&growers, rows); i++) {
+    for (size_t i = 0; growers.weight && i < count_shown(&growers, rows); i++) {
         fprintf(out, "  %8.1f MiB", mebibytes(growers.ranked.items[i].weight));
         print_stack(out, captions, &growers.ranked.items[i]);
     }
