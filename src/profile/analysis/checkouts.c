@@ -189,17 +189,12 @@ static int outermost_first(const void *left, const void *right)
 static void pair_by_ending(struct matching *matching, size_t parts)
 {
     PV_AUTO(pv_intern) endings = {0};
-    PV_AUTO_ARRAY PV_ARRAY(struct group) groups = {0};
+    PV_AUTO_FREE struct group *groups = pv_alloc(matching->files.count, sizeof(*groups));
     PV_EACH (file, &matching->files) {
-        if (file->parts < parts)
+        if (file->parts < parts || file->least_parts > parts)
             continue;
         const char *ending = last_parts(file, parts);
-        uint32_t id = pv_intern_add(&endings, ending, strlen(ending));
-        if (id == groups.count)
-            PV_PUSH(&groups, (struct group){0});
-        struct group *group = &groups.items[id];
-        if (file->least_parts > parts)
-            continue;
+        struct group *group = &groups[pv_intern_add(&endings, ending, strlen(ending))];
         group->count++;
         if (!file->is_paired) {
             group->unpaired[file->sides == LATER]++;
@@ -207,7 +202,7 @@ static void pair_by_ending(struct matching *matching, size_t parts)
         }
     }
     PV_AUTO_ARRAY PV_ARRAY(struct pair) pairs = {0};
-    PV_EACH (group, &groups)
+    for (const struct group *group = groups; group < groups + pv_intern_count(&endings); group++)
         if (group->unpaired[0] == 1 && group->unpaired[1] == 1)
             PV_PUSH(&pairs, propose(matching, group, parts));
     PV_SORT(&pairs, outermost_first);

@@ -90,6 +90,8 @@ static void add_side(struct builder *builder, enum pv_side side)
             builder->entries.count;
         PV_PUSH(&builder->entries, entry);
     }
+    if (!builder->entries.items)
+        return;
     PV_EACH (source, &profile->sources)
         read_source(builder, profile, *source, &by_line);
 }
