@@ -15,9 +15,9 @@ struct pv_file __wrap_pv_process_root_open(const struct pv_process_root *origin,
     return pv_file_copy(&current);
 }
 
-struct pv_file __wrap_pv_files_open_from(struct pv_files_context viewpoint, const char *path)
+struct pv_file __wrap_pv_files_open_from(struct pv_files_context context, const char *path)
 {
-    (void)viewpoint;
+    (void)context;
     return path[0] == '/' ? pv_file_open_found(current.is_open ? current.fd : -1)
                           : (struct pv_file){0};
 }

@@ -91,7 +91,7 @@ static void expire(struct pv_pending_weights *pending, const struct pv_target *t
 {
     size_t kept = 0;
     PV_EACH (entry, &pending->list) {
-        if (entry->target == target || entry->since < older_than)
+        if ((target && entry->target == target) || entry->since < older_than)
             send_without_frames(pending, entry->target, entry->weight);
         else if (entry->weight)
             pending->list.items[kept++] = *entry;

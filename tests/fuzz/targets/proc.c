@@ -49,9 +49,9 @@ FILE *__wrap_fopen(const char *path, const char *mode)
 }
 
 /* Any folder with one entry will do. */
-int __wrap_pv_files_open_folder_from(struct pv_files_context viewpoint, const char *path)
+int __wrap_pv_files_open_directory_from(struct pv_files_context context, const char *path)
 {
-    (void)viewpoint, (void)path;
+    (void)context, (void)path;
     return open("/proc/self/task", O_DIRECTORY);
 }
 
