@@ -74,7 +74,7 @@ static void renew(struct pv_process_tags *tags, struct pv_tagger *tagger, struct
     PV_AUTO(facts) facts = {0};
     read_facts(tags, tagger, target, &facts);
     /* After an exec they would be of another program. */
-    bool are_its_own = target->process->exec_mark_address ? !pv_process_has_execed(target->process)
+    bool are_its_own = target->process->at_random_address ? !pv_process_has_execed(target->process)
                                                           : pv_process_read_name(target->process);
     if (!tags->read_at || are_its_own) {
         pv_text_cut(&tags->texts, 0);

@@ -62,7 +62,7 @@ static struct pv_error *open_readable(struct pv_target_context *context, pid_t p
 {
     PV_AUTO_PTR(pv_target) target = NULL;
     PV_TRY(pv_target_open(context, pid, PV_NATIVE_ALWAYS, &target));
-    if (!target->process->exec_mark_address)
+    if (!target->process->at_random_address)
         return has_32_bits(target->process)
                    ? pv_error_new(PV_FAILED, "process %d runs a 32-bit program", pid)
                    : pv_error_new(PV_GONE, "process %d is in mid-exec", pid);

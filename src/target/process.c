@@ -128,7 +128,7 @@ static struct pv_error *read_failure(struct pv_process *process, int number)
 
 static void parse_auxiliary_vector(struct pv_process *process, struct pv_cursor vector)
 {
-    process->exec_mark_address = pv_procfs_auxiliary(vector, AT_RANDOM);
+    process->at_random_address = pv_procfs_auxiliary(vector, AT_RANDOM);
     process->program_headers = pv_procfs_auxiliary(vector, AT_PHDR);
 }
 
@@ -141,7 +141,7 @@ struct pv_error *pv_process_read_exec_info(struct pv_process *process)
     if (!pv_process_read_entry(process, "auxv", AUXV_LIMIT, &text))
         return read_failure(process, errno);
     parse_auxiliary_vector(process, pv_procfs_cursor(&text));
-    if (!pv_memory_read(process, process->exec_mark_address, process->exec_mark, PV_EXEC_MARK_SIZE))
+    if (!pv_memory_read(process, process->at_random_address, process->at_random, PV_AT_RANDOM_SIZE))
         return read_failure(process, errno);
 
     char path[ENTRY_PATH_SIZE];
@@ -151,8 +151,8 @@ struct pv_error *pv_process_read_exec_info(struct pv_process *process)
         return ended(process);
     /* In mid-exec, the kernel has written the AT_RANDOM bytes but not yet moved the stack's start
      * below them. */
-    if (stat.stack_start > process->exec_mark_address) {
-        process->exec_mark_address = 0;
+    if (stat.stack_start > process->at_random_address) {
+        process->at_random_address = 0;
         return read_failure(process, EAGAIN);
     }
     process->stack_start = stat.stack_start;
@@ -162,10 +162,10 @@ struct pv_error *pv_process_read_exec_info(struct pv_process *process)
 
 bool pv_process_has_execed(struct pv_process *process)
 {
-    uint8_t mark[PV_EXEC_MARK_SIZE];
+    uint8_t mark[PV_AT_RANDOM_SIZE];
     return !process->core &&
-           (!pv_memory_read(process, process->exec_mark_address, mark, sizeof(mark)) ||
-            memcmp(mark, process->exec_mark, sizeof(mark)) != 0);
+           (!pv_memory_read(process, process->at_random_address, mark, sizeof(mark)) ||
+            memcmp(mark, process->at_random, sizeof(mark)) != 0);
 }
 
 static struct pv_error *no_such_process(pid_t id)
@@ -250,7 +250,7 @@ struct pv_process *pv_process_open_core(const struct pv_core *core)
     *process = (struct pv_process){.core = core, .pid = core->file.pid, .task_dir = -1};
     parse_auxiliary_vector(process, pv_procfs_cursor(&core->file.auxiliary_vector));
     /* Only the arguments and the environment lie between the first frame and those bytes. */
-    process->stack_start = process->exec_mark_address;
+    process->stack_start = process->at_random_address;
     process->forked_without_exec = true; /* a core does not say, so assume it */
     return process;
 }

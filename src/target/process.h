@@ -13,7 +13,7 @@
 #include "target/memory/memory_access.h"
 #include "target/procfs.h"
 
-#define PV_EXEC_MARK_SIZE 16
+#define PV_AT_RANDOM_SIZE 16
 
 struct pv_core;
 struct pv_network_mounts;
@@ -33,8 +33,8 @@ struct pv_process {
     pv_address program_headers; /* of the executable */
     pv_address stack_start;
     bool forked_without_exec;
-    pv_address exec_mark_address;
-    uint8_t exec_mark[PV_EXEC_MARK_SIZE]; /* the AT_RANDOM bytes, new at each exec */
+    pv_address at_random_address;
+    uint8_t at_random[PV_AT_RANDOM_SIZE]; /* the AT_RANDOM bytes, new at each exec */
 };
 
 /* `id` may be any thread of the process. Fails with PV_GONE if there is no such process or it is

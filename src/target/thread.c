@@ -53,21 +53,21 @@ static bool read_status(const struct pv_threads *threads, const struct pv_thread
 }
 
 /* `schedstat` holds the time on a CPU, the time waiting for one, and how often it got one. */
-static bool parse_schedstat(struct pv_cursor text, struct pv_run_counters *marks)
+static bool parse_schedstat(struct pv_cursor text, struct pv_run_counters *counters)
 {
     uint64_t waited;
-    return pv_cursor_number(&text, 10, &marks->runtime) && pv_cursor_number(&text, 10, &waited) &&
-           pv_cursor_number(&text, 10, &marks->arrivals);
+    return pv_cursor_number(&text, 10, &counters->runtime) &&
+           pv_cursor_number(&text, 10, &waited) && pv_cursor_number(&text, 10, &counters->arrivals);
 }
 
 static bool read_counters(const struct pv_threads *threads, struct pv_thread *thread,
-                          struct pv_run_counters *marks)
+                          struct pv_run_counters *counters)
 {
-    *marks = (struct pv_run_counters){0};
+    *counters = (struct pv_run_counters){0};
     if (threads->has_schedstat) {
         struct small_file file;
         return read_small(threads, thread, "schedstat", &thread->schedstat_fd, &file) &&
-               parse_schedstat(file.text, marks);
+               parse_schedstat(file.text, counters);
     }
     PV_AUTO(pv_text) status = {0};
     if (!read_status(threads, thread, &status))
@@ -76,7 +76,7 @@ static bool read_counters(const struct pv_threads *threads, struct pv_thread *th
     uint64_t voluntary, forced;
     if (pv_procfs_number(text, "voluntary_ctxt_switches:", 10, &voluntary) &&
         pv_procfs_number(text, "nonvoluntary_ctxt_switches:", 10, &forced))
-        marks->switches = voluntary + forced;
+        counters->switches = voluntary + forced;
     return true;
 }
 
@@ -126,14 +126,14 @@ static bool same_counters(const struct pv_run_counters *a, const struct pv_run_c
 
 static bool has_counters(const struct pv_thread *thread)
 {
-    return thread->marks.arrivals || thread->marks.switches;
+    return thread->counters.arrivals || thread->counters.switches;
 }
 
 bool pv_thread_stayed_preempted(const struct pv_threads *threads, struct pv_thread *thread)
 {
-    struct pv_run_counters marks;
-    return threads->has_schedstat && read_counters(threads, thread, &marks) &&
-           marks.arrivals == thread->marks.arrivals;
+    struct pv_run_counters counters;
+    return threads->has_schedstat && read_counters(threads, thread, &counters) &&
+           counters.arrivals == thread->counters.arrivals;
 }
 
 /* A thread is on a CPU if its count of arrivals leads its count of switches by one more than when
@@ -142,7 +142,7 @@ bool pv_thread_stayed_preempted(const struct pv_threads *threads, struct pv_thre
 static bool is_on_cpu(const struct pv_threads *threads, struct pv_thread *thread,
                       const struct pv_sched *sched)
 {
-    int64_t lead = (int64_t)(thread->marks.arrivals - sched->switches);
+    int64_t lead = (int64_t)(thread->counters.arrivals - sched->switches);
     bool ran_throughout = thread->sched.runtime && sched->switches == thread->sched.switches &&
                           sched->runtime != thread->sched.runtime;
     thread->wakeful_polls = sched->sleeps == thread->sched.sleeps ? thread->wakeful_polls + 1 : 0;
@@ -191,9 +191,9 @@ enum pv_activity pv_thread_poll(struct pv_threads *threads, struct pv_thread *th
         return thread->activity;
     /* The counters are read before the state, so that a later run always changes them. A sleeper
      * that was woken but has yet to run still counts as asleep. */
-    struct pv_run_counters before = thread->marks;
-    bool was_still = read_counters(threads, thread, &thread->marks) && has_counters(thread) &&
-                     is_off_cpu(thread->activity) && same_counters(&before, &thread->marks);
+    struct pv_run_counters before = thread->counters;
+    bool was_still = read_counters(threads, thread, &thread->counters) && has_counters(thread) &&
+                     is_off_cpu(thread->activity) && same_counters(&before, &thread->counters);
     /* Switch counts change only as a thread leaves its CPU, so they need the state beside them. */
     if (!was_still || !threads->has_schedstat)
         thread->activity = find_activity(threads, thread);
@@ -204,8 +204,8 @@ enum pv_activity pv_thread_poll(struct pv_threads *threads, struct pv_thread *th
 
 bool pv_thread_exists(const struct pv_threads *threads, struct pv_thread *thread)
 {
-    struct pv_run_counters marks;
-    return thread->saved || read_counters(threads, thread, &marks);
+    struct pv_run_counters counters;
+    return thread->saved || read_counters(threads, thread, &counters);
 }
 
 bool pv_thread_stayed_off_cpu(struct pv_threads *threads, struct pv_thread *thread)
@@ -215,9 +215,9 @@ bool pv_thread_stayed_off_cpu(struct pv_threads *threads, struct pv_thread *thre
     /* A thread shows as asleep just before it leaves its CPU, and may be woken before it does. */
     if (thread->activity == PV_ACTIVITY_ASLEEP)
         thread->activity = read_activity(threads, thread);
-    struct pv_run_counters marks;
-    return is_off_cpu(thread->activity) && read_counters(threads, thread, &marks) &&
-           same_counters(&marks, &thread->marks);
+    struct pv_run_counters counters;
+    return is_off_cpu(thread->activity) && read_counters(threads, thread, &counters) &&
+           same_counters(&counters, &thread->counters);
 }
 
 bool pv_thread_is_surely_off_cpu(const struct pv_thread *thread)
@@ -270,9 +270,9 @@ bool pv_thread_read_inner_tid(const struct pv_threads *threads, struct pv_thread
 bool pv_thread_schedstat_works(void)
 {
     PV_AUTO(pv_text) text = {0};
-    struct pv_run_counters marks;
+    struct pv_run_counters counters;
     return pv_procfs_read(AT_FDCWD, "/proc/self/schedstat", SMALL_FILE_SIZE, &text) &&
-           parse_schedstat(pv_procfs_cursor(&text), &marks) && marks.arrivals != 0;
+           parse_schedstat(pv_procfs_cursor(&text), &counters) && counters.arrivals != 0;
 }
 
 bool pv_thread_sched_works(void)

@@ -34,7 +34,7 @@ struct pv_thread {
     bool is_displaced;         /* runnable on the CPU from which pitviper polled it */
     bool is_gone;
     struct pv_stat stat;
-    struct pv_run_counters marks;
+    struct pv_run_counters counters;
     unsigned running_polls; /* in a row */
     struct pv_sched sched;  /* when it was last found runnable on another CPU */
     unsigned wakeful_polls; /* such polls in a row with no sleep between them */

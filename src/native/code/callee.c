@@ -31,7 +31,7 @@ static uint64_t *answer_for(struct pv_callees *callees, const struct pv_address_
     if (callees->answers.count >= ANSWER_LIMIT)
         pv_map_clear(&callees->answers);
     const struct pv_process *process = pv_address_space_process(space);
-    uint64_t image = pv_hash_bytes(process->exec_mark, PV_EXEC_MARK_SIZE, (uint64_t)process->pid);
+    uint64_t image = pv_hash_bytes(process->at_random, PV_AT_RANDOM_SIZE, (uint64_t)process->pid);
     return pv_map_slot(
         &callees->answers,
         pv_hash_pair(pv_hash_pair(image, pv_address_space_changes(space)), question));

@@ -80,7 +80,7 @@ void pv_worker_sample_add_peer(struct pv_worker_sample *work,
         return;
     struct pv_candidate candidate = {
         .site = peer->site,
-        .route = peer->route,
+        .call_path = peer->call_path,
         .stack = peer->stack,
         .is_attached = peer->is_attached,
         .has_moved = peer->has_moved,

@@ -11,7 +11,7 @@
 #define PV_CANDIDATE_LIMIT 6
 
 struct pv_candidate {
-    uint64_t site, route;
+    uint64_t site, call_path;
     pv_stack_id stack;
     bool is_attached, has_moved;
     bool is_exact, is_in_pool, is_in_client, is_in_job;

@@ -7,12 +7,12 @@ enum {
     GIL_RELEASE_DEPTH = 4, /* the runtime's frames in such a call; running a callback takes more */
 };
 
-static uint64_t route_of(const struct pv_capture *capture, uint64_t site)
+static uint64_t call_path_of(const struct pv_capture *capture, uint64_t site)
 {
-    uint64_t route = site;
+    uint64_t call_path = site;
     PV_EACH (frame, &capture->stack->frames)
-        route = pv_hash_pair(route, frame->identity + (uint32_t)frame->position);
-    return route;
+        call_path = pv_hash_pair(call_path, frame->identity + (uint32_t)frame->position);
+    return call_path;
 }
 
 bool pv_position_is_in(const struct pv_position *position, uint64_t library)
@@ -69,7 +69,7 @@ static void forget_calls(struct pv_callers *callers)
     PV_EACH (call, &callers->calls)
         pv_unresolved_drop(call->stack.unresolved);
     callers->calls.count = 0;
-    pv_map_clear(&callers->by_route);
+    pv_map_clear(&callers->by_call_path);
 }
 
 static void remember_call(struct pv_callers *callers, uint64_t key,
@@ -77,7 +77,7 @@ static void remember_call(struct pv_callers *callers, uint64_t key,
 {
     if (callers->calls.count >= REMEMBERED_LIMIT)
         forget_calls(callers);
-    uint64_t *number = pv_map_slot(&callers->by_route, key);
+    uint64_t *number = pv_map_slot(&callers->by_call_path, key);
     if (!*number) {
         PV_PUSH(&callers->calls, (struct pv_known_call){.key = key});
         *number = callers->calls.count;
@@ -97,7 +97,8 @@ static void learn(struct pv_callers *callers, const struct pv_capture *capture,
     for (size_t i = 0; i < PV_POSITION_LIBRARIES && position->libraries[i]; i++) {
         pv_map_slot(&callers->called, pv_hash_pair(position->site, position->libraries[i]));
         if (capture->native && capture->native->end == PV_UNWIND_ROOT)
-            remember_call(callers, pv_hash_pair(position->route, position->libraries[i]), resolved);
+            remember_call(callers, pv_hash_pair(position->call_path, position->libraries[i]),
+                          resolved);
     }
 }
 
@@ -121,7 +122,7 @@ void pv_callers_see(struct pv_callers *callers, const struct pv_capture *capture
     if (site && capture->unwound)
         list_libraries(capture, position);
     if (site && capture->target->shows_native && (position->libraries[0] || !position->is_exact))
-        position->route = route_of(capture, site);
+        position->call_path = call_path_of(capture, site);
     if (site && capture->unwound)
         learn(callers, capture, resolved, position);
 }
@@ -136,10 +137,10 @@ bool pv_callers_have_seen(const struct pv_callers *callers, uint64_t site, uint6
     return pv_map_find(&callers->called, pv_hash_pair(site, library)) != NULL;
 }
 
-const struct pv_pending_stack *pv_callers_use_call(struct pv_callers *callers, uint64_t route,
+const struct pv_pending_stack *pv_callers_use_call(struct pv_callers *callers, uint64_t call_path,
                                                    uint64_t library)
 {
-    const uint64_t *number = pv_map_find(&callers->by_route, pv_hash_pair(route, library));
+    const uint64_t *number = pv_map_find(&callers->by_call_path, pv_hash_pair(call_path, library));
     if (!number)
         return NULL;
     callers->calls.items[*number - 1].is_used = true;
@@ -150,7 +151,7 @@ void pv_callers_keep_used(struct pv_callers *callers,
                           pv_stack_id (*convert)(void *context, struct pv_pending_stack stack),
                           void *context)
 {
-    struct pv_callers old = {.by_route = callers->by_route, .calls = callers->calls};
+    struct pv_callers old = {.by_call_path = callers->by_call_path, .calls = callers->calls};
     *callers = (struct pv_callers){.called = callers->called};
     PV_EACH (call, &old.calls)
         if (call->is_used)
@@ -163,6 +164,6 @@ void pv_callers_release(struct pv_callers *callers)
 {
     forget_calls(callers);
     pv_map_release(&callers->called);
-    pv_map_release(&callers->by_route);
+    pv_map_release(&callers->by_call_path);
     PV_ARRAY_RELEASE(&callers->calls);
 }

@@ -14,10 +14,10 @@
 
 /* A thread's latest capture. All zeros is one that was lost, or never made. */
 struct pv_position {
-    uint64_t site;  /* as pv_capture_site() gives it */
-    uint64_t route; /* a hash of the call sites of all its Python frames; 0 unless native frames are
-                       shown */
-    pv_stack_id stack; /* 0 while it waits for names */
+    uint64_t site;      /* as pv_capture_site() gives it */
+    uint64_t call_path; /* a hash of the call sites of all its Python frames; 0 unless native frames
+                       are shown */
+    pv_stack_id stack;  /* 0 while it waits for names */
     bool is_outside, is_attached, is_asleep;
     bool has_moved;                            /* as the capture says */
     bool is_exact;                             /* it is in `libraries` and no others */
@@ -26,15 +26,15 @@ struct pv_position {
 };
 
 struct pv_known_call {
-    uint64_t key; /* in `by_route` */
+    uint64_t key; /* in `by_call_path` */
     struct pv_pending_stack stack;
     bool is_used; /* a sample has been charged to it, or a thread sleeps in it */
 };
 
 /* All zeros is empty. */
 struct pv_callers {
-    struct pv_map called;   /* the set of sites that were unwound, alone and with each library */
-    struct pv_map by_route; /* with a library: 1 + an index of `calls` */
+    struct pv_map called; /* the set of sites that were unwound, alone and with each library */
+    struct pv_map by_call_path; /* with a library: 1 + an index of `calls` */
     PV_ARRAY(struct pv_known_call) calls;
 };
 
@@ -51,8 +51,8 @@ uint64_t pv_function_key(const struct pv_native_frame *frame);
 bool pv_callers_know(const struct pv_callers *callers, uint64_t site);
 bool pv_callers_have_seen(const struct pv_callers *callers, uint64_t site, uint64_t library);
 
-/* The latest stack with native frames that led along `route` into the library, or NULL. */
-const struct pv_pending_stack *pv_callers_use_call(struct pv_callers *callers, uint64_t route,
+/* The latest stack with native frames that led along `call_path` into the library, or NULL. */
+const struct pv_pending_stack *pv_callers_use_call(struct pv_callers *callers, uint64_t call_path,
                                                    uint64_t library);
 
 /* Keeps only the calls that were used, with the stacks that `convert` makes of theirs. */

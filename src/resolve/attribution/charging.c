@@ -140,8 +140,8 @@ static struct pv_pending_stack stack_of_caller(struct pv_charging *charging,
 {
     struct pv_callers *callers = &charging->attribution.callers;
     const struct pv_pending_stack *call =
-        pv_callers_use_call(callers, caller->route, worker->pool)
-            ?: pv_callers_use_call(callers, caller->route, worker->client);
+        pv_callers_use_call(callers, caller->call_path, worker->pool)
+            ?: pv_callers_use_call(callers, caller->call_path, worker->client);
     return call ? *call : (struct pv_pending_stack){caller->stack, NULL};
 }
 
@@ -232,7 +232,7 @@ static void carry_thread(struct pv_callers *callers, struct pv_thread_charging *
     bool is_in_call = position->is_asleep && position->libraries[0];
     position->stack = is_in_call ? pv_copy_stack(copy, position->stack) : 0;
     for (size_t i = 0; is_in_call && i < PV_POSITION_LIBRARIES && position->libraries[i]; i++)
-        pv_callers_use_call(callers, position->route, position->libraries[i]);
+        pv_callers_use_call(callers, position->call_path, position->libraries[i]);
     if (worker->pool) {
         worker->pool_path = pv_copy_string(copy, worker->pool_path);
         worker->pool_link_name = pv_copy_string(copy, worker->pool_link_name);

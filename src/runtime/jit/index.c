@@ -35,7 +35,7 @@ static uint64_t hash_tail(const struct pv_jit_index *index)
 static void start_over(struct pv_jit_index *index)
 {
     pv_ranges_release(&index->ranges);
-    index->edition = pv_hash_pair(pv_hash_secret() + (uintptr_t)index, (uint64_t)pv_clock_now());
+    index->generation = pv_hash_pair(pv_hash_secret() + (uintptr_t)index, (uint64_t)pv_clock_now());
     index->position = 0;
     index->is_mid_line = index->is_damaged = false;
 }

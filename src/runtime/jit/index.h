@@ -21,10 +21,10 @@ struct pv_jit_index {
     const struct pv_jit_format *format;
     char *path;
     struct pv_file file;
-    struct stat info;   /* at the last update */
-    uint64_t tail_hash; /* of its last bytes then, to tell a rewrite from an append */
-    uint64_t edition;   /* random, and new each time it is indexed from the start */
-    uint64_t position;  /* of the next record */
+    struct stat info;    /* at the last update */
+    uint64_t tail_hash;  /* of its last bytes then, to tell a rewrite from an append */
+    uint64_t generation; /* random, and new each time it is indexed from the start */
+    uint64_t position;   /* of the next record */
     bool is_mid_line;
     bool is_damaged, is_removed;
     bool is_current; /* if not, lookups fail: an unread record may replace any name */

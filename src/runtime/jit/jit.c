@@ -174,8 +174,8 @@ static bool find_at(const struct pv_jit *jit, pv_address address, struct pv_jit_
         uint64_t offset;
         if (pv_jit_index_find(index, address, &offset)) {
             /* Its name is tidied once its runtime is known. */
-            uint64_t edition = index->edition + (compiler_of(jit) != NULL);
-            *entry = (struct pv_jit_entry){pv_hash_pair(edition, offset), index, address};
+            uint64_t generation = index->generation + (compiler_of(jit) != NULL);
+            *entry = (struct pv_jit_entry){pv_hash_pair(generation, offset), index, address};
             return true;
         }
     }

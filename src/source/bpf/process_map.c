@@ -55,8 +55,8 @@ static uint8_t plan_probes(const struct pv_target *target, struct pv_bpf_probe *
 
 static void describe(const struct pv_target *target, struct pv_bpf_process *process)
 {
-    process->exec_mark_address = target->process->exec_mark_address;
-    memcpy(process->exec_mark, target->process->exec_mark, sizeof(process->exec_mark));
+    process->at_random_address = target->process->at_random_address;
+    memcpy(process->at_random, target->process->at_random, sizeof(process->at_random));
     process->stack_start = target->process->stack_start;
     process->wants_native = target->shows_native;
     process->is_launcher = pv_target_is_launcher(target);

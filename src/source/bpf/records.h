@@ -47,7 +47,7 @@ struct pv_bpf_process {
     __u8 wants_native; /* even if the settings do not */
     __u8 is_launcher;
     __u8 is_young; /* a runtime may be starting in it, so it gives early samples */
-    __u64 exec_mark_address, exec_mark[2];
+    __u64 at_random_address, at_random[2];
     __u64 stack_start;
     __u64 start_time; /* set by the program, to tell it from a successor with the same pid */
     struct pv_bpf_policy policy;

@@ -63,8 +63,8 @@ PV_BPF_INLINE bool is_same_process(struct pv_bpf_process *process, const struct 
 PV_BPF_INLINE bool is_same_image(const struct pv_bpf_process *process)
 {
     __u64 mark[2];
-    return pv_probe_read(mark, sizeof(mark), process->exec_mark_address) &&
-           mark[0] == process->exec_mark[0] && mark[1] == process->exec_mark[1];
+    return pv_probe_read(mark, sizeof(mark), process->at_random_address) &&
+           mark[0] == process->at_random[0] && mark[1] == process->at_random[1];
 }
 
 /* If a thread has had the CPU ever since this timer last fired, then each period in between is a
@@ -154,7 +154,7 @@ PV_BPF_INLINE struct pv_bpf_process *choose_anyone(struct cpu *cpu, const struct
     cpu->sample.stack_start = cpu->unknown.stack_start = stack_start;
     cpu->sample.is_kernel_only = !stack_start;
     if (!process || (stack_start && (stack_start != process->stack_start ||
-                                     (process->exec_mark_address && !is_same_image(process)))))
+                                     (process->at_random_address && !is_same_image(process)))))
         return &cpu->unknown;
     if (process->policy.ignored_until)
         return bpf_ktime_get_ns() < process->policy.ignored_until ? NULL : &cpu->unknown;

@@ -151,7 +151,7 @@ PV_BPF_INLINE bool send_runtime_stacks(struct cpu *cpu, const struct pv_bpf_proc
 PV_BPF_INLINE bool send_native_stack(struct cpu *cpu, const struct pv_bpf_process *process)
 {
     int count = 0;
-    bool is_opaque = process->generation && !process->exec_mark_address;
+    bool is_opaque = process->generation && !process->at_random_address;
     if (cpu->sample.is_unwound && cpu->sample.has_registers && !is_opaque)
         count = send_pages(&cpu->sample.head, cpu->thread.sp - RED_ZONE, cpu->thread.stack_end);
     cpu->sample.page_count = count;

@@ -78,10 +78,10 @@ enum pv_on_cpu_result pv_on_cpu_check(struct pv_on_cpu *on_cpu, const struct pv_
     if (!thread->has_run)
         return PV_ON_CPU_NO;
     if (account->runtime) {
-        account->unsampled += (int64_t)(thread->marks.runtime - account->runtime);
+        account->unsampled += (int64_t)(thread->counters.runtime - account->runtime);
         account->ran_at = capture->time;
     }
-    account->runtime = thread->marks.runtime;
+    account->runtime = thread->counters.runtime;
 
     bool is_asleep = thread->activity == PV_ACTIVITY_ASLEEP;
     if (!(is_asleep ? was_missed(on_cpu, capture) : is_on_cpu(on_cpu, capture)))

@@ -83,7 +83,7 @@ static void plan_peer(struct pv_thread_snapshotter *snapshot, struct pv_target *
 {
     struct pv_snapshot_state *known = snapshot_state(peer);
     known->has_moved = false;
-    known->arrivals = peer->marks.arrivals;
+    known->arrivals = peer->counters.arrivals;
     bool is_asleep = peer->activity == PV_ACTIVITY_ASLEEP;
     PV_PUSH(&snapshot->peers, peer);
     if (known->is_current && known->is_unwound)
@@ -149,7 +149,7 @@ static bool has_moved(const struct pv_snapshot_state *known, const struct pv_cap
 {
     if (!known->is_current)
         return capture->thread->activity == PV_ACTIVITY_RUNNING ||
-               capture->thread->marks.arrivals != known->arrivals;
+               capture->thread->counters.arrivals != known->arrivals;
     return pv_capture_site(capture) != known->site &&
            !(known->is_attached && capture->stack->is_attached);
 }

@@ -19,7 +19,7 @@ struct signal_source {
     const struct pv_runtime_self_sampler *sampler;
     const char *command;
     char *title;                          /* of the first process, */
-    uint8_t exec_mark[PV_EXEC_MARK_SIZE]; /* and what its forks share with it */
+    uint8_t at_random[PV_AT_RANDOM_SIZE]; /* and what its forks share with it */
     struct pv_map requests;               /* a pv_signal_requests for each target, by its id */
     struct pv_runtime_reports reports;
 };
@@ -96,7 +96,7 @@ static bool listen_to(struct signal_source *self, struct pv_signal_requests *req
 static struct pv_error *attach(struct pv_source *source, struct pv_target *root)
 {
     struct signal_source *self = (struct signal_source *)source;
-    memcpy(self->exec_mark, root->process->exec_mark, sizeof(self->exec_mark));
+    memcpy(self->at_random, root->process->at_random, sizeof(self->at_random));
     if (!listen_to(self, requests_of(self, root)))
         return pv_error_remedy(
             pv_error_new(PV_UNSUPPORTED, "cannot read what %s's %s writes in process %d",
@@ -142,7 +142,7 @@ static void visit(struct pv_source *source, struct pv_target *target, const stru
     struct signal_source *self = (struct signal_source *)source;
     if (!step->is_tick)
         return;
-    if (memcmp(target->process->exec_mark, self->exec_mark, sizeof(self->exec_mark)) != 0 ||
+    if (memcmp(target->process->at_random, self->at_random, sizeof(self->at_random)) != 0 ||
         pv_process_has_execed(target->process)) {
         forget(source, target);
         return;

@@ -86,7 +86,7 @@ PV_BPF_INLINE __u64 take_cframe(struct walk *walk)
             return cframe;
         }
     }
-    walk->frame.is_entry = walk->frame.home != PV_HOME_GENERATOR;
+    walk->frame.is_entry = walk->frame.storage != PV_STORAGE_GENERATOR;
     return 0;
 }
 
@@ -111,7 +111,7 @@ PV_BPF_INLINE int add_frame(struct walk *walk)
         return DONE;
     __u64 anchor = take_cframe(walk);
     __s64 first_traceable = PV_FIELD(__s32, walk->code, layout->code.first_traceable);
-    if (frame->home == PV_HOME_CHUNK && position < first_traceable * CODE_UNIT)
+    if (frame->storage == PV_STORAGE_CHUNK && position < first_traceable * CODE_UNIT)
         return GO_ON;
     if (!walk->code_key)
         identify_code();
@@ -165,7 +165,7 @@ PV_BPF_INLINE bool closes_cycle(struct walk *walk, __u64 address)
  * the first frame in the data stack can show it. */
 PV_BPF_INLINE bool is_popped(struct walk *walk)
 {
-    if (!walk->plan.layout.cframe.holds_frame || walk->frame.home != PV_HOME_CHUNK)
+    if (!walk->plan.layout.cframe.holds_frame || walk->frame.storage != PV_STORAGE_CHUNK)
         return false;
     __u64 top = walk->chain.top;
     walk->chain.top = 0;
@@ -190,7 +190,7 @@ PV_BPF_FUNCTION follow_frame(void)
     walk->chain.frame = frame->previous == walk->chain.base_frame ? 0 : frame->previous;
     if (address == walk->trigger_frame)
         note_trigger(walk);
-    if (frame->home == PV_HOME_SHIM)
+    if (frame->storage == PV_STORAGE_SHIM)
         return add_shim(walk);
     if (pv_is_false_root(frame) || is_popped(walk))
         return end_walk(walk, PV_PROBE_BROKEN);

@@ -20,27 +20,27 @@ enum {
 #define PV_POSITION_OF_LINE(line) (-2 - (line))
 #define PV_LINE_OF_POSITION(position) (-2 - (position))
 
-/* The frame's object if C code made it, or else 0. Corrects the frame's home. */
+/* The frame's object if C code made it, or else 0. Corrects the frame's storage. */
 PV_DECODER __u64 pv_object_from_c(const struct pv_layout *layout, const struct pv_frame_bytes *copy,
                                   struct pv_python_frame *frame, pv_word_reader *read,
                                   void *context)
 {
-    if (frame->home == PV_HOME_SHIM)
+    if (frame->storage == PV_STORAGE_SHIM)
         return 0;
-    if (frame->home == PV_HOME_HEAP) {
+    if (frame->storage == PV_STORAGE_HEAP) {
         /* All bytecode needs a stack, if only for the value that it returns. */
         int has_bytecode = (__s64)frame->instruction >= 0 ||
                            (__u32)read(context, frame->code + layout->code.stack_size);
         return has_bytecode ? 0 : frame->address;
     }
     if (PV_FIELD(__u8, copy->bytes, layout->frame.owner) == layout->frame_object.owner) {
-        frame->home = PV_HOME_OBJECT;
+        frame->storage = PV_STORAGE_OBJECT;
         return frame->address - layout->frame_object.data;
     }
     __u64 object = PV_FIELD(__u64, copy->bytes, layout->frame_object.pointer);
     if (frame->address - object > layout->frame_object.data + PV_EXTENDED_OBJECT_SLACK)
         return 0;
-    frame->home = PV_HOME_EXTENDED_OBJECT;
+    frame->storage = PV_STORAGE_EXTENDED_OBJECT;
     return object;
 }
 
@@ -51,7 +51,7 @@ PV_DECODER void pv_decode_c_frame(const struct pv_layout *layout, const struct p
 {
     __u64 object = pv_object_from_c(layout, copy, frame, read, context);
     /* PyEval_EvalFrame() has the eval loop run a frame of PyFrame_New()'s. */
-    if (!object || (frame->home == PV_HOME_OBJECT && frame->is_entry))
+    if (!object || (frame->storage == PV_STORAGE_OBJECT && frame->is_entry))
         return;
     __u32 line = (__u32)read(context, object + layout->frame_object.line);
     frame->line = line < PV_LINE_LIMIT ? (__s32)line : 0;

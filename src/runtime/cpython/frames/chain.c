@@ -53,7 +53,7 @@ enum pv_loss pv_chain_read_still(struct pv_chain *chain, struct pv_snapshot *sna
      * from an earlier call may then point to a frame that has been popped. */
     for (size_t i = first; i < chain->frames.count && layout->cframe.holds_frame; i++) {
         const struct pv_python_frame *frame = &chain->frames.items[i];
-        if (frame->home != PV_HOME_CHUNK)
+        if (frame->storage != PV_STORAGE_CHUNK)
             continue;
         bool is_popped = frame->address >= state->top && frame->address - state->top < PV_PAGE_SIZE;
         return is_popped ? PV_LOSS_UNREADABLE : loss;
@@ -97,12 +97,12 @@ int pv_chain_add_cframes(struct pv_chain *chain, size_t first, struct pv_snapsho
     for (size_t i = first + count; i < first + 2 * count; i++) {
         struct pv_python_frame frame = frames[i];
         pv_address own = frame.is_entry ? cframe_of(snapshot, layout, cframe, &frame) : 0;
-        frame.is_entry &= own || frame.home != PV_HOME_GENERATOR;
+        frame.is_entry &= own || frame.storage != PV_STORAGE_GENERATOR;
         frames[chain->frames.count++] = frame;
         if (!own)
             continue;
         frames[chain->frames.count++] =
-            (struct pv_python_frame){.address = own, .home = PV_HOME_SHIM};
+            (struct pv_python_frame){.address = own, .storage = PV_STORAGE_SHIM};
         cframe = cframe_before(snapshot, layout, own);
     }
     int spare = -1;
@@ -127,7 +127,7 @@ bool pv_chain_identify(struct pv_chain *chain, struct pv_codes *codes, enum pv_m
 {
     PV_EACH (frame, &chain->frames) {
         frame->is_shown = false;
-        if (frame->home == PV_HOME_SHIM) {
+        if (frame->storage == PV_STORAGE_SHIM) {
             mark_entry(stack, frame->address);
             continue;
         }
@@ -136,7 +136,7 @@ bool pv_chain_identify(struct pv_chain *chain, struct pv_codes *codes, enum pv_m
         if (!code || !pv_codes_position(codes, code, frame, &position))
             return false;
         /* Until its first traceable instruction a frame is still being built. */
-        if (frame->home == PV_HOME_CHUNK && position < code->first_traceable)
+        if (frame->storage == PV_STORAGE_CHUNK && position < code->first_traceable)
             continue;
         frame->is_shown = true;
         PV_PUSH(&stack->frames,

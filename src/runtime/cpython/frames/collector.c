@@ -26,8 +26,8 @@ static size_t count_finalizing(const struct pv_python *python, struct pv_snapsho
     const struct pv_python_frame *frames = chain->frames.items;
     for (size_t end = chain->frames.count; end > 0; end--) {
         const struct pv_python_frame *frame = &frames[end - 1];
-        bool follows_shim = end < chain->frames.count && frames[end].home == PV_HOME_SHIM;
-        if (frame->home != PV_HOME_SHIM && (frame->is_entry || follows_shim) &&
+        bool follows_shim = end < chain->frames.count && frames[end].storage == PV_STORAGE_SHIM;
+        if (frame->storage != PV_STORAGE_SHIM && (frame->is_entry || follows_shim) &&
             pv_is_finalizer(&python->layout, &python->collector, frame->address, frame->code,
                             pv_word_in_snapshot, snapshot))
             return end;
@@ -41,7 +41,7 @@ static uint32_t count_shown(const struct pv_chain *chain, size_t count,
 {
     uint32_t shown = 0;
     for (size_t i = 0; i < count && shown < stack->frames.count; i++)
-        shown += chain->frames.items[i].home != PV_HOME_SHIM &&
+        shown += chain->frames.items[i].storage != PV_STORAGE_SHIM &&
                  chain->frames.items[i].code == stack->frames.items[shown].code;
     return shown;
 }

@@ -64,7 +64,7 @@ static void find_caller(struct pv_moving *moving, struct pv_moving_frame *found)
     struct pv_python_frame previous;
     for (int i = 0; i < SHIM_LIMIT && found->caller && moving->layout->frame.shim_owner; i++) {
         if (!pv_frame_read(moving->snapshot, moving->layout, found->caller, &copy, &previous) ||
-            previous.home != PV_HOME_SHIM)
+            previous.storage != PV_STORAGE_SHIM)
             return;
         found->caller = previous.previous;
         found->via_c = true;
@@ -82,14 +82,14 @@ static bool read_if_live(struct pv_moving *moving, pv_address address,
     found->is_running = !found->frame.is_run_by_c &&
                         PV_OPTIONAL_FIELD(int32_t, copy.bytes, layout->frame.stack_top) == -1;
     /* Nothing in a frame of PyFrame_New()'s tells, so such frames are not remembered. */
-    bool is_live = found->frame.home == PV_HOME_OBJECT;
-    if (found->frame.home == PV_HOME_HEAP)
+    bool is_live = found->frame.storage == PV_STORAGE_OBJECT;
+    if (found->frame.storage == PV_STORAGE_HEAP)
         is_live = is_executing_object(layout, &copy);
-    else if (found->frame.home == PV_HOME_GENERATOR)
+    else if (found->frame.storage == PV_STORAGE_GENERATOR)
         is_live = is_executing_generator(moving, address);
-    else if (found->frame.home == PV_HOME_EXTENDED_OBJECT)
+    else if (found->frame.storage == PV_STORAGE_EXTENDED_OBJECT)
         is_live = is_executing_extended_object(moving, address);
-    else if (found->frame.home == PV_HOME_CHUNK)
+    else if (found->frame.storage == PV_STORAGE_CHUNK)
         is_live = is_unfinished_in_chunk(moving, found);
     if (is_live)
         find_caller(moving, found);
@@ -99,7 +99,7 @@ static bool read_if_live(struct pv_moving *moving, pv_address address,
 static void consider(struct pv_moving *moving, pv_address address)
 {
     struct pv_moving_frame found;
-    if (!read_if_live(moving, address, &found) || found.frame.home == PV_HOME_CHUNK)
+    if (!read_if_live(moving, address, &found) || found.frame.storage == PV_STORAGE_CHUNK)
         return;
     const uint64_t *known = pv_map_find(&moving->by_caller, found.caller);
     if (!known) {
@@ -126,10 +126,11 @@ static void gather_candidates(struct pv_moving *moving, struct pv_recent_frames 
     pv_map_clear(&moving->by_caller);
     for (size_t i = 0; i < moving->suggested.frames.count; i++) {
         const struct pv_python_frame *frame = &moving->suggested.frames.items[i];
-        if (frame->home == PV_HOME_CHUNK || frame->home == PV_HOME_SHIM)
+        if (frame->storage == PV_STORAGE_CHUNK || frame->storage == PV_STORAGE_SHIM)
             continue;
         consider(moving, frame->address);
-        if (i < REMEMBERED_DEPTH && liveness_is_exact(layout) && frame->home != PV_HOME_OBJECT)
+        if (i < REMEMBERED_DEPTH && liveness_is_exact(layout) &&
+            frame->storage != PV_STORAGE_OBJECT)
             remember(recent, frame->address);
     }
     for (size_t i = 0; i < PV_MOVING_RECENT_FRAMES; i++)
@@ -153,7 +154,7 @@ static pv_address find_base(struct pv_moving *moving, const struct pv_python_sta
     enum pv_loss loss = pv_chain_follow(&moving->suggested, moving->snapshot, layout, state->frame,
                                         base ?: state->base_frame);
     for (size_t i = moving->suggested.frames.count; !base && loss != PV_LOSS_UNREADABLE && i-- > 0;)
-        if (moving->suggested.frames.items[i].home != PV_HOME_SHIM)
+        if (moving->suggested.frames.items[i].storage != PV_STORAGE_SHIM)
             base = moving->suggested.frames.items[i].address;
     return base;
 }
@@ -168,7 +169,7 @@ static enum step find_callee(struct pv_moving *moving, const struct pv_moving_fr
                              pv_address next_in_chunk, struct pv_moving_frame *callee)
 {
     bool chunk_goes_on = next_in_chunk && read_if_live(moving, next_in_chunk, callee) &&
-                         callee->frame.home == PV_HOME_CHUNK;
+                         callee->frame.storage == PV_STORAGE_CHUNK;
     /* A frame that is running has no direct callee, so that one was ended by an exception. */
     if (chunk_goes_on && callee->caller == top->frame.address &&
         (callee->via_c || !top->is_running))
@@ -196,7 +197,7 @@ static void drop_leftovers(struct pv_moving *moving)
 {
     size_t count = moving->path.count;
     while (count && !moving->path.items[count - 1].is_running &&
-           moving->path.items[count - 1].frame.home == PV_HOME_CHUNK)
+           moving->path.items[count - 1].frame.storage == PV_STORAGE_CHUNK)
         count--;
     if (count && count < moving->path.count && moving->path.items[count - 1].is_running &&
         !is_suggested(moving, moving->path.items[count].frame.address))

@@ -100,14 +100,14 @@ enum {
 };
 
 /* Where a frame's memory is, which from 3.11 its `owner` field tells. */
-enum pv_frame_home {
-    PV_HOME_HEAP,      /* an object of its own, as all are before 3.11 */
-    PV_HOME_CHUNK,     /* the thread's data stack */
-    PV_HOME_GENERATOR, /* inside a generator or coroutine */
-    PV_HOME_SHIM,      /* an entry frame on the C stack, which marks a call from C */
+enum pv_frame_storage {
+    PV_STORAGE_HEAP,      /* an object of its own, as all are before 3.11 */
+    PV_STORAGE_CHUNK,     /* the thread's data stack */
+    PV_STORAGE_GENERATOR, /* inside a generator or coroutine */
+    PV_STORAGE_SHIM,      /* an entry frame on the C stack, which marks a call from C */
     /* Only pv_decode_c_frame() gives these, from 3.11. */
-    PV_HOME_OBJECT,          /* inside an object of PyFrame_New()'s */
-    PV_HOME_EXTENDED_OBJECT, /* inside one of Nuitka's */
+    PV_STORAGE_OBJECT,          /* inside an object of PyFrame_New()'s */
+    PV_STORAGE_EXTENDED_OBJECT, /* inside one of Nuitka's */
 };
 
 /* A PyFrameObject, or from 3.11 a _PyInterpreterFrame. */
@@ -118,7 +118,7 @@ struct pv_python_frame {
     __u32 copy_index;
     __s32 line;       /* f_lineno, for a frame that C code runs; else 0 */
     __u8 is_run_by_c; /* as Nuitka's are; it has no variables to read */
-    __u8 home;        /* enum pv_frame_home */
+    __u8 storage;     /* enum pv_frame_storage */
     __u8 is_shown;    /* user space only: it was included in the sample's stack */
     __u8 is_entry;    /* by its own flag; one that follows a shim is an entry too */
 };
@@ -129,18 +129,18 @@ struct pv_python_frame {
 PV_DECODER int pv_is_false_root(const struct pv_python_frame *frame)
 {
     return !frame->previous && !frame->is_entry && !frame->is_run_by_c &&
-           frame->home != PV_HOME_SHIM;
+           frame->storage != PV_STORAGE_SHIM;
 }
 
-PV_DECODER enum pv_frame_home pv_decode_home(const struct pv_layout *layout,
-                                             const struct pv_frame_bytes *copy)
+PV_DECODER enum pv_frame_storage pv_decode_storage(const struct pv_layout *layout,
+                                                   const struct pv_frame_bytes *copy)
 {
     if (!layout->frame.owner)
-        return PV_HOME_HEAP;
+        return PV_STORAGE_HEAP;
     __u8 owner = PV_FIELD(__u8, copy->bytes, layout->frame.owner);
     if (layout->frame.shim_owner && owner >= layout->frame.shim_owner)
-        return PV_HOME_SHIM;
-    return owner == layout->frame.generator_owner ? PV_HOME_GENERATOR : PV_HOME_CHUNK;
+        return PV_STORAGE_SHIM;
+    return owner == layout->frame.generator_owner ? PV_STORAGE_GENERATOR : PV_STORAGE_CHUNK;
 }
 
 PV_DECODER void pv_decode_frame(const struct pv_layout *layout, const struct pv_frame_bytes *copy,
@@ -150,10 +150,10 @@ PV_DECODER void pv_decode_frame(const struct pv_layout *layout, const struct pv_
     frame->previous = PV_FIELD(__u64, copy->bytes, layout->frame.previous);
     frame->code = PV_FIELD(__u64, copy->bytes, layout->frame.code);
     frame->code &= ~(__u64)layout->frame.code_tag_mask;
-    frame->home = pv_decode_home(layout, copy);
+    frame->storage = pv_decode_storage(layout, copy);
     frame->line = frame->is_run_by_c = 0;
-    frame->is_entry =
-        frame->home == PV_HOME_HEAP || PV_OPTIONAL_FIELD(__u8, copy->bytes, layout->frame.is_entry);
+    frame->is_entry = frame->storage == PV_STORAGE_HEAP ||
+                      PV_OPTIONAL_FIELD(__u8, copy->bytes, layout->frame.is_entry);
     frame->copy_index = PV_OPTIONAL_FIELD(__u32, copy->bytes, layout->frame.copy_index);
     if (layout->code.bytecode)
         frame->instruction = PV_FIELD(__u64, copy->bytes, layout->frame.instruction);

@@ -95,7 +95,7 @@ static enum pv_task_scan_result follow_frames(struct pv_task_scan *scan, pv_addr
         }
         if (pv_cycle_closes(&guard, frame.previous) ||
             !pv_heap_frame(heap, frame.previous, &copy, &frame) ||
-            (frame.home != PV_HOME_SHIM && !pv_task_scan_add_frame(scan, task, &frame)))
+            (frame.storage != PV_STORAGE_SHIM && !pv_task_scan_add_frame(scan, task, &frame)))
             return PV_FOUND_GARBAGE;
     }
     if (!task->frame_count)

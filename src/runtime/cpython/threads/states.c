@@ -148,7 +148,7 @@ static bool runs_code(const struct pv_python *python, struct pv_snapshot *snapsh
     struct pv_python_frame frame;
     if (!pv_frame_read(snapshot, &python->layout, top, &copy, &frame))
         return false;
-    if (frame.home == PV_HOME_SHIM &&
+    if (frame.storage == PV_STORAGE_SHIM &&
         !pv_frame_read(snapshot, &python->layout, frame.previous, &copy, &frame))
         return false;
     return pv_python_type_is(python, frame.code, "code");
