@@ -40,6 +40,19 @@ static char *copy_path(struct pv_cursor path)
     return pv_strndup((const char *)path.next, path.left);
 }
 
+/* mountinfo writes white space and backslashes, which systemd's names have, as in "\134". */
+static char *copy_mount_path(struct pv_cursor field)
+{
+    char *path = copy_path(field), *out = path;
+    for (const char *in = path; *in; out++) {
+        bool is_escape = in[0] == '\\' && strspn(in + 1, "01234567") >= 3;
+        *out = is_escape ? (char)((in[1] & 3) << 6 | (in[2] & 7) << 3 | (in[3] & 7)) : in[0];
+        in += is_escape ? 4 : 1;
+    }
+    *out = '\0';
+    return path;
+}
+
 /* The cgroup that `path` names in the file system of one line of `mountinfo`, or NULL. */
 static char *find_in_mount(struct pv_cursor line, const char *path)
 {
@@ -48,9 +61,9 @@ static char *find_in_mount(struct pv_cursor line, const char *path)
     struct pv_cursor field = line;
     for (int i = 0; i <= MOUNT_ROOT_FIELD; i++)
         pv_cursor_until(&line, ' ', &field);
-    PV_AUTO_FREE char *root = copy_path(field);
+    PV_AUTO_FREE char *root = copy_mount_path(field);
     pv_cursor_until(&line, ' ', &field);
-    PV_AUTO_FREE char *mount_point = copy_path(field);
+    PV_AUTO_FREE char *mount_point = copy_mount_path(field);
 
     PV_AUTO_FREE char *real = realpath(path, NULL);
     const char *rest = real ? below(mount_point, real) : NULL;

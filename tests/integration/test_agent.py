@@ -287,6 +287,17 @@ def test_cgroup_narrows_it(cgroup, host, tmp_path, python):
         assert not agent.count("pitviper")
 
 
+def test_cgroup_is_found_through_a_mount_with_escaped_names(cgroup, host, tmp_path, python):
+    unit, mount = cgroup / r"my\x2dapp.service", tmp_path / "a mount"
+    unit.mkdir(), mount.mkdir()
+    host.run("mount", "--bind", unit, mount)
+    agent = host.start_agent(tmp_path / "out", *UNTIL_STOPPED, "--cgroup", mount)
+    enter = 'echo $$ > "$0/cgroup.procs"; exec "$@"'
+    host.run("sh", "-c", enter, unit, *burner(python, "inside", "job", 0.15))
+    agent.stop()
+    assert {line.name for line in agent.lines(lambda line: line.has("spin"))} == {"inside"}
+
+
 def test_modes_leave_out_python_frames_or_other_programs(host, tmp_path, python, programs):
     no_python = host.start_agent(tmp_path / "a", *UNTIL_STOPPED, "--no-python")
     only_python = host.start_agent(tmp_path / "b", *UNTIL_STOPPED, "--perf-mode", "disabled")
