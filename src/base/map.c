@@ -37,6 +37,8 @@ static void grow(struct pv_map *map)
     struct pv_map old = *map;
     map->capacity = old.capacity ? old.capacity * 2 : FIRST_CAPACITY;
     map->slots = pv_alloc(map->capacity + 1, sizeof(*map->slots));
+    /* A fresh page that is read before it is written faults twice. */
+    memset(map->slots, 0, map->capacity * sizeof(*map->slots));
     for (size_t i = 0; i < old.capacity; i++)
         if (old.slots[i].key)
             *probe(map, old.slots[i].key) = old.slots[i];
@@ -55,14 +57,20 @@ uint64_t *pv_map_find(const struct pv_map *map, uint64_t key)
     return entry->key ? &entry->value : NULL;
 }
 
+static struct pv_map_entry *entry_for(const struct pv_map *map, uint64_t key)
+{
+    return key ? probe(map, key) : &map->slots[map->capacity];
+}
+
 uint64_t *pv_map_slot(struct pv_map *map, uint64_t key)
 {
-    uint64_t *found = pv_map_find(map, key);
-    if (found)
-        return found;
-    if (!map->slots || (map->count + 1) * 4 > map->capacity * 3)
+    struct pv_map_entry *entry = map->slots ? entry_for(map, key) : NULL;
+    if (entry && (key ? entry->key != 0 : map->has_zero))
+        return &entry->value;
+    if (!entry || (map->count + 1) * 4 > map->capacity * 3) {
         grow(map);
-    struct pv_map_entry *entry = key ? probe(map, key) : &map->slots[map->capacity];
+        entry = entry_for(map, key);
+    }
     *entry = (struct pv_map_entry){.key = key};
     map->has_zero |= key == 0;
     map->count++;
