@@ -86,6 +86,7 @@ const struct pv_command pv_dump_command = {
     .id = PV_FOR_DUMP,
     .summary = "Print what each thread of a process is doing now",
     .usage = "  pitviper dump [OPTIONS] --pid PID...\n"
+             "  pitviper dump [OPTIONS] --container NAME\n"
              "  pitviper dump [OPTIONS] --core FILE\n",
     .examples = "  pitviper dump -p 1234\n"
                 "  pitviper dump -p 1234 --subprocesses --json\n"

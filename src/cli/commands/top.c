@@ -12,6 +12,7 @@ const struct pv_command pv_top_command = {
     .id = PV_FOR_TOP,
     .summary = "Show where a program spends its time, live",
     .usage = "  pitviper top [OPTIONS] --pid PID\n"
+             "  pitviper top [OPTIONS] --container NAME\n"
              "  pitviper top [OPTIONS] -- PROGRAM [ARGUMENTS]\n",
     .examples = "  pitviper top -p 1234\n"
                 "  pitviper top --mode wall --threads -- python app.py\n"
