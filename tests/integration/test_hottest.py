@@ -103,14 +103,18 @@ def test_view_of_lines_is_ranked_by_the_hottest(show):
     assert "main (" in functions(text)[0][2]
 
 
-def installed_program():
-    root = "<module>:8:/usr/local/bin/shop;main:3:site/shop/cli.py"
+def installed_program(launcher="<module>:8:/usr/local/bin/shop"):
+    root = f"{launcher};main:3:site/shop/cli.py"
     scene = Scene("cpu").spend(6, f"{root};total:7:site/shop/cart.py;sum:2:site/shopping/money.py")
     return scene.spend(4, f"{root};loads:3:std/json.py")
 
 
-def test_installed_program_is_not_charged_to_its_launcher(show):
-    text = show(installed_program())
+@pytest.mark.parametrize(
+    "launcher",
+    ["<module>:8:/usr/local/bin/shop", "<module>:22:/srv/manage.py;main:18:/srv/manage.py"],
+)
+def test_installed_program_is_not_charged_to_its_launcher(show, launcher):
+    text = show(installed_program(launcher))
     assert hottest(text) == [
         ("60.0%", "sum (shopping/money.py:2)"),
         ("40.0%", "main (shop/cli.py:3)"),

@@ -13,12 +13,14 @@ static bool is_generated(const char *file)
            !pv_after_prefix(file, "<python-input-") && !pv_after_prefix(file, "<ipython-input-");
 }
 
-/* The script that an installer writes for a command, such as bin/gunicorn. It is at the root of
- * every stack, and would be charged with them all. */
+/* The script that an installer writes for a command, such as bin/gunicorn, or that Django
+ * writes for a project. It is at the root of every stack, and would be charged with them all. */
 static bool is_launcher(const char *name, const char *file)
 {
-    return strcmp(name, "<module>") == 0 && !strchr(pv_base_name(file), '.') &&
-           fnmatch("*/bin/*", file, 0) == 0;
+    bool is_top_level = strcmp(name, "<module>") == 0;
+    if (strcmp(pv_base_name(file), "manage.py") == 0)
+        return is_top_level || strcmp(name, "main") == 0;
+    return is_top_level && !strchr(pv_base_name(file), '.') && fnmatch("*/bin/*", file, 0) == 0;
 }
 
 enum pv_blame_rank pv_blame_rank_of(const struct pv_profile *profile, const struct pv_frame *frame)
