@@ -46,7 +46,7 @@ static char *copy_mount_path(struct pv_cursor field)
     char *path = copy_path(field), *out = path;
     for (const char *in = path; *in; out++) {
         bool is_escape = in[0] == '\\' && strspn(in + 1, "01234567") >= 3;
-        *out = is_escape ? (char)((in[1] & 3) << 6 | (in[2] & 7) << 3 | (in[3] & 7)) : in[0];
+        *out = (char)(is_escape ? (in[1] & 3) << 6 | (in[2] & 7) << 3 | (in[3] & 7) : in[0]);
         in += is_escape ? 4 : 1;
     }
     *out = '\0';
