@@ -10,7 +10,6 @@
 #include "profile/view/notes.h"
 
 enum {
-    STACK_WIDTH = 86, /* bytes; callers are shown as far as they fit a line of 100 */
     KIB = 1024,
 };
 
@@ -50,15 +49,9 @@ static void print_split(FILE *out, const struct pv_split *split)
 static void print_stack(FILE *out, const struct pv_captions *captions,
                         const struct pv_top_stack *top_stack)
 {
-    size_t width = 0;
-    for (size_t i = top_stack->depth; i-- > 0;) {
-        const char *separator = width ? " < " : "  ";
-        const char *text = pv_captions_get(captions, top_stack->path[i])->text;
-        width += strlen(separator) + strlen(text);
-        if (width > STACK_WIDTH && i + 1 < top_stack->depth)
-            break;
-        fprintf(out, "%s%s", separator, text);
-    }
+    for (size_t i = top_stack->depth; i-- > 0;)
+        fprintf(out, "%s%s", i + 1 < top_stack->depth ? PV_TOP_STACK_SEPARATOR : "  ",
+                pv_captions_get(captions, top_stack->path[i])->text);
     fputs("\n", out);
 }
 

@@ -1,7 +1,12 @@
 #include "profile/analysis/top_stacks.h"
 
-#include "profile/model/values.h"
 #include <string.h>
+
+#include "profile/model/values.h"
+
+enum {
+    WIDTH = 87 /* bytes; with a figure before them, they fit a line of 100 */
+};
 
 static pv_stack_id up_to_python(const struct pv_profile *profile, pv_stack_id whole)
 {
@@ -19,11 +24,26 @@ static int by_rank(const void *left, const void *right)
                       ?: memcmp(a->path, b->path, a->depth * sizeof(*a->path));
 }
 
-static void add(struct pv_top_stacks *top_stacks, const struct pv_path *path, uint64_t weight)
+/* How many captions at the leaf end are shown. */
+static size_t fitting_depth(const struct pv_captions *captions, const struct pv_path *path)
 {
-    size_t depth = path->captions.count;
+    size_t count = path->captions.count, width = 0;
+    for (size_t depth = 0; depth < count; depth++) {
+        width += strlen(PV_TOP_STACK_SEPARATOR) +
+                 strlen(pv_captions_get(captions, path->captions.items[count - 1 - depth])->text);
+        if (width > WIDTH && depth)
+            return depth;
+    }
+    return count;
+}
+
+static void add(struct pv_top_stacks *top_stacks, const struct pv_captions *captions,
+                const struct pv_path *path, uint64_t weight)
+{
+    size_t depth = fitting_depth(captions, path);
     uint32_t id =
-        pv_intern_add(&top_stacks->paths, path->captions.items, depth * sizeof(pv_caption_id));
+        pv_intern_add(&top_stacks->paths, path->captions.items + path->captions.count - depth,
+                      depth * sizeof(pv_caption_id));
     if (id == top_stacks->ranked.count)
         PV_PUSH(&top_stacks->ranked,
                 (struct pv_top_stack){pv_intern_bytes(&top_stacks->paths, id), depth, 0});
@@ -42,7 +62,7 @@ void pv_top_stacks_init(struct pv_top_stacks *top_stacks, struct pv_captions *ca
         if (!weight || !total->stack || (total->state & state) != state)
             continue;
         pv_captions_trace(captions, total->thread, up_to_python(profile, total->stack), &path);
-        add(top_stacks, &path, weight);
+        add(top_stacks, captions, &path, weight);
     }
     PV_SORT(&top_stacks->ranked, by_rank);
 }

@@ -1,12 +1,14 @@
-/* Ranks whole stacks by one value, for the short lists in a summary. */
+/* Ranks stacks by one value, for the short lists in a summary. */
 #pragma once
 
 #include "profile/view/captions.h"
 
-/* A stack ends at its innermost Python frame, if it has one. Those that then read alike are one. */
+#define PV_TOP_STACK_SEPARATOR " < "
+
+/* A stack ends at its innermost Python frame, if it has one, and has the callers that fit on a
+ * line. Those that then read alike are one. */
 struct pv_top_stack {
-    const pv_caption_id
-        *path; /* root first, with the processes and thread if the view shows them */
+    const pv_caption_id *path; /* outermost first */
     size_t depth;
     uint64_t weight;
 };
