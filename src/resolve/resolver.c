@@ -38,6 +38,7 @@ void pv_resolver_release(struct pv_resolver *resolver)
     pv_state_release(&resolver->states);
     pv_kernel_symbols_release(&resolver->kernel_symbols);
     pv_frame_names_release(&resolver->names);
+    pv_fork_points_release(&resolver->fork_points);
     pv_generated_release(&resolver->generated);
     pv_unresolved_release(&resolver->unresolved);
     pv_task_resolver_release(&resolver->tasks);
@@ -94,6 +95,15 @@ static void describe_thread(struct pv_profile *profile, const struct pv_capture 
         profile->threads.items[id].locals = pv_locals_enter(profile, capture->locals);
 }
 
+static void seek_fork(struct pv_resolver *resolver, const struct pv_capture *capture)
+{
+    struct pv_process_entry *entry =
+        &pv_state_of_process(&resolver->states, capture->target)->entry;
+    if (entry->fork_count && !entry->has_sought_fork && !capture->copy_pid)
+        entry->has_sought_fork = pv_fork_points_find(&resolver->fork_points, &resolver->names,
+                                                     resolver->profile, entry, capture);
+}
+
 static void add_sample(struct pv_resolver *resolver, const struct pv_capture *capture,
                        struct pv_thread_state *thread)
 {
@@ -116,6 +126,8 @@ static void add_sample(struct pv_resolver *resolver, const struct pv_capture *ca
     if (capture->faults)
         pv_growth_claim(&pv_state_of_process(&resolver->states, capture->target)->growth, profile,
                         capture, &thread->faults, &sample);
+    if (capture->target->process->forked_without_exec)
+        seek_fork(resolver, capture);
     describe_thread(profile, capture, last->loss, sample.thread);
     pass_on(resolver, capture, thread, &sample);
 }

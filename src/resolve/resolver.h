@@ -6,6 +6,7 @@
 #pragma once
 
 #include "native/symbolize/kernel_symbols.h"
+#include "resolve/fork_point.h"
 #include "resolve/stack/generated.h"
 #include "resolve/state.h"
 
@@ -37,6 +38,7 @@ struct pv_resolver {
     struct pv_identities identities;
     struct pv_kernel_symbols kernel_symbols; /* the caller's to read, if sources need them */
     struct pv_frame_names names;
+    struct pv_fork_points fork_points;
     struct pv_generated generated;
     struct pv_unresolved unresolved;
     struct pv_gil_holders holders;

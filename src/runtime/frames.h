@@ -68,6 +68,9 @@ struct pv_runtime_frames {
 
     /* Appends the name that the program gave to a thread that has been read, if it has one. */
     bool (*name_thread)(struct pv_runtime_thread *thread, struct pv_text *name);
+
+    /* Whether the frame's function calls fork() somewhere. May be NULL. */
+    bool (*forks)(struct pv_runtime *runtime, const struct pv_runtime_frame *frame);
 };
 
 /* How an OS thread stands to an interpreter. */

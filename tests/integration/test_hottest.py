@@ -7,12 +7,13 @@ import subprocess
 import pytest
 
 from browsing import browse
-from driving import assert_refused, run, some_series
+from driving import assert_refused, each_engine, every_series, run, some_series
 from harness import recordings
 from harness.process import PITVIPER
 from harness.recordings import ACTIVE, CHARGED, SUSPENDED, signed
 
 PYTHON, NATIVE, GIL_WAIT, LOCK, IO, SLEEP = 1, 2, 4, 5, 6, 7
+BLOCKS = 6  # holds the GIL while another thread waits for it
 FOLDERS = {"std": "/usr/lib/python3.12/", "site": "/usr/lib/python3.12/site-packages/"}
 
 THREAD = "Thread._bootstrap:9:std/threading.py;Thread.run:8:std/threading.py"
@@ -214,6 +215,62 @@ def test_forked_worker_is_not_charged_to_its_parent_s_line(show):
     svg = show(trainer(), "-f", "flamegraph", command="convert")
     assert "[forked] (61 samples" in svg and "train (app.py:16) (7 samples" in svg
     assert "[forked]" not in show(trainer(), "-f", "raw", command="convert")
+
+
+BARE_FORK = """\
+import os, time
+def work():
+    while sum(os.times()[:2]) < 0.25: sum(range(9999))
+def spawn(job):
+    if not os.fork():
+        job()
+        os._exit(0)
+def twice():
+    if not os.fork():
+        work()
+        os._exit(0)
+    os.wait()
+def main():
+    spawn(work); spawn(twice)
+    os.wait(); os.wait()
+    work()
+main()
+"""
+
+
+def stacks_in_tree(text):
+    path, found = [], set()
+    for indent, name in re.findall(r"% +\d+ +[\d.]+% +\d+  ( *)(\S+)", text):
+        path[len(indent) // 2 :] = [name]
+        found.add(";".join(path))
+    return found
+
+
+@each_engine
+@every_series()
+def test_child_of_a_bare_fork_is_not_charged_to_its_parent_s_lines(python, tmp_path):
+    (tmp_path / "app.py").write_text(BARE_FORK)
+    run("record", "-s", "-o", "run.pitviper", "--", python.path, "app.py", cwd=tmp_path)
+    run("convert", "run.pitviper", "-o", "run.html", cwd=tmp_path)
+    for name in ("run.pitviper", "run.html"):
+        stacks = stacks_in_tree(
+            run("report", name, "--view=tree", "--limit=all", cwd=tmp_path).stdout
+        )
+        assert {stack for stack in stacks if stack.endswith("work")} == {
+            "<module>;main;work",
+            "[forked];spawn;work",
+            "[forked];twice;work",
+        }
+    raw = run("convert", "run.pitviper", "-f", "raw", cwd=tmp_path).stdout
+    assert "main (app.py:14);spawn (app.py:6);work" in raw and "[forked]" not in raw
+
+
+def test_holders_of_the_gil_that_read_alike_are_one_row(show):
+    inner = ";".join(f"a_function_with_a_long_name_{i}:3" for i in range(4))
+    scene = Scene().spend(40, f"{THREAD};consume:30", GIL_WAIT)
+    scene.spend(30, f"main:2;{inner}", state=BLOCKS).spend(10, f"main:3;{inner}", state=BLOCKS)
+    rows = re.search(r"another thread waited:\n((?: .*\n)+)", show(scene))[1]
+    assert re.findall(r"[\d.]+%", rows) == ["100.0%"]
 
 
 def test_stacks_without_native_frames_join_the_tree(show):

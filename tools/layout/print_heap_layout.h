@@ -39,6 +39,7 @@ static void print_containers(void)
 static void print_variables(void)
 {
     OFFSET(variables.flags, PyCodeObject, co_flags);
+    OFFSET(variables.global_names, PyCodeObject, co_names);
     OFFSET(variables.positional_count, PyCodeObject, co_argcount);
 #if SINCE(6)
     OFFSET(variables.keyword_count, PyCodeObject, co_kwonlyargcount);

@@ -325,6 +325,16 @@ static void read_loss(struct pv_decoder *decoder, struct pv_fields *fields)
         decoder->has_unknown_loss = true;
 }
 
+static void read_fork(struct pv_decoder *decoder, struct pv_fields *fields)
+{
+    pv_process_id process = pv_fields_index(fields, decoder->profile->processes.count);
+    struct pv_function_name function = {0};
+    function.name = take_id(fields, &decoder->strings);
+    function.file = take_id(fields, &decoder->strings);
+    if (!fields->is_bad)
+        decoder->profile->processes.items[process].forked_in = function;
+}
+
 static void read_complete(struct pv_decoder *decoder, struct pv_fields *fields)
 {
     (void)fields;
@@ -347,6 +357,7 @@ static void (*const readers[PV_RECORD_KIND_COUNT])(struct pv_decoder *, struct p
     [PV_RECORD_END] = read_end,           [PV_RECORD_VALUE_TYPE] = read_value_type,
     [PV_RECORD_LABELS] = read_labels,     [PV_RECORD_LINK] = read_link,
     [PV_RECORD_COMPLETE] = read_complete, [PV_RECORD_MY_CODE] = read_my_code,
+    [PV_RECORD_FORK] = read_fork,
 };
 
 void pv_decoder_init(struct pv_decoder *decoder, struct pv_reading *reading, uint32_t version)

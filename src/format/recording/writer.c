@@ -147,6 +147,12 @@ static void write_process(struct pv_recording_writer *writer, size_t id,
         }
     }
     end_record(writer, PV_RECORD_PROCESS);
+    if (process->forked_in.name) {
+        put_number(writer, id);
+        put_number(writer, process->forked_in.name);
+        put_number(writer, process->forked_in.file);
+        end_record(writer, PV_RECORD_FORK);
+    }
 }
 
 static void write_thread(struct pv_recording_writer *writer, size_t id,
@@ -288,8 +294,9 @@ static void write_total(struct pv_recording_writer *writer, const struct pv_prof
     struct pv_value values[PV_MOST_VALUES];
     uint32_t count = 0;
     for (pv_value_id type = PV_FIRST_STORED_VALUE; type < pv_values_end(profile); type++) {
-        values[count] = (struct pv_value){type, pv_values_of_total(profile, total, type)};
-        count += values[count].amount != 0;
+        uint64_t amount = pv_values_of_total(profile, total, type);
+        if (amount)
+            values[count++] = (struct pv_value){type, amount};
     }
     add_values(&writer->fields, values, count);
     put_number(writer, total->labels);

@@ -62,6 +62,10 @@ struct pv_frame {
     uint16_t is_entry;       /* a Python frame that native code called */
 };
 
+struct pv_function_name {
+    pv_string_id name, file; /* as its frames have them */
+};
+
 /* A stack is its leaf frame on top of a shorter stack, whose id is lower. */
 struct pv_stack {
     pv_stack_id caller;
@@ -88,8 +92,9 @@ struct pv_profile_process {
     pv_process_id parent; /* a lower id, or PV_NO_PROCESS */
     pv_string_id command;
     pv_string_id executable;
-    pv_string_id runtime;            /* such as "Python v3.12.1"; empty if it has none */
-    pv_string_id tags[PV_TAG_COUNT]; /* each may be empty */
+    pv_string_id runtime;              /* such as "Python v3.12.1"; empty if it has none */
+    pv_string_id tags[PV_TAG_COUNT];   /* each may be empty */
+    struct pv_function_name forked_in; /* where its parent called fork(); empty if not known */
 };
 
 /* A variable in a dump. */

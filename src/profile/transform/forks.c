@@ -48,6 +48,11 @@ static void follow_frames(struct pv_forks *forks)
     }
 }
 
+static pv_stack_id forked_root(struct pv_profile *profile)
+{
+    return pv_profile_add_stack(profile, 0, pv_profile_add_marker(profile, PV_FORKED_MARKER));
+}
+
 static struct pv_forks_stack cut_stack(struct pv_forks *forks, pv_stack_id id)
 {
     struct pv_profile *profile = forks->profile;
@@ -55,8 +60,7 @@ static struct pv_forks_stack cut_stack(struct pv_forks *forks, pv_stack_id id)
     struct pv_forks_stack caller = forks->stacks.items[top.caller];
     enum role role = forks->roles.items[top.frame];
     if (role == ROLE_CHILD && caller.is_at_fork)
-        caller.cut =
-            pv_profile_add_stack(profile, 0, pv_profile_add_marker(profile, PV_FORKED_MARKER));
+        caller.cut = forked_root(profile);
     bool is_python = pv_profile_frame(profile, top.frame)->kind == PV_FRAME_PYTHON;
     return (struct pv_forks_stack){
         caller.cut == top.caller ? id : pv_profile_add_stack(profile, caller.cut, top.frame),
@@ -64,16 +68,47 @@ static struct pv_forks_stack cut_stack(struct pv_forks *forks, pv_stack_id id)
     };
 }
 
+/* Replaces the callers of the outermost frame of `function`, if it has any. */
+static pv_stack_id cut_at(struct pv_forks *forks, pv_stack_id whole,
+                          struct pv_function_name function)
+{
+    struct pv_profile *profile = forks->profile;
+    size_t kept = 0;
+    forks->path.count = 0;
+    for (pv_stack_id id = whole; id; id = profile->stacks.items[id].caller) {
+        PV_PUSH(&forks->path, profile->stacks.items[id].frame);
+        const struct pv_frame *frame = pv_profile_frame(profile, profile->stacks.items[id].frame);
+        if (frame->name == function.name && frame->file == function.file)
+            kept = forks->path.count;
+    }
+    bool has_caller = false;
+    for (size_t i = kept; kept && i < forks->path.count; i++)
+        has_caller |= pv_profile_frame(profile, forks->path.items[i])->kind == PV_FRAME_PYTHON;
+    if (!has_caller)
+        return whole;
+    pv_stack_id stack = forked_root(profile);
+    while (kept)
+        stack = pv_profile_add_stack(profile, stack, forks->path.items[--kept]);
+    return stack;
+}
+
 static bool cut_total(void *context, struct pv_total *total)
 {
-    const struct pv_forks *forks = context;
+    struct pv_forks *forks = context;
+    const struct pv_profile *profile = forks->profile;
+    pv_process_id process = profile->threads.items[total->thread].process;
+    struct pv_function_name function = profile->processes.items[process].forked_in;
     total->stack = forks->stacks.items[total->stack].cut;
+    if (function.name)
+        total->stack = cut_at(forks, total->stack, function);
     return true;
 }
 
 void pv_forks_cut(struct pv_forks *forks)
 {
     follow_frames(forks);
+    PV_EACH (process, &forks->profile->processes)
+        forks->has_child |= process->forked_in.name != 0;
     if (!forks->has_child)
         return;
     size_t count = forks->profile->stacks.count;
@@ -88,4 +123,5 @@ void pv_forks_release(struct pv_forks *forks)
 {
     PV_ARRAY_RELEASE(&forks->roles);
     PV_ARRAY_RELEASE(&forks->stacks);
+    PV_ARRAY_RELEASE(&forks->path);
 }

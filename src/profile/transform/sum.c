@@ -73,6 +73,8 @@ static pv_process_id enter_process(struct copy *copy, struct pv_profile_process 
     process.runtime = copy_string(copy, process.runtime);
     for (int tag = 0; tag < PV_TAG_COUNT; tag++)
         process.tags[tag] = copy_string(copy, process.tags[tag]);
+    process.forked_in.name = copy_string(copy, process.forked_in.name);
+    process.forked_in.file = copy_string(copy, process.forked_in.file);
     return pv_dedup_process(&copy->sum->dedup, process);
 }
 

@@ -89,6 +89,12 @@ static bool describe(struct pv_runtime *runtime, const struct pv_runtime_frame *
            pv_codes_describe(&self->tasks.scan.codes, frame, place);
 }
 
+static bool forks(struct pv_runtime *runtime, const struct pv_runtime_frame *frame)
+{
+    static const char *const names[] = {"fork", "forkpty", NULL};
+    return pv_codes_use_name(&pv_cpython_of(runtime)->codes, frame, names);
+}
+
 static const char *shorten(struct pv_runtime *runtime, const char *file)
 {
     return pv_python_short_path(pv_cpython_of(runtime)->python.process, file);
@@ -174,8 +180,8 @@ const struct pv_runtime_kind pv_cpython_runtime = {
     .detect = detect,
     .may_be_hidden = true,
     .free = free_runtime,
-    .frames =
-        &(const struct pv_runtime_frames){new_thread, free_thread, describe, shorten, name_thread},
+    .frames = &(const struct pv_runtime_frames){new_thread, free_thread, describe, shorten,
+                                                name_thread, forks},
     .walker = &pv_cpython_walker,
     .prober = &pv_cpython_prober,
     .gil = &(const struct pv_runtime_gil){gil_behind, gil_of},

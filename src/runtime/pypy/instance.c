@@ -82,8 +82,8 @@ const struct pv_runtime_kind pv_launched_pypy_runtime = {
     .name = "PyPy",
     .language = PV_LANGUAGE_PYTHON,
     .free = free_instance,
-    .frames =
-        &(const struct pv_runtime_frames){new_thread, free_thread, describe, shorten, name_thread},
+    .frames = &(const struct pv_runtime_frames){new_thread, free_thread, describe, shorten,
+                                                name_thread, NULL},
     .self_sampler = &pv_pypy_self_sampler,
 };
 

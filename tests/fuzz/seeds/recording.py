@@ -5,7 +5,7 @@ from harness import recordings, weighted
 from harness.process import ROOT
 from harness.recordings import ACTIVE, CHARGED, HOLDS_GIL, SUSPENDED
 
-RESIDENT, SOURCE = 8, 9
+RESIDENT, SOURCE, FORK = 8, 9, 19
 
 
 def example() -> recordings.Builder:
@@ -36,6 +36,7 @@ def make() -> Iterable[bytes]:
     yield from with_commands(b"".join(timed.records), in_two_chunks)
     waits, heap = weighted.shop(), weighted.shop()
     heap.total((0, "[cache]"), 0, {"wait/nanoseconds": 5, "size/bytes": 4096})
+    waits.add(FORK, 0, waits.string("serve"), waits.string("/srv/app.py"))
     for file in waits, heap:
         file.finish()
     with_times, without = (b"2" + b"".join(file.records) for file in (waits, heap))

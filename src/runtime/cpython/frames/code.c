@@ -7,6 +7,7 @@
 enum {
     CACHE_LIMIT = 6 << 20,         /* several thousand functions; past it the cache starts anew */
     BYTECODE_COPY_LIMIT = 1 << 16, /* one for each thread */
+    GLOBAL_NAME_LIMIT = 512,       /* that are looked at in one code object */
 };
 
 static void forget_all(struct pv_codes *codes)
@@ -178,6 +179,49 @@ bool pv_codes_describe(struct pv_codes *codes, const struct pv_runtime_frame *fr
         .first_line = code->first_line,
     };
     return true;
+}
+
+/* `start` is a copy of the start of a string. Few have the length that makes it worth reading. */
+static bool is_one_of(const struct pv_python *python, const struct pv_piece *start,
+                      const char *const *names)
+{
+    struct pv_python_contents contents;
+    if (!pv_python_find_name(python, start->address, pv_cursor_over(start->out, start->copied),
+                             &contents))
+        return false;
+    for (; *names; names++) {
+        PV_AUTO(pv_text) name = {0};
+        if (contents.size == strlen(*names) && pv_python_read_name(python, start->address, &name) &&
+            strcmp(pv_text_string(&name), *names) == 0)
+            return true;
+    }
+    return false;
+}
+
+bool pv_codes_use_name(const struct pv_codes *codes, const struct pv_runtime_frame *frame,
+                       const char *const *names)
+{
+    const struct pv_python *python = codes->python;
+    const struct pv_code *code = pv_map_pointer(&codes->by_address, frame->code);
+    if (!code || code->identity != frame->identity)
+        return false;
+    pv_address tuple =
+        pv_python_word(python, code->address + python->heap_layout->variables.global_names);
+    size_t count = PV_MIN(pv_python_word(python, tuple + python->layout.object.size),
+                          (uint64_t)GLOBAL_NAME_LIMIT);
+    pv_address items[GLOBAL_NAME_LIMIT];
+    if (!count || !pv_python_read(python, tuple + python->heap_layout->tuple.items, items,
+                                  count * sizeof(*items)))
+        return false;
+    uint8_t starts[GLOBAL_NAME_LIMIT][PV_PYTHON_HEADER_SIZE];
+    struct pv_piece pieces[GLOBAL_NAME_LIMIT];
+    for (size_t i = 0; i < count; i++)
+        pieces[i] = (struct pv_piece){items[i], sizeof(starts[i]), starts[i], 0};
+    pv_python_read_pieces(python, pieces, count);
+    for (size_t i = 0; i < count; i++)
+        if (is_one_of(python, &pieces[i], names))
+            return true;
+    return false;
 }
 
 void pv_codes_release(struct pv_codes *codes)

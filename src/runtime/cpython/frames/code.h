@@ -89,9 +89,13 @@ bool pv_codes_position(struct pv_codes *codes, struct pv_code *code,
 /* The opcode at a position, as it was when first asked for; or 0. */
 uint8_t pv_codes_opcode(struct pv_codes *codes, struct pv_code *code, int32_t position);
 
-/* As `confirm` and `describe` in runtime/runtime.h. */
+/* As `confirm` and `describe` in runtime/frames.h. */
 bool pv_codes_confirm(struct pv_codes *codes, const struct pv_runtime_stack *stack);
 bool pv_codes_describe(struct pv_codes *codes, const struct pv_runtime_frame *frame,
                        struct pv_source_place *place);
+
+/* Whether the frame's code uses a global or an attribute with one of `names`, which NULL ends. */
+bool pv_codes_use_name(const struct pv_codes *codes, const struct pv_runtime_frame *frame,
+                       const char *const *names);
 
 void pv_codes_release(struct pv_codes *codes);

@@ -44,7 +44,8 @@ struct pv_heap_layout {
         uint32_t flags, positional_count;
         uint32_t keyword_count; /* optional */
         uint32_t names;
-        uint32_t kinds; /* optional: co_localspluskinds; else the next two */
+        uint32_t global_names; /* co_names, which has those of attributes too */
+        uint32_t kinds;        /* optional: co_localspluskinds; else the next two */
         uint32_t cell_names, free_names;
         uint32_t slots; /* optional: f_localsplus; else they follow the frame */
     } variables;

@@ -60,6 +60,7 @@
         .set.table = 40,
         .set.key = 8,
         .variables.flags = 28,
+        .variables.global_names = 48,
         .variables.positional_count = 16,
         .variables.names = 56,
         .variables.cell_names = 72,

@@ -98,6 +98,7 @@
         .set.table = 40,
         .set.key = 0,
         .variables.flags = 48,
+        .variables.global_names = 32,
         .variables.positional_count = 52,
         .variables.keyword_count = 60,
         .variables.names = 96,

@@ -100,6 +100,7 @@
         .set.table = 56,
         .set.key = 0,
         .variables.flags = 64,
+        .variables.global_names = 48,
         .variables.positional_count = 68,
         .variables.keyword_count = 76,
         .variables.names = 112,

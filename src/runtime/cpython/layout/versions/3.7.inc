@@ -71,6 +71,7 @@
         .set.table = 40,
         .set.key = 0,
         .variables.flags = 32,
+        .variables.global_names = 56,
         .variables.positional_count = 16,
         .variables.keyword_count = 20,
         .variables.names = 64,

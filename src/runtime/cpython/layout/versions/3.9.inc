@@ -75,6 +75,7 @@
         .set.table = 40,
         .set.key = 0,
         .variables.flags = 36,
+        .variables.global_names = 64,
         .variables.positional_count = 16,
         .variables.keyword_count = 24,
         .variables.names = 72,
