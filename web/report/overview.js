@@ -22,7 +22,7 @@ function notesOn({ notes }, { lens, idle }, update) {
   if (lens.id !== "time" || !idle) return made;
   const text = `Left out as idle: ${counted(idle, "sample")} of threads waiting for work.`;
   const show = () => update({ lens: "idle", category: -1, zoom: [], func: -1 });
-  return [button("button", show, text), ...made];
+  return [button("button", show, swatch("idle"), text), ...made];
 }
 
 /**
