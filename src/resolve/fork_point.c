@@ -1,7 +1,5 @@
 #include "resolve/fork_point.h"
 
-#include "resolve/state.h"
-
 enum {
     DEPTH_LIMIT = 256,       /* frames from the root */
     REMEMBERED_LIMIT = 3000, /* the table starts anew at this size */
@@ -20,27 +18,27 @@ static bool calls_fork(struct pv_fork_points *points, struct pv_runtime *runtime
 }
 
 bool pv_fork_points_find(struct pv_fork_points *points, struct pv_frame_names *names,
-                         struct pv_profile *profile, const struct pv_process_entry *entry,
+                         struct pv_profile *profile, pv_process_id process,
                          const struct pv_capture *capture)
 {
-    struct pv_profile_process *child = &profile->processes.items[entry->id];
-    if (!capture->stack || !capture->stack->frames.count || capture->loss != PV_LOSS_NONE ||
+    const struct pv_runtime_stack *stack = capture->stack;
+    if (!stack || !stack->frames.count || capture->loss != PV_LOSS_NONE ||
         capture->thread->tid != capture->target->process->pid)
         return false;
-    if (pv_profile_is_full(profile)) /* its entry may stand for many */
-        return true;
     struct pv_runtime *runtime = pv_capture_runtime(capture);
-    unsigned left = entry->fork_count;
-    size_t count = runtime->kind->frames->forks ? capture->stack->frames.count : 0;
-    for (size_t depth = 0; left && depth < PV_MIN(count, (size_t)DEPTH_LIMIT); depth++) {
-        const struct pv_runtime_frame *frame = &capture->stack->frames.items[count - 1 - depth];
+    /* A full profile's entry may stand for many processes. */
+    if (!runtime->kind->frames->forks || pv_profile_is_full(profile))
+        return true;
+    size_t count = stack->frames.count;
+    for (size_t i = count - PV_MIN(count, (size_t)DEPTH_LIMIT); i < count; i++) {
         pv_frame_id id;
-        if (!calls_fork(points, runtime, frame) ||
-            !pv_frame_names_find(names, profile, runtime, frame, &id))
-            continue;
-        const struct pv_frame *named = pv_profile_frame(profile, id);
-        child->forked_in = (struct pv_function_name){named->name, named->file};
-        left--;
+        if (calls_fork(points, runtime, &stack->frames.items[i]) &&
+            pv_frame_names_find(names, profile, runtime, &stack->frames.items[i], &id)) {
+            const struct pv_frame *frame = pv_profile_frame(profile, id);
+            profile->processes.items[process].forked_in =
+                (struct pv_function_name){frame->name, frame->file};
+            break;
+        }
     }
     return true;
 }

@@ -127,9 +127,6 @@ void pv_identities_set_parent(const struct pv_identities *identities, struct pv_
     struct pv_process_entry *entry = &pv_state_of_process(identities->states, child)->entry;
     entry->parent = pv_identities_process(identities, parent);
     entry->has_parent = true;
-    entry->fork_count = 1;
-    if (parent->process->forked_without_exec)
-        entry->fork_count += pv_state_of_process(identities->states, parent)->entry.fork_count;
 }
 
 static void name_thread(struct pv_profile *profile, const struct pv_capture *capture,

@@ -99,9 +99,9 @@ static void seek_fork(struct pv_resolver *resolver, const struct pv_capture *cap
 {
     struct pv_process_entry *entry =
         &pv_state_of_process(&resolver->states, capture->target)->entry;
-    if (entry->fork_count && !entry->has_sought_fork && !capture->copy_pid)
+    if (entry->has_parent && !entry->has_sought_fork && !capture->copy_pid)
         entry->has_sought_fork = pv_fork_points_find(&resolver->fork_points, &resolver->names,
-                                                     resolver->profile, entry, capture);
+                                                     resolver->profile, entry->id, capture);
 }
 
 static void add_sample(struct pv_resolver *resolver, const struct pv_capture *capture,

@@ -13,7 +13,6 @@ struct pv_process_state {
     struct pv_process_entry {
         bool is_entered, has_parent, has_samples, has_all_threads;
         bool has_sought_fork; /* see fork_point.h */
-        unsigned fork_count;  /* since the last exec among its sampled ancestors */
         unsigned image;
         pv_process_id id, parent;
         pv_thread_id all_threads;

@@ -218,7 +218,7 @@ def test_forked_worker_is_not_charged_to_its_parent_s_line(show):
 
 
 BARE_FORK = """\
-import os, time
+import os; from os import fork
 def work():
     while sum(os.times()[:2]) < 0.25: sum(range(9999))
 def spawn(job):
@@ -226,7 +226,7 @@ def spawn(job):
         job()
         os._exit(0)
 def twice():
-    if not os.fork():
+    if not fork():
         work()
         os._exit(0)
     os.wait()

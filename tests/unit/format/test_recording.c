@@ -158,6 +158,8 @@ static struct pv_text records_of_complete_example(enum pv_detail detail)
     complete_example_add_version_2(&profile);
     profile.run.is_complete = true;
     profile.run.my_code = pv_profile_add_string(&profile, "shop");
+    const struct pv_frame *frame = pv_profile_frame(&profile, 0);
+    profile.processes.items[1].forked_in = (struct pv_function_name){frame->name, frame->file};
     PV_AUTO(memory_file) file = memory_file_of_profile(&profile);
     PV_AUTO_PTR(pv_input) input = NULL;
     ck_assert_ptr_null(pv_input_open(file.path, &input));
