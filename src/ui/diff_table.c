@@ -142,7 +142,7 @@ static void print_scope(FILE *out, const struct pv_comparison *comparison,
             sure_but_left_out += pv_change_is_sure(&function->change);
     }
     if (count == 0)
-        fputs("  No function's has changed.\n", out);
+        fputs("  No function has changed.\n", out);
     if (count > rows)
         fprintf(out, "  %zu smaller changes are left out, %zu of them beyond noise.\n",
                 count - rows, sure_but_left_out);
@@ -153,6 +153,10 @@ void pv_diff_table_print(FILE *out, const struct pv_comparison *comparison,
 {
     print_side(out, 'A', &comparison->sides[PV_BEFORE]);
     print_side(out, 'B', &comparison->sides[PV_AFTER]);
+    PV_AUTO(pv_text) idle = {0};
+    pv_comparison_describe_idle(comparison, &idle);
+    if (pv_text_length(&idle))
+        fprintf(out, "%s\n", pv_text_string(&idle));
     print_whole(out, comparison, &changes->whole);
     bool lacks_source = print_lines(out, comparison, PV_MIN(rows, MOST_LINES));
     for (int scope = 0; scope < PV_SCOPE_COUNT; scope++)

@@ -273,6 +273,28 @@ def test_holders_of_the_gil_that_read_alike_are_one_row(show):
     assert re.findall(r"[\d.]+%", rows) == ["100.0%"]
 
 
+def test_diff_leaves_idle_threads_out(tmp_path):
+    for name, work, idle in ("a", 6000, 6000), ("b", 4500, 36000):
+        scene = Scene().spend(work, "main:3").spend(idle, POOL, LOCK)
+        (tmp_path / name).write_bytes(scene.finish())
+    for measure in "share", "time":
+        flags = "--by", measure, "--fail-above", 5, "-o", "d.svg"
+        result = run("diff", "a", "b", *flags, cwd=tmp_path)
+        assert result.returncode == 0 and "_worker" not in result.stdout
+        assert "6000 more samples of A, and 36000 of B" in result.stdout
+        assert "60.00s to 45.00s, -25.0%" in result.stdout
+    graph = (tmp_path / "d.svg").read_text()
+    assert "without idle threads" in graph and "_worker" not in graph
+
+
+def test_idle_threads_are_found_in_a_file_without_a_mode(show, tmp_path):
+    scene = Scene().spend(1, "main:3").spend(1, "main:4").spend(4, POOL, LOCK)
+    (tmp_path / "run.pitviper").write_bytes(scene.finish())
+    run("convert", "run.pitviper", "-o", "run.json", cwd=tmp_path)
+    text = run("report", "run.json", cwd=tmp_path).stdout
+    assert hottest(text)[0][0] == "50.0%" and "Left out as idle: 4 samples" in text
+
+
 def test_stacks_without_native_frames_join_the_tree(show):
     scene = Scene("cpu").spend(50, "_start@python;main:2;sorted@python;key:7;hash@python")
     scene.spend(30, "main:2;key:8").spend(5, "main:2;key:8;[unwind failed];memcpy@libc.so.6")

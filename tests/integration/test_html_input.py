@@ -57,7 +57,7 @@ def test_page_gives_what_its_recording_gives(tmp_path, written_with):
 
 def test_page_is_no_change_from_its_recording(page):
     result = run("diff", RECORDING, page, "--fail-above", 0, "-o", "/dev/null")
-    assert "nothing rose" in result.stdout and "No function's has changed" in result.stdout
+    assert "nothing rose" in result.stdout and "No function has changed" in result.stdout
 
 
 def test_timeline_and_ancestors_are_kept(tmp_path):

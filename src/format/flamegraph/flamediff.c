@@ -59,6 +59,9 @@ static void put_facts(const struct pv_flame *flame)
     pv_flame_put_run(flame->out, &graph->comparison->sides[PV_BEFORE].run);
     fputs("\u2003→\u2003B: ", flame->out);
     pv_flame_put_run(flame->out, &graph->comparison->sides[PV_AFTER].run);
+    if (graph->comparison->sides[PV_BEFORE].idle_samples ||
+        graph->comparison->sides[PV_AFTER].idle_samples)
+        fputs(" · without idle threads", flame->out);
 }
 
 static void put_legend(const struct pv_flame *flame)

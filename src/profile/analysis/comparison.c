@@ -1,5 +1,6 @@
 #include "profile/analysis/comparison.h"
 
+#include <inttypes.h>
 #include <math.h>
 #include <string.h>
 
@@ -13,6 +14,25 @@ const char *const pv_measure_names[PV_MEASURE_COUNT] = {
     [PV_MEASURE_SHARE] = "share",
     [PV_MEASURE_TIME] = "time",
 };
+
+static bool is_busy(void *context, struct pv_total *total)
+{
+    (void)total;
+    const bool **next_is_idle = context;
+    return !*(*next_is_idle)++;
+}
+
+/* A larger pool is no slower program. Returns how many samples it dropped. */
+static uint64_t drop_idle(struct pv_profile *profile)
+{
+    PV_AUTO(pv_idle) idle = {.profile = profile};
+    if (profile->shown_value == PV_VALUE_SAMPLES)
+        pv_idle_update(&idle);
+    const bool *next_is_idle = idle.totals.items;
+    if (idle.samples)
+        pv_profile_rewrite_totals(profile, is_busy, &next_is_idle);
+    return idle.samples;
+}
 
 /* By the rate that was achieved, so that missed ticks do not pass for a faster program. */
 static struct pv_comparison_side side_of(const struct pv_profile *profile, const char *name)
@@ -126,7 +146,11 @@ struct pv_error *pv_comparison_init(struct pv_comparison *comparison,
         /* Time is samples in another unit, and only those tell their noise. */
         if (profiles[side].shown_value == PV_VALUE_TIME)
             profiles[side].shown_value = PV_VALUE_SAMPLES;
+    }
+    for (int side = 0; side < PV_SIDE_COUNT; side++) {
+        uint64_t idle_samples = drop_idle(&profiles[side]);
         comparison->sides[side] = side_of(&profiles[side], names[side]);
+        comparison->sides[side].idle_samples = idle_samples;
     }
     PV_TRY(check_values(comparison, profiles));
     if (profiles->shown_value == PV_VALUE_SAMPLES)
@@ -226,6 +250,15 @@ void pv_comparison_describe(const struct pv_comparison *comparison, enum pv_meas
         pv_text_printf(text, "%.*fs", before->run.rate > 100 ? 3 : 2, samples * before->seconds);
     else
         pv_text_printf(text, "%.0f", samples);
+}
+
+void pv_comparison_describe_idle(const struct pv_comparison *comparison, struct pv_text *text)
+{
+    uint64_t a = comparison->sides[PV_BEFORE].idle_samples;
+    uint64_t b = comparison->sides[PV_AFTER].idle_samples;
+    if (a || b)
+        pv_text_printf(
+            text, "Left out as idle: %" PRIu64 " more samples of A, and %" PRIu64 " of B.", a, b);
 }
 
 const char *pv_comparison_measure_name(const struct pv_comparison *comparison)

@@ -22,11 +22,12 @@ enum pv_measure {
 extern const char *const pv_measure_names[PV_MEASURE_COUNT];
 
 struct pv_comparison_side {
-    const char *name;  /* of its file */
-    struct pv_run run; /* without its strings */
-    uint64_t sum;      /* of the value that is compared */
-    double seconds;    /* of one sample; 0 if its rate is unknown */
-    double crowding;   /* samples to a tick, but at least 1 */
+    const char *name;      /* of its file */
+    struct pv_run run;     /* without its strings */
+    uint64_t sum;          /* of the value that is compared */
+    double seconds;        /* of one sample; 0 if its rate is unknown */
+    double crowding;       /* samples to a tick, but at least 1 */
+    uint64_t idle_samples; /* which are left out of all the rest; see idle.h */
     size_t total_count;
     struct pv_hot_lines hot; /* of its own profile, of which the frames and sources may be read */
 };
@@ -62,6 +63,9 @@ void pv_comparison_release(struct pv_comparison *comparison);
 /* Both sides' trees have the same nodes in the same order, each with its own side's counts. */
 void pv_comparison_tree(struct pv_comparison *comparison, enum pv_side side, uint32_t most_frames,
                         struct pv_tree *tree);
+
+/* Appends a sentence if idle samples were left out. */
+void pv_comparison_describe_idle(const struct pv_comparison *comparison, struct pv_text *text);
 
 /* What one sample of that side is worth, in percent. */
 double pv_comparison_weight(const struct pv_comparison *comparison, enum pv_measure measure,

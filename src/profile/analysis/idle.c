@@ -153,7 +153,7 @@ void pv_idle_update(struct pv_idle *idle)
 {
     const struct pv_profile *profile = idle->profile;
     idle->totals.count = idle->samples = 0;
-    if (profile->run.mode != PV_MODE_WALL)
+    if (profile->run.mode != PV_MODE_WALL && profile->run.mode != PV_MODE_UNKNOWN)
         return;
     follow_stacks(idle);
     uint64_t samples[VERDICT_COUNT] = {0}, on_locks = 0;
