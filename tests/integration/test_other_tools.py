@@ -129,6 +129,39 @@ def test_speedscope_samples_have_their_rate_and_thread(given):
     assert given("convert", file, flags=["-t", "-s"]).stdout == f"{root} 1\n{root};work 4\n"
 
 
+def test_round_totals_are_not_taken_for_samples(given):
+    a, b = (speedscope(samples=[[0], [1], [0, 1]], weights=[0.5, 0.5, t]) for t in (1.5, 10))
+    assert given("diff", a, b, flags=["--by", "time", "--fail-above", 5]).returncode == 3
+
+
+def test_samples_are_compared_with_amounts_of_the_same_time(given):
+    types, period = "samples/count cpu/nanoseconds", ("cpu/nanoseconds", 10**7)
+    amounts = pprof(types, [0, 7 * 10**8 + 1], [0, 3 * 10**8], None, period=("cpu/nanoseconds", 1))
+    samples = pprof(types, [70, 7 * 10**8], [130, 13 * 10**8], None, period=period)
+    for flags in [], ["--value", "cpu"]:
+        assert "cpu: 1.00 s to 2.00 s" in given("diff", amounts, samples, flags=flags).stdout
+    assert_refused(given("diff", amounts, samples, flags=["--value", "samples"]), "does not tell")
+    totals = speedscope(samples=[[0], [1]], weights=[0.25, 0.75])
+    ticks = speedscope(samples=[[0], [1]] * 100, weights=[0.01] * 200)
+    assert "time: 1.00 s to 2.00 s" in given("diff", totals, ticks).stdout
+
+
+@pytest.mark.parametrize(
+    ("event", "periods", "expected"),
+    [
+        ("cycles", (1, 1, 10, 9000000), "f 12\ng 9000000\n"),
+        ("cycles", (900, 1000, 1100, 1050), "f 3\ng 1\n"),
+        ("cpu-clock", (10**6, 10**6, 10**6, 9 * 10**6), "f 3\ng 9\n"),
+    ],
+)
+def test_unequal_periods_of_perf_are_weighed(given, event, periods, expected):
+    text = "".join(
+        f"app 7 25.{i}: {period} {event}: 5562 {name}+0xd9 (/bin/app)\n"
+        for i, (name, period) in enumerate(zip("fffg", periods))
+    )
+    assert given("convert", text).stdout.replace(" (app)", "") == expected
+
+
 @pytest.mark.parametrize(
     ("file", "facts", "amounts"),
     [

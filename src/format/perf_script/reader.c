@@ -1,12 +1,20 @@
 /* Reads the text of `perf script`: for each sample a heading, then its frames from the leaf, each
  * on an indented line. */
 #include <inttypes.h>
+#include <math.h>
 
 #include "base/log.h"
 #include "format/perf_script/lines.h"
 #include "format/table.h"
 #include "profile/model/dedup.h"
 #include "profile/model/values.h"
+
+/* The part of a profile that may lie elsewhere by its samples than by their periods. */
+#define TOLERATED_SHIFT 0.1
+
+enum {
+    HEAVIEST_SAMPLE = 1000 /* ticks of a clock */
+};
 
 struct parser {
     struct pv_reading *reading;
@@ -112,6 +120,15 @@ static pv_thread_id thread_of(struct parser *parser, const struct pv_perf_headin
                                                       heading->tid, .name = name});
 }
 
+/* A file may have been joined from recordings at several rates. */
+static uint32_t ticks_in(const struct pv_run *run, uint64_t period)
+{
+    if (!run->rate || !period)
+        return 1;
+    uint64_t ticks = pv_reader_samples_in(period, (uint64_t)pv_run_period(run));
+    return (uint32_t)PV_MIN(ticks, (uint64_t)HEAVIEST_SAMPLE);
+}
+
 static void open_sample(struct parser *parser, const struct pv_perf_heading *heading)
 {
     struct pv_run *run = &parser->profile->run;
@@ -132,9 +149,10 @@ static void open_sample(struct parser *parser, const struct pv_perf_heading *hea
         .time = PV_MAX(heading->time - parser->start, parser->sample.time),
         .thread = thread_of(parser, heading),
         .state = run->mode == PV_MODE_CPU ? PV_SAMPLE_ACTIVE : 0,
-        .weight = 1,
+        .weight = ticks_in(run, heading->period),
     };
-    run->duration = parser->sample.time + PV_MAX(pv_run_period(run), 1);
+    run->duration = PV_MAX(
+        run->duration, parser->sample.time + PV_MAX(pv_run_period(run) * parser->sample.weight, 1));
     if (parser->periods)
         pv_sample_add_value(&parser->sample, parser->periods, PV_MIN(heading->period, INT64_MAX));
     parser->has_only_leaf = pv_perf_is_frame(heading->rest);
@@ -175,6 +193,17 @@ static struct pv_error *read_line(void *context, struct pv_cursor line)
     return pv_reader_check_limits(parser->profile);
 }
 
+/* perf finds the period for its frequency by starting each thread with tiny ones. Samples are shown
+ * where they can be, as only they tell their noise. */
+static bool counts_mislead(const struct pv_profile *profile, pv_value_id periods)
+{
+    double sum = (double)pv_values_sum(profile, periods), shift = 0;
+    PV_EACH (total, &profile->totals)
+        shift += fabs((double)pv_values_of_total(profile, total, periods) / sum -
+                      (double)total->count / (double)profile->run.samples);
+    return shift / 2 > TOLERATED_SHIFT;
+}
+
 static struct pv_error *read_perf_script(struct pv_reading *reading)
 {
     struct pv_profile *profile = reading->profile;
@@ -182,6 +211,12 @@ static struct pv_error *read_perf_script(struct pv_reading *reading)
     reading->has_times = true;
     PV_TRY(pv_reader_each_line(reading->input, read_line, &parser));
     close_sample(&parser);
+    if (parser.periods && counts_mislead(profile, parser.periods)) {
+        profile->shown_value = parser.periods;
+        pv_log_note("the samples of %s have very unequal periods, so the sum of those is shown; "
+                    "--value samples counts them",
+                    pv_input_name(reading->input));
+    }
     if (parser.other_events)
         pv_log_note("%s has several events: '%s' is read, and %" PRIu64
                     " samples of others are left out",

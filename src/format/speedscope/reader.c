@@ -12,6 +12,9 @@
 #include "profile/model/values.h"
 
 enum {
+    /* Round totals look like a few samples at a low rate. */
+    LOW_RATE = 10,
+    FEW_SAMPLES = 10,
     LARGEST_FILE = 1 << 30, /* it is held in memory, as its frames may come last */
     MOST_FRAMES = 10000000,
     HIGHEST_RATE = 100000,
@@ -222,8 +225,8 @@ static uint32_t find_rate(const struct parser *parser, const struct spread *spre
         return 0;
     double exact = PV_SECOND / spread->least, rate = round(exact);
     bool is_rate = rate >= 1 && rate <= HIGHEST_RATE && is_whole(exact / rate);
-    bool is_one_total = spread->count == 1;
-    return is_rate && !is_one_total &&
+    bool are_totals = spread->count == 1 || (rate < LOW_RATE && spread->at_least < FEW_SAMPLES);
+    return is_rate && !are_totals &&
                    (spread->at_least == spread->count || are_multiples(parser, PV_SECOND / rate))
                ? (uint32_t)rate
                : 0;

@@ -49,6 +49,21 @@ static struct pv_comparison_side side_of(const struct pv_profile *profile, const
     };
 }
 
+/* Samples at a known rate can be compared with a file that has only amounts of the same time. */
+static void match_time(struct pv_profile *profile, const struct pv_profile *other)
+{
+    struct pv_value_type own = pv_values_type(profile, PV_VALUE_TIME);
+    struct pv_value_type wanted = pv_values_type(other, other->shown_value);
+    if (profile->shown_value != PV_VALUE_SAMPLES || other->shown_value < PV_FIRST_STORED_VALUE ||
+        !own.name || strcmp(own.name, wanted.name) != 0 || strcmp(own.unit, wanted.unit) != 0)
+        return;
+    profile->shown_value = pv_values_define(profile, wanted.name, wanted.unit);
+    for (uint32_t i = 0; i < profile->totals.count; i++) {
+        uint64_t time = pv_values_of_total(profile, &profile->totals.items[i], PV_VALUE_TIME);
+        pv_values_add(profile, i, (struct pv_value){profile->shown_value, time});
+    }
+}
+
 static struct pv_error *check_values(const struct pv_comparison *comparison,
                                      const struct pv_profile *profiles)
 {
@@ -82,6 +97,10 @@ static struct pv_error *check_sides(const struct pv_comparison *comparison)
             pv_error_new(PV_UNSUPPORTED, "'%s' is in %s mode and '%s' in %s mode", a->name,
                          pv_mode_names[a->run.mode], b->name, pv_mode_names[b->run.mode]),
             "record both in one mode, or narrow a wall recording to the other's with --mode");
+    if (a->run.is_uncounted || b->run.is_uncounted)
+        return pv_error_remedy(pv_error_new(PV_ABSENT, "'%s' does not tell its number of samples",
+                                            (a->run.is_uncounted ? a : b)->name),
+                               "leave out --value, or choose another");
     if (!a->run.samples || !b->run.samples)
         return pv_error_remedy(
             pv_error_new(PV_ABSENT, "'%s' has no samples to compare",
@@ -148,6 +167,7 @@ struct pv_error *pv_comparison_init(struct pv_comparison *comparison,
             profiles[side].shown_value = PV_VALUE_SAMPLES;
     }
     for (int side = 0; side < PV_SIDE_COUNT; side++) {
+        match_time(&profiles[side], &profiles[!side]);
         uint64_t idle_samples = drop_idle(&profiles[side]);
         comparison->sides[side] = side_of(&profiles[side], names[side]);
         comparison->sides[side].idle_samples = idle_samples;

@@ -47,7 +47,8 @@ static bool find_stored(const struct pv_profile *profile, const char *name, pv_v
 
 static const char *name_of_time(const struct pv_profile *profile)
 {
-    const char *name = pv_mode_names[profile->run.mode];
+    enum pv_mode mode = profile->run.mode;
+    const char *name = mode == PV_MODE_UNKNOWN ? "time" : pv_mode_names[mode];
     uint64_t period = (uint64_t)pv_run_period(&profile->run);
     pv_value_id stored;
     bool is_known = period && profile->run.samples <= INT64_MAX / period;
