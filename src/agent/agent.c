@@ -145,6 +145,15 @@ static struct pv_error *open_sampler(struct agent *agent)
     return NULL;
 }
 
+/* A script may wait for this line before it starts its work. */
+static void announce(void *context)
+{
+    const struct agent *agent = context;
+    pv_log_note("sampling at %u Hz with the %s engine, in intervals of %g s", agent->options->rate,
+                agent->sampler.engine.main->kind->name,
+                (double)agent->options->interval / PV_SECOND);
+}
+
 static void sample_until_end(struct agent *agent)
 {
     const struct pv_agent_options *options = agent->options;
@@ -155,7 +164,7 @@ static void sample_until_end(struct agent *agent)
         .signals = &agent->signals,
         .duration = options->is_continuous ? 0 : options->interval,
         .intervals = options->is_continuous ? &intervals : NULL,
-        .listener = {attend, .context = agent},
+        .listener = {attend, .context = agent, .started = announce},
     });
     /* It must be done with the profile before another thread gets that. */
     pv_sampler_release(&agent->sampler);
@@ -176,9 +185,6 @@ struct pv_error *pv_agent_run(const struct pv_agent_options *options)
     PV_TRY(pv_delivery_start(&agent.delivery));
     PV_TRY(open_sampler(&agent));
     PV_TRY(start_listener(&agent));
-    pv_log_note("sampling at %u Hz with the %s engine, in intervals of %g s", options->rate,
-                agent.sampler.engine.main->kind->name, (double)options->interval / PV_SECOND);
-
     sample_until_end(&agent);
 
     if (!pv_delivery_finish(&agent.delivery))

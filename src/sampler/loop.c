@@ -130,6 +130,8 @@ enum pv_loop_end pv_loop_run(const struct pv_loop *loop)
     pv_schedule_init(&run.schedule, start, sampler->options.rate, loop->duration);
     if (loop->intervals)
         pv_intervals_start(loop->intervals, start);
+    if (loop->listener.started)
+        loop->listener.started(loop->listener.context);
     enum pv_loop_end end = run_until_end(&run);
 
     struct pv_run *counters = &sampler->resolver.profile->run;

@@ -15,6 +15,7 @@ struct pv_loop_listener {
     int64_t (*attend)(void *context, int64_t now);
     void (*before_suspend)(void *context); /* before Ctrl-Z takes effect; may be NULL */
     void *context;
+    void (*started)(void *context); /* once the timers run; may be NULL */
 };
 
 struct pv_loop {
