@@ -118,7 +118,7 @@ def test_profile_outlasts_ctrl_c_and_is_written_at_exit(python):
 
 def test_mistakes_raise_with_their_cause_before_any_work(python):
     causes = ["'0' is not valid for --rate", "'out.xyz' has no known extension", "No such file"]
-    causes += ["cannot write", "no profile is running", "4194305", "not text", "parentheses"]
+    causes += ["cannot write", "no profile is running", "4194305", "ELF program", "parentheses"]
     causes += ["generator", "already called", "$PITVIPER is '/missing'"]
     messages = reports(python, "refused")
     for index, cause in enumerate(causes):

@@ -82,7 +82,10 @@ def test_piped_output_is_plain_blocks_whose_times_add_up(python, engine):
     assert last[2].startswith("Whole run: GIL ")
     rows = rows_of(last)
     own_seconds = sum(figures[2] for figures in rows.values())
-    assert own_seconds == pytest.approx(samples_in(last[1]) / 500, abs=0.005 * len(rows))
+    # If ticks were missed, this is the rate that was achieved, rounded.
+    rate = int(re.search(r" at (\d+)", last[1])[1])
+    seconds = samples_in(last[1]) / rate
+    assert own_seconds == pytest.approx(seconds, abs=0.005 * len(rows) + seconds * 0.5 / rate)
     assert row(rows, "nap (")[2] > 0
     assert row(rows, "three_kinds (")[2] == 0
     assert row(rows, "three_kinds (")[3] >= row(rows, "spin (")[3] > 0
