@@ -169,7 +169,7 @@ static struct pv_error *sample(struct run *run)
     struct pv_session *session = run->session;
     const struct pv_record_options *options = session->options;
     struct pv_loop loop = {&run->sampler, &session->signals, options->duration,
-                           .listener = {attend, before_suspend, run}};
+                           .listener = {attend, before_suspend, .context = run}};
     pv_schedule_be_punctual();
     if (!await_runtime(run, &loop))
         return pv_tree_scope_no_runtime(&run->sampler.tree);
