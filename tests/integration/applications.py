@@ -48,7 +48,7 @@ MORE_CPYTHON_TESTS = [
     *("test_signal", "test_threadsignals", "test_threading", "test_fork1", "test_wait4"),
     *("test_subprocess", "test_asyncio.test_subprocess", "test_asyncio.test_locks"),
 ]
-SUMMARY = re.compile(r"\n     own   total  function\n.*\nWrote raw output to \S+\n", re.DOTALL)
+SUMMARY = re.compile(r"\nHottest lines:\n.*\nWrote raw output to \S+\n", re.DOTALL)
 
 
 @pytest.fixture(autouse=True)
