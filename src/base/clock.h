@@ -21,6 +21,12 @@ static inline int64_t pv_clock_now(void)
     return pv_clock_read(CLOCK_MONOTONIC);
 }
 
+/* The time of day, in seconds. time() reads a coarse clock, which may be in the second before. */
+static inline time_t pv_clock_today(void)
+{
+    return pv_clock_read(CLOCK_REALTIME) / PV_SECOND;
+}
+
 /* Converts to a timespec. A negative duration becomes zero. */
 static inline struct timespec pv_clock_span(int64_t span)
 {

@@ -4,6 +4,7 @@
 #include <time.h>
 
 #include "base/alloc.h"
+#include "base/clock.h"
 #include "base/log.h"
 #include "cli/persona.h"
 #include "profile/model/run.h"
@@ -116,7 +117,7 @@ static void settle(struct pv_settings *settings)
 static char *name_output(const char *stem, const char *ending)
 {
     char when[32], zone[8];
-    time_t now = time(NULL);
+    time_t now = pv_clock_today();
     struct tm local;
     strftime(when, sizeof(when), "%Y-%m-%dT%H:%M:%S", localtime_r(&now, &local));
     strftime(zone, sizeof(zone), "%z", &local);

@@ -194,7 +194,8 @@ def test_ranks_that_start_in_one_second_each_leave_a_file(python, format, tmp_pa
     extension = {"html": ".html", "recording": ".pitviper", "chrometrace": ".trace.json"}[format]
     with scene(python, "busy") as target:
         target.report()
-        times = [time.localtime(time.time() + second) for second in range(PATIENCE)]
+        now = time.time()
+        times = [time.localtime(now + second) for second in range(PATIENCE)]
         stems = [time.strftime(f"{target.pid}-%Y%m%d-%H%M%S", each) for each in times]
         taken = {tmp_path / f"{stem}{extension}" for stem in stems}
         for path in taken:

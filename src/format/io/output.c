@@ -7,6 +7,7 @@
 #include <time.h>
 
 #include "base/alloc.h"
+#include "base/clock.h"
 #include "base/text.h"
 #include "format/io/producer.h"
 #include "format/io/safe_path.h"
@@ -345,7 +346,7 @@ void pv_output_remove(struct pv_output *output)
 char *pv_output_timed_name(const char *stem, const char *ending)
 {
     char when[32];
-    time_t now = time(NULL);
+    time_t now = pv_clock_today();
     struct tm local;
     strftime(when, sizeof(when), "%Y%m%d-%H%M%S", localtime_r(&now, &local));
     return pv_sprintf("%s-%s%s", stem, when, ending);
