@@ -1,34 +1,18 @@
 /* The dump for people to read. */
+#include "format/dump/text.h"
+
 #include <ctype.h>
 
 #include "base/alloc.h"
 #include "format/dump/dump.h"
 #include "format/io/escaped.h"
-#include "profile/analysis/groups.h"
 #include "profile/model/locals.h"
 
 #define RULE "----------------------------------------"
 #define INDENT 4
 
-/* Parameters of the terminal's "select graphic rendition" sequence. */
-#define PLAIN NULL
-#define BOLD "1"
-#define FAINT "2"
-#define GREEN "32"
-#define CYAN "36"
-#define BOLD_YELLOW "1;33"
-
-struct writer {
-    FILE *out;
-    const struct pv_profile *profile;
-    const struct pv_view *view;
-    bool colour;
-    int margin; /* before the lines of a task's stack */
-};
-
-/* Writes `prefix` as it is, then untrusted text in a style. */
-static void put(const struct writer *writer, const char *prefix, const char *style,
-                const char *text)
+void pv_dump_put(const struct pv_dump_text *writer, const char *prefix, const char *style,
+                 const char *text)
 {
     bool is_styled = writer->colour && style;
     fputs(prefix, writer->out);
@@ -39,81 +23,82 @@ static void put(const struct writer *writer, const char *prefix, const char *sty
         fputs("\x1b[0m", writer->out);
 }
 
-static void put_string(const struct writer *writer, const char *prefix, const char *style,
+static void put_string(const struct pv_dump_text *writer, const char *prefix, const char *style,
                        pv_string_id id)
 {
-    put(writer, prefix, style, pv_profile_string(writer->profile, id));
+    pv_dump_put(writer, prefix, style, pv_profile_string(writer->profile, id));
 }
 
-static void put_number(const struct writer *writer, const char *prefix, const char *style,
+static void put_number(const struct pv_dump_text *writer, const char *prefix, const char *style,
                        int32_t number)
 {
     PV_AUTO_FREE char *digits = pv_sprintf("%d", number);
-    put(writer, prefix, style, digits);
+    pv_dump_put(writer, prefix, style, digits);
 }
 
-static void put_command(const struct writer *writer, const char *title, pv_process_id id)
+void pv_dump_put_command(const struct pv_dump_text *writer, const char *title, pv_process_id id)
 {
     const struct pv_profile_process *process = &writer->profile->processes.items[id];
-    put_number(writer, title, BOLD_YELLOW, process->pid);
-    put_string(writer, ": ", PLAIN, process->command);
+    put_number(writer, title, PV_BOLD_YELLOW, process->pid);
+    put_string(writer, ": ", PV_PLAIN, process->command);
     fputs("\n", writer->out);
 }
 
-static void put_process(const struct writer *writer, pv_process_id id)
+static void put_process(const struct pv_dump_text *writer, pv_process_id id)
 {
     const struct pv_profile_process *process = &writer->profile->processes.items[id];
-    put_command(writer, "Process ", id);
+    pv_dump_put_command(writer, "Process ", id);
     if (process->runtime) {
-        put_string(writer, "", BOLD, process->runtime);
-        put_string(writer, " (", FAINT, process->executable);
+        put_string(writer, "", PV_BOLD, process->runtime);
+        put_string(writer, " (", PV_FAINT, process->executable);
         fputs(")", writer->out);
     } else {
-        put_string(writer, "", FAINT, process->executable);
+        put_string(writer, "", PV_FAINT, process->executable);
     }
     fputs("\n", writer->out);
     if (process->parent != PV_NO_PROCESS)
-        put_command(writer, "Parent Process ", process->parent);
+        pv_dump_put_command(writer, "Parent Process ", process->parent);
     fputs("\n", writer->out);
 }
 
-static void put_margin(const struct writer *writer)
+static void put_margin(const struct pv_dump_text *writer)
 {
     fprintf(writer->out, "%*s", writer->margin, "");
 }
 
-static void put_frame(const struct writer *writer, const struct pv_frame *frame)
+static void put_frame(const struct pv_dump_text *writer, const struct pv_frame *frame)
 {
     const char *place = pv_view_place(writer->view, writer->profile, frame);
     int32_t line = pv_view_line(writer->view, frame);
     put_margin(writer);
-    put_string(writer, "    ", frame->kind == PV_FRAME_MARKER ? FAINT : GREEN, frame->name);
+    put_string(writer, "    ", frame->kind == PV_FRAME_MARKER ? PV_FAINT : PV_GREEN, frame->name);
     if (*place) {
-        put(writer, " (", CYAN, place);
+        pv_dump_put(writer, " (", PV_CYAN, place);
         if (line)
-            put_number(writer, ":", FAINT, line);
+            put_number(writer, ":", PV_FAINT, line);
         fputs(")", writer->out);
     }
     fputs("\n", writer->out);
 }
 
-static void put_locals(const struct writer *writer, struct pv_locals locals)
+static void put_locals(const struct pv_dump_text *writer, struct pv_locals locals)
 {
     for (uint32_t i = 0; i < locals.count; i++) {
         const struct pv_local *local = &writer->profile->locals.items[locals.first + i];
         if (i == 0 || local->is_argument != local[-1].is_argument) {
             put_margin(writer);
-            put(writer, "        ", FAINT, local->is_argument ? "Arguments:" : "Locals:");
+            pv_dump_put(writer, "        ", PV_FAINT,
+                        local->is_argument ? "Arguments:" : "Locals:");
             fputs("\n", writer->out);
         }
         put_margin(writer);
-        put_string(writer, "            ", PLAIN, local->name);
-        put_string(writer, ": ", PLAIN, local->value);
+        put_string(writer, "            ", PV_PLAIN, local->name);
+        put_string(writer, ": ", PV_PLAIN, local->value);
         fputs("\n", writer->out);
     }
 }
 
-static void put_stack(const struct writer *writer, pv_stack_id stack, struct pv_locals locals)
+static void put_stack(const struct pv_dump_text *writer, pv_stack_id stack, struct pv_locals locals)
 {
     const struct pv_profile *profile = writer->profile;
     struct pv_locals_walk walk = {.left = locals};
@@ -129,12 +114,12 @@ static void put_stack(const struct writer *writer, pv_stack_id stack, struct pv_
     }
 }
 
-static void put_task(struct writer writer, const struct pv_task *task)
+static void put_task(struct pv_dump_text writer, const struct pv_task *task)
 {
     writer.margin = (int)(task->depth + 1) * INDENT;
     const char *kind = pv_profile_string(writer.profile, task->kind);
     fprintf(writer.out, "%*s%c%s", writer.margin, "", toupper(*kind), kind + 1);
-    put_string(&writer, " \"", BOLD_YELLOW, task->name);
+    put_string(&writer, " \"", PV_BOLD_YELLOW, task->name);
     fprintf(writer.out, "\" (%s)\n", task->is_running ? "running" : "suspended");
     put_stack(&writer, task->stack, task->locals);
 }
@@ -146,21 +131,21 @@ static const char *state_name(uint32_t state)
     return state & PV_SAMPLE_HOLDS_GIL ? "active+gil" : "active";
 }
 
-static void put_thread(const struct writer *writer, const struct pv_timeline_row *sample)
+void pv_dump_put_thread(const struct pv_dump_text *writer, const struct pv_timeline_row *sample)
 {
     const struct pv_profile *profile = writer->profile;
     const struct pv_profile_thread *thread = &profile->threads.items[sample->thread];
-    put_number(writer, "Thread ", BOLD_YELLOW, thread->tid);
+    put_number(writer, "Thread ", PV_BOLD_YELLOW, thread->tid);
     fprintf(writer->out, " (%s)", state_name(sample->state));
     if (thread->name) {
-        put_string(writer, ": \"", PLAIN, thread->name);
+        put_string(writer, ": \"", PV_PLAIN, thread->name);
         fputs("\"", writer->out);
     }
     fputs("\n", writer->out);
     if (thread->blocked_in) {
-        put_string(writer, "    [blocked in ", BOLD, thread->blocked_in);
+        put_string(writer, "    [blocked in ", PV_BOLD, thread->blocked_in);
         if (thread->blocked_on)
-            put_string(writer, " on ", CYAN, thread->blocked_on);
+            put_string(writer, " on ", PV_CYAN, thread->blocked_on);
         fputs("]\n", writer->out);
     }
     put_stack(writer, sample->stack, thread->locals);
@@ -169,28 +154,12 @@ static void put_thread(const struct writer *writer, const struct pv_timeline_row
             put_task(*writer, task);
 }
 
-/* Each is shown by its first thread. */
-static void put_groups(const struct writer *writer)
-{
-    PV_AUTO(pv_groups) groups;
-    pv_groups_init(&groups, writer->profile);
-    PV_EACH (group, &groups.list) {
-        PV_AUTO(pv_text) title = {0};
-        pv_groups_describe(&groups, group, &title);
-        put(writer, group == groups.list.items ? "" : "\n", BOLD, pv_text_string(&title));
-        fputs(group->count == 1 ? ":\n" : ", such as:\n", writer->out);
-        put_command(writer, "Process ",
-                    writer->profile->threads.items[group->samples->thread].process);
-        put_thread(writer, group->samples);
-    }
-}
-
 void pv_dump_write_text(FILE *out, const struct pv_profile *profile, const struct pv_view *view,
                         bool colour)
 {
-    const struct writer writer = {out, profile, view, colour, 0};
+    const struct pv_dump_text writer = {out, profile, view, colour, 0};
     if (view->folds_threads) {
-        put_groups(&writer);
+        pv_dump_put_groups(&writer);
         return;
     }
     pv_process_id current = PV_NO_PROCESS;
@@ -198,12 +167,12 @@ void pv_dump_write_text(FILE *out, const struct pv_profile *profile, const struc
         pv_process_id process = profile->threads.items[sample->thread].process;
         if (process != current) {
             if (current != PV_NO_PROCESS) {
-                put(&writer, "\n", FAINT, RULE RULE);
+                pv_dump_put(&writer, "\n", PV_FAINT, RULE RULE);
                 fputs("\n", out);
             }
             put_process(&writer, process);
             current = process;
         }
-        put_thread(&writer, sample);
+        pv_dump_put_thread(&writer, sample);
     }
 }
