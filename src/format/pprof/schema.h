@@ -113,5 +113,5 @@ static const struct {
 } pv_pprof_states[] = {
     {PV_SAMPLE_HOLDS_GIL, "+gil"},   {PV_SAMPLE_BLOCKS_OTHERS, "+blocking"},
     {PV_SAMPLE_CHARGED, "+charged"}, {PV_SAMPLE_SUSPENDED, "+suspended"},
-    {PV_SAMPLE_ROUGH, "+rough"},
+    {PV_SAMPLE_ROUGH, "+rough"},     {PV_SAMPLE_LINKS_OWNER, "+owned"},
 };

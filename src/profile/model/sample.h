@@ -31,7 +31,9 @@ enum pv_sample_state {
     PV_SAMPLE_SUSPENDED = 1 << 4,     /* a task's or greenlet's, which no thread is running */
     PV_SAMPLE_ROUGH =
         1 << 5, /* its category rests on the GIL alone, as its registers were not seen */
-    PV_SAMPLE_ANY_STATE = (PV_SAMPLE_ROUGH << 1) - 1,
+    /* Its link is to the thread that then had what it waits for, rather than to its waker. */
+    PV_SAMPLE_LINKS_OWNER = 1 << 6,
+    PV_SAMPLE_ANY_STATE = (PV_SAMPLE_LINKS_OWNER << 1) - 1,
 };
 
 /* What a thread's time goes to. Files hold the numbers, so they never change. */
