@@ -1,5 +1,6 @@
 #include "source/bpf/bpf.h"
 
+#include <errno.h>
 #include <sys/epoll.h>
 
 #include "base/alloc.h"
@@ -51,7 +52,10 @@ static void start(struct pv_source *source, int64_t origin)
 {
     struct bpf *self = (struct bpf *)source;
     self->receiver.grid.origin = origin;
-    pv_bpf_program_watch_execs(self->program);
+    if (!pv_bpf_program_attach(self->program, PV_BPF_ON_EXEC))
+        pv_log_detail("a new program is found only at its first sample, as the tracepoint "
+                      "sched_process_exec cannot be used: %s",
+                      strerror(errno));
     pv_bpf_timers_start(&self->timers);
 }
 
@@ -280,7 +284,7 @@ static struct pv_error *load(struct bpf *self)
     PV_TRY(pv_bpf_program_load(settings, pv_bpf_receive, &self->receiver, &self->program));
     self->receiver.process_map.program = self->program;
 
-    int ring = pv_bpf_program_ring_fd(self->program);
+    int ring = pv_bpf_program_map_fd(self->program, PV_BPF_MAP_RING);
     /* A whole host maps code faster than the steps would read of it. */
     if (settings.everyone) {
         self->source.wake_fd = self->epoll = epoll_create1(EPOLL_CLOEXEC);
@@ -288,7 +292,7 @@ static struct pv_error *load(struct bpf *self)
     } else if (self->source.is_self_timed || follows_children(self)) {
         self->source.wake_fd = ring;
     }
-    PV_TRY(pv_bpf_timers_open(&self->timers, settings.periods, pv_bpf_program_fd(self->program)));
+    PV_TRY(pv_bpf_timers_open(&self->timers, settings.periods, pv_bpf_program_fd(self->program, PV_BPF_ON_TIMER)));
     return options->native
                ? pv_mmap_events_open(&self->receiver.mmaps, options->targets, self->epoll)
                : NULL;

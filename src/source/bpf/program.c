@@ -32,12 +32,39 @@ struct pv_bpf_program {
     struct bpf_object *object; /* only while it is loaded */
     struct ring_buffer *ring;
     struct pv_bpf_drops taken;
-    int program_fd, ring_fd, processes_fd, drops_fd;
-    int exec_program_fd, exec_link_fd; /* -1 if there is none */
+    int entry_fds[PV_BPF_ENTRY_COUNT]; /* of its link, once it is attached */
+    int map_fds[PV_BPF_MAP_COUNT];
     size_t ring_size, drained;
     pv_bpf_callback *receiver;
     void *context;
 };
+
+struct part {
+    const char *name;
+    bool (*is_needed)(const struct pv_bpf_settings *settings); /* NULL if it always is */
+    const char *tracepoint; /* of an entry point, unless BTF tells it */
+};
+
+static bool follows_children(const struct pv_bpf_settings *settings)
+{
+    return settings->subprocesses || settings->follows_launchers;
+}
+
+static const struct part entries[PV_BPF_ENTRY_COUNT] = {
+    [PV_BPF_ON_TIMER] = {.name = "pitviper_sample"},
+    [PV_BPF_ON_EXEC] = {"pitviper_exec", follows_children, .tracepoint = "sched_process_exec"},
+};
+
+static const struct part maps[PV_BPF_MAP_COUNT] = {
+    [PV_BPF_MAP_RING] = {.name = "pv_ring"},
+    [PV_BPF_MAP_PROCESSES] = {.name = "pv_processes"},
+    [PV_BPF_MAP_DROPS] = {.name = ".data.drops"},
+};
+
+static bool is_needed(const struct part *part, const struct pv_bpf_settings *settings)
+{
+    return !part->is_needed || part->is_needed(settings);
+}
 
 /* libbpf's callback takes no context. */
 static struct pv_text *complaints;
@@ -89,8 +116,9 @@ static int open_object(struct pv_bpf_program *program, const struct pv_bpf_setti
         bpf_object__open_mem(object_file, (size_t)(object_file_end - object_file), &options);
     if (!program->object)
         return -1;
-    bpf_program__set_autoload(program_named(program, "pitviper_exec"),
-                              settings->subprocesses || settings->follows_launchers);
+    for (size_t i = 0; i < PV_COUNT(entries); i++)
+        bpf_program__set_autoload(program_named(program, entries[i].name),
+                                  is_needed(&entries[i], settings));
     return bpf_map__set_max_entries(map_named(program, "pv_ring"), (__u32)program->ring_size)
                ?: bpf_map__set_initial_value(map_named(program, ".rodata.settings"), settings,
                                              sizeof(*settings));
@@ -103,20 +131,21 @@ static bool keep(int fd, int *kept)
 }
 
 /* The object has a descriptor for each of a dozen maps, which the programs hold without it. */
-static bool keep_descriptors(struct pv_bpf_program *program)
+static bool keep_descriptors(struct pv_bpf_program *program, const struct pv_bpf_settings *settings)
 {
-    int exec_fd = bpf_program__fd(program_named(program, "pitviper_exec"));
-    if (!keep(bpf_program__fd(program_named(program, "pitviper_sample")), &program->program_fd) ||
-        !keep(bpf_map__fd(map_named(program, "pv_ring")), &program->ring_fd) ||
-        !keep(bpf_map__fd(map_named(program, "pv_processes")), &program->processes_fd) ||
-        !keep(bpf_map__fd(map_named(program, ".data.drops")), &program->drops_fd) ||
-        (exec_fd >= 0 && !keep(exec_fd, &program->exec_program_fd)))
-        return false;
+    for (size_t i = 0; i < PV_COUNT(entries); i++)
+        if (is_needed(&entries[i], settings) &&
+            !keep(bpf_program__fd(program_named(program, entries[i].name)), &program->entry_fds[i]))
+            return false;
+    for (size_t i = 0; i < PV_COUNT(maps); i++)
+        if (is_needed(&maps[i], settings) &&
+            !keep(bpf_map__fd(map_named(program, maps[i].name)), &program->map_fds[i]))
+            return false;
     bpf_object__close(PV_TAKE(program->object));
     return true;
 }
 
-static int load_object(struct pv_bpf_program *program)
+static int load_object(struct pv_bpf_program *program, const struct pv_bpf_settings *settings)
 {
     /* Before Linux 5.11 libbpf raises this limit, which a launched program would inherit. */
     struct rlimit memlock;
@@ -128,9 +157,9 @@ static int load_object(struct pv_bpf_program *program)
         errno = -result;
         return result;
     }
-    if (!keep_descriptors(program))
+    if (!keep_descriptors(program, settings))
         return -1;
-    program->ring = ring_buffer__new(program->ring_fd, pass_record, program, NULL);
+    program->ring = ring_buffer__new(program->map_fds[PV_BPF_MAP_RING], pass_record, program, NULL);
     return program->ring ? 0 : -1;
 }
 
@@ -152,8 +181,8 @@ struct pv_error *pv_bpf_program_load(struct pv_bpf_settings settings, pv_bpf_cal
         return pv_error_remedy(pv_error_errno(errno, "cannot find pitviper's own PID namespace"),
                                "mount that namespace's /proc");
     PV_AUTO_PTR(pv_bpf_program) program = PV_NEW(struct pv_bpf_program);
-    program->program_fd = program->ring_fd = program->processes_fd = program->drops_fd = -1;
-    program->exec_program_fd = program->exec_link_fd = -1;
+    memset(program->entry_fds, -1, sizeof(program->entry_fds));
+    memset(program->map_fds, -1, sizeof(program->map_fds));
     program->receiver = receiver;
     program->context = context;
     program->ring_size = pv_bpf_ring_size(&settings, sysconf(_SC_NPROCESSORS_ONLN));
@@ -164,7 +193,7 @@ struct pv_error *pv_bpf_program_load(struct pv_bpf_settings settings, pv_bpf_cal
     PV_AUTO(pv_text) log = {0};
     complaints = &log;
     libbpf_set_print(keep_complaint);
-    int result = open_object(program, &settings) ?: load_object(program);
+    int result = open_object(program, &settings) ?: load_object(program, &settings);
     complaints = NULL;
     if (result)
         return explain(&log, errno);
@@ -176,32 +205,33 @@ void pv_bpf_program_free(struct pv_bpf_program *program)
 {
     ring_buffer__free(program->ring);
     bpf_object__close(program->object);
-    int *fds[] = {&program->exec_link_fd, &program->exec_program_fd, &program->program_fd,
-                  &program->ring_fd,      &program->processes_fd,    &program->drops_fd};
-    for (size_t i = 0; i < PV_COUNT(fds); i++)
-        pv_close_at(fds[i]);
+    for (size_t i = 0; i < PV_COUNT(entries); i++)
+        pv_close_at(&program->entry_fds[i]);
+    for (size_t i = 0; i < PV_COUNT(maps); i++)
+        pv_close_at(&program->map_fds[i]);
     free(program);
 }
 
-void pv_bpf_program_watch_execs(struct pv_bpf_program *program)
+bool pv_bpf_program_attach(struct pv_bpf_program *program, enum pv_bpf_entry entry)
 {
-    if (program->exec_program_fd < 0)
-        return;
-    program->exec_link_fd = bpf_raw_tracepoint_open("sched_process_exec", program->exec_program_fd);
-    if (program->exec_link_fd < 0)
-        pv_log_detail("a new program is found only at its first sample, as the tracepoint "
-                      "sched_process_exec cannot be used: %s",
-                      strerror(errno));
+    if (program->entry_fds[entry] < 0)
+        return true;
+    int link = bpf_raw_tracepoint_open(entries[entry].tracepoint, program->entry_fds[entry]);
+    if (link < 0)
+        return false;
+    close(program->entry_fds[entry]);
+    program->entry_fds[entry] = link;
+    return true;
 }
 
-int pv_bpf_program_fd(const struct pv_bpf_program *program)
+int pv_bpf_program_fd(const struct pv_bpf_program *program, enum pv_bpf_entry entry)
 {
-    return program->program_fd;
+    return program->entry_fds[entry];
 }
 
-int pv_bpf_program_ring_fd(const struct pv_bpf_program *program)
+int pv_bpf_program_map_fd(const struct pv_bpf_program *program, enum pv_bpf_map map)
 {
-    return program->ring_fd;
+    return program->map_fds[map];
 }
 
 void pv_bpf_program_drain(struct pv_bpf_program *program)
@@ -213,18 +243,18 @@ void pv_bpf_program_drain(struct pv_bpf_program *program)
 bool pv_bpf_program_set_process(struct pv_bpf_program *program, uint32_t key,
                                 const struct pv_bpf_process *process)
 {
-    return bpf_map_update_elem(program->processes_fd, &key, process, BPF_ANY) == 0;
+    return bpf_map_update_elem(program->map_fds[PV_BPF_MAP_PROCESSES], &key, process, BPF_ANY) == 0;
 }
 
 void pv_bpf_program_remove_process(struct pv_bpf_program *program, uint32_t key)
 {
-    bpf_map_delete_elem(program->processes_fd, &key);
+    bpf_map_delete_elem(program->map_fds[PV_BPF_MAP_PROCESSES], &key);
 }
 
 struct pv_bpf_drops pv_bpf_program_take_drops(struct pv_bpf_program *program)
 {
     struct pv_bpf_drops before = program->taken;
-    bpf_map_lookup_elem(program->drops_fd, &(__u32){0}, &program->taken);
+    bpf_map_lookup_elem(program->map_fds[PV_BPF_MAP_DROPS], &(__u32){0}, &program->taken);
     return (struct pv_bpf_drops){program->taken.ring_full - before.ring_full,
                                  program->taken.throttled - before.throttled};
 }

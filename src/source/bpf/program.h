@@ -11,6 +11,22 @@
 
 struct pv_bpf_program;
 
+/* Its entry points. Each is loaded only if the settings need it: see the table in program.c. */
+enum pv_bpf_entry {
+    PV_BPF_ON_TIMER,
+    PV_BPF_ON_EXEC,
+    PV_BPF_ENTRY_COUNT,
+};
+
+/* The maps that user space uses. */
+enum pv_bpf_map {
+    /* It is readable while records wait, but wakes a sleeper only when the program asks for that. */
+    PV_BPF_MAP_RING,
+    PV_BPF_MAP_PROCESSES,
+    PV_BPF_MAP_DROPS,
+    PV_BPF_MAP_COUNT,
+};
+
 /* Is given each record, which starts with a head. */
 typedef void pv_bpf_callback(void *context, struct pv_cursor record);
 
@@ -25,14 +41,13 @@ PV_DEFINE_AUTO_PTR(pv_bpf_program)
 /* The bytes of the ring buffer on a machine with that many CPUs. */
 size_t pv_bpf_ring_size(const struct pv_bpf_settings *settings, long cpu_count);
 
-/* If the settings follow children: has each exec among them wake user space, where the kernel
- * allows that. */
-void pv_bpf_program_watch_execs(struct pv_bpf_program *program);
+/* Attaches an entry point to its tracepoint. False, with errno, if the kernel refuses. One that was
+ * not loaded is left alone. */
+bool pv_bpf_program_attach(struct pv_bpf_program *program, enum pv_bpf_entry entry);
 
-int pv_bpf_program_fd(const struct pv_bpf_program *program);
-
-/* It is readable while records wait, but wakes a sleeper only when the program asks for that. */
-int pv_bpf_program_ring_fd(const struct pv_bpf_program *program);
+/* For a perf event to run. Each of these is -1 if the settings do not need it. */
+int pv_bpf_program_fd(const struct pv_bpf_program *program, enum pv_bpf_entry entry);
+int pv_bpf_program_map_fd(const struct pv_bpf_program *program, enum pv_bpf_map map);
 
 /* Passes the records that wait to the receiver. It stops early if they come as fast as they go. */
 void pv_bpf_program_drain(struct pv_bpf_program *program);

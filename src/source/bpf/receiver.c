@@ -129,22 +129,28 @@ static bool is_in_gap(const struct pv_bpf_receiver *receiver, __u64 time)
     return (int64_t)time >= receiver->gap_start && (int64_t)time < receiver->gap_end;
 }
 
+void pv_bpf_receiver_add_stacks(struct pv_bpf_receiver *receiver, struct pv_bpf_target *entry,
+                                const struct pv_bpf_sample *sample, struct pv_capture *capture)
+{
+    receiver->syscall = (struct pv_syscall_state){
+        sample->call, {sample->arguments[0], sample->arguments[1]}, .pc = sample->pc};
+    capture->syscall = sample->has_registers ? &receiver->syscall : NULL;
+    capture->is_in_kernel = sample->is_in_kernel;
+    add_runtime_frames(receiver, entry, sample, capture);
+    expire_code(receiver, entry, sample);
+    if (sample->is_unwound && !sample->is_kernel_only &&
+        entry->target->access == PV_TARGET_READABLE)
+        add_native_frames(receiver, entry, sample, capture);
+    if (sample->has_kernel_stack)
+        add_kernel_frames(parts_of(receiver, sample->head.cpu), capture);
+}
+
 static void deliver(struct pv_bpf_receiver *receiver, struct pv_bpf_target *entry,
                     struct pv_thread *thread, const struct pv_bpf_sample *sample, enum pv_loss loss)
 {
     struct pv_capture capture = begin_capture(receiver, entry->target, thread, sample);
-    struct pv_syscall_state syscall = {
-        sample->call, {sample->arguments[0], sample->arguments[1]}, .pc = sample->pc};
-    capture.syscall = sample->has_registers ? &syscall : NULL;
-    capture.is_in_kernel = sample->is_in_kernel;
     capture.loss = loss;
-    add_runtime_frames(receiver, entry, sample, &capture);
-    expire_code(receiver, entry, sample);
-    if (sample->is_unwound && !sample->is_kernel_only &&
-        entry->target->access == PV_TARGET_READABLE)
-        add_native_frames(receiver, entry, sample, &capture);
-    if (sample->has_kernel_stack)
-        add_kernel_frames(parts_of(receiver, sample->head.cpu), &capture);
+    pv_bpf_receiver_add_stacks(receiver, entry, sample, &capture);
     entry->has_samples = true;
     pv_capture_send(&receiver->sink, &capture);
 }

@@ -28,10 +28,16 @@ struct pv_bpf_receiver {
     PV_ARRAY(struct pv_sample_parts) parts; /* by CPU */
     struct pv_runtime_stack stack;
     struct pv_unwound unwound;
+    struct pv_syscall_state syscall;
 };
 
 /* Takes each record. Its context is a pv_bpf_receiver. */
 pv_bpf_callback pv_bpf_receive;
+
+/* Gives a capture the stacks and the system call of a closing record, from the parts that came
+ * before it. They last until the next call. */
+void pv_bpf_receiver_add_stacks(struct pv_bpf_receiver *receiver, struct pv_bpf_target *entry,
+                                const struct pv_bpf_sample *sample, struct pv_capture *capture);
 
 /* `loss` is what a sample without an interpreter's frames is to be marked with. */
 void pv_bpf_receiver_take_sample(struct pv_bpf_receiver *receiver, struct pv_bpf_target *entry,
