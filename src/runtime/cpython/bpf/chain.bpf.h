@@ -13,30 +13,29 @@ enum {
     CHUNK_SIZE = 16 << 10, /* of the data stack, unless one frame needs more */
 };
 
-/* A copy of the frames that begin from `start` to `last`, which are in one page. */
-struct frame_window {
-    __u64 start, last;
-    __u64 chunk_top; /* of the thread's data stack, or 0 */
-    __u8 bytes[PV_BPF_PAGE_SIZE + sizeof(struct pv_frame_bytes)];
-};
-
-PV_BPF_PER_CPU(this_window, struct frame_window)
-
-/* A read costs as much as a kilobyte more of bytes, and in the data stack a frame's callers lie
- * just below it. Returns NULL if the frame cannot be read. */
-PV_BPF_INLINE const struct pv_frame_bytes *copy_frame(__u64 address, __u64 size)
+/* In the data stack a frame's callers lie just below it. NULL if the frame cannot be read. */
+PV_BPF_INLINE const struct pv_frame_bytes *copy_frame(const struct walk *walk, __u64 address)
 {
-    struct frame_window *window = this_window();
-    if (!window)
+    struct windows *windows = this_windows();
+    if (!windows)
         return NULL;
-    if (address < window->start || address > window->last) {
-        bool is_in_chunk = window->chunk_top - address < CHUNK_SIZE;
-        window->start = is_in_chunk ? address & ~(PV_BPF_PAGE_SIZE - 1) : address;
-        window->last = address;
-        if (!PV_PROBE_READ_INTO(window->bytes, address - window->start + size, window->start))
-            return NULL;
-    }
-    return (const void *)&window->bytes[(address - window->start) % PV_BPF_PAGE_SIZE];
+    return view(windows, &windows->frames, address, walk->plan.layout.frame.size,
+                walk->chunk_top - address < CHUNK_SIZE);
+}
+
+/* Into `walk->code`. Code that has its bytecode inline is too large to share a block with much. */
+PV_BPF_INLINE bool copy_code(struct walk *walk, __u64 address)
+{
+    struct windows *windows = this_windows();
+    __u64 size = walk->plan.layout.code.size;
+    if (!windows || size > sizeof(struct object_bytes))
+        return PV_PROBE_READ_INTO(walk->code, size, address);
+    const void *copy = view(windows, &windows->codes, address, size, false);
+    if (copy)
+        __builtin_memcpy(__builtin_assume_aligned(walk->code, sizeof(__u64)),
+                         __builtin_assume_aligned(copy, sizeof(__u64)),
+                         sizeof(struct object_bytes));
+    return copy;
 }
 
 /* As pv_codes_position(). Ends the walk if it fails. */
@@ -98,7 +97,7 @@ PV_BPF_INLINE int add_frame(struct walk *walk)
     const struct pv_layout *layout = &walk->plan.layout;
     const struct pv_python_frame *frame = &walk->frame;
     if (frame->code != walk->code_address) {
-        if (!PV_PROBE_READ_INTO(walk->code, layout->code.size, frame->code))
+        if (!copy_code(walk, frame->code))
             return end_at_fault(walk, frame->code);
         walk->code_address = frame->code;
         walk->code_key = 0;
@@ -182,7 +181,7 @@ PV_BPF_FUNCTION follow_frame(void)
     __u64 address = walk->chain.frame;
     if (address % sizeof(__u64) || closes_cycle(walk, address))
         return end_walk(walk, PV_PROBE_BROKEN);
-    const struct pv_frame_bytes *copy = copy_frame(address, layout->frame.size);
+    const struct pv_frame_bytes *copy = copy_frame(walk, address);
     if (!copy)
         return end_at_fault(walk, address);
     pv_decode_frame(layout, copy, address, frame);
@@ -209,13 +208,14 @@ PV_BPF_FUNCTION follow_batch(void)
 PV_BPF_FUNCTION follow_chain(__u64 index)
 {
     struct walk *walk = this_walk();
-    struct frame_window *window = this_window();
-    if (!walk || !window || index >= walk->bound_count || walk->outcome != PV_PROBE_WHOLE)
+    struct windows *windows = this_windows();
+    if (!walk || !windows || index >= walk->bound_count || walk->outcome != PV_PROBE_WHOLE)
         return DONE;
     PV_BPF_PIN(index);
     walk->chain = walk->bound[index % BOUND_LIMIT];
-    walk->landmark = walk->steps = window->last = 0;
-    window->chunk_top = walk->chain.top;
+    walk->landmark = walk->steps = 0;
+    walk->chunk_top = walk->chain.top;
+    reset_windows(windows);
     for (int i = 0; i < FRAME_BATCHES; i++)
         if (follow_batch() == DONE)
             return DONE;

@@ -1,10 +1,12 @@
 /* Gives each code object a key that no other has, and sends a copy of it when the key is new.
  *
  * A successor often gets the addresses of its predecessor for itself and all its parts. So where
- * code has no version, the key covers how its names and its line table begin and end. */
+ * code has no version, the key covers its names and its line table: by their own hashes if they
+ * have them, and else by how they begin and end. */
 #pragma once
 
 #include "runtime/cpython/bpf/walk.bpf.h"
+#include "runtime/cpython/bpf/windows.bpf.h"
 
 enum {
     /* Of keys that were sent. One that is pushed out is merely sent again. */
@@ -16,6 +18,9 @@ enum {
     STRING_IS_ASCII = 1 << 4,
     LINES_PART = 2,
 };
+
+/* A `str` or `bytes` keeps its hash just after its length. Until it needs one, it has this. */
+#define NOT_HASHED (-1UL)
 
 struct sent_set {
     __u64 keys[SENT_WAYS];
@@ -50,73 +55,106 @@ PV_BPF_INLINE __u64 part_object(const struct walk *walk, int part)
     return PV_FIELD(__u64, walk->code, offset);
 }
 
-/* A small object may lie just before a page that is not there. */
-PV_BPF_INLINE bool read_object_start(struct walk *walk, __u64 object)
+struct object_bytes {
+    __u8 bytes[OBJECT_START_WORDS * sizeof(__u64)];
+};
+
+/* `window` may be NULL. A small object may lie just before a page that is not there. */
+PV_BPF_INLINE const struct object_bytes *view_object(struct windows *windows, struct window *window,
+                                                     __u64 object)
 {
-    return pv_probe_read(&walk->object, sizeof(walk->object), object) ||
-           PV_PROBE_READ_INTO(walk->object.bytes, PV_BPF_PAGE_SIZE - object % PV_BPF_PAGE_SIZE,
-                              object);
+    const __u64 size = sizeof(struct object_bytes);
+    const struct object_bytes *start =
+        window ? view(windows, window, object, size, false) : view_alone(windows, object, size);
+    return start ?: view_alone(windows, object, PV_BPF_PAGE_SIZE - object % PV_BPF_PAGE_SIZE);
 }
 
-PV_BPF_INLINE bool find_contents(struct walk *walk, __u64 object, bool is_name,
-                                 struct contents *contents)
+PV_BPF_INLINE struct contents find_contents(const struct pv_layout *layout, __u64 object,
+                                            const struct object_bytes *start, bool is_name)
 {
-    const struct pv_layout *layout = &walk->plan.layout;
-    if (!read_object_start(walk, object))
-        return false;
-    if (!is_name || !layout->string.length) {
-        *contents = (struct contents){object + layout->bytes.data,
-                                      PV_FIELD(__u64, walk->object.bytes, layout->object.size), 0};
-        return true;
-    }
-    __u32 state = PV_FIELD(__u32, walk->object.bytes, layout->string.state);
-    state >>= layout->string.kind_shift;
-    contents->width = state & STRING_KIND_MASK;
-    contents->size = PV_FIELD(__u64, walk->object.bytes, layout->string.length) * contents->width;
+    __u64 length = PV_FIELD(__u64, start->bytes, layout->object.size);
+    if (!is_name || !layout->string.length)
+        return (struct contents){object + layout->bytes.data, length, 0};
+    __u32 state = PV_FIELD(__u32, start->bytes, layout->string.state) >> layout->string.kind_shift;
+    struct contents contents = {.width = state & STRING_KIND_MASK};
+    contents.size = PV_FIELD(__u64, start->bytes, layout->string.length) * contents.width;
     if (!(state & STRING_IS_COMPACT))
-        contents->address = PV_FIELD(__u64, walk->object.bytes, layout->string.compact_data);
+        contents.address = PV_FIELD(__u64, start->bytes, layout->string.compact_data);
     else if (state & STRING_IS_ASCII)
-        contents->address = object + layout->string.ascii_data;
+        contents.address = object + layout->string.ascii_data;
     else
-        contents->address = object + layout->string.compact_data;
-    return true;
+        contents.address = object + layout->string.compact_data;
+    return contents;
 }
 
-/* Mixes the words of `walk->object` that hold its bytes from `start` to `end` into the key. The
- * rest of the last word is padding, which stays as it is. */
-PV_BPF_FUNCTION mix_object(__u64 start, __u64 end)
+/* Mixes in the words that hold the bytes from `start` to `end`. The rest of the last word is
+ * padding, which stays as it is. */
+PV_BPF_INLINE __u64 mix_bytes(__u64 hash, const struct object_bytes *copy, __u64 start, __u64 end)
+{
+#pragma unroll
+    for (__u64 offset = 0; offset < sizeof(*copy); offset += sizeof(__u64)) {
+        if (start + offset >= end)
+            break;
+        hash = mix(hash, PV_FIELD(__u64, copy->bytes, start + offset));
+    }
+    return hash;
+}
+
+/* Mixes into the key the last of the bytes from `start` to `end` in the process. */
+PV_BPF_FUNCTION mix_end(__u64 start, __u64 end)
 {
     struct walk *walk = this_walk();
-    if (!walk)
+    struct windows *windows = this_windows();
+    if (!walk || !windows)
         return DONE;
-    __u64 hash = walk->code_key;
-    for (__u64 i = start / sizeof(__u64); i < OBJECT_START_WORDS && i * sizeof(__u64) < end; i++) {
-        __u64 index = i;
-        PV_BPF_PIN(index);
-        hash = mix(hash, walk->object.words[index % OBJECT_START_WORDS]);
-    }
-    walk->code_key = hash;
+    end = (end + sizeof(__u64) - 1) & -sizeof(__u64);
+    __u64 size =
+        end - start < sizeof(struct object_bytes) ? end - start : sizeof(struct object_bytes);
+    const struct object_bytes *copy = view_alone(windows, end - size, size);
+    if (copy)
+        walk->code_key = mix_bytes(walk->code_key, copy, 0, size);
     return DONE;
 }
 
-PV_BPF_FUNCTION mix_contents(__u64 object, int is_name)
+PV_BPF_INLINE void mix_contents(struct walk *walk, struct windows *windows, struct window *window,
+                                __u64 object, bool is_name)
 {
-    struct walk *walk = this_walk();
-    struct contents contents;
-    if (!walk || !find_contents(walk, object, is_name, &contents))
-        return DONE;
+    const struct pv_layout *layout = &walk->plan.layout;
+    const struct object_bytes *copy = view_object(windows, window, object);
+    if (!copy)
+        return;
+    __u64 own_hash = PV_FIELD(__u64, copy->bytes, layout->object.size + sizeof(__u64));
+    if (own_hash != NOT_HASHED) {
+        walk->code_key = mix(walk->code_key, own_hash);
+        return;
+    }
+    struct contents contents = find_contents(layout, object, copy, is_name);
+    __u64 start = (contents.address & -sizeof(__u64)) - object;
+    __u64 end = contents.address + contents.size - object;
     walk->code_key = mix(walk->code_key, contents.size);
-    __u64 start = contents.address - object;
-    mix_object(start, start + contents.size);
-    if (start < sizeof(walk->object) && start + contents.size <= sizeof(walk->object))
-        return DONE;
-    __u64 size = contents.size < sizeof(walk->object) ? contents.size : sizeof(walk->object);
-    __builtin_memset(&walk->object, 0, sizeof(walk->object));
-    PV_PROBE_READ_INTO(walk->object.bytes, size, contents.address + contents.size - size);
-    return mix_object(0, size);
+    if (start < sizeof(*copy) && start < end) {
+        __u64 copied = end < sizeof(*copy) ? end : sizeof(*copy);
+        walk->code_key = mix_bytes(walk->code_key, copy, start, copied);
+        start = copied;
+    }
+    if (start != end)
+        mix_end(object + start, object + end);
 }
 
-PV_BPF_INLINE void make_key(struct walk *walk)
+PV_BPF_FUNCTION hash_file(__u64 file)
+{
+    struct walk *walk = this_walk();
+    struct windows *windows = this_windows();
+    if (!walk || !windows)
+        return DONE;
+    walk->code_key = 0;
+    mix_contents(walk, windows, NULL, file, true);
+    walk->file_object = file;
+    walk->file_hash = walk->code_key;
+    return DONE;
+}
+
+PV_BPF_INLINE void make_key(struct walk *walk, struct windows *windows)
 {
     const struct pv_layout *layout = &walk->plan.layout;
     __u64 name = part_object(walk, 0), file = part_object(walk, 1);
@@ -132,15 +170,11 @@ PV_BPF_INLINE void make_key(struct walk *walk)
         walk->code_key = key | 1;
         return;
     }
-    if (file != walk->file_object) {
-        walk->code_key = 0;
-        mix_contents(file, true);
-        walk->file_object = file;
-        walk->file_hash = walk->code_key;
-    }
+    if (file != walk->file_object)
+        hash_file(file);
     walk->code_key = mix(key, walk->file_hash);
-    mix_contents(name, true);
-    mix_contents(lines, false);
+    mix_contents(walk, windows, &windows->names, name, true);
+    mix_contents(walk, windows, &windows->lines, lines, false);
     walk->code_key |= 1;
 }
 
@@ -149,11 +183,14 @@ PV_BPF_FUNCTION copy_part(__u64 part, __u64 filled)
 {
     struct walk *walk = this_walk();
     struct note_record *record = this_note();
-    if (!walk || !record)
+    struct windows *windows = this_windows();
+    if (!walk || !record || !windows)
         return 0;
+    __u64 object = part_object(walk, (int)part);
+    const struct object_bytes *start = view_object(windows, NULL, object);
     struct contents contents = {0};
-    bool is_found =
-        find_contents(walk, part_object(walk, (int)part), part != LINES_PART, &contents);
+    if (start)
+        contents = find_contents(&walk->plan.layout, object, start, part != LINES_PART);
     __u64 size = contents.size;
     PV_BPF_PIN(size);
     if (size > PV_NOTE_PART_LIMIT)
@@ -162,7 +199,7 @@ PV_BPF_FUNCTION copy_part(__u64 part, __u64 filled)
     if (filled > sizeof(record->contents) - PV_NOTE_PART_LIMIT ||
         !pv_probe_read(record->contents + filled, size, contents.address))
         size = 0;
-    record->note.is_whole &= is_found && size == contents.size;
+    record->note.is_whole &= start && size == contents.size;
     PV_BPF_PIN(part);
     if (part < PV_NOTE_PARTS) {
         record->note.sizes[part] = size;
@@ -215,9 +252,10 @@ PV_BPF_INLINE void introduce(struct walk *walk)
 PV_BPF_FUNCTION identify_code(void)
 {
     struct walk *walk = this_walk();
-    if (!walk)
+    struct windows *windows = this_windows();
+    if (!walk || !windows)
         return DONE;
-    make_key(walk);
+    make_key(walk, windows);
     introduce(walk);
     return DONE;
 }

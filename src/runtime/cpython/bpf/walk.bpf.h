@@ -41,6 +41,7 @@ struct walk {
 
     /* The chain of frames. */
     struct bound_state chain;
+    __u64 chunk_top; /* of the thread's data stack, or 0 */
     __u64 landmark, steps;
     struct pv_python_frame frame;
     __u64 code_address, code_key; /* of the code in `code` */
