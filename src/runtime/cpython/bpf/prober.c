@@ -38,11 +38,12 @@ static void interpret(struct pv_runtime_thread *base, const struct pv_probe_stac
     stack->thread_id = thread->pthread = seen->thread_id;
     stack->is_attached = seen->is_attached;
     for (const struct pv_probe_frame *frame = frames; frame < frames + seen->count; frame++) {
-        uint64_t identity =
-            pv_codes_noted_identity(&pv_cpython_of(base->runtime)->codes, frame->code);
-        PV_PUSH(&stack->frames,
-                (struct pv_runtime_frame){frame->code, identity, frame->position, frame->is_entry,
-                                          anchors_hold ? frame->native_anchor : 0});
+        struct pv_runtime_frame made =
+            pv_codes_noted_frame(&pv_cpython_of(base->runtime)->codes, frame->code);
+        made.position = frame->position;
+        made.is_entry = frame->is_entry;
+        made.native_anchor = anchors_hold ? frame->native_anchor : 0;
+        PV_PUSH(&stack->frames, made);
     }
 }
 

@@ -8,6 +8,7 @@ enum {
     CACHE_LIMIT = 6 << 20,         /* several thousand functions; past it the cache starts anew */
     BYTECODE_COPY_LIMIT = 1 << 16, /* one for each thread */
     GLOBAL_NAME_LIMIT = 512,       /* that are looked at in one code object */
+    KEY_SIZE = 4 * sizeof(struct pv_map_entry), /* in a table that has just doubled */
 };
 
 static void forget_all(struct pv_codes *codes)
@@ -19,6 +20,7 @@ static void forget_all(struct pv_codes *codes)
         free(code);
     }
     pv_map_clear(&codes->by_address);
+    pv_map_clear(&codes->noted);
     codes->size = 0;
     codes->epoch++;
 }
@@ -75,7 +77,7 @@ struct pv_code *pv_codes_get(struct pv_codes *codes, pv_address address, enum pv
 void pv_codes_take_note(struct pv_codes *codes, struct pv_cursor record)
 {
     struct pv_code_note note;
-    if (!pv_cursor_read(&record, &note, sizeof(note)) || pv_map_find(&codes->by_address, note.key))
+    if (!pv_cursor_read(&record, &note, sizeof(note)) || pv_map_find(&codes->noted, note.key))
         return;
     PV_AUTO_FREE struct pv_code *code = PV_NEW(struct pv_code);
     code->address = note.address;
@@ -83,14 +85,25 @@ void pv_codes_take_note(struct pv_codes *codes, struct pv_cursor record)
         pv_code_release(code);
         return;
     }
+    *pv_map_slot(&codes->noted, note.key) = code->identity;
+    codes->size += KEY_SIZE;
+    uint64_t place = code->identity | 1;
+    struct pv_code *alike = pv_map_pointer(&codes->by_address, place);
+    if (alike) {
+        /* The latest is the likeliest to be still there. */
+        alike->address = code->address;
+        pv_code_release(code);
+        return;
+    }
     codes->size += size_of(code);
-    pv_map_set_pointer(&codes->by_address, note.key, PV_TAKE(code));
+    pv_map_set_pointer(&codes->by_address, place, PV_TAKE(code));
 }
 
-uint64_t pv_codes_noted_identity(const struct pv_codes *codes, uint64_t key)
+struct pv_runtime_frame pv_codes_noted_frame(const struct pv_codes *codes, uint64_t key)
 {
-    const struct pv_code *code = pv_map_pointer(&codes->by_address, key);
-    return code ? code->identity : 0;
+    const uint64_t *identity = pv_map_find(&codes->noted, key);
+    return (struct pv_runtime_frame){.code = (identity ? *identity : key) | 1,
+                                     .identity = identity ? *identity : 0};
 }
 
 /* From 3.14, each thread of a free-threaded build runs a copy of the bytecode. The copies are
@@ -228,6 +241,7 @@ void pv_codes_release(struct pv_codes *codes)
 {
     forget_all(codes);
     pv_map_release(&codes->by_address);
+    pv_map_release(&codes->noted);
     pv_prefetch_set_release(&codes->prefetch);
     pv_snapshot_release(&codes->snapshot);
     PV_ARRAY_RELEASE(&codes->unconfirmed);

@@ -4,7 +4,8 @@
  * looks the same then as it did before, it was the same in between. Code at an address that was
  * lately reused is copied afresh while the thread is still.
  *
- * Code that the BPF probe has copied is kept under the probe's key, in place of its address. */
+ * Code that the BPF probe has copied is kept once for all that have its names and lines. The probe
+ * sends it anew for each child of a fork, and for each address at which it is compiled. */
 #pragma once
 
 #include "base/map.h"
@@ -48,9 +49,10 @@ struct pv_code {
 
 struct pv_codes {
     const struct pv_python *python;
-    struct pv_map by_address;
-    size_t size;    /* roughly, in bytes */
-    uint32_t epoch; /* how often all has been forgotten */
+    struct pv_map by_address; /* and that of notes by its identity, made odd */
+    struct pv_map noted;      /* that identity, by the probe's key */
+    size_t size;              /* roughly, in bytes */
+    uint32_t epoch;           /* how often all has been forgotten */
     pv_address code_type;
     uint64_t walk;
     size_t copied; /* code objects in this walk */
@@ -78,8 +80,9 @@ static inline uint64_t pv_code_identity(const struct pv_code *code, enum pv_moti
  * Failing that, it may still have its names and first lines. */
 void pv_codes_take_note(struct pv_codes *codes, struct pv_cursor record);
 
-/* The identity of the code of a note, or 0 if it is not known. */
-uint64_t pv_codes_noted_identity(const struct pv_codes *codes, uint64_t key);
+/* A frame with the `code` and `identity` for the key of a note. The latter is 0 if it is not known.
+ */
+struct pv_runtime_frame pv_codes_noted_frame(const struct pv_codes *codes, uint64_t key);
 
 /* A frame's byte offset in its bytecode, or its line as c_frames.h has it. False if it points
  * elsewhere. */
