@@ -14,6 +14,9 @@ enum {
     LOWEST_CODE = 1 << 16, /* the usual vm.mmap_min_addr */
 };
 
+/* User space ends here with five levels of page tables. Text and most floats lie beyond. */
+#define HIGHEST_CODE (UINT64_C(1) << 56)
+
 /* The tree is in order of `offset`, so a caller comes before its callees. */
 struct pv_scanned_frame {
     size_t offset; /* of the frame's sp, below the end of the copy */
@@ -72,6 +75,14 @@ static bool was_overwritten(const struct pv_stack_scan *scan, size_t next,
     return false;
 }
 
+/* 1 + the index of the frame of the tree that has this stack pointer, or 0. */
+static size_t find_frame(const struct walk *walk, pv_address sp)
+{
+    size_t offset = walk->end - sp;
+    size_t count = PV_COUNT_UP_TO(&walk->scan->tree, offset, offset);
+    return count && walk->scan->tree.items[count - 1].offset == offset ? count : 0;
+}
+
 /* Sets `caller` if the rule leads to a frame of the tree that can have made the call. */
 static enum pv_step_result try_rule(struct walk *walk, const struct pv_rule *rule,
                                     const struct pv_registers *registers,
@@ -81,11 +92,9 @@ static enum pv_step_result try_rule(struct walk *walk, const struct pv_rule *rul
     enum pv_step_result step = pv_rule_apply(rule, registers, &walk->stack, &outer);
     if (step != PV_STEP_DONE)
         return step;
-    size_t offset = walk->end - outer.values[PV_REGISTER_SP];
-    size_t count = PV_COUNT_UP_TO(&walk->scan->tree, offset, offset);
-    const struct pv_scanned_frame *caller = count ? &walk->scan->tree.items[count - 1] : NULL;
-    if (!caller || caller->offset != offset || was_overwritten(walk->scan, count, &outer) ||
-        !may_call(walk, caller, frame))
+    size_t count = find_frame(walk, outer.values[PV_REGISTER_SP]);
+    if (!count || was_overwritten(walk->scan, count, &outer) ||
+        !may_call(walk, &walk->scan->tree.items[count - 1], frame))
         return PV_STEP_INVALID;
     frame->caller = count - 1;
     return PV_STEP_DONE;
@@ -97,9 +106,11 @@ static bool try_saved_frame_pointers(struct walk *walk, const struct pv_rule *ru
                                      struct pv_registers registers, struct pv_scanned_frame *frame)
 {
     pv_address sp = registers.values[PV_REGISTER_SP], word;
+    bool is_plain = rule->cfa.kind == PV_LOC_OFFSET && rule->cfa.base == PV_REGISTER_FP;
     for (size_t i = 1; i <= SAVED_POINTER_REACH; i++) {
         if (!pv_stack_reader_word(&walk->stack, sp - i * WORD, &word) || word < sp ||
-            word >= walk->end)
+            word >= walk->end ||
+            (is_plain && !find_frame(walk, word + (uint64_t)(int64_t)rule->cfa.offset)))
             continue;
         pv_registers_set(&registers, PV_REGISTER_FP, word);
         if (try_rule(walk, rule, &registers, frame) == PV_STEP_DONE)
@@ -182,13 +193,16 @@ static void grow_tree(struct walk *walk)
 {
     walk->scan->tree.count = walk->scan->start = 0;
     size_t candidates = 0;
-    pv_address word;
+    pv_address word, page_of_data = 0;
     for (pv_address sp = walk->end; sp > walk->scan->start && candidates < CANDIDATE_LIMIT &&
                                     pv_stack_reader_word(&walk->stack, sp - WORD, &word);
          sp -= WORD) {
-        const struct pv_region *region =
-            word >= LOWEST_CODE ? pv_address_space_region(walk->space, word - 1) : NULL;
+        pv_address page = (word - 1) / PV_PAGE_SIZE;
+        if (word < LOWEST_CODE || word >= HIGHEST_CODE || page == page_of_data)
+            continue;
+        const struct pv_region *region = pv_address_space_region(walk->space, word - 1);
         candidates += region != NULL;
+        page_of_data = region ? page_of_data : page;
         if (region)
             consider(walk, (struct pv_scanned_frame){walk->end - sp, word, .region = region});
     }
