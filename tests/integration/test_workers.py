@@ -142,6 +142,18 @@ def test_other_python_threads_are_not_charged(profile, pool):
     assert_charged_rightly(profile("beside_other_threads", pool("libgomp")))
 
 
+@each_setting
+def test_waits_at_one_line_are_told_apart_once_they_are_familiar(profile, pool):
+    """Were the waiter taken for a caller after its first few waits, a quarter would be charged."""
+    recording = profile("beside_a_waiter", pool("threads"))
+    charges = pools.sort(recording.stacks)
+    to_waiter = sum(
+        n for stack, n in charged(recording).items() if "take_turns" not in names(stack)
+    )
+    assert charges.right > charges.work / 2, charges
+    assert to_waiter <= allowance(charges.work, 0.02, 16), charges
+
+
 @in_settings("bpf", "perf")
 def test_caller_may_wait_in_a_library_that_borrows_the_pool(profile, pool):
     assert_charged_rightly(profile("one_caller", pool("borrowed")))

@@ -186,6 +186,20 @@ def beside_other_threads(name):
     take_turns(pool)
 
 
+def beside_a_waiter(name):
+    """Another thread waits for a lock again and again, at a line that also calls the pool."""
+
+    def waits():
+        lock = threading.Lock()
+        lock.acquire()
+        while True:
+            calls_seldom(lock.acquire, True, 0.02)
+
+    pool = open_pool(name)
+    start(waits)
+    take_turns(pool)
+
+
 def holding_the_gil(path):
     take_turns(Library(path, ctypes.PyDLL))
 

@@ -1,9 +1,11 @@
 #include "resolve/attribution/callers.h"
 
 #include "native/library.h"
+#include "source/unwind_schedule.h"
 
 enum {
     REMEMBERED_LIMIT = 45000, /* each table starts anew at this size, of 1 MB */
+    WAIT_LIMIT = 8192,        /* as much again */
     GIL_RELEASE_DEPTH = 4, /* the runtime's frames in such a call; running a callback takes more */
 };
 
@@ -17,16 +19,16 @@ static uint64_t call_path_of(const struct pv_capture *capture, uint64_t site)
 
 bool pv_position_is_in(const struct pv_position *position, uint64_t library)
 {
-    for (size_t i = 0; i < PV_POSITION_LIBRARIES && position->libraries[i]; i++)
-        if (position->libraries[i] == library)
+    for (size_t i = 0; i < PV_POSITION_LIBRARIES && position->native.libraries[i]; i++)
+        if (position->native.libraries[i] == library)
             return true;
     return false;
 }
 
 bool pv_position_runs(const struct pv_position *position, uint64_t function)
 {
-    for (size_t i = 0; i < PV_POSITION_FUNCTIONS && position->functions[i]; i++)
-        if (position->functions[i] == function)
+    for (size_t i = 0; i < PV_POSITION_FUNCTIONS && position->native.functions[i]; i++)
+        if (position->native.functions[i] == function)
             return true;
     return false;
 }
@@ -52,15 +54,15 @@ static void list_libraries(const struct pv_capture *capture, struct pv_position 
             may_skip--;
             continue;
         }
-        position->is_exact = is_runtime && !stack->is_scanned;
+        position->native.is_exact = is_runtime && !stack->is_scanned;
         if (is_runtime || count == PV_POSITION_LIBRARIES)
             return;
         if (!library || !pv_library_can_have_workers(frame->module))
             continue;
         if (!pv_position_is_in(position, library))
-            position->libraries[count++] = library;
+            position->native.libraries[count++] = library;
         if (frame->function && functions < PV_POSITION_FUNCTIONS)
-            position->functions[functions++] = pv_function_key(frame);
+            position->native.functions[functions++] = pv_function_key(frame);
     }
 }
 
@@ -94,12 +96,54 @@ static void learn(struct pv_callers *callers, const struct pv_capture *capture,
     if (callers->called.count >= REMEMBERED_LIMIT)
         pv_map_clear(&callers->called);
     pv_map_slot(&callers->called, position->site);
-    for (size_t i = 0; i < PV_POSITION_LIBRARIES && position->libraries[i]; i++) {
-        pv_map_slot(&callers->called, pv_hash_pair(position->site, position->libraries[i]));
+    for (size_t i = 0; i < PV_POSITION_LIBRARIES && position->native.libraries[i]; i++) {
+        pv_map_slot(&callers->called, pv_hash_pair(position->site, position->native.libraries[i]));
         if (capture->native && capture->native->end == PV_UNWIND_ROOT)
-            remember_call(callers, pv_hash_pair(position->call_path, position->libraries[i]),
+            remember_call(callers, pv_hash_pair(position->call_path, position->native.libraries[i]),
                           resolved);
     }
+}
+
+static uint64_t wait_place_of(const struct pv_capture *capture)
+{
+    const struct pv_syscall_state *call = capture->syscall;
+    return call && pv_capture_is_context(capture) && !capture->is_active
+               ? pv_wait_place(capture->target->id, call->number, call->arguments[0], call->pc,
+                               call->sp)
+               : 0;
+}
+
+static void remember_wait(struct pv_callers *callers, uint64_t place,
+                          const struct pv_native_position *native)
+{
+    if (callers->waits.count >= WAIT_LIMIT) {
+        callers->waits.count = 0;
+        pv_map_clear(&callers->by_wait_place);
+    }
+    uint64_t *number = pv_map_slot(&callers->by_wait_place, place);
+    if (!*number) {
+        PV_PUSH(&callers->waits, *native);
+        *number = callers->waits.count;
+    } else if (native->is_exact || !callers->waits.items[*number - 1].is_exact) {
+        callers->waits.items[*number - 1] = *native;
+    }
+}
+
+/* From the capture's native frames, or from those of an earlier wait. False if there are none. */
+static bool find_libraries(struct pv_callers *callers, const struct pv_capture *capture,
+                           struct pv_position *position)
+{
+    uint64_t place = wait_place_of(capture);
+    if (capture->unwound) {
+        list_libraries(capture, position);
+        if (place)
+            remember_wait(callers, place, &position->native);
+        return true;
+    }
+    const uint64_t *number = place ? pv_map_find(&callers->by_wait_place, place) : NULL;
+    if (number)
+        position->native = callers->waits.items[*number - 1];
+    return number != NULL;
 }
 
 void pv_callers_see(struct pv_callers *callers, const struct pv_capture *capture,
@@ -108,8 +152,8 @@ void pv_callers_see(struct pv_callers *callers, const struct pv_capture *capture
     uint64_t site = pv_capture_site(capture);
     pv_stack_id stack = resolved.unresolved ? 0 : resolved.stack;
     /* In wall mode a sleeper is captured again without the native frames that it has had. */
-    if (!capture->unwound && !capture->is_active && position->is_asleep && position->site == site &&
-        position->stack == stack)
+    if (!capture->unwound && !wait_place_of(capture) && !capture->is_active &&
+        position->is_asleep && position->site == site && position->stack == stack)
         return;
     *position = (struct pv_position){
         .site = site,
@@ -119,11 +163,11 @@ void pv_callers_see(struct pv_callers *callers, const struct pv_capture *capture
         .is_attached = capture->stack->is_attached,
         .is_asleep = !capture->is_active,
     };
-    if (site && capture->unwound)
-        list_libraries(capture, position);
-    if (site && capture->target->shows_native && (position->libraries[0] || !position->is_exact))
+    bool has_libraries = site && find_libraries(callers, capture, position);
+    if (site && capture->target->shows_native &&
+        (position->native.libraries[0] || !position->native.is_exact))
         position->call_path = call_path_of(capture, site);
-    if (site && capture->unwound)
+    if (has_libraries)
         learn(callers, capture, resolved, position);
 }
 
@@ -152,7 +196,9 @@ void pv_callers_keep_used(struct pv_callers *callers,
                           void *context)
 {
     struct pv_callers old = {.by_call_path = callers->by_call_path, .calls = callers->calls};
-    *callers = (struct pv_callers){.called = callers->called};
+    *callers = (struct pv_callers){.called = callers->called,
+                                   .by_wait_place = callers->by_wait_place,
+                                   .waits = callers->waits};
     PV_EACH (call, &old.calls)
         if (call->is_used)
             remember_call(callers, call->key,
@@ -166,4 +212,6 @@ void pv_callers_release(struct pv_callers *callers)
     pv_map_release(&callers->called);
     pv_map_release(&callers->by_call_path);
     PV_ARRAY_RELEASE(&callers->calls);
+    pv_map_release(&callers->by_wait_place);
+    PV_ARRAY_RELEASE(&callers->waits);
 }

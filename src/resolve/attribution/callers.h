@@ -2,7 +2,8 @@
  * site is one instruction of one Python function.
  *
  * A thread's native frames come only now and then (source/unwind_schedule.h). Without them, it is
- * taken to be in the libraries that its call site has been seen to enter. */
+ * taken to be in the libraries that its call site has been seen to enter, unless it sleeps at a
+ * place whose frames are known. */
 #pragma once
 
 #include "resolve/stack/unresolved.h"
@@ -12,6 +13,13 @@
 #define PV_POSITION_LIBRARIES 8
 #define PV_POSITION_FUNCTIONS 4
 
+/* What a thread's native frames say. All zeros is nothing. */
+struct pv_native_position {
+    bool is_exact;                             /* it is in `libraries` and no others */
+    uint64_t libraries[PV_POSITION_LIBRARIES]; /* their modules' ids, then zeros */
+    uint64_t functions[PV_POSITION_FUNCTIONS]; /* the innermost in those: their keys, then zeros */
+};
+
 /* A thread's latest capture. All zeros is one that was lost, or never made. */
 struct pv_position {
     uint64_t site;      /* as pv_capture_site() gives it */
@@ -19,10 +27,8 @@ struct pv_position {
                        are shown */
     pv_stack_id stack;  /* 0 while it waits for names */
     bool is_outside, is_attached, is_asleep;
-    bool has_moved;                            /* as the capture says */
-    bool is_exact;                             /* it is in `libraries` and no others */
-    uint64_t libraries[PV_POSITION_LIBRARIES]; /* their modules' ids, then zeros */
-    uint64_t functions[PV_POSITION_FUNCTIONS]; /* the innermost in those: their keys, then zeros */
+    bool has_moved; /* as the capture says */
+    struct pv_native_position native;
 };
 
 struct pv_known_call {
@@ -36,6 +42,8 @@ struct pv_callers {
     struct pv_map called; /* the set of sites that were unwound, alone and with each library */
     struct pv_map by_call_path; /* with a library: 1 + an index of `calls` */
     PV_ARRAY(struct pv_known_call) calls;
+    struct pv_map by_wait_place; /* 1 + an index of `waits` */
+    PV_ARRAY(struct pv_native_position) waits;
 };
 
 /* Renews the thread's position from a capture that has a stack, which was resolved as given. */

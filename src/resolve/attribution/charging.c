@@ -229,10 +229,11 @@ static void carry_thread(struct pv_callers *callers, struct pv_thread_charging *
 {
     struct pv_position *position = &thread->position;
     struct pv_worker *worker = &thread->worker;
-    bool is_in_call = position->is_asleep && position->libraries[0];
+    bool is_in_call = position->is_asleep && position->native.libraries[0];
     position->stack = is_in_call ? pv_copy_stack(copy, position->stack) : 0;
-    for (size_t i = 0; is_in_call && i < PV_POSITION_LIBRARIES && position->libraries[i]; i++)
-        pv_callers_use_call(callers, position->call_path, position->libraries[i]);
+    for (size_t i = 0; is_in_call && i < PV_POSITION_LIBRARIES && position->native.libraries[i];
+         i++)
+        pv_callers_use_call(callers, position->call_path, position->native.libraries[i]);
     if (worker->pool) {
         worker->pool_path = pv_copy_string(copy, worker->pool_path);
         worker->pool_link_name = pv_copy_string(copy, worker->pool_link_name);

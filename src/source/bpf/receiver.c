@@ -132,8 +132,10 @@ static bool is_in_gap(const struct pv_bpf_receiver *receiver, __u64 time)
 void pv_bpf_receiver_add_stacks(struct pv_bpf_receiver *receiver, struct pv_bpf_target *entry,
                                 const struct pv_bpf_sample *sample, struct pv_capture *capture)
 {
-    receiver->syscall = (struct pv_syscall_state){
-        sample->call, {sample->arguments[0], sample->arguments[1]}, .pc = sample->pc};
+    receiver->syscall = (struct pv_syscall_state){sample->call,
+                                                  {sample->arguments[0], sample->arguments[1]},
+                                                  .sp = sample->registers[PV_REGISTER_SP],
+                                                  .pc = sample->pc};
     capture->syscall = sample->has_registers ? &receiver->syscall : NULL;
     capture->is_in_kernel = sample->is_in_kernel;
     add_runtime_frames(receiver, entry, sample, capture);

@@ -102,12 +102,12 @@ struct pv_bpf_sample {
     __u8 lost_runtimes; /* a bit for the index of each that has shut down */
     __u8 has_kernel_stack, has_registers, is_in_kernel;
     __u8 is_kernel_only;        /* a kernel thread, or one that is exiting */
-    __u8 is_unwound;            /* it has the native stack, and `registers` are sent */
+    __u8 is_unwound;            /* it has the native stack */
     __u8 is_context, is_asleep; /* of another thread than the interrupted one */
     __u64 pc;                   /* in user space */
     __s64 call;                 /* the system call that it is in; negative if there is none */
     __u64 arguments[2];         /* its first */
-    __u64 registers[PV_REGISTER_COUNT]; /* of user space */
+    __u64 registers[PV_REGISTER_COUNT]; /* of user space; sent if it is unwound or asleep */
 };
 
 /* A sample without frames, of a program that user space has yet to find or to find a runtime in.

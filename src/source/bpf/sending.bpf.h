@@ -175,7 +175,7 @@ PV_BPF_INLINE bool send_kernel_stack(struct cpu *cpu, struct bpf_perf_event_data
 
 PV_BPF_INLINE bool send_closing_record(struct pv_bpf_sample *sample, bool is_urgent)
 {
-    if (sample->is_unwound)
+    if (sample->is_unwound || sample->is_asleep)
         return send_last(sample, sizeof(*sample), is_urgent);
     return send_last(sample, __builtin_offsetof(struct pv_bpf_sample, registers), is_urgent);
 }
@@ -212,6 +212,7 @@ PV_BPF_INLINE bool send_context(struct cpu *cpu, const struct snapshot *snapshot
     struct pv_bpf_sample *sample = &cpu->sample;
     __u64 sleep = current_sleep(peer);
     sample->tid = id_of(peer);
+    sample->is_in_kernel = sleep != 0;
     describe_thread(cpu, peer, process);
     if (!send_runtime_stacks(cpu, process) ||
         !complete_context(peer, sleep, &cpu->thread, wants_native(process), sample) ||

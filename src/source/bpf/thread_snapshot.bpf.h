@@ -78,9 +78,9 @@ PV_BPF_INLINE void note_attach_state(struct thread_info *known, const struct pv_
         is_outside(stack) ? pv_snapshot_skip_until(known->outside_since, now) : 0;
 }
 
-PV_BPF_INLINE __u64 visit_site(const struct pv_probe_stack *stack)
+/* Counts a visit to a site, or to the place of a wait. */
+PV_BPF_INLINE __u64 visit(__u64 key)
 {
-    __u64 key = stack->site;
     __u64 *visits = bpf_map_lookup_elem(&pv_visits, &key);
     if (visits)
         return ++*visits;
@@ -113,7 +113,7 @@ PV_BPF_INLINE enum unwinding consider_unwinding(const struct task_struct *task,
     if (!is_outside(stack)) {
         if (!stack->count || (stack->is_attached && count % PV_ATTACHED_UNWIND_SPACING))
             return UNWIND_NOT_DUE;
-        count = visit_site(stack);
+        count = visit(stack->site);
     }
     if (!pv_unwind_is_due(count))
         return UNWIND_NOT_DUE;
@@ -179,8 +179,15 @@ PV_BPF_INLINE void begin_snapshot(struct snapshot *snapshot, const struct task_s
     snapshot->record.is_complete &= snapshot->next == snapshot->end;
 }
 
+PV_BPF_INLINE bool is_familiar_wait(const struct pv_bpf_sample *sample, __u64 sp)
+{
+    __u64 place =
+        pv_wait_place(sample->head.generation, sample->call, sample->arguments[0], sample->pc, sp);
+    return place && !pv_unwind_is_due(visit(place));
+}
+
 /* For a peer that has been probed, and was in `sleep` before that: sends the pages of a sleeper's
- * stack, and fills in its sample. False if the ring buffer is full. */
+ * stack if they are due, and fills in its sample. False if the ring buffer is full. */
 PV_BPF_INLINE bool complete_context(const struct task_struct *peer, __u64 sleep,
                                     const struct pv_probe_thread *thread, bool wants_whole_stack,
                                     struct pv_bpf_sample *sample)
@@ -188,11 +195,14 @@ PV_BPF_INLINE bool complete_context(const struct task_struct *peer, __u64 sleep,
     __u64 end = thread->stack_end;
     if (!wants_whole_stack && end - thread->sp > SLEEPER_COPY_SIZE)
         end = thread->sp + SLEEPER_COPY_SIZE;
-    int count = sleep && sample->has_registers ? send_pages(&sample->head, thread->sp, end) : 0;
+    bool is_due = sleep && sample->has_registers &&
+                  (wants_whole_stack || !is_familiar_wait(sample, thread->sp));
+    int count = is_due ? send_pages(&sample->head, thread->sp, end) : 0;
     sample->page_count = count;
     sample->is_context = true;
     sample->is_asleep = sleep && sleep == current_sleep(peer);
-    sample->is_unwound = sample->has_registers &= sample->is_asleep;
+    sample->has_registers &= sample->is_asleep;
+    sample->is_unwound = is_due && sample->is_asleep;
     sample->has_kernel_stack = false;
     return count >= 0;
 }

@@ -1,5 +1,6 @@
 #include "source/remote/native_stack.h"
 
+#include "source/unwind_schedule.h"
 #include "target/memory/memory.h"
 #include "target/ptrace/stopped.h"
 #include "target/syscall/blocked.h"
@@ -9,6 +10,7 @@ enum {
      * are mostly buffers that unwinding steps over. */
     WHOLE_COPY_LIMIT = 256 << 10,
     FIRST_PART = 8 << 10,
+    WAIT_LIMIT = 3000, /* the table starts anew at this size */
 };
 
 static bool read_live_page(void *process, pv_address page, void *out)
@@ -88,15 +90,28 @@ bool pv_native_stack_of_sample(struct pv_native_stack *stack, struct pv_target *
     return pv_address_space_changes(space) == changes;
 }
 
+static bool is_familiar(struct pv_native_stack *stack, const struct pv_target *target,
+                        const struct pv_syscall_state *call)
+{
+    uint64_t place =
+        pv_wait_place(target->id, call->number, call->arguments[0], call->pc, call->sp);
+    if (stack->waits.count >= WAIT_LIMIT)
+        pv_map_clear(&stack->waits);
+    return place && !pv_unwind_is_due(++*pv_map_slot(&stack->waits, place));
+}
+
 enum pv_sleeper_reading pv_native_stack_of_sleeper(struct pv_native_stack *stack,
                                                    struct pv_target *target,
-                                                   const struct pv_thread *thread)
+                                                   const struct pv_thread *thread,
+                                                   bool may_be_familiar)
 {
     struct pv_tracked_thread *tracked = thread->attachment;
     struct pv_syscall_state call;
     if (!pv_thread_read_syscall(&target->threads, thread, &call))
         return PV_SLEEPER_NOT_BLOCKED;
     tracked->call = call;
+    if (may_be_familiar && is_familiar(stack, target, &call))
+        return PV_SLEEPER_FAMILIAR;
     /* The registers that were last seen hold while it is at the same place. */
     if (tracked->switches)
         pv_switch_event_read(tracked->switches, &tracked->registers);
@@ -121,4 +136,5 @@ void pv_native_stack_release(struct pv_native_stack *stack)
 {
     pv_unwound_release(&stack->unwound);
     PV_ARRAY_RELEASE(&stack->bytes);
+    pv_map_release(&stack->waits);
 }

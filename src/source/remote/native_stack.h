@@ -11,6 +11,7 @@ struct pv_native_stack {
     PV_ARRAY(uint8_t) bytes;
     struct pv_stack_copy copy;
     bool is_unwound;
+    struct pv_map waits; /* how often a sleeper was found at each place */
 };
 
 /* While the thread is held, with its tracked `registers` just set: takes as little as it can.
@@ -31,11 +32,14 @@ enum pv_sleeper_reading {
     PV_SLEEPER_UNWOUND,
     PV_SLEEPER_WORTH_A_PAUSE, /* unwound in part; a pause would give the rest, and do no harm */
     PV_SLEEPER_NOT_BLOCKED,   /* it has woken, or the kernel does not say where it is */
+    PV_SLEEPER_FAMILIAR,      /* not unwound, as it has often been at this place */
 };
 
-/* For a thread that is asleep, or in a core. The caller is to check that it stayed so. */
+/* For a thread that is asleep, or in a core. The caller is to check that it stayed so. One that
+ * `may_be_familiar` is unwound only as source/unwind_schedule.h has it. */
 enum pv_sleeper_reading pv_native_stack_of_sleeper(struct pv_native_stack *stack,
                                                    struct pv_target *target,
-                                                   const struct pv_thread *thread);
+                                                   const struct pv_thread *thread,
+                                                   bool may_be_familiar);
 
 void pv_native_stack_release(struct pv_native_stack *stack);

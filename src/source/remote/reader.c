@@ -67,11 +67,11 @@ static enum pv_loss read_running(struct pv_attempt *attempt)
     return pv_paused_read(attempt, &loss) ? loss : pv_attempt_walk_running(attempt);
 }
 
-static void find_sleeper(struct pv_attempt *attempt, bool is_unwound)
+static void find_sleeper(struct pv_attempt *attempt, bool has_call)
 {
     struct pv_thread_reader *reader = attempt->reader;
     const struct pv_capture *capture = attempt->capture;
-    if (is_unwound)
+    if (has_call)
         reader->syscall = capture->tracked->call;
     else if (!reader->stack.awaited_gil &&
              !pv_thread_read_syscall(&capture->target->threads, capture->thread, &reader->syscall))
@@ -101,16 +101,19 @@ static enum pv_loss read_asleep(struct pv_attempt *attempt)
     struct pv_capture *capture = attempt->capture;
     enum pv_sleeper_reading reading =
         attempt->wants_native
-            ? pv_native_stack_of_sleeper(&reader->native, capture->target, capture->thread)
+            ? pv_native_stack_of_sleeper(&reader->native, capture->target, capture->thread,
+                                         pv_capture_is_context(capture) &&
+                                             !capture->target->shows_native)
             : PV_SLEEPER_NOT_BLOCKED;
     enum pv_loss loss;
     if (reading == PV_SLEEPER_WORTH_A_PAUSE && may_pause_sleeper(attempt) &&
         pv_paused_read(attempt, &loss))
         return loss;
-    bool is_unwound = reading != PV_SLEEPER_NOT_BLOCKED;
-    capture->native = is_unwound ? &reader->native.unwound : NULL;
+    bool has_call = reading != PV_SLEEPER_NOT_BLOCKED;
+    attempt->wants_native &= reading != PV_SLEEPER_FAMILIAR;
+    capture->native = has_call && attempt->wants_native ? &reader->native.unwound : NULL;
     if (capture->thread->activity == PV_ACTIVITY_ASLEEP)
-        find_sleeper(attempt, is_unwound);
+        find_sleeper(attempt, has_call);
     return walk_resting(attempt);
 }
 

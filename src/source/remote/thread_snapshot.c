@@ -190,12 +190,13 @@ static void complete_unwinding(struct pv_thread_snapshotter *snapshot, struct pv
 
 static void remember(struct pv_snapshot_state *known, const struct pv_capture *capture)
 {
-    /* A sleeper's first one may lack native frames, as it was only just falling asleep. */
-    bool is_second_try = known->is_current && pv_capture_is_context(capture) &&
-                         !capture->skips_unwinding && !capture->is_active &&
-                         capture->thread->activity == PV_ACTIVITY_ASLEEP;
+    bool is_sleeper = pv_capture_is_context(capture) && !capture->skips_unwinding &&
+                      !capture->is_active && capture->thread->activity == PV_ACTIVITY_ASLEEP;
+    /* Its first capture may lack native frames, as it was only just falling asleep, and then it
+     * gets a second. At a familiar place it needs none. */
+    known->is_unwound |=
+        capture->unwound || (is_sleeper && (known->is_current || !capture->lacks_native));
     known->is_current = pv_loss_keeps_frames(capture->loss);
-    known->is_unwound |= capture->unwound || is_second_try;
     known->is_attached = capture->stack->is_attached;
     known->site = pv_capture_site(capture);
     known->outside_since =
