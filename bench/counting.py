@@ -1,8 +1,9 @@
-"""A target like busy.py that also counts its work. Usage: counting.py SLEEPERS
+"""A target like busy.py that also counts its work. Usage: counting.py SLEEPERS levels|library
 
 On SIGUSR1 it prints how many rounds it has done, and its time on a CPU.
 """
 
+import sys
 import time
 
 import stage
@@ -21,4 +22,9 @@ def spin() -> None:
         rounds += 1
 
 
-stage.play(spin, print_progress)
+if sys.argv[2] == "library":
+    import library_stage
+
+    library_stage.play(spin, print_progress)
+else:
+    stage.play(spin, print_progress)

@@ -27,8 +27,8 @@ STEADY_SECONDS = 5
 PPOLL = "271"
 
 
-def _counting(python: Interpreter, sleepers: int = 0) -> Target:
-    command = [python.path, Path(__file__).with_name("counting.py"), sleepers]
+def counting(python: Interpreter, sleepers: int = 0, stack: str = "levels") -> Target:
+    command = [python.path, Path(__file__).with_name("counting.py"), sleepers, stack]
     target = Target(command, preexec_fn=profilers.move_to_targets_cpu)
     target.report()
     return target
@@ -48,7 +48,7 @@ def running(profiler: profilers.Profiler, pid: int, rate: int) -> Iterator[int]:
                 process.send_signal(signal.SIGINT)
 
 
-def _await_timers(pid: int) -> None:
+def await_timers(pid: int) -> None:
     call = Path(f"/proc/{pid}/syscall")
     wait_until(lambda: call.read_text().split()[0] == PPOLL, "its timers run")
 
@@ -60,35 +60,6 @@ def cpu_seconds(pid: int) -> float:
 
 def _micro(seconds: float) -> str:
     return f"{seconds * 1e6:.1f} µs"
-
-
-def _program_time(profiler: profilers.Profiler, target: Target, rate: int) -> float:
-    """It includes the program's turning away of other processes."""
-    timing = kernel_calls.enable_statistics()
-    with running(profiler, target.pid, rate) as pid:
-        _await_timers(pid)
-        time.sleep(0.2)
-        ran, before = target.ask()[1], kernel_calls.program_seconds(pid)
-        time.sleep(2)
-        spent = kernel_calls.program_seconds(pid) - before
-        samples = (target.ask()[1] - ran) * rate
-    os.close(timing)
-    return float(spent / samples)
-
-
-def _run_program_time(own: profilers.Profiler) -> None:
-    table.start(
-        "A 32-frame sample in the BPF program",
-        *["Python", "100 Hz", "1 kHz", "10 kHz", "--native: 100 Hz", "1 kHz", "10 kHz"],
-    )
-    for python in filter(None, map(interpreters.series, ["3.9", "3.11", "3.12", "3.15"])):
-        with _counting(python) as target:
-            times = [
-                _program_time(profiler, target, rate)
-                for profiler in (own, own.variant("--native"))
-                for rate in (100, 1000, HIGH_RATE)
-            ]
-        table.row([python.series, *map(_micro, times)])
 
 
 def _own_cpu(profiler: profilers.Profiler, target: Target) -> float:
@@ -107,7 +78,7 @@ def _run_own_cpu(own: profilers.Profiler) -> None:
         *["threads asleep", own.name, spy.name if spy else "", "ratio"],
     )
     for sleepers in (0, 20, 2000):
-        with _counting(cost.default_python(), sleepers) as target:
+        with counting(cost.default_python(), sleepers) as target:
             ours = _own_cpu(own, target)
             theirs = _own_cpu(spy, target) if spy and sleepers < 100 else None
         peer = [table.duration(theirs), table.fraction(ours, theirs)] if theirs else ["", ""]
@@ -134,12 +105,12 @@ def _run_slowdown(own: profilers.Profiler) -> None:
         "The target's loss, from windows with the timers on and off at 10 kHz",
         *["program", "a sample", "which at 100 Hz is", "at 1 kHz"],
     )
-    with _counting(cost.default_python()) as target:
+    with counting(cost.default_python()) as target:
         empty = kernel_calls.empty_timer(profilers.CPUS[0], HIGH_RATE)
         losses = {"empty": _loss_a_sample(target, [empty])}
         for profiler in (own, own.variant("--native")):
             with running(profiler, target.pid, HIGH_RATE) as pid:
-                _await_timers(pid)
+                await_timers(pid)
                 losses[profiler.name] = _loss_a_sample(target, kernel_calls.timers_of(pid))
     for name, loss in losses.items():
         table.row([name, _micro(loss), f"{loss * 100:.2%}", f"{loss * 1000:.2%}"])
@@ -152,11 +123,11 @@ def _locked_megabytes(pid: int) -> float:
 
 def _run_footprint(own: profilers.Profiler) -> None:
     table.start("Start and memory", "profiler", "timers run after", "peak resident", "maps")
-    with _counting(cost.default_python()) as target:
+    with counting(cost.default_python()) as target:
         for profiler in (own, own.variant("--native"), own.variant("--kernel")):
             start = time.monotonic()
             with running(profiler, target.pid, 1000) as pid:
-                _await_timers(pid)
+                await_timers(pid)
                 took = time.monotonic() - start
                 time.sleep(STEADY_SECONDS)
                 peak = int(Path(f"/proc/{pid}/status").read_text().split("VmHWM:")[1].split()[0])
@@ -189,14 +160,20 @@ def _run_numerics(own: profilers.Profiler) -> None:
             table.row([name, total, f"{1 - count_with(stacks, '[unwind failed]') / total:.1%}"])
 
 
-def run() -> None:
+def is_usable() -> bool:
+    """Says so if it is not."""
     probe = [str(PITVIPER), "record", "--engine", "bpf", "-o", os.devnull, "--", "true"]
     refusal = subprocess.run(probe, capture_output=True, text=True, check=False).stderr
     if "eBPF cannot be used" in refusal or os.geteuid() != 0:
         print("\nThe eBPF engine is left out: its benchmark needs root, and a kernel that runs it.")
+        return False
+    return True
+
+
+def run() -> None:
+    if not is_usable():
         return
     own = profilers.pitviper("bpf")
-    _run_program_time(own)
     _run_own_cpu(own)
     _run_slowdown(own)
     _run_footprint(own)

@@ -8,6 +8,7 @@ import accuracy
 import agent
 import cost
 import ebpf
+import ebpf_program
 import html_report
 import jit
 import native
@@ -24,6 +25,7 @@ SECTIONS = {
     "cost": cost.run_samples,
     "crowd": scheduling.run_crowd,
     "ebpf": ebpf.run,
+    "ebpf-program": ebpf_program.run,
     "footprint": cost.run_footprint,
     "html": html_report.run,
     "jit": jit.run,
