@@ -194,8 +194,10 @@ static void grow_tree(struct walk *walk)
     walk->scan->tree.count = walk->scan->start = 0;
     size_t candidates = 0;
     pv_address word, page_of_data = 0;
+    const struct pv_stack_copy *stack = walk->stack.stack;
+    const struct pv_cursor copy = pv_cursor_over(stack->bytes, stack->size);
     for (pv_address sp = walk->end; sp > walk->scan->start && candidates < CANDIDATE_LIMIT &&
-                                    pv_stack_reader_word(&walk->stack, sp - WORD, &word);
+                                    PV_CURSOR_GET_AT(copy, sp - WORD - stack->start, &word);
          sp -= WORD) {
         pv_address page = (word - 1) / PV_PAGE_SIZE;
         if (word < LOWEST_CODE || word >= HIGHEST_CODE || page == page_of_data)

@@ -31,7 +31,7 @@ static const char *name_of(struct pv_codes *codes, uint64_t key)
 
 UNIT_TEST(code_that_each_child_sends_anew_is_kept_once)
 {
-    struct pv_python python = {.version = {3, 11}};
+    struct pv_python python = {.version = {.major = 3, .minor = 11}};
     ck_assert_ptr_null(pv_layouts_choose(&python.version, &python.layout));
     struct pv_codes codes = {&python, .code_type = CODE_TYPE};
     for (uint64_t i = 0; i < COPIES; i++)
