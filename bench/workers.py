@@ -21,7 +21,7 @@ POOLS = ["openblas", "libgomp", "libomp", "threads", "sharing", "sklearn", "numb
 RATE, SECONDS = 1000, 3
 SHORT_CALLS = 0.03
 CASES = [(pool, 1.0) for pool in POOLS] + [("openblas", SHORT_CALLS), ("threads", SHORT_CALLS)]
-WARMING, WINDOW = 1, 2
+WARMING, WINDOW = 1, 3
 
 
 def _calling(pool: str, folder: Path, scale: float = 1) -> Target:
@@ -67,18 +67,23 @@ def run_accuracy() -> None:
                     table.row([title, setting, seen.work, *shares])
 
 
-def _cost_of_a_tick(profiler: profilers.Profiler, target: Target, rate: int) -> float:
-    """In the profiler and in its BPF program, once it is under way."""
+def _costs_of_a_tick(setting: str, target: Target, rate: int) -> list[float]:
+    """Without charging and with it, in the profiler and in its BPF program, once it is under way.
+    The two run at once, as the speed of a virtual machine drifts from second to second."""
 
     def spent(pid: int) -> float:
-        in_kernel = kernel_calls.program_seconds(pid) if profiler.name.startswith("bpf") else 0
+        in_kernel = kernel_calls.program_seconds(pid) if setting == "bpf" else 0
         return ebpf.cpu_seconds(pid) + in_kernel
 
-    with ebpf.running(profiler, target.pid, rate) as pid:
+    profiler = _pitviper(setting)
+    with (
+        ebpf.running(profiler.variant("--no-attribution"), target.pid, rate) as off,
+        ebpf.running(profiler, target.pid, rate) as on,
+    ):
         time.sleep(WARMING)
-        before = spent(pid)
+        before = {pid: spent(pid) for pid in (off, on)}
         time.sleep(WINDOW)
-        return (spent(pid) - before) / (WINDOW * rate)
+        return [(spent(pid) - earlier) / (WINDOW * rate) for pid, earlier in before.items()]
 
 
 def run_cost() -> None:
@@ -91,9 +96,7 @@ def run_cost() -> None:
         for pool in ("openblas", "threads"):
             with _calling(pool, Path(folder)) as target:
                 for setting, rate in itertools.product(SETTINGS, (100, RATE)):
-                    profiler = _pitviper(setting)
-                    off = _cost_of_a_tick(profiler.variant("--no-attribution"), target, rate)
-                    on = _cost_of_a_tick(profiler, target, rate)
+                    off, on = _costs_of_a_tick(setting, target, rate)
                     costs = [f"{cost * 1e6:.1f} µs" for cost in (off, on)]
                     table.row([pool, setting, f"{rate} Hz", *costs, f"{on / off - 1:+.0%}"])
     if timing:
