@@ -16,9 +16,16 @@ struct foreign {
 
 /* The first match counts. */
 // clang-format off
-static const struct foreign formats[] = {
+static const struct foreign packings[] = {
     {"\xff\xfe", NULL, "text in UTF-16", TO_UTF8},
     {"\xfe\xff", NULL, "text in UTF-16", TO_UTF8},
+    {"PK\x03\x04", NULL, "a zip archive", UNPACK},
+    {"\x28\xb5\x2f\xfd", NULL, "compressed with zstd", UNPACK},
+    {"\xfd" "7zXZ", NULL, "compressed with xz", UNPACK},
+    {"BZh", "1AY&SY", "compressed with bzip2", UNPACK},
+};
+
+static const struct foreign formats[] = {
     {"PERFILE2", NULL, "perf's binary perf.data", "turn it into text with 'perf script -i FILE'"},
     {"MOJ", NULL, "in Austin's binary MOJO format",
         "turn it into text with mojo2austin, from the package austin-python"},
@@ -32,10 +39,6 @@ static const struct foreign formats[] = {
     {"memray", NULL, "a Memray capture", "read it with memray, or use 'pitviper record --memory'"},
     {"\x04\x22\x4d\x18", NULL, "compressed with LZ4, as Memray's captures are",
         "read a capture with memray; unpack anything else first"},
-    {"PK\x03\x04", NULL, "a zip archive", UNPACK},
-    {"\x28\xb5\x2f\xfd", NULL, "compressed with zstd", UNPACK},
-    {"\xfd" "7zXZ", NULL, "compressed with xz", UNPACK},
-    {"BZh", "1AY&SY", "compressed with bzip2", UNPACK},
     {"\x7f" "ELF", NULL, "an ELF program or core file", "for a core file, use 'pitviper dump --core'"},
     {"\x89PNG", NULL, "a PNG image", CONVERT_SOURCE},
     {"<", "<svg", "an SVG image, such as a flame graph", CONVERT_SOURCE},
@@ -52,7 +55,8 @@ static const struct foreign formats[] = {
         "turn it into speedscope's format with 'pyinstrument --load FILE -r speedscope'"},
     {"", "\"root_frame\"", "pyinstrument's JSON", "run pyinstrument with '-r speedscope'"},
     {"", "\"elapsed_time_sec\"", "a Scalene profile", "view it with Scalene, or " RECORD_AGAIN},
-    {"", "\"owns_gil\"", "the JSON of a dump, which is no profile", RECORD_AGAIN},
+    {"", "\"owns_gil\"", "the JSON of a dump, which is no profile",
+        "show it with 'pitviper dump --merge', or " RECORD_AGAIN},
     {"", "\"achieved_rate\"", "the JSON of pitviper's --stats or of its format stacks", CONVERT_SOURCE},
     {"", NULL, "JSON, but not in speedscope's format", PV_WHAT_IS_READ},
 };
@@ -78,12 +82,22 @@ static bool fits(const struct foreign *format, struct pv_cursor start)
     return opens && (!format->mark || pv_cursor_past(&start, format->mark));
 }
 
-struct pv_error *pv_foreign_refusal(struct pv_cursor start)
+static struct pv_error *refuse(const struct foreign *table, size_t count, struct pv_cursor start)
 {
     pv_reader_skip_space(&start);
-    for (const struct foreign *format = formats; format < formats + PV_COUNT(formats); format++)
+    for (const struct foreign *format = table; format < table + count; format++)
         if (fits(format, start))
             return pv_error_remedy(pv_error_new(PV_UNSUPPORTED, "it is %s", format->what), "%s",
                                    format->remedy);
     return NULL;
+}
+
+struct pv_error *pv_foreign_packing(struct pv_cursor start)
+{
+    return refuse(packings, PV_COUNT(packings), start);
+}
+
+struct pv_error *pv_foreign_refusal(struct pv_cursor start)
+{
+    return pv_foreign_packing(start) ?: refuse(formats, PV_COUNT(formats), start);
 }

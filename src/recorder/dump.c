@@ -1,33 +1,44 @@
 #include "recorder/dump.h"
 
 #include <inttypes.h>
+#include <sys/utsname.h>
 
 #include "base/clock.h"
 #include "base/log.h"
+#include "sampler/rank.h"
 #include "sampler/signals.h"
 #include "target/core/core.h"
 
-static int compare_threads(const void *left, const void *right, void *context)
+/* The host is the one whose pids are shown, also for a process in a container. A core does not say
+ * where it is from. */
+static void place_processes(struct pv_sampler *sampler, struct pv_profile *profile)
 {
-    const struct pv_profile *profile = context;
-    const struct pv_profile_thread *a =
-        &profile->threads.items[((const struct pv_timeline_row *)left)->thread];
-    const struct pv_profile_thread *b =
-        &profile->threads.items[((const struct pv_timeline_row *)right)->thread];
-    /* Ids are handed out in a circle, from the first thread's on. */
-    uint32_t first = (uint32_t)profile->processes.items[a->process].pid;
-    return PV_COMPARE(a->process, b->process)
-               ?: PV_COMPARE((uint32_t)a->tid - first, (uint32_t)b->tid - first);
+    struct utsname system = {0};
+    uname(&system);
+    PV_AUTO(pv_rank_finder) finder = {0};
+    PV_EACH (process, &profile->processes) {
+        struct pv_target *target = pv_process_table_find(&sampler->table, process->pid);
+        struct pv_rank rank = target ? pv_rank_find(&finder, target->process) : (struct pv_rank){0};
+        process->placement = (struct pv_placement){
+            .host = sampler->tree.root->process->core
+                        ? 0
+                        : pv_profile_add_string(profile, system.nodename),
+            .rank = rank.number,
+            .has_rank = rank.is_known,
+            .inherits_rank = rank.is_inherited,
+        };
+    }
 }
 
 static void tick(struct pv_sampler *sampler, struct pv_profile *profile)
 {
     pv_sampler_take_one_tick(sampler);
+    place_processes(sampler, profile);
 
     /* A thread that was slow to stop came after younger ones. */
     if (profile->timeline.count)
         qsort_r(profile->timeline.items, profile->timeline.count, sizeof(struct pv_timeline_row),
-                compare_threads, profile);
+                pv_profile_compare_threads, profile);
 }
 
 /* The last error is kept, as it becomes the command's if no process could be read. */

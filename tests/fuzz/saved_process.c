@@ -46,10 +46,14 @@ struct pv_sampler_options fuzz_dump_options(void)
 
 void fuzz_write_dump(const struct pv_profile *profile)
 {
-    struct pv_view view = {.tasks = true, .folds_threads = true};
+    fuzz_write_dump_in_view(profile, &(struct pv_view){.tasks = true, .folds_threads = true});
+}
+
+void fuzz_write_dump_in_view(const struct pv_profile *profile, const struct pv_view *view)
+{
     PV_AUTO(fuzz_output) text, json;
-    pv_dump_write_text(fuzz_output_open(&text), profile, &view, false);
+    pv_dump_write_text(fuzz_output_open(&text), profile, view, false);
     fuzz_check_plain(&text);
-    pv_dump_write_json(fuzz_output_open(&json), profile, &view);
+    pv_dump_write_json(fuzz_output_open(&json), profile, view);
     fuzz_check_json(&json);
 }

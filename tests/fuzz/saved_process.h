@@ -2,6 +2,7 @@
 #pragma once
 
 #include "fuzz.h"
+#include "profile/view/view.h"
 #include "sampler/sampler.h"
 #include "target/core/core.h"
 
@@ -13,3 +14,4 @@ struct pv_sampler_options fuzz_dump_options(void);
 
 /* Writes a dump in both layouts, and checks them. */
 void fuzz_write_dump(const struct pv_profile *profile);
+void fuzz_write_dump_in_view(const struct pv_profile *profile, const struct pv_view *view);

@@ -26,6 +26,8 @@ const struct pv_option pv_dump_options[] = {
      PV_TEXT(dump.root)},
     {"group", 0, PV_FOR_DUMP, NULL, "show identical stacks once, the rarest last",
      PV_FLAG(record.view.folds_threads)},
+    {"merge", 0, PV_FOR_DUMP, NULL, "join the JSON dumps in FILEs or standard input, and name odd and missing ranks",
+     PV_FLAG(dump.merges)},
     {0},
 };
 // clang-format on

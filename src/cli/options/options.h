@@ -27,6 +27,8 @@ enum pv_command_set {
 struct pv_dump_settings {
     pv_pids pids;
     const char *core, *root;
+    bool merges;
+    int64_t stuck_time; /* nanoseconds; 0 without --when-stuck */
 };
 
 struct pv_container_settings {

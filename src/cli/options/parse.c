@@ -105,7 +105,7 @@ struct pv_error *pv_parse_options(char **words, const struct pv_command *command
         char *word = *parser.next++;
         if (has_ended || word[0] != '-' || !word[1]) {
             *kept++ = word;
-            has_ended |= !command->takes_files;
+            has_ended |= !command->takes_files && !settings->dump.merges;
         } else if (strcmp(word, "--") == 0) {
             has_ended = true;
         } else {

@@ -10,7 +10,7 @@ void pv_dump_put_groups(const struct pv_dump_text *writer)
     pv_groups_init(&groups, writer->profile);
     PV_EACH (group, &groups.list) {
         PV_AUTO(pv_text) title = {0};
-        pv_groups_describe(&groups, group, &title);
+        pv_groups_describe(&groups, group, writer->view, &title);
         pv_dump_put(writer, group == groups.list.items ? "" : "\n", PV_BOLD,
                     pv_text_string(&title));
         fputs(group->count == 1 ? ":\n" : ", such as:\n", writer->out);

@@ -51,7 +51,9 @@ static void put_tasks(struct pv_json_writer *json, const struct pv_profile *prof
                       const struct pv_view *view, pv_thread_id thread)
 {
     pv_json_begin_array(json, "tasks");
-    PV_EACH (task, &profile->tasks) {
+    const struct pv_profile_thread *entry = &profile->threads.items[thread];
+    for (uint32_t i = entry->first_task; i < entry->end_task; i++) {
+        const struct pv_task *task = &profile->tasks.items[i];
         if (task->thread != thread)
             continue;
         pv_json_begin_object(json, NULL);
@@ -86,14 +88,32 @@ static void put_ancestry(struct pv_json_writer *json, const struct pv_profile *p
         pv_json_end_object(json);
 }
 
+static void put_process(struct pv_json_writer *json, const struct pv_profile *profile,
+                        const struct pv_view *view, pv_process_id id)
+{
+    const struct pv_placement *placement = &profile->processes.items[id].placement;
+    pv_json_put_int(json, "pid", profile->processes.items[id].pid);
+    if (view->is_strict && !view->is_merged)
+        return;
+    pv_json_put_string_or_null(json, "host", pv_profile_string(profile, placement->host));
+    if (placement->source)
+        pv_json_put_string(json, "source", pv_profile_string(profile, placement->source));
+    if (placement->has_rank)
+        pv_json_put_int(json, "rank", placement->rank);
+    else
+        pv_json_put_null(json, "rank");
+    if (placement->inherits_rank)
+        pv_json_put_bool(json, "inherits_rank", true);
+}
+
 static void put_members(struct pv_json_writer *json, const struct pv_profile *profile,
-                        const struct pv_group *group)
+                        const struct pv_view *view, const struct pv_group *group)
 {
     pv_json_begin_array(json, "group");
     for (size_t i = 0; i < group->count; i++) {
         const struct pv_profile_thread *thread = &profile->threads.items[group->samples[i].thread];
         pv_json_begin_object(json, NULL);
-        pv_json_put_int(json, "pid", profile->processes.items[thread->process].pid);
+        put_process(json, profile, view, thread->process);
         pv_json_put_int(json, "os_thread_id", thread->tid);
         pv_json_put_string_or_null(json, "thread_name", pv_profile_string(profile, thread->name));
         pv_json_put_bool(json, "active", group->samples[i].state & PV_SAMPLE_ACTIVE);
@@ -109,7 +129,7 @@ static void put_thread(struct pv_json_writer *json, const struct pv_profile *pro
 {
     const struct pv_profile_thread *thread = &profile->threads.items[sample->thread];
     pv_json_begin_object(json, NULL);
-    pv_json_put_int(json, "pid", profile->processes.items[thread->process].pid);
+    put_process(json, profile, view, thread->process);
     pv_json_put_uint(json, "thread_id", thread->runtime_id);
     pv_json_put_string_or_null(json, "thread_name", pv_profile_string(profile, thread->name));
     pv_json_put_int(json, "os_thread_id", thread->tid);
@@ -122,7 +142,7 @@ static void put_thread(struct pv_json_writer *json, const struct pv_profile *pro
     }
     put_frames(json, profile, view, sample->stack, thread->locals);
     if (group)
-        put_members(json, profile, group);
+        put_members(json, profile, view, group);
     if (view->tasks)
         put_tasks(json, profile, view, sample->thread);
     put_ancestry(json, profile, view->processes ? thread->process : PV_NO_PROCESS);

@@ -7,6 +7,7 @@
 #include "format/dump/dump.h"
 #include "format/io/escaped.h"
 #include "profile/model/locals.h"
+#include "profile/view/process_name.h"
 
 #define RULE "----------------------------------------"
 #define INDENT 4
@@ -40,14 +41,21 @@ void pv_dump_put_command(const struct pv_dump_text *writer, const char *title, p
 {
     const struct pv_profile_process *process = &writer->profile->processes.items[id];
     put_number(writer, title, PV_BOLD_YELLOW, process->pid);
-    put_string(writer, ": ", PV_PLAIN, process->command);
+    if (writer->view->is_merged) {
+        PV_AUTO(pv_text) whereabouts = {0};
+        if (process->placement.has_rank)
+            pv_text_printf(&whereabouts, " (rank %d)", process->placement.rank);
+        pv_process_add_whereabouts(writer->profile, process, &whereabouts);
+        pv_dump_put(writer, "", PV_PLAIN, pv_text_string(&whereabouts));
+    }
+    if (process->command || !writer->view->is_merged)
+        put_string(writer, ": ", PV_PLAIN, process->command);
     fputs("\n", writer->out);
 }
 
-static void put_process(const struct pv_dump_text *writer, pv_process_id id)
+/* A merge knows none of this but the rank, which is in the line before. */
+static void put_program(const struct pv_dump_text *writer, const struct pv_profile_process *process)
 {
-    const struct pv_profile_process *process = &writer->profile->processes.items[id];
-    pv_dump_put_command(writer, "Process ", id);
     if (process->runtime) {
         put_string(writer, "", PV_BOLD, process->runtime);
         put_string(writer, " (", PV_FAINT, process->executable);
@@ -56,6 +64,20 @@ static void put_process(const struct pv_dump_text *writer, pv_process_id id)
         put_string(writer, "", PV_FAINT, process->executable);
     }
     fputs("\n", writer->out);
+    if (process->placement.has_rank && !writer->view->is_strict) {
+        put_number(writer, "Rank ", PV_BOLD_YELLOW, process->placement.rank);
+        if (process->placement.host)
+            put_string(writer, " on ", PV_PLAIN, process->placement.host);
+        fputs("\n", writer->out);
+    }
+}
+
+static void put_process(const struct pv_dump_text *writer, pv_process_id id)
+{
+    const struct pv_profile_process *process = &writer->profile->processes.items[id];
+    pv_dump_put_command(writer, "Process ", id);
+    if (!writer->view->is_merged)
+        put_program(writer, process);
     if (process->parent != PV_NO_PROCESS)
         pv_dump_put_command(writer, "Parent Process ", process->parent);
     fputs("\n", writer->out);
@@ -149,9 +171,9 @@ void pv_dump_put_thread(const struct pv_dump_text *writer, const struct pv_timel
         fputs("]\n", writer->out);
     }
     put_stack(writer, sample->stack, thread->locals);
-    PV_EACH (task, &profile->tasks)
-        if (task->thread == sample->thread)
-            put_task(*writer, task);
+    for (uint32_t i = thread->first_task; i < thread->end_task; i++)
+        if (profile->tasks.items[i].thread == sample->thread)
+            put_task(*writer, &profile->tasks.items[i]);
 }
 
 void pv_dump_write_text(FILE *out, const struct pv_profile *profile, const struct pv_view *view,

@@ -151,6 +151,28 @@ pv_thread_id pv_profile_add_thread(struct pv_profile *profile, struct pv_profile
     return (pv_thread_id)profile->threads.count - 1;
 }
 
+void pv_profile_add_task(struct pv_profile *profile, struct pv_task task)
+{
+    struct pv_profile_thread *thread = &profile->threads.items[task.thread];
+    if (!thread->end_task)
+        thread->first_task = (uint32_t)profile->tasks.count;
+    PV_PUSH(&profile->tasks, task);
+    thread->end_task = (uint32_t)profile->tasks.count;
+}
+
+int pv_profile_compare_threads(const void *left, const void *right, void *context)
+{
+    const struct pv_profile *profile = context;
+    const struct pv_profile_thread *a =
+        &profile->threads.items[((const struct pv_timeline_row *)left)->thread];
+    const struct pv_profile_thread *b =
+        &profile->threads.items[((const struct pv_timeline_row *)right)->thread];
+    /* Ids are handed out in a circle, from the first thread's on. */
+    uint32_t first = (uint32_t)profile->processes.items[a->process].pid;
+    return PV_COMPARE(a->process, b->process)
+               ?: PV_COMPARE((uint32_t)a->tid - first, (uint32_t)b->tid - first);
+}
+
 /* Totals that differ only in state or category share a key. Those are few, but a stack can have any
  * number of labels or links. */
 static inline uint64_t key_of(pv_thread_id thread, pv_stack_id stack, pv_label_set_id labels,

@@ -86,6 +86,15 @@ enum pv_tag {
 /* As keys of labels. Files hold them, so they never change. */
 extern const char *const pv_tag_names[PV_TAG_COUNT];
 
+/* Where a process of a dump runs, and its part in a distributed job. It has no padding. */
+struct pv_placement {
+    pv_string_id host;
+    pv_string_id source; /* in a merge, if there is no host: its file or the like */
+    int32_t rank;
+    uint16_t has_rank;
+    uint16_t inherits_rank; /* it is a child of the rank's own process */
+};
+
 /* A process that calls exec gets a new entry under the same pid. */
 struct pv_profile_process {
     int32_t pid;
@@ -95,6 +104,7 @@ struct pv_profile_process {
     pv_string_id runtime;              /* such as "Python v3.12.1"; empty if it has none */
     pv_string_id tags[PV_TAG_COUNT];   /* each may be empty */
     struct pv_function_name forked_in; /* where its parent called fork(); empty if not known */
+    struct pv_placement placement;
 };
 
 /* A variable in a dump. */
@@ -115,8 +125,9 @@ struct pv_locals {
 struct pv_profile_thread {
     pv_process_id process;
     int32_t tid;
-    uint64_t runtime_id; /* Python's threading.get_ident(); 0 for a native thread */
-    pv_string_id name;   /* the last one seen */
+    uint64_t runtime_id;           /* Python's threading.get_ident(); 0 for a native thread */
+    pv_string_id name;             /* the last one seen */
+    uint32_t first_task, end_task; /* its tasks lie within this part of the profile's */
     /* Only in a dump with native frames: its system call, and the file or socket of that. */
     pv_string_id blocked_in, blocked_on;
     struct pv_locals locals; /* only in a dump */
@@ -218,6 +229,7 @@ pv_stack_id pv_profile_add_stack(struct pv_profile *profile, pv_stack_id caller,
 pv_link_id pv_profile_add_link(struct pv_profile *profile, struct pv_link link);
 pv_process_id pv_profile_add_process(struct pv_profile *profile, struct pv_profile_process process);
 pv_thread_id pv_profile_add_thread(struct pv_profile *profile, struct pv_profile_thread thread);
+void pv_profile_add_task(struct pv_profile *profile, struct pv_task task);
 /* Adds to one of the profile's tables, and counts that towards its size, whether it is full or not.
  */
 uint32_t pv_profile_intern(struct pv_profile *profile, struct pv_intern *table, const void *bytes,
@@ -251,6 +263,9 @@ void pv_profile_drop_totals(struct pv_profile *profile);
 void pv_profile_rewrite_totals(struct pv_profile *profile,
                                bool (*rewrite)(void *context, struct pv_total *total),
                                void *context);
+
+/* For qsort_r(): orders rows of the timeline by process, and in each the oldest thread first. */
+int pv_profile_compare_threads(const void *left, const void *right, void *context);
 
 /* Empties the timeline and the bins. The totals stay. */
 void pv_profile_drop_times(struct pv_profile *profile);

@@ -8,3 +8,12 @@ const char *pv_process_name(const struct pv_profile *profile,
     pv_string_id command = process->command == kernel_name ? 0 : process->command;
     return pv_profile_string(profile, command ?: process->tags[PV_TAG_APPLICATION] ?: kernel_name);
 }
+
+void pv_process_add_whereabouts(const struct pv_profile *profile,
+                                const struct pv_profile_process *process, struct pv_text *text)
+{
+    const struct pv_placement *placement = &process->placement;
+    if (placement->host || placement->source)
+        pv_text_printf(text, " %s %s", placement->host ? "on" : "from",
+                       pv_profile_string(profile, placement->host ?: placement->source));
+}

@@ -19,6 +19,7 @@ struct pv_view {
     bool threads;       /* each stack starts with its thread (-t) */
     bool processes;     /* and before that with its process and that one's ancestors (-s) */
     bool tasks;         /* a dump lists them, even if there are none */
+    bool is_merged;     /* a dump is of several hosts, so a pid alone says little */
     bool is_strict;     /* for py-spy's parsers: each frame has a place, and a trace only frames */
 };
 

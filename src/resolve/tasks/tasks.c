@@ -109,7 +109,7 @@ static void list_tasks(struct job *job)
         if (unknown == job->losses[PV_LOSS_UNKNOWN_CODE])
             entry.locals = (struct pv_locals){first_local + task->first_local, task->local_count,
                                               task->frames_with_locals};
-        PV_PUSH(&profile->tasks, entry);
+        pv_profile_add_task(profile, entry);
     }
     if (job->read->is_partial)
         pv_log_note("process %d may have more tasks: their list kept changing, or is too long",
