@@ -82,6 +82,18 @@ static void pass_on(struct pv_resolver *resolver, const struct pv_capture *captu
         pv_backlog_add(&resolver->backlog, sample, last->stack.unresolved);
 }
 
+/* Passes on the sample that has been held for the owner of what its thread waits for. */
+static void release_held(struct pv_resolver *resolver, const struct pv_capture *capture,
+                         struct pv_thread_state *thread)
+{
+    if (!thread->ownership.is_holding)
+        return;
+    thread->ownership.is_holding = false;
+    if (capture->awaited)
+        pv_owners_link(resolver, capture->awaited, &thread->ownership.held);
+    pass_on(resolver, capture, thread, &thread->ownership.held);
+}
+
 /* Only a dump has these. */
 static void describe_thread(struct pv_profile *profile, const struct pv_capture *capture,
                             enum pv_loss loss, pv_thread_id id)
@@ -129,7 +141,12 @@ static void add_sample(struct pv_resolver *resolver, const struct pv_capture *ca
     if (capture->target->process->forked_without_exec)
         seek_fork(resolver, capture);
     describe_thread(profile, capture, last->loss, sample.thread);
-    pass_on(resolver, capture, thread, &sample);
+    release_held(resolver, capture, thread);
+    thread->ownership.is_holding = capture->awaits_owner && !resolver->options.notes_blocked_calls;
+    if (thread->ownership.is_holding)
+        thread->ownership.held = sample;
+    else
+        pass_on(resolver, capture, thread, &sample);
 }
 
 static void take_sample(struct pv_resolver *resolver, const struct pv_capture *capture)
@@ -200,6 +217,13 @@ static void deliver(void *context, const struct pv_capture *capture)
         break;
     case PV_CAPTURE_RESIDENT:
         take_resident(resolver, capture);
+        break;
+    case PV_CAPTURE_AWAITED:
+        if (resolver->options.notes_blocked_calls)
+            pv_owners_describe(resolver, capture);
+        else
+            release_held(resolver, capture,
+                         pv_state_of_thread(&resolver->states, capture->tracked));
         break;
     }
 }

@@ -6,6 +6,7 @@
 #include "resolve/process_tags.h"
 #include "resolve/tasks/tasks.h"
 #include "resolve/waits/category.h"
+#include "resolve/waits/owners.h"
 
 /* All zeros is the start. */
 struct pv_process_state {
@@ -44,6 +45,7 @@ struct pv_thread_state {
 
     struct pv_resolved last;
     struct pv_thread_charging charging;
+    struct pv_thread_ownership ownership;
     uint64_t faults; /* at its last active sample, with --memory */
 };
 

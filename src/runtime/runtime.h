@@ -63,6 +63,7 @@ struct pv_runtime_kind {
     const struct pv_runtime_collector *collector;       /* frames.h */
     const struct pv_runtime_objects *objects;           /* objects.h */
     const struct pv_runtime_task_reader *tasks;         /* tasks.h */
+    const struct pv_runtime_owners *owners;             /* owners.h */
     const struct pv_runtime_compiler *compiler;         /* jit.h */
     const struct pv_runtime_self_sampler *self_sampler; /* self_sampler.h */
 };

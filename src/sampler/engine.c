@@ -5,6 +5,7 @@
 #include "base/log.h"
 #include "source/bpf/bpf.h"
 #include "source/cpu_time/cpu_time.h"
+#include "source/owners/owners.h"
 #include "source/remote/remote.h"
 #include "source/resident.h"
 #include "source/signal/signal.h"
@@ -38,7 +39,10 @@ static struct pv_error *add_for_tree(struct pv_engine *engine, struct pv_source_
         pv_log_note("eBPF cannot be used: %s; %s. Using the remote engine%s.", no_bpf->message,
                     no_bpf->remedy, no_kernel ? ", which has no kernel frames" : "");
     options.kernel &= !no_kernel;
+    options.sink.needs.owners = options.finds_owners;
     add_sampling(engine, pv_remote_source_new(&options));
+    if (options.finds_owners)
+        PV_PUSH(&engine->sources, pv_owner_source_new(&options));
     return NULL;
 }
 

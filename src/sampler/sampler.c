@@ -114,6 +114,7 @@ struct pv_error *pv_sampler_open_engine(struct pv_sampler *sampler)
                 .pausing = pausing(options),
                 .native = options->native,
                 .kernel = options->kernel,
+                .finds_owners = options->mode == PV_MODE_WALL && !options->resolver.hides_waits,
                 .value_size = value_size(options),
             },
         .reads_tasks = options->resolver.tasks != PV_TASKS_IGNORED,

@@ -1,5 +1,6 @@
 #include "source/capture.h"
 
+#include "source/owners/owners.h"
 #include "target/syscall/blocked.h"
 #include "target/syscall/syscalls.h"
 
@@ -94,6 +95,8 @@ void pv_capture_send(const struct pv_capture_sink *sink, struct pv_capture *capt
         read_jit_names(capture);
     if (needs->faults && !pv_capture_is_context(capture))
         read_faults(capture);
+    if (needs->owners && !pv_capture_is_context(capture))
+        pv_owners_note_capture(capture);
 
     PV_AUTO(pv_text) name = {0};
     PV_AUTO(pv_text) object = {0};

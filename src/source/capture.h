@@ -4,6 +4,7 @@
 
 #include "base/hash.h"
 #include "runtime/tasks.h"
+#include "source/awaited.h"
 #include "source/target.h"
 
 enum pv_capture_kind {
@@ -14,6 +15,7 @@ enum pv_capture_kind {
     PV_CAPTURE_THREADS,  /* a `snapshot`, after the captures that it refers to */
     PV_CAPTURE_TASKS,    /* the `tasks` of one runtime */
     PV_CAPTURE_RESIDENT, /* the process's `resident` size, before the tick's samples */
+    PV_CAPTURE_AWAITED,  /* what a thread has `awaited`, after its sample */
 };
 
 /* Says that the latest captures of these threads of one process hold for one moment. */
@@ -68,18 +70,21 @@ struct pv_capture {
     struct pv_module *leaf_module;       /* of a worker that was not unwound: where its pc is, */
     uint64_t leaf_address;               /* and the address within that */
     const char *blocked_in, *blocked_on; /* the system call by name, and its file or socket */
+    bool awaits_owner; /* a PV_CAPTURE_AWAITED of its thread follows in this step */
 
     /* Of the other kinds. */
     const struct pv_thread_snapshot *snapshot;
     struct pv_runtime *tasks_runtime;
     const struct pv_runtime_tasks *tasks; /* NULL if all of the last tick's still stand */
     uint64_t resident;                    /* bytes */
+    const struct pv_awaited *awaited;
 };
 
 /* What costs more to read, and so is left out unless it is asked for. */
 struct pv_capture_needs {
     bool thread_snapshots; /* and context captures */
     bool held_gil, faults, blocked_calls, running_tasks;
+    bool owners; /* only for a source that source/owners/ follows */
 };
 
 struct pv_capture_sink {

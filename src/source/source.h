@@ -56,6 +56,7 @@ struct pv_source_options {
     bool is_prompt; /* a capture is to be delivered within about a period */
     enum pv_pausing pausing;
     bool native, kernel;
+    bool finds_owners; /* of what blocked threads wait for */
     size_t value_size; /* of locals, which only the remote source reads; 0 for none */
 };
 

@@ -4,6 +4,7 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "host/access.h"
+#include "source/owners/owners.h"
 
 void pv_target_context_release(struct pv_target_context *context)
 {
@@ -20,6 +21,7 @@ static void leave_runtime(struct pv_tracked_thread *tracked, size_t index)
         states[index] = states[index + 1];
     states[index] = tracked->current = NULL;
     tracked->is_captured = false;
+    pv_owners_forget(tracked);
 }
 
 static void free_tracked(void *attachment)
@@ -33,6 +35,7 @@ static void free_tracked(void *attachment)
     pv_switch_event_free(tracked->switches);
     pv_timer_event_free(tracked->timer);
     PV_ARRAY_RELEASE(&tracked->account.missed);
+    pv_owners_forget(tracked);
     free(tracked);
 }
 

@@ -44,6 +44,15 @@ struct pv_mode_window {
     int64_t last_start; /* which began then */
 };
 
+/* What source/owners/ notes of a thread's last capture. */
+struct pv_wait_hint {
+    uint64_t site;     /* stands for its stack */
+    pv_address pc;     /* of the call in which it was blocked, or 0 */
+    pv_address gil;    /* that it waited for, or 0 */
+    bool may_be_owned; /* what it waits for, as far as is known */
+    bool is_due;       /* its capture `awaits_owner` */
+};
+
 /* It is the pv_thread's `attachment`. pv_target_track() makes it. */
 struct pv_tracked_thread {
     struct pv_target *target;
@@ -69,6 +78,10 @@ struct pv_tracked_thread {
     struct pv_registers registers; /* as last seen */
     struct pv_syscall_state call;  /* in which it was captured; `pc` is 0 if there is none */
     bool outgrew_copy;             /* its stack went on past the end that was expected */
+
+    /* For source/owners/. The second is NULL until it is needed. */
+    struct pv_wait_hint wait_hint;
+    struct pv_thread_waits *waits;
 
     /* For the eBPF source. */
     int64_t last_time;       /* of its last capture */

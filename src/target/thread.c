@@ -60,8 +60,8 @@ static bool parse_schedstat(struct pv_cursor text, struct pv_run_counters *count
            pv_cursor_number(&text, 10, &waited) && pv_cursor_number(&text, 10, &counters->arrivals);
 }
 
-static bool read_counters(const struct pv_threads *threads, struct pv_thread *thread,
-                          struct pv_run_counters *counters)
+bool pv_thread_read_counters(const struct pv_threads *threads, struct pv_thread *thread,
+                             struct pv_run_counters *counters)
 {
     *counters = (struct pv_run_counters){0};
     if (threads->has_schedstat) {
@@ -132,7 +132,7 @@ static bool has_counters(const struct pv_thread *thread)
 bool pv_thread_stayed_preempted(const struct pv_threads *threads, struct pv_thread *thread)
 {
     struct pv_run_counters counters;
-    return threads->has_schedstat && read_counters(threads, thread, &counters) &&
+    return threads->has_schedstat && pv_thread_read_counters(threads, thread, &counters) &&
            counters.arrivals == thread->counters.arrivals;
 }
 
@@ -192,8 +192,9 @@ enum pv_activity pv_thread_poll(struct pv_threads *threads, struct pv_thread *th
     /* The counters are read before the state, so that a later run always changes them. A sleeper
      * that was woken but has yet to run still counts as asleep. */
     struct pv_run_counters before = thread->counters;
-    bool was_still = read_counters(threads, thread, &thread->counters) && has_counters(thread) &&
-                     is_off_cpu(thread->activity) && same_counters(&before, &thread->counters);
+    bool was_still = pv_thread_read_counters(threads, thread, &thread->counters) &&
+                     has_counters(thread) && is_off_cpu(thread->activity) &&
+                     same_counters(&before, &thread->counters);
     /* Switch counts change only as a thread leaves its CPU, so they need the state beside them. */
     if (!was_still || !threads->has_schedstat)
         thread->activity = find_activity(threads, thread);
@@ -205,7 +206,7 @@ enum pv_activity pv_thread_poll(struct pv_threads *threads, struct pv_thread *th
 bool pv_thread_exists(const struct pv_threads *threads, struct pv_thread *thread)
 {
     struct pv_run_counters counters;
-    return thread->saved || read_counters(threads, thread, &counters);
+    return thread->saved || pv_thread_read_counters(threads, thread, &counters);
 }
 
 bool pv_thread_stayed_off_cpu(struct pv_threads *threads, struct pv_thread *thread)
@@ -216,7 +217,7 @@ bool pv_thread_stayed_off_cpu(struct pv_threads *threads, struct pv_thread *thre
     if (thread->activity == PV_ACTIVITY_ASLEEP)
         thread->activity = read_activity(threads, thread);
     struct pv_run_counters counters;
-    return is_off_cpu(thread->activity) && read_counters(threads, thread, &counters) &&
+    return is_off_cpu(thread->activity) && pv_thread_read_counters(threads, thread, &counters) &&
            same_counters(&counters, &thread->counters);
 }
 

@@ -64,6 +64,9 @@ bool pv_thread_is_surely_off_cpu(const struct pv_thread *thread);
 bool pv_thread_stayed_preempted(const struct pv_threads *threads, struct pv_thread *thread);
 
 /* These read the file again, and are false once the thread has gone. */
+__attribute__((nonnull)) bool pv_thread_read_counters(const struct pv_threads *threads,
+                                                      struct pv_thread *thread,
+                                                      struct pv_run_counters *counters);
 __attribute__((nonnull)) bool pv_thread_read_stat(const struct pv_threads *threads,
                                                   struct pv_thread *thread, struct pv_stat *stat);
 __attribute__((nonnull)) bool pv_thread_read_sched(const struct pv_threads *threads,

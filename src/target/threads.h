@@ -33,3 +33,8 @@ struct pv_thread *pv_threads_adopt(struct pv_threads *threads, pid_t tid, pv_inn
 
 /* NULL if no such thread is known. */
 const struct pv_thread *pv_threads_find_inner(const struct pv_threads *threads, pv_inner_tid tid);
+
+static inline struct pv_thread *pv_threads_find(const struct pv_threads *threads, pid_t tid)
+{
+    return pv_map_pointer(&threads->by_tid, (uint64_t)tid);
+}

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "runtime/cpython/bpf/plan.h"
+#include "runtime/owners.h"
 #include "runtime/runtimes.h"
 #include "runtime/tasks.h"
 #include "target/memory/memory.h"
@@ -20,6 +21,8 @@ struct reading {
     struct pv_runtime_stack stack;
     struct pv_runtime_locals locals;
     struct pv_runtime_tasks tasks;
+    struct pv_holdings holdings;
+    pv_address sp; /* of the thread that is being read */
     struct pv_text *told;
 };
 
@@ -28,6 +31,7 @@ static void reading_release(struct reading *reading)
     PV_ARRAY_RELEASE(&reading->stack.frames);
     pv_runtime_locals_release(&reading->locals);
     pv_runtime_tasks_release(&reading->tasks);
+    PV_ARRAY_RELEASE(&reading->holdings.list);
 }
 
 static void tell_frames(struct reading *reading, const struct pv_runtime_stack *stack)
@@ -44,6 +48,19 @@ static void tell_locals(struct reading *reading, const struct pv_runtime_locals 
     const char *text = pv_text_string(&locals->text);
     PV_EACH (local, &locals->list)
         pv_text_printf(reading->told, "variable %s %s\n", text + local->name, text + local->value);
+}
+
+static void tell_locks(struct reading *reading)
+{
+    const struct pv_runtime_owners *owners = reading->kind->owners;
+    struct pv_runtime_wait wait;
+    if (owners->find_wait(&reading->stack, 0, reading->sp, &wait, reading->told))
+        pv_text_printf(reading->told, "wait %s %d\n", wait.what,
+                       owners->read_owner(reading->runtime, &wait).thread != NULL);
+    owners->list_holdings(&reading->stack, &reading->holdings);
+    PV_EACH (holding, &reading->holdings.list)
+        pv_text_printf(reading->told, "holding %" PRIx64 " %d %d\n", holding->key,
+                       holding->is_doubt, holding->taken_at.position);
 }
 
 static void read_thread(struct reading *reading, struct pv_runtime_thread *thread)
@@ -74,6 +91,7 @@ static void read_thread(struct reading *reading, struct pv_runtime_thread *threa
     kind->objects->read_locals(runtime, reading->motion == PV_MOTION_STILL, &reading->locals);
     tell_locals(reading, &reading->locals);
     kind->tasks->note_running(runtime);
+    tell_locks(reading);
 }
 
 static void read_tasks(struct reading *reading)
@@ -130,8 +148,10 @@ static void read_threads(struct reading *reading, const struct pv_threads *threa
     kind->collector->watch(reading->runtime);
     for (int tick = 0; tick < TICKS; tick++) {
         pv_text_cut(reading->told, 0);
-        PV_EACH (thread, &known)
-            read_thread(reading, *thread);
+        for (size_t i = 0; i < known.count; i++) {
+            reading->sp = threads->list.items[i]->saved->call.sp;
+            read_thread(reading, known.items[i]);
+        }
         read_tasks(reading);
     }
     if (known.count && reading->stack.frames.count)

@@ -3,6 +3,7 @@
 import json
 import os
 import random
+import re
 import resource
 import shutil
 import signal
@@ -45,7 +46,9 @@ def dump_and_core(python, folder, take, *flags, environment=None):
         live = run("dump", "-p", target.pid, *flags)
         assert "job (job.py:3)" in live.stdout
         take(target, folder)
-    return live.stdout, next(folder.glob("core*"))
+    # A core does not tell that a descriptor is a pipe.
+    text = re.sub(r"    \[waits for the other end of pipe.*\n", "", live.stdout)
+    return text, next(folder.glob("core*"))
 
 
 def without_descriptors(text):

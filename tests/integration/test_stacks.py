@@ -30,7 +30,7 @@ LAYOUTS = ROOT / "src/runtime/cpython/layout/versions"
 
 
 def layout_of(text):
-    return dict(re.findall(r"\.([a-z_]+\.[a-z_]+) = (\w+)", text))
+    return dict(re.findall(r"\.([a-z_]+\.[a-z_]+) =\s+(\w+|\".*?\",)", text, re.S))
 
 
 def assert_parked_threads_match(command, **options):

@@ -3,6 +3,8 @@
 #include <longintrepr.h>
 #endif
 
+#include "print_control.h"
+
 static void print_numbers(void)
 {
     FIELD(any.body, sizeof(PyObject));
@@ -102,5 +104,6 @@ static void print_heap_layout(void)
     print_variables();
     print_generator();
     print_tasks();
+    print_control();
     puts("    },");
 }

@@ -1,6 +1,7 @@
 /* `dump --json`, with py-spy's keys and some more. */
 #include "base/json_writer.h"
 #include "format/dump/dump.h"
+#include "format/dump/waits.h"
 #include "profile/analysis/groups.h"
 #include "profile/model/locals.h"
 
@@ -117,6 +118,8 @@ static void put_members(struct pv_json_writer *json, const struct pv_profile *pr
         pv_json_put_int(json, "os_thread_id", thread->tid);
         pv_json_put_string_or_null(json, "thread_name", pv_profile_string(profile, thread->name));
         pv_json_put_bool(json, "active", group->samples[i].state & PV_SAMPLE_ACTIVE);
+        if (thread->wait.what)
+            pv_dump_put_wait_keys(json, profile, view, &thread->wait);
         pv_json_end_object(json);
     }
     pv_json_end_array(json);
@@ -140,6 +143,7 @@ static void put_thread(struct pv_json_writer *json, const struct pv_profile *pro
         pv_json_put_string_or_null(json, "blocked_on",
                                    pv_profile_string(profile, thread->blocked_on));
     }
+    pv_dump_put_wait_keys(json, profile, view, &thread->wait);
     put_frames(json, profile, view, sample->stack, thread->locals);
     if (group)
         put_members(json, profile, view, group);

@@ -1,6 +1,7 @@
 #include "format/dump/reader.h"
 
 #include "base/json_lookup.h"
+#include "format/dump/read_waits.h"
 #include "format/reader.h"
 
 enum {
@@ -20,6 +21,8 @@ enum key {
     OWNS_GIL,
     BLOCKED_IN,
     BLOCKED_ON,
+    WAITS_FOR,
+    DEADLOCKED,
     FRAMES,
     GROUP,
     TASKS,
@@ -28,9 +31,9 @@ enum key {
 };
 
 static const char *const keys[KEY_COUNT] = {
-    "pid",         "host",         "source", "rank",        "inherits_rank", "thread_id",
-    "thread_name", "os_thread_id", "active", "owns_gil",    "blocked_in",    "blocked_on",
-    "frames",      "group",        "tasks",  "process_info"};
+    "pid",         "host",         "source", "rank",     "inherits_rank", "thread_id",
+    "thread_name", "os_thread_id", "active", "owns_gil", "blocked_in",    "blocked_on",
+    "waits_for",   "deadlocked",   "frames", "group",    "tasks",         "process_info"};
 
 struct pv_read_thread {
     struct pv_cursor json;
@@ -166,6 +169,7 @@ static void add_thread(struct pv_dump_reader *reader, const struct pv_read_threa
     thread.name = pv_reader_json_string(profile, values[THREAD_NAME]);
     thread.blocked_in = pv_reader_json_string(profile, values[BLOCKED_IN]);
     thread.blocked_on = pv_reader_json_string(profile, values[BLOCKED_ON]);
+    thread.wait = pv_wait_read(profile, values[WAITS_FOR], values[DEADLOCKED]);
     struct pv_sample sample = {
         .thread = pv_profile_add_thread(profile, thread),
         .stack = read->stack.id,
@@ -183,8 +187,10 @@ bool pv_dump_reader_add(struct pv_dump_reader *reader, struct pv_cursor json, co
     if (!list_threads(reader, json))
         return false;
     reader->dumps++;
+    pv_thread_id first = (pv_thread_id)reader->stacks.profile->threads.count;
     PV_EACH (thread, &reader->threads)
         add_thread(reader, thread, source);
+    pv_waits_find_owners(reader->stacks.profile, first);
     return true;
 }
 

@@ -5,6 +5,7 @@
 
 #include "base/alloc.h"
 #include "format/dump/dump.h"
+#include "format/dump/waits.h"
 #include "format/io/escaped.h"
 #include "profile/model/locals.h"
 #include "profile/view/process_name.h"
@@ -88,18 +89,23 @@ static void put_margin(const struct pv_dump_text *writer)
     fprintf(writer->out, "%*s", writer->margin, "");
 }
 
-static void put_frame(const struct pv_dump_text *writer, const struct pv_frame *frame)
+void pv_dump_put_place(const struct pv_dump_text *writer, const struct pv_frame *frame)
 {
     const char *place = pv_view_place(writer->view, writer->profile, frame);
     int32_t line = pv_view_line(writer->view, frame);
-    put_margin(writer);
-    put_string(writer, "    ", frame->kind == PV_FRAME_MARKER ? PV_FAINT : PV_GREEN, frame->name);
     if (*place) {
         pv_dump_put(writer, " (", PV_CYAN, place);
         if (line)
             put_number(writer, ":", PV_FAINT, line);
         fputs(")", writer->out);
     }
+}
+
+static void put_frame(const struct pv_dump_text *writer, const struct pv_frame *frame)
+{
+    put_margin(writer);
+    put_string(writer, "    ", frame->kind == PV_FRAME_MARKER ? PV_FAINT : PV_GREEN, frame->name);
+    pv_dump_put_place(writer, frame);
     fputs("\n", writer->out);
 }
 
@@ -164,6 +170,7 @@ void pv_dump_put_thread(const struct pv_dump_text *writer, const struct pv_timel
         fputs("\"", writer->out);
     }
     fputs("\n", writer->out);
+    pv_dump_put_wait(writer, thread);
     if (thread->blocked_in) {
         put_string(writer, "    [blocked in ", PV_BOLD, thread->blocked_in);
         if (thread->blocked_on)
@@ -180,6 +187,7 @@ void pv_dump_write_text(FILE *out, const struct pv_profile *profile, const struc
                         bool colour)
 {
     const struct pv_dump_text writer = {out, profile, view, colour, 0};
+    pv_dump_put_deadlocks(&writer);
     if (view->folds_threads) {
         pv_dump_put_groups(&writer);
         return;

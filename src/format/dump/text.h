@@ -29,6 +29,9 @@ void pv_dump_put(const struct pv_dump_text *writer, const char *prefix, const ch
 /* The line "TITLE PID: COMMAND". `title` ends with its space. */
 void pv_dump_put_command(const struct pv_dump_text *writer, const char *title, pv_process_id id);
 
+/* " (FILE:LINE)", as far as that is known. */
+void pv_dump_put_place(const struct pv_dump_text *writer, const struct pv_frame *frame);
+
 /* Its heading, stack and tasks. */
 void pv_dump_put_thread(const struct pv_dump_text *writer, const struct pv_timeline_row *sample);
 

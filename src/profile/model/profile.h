@@ -19,6 +19,7 @@
 #include "base/map.h"
 #include "profile/model/histogram.h"
 #include "profile/model/timeline.h"
+#include "profile/model/wait.h"
 
 #define PV_NO_PROCESS UINT32_MAX
 
@@ -131,6 +132,7 @@ struct pv_profile_thread {
     /* Only in a dump with native frames: its system call, and the file or socket of that. */
     pv_string_id blocked_in, blocked_on;
     struct pv_locals locals; /* only in a dump */
+    struct pv_wait wait;     /* likewise */
 };
 
 /* A task or greenlet in a dump. Each follows the one that awaits it, at one more depth. */

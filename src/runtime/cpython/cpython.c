@@ -62,6 +62,7 @@ static void free_runtime(struct pv_runtime *runtime)
     pv_moving_release(&self->moving);
     pv_heap_release(&self->heap);
     pv_python_tasks_release(&self->tasks);
+    pv_locks_release(&self->locks);
     free(self);
 }
 
@@ -188,4 +189,5 @@ const struct pv_runtime_kind pv_cpython_runtime = {
     .collector = &(const struct pv_runtime_collector){watch_collector, find_collection},
     .objects = &(const struct pv_runtime_objects){read_locals},
     .tasks = &(const struct pv_runtime_task_reader){note_running, read_tasks},
+    .owners = &pv_cpython_owners,
 };

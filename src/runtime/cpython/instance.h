@@ -8,6 +8,7 @@
 #include "runtime/cpython/threads/binding.h"
 #include "runtime/cpython/threads/gil.h"
 #include "runtime/cpython/threads/thread_names.h"
+#include "runtime/cpython/waits/locks.h"
 
 struct pv_cpython {
     struct pv_runtime runtime;
@@ -22,6 +23,7 @@ struct pv_cpython {
     bool watches_collector;
     struct pv_heap heap;
     struct pv_python_tasks tasks;
+    struct pv_locks locks;
 };
 
 struct pv_cpython_thread {
@@ -50,3 +52,4 @@ static inline struct pv_cpython_thread *pv_cpython_thread_of(const struct pv_run
 
 extern const struct pv_runtime_walker pv_cpython_walker; /* in frames/walk.c */
 extern const struct pv_runtime_prober pv_cpython_prober; /* in bpf/prober.c */
+extern const struct pv_runtime_owners pv_cpython_owners; /* in waits/owners.c */

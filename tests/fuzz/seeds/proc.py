@@ -2,7 +2,7 @@ from collections.abc import Iterable
 
 from fuzz.seeds import SEPARATOR
 
-MAPS, THREAD, STATUS, NUMBERS, COMMAND, SOCKETS, CONTAINER, CGROUPS, KERNEL = range(9)
+MAPS, THREAD, STATUS, NUMBERS, COMMAND, SOCKETS, CONTAINER, CGROUPS, KERNEL, FILE = range(10)
 ID = "0123456789abcdef" * 4
 STAT = "7 (a) b) S 1 7 7 0 -1 64 10 0 2 0" + " 1" * 40
 SCHED = (
@@ -11,6 +11,11 @@ SCHED = (
 )
 LABELS = '{"io.kubernetes.pod.name":"web-\\u0031","io.kubernetes.cri.container-name":"app"}'
 SLICE = f"0::/user.slice/user-1000.slice/libpod-{ID}.scope\n"
+LOCKS = (
+    "12 \nNSpid:\t12\t1\nflags:\t0100002\nmnt_id:\t3\nino:\t2\n1 0 0:9 / /\n3 1 0:9 / /a\n"
+    "lock:\t1: POSIX  ADVISORY  WRITE 7 00:09:2 0 EOF\n"
+    "lock:\t2: OFDLCK ADVISORY  READ -1 00:09:2 1 5\n"
+)
 COMMANDS = [
     "python3 -X dev -Wi --check-hash-based-pycs never -- a/__main__.py",
     "python3 -um gunicorn --reload -w 2 --bind=a shop.wsgi:app()",
@@ -34,6 +39,7 @@ TEXTS = [
     (CONTAINER, f'{{"a":[1,{{"b":"\\""}}],"annotations":{LABELS}}}', "1:cpu:/default/web\n"),
     (CONTAINER, f'[{{"id":"{ID}","names":["web"]}}]\nuser:x:1000:1::/home/user:sh\n', SLICE),
     (CGROUPS, "1 2 0:3 / /absent rw - cgroup2 cgroup2 rw\n", "0::/pods/a/\n"),
+    (FILE, LOCKS, ""),
     (KERNEL, "6.1.0-9 Debian 6.1.27-1\nff10 T read\nff10 t __x64_a\t[m]\nff00 W __pfx_b\n", ""),
 ]
 

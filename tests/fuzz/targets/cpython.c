@@ -1,4 +1,5 @@
-/* Finds CPython in a memory image, and reads its threads, frames, code, variables and tasks. */
+/* Finds CPython in a memory image, and reads its threads, frames, code, variables, tasks and locks.
+ */
 #include "mutation.h"
 #include "python_reading.h"
 

@@ -8,6 +8,7 @@
 #include "host/application.h"
 #include "host/children.h"
 #include "host/container.h"
+#include "host/holders/holders.h"
 #include "host/kernel.h"
 #include "host/selection.h"
 #include "native/symbolize/kernel_symbols.h"
@@ -152,11 +153,28 @@ static bool read_kernel(struct subject *subject)
     return has_symbols;
 }
 
+static bool read_open_file(struct subject *subject)
+{
+    PV_AUTO(pv_open_file) file = {.pid = PID};
+    PV_AUTO(pv_open_file) other = {.pid = PID};
+    pv_text_add_bytes(&file.info, subject->content.next, subject->content.left);
+    pv_text_add(&other.info, "mnt_id:\t1\nino:\t2\n");
+    PV_AUTO(pv_threads) threads;
+    pv_threads_init(&threads, subject->process, NULL);
+    pv_threads_adopt(&threads, PID, (pv_inner_tid){PID});
+    subject->process->in_other_pid_namespace = true;
+    pv_awaited_child(&threads, &(struct pv_request){PV_REQUEST_CHILD, .id = 1});
+    size_t locks = 0;
+    for (struct pv_file_lock lock; pv_open_file_next_lock(&subject->content, &lock);)
+        locks++;
+    return pv_open_file_is_same(&file, &other) && pv_open_file_access(&file) >= 0 && locks;
+}
+
 bool fuzz_one(struct pv_cursor input)
 {
     static bool (*const readers[])(struct subject *) = {
         read_mappings, read_thread,    read_status,  read_numbers, read_command,
-        read_sockets,  read_container, read_cgroups, read_kernel,
+        read_sockets,  read_container, read_cgroups, read_kernel,  read_open_file,
     };
     unsigned choice = fuzz_choose(&input, PV_COUNT(readers));
     PV_AUTO_PTR(pv_process) process = pv_process_open_opaque(PID, "");

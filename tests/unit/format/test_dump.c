@@ -51,7 +51,8 @@ UNIT_TEST(test_json_lists_newest_thread_first_with_py_spy_keys)
     json_auto_t *threads = example_json(pv_dump_write_json, &profile, (struct pv_view){0});
     assert_json(json_array_get(threads, 0), "{'pid':10,'host':null,'rank':null,'thread_id':1100,'"
                                             "thread_name':null,'os_thread_id':11,'active':false,"
-                                            "'owns_gil':false,'frames':[],'process_info':null}");
+                                            "'owns_gil':false,'waits_for':null,'deadlocked':false,"
+                                            "'frames':[],'process_info':null}");
     assert_json(json_object_get(json_array_get(threads, 1), "frames"),
                 "[{'name':'work','filename':'/srv/app.py','module':null,'short_filename':'app.py',"
                 "'line':7,'locals':null,'is_entry':false,'is_shim_entry':false}]");

@@ -6,6 +6,21 @@
 
 #include <stdint.h>
 
+/* What an instruction loads, or else does, as far as runtime/cpython/waits/ needs to know. */
+enum pv_opcode_class {
+    PV_OPCODE_OTHER = '.',
+    PV_OPCODE_EXTENSION = 'x', /* of the next one's argument */
+    PV_OPCODE_REPLACED = '?',  /* by tracing or the JIT, which keeps the real one elsewhere */
+    PV_OPCODE_LOCAL = 'l',
+    PV_OPCODE_TWO_LOCALS = 'L', /* the last is in the low half of the argument */
+    PV_OPCODE_CELL = 'c',
+    PV_OPCODE_GLOBAL = 'g',
+    PV_OPCODE_FLAGGED_GLOBAL = 'G', /* the lowest bit of the argument is a flag */
+    PV_OPCODE_ATTRIBUTE = 'a',
+    PV_OPCODE_FLAGGED_ATTRIBUTE = 'A',
+    PV_OPCODE_WITH = 'w', /* SETUP_WITH */
+};
+
 struct pv_heap_layout {
     struct {
         uint32_t body;                      /* sizeof(PyObject): the first field of its own */
@@ -82,4 +97,15 @@ struct pv_heap_layout {
     struct {
         uint32_t is_shared; /* its lists are in _PyRuntime, rather than in an interpreter */
     } collector;
+
+    /* For `with` blocks and calls. */
+    struct {
+        uint32_t globals;                  /* in a frame */
+        uint32_t exception_table;          /* optional, in a code object; else the next two */
+        uint32_t value_stack, block_count; /* in a frame, which its blocks follow */
+        uint32_t exit_is_unbound;          /* a `with` keeps __exit__ and its manager apart */
+        /* A character for each opcode: its class, and '0' plus the code units of its cache. */
+        const char *opcodes;
+        const char *caches; /* optional */
+    } control;
 };

@@ -29,6 +29,17 @@ static const struct {
     {"greenlet.greenlet", PV_CLASS_GREENLET, false},
     {"str", PV_CLASS_STRING, true},
     {"int", PV_CLASS_INTEGER, true},
+    {"cell", PV_CLASS_CELL, true},
+    {"builtin_function_or_method", PV_CLASS_BUILT_IN, true},
+    {"method_descriptor", PV_CLASS_DESCRIPTOR, true},
+    {"member_descriptor", PV_CLASS_DESCRIPTOR, true},
+    {"property", PV_CLASS_DESCRIPTOR, true},
+    {"_thread.lock", PV_CLASS_LOCK, false},
+    {"_thread.RLock", PV_CLASS_RLOCK, false},
+    {"_multiprocessing.SemLock", PV_CLASS_SEMLOCK, false},
+    {"SemLock", PV_CLASS_SEMLOCK_WRAPPER, false},
+    {"Condition", PV_CLASS_CONDITION, false},
+    {"_queue.SimpleQueue", PV_CLASS_SIMPLE_QUEUE, false},
 };
 
 /* A subclass may have any name, so a base that is written in C outranks it. */

@@ -1,5 +1,5 @@
-/* Classifies the objects that tasks are made of, such as coroutines, futures and greenlets, by the
- * names of their type and its bases. */
+/* Classifies the objects that tasks and waits are made of, such as coroutines, futures and locks,
+ * by the names of their type and its bases. */
 #pragma once
 
 #include "base/map.h"
@@ -22,6 +22,15 @@ enum pv_class_kind {
     PV_CLASS_GREENLET,
     PV_CLASS_STRING,
     PV_CLASS_INTEGER,
+    PV_CLASS_CELL,
+    PV_CLASS_BUILT_IN,   /* a function or a bound method, written in C */
+    PV_CLASS_DESCRIPTOR, /* an unbound one, a slot or a property */
+    PV_CLASS_LOCK,
+    PV_CLASS_RLOCK,
+    PV_CLASS_SEMLOCK,
+    PV_CLASS_SEMLOCK_WRAPPER, /* multiprocessing's Lock and the like */
+    PV_CLASS_CONDITION,
+    PV_CLASS_SIMPLE_QUEUE,
 };
 
 struct pv_class {

@@ -64,7 +64,10 @@ pv_address pv_pthreads_awaited(struct pv_snapshot *snapshot, uint32_t tid_offset
         return 0;
     if (PV_MAX(handler, argument) - PV_MIN(handler, argument) > WAIT_FRAME_SIZE)
         return argument;
-    return PV_SNAPSHOT_GET(snapshot, argument + sizeof(pv_address), &condition) ? condition : 0;
+    if (!PV_SNAPSHOT_GET(snapshot, argument + sizeof(pv_address), &condition))
+        return 0;
+    /* A semaphore may be on the stack too. Its second word is a flag. */
+    return (uint32_t)condition < PV_PAGE_SIZE ? argument : condition;
 }
 
 pv_address pv_pthreads_queue_of(struct pv_process *process, uint32_t tid_offset, pv_address futex)

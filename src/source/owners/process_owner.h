@@ -1,0 +1,13 @@
+/* Finds the process that has a file lock or the other end of a pipe, or the child that is awaited.
+ *
+ * A dump searches all processes. A recording searches only its targets and their children, and
+ * lists their files only now and then. */
+#pragma once
+
+#include "source/owners/pass.h"
+
+/* The owner has a thread if it is a target, and no other of its threads could end the wait. */
+struct pv_owner pv_process_owner_find(struct pv_pass *pass, const struct pv_waiter *waiter);
+
+/* The kernel's name for the process that it has found. */
+const char *pv_process_owner_name(const struct pv_waiter *waiter);
