@@ -67,7 +67,8 @@ test-kernels:
 test-apps:
 	@tools/install-packages build test apps
 	@$(MAKE) all
-	$(PYTEST) -rfP tests/integration/applications.py tests/integration/servers_and_bundles.py
+	$(PYTEST) -rfP tests/integration/applications.py tests/integration/array_leaks.py \
+		tests/integration/servers_and_bundles.py
 
 test-threads:
 	@tools/install-packages build test

@@ -11,6 +11,7 @@ import ebpf
 import ebpf_program
 import html_report
 import jit
+import memory
 import native
 import profilers
 import recording
@@ -29,6 +30,7 @@ SECTIONS = {
     "footprint": cost.run_footprint,
     "html": html_report.run,
     "jit": jit.run,
+    "memory": memory.run,
     "native": native.run,
     "recording": recording.run,
     "report": report.run,

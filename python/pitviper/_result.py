@@ -22,7 +22,7 @@ class Stack(NamedTuple):
 
     frames: Tuple[Frame, ...]  # the outermost first
     samples: int
-    growth: int  # bytes of resident size, with memory=True
+    growth: int  # bytes that it took and kept, with memory=True
     pid: int
     tid: int
     thread_name: str

@@ -26,7 +26,7 @@ const struct pv_loss_cause pv_loss_causes[PV_LOSS_COUNT] = {
         "stack[ of a Python process lacks its|s of Python processes lack their] Python frames"},
     [PV_LOSS_PROGRAM_GONE] = {"program_gone", "[program gone]",
         "stack[ was of a program|s were of programs] that had ended before [it|they] could be read"},
-    [PV_LOSS_GROWTH] = {"unplaced_growth", NULL, "KiB of growth in memory fell between samples"},
+    [PV_LOSS_GROWTH] = {"unplaced_growth", NULL, "KiB of growth in memory could not be traced to a line"},
     [PV_LOSS_TASKS_UNLISTED] = {"tasks_unlisted", NULL,
         "tick[|s] may lack tasks, whose list kept changing or was too long"},
     [PV_LOSS_PROFILE_FULL] = {"profile_full", "[profile full]",

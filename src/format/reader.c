@@ -12,6 +12,7 @@ enum {
     MOST_NAMES = 10000000, /* strings, frames, processes or threads */
     MOST_STACKS = 30000000,
     MOST_TIMES = 100000000,
+    MOST_SUMMARIES = 5000000,
     MOST_NAME_BYTES = 1 << 30,
 };
 
@@ -45,6 +46,7 @@ struct pv_error *pv_reader_check_limits(const struct pv_profile *profile)
         {profile->bins.latest_values.count, MOST_STACKS,
          "values on a timeline, counted for each stack"},
         {profile->resident.count, MOST_TIMES, "readings of memory"},
+        {profile->memory.count, MOST_SUMMARIES, "summaries of memory"},
     };
     for (size_t i = 0; i < PV_COUNT(sizes); i++)
         if (sizes[i].count > sizes[i].limit)

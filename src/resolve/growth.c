@@ -1,83 +1,123 @@
 #include "resolve/growth.h"
 
-#include "base/clock.h"
+#include <math.h>
+
 #include "profile/model/values.h"
 
 enum {
     KIB = 1024,
-    /* On a busy machine, a thread can go some ticks without a sample though it is at work. */
-    PATIENT_TICKS = 4,
     /* The profile gets a reading after this part of the process's time so far, or when its peak has
      * risen by this part. That makes some ten thousand in a day. */
     TIME_PARTS = 1000,
     PEAK_PARTS = 200,
 };
 
-#define LEAST_PATIENCE (20 * PV_MILLISECOND)
+static const char *const markers[] = {
+    [PV_SHARE_TAKEN] = "[unplaced]",
+    [PV_SHARE_FILES] = "[mapped files]",
+    [PV_SHARE_IN_USE] = "[scratch in use]",
+};
 
-static bool is_recent(const struct pv_process_growth *growth, const struct pv_profile *profile,
-                      int64_t time)
-{
-    return growth->latest.time - time <=
-           PV_MAX(PATIENT_TICKS * pv_run_period(&profile->run), LEAST_PATIENCE);
-}
+static const enum pv_oom_kill kills[] = {
+    [PV_OOM_NOT_KILLED] = PV_OOM_KILL_NONE,
+    [PV_OOM_LIKELY_KILLED] = PV_OOM_KILL_LIKELY,
+    [PV_OOM_KILLED] = PV_OOM_KILL_CERTAIN,
+};
 
-static void keep_reading(struct pv_process_growth *growth, struct pv_profile *profile)
+static void keep_latest(struct pv_process_growth *growth, struct pv_profile *profile)
 {
-    struct pv_resident reading = growth->latest;
-    bool is_due =
-        reading.time - growth->last_kept.time >= (reading.time - growth->first_time) / TIME_PARTS;
-    if (reading.bytes == growth->last_kept.bytes ||
-        (!is_due && reading.bytes <= growth->peak + growth->peak / PEAK_PARTS))
+    if (growth->latest.bytes == growth->last_kept.bytes)
         return;
-    growth->last_kept = reading;
-    growth->peak = PV_MAX(growth->peak, reading.bytes);
-    PV_PUSH(&profile->resident, reading);
+    growth->last_kept = growth->latest;
+    growth->peak = PV_MAX(growth->peak, growth->latest.bytes);
+    PV_PUSH(&profile->resident, growth->latest);
 }
 
 void pv_growth_take(struct pv_process_growth *growth, struct pv_profile *profile,
                     struct pv_resident reading)
 {
     if (!growth->has_reading || reading.process != growth->latest.process)
-        *growth = (struct pv_process_growth){true, reading, .first_time = reading.time};
-    uint64_t before = growth->latest.bytes;
+        *growth = (struct pv_process_growth){true, .first_time = reading.time};
+    reading.time = PV_MAX(reading.time, growth->latest.time + (growth->latest.bytes != 0));
     growth->latest = reading;
-    if (!is_recent(growth, profile, growth->rose_at)) {
-        profile->run.losses[PV_LOSS_GROWTH] += growth->unclaimed / KIB;
-        growth->unclaimed = 0;
-    }
-    if (reading.bytes > before) {
-        growth->unclaimed += reading.bytes - before;
-        growth->rose_at = reading.time;
-    }
-    keep_reading(growth, profile);
+    if (reading.time - growth->last_kept.time >= (reading.time - growth->first_time) / TIME_PARTS ||
+        reading.bytes > growth->peak + growth->peak / PEAK_PARTS)
+        keep_latest(growth, profile);
 }
 
-/* Whether another thread has lately had faults too. */
-static bool note_faulter(struct pv_process_growth *growth, const struct pv_profile *profile,
-                         pid_t tid)
+/* What no thread is known to have taken goes to the first. */
+static pv_thread_id first_thread(struct pv_profile *profile, pv_process_id process)
 {
-    if (growth->faulter && growth->faulter != tid)
-        growth->rival_faulted_at = PV_MAX(growth->faulted_at, INT64_C(1));
-    growth->faulter = tid;
-    growth->faulted_at = growth->latest.time;
-    return growth->rival_faulted_at && is_recent(growth, profile, growth->rival_faulted_at);
+    int32_t tid = profile->detail == PV_DETAIL_STACKS ? 0 : profile->processes.items[process].pid;
+    for (size_t i = profile->threads.count; i-- > 0;)
+        if (profile->threads.items[i].process == process && profile->threads.items[i].tid == tid)
+            return (pv_thread_id)i;
+    return pv_profile_add_thread(profile, (struct pv_profile_thread){process, .tid = tid});
 }
 
-void pv_growth_claim(struct pv_process_growth *growth, struct pv_profile *profile,
-                     const struct pv_capture *capture, uint64_t *faults, struct pv_sample *sample)
+static void add_value(struct pv_sample *sample, struct pv_profile *profile, const char *name,
+                      const char *unit, double amount)
 {
-    uint64_t fresh = capture->faults - *faults;
-    bool is_first = !*faults;
-    *faults = capture->faults;
-    if (!fresh)
+    if (amount >= 1)
+        pv_sample_add_value(sample, pv_values_define(profile, name, unit),
+                            (uint64_t)llround(PV_MIN(amount, (double)(INT64_MAX / 2))));
+}
+
+static void add_shares(const struct pv_process_growth *growth, struct pv_profile *profile,
+                       const struct pv_memory_shares *shares, int64_t first_tick)
+{
+    pv_thread_id first = PV_NO_THREAD;
+    PV_EACH (share, &shares->list) {
+        struct pv_sample sample = {
+            .time = PV_MIN(PV_MAX(share->time - first_tick, 0), PV_MAX(growth->latest.time - 1, 0)),
+            .thread = (pv_thread_id)(share->taker >> 32),
+            .stack = (pv_stack_id)share->taker,
+            .state = PV_SAMPLE_ACTIVE | PV_SAMPLE_HOLDS_GIL, /* so that every mode has it */
+        };
+        add_value(&sample, profile, PV_MEMORY_GROWTH, "bytes", share->growth);
+        add_value(&sample, profile, PV_MEMORY_SCRATCH, "bytes", share->scratch);
+        add_value(&sample, profile, PV_MEMORY_VARIANCE, PV_MEMORY_VARIANCE_UNIT,
+                  share->variance / KIB / KIB);
+        if (!sample.value_count)
+            continue;
+        if (!share->taker || share->kind != PV_SHARE_TAKEN) {
+            first = first == PV_NO_THREAD ? first_thread(profile, growth->latest.process) : first;
+            sample.thread = first;
+            sample.stack = pv_profile_add_stack(
+                profile, 0, pv_profile_add_marker(profile, markers[share->kind]));
+        }
+        if (!share->taker && share->kind == PV_SHARE_TAKEN)
+            profile->run.losses[PV_LOSS_GROWTH] += (uint64_t)share->growth / KIB;
+        pv_profile_add_sample(profile, &sample);
+    }
+}
+
+void pv_growth_take_report(struct pv_process_growth *growth, struct pv_profile *profile,
+                           const struct pv_memory_report *report, int64_t first_tick)
+{
+    struct pv_memory_summary summary = {
+        .process = growth->latest.process,
+        .limitation = pv_profile_add_string(profile, report->limitation ?: ""),
+        .is_of_peak = report->is_of_peak,
+        .kill = (uint16_t)kills[report->verdict],
+        .type_count = (uint32_t)PV_MIN(report->type_count, (size_t)PV_MOST_GROWN_TYPES),
+        .limit = report->limit,
+        .counted_span = report->counted_span,
+    };
+    for (size_t i = 0; i < summary.type_count; i++) {
+        const struct pv_type_change *type = &report->types[i];
+        summary.types[i] = (struct pv_grown_type){
+            pv_profile_add_string(profile, type->name),
+            PV_MAX(PV_MIN(type->count, PV_LARGEST_TYPE_GROWTH - 1), -PV_LARGEST_TYPE_GROWTH),
+            (uint64_t)PV_MIN(type->bytes, PV_LARGEST_TYPE_GROWTH)};
+    }
+    if (!growth->summary) {
+        PV_PUSH(&profile->memory, summary);
+        growth->summary = profile->memory.count;
+    }
+    profile->memory.items[growth->summary - 1] = summary;
+    if (!report->shares)
         return;
-
-    /* One fault can bring in many pages, so a thread is held to its own only in case of doubt. */
-    bool is_doubtful = is_first || note_faulter(growth, profile, capture->thread->tid);
-    uint64_t bytes =
-        is_doubtful ? PV_MIN(growth->unclaimed, fresh * pv_kernel_page_size()) : growth->unclaimed;
-    growth->unclaimed -= bytes;
-    if (bytes)
-        pv_sample_add_value(sample, pv_values_define(profile, PV_MEMORY_GROWTH, "bytes"), bytes);
+    keep_latest(growth, profile);
+    add_shares(growth, profile, report->shares, first_tick);
 }

@@ -1,21 +1,17 @@
-/* Attributes each increase in a process's resident size to the samples of threads that
- * page-faulted, as their memory_growth value. An increase that no sample claims soon is counted as
- * lost. */
+/* Enters in the profile what --memory reads: some of the resident sizes, and each process's report.
+ *
+ * Who kept memory is known only at the end. Its samples then come with the times at which it was
+ * taken, and weigh nothing. */
 #pragma once
 
 #include "profile/model/profile.h"
-#include "source/capture.h"
+#include "source/memory/report.h"
 
 /* What is kept for each process. All zeros is the start. Times count as those of samples do. */
 struct pv_process_growth {
     bool has_reading;
     struct pv_resident latest;
-    uint64_t unclaimed; /* bytes */
-    int64_t rose_at;
-
-    /* The thread that was last seen to fault, and when one before it was. */
-    pid_t faulter;
-    int64_t faulted_at, rival_faulted_at;
+    size_t summary; /* 1 + its index in the profile, or 0 */
 
     /* Of the readings in the profile. */
     struct pv_resident last_kept;
@@ -27,6 +23,11 @@ struct pv_process_growth {
 void pv_growth_take(struct pv_process_growth *growth, struct pv_profile *profile,
                     struct pv_resident reading);
 
-/* Gives a sample the growth that is its own. `*faults` is the thread's count at its last one. */
-void pv_growth_claim(struct pv_process_growth *growth, struct pv_profile *profile,
-                     const struct pv_capture *capture, uint64_t *faults, struct pv_sample *sample);
+static inline pv_taker pv_growth_taker(pv_thread_id thread, pv_stack_id stack)
+{
+    return stack ? pv_map_pair(thread, stack) : 0;
+}
+
+/* For the process of the last reading. */
+void pv_growth_take_report(struct pv_process_growth *growth, struct pv_profile *profile,
+                           const struct pv_memory_report *report, int64_t first_tick);

@@ -135,9 +135,6 @@ static void add_sample(struct pv_resolver *resolver, const struct pv_capture *ca
         .weight = capture->weight,
     };
     resolver->latest_sample = PV_MAX(resolver->latest_sample, sample.time);
-    if (capture->faults)
-        pv_growth_claim(&pv_state_of_process(&resolver->states, capture->target)->growth, profile,
-                        capture, &thread->faults, &sample);
     if (capture->target->process->forked_without_exec)
         seek_fork(resolver, capture);
     describe_thread(profile, capture, last->loss, sample.thread);
@@ -197,6 +194,28 @@ static void take_resident(struct pv_resolver *resolver, const struct pv_capture 
                    resolver->profile, reading);
 }
 
+/* The source has to know at once who took memory, so a worker is not held for its caller. */
+static bool gives_work_to(struct pv_resolver *resolver, const struct pv_capture *capture,
+                          const struct pv_tracked_thread *worker)
+{
+    uint64_t pool = pv_state_of_thread(&resolver->states, worker)->charging.worker.pool;
+    return pool && pv_callers_have_seen(&resolver->charging.attribution.callers,
+                                        pv_capture_site(capture), pool);
+}
+
+static void take_taker(struct pv_resolver *resolver, const struct pv_capture *capture)
+{
+    struct pv_taker_request *request = capture->taker_request;
+    if (!pv_loss_keeps_frames(capture->loss) ||
+        (request->worker && !gives_work_to(resolver, capture, request->worker)))
+        return;
+    struct pv_resolved resolved = {.loss = capture->loss,
+                                   .is_native = pv_capture_is_outside(capture)};
+    pv_resolver_compose(resolver, capture, &resolved);
+    request->taker =
+        pv_growth_taker(pv_identities_thread(&resolver->identities, capture), resolved.stack.stack);
+}
+
 static void deliver(void *context, const struct pv_capture *capture)
 {
     struct pv_resolver *resolver = context;
@@ -225,6 +244,13 @@ static void deliver(void *context, const struct pv_capture *capture)
             release_held(resolver, capture,
                          pv_state_of_thread(&resolver->states, capture->tracked));
         break;
+    case PV_CAPTURE_TAKER:
+        take_taker(resolver, capture);
+        break;
+    case PV_CAPTURE_MEMORY:
+        pv_growth_take_report(&pv_state_of_process(&resolver->states, capture->target)->growth,
+                              resolver->profile, capture->memory, resolver->first_tick);
+        break;
     }
 }
 
@@ -240,7 +266,6 @@ struct pv_capture_sink pv_resolver_sink(struct pv_resolver *resolver)
     struct pv_capture_needs needs = {
         .thread_snapshots = options->charges_workers,
         .held_gil = pv_resolver_follows_waits(resolver),
-        .faults = options->follows_memory,
         .blocked_calls = options->notes_blocked_calls && !options->hides_waits,
         .running_tasks = options->tasks == PV_TASKS_LISTED,
     };

@@ -19,7 +19,6 @@ struct pv_resolver_options {
     bool unqualifies_names;
     bool charges_workers;
     bool marks_collections;
-    bool follows_memory;
     bool keeps_plumbing;      /* the runtime's own native frames */
     bool notes_blocked_calls; /* with each thread, which suits a single tick */
     /* It is given for a whole host. Most programs then have no runtime, and their DWARF is too much

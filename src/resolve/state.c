@@ -77,7 +77,7 @@ static void reset_thread(void *state)
 {
     struct pv_thread_state *thread = state;
     pv_unresolved_drop(thread->last.stack.unresolved);
-    *thread = (struct pv_thread_state){.charging = thread->charging, .faults = thread->faults};
+    *thread = (struct pv_thread_state){.charging = thread->charging};
 }
 
 void pv_state_leave_profile(struct pv_states_by_id *states)

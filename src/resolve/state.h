@@ -46,7 +46,6 @@ struct pv_thread_state {
     struct pv_resolved last;
     struct pv_thread_charging charging;
     struct pv_thread_ownership ownership;
-    uint64_t faults; /* at its last active sample, with --memory */
 };
 
 /* All zeros is empty. */

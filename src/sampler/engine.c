@@ -5,9 +5,9 @@
 #include "base/log.h"
 #include "source/bpf/bpf.h"
 #include "source/cpu_time/cpu_time.h"
+#include "source/memory/memory.h"
 #include "source/owners/owners.h"
 #include "source/remote/remote.h"
-#include "source/resident.h"
 #include "source/signal/signal.h"
 #include "source/tasks.h"
 
@@ -66,11 +66,14 @@ static struct pv_error *add_samplers(struct pv_engine *engine, const char *name,
 struct pv_error *pv_engine_open(struct pv_engine *engine, const struct pv_engine_options *options)
 {
     const struct pv_source_options *sources = &options->sources;
-    if (options->reads_resident)
-        PV_PUSH(&engine->sources, pv_resident_source_new(sources));
     if (options->launch)
         add_sampling(engine, pv_signal_source_new(sources, options->launch, options->command));
     PV_TRY(add_samplers(engine, options->launch ? "remote" : options->name, sources));
+    bool has_bpf = strcmp(engine->main->kind->name, "bpf") == 0;
+    if (sources->follows_memory)
+        PV_PUSH(&engine->sources,
+                pv_memory_source_new(
+                    sources, has_bpf ? pv_bpf_source_receiver(engine->sources.items[0]) : NULL));
     if (options->reads_tasks)
         PV_PUSH(&engine->sources, pv_task_source_new(sources));
     return NULL;

@@ -11,7 +11,7 @@ extern const size_t pv_engine_name_count;
 struct pv_engine_options {
     const char *name;
     struct pv_source_options sources;
-    bool reads_tasks, reads_resident;
+    bool reads_tasks;
     /* Of a launched program that reports its own stacks, and the user's command for it; or NULL. */
     struct pv_runtime_launch *launch;
     const char *command;

@@ -110,7 +110,7 @@ struct pv_error *pv_sampler_open_engine(struct pv_sampler *sampler)
                 .interest = interest_by_mode[options->mode],
                 .rate = options->rate,
                 .is_dump = options->is_dump,
-                .is_prompt = options->resolver.follows_memory,
+                .follows_memory = options->follows_memory,
                 .pausing = pausing(options),
                 .native = options->native,
                 .kernel = options->kernel,
@@ -118,7 +118,6 @@ struct pv_error *pv_sampler_open_engine(struct pv_sampler *sampler)
                 .value_size = value_size(options),
             },
         .reads_tasks = options->resolver.tasks != PV_TASKS_IGNORED,
-        .reads_resident = options->resolver.follows_memory,
         .launch = options->launch,
         .command = pv_profile_string(profile, profile->run.command),
     };

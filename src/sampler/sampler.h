@@ -21,6 +21,7 @@ struct pv_sampler_options {
     unsigned locals;         /* how often they were asked for: each time allows longer values */
     bool sources;            /* read the text of sampled files into the profile */
     bool no_attribution;
+    bool follows_memory;
     struct pv_resolver_options resolver;
 
     /* With a selection, the scope is the host's. Otherwise it is a tree, and the rest apply. */

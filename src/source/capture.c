@@ -74,14 +74,6 @@ static void read_jit_names(const struct pv_capture *capture)
     }
 }
 
-static void read_faults(struct pv_capture *capture)
-{
-    struct pv_stat stat;
-    if (capture->is_active && !capture->is_blocked && !capture->is_exiting && !capture->copy_pid &&
-        pv_thread_read_stat(&capture->target->threads, capture->thread, &stat))
-        capture->faults = stat.faults;
-}
-
 void pv_capture_send(const struct pv_capture_sink *sink, struct pv_capture *capture)
 {
     const struct pv_capture_needs *needs = &sink->needs;
@@ -93,8 +85,6 @@ void pv_capture_send(const struct pv_capture_sink *sink, struct pv_capture *capt
         locate_worker(capture);
     if (capture->native)
         read_jit_names(capture);
-    if (needs->faults && !pv_capture_is_context(capture))
-        read_faults(capture);
     if (needs->owners && !pv_capture_is_context(capture))
         pv_owners_note_capture(capture);
 

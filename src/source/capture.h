@@ -14,8 +14,10 @@ enum pv_capture_kind {
     PV_CAPTURE_CONTEXT,
     PV_CAPTURE_THREADS,  /* a `snapshot`, after the captures that it refers to */
     PV_CAPTURE_TASKS,    /* the `tasks` of one runtime */
-    PV_CAPTURE_RESIDENT, /* the process's `resident` size, before the tick's samples */
     PV_CAPTURE_AWAITED,  /* what a thread has `awaited`, after its sample */
+    PV_CAPTURE_RESIDENT, /* the process's `resident` size */
+    PV_CAPTURE_TAKER, /* of a thread that takes memory: it makes no sample, but asks for a number */
+    PV_CAPTURE_MEMORY, /* a report on the process's `memory` */
 };
 
 /* Says that the latest captures of these threads of one process hold for one moment. */
@@ -66,7 +68,6 @@ struct pv_capture {
     /* pv_capture_send() fills these in, as far as the sink needs them. */
     pv_address awaited_gil, held_gil;
     size_t collector_frame; /* 1 + how many frames at the leaf end run inside a collection; or 0 */
-    uint64_t faults;        /* the page faults of an active thread so far; or 0 */
     struct pv_module *leaf_module;       /* of a worker that was not unwound: where its pc is, */
     uint64_t leaf_address;               /* and the address within that */
     const char *blocked_in, *blocked_on; /* the system call by name, and its file or socket */
@@ -75,15 +76,17 @@ struct pv_capture {
     /* Of the other kinds. */
     const struct pv_thread_snapshot *snapshot;
     struct pv_runtime *tasks_runtime;
-    const struct pv_runtime_tasks *tasks; /* NULL if all of the last tick's still stand */
-    uint64_t resident;                    /* bytes */
     const struct pv_awaited *awaited;
+    const struct pv_runtime_tasks *tasks;   /* NULL if all of the last tick's still stand */
+    uint64_t resident;                      /* bytes */
+    struct pv_taker_request *taker_request; /* see source/memory/report.h */
+    const struct pv_memory_report *memory;
 };
 
 /* What costs more to read, and so is left out unless it is asked for. */
 struct pv_capture_needs {
     bool thread_snapshots; /* and context captures */
-    bool held_gil, faults, blocked_calls, running_tasks;
+    bool held_gil, blocked_calls, running_tasks;
     bool owners; /* only for a source that source/owners/ follows */
 };
 

@@ -52,8 +52,8 @@ struct pv_source_options {
 
     enum pv_interest interest;
     uint32_t rate;
-    bool is_dump;   /* there is one tick, so an exact stack is worth a wait */
-    bool is_prompt; /* a capture is to be delivered within about a period */
+    bool is_dump; /* there is one tick, so an exact stack is worth a wait */
+    bool follows_memory;
     enum pv_pausing pausing;
     bool native, kernel;
     bool finds_owners; /* of what blocked threads wait for */

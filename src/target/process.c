@@ -87,15 +87,18 @@ bool pv_process_read_link(struct pv_process *process, const char *name, struct p
     return pv_procfs_read_link(process->task_dir, entry_path(process, name, path), text);
 }
 
-bool pv_process_read_resident(struct pv_process *process, struct pv_text *text, uint64_t *bytes)
+bool pv_process_read_resident(struct pv_process *process, struct pv_text *text, uint64_t *bytes,
+                              uint64_t *of_files)
 {
     if (!pv_process_read_entry(process, "statm", PV_PAGE_SIZE, text))
         return false;
     struct pv_cursor fields = pv_procfs_cursor(text);
-    uint64_t mapped, resident;
-    if (!pv_cursor_number(&fields, 10, &mapped) || !pv_cursor_number(&fields, 10, &resident))
+    uint64_t mapped, resident, shared;
+    if (!pv_cursor_number(&fields, 10, &mapped) || !pv_cursor_number(&fields, 10, &resident) ||
+        !pv_cursor_number(&fields, 10, &shared))
         return false;
     *bytes = resident * pv_kernel_page_size();
+    *of_files = shared * pv_kernel_page_size();
     return resident != 0;
 }
 

@@ -73,8 +73,10 @@ bool pv_process_read_link(struct pv_process *process, const char *name, struct p
 /* Renews `name`. False if the process has gone. */
 bool pv_process_read_name(struct pv_process *process);
 
-/* Its RSS. False once it has ended. `text` is scratch space. */
-bool pv_process_read_resident(struct pv_process *process, struct pv_text *text, uint64_t *bytes);
+/* Its RSS, and the part of that in files and shared memory. False once it has ended. `text` is
+ * scratch space. */
+bool pv_process_read_resident(struct pv_process *process, struct pv_text *text, uint64_t *bytes,
+                              uint64_t *of_files);
 
 /* Its arguments joined by spaces, or nothing if they cannot be read. */
 void pv_process_command(struct pv_process *process, struct pv_text *text);

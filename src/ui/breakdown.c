@@ -5,13 +5,9 @@
 
 #include "profile/analysis/split.h"
 #include "profile/analysis/top_stacks.h"
-#include "profile/model/resident.h"
 #include "profile/model/values.h"
 #include "profile/view/notes.h"
-
-enum {
-    KIB = 1024,
-};
+#include "ui/memory.h"
 
 /* In percent. Less would be shown as 0. */
 #define LEAST_SHARE 0.5
@@ -21,11 +17,6 @@ enum {
 static double percent(uint64_t part, uint64_t whole)
 {
     return 100.0 * (double)part / (double)whole;
-}
-
-static double mebibytes(uint64_t bytes)
-{
-    return (double)bytes / (KIB * KIB);
 }
 
 static void print_split(FILE *out, const struct pv_split *split)
@@ -49,10 +40,9 @@ static void print_split(FILE *out, const struct pv_split *split)
 static void print_stack(FILE *out, const struct pv_captions *captions,
                         const struct pv_top_stack *top_stack)
 {
-    for (size_t i = top_stack->depth; i-- > 0;)
-        fprintf(out, "%s%s", i + 1 < top_stack->depth ? PV_TOP_STACK_SEPARATOR : "  ",
-                pv_captions_get(captions, top_stack->path[i])->text);
-    fputs("\n", out);
+    PV_AUTO(pv_text) text = {0};
+    pv_top_stacks_describe(captions, top_stack, &text);
+    fprintf(out, "  %s\n", pv_text_string(&text));
 }
 
 /* Leaves out those that are nothing beside the worst. */
@@ -80,35 +70,6 @@ static void print_holders(FILE *out, struct pv_captions *captions, size_t rows)
     fputs("\n", out);
 }
 
-static void print_resident(FILE *out, const struct pv_profile *profile, pv_process_id process)
-{
-    struct pv_resident_span span = pv_resident_span_of(profile, process);
-    fputs("Resident size", out);
-    if (profile->processes.count > 1)
-        fprintf(out, " of the largest process, %" PRId32, profile->processes.items[process].pid);
-    fprintf(out, ": %.1f MiB at first, %.1f at most, %.1f at last.\n", mebibytes(span.first),
-            mebibytes(span.peak), mebibytes(span.last));
-}
-
-static void print_memory(FILE *out, struct pv_captions *captions, size_t rows)
-{
-    PV_AUTO(pv_top_stacks) growers = {0};
-    pv_value_id growth;
-    if (pv_values_find(captions->profile, PV_MEMORY_GROWTH, &growth))
-        pv_top_stacks_init(&growers, captions, growth, 0);
-    pv_process_id largest = pv_resident_largest(captions->profile);
-    if (largest != PV_NO_PROCESS)
-        print_resident(out, captions->profile, largest);
-    if (growers.weight)
-        fputs("Memory grew under:\n", out);
-    for (size_t i = 0; growers.weight && i < count_shown(&growers, rows); i++) {
-        fprintf(out, "  %8.1f MiB", mebibytes(growers.ranked.items[i].weight));
-        print_stack(out, captions, &growers.ranked.items[i]);
-    }
-    if (largest != PV_NO_PROCESS || growers.weight)
-        fputs("\n", out);
-}
-
 static void print_idle(FILE *out, const struct pv_hot_lines *hot, const struct pv_view *view)
 {
     PV_AUTO(pv_text) note = {0}, shown = {0};
@@ -132,5 +93,5 @@ void pv_breakdown_print(FILE *out, const struct pv_hot_lines *hot, const struct 
     pv_captions_init(&captions, profile, view, PV_ESCAPE_TERMINAL);
     if (percent(split.counts[PV_CATEGORY_GIL_WAIT], PV_MAX(split.total, UINT64_C(1))) > LEAST_SHARE)
         print_holders(out, &captions, rows);
-    print_memory(out, &captions, rows);
+    pv_memory_print(out, &captions, rows);
 }

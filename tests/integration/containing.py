@@ -34,6 +34,32 @@ def own_cgroup():
             os.rmdir(path)
 
 
+@contextlib.contextmanager
+def memory_cgroup(limit):
+    """One without swap, in whichever version has the controller."""
+    mounts = [line.split() for line in Path("/proc/mounts").read_text().splitlines()]
+    top = next(
+        (Path(m[1]) for m in mounts if m[2] == "cgroup" and "memory" in m[3].split(",")),
+        next((Path(m[1]) for m in mounts if m[2] == "cgroup2"), None),
+    )
+    if not top or not os.access(top, os.W_OK):
+        pytest.skip("needs a cgroup file system that can be written")
+    folder = top / f"pitviper-memory-{os.getpid()}"
+    folder.mkdir()
+    try:
+        limits = {"max": limit, "swap.max": 0, "limit_in_bytes": limit, "swappiness": 0}
+        files = {folder / f"memory.{name}": value for name, value in limits.items()}
+        if not any(file.exists() for file in files):
+            pytest.skip("needs the memory controller")
+        for file, value in files.items():
+            if file.exists():
+                file.write_text(str(value))
+        yield folder
+    finally:
+        wait_until(lambda: not (folder / "cgroup.procs").read_text(), "the cgroup is empty")
+        folder.rmdir()
+
+
 def inside(cgroup):
     """A prefix for a command."""
     cgroup.mkdir(exist_ok=True)

@@ -1,33 +1,47 @@
-"""A parent and its child grow by known amounts, each beside a thread that takes no memory."""
+"""Programs that are launched, and grow until they end."""
 
 import os
+import sys
+import time
 
-from native import start_thread
+from leaks import KEPT, MIB, serve, work_with_a_buffer
 from reporting import await_nudge, report
 
-kept = []
+
+def keep_block(mebibytes):
+    KEPT.append(b"x" * (mebibytes * MIB))
 
 
-def grow(mebibytes):
-    """Slowly enough for many ticks, as growth after the last of them has no sample."""
-    for _ in range(mebibytes * 16):
-        kept.append(b"x" * (1 << 16))
-        for _ in range(2000):
-            pass
+def keep_for_a_while():
+    held = b"y" * (70 * MIB)
+    report()
+    await_nudge()
+    return len(held)
 
 
-def much():
-    grow(120)
+def spike():
+    report()
+    await_nudge()
+    work_with_a_buffer()
+    keep_block(40)
+    keep_for_a_while()
+    keep_block(35)
 
 
-def little():
-    grow(40)
+def forked():
+    child = os.fork()
+    report(os.getpid())
+    await_nudge()
+    keep_block(120 if child else 40)
+    report()
+    while True:
+        time.sleep(1)
 
 
-child = os.fork()
-start_thread("spinner", spins=True)
-report(os.getpid())
-await_nudge()
-(much if child else little)()
-report()
-await_nudge()
+def endless():
+    while True:
+        serve(MIB)
+
+
+if __name__ == "__main__":
+    {"spike": spike, "forked": forked, "endless": endless}[sys.argv[1]]()

@@ -81,6 +81,17 @@
  */
 
 /**
+ * @typedef {object} Memory What --memory has found. The texts are sentences, and may be empty.
+ * @property {string} kill
+ * @property {string} basis
+ * @property {string} limitation
+ * @property {string} advice
+ * @property {string} typesTitle
+ * @property {{name: string, count: number, bytes: number}[]} types those that grew, most first
+ * @property {object[]} summaries of each process, from which the rest follows
+ */
+
+/**
  * @typedef {object} Data
  * @property {number} version
  * @property {Run} run
@@ -101,6 +112,7 @@
  * @property {Cells} cells when the totals' samples fell
  * @property {Value[]} values besides the count of samples
  * @property {Columns<"process" | "milliseconds" | "kibibytes">} resident
+ * @property {Memory} [memory]
  */
 
 /** Bits of a total's state: enum pv_sample_state. */

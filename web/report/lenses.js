@@ -1,6 +1,7 @@
 // The tabs of the report. Each adds up the count of some of the samples, or one of their values.
 import { BLOCKS_OTHERS, CHARGED, IDLE, SUSPENDED } from "./data.js";
 import { counted, duration, quantity } from "./figures.js";
+import { VARIANCE } from "./memory.js";
 
 /** @import { Cells } from "./data.js" */
 /** @import { Model } from "./model.js" */
@@ -67,8 +68,17 @@ const WORDS = new Map([
     {
       id: "memory",
       name: "Memory growth",
-      meaning: "The stacks under which resident size grew. This is not allocation tracing.",
+      meaning: "The stacks that took memory and kept it",
       headline: "Lines under which memory grew",
+    },
+  ],
+  [
+    "memory_scratch",
+    {
+      id: "scratch",
+      name: "Scratch",
+      meaning: "The stacks that took new memory and gave it back",
+      headline: "Lines that took memory and gave it back",
     },
   ],
 ]);
@@ -80,7 +90,8 @@ const WORDS = new Map([
  */
 export function lensesOf({ totals, cells, values }) {
   const ofSamples = OF_SAMPLES.map((topic) => ({ ...topic, amounts: totals.count, cells }));
-  const ofValues = values.map((value, index) => ({
+  const shown = values.filter(({ name, isShown }) => isShown || name !== VARIANCE);
+  const ofValues = shown.map((value, index) => ({
     ...value,
     id: `value${index}`,
     meaning: `The value ${value.name}, in ${value.unit}`,

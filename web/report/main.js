@@ -8,6 +8,7 @@ import { Flame, showLegend } from "./flame.js";
 import { showEmpty, showHeader } from "./header.js";
 import { connectKeys } from "./keys.js";
 import { lensesOf } from "./lenses.js";
+import { showMemory } from "./memory.js";
 import { buildModel } from "./model.js";
 import { showHotLines, showSplit } from "./overview.js";
 import { findMatches } from "./search.js";
@@ -150,6 +151,7 @@ function explore(model, lenses) {
   connectControls(model, update);
   connectKeys(() => view, update, table);
   showLegend(model);
+  showMemory(model);
   byId("panels").hidden = false;
   draw();
 }

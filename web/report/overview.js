@@ -2,8 +2,9 @@
 import { CATEGORIES, ROUGH } from "./data.js";
 import { goToLine } from "./details.js";
 import { button, byId, element, fitted, meter, refill, swatch } from "./dom.js";
-import { counted, percent } from "./figures.js";
+import { counted, percent, quantity } from "./figures.js";
 import { amount } from "./lenses.js";
+import { marginsOf } from "./memory.js";
 import { placeOf } from "./model.js";
 import { linesOf, paintLine } from "./syntax.js";
 
@@ -17,8 +18,9 @@ const HOT_LINES = 3;
  * @param {View["selection"]} selection
  * @param {Update} update
  */
-function notesOn({ notes }, { lens, idle }, update) {
-  const made = [notes.myCode, notes.joined].filter(Boolean).map((note) => element("span", note));
+function notesOn({ notes, memory }, { lens, idle }, update) {
+  const texts = [notes.myCode, notes.joined, (lens.id === "memory" && memory?.basis) || ""];
+  const made = texts.filter(Boolean).map((note) => element("span", note));
   if (lens.id !== "time" || !idle) return made;
   const text = `Left out as idle: ${counted(idle, "sample")} of threads waiting for work.`;
   const show = () => update({ lens: "idle", category: -1, zoom: [], func: -1 });
@@ -29,15 +31,20 @@ function notesOn({ notes }, { lens, idle }, update) {
  * @param {View} view
  * @param {Update} update
  */
-export function showHotLines({ model, selection, hottest }, update) {
+export function showHotLines(view, update) {
+  const { model, selection, hottest } = view;
+  const margins = marginsOf(view);
   const rows = hottest.slice(0, HOT_LINES).map(({ id, weight }) => {
     const func = model.functions[model.sites.function[id]];
     const line = model.sites.line[id];
     const place = element("span.place", fitted(placeOf(func, line)));
+    const margin = margins.get(model.sites.sourceLine[id]);
+    const bytes = quantity(weight, "bytes") + (margin ? ` ± ${quantity(margin, "bytes")}` : "");
+    const figure = selection.lens.id === "memory" ? bytes : percent(weight, selection.whole);
     const row = button(
       "button",
       () => goToLine(update, model.sites.function[id], line),
-      meter("b", percent(weight, selection.whole), weight / selection.whole),
+      meter("b", figure, weight / selection.whole),
       element("span.where", element("span.name", fitted(func.name)), place),
       element("code", ...paintLine(linesOf(model.files[func.file])[line - 1] ?? [])),
     );

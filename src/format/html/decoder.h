@@ -21,6 +21,7 @@ enum pv_html_member {
     PV_HTML_CELLS,
     PV_HTML_VALUES,
     PV_HTML_RESIDENT,
+    PV_HTML_MEMORY,
     PV_HTML_MEMBER_COUNT,
 };
 
@@ -68,6 +69,7 @@ static inline struct pv_cursor pv_html_column(struct pv_cursor table, const char
 PV_MUST_CHECK struct pv_error *pv_html_decode_run(struct pv_html_decoder *decoder);
 PV_MUST_CHECK struct pv_error *pv_html_decode_stacks(struct pv_html_decoder *decoder);
 PV_MUST_CHECK struct pv_error *pv_html_decode_totals(struct pv_html_decoder *decoder);
+PV_MUST_CHECK struct pv_error *pv_html_decode_memory(struct pv_html_decoder *decoder);
 
 /* For tables that are held before they reach the profile. Fails past the limit on their rows. */
 PV_MUST_CHECK struct pv_error *pv_html_check_rows(size_t count);

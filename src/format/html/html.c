@@ -7,6 +7,7 @@
 #include "base/json_writer.h"
 #include "format/html/tables.h"
 #include "format/table.h"
+#include "profile/analysis/memory.h"
 #include "profile/model/resident.h"
 #include "profile/model/run.h"
 #include "profile/model/values.h"
@@ -297,6 +298,52 @@ static void put_resident(struct pv_json_writer *json, const struct report *repor
     pv_json_end_object(json);
 }
 
+static void put_types(struct pv_json_writer *json, const struct pv_profile *profile,
+                      const struct pv_grown_type *types, size_t count)
+{
+    pv_json_begin_array(json, "types");
+    for (size_t i = 0; i < count; i++) {
+        pv_json_begin_object(json, NULL);
+        put_text(json, "name", pv_profile_string(profile, (pv_string_id)types[i].name));
+        pv_json_put_int(json, "count", types[i].count);
+        pv_json_put_uint(json, "bytes", types[i].bytes);
+        pv_json_end_object(json);
+    }
+    pv_json_end_array(json);
+}
+
+static void put_memory(struct pv_json_writer *json, const struct report *report)
+{
+    const struct pv_profile *profile = report->profile;
+    if (!profile->memory.count)
+        return;
+    PV_AUTO(pv_memory_findings) findings;
+    pv_memory_findings_init(&findings, profile);
+    pv_json_begin_object(json, "memory");
+    put_text(json, "kill", pv_text_string(&findings.kill));
+    put_text(json, "basis", pv_text_string(&findings.basis));
+    put_text(json, "limitation", pv_text_string(&findings.limitation));
+    put_text(json, "advice", pv_text_string(&findings.advice));
+    put_text(json, "typesTitle", pv_text_string(&findings.types_title));
+    put_types(json, profile, findings.types.items, findings.types.count);
+    pv_json_begin_array(json, "summaries");
+    PV_EACH (summary, &profile->memory) {
+        pv_json_begin_object(json, NULL);
+        pv_json_put_uint(json, "process",
+                         pv_numbering_get(&report->tables.processes, summary->process));
+        put_text(json, "limitation", pv_profile_string(profile, summary->limitation));
+        pv_json_put_uint(json, "isOfPeak", summary->is_of_peak);
+        pv_json_put_uint(json, "kill", summary->kill);
+        pv_json_put_uint(json, "limit", summary->limit);
+        pv_json_put_int(json, "milliseconds",
+                        (summary->counted_span + PV_MILLISECOND - 1) / PV_MILLISECOND);
+        put_types(json, profile, summary->types, summary->type_count);
+        pv_json_end_object(json);
+    }
+    pv_json_end_array(json);
+    pv_json_end_object(json);
+}
+
 static void put_data(FILE *out, const struct pv_profile *profile, const struct pv_view *view)
 {
     struct report report = {.profile = profile, .view = view};
@@ -325,6 +372,7 @@ static void put_data(FILE *out, const struct pv_profile *profile, const struct p
     put_cells(json, &profile->bins, PV_VALUE_SAMPLES);
     put_values(json, profile);
     put_resident(json, &report);
+    put_memory(json, &report);
     pv_json_end_object(json);
     pv_html_tables_release(&report.tables);
     pv_hot_lines_release(&report.hot);

@@ -94,6 +94,8 @@ void pv_html_tables_init(struct pv_html_tables *tables, const struct pv_profile 
     }
     PV_EACH (reading, &profile->resident)
         number(&tables->processes, reading->process);
+    PV_EACH (summary, &profile->memory)
+        number(&tables->processes, summary->process);
     number_ancestors(tables, profile);
     order_stacks(tables, profile);
 }

@@ -272,6 +272,28 @@ static void read_resident(struct pv_decoder *decoder, struct pv_fields *fields)
     PV_PUSH(&decoder->profile->resident, resident);
 }
 
+static void read_memory(struct pv_decoder *decoder, struct pv_fields *fields)
+{
+    struct pv_profile *profile = decoder->profile;
+    struct pv_memory_summary summary = {0};
+    size_t id = pv_fields_number(fields, profile->memory.count);
+    summary.process = pv_fields_index(fields, profile->processes.count);
+    summary.limitation = take_id(fields, &decoder->strings);
+    summary.is_of_peak = (uint16_t)pv_fields_number(fields, 1);
+    summary.kill = (uint16_t)pv_fields_number(fields, PV_OOM_KILL_CERTAIN);
+    summary.limit = pv_fields_number(fields, UINT64_MAX);
+    summary.counted_span = (int64_t)pv_fields_number(fields, PV_LONGEST_RUN);
+    summary.type_count = (uint32_t)pv_fields_number(fields, PV_MOST_GROWN_TYPES);
+    for (size_t i = 0; i < summary.type_count; i++) {
+        summary.types[i].name = take_id(fields, &decoder->strings);
+        summary.types[i].count = pv_fields_signed(fields, PV_LARGEST_TYPE_GROWTH - 1);
+        summary.types[i].bytes = pv_fields_number(fields, PV_LARGEST_TYPE_GROWTH);
+    }
+    if (id == profile->memory.count)
+        PV_PUSH(&profile->memory, summary);
+    profile->memory.items[id] = summary;
+}
+
 static void read_source(struct pv_decoder *decoder, struct pv_fields *fields)
 {
     struct pv_source_file source = {0};
@@ -357,7 +379,7 @@ static void (*const readers[PV_RECORD_KIND_COUNT])(struct pv_decoder *, struct p
     [PV_RECORD_END] = read_end,           [PV_RECORD_VALUE_TYPE] = read_value_type,
     [PV_RECORD_LABELS] = read_labels,     [PV_RECORD_LINK] = read_link,
     [PV_RECORD_COMPLETE] = read_complete, [PV_RECORD_MY_CODE] = read_my_code,
-    [PV_RECORD_FORK] = read_fork,
+    [PV_RECORD_FORK] = read_fork,         [PV_RECORD_MEMORY] = read_memory,
 };
 
 void pv_decoder_init(struct pv_decoder *decoder, struct pv_reading *reading, uint32_t version)

@@ -27,6 +27,7 @@ enum pv_record_kind {
     PV_RECORD_COMPLETE = 17,
     PV_RECORD_MY_CODE = 18,
     PV_RECORD_FORK = 19,
+    PV_RECORD_MEMORY = 23,
     PV_RECORD_KIND_COUNT,
 };
 

@@ -177,6 +177,25 @@ static void write_source(struct pv_recording_writer *writer, size_t id,
     end_record(writer, PV_RECORD_SOURCE);
 }
 
+static void write_memory(struct pv_recording_writer *writer, size_t id,
+                         const struct pv_memory_summary *summary)
+{
+    put_number(writer, id);
+    put_number(writer, summary->process);
+    put_number(writer, summary->limitation);
+    put_number(writer, summary->is_of_peak);
+    put_number(writer, summary->kill);
+    put_number(writer, summary->limit);
+    put_number(writer, (uint64_t)summary->counted_span);
+    put_number(writer, summary->type_count);
+    for (size_t i = 0; i < summary->type_count; i++) {
+        put_number(writer, summary->types[i].name);
+        put_signed(writer, summary->types[i].count);
+        put_number(writer, summary->types[i].bytes);
+    }
+    end_record(writer, PV_RECORD_MEMORY);
+}
+
 #define WRITE_NEWS(writer, profile, table, write)                                                  \
     for (size_t id = 0; id < (profile)->table.count; id++)                                         \
         if (is_news(&(writer)->table, id, &(profile)->table.items[id],                             \
@@ -329,6 +348,7 @@ static void write_all_but_samples(struct pv_recording_writer *writer,
     WRITE_NEWS(writer, profile, processes, write_process);
     WRITE_NEWS(writer, profile, threads, write_thread);
     WRITE_NEWS(writer, profile, sources, write_source);
+    WRITE_NEWS(writer, profile, memory, write_memory);
     write_links(writer, profile);
     write_resident(writer, profile);
 }
@@ -390,7 +410,8 @@ void pv_recording_writer_release(struct pv_recording_writer *writer)
     pv_chunk_writer_release(&writer->chunks);
     pv_map_release(&writer->resident_until);
     struct pv_text *texts[] = {&writer->records, &writer->fields,  &writer->processes,
-                               &writer->threads, &writer->sources, &writer->facts};
+                               &writer->threads, &writer->sources, &writer->facts,
+                               &writer->memory};
     for (size_t i = 0; i < PV_COUNT(texts); i++)
         pv_text_release(texts[i]);
     for (int column = 0; column < PV_COLUMN_COUNT; column++)

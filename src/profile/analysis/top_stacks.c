@@ -38,7 +38,7 @@ static size_t fitting_depth(const struct pv_captions *captions, const struct pv_
 }
 
 static void add(struct pv_top_stacks *top_stacks, const struct pv_captions *captions,
-                const struct pv_path *path, uint64_t weight)
+                const struct pv_path *path, uint64_t weight, uint64_t variance)
 {
     size_t depth = fitting_depth(captions, path);
     uint32_t id =
@@ -46,13 +46,14 @@ static void add(struct pv_top_stacks *top_stacks, const struct pv_captions *capt
                       depth * sizeof(pv_caption_id));
     if (id == top_stacks->ranked.count)
         PV_PUSH(&top_stacks->ranked,
-                (struct pv_top_stack){pv_intern_bytes(&top_stacks->paths, id), depth, 0});
+                (struct pv_top_stack){pv_intern_bytes(&top_stacks->paths, id), .depth = depth});
     top_stacks->ranked.items[id].weight += weight;
+    top_stacks->ranked.items[id].variance += variance;
     top_stacks->weight += weight;
 }
 
-void pv_top_stacks_init(struct pv_top_stacks *top_stacks, struct pv_captions *captions,
-                        pv_value_id value, uint16_t state)
+static void rank(struct pv_top_stacks *top_stacks, struct pv_captions *captions, pv_value_id value,
+                 pv_value_id variance, uint16_t state)
 {
     *top_stacks = (struct pv_top_stacks){0};
     const struct pv_profile *profile = captions->profile;
@@ -62,9 +63,30 @@ void pv_top_stacks_init(struct pv_top_stacks *top_stacks, struct pv_captions *ca
         if (!weight || !total->stack || (total->state & state) != state)
             continue;
         pv_captions_trace(captions, total->thread, up_to_python(profile, total->stack), &path);
-        add(top_stacks, captions, &path, weight);
+        add(top_stacks, captions, &path, weight,
+            variance == PV_VALUE_SAMPLES ? 0 : pv_values_of_total(profile, total, variance));
     }
     PV_SORT(&top_stacks->ranked, by_rank);
+}
+
+void pv_top_stacks_init(struct pv_top_stacks *top_stacks, struct pv_captions *captions,
+                        pv_value_id value, uint16_t state)
+{
+    rank(top_stacks, captions, value, PV_VALUE_SAMPLES, state);
+}
+
+void pv_top_stacks_init_estimated(struct pv_top_stacks *top_stacks, struct pv_captions *captions,
+                                  pv_value_id value, pv_value_id variance)
+{
+    rank(top_stacks, captions, value, variance, 0);
+}
+
+void pv_top_stacks_describe(const struct pv_captions *captions, const struct pv_top_stack *stack,
+                            struct pv_text *text)
+{
+    for (size_t i = stack->depth; i-- > 0;)
+        pv_text_printf(text, "%s%s", i + 1 < stack->depth ? PV_TOP_STACK_SEPARATOR : "",
+                       pv_captions_get(captions, stack->path[i])->text);
 }
 
 void pv_top_stacks_release(struct pv_top_stacks *top_stacks)

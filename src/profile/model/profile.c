@@ -52,6 +52,7 @@ void pv_profile_release(struct pv_profile *profile)
     pv_timeline_release(&profile->timeline);
     pv_timeline_release(&profile->queue);
     PV_ARRAY_RELEASE(&profile->resident);
+    PV_ARRAY_RELEASE(&profile->memory);
     PV_ARRAY_RELEASE(&profile->sources);
     PV_ARRAY_RELEASE(&profile->locals);
     PV_ARRAY_RELEASE(&profile->tasks);

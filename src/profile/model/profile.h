@@ -18,6 +18,7 @@
 #include "base/loss.h"
 #include "base/map.h"
 #include "profile/model/histogram.h"
+#include "profile/model/memory.h"
 #include "profile/model/timeline.h"
 #include "profile/model/wait.h"
 
@@ -187,7 +188,7 @@ enum pv_detail {
     PV_DETAIL_STACKS,   /* totals for each process */
     PV_DETAIL_THREADS,  /* totals for each thread */
     PV_DETAIL_BINS,     /* and roughly when they fell; only the first thousands of threads */
-    PV_DETAIL_TIMELINE, /* every sample, in order of time for each thread */
+    PV_DETAIL_TIMELINE, /* every sample; those with a weight in order of time for each thread */
 };
 
 struct pv_profile {
@@ -211,7 +212,8 @@ struct pv_profile {
     PV_ARRAY(struct pv_value_column) values; /* from PV_FIRST_STORED_VALUE on */
     struct pv_histogram bins;                /* only at PV_DETAIL_BINS */
     struct pv_timeline timeline, queue;
-    PV_ARRAY(struct pv_resident) resident;   /* in order of time for each process */
+    PV_ARRAY(struct pv_resident) resident; /* in order of time for each process */
+    PV_ARRAY(struct pv_memory_summary) memory;
     PV_ARRAY(struct pv_source_file) sources; /* at most one for a file */
     PV_ARRAY(struct pv_local) locals;
     PV_ARRAY(struct pv_task) tasks;

@@ -13,8 +13,12 @@ enum {
     PV_LONGEST_VALUE_NAME = 128, /* bytes of a name or a unit; the rest is cut */
 };
 
-/* The rise in resident size under a sample, in bytes. Files hold the name, so it never changes. */
+/* Of --memory. Files hold the names, so they never change. The first two count bytes: those that a
+ * stack took and kept, and those that it gave back. The third is the first's, and adds up too. */
 #define PV_MEMORY_GROWTH "memory_growth"
+#define PV_MEMORY_SCRATCH "memory_scratch"
+#define PV_MEMORY_VARIANCE "memory_variance"
+#define PV_MEMORY_VARIANCE_UNIT "square_kibibytes"
 
 /* The texts may come from a file, so whoever shows them escapes them. */
 struct pv_value_type {

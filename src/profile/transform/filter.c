@@ -232,6 +232,11 @@ static void filter_times(struct pass *pass)
         if (pass->keeps_process[resident->process])
             profile->resident.items[kept++] = *resident;
     profile->resident.count = kept;
+    kept = 0;
+    PV_EACH (summary, &profile->memory)
+        if (pass->keeps_process[summary->process])
+            profile->memory.items[kept++] = *summary;
+    profile->memory.count = kept;
 }
 
 void pv_filter_prepare_view(struct pv_profile *profile)

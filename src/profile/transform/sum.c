@@ -200,6 +200,15 @@ static void copy_samples(struct copy *copy, int64_t start)
     }
 }
 
+static void copy_memory(struct copy *copy, struct pv_memory_summary summary)
+{
+    summary.process = copy_process(copy, summary.process);
+    summary.limitation = copy_string(copy, summary.limitation);
+    for (size_t i = 0; i < summary.type_count; i++)
+        summary.types[i].name = copy_string(copy, (pv_string_id)summary.types[i].name);
+    PV_PUSH(&copy->whole->memory, summary);
+}
+
 static void copy_source(struct copy *copy, struct pv_source_file source)
 {
     source =
@@ -282,6 +291,8 @@ struct pv_error *pv_sum_add(struct pv_sum *sum, struct pv_profile *part)
     pv_map_release(&part->stack_ids);
     pv_map_release(&part->total_indexes);
     copy_samples(&copy, sum->whole->run.duration);
+    PV_EACH (summary, &part->memory)
+        copy_memory(&copy, *summary);
     PV_EACH (source, &part->sources)
         if (copy.strings[source->file])
             copy_source(&copy, *source);

@@ -87,8 +87,6 @@ static void begin(struct pv_source *source, const struct pv_step *step)
 
     self->step_began = pv_clock_now();
     source->deadline = self->step_began + (receiver->discovery.admit ? HOST_PATIENCE : PATIENCE);
-    if (self->options.is_prompt && source->is_self_timed)
-        return_within(self, PV_MAX(period, LEAST_PATIENCE));
     if (receiver->discovery.admit)
         pv_bpf_receiver_drain(receiver);
 }
@@ -274,6 +272,7 @@ static struct pv_error *load(struct bpf *self)
     struct pv_bpf_settings settings = {
         .native = options->native,
         .kernel = options->kernel,
+        .follows_memory = options->follows_memory,
         .subprocesses = options->subprocesses,
         .follows_launchers = options->follows_launchers,
         .takes_snapshots = options->sink.needs.thread_snapshots,
@@ -292,7 +291,8 @@ static struct pv_error *load(struct bpf *self)
     } else if (self->source.is_self_timed || follows_children(self)) {
         self->source.wake_fd = ring;
     }
-    PV_TRY(pv_bpf_timers_open(&self->timers, settings.periods, pv_bpf_program_fd(self->program, PV_BPF_ON_TIMER)));
+    PV_TRY(pv_bpf_timers_open(&self->timers, settings.periods,
+                              pv_bpf_program_fd(self->program, PV_BPF_ON_TIMER)));
     return options->native
                ? pv_mmap_events_open(&self->receiver.mmaps, options->targets, self->epoll)
                : NULL;
@@ -327,4 +327,9 @@ struct pv_error *pv_bpf_source_open(const struct pv_source_options *options,
     else
         *source = &self->source;
     return error;
+}
+
+struct pv_bpf_receiver *pv_bpf_source_receiver(struct pv_source *source)
+{
+    return &((struct bpf *)source)->receiver;
 }

@@ -11,3 +11,6 @@
 /* Each error has a remedy, and the two fit on one line. */
 PV_MUST_CHECK struct pv_error *pv_bpf_source_open(const struct pv_source_options *options,
                                                   struct pv_source **source);
+
+/* For another source that has BPF programs of its own among this one's. */
+struct pv_bpf_receiver *pv_bpf_source_receiver(struct pv_source *source);

@@ -50,9 +50,17 @@ static bool follows_children(const struct pv_bpf_settings *settings)
     return settings->subprocesses || settings->follows_launchers;
 }
 
+static bool follows_memory(const struct pv_bpf_settings *settings)
+{
+    return settings->follows_memory;
+}
+
 static const struct part entries[PV_BPF_ENTRY_COUNT] = {
     [PV_BPF_ON_TIMER] = {.name = "pitviper_sample"},
     [PV_BPF_ON_EXEC] = {"pitviper_exec", follows_children, .tracepoint = "sched_process_exec"},
+    [PV_BPF_ON_FAULT] = {"pitviper_fault", .is_needed = follows_memory},
+    [PV_BPF_ON_SYSCALL] = {"pitviper_syscall", follows_memory, .tracepoint = "sys_exit"},
+    [PV_BPF_ON_WATCHPOINT] = {"pitviper_watch", .is_needed = follows_memory},
 };
 
 static const struct part maps[PV_BPF_MAP_COUNT] = {

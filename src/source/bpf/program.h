@@ -15,12 +15,16 @@ struct pv_bpf_program;
 enum pv_bpf_entry {
     PV_BPF_ON_TIMER,
     PV_BPF_ON_EXEC,
+    PV_BPF_ON_FAULT,
+    PV_BPF_ON_SYSCALL,
+    PV_BPF_ON_WATCHPOINT,
     PV_BPF_ENTRY_COUNT,
 };
 
 /* The maps that user space uses. */
 enum pv_bpf_map {
-    /* It is readable while records wait, but wakes a sleeper only when the program asks for that. */
+    /* It is readable while records wait, but wakes a sleeper only when the program asks for that.
+     */
     PV_BPF_MAP_RING,
     PV_BPF_MAP_PROCESSES,
     PV_BPF_MAP_DROPS,

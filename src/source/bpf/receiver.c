@@ -296,6 +296,8 @@ void pv_bpf_receive(void *context, struct pv_cursor record)
         return;
     else if (head.kind == PV_BPF_THREAD_SNAPSHOT)
         take_thread_snapshot(receiver, entry->target, record);
+    else if (head.kind == PV_BPF_MEMORY && receiver->memory.take)
+        receiver->memory.take(receiver->memory.context, entry, record);
     else if (head.kind == PV_PROBE_NOTE && runtime)
         runtime->kind->prober->take_note(runtime, body);
 }

@@ -12,11 +12,17 @@ struct pv_held_sample {
     bool had_no_runtime; /* for certain, as none was found afterwards */
 };
 
+struct pv_bpf_listener {
+    void (*take)(void *context, struct pv_bpf_target *entry, struct pv_cursor record);
+    void *context;
+};
+
 /* The members down to `process_map` are the caller's to set. */
 struct pv_bpf_receiver {
     struct pv_capture_sink sink;
     struct pv_tick_grid grid;
     struct pv_discovery discovery;
+    struct pv_bpf_listener memory; /* for the records of --memory */
     /* Samples are ignored from `gap_start` until `gap_end`. */
     int64_t gap_start, gap_end;
 

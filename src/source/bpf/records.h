@@ -18,6 +18,7 @@ struct pv_bpf_settings {
     __u32 pid_namespace; /* the inode of pitviper's own, in which all ids are given */
     __u32 own_pid;
     __u32 native, kernel;
+    __u32 follows_memory;
     __u32 subprocesses, follows_launchers; /* as in struct pv_source_options */
     __u32 takes_snapshots;                 /* for charging workers to their caller */
     __u32 everyone; /* processes that it was not told of are sampled too, with generation 0 */
@@ -68,6 +69,7 @@ enum {
     PV_BPF_NEW_IMAGE, /* a head alone, which only wakes user space: the process has called exec */
     PV_BPF_NEW_CHILD,
     PV_BPF_THREAD_SNAPSHOT,
+    PV_BPF_MEMORY, /* see memory_records.h */
 };
 
 enum {

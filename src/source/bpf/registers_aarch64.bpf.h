@@ -64,3 +64,24 @@ PV_BPF_INLINE void describe_syscall(const struct pt_regs *saved, struct pv_bpf_s
     sample->arguments[0] = saved->orig_x0;
     sample->arguments[1] = saved->user.regs[1];
 }
+
+/* These two read the registers of a system call that is returning. */
+PV_BPF_INLINE __s64 read_call_number(const struct pt_regs *place)
+{
+    __s32 number = -1;
+    bpf_probe_read_kernel(&number, sizeof(number), &place->syscallno);
+    return number;
+}
+
+PV_BPF_INLINE void read_call_arguments(const struct pt_regs *place, __u64 arguments[4])
+{
+    bpf_probe_read_kernel(arguments, 4 * sizeof(*arguments), place->user.regs);
+    bpf_probe_read_kernel(arguments, sizeof(*arguments), &place->orig_x0);
+}
+
+/* Whether it was at an instruction that a watchpoint makes slow. None is set on this CPU. */
+PV_BPF_INLINE bool interrupted_copy(const struct bpf_perf_event_data *event)
+{
+    (void)event;
+    return false;
+}

@@ -61,3 +61,32 @@ PV_BPF_INLINE void describe_syscall(const struct pt_regs *saved, struct pv_bpf_s
     sample->arguments[0] = saved->rdi;
     sample->arguments[1] = saved->rsi;
 }
+
+/* These two read the registers of a system call that is returning. */
+PV_BPF_INLINE __s64 read_call_number(const struct pt_regs *place)
+{
+    __s64 number = -1;
+    bpf_probe_read_kernel(&number, sizeof(number), &place->orig_rax);
+    return number;
+}
+
+PV_BPF_INLINE void read_call_arguments(const struct pt_regs *place, __u64 arguments[4])
+{
+    bpf_probe_read_kernel(&arguments[0], sizeof(*arguments), &place->rdi);
+    bpf_probe_read_kernel(&arguments[1], sizeof(*arguments), &place->rsi);
+    bpf_probe_read_kernel(&arguments[2], sizeof(*arguments), &place->rdx);
+    bpf_probe_read_kernel(&arguments[3], sizeof(*arguments), &place->r10);
+}
+
+/* Whether it was at `rep movs` or `rep stos`, which take a slow path while a watchpoint is on. */
+PV_BPF_INLINE bool interrupted_copy(const struct bpf_perf_event_data *event)
+{
+    const __u8 rep = 0xf3, rex_w = 0x48, movs = 0xa4, stos = 0xaa;
+    __u8 code[3] = {0};
+    if (interrupted_kernel(event))
+        bpf_probe_read_kernel(code, sizeof(code), (const void *)event->regs.rip);
+    else
+        pv_probe_read(code, sizeof(code), event->regs.rip);
+    __u8 operation = (code[1] == rex_w ? code[2] : code[1]) & ~1;
+    return code[0] == rep && (operation == movs || operation == stos);
+}

@@ -4,6 +4,7 @@
  * any other process it reads nothing but ids, unless it is set to sample everyone. A second program
  * runs at each exec, and tells of those that concern a profiled process. */
 
+#include "source/bpf/memory.bpf.h"
 #include "source/bpf/sending.bpf.h"
 
 char licence[] SEC("license") = "Dual MIT/GPL";
@@ -50,14 +51,6 @@ PV_BPF_INLINE bool report_if_descendant(const struct task_struct *leader)
         return true;
     }
     return false;
-}
-
-PV_BPF_INLINE bool is_same_process(struct pv_bpf_process *process, const struct task_struct *leader)
-{
-    __u64 start_time = BPF_CORE_READ(leader, start_time);
-    if (!process->start_time)
-        process->start_time = start_time;
-    return process->start_time == start_time;
 }
 
 PV_BPF_INLINE bool is_same_image(const struct pv_bpf_process *process)
@@ -169,7 +162,9 @@ int pitviper_sample(struct bpf_perf_event_data *event)
     const struct task_struct *leader = BPF_CORE_READ(task, group_leader);
     __u32 pid = id_of(leader);
     struct pv_bpf_process *known = bpf_map_lookup_elem(&pv_processes, &pid);
-    struct cpu *cpu = this_cpu();
+    struct cpu *cpu = take_cpu();
+    if (!cpu)
+        __sync_fetch_and_add(&drops.throttled, 1);
     if (!pid || !cpu)
         return 0;
     if (known && !is_same_process(known, leader))
@@ -191,6 +186,7 @@ int pitviper_sample(struct bpf_perf_event_data *event)
     if (!cpu->sample.tid)
         return 0;
     count_skipped(cpu, task, event->sample_period);
+    report_copying(&cpu->sample.head, event);
     sample_thread(cpu, event, task, process);
     return 0;
 }

@@ -28,6 +28,7 @@ struct firing {
 };
 
 struct cpu {
+    __u64 borrowers;                            /* see take_cpu() */
     struct firing firings[PV_BPF_TIMERS_A_CPU]; /* the last that met a profiled thread */
     __u64 paid_until; /* when the cost of sampling will have been evened out */
     struct pt_regs saved;
@@ -44,9 +45,25 @@ struct cpu {
 
 PV_BPF_PER_CPU(this_cpu, struct cpu)
 
+/* Programs that cannot interrupt each other share the scratch space, and begin with this. It is
+ * NULL while the space is borrowed by one that runs with interrupts on. */
+PV_BPF_INLINE struct cpu *take_cpu(void)
+{
+    struct cpu *cpu = this_cpu();
+    return cpu && !cpu->borrowers ? cpu : NULL;
+}
+
 PV_BPF_INLINE __u32 id_of(const struct task_struct *task)
 {
     return id_in_namespace((__u64)task, settings.pid_namespace);
+}
+
+PV_BPF_INLINE bool is_same_process(struct pv_bpf_process *process, const struct task_struct *leader)
+{
+    __u64 start_time = BPF_CORE_READ(leader, start_time);
+    if (!process->start_time)
+        process->start_time = start_time;
+    return process->start_time == start_time;
 }
 
 PV_BPF_INLINE bool wants_native(const struct pv_bpf_process *process)

@@ -5,7 +5,7 @@ from harness import recordings, weighted
 from harness.process import ROOT
 from harness.recordings import ACTIVE, CHARGED, HOLDS_GIL, SUSPENDED
 
-RESIDENT, SOURCE, FORK = 8, 9, 19
+RESIDENT, SOURCE, FORK, MEMORY = 8, 9, 19, 23
 
 
 def example() -> recordings.Builder:
@@ -37,6 +37,8 @@ def make() -> Iterable[bytes]:
     waits, heap = weighted.shop(), weighted.shop()
     heap.total((0, "[cache]"), 0, {"wait/nanoseconds": 5, "size/bytes": 4096})
     waits.add(FORK, 0, waits.string("serve"), waits.string("/srv/app.py"))
+    grown = 2, heap.string("dict"), 8, 1 << 20, heap.string("app.Row"), 3, 1 << 16
+    heap.add(MEMORY, 0, 0, heap.string("No line is named."), 1, 2, 1 << 30, 10**9, *grown)
     for file in waits, heap:
         file.finish()
     with_times, without = (b"2" + b"".join(file.records) for file in (waits, heap))

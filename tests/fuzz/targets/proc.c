@@ -112,7 +112,7 @@ static bool read_numbers(struct subject *subject)
     pv_kernel_setting("perf_event_paranoid", 0);
     pv_process_read_name(subject->process);
     pv_procfs_auxiliary(subject->content, 1);
-    return pv_process_read_resident(subject->process, &subject->text, &bytes) && children;
+    return pv_process_read_resident(subject->process, &subject->text, &bytes, &bytes) && children;
 }
 
 static bool read_command(struct subject *subject)

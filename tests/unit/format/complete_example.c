@@ -116,6 +116,14 @@ void complete_example_add_version_2(struct pv_profile *profile)
     }
 }
 
+void complete_example_add_memory(struct pv_profile *profile)
+{
+    PV_PUSH(&profile->memory,
+            (struct pv_memory_summary){0, profile->run.command, true, PV_OOM_KILL_CERTAIN, 1,
+                                       UINT64_MAX, PV_SECOND,
+                                       .types = {{profile->run.engine, -3, UINT64_C(1) << 40}}});
+}
+
 #define ASSERT_SAME(member) ck_assert_msg(a->member == b->member, #member " differs")
 
 /* `size` leaves out an entry's padding. */
@@ -185,6 +193,7 @@ void assert_same_profile(const struct pv_profile *a, const struct pv_profile *b)
     ASSERT_SAME_TABLE(resident, offsetof(struct pv_resident, process) + sizeof(pv_process_id));
     for (size_t i = 0; i < a->resident.count; i++)
         ASSERT_SAME(resident.items[i].bytes);
+    ASSERT_SAME_TABLE(memory, sizeof(struct pv_memory_summary));
     ASSERT_SAME(shows_threads);
     ASSERT_SAME(shows_processes);
     ck_assert_mem_eq(&a->run, &b->run, sizeof(a->run));

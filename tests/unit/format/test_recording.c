@@ -37,6 +37,7 @@ static void assert_round_trip(enum pv_detail detail, char *version_1, char *vers
     assert_loads_as(version_1, &profile);
     complete_example_add_version_2(&profile);
     assert_loads_as(version_2, &profile);
+    complete_example_add_memory(&profile);
     for (int loss = 0; loss < PV_LOSS_COUNT; loss++)
         profile.run.losses[loss] = 100 + (uint64_t)loss;
     for (int tag = 0; tag < PV_TAG_COUNT; tag++)
@@ -159,6 +160,7 @@ static struct pv_text records_of_complete_example(enum pv_detail detail)
     profile.run.is_complete = true;
     profile.run.my_code = pv_profile_add_string(&profile, "shop");
     const struct pv_frame *frame = pv_profile_frame(&profile, 0);
+    complete_example_add_memory(&profile);
     profile.processes.items[1].forked_in = (struct pv_function_name){frame->name, frame->file};
     PV_AUTO(memory_file) file = memory_file_of_profile(&profile);
     PV_AUTO_PTR(pv_input) input = NULL;
@@ -174,7 +176,7 @@ static struct pv_text records_of_complete_example(enum pv_detail detail)
 
 UNIT_TEST(test_complete_example_has_every_kind_of_record)
 {
-    unsigned kinds = 0;
+    unsigned kinds = 7U << 20; /* these numbers are not in use */
     const enum pv_detail details[] = {PV_DETAIL_THREADS, PV_DETAIL_TIMELINE};
     for (size_t i = 0; i < PV_COUNT(details); i++) {
         PV_AUTO(pv_text) records = records_of_complete_example(details[i]);

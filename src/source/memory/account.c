@@ -1,0 +1,144 @@
+#include "source/memory/account.h"
+
+#include "base/alloc.h"
+#include "base/clock.h"
+
+enum {
+    PEAK_PARTS = 200,     /* the peak is estimated anew once it has risen by this part, */
+    ESTIMATING_PARTS = 50 /* if that takes no more than this part of pitviper's time */
+};
+
+void pv_account_do_without(struct pv_account *account, const char *reason)
+{
+    account->has_tried_ledger = account->has_tried_watches = true;
+    account->limitation =
+        account->limitation ?: pv_sprintf("No line is named for the growth, as %s.", reason);
+}
+
+void pv_account_open_ledger(struct pv_account *account)
+{
+    if (account->has_tried_ledger)
+        return;
+    account->has_tried_ledger = true;
+    PV_AUTO_PTR(pv_error) error = pv_ledger_open(&account->ledger, account->target->process);
+    if (error)
+        pv_account_do_without(account, error->message);
+}
+
+void pv_account_open_watches(struct pv_account *account, int program_fd)
+{
+    if (account->has_tried_watches || !account->ledger.pages.is_open)
+        return;
+    account->has_tried_watches = true;
+    PV_AUTO_PTR(pv_error)
+    error = pv_watches_open(&account->watches, account->target->process, program_fd);
+    if (error && error->status != PV_GONE)
+        account->limitation =
+            pv_sprintf("Lines are named only for large blocks, as %s.", error->message);
+}
+
+static void estimate_peak(struct pv_account *account)
+{
+    const struct pv_resident_reading *last = &account->last;
+    uint64_t before = PV_MAX(account->peak_bytes, account->first.bytes);
+    if (last->bytes <= before + (before - account->first.bytes) / PEAK_PARTS ||
+        last->time < account->next_estimate)
+        return;
+    int64_t start = pv_clock_read(CLOCK_THREAD_CPUTIME_ID);
+    pv_estimate_make(&account->peak, &account->ledger, last->time, true);
+    pv_ledger_mark_peak(&account->ledger);
+    account->peak_bytes = last->bytes;
+    account->next_estimate =
+        last->time + ESTIMATING_PARTS * (pv_clock_read(CLOCK_THREAD_CPUTIME_ID) - start);
+}
+
+bool pv_account_update(struct pv_account *account, int64_t known_until, struct pv_text *text)
+{
+    struct pv_process *process = account->target->process;
+    if (account->ledger.pages.is_open)
+        pv_ledger_update(&account->ledger, known_until);
+    struct pv_resident_reading reading = {.time = pv_clock_now()};
+    if (!pv_process_read_resident(process, text, &reading.bytes, &reading.of_files))
+        return false;
+    if (!account->first.time) {
+        account->first = reading;
+        pv_oom_open(&account->oom, process);
+    }
+    if (reading.bytes > account->last.bytes)
+        account->rose_at = reading.time;
+    account->last = reading;
+    if (reading.bytes > account->highest.bytes)
+        account->highest = reading;
+
+    if (account->watches.watchpoints.count)
+        pv_watches_step(&account->watches, &account->ledger, reading.time);
+    if (account->ledger.pages.is_open)
+        estimate_peak(account);
+    pv_oom_poll(&account->oom, reading.time);
+    return true;
+}
+
+void pv_account_note_end(struct pv_account *account)
+{
+    if (!account->has_ended)
+        account->verdict = pv_oom_judge(&account->oom, account->target->process);
+    account->has_ended = true;
+}
+
+/* Leaves it in `peak`, whichever it is. */
+static void estimate_growth(struct pv_account *account)
+{
+    struct pv_ledger *ledger = &account->ledger;
+    struct pv_estimate *estimate = &account->peak;
+    if (!account->has_ended) {
+        pv_watches_end_all(&account->watches, ledger, pv_clock_now());
+        pv_observations_check_all(&ledger->observations);
+        pv_estimate_make(estimate, ledger, account->last.time, false);
+        pv_scratch_take_over(&ledger->scratch, &ledger->latest_scratch);
+        pv_scratch_take_over(&ledger->scratch, &ledger->scratch_of_peak);
+    }
+    const struct pv_resident_reading *first = &account->first, *last = account->has_ended
+                                                                           ? &account->highest
+                                                                           : &account->last;
+    /* The middle lies in any span that is cut out around the growth. */
+    pv_estimate_fit(estimate, (double)last->bytes - (double)first->bytes,
+                    (double)last->of_files - (double)first->of_files,
+                    (first->time + PV_MIN(last->time, account->rose_at)) / 2);
+    PV_EACH (share, &ledger->scratch.shares.list)
+        PV_PUSH(&estimate->shares.list, *share);
+}
+
+static void let_go(struct pv_account *account)
+{
+    pv_watches_release(&account->watches);
+    pv_ledger_release(&account->ledger);
+    pv_estimate_release(&account->peak);
+}
+
+void pv_account_close(struct pv_account *account, const struct pv_capture_sink *sink)
+{
+    if (!account->is_closed && account->first.time) {
+        if (!account->has_tried_ledger)
+            pv_account_do_without(account, "the program has no Python");
+        estimate_growth(account);
+        struct pv_memory_report report = {
+            .limitation = account->limitation,
+            .shares = &account->peak.shares,
+            .is_of_peak = account->has_ended,
+            .verdict = account->verdict,
+            .limit = account->verdict == PV_OOM_NOT_KILLED ? 0 : account->oom.limit,
+        };
+        struct pv_capture capture = {PV_CAPTURE_MEMORY, account->target, account->last.time,
+                                     .memory = &report};
+        sink->deliver(sink->context, &capture);
+    }
+    account->is_closed = true;
+    let_go(account);
+}
+
+void pv_account_release(struct pv_account *account)
+{
+    let_go(account);
+    pv_oom_release(&account->oom);
+    free(PV_TAKE(account->limitation));
+}
