@@ -4,7 +4,9 @@ function(pitviper_embed_bpf_program target)
   set(source ${PROJECT_SOURCE_DIR}/src/source/bpf/sampler.bpf.c)
   set(object ${PROJECT_BINARY_DIR}/sampler.bpf.o)
   file(GLOB_RECURSE headers CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/runtime/*.h
-       ${PROJECT_SOURCE_DIR}/src/source/bpf/*.h ${PROJECT_SOURCE_DIR}/src/source/unwind_schedule.h ${PROJECT_SOURCE_DIR}/src/target/register*.h)
+       ${PROJECT_SOURCE_DIR}/src/source/bpf/*.h ${PROJECT_SOURCE_DIR}/src/source/unwind_schedule.h
+       ${PROJECT_SOURCE_DIR}/src/source/ticks.h ${PROJECT_SOURCE_DIR}/src/source/waker.h
+       ${PROJECT_SOURCE_DIR}/src/target/register*.h)
 
   # Version 2 of the instruction set has no 32-bit registers, whose bounds older verifiers lose.
   set(flags -target bpf -mcpu=v2 -std=gnu17 -O2 -g -ffreestanding -fno-strict-aliasing

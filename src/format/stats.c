@@ -11,6 +11,17 @@ void pv_stats_put_losses(struct pv_json_writer *json, const struct pv_run *run)
     pv_json_end_object(json);
 }
 
+void pv_stats_put_quota(struct pv_json_writer *json, const struct pv_quota_use *quota)
+{
+    if (!quota->throttled_periods)
+        return;
+    pv_json_begin_object(json, "quota");
+    pv_json_put_uint(json, "millicpus", quota->millicpus);
+    pv_json_put_uint(json, "periods", quota->periods);
+    pv_json_put_uint(json, "throttled_periods", quota->throttled_periods);
+    pv_json_end_object(json);
+}
+
 void pv_stats_put(struct pv_json_writer *json, const char *key, const struct pv_profile *profile)
 {
     const struct pv_run *run = &profile->run;
@@ -28,6 +39,7 @@ void pv_stats_put(struct pv_json_writer *json, const char *key, const struct pv_
         pv_json_put_uint(json, pv_split_keys[category], split.counts[category]);
     pv_json_end_object(json);
     pv_json_put_uint(json, "rough_categories", split.rough);
+    pv_stats_put_quota(json, &run->quota);
     pv_stats_put_losses(json, run);
     pv_json_end_object(json);
 }

@@ -4,6 +4,7 @@
 
 #include "base/clock.h"
 #include "base/log.h"
+#include "profile/model/ongoing.h"
 #include "recorder/launch/self_sampling.h"
 #include "recorder/launch/sudo_user.h"
 #include "sampler/schedule.h"
@@ -146,7 +147,10 @@ static int64_t attend(void *context, int64_t now)
     struct pv_session *session = run->session;
     if (!run->listener_due)
         note_first_tick(run);
-    pv_progress_update(&run->progress, &run->sampler.resolver.profile->run);
+    struct pv_run so_far = run->sampler.resolver.profile->run;
+    if (run->progress.is_on)
+        so_far.samples += pv_ongoing_waits_ticks(run->sampler.resolver.profile);
+    pv_progress_update(&run->progress, &so_far);
     pv_busy_children_check(&session->busy_children, &run->sampler.tree, now);
     pv_launch_collect(&session->launch);
     if (now >= run->listener_due) {

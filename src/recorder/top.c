@@ -190,6 +190,7 @@ struct pv_error *pv_top(const struct pv_record_options *sampling,
     struct pv_record_options quietly = *sampling;
     quietly.streams = PV_STREAMS_OFF_TERMINAL;
     quietly.hide_progress = true;
+    quietly.sampler.is_live = true;
     PV_AUTO(top) top = {
         .delay = options->delay ?: DEFAULT_DELAY,
         .view.grain = options->by_hot_line ? PV_GRAIN_HOT_LINE

@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "resolve/stack/compose.h"
 #include "resolve/stack/locals.h"
+#include "resolve/waits/waiting.h"
 
 /* Far longer than the largest debug files take, but an end to a file system that hangs. A service
  * manager's own patience with the agent is ten seconds or more. */
@@ -22,12 +23,14 @@ void pv_resolver_init(struct pv_resolver *resolver, struct pv_profile *profile,
         .options = *options,
         .identities = {profile, &resolver->states, options->tagger},
         .names.unqualifies = options->unqualifies_names,
-        .charging = {&resolver->backlog, .states = &resolver->states},
+        .queue.backlog = &resolver->backlog,
+        .charging = {&resolver->backlog, &resolver->queue, .states = &resolver->states},
         .tasks = {options->tasks, &resolver->identities, .names = &resolver->names},
         .backlog.merger.sites = {.profile = profile,
                                  .keeps_plumbing = options->keeps_plumbing,
                                  .skips_source = options->tagger != NULL},
     };
+    resolver->queue.is_used = pv_resolver_follows_waits(resolver);
 }
 
 void pv_resolver_release(struct pv_resolver *resolver)
@@ -42,7 +45,7 @@ void pv_resolver_release(struct pv_resolver *resolver)
     pv_generated_release(&resolver->generated);
     pv_unresolved_release(&resolver->unresolved);
     pv_task_resolver_release(&resolver->tasks);
-    pv_gil_holders_release(&resolver->holders);
+    pv_wait_queue_release(&resolver->queue);
     pv_charging_release(&resolver->charging);
     pv_backlog_release(&resolver->backlog);
     pv_text_release(&resolver->text);
@@ -51,7 +54,7 @@ void pv_resolver_release(struct pv_resolver *resolver)
 static bool is_wanted(const struct pv_resolver *resolver, const struct pv_capture *capture,
                       const struct pv_resolved *resolved)
 {
-    return (resolver->profile->run.mode != PV_MODE_GIL || resolved->holds_gil) &&
+    return (capture->weight || capture->kind == PV_CAPTURE_ONGOING) && (resolver->profile->run.mode != PV_MODE_GIL || resolved->holds_gil) &&
            !((resolved->is_native || capture->is_exiting) &&
              resolver->options.hides_native_threads);
 }
@@ -62,24 +65,11 @@ static bool may_be_charged(const struct pv_resolver *resolver, const struct pv_c
 }
 
 static void pass_on(struct pv_resolver *resolver, const struct pv_capture *capture,
-                    struct pv_thread_state *thread, const struct pv_sample *sample)
+                    struct pv_thread_state *thread, const struct pv_queued_sample *queued)
 {
-    const struct pv_resolved *last = &thread->last;
-    pid_t pid = capture->target->process->pid;
-    bool follows_waits = pv_resolver_follows_waits(resolver);
-    if (follows_waits && last->classification.awaited)
-        pv_gil_holders_note_wait(&resolver->holders,
-                                 pv_gil_holders_key(pid, last->classification.awaited));
-
-    struct pv_waiting_sample waiting = {*sample, last->stack.unresolved,
-                                        pv_gil_holders_key(pid, last->held_gil)};
-    if (may_be_charged(resolver, capture) &&
-        pv_charging_hold(&resolver->charging, &thread->charging, capture, &waiting))
-        return;
-    if (follows_waits)
-        pv_gil_holders_add(&resolver->holders, &waiting);
-    else
-        pv_backlog_add(&resolver->backlog, sample, last->stack.unresolved);
+    if (!may_be_charged(resolver, capture) ||
+        !pv_charging_hold(&resolver->charging, &thread->charging, capture, queued))
+        pv_wait_queue_add(&resolver->queue, queued);
 }
 
 /* Passes on the sample that has been held for the owner of what its thread waits for. */
@@ -90,7 +80,7 @@ static void release_held(struct pv_resolver *resolver, const struct pv_capture *
         return;
     thread->ownership.is_holding = false;
     if (capture->awaited)
-        pv_owners_link(resolver, capture->awaited, &thread->ownership.held);
+        pv_owners_link(resolver, capture->awaited, &thread->ownership.held.waiting.sample);
     pass_on(resolver, capture, thread, &thread->ownership.held);
 }
 
@@ -117,10 +107,9 @@ static void seek_fork(struct pv_resolver *resolver, const struct pv_capture *cap
 }
 
 static void add_sample(struct pv_resolver *resolver, const struct pv_capture *capture,
-                       struct pv_thread_state *thread)
+                       struct pv_thread_state *thread, const struct pv_resolved *last)
 {
     struct pv_profile *profile = resolver->profile;
-    const struct pv_resolved *last = &thread->last;
     profile->run.losses[PV_LOSS_UNWIND_FAILED] += last->has_gap ? capture->weight : 0;
     profile->run.losses[PV_LOSS_NOT_UNWOUND] += last->lacks_native ? capture->weight : 0;
     profile->run.losses[PV_LOSS_APPROXIMATE] += capture->is_approximate ? capture->weight : 0;
@@ -128,28 +117,28 @@ static void add_sample(struct pv_resolver *resolver, const struct pv_capture *ca
         .time = capture->time - resolver->first_tick,
         .thread = pv_identities_thread(&resolver->identities, capture),
         .stack = last->stack.stack,
-        .state = (capture->is_active ? PV_SAMPLE_ACTIVE : 0) |
-                 (last->holds_gil ? PV_SAMPLE_HOLDS_GIL : 0) |
-                 (last->classification.is_rough ? PV_SAMPLE_ROUGH : 0),
-        .category = last->classification.category,
+        .state = last->holds_gil ? PV_SAMPLE_HOLDS_GIL : 0,
         .weight = capture->weight,
     };
-    resolver->latest_sample = PV_MAX(resolver->latest_sample, sample.time);
+    pv_waiting_classify(capture, &last->classification, &sample);
+    int64_t last_tick = sample.time + (PV_MAX(sample.weight, 1) - 1) * pv_run_period(&profile->run);
+    resolver->latest_sample = PV_MAX(resolver->latest_sample, last_tick);
     if (capture->target->process->forked_without_exec)
         seek_fork(resolver, capture);
     describe_thread(profile, capture, last->loss, sample.thread);
     release_held(resolver, capture, thread);
+    struct pv_queued_sample queued = pv_waiting_prepare(resolver, capture, thread, last, sample);
     thread->ownership.is_holding = capture->awaits_owner && !resolver->options.notes_blocked_calls;
     if (thread->ownership.is_holding)
-        thread->ownership.held = sample;
+        thread->ownership.held = queued;
     else
-        pass_on(resolver, capture, thread, &sample);
+        pass_on(resolver, capture, thread, &queued);
 }
 
 static void take_sample(struct pv_resolver *resolver, const struct pv_capture *capture)
 {
     struct pv_thread_state *thread = pv_state_of_thread(&resolver->states, capture->tracked);
-    struct pv_resolved *last = &thread->last;
+    struct pv_resolved *last = capture->wait ? &thread->last_wait : &thread->last;
     if (capture->stack) {
         last->loss = capture->loss;
         last->lacks_native = capture->lacks_native;
@@ -158,13 +147,15 @@ static void take_sample(struct pv_resolver *resolver, const struct pv_capture *c
         last->held_gil = capture->held_gil;
         last->is_native = pv_capture_is_outside(capture);
     }
+    pv_waiting_note(resolver, capture, &last->classification);
     if (!is_wanted(resolver, capture, last))
         return;
 
     bool has_sample = last->loss == PV_LOSS_NONE || pv_loss_causes[last->loss].frame;
     if (has_sample && capture->stack)
         pv_resolver_compose(resolver, capture, last);
-    if (capture->stack && may_be_charged(resolver, capture))
+    /* A wait is told of too late to show where its thread is now. */
+    if (capture->stack && !capture->wait && may_be_charged(resolver, capture))
         pv_charging_see(&resolver->charging, &thread->charging, capture, last->stack);
     /* Only now, as the thread's next capture may rely on this stack. */
     if (resolver->options.skips_idle_holders && !capture->is_active)
@@ -172,7 +163,7 @@ static void take_sample(struct pv_resolver *resolver, const struct pv_capture *c
     if (last->loss != PV_LOSS_NONE)
         resolver->profile->run.losses[last->loss] += capture->weight;
     if (has_sample && (last->loss == PV_LOSS_NONE || !resolver->options.drops_lost_stacks))
-        add_sample(resolver, capture, thread);
+        add_sample(resolver, capture, thread, last);
 }
 
 static void take_context(struct pv_resolver *resolver, const struct pv_capture *capture)
@@ -222,6 +213,17 @@ static void deliver(void *context, const struct pv_capture *capture)
     switch (capture->kind) {
     case PV_CAPTURE_SAMPLE:
         take_sample(resolver, capture);
+        if (capture->wait)
+            pv_waiting_close(resolver, pv_state_of_thread(&resolver->states, capture->tracked));
+        break;
+    case PV_CAPTURE_ONGOING:
+        take_sample(resolver, capture);
+        break;
+    case PV_CAPTURE_WAKER:
+        pv_waiting_take_waker(resolver, capture);
+        break;
+    case PV_CAPTURE_QUOTA:
+        resolver->profile->run.quota = *capture->quota;
         break;
     case PV_CAPTURE_CONTEXT:
         take_context(resolver, capture);
@@ -272,16 +274,16 @@ struct pv_capture_sink pv_resolver_sink(struct pv_resolver *resolver)
     return (struct pv_capture_sink){deliver, lose, resolver, needs};
 }
 
-static void mark_gil_holders(struct pv_resolver *resolver, int64_t time)
+void pv_resolver_drop_thread(struct pv_resolver *resolver, const struct pv_tracked_thread *tracked)
 {
-    pv_charging_show_holders(&resolver->charging, &resolver->holders, time);
-    pv_gil_holders_end_tick(&resolver->holders, time, &resolver->backlog);
+    pv_waiting_close(resolver, pv_state_of_thread(&resolver->states, tracked));
+    pv_state_drop_thread(&resolver->states, tracked->id);
 }
 
 void pv_resolver_end_tick(struct pv_resolver *resolver, int64_t time)
 {
-    mark_gil_holders(resolver, time - resolver->first_tick);
     pv_charging_settle(&resolver->charging, time - resolver->first_tick);
+    pv_wait_queue_settle(&resolver->queue, time - resolver->first_tick);
 }
 
 bool pv_resolver_settle(struct pv_resolver *resolver, int64_t patience)
@@ -295,8 +297,8 @@ bool pv_resolver_settle(struct pv_resolver *resolver, int64_t patience)
 static void flush(struct pv_resolver *resolver, int64_t patience)
 {
     int64_t deadline = pv_clock_now() + patience;
-    mark_gil_holders(resolver, INT64_MAX);
     pv_charging_flush(&resolver->charging, patience);
+    pv_wait_queue_settle(&resolver->queue, INT64_MAX);
     pv_backlog_flush(&resolver->backlog, deadline - pv_clock_now());
 }
 

@@ -1,8 +1,8 @@
 /* Turns captures into the samples of a profile, whichever source made them.
  *
  * It fetches from a target only what does not change, such as names, and keeps what it remembers in
- * state.h. A sample may be held on its way: for native names (stack/backlog.h), for the end of its
- * tick (waits/gil_holders.h), or for its caller to be known (attribution/charging.h). */
+ * state.h. A sample may be held on its way: for native names (stack/backlog.h), for what other
+ * threads did meanwhile (waits/queue.h), or for its caller to be known (attribution/charging.h). */
 #pragma once
 
 #include "native/symbolize/kernel_symbols.h"
@@ -40,7 +40,7 @@ struct pv_resolver {
     struct pv_fork_points fork_points;
     struct pv_generated generated;
     struct pv_unresolved unresolved;
-    struct pv_gil_holders holders;
+    struct pv_wait_queue queue;
     struct pv_charging charging;
     struct pv_backlog backlog;
     struct pv_task_resolver tasks;
@@ -54,6 +54,9 @@ void pv_resolver_release(struct pv_resolver *resolver);
 
 /* Adds a sample if the profile's mode wants the capture, and counts what was lost of it. */
 struct pv_capture_sink pv_resolver_sink(struct pv_resolver *resolver);
+
+/* Forgets a thread that is about to be freed. */
+void pv_resolver_drop_thread(struct pv_resolver *resolver, const struct pv_tracked_thread *tracked);
 
 /* After all captures of the tick at `time`. */
 void pv_resolver_end_tick(struct pv_resolver *resolver, int64_t time);

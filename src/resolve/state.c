@@ -39,11 +39,18 @@ static void free_process(void *state)
     free(process);
 }
 
+static void drop_stacks(struct pv_thread_state *thread)
+{
+    pv_unresolved_drop(thread->last.stack.unresolved);
+    pv_unresolved_drop(thread->last_wait.stack.unresolved);
+}
+
 static void free_thread(void *state)
 {
     struct pv_thread_state *thread = state;
-    if (thread)
-        pv_unresolved_drop(thread->last.stack.unresolved);
+    if (!thread)
+        return;
+    drop_stacks(thread);
     free(thread);
 }
 
@@ -76,7 +83,7 @@ static void reset_process(void *state)
 static void reset_thread(void *state)
 {
     struct pv_thread_state *thread = state;
-    pv_unresolved_drop(thread->last.stack.unresolved);
+    drop_stacks(thread);
     *thread = (struct pv_thread_state){.charging = thread->charging};
 }
 

@@ -43,7 +43,8 @@ struct pv_thread_state {
         int64_t first_seen, next_naming;
     } entry;
 
-    struct pv_resolved last;
+    struct pv_resolved last, last_wait; /* the second is of captures that have a `wait` */
+    uint32_t ongoing; /* the place of its ongoing wait in the profile, or 0 */
     struct pv_thread_charging charging;
     struct pv_thread_ownership ownership;
 };

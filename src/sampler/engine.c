@@ -7,6 +7,7 @@
 #include "source/cpu_time/cpu_time.h"
 #include "source/memory/memory.h"
 #include "source/owners/owners.h"
+#include "source/quota.h"
 #include "source/remote/remote.h"
 #include "source/signal/signal.h"
 #include "source/tasks.h"
@@ -75,7 +76,9 @@ struct pv_error *pv_engine_open(struct pv_engine *engine, const struct pv_engine
                 pv_memory_source_new(
                     sources, has_bpf ? pv_bpf_source_receiver(engine->sources.items[0]) : NULL));
     if (options->reads_tasks)
-        PV_PUSH(&engine->sources, pv_task_source_new(sources));
+        PV_PUSH(&engine->sources, pv_task_source_new(sources, engine->main->is_self_timed));
+    if (!sources->is_dump && !sources->discovery.admit)
+        PV_PUSH(&engine->sources, pv_quota_source_new(sources));
     return NULL;
 }
 

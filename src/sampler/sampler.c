@@ -51,7 +51,7 @@ static void end_target(void *context, struct pv_target *target)
 
 static void end_thread(void *context, const struct pv_tracked_thread *tracked)
 {
-    pv_state_drop_thread(&((struct pv_sampler *)context)->resolver.states, tracked->id);
+    pv_resolver_drop_thread(&((struct pv_sampler *)context)->resolver, tracked);
 }
 
 static void init_scope(struct pv_sampler *sampler)
@@ -110,7 +110,8 @@ struct pv_error *pv_sampler_open_engine(struct pv_sampler *sampler)
                 .interest = interest_by_mode[options->mode],
                 .rate = options->rate,
                 .is_dump = options->is_dump,
-                .follows_memory = options->follows_memory,
+.is_live = options->is_live,
+.follows_memory = options->follows_memory,
                 .pausing = pausing(options),
                 .native = options->native,
                 .kernel = options->kernel,

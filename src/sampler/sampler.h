@@ -14,7 +14,7 @@ struct pv_sampler_options {
     const char *engine;
     enum pv_mode mode;
     uint32_t rate;
-    bool is_dump;
+    bool is_dump, is_live; /* as in struct pv_source_options */
     bool nonblocking, blocking;
     bool native, kernel;
     bool skips_interpreters; /* Python is a native program */

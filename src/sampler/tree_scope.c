@@ -123,6 +123,8 @@ static void search_threads(struct pv_tree_scope *tree, struct pv_target *target,
     struct search search = {tree, target};
     if (tree->lacks_child_lists || !wants_children_of(tree, target))
         return;
+    all |= !target->was_searched;
+    target->was_searched = target->threads.list.count != 0;
     PV_EACH (thread, &target->threads.list)
         if (all || (*thread)->has_run)
             pv_children_of_thread(target->process->task_dir, (*thread)->tid, consider_child,

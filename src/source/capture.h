@@ -3,9 +3,11 @@
 #pragma once
 
 #include "base/hash.h"
+#include "base/quota.h"
 #include "runtime/tasks.h"
 #include "source/awaited.h"
 #include "source/target.h"
+#include "source/waker.h"
 
 enum pv_capture_kind {
     PV_CAPTURE_SAMPLE, /* of a thread */
@@ -18,7 +20,23 @@ enum pv_capture_kind {
     PV_CAPTURE_RESIDENT, /* the process's `resident` size */
     PV_CAPTURE_TAKER, /* of a thread that takes memory: it makes no sample, but asks for a number */
     PV_CAPTURE_MEMORY, /* a report on the process's `memory` */
+    /* Of a thread in a `wait` that has not ended. It makes no sample, but stands in for one. */
+    PV_CAPTURE_ONGOING,
+    PV_CAPTURE_WAKER, /* of a thread as it ends the waits with the `woken` ids; it makes no sample */
+    PV_CAPTURE_QUOTA, /* a cgroup's CPU `quota` has run out */
 };
+
+/* What the scheduler has told of the wait that a capture stands for. Such a capture comes when the
+ * wait is over. If it has no stack, that of the thread's last capture with a `wait` stands. */
+struct pv_scheduled_wait {
+    int64_t from, to;    /* exact times */
+    int64_t began;       /* before `from` if it goes on with a wait that had timed out */
+    uint64_t id;         /* which those two share */
+    uint32_t count;      /* of waits that it stands for, as a short one is sampled only by chance */
+    enum pv_waker waker;
+    const char *waker_name; /* of a process or a kernel thread; may be empty */
+};
+
 
 /* Says that the latest captures of these threads of one process hold for one moment. */
 struct pv_thread_snapshot {
@@ -35,6 +53,8 @@ struct pv_capture {
     struct pv_target *target;
     int64_t time;    /* of its tick, on the monotonic clock */
     uint32_t weight; /* the ticks that it stands for */
+    int64_t moment;  /* at which a timer took it; 0 if that is its tick */
+    const struct pv_scheduled_wait *wait; /* NULL unless the scheduler has told of it */
 
     struct pv_thread *thread;
     struct pv_tracked_thread *tracked;
@@ -42,6 +62,7 @@ struct pv_capture {
      * this one. The thread then lasts only as long as the capture. */
     pid_t copy_pid;
     bool is_active;    /* runnable */
+    bool is_ready;     /* and known to be waiting for a CPU */
     bool was_on_cpu;   /* at its tick; only the remote source tells */
     bool is_blocked;   /* as the stack was read, which may be after `is_active` was */
     bool is_in_kernel; /* even if in no system call; false if the source did not see */
@@ -59,6 +80,7 @@ struct pv_capture {
     const struct pv_unwound *native;        /* the same, if they are to be shown */
     const uint64_t *kernel;                 /* addresses, leaf first; NULL if it has none */
     size_t kernel_depth;                    /* 0 if the kernel would not tell */
+    const char *const *kernel_names;        /* in place of the addresses, or NULL */
     bool lacks_native; /* native or kernel frames were asked for, but could not be had */
 
     /* Of a context capture. */
@@ -74,6 +96,9 @@ struct pv_capture {
     bool awaits_owner; /* a PV_CAPTURE_AWAITED of its thread follows in this step */
 
     /* Of the other kinds. */
+    const uint64_t *woken;
+    size_t woken_count;
+    const struct pv_quota_use *quota;
     const struct pv_thread_snapshot *snapshot;
     struct pv_runtime *tasks_runtime;
     const struct pv_awaited *awaited;
@@ -127,7 +152,8 @@ static inline bool pv_capture_is_outside(const struct pv_capture *capture)
  * thread is so only while one starts and ends, or as its host. */
 static inline bool pv_capture_may_be_work(const struct pv_capture *capture)
 {
-    return capture->is_active && !pv_capture_is_context(capture) && pv_capture_runtime(capture) &&
+    return capture->is_active && capture->kind == PV_CAPTURE_SAMPLE && !capture->wait &&
+           pv_capture_runtime(capture) &&
            capture->thread->tid != capture->target->process->pid;
 }
 

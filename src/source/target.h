@@ -78,6 +78,7 @@ struct pv_target {
     enum pv_target_access access;
     int exit_fd; /* a pidfd, or -1 */
     int64_t sampled_at, reviewed_at;
+    bool was_searched; /* for children, below each of its threads */
     bool was_reported; /* that it cannot be read */
 };
 

@@ -5,5 +5,5 @@
 
 #include "source/source.h"
 
-/* It has to come after the sources of samples. */
-struct pv_source *pv_task_source_new(const struct pv_source_options *options);
+/* It has to come after the sources of samples. `is_self_timed` is the main one's. */
+struct pv_source *pv_task_source_new(const struct pv_source_options *options, bool is_self_timed);

@@ -53,6 +53,17 @@ struct pv_wait_hint {
     bool is_due;       /* its capture `awaits_owner` */
 };
 
+/* What source/bpf/waits.h and ongoing.h keep for each thread. */
+struct pv_wait_account {
+    uint64_t counted;       /* the number of the first tick that no wait has stood for */
+    int64_t since, read_at; /* of its ongoing wait; 0 if it has none that was read */
+    bool is_ready;          /* that wait is for a CPU */
+    uint32_t key;           /* in the kernel's map; 0 until it has been scheduled */
+    bool is_original;       /* it was there when its process came to be watched */
+    bool is_listed;         /* as awake */
+    bool has_had_frames;
+};
+
 /* It is the pv_thread's `attachment`. pv_target_track() makes it. */
 struct pv_tracked_thread {
     struct pv_target *target;
@@ -86,6 +97,7 @@ struct pv_tracked_thread {
     /* For the eBPF source. */
     int64_t last_time;       /* of its last capture */
     int64_t unsampled_ticks; /* the ticks that found it active, less its captures while it was */
+    struct pv_wait_account wait_account;
 };
 
 /* At its last poll. */

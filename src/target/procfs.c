@@ -178,3 +178,10 @@ uint64_t pv_procfs_auxiliary(struct pv_cursor vector, uint64_t type)
             return entry.a_un.a_val;
     return 0;
 }
+
+char *pv_procfs_next_kernel_frame(char **rest)
+{
+    char *line = strsep(rest, "\n");
+    strsep(&line, " ");
+    return strsep(&line, "+");
+}

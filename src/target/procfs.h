@@ -76,5 +76,9 @@ struct pv_sched {
 
 bool pv_procfs_parse_sched(struct pv_cursor file, struct pv_sched *sched);
 
+/* Cuts the next function's name out of the text of a thread's `stack` file, whose lines are as
+ * "[<0>] do_wait+0x5d/0x130". NULL after the last. */
+char *pv_procfs_next_kernel_frame(char **rest);
+
 /* Calls `visit` for each entry of the open directory whose name is a number. */
 bool pv_procfs_list(int dir, void (*visit)(void *context, pid_t id), void *context);

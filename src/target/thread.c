@@ -9,6 +9,7 @@
 
 enum {
     PATH_SIZE = 48,
+    KERNEL_STACK_LIMIT = 64 << 10, /* the kernel shows 64 frames */
     SMALL_FILE_SIZE = PV_PROCFS_SCHED_SIZE, /* also more than the longest `stat` */
     /* A thread that stays on its CPU has its `stat` read only this often, for its name. */
     POLLS_PER_STAT = 32,
@@ -255,6 +256,23 @@ bool pv_thread_read_syscall(const struct pv_threads *threads, const struct pv_th
             return false;
     return pv_cursor_literal(&file.text, " 0x") && pv_cursor_number(&file.text, 16, &call->sp) &&
            pv_cursor_literal(&file.text, " 0x") && pv_cursor_number(&file.text, 16, &call->pc);
+}
+
+bool pv_thread_read_kernel_stack(const struct pv_threads *threads, const struct pv_thread *thread,
+                                 struct pv_text *text)
+{
+    char path[PATH_SIZE];
+    return pv_procfs_read(threads->process->task_dir, path_of(thread, "stack", path),
+                          KERNEL_STACK_LIMIT, text);
+}
+
+void pv_thread_check_woken(struct pv_threads *threads, struct pv_thread *thread)
+{
+    struct pv_stat stat;
+    struct pv_run_counters counters;
+    if (pv_thread_read_stat(threads, thread, &stat) && stat.state == 'R' &&
+        read_counters(threads, thread, &counters) && same_counters(&counters, &thread->counters))
+        thread->activity = PV_ACTIVITY_READY;
 }
 
 bool pv_thread_read_inner_tid(const struct pv_threads *threads, struct pv_thread *thread)

@@ -87,6 +87,14 @@ bool pv_thread_saved_registers(const struct pv_thread *thread, struct pv_registe
 bool pv_thread_read_syscall(const struct pv_threads *threads, const struct pv_thread *thread,
                             struct pv_syscall_state *call);
 
+/* Reads /proc/TID/stack, which takes CAP_SYS_ADMIN. */
+bool pv_thread_read_kernel_stack(const struct pv_threads *threads, const struct pv_thread *thread,
+                                 struct pv_text *text);
+
+/* For a thread that a poll has found asleep without having run: notices if it has been woken, and
+ * waits for a CPU. */
+void pv_thread_check_woken(struct pv_threads *threads, struct pv_thread *thread);
+
 /* Sets `inner_tid`. False once it has gone. */
 bool pv_thread_read_inner_tid(const struct pv_threads *threads, struct pv_thread *thread);
 

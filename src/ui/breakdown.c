@@ -79,6 +79,14 @@ static void print_idle(FILE *out, const struct pv_hot_lines *hot, const struct p
         fprintf(out, "%s\n", pv_text_string(&shown));
 }
 
+static void print_quota(FILE *out, const struct pv_run *run)
+{
+    PV_AUTO(pv_text) note = {0};
+    pv_notes_quota(run, &note);
+    if (pv_text_length(&note))
+        fprintf(out, "%s\n", pv_text_string(&note));
+}
+
 void pv_breakdown_print(FILE *out, const struct pv_hot_lines *hot, const struct pv_view *view,
                         size_t rows)
 {
@@ -87,7 +95,8 @@ void pv_breakdown_print(FILE *out, const struct pv_hot_lines *hot, const struct 
     if (pv_split_is_known(&split))
         print_split(out, &split);
     print_idle(out, hot, view);
-    if (pv_split_is_known(&split) || hot->idle.samples)
+    print_quota(out, &profile->run);
+    if (pv_split_is_known(&split) || hot->idle.samples || profile->run.quota.throttled_periods)
         fputs("\n", out);
     PV_AUTO(pv_captions) captions = {0};
     pv_captions_init(&captions, profile, view, PV_ESCAPE_TERMINAL);

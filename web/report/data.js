@@ -19,6 +19,7 @@
  * @property {boolean} isComplete whether it covers a program from its start to its own end
  * @property {boolean} showsThreads as the file that it came from did
  * @property {boolean} showsProcesses
+ * @property {{millicpus: number, periods: number, throttled_periods: number}} [quota]
  * @property {{count: number, cause: string, meaning: string}[]} losses
  */
 
@@ -92,6 +93,17 @@
  */
 
 /**
+ * As src/profile/analysis/waits.h has them.
+ * @typedef {object} Waits
+ * @property {string} missing a sentence; may be empty
+ * @property {Columns<"thread" | "stack">} links the first is 1 + a thread, or 0 for none
+ * @property {Columns<"link" | "waits" | "ender">} totals more columns of that table; `link` and
+ *   `ender` are 1 + an index, or 0 for none
+ * @property {{site: number, category: number, cause: string}[]} lines
+ * @property {{line: number, words: string, isKnown: boolean, site?: number}[]} enders
+ */
+
+/**
  * @typedef {object} Data
  * @property {number} version
  * @property {Run} run
@@ -107,7 +119,8 @@
  * @property {Columns<"depth" | "site">} stacks in depth-first order; the first has no frames
  * @property {Columns<"thread" | "stack" | "state" | "category"  | "count">} totals
  * @property {number[]} idleTotals those in which a thread only waited for work
- * @property {{myCode: string, joined: string}} notes sentences; each may be empty
+ * @property {Waits} [waits]
+ * @property {{myCode: string, joined: string, quota: string}} notes sentences; each may be empty
  * @property {number} binSeconds
  * @property {Cells} cells when the totals' samples fell
  * @property {Value[]} values besides the count of samples
@@ -120,8 +133,9 @@ export const BLOCKS_OTHERS = 4;
 export const CHARGED = 8;
 export const SUSPENDED = 16;
 export const ROUGH = 32;
-/** The page's own bit, for the idle totals. */
+/** The page's own bits, for the idle totals and for those of waits. */
 export const IDLE = 1 << 16;
+export const WAITS = 1 << 17;
 
 /** By enum pv_category. `colour` names a property of the style sheet. */
 export const CATEGORIES = [
@@ -133,4 +147,5 @@ export const CATEGORIES = [
   { name: "Locks", colour: "lock", wait: "[lock]" },
   { name: "I/O", colour: "io", wait: "[I/O]" },
   { name: "Sleep", colour: "sleep", wait: "[sleep]" },
+  { name: "CPU wait", colour: "cpu", wait: "[CPU wait]" },
 ];

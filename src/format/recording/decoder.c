@@ -4,10 +4,15 @@
 
 #include "format/recording/fields.h"
 #include "profile/model/labels.h"
+#include "profile/model/ongoing.h"
 #include "profile/model/values.h"
 
 /* Leaves room to add a run's length to it. */
 #define LATEST_START (INT64_MAX - PV_LONGEST_RUN)
+
+enum {
+    MOST_ONGOING_WAITS = 1 << 20 /* far more than the threads that are watched at once */
+};
 
 static uint32_t take_id(struct pv_fields *fields, const struct pv_id_table *table)
 {
@@ -212,6 +217,8 @@ static bool take_sample(struct pv_decoder *decoder, struct columns *columns,
     sample->labels =
         has[PV_COLUMN_LABELS] ? take_id(&all[PV_COLUMN_LABELS], &decoder->label_sets) : 0;
     sample->link = has[PV_COLUMN_LINK] ? take_id(&all[PV_COLUMN_LINK], &decoder->links) : 0;
+    sample->waits =
+        has[PV_COLUMN_WAITS] ? (uint32_t)pv_fields_number(&all[PV_COLUMN_WAITS], UINT32_MAX) : 0;
     if (all[PV_COLUMN_TIME].is_bad || llabs(sample->time) > PV_LONGEST_RUN)
         return false;
     int64_t last_tick = sample->time + (PV_MAX(sample->weight, 1) - 1) * columns->period;
@@ -223,8 +230,9 @@ static void read_samples(struct pv_decoder *decoder, struct pv_fields *fields)
 {
     uint64_t count = pv_fields_number(fields, UINT64_MAX);
     struct columns columns = {.period = pv_run_period(&decoder->profile->run)};
-    for (int column = 0; column < (decoder->version < 2 ? PV_COLUMN_WEIGHT : PV_COLUMN_COUNT);
-         column++) {
+    int required = decoder->version < 2 ? PV_COLUMN_WEIGHT : PV_COLUMN_WAITS;
+    int known = decoder->version < 2 ? required : PV_COLUMN_COUNT;
+    for (int column = 0; column < required || (column < known && fields->rest.left); column++) {
         columns.all[column].rest = pv_fields_bytes(fields);
         columns.has[column] = columns.all[column].rest.left > 0;
     }
@@ -256,6 +264,7 @@ static void read_total(struct pv_decoder *decoder, struct pv_fields *fields)
     if (decoder->version >= 2) {
         total.labels = take_id(fields, &decoder->label_sets);
         total.link = take_id(fields, &decoder->links);
+        total.waits = fields->rest.left ? pv_fields_number(fields, UINT64_MAX) : 0;
     }
     uint32_t index = pv_profile_add_total(decoder->profile, &total);
     for (uint32_t i = 0; i < value_count; i++)
@@ -357,6 +366,31 @@ static void read_fork(struct pv_decoder *decoder, struct pv_fields *fields)
         decoder->profile->processes.items[process].forked_in = function;
 }
 
+static void read_ongoing_wait(struct pv_decoder *decoder, struct pv_fields *fields)
+{
+    size_t id = pv_fields_number(fields, decoder->ongoing.count);
+    struct pv_ongoing_wait wait = {.is_open = fields->rest.left != 0};
+    if (wait.is_open) {
+        wait.time = pv_fields_signed(fields, PV_LONGEST_RUN);
+        wait.thread = take_id(fields, &decoder->threads);
+        wait.stack = take_id(fields, &decoder->stacks);
+        wait.state = take_state(fields);
+        wait.category = take_category(fields);
+    }
+    fields->is_bad |= id >= MOST_ONGOING_WAITS;
+    if (id == decoder->ongoing.count)
+        PV_PUSH(&decoder->ongoing, wait);
+    decoder->ongoing.items[id] = wait;
+}
+
+static void read_quota(struct pv_decoder *decoder, struct pv_fields *fields)
+{
+    struct pv_quota_use *quota = &decoder->profile->run.quota;
+    quota->periods = pv_fields_number(fields, INT64_MAX);
+    quota->throttled_periods = pv_fields_number(fields, INT64_MAX);
+    quota->millicpus = pv_fields_number(fields, INT64_MAX);
+}
+
 static void read_complete(struct pv_decoder *decoder, struct pv_fields *fields)
 {
     (void)fields;
@@ -379,7 +413,10 @@ static void (*const readers[PV_RECORD_KIND_COUNT])(struct pv_decoder *, struct p
     [PV_RECORD_END] = read_end,           [PV_RECORD_VALUE_TYPE] = read_value_type,
     [PV_RECORD_LABELS] = read_labels,     [PV_RECORD_LINK] = read_link,
     [PV_RECORD_COMPLETE] = read_complete, [PV_RECORD_MY_CODE] = read_my_code,
-    [PV_RECORD_FORK] = read_fork,         [PV_RECORD_MEMORY] = read_memory,
+    [PV_RECORD_FORK] = read_fork,
+    [PV_RECORD_ONGOING_WAIT] = read_ongoing_wait,
+    [PV_RECORD_QUOTA] = read_quota,
+    [PV_RECORD_MEMORY] = read_memory,
 };
 
 void pv_decoder_init(struct pv_decoder *decoder, struct pv_reading *reading, uint32_t version)
@@ -411,8 +448,22 @@ struct pv_error *pv_decoder_take(struct pv_decoder *decoder, struct pv_cursor re
     return pv_reader_check_limits(decoder->profile);
 }
 
+struct pv_error *pv_decoder_add_ongoing_waits(struct pv_decoder *decoder)
+{
+    struct pv_profile *profile = decoder->profile;
+    struct pv_span span = decoder->reading->span;
+    PV_EACH (wait, &decoder->ongoing) {
+        struct pv_sample sample = pv_ongoing_waits_sample(&profile->run, wait);
+        if (sample.weight && pv_sample_clip(&sample, pv_run_period(&profile->run), span.from, span.to))
+            pv_profile_add_sample(profile, &sample);
+        PV_TRY(pv_reader_check_limits(profile));
+    }
+    return NULL;
+}
+
 void pv_decoder_release(struct pv_decoder *decoder)
 {
+    PV_ARRAY_RELEASE(&decoder->ongoing);
     PV_ARRAY_RELEASE(&decoder->strings.ids);
     PV_ARRAY_RELEASE(&decoder->frames.ids);
     PV_ARRAY_RELEASE(&decoder->stacks.ids);

@@ -17,6 +17,7 @@ struct pv_decoder {
         types;                     /* processes keep their ids */
     struct pv_map whole_processes; /* by process: 1 + the entry that stands for all its threads */
     struct pv_map sources;         /* by file: 1 + the index in the profile */
+    PV_ARRAY(struct pv_ongoing_wait) ongoing;
     int64_t last_time;             /* of any sample, within the span or not */
     bool has_ended, has_unknown_loss;
 };
@@ -26,4 +27,8 @@ void pv_decoder_init(struct pv_decoder *decoder, struct pv_reading *reading, uin
 /* Takes the records of one chunk. Fails on one that breaks the format's rules, or a limit. */
 PV_MUST_CHECK struct pv_error *pv_decoder_take(struct pv_decoder *decoder,
                                                struct pv_cursor records);
+
+/* For a file that has no end: counts the waits that went on, as far as the run is known. */
+PV_MUST_CHECK struct pv_error *pv_decoder_add_ongoing_waits(struct pv_decoder *decoder);
+
 void pv_decoder_release(struct pv_decoder *decoder);

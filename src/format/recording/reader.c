@@ -55,7 +55,7 @@ static struct pv_error *read_recording(struct pv_reading *reading)
     if (decoder.has_unknown_loss)
         pv_log_note("%s counts losses of a kind that only a newer pitviper can show", name);
     if (!decoder.has_ended)
-        return tell_loss(reading, &chunks, outcome);
+        return pv_decoder_add_ongoing_waits(&decoder) ?: tell_loss(reading, &chunks, outcome);
     if (pv_input_peek(reading->input, 1).left)
         pv_log_note("%s goes on after the end of the recording; that part was not read", name);
     return NULL;

@@ -27,6 +27,8 @@ enum pv_record_kind {
     PV_RECORD_COMPLETE = 17,
     PV_RECORD_MY_CODE = 18,
     PV_RECORD_FORK = 19,
+    PV_RECORD_ONGOING_WAIT = 20,
+    PV_RECORD_QUOTA = 21,
     PV_RECORD_MEMORY = 23,
     PV_RECORD_KIND_COUNT,
 };
@@ -43,6 +45,7 @@ enum pv_column {
     PV_COLUMN_WEIGHT,
     PV_COLUMN_LABELS,
     PV_COLUMN_LINK,
+    PV_COLUMN_WAITS, /* it may be missing altogether */
     PV_COLUMN_COUNT,
 };
 

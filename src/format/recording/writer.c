@@ -196,6 +196,20 @@ static void write_memory(struct pv_recording_writer *writer, size_t id,
     end_record(writer, PV_RECORD_MEMORY);
 }
 
+static void write_ongoing(struct pv_recording_writer *writer, size_t id,
+                          const struct pv_ongoing_wait *wait)
+{
+    put_number(writer, id);
+    if (wait->is_open) {
+        put_signed(writer, wait->time);
+        put_number(writer, wait->thread);
+        put_number(writer, wait->stack);
+        put_number(writer, wait->state);
+        put_number(writer, wait->category);
+    }
+    end_record(writer, PV_RECORD_ONGOING_WAIT);
+}
+
 #define WRITE_NEWS(writer, profile, table, write)                                                  \
     for (size_t id = 0; id < (profile)->table.count; id++)                                         \
         if (is_news(&(writer)->table, id, &(profile)->table.items[id],                             \
@@ -234,6 +248,12 @@ static void write_counters(struct pv_recording_writer *writer, const struct pv_r
     end_record(writer, PV_RECORD_PROGRESS);
     if (run->is_complete)
         end_record(writer, PV_RECORD_COMPLETE);
+    if (run->quota.throttled_periods) {
+        put_number(writer, run->quota.periods);
+        put_number(writer, run->quota.throttled_periods);
+        put_number(writer, run->quota.millicpus);
+        end_record(writer, PV_RECORD_QUOTA);
+    }
     for (int loss = 0; loss < PV_LOSS_COUNT; loss++) {
         if (run->losses[loss] == writer->losses[loss])
             continue;
@@ -264,6 +284,8 @@ static void fill_extra_columns(struct pv_text *columns, const struct pv_timeline
         pv_text_add_varint(&columns[PV_COLUMN_WEIGHT], sample.weight);
         pv_text_add_varint(&columns[PV_COLUMN_LABELS], sample.labels);
         pv_text_add_varint(&columns[PV_COLUMN_LINK], sample.link);
+        pv_text_add_varint(&columns[PV_COLUMN_WAITS], sample.waits);
+        is_needed[PV_COLUMN_WAITS] |= sample.waits != 0;
         is_needed[PV_COLUMN_VALUES] |= sample.value_count != 0;
         is_needed[PV_COLUMN_WEIGHT] |= sample.weight != 1;
         is_needed[PV_COLUMN_LABELS] |= sample.labels != 0;
@@ -320,6 +342,7 @@ static void write_total(struct pv_recording_writer *writer, const struct pv_prof
     add_values(&writer->fields, values, count);
     put_number(writer, total->labels);
     put_number(writer, total->link);
+    put_number(writer, total->waits);
     end_record(writer, PV_RECORD_TOTAL);
 }
 
@@ -349,6 +372,7 @@ static void write_all_but_samples(struct pv_recording_writer *writer,
     WRITE_NEWS(writer, profile, threads, write_thread);
     WRITE_NEWS(writer, profile, sources, write_source);
     WRITE_NEWS(writer, profile, memory, write_memory);
+    WRITE_NEWS(writer, profile, ongoing, write_ongoing);
     write_links(writer, profile);
     write_resident(writer, profile);
 }
@@ -410,8 +434,7 @@ void pv_recording_writer_release(struct pv_recording_writer *writer)
     pv_chunk_writer_release(&writer->chunks);
     pv_map_release(&writer->resident_until);
     struct pv_text *texts[] = {&writer->records, &writer->fields,  &writer->processes,
-                               &writer->threads, &writer->sources, &writer->facts,
-                               &writer->memory};
+&writer->threads, &writer->sources, &writer->facts, &writer->memory, &writer->ongoing};
     for (size_t i = 0; i < PV_COUNT(texts); i++)
         pv_text_release(texts[i]);
     for (int column = 0; column < PV_COLUMN_COUNT; column++)

@@ -47,6 +47,13 @@ static struct pv_total entry_at(const struct pv_profile *profile, size_t index)
                              .count = pv_values_of_sample(profile, &sample, profile->shown_value)};
 }
 
+/* Callers of py-spy count the entries, so under its name a wait has one for each of its ticks. */
+static uint64_t repeats_of(const struct writer *writer, struct pv_total entry)
+{
+    bool counts_ticks = pv_profile_is_timed(writer->profile) && writer->profile->shown_value == PV_VALUE_SAMPLES;
+    return writer->captions.view.is_strict && counts_ticks ? entry.count : 1;
+}
+
 /* One of the format's units, and how much of it an amount of 1 is. */
 struct unit {
     const char *name;
@@ -106,7 +113,8 @@ static void put_samples(struct writer *writer, struct chain chain)
             pv_json_restart(&stack);
             PV_JSON_COLUMN(&stack, NULL, path.captions.count, path.captions.items[i]);
         }
-        pv_json_put_encoded(&writer->json, NULL, pv_text_string(&stack.text));
+        for (uint64_t left = repeats_of(writer, entry); left; left--)
+            pv_json_put_encoded(&writer->json, NULL, pv_text_string(&stack.text));
         previous = entry.stack;
     }
     pv_json_end_array(&writer->json);
@@ -118,12 +126,14 @@ static void put_weights(struct writer *writer, struct chain chain, double scale)
     uint64_t previous = 0;
     pv_json_begin_array(&writer->json, "weights");
     for (size_t i = 0, at = chain.first; i < chain.count; i++, at = writer->next[at]) {
-        uint64_t count = entry_at(writer->profile, at).count;
+        struct pv_total entry = entry_at(writer->profile, at);
+        uint64_t repeats = repeats_of(writer, entry), count = entry.count / repeats;
         if (count != previous) {
             pv_json_restart(&weight);
             pv_json_put_real(&weight, NULL, (double)count * scale, -1);
         }
-        pv_json_put_encoded(&writer->json, NULL, pv_text_string(&weight.text));
+        for (; repeats; repeats--)
+            pv_json_put_encoded(&writer->json, NULL, pv_text_string(&weight.text));
         previous = count;
     }
     pv_json_end_array(&writer->json);

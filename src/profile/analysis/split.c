@@ -9,6 +9,7 @@ const char *const pv_split_keys[PV_CATEGORY_COUNT] = {
     [PV_CATEGORY_LOCK] = "locks",
     [PV_CATEGORY_IO] = "io",
     [PV_CATEGORY_SLEEP] = "sleep",
+    [PV_CATEGORY_CPU_WAIT] = "cpu_wait",
 };
 
 struct pv_split pv_split_of(const struct pv_profile *profile, const struct pv_idle *idle)

@@ -1,4 +1,4 @@
-/* Counts samples by category of time: Python, native, kernel, GIL wait, locks, I/O and sleep. */
+/* Counts samples by category of time: Python, native, kernel, and each kind of wait. */
 #pragma once
 
 #include "profile/analysis/idle.h"

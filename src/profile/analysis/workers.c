@@ -22,7 +22,7 @@ struct pv_worker_counts pv_workers_count(const struct pv_profile *profile)
     PV_EACH (total, &profile->totals) {
         if (total->state & PV_SAMPLE_CHARGED) {
             counts.charged += total->count;
-        } else if ((total->state & PV_SAMPLE_ACTIVE) && total->stack &&
+        } else if (pv_total_is_on_cpu(total) && total->stack &&
                    ends_in(profile, root_of(profile, total->stack), PV_NATIVE_THREAD_MARKER)) {
             counts.left += total->count;
             if (ends_in(profile, total->stack, PV_SPINNING_MARKER))

@@ -51,6 +51,8 @@ void pv_profile_release(struct pv_profile *profile)
     pv_histogram_release(&profile->bins);
     pv_timeline_release(&profile->timeline);
     pv_timeline_release(&profile->queue);
+    PV_ARRAY_RELEASE(&profile->ongoing);
+    PV_ARRAY_RELEASE(&profile->free_ongoing);
     PV_ARRAY_RELEASE(&profile->resident);
     PV_ARRAY_RELEASE(&profile->memory);
     PV_ARRAY_RELEASE(&profile->sources);
@@ -214,6 +216,7 @@ static inline __attribute__((always_inline)) uint32_t add_total(struct pv_profil
         struct pv_total *known = &profile->totals.items[place - 1];
         if (is_alike(known, total)) {
             known->count = pv_count_add(known->count, total->count);
+            known->waits = pv_count_add(known->waits, total->waits);
             return (uint32_t)place - 1;
         }
         place = known->next;
@@ -271,6 +274,7 @@ static void count_alike(struct pv_profile *profile, const struct pv_sample *samp
         .labels = sample->labels,
         .link = sample->link,
         .count = (uint64_t)sample->weight * count,
+        .waits = (uint64_t)sample->waits * count,
     };
     uint32_t index = add_total(profile, &total);
     bool keeps_each =

@@ -17,6 +17,7 @@
 #include "base/intern.h"
 #include "base/loss.h"
 #include "base/map.h"
+#include "base/quota.h"
 #include "profile/model/histogram.h"
 #include "profile/model/memory.h"
 #include "profile/model/timeline.h"
@@ -154,6 +155,16 @@ struct pv_value_column {
     PV_ARRAY(uint64_t) by_total; /* as far as the last that has any */
 };
 
+/* A wait that has not ended, and so has no sample yet. ongoing.h has the calls. It is compared
+ * bytewise, so it has no padding. */
+struct pv_ongoing_wait {
+    int64_t time;
+    pv_thread_id thread;
+    pv_stack_id stack;
+    uint16_t state, category;
+    uint32_t is_open; /* or else this place in the table holds none */
+};
+
 /* A process's resident size, from that time on. */
 struct pv_resident {
     int64_t time;
@@ -179,6 +190,7 @@ struct pv_run {
     uint64_t ticks;   /* that took place */
     uint64_t samples; /* the sum of their weights */
     uint64_t losses[PV_LOSS_COUNT];
+    struct pv_quota_use quota;
     bool is_uncounted; /* its file has amounts, but does not tell how many samples they rest on */
     bool is_complete;  /* it covers a program from its start until it ended by itself */
 };
@@ -212,7 +224,9 @@ struct pv_profile {
     PV_ARRAY(struct pv_value_column) values; /* from PV_FIRST_STORED_VALUE on */
     struct pv_histogram bins;                /* only at PV_DETAIL_BINS */
     struct pv_timeline timeline, queue;
-    PV_ARRAY(struct pv_resident) resident; /* in order of time for each process */
+    PV_ARRAY(struct pv_ongoing_wait) ongoing;
+    PV_ARRAY(uint32_t) free_ongoing; /* places in that table */
+    PV_ARRAY(struct pv_resident) resident;   /* in order of time for each process */
     PV_ARRAY(struct pv_memory_summary) memory;
     PV_ARRAY(struct pv_source_file) sources; /* at most one for a file */
     PV_ARRAY(struct pv_local) locals;

@@ -46,6 +46,7 @@ enum pv_category {
     PV_CATEGORY_LOCK,
     PV_CATEGORY_IO,
     PV_CATEGORY_SLEEP,
+    PV_CATEGORY_CPU_WAIT, /* ready to run, but without a CPU or out of quota */
     PV_CATEGORY_COUNT,
 };
 
@@ -83,6 +84,9 @@ struct pv_sample {
     uint32_t weight;
     pv_label_set_id labels;
     pv_link_id link;
+    /* How many waits it stands for, if they were counted. A short one is sampled only by chance, so
+     * it stands for several. */
+    uint32_t waits;
     uint32_t value_count;
     struct pv_value values[PV_MOST_SAMPLE_VALUES];
 };
@@ -96,7 +100,13 @@ struct pv_total {
     pv_link_id link;
     uint32_t next;  /* 1 + the index of another total with the same hash key, or 0 */
     uint64_t count; /* the sum of the weights */
+    uint64_t waits;
 };
+
+static inline bool pv_total_is_on_cpu(const struct pv_total *total)
+{
+    return (total->state & PV_SAMPLE_ACTIVE) && total->category != PV_CATEGORY_CPU_WAIT;
+}
 
 /* `type` is from pv_values_define(). An amount of 0 takes no room. False if there is none left. */
 bool pv_sample_add_value(struct pv_sample *sample, pv_value_id type, uint64_t amount);

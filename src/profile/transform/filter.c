@@ -14,16 +14,11 @@ enum match {
     MATCH_IGNORE = 1 << 1,
 };
 
-static const uint16_t state_needed_by_mode[PV_MODE_COUNT] = {
-    [PV_MODE_CPU] = PV_SAMPLE_ACTIVE,
-    [PV_MODE_GIL] = PV_SAMPLE_HOLDS_GIL,
-};
-
 struct pass {
     const struct pv_filter *filter;
     struct pv_profile *profile;
     struct pv_patterns processes, threads, focus, ignore;
-    uint16_t needed_state;
+    bool needs_cpu, needs_gil;
     bool *keeps_process, *keeps_thread;
     PV_ARRAY(uint8_t) frame_matches, stack_matches; /* enum match bits, by id */
     struct pv_stack_rewrite rewrite;
@@ -109,7 +104,8 @@ static struct pv_error *narrow_mode(struct pass *pass)
             pv_error_new(PV_UNSUPPORTED, "its mode is %s, so it lacks samples that --mode %s needs",
                          pv_mode_names[recorded], pv_mode_names[wanted]),
             "record with --mode wall, which can be narrowed to the other modes");
-    pass->needed_state = state_needed_by_mode[wanted];
+    pass->needs_cpu = wanted == PV_MODE_CPU;
+    pass->needs_gil = wanted == PV_MODE_GIL;
     pass->profile->run.mode = wanted;
     return NULL;
 }
@@ -196,7 +192,8 @@ static bool passes(void *context, struct pv_total *total)
 {
     struct pass *pass = context;
     if (!pass->keeps_thread[total->thread] ||
-        (total->state & pass->needed_state) != pass->needed_state)
+        (pass->needs_cpu && !pv_total_is_on_cpu(total)) ||
+        (pass->needs_gil && !(total->state & PV_SAMPLE_HOLDS_GIL)))
         return false;
     if (pass->filter->drops_attribution && (total->state & PV_SAMPLE_CHARGED)) {
         total->stack = pv_stack_rewrite_without_caller(&pass->rewrite, total->thread, total->stack);
@@ -217,7 +214,7 @@ static void filter_times(struct pass *pass)
     size_t kept = 0;
     PV_EACH (row, &profile->timeline) {
         struct pv_sample sample = pv_timeline_get(&profile->timeline, row);
-        struct pv_total like = {sample.thread, sample.stack, sample.state, .link = sample.link};
+        struct pv_total like = {sample.thread, sample.stack, sample.state, sample.category, .link = sample.link};
         if (!passes(pass, &like))
             continue;
         sample.stack = like.stack;

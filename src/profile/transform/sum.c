@@ -263,6 +263,8 @@ static void copy_run(struct copy *copy)
     if (whole->duration == 0)
         whole->started = part->started;
     whole->duration += part->duration;
+    if (part->quota.throttled_periods > whole->quota.throttled_periods)
+        whole->quota = part->quota;
     whole->ticks = pv_count_add(whole->ticks, part->ticks);
     for (int loss = 0; loss < PV_LOSS_COUNT; loss++)
         whole->losses[loss] = pv_count_add(whole->losses[loss], part->losses[loss]);

@@ -16,6 +16,9 @@ void pv_notes_my_code(const struct pv_hot_lines *hot, struct pv_text *text);
 /* How many samples have native frames that were inferred. */
 void pv_notes_joined(const struct pv_profile *profile, struct pv_text *text);
 
+/* That a CPU quota throttled the program. */
+void pv_notes_quota(const struct pv_run *run, struct pv_text *text);
+
 /* Not a sentence: "name (file:line)", whatever the view says of lines. */
 void pv_notes_line(const struct pv_profile *profile, const struct pv_view *view, pv_frame_id id,
                    struct pv_text *text);

@@ -47,28 +47,20 @@ void pv_charging_see(struct pv_charging *charging, struct pv_thread_charging *th
 }
 
 bool pv_charging_hold(struct pv_charging *charging, struct pv_thread_charging *thread,
-                      const struct pv_capture *capture, const struct pv_waiting_sample *waiting)
+                      const struct pv_capture *capture, const struct pv_queued_sample *queued)
 {
 
     thread->awaits_snapshot = thread->position.is_outside && pv_capture_may_be_work(capture);
     /* A thread's samples stay in order. */
     if (!thread->awaits_snapshot && !last_held(charging, thread))
         return false;
-    if (waiting->unresolved)
-        waiting->unresolved->references++;
-    struct pv_pending_sample held = {.waiting = *waiting, .work.time = capture->time};
+    if (queued->waiting.unresolved)
+        queued->waiting.unresolved->references++;
+    struct pv_pending_sample held = {.queued = *queued, .work.time = capture->time};
     held.work.thread = capture->tracked->id;
     PV_PUSH(&charging->held, held);
     thread->last_held = charging->moved + charging->held.count;
     return true;
-}
-
-void pv_charging_show_holders(struct pv_charging *charging, const struct pv_gil_holders *holders,
-                              int64_t time)
-{
-    for (; charging->shown < charging->moved + charging->held.count; charging->shown++)
-        pv_gil_holders_mark(holders, time,
-                            &charging->held.items[charging->shown - charging->moved].waiting);
 }
 
 void pv_charging_take_snapshot(struct pv_charging *charging,
@@ -150,8 +142,8 @@ static bool pass_on(struct pv_charging *charging, const struct pv_pending_sample
 {
     struct pv_profile *profile = profile_of(charging);
     const struct pv_worker *worker = &held->work.worker;
-    struct pv_sample sample = held->waiting.sample;
-    struct pv_unresolved *unresolved = held->waiting.unresolved;
+    struct pv_sample sample = held->queued.waiting.sample;
+    struct pv_unresolved *unresolved = held->queued.waiting.unresolved;
     if (!await_stack(charging, (struct pv_pending_stack){sample.stack, unresolved}, is_final,
                      &sample.stack))
         return false;
@@ -172,7 +164,10 @@ static bool pass_on(struct pv_charging *charging, const struct pv_pending_sample
                                             pv_profile_add_marker(profile, PV_SPINNING_MARKER));
     profile->run.losses[PV_LOSS_UNWIND_FAILED] +=
         unresolved && unresolved->has_gap ? sample.weight : 0;
-    pv_backlog_add(charging->backlog, &sample, NULL);
+    struct pv_queued_sample queued = held->queued;
+    queued.waiting.sample = sample;
+    queued.waiting.unresolved = NULL;
+    pv_wait_queue_add(charging->queue, &queued);
     pv_unresolved_drop(unresolved);
     return true;
 }
@@ -182,7 +177,7 @@ static void pass_on_until(struct pv_charging *charging, int64_t time, bool is_fi
     for (; charging->first < charging->held.count; charging->first++) {
         const struct pv_pending_sample *held = &charging->held.items[charging->first];
         bool is_pressed = charging->held.count - charging->first > HELD_LIMIT;
-        if ((held->waiting.sample.time > time && !is_pressed) ||
+        if ((held->queued.waiting.sample.time > time && !is_pressed) ||
             !pass_on(charging, held, is_final || is_pressed))
             break;
     }
@@ -257,7 +252,7 @@ void pv_charging_carry_over(struct pv_charging *charging, struct pv_profile *nex
 void pv_charging_release(struct pv_charging *charging)
 {
     for (size_t i = charging->first; i < charging->held.count; i++)
-        pv_unresolved_drop(charging->held.items[i].waiting.unresolved);
+        pv_unresolved_drop(charging->held.items[i].queued.waiting.unresolved);
     PV_ARRAY_RELEASE(&charging->held);
     PV_ARRAY_RELEASE(&charging->frames);
     pv_attribution_release(&charging->attribution);

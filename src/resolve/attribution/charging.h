@@ -6,7 +6,7 @@
 #pragma once
 
 #include "resolve/attribution/attribution.h"
-#include "resolve/waits/gil_holders.h"
+#include "resolve/waits/queue.h"
 
 /* What is kept with each thread. All zeros is the start. */
 struct pv_thread_charging {
@@ -17,19 +17,19 @@ struct pv_thread_charging {
 };
 
 struct pv_pending_sample {
-    struct pv_waiting_sample waiting;
+    struct pv_queued_sample queued;
     struct pv_worker_sample work;
 };
 
-/* Only the first two members need be set. */
+/* Only the first three members need be set. */
 struct pv_charging {
     struct pv_backlog *backlog;
+    struct pv_wait_queue *queue; /* the way there */
     struct pv_states_by_id *states;
     struct pv_attribution attribution;
     PV_ARRAY(struct pv_pending_sample) held;
     size_t first;   /* those before it have gone on */
     uint64_t moved; /* the number of the sample in `held.items[0]` */
-    uint64_t shown; /* the number of the first that the holders have yet to mark */
     PV_ARRAY(pv_frame_id) frames;
 };
 
@@ -37,13 +37,9 @@ struct pv_charging {
 void pv_charging_see(struct pv_charging *charging, struct pv_thread_charging *thread,
                      const struct pv_capture *capture, struct pv_pending_stack resolved);
 
-/* Takes the capture's sample as pv_backlog_add() does. False if it is none of its business. */
+/* Takes the capture's sample as pv_wait_queue_add() does. False if it is none of its business. */
 bool pv_charging_hold(struct pv_charging *charging, struct pv_thread_charging *thread,
-                      const struct pv_capture *capture, const struct pv_waiting_sample *waiting);
-
-/* Has the GIL's holders marked among the samples that were held in the tick at `time`. */
-void pv_charging_show_holders(struct pv_charging *charging, const struct pv_gil_holders *holders,
-                              int64_t time);
+                      const struct pv_capture *capture, const struct pv_queued_sample *queued);
 
 void pv_charging_take_snapshot(struct pv_charging *charging,
                                const struct pv_thread_snapshot *threads);

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/clock.h"
+#include "profile/model/ongoing.h"
 
 /* About 16 MB. Past it, sampling waits for a while, and then does without names. */
 #define WEIGHT_LIMIT 350000
@@ -34,7 +35,12 @@ static bool enter(struct pv_backlog *backlog, struct pv_waiting_sample *waiting,
         profile->run.losses[PV_LOSS_UNWIND_FAILED] +=
             unresolved->has_gap ? waiting->sample.weight : 0;
     }
-    pv_profile_add_sample(profile, &waiting->sample);
+    if (waiting->opens)
+        pv_ongoing_waits_open(profile, waiting->ongoing, &waiting->sample);
+    else if (waiting->ongoing)
+        pv_ongoing_waits_close(profile, waiting->ongoing);
+    if (waiting->sample.weight || waiting->sample.value_count)
+        pv_profile_add_sample(profile, &waiting->sample);
     pv_unresolved_drop(unresolved);
     return true;
 }
@@ -58,12 +64,13 @@ static void drain(struct pv_backlog *backlog, bool is_final)
     backlog->weight = left ? backlog->weight : 0;
 }
 
-void pv_backlog_add(struct pv_backlog *backlog, const struct pv_sample *sample,
-                    struct pv_unresolved *unresolved)
+void pv_backlog_add(struct pv_backlog *backlog, const struct pv_waiting_sample *waiting)
 {
+    const struct pv_sample *sample = &waiting->sample;
+    struct pv_unresolved *unresolved = waiting->unresolved;
     if (unresolved)
         unresolved->references++;
-    PV_PUSH(&backlog->waiting, (struct pv_waiting_sample){*sample, .unresolved = unresolved});
+    PV_PUSH(&backlog->waiting, *waiting);
     backlog->weight += weight_of(unresolved);
     if (backlog->weight > WEIGHT_LIMIT) {
         pv_backlog_flush(backlog, OVERFLOW_PATIENCE);

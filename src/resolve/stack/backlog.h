@@ -6,7 +6,9 @@
 struct pv_waiting_sample {
     struct pv_sample sample;
     struct pv_unresolved *unresolved; /* gives it its stack; NULL if it has one */
-    uint64_t gil; /* for waits/gil_holders.h: the key of the GIL that it holds, or 0 */
+    /* Its place among the profile's ongoing waits, or 0. It opens that wait, or else closes it. */
+    uint32_t ongoing;
+    bool opens;
 };
 
 struct pv_backlog {
@@ -17,9 +19,8 @@ struct pv_backlog {
     int64_t next_try;
 };
 
-/* Adds the sample to the profile, now or later. `unresolved`, unless NULL, is a kept one. */
-void pv_backlog_add(struct pv_backlog *backlog, const struct pv_sample *sample,
-                    struct pv_unresolved *unresolved);
+/* Adds the sample to the profile, now or later. Its `unresolved`, unless NULL, is a kept one. */
+void pv_backlog_add(struct pv_backlog *backlog, const struct pv_waiting_sample *waiting);
 
 /* Merges a kept unresolved stack, unless that was done. Returns false as pv_merge() does. */
 bool pv_backlog_merge(struct pv_backlog *backlog, struct pv_unresolved *unresolved, bool is_final);

@@ -1,32 +1,45 @@
-/* Marks the samples of a thread that holds the GIL while another waits for it, with
- * PV_SAMPLE_BLOCKS_OTHERS.
+/* Keeps the times at which each GIL was waited for, and the stack that was last seen to hold it.
  *
- * The waiters may come later in the tick, so samples are kept until that has ended. The eBPF source
- * can also deliver a sample one tick late, so the waits of the tick before are remembered. */
+ * Times are those of samples. A GIL is known by its key. */
 #pragma once
 
-#include "resolve/stack/backlog.h"
+#include "profile/model/profile.h"
+#include "target/address.h"
+
+/* From one moment up to, but without, another. */
+struct pv_gil_span {
+    uint64_t gil; /* 0 for none */
+    int64_t from, to;
+};
+
+struct pv_gil_holder {
+    struct pv_gil_span span;
+    struct pv_link link;
+};
 
 /* All zeros is empty. */
 struct pv_gil_holders {
-    PV_ARRAY(struct pv_waiting_sample) samples;
-    struct pv_map waits, earlier_waits; /* sets of keys */
+    PV_ARRAY(struct pv_gil_span) waits; /* once sorted: by GIL and time, and none overlap */
+    PV_ARRAY(struct pv_gil_holder) holders;
+    struct pv_map holder_places; /* by GIL: 1 + an index */
 };
 
 /* Tells a GIL from those of other processes, which may be at the same address. */
 uint64_t pv_gil_holders_key(pid_t pid, pv_address gil);
 
-void pv_gil_holders_note_wait(struct pv_gil_holders *holders, uint64_t gil);
+void pv_gil_holders_note_wait(struct pv_gil_holders *holders, struct pv_gil_span wait);
 
-/* As pv_backlog_add(), to which all samples go on in order. */
-void pv_gil_holders_add(struct pv_gil_holders *holders, const struct pv_waiting_sample *waiting);
+/* Drops the waits that ended before `time`. */
+void pv_gil_holders_forget(struct pv_gil_holders *holders, int64_t time);
 
-/* For a sample that is kept elsewhere: just before the end of the tick that delivered it. */
-void pv_gil_holders_mark(const struct pv_gil_holders *holders, int64_t time,
-                         struct pv_waiting_sample *waiting);
+void pv_gil_holders_sort(struct pv_gil_holders *holders);
 
-/* `time` is the tick's, as samples have it. */
-void pv_gil_holders_end_tick(struct pv_gil_holders *holders, int64_t time,
-                             struct pv_backlog *backlog);
+/* Once they are sorted: the first moment of `held` at which its GIL was waited for, or INT64_MAX. */
+int64_t pv_gil_holders_first_wanted(const struct pv_gil_holders *holders, struct pv_gil_span held);
+
+void pv_gil_holders_note_holder(struct pv_gil_holders *holders, struct pv_gil_holder holder);
+
+/* The last holder, if it was seen during `wait`; or NULL. */
+const struct pv_link *pv_gil_holders_find(const struct pv_gil_holders *holders, struct pv_gil_span wait);
 
 void pv_gil_holders_release(struct pv_gil_holders *holders);

@@ -2,7 +2,7 @@
  * with the thread. */
 #pragma once
 
-#include "profile/model/profile.h"
+#include "resolve/waits/queue.h"
 #include "source/capture.h"
 
 struct pv_resolver;
@@ -11,7 +11,7 @@ struct pv_resolver;
 struct pv_thread_ownership {
     /* As a waiter: its sample, from a capture that `awaits_owner` until PV_CAPTURE_AWAITED. */
     bool is_holding;
-    struct pv_sample held;
+    struct pv_queued_sample held;
     /* As an owner: the link to its stack with this serial number. */
     uint64_t serial;
     pv_link_id link;

@@ -7,7 +7,9 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "source/bpf/early.h"
+#include "source/bpf/interrupters.h"
 #include "source/bpf/off_cpu.h"
+#include "source/bpf/ongoing.h"
 #include "source/bpf/timers.h"
 
 enum {
@@ -37,6 +39,9 @@ struct bpf {
     struct pv_bpf_program *program;
     struct pv_bpf_timers timers;
     struct pv_bpf_receiver receiver;
+    bool watches_scheduler; /* or else, unless it is self-timed, it polls */
+    struct pv_interrupters interrupters;
+    struct pv_ongoing ongoing;
     struct pv_off_cpu off_cpu;
     int epoll;         /* in the host's scope */
     int64_t tick_time; /* 0 before the first */
@@ -52,6 +57,7 @@ static void start(struct pv_source *source, int64_t origin)
 {
     struct bpf *self = (struct bpf *)source;
     self->receiver.grid.origin = origin;
+    pv_process_map_watch(&self->receiver.process_map, origin);
     if (!pv_bpf_program_attach(self->program, PV_BPF_ON_EXEC))
         pv_log_detail("a new program is found only at its first sample, as the tracepoint "
                       "sched_process_exec cannot be used: %s",
@@ -89,6 +95,8 @@ static void begin(struct pv_source *source, const struct pv_step *step)
     source->deadline = self->step_began + (receiver->discovery.admit ? HOST_PATIENCE : PATIENCE);
     if (receiver->discovery.admit)
         pv_bpf_receiver_drain(receiver);
+    if (self->watches_scheduler)
+        pv_ongoing_begin(&self->ongoing, self->step_began);
 }
 
 static void drop_lost_runtimes(struct pv_bpf_target *entry)
@@ -211,10 +219,13 @@ static void visit_listed(struct bpf *self, struct pv_bpf_target *entry, const st
     receiver->has_new_child = false;
     if (target->has_ended)
         await_exit(self, entry, step->time);
-    if (target->has_ended)
+    if (target->has_ended) {
         pv_process_map_remove(&receiver->process_map, target);
-    else
-        pv_process_map_renew(&receiver->process_map, entry);
+        return;
+    }
+    pv_process_map_renew(&receiver->process_map, entry);
+    if (self->watches_scheduler)
+        pv_ongoing_visit(&self->ongoing, entry, step->time);
 }
 
 static void visit(struct pv_source *source, struct pv_target *target, const struct pv_step *step)
@@ -231,6 +242,11 @@ static void visit(struct pv_source *source, struct pv_target *target, const stru
 static void end(struct pv_source *source, const struct pv_step *step)
 {
     (void)step;
+    struct bpf *self = (struct bpf *)source;
+    if (self->watches_scheduler) {
+        pv_ongoing_end(&self->ongoing);
+        source->deadline = PV_MIN(source->deadline, self->ongoing.due);
+    }
     if (source->wake_fd < 0)
         source->deadline = INT64_MAX;
 }
@@ -251,6 +267,8 @@ static void finish(struct pv_source *source, int64_t end_time)
         source->is_self_timed ? end_time : self->tick_time + pv_tick_grid_period(&receiver->grid);
     receiver->gap_end = INT64_MAX;
     pv_bpf_receiver_drain(receiver);
+    if (self->watches_scheduler)
+        pv_ongoing_finish(&self->ongoing);
     pv_early_expire(receiver, INT64_MAX);
     pv_bpf_receiver_count_drops(receiver);
 }
@@ -261,9 +279,22 @@ static void free_source(struct pv_source *source)
     pv_bpf_timers_release(&self->timers);
     pv_bpf_program_free_at(&self->program);
     pv_bpf_receiver_release(&self->receiver);
+    pv_interrupters_release(&self->interrupters);
+    pv_ongoing_release(&self->ongoing);
     pv_off_cpu_release(&self->off_cpu);
     pv_close_at(&self->epoll);
     free(self);
+}
+
+static struct pv_error *watch_scheduler(struct bpf *self)
+{
+    int map = pv_bpf_program_map_fd(self->program, PV_BPF_MAP_INTERRUPTERS);
+    if (!pv_interrupters_open(&self->interrupters, map))
+        return pv_error_errno(errno, "cannot set up a perf event for each CPU");
+    for (enum pv_bpf_entry entry = PV_BPF_ON_TIMER_EXIT; entry <= PV_BPF_ON_SWITCH; entry++)
+        if (!pv_bpf_program_attach(self->program, entry))
+            return pv_error_errno(errno, "cannot attach to the kernel's tracepoints");
+    return NULL;
 }
 
 static struct pv_error *load(struct bpf *self)
@@ -278,10 +309,14 @@ static struct pv_error *load(struct bpf *self)
         .takes_snapshots = options->sink.needs.thread_snapshots,
         .everyone = options->discovery.admit != NULL,
         .may_wake = self->source.is_self_timed,
+        .wait_rate = self->watches_scheduler ? self->receiver.grid.rate : 0,
+        .finds_wakers = self->watches_scheduler && options->sink.needs.held_gil,
     };
     pv_bpf_timers_choose_periods(self->receiver.grid.rate, settings.periods);
     PV_TRY(pv_bpf_program_load(settings, pv_bpf_receive, &self->receiver, &self->program));
     self->receiver.process_map.program = self->program;
+    if (self->watches_scheduler)
+        PV_TRY(watch_scheduler(self));
 
     int ring = pv_bpf_program_map_fd(self->program, PV_BPF_MAP_RING);
     /* A whole host maps code faster than the steps would read of it. */
@@ -298,20 +333,16 @@ static struct pv_error *load(struct bpf *self)
                : NULL;
 }
 
-struct pv_error *pv_bpf_source_open(const struct pv_source_options *options,
+static struct pv_error *open_source(const struct pv_source_options *options, bool watches_scheduler,
                                     struct pv_source **source)
 {
     static const struct pv_source_kind kind = {
         "bpf",      .start = start,   .begin = begin,   .visit = visit,
         .end = end, .forget = forget, .finish = finish, .free = free_source};
-    if (options->rate > RATE_LIMIT)
-        return pv_error_remedy(pv_error_new(PV_UNSUPPORTED,
-                                            "its timers would take too much of every CPU at %u Hz",
-                                            options->rate),
-                               "give a --rate of at most %d", RATE_LIMIT);
     struct bpf *self = PV_NEW(struct bpf);
     self->source = pv_source_of_kind(&kind);
-    self->source.is_self_timed = options->interest == PV_INTEREST_ACTIVE;
+    self->source.is_self_timed = options->interest == PV_INTEREST_ACTIVE || watches_scheduler;
+    self->watches_scheduler = watches_scheduler;
     self->source.has_kernel_frames = options->kernel;
     self->options = *options;
     self->epoll = -1;
@@ -320,6 +351,7 @@ struct pv_error *pv_bpf_source_open(const struct pv_source_options *options,
     self->receiver.mmaps.keeps_last_times = options->discovery.admit != NULL;
     self->receiver.grid.rate = PV_MAX(options->rate, 1U);
     pv_off_cpu_init(&self->off_cpu, options, &self->receiver.grid);
+    pv_ongoing_init(&self->ongoing, &self->receiver, options);
 
     struct pv_error *error = load(self);
     if (error)
@@ -327,6 +359,24 @@ struct pv_error *pv_bpf_source_open(const struct pv_source_options *options,
     else
         *source = &self->source;
     return error;
+}
+
+struct pv_error *pv_bpf_source_open(const struct pv_source_options *options,
+                                    struct pv_source **source)
+{
+    if (options->rate > RATE_LIMIT)
+        return pv_error_remedy(pv_error_new(PV_UNSUPPORTED,
+                                            "its timers would take too much of every CPU at %u Hz",
+                                            options->rate),
+                               "give a --rate of at most %d", RATE_LIMIT);
+    bool wants_waits = options->interest == PV_INTEREST_ALL;
+    PV_AUTO_PTR(pv_error) no_scheduler = open_source(options, wants_waits, source);
+    if (!no_scheduler || !wants_waits)
+        return PV_TAKE(no_scheduler);
+    PV_TRY(open_source(options, false, source));
+    pv_log_note("the scheduler cannot be watched, so each sleeping thread is polled at each tick, "
+                "and who ends a wait is not seen: %s", no_scheduler->message);
+    return NULL;
 }
 
 struct pv_bpf_receiver *pv_bpf_source_receiver(struct pv_source *source)

@@ -40,6 +40,7 @@ static void capture_thread(struct pv_off_cpu *off_cpu, struct pv_target *target,
         (!tracked->is_captured && !read_still(off_cpu, &capture)))
         return;
     tracked->unsampled_ticks--;
+    capture.is_ready = capture.is_active;
     capture.time = pv_tick_grid_claim(off_cpu->grid, tracked, time);
     pv_capture_send(&off_cpu->sink, &capture);
 }

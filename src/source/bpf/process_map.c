@@ -1,5 +1,7 @@
 #include "source/bpf/process_map.h"
 
+#include <bpf/bpf.h>
+
 #include "base/alloc.h"
 #include "base/clock.h"
 #include "base/hash.h"
@@ -35,6 +37,7 @@ struct pv_bpf_target *pv_process_map_find(const struct pv_process_map *process_m
 static void free_entry(struct pv_bpf_target *entry)
 {
     PV_ARRAY_RELEASE(&entry->parents);
+    PV_ARRAY_RELEASE(&entry->awake);
     free(entry);
 }
 
@@ -91,6 +94,14 @@ bool pv_process_map_remove(struct pv_process_map *process_map, const struct pv_t
     return true;
 }
 
+void pv_process_map_watch(struct pv_process_map *process_map, int64_t origin)
+{
+    int fd = pv_bpf_program_map_fd(process_map->program, PV_BPF_MAP_WATCH);
+    process_map->watch = (struct pv_bpf_watch){(__u64)origin, process_map->watch.epoch + 1};
+    if (fd >= 0)
+        bpf_map_update_elem(fd, &(__u32){0}, &process_map->watch, BPF_ANY);
+}
+
 void pv_process_map_renew(struct pv_process_map *process_map, struct pv_bpf_target *entry)
 {
     const struct pv_target *target = entry->target;
@@ -105,6 +116,9 @@ void pv_process_map_renew(struct pv_process_map *process_map, struct pv_bpf_targ
     describe(target, &process);
     if (process.probe_count)
         process.probe = probes[0];
+    if (process.probe_count || process.wants_native)
+        process.watched_since = (entry->told_at == NOT_YET ? 0 : entry->told.watched_since)
+                                    ?: (__u64)pv_clock_now();
     uint64_t others =
         process.probe_count > 1
             ? pv_hash_bytes(&probes[1], (process.probe_count - 1) * sizeof(*probes), 0)
@@ -118,6 +132,8 @@ void pv_process_map_renew(struct pv_process_map *process_map, struct pv_bpf_targ
 
     bool is_told = set_entries(process_map, pid, &process, probes);
     remove_entries(process_map, pid, PV_MAX(process.probe_count, (__u8)1), entry->told.probe_count);
+    if (is_told && process.watched_since != entry->told.watched_since)
+        pv_process_map_watch(process_map, (int64_t)process_map->watch.origin);
     entry->told = process;
     entry->told_probes = others;
     entry->image = target->image;

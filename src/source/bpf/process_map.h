@@ -5,6 +5,7 @@
 #pragma once
 
 #include "source/bpf/program.h"
+#include "source/bpf/wait_records.h"
 #include "source/target.h"
 
 struct pv_bpf_target {
@@ -22,6 +23,8 @@ struct pv_bpf_target {
     int64_t exiting_since;                     /* or 0 */
     int64_t expired_at;                        /* its libraries have been checked since */
     PV_ARRAY(struct pv_bpf_new_child) parents; /* of children that have yet to be found */
+    PV_ARRAY(pid_t) awake; /* see source/bpf/ongoing.h */
+    uint64_t listed_as;    /* stands for what was known of it when its threads were listed there */
     size_t pruned_count; /* of its threads, when ended ones were last dropped */
 };
 
@@ -30,6 +33,7 @@ struct pv_process_map {
     struct pv_bpf_program *program;
     struct pv_map by_pid;
     uint32_t generation;
+    struct pv_bpf_watch watch; /* as the program has it */
     bool has_overflowed;
 };
 
@@ -43,6 +47,9 @@ struct pv_bpf_target *pv_process_map_find(const struct pv_process_map *process_m
 
 /* Tells the program what has changed, or what it had no room for last time. */
 void pv_process_map_renew(struct pv_process_map *process_map, struct pv_bpf_target *entry);
+
+/* Has the scheduler's programs, if they are loaded, count ticks from `origin` on. */
+void pv_process_map_watch(struct pv_process_map *process_map, int64_t origin);
 
 /* False if the target had no entry. */
 bool pv_process_map_remove(struct pv_process_map *process_map, const struct pv_target *target);

@@ -12,6 +12,7 @@
 #include "base/log.h"
 #include "base/text.h"
 #include "host/bpf_refusal.h"
+#include "source/bpf/interrupters.h"
 
 PV_EMBED(object_file, PV_BPF_OBJECT);
 
@@ -55,18 +56,47 @@ static bool follows_memory(const struct pv_bpf_settings *settings)
     return settings->follows_memory;
 }
 
+static bool watches_scheduler(const struct pv_bpf_settings *settings)
+{
+    return settings->wait_rate;
+}
+
+static bool finds_wakers(const struct pv_bpf_settings *settings)
+{
+    return settings->finds_wakers;
+}
+
 static const struct part entries[PV_BPF_ENTRY_COUNT] = {
     [PV_BPF_ON_TIMER] = {.name = "pitviper_sample"},
     [PV_BPF_ON_EXEC] = {"pitviper_exec", follows_children, .tracepoint = "sched_process_exec"},
     [PV_BPF_ON_FAULT] = {"pitviper_fault", .is_needed = follows_memory},
     [PV_BPF_ON_SYSCALL] = {"pitviper_syscall", follows_memory, .tracepoint = "sys_exit"},
     [PV_BPF_ON_WATCHPOINT] = {"pitviper_watch", .is_needed = follows_memory},
+    [PV_BPF_ON_TIMER_EXIT] = {"pitviper_timer_exit", finds_wakers, "hrtimer_expire_exit"},
+    [PV_BPF_ON_TIMER_ENTRY] = {"pitviper_timer_entry", finds_wakers, "hrtimer_expire_entry"},
+    [PV_BPF_ON_SOFTIRQ_EXIT] = {"pitviper_softirq_exit", finds_wakers, "softirq_exit"},
+    [PV_BPF_ON_SOFTIRQ_ENTRY] = {"pitviper_softirq_entry", finds_wakers, "softirq_entry"},
+    [PV_BPF_ON_INTERRUPT] = {"pitviper_interrupt", watches_scheduler, PV_SELF_INTERRUPT_TRACEPOINT},
+    [PV_BPF_ON_WAKING] = {"pitviper_waking", .is_needed = watches_scheduler},
+    [PV_BPF_ON_SWITCH] = {"pitviper_switch", .is_needed = watches_scheduler},
 };
 
 static const struct part maps[PV_BPF_MAP_COUNT] = {
     [PV_BPF_MAP_RING] = {.name = "pv_ring"},
     [PV_BPF_MAP_PROCESSES] = {.name = "pv_processes"},
     [PV_BPF_MAP_DROPS] = {.name = ".data.drops"},
+    [PV_BPF_MAP_WATCH] = {".data.watch", .is_needed = watches_scheduler},
+    [PV_BPF_MAP_THREADS] = {"pv_threads", .is_needed = watches_scheduler},
+    [PV_BPF_MAP_INTERRUPTERS] = {"pv_interrupters", .is_needed = watches_scheduler},
+};
+
+/* Those that only some entry points use, and user space does not. */
+static const struct part inner_maps[] = {
+    {"pv_process_slots", .is_needed = watches_scheduler},
+    {"pv_this_request", .is_needed = watches_scheduler},
+    {"pv_this_handlers", .is_needed = finds_wakers},
+    {"pv_these_touches", .is_needed = follows_memory},
+    {"pv_this_memory_cpu", .is_needed = follows_memory},
 };
 
 static bool is_needed(const struct part *part, const struct pv_bpf_settings *settings)
@@ -116,6 +146,15 @@ static struct bpf_program *program_named(const struct pv_bpf_program *program, c
     return bpf_object__find_program_by_name(program->object, name);
 }
 
+/* Each takes memory, and while loading a descriptor. The verifier drops code that the settings
+ * rule out, which may refer to a map that is left out. */
+static void choose_maps(struct pv_bpf_program *program, const struct part *parts, size_t count,
+                        const struct pv_bpf_settings *settings)
+{
+    for (size_t i = 0; i < count; i++)
+        bpf_map__set_autocreate(map_named(program, parts[i].name), is_needed(&parts[i], settings));
+}
+
 /* These return 0, or set errno. */
 static int open_object(struct pv_bpf_program *program, const struct pv_bpf_settings *settings)
 {
@@ -127,6 +166,8 @@ static int open_object(struct pv_bpf_program *program, const struct pv_bpf_setti
     for (size_t i = 0; i < PV_COUNT(entries); i++)
         bpf_program__set_autoload(program_named(program, entries[i].name),
                                   is_needed(&entries[i], settings));
+    choose_maps(program, maps, PV_COUNT(maps), settings);
+    choose_maps(program, inner_maps, PV_COUNT(inner_maps), settings);
     return bpf_map__set_max_entries(map_named(program, "pv_ring"), (__u32)program->ring_size)
                ?: bpf_map__set_initial_value(map_named(program, ".rodata.settings"), settings,
                                              sizeof(*settings));
@@ -224,12 +265,10 @@ bool pv_bpf_program_attach(struct pv_bpf_program *program, enum pv_bpf_entry ent
 {
     if (program->entry_fds[entry] < 0)
         return true;
-    int link = bpf_raw_tracepoint_open(entries[entry].tracepoint, program->entry_fds[entry]);
-    if (link < 0)
-        return false;
-    close(program->entry_fds[entry]);
-    program->entry_fds[entry] = link;
-    return true;
+    /* It takes the program's number, as a gap among the descriptors would pass for room. */
+    PV_AUTO_FD int link =
+        bpf_raw_tracepoint_open(entries[entry].tracepoint, program->entry_fds[entry]);
+    return link >= 0 && dup3(link, program->entry_fds[entry], O_CLOEXEC) >= 0;
 }
 
 int pv_bpf_program_fd(const struct pv_bpf_program *program, enum pv_bpf_entry entry)
@@ -264,5 +303,6 @@ struct pv_bpf_drops pv_bpf_program_take_drops(struct pv_bpf_program *program)
     struct pv_bpf_drops before = program->taken;
     bpf_map_lookup_elem(program->map_fds[PV_BPF_MAP_DROPS], &(__u32){0}, &program->taken);
     return (struct pv_bpf_drops){program->taken.ring_full - before.ring_full,
-                                 program->taken.throttled - before.throttled};
+                                 program->taken.throttled - before.throttled,
+                                 program->taken.unwatched - before.unwatched};
 }

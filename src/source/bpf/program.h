@@ -18,6 +18,14 @@ enum pv_bpf_entry {
     PV_BPF_ON_FAULT,
     PV_BPF_ON_SYSCALL,
     PV_BPF_ON_WATCHPOINT,
+    /* Those that watch the scheduler, in the order in which they are to be attached. */
+    PV_BPF_ON_TIMER_EXIT,
+    PV_BPF_ON_TIMER_ENTRY,
+    PV_BPF_ON_SOFTIRQ_EXIT,
+    PV_BPF_ON_SOFTIRQ_ENTRY,
+    PV_BPF_ON_INTERRUPT,
+    PV_BPF_ON_WAKING,
+    PV_BPF_ON_SWITCH,
     PV_BPF_ENTRY_COUNT,
 };
 
@@ -28,6 +36,9 @@ enum pv_bpf_map {
     PV_BPF_MAP_RING,
     PV_BPF_MAP_PROCESSES,
     PV_BPF_MAP_DROPS,
+    PV_BPF_MAP_WATCH,
+    PV_BPF_MAP_THREADS,
+    PV_BPF_MAP_INTERRUPTERS,
     PV_BPF_MAP_COUNT,
 };
 

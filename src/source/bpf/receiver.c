@@ -1,5 +1,6 @@
 #include "source/bpf/receiver.h"
 
+#include "source/bpf/waits.h"
 #include "target/memory/memory.h"
 
 enum {
@@ -8,7 +9,7 @@ enum {
     WAITING_PARENT_LIMIT = 256, /* more are found by the scope's own search */
 };
 
-static struct pv_sample_parts *parts_of(struct pv_bpf_receiver *receiver, uint32_t cpu)
+struct pv_sample_parts *pv_bpf_receiver_parts(struct pv_bpf_receiver *receiver, uint32_t cpu)
 {
     while (receiver->parts.count <= cpu)
         PV_PUSH(&receiver->parts, (struct pv_sample_parts){0});
@@ -61,10 +62,11 @@ static void add_runtime_frames(struct pv_bpf_receiver *receiver, struct pv_bpf_t
     if (!sample->copy_pid)
         entry->lost_runtimes |= sample->lost_runtimes;
     const struct pv_probed_stack *seen =
-        &parts_of(receiver, sample->head.cpu)->stacks[sample->head.runtime];
+        &pv_bpf_receiver_parts(receiver, sample->head.cpu)->stacks[sample->head.runtime];
     stack->thread = capture->tracked->in_runtimes[sample->head.runtime];
     runtime->kind->prober->interpret(stack->thread, &seen->stack, seen->frames.items, stack);
     capture->loss = loss_of(capture->target, &seen->stack);
+    capture->tracked->wait_account.has_had_frames |= stack->frames.count != 0;
 }
 
 /* The kernel does not announce code that is moved, which shows as a failure to unwind. */
@@ -84,7 +86,7 @@ static void add_native_frames(struct pv_bpf_receiver *receiver, struct pv_bpf_ta
                               const struct pv_bpf_sample *sample, struct pv_capture *capture)
 {
     struct pv_address_space *space = pv_target_code(entry->target);
-    pv_sample_parts_unwind(parts_of(receiver, sample->head.cpu), sample, space, &receiver->unwound);
+    pv_sample_parts_unwind(pv_bpf_receiver_parts(receiver, sample->head.cpu), sample, space, &receiver->unwound);
     pv_mmap_events_check(&receiver->mmaps, entry->target->process, (int64_t)sample->time,
                          &receiver->unwound);
     entry->was_unwound = receiver->unwound.end != PV_UNWIND_FAILED;
@@ -120,6 +122,7 @@ static struct pv_capture begin_capture(struct pv_bpf_receiver *receiver, struct 
     tracked->unsampled_ticks--;
     target->detection.has_run = true;
     int64_t slot = pv_tick_grid_start(&receiver->grid, (int64_t)sample->time);
+    capture.moment = capture.time;
     capture.time = pv_tick_grid_claim(&receiver->grid, tracked, slot);
     return capture;
 }
@@ -133,7 +136,7 @@ void pv_bpf_receiver_add_stacks(struct pv_bpf_receiver *receiver, struct pv_bpf_
                                 const struct pv_bpf_sample *sample, struct pv_capture *capture)
 {
     receiver->syscall = (struct pv_syscall_state){sample->call,
-                                                  {sample->arguments[0], sample->arguments[1]},
+                                                  {sample->arguments[0], sample->arguments[1], [5] = sample->arguments[2]},
                                                   .sp = sample->registers[PV_REGISTER_SP],
                                                   .pc = sample->pc};
     capture->syscall = sample->has_registers ? &receiver->syscall : NULL;
@@ -144,7 +147,7 @@ void pv_bpf_receiver_add_stacks(struct pv_bpf_receiver *receiver, struct pv_bpf_
         entry->target->access == PV_TARGET_READABLE)
         add_native_frames(receiver, entry, sample, capture);
     if (sample->has_kernel_stack)
-        add_kernel_frames(parts_of(receiver, sample->head.cpu), capture);
+        add_kernel_frames(pv_bpf_receiver_parts(receiver, sample->head.cpu), capture);
 }
 
 static void deliver(struct pv_bpf_receiver *receiver, struct pv_bpf_target *entry,
@@ -287,11 +290,13 @@ void pv_bpf_receive(void *context, struct pv_cursor record)
         take_new_child(receiver, entry, record);
     else if (head.kind == PV_PROBE_STACK || head.kind == PV_BPF_PAGE ||
              head.kind == PV_BPF_KERNEL_STACK)
-        pv_sample_parts_add(parts_of(receiver, head.cpu), &head, record);
+        pv_sample_parts_add(pv_bpf_receiver_parts(receiver, head.cpu), &head, record);
     else if (head.kind == PV_BPF_SAMPLE)
         take_sample(receiver, entry, record);
     else if (head.kind == PV_BPF_EARLY_SAMPLE)
         take_early_sample(receiver, entry, record);
+    else if (head.kind >= PV_BPF_NEW_THREAD && head.kind <= PV_BPF_WAIT)
+        pv_bpf_waits_receive(receiver, &head, record);
     else if (!entry)
         return;
     else if (head.kind == PV_BPF_THREAD_SNAPSHOT)
@@ -313,6 +318,7 @@ void pv_bpf_receiver_count_drops(struct pv_bpf_receiver *receiver)
     struct pv_bpf_drops drops = pv_bpf_program_take_drops(receiver->process_map.program);
     receiver->sink.lose(receiver->sink.context, PV_LOSS_RING_FULL, drops.ring_full);
     receiver->sink.lose(receiver->sink.context, PV_LOSS_THROTTLED, drops.throttled);
+    receiver->has_unwatched_threads |= drops.unwatched != 0;
 }
 
 void pv_bpf_receiver_release(struct pv_bpf_receiver *receiver)

@@ -29,7 +29,7 @@ struct pv_bpf_receiver {
     struct pv_mmap_events mmaps;
     struct pv_process_map process_map;
 
-    bool has_new_child;
+    bool has_new_child, has_unwatched_threads;
     PV_ARRAY(struct pv_held_sample) held;   /* see source/bpf/early.h */
     PV_ARRAY(struct pv_sample_parts) parts; /* by CPU */
     struct pv_runtime_stack stack;
@@ -39,6 +39,8 @@ struct pv_bpf_receiver {
 
 /* Takes each record. Its context is a pv_bpf_receiver. */
 pv_bpf_callback pv_bpf_receive;
+
+struct pv_sample_parts *pv_bpf_receiver_parts(struct pv_bpf_receiver *receiver, uint32_t cpu);
 
 /* Gives a capture the stacks and the system call of a closing record, from the parts that came
  * before it. They last until the next call. */

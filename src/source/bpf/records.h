@@ -23,6 +23,8 @@ struct pv_bpf_settings {
     __u32 takes_snapshots;                 /* for charging workers to their caller */
     __u32 everyone; /* processes that it was not told of are sampled too, with generation 0 */
     __u32 may_wake; /* else user space comes at every tick anyway */
+    __u32 wait_rate; /* of the ticks by which waits are sampled; 0 if the scheduler is not watched */
+    __u32 finds_wakers;
 };
 
 /* How a process is treated when everyone is sampled. Times are on the monotonic clock. */
@@ -51,6 +53,7 @@ struct pv_bpf_process {
     __u64 at_random_address, at_random[2];
     __u64 stack_start;
     __u64 start_time; /* set by the program, to tell it from a successor with the same pid */
+    __u64 watched_since; /* when it came to have frames to read; 0 while it has none */
     struct pv_bpf_policy policy;
     __u64 worked_at; /* set by the program: when it last met a native worker */
     struct pv_bpf_probe probe;
@@ -59,6 +62,7 @@ struct pv_bpf_process {
 /* Samples that left no record, summed over all CPUs. */
 struct pv_bpf_drops {
     __u64 ring_full, throttled;
+    __u64 unwatched; /* context switches of threads for which there was no room */
 };
 
 enum {
@@ -70,6 +74,12 @@ enum {
     PV_BPF_NEW_CHILD,
     PV_BPF_THREAD_SNAPSHOT,
     PV_BPF_MEMORY, /* see memory_records.h */
+    /* See wait_records.h. */
+    PV_BPF_NEW_THREAD,
+    PV_BPF_WAKING,
+    PV_BPF_WAKER_SAMPLE,
+    PV_BPF_WAITER_SAMPLE,
+    PV_BPF_WAIT,
 };
 
 enum {
@@ -108,7 +118,7 @@ struct pv_bpf_sample {
     __u8 is_context, is_asleep; /* of another thread than the interrupted one */
     __u64 pc;                   /* in user space */
     __s64 call;                 /* the system call that it is in; negative if there is none */
-    __u64 arguments[2];         /* its first */
+    __u64 arguments[3];         /* its first two, and its sixth */
     __u64 registers[PV_REGISTER_COUNT]; /* of user space; sent if it is unwound or asleep */
 };
 

@@ -9,6 +9,8 @@
 enum {
     KERNEL_STACK_SIZE = 16 << 10,
     RED_ZONE = 0,
+    FUTEX_CALL = 98,
+    INTERRUPT_COUNTS = 0xff0100, /* in preempt_count: NMIs, hard interrupts, a soft one in progress */
 };
 
 /* How the kernel's own starts. Its size differs by release. */
@@ -63,6 +65,13 @@ PV_BPF_INLINE void describe_syscall(const struct pt_regs *saved, struct pv_bpf_s
     sample->call = sample->is_in_kernel ? saved->syscallno : -1;
     sample->arguments[0] = saved->orig_x0;
     sample->arguments[1] = saved->user.regs[1];
+    sample->arguments[2] = saved->user.regs[5];
+}
+
+PV_BPF_INLINE bool is_in_interrupt(const struct task_struct *current, __u64 local)
+{
+    (void)local;
+    return BPF_CORE_READ(current, thread_info.preempt_count) & INTERRUPT_COUNTS;
 }
 
 /* These two read the registers of a system call that is returning. */

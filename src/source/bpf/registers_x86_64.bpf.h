@@ -11,6 +11,7 @@ enum {
     USER_STACK_SEGMENT = 0x2b,
     KERNEL_STACK_SIZE = 16 << 10,
     RED_ZONE = 128,
+    FUTEX_CALL = 202,
 };
 
 PV_BPF_INLINE __u64 thread_pointer(const struct task_struct *task)
@@ -60,6 +61,19 @@ PV_BPF_INLINE void describe_syscall(const struct pt_regs *saved, struct pv_bpf_s
     sample->call = sample->is_in_kernel ? (__s64)saved->orig_rax : -1;
     sample->arguments[0] = saved->rdi;
     sample->arguments[1] = saved->rsi;
+    sample->arguments[2] = saved->r9;
+}
+
+/* The count that says so is a per-CPU variable, which is out of reach. But an interrupt of the
+ * kernel runs on a stack of its own, as every soft one does, and one of user space is in no system
+ * call. `local` is the address of anything on the present stack. */
+PV_BPF_INLINE bool is_in_interrupt(const struct task_struct *current, __u64 local)
+{
+    const struct pt_regs *saved = saved_registers_of(current, KERNEL_STACK_SIZE - sizeof(*saved));
+    __s64 call = -1;
+    bpf_probe_read_kernel(&call, sizeof(call), &saved->orig_rax);
+    return local < (__u64)BPF_CORE_READ(current, stack) || local > (__u64)saved ||
+           (call < 0 && !(BPF_CORE_READ(current, flags) & (IS_EXITING | IS_KERNEL_THREAD)));
 }
 
 /* These two read the registers of a system call that is returning. */

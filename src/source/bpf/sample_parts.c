@@ -78,4 +78,5 @@ void pv_sample_parts_release(struct pv_sample_parts *parts)
         PV_ARRAY_RELEASE(&parts->stacks[i].frames);
     PV_ARRAY_RELEASE(&parts->pages);
     PV_ARRAY_RELEASE(&parts->kernel);
+    PV_ARRAY_RELEASE(&parts->woken);
 }

@@ -16,6 +16,8 @@ struct pv_sample_parts {
     struct pv_probed_stack stacks[PV_RUNTIME_LIMIT];
     PV_ARRAY(struct pv_bpf_page) pages; /* in order of address */
     PV_ARRAY(uint64_t) kernel;          /* leaf first */
+    PV_ARRAY(uint64_t) woken;           /* the ids of the waits that a waker's sample is for */
+    struct pv_bpf_sample waiter;        /* the sample that a wait's record is to follow */
 };
 
 /* Takes a record that is one of those. */

@@ -2,63 +2,17 @@
 
 /* The program that the timers run: samples the interrupted thread if its process is profiled. Of
  * any other process it reads nothing but ids, unless it is set to sample everyone. A second program
- * runs at each exec, and tells of those that concern a profiled process. */
+ * runs at each exec, and tells of those that concern a profiled process. Those of scheduler.bpf.h sample
+ * the threads that are not on a CPU. */
 
 #include "source/bpf/memory.bpf.h"
-#include "source/bpf/sending.bpf.h"
+#include "source/bpf/scheduler.bpf.h"
 
 char licence[] SEC("license") = "Dual MIT/GPL";
 
 enum {
-    ANCESTOR_LIMIT = 4, /* wrappers between a profiled process and a new descendant */
-    /* Sampling may take a quarter of a CPU, beyond a burst of some milliseconds. */
-    COST_FACTOR = 4,
-    BURST = 20 * 1000 * 1000,
     FORKED_WITHOUT_EXEC = 0x40, /* PF_FORKNOEXEC, as /proc/PID/stat shows it */
 };
-
-struct pv_bpf_drops drops SEC(".data.drops");
-
-/* For what user space must hear of while the process still lives. */
-PV_BPF_INLINE bool send_at_once(void *record, __u64 size)
-{
-    return !bpf_ringbuf_output(&pv_ring, record, size, BPF_RB_FORCE_WAKEUP);
-}
-
-/* Returns whether the process is one that is to be profiled. */
-PV_BPF_INLINE bool report_if_descendant(const struct task_struct *leader)
-{
-    /* A program may profile itself, by a pitviper that is its child. */
-    if ((!settings.subprocesses && !settings.follows_launchers) ||
-        id_of(leader) == settings.own_pid)
-        return false;
-    for (int i = 0; i < ANCESTOR_LIMIT; i++) {
-        const struct task_struct *parent = BPF_CORE_READ(leader, real_parent);
-        leader = BPF_CORE_READ(parent, group_leader);
-        __u32 pid = id_of(leader);
-        const struct pv_bpf_process *process = bpf_map_lookup_elem(&pv_processes, &pid);
-        /* Orphans become children of pitviper's first thread. */
-        if (!process && (pid != settings.own_pid || parent != leader))
-            continue;
-        if (!settings.subprocesses && !(process && process->is_launcher))
-            return false;
-        struct pv_bpf_new_child record = {
-            .head = {PV_BPF_NEW_CHILD, .pid = pid, .generation = process ? process->generation : 0},
-            .tid = id_of(parent),
-            .inner_tid = innermost_id(parent),
-        };
-        send_at_once(&record, sizeof(record));
-        return true;
-    }
-    return false;
-}
-
-PV_BPF_INLINE bool is_same_image(const struct pv_bpf_process *process)
-{
-    __u64 mark[2];
-    return pv_probe_read(mark, sizeof(mark), process->at_random_address) &&
-           mark[0] == process->at_random[0] && mark[1] == process->at_random[1];
-}
 
 /* If a thread has had the CPU ever since this timer last fired, then each period in between is a
  * sample that the kernel throttled, or skipped as the timer was late. */
@@ -77,7 +31,7 @@ PV_BPF_INLINE void sample_thread(struct cpu *cpu, struct bpf_perf_event_data *ev
                                  const struct task_struct *task, struct pv_bpf_process *process)
 {
     __u64 start = cpu->sample.time;
-    if (cpu->paid_until > start + BURST) {
+    if (is_over_budget(cpu, BURST)) {
         __sync_fetch_and_add(&drops.throttled, 1);
         return;
     }
@@ -87,8 +41,9 @@ PV_BPF_INLINE void sample_thread(struct cpu *cpu, struct bpf_perf_event_data *ev
         __sync_fetch_and_add(&drops.ring_full, 1);
     else if (may_take_snapshot(&cpu->sample) && is_work(&cpu->sample, &cpu->stack))
         take_snapshot(cpu, task, process);
-    __u64 cost = bpf_ktime_get_ns() - start;
-    cpu->paid_until = (cpu->paid_until > start ? cpu->paid_until : start) + cost * COST_FACTOR;
+    else if (settings.finds_wakers && cpu->sample.has_stack && cpu->stack.is_attached)
+        note_attached_sample(task, start);
+    charge_budget(cpu, start);
 }
 
 /* Until it is found, the child of a fork is read by what is known of its parent. */

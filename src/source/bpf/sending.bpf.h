@@ -11,9 +11,13 @@ enum {
     STACK_SIZE_LIMIT = 1 << 30,
     /* A thread snapshot reads no more threads once they have had so many frames. */
     PEER_FRAME_LIMIT = 4096,
+    /* Sampling may take a quarter of a CPU, beyond a burst of some milliseconds. */
+    COST_FACTOR = 4,
+    BURST = 20 * 1000 * 1000,
 };
 
 const volatile struct pv_bpf_settings settings SEC(".rodata.settings");
+struct pv_bpf_drops drops SEC(".data.drops");
 
 struct {
     __uint(type, BPF_MAP_TYPE_HASH);
@@ -51,6 +55,18 @@ PV_BPF_INLINE struct cpu *take_cpu(void)
 {
     struct cpu *cpu = this_cpu();
     return cpu && !cpu->borrowers ? cpu : NULL;
+}
+
+/* At the time of its `sample`. */
+PV_BPF_INLINE bool is_over_budget(const struct cpu *cpu, __u64 burst)
+{
+    return cpu->paid_until > cpu->sample.time + burst;
+}
+
+PV_BPF_INLINE void charge_budget(struct cpu *cpu, __u64 start)
+{
+    __u64 cost = bpf_ktime_get_ns() - start;
+    cpu->paid_until = (cpu->paid_until > start ? cpu->paid_until : start) + cost * COST_FACTOR;
 }
 
 PV_BPF_INLINE __u32 id_of(const struct task_struct *task)

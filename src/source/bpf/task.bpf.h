@@ -46,9 +46,23 @@ struct signal_struct {
     struct list_head thread_head;
 } PV_BPF_RELOCATED;
 
+struct thread_info___kernel {
+    __u64 preempt_count; /* only on aarch64 */
+} PV_BPF_RELOCATED;
+
+struct sigpending {
+    struct {
+        unsigned long sig[1];
+    } signal;
+} PV_BPF_RELOCATED;
+
 struct task_struct {
+    struct thread_info___kernel thread_info;
     unsigned __state; /* NOLINT(*-reserved-identifier,cert-dcl*): the kernel's name */
-    int pid;
+    int pid, tgid;
+    char comm[16];
+    unsigned in_iowait : 1;
+    struct sigpending pending;
     struct signal_struct *signal;
     struct list_head thread_node;
     void *stack;
@@ -69,6 +83,7 @@ struct task_struct___before_5_14 {
 enum {
     PID_NAMESPACE_DEPTH = 33,    /* the kernel's limit */
     IS_KERNEL_THREAD = 0x200000, /* PF_KTHREAD, as /proc/PID/stat shows it */
+    IS_EXITING = 0x4,            /* PF_EXITING, likewise */
 };
 
 /* 0 if it has no memory of its own. A kernel thread may have borrowed some. */

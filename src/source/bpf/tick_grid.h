@@ -3,6 +3,7 @@
 
 #include "base/clock.h"
 #include "source/target.h"
+#include "source/ticks.h"
 
 struct pv_tick_grid {
     int64_t origin; /* the first tick */
@@ -14,11 +15,16 @@ static inline int64_t pv_tick_grid_period(const struct pv_tick_grid *grid)
     return PV_SECOND / grid->rate;
 }
 
+static inline struct pv_ticks pv_tick_grid_ticks(const struct pv_tick_grid *grid)
+{
+    return (struct pv_ticks){(__u64)grid->origin, grid->rate};
+}
+
 /* The start of the slot that holds `time`, which is not before the origin. */
 static inline int64_t pv_tick_grid_start(const struct pv_tick_grid *grid, int64_t time)
 {
-    int64_t within = (time - grid->origin) % PV_SECOND;
-    return time - within + within * grid->rate / PV_SECOND * PV_SECOND / grid->rate;
+    struct pv_ticks ticks = pv_tick_grid_ticks(grid);
+    return (int64_t)pv_ticks_slot_start(ticks, pv_ticks_slot_of(ticks, (__u64)time));
 }
 
 /* The time for a thread's next capture. A thread that changes its CPU can be sampled twice in a

@@ -25,6 +25,7 @@ enum {
     /* On a target's CPU, all of pitviper's time is the target's loss. It moves on after this many
      * samples there. */
     DISPLACEMENT_LIMIT = 8,
+    WOKEN_CHECKS = 3, /* in a tick, of the threads that have not run lately */
 };
 
 struct remote {
@@ -38,6 +39,7 @@ struct remote {
     int load;
     unsigned displacements;
     int64_t tick_began;
+    uint64_t ticks;
 };
 
 static void deliver(struct remote *self, struct pv_capture *capture)
@@ -95,10 +97,23 @@ static bool is_wanted(struct remote *self, struct pv_capture *capture)
         return capture->is_active;
     enum pv_on_cpu_result result = pv_on_cpu_check(&self->on_cpu, capture);
     capture->was_on_cpu = result == PV_ON_CPU_YES;
+    capture->is_ready = capture->is_active && !capture->was_on_cpu;
     self->displacements +=
         result == PV_ON_CPU_MISSED || (capture->was_on_cpu && capture->thread->is_displaced);
     return capture->was_on_cpu ||
            (result == PV_ON_CPU_NO && self->options.interest != PV_INTEREST_ACTIVE);
+}
+
+/* That costs three times what a poll does, so threads that have slept for long take turns. */
+static void check_woken(struct remote *self, struct pv_target *target, struct pv_thread *thread)
+{
+    if (self->options.interest != PV_INTEREST_ALL || thread->has_run ||
+        thread->activity != PV_ACTIVITY_ASLEEP)
+        return;
+    const struct pv_tracked_thread *tracked = pv_target_track(target, thread);
+    if (pv_on_cpu_ran_lately(&self->on_cpu, thread) ||
+        (self->ticks + tracked->id) % (target->threads.list.count / WOKEN_CHECKS + 1) == 0)
+        pv_thread_check_woken(&target->threads, thread);
 }
 
 static void capture_thread(struct remote *self, struct pv_target *target, struct pv_thread *thread,
@@ -108,6 +123,7 @@ static void capture_thread(struct remote *self, struct pv_target *target, struct
         return;
     if (thread->stat.state == 't' && pv_pauser_holds(&self->reader.pauser, thread->tid))
         thread->activity = PV_ACTIVITY_RUNNING;
+    check_woken(self, target, thread);
     struct pv_capture capture = pv_capture_begin(target, thread, time);
     if (thread->has_run) {
         capture.tracked->is_captured = false;
@@ -217,6 +233,7 @@ void pv_remote_source_read(struct pv_source *source, struct pv_target *target, i
 static void begin(struct pv_source *source, const struct pv_step *step)
 {
     struct remote *self = (struct remote *)source;
+    self->ticks++;
     pv_on_cpu_begin_tick(&self->on_cpu, step->due);
     self->reader.grace_end = pv_clock_now() + PREEMPTION_GRACE;
 }

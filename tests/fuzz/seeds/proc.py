@@ -31,6 +31,7 @@ TEXTS = [
     (THREAD, "voluntary_ctxt_switches:\t5\nnonvoluntary_ctxt_switches:\t6\n", STAT),
     (THREAD, "1000 20 3\n", STAT.replace(" S ", " R ")),
     (THREAD, SCHED, STAT),
+    (THREAD, "[<0>] do_wait+0x5d/0x130\n[<0>] fuse_read+0x1/0x2 [fuse]\n", STAT),
     (STATUS, "Uid:\t0\t0\t0\t1\nGid:\t1 1 1 1\nGroups:\t4 24\nCapPrm:\tff\nCapEff:\t06\n", ""),
     (NUMBERS, "12 34 56\n", ""),
     (SOCKETS, " sl\n 0: 0100007F:1F90 0100007F:0050 01 0:0 0:0 0 0 0 7 1\n", ""),
@@ -40,6 +41,7 @@ TEXTS = [
     (CONTAINER, f'[{{"id":"{ID}","names":["web"]}}]\nuser:x:1000:1::/home/user:sh\n', SLICE),
     (CGROUPS, "1 2 0:3 / /absent rw - cgroup2 cgroup2 rw\n", "0::/pods/a/\n"),
     (FILE, LOCKS, ""),
+    (CGROUPS, "1 2 0:3 /p /absent rw - cgroup cgroup rw,cpu,cpuacct\n", "3:cpu,cpuacct:/p/a\n"),
     (KERNEL, "6.1.0-9 Debian 6.1.27-1\nff10 T read\nff10 t __x64_a\t[m]\nff00 W __pfx_b\n", ""),
 ]
 

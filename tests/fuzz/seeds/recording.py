@@ -5,7 +5,7 @@ from harness import recordings, weighted
 from harness.process import ROOT
 from harness.recordings import ACTIVE, CHARGED, HOLDS_GIL, SUSPENDED
 
-RESIDENT, SOURCE, FORK, MEMORY = 8, 9, 19, 23
+RESIDENT, SOURCE, FORK, ONGOING_WAIT, QUOTA, MEMORY = 8, 9, 19, 20, 21, 23
 
 
 def example() -> recordings.Builder:
@@ -39,6 +39,10 @@ def make() -> Iterable[bytes]:
     waits.add(FORK, 0, waits.string("serve"), waits.string("/srv/app.py"))
     grown = 2, heap.string("dict"), 8, 1 << 20, heap.string("app.Row"), 3, 1 << 16
     heap.add(MEMORY, 0, 0, heap.string("No line is named."), 1, 2, 1 << 30, 10**9, *grown)
+    waits.add(QUOTA, 40, 38, 200)
+    waits.add(ONGOING_WAIT, 0, 2, 0, 1, 0, weighted.LOCKS)
+    waits.add(ONGOING_WAIT, 1)
+    yield from with_commands(b"2" + b"".join(waits.records), choice=1)
     for file in waits, heap:
         file.finish()
     with_times, without = (b"2" + b"".join(file.records) for file in (waits, heap))

@@ -6,6 +6,7 @@
 #include "found_file.h"
 #include "host/access.h"
 #include "host/application.h"
+#include "host/cgroups.h"
 #include "host/children.h"
 #include "host/container.h"
 #include "host/holders/holders.h"
@@ -84,6 +85,11 @@ static bool read_thread(struct subject *subject)
     FUZZ_CHECK(strlen(thread->stat.name) < sizeof(thread->stat.name));
     struct pv_sched sched;
     is_live |= pv_procfs_parse_sched(subject->content, &sched);
+    pv_thread_check_woken(&threads, thread);
+    if (pv_thread_read_kernel_stack(&threads, thread, &subject->text))
+        for (char *rest = subject->text.bytes.items, *name;
+             (name = pv_procfs_next_kernel_frame(&rest));)
+            FUZZ_CHECK(!strchr(name, '\n'));
     struct pv_syscall_state call;
     if (pv_thread_read_syscall(&threads, thread, &call)) {
         pv_blocked_name(&call, &subject->text);
@@ -135,8 +141,16 @@ static bool read_container(struct subject *subject)
     return container && strlen(container->names.name) + strlen(container->names.pod) > 0;
 }
 
+static void take_directory(void *context, const char *directory)
+{
+    pv_text_add(context, directory);
+}
+
 static bool read_cgroups(struct subject *subject)
 {
+    PV_AUTO(pv_text) membership = {0};
+    pv_process_read_entry(subject->process, "cgroup", PV_CGROUPS_LIMIT, &membership);
+    pv_cgroups_visit(pv_procfs_cursor(&membership), "cpu", take_directory, &subject->text);
     PV_AUTO(pv_selection) selection = {0};
     fuzz_succeeds(pv_selection_set_cgroup(&selection, "/pods"));
     return pv_selection_has(&(struct pv_selection){.cgroup = "/pods"}, subject->process);

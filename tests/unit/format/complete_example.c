@@ -152,7 +152,7 @@ static void assert_same_interned(const struct pv_intern *a, const struct pv_inte
 
 _Static_assert(
     sizeof(struct pv_frame) == 32 && sizeof(struct pv_profile_thread) == 80 &&
-        sizeof(struct pv_sample) == 104 && sizeof(struct pv_total) == 32,
+        sizeof(struct pv_sample) == 104 && sizeof(struct pv_total) == 40,
     "a new member needs a field in format/recording/, and a copy in profile/transform/sum.c");
 
 static void assert_same_sample(const struct pv_sample *a, const struct pv_sample *b)

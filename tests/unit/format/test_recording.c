@@ -4,6 +4,7 @@
 #include "format/recording/writer.h"
 #include "format/table.h"
 #include "profile/example.h"
+#include "profile/model/ongoing.h"
 #include "profile/model/resident.h"
 #include "unit.h"
 
@@ -158,6 +159,11 @@ static struct pv_text records_of_complete_example(enum pv_detail detail)
     complete_example_init(&profile, detail);
     complete_example_add_version_2(&profile);
     profile.run.is_complete = true;
+    profile.run.quota = (struct pv_quota_use){40, 38, 200};
+    struct pv_sample wait = {4 * PV_SECOND, 0,         2, .category = PV_CATEGORY_LOCK,
+                             .weight = 1,   .waits = 3};
+    pv_profile_add_sample(&profile, &wait);
+    pv_ongoing_waits_open(&profile, pv_ongoing_waits_reserve(&profile), &wait);
     profile.run.my_code = pv_profile_add_string(&profile, "shop");
     const struct pv_frame *frame = pv_profile_frame(&profile, 0);
     complete_example_add_memory(&profile);
@@ -176,7 +182,7 @@ static struct pv_text records_of_complete_example(enum pv_detail detail)
 
 UNIT_TEST(test_complete_example_has_every_kind_of_record)
 {
-    unsigned kinds = 7U << 20; /* these numbers are not in use */
+    unsigned kinds = 1U << 22; /* these numbers are not in use */
     const enum pv_detail details[] = {PV_DETAIL_THREADS, PV_DETAIL_TIMELINE};
     for (size_t i = 0; i < PV_COUNT(details); i++) {
         PV_AUTO(pv_text) records = records_of_complete_example(details[i]);
