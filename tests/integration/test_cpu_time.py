@@ -1,6 +1,7 @@
 """The cpu mode counts time on a CPU: all of it, and nothing else."""
 
 import contextlib
+import json
 import math
 import os
 import time
@@ -8,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from driving import assert_share, each_engine, needs_root, record, remote_only
+from driving import assert_share, each_engine, needs_root, record, remote_only, run
 from harness.process import TARGETS, Target, cpu_seconds
 from refusals import forbidding
 
@@ -44,6 +45,26 @@ def test_processes_that_share_a_cpu_are_not_counted_while_they_wait(python, two_
             recording = record("-s", "-p", target.pid, "-d", 0.5, "-r", 500, **options)
             most = min((cpu_seconds(*pids) - before) * 500, recording.ticks + 500 * 0.05)
             assert 0 < recording.stats["samples"] <= most + 5 * math.sqrt(most)
+
+
+@each_engine
+def test_wall_mode_tells_waiting_for_a_cpu_apart_and_narrows_to_cpu_time(python, two_cpus, tmp_path):
+    output = tmp_path / "out.pitviper"
+    with sharing(python, "crowd", 4, **two_cpus[0]) as target:
+        target.report()
+        pids = [target.pid, *target.report()]
+        before = cpu_seconds(*pids)
+        flags = ["--mode", "wall", "-s", "-p", target.pid, "-d", 0.5, "-r", 500, "-o", output]
+        assert "% CPU wait" in run("record", *flags, **two_cpus[1]).stderr
+        most = (cpu_seconds(*pids) - before) * 500
+    wall, cpu = (
+        json.loads(run("convert", output, "-f", "stacks", "-o", "-", *flags).stdout)["stats"]
+        for flags in ([], ["--mode", "cpu"])
+    )
+    most = min(most, wall["ticks"])
+    assert 0 < cpu["samples"] <= most + 5 * math.sqrt(most)
+    assert wall["categories"]["cpu_wait"] == wall["samples"] - cpu["samples"]
+    assert wall["categories"]["cpu_wait"] >= 3 * wall["ticks"] - 5 * math.sqrt(wall["samples"])
 
 
 @contextlib.contextmanager
@@ -82,6 +103,21 @@ def test_time_under_a_quota_is_not_cpu_time(python):
     samples = recording.count("first") + recording.count("second")
     assert_share(recording.count("first"), samples, first / (first + second))
     assert samples <= (first + second) * 500 + 5 * math.sqrt(samples)
+
+
+@needs_root
+@each_engine
+def test_time_under_a_quota_is_cpu_wait_and_the_summary_says_why(python):
+    with quota(5) as members, sharing(python, "crowd", 1) as target:
+        target.report()
+        members.write_text(str(target.pid))
+        recording = record("-p", target.pid, "--mode", "wall", "-d", 0.7)
+    assert recording.stats["categories"]["cpu_wait"] > 0.6 * recording.ticks
+    use = recording.stats["quota"]
+    assert use["millicpus"] == 50
+    assert use["periods"] >= use["throttled_periods"] > 0
+    said = f"quota of 0.05 CPUs throttled the program in {use['throttled_periods']} of"
+    assert said in recording.result.stderr
 
 
 @pytest.mark.alone

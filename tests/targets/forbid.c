@@ -1,6 +1,7 @@
 /* Runs a program under a seccomp filter that answers one call with EPERM, as Docker's does.
  * Usage: forbid CALL PROGRAM [ARGUMENT ...] */
 #include <errno.h>
+#include <linux/bpf.h>
 #include <linux/filter.h>
 #include <linux/seccomp.h>
 #include <stddef.h>
@@ -13,20 +14,24 @@
 static const struct {
     const char *name;
     unsigned number;
+    unsigned command; /* its first argument, if only that is denied; or 0 */
 } calls[] = {
-    {"bpf", SYS_bpf},
-    {"perf_event_open", SYS_perf_event_open},
-    {"process_vm_readv", SYS_process_vm_readv},
-    {"ptrace", SYS_ptrace},
-    {"sched_setaffinity", SYS_sched_setaffinity},
-    {"sched_setattr", SYS_sched_setattr},
+    {"bpf", SYS_bpf, 0},
+    {"tracepoints", SYS_bpf, BPF_RAW_TRACEPOINT_OPEN},
+    {"perf_event_open", SYS_perf_event_open, 0},
+    {"process_vm_readv", SYS_process_vm_readv, 0},
+    {"ptrace", SYS_ptrace, 0},
+    {"sched_setaffinity", SYS_sched_setaffinity, 0},
+    {"sched_setattr", SYS_sched_setattr, 0},
 };
 
-static int forbid(unsigned number)
+static int forbid(unsigned number, unsigned command)
 {
     struct sock_filter steps[] = {
         BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
-        BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, number, 0, 1),
+        BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, number, 0, 3),
+        BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, args)),
+        BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, command, 0, command ? 1 : 0),
         BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | EPERM),
         BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
     };
@@ -38,7 +43,8 @@ static int forbid(unsigned number)
 int main(int count, char **arguments)
 {
     for (size_t i = 0; count > 2 && i < sizeof(calls) / sizeof(*calls); i++)
-        if (strcmp(arguments[1], calls[i].name) == 0 && forbid(calls[i].number) == 0)
+        if (strcmp(arguments[1], calls[i].name) == 0 &&
+            forbid(calls[i].number, calls[i].command) == 0)
             execvp(arguments[2], arguments + 2);
     perror("forbid");
     return 2;

@@ -21,7 +21,7 @@ import disk_arm64
 import kernels
 from harness.process import PITVIPER, ROOT
 
-ENGINE_TESTS = ("test_bpf.py", "test_bpf_refusals.py", "test_doctor.py")
+ENGINE_TESTS = ("test_bpf.py", "test_bpf_refusals.py", "test_doctor.py", "test_wakers.py")
 # They hold samples against time, which emulation distorts.
 LEFT_OUT = (
     "test_bpf.py::test_engines_agree_on_a_profile",
@@ -29,6 +29,9 @@ LEFT_OUT = (
     "test_bpf.py::test_samples_follow_time",
     "test_bpf.py::test_threads_of_a_millisecond_get_their_share",
     "test_bpf.py::test_wall_mode_counts_a_moment_once",
+    "test_wakers.py::test_waits_shorter_than_a_period",
+    # The guest has no browser.
+    "test_wakers.py::test_report_has_a_tab",
 )
 LEFT_OUT_ON_ARM64 = (
     # These need a faster CPU: thousands of ticks a second, or a Python that starts in a blink.

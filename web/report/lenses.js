@@ -1,5 +1,5 @@
 // The tabs of the report. Each adds up the count of some of the samples, or one of their values.
-import { BLOCKS_OTHERS, CHARGED, IDLE, SUSPENDED } from "./data.js";
+import { BLOCKS_OTHERS, CHARGED, IDLE, SUSPENDED, WAITS } from "./data.js";
 import { counted, duration, quantity } from "./figures.js";
 import { VARIANCE } from "./memory.js";
 
@@ -26,6 +26,13 @@ const OF_SAMPLES = [
     meaning: "What threads were doing",
     headline: "Hottest lines",
     takes: (state) => !(state & (SUSPENDED | IDLE)),
+  },
+  {
+    id: "waits",
+    name: "Waits",
+    meaning: "Where threads waited, and who ended each wait",
+    headline: "Waiting lines, and who ended their waits",
+    takes: (state) => (state & (WAITS | SUSPENDED | IDLE)) === WAITS,
   },
   {
     id: "gil",

@@ -18,6 +18,7 @@ import { Table } from "./table.js";
 import { Timeline } from "./timeline.js";
 import { hideTooltip } from "./tooltip.js";
 import { Tree } from "./tree.js";
+import { showWaits } from "./waits.js";
 
 /** @import { Lens } from "./lenses.js" */
 /** @import { Model } from "./model.js" */
@@ -133,6 +134,7 @@ function explore(model, lenses) {
     showControls(view, update);
     step("pickers", [state.lens, state.process, state.thread], () => showPickers(view));
     step("hot lines", [selection], () => showHotLines(view, update));
+    step("waits", [selection], () => showWaits(view, update));
     step("split", [selection], () => showSplit(view, update));
     step("timeline", lanes, () => timeline.show());
     timeline.showRange();

@@ -1,6 +1,6 @@
 // The profile with what follows from it whatever the view: the shape of its stacks, and the names
 // of all that can be a box in the flame graph.
-import { CATEGORIES, IDLE } from "./data.js";
+import { CATEGORIES, IDLE, WAITS } from "./data.js";
 
 /** @import { Data, Func, Process, Thread } from "./data.js" */
 
@@ -109,6 +109,7 @@ export function buildModel(data) {
   const sum = (/** @type {number[]} */ column) => column.reduce((a, b) => a + b, 0);
   const samples = sum(data.totals.count);
   for (const total of data.idleTotals) data.totals.state[total] |= IDLE;
+  data.waits?.totals.ender.forEach((ender, total) => (data.totals.state[total] |= ender && WAITS));
   const lastBin = [data, ...data.values].reduce(
     (last, { cells }) => cells.bin.reduce((a, b) => Math.max(a, b), last),
     -1,

@@ -18,8 +18,9 @@ const HOT_LINES = 3;
  * @param {View["selection"]} selection
  * @param {Update} update
  */
-function notesOn({ notes, memory }, { lens, idle }, update) {
-  const texts = [notes.myCode, notes.joined, (lens.id === "memory" && memory?.basis) || ""];
+function notesOn({ notes, memory, waits }, { lens, idle }, update) {
+  const ofLens = { memory: memory?.basis, waits: waits?.missing }[lens.id];
+  const texts = [notes.myCode, notes.joined, notes.quota, ofLens ?? ""];
   const made = texts.filter(Boolean).map((note) => element("span", note));
   if (lens.id !== "time" || !idle) return made;
   const text = `Left out as idle: ${counted(idle, "sample")} of threads waiting for work.`;
@@ -51,6 +52,7 @@ export function showHotLines(view, update) {
     row.title = `${amount(model, selection.lens, weight)}, with the libraries that it calls`;
     return row;
   });
+  byId("hot").hidden = selection.lens.id === "waits";
   byId("hot-title").textContent = selection.lens.headline;
   refill(byId("hot-notes"), notesOn(model, selection, update));
   refill(byId("hot"), rows.length ? rows : [element("p.note", "No lines in these samples.")]);

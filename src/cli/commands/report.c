@@ -25,10 +25,11 @@ static struct pv_error *run(struct pv_settings *settings, char **words, int *sta
 const struct pv_command pv_report_command = {
     .name = "report",
     .id = PV_FOR_REPORT,
-    .summary = "Print a profile's functions, call tree, callers or source lines",
+    .summary = "Print a profile's functions, call tree, callers, source lines or waits",
     .usage = "  pitviper report [OPTIONS] FILE...\n",
     .examples = "  pitviper report run.pitviper\n"
                 "  pitviper report run.pitviper --view lines --focus parse\n"
+                "  pitviper report wall.pitviper --view waits\n"
                 "  pitviper report run.pitviper --value memory_growth\n"
                 "  pitviper report cpu.pb.gz --view tree --limit all\n",
     .takes_files = true,

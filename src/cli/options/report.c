@@ -32,7 +32,7 @@ static struct pv_error *parse_limit(struct pv_settings *settings, const char *va
 
 // clang-format off
 const struct pv_option pv_report_options[] = {
-    {"view", 0, PV_FOR_REPORT, "VIEW", "flat (default), tree, callers or lines", .parse = parse_view},
+    {"view", 0, PV_FOR_REPORT, "VIEW", "flat (default), tree, callers, lines or waits", .parse = parse_view},
     {"sort", 0, PV_FOR_REPORT, "SAMPLES", "rank functions by own (default) or total", .parse = parse_sort},
     {"limit", 0, PV_FOR_REPORT, "COUNT", "how many functions or calls to show, or all", .parse = parse_limit},
     {"lines", 0, PV_FOR_REPORT, NULL, "give each line of a function its own row", PV_FLAG(report.by_line)},

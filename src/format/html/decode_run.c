@@ -74,6 +74,17 @@ static enum pv_loss loss_of(struct pv_cursor object, uint64_t count)
     return PV_LOSS_NONE;
 }
 
+static void read_quota(struct pv_html_decoder *decoder)
+{
+    struct pv_cursor object = pv_json_lookup_member(decoder->members[PV_HTML_RUN], "quota");
+    struct pv_quota_use *quota = &decoder->profile->run.quota;
+    if (!object.left)
+        return;
+    quota->millicpus = pv_html_number(decoder, pv_json_lookup_member(object, "millicpus"), INT64_MAX);
+    quota->periods = pv_html_number(decoder, pv_json_lookup_member(object, "periods"), INT64_MAX);
+    quota->throttled_periods = pv_html_number(decoder, pv_json_lookup_member(object, "throttled_periods"), INT64_MAX);
+}
+
 static void read_losses(struct pv_html_decoder *decoder)
 {
     bool has_unknown = false;
@@ -127,6 +138,7 @@ static void read_run(struct pv_html_decoder *decoder)
     profile->shows_threads = pv_json_lookup_is_true(pv_json_lookup_member(object, "showsThreads"));
     profile->shows_processes =
         pv_json_lookup_is_true(pv_json_lookup_member(object, "showsProcesses"));
+    read_quota(decoder);
     read_losses(decoder);
 }
 

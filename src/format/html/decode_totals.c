@@ -20,11 +20,14 @@ struct series {
 struct row {
     struct pv_total total;
     uint32_t index;
+    uint64_t count, waits; /* of all its samples */
+    uint64_t added;        /* of that count */
 };
 
 struct counts {
     struct pv_html_decoder *decoder;
     PV_ARRAY(struct row) rows;
+    struct pv_html_ids links;
     int64_t width; /* of a bin */
     bool is_clipped;
 };
@@ -32,6 +35,7 @@ struct counts {
 static void counts_release(struct counts *counts)
 {
     PV_ARRAY_RELEASE(&counts->rows);
+    PV_ARRAY_RELEASE(&counts->links.ids);
 }
 
 static struct pv_error *read_rows(struct counts *counts)
@@ -50,10 +54,50 @@ static struct pv_error *read_rows(struct counts *counts)
             pv_html_number(decoder, pv_json_lookup_next(&states), UINT16_MAX) & PV_SAMPLE_ANY_STATE;
         uint64_t category = pv_html_number(decoder, pv_json_lookup_next(&categories), UINT16_MAX);
         total.category = category < PV_CATEGORY_COUNT ? (uint16_t)category : PV_CATEGORY_UNKNOWN;
-        PV_PUSH(&counts->rows, (struct row){total, NOT_ADDED});
+        PV_PUSH(&counts->rows, (struct row){total, .index = NOT_ADDED});
         PV_TRY(pv_html_check_rows(counts->rows.count));
     }
     return NULL;
+}
+
+static struct pv_error *read_links(struct pv_html_decoder *decoder, struct pv_html_ids *links)
+{
+    struct pv_cursor table = pv_json_lookup_member(decoder->members[PV_HTML_WAITS], "links");
+    struct pv_cursor threads = pv_html_column(table, "thread"), stacks = pv_html_column(table, "stack");
+    PV_PUSH(&links->ids, 0);
+    for (struct pv_cursor item; !decoder->is_bad && (item = pv_json_lookup_next(&threads)).left;) {
+        uint64_t thread = pv_html_number(decoder, item, decoder->threads.ids.count);
+        struct pv_link link = {thread ? decoder->threads.ids.items[thread - 1] : PV_NO_THREAD,
+                               pv_html_id(decoder, pv_json_lookup_next(&stacks), &decoder->stacks)};
+        PV_PUSH(&links->ids, pv_profile_add_link(decoder->profile, link));
+        PV_TRY(pv_html_check_rows(links->ids.count));
+    }
+    return NULL;
+}
+
+static struct pv_error *read_waits(struct counts *counts)
+{
+    struct pv_html_decoder *decoder = counts->decoder;
+    if (!decoder->members[PV_HTML_WAITS].left)
+        return NULL;
+    PV_TRY(read_links(decoder, &counts->links));
+    struct pv_cursor table = pv_json_lookup_member(decoder->members[PV_HTML_WAITS], "totals");
+    struct pv_cursor links = pv_html_column(table, "link"), waits = pv_html_column(table, "waits");
+    struct pv_cursor samples = pv_html_column(decoder->members[PV_HTML_TOTALS], "count");
+    PV_EACH (row, &counts->rows) {
+        row->total.link = pv_html_id(decoder, pv_json_lookup_next(&links), &counts->links);
+        row->waits = pv_html_number(decoder, pv_json_lookup_next(&waits), UINT64_MAX);
+        row->count = pv_html_number(decoder, pv_json_lookup_next(&samples), INT64_MAX);
+    }
+    return NULL;
+}
+
+/* The page does not tell when they fell, so a range of time gets its share. */
+static uint64_t waits_added(const struct row *row)
+{
+    if (row->added >= row->count)
+        return row->added ? row->waits : 0;
+    return (uint64_t)((unsigned __int128)row->waits * row->added / row->count);
 }
 
 static uint64_t take_amount(struct counts *counts, const struct series *series,
@@ -66,6 +110,9 @@ static uint64_t take_amount(struct counts *counts, const struct series *series,
 static void add_amount(struct pv_profile *profile, struct row *row, struct pv_value value)
 {
     row->total.count = value.type == PV_VALUE_SAMPLES ? value.amount : 0;
+    uint64_t waits = waits_added(row);
+    row->added = pv_count_add(row->added, row->total.count);
+    row->total.waits = waits_added(row) - waits;
     row->index = pv_profile_add_total(profile, &row->total);
     pv_values_add(profile, row->index, value);
 }
@@ -209,6 +256,7 @@ struct pv_error *pv_html_decode_totals(struct pv_html_decoder *decoder)
     PV_AUTO(counts) counts = {.decoder = decoder};
     read_bin_width(&counts);
     PV_TRY(read_rows(&counts));
+    PV_TRY(read_waits(&counts));
     PV_TRY(read_series(&counts,
                        (struct series){PV_VALUE_SAMPLES, 1,
                                        pv_html_column(decoder->members[PV_HTML_TOTALS], "count"),

@@ -6,6 +6,8 @@
 #include "base/embed.h"
 #include "base/json_writer.h"
 #include "format/html/tables.h"
+#include "format/html/waits.h"
+#include "format/stats.h"
 #include "format/table.h"
 #include "profile/analysis/memory.h"
 #include "profile/model/resident.h"
@@ -84,6 +86,7 @@ static void put_run(struct pv_json_writer *json, const struct pv_profile *profil
     pv_json_put_bool(json, "isComplete", run->is_complete);
     pv_json_put_bool(json, "showsThreads", profile->shows_threads);
     pv_json_put_bool(json, "showsProcesses", profile->shows_processes);
+    pv_stats_put_quota(json, &run->quota);
     put_losses(json, run);
     pv_json_end_object(json);
 }
@@ -240,12 +243,14 @@ static void put_idle(struct pv_json_writer *json, const struct report *report)
 
 static void put_notes(struct pv_json_writer *json, const struct report *report)
 {
-    PV_AUTO(pv_text) my_code = {0}, joined = {0};
+    PV_AUTO(pv_text) my_code = {0}, joined = {0}, quota = {0};
+    pv_notes_quota(&report->profile->run, &quota);
     pv_notes_my_code(&report->hot, &my_code);
     pv_notes_joined(report->profile, &joined);
     pv_json_begin_object(json, "notes");
     put_text(json, "myCode", pv_text_string(&my_code));
     put_text(json, "joined", pv_text_string(&joined));
+    put_text(json, "quota", pv_text_string(&quota));
     pv_json_end_object(json);
 }
 
@@ -367,6 +372,7 @@ static void put_data(FILE *out, const struct pv_profile *profile, const struct p
     put_stacks(json, &report);
     put_totals(json, &report);
     put_idle(json, &report);
+    pv_html_put_waits(json, &report.tables, &report.hot, view);
     put_notes(json, &report);
     pv_json_put_real(json, "binSeconds", (double)profile->bins.width / PV_SECOND, 9);
     put_cells(json, &profile->bins, PV_VALUE_SAMPLES);

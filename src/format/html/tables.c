@@ -43,8 +43,11 @@ static uint32_t *measure_stacks(const struct pv_profile *profile)
 {
     uint32_t *sizes = pv_alloc(profile->stacks.count, sizeof(*sizes));
     sizes[0] = 1;
-    PV_EACH (total, &profile->totals)
+    PV_EACH (total, &profile->totals) {
         sizes[total->stack] = 1;
+        if (total->link)
+            sizes[pv_profile_link(profile, total->link)->stack] = 1;
+    }
     for (size_t id = profile->stacks.count - 1; id > 0; id--) {
         uint32_t *of_caller = &sizes[profile->stacks.items[id].caller];
         if (sizes[id])
@@ -57,7 +60,7 @@ static void order_stacks(struct pv_html_tables *tables, const struct pv_profile 
 {
     PV_AUTO_FREE uint32_t *sizes = measure_stacks(profile);
     PV_AUTO_FREE uint32_t *placed = pv_alloc(profile->stacks.count, sizeof(*placed));
-    PV_AUTO_FREE uint32_t *sites = pv_alloc(pv_intern_count(&profile->frames), sizeof(*sites));
+    uint32_t *sites = tables->frame_sites = pv_alloc(pv_intern_count(&profile->frames), sizeof(*sites));
     uint32_t *numbers = tables->stack_numbers = pv_alloc(profile->stacks.count, sizeof(*numbers));
     struct pv_html_stack *stacks = PV_RESERVE(&tables->stacks, sizes[0]);
     tables->stacks.count = sizes[0];
@@ -88,10 +91,16 @@ static void number_ancestors(struct pv_html_tables *tables, const struct pv_prof
 void pv_html_tables_init(struct pv_html_tables *tables, const struct pv_profile *profile)
 {
     *tables = (struct pv_html_tables){0};
+    number(&tables->links, 0);
     PV_EACH (total, &profile->totals) {
         number(&tables->threads, total->thread);
-        number(&tables->processes, profile->threads.items[total->thread].process);
+        number(&tables->links, total->link);
     }
+    PV_EACH (link, &tables->links.ids)
+        if (*link && pv_profile_link(profile, *link)->thread != PV_NO_THREAD)
+            number(&tables->threads, pv_profile_link(profile, *link)->thread);
+    PV_EACH (thread, &tables->threads.ids)
+        number(&tables->processes, profile->threads.items[*thread].process);
     PV_EACH (reading, &profile->resident)
         number(&tables->processes, reading->process);
     PV_EACH (summary, &profile->memory)
@@ -111,5 +120,7 @@ void pv_html_tables_release(struct pv_html_tables *tables)
     pv_intern_release(&tables->sites);
     PV_ARRAY_RELEASE(&tables->site_frames);
     PV_ARRAY_RELEASE(&tables->stacks);
+    numbering_release(&tables->links);
     free(tables->stack_numbers);
+    free(tables->frame_sites);
 }

@@ -33,6 +33,7 @@ struct pv_html_stack {
 struct pv_html_tables {
     struct pv_numbering processes, threads;
     struct pv_numbering ancestors;        /* of those processes, but not among them */
+    struct pv_numbering links; /* number 0 is no link */
     struct pv_numbering files, libraries; /* of strings */
     struct pv_intern functions;           /* of struct pv_frame, without what differs by line */
     struct pv_intern sites;
@@ -40,6 +41,7 @@ struct pv_html_tables {
     /* In the order of a depth-first walk, so that depths give the shape. 0 has no frames. */
     PV_ARRAY(struct pv_html_stack) stacks;
     uint32_t *stack_numbers; /* by the profile's id */
+    uint32_t *frame_sites;   /* likewise: 1 + the site of each frame that is in a stack */
 };
 
 void pv_html_tables_init(struct pv_html_tables *tables, const struct pv_profile *profile);

@@ -10,6 +10,7 @@ enum pv_report_kind {
     PV_REPORT_TREE,
     PV_REPORT_CALLERS,
     PV_REPORT_LINES,
+    PV_REPORT_WAITS,
     PV_REPORT_KIND_COUNT,
 };
 

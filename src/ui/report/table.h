@@ -37,3 +37,4 @@ void pv_report_flat(struct pv_report_table *table);
 void pv_report_callers(struct pv_report_table *table);
 void pv_report_tree(struct pv_report_table *table);
 void pv_report_lines(struct pv_report_table *table);
+void pv_report_waits(struct pv_report_table *table);
