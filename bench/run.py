@@ -19,6 +19,7 @@ import report
 import scheduling
 import sleepers
 import tasks
+import waits
 import workers
 
 SECTIONS = {
@@ -38,6 +39,7 @@ SECTIONS = {
     "sleepers": sleepers.run,
     "tasks": tasks.run,
     "truth": accuracy.run,
+    "waits": waits.run,
     "workers": workers.run_accuracy,
     "workers-cost": workers.run_cost,
 }
