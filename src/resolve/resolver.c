@@ -54,7 +54,8 @@ void pv_resolver_release(struct pv_resolver *resolver)
 static bool is_wanted(const struct pv_resolver *resolver, const struct pv_capture *capture,
                       const struct pv_resolved *resolved)
 {
-    return (capture->weight || capture->kind == PV_CAPTURE_ONGOING) && (resolver->profile->run.mode != PV_MODE_GIL || resolved->holds_gil) &&
+    return (capture->weight || capture->kind == PV_CAPTURE_ONGOING) &&
+           (resolver->profile->run.mode != PV_MODE_GIL || resolved->holds_gil) &&
            !((resolved->is_native || capture->is_exiting) &&
              resolver->options.hides_native_threads);
 }

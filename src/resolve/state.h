@@ -44,7 +44,7 @@ struct pv_thread_state {
     } entry;
 
     struct pv_resolved last, last_wait; /* the second is of captures that have a `wait` */
-    uint32_t ongoing; /* the place of its ongoing wait in the profile, or 0 */
+    uint32_t ongoing;                   /* the place of its ongoing wait in the profile, or 0 */
     struct pv_thread_charging charging;
     struct pv_thread_ownership ownership;
 };

@@ -42,8 +42,6 @@ static struct pv_error *add_for_tree(struct pv_engine *engine, struct pv_source_
     options.kernel &= !no_kernel;
     options.sink.needs.owners = options.finds_owners;
     add_sampling(engine, pv_remote_source_new(&options));
-    if (options.finds_owners)
-        PV_PUSH(&engine->sources, pv_owner_source_new(&options));
     return NULL;
 }
 
@@ -71,6 +69,8 @@ struct pv_error *pv_engine_open(struct pv_engine *engine, const struct pv_engine
         add_sampling(engine, pv_signal_source_new(sources, options->launch, options->command));
     PV_TRY(add_samplers(engine, options->launch ? "remote" : options->name, sources));
     bool has_bpf = strcmp(engine->main->kind->name, "bpf") == 0;
+    if (sources->finds_owners)
+        PV_PUSH(&engine->sources, pv_owner_source_new(sources, has_bpf));
     if (sources->follows_memory)
         PV_PUSH(&engine->sources,
                 pv_memory_source_new(

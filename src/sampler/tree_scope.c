@@ -242,9 +242,6 @@ bool pv_tree_scope_search(struct pv_tree_scope *tree)
 {
     bool has_frames = false;
     visit(&tree->scope, prepare, &has_frames);
-    /* The threads of a target with frames are not listed yet, nor therefore their children. */
-    if (has_frames)
-        tree->next_full_search = 0;
     return has_frames;
 }
 

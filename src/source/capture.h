@@ -22,21 +22,21 @@ enum pv_capture_kind {
     PV_CAPTURE_MEMORY, /* a report on the process's `memory` */
     /* Of a thread in a `wait` that has not ended. It makes no sample, but stands in for one. */
     PV_CAPTURE_ONGOING,
-    PV_CAPTURE_WAKER, /* of a thread as it ends the waits with the `woken` ids; it makes no sample */
+    PV_CAPTURE_WAKER, /* of a thread as it ends the waits with the `woken` ids; it makes no sample
+                       */
     PV_CAPTURE_QUOTA, /* a cgroup's CPU `quota` has run out */
 };
 
 /* What the scheduler has told of the wait that a capture stands for. Such a capture comes when the
  * wait is over. If it has no stack, that of the thread's last capture with a `wait` stands. */
 struct pv_scheduled_wait {
-    int64_t from, to;    /* exact times */
-    int64_t began;       /* before `from` if it goes on with a wait that had timed out */
-    uint64_t id;         /* which those two share */
-    uint32_t count;      /* of waits that it stands for, as a short one is sampled only by chance */
+    int64_t from, to; /* exact times */
+    int64_t began;    /* before `from` if it goes on with a wait that had timed out */
+    uint64_t id;      /* which those two share */
+    uint32_t count;   /* of waits that it stands for, as a short one is sampled only by chance */
     enum pv_waker waker;
     const char *waker_name; /* of a process or a kernel thread; may be empty */
 };
-
 
 /* Says that the latest captures of these threads of one process hold for one moment. */
 struct pv_thread_snapshot {
@@ -51,9 +51,9 @@ struct pv_thread_snapshot {
 struct pv_capture {
     enum pv_capture_kind kind;
     struct pv_target *target;
-    int64_t time;    /* of its tick, on the monotonic clock */
-    uint32_t weight; /* the ticks that it stands for */
-    int64_t moment;  /* at which a timer took it; 0 if that is its tick */
+    int64_t time;                         /* of its tick, on the monotonic clock */
+    uint32_t weight;                      /* the ticks that it stands for */
+    int64_t moment;                       /* at which a timer took it; 0 if that is its tick */
     const struct pv_scheduled_wait *wait; /* NULL unless the scheduler has told of it */
 
     struct pv_thread *thread;
@@ -153,8 +153,7 @@ static inline bool pv_capture_is_outside(const struct pv_capture *capture)
 static inline bool pv_capture_may_be_work(const struct pv_capture *capture)
 {
     return capture->is_active && capture->kind == PV_CAPTURE_SAMPLE && !capture->wait &&
-           pv_capture_runtime(capture) &&
-           capture->thread->tid != capture->target->process->pid;
+           pv_capture_runtime(capture) && capture->thread->tid != capture->target->process->pid;
 }
 
 /* Its call site: stands for the instruction that its innermost frame is at, in its process. 0

@@ -88,8 +88,8 @@ static void visit(struct pv_source *source, struct pv_target *target, const stru
     if (!pv_process_read_entry(target->process, "cgroup", PV_CGROUPS_LIMIT, &text))
         return;
     /* A quota can be set at any time, so each membership is searched again now and then. */
-    uint64_t *searched_at =
-        pv_map_slot(&self->memberships, pv_hash_bytes(pv_text_string(&text), pv_text_length(&text), 0));
+    uint64_t *searched_at = pv_map_slot(
+        &self->memberships, pv_hash_bytes(pv_text_string(&text), pv_text_length(&text), 0));
     if (*searched_at && step->time - (int64_t)*searched_at < LONGEST_SEARCH_GAP)
         return;
     *searched_at = (uint64_t)step->time;
@@ -106,11 +106,13 @@ static void finish(struct pv_source *source, int64_t time)
         struct pv_quota_use use;
         /* A cgroup that is made anew counts from 0. */
         if (!read_use(cgroup->directory, &use) || use.periods < cgroup->at_start.periods ||
-            use.throttled_periods < cgroup->at_start.throttled_periods + PV_MAX(self->most_throttled, 1U))
+            use.throttled_periods <
+                cgroup->at_start.throttled_periods + PV_MAX(self->most_throttled, 1U))
             continue;
         use.periods -= cgroup->at_start.periods;
         self->most_throttled = use.throttled_periods -= cgroup->at_start.throttled_periods;
-        self->sink.deliver(self->sink.context, &(struct pv_capture){PV_CAPTURE_QUOTA, .quota = &use});
+        self->sink.deliver(self->sink.context,
+                           &(struct pv_capture){PV_CAPTURE_QUOTA, .quota = &use});
     }
 }
 

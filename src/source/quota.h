@@ -1,5 +1,5 @@
-/* The source that notices when a CPU quota throttles a target: that of its cgroup, or of an ancestor
- * of that. Of several, it reports the one that has run out most often. */
+/* The source that notices when a CPU quota throttles a target: that of its cgroup, or of an
+ * ancestor of that. Of several, it reports the one that has run out most often. */
 #pragma once
 
 #include "source/source.h"

@@ -52,8 +52,8 @@ struct pv_source_options {
 
     enum pv_interest interest;
     uint32_t rate;
-    bool is_dump;   /* there is one tick, so an exact stack is worth a wait */
-    bool is_live;   /* a wait is to be delivered in parts as it goes on, rather than as one */
+    bool is_dump; /* there is one tick, so an exact stack is worth a wait */
+    bool is_live; /* a wait is to be delivered in parts as it goes on, rather than as one */
     bool follows_memory;
     enum pv_pausing pausing;
     bool native, kernel;

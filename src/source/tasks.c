@@ -34,7 +34,8 @@ static void read_runtime(struct task_source *self, struct pv_capture capture)
     self->sink.deliver(self->sink.context, &capture);
 }
 
-static void capture_tick(struct task_source *self, struct pv_target *target, int64_t time, bool may_read)
+static void capture_tick(struct task_source *self, struct pv_target *target, int64_t time,
+                         bool may_read)
 {
     if (!pv_target_interpreter(target) || target->has_ended || !target->threads.list.count)
         return;
@@ -89,7 +90,8 @@ static void visit_on_own_ticks(struct pv_source *source, struct pv_target *targe
     (void)step;
     struct task_source *self = (struct task_source *)source;
     for (uint64_t tick = self->first; tick < self->end; tick++)
-        capture_tick(self, target, (int64_t)pv_ticks_slot_start(self->ticks, tick), tick == self->first);
+        capture_tick(self, target, (int64_t)pv_ticks_slot_start(self->ticks, tick),
+                     tick == self->first);
 }
 
 static void free_source(struct pv_source *source)
@@ -102,10 +104,14 @@ struct pv_source *pv_task_source_new(const struct pv_source_options *options, bo
 {
     static const struct pv_source_kind kinds[] = {
         [false] = {.visit = visit, .free = free_source},
-        [true] = {.start = start_ticks, .begin = count_ticks, .visit = visit_on_own_ticks, .free = free_source},
+        [true] = {.start = start_ticks,
+                  .begin = count_ticks,
+                  .visit = visit_on_own_ticks,
+                  .free = free_source},
     };
     struct task_source *self = PV_NEW(struct task_source);
-    *self = (struct task_source){pv_source_of_kind(&kinds[is_self_timed]), .sink = options->sink, .ticks.rate = options->rate};
+    *self = (struct task_source){pv_source_of_kind(&kinds[is_self_timed]), .sink = options->sink,
+                                 .ticks.rate = options->rate};
     self->tasks.matches_stacks = options->sink.needs.running_tasks;
     self->tasks.locals.value_size = options->value_size;
     return &self->source;

@@ -18,7 +18,8 @@ struct pv_ticks {
 PV_TICKS_INLINE __u64 pv_ticks_slot_of(struct pv_ticks ticks, __u64 time)
 {
     __u64 span = time - ticks.origin;
-    return span / PV_TICKS_SECOND * ticks.rate + span % PV_TICKS_SECOND * ticks.rate / PV_TICKS_SECOND;
+    return span / PV_TICKS_SECOND * ticks.rate +
+           span % PV_TICKS_SECOND * ticks.rate / PV_TICKS_SECOND;
 }
 
 PV_TICKS_INLINE __u64 pv_ticks_slot_start(struct pv_ticks ticks, __u64 slot)

@@ -9,7 +9,7 @@
 
 enum {
     PATH_SIZE = 48,
-    KERNEL_STACK_LIMIT = 64 << 10, /* the kernel shows 64 frames */
+    KERNEL_STACK_LIMIT = 64 << 10,          /* the kernel shows 64 frames */
     SMALL_FILE_SIZE = PV_PROCFS_SCHED_SIZE, /* also more than the longest `stat` */
     /* A thread that stays on its CPU has its `stat` read only this often, for its name. */
     POLLS_PER_STAT = 32,
@@ -271,7 +271,8 @@ void pv_thread_check_woken(struct pv_threads *threads, struct pv_thread *thread)
     struct pv_stat stat;
     struct pv_run_counters counters;
     if (pv_thread_read_stat(threads, thread, &stat) && stat.state == 'R' &&
-        read_counters(threads, thread, &counters) && same_counters(&counters, &thread->counters))
+        pv_thread_read_counters(threads, thread, &counters) &&
+        same_counters(&counters, &thread->counters))
         thread->activity = PV_ACTIVITY_READY;
 }
 

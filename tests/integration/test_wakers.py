@@ -13,6 +13,7 @@ from browsing import browse
 from driving import (
     assert_share,
     bpf_only,
+    each_engine,
     record,
     remote_only,
     run,
@@ -145,6 +146,16 @@ def test_long_wait_shows_as_it_goes_on_and_is_one_sample_in_the_end(python, tmp_
     assert count_with(stacks_of(killed, "--from", 0.5, "--to", 1), "patient") == RATE / 2
     trace = json.loads(run("convert", kept, "-f", "speedscope", "-o", "-").stdout)
     assert max(max(thread["weights"]) for thread in trace["profiles"]) > 1
+
+
+@each_engine
+def test_wait_that_never_ends_is_held_up_by_the_owner(python, tmp_path):
+    with Target(wakers(python, "deadlock")) as target:
+        target.report()
+        record_to(tmp_path / "out.pitviper", "-d", 0.2, "-p", target.pid)
+    entries = waits_view(tmp_path / "out.pitviper")
+    assert ", held up by other_way (" in wait_of(entries, "cross")
+    assert ", held up by cross (" in wait_of(entries, "other_way")
 
 
 def test_top_shows_a_wait_before_it_ends(python):

@@ -186,6 +186,29 @@ def one_long_wait():
     thread.join()
 
 
+def cross(first, second, barrier):
+    with first:
+        barrier.wait()
+        with second:
+            pass
+
+
+def other_way(*arguments):
+    with arguments[0]:
+        arguments[2].wait()
+        with arguments[1]:
+            pass
+
+
+def deadlock():
+    one, another, barrier = threading.Lock(), threading.Lock(), threading.Barrier(2)
+    threads = [start(cross, one, another, barrier), start(other_way, another, one, barrier)]
+    for thread in threads * 2:
+        await_blocked(thread.native_id)
+    report()
+    await_nudge()
+
+
 def hog(done):
     while not done:
         pass

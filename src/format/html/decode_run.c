@@ -80,9 +80,11 @@ static void read_quota(struct pv_html_decoder *decoder)
     struct pv_quota_use *quota = &decoder->profile->run.quota;
     if (!object.left)
         return;
-    quota->millicpus = pv_html_number(decoder, pv_json_lookup_member(object, "millicpus"), INT64_MAX);
+    quota->millicpus =
+        pv_html_number(decoder, pv_json_lookup_member(object, "millicpus"), INT64_MAX);
     quota->periods = pv_html_number(decoder, pv_json_lookup_member(object, "periods"), INT64_MAX);
-    quota->throttled_periods = pv_html_number(decoder, pv_json_lookup_member(object, "throttled_periods"), INT64_MAX);
+    quota->throttled_periods =
+        pv_html_number(decoder, pv_json_lookup_member(object, "throttled_periods"), INT64_MAX);
 }
 
 static void read_losses(struct pv_html_decoder *decoder)

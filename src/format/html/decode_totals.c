@@ -63,7 +63,8 @@ static struct pv_error *read_rows(struct counts *counts)
 static struct pv_error *read_links(struct pv_html_decoder *decoder, struct pv_html_ids *links)
 {
     struct pv_cursor table = pv_json_lookup_member(decoder->members[PV_HTML_WAITS], "links");
-    struct pv_cursor threads = pv_html_column(table, "thread"), stacks = pv_html_column(table, "stack");
+    struct pv_cursor threads = pv_html_column(table, "thread"),
+                     stacks = pv_html_column(table, "stack");
     PV_PUSH(&links->ids, 0);
     for (struct pv_cursor item; !decoder->is_bad && (item = pv_json_lookup_next(&threads)).left;) {
         uint64_t thread = pv_html_number(decoder, item, decoder->threads.ids.count);

@@ -60,7 +60,8 @@ static void order_stacks(struct pv_html_tables *tables, const struct pv_profile 
 {
     PV_AUTO_FREE uint32_t *sizes = measure_stacks(profile);
     PV_AUTO_FREE uint32_t *placed = pv_alloc(profile->stacks.count, sizeof(*placed));
-    uint32_t *sites = tables->frame_sites = pv_alloc(pv_intern_count(&profile->frames), sizeof(*sites));
+    uint32_t *sites = tables->frame_sites =
+        pv_alloc(pv_intern_count(&profile->frames), sizeof(*sites));
     uint32_t *numbers = tables->stack_numbers = pv_alloc(profile->stacks.count, sizeof(*numbers));
     struct pv_html_stack *stacks = PV_RESERVE(&tables->stacks, sizes[0]);
     tables->stacks.count = sizes[0];

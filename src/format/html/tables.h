@@ -33,7 +33,7 @@ struct pv_html_stack {
 struct pv_html_tables {
     struct pv_numbering processes, threads;
     struct pv_numbering ancestors;        /* of those processes, but not among them */
-    struct pv_numbering links; /* number 0 is no link */
+    struct pv_numbering links;            /* number 0 is no link */
     struct pv_numbering files, libraries; /* of strings */
     struct pv_intern functions;           /* of struct pv_frame, without what differs by line */
     struct pv_intern sites;

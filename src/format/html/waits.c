@@ -8,7 +8,8 @@ static void put_links(struct pv_json_writer *json, const struct pv_html_tables *
     PV_AUTO_ARRAY PV_ARRAY(struct pv_link) links = {0};
     for (size_t i = 1; i < tables->links.ids.count; i++) {
         struct pv_link link = *pv_profile_link(profile, tables->links.ids.items[i]);
-        link.thread = link.thread == PV_NO_THREAD ? 0 : 1 + pv_numbering_get(&tables->threads, link.thread);
+        link.thread =
+            link.thread == PV_NO_THREAD ? 0 : 1 + pv_numbering_get(&tables->threads, link.thread);
         PV_PUSH(&links, link);
     }
     pv_json_begin_object(json, "links");

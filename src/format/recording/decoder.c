@@ -413,10 +413,8 @@ static void (*const readers[PV_RECORD_KIND_COUNT])(struct pv_decoder *, struct p
     [PV_RECORD_END] = read_end,           [PV_RECORD_VALUE_TYPE] = read_value_type,
     [PV_RECORD_LABELS] = read_labels,     [PV_RECORD_LINK] = read_link,
     [PV_RECORD_COMPLETE] = read_complete, [PV_RECORD_MY_CODE] = read_my_code,
-    [PV_RECORD_FORK] = read_fork,
-    [PV_RECORD_ONGOING_WAIT] = read_ongoing_wait,
-    [PV_RECORD_QUOTA] = read_quota,
-    [PV_RECORD_MEMORY] = read_memory,
+    [PV_RECORD_FORK] = read_fork,         [PV_RECORD_ONGOING_WAIT] = read_ongoing_wait,
+    [PV_RECORD_QUOTA] = read_quota,       [PV_RECORD_MEMORY] = read_memory,
 };
 
 void pv_decoder_init(struct pv_decoder *decoder, struct pv_reading *reading, uint32_t version)
@@ -454,7 +452,8 @@ struct pv_error *pv_decoder_add_ongoing_waits(struct pv_decoder *decoder)
     struct pv_span span = decoder->reading->span;
     PV_EACH (wait, &decoder->ongoing) {
         struct pv_sample sample = pv_ongoing_waits_sample(&profile->run, wait);
-        if (sample.weight && pv_sample_clip(&sample, pv_run_period(&profile->run), span.from, span.to))
+        if (sample.weight &&
+            pv_sample_clip(&sample, pv_run_period(&profile->run), span.from, span.to))
             pv_profile_add_sample(profile, &sample);
         PV_TRY(pv_reader_check_limits(profile));
     }

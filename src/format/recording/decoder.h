@@ -18,7 +18,7 @@ struct pv_decoder {
     struct pv_map whole_processes; /* by process: 1 + the entry that stands for all its threads */
     struct pv_map sources;         /* by file: 1 + the index in the profile */
     PV_ARRAY(struct pv_ongoing_wait) ongoing;
-    int64_t last_time;             /* of any sample, within the span or not */
+    int64_t last_time; /* of any sample, within the span or not */
     bool has_ended, has_unknown_loss;
 };
 

@@ -434,7 +434,8 @@ void pv_recording_writer_release(struct pv_recording_writer *writer)
     pv_chunk_writer_release(&writer->chunks);
     pv_map_release(&writer->resident_until);
     struct pv_text *texts[] = {&writer->records, &writer->fields,  &writer->processes,
-&writer->threads, &writer->sources, &writer->facts, &writer->memory, &writer->ongoing};
+                               &writer->threads, &writer->sources, &writer->facts,
+                               &writer->memory,  &writer->ongoing};
     for (size_t i = 0; i < PV_COUNT(texts); i++)
         pv_text_release(texts[i]);
     for (int column = 0; column < PV_COLUMN_COUNT; column++)

@@ -50,7 +50,8 @@ static struct pv_total entry_at(const struct pv_profile *profile, size_t index)
 /* Callers of py-spy count the entries, so under its name a wait has one for each of its ticks. */
 static uint64_t repeats_of(const struct writer *writer, struct pv_total entry)
 {
-    bool counts_ticks = pv_profile_is_timed(writer->profile) && writer->profile->shown_value == PV_VALUE_SAMPLES;
+    bool counts_ticks =
+        pv_profile_is_timed(writer->profile) && writer->profile->shown_value == PV_VALUE_SAMPLES;
     return writer->captions.view.is_strict && counts_ticks ? entry.count : 1;
 }
 

@@ -45,10 +45,12 @@ static uint32_t line_of(struct counting *counting, const struct pv_total *total)
 /* Whether its innermost Python frame waits for a thread to end, by when that has no frames left. */
 static bool joins(const struct pv_profile *profile, pv_stack_id stack)
 {
-    static const struct pv_known_function known[] = {
-        {"threading.py", "join"}, {"threading.py", "_wait_for_tstate_lock"}, {"threading.py", "_shutdown"}};
+    static const struct pv_known_function known[] = {{"threading.py", "join"},
+                                                     {"threading.py", "_wait_for_tstate_lock"},
+                                                     {"threading.py", "_shutdown"}};
     for (; stack; stack = profile->stacks.items[stack].caller) {
-        const struct pv_frame *frame = pv_profile_frame(profile, profile->stacks.items[stack].frame);
+        const struct pv_frame *frame =
+            pv_profile_frame(profile, profile->stacks.items[stack].frame);
         for (size_t i = 0; i < PV_COUNT(known); i++)
             if (pv_known_function_is(known[i], profile, frame))
                 return true;
@@ -77,7 +79,8 @@ static struct pv_ender describe_ender(const struct pv_blame *blame, const struct
     if (pid_of(profile, link->thread) != pid_of(profile, total->thread))
         ender.pid = pid_of(profile, link->thread);
     bool is_frameless = blame->frames.items[ender.frame].rank == PV_BLAME_MARKER;
-    if (!is_owner && is_frameless && total->category == PV_CATEGORY_LOCK && joins(profile, total->stack))
+    if (!is_owner && is_frameless && total->category == PV_CATEGORY_LOCK &&
+        joins(profile, total->stack))
         return (struct pv_ender){.kind = PV_ENDER_JOINED};
     return ender;
 }
@@ -87,7 +90,8 @@ static uint32_t ender_of(struct counting *counting, const struct pv_total *total
     const struct pv_blame *blame = &counting->hot->blame;
     struct pv_ender ender = describe_ender(blame, total);
     bool has_frame = ender.kind == PV_ENDER_WAKER || ender.kind == PV_ENDER_OWNER;
-    const uint32_t key[] = {line, ender.kind, has_frame ? blame->frames.items[ender.frame].line : 0, ender.pid != 0};
+    const uint32_t key[] = {line, ender.kind, has_frame ? blame->frames.items[ender.frame].line : 0,
+                            ender.pid != 0};
     uint32_t index = pv_intern_add(&counting->ender_keys, key, sizeof(key));
     ender.line = line;
     if (index == counting->waits->enders.count)
@@ -122,7 +126,8 @@ static int longest_line_first(const void *left, const void *right, void *context
 static int longest_ender_first(const void *left, const void *right, void *context)
 {
     const struct pv_ender *enders = context;
-    const struct pv_ender *a = &enders[*(const uint32_t *)left], *b = &enders[*(const uint32_t *)right];
+    const struct pv_ender *a = &enders[*(const uint32_t *)left],
+                          *b = &enders[*(const uint32_t *)right];
     return PV_COMPARE(a->line, b->line)
                ?: PV_COMPARE(a->kind == PV_ENDER_UNKNOWN, b->kind == PV_ENDER_UNKNOWN)
                ?: PV_COMPARE(b->ticks, a->ticks) ?: PV_COMPARE(a, b);
@@ -134,10 +139,13 @@ static void rank(struct pv_waits *waits)
         PV_PUSH(&waits->ranked_lines, i);
     for (uint32_t i = 0; i < waits->enders.count; i++)
         PV_PUSH(&waits->ranked_enders, i);
-    qsort_r(waits->ranked_lines.items, waits->lines.count, sizeof(uint32_t), longest_line_first, waits->lines.items);
-    qsort_r(waits->ranked_enders.items, waits->enders.count, sizeof(uint32_t), longest_ender_first, waits->enders.items);
+    qsort_r(waits->ranked_lines.items, waits->lines.count, sizeof(uint32_t), longest_line_first,
+            waits->lines.items);
+    qsort_r(waits->ranked_enders.items, waits->enders.count, sizeof(uint32_t), longest_ender_first,
+            waits->enders.items);
     for (size_t i = waits->enders.count; i-- > 0;) {
-        struct pv_waiting_line *line = &waits->lines.items[waits->enders.items[waits->ranked_enders.items[i]].line];
+        struct pv_waiting_line *line =
+            &waits->lines.items[waits->enders.items[waits->ranked_enders.items[i]].line];
         line->first_ender = i;
         line->ender_count++;
     }

@@ -225,8 +225,8 @@ struct pv_profile {
     struct pv_histogram bins;                /* only at PV_DETAIL_BINS */
     struct pv_timeline timeline, queue;
     PV_ARRAY(struct pv_ongoing_wait) ongoing;
-    PV_ARRAY(uint32_t) free_ongoing; /* places in that table */
-    PV_ARRAY(struct pv_resident) resident;   /* in order of time for each process */
+    PV_ARRAY(uint32_t) free_ongoing;       /* places in that table */
+    PV_ARRAY(struct pv_resident) resident; /* in order of time for each process */
     PV_ARRAY(struct pv_memory_summary) memory;
     PV_ARRAY(struct pv_source_file) sources; /* at most one for a file */
     PV_ARRAY(struct pv_local) locals;

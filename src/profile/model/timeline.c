@@ -14,7 +14,8 @@ void pv_timeline_add(struct pv_timeline *timeline, const struct pv_sample *sampl
     if (timeline->count == 0)
         timeline->extras.count = 0;
     struct pv_timeline_row row = {0};
-    if (sample->weight != 1 || sample->labels || sample->link || sample->waits || sample->value_count) {
+    if (sample->weight != 1 || sample->labels || sample->link || sample->waits ||
+        sample->value_count) {
         PV_RESERVE(&timeline->extras, timeline->extras.count + 1);
         row.extra = (uint32_t)++timeline->extras.count;
     }

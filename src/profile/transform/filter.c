@@ -191,8 +191,7 @@ static pv_link_id rewrite_link(struct pass *pass, pv_link_id id)
 static bool passes(void *context, struct pv_total *total)
 {
     struct pass *pass = context;
-    if (!pass->keeps_thread[total->thread] ||
-        (pass->needs_cpu && !pv_total_is_on_cpu(total)) ||
+    if (!pass->keeps_thread[total->thread] || (pass->needs_cpu && !pv_total_is_on_cpu(total)) ||
         (pass->needs_gil && !(total->state & PV_SAMPLE_HOLDS_GIL)))
         return false;
     if (pass->filter->drops_attribution && (total->state & PV_SAMPLE_CHARGED)) {
@@ -214,7 +213,8 @@ static void filter_times(struct pass *pass)
     size_t kept = 0;
     PV_EACH (row, &profile->timeline) {
         struct pv_sample sample = pv_timeline_get(&profile->timeline, row);
-        struct pv_total like = {sample.thread, sample.stack, sample.state, sample.category, .link = sample.link};
+        struct pv_total like = {sample.thread, sample.stack, sample.state, sample.category,
+                                .link = sample.link};
         if (!passes(pass, &like))
             continue;
         sample.stack = like.stack;

@@ -56,8 +56,9 @@ void pv_notes_quota(const struct pv_run *run, struct pv_text *text)
     const struct pv_quota_use *quota = &run->quota;
     if (quota->throttled_periods)
         pv_text_printf(text,
-                       "A cgroup's quota of %g CPU%s throttled the program in %" PRIu64 " of %" PRIu64 " periods.%s",
-                       (double)quota->millicpus / 1000, quota->millicpus == 1000 ? "" : "s", quota->throttled_periods,
-                       PV_MAX(quota->periods, quota->throttled_periods),
+                       "A cgroup's quota of %g CPU%s throttled the program in %" PRIu64
+                       " of %" PRIu64 " periods.%s",
+                       (double)quota->millicpus / 1000, quota->millicpus == 1000 ? "" : "s",
+                       quota->throttled_periods, PV_MAX(quota->periods, quota->throttled_periods),
                        run->mode == PV_MODE_WALL ? "" : " --mode wall shows that time.");
 }

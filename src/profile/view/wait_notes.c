@@ -8,11 +8,14 @@
 const char *pv_wait_notes_cause(const struct pv_waiting_line *line)
 {
     static const char *const causes[PV_CATEGORY_COUNT] = {
-        [PV_CATEGORY_GIL_WAIT] = "for the GIL", [PV_CATEGORY_LOCK] = "on a lock",
-        [PV_CATEGORY_IO] = "on I/O",            [PV_CATEGORY_SLEEP] = "asleep",
+        [PV_CATEGORY_GIL_WAIT] = "for the GIL",
+        [PV_CATEGORY_LOCK] = "on a lock",
+        [PV_CATEGORY_IO] = "on I/O",
+        [PV_CATEGORY_SLEEP] = "asleep",
         [PV_CATEGORY_CPU_WAIT] = "for a CPU",
     };
-    return line->category < PV_CATEGORY_COUNT && causes[line->category] ? causes[line->category] : "suspended";
+    return line->category < PV_CATEGORY_COUNT && causes[line->category] ? causes[line->category]
+                                                                        : "suspended";
 }
 
 static const char *unknown_ender(const struct pv_waits *waits, const struct pv_waiting_line *line)
@@ -69,10 +72,12 @@ void pv_wait_notes_missing(const struct pv_waits *waits, struct pv_text *text)
     PV_EACH (line, &waits->lines)
         has_sleep |= line->category != PV_CATEGORY_CPU_WAIT && line->part != PV_HOT_TASKS;
     if (mode == PV_MODE_CPU || mode == PV_MODE_GIL)
-        pv_text_printf(text, "A profile in %s mode leaves out waits. Record with --mode wall.", pv_mode_names[mode]);
+        pv_text_printf(text, "A profile in %s mode leaves out waits. Record with --mode wall.",
+                       pv_mode_names[mode]);
     else if (!waits->lines.count)
         pv_text_add(text, "No sample is known to be of a wait.");
     else if (has_sleep && !waits->has_wakers)
-        pv_text_add(text, "Who ended each wait, and how many there were, is missing: only the eBPF "
-                          "engine sees that. The owner of what was waited for is shown where it is known.");
+        pv_text_add(
+            text, "Who ended each wait, and how many there were, is missing: only the eBPF "
+                  "engine sees that. The owner of what was waited for is shown where it is known.");
 }

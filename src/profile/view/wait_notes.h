@@ -9,7 +9,8 @@
  * into, so its count is an estimate. web/report/waits.js has the same number. */
 #define PV_WAIT_NOTES_EXACT_TICKS 5
 
-/* What it waited for, such as "for the GIL". A count of its waits is said instead, if it has one. */
+/* What it waited for, such as "for the GIL". A count of its waits is said instead, if it has one.
+ */
 const char *pv_wait_notes_cause(const struct pv_waiting_line *line);
 
 /* Such as "ended by refresh (app.py:15)". */

@@ -92,8 +92,10 @@ static void add_kernel_frames(struct pv_resolver *resolver, const struct pv_capt
                 pv_profile_add_marker(resolver->profile, "[gil wait]"));
     if (!capture->kernel)
         return;
-    const char *const *names = capture->kernel_names ?: pv_kernel_symbols_name_stack(&resolver->kernel_symbols,
-                                                            capture->kernel, capture->kernel_depth);
+    const char *const *names =
+        capture->kernel_names
+            ?: pv_kernel_symbols_name_stack(&resolver->kernel_symbols, capture->kernel,
+                                            capture->kernel_depth);
     for (size_t i = 0; i < PV_MAX(capture->kernel_depth, (size_t)1); i++)
         if (names[i] || i == 0 || names[i - 1])
             PV_PUSH(&resolver->unresolved.kernel, kernel_frame(resolver->profile, names[i]));

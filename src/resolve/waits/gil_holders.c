@@ -57,12 +57,14 @@ int64_t pv_gil_holders_first_wanted(const struct pv_gil_holders *holders, struct
     size_t low = 0;
     for (size_t high = holders->waits.count; low < high;) {
         size_t middle = (low + high) / 2;
-        if (waits[middle].gil != held.gil ? waits[middle].gil < held.gil : waits[middle].to <= held.from)
+        if (waits[middle].gil != held.gil ? waits[middle].gil < held.gil
+                                          : waits[middle].to <= held.from)
             low = middle + 1;
         else
             high = middle;
     }
-    bool overlaps = low < holders->waits.count && waits[low].gil == held.gil && waits[low].from < held.to;
+    bool overlaps =
+        low < holders->waits.count && waits[low].gil == held.gil && waits[low].from < held.to;
     return overlaps ? PV_MAX(waits[low].from, held.from) : INT64_MAX;
 }
 
@@ -80,11 +82,13 @@ void pv_gil_holders_note_holder(struct pv_gil_holders *holders, struct pv_gil_ho
     holders->holders.items[*place - 1] = holder;
 }
 
-const struct pv_link *pv_gil_holders_find(const struct pv_gil_holders *holders, struct pv_gil_span wait)
+const struct pv_link *pv_gil_holders_find(const struct pv_gil_holders *holders,
+                                          struct pv_gil_span wait)
 {
     const uint64_t *place = pv_map_find(&holders->holder_places, wait.gil);
     const struct pv_gil_holder *holder = place ? &holders->holders.items[*place - 1] : NULL;
-    return holder && holder->span.from < wait.to && wait.from < holder->span.to ? &holder->link : NULL;
+    return holder && holder->span.from < wait.to && wait.from < holder->span.to ? &holder->link
+                                                                                : NULL;
 }
 
 void pv_gil_holders_release(struct pv_gil_holders *holders)

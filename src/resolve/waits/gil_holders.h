@@ -34,12 +34,14 @@ void pv_gil_holders_forget(struct pv_gil_holders *holders, int64_t time);
 
 void pv_gil_holders_sort(struct pv_gil_holders *holders);
 
-/* Once they are sorted: the first moment of `held` at which its GIL was waited for, or INT64_MAX. */
+/* Once they are sorted: the first moment of `held` at which its GIL was waited for, or INT64_MAX.
+ */
 int64_t pv_gil_holders_first_wanted(const struct pv_gil_holders *holders, struct pv_gil_span held);
 
 void pv_gil_holders_note_holder(struct pv_gil_holders *holders, struct pv_gil_holder holder);
 
 /* The last holder, if it was seen during `wait`; or NULL. */
-const struct pv_link *pv_gil_holders_find(const struct pv_gil_holders *holders, struct pv_gil_span wait);
+const struct pv_link *pv_gil_holders_find(const struct pv_gil_holders *holders,
+                                          struct pv_gil_span wait);
 
 void pv_gil_holders_release(struct pv_gil_holders *holders);

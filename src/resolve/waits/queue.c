@@ -26,7 +26,9 @@ static void note_holder(struct pv_wait_queue *queue, const struct pv_queued_samp
     if (!unresolved || pv_backlog_merge(queue->backlog, unresolved, false))
         pv_gil_holders_note_holder(
             &queue->holders,
-            (struct pv_gil_holder){queued->span, {waiting->sample.thread, unresolved ? unresolved->stack : waiting->sample.stack}});
+            (struct pv_gil_holder){
+                queued->span,
+                {waiting->sample.thread, unresolved ? unresolved->stack : waiting->sample.stack}});
 }
 
 /* A thread can sleep with the GIL for long before another wants it. That part goes on apart. */

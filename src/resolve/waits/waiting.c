@@ -9,8 +9,8 @@
 
 /* A thread that has woken from a wait for the GIL, only to find it held, would gain nothing from a
  * CPU. So it still waits for the GIL. */
-void pv_waiting_classify(const struct pv_capture *capture, const struct pv_classification *classification,
-                         struct pv_sample *sample)
+void pv_waiting_classify(const struct pv_capture *capture,
+                         const struct pv_classification *classification, struct pv_sample *sample)
 {
     bool is_ready = capture->is_ready;
     bool wants_cpu = is_ready && !classification->awaited;
@@ -22,8 +22,8 @@ void pv_waiting_classify(const struct pv_capture *capture, const struct pv_class
 }
 
 /* A poll stands for its tick's whole slot. */
-static struct pv_gil_span span_of(const struct pv_resolver *resolver, const struct pv_capture *capture,
-                                  pv_address gil)
+static struct pv_gil_span span_of(const struct pv_resolver *resolver,
+                                  const struct pv_capture *capture, pv_address gil)
 {
     int64_t from = capture->moment ?: capture->time;
     int64_t to = from + (capture->moment ? 1 : pv_run_period(&resolver->profile->run));
@@ -35,8 +35,8 @@ static struct pv_gil_span span_of(const struct pv_resolver *resolver, const stru
                                 from - resolver->first_tick, to - resolver->first_tick};
 }
 
-static struct pv_gil_span span_of_wait(const struct pv_resolver *resolver, const struct pv_capture *capture,
-                                       pv_address gil)
+static struct pv_gil_span span_of_wait(const struct pv_resolver *resolver,
+                                       const struct pv_capture *capture, pv_address gil)
 {
     struct pv_gil_span span = span_of(resolver, capture, gil);
     if (capture->wait)
@@ -70,18 +70,22 @@ static void add_waker(struct pv_resolver *resolver, const struct pv_scheduled_wa
         sample->link = pv_wakers_link_marker(resolver->profile, wait);
 }
 
-struct pv_queued_sample pv_waiting_prepare(struct pv_resolver *resolver, const struct pv_capture *capture,
+struct pv_queued_sample pv_waiting_prepare(struct pv_resolver *resolver,
+                                           const struct pv_capture *capture,
                                            struct pv_thread_state *thread,
-                                           const struct pv_resolved *resolved, struct pv_sample sample)
+                                           const struct pv_resolved *resolved,
+                                           struct pv_sample sample)
 {
     pv_address awaited = resolved->classification.awaited;
     struct pv_queued_sample queued = {
         {sample, resolved->stack.unresolved, .opens = capture->kind == PV_CAPTURE_ONGOING},
         .due = sample.time,
-        .span = awaited ? span_of_wait(resolver, capture, awaited) : span_of(resolver, capture, resolved->held_gil),
+        .span = awaited ? span_of_wait(resolver, capture, awaited)
+                        : span_of(resolver, capture, resolved->held_gil),
     };
     if (queued.waiting.opens) {
-        queued.waiting.ongoing = thread->ongoing = thread->ongoing ?: pv_ongoing_waits_reserve(resolver->profile);
+        queued.waiting.ongoing = thread->ongoing =
+            thread->ongoing ?: pv_ongoing_waits_reserve(resolver->profile);
         return queued;
     }
     if (capture->wait || capture->moment)
@@ -96,17 +100,20 @@ struct pv_queued_sample pv_waiting_prepare(struct pv_resolver *resolver, const s
 void pv_waiting_close(struct pv_resolver *resolver, struct pv_thread_state *thread)
 {
     if (thread->ongoing)
-        pv_wait_queue_add(&resolver->queue, &(struct pv_queued_sample){.waiting.ongoing = thread->ongoing});
+        pv_wait_queue_add(&resolver->queue,
+                          &(struct pv_queued_sample){.waiting.ongoing = thread->ongoing});
     thread->ongoing = 0;
 }
 
 void pv_waiting_take_waker(struct pv_resolver *resolver, const struct pv_capture *capture)
 {
-    struct pv_resolved resolved = {.loss = capture->loss, .is_native = pv_capture_is_outside(capture)};
+    struct pv_resolved resolved = {.loss = capture->loss,
+                                   .is_native = pv_capture_is_outside(capture)};
     pv_resolver_compose(resolver, capture, &resolved);
     pv_link_id link = pv_profile_add_link(
-        resolver->profile,
-        (struct pv_link){pv_identities_thread(&resolver->identities, capture), resolved.stack.stack});
+        resolver->profile, (struct pv_link){pv_identities_thread(&resolver->identities, capture),
+                                            resolved.stack.stack});
     for (size_t i = 0; i < capture->woken_count; i++)
-        pv_wakers_note(&resolver->queue.wakers, capture->woken[i], link, capture->time - resolver->first_tick);
+        pv_wakers_note(&resolver->queue.wakers, capture->woken[i], link,
+                       capture->time - resolver->first_tick);
 }

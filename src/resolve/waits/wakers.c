@@ -22,7 +22,8 @@ void pv_wakers_note(struct pv_wakers *wakers, uint64_t wait_id, pv_link_id link,
 
 pv_link_id pv_wakers_find(const struct pv_wakers *wakers, uint64_t wait_id)
 {
-    const uint64_t *link = pv_map_find(&wakers->recent, wait_id) ?: pv_map_find(&wakers->older, wait_id);
+    const uint64_t *link =
+        pv_map_find(&wakers->recent, wait_id) ?: pv_map_find(&wakers->older, wait_id);
     return link ? (pv_link_id)*link : 0;
 }
 
@@ -31,7 +32,7 @@ pv_link_id pv_wakers_link_marker(struct pv_profile *profile, const struct pv_sch
     static const char *const kinds[PV_WAKER_COUNT] = {
         [PV_WAKER_PROCESS] = PV_WAKER_NAME_PROCESS, [PV_WAKER_TIMER] = PV_WAKER_NAME_TIMER,
         [PV_WAKER_NETWORK] = PV_WAKER_NAME_NETWORK, [PV_WAKER_DISK] = PV_WAKER_NAME_DISK,
-        [PV_WAKER_KERNEL] = PV_WAKER_NAME_KERNEL, [PV_WAKER_EXIT] = PV_WAKER_NAME_EXIT,
+        [PV_WAKER_KERNEL] = PV_WAKER_NAME_KERNEL,   [PV_WAKER_EXIT] = PV_WAKER_NAME_EXIT,
     };
     if (!kinds[wait->waker])
         return 0;

@@ -375,7 +375,8 @@ struct pv_error *pv_bpf_source_open(const struct pv_source_options *options,
         return PV_TAKE(no_scheduler);
     PV_TRY(open_source(options, false, source));
     pv_log_note("the scheduler cannot be watched, so each sleeping thread is polled at each tick, "
-                "and who ends a wait is not seen: %s", no_scheduler->message);
+                "and who ends a wait is not seen: %s",
+                no_scheduler->message);
     return NULL;
 }
 

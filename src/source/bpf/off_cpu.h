@@ -1,5 +1,5 @@
-/* Captures the threads that the timers cannot see, as they are not on a CPU, by polling. That is for
- * `gil` mode, and for a kernel whose scheduler cannot be watched. None is ever paused.
+/* Captures the threads that the timers cannot see, as they are not on a CPU, by polling. That is
+ * for `gil` mode, and for a kernel whose scheduler cannot be watched. None is ever paused.
  *
  * A sleeper is read at each tick. Nothing shows for certain that an active thread is waiting for a
  * CPU, but then the timers fall behind the ticks that found it active, and it is read as it lies to

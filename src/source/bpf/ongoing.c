@@ -5,6 +5,7 @@
 #include "base/hash.h"
 #include "base/log.h"
 #include "source/bpf/waits.h"
+#include "source/owners/owners.h"
 
 /* Most shorter waits end before they could be read. */
 #define LEAST_AGE (20 * PV_MILLISECOND)
@@ -18,8 +19,9 @@ enum {
 void pv_ongoing_init(struct pv_ongoing *ongoing, struct pv_bpf_receiver *receiver,
                      const struct pv_source_options *options)
 {
-    *ongoing = (struct pv_ongoing){receiver, .reader.only_if_still = true,
-                                   .is_live = options->is_live, .wants_kernel = options->kernel};
+    *ongoing =
+        (struct pv_ongoing){receiver, .reader.only_if_still = true, .is_live = options->is_live,
+                            .wants_kernel = options->kernel, .finds_owners = options->finds_owners};
 }
 
 /* False if the thread has begun to exit, or nothing is known of it. One that has not been
@@ -44,7 +46,8 @@ static void add_kernel_frames(struct pv_ongoing *ongoing, struct pv_capture *cap
     ongoing->kernel_names.count = 0;
     if (pv_thread_read_kernel_stack(threads, capture->thread, &ongoing->kernel_text) &&
         pv_thread_stayed_off_cpu(threads, capture->thread))
-        for (char *rest = ongoing->kernel_text.bytes.items, *name; (name = pv_procfs_next_kernel_frame(&rest));)
+        for (char *rest = ongoing->kernel_text.bytes.items, *name;
+             (name = pv_procfs_next_kernel_frame(&rest));)
             PV_PUSH(&ongoing->kernel_names, name);
     capture->kernel_depth = ongoing->kernel_names.count;
     capture->kernel_names = capture->kernel_depth ? ongoing->kernel_names.items : NULL;
@@ -71,6 +74,11 @@ static void read_wait(struct pv_ongoing *ongoing, struct pv_target *target,
     capture.wait = &(struct pv_scheduled_wait){since, INT64_MAX, .began = since};
     pv_bpf_waits_claim(receiver, &capture, pv_bpf_waits_tick_at(receiver, since), 0);
     pv_capture_send(&receiver->sink, &capture);
+    /* Its owner is sought only if it outlasts the run. */
+    if (ongoing->finds_owners) {
+        pv_owners_note_capture(&capture);
+        capture.tracked->wait_hint.is_due = false;
+    }
 }
 
 /* Reads the thread if its wait began before `latest`. False if it is to leave the list. */
@@ -144,9 +152,11 @@ static void deliver_so_far(struct pv_ongoing *ongoing, struct pv_bpf_target *ent
         const struct pv_wait_account *account = &tracked->wait_account;
         struct pv_capture capture = pv_capture_begin(entry->target, *thread, 0);
         capture.is_active = capture.is_ready = account->is_ready;
-        capture.wait = &(struct pv_scheduled_wait){account->since, time, account->since, .count = is_last};
+        capture.wait =
+            &(struct pv_scheduled_wait){account->since, time, account->since, .count = is_last};
         struct pv_bpf_stay stay;
-        bool is_woken = is_last && !account->is_ready && find_stay(ongoing, entry, account, &stay) &&
+        bool is_woken = is_last && !account->is_ready &&
+                        find_stay(ongoing, entry, account, &stay) &&
                         (int64_t)stay.woken > account->since && (int64_t)stay.woken < time;
         uint64_t first = pv_bpf_waits_tick_at(receiver, account->since);
         if (is_woken) {
@@ -156,8 +166,10 @@ static void deliver_so_far(struct pv_ongoing *ongoing, struct pv_bpf_target *ent
             capture.is_active = capture.is_ready = true;
         }
         pv_bpf_waits_claim(receiver, &capture, first, pv_bpf_waits_tick_at(receiver, time));
+        struct pv_capture_sink sink = receiver->sink;
+        sink.needs.owners = ongoing->finds_owners && is_last && !capture.is_ready;
         if (capture.weight || is_last)
-            pv_capture_send(&receiver->sink, &capture);
+            pv_capture_send(&sink, &capture);
     }
 }
 
@@ -167,7 +179,8 @@ void pv_ongoing_begin(struct pv_ongoing *ongoing, int64_t now)
     ongoing->cost = 0;
     if (ongoing->receiver->has_unwatched_threads && !ongoing->has_told_of_limit)
         pv_log_note("leaving out the waits of threads past the eBPF engine's limit of %d; "
-                    "--engine remote has none", PV_BPF_THREAD_LIMIT);
+                    "--engine remote has none",
+                    PV_BPF_THREAD_LIMIT);
     ongoing->has_told_of_limit = ongoing->receiver->has_unwatched_threads;
 }
 
@@ -175,8 +188,9 @@ void pv_ongoing_visit(struct pv_ongoing *ongoing, struct pv_bpf_target *entry, i
 {
     const struct pv_bpf_process *told = &entry->told;
     const struct pv_target *target = entry->target;
-    uint64_t known = pv_hash_pair(told->watched_since,
-                                  pv_map_pair(target->image, target->runtimes.count + target->lost_runtimes));
+    uint64_t known =
+        pv_hash_pair(told->watched_since,
+                     pv_map_pair(target->image, target->runtimes.count + target->lost_runtimes));
     if (told->watched_since && entry->listed_as != known)
         list_threads(entry);
     entry->listed_as = known;
@@ -200,7 +214,8 @@ void pv_ongoing_end(struct pv_ongoing *ongoing)
 
 static struct pv_bpf_target *next_entry(const struct pv_ongoing *ongoing, size_t *position)
 {
-    const struct pv_map_entry *found = pv_map_next(&ongoing->receiver->process_map.by_pid, position);
+    const struct pv_map_entry *found =
+        pv_map_next(&ongoing->receiver->process_map.by_pid, position);
     return found ? (struct pv_bpf_target *)(uintptr_t)found->value : NULL;
 }
 

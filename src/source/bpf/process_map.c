@@ -117,8 +117,8 @@ void pv_process_map_renew(struct pv_process_map *process_map, struct pv_bpf_targ
     if (process.probe_count)
         process.probe = probes[0];
     if (process.probe_count || process.wants_native)
-        process.watched_since = (entry->told_at == NOT_YET ? 0 : entry->told.watched_since)
-                                    ?: (__u64)pv_clock_now();
+        process.watched_since =
+            (entry->told_at == NOT_YET ? 0 : entry->told.watched_since) ?: (__u64)pv_clock_now();
     uint64_t others =
         process.probe_count > 1
             ? pv_hash_bytes(&probes[1], (process.probe_count - 1) * sizeof(*probes), 0)

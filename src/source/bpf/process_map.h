@@ -23,8 +23,8 @@ struct pv_bpf_target {
     int64_t exiting_since;                     /* or 0 */
     int64_t expired_at;                        /* its libraries have been checked since */
     PV_ARRAY(struct pv_bpf_new_child) parents; /* of children that have yet to be found */
-    PV_ARRAY(pid_t) awake; /* see source/bpf/ongoing.h */
-    uint64_t listed_as;    /* stands for what was known of it when its threads were listed there */
+    PV_ARRAY(pid_t) awake;                     /* see source/bpf/ongoing.h */
+    uint64_t listed_as;  /* stands for what was known of it when its threads were listed there */
     size_t pruned_count; /* of its threads, when ended ones were last dropped */
 };
 

@@ -86,7 +86,8 @@ static void add_native_frames(struct pv_bpf_receiver *receiver, struct pv_bpf_ta
                               const struct pv_bpf_sample *sample, struct pv_capture *capture)
 {
     struct pv_address_space *space = pv_target_code(entry->target);
-    pv_sample_parts_unwind(pv_bpf_receiver_parts(receiver, sample->head.cpu), sample, space, &receiver->unwound);
+    pv_sample_parts_unwind(pv_bpf_receiver_parts(receiver, sample->head.cpu), sample, space,
+                           &receiver->unwound);
     pv_mmap_events_check(&receiver->mmaps, entry->target->process, (int64_t)sample->time,
                          &receiver->unwound);
     entry->was_unwound = receiver->unwound.end != PV_UNWIND_FAILED;
@@ -135,10 +136,11 @@ static bool is_in_gap(const struct pv_bpf_receiver *receiver, __u64 time)
 void pv_bpf_receiver_add_stacks(struct pv_bpf_receiver *receiver, struct pv_bpf_target *entry,
                                 const struct pv_bpf_sample *sample, struct pv_capture *capture)
 {
-    receiver->syscall = (struct pv_syscall_state){sample->call,
-                                                  {sample->arguments[0], sample->arguments[1], [5] = sample->arguments[2]},
-                                                  .sp = sample->registers[PV_REGISTER_SP],
-                                                  .pc = sample->pc};
+    receiver->syscall = (struct pv_syscall_state){
+        sample->call,
+        {sample->arguments[0], sample->arguments[1], [5] = sample->arguments[2]},
+        .sp = sample->registers[PV_REGISTER_SP],
+        .pc = sample->pc};
     capture->syscall = sample->has_registers ? &receiver->syscall : NULL;
     capture->is_in_kernel = sample->is_in_kernel;
     add_runtime_frames(receiver, entry, sample, capture);

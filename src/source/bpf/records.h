@@ -23,7 +23,8 @@ struct pv_bpf_settings {
     __u32 takes_snapshots;                 /* for charging workers to their caller */
     __u32 everyone; /* processes that it was not told of are sampled too, with generation 0 */
     __u32 may_wake; /* else user space comes at every tick anyway */
-    __u32 wait_rate; /* of the ticks by which waits are sampled; 0 if the scheduler is not watched */
+    __u32
+        wait_rate; /* of the ticks by which waits are sampled; 0 if the scheduler is not watched */
     __u32 finds_wakers;
 };
 
@@ -52,7 +53,7 @@ struct pv_bpf_process {
     __u8 is_young; /* a runtime may be starting in it, so it gives early samples */
     __u64 at_random_address, at_random[2];
     __u64 stack_start;
-    __u64 start_time; /* set by the program, to tell it from a successor with the same pid */
+    __u64 start_time;    /* set by the program, to tell it from a successor with the same pid */
     __u64 watched_since; /* when it came to have frames to read; 0 while it has none */
     struct pv_bpf_policy policy;
     __u64 worked_at; /* set by the program: when it last met a native worker */

@@ -10,7 +10,8 @@ enum {
     KERNEL_STACK_SIZE = 16 << 10,
     RED_ZONE = 0,
     FUTEX_CALL = 98,
-    INTERRUPT_COUNTS = 0xff0100, /* in preempt_count: NMIs, hard interrupts, a soft one in progress */
+    INTERRUPT_COUNTS =
+        0xff0100, /* in preempt_count: NMIs, hard interrupts, a soft one in progress */
 };
 
 /* How the kernel's own starts. Its size differs by release. */

@@ -2,8 +2,8 @@
 
 /* The program that the timers run: samples the interrupted thread if its process is profiled. Of
  * any other process it reads nothing but ids, unless it is set to sample everyone. A second program
- * runs at each exec, and tells of those that concern a profiled process. Those of scheduler.bpf.h sample
- * the threads that are not on a CPU. */
+ * runs at each exec, and tells of those that concern a profiled process. Those of scheduler.bpf.h
+ * sample the threads that are not on a CPU. */
 
 #include "source/bpf/memory.bpf.h"
 #include "source/bpf/scheduler.bpf.h"

@@ -124,8 +124,8 @@ PV_BPF_INLINE bool sample_as_requested(struct cpu *cpu, struct request *request,
     sample->is_context = sample->is_asleep = sample->has_kernel_stack = false;
     describe_thread(cpu, task, process);
     const struct pv_bpf_place *place = &request->wait.place;
-    if (sample->has_registers && (sample->pc != place->pc || cpu->thread.sp != place->sp ||
-                                  sample->call != place->call))
+    if (sample->has_registers &&
+        (sample->pc != place->pc || cpu->thread.sp != place->sp || sample->call != place->call))
         return false;
 
     bool is_waiter = request->kind == PV_BPF_WAITER_SAMPLE;
@@ -133,7 +133,8 @@ PV_BPF_INLINE bool sample_as_requested(struct cpu *cpu, struct request *request,
     sample->is_unwound = is_waiter && wants_native(process);
     cpu->is_urgent = sample->is_unwound;
     return (!sample->has_stack || send_runtime_stacks(cpu, process)) &&
-           (!is_waiter || (send_native_stack(cpu, process) && send_kept_kernel_stack(cpu, request))) &&
+           (!is_waiter ||
+            (send_native_stack(cpu, process) && send_kept_kernel_stack(cpu, request))) &&
            send_closing_record(sample, !is_waiter && cpu->is_urgent);
 }
 

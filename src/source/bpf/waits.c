@@ -32,8 +32,8 @@ void pv_bpf_waits_claim(const struct pv_bpf_receiver *receiver, struct pv_captur
     if (!capture->weight)
         return;
     tracked->wait_account.counted = first + capture->weight;
-    tracked->last_time =
-        PV_MAX((int64_t)pv_ticks_slot_start(ticks, tracked->wait_account.counted - 1), capture->time);
+    tracked->last_time = PV_MAX(
+        (int64_t)pv_ticks_slot_start(ticks, tracked->wait_account.counted - 1), capture->time);
 }
 
 void pv_bpf_waits_note_awake(struct pv_bpf_target *entry, struct pv_thread *thread)
@@ -79,8 +79,8 @@ static void take_new_thread(struct pv_bpf_receiver *receiver, struct pv_bpf_targ
 }
 
 /* A short wait is sampled with a chance that is its share of a period. */
-static uint32_t count_waits(const struct pv_bpf_receiver *receiver, const struct pv_scheduled_wait *wait,
-                            uint32_t ticks)
+static uint32_t count_waits(const struct pv_bpf_receiver *receiver,
+                            const struct pv_scheduled_wait *wait, uint32_t ticks)
 {
     int64_t period = pv_tick_grid_period(&receiver->grid);
     int64_t length = PV_MAX(wait->to - PV_MAX(wait->from, receiver->grid.origin), SHORTEST_WAIT);
@@ -157,7 +157,7 @@ static void take_wait(struct pv_bpf_receiver *receiver, struct pv_bpf_target *en
     bool has_outlasted = receiver->gap_end == INT64_MAX && woken >= receiver->gap_start;
     stay->waker_name[sizeof(stay->waker_name) - 1] = '\0';
     struct pv_scheduled_wait wait = {(int64_t)stay->since, woken, (int64_t)stay->began, told.id,
-                           .waker_name = stay->waker_name};
+                                     .waker_name = stay->waker_name};
     if (stay->woken >= stay->since && stay->waker < PV_WAKER_COUNT && !has_outlasted)
         wait.waker = told.is_killed ? PV_WAKER_EXIT : stay->waker;
     capture.wait = &wait;

@@ -98,7 +98,7 @@ static void add_waiters(struct owner_source *self, struct pv_target *target)
         PV_PUSH(&pass->waiters, waiter);
         if (waiter.state->wait.class != PV_WAIT_UNREAD || pv_waiter_recall_gil(pass, &waiter))
             continue;
-        if (pass->is_thorough)
+        if (self->is_dump)
             pv_waiter_read(pass, &waiter, true);
         else
             read_for_tick(self, &waiter);
@@ -215,11 +215,14 @@ static void free_source(struct pv_source *source)
     free(self);
 }
 
-struct pv_source *pv_owner_source_new(const struct pv_source_options *options)
+struct pv_source *pv_owner_source_new(const struct pv_source_options *options, bool is_self_timed)
 {
-    static const struct pv_source_kind kind = {.end = end, .finish = finish, .free = free_source};
+    static const struct pv_source_kind kinds[] = {
+        [false] = {.end = end, .finish = finish, .free = free_source},
+        [true] = {.finish = finish, .free = free_source},
+    };
     struct owner_source *self = PV_NEW(struct owner_source);
-    *self = (struct owner_source){pv_source_of_kind(&kind), options->sink, options->is_dump,
-                                  .pass.targets = options->targets};
+    *self = (struct owner_source){pv_source_of_kind(&kinds[is_self_timed]), options->sink,
+                                  options->is_dump, .pass.targets = options->targets};
     return &self->source;
 }

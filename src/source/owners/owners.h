@@ -10,7 +10,8 @@
 
 #include "source/source.h"
 
-struct pv_source *pv_owner_source_new(const struct pv_source_options *options);
+/* After a source that `is_self_timed`, and so polls nothing, it works only as it finishes. */
+struct pv_source *pv_owner_source_new(const struct pv_source_options *options, bool is_self_timed);
 
 /* For pv_capture_send(). */
 void pv_owners_note_capture(struct pv_capture *capture);

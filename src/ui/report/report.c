@@ -18,21 +18,16 @@ enum {
 };
 
 const char *const pv_report_kind_names[PV_REPORT_KIND_COUNT] = {
-    [PV_REPORT_FLAT] = "flat",
-    [PV_REPORT_TREE] = "tree",
-    [PV_REPORT_CALLERS] = "callers",
-    [PV_REPORT_LINES] = "lines",
-    [PV_REPORT_WAITS] = "waits",
+    [PV_REPORT_FLAT] = "flat",   [PV_REPORT_TREE] = "tree",   [PV_REPORT_CALLERS] = "callers",
+    [PV_REPORT_LINES] = "lines", [PV_REPORT_WAITS] = "waits",
 };
 
 static const struct {
     void (*print)(struct pv_report_table *table);
     size_t usual_limit;
 } views[PV_REPORT_KIND_COUNT] = {
-    [PV_REPORT_FLAT] = {pv_report_flat, 30},
-    [PV_REPORT_TREE] = {pv_report_tree, 100},
-    [PV_REPORT_CALLERS] = {pv_report_callers, 10},
-    [PV_REPORT_LINES] = {pv_report_lines, 5},
+    [PV_REPORT_FLAT] = {pv_report_flat, 30},       [PV_REPORT_TREE] = {pv_report_tree, 100},
+    [PV_REPORT_CALLERS] = {pv_report_callers, 10}, [PV_REPORT_LINES] = {pv_report_lines, 5},
     [PV_REPORT_WAITS] = {pv_report_waits, 15},
 };
 

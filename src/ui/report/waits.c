@@ -45,7 +45,8 @@ static void print_line(struct pv_report_table *table, const struct pv_waits *wai
     add_subject(table, waits, line, &text);
     size_t most = table->options->limit ? table->limit : USUAL_ENDERS;
     for (size_t i = 0; i < PV_MIN(line->ender_count, most); i++) {
-        const struct pv_ender *ender = &waits->enders.items[waits->ranked_enders.items[line->first_ender + i]];
+        const struct pv_ender *ender =
+            &waits->enders.items[waits->ranked_enders.items[line->first_ender + i]];
         double share = 100 * (double)ender->ticks / (double)line->ticks;
         if (i && share <= LEAST_SHARE)
             continue;
