@@ -20,7 +20,6 @@ enum {
 struct owner_source {
     struct pv_source source;
     struct pv_capture_sink sink;
-    bool is_dump;
     struct pv_pass pass;
     struct pv_map unowned_sites; /* where threads have waited for something without an owner */
     int64_t sites_since;
@@ -88,7 +87,7 @@ static void read_for_tick(struct owner_source *self, const struct pv_waiter *wai
 static void add_waiters(struct owner_source *self, struct pv_target *target)
 {
     struct pv_pass *pass = &self->pass;
-    bool asks_all = self->is_dump && has_sleeping_gil_holder(target);
+    bool asks_all = self->pass.is_dump && has_sleeping_gil_holder(target);
     PV_EACH (thread, &target->threads.list) {
         struct pv_wait_hint *hint = (*thread)->attachment ? hint_of(*thread) : NULL;
         if (!hint || !(hint->is_due || (asks_all && pv_thread_is_runnable(*thread))))
@@ -98,7 +97,7 @@ static void add_waiters(struct owner_source *self, struct pv_target *target)
         PV_PUSH(&pass->waiters, waiter);
         if (waiter.state->wait.class != PV_WAIT_UNREAD || pv_waiter_recall_gil(pass, &waiter))
             continue;
-        if (self->is_dump)
+        if (pass->is_dump)
             pv_waiter_read(pass, &waiter, true);
         else
             read_for_tick(self, &waiter);
@@ -187,7 +186,7 @@ static void run_pass(struct owner_source *self, int64_t time, bool is_thorough)
         pass->wants_holdings |= pv_wait_is_for_holding(&waiter->state->wait);
     PV_EACH (waiter, &pass->waiters)
         find_owner(self, waiter);
-    if (self->is_dump)
+    if (self->pass.is_dump)
         pv_deadlocks_find(pass);
     PV_EACH (waiter, &pass->waiters)
         send(self, waiter);
@@ -197,13 +196,13 @@ static void end(struct pv_source *source, const struct pv_step *step)
 {
     struct owner_source *self = (struct owner_source *)source;
     if (step->is_tick)
-        run_pass(self, step->time, self->is_dump);
+        run_pass(self, step->time, self->pass.is_dump);
 }
 
 static void finish(struct pv_source *source, int64_t time)
 {
     struct owner_source *self = (struct owner_source *)source;
-    if (!self->is_dump)
+    if (!self->pass.is_dump)
         run_pass(self, time, true);
 }
 
@@ -222,7 +221,8 @@ struct pv_source *pv_owner_source_new(const struct pv_source_options *options, b
         [true] = {.finish = finish, .free = free_source},
     };
     struct owner_source *self = PV_NEW(struct owner_source);
-    *self = (struct owner_source){pv_source_of_kind(&kinds[is_self_timed]), options->sink,
-                                  options->is_dump, .pass.targets = options->targets};
+    *self =
+        (struct owner_source){pv_source_of_kind(&kinds[is_self_timed]), options->sink,
+                              .pass = {.targets = options->targets, .is_dump = options->is_dump}};
     return &self->source;
 }

@@ -80,7 +80,7 @@ struct pv_claim {
 
 struct pv_pass {
     const struct pv_map *targets; /* by pid */
-    bool is_thorough;
+    bool is_dump, is_thorough;
     bool wants_holdings; /* of each thread that it inspects */
     uint64_t number, last_serial;
     int64_t time;

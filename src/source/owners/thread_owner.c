@@ -53,7 +53,7 @@ static struct pv_thread *recall_record(struct pv_pass *pass, const struct pv_wai
 }
 
 /* Finds a stack of the owner in which it had the thing: one that shows as much, one in which it
- * still sleeps, or one that is read between two readings of the record. */
+ * sleeps while the record is read, or one that is read between two readings of the record. */
 static void match_stack(struct pv_pass *pass, const struct pv_waiter *waiter,
                         struct pv_owner *owner)
 {
@@ -65,7 +65,8 @@ static void match_stack(struct pv_pass *pass, const struct pv_waiter *waiter,
     if (holding)
         owner->taken_at = holding->taken_at;
     if (holding || waiter->state->wait.in_runtime.evidence == PV_EVIDENCE_ITSELF ||
-        (seen->is_asleep && pv_sleep_lasts(&owner->target->threads, owner->thread, &seen->sleep))) {
+        (seen->is_asleep && read_record(waiter).thread == owner->thread &&
+         pv_sleep_lasts(&owner->target->threads, owner->thread, &seen->sleep))) {
         owner->serial = seen->serial;
         return;
     }
@@ -82,9 +83,11 @@ static struct pv_owner find_recorded(struct pv_pass *pass, const struct pv_waite
 {
     struct pv_thread_wait *wait = &waiter->state->wait;
     struct pv_thread *known = recall_record(pass, waiter);
+    struct pv_owner owner = pv_owner_thread(waiter->target, known);
+    owner.serial = wait->known_serial;
     if (known || !pv_pass_spend(pass, 1))
-        return pv_owner_thread(waiter->target, known);
-    struct pv_owner owner = read_record(waiter);
+        return owner;
+    owner = read_record(waiter);
     if (owner.thread) {
         match_stack(pass, waiter, &owner);
         wait->known_owner = owner.thread->tid;

@@ -136,6 +136,10 @@ static enum pv_waiter_reading read_once(struct pv_pass *pass, const struct pv_wa
     if (inspection->is_asleep)
         wait.request = pv_request_of(&wait.sleep.call);
     pv_address gil = awaited_gil(&inspection->stack, &wait.request);
+    /* A thread that gets its lock then waits for the GIL, which is not the wait that was sampled.
+     */
+    if (gil && !pass->is_dump)
+        return PV_WAITER_MISSED;
     if (!gil)
         find_wait(pass, waiter, &wait);
     bool is_read =
