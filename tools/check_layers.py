@@ -5,7 +5,7 @@ import sys
 from pathlib import Path
 
 READING = {"base", "target", "host", "native", "runtime"}
-SAMPLING = READING | {"source", "profile"}
+SAMPLING = READING | {"source", "profile", "heap"}
 EVERYTHING = SAMPLING | {"resolve", "sampler", "format", "ui"}
 
 MAY_INCLUDE: dict[str, set[str]] = {
@@ -15,7 +15,8 @@ MAY_INCLUDE: dict[str, set[str]] = {
     "native": {"base", "target"},
     "vmprof": {"base"},
     "runtime": {"base", "target", "native", "vmprof"},
-    "source": READING,
+    "heap": READING | {"profile"},
+    "source": READING | {"heap"},
     "profile": {"base"},
     "resolve": SAMPLING,
     "sampler": SAMPLING | {"resolve"},

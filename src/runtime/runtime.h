@@ -62,6 +62,7 @@ struct pv_runtime_kind {
     const struct pv_runtime_gil *gil;                   /* frames.h */
     const struct pv_runtime_collector *collector;       /* frames.h */
     const struct pv_runtime_objects *objects;           /* objects.h */
+    const struct pv_runtime_heap *heap;                 /* heap.h */
     const struct pv_runtime_task_reader *tasks;         /* tasks.h */
     const struct pv_runtime_owners *owners;             /* owners.h */
     const struct pv_runtime_compiler *compiler;         /* jit.h */

@@ -227,9 +227,10 @@ static struct pv_error *check_kind(struct pv_process *process)
     return NULL;
 }
 
-struct pv_error *pv_process_open(pid_t id, struct pv_process **opened)
+static struct pv_error *open_process(pid_t id, bool uses_file, struct pv_process **opened)
 {
     PV_AUTO_PTR(pv_process) process = PV_NEW(struct pv_process);
+    process->memory.uses_file = uses_file;
     process->task_dir = -1;
     PV_TRY(identify(process, id));
 
@@ -245,6 +246,16 @@ struct pv_error *pv_process_open(pid_t id, struct pv_process **opened)
         return PV_TAKE(error);
     *opened = PV_TAKE(process);
     return NULL;
+}
+
+struct pv_error *pv_process_open(pid_t id, struct pv_process **process)
+{
+    return open_process(id, false, process);
+}
+
+struct pv_error *pv_process_open_unpinned(pid_t id, struct pv_process **process)
+{
+    return open_process(id, true, process);
 }
 
 struct pv_process *pv_process_open_core(const struct pv_core *core)

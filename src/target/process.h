@@ -17,6 +17,7 @@
 
 struct pv_core;
 struct pv_network_mounts;
+struct pv_passive;
 
 struct pv_process {
     const struct pv_core *core; /* read in place of the process; NULL for a live one */
@@ -24,6 +25,7 @@ struct pv_process {
     pid_t reader; /* a live thread to read through, as the main one may have exited */
     int task_dir; /* /proc/PID/task */
     struct pv_memory_access memory;
+    struct pv_passive *passive; /* serves its reads, if set: see target/memory/passive.h */
     bool in_other_pid_namespace;
     char name[PV_THREAD_NAME_SIZE];           /* its comm, when it was opened */
     struct pv_network_mounts *network_mounts; /* see target/fs/network_mounts.h; may be NULL */
@@ -40,6 +42,9 @@ struct pv_process {
 /* `id` may be any thread of the process. Fails with PV_GONE if there is no such process or it is
  * a zombie, with PV_UNSUPPORTED for a kernel thread, and with PV_DENIED without ptrace access. */
 PV_MUST_CHECK struct pv_error *pv_process_open(pid_t id, struct pv_process **process);
+
+/* The same, but it is read through /proc/PID/mem, which is slower and pins no page. */
+PV_MUST_CHECK struct pv_error *pv_process_open_unpinned(pid_t id, struct pv_process **process);
 
 /* For an id that has no entry in /proc: PV_GONE, or PV_DENIED if the entry is only hidden. */
 PV_FAILURE struct pv_error *pv_process_not_listed(pid_t id);

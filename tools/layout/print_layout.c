@@ -40,6 +40,7 @@
 #define END_OF(type, member) (offsetof(type, member) + sizeof(void *))
 
 #include "print_heap_layout.h"
+#include "print_object_layout.h"
 
 static void print_objects(void)
 {
@@ -410,6 +411,7 @@ int main(void)
     puts("    },");
     print_heap_layout();
     print_published();
+    print_object_layout();
     puts("},");
     return 0;
 }

@@ -5,6 +5,7 @@
 #include "runtime/cpython/detect/detect.h"
 #include "runtime/cpython/frames/paths.h"
 #include "runtime/cpython/frames/plumbing.h"
+#include "runtime/cpython/heap/reader.h"
 #include "runtime/cpython/instance.h"
 #include "runtime/cpython/threads/pthreads.h"
 #include "runtime/tasks.h"
@@ -188,6 +189,7 @@ const struct pv_runtime_kind pv_cpython_runtime = {
     .gil = &(const struct pv_runtime_gil){gil_behind, gil_of},
     .collector = &(const struct pv_runtime_collector){watch_collector, find_collection},
     .objects = &(const struct pv_runtime_objects){read_locals},
+    .heap = &pv_cpython_heap,
     .tasks = &(const struct pv_runtime_task_reader){note_running, read_tasks},
     .owners = &pv_cpython_owners,
 };

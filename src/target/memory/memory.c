@@ -5,19 +5,23 @@
 
 #include "target/core/core.h"
 #include "target/fs/network_mounts.h"
+#include "target/memory/passive.h"
 
 /* Within the kernel's limit of 1024, and small enough for the stack. */
 enum {
     PIECES_PER_CALL = 256
 };
 
-static ssize_t read_core(const struct pv_core *core, const struct iovec *local,
-                         const struct iovec *remote, size_t count)
+static ssize_t read_one_by_one(const struct pv_process *process, const struct iovec *local,
+                               const struct iovec *remote, size_t count)
 {
     size_t done = 0;
     for (size_t i = 0; i < count; i++) {
+        pv_address address = (pv_address)remote[i].iov_base;
         size_t got =
-            pv_core_read(core, (pv_address)remote[i].iov_base, local[i].iov_base, local[i].iov_len);
+            process->passive
+                ? pv_passive_read(process->passive, address, local[i].iov_base, local[i].iov_len)
+                : pv_core_read(process->core, address, local[i].iov_base, local[i].iov_len);
         done += got;
         if (got < local[i].iov_len)
             break;
@@ -28,8 +32,8 @@ static ssize_t read_core(const struct pv_core *core, const struct iovec *local,
 static ssize_t read_vectors(struct pv_process *process, const struct iovec *local,
                             const struct iovec *remote, size_t count)
 {
-    if (process->core)
-        return read_core(process->core, local, remote, count);
+    if (process->core || process->passive)
+        return read_one_by_one(process, local, remote, count);
     ssize_t got = pv_network_mounts_read_memory(process, local, remote, count);
     if (got < 0 && errno == ESRCH) {
         if (pv_process_find_reader(process))

@@ -23,6 +23,7 @@ struct known_version {
     struct pv_layout layout;
     struct pv_heap_layout heap_layout;
     const struct published_field *published; /* ends with position 0 */
+    struct pv_object_layout object_layout;
 };
 
 /* The largest struct that holds a published field, PyInterpreterState, is well below this. */
@@ -84,6 +85,12 @@ const struct pv_heap_layout *pv_layouts_of_heap(const struct pv_python_version *
 {
     const struct known_version *known = find(version);
     return known ? &known->heap_layout : NULL;
+}
+
+const struct pv_object_layout *pv_layouts_of_objects(const struct pv_python_version *version)
+{
+    const struct known_version *known = find(version);
+    return known && known->object_layout.class.dict ? &known->object_layout : NULL;
 }
 
 static bool fits_copies(struct pv_layout *layout)
