@@ -24,7 +24,7 @@ enum {
     ARENA_LIMIT = 4096,
     FAST_CHUNK_LIMIT = 1 << 26,
     DATA_LIMIT = 1 << 20,
-    PROOF = 6,        /* chunks in a row that make it a heap */
+    PROOF = 6, /* chunks in a row that make it a heap */
     STEP_CHUNKS = 256,
 };
 

@@ -10,7 +10,7 @@
 /* Set the first two, and leave the rest zero. */
 struct pv_glibc_malloc {
     struct pv_passive *memory;
-    bool owns_break; /* no other allocator may have called sbrk() */
+    bool owns_break;                   /* no other allocator may have called sbrk() */
     struct pv_address_set fast_chunks; /* these are free, though they look used */
     pv_address heap_end;               /* of the heap in which the scan is, or 0 */
     bool is_lost;                      /* so the next chunk has to be searched for */

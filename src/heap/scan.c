@@ -38,11 +38,15 @@ static void list_ranges(struct pv_heap_scan *scan)
         if (saved)
             range.end = PV_MIN(range.end, saved->start + PV_MIN(saved->saved, core->file.size));
         range.end -= range.end % PV_PAGE_SIZE;
-        if (!pv_heap_is_anonymous(mapping) || !mapping->writable || range.start >= range.end ||
-            range.start % PV_PAGE_SIZE)
+        if (!pv_heap_is_anonymous(mapping) || !mapping->writable || range.start % PV_PAGE_SIZE)
+            continue;
+        scan->static_data +=
+            pv_passive_resident(memory, mapping->start, PV_MIN(range.start, range.end));
+        if (range.start >= range.end)
             continue;
         scan->countable += range.end - range.start;
-        struct pv_segment *last = scan->ranges.count ? &scan->ranges.items[scan->ranges.count - 1] : NULL;
+        struct pv_segment *last =
+            scan->ranges.count ? &scan->ranges.items[scan->ranges.count - 1] : NULL;
         if (last && last->end == range.start)
             last->end = range.end;
         else
@@ -116,8 +120,8 @@ static void add_object(struct pv_heap_scan *scan, const struct pv_heap_object *o
     struct pv_block buffer = object->buffer;
     if (!buffer.size)
         return;
-    uint64_t resident = buffer.start && buffer.size > PV_PAGE_SIZE ? count_resident(scan, buffer)
-                                                                   : buffer.size;
+    uint64_t resident =
+        buffer.start && buffer.size > PV_PAGE_SIZE ? count_resident(scan, buffer) : buffer.size;
     if (object->is_buffer_malloced)
         scan->malloced_objects += resident;
     else if (buffer.size > scan->process->reader->small_block)
@@ -150,7 +154,8 @@ static void take_span(struct pv_heap_scan *scan, enum pv_scanned_allocator alloc
     if (span->is_unclear)
         scan->unclear_bytes += resident;
     else
-        scan->parts[is_malloc ? PV_MEMORY_MALLOC_FREE : PV_MEMORY_ALLOCATOR_FREE] += resident - used;
+        scan->parts[is_malloc ? PV_MEMORY_MALLOC_FREE : PV_MEMORY_ALLOCATOR_FREE] +=
+            resident - used;
     scan->resident += resident;
     scan->reach = PV_MAX(scan->reach, span->reach);
     scan->allocator = span->continues ? allocator : PV_SCANNED_NONE;
@@ -165,8 +170,9 @@ static bool ask(struct pv_heap_scan *scan, enum pv_scanned_allocator allocator, 
         return false;
     span->used.count = 0;
     *span = (struct pv_span){.used = span->used};
-    if (allocator == PV_SCANNED_GLIBC ? !pv_glibc_malloc_scan(&scan->glibc, scan->next, end, span)
-                                      : !process->part->scan(process->reader, scan->next, end, span))
+    if (allocator == PV_SCANNED_GLIBC
+            ? !pv_glibc_malloc_scan(&scan->glibc, scan->next, end, span)
+            : !process->part->scan(process->reader, scan->next, end, span))
         return false;
     take_span(scan, allocator);
     return true;

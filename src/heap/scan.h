@@ -26,11 +26,12 @@ struct pv_heap_scan {
 
     PV_ARRAY(struct pv_type_tally) types; /* by the id of the name */
     uint64_t object_count;
-    uint64_t parts[PV_MEMORY_PART_COUNT]; /* resident bytes, by the allocator that has them */
-    uint64_t malloced_objects;            /* those of malloc's that are objects or their buffers */
+    uint64_t parts[PV_MEMORY_PART_COUNT];  /* resident bytes, by the allocator that has them */
+    uint64_t malloced_objects;             /* those of malloc's that are objects or their buffers */
     uint64_t small_buffers, large_buffers; /* these too, unless the runtime's allocator has them */
     uint64_t unclear_bytes;
-    uint64_t resident; /* of all that was scanned so far */
+    uint64_t resident;           /* of all that was scanned so far */
+    uint64_t static_data;        /* the resident .bss of its files, which is not scanned */
     const char *other_allocator; /* NULL for glibc's malloc */
 
     PV_ARRAY(struct pv_segment) ranges;

@@ -29,7 +29,7 @@ static void add_time(struct pv_text *line, int64_t duration)
     pv_text_printf(line, "%" PRId64 ":%02" PRId64, seconds / 60, seconds % 60);
 }
 
-static void add_bar(struct pv_text *line, double share)
+void pv_progress_add_bar(struct pv_text *line, double share)
 {
     pv_text_add(line, "[");
     for (int column = 1; column <= BAR_COLUMNS; column++)
@@ -43,7 +43,7 @@ static void describe(const struct pv_progress *progress, const struct pv_run *ru
 {
     pv_text_add(line, "Recording ");
     if (progress->planned_duration)
-        add_bar(line, (double)run->duration / (double)progress->planned_duration);
+        pv_progress_add_bar(line, (double)run->duration / (double)progress->planned_duration);
     add_time(line, run->duration);
     if (progress->planned_duration) {
         pv_text_add(line, " of ");
@@ -59,19 +59,28 @@ static bool takes_output_now(void)
     return poll(&(struct pollfd){.fd = STDERR_FILENO, .events = POLLOUT}, 1, 0) == 1;
 }
 
+bool pv_progress_is_due(struct pv_progress *progress, int64_t duration)
+{
+    if (!progress->is_on || duration < progress->next_draw)
+        return false;
+    progress->next_draw = duration + DRAW_INTERVAL;
+    return pv_terminal_is_foreground(stderr) && takes_output_now();
+}
+
+void pv_progress_draw(struct pv_progress *progress, struct pv_text *line)
+{
+    pv_text_cut(line, pv_terminal_columns(stderr) - 1); /* a wrapped line cannot be redrawn */
+    fprintf(stderr, "\r%s" ERASE_REST_OF_LINE, pv_text_string(line));
+    progress->is_drawn = true;
+}
+
 void pv_progress_update(struct pv_progress *progress, const struct pv_run *run)
 {
-    if (!progress->is_on || run->duration < progress->next_draw)
+    if (!pv_progress_is_due(progress, run->duration))
         return;
-    progress->next_draw = run->duration + DRAW_INTERVAL;
-    if (!pv_terminal_is_foreground(stderr) || !takes_output_now())
-        return;
-
     PV_AUTO(pv_text) line = {0};
     describe(progress, run, &line);
-    pv_text_cut(&line, pv_terminal_columns(stderr) - 1); /* a wrapped line cannot be redrawn */
-    fprintf(stderr, "\r%s" ERASE_REST_OF_LINE, pv_text_string(&line));
-    progress->is_drawn = true;
+    pv_progress_draw(progress, &line);
 }
 
 void pv_progress_release(struct pv_progress *progress)

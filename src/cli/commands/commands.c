@@ -5,11 +5,17 @@
 
 /* A prefix names the first command that has it, so a new one goes last. */
 const struct pv_command *const pv_commands[] = {
-    &pv_record_command,      &pv_dump_command,
-    &pv_doctor_command,      &pv_convert_command,
-    &pv_top_command,         &pv_agent_command,
-    &pv_diff_command,        &pv_report_command,
-    &pv_completions_command, NULL,
+    &pv_record_command,
+    &pv_dump_command,
+    &pv_doctor_command,
+    &pv_convert_command,
+    &pv_top_command,
+    &pv_agent_command,
+    &pv_diff_command,
+    &pv_report_command,
+    &pv_completions_command,
+    &pv_heap_command,
+    NULL,
 };
 
 struct pv_error *pv_command_find(const struct pv_persona *persona, const char *word,

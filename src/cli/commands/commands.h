@@ -23,6 +23,7 @@ extern const struct pv_command pv_top_command;
 extern const struct pv_command pv_diff_command;
 extern const struct pv_command pv_report_command;
 extern const struct pv_command pv_completions_command;
+extern const struct pv_command pv_heap_command;
 
 /* Then NULL. */
 extern const struct pv_command *const pv_commands[];

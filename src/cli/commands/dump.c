@@ -4,6 +4,7 @@
 
 #include "base/log.h"
 #include "cli/commands/commands.h"
+#include "cli/commands/target.h"
 #include "format/dump/merge.h"
 #include "format/io/output.h"
 #include "profile/analysis/odd_ranks.h"
@@ -79,19 +80,7 @@ static struct pv_error *merge(struct pv_settings *settings, char **paths, int *s
 
 static struct pv_error *check_usage(const struct pv_settings *settings, char **words)
 {
-    const struct pv_dump_settings *dump = &settings->dump;
-    if (*words)
-        return pv_error_new(PV_USAGE, "unexpected argument '%s'; a process is given with --pid",
-                            *words);
-    if (settings->container.name && (dump->pids.count || dump->core))
-        return pv_error_new(PV_USAGE, "--container contradicts --%s", dump->core ? "core" : "pid");
-    if (!dump->pids.count && !dump->core && !settings->container.name)
-        return pv_error_new(PV_USAGE, "give the process with --pid PID, or --core FILE");
-    if (dump->core && (dump->pids.count || settings->record.sampler.subprocesses))
-        return pv_error_new(PV_USAGE, "--core contradicts --%s",
-                            dump->pids.count ? "pid" : "subprocesses");
-    if (dump->root && !dump->core)
-        return pv_error_new(PV_USAGE, "--root needs --core");
+    PV_TRY(pv_target_check_existing(settings, words));
     if (settings->record.sampler.blocking && settings->record.sampler.nonblocking)
         return pv_error_new(PV_USAGE, "--blocking contradicts --nonblocking");
     if (strcmp(settings->record.sampler.engine, "bpf") == 0)

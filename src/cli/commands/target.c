@@ -61,3 +61,21 @@ struct pv_error *pv_target_settle(struct pv_settings *settings, char **words)
     pv_settings_settle_view(settings);
     return NULL;
 }
+
+struct pv_error *pv_target_check_existing(const struct pv_settings *settings, char **words)
+{
+    const struct pv_dump_settings *dump = &settings->dump;
+    if (*words)
+        return pv_error_new(PV_USAGE, "unexpected argument '%s'; a process is given with --pid",
+                            *words);
+    if (settings->container.name && (dump->pids.count || dump->core))
+        return pv_error_new(PV_USAGE, "--container contradicts --%s", dump->core ? "core" : "pid");
+    if (!dump->pids.count && !dump->core && !settings->container.name)
+        return pv_error_new(PV_USAGE, "give the process with --pid PID, or --core FILE");
+    if (dump->core && (dump->pids.count || settings->record.sampler.subprocesses))
+        return pv_error_new(PV_USAGE, "--core contradicts --%s",
+                            dump->pids.count ? "pid" : "subprocesses");
+    if (dump->root && !dump->core)
+        return pv_error_new(PV_USAGE, "--root needs --core");
+    return NULL;
+}

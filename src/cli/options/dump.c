@@ -1,4 +1,4 @@
-/* The options that only `dump` has. */
+/* The options of `dump`, some of which `heap` has too. */
 #include "base/alloc.h"
 #include "cli/options/operands.h"
 #include "cli/options/options.h"
@@ -19,10 +19,10 @@ static struct pv_error *parse_pids(struct pv_settings *settings, const char *val
 
 // clang-format off
 const struct pv_option pv_dump_options[] = {
-    {"pid", 'p', PV_FOR_DUMP, "PID", "a process to read; repeat it, or list several with commas",
+    {"pid", 'p', PV_FOR_DUMP | PV_FOR_HEAP, "PID", "a process to read; repeat it, or list several with commas",
      .parse = parse_pids},
-    {"core", 'c', PV_FOR_DUMP, "FILE", "read a core file instead", PV_TEXT(dump.core)},
-    {"root", 0, PV_FOR_DUMP, "DIRECTORY", "where the core's program and libraries are (default: /)",
+    {"core", 'c', PV_FOR_DUMP | PV_FOR_HEAP, "FILE", "read a core file instead", PV_TEXT(dump.core)},
+    {"root", 0, PV_FOR_DUMP | PV_FOR_HEAP, "DIRECTORY", "where the core's program and libraries are (default: /)",
      PV_TEXT(dump.root)},
     {"group", 0, PV_FOR_DUMP, NULL, "show identical stacks once, the rarest last",
      PV_FLAG(record.view.folds_threads)},

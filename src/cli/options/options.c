@@ -13,8 +13,8 @@ static const struct pv_option general_options[] = {
 
 /* In the order of --help. */
 static const struct pv_option *const sections[] = {
-    pv_agent_options,  pv_upload_options,  pv_dump_options, pv_sampling_options, pv_diff_options,
-    pv_report_options, pv_reading_options, pv_top_options,  general_options,
+    pv_agent_options, pv_upload_options, pv_dump_options,    pv_sampling_options, pv_heap_options,
+    pv_diff_options,  pv_report_options, pv_reading_options, pv_top_options,      general_options,
 };
 
 const struct pv_option *pv_options_after(const struct pv_option *option, unsigned commands)

@@ -6,6 +6,7 @@
 #include <stddef.h>
 
 #include "agent/options.h"
+#include "heap/snapshot.h"
 #include "host/container_search.h"
 #include "profile/analysis/comparison.h"
 #include "recorder/record.h"
@@ -22,6 +23,7 @@ enum pv_command_set {
     PV_FOR_DIFF = 1 << 6,
     PV_FOR_AGENT = 1 << 7,
     PV_FOR_COMPLETIONS = 1 << 8,
+    PV_FOR_HEAP = 1 << 9,
 };
 
 struct pv_dump_settings {
@@ -65,6 +67,7 @@ struct pv_settings {
     bool ignored; /* for flags that ask for what is so anyway */
     struct pv_agent_options agent;
     struct pv_diff_options diff;
+    struct pv_heap_options heap; /* it uses `dump` too, for its processes */
 };
 
 struct pv_option {
@@ -90,6 +93,7 @@ extern const struct pv_option pv_reading_options[];
 extern const struct pv_option pv_report_options[];
 extern const struct pv_option pv_top_options[];
 extern const struct pv_option pv_diff_options[];
+extern const struct pv_option pv_heap_options[];
 
 /* The next option that any of the commands has, or NULL. The first comes after NULL. */
 const struct pv_option *pv_options_after(const struct pv_option *option, unsigned commands);

@@ -1,4 +1,4 @@
-/* The options of `report` alone. */
+/* The options of `report`, whose --limit `heap` has too. */
 #include <strings.h>
 
 #include "cli/options/operands.h"
@@ -35,6 +35,7 @@ const struct pv_option pv_report_options[] = {
     {"view", 0, PV_FOR_REPORT, "VIEW", "flat (default), tree, callers, lines or waits", .parse = parse_view},
     {"sort", 0, PV_FOR_REPORT, "SAMPLES", "rank functions by own (default) or total", .parse = parse_sort},
     {"limit", 0, PV_FOR_REPORT, "COUNT", "how many functions or calls to show, or all", .parse = parse_limit},
+    {"limit", 0, PV_FOR_HEAP, "COUNT", "how many types and holders to print, or all", .parse = parse_limit},
     {"lines", 0, PV_FOR_REPORT, NULL, "give each line of a function its own row", PV_FLAG(report.by_line)},
     {"function", 'F', PV_FOR_REPORT, NULL, NULL, PV_FLAG(function)},
     {0},

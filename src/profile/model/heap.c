@@ -73,7 +73,8 @@ void pv_heap_snapshot_add(struct pv_heap_snapshot *sum, const struct pv_heap_sna
 {
     add_memory(&sum->memory, &part->memory);
     PV_EACH (type, &part->types.list)
-        PV_PUSH(&sum->types.list, (struct pv_heap_type){copy(type->name), type->count, type->bytes});
+        PV_PUSH(&sum->types.list,
+                (struct pv_heap_type){copy(type->name), type->count, type->bytes});
     sum->types.count += part->types.count;
     sum->types.bytes += part->types.bytes;
     pv_heap_types_settle(&sum->types);
@@ -84,6 +85,7 @@ void pv_heap_snapshot_add(struct pv_heap_snapshot *sum, const struct pv_heap_sna
         same.type = copy(holder->type);
         same.also = copy(holder->also);
         same.mostly = copy(holder->mostly);
+        same.mostly_type = copy(holder->mostly_type);
         PV_PUSH(&sum->holders, same);
     }
     pv_heap_snapshot_sort_holders(sum);
@@ -105,6 +107,7 @@ void pv_heap_snapshot_release(struct pv_heap_snapshot *snapshot)
         free(holder->type);
         free(holder->also);
         free(holder->mostly);
+        free(holder->mostly_type);
     }
     PV_ARRAY_RELEASE(&snapshot->holders);
     PV_EACH (node, &snapshot->tree)

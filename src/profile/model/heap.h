@@ -8,6 +8,10 @@
 
 #include "base/array.h"
 
+/* The values of a heap's profile, by pprof's names. Files hold them, so they never change. */
+#define PV_HEAP_BYTES "inuse_space"
+#define PV_HEAP_OBJECTS "inuse_objects"
+
 struct pv_heap_type {
     char *name;
     uint64_t count, bytes;
@@ -53,13 +57,15 @@ enum pv_holder_kind {
 /* No object counts towards two of them. */
 struct pv_holder {
     char *path;
-    char *type;        /* of the object there, or NULL */
-    char *also;        /* another path that holds it too, or NULL */
-    char *mostly;      /* the deepest path that has half of its bytes, or NULL */
+    char *type;   /* of the object there, or NULL */
+    char *also;   /* another path that holds it too, or NULL */
+    char *mostly; /* the deepest path that has half of its bytes, or NULL */
+    char *mostly_type;
     uint64_t bytes, count;
     int32_t pid;
     enum pv_holder_kind kind;
-    bool is_rest; /* it is what remains of the path, less the holders that are listed on their own */
+    bool
+        is_rest; /* it is what remains of the path, less the holders that are listed on their own */
 };
 
 #define PV_NO_HOLDER UINT32_MAX

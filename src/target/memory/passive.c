@@ -140,9 +140,9 @@ static size_t copy(struct pv_passive *passive, pv_address page, void *out, size_
     struct pv_process *process = passive->process;
     if (process->core)
         return pv_core_read(process->core, page, out, size);
-    ssize_t got = pv_memory_access_read(&process->memory, process->task_dir, process->reader,
-                                        &(struct iovec){out, size},
-                                        &(struct iovec){(void *)page, size}, 1);
+    ssize_t got =
+        pv_memory_access_read(&process->memory, process->task_dir, process->reader,
+                              &(struct iovec){out, size}, &(struct iovec){(void *)page, size}, 1);
     passive->has_ended |= got < 0 && errno == ESRCH;
     return got < 0 ? 0 : (size_t)got;
 }

@@ -166,6 +166,6 @@ void pv_python_list_fields(struct pv_object_reader *reader, struct pv_python_typ
     name_members(reader, type);
     name_by_shape(reader, type);
     drop_field(type, (uint64_t)type->dict_offset);
-    drop_field(type, pv_object_word(reader,
-                                    type->address + reader->object_layout.class.weak_list_offset));
+    drop_field(
+        type, pv_object_word(reader, type->address + reader->object_layout.class.weak_list_offset));
 }

@@ -11,15 +11,17 @@ enum {
     /* An immortal object's count is just below 2^32, and old extensions may raise it. */
     COUNT_BITS = 33,
     LOWEST_ADDRESS = 1 << 16,
-    GC_FLAGS = 3,
+    ADDRESS_BITS = 56,
+    GC_FLAG_BITS = 2,
+    GC_FLAGS = (1 << GC_FLAG_BITS) - 1,
+    IS_COLLECTING = 2,
 };
 
 #define DEFERRED_COUNT (INT64_MAX / 8)
 
-/* With -X dev or in a debug build, a block starts with its size and then this, if it is an
- * object's. The letter is that of PyMem_Malloc() in the second. */
-#define DEBUG_MARK UINT64_C(0xfdfdfdfdfdfdfd6f)
-#define DEBUG_MARK_OF_DATA UINT64_C(0xfdfdfdfdfdfdfd6d)
+/* With -X dev or in a debug build, each allocator puts a size before a block, and then this, with
+ * its own letter in the low byte. */
+#define DEBUG_MARK UINT64_C(0xfdfdfdfdfdfdfd00)
 
 /* A deferred count leaves out some references, but marks the object as alive. */
 static bool read_free_threaded_count(struct pv_object_reader *reader, pv_address object,
@@ -65,25 +67,50 @@ static bool count_is_pointer(struct pv_object_reader *reader, const struct pv_py
     return !type->header_size && (!may_be_popular || points_to_object(reader, count));
 }
 
-/* A tuple that realloc() has moved leaves its count behind, and the items of a short list may then
- * take the place of its links only. */
-static bool has_gc_links(struct pv_object_reader *reader, const struct pv_python_type *type,
-                         pv_address object, bool is_strict)
+static pv_address read_link(struct pv_object_reader *reader, pv_address address)
 {
+    return pv_object_word(reader, address) & ~(pv_address)GC_FLAGS;
+}
+
+static uint64_t distance(pv_address a, pv_address b)
+{
+    return a > b ? a - b : b - a;
+}
+
+/* The nearer neighbour is asked first, as it is more likely to be in the cache. */
+static bool is_linked(struct pv_object_reader *reader, pv_address head, pv_address next,
+                      pv_address previous)
+{
+    pv_address backs[] = {next + PV_WORD, previous};
+    bool first = distance(previous, head) < distance(next, head);
+    return read_link(reader, backs[first]) == head || read_link(reader, backs[!first]) == head;
+}
+
+/* A block of other data may still hold parts of the object that was there before, such as the
+ * length of a tuple and then a class. The collector's links tell. But they change as it runs, and
+ * hold counts meanwhile, so links that do not match are read again. */
+static bool has_gc_links(struct pv_object_reader *reader, const struct pv_python_type *type,
+                         pv_address object)
+{
+    struct pv_passive *memory = reader->base.memory;
     uint32_t size = reader->object_layout.header.gc_size;
     if (!size || !(type->flags & PV_TYPE_HAS_GC))
         return true;
-    pv_address head = object - size;
-    pv_address next = pv_object_word(reader, head) & ~(pv_address)GC_FLAGS;
-    pv_address previous = pv_object_word(reader, head + PV_WORD) & ~(pv_address)GC_FLAGS;
+    pv_address head = object - size, next = read_link(reader, head);
+    uint64_t word = pv_object_word(reader, head + PV_WORD), previous = word & ~(uint64_t)GC_FLAGS;
     if (!next)
         return !previous;
-    if (next < LOWEST_ADDRESS || next % PV_WORD)
+    if (next < LOWEST_ADDRESS || next % PV_WORD || next >> ADDRESS_BITS || previous >> ADDRESS_BITS)
         return false;
-    if (!is_strict && type->shape != PV_SHAPE_TUPLE)
+    bool holds_count = (word & IS_COLLECTING) && !(word >> GC_FLAG_BITS >> COUNT_BITS);
+    if (holds_count ? pv_passive_is_resident(memory, next)
+                    : is_linked(reader, head, next, previous))
         return true;
-    pv_address back = pv_object_word(reader, next + PV_WORD) & ~(pv_address)GC_FLAGS;
-    return back == head || (!is_strict && !pv_python_is_type(reader, back));
+    pv_passive_forget(memory, head);
+    pv_passive_forget(memory, next);
+    pv_passive_forget(memory, previous);
+    return read_link(reader, head) != next || pv_object_word(reader, head + PV_WORD) != word ||
+           is_linked(reader, head, next, previous);
 }
 
 static void note_attributes(struct pv_object_reader *reader, const struct pv_python_type *type,
@@ -116,10 +143,14 @@ bool pv_python_find_object(struct pv_heap_reader *base, struct pv_block block,
                            struct pv_heap_object *object)
 {
     struct pv_object_reader *reader = pv_object_reader_of(base);
-    uint64_t mark = pv_object_word(reader, block.start + PV_WORD);
-    if (mark == DEBUG_MARK_OF_DATA)
+    uint64_t first = 0;
+    if (pv_object_word(reader, block.start + PV_WORD) == (DEBUG_MARK | 'r'))
+        first += HEADER_STEP;
+    uint64_t mark = pv_object_word(reader, block.start + first + PV_WORD);
+    if (mark == (DEBUG_MARK | 'm'))
         return false;
-    uint64_t first = mark == DEBUG_MARK ? 2 * PV_WORD : 0;
+    if (mark == (DEBUG_MARK | 'o'))
+        first += HEADER_STEP;
     for (uint64_t header = 0; header <= LARGEST_HEADER; header += HEADER_STEP) {
         if (first + header + reader->heap_layout.any.body > block.size)
             break;
@@ -133,7 +164,7 @@ bool pv_python_find_object(struct pv_heap_reader *base, struct pv_block block,
             is_alive ? pv_python_type_read(reader, address) : pv_python_type_find(reader, address);
         if (type && type->header_size == header)
             return is_alive && !count_is_pointer(reader, type, count) &&
-                   has_gc_links(reader, type, room.start, false) &&
+                   has_gc_links(reader, type, room.start) &&
                    describe(reader, type, room, count, object);
     }
     return false;
@@ -154,10 +185,10 @@ bool pv_python_read_object(struct pv_heap_reader *base, struct pv_block room, bo
     uint64_t count;
     if (!read_count(reader, room.start, &count))
         return false;
-    const struct pv_python_type *type =
-        pv_python_type_read(reader, pv_object_word(reader, room.start + reader->layout.object.type));
+    const struct pv_python_type *type = pv_python_type_read(
+        reader, pv_object_word(reader, room.start + reader->layout.object.type));
     if (!type || (!was_found && (count_is_pointer(reader, type, count) ||
-                                 !has_gc_links(reader, type, room.start, true))))
+                                 !has_gc_links(reader, type, room.start))))
         return false;
     if (!describe(reader, type, room, count, object))
         return false;

@@ -116,8 +116,8 @@ static void refer_from_datetime(struct pv_object_reader *reader, const struct pv
 static void refer_from_class(struct pv_object_reader *reader, pv_address class)
 {
     struct pv_python_keys keys;
-    if (!pv_python_read_keys(reader, pv_object_word(reader, class + reader->object_layout.class.keys),
-                             &keys))
+    if (!pv_python_read_keys(
+            reader, pv_object_word(reader, class + reader->object_layout.class.keys), &keys))
         return;
     for (uint64_t i = 0, key;
          i < keys.table.count && pv_object_slot(reader, pv_python_key_slot(&keys.table, i), &key);
@@ -204,7 +204,8 @@ static void refer_from_fields(struct pv_object_reader *reader, const struct pv_p
         pv_address target = pv_object_word(reader, object->address + field->offset);
         bool is_cache = type->shape == PV_SHAPE_CACHE && target >= PV_PAGE_SIZE &&
                         pv_python_shape_of(reader, target) == PV_SHAPE_DICT;
-        pv_object_may_refer(reader, target, is_cache ? reader->as.cache : field->label);
+        (field->label == PV_AS_INSIDE ? pv_object_may_refer : pv_object_refer)(
+            reader, target, is_cache ? reader->as.cache : field->label);
     }
 }
 

@@ -8,7 +8,7 @@
 enum {
     MODULE_LIMIT = 1 << 17,
     ROOT_LIMIT = 1 << 22,
-    FRAME_LIMIT = 1 << 20, /* of all threads together */
+    FRAME_LIMIT = 1 << 20,    /* of all threads together */
     STATE_TAIL = 4 * PV_WORD, /* the exception being handled lies just past what the walker reads */
 };
 

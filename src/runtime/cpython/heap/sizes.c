@@ -51,7 +51,7 @@ static bool measure_int(const struct measuring *it)
     uint64_t digits = layout->integer.tag_bits ? size >> layout->integer.tag_bits
                       : (int64_t)size < 0      ? -size
                                                : size;
-    return set_size(it, it->type->basic_size,
+    return set_size(it, layout->integer.tag_bits ? it->type->basic_size : it->type->shape_size,
                     PV_MAX(digits, it->reader->object_layout.number.least_digits), DIGIT_SIZE);
 }
 
@@ -211,6 +211,7 @@ static bool measure_code(const struct measuring *it)
         !set_size(it, it->type->basic_size, pv_object_length(reader, it->object->address),
                   it->type->item_size))
         return false;
+    it->object->size = (it->object->size + PV_WORD - 1) / PV_WORD * PV_WORD;
     uint64_t words = 0;
     if (layout->code_object.cell_arguments && word_at(it, layout->code_object.cell_arguments))
         words += pv_object_length(reader, word_at(it, reader->heap_layout.variables.cell_names));

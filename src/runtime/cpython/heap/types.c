@@ -63,7 +63,8 @@ static uint64_t flags_of(const struct pv_object_reader *reader, pv_address type)
     return pv_object_word(reader, type + reader->layout.type.flags);
 }
 
-/* A type has been written to, so it is resident. The chain of its types ends at `type`. */
+/* A type has been written to, so it is resident. The chain of its types ends at `type`.
+ * It need not be ready: before 3.9, that of the links of an lru_cache never is. */
 bool pv_python_is_type(struct pv_object_reader *reader, pv_address address)
 {
     for (int i = 0; i < METATYPE_LIMIT; i++) {
@@ -71,11 +72,11 @@ bool pv_python_is_type(struct pv_object_reader *reader, pv_address address)
             !pv_passive_is_resident(reader->base.memory, address))
             return false;
         uint64_t flags = flags_of(reader, address);
-        if (flags > UINT32_MAX || !(flags & PV_TYPE_IS_READY) || (i && !(flags & IS_TYPE_SUBCLASS)))
+        if (flags > UINT32_MAX || (i && !(flags & IS_TYPE_SUBCLASS)))
             return false;
         pv_address metatype = pv_object_word(reader, address + reader->layout.object.type);
         if (metatype == address)
-            return true;
+            return flags & IS_TYPE_SUBCLASS;
         address = metatype;
     }
     return false;
@@ -109,7 +110,8 @@ void pv_python_type_name(struct pv_object_reader *reader, pv_address address, st
             pv_text_add(name, ".");
         if (strcmp(pv_text_string(name) + start, "builtins.") == 0)
             pv_text_cut(name, start);
-        if (add_string(reader, pv_object_word(reader, address + layout->class.qualified_name), name))
+        if (add_string(reader, pv_object_word(reader, address + layout->class.qualified_name),
+                       name))
             return;
     }
     pv_text_add(name, *c_name ? c_name : "?");

@@ -37,7 +37,6 @@ enum pv_shape {
 /* Py_TPFLAGS_... */
 enum {
     PV_TYPE_IS_HEAP_TYPE = 1 << 9,
-    PV_TYPE_IS_READY = 1 << 12,
     PV_TYPE_HAS_GC = 1 << 14,
 };
 

@@ -18,7 +18,7 @@ static __u64 read_for_decoder(void *reader, __u64 address)
     return pv_object_word(reader, address);
 }
 
-static bool read_frame(struct pv_object_reader *reader, pv_address address,
+static bool read_frame(struct pv_object_reader *reader, pv_address address, bool is_running,
                        struct pv_python_frame *frame)
 {
     const struct pv_layout *layout = &reader->layout;
@@ -27,7 +27,9 @@ static bool read_frame(struct pv_object_reader *reader, pv_address address,
         layout->frame.size)
         return false;
     pv_decode_frame(layout, &copy, address, frame);
-    pv_decode_c_frame(layout, &copy, frame, read_for_decoder, reader);
+    /* Any frame that has returned lies in its object, as those of C code do. */
+    if (is_running || !layout->frame.owner)
+        pv_decode_c_frame(layout, &copy, frame, read_for_decoder, reader);
     return true;
 }
 
@@ -162,7 +164,7 @@ static void refer_from_scopes(struct pv_object_reader *reader, pv_address frame)
 void pv_python_refer_from_frame(struct pv_object_reader *reader, pv_address frame)
 {
     struct pv_python_frame decoded;
-    if (pv_map_find(&reader->running, frame) || !read_frame(reader, frame, &decoded))
+    if (pv_map_find(&reader->running, frame) || !read_frame(reader, frame, false, &decoded))
         return;
     refer_from_slots(reader, &decoded, false);
     refer_from_scopes(reader, frame);
@@ -176,7 +178,7 @@ void pv_python_refer_from_frame(struct pv_object_reader *reader, pv_address fram
 pv_address pv_python_refer_from_running_frame(struct pv_object_reader *reader, pv_address frame)
 {
     struct pv_python_frame decoded;
-    if (!read_frame(reader, frame, &decoded))
+    if (!read_frame(reader, frame, true, &decoded))
         return 0;
     refer_from_slots(reader, &decoded, true);
     if (decoded.storage == PV_STORAGE_SHIM)

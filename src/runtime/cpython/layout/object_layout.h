@@ -7,9 +7,9 @@
 
 struct pv_object_layout {
     struct {
-        uint32_t gc_size;        /* optional: sizeof(PyGC_Head), which precedes a container */
-        uint32_t managed_flags;  /* optional: with one of these, two more words precede it */
-        uint32_t has_flags;      /* they share a word with the reference count */
+        uint32_t gc_size;       /* optional: sizeof(PyGC_Head), which precedes a container */
+        uint32_t managed_flags; /* optional: with one of these, two more words precede it */
+        uint32_t has_flags;     /* they share a word with the reference count */
     } header;
 
     struct {
