@@ -15,7 +15,9 @@ static const struct hierarchy {
     const char *cached[2]; /* in memory.stat */
 } hierarchies[] = {
     {"memory.max", "memory.current", {"inactive_file ", "active_file "}},
-    {"memory.limit_in_bytes", "memory.usage_in_bytes", {"total_inactive_file ", "total_active_file "}},
+    {"memory.limit_in_bytes",
+     "memory.usage_in_bytes",
+     {"total_inactive_file ", "total_active_file "}},
 };
 
 struct pv_memory_cgroup {

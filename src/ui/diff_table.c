@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "profile/analysis/hot_changes.h"
+#include "profile/model/heap.h"
 #include "profile/model/run.h"
 #include "profile/model/values.h"
 #include "ui/terminal/terminal.h"
@@ -24,12 +25,15 @@ static const char *colour_of(const struct pv_change *change)
                                       : "\x1b[94m";
 }
 
-static void print_side(FILE *out, char letter, const struct pv_comparison_side *side)
+static void print_side(FILE *out, char letter, const struct pv_comparison_side *side, bool is_heap)
 {
     PV_AUTO(pv_text) line = {0};
     pv_text_add_escaped(&line, side->name, PV_ESCAPE_TERMINAL);
     pv_text_add(&line, ": ");
-    pv_run_describe(&side->run, ", ", &line);
+    if (is_heap)
+        pv_text_add(&line, PV_HEAP_CAPTION);
+    else
+        pv_run_describe(&side->run, ", ", &line);
     PV_AUTO(pv_text) losses = {0};
     pv_run_describe_losses(&side->run, &losses);
     fprintf(out, "%c  %s%s%s\n", letter, pv_text_string(&line),
@@ -141,9 +145,12 @@ static void print_scope(FILE *out, const struct pv_comparison *comparison,
         else if (function->scope == scope)
             sure_but_left_out += pv_change_is_sure(&function->change);
     }
+    bool is_heap = pv_heap_is_shown(&comparison->both);
     if (count == 0)
-        fputs("  No function has changed.\n", out);
-    if (count > rows)
+        fprintf(out, "  No %s has changed.\n", is_heap ? "holder" : "function");
+    if (count > rows && is_heap)
+        fprintf(out, "  %zu smaller changes are left out.\n", count - rows);
+    else if (count > rows)
         fprintf(out, "  %zu smaller changes are left out, %zu of them beyond noise.\n",
                 count - rows, sure_but_left_out);
 }
@@ -151,17 +158,19 @@ static void print_scope(FILE *out, const struct pv_comparison *comparison,
 void pv_diff_table_print(FILE *out, const struct pv_comparison *comparison,
                          const struct pv_changes *changes, size_t rows)
 {
-    print_side(out, 'A', &comparison->sides[PV_BEFORE]);
-    print_side(out, 'B', &comparison->sides[PV_AFTER]);
+    bool is_heap = pv_heap_is_shown(&comparison->both);
+    print_side(out, 'A', &comparison->sides[PV_BEFORE], is_heap);
+    print_side(out, 'B', &comparison->sides[PV_AFTER], is_heap);
     PV_AUTO(pv_text) idle = {0};
     pv_comparison_describe_idle(comparison, &idle);
     if (pv_text_length(&idle))
         fprintf(out, "%s\n", pv_text_string(&idle));
     print_whole(out, comparison, &changes->whole);
-    bool lacks_source = print_lines(out, comparison, PV_MIN(rows, MOST_LINES));
+    bool lacks_source = !is_heap && print_lines(out, comparison, PV_MIN(rows, MOST_LINES));
     for (int scope = 0; scope < PV_SCOPE_COUNT; scope++)
         print_scope(out, comparison, changes, scope, rows);
-    print_noise_note(out, comparison);
+    if (!is_heap)
+        print_noise_note(out, comparison);
     if (lacks_source && comparison->captions.view.lines != PV_LINES_EXACT)
         fputs("Lines cannot be matched without both sides' source; --lines compares them by "
               "number.\n",
@@ -207,7 +216,7 @@ void pv_diff_table_print_verdict(FILE *out, const struct pv_comparison *comparis
         fprintf(out, "\nPassed: nothing rose by more than %g%s.\n", limit, unit);
     if (result != PV_LIMIT_WITHIN)
         print_rises(out, changes, rows, limit, result);
-    if (!pv_comparison_has_noise(comparison))
+    if (!pv_comparison_has_noise(comparison) && !pv_heap_is_shown(&comparison->both))
         fputs("This was judged without a noise figure, so chance may have decided it.\n", out);
     if (changes->measure != comparison->measure)
         fprintf(out,

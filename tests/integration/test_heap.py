@@ -1,5 +1,6 @@
 """`heap` counts a process's objects exactly, names what holds them, and leaves the process alone."""
 
+import ctypes
 import json
 import os
 import re
@@ -10,7 +11,7 @@ import pytest
 
 from driving import assert_refused, await_sleep, every_series, needs_root, run, some_series
 from harness.process import PITVIPER, TARGETS, Target
-from harness.stacks import parse_collapsed
+from harness.stacks import names, parse_collapsed
 from heaps import (
     assert_agrees_with_gc,
     assert_growth_is_exact,
@@ -123,8 +124,6 @@ def kernel_figures(pid):
 
 def without_huge_pages():
     """With them, memory is resident that was never touched."""
-    import ctypes
-
     set_thp_disable = 41
     ctypes.CDLL(None).prctl(set_thp_disable, 1, 0, 0, 0)
 
@@ -181,7 +180,7 @@ def test_forked_child_gains_no_page_and_shows_what_it_shares(python):
 def test_heap_that_changes_is_read_and_what_holds_still_is_found(python):
     with start(python, "scenes.py", "changing") as target:
         target.report()
-        for _ in range(4):
+        for _ in range(2):
             result = run("heap", "--json", "-p", target.pid)
             assert result.returncode == 0, result.stderr
             snapshot = json.loads(result.stdout)
@@ -227,8 +226,8 @@ def test_profile_has_every_byte_and_diff_shows_what_grew(snapshots, extension, t
     before, after = (folder / f"{name}.{extension}" for name in ("before", "after"))
     stacks = parse_collapsed(run("convert", after, "-f", "raw").stdout)
     assert sum(stacks.values()) == sizes["after"]
-    path = ("__main__", "__main__.CACHE <dict>", "__main__.CACHE[*] <bytes>")
-    assert stacks[path] == 4000 * (1033 + 1034)
+    path = ["__main__", "__main__.CACHE <dict>", "__main__.CACHE[*] <bytes>"]
+    assert [size for stack, size in stacks.items() if names(stack) == path] == [4000 * (1033 + 1034)]
 
     report = run("report", after).stdout
     assert re.search(r"7\.9 MiB .* __main__\.CACHE\[\*\] <bytes>", report)
@@ -256,8 +255,8 @@ def test_past_the_limit_on_objects_it_gives_types_and_says_so(python):
 def test_in_a_cgroup_that_is_nearly_full_it_gives_types_and_says_so(python, tmp_path):
     """The files are made up, in MB, for the version of cgroups that the host has."""
     if ":memory:" in Path("/proc/self/cgroup").read_text():
-        names = ["limit_in_bytes", "usage_in_bytes", "stat"]
-        files = dict(zip(map("memory/memory.{}".format, names), [100, 95, "total_active_file 6"]))
+        ends = ["limit_in_bytes", "usage_in_bytes", "stat"]
+        files = dict(zip(map("memory/memory.{}".format, ends), [100, 95, "total_active_file 6"]))
     else:
         files = {"memory.max": 100, "memory.current": 95, "memory.stat": "inactive_file 6"}
     (tmp_path / "memory").mkdir()

@@ -6,6 +6,7 @@
 
 #include "profile/analysis/checkouts.h"
 #include "profile/analysis/noise.h"
+#include "profile/model/heap.h"
 #include "profile/model/run.h"
 #include "profile/model/values.h"
 #include "profile/transform/sum.h"
@@ -151,6 +152,8 @@ static struct pv_error *join(struct pv_comparison *comparison, struct pv_profile
 enum pv_measure pv_comparison_usual_measure(const struct pv_profile profiles[PV_SIDE_COUNT])
 {
     const struct pv_run *a = &profiles[PV_BEFORE].run, *b = &profiles[PV_AFTER].run;
+    if (pv_heap_is_shown(&profiles[PV_BEFORE]))
+        return PV_MEASURE_TIME;
     return a->is_complete && b->is_complete && a->rate && b->rate ? PV_MEASURE_TIME
                                                                   : PV_MEASURE_SHARE;
 }

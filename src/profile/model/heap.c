@@ -3,6 +3,13 @@
 #include <string.h>
 
 #include "base/alloc.h"
+#include "profile/model/values.h"
+
+bool pv_heap_is_shown(const struct pv_profile *profile)
+{
+    const char *name = pv_values_type(profile, profile->shown_value).name ?: "";
+    return strcmp(name, PV_HEAP_BYTES) == 0 || strcmp(name, PV_HEAP_OBJECTS) == 0;
+}
 
 static int compare_names(const void *left, const void *right)
 {

@@ -8,9 +8,9 @@
 
 #include "base/array.h"
 
-/* The values of a heap's profile, by pprof's names. Files hold them, so they never change. */
-#define PV_HEAP_BYTES "inuse_space"
-#define PV_HEAP_OBJECTS "inuse_objects"
+/* The values of a heap's profile. Files hold them, so they never change. */
+#define PV_HEAP_BYTES "heap_bytes"
+#define PV_HEAP_OBJECTS "heap_objects"
 
 struct pv_heap_type {
     char *name;
@@ -97,6 +97,13 @@ struct pv_heap_snapshot {
 };
 
 typedef PV_ARRAY(struct pv_heap_snapshot) pv_heap_snapshots;
+
+struct pv_profile;
+
+/* Whether the value that it shows is one of those two. It then has no samples, and no noise. */
+bool pv_heap_is_shown(const struct pv_profile *profile);
+
+#define PV_HEAP_CAPTION "a snapshot of the heap"
 
 /* Sorts the list, and merges the types that have one name. */
 void pv_heap_types_settle(struct pv_heap_types *types);

@@ -4,6 +4,7 @@
 
 #include "base/alloc.h"
 #include "base/text.h"
+#include "profile/model/heap.h"
 #include "profile/model/run.h"
 #include "profile/model/values.h"
 #include "profile/view/notes.h"
@@ -82,7 +83,10 @@ static void print_run(struct pv_row_printer *rows, const struct pv_profile *prof
         pv_row_printer_end_row(rows);
     }
     PV_AUTO(pv_text) facts = {0}, losses = {0}, joined = {0};
-    pv_run_describe(run, ", ", &facts);
+    if (pv_heap_is_shown(profile))
+        pv_text_add(&facts, PV_HEAP_CAPTION);
+    else
+        pv_run_describe(run, ", ", &facts);
     describe_origin(profile, &facts);
     pv_row_printer_say(rows, PV_SGR_PLAIN, "%s", pv_text_string(&facts));
     pv_run_describe_losses(run, &losses);
