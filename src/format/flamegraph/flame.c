@@ -7,6 +7,7 @@
 #include "base/embed.h"
 #include "format/flamegraph/svg_text.h"
 #include "format/io/escaped.h"
+#include "profile/model/heap.h"
 #include "profile/model/values.h"
 
 PV_EMBED(pv_flamegraph_style, PV_WEB_DIR "/flamegraph/style.css");
@@ -86,8 +87,12 @@ static double pixels_of(const struct layout *layout, uint64_t total)
     return (double)total / (double)layout->whole * (WIDTH - 2 * MARGIN);
 }
 
-void pv_flame_put_run(FILE *out, const struct pv_run *run)
+void pv_flame_put_run(FILE *out, const struct pv_profile *profile, const struct pv_run *run)
 {
+    if (pv_heap_is_shown(profile)) {
+        fputs(PV_HEAP_CAPTION, out);
+        return;
+    }
     PV_AUTO(pv_text) facts = {0};
     PV_AUTO(pv_text) losses = {0};
     pv_run_describe(run, " · ", &facts);

@@ -50,7 +50,7 @@ struct pv_flame {
 void pv_flame_write(const struct pv_flame *flame);
 
 /* For the callbacks. */
-void pv_flame_put_run(FILE *out, const struct pv_run *run);
+void pv_flame_put_run(FILE *out, const struct pv_profile *profile, const struct pv_run *run);
 /* Names the profile's shown value, and its sum if asked to; or nothing if that is samples. */
 void pv_flame_put_value(FILE *out, const struct pv_profile *profile, bool has_sum);
 /* Appends "12 samples" or "7.0 MiB" for one amount, and "3 → 5 samples" for two. */

@@ -56,9 +56,10 @@ static void put_facts(const struct pv_flame *flame)
     const struct pv_flamediff *graph = flame->context;
     pv_flame_put_value(flame->out, &graph->comparison->both, false);
     fputs("A: ", flame->out);
-    pv_flame_put_run(flame->out, &graph->comparison->sides[PV_BEFORE].run);
+    pv_flame_put_run(flame->out, flame->captions->profile,
+                     &graph->comparison->sides[PV_BEFORE].run);
     fputs("\u2003→\u2003B: ", flame->out);
-    pv_flame_put_run(flame->out, &graph->comparison->sides[PV_AFTER].run);
+    pv_flame_put_run(flame->out, flame->captions->profile, &graph->comparison->sides[PV_AFTER].run);
     if (graph->comparison->sides[PV_BEFORE].idle_samples ||
         graph->comparison->sides[PV_AFTER].idle_samples)
         fputs(" · without idle threads", flame->out);

@@ -51,7 +51,7 @@ static double percent_of(const struct pv_flame *flame, uint64_t samples)
 static void put_facts(const struct pv_flame *flame)
 {
     pv_flame_put_value(flame->out, flame->captions->profile, true);
-    pv_flame_put_run(flame->out, &flame->captions->profile->run);
+    pv_flame_put_run(flame->out, flame->captions->profile, &flame->captions->profile->run);
 }
 
 /* How much ends in each colour, among the samples that the hottest lines are of. */

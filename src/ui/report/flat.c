@@ -1,5 +1,6 @@
 /* The functions in a list: alone, or each with its callers. */
 #include "profile/analysis/subtotals.h"
+#include "profile/model/heap.h"
 #include "ui/report/table.h"
 
 enum {
@@ -25,6 +26,8 @@ static void print_function(struct pv_report_table *table, const struct pv_functi
 
 static const char *plural_of(const struct pv_report_table *table)
 {
+    if (pv_heap_is_shown(table->profile))
+        return "holders";
     return table->view.lines == PV_LINES_EXACT ? "lines" : "functions";
 }
 
@@ -32,7 +35,9 @@ void pv_report_flat(struct pv_report_table *table)
 {
     PV_AUTO(pv_functions) functions = {0};
     rank(table, &functions);
-    pv_report_table_heading(table, table->view.lines == PV_LINES_EXACT ? "line" : "function");
+    pv_report_table_heading(table, pv_heap_is_shown(table->profile)      ? "holder"
+                                   : table->view.lines == PV_LINES_EXACT ? "line"
+                                                                         : "function");
     for (size_t i = 0; i < PV_MIN(functions.ranked.count, table->limit); i++)
         print_function(table, &functions, i);
     pv_report_table_footing(table, functions.ranked.count, plural_of(table));
@@ -76,7 +81,9 @@ void pv_report_callers(struct pv_report_table *table)
     PV_AUTO(pv_subtotals) subtotals = {0};
     pv_subtotals_by_caller(&subtotals, &functions, table->limit, &callers);
 
-    pv_report_table_heading(table, "function, and where it was called");
+    pv_report_table_heading(table, pv_heap_is_shown(table->profile)
+                                       ? "holder, and what holds it"
+                                       : "function, and where it was called");
     for (size_t i = 0, next = 0; i < PV_MIN(functions.ranked.count, table->limit); i++) {
         if (i > 0)
             pv_row_printer_end_row(&table->rows);

@@ -2,6 +2,7 @@
 #include "profile/analysis/tree.h"
 
 #include "base/alloc.h"
+#include "profile/model/heap.h"
 #include "ui/report/table.h"
 
 enum {
@@ -101,12 +102,13 @@ void pv_report_tree(struct pv_report_table *table)
     pv_tree_build(&printer.tree, &printer.captions, PV_ANY_DEPTH);
     choose_nodes(&printer);
 
-    pv_report_table_heading(table, "calls");
+    const char *rows = pv_heap_is_shown(table->profile) ? "holders" : "calls";
+    pv_report_table_heading(table, rows);
     queue_callees(&printer, printer.tree.nodes.items);
     while (printer.pending.count) {
         struct branch branch = printer.pending.items[--printer.pending.count];
         print_branch(&printer, branch);
         queue_callees(&printer, branch.node);
     }
-    pv_report_table_footing(table, printer.tree.nodes.count - 1, "calls");
+    pv_report_table_footing(table, printer.tree.nodes.count - 1, rows);
 }

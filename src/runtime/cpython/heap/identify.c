@@ -53,18 +53,23 @@ static bool points_to_object(struct pv_object_reader *reader, pv_address address
            pv_python_is_type(reader, pv_object_word(reader, address + reader->layout.object.type));
 }
 
+static bool is_mapped(const struct pv_object_reader *reader, uint64_t count)
+{
+    return count >= LOWEST_ADDRESS && pv_mappings_find(&reader->base.memory->mappings, count);
+}
+
 /* An executable that is not position-independent lies so low, with its heap, that a pointer looks
- * like a count. Then the items of [None, int] would pass for an int. */
+ * like a count. Then the items of [None, int] would pass for an int. A container has the
+ * collector's links to vouch for it. */
 static bool count_is_pointer(struct pv_object_reader *reader, const struct pv_python_type *type,
                              uint64_t count)
 {
-    if (count < LOWEST_ADDRESS || reader->heap_layout.any.local_count ||
-        !pv_mappings_find(&reader->base.memory->mappings, count))
+    if (type->header_size || reader->heap_layout.any.local_count || !is_mapped(reader, count))
         return false;
-    bool may_be_popular = type->header_size || type->shape == PV_SHAPE_STR ||
-                          type->shape == PV_SHAPE_INT || type->shape == PV_SHAPE_FLOAT ||
-                          type->shape == PV_SHAPE_BYTES || type->shape == PV_SHAPE_CODE;
-    return !type->header_size && (!may_be_popular || points_to_object(reader, count));
+    bool may_be_popular = type->shape == PV_SHAPE_STR || type->shape == PV_SHAPE_INT ||
+                          type->shape == PV_SHAPE_FLOAT || type->shape == PV_SHAPE_BYTES ||
+                          type->shape == PV_SHAPE_CODE;
+    return !may_be_popular || points_to_object(reader, count);
 }
 
 static pv_address read_link(struct pv_object_reader *reader, pv_address address)
@@ -90,7 +95,7 @@ static bool is_linked(struct pv_object_reader *reader, pv_address head, pv_addre
  * length of a tuple and then a class. The collector's links tell. But they change as it runs, and
  * hold counts meanwhile, so links that do not match are read again. */
 static bool has_gc_links(struct pv_object_reader *reader, const struct pv_python_type *type,
-                         pv_address object)
+                         pv_address object, uint64_t count)
 {
     struct pv_passive *memory = reader->base.memory;
     uint32_t size = reader->object_layout.header.gc_size;
@@ -102,7 +107,8 @@ static bool has_gc_links(struct pv_object_reader *reader, const struct pv_python
         return !previous;
     if (next < LOWEST_ADDRESS || next % PV_WORD || next >> ADDRESS_BITS || previous >> ADDRESS_BITS)
         return false;
-    bool holds_count = (word & IS_COLLECTING) && !(word >> GC_FLAG_BITS >> COUNT_BITS);
+    bool holds_count =
+        (word & IS_COLLECTING) && word >> GC_FLAG_BITS <= count && !is_mapped(reader, count);
     if (holds_count ? pv_passive_is_resident(memory, next)
                     : is_linked(reader, head, next, previous))
         return true;
@@ -164,7 +170,7 @@ bool pv_python_find_object(struct pv_heap_reader *base, struct pv_block block,
             is_alive ? pv_python_type_read(reader, address) : pv_python_type_find(reader, address);
         if (type && type->header_size == header)
             return is_alive && !count_is_pointer(reader, type, count) &&
-                   has_gc_links(reader, type, room.start) &&
+                   has_gc_links(reader, type, room.start, count) &&
                    describe(reader, type, room, count, object);
     }
     return false;
@@ -188,7 +194,7 @@ bool pv_python_read_object(struct pv_heap_reader *base, struct pv_block room, bo
     const struct pv_python_type *type = pv_python_type_read(
         reader, pv_object_word(reader, room.start + reader->layout.object.type));
     if (!type || (!was_found && (count_is_pointer(reader, type, count) ||
-                                 !has_gc_links(reader, type, room.start))))
+                                 !has_gc_links(reader, type, room.start, count))))
         return false;
     if (!describe(reader, type, room, count, object))
         return false;
