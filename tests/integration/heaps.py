@@ -8,7 +8,15 @@ from harness.process import TARGETS, Target
 NOTHING_UNREAD = {"objects": 0, "references": 0, "bytes": 0}
 # Some of these are not tracked, and so gc sees only those that a tracked object refers to. Of the
 # last few, the counting program makes or drops one or two.
-PARTLY_SEEN = {"dict", "tuple", "frozenset", "frame", "list", "method", "builtin_function_or_method"}
+PARTLY_SEEN = {
+    "dict",
+    "tuple",
+    "frozenset",
+    "frame",
+    "list",
+    "method",
+    "builtin_function_or_method",
+}
 
 
 def start(python, script, *arguments, prefix=(), **options):
@@ -65,5 +73,7 @@ def assert_agrees_with_gc(snapshot, counted):
     # A size is None where Python code has overridden it.
     own = {name: [found[name][0], sums[1] and found[name][1]] for name, sums in exact.items()}
     assert own == exact, differences(own, exact)
-    fewer = {name for name, sums in counted["reached"].items() if found.get(name, [0])[0] < sums[0] - 2}
+    fewer = {
+        name for name, sums in counted["reached"].items() if found.get(name, [0])[0] < sums[0] - 2
+    }
     assert not fewer, fewer

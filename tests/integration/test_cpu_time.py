@@ -48,7 +48,9 @@ def test_processes_that_share_a_cpu_are_not_counted_while_they_wait(python, two_
 
 
 @each_engine
-def test_wall_mode_tells_waiting_for_a_cpu_apart_and_narrows_to_cpu_time(python, two_cpus, tmp_path):
+def test_wall_mode_tells_waiting_for_a_cpu_apart_and_narrows_to_cpu_time(
+    python, two_cpus, tmp_path
+):
     output = tmp_path / "out.pitviper"
     with sharing(python, "crowd", 4, **two_cpus[0]) as target:
         target.report()

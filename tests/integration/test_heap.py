@@ -82,7 +82,8 @@ def test_holders_have_the_names_that_a_programmer_would_give(python):
         r"__main__\.OFFICE\.archive": 3000 * 1000,
         r"__main__\.fetch -> lru_cache": 200 * 10000,
         r"__main__\.handler -> closure rows": MB + 200,
-        r"__main__\.LAST_ERROR\.__traceback__ -> local payload in fail \(holding.py:\d+\)": MB + 300,
+        r"__main__\.LAST_ERROR\.__traceback__ -> local payload in fail \(holding.py:\d+\)": MB
+        + 300,
         r"__main__\.PRODUCER -> local buffered in produce \(holding.py:\d+\)": MB + 400,
         rf"local batch in train \(holding.py:{lines['train']}\)": MB + 500,
         rf"temporary in iterate \(holding.py:{lines['iterate']}\)": MB + 600,
@@ -227,7 +228,9 @@ def test_profile_has_every_byte_and_diff_shows_what_grew(snapshots, extension, t
     stacks = parse_collapsed(run("convert", after, "-f", "raw").stdout)
     assert sum(stacks.values()) == sizes["after"]
     path = ["__main__", "__main__.CACHE <dict>", "__main__.CACHE[*] <bytes>"]
-    assert [size for stack, size in stacks.items() if names(stack) == path] == [4000 * (1033 + 1034)]
+    assert [size for stack, size in stacks.items() if names(stack) == path] == [
+        4000 * (1033 + 1034)
+    ]
 
     report = run("report", after).stdout
     assert re.search(r"7\.9 MiB .* __main__\.CACHE\[\*\] <bytes>", report)

@@ -81,7 +81,9 @@ def name_of(kind):
 
 def is_built_in(address, pages):
     if address >> 12 not in pages:
-        pages[address >> 12] = LIBC.dladdr(ctypes.c_void_p(address), ctypes.create_string_buffer(64))
+        pages[address >> 12] = LIBC.dladdr(
+            ctypes.c_void_p(address), ctypes.create_string_buffer(64)
+        )
     return pages[address >> 12]
 
 
