@@ -107,7 +107,7 @@ def pitviper(engine: str = "remote") -> Profiler:
 
 
 @functools.cache
-def _forbid() -> str:
+def forbid() -> str:
     program = PITVIPER.with_name("forbid")
     subprocess.run(["cc", "-O2", "-o", program, TARGETS / "forbid.c"], check=True)
     return str(program)
@@ -115,7 +115,7 @@ def _forbid() -> str:
 
 def denied(profiler: Profiler, name: str, *calls: str) -> Profiler:
     """The same under a seccomp filter that refuses those system calls."""
-    prefix = [word for call in calls for word in (_forbid(), call)]
+    prefix = [word for call in calls for word in (forbid(), call)]
     return Profiler(name, [*prefix, *profiler.template], profiler.reads, profiler.parse)
 
 

@@ -18,6 +18,7 @@ import recording
 import report
 import scheduling
 import sleepers
+import stuck
 import tasks
 import waits
 import workers
@@ -32,6 +33,7 @@ SECTIONS = {
     "html": html_report.run,
     "jit": jit.run,
     "memory": memory.run,
+    "merge": stuck.run_merge,
     "native": native.run,
     "recording": recording.run,
     "report": report.run,
@@ -40,6 +42,7 @@ SECTIONS = {
     "tasks": tasks.run,
     "truth": accuracy.run,
     "waits": waits.run,
+    "when-stuck": stuck.run_wait,
     "workers": workers.run_accuracy,
     "workers-cost": workers.run_cost,
 }

@@ -20,14 +20,18 @@ static void skip_separators(struct pv_cursor *text)
         pv_cursor_skip(text, 1);
 }
 
+/* A quote ends it unless an odd number of backslashes comes before. */
 static bool skip_rest_of_string(struct pv_cursor *text)
 {
-    for (char letter; PV_CURSOR_GET(text, &letter);) {
-        if (letter == '"')
+    for (const uint8_t *quote; text->left && (quote = memchr(text->next, '"', text->left));) {
+        size_t length = (size_t)(quote - text->next), plain = length;
+        while (plain && text->next[plain - 1] == '\\')
+            plain--;
+        pv_cursor_skip(text, length + 1);
+        if ((length - plain) % 2 == 0)
             return true;
-        if (letter == '\\')
-            pv_cursor_skip(text, 1);
     }
+    pv_cursor_skip(text, text->left);
     return false;
 }
 
@@ -85,8 +89,10 @@ bool pv_json_lookup_members(struct pv_cursor object, const char *const *keys, si
     struct pv_cursor members = inside(object, "{");
     for (struct pv_cursor name; (name = pv_json_lookup_next(&members)).left;) {
         struct pv_cursor value = pv_json_lookup_next(&members);
+        char initial = '\0';
+        PV_CURSOR_GET_AT(name, 1, &initial);
         for (size_t i = 0; i < count; i++)
-            if (pv_json_lookup_equals(name, keys[i]))
+            if (*keys[i] == initial && pv_json_lookup_equals(name, keys[i]))
                 values[i] = value;
     }
     return pv_cursor_literal(&members, "}");

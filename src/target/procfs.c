@@ -10,6 +10,8 @@
 enum {
     STAT_PARENT = 4,
     STAT_FLAGS = 9,
+    STAT_MINOR_FAULTS = 10,
+    STAT_MAJOR_FAULTS = 12,
     STAT_USER_TIME = 14,
     STAT_KERNEL_TIME = 15,
     STAT_START_TIME = 22,
@@ -113,6 +115,7 @@ bool pv_procfs_parse_stat(struct pv_cursor file, struct pv_stat *stat)
     stat->is_kernel_thread = fields[STAT_FLAGS] & FLAG_KERNEL_THREAD;
     stat->forked_without_exec = fields[STAT_FLAGS] & FLAG_FORKED_WITHOUT_EXEC;
     stat->stack_start = fields[STAT_STACK_START];
+    stat->faults = fields[STAT_MINOR_FAULTS] + fields[STAT_MAJOR_FAULTS];
     stat->user_time = fields[STAT_USER_TIME];
     stat->kernel_time = fields[STAT_KERNEL_TIME];
     stat->start_time = fields[STAT_START_TIME];

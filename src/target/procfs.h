@@ -53,6 +53,7 @@ struct pv_stat {
     bool is_kernel_thread;
     bool forked_without_exec;
     pv_address stack_start;          /* the upper end of the first thread's stack */
+    uint64_t faults;                 /* minor and major page faults so far */
     uint64_t user_time, kernel_time; /* in hundredths of a second */
     uint64_t start_time;             /* since boot, in the same unit */
     int cpu;                         /* on which it runs, or last ran */

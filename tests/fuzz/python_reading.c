@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "runtime/calls.h"
 #include "runtime/cpython/bpf/plan.h"
 #include "runtime/owners.h"
 #include "runtime/runtimes.h"
@@ -77,6 +78,12 @@ static void read_thread(struct reading *reading, struct pv_runtime_thread *threa
     pv_address gil = kind->gil->held_by(thread);
     pv_text_printf(reading->told, " %d\n", kind->gil->behind_futex(runtime, gil) != 0);
 
+    struct pv_runtime_call call;
+    if (kind->calls->find(thread, &call)) {
+        kind->calls->probe(runtime, &call);
+        kind->calls->is_own_wait(runtime, &call);
+    }
+
     stack->wants_anchors = true;
     enum pv_loss loss = kind->walker->walk(thread, reading->motion, stack);
     if (!pv_loss_keeps_frames(loss) || !kind->walker->confirm(runtime, stack))
@@ -92,6 +99,7 @@ static void read_thread(struct reading *reading, struct pv_runtime_thread *threa
     tell_locals(reading, &reading->locals);
     kind->tasks->note_running(runtime);
     tell_locks(reading);
+    kind->calls->digest(runtime);
 }
 
 static void read_tasks(struct reading *reading)

@@ -124,6 +124,14 @@ def test_way_of_gathering_changes_nothing(dumps, merged, gather):
     assert (result.returncode, result.stderr, result.stdout) == (0, "", merged)
 
 
+@pytest.mark.parametrize("label", ["", "node1: ", "[1,0]<stdout>:"])
+def test_line_may_be_of_any_length(label):
+    line = "".join(made_up(rank, "x" * 2000) for rank in range(9000))
+    size = 4096 if "stdout" in label else len(line)
+    result = merge(input="".join(label + line[i : i + size] for i in range(0, len(line), size)))
+    assert (result.stderr, titles(result.stdout)[0]) == ("", "9000 threads in ranks 0-8999, such as:")
+
+
 def test_files_may_be_gzipped_and_options_may_follow_them(dumps, merged, tmp_path):
     paths = save(tmp_path, [gzip.compress(dumps[0].encode()), *dumps[1:], "[]\n"])
     assert run("dump", "--merge", *paths, "--group").stdout == merged

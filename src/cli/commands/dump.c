@@ -9,6 +9,7 @@
 #include "format/io/output.h"
 #include "profile/analysis/odd_ranks.h"
 #include "recorder/dump.h"
+#include "recorder/when_stuck.h"
 #include "ui/terminal/terminal.h"
 
 /* A merge shows what its dumps have. */
@@ -22,6 +23,7 @@ static const char *option_for_reading(const struct pv_settings *settings)
         {settings->dump.pids.count, "pid"},
         {settings->dump.core, "core"},
         {settings->dump.root, "root"},
+        {settings->dump.stuck_time, "when-stuck"},
         {settings->container.name, "container"},
         {sampler->subprocesses, "subprocesses"},
         {sampler->native, "native"},
@@ -80,28 +82,19 @@ static struct pv_error *merge(struct pv_settings *settings, char **paths, int *s
 
 static struct pv_error *check_usage(const struct pv_settings *settings, char **words)
 {
-    PV_TRY(pv_target_check_existing(settings, words));
+    const struct pv_dump_settings *dump = &settings->dump;
+    if (dump->stuck_time && dump->core)
+        return pv_error_new(PV_USAGE, "--core contradicts --when-stuck");
+    if (dump->stuck_time && (dump->pids.count || settings->container.name) == (*words != NULL))
+        return pv_error_new(PV_USAGE, "give either --pid PID, or a program to run after '--'");
+    if (!dump->stuck_time || !*words)
+        PV_TRY(pv_target_check_existing(settings, words));
+    else if (dump->root)
+        return pv_error_new(PV_USAGE, "--root needs --core");
     if (settings->record.sampler.blocking && settings->record.sampler.nonblocking)
         return pv_error_new(PV_USAGE, "--blocking contradicts --nonblocking");
     if (strcmp(settings->record.sampler.engine, "bpf") == 0)
         return pv_error_new(PV_USAGE, "dump reads with the remote engine only");
-    return NULL;
-}
-
-static struct pv_error *take(struct pv_settings *settings, struct pv_profile *profile, int *status)
-{
-    struct pv_dump_settings *dump = &settings->dump;
-    struct pv_sampler_options *options = &settings->record.sampler;
-    if (dump->core) {
-        options->nonblocking = true;
-        return pv_dump_take_core(dump->core, dump->root ?: "/", options, profile);
-    }
-    if (settings->container.name)
-        PV_TRY(pv_container_search(settings->container.host_root, settings->container.name,
-                                   &dump->pids));
-    size_t failures = 0;
-    PV_TRY(pv_dump_take(dump->pids.items, dump->pids.count, options, profile, &failures));
-    *status = failures ? EXIT_FAILURE : EXIT_SUCCESS;
     return NULL;
 }
 
@@ -113,6 +106,26 @@ static void note_approximate(const struct pv_profile *profile)
     PV_AUTO(pv_text) meaning = {0};
     pv_loss_explain(PV_LOSS_APPROXIMATE, count, &meaning);
     pv_log_note("%" PRIu64 " %s; --blocking gives exact ones", count, pv_text_string(&meaning));
+}
+
+struct dumping {
+    struct pv_settings *settings;
+    size_t failures;
+};
+
+static struct pv_error *take_and_print(void *context, const pv_pids *pids)
+{
+    struct dumping *dumping = context;
+    const struct pv_dump_settings *dump = &dumping->settings->dump;
+    const struct pv_sampler_options *options = &dumping->settings->record.sampler;
+    PV_AUTO(pv_profile) profile;
+    pv_profile_init(&profile, PV_DETAIL_TIMELINE);
+    if (dump->core)
+        PV_TRY(pv_dump_take_core(dump->core, dump->root ?: "/", options, &profile));
+    else
+        PV_TRY(pv_dump_take(pids->items, pids->count, options, &profile, &dumping->failures));
+    note_approximate(&profile);
+    return print(dumping->settings, &profile);
 }
 
 static struct pv_error *run(struct pv_settings *settings, char **words, int *status)
@@ -128,13 +141,20 @@ static struct pv_error *run(struct pv_settings *settings, char **words, int *sta
     options->sampler.resolver.drops_lost_stacks = false; /* it has nowhere to count them */
     options->sampler.no_attribution = true;
     options->sampler.resolver.tasks = options->view.tasks ? PV_TASKS_LISTED : PV_TASKS_IGNORED;
+    options->sampler.nonblocking |= settings->dump.core != NULL;
+    options->sampler.subprocesses |= settings->dump.stuck_time != 0;
     options->view.processes = options->sampler.subprocesses;
 
-    PV_AUTO(pv_profile) profile;
-    pv_profile_init(&profile, PV_DETAIL_TIMELINE);
-    PV_TRY(take(settings, &profile, status));
-    note_approximate(&profile);
-    return print(settings, &profile);
+    pv_pids *pids = &settings->dump.pids;
+    if (settings->container.name)
+        PV_TRY(pv_container_search(settings->container.host_root, settings->container.name, pids));
+    struct dumping dumping = {.settings = settings};
+    struct pv_when_stuck plan = {settings->dump.stuck_time, pids, *words ? words : NULL,
+                                 take_and_print, &dumping};
+    PV_TRY(plan.limit ? pv_when_stuck_run(&plan, status) : take_and_print(&dumping, pids));
+    if (dumping.failures && !plan.program)
+        *status = EXIT_FAILURE;
+    return NULL;
 }
 
 const struct pv_command pv_dump_command = {
@@ -144,10 +164,12 @@ const struct pv_command pv_dump_command = {
     .usage = "  pitviper dump [OPTIONS] --pid PID...\n"
              "  pitviper dump [OPTIONS] --container NAME\n"
              "  pitviper dump [OPTIONS] --core FILE\n"
+             "  pitviper dump [OPTIONS] --when-stuck SECONDS -- PROGRAM [ARGUMENTS]\n"
              "  pitviper dump [OPTIONS] --merge [FILE...]\n",
     .examples = "  pitviper dump -p 1234\n"
                 "  pitviper dump -p 1234 --subprocesses --json\n"
                 "  pitviper dump --group -p \"$(pgrep -f train.py)\"\n"
+                "  pitviper dump --group --when-stuck 300 -- torchrun train.py\n"
                 "  pitviper dump --group --merge dumps/*.json\n"
                 "  pitviper dump --core core.1234 --native\n",
     .run = run,

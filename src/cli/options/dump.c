@@ -17,6 +17,11 @@ static struct pv_error *parse_pids(struct pv_settings *settings, const char *val
     return NULL;
 }
 
+static struct pv_error *parse_when_stuck(struct pv_settings *settings, const char *value)
+{
+    return pv_operand_seconds(value, &settings->dump.stuck_time);
+}
+
 // clang-format off
 const struct pv_option pv_dump_options[] = {
     {"pid", 'p', PV_FOR_DUMP | PV_FOR_HEAP, "PID", "a process to read; repeat it, or list several with commas",
@@ -28,6 +33,9 @@ const struct pv_option pv_dump_options[] = {
      PV_FLAG(record.view.folds_threads)},
     {"merge", 0, PV_FOR_DUMP, NULL, "join the JSON dumps in FILEs or standard input, and name odd and missing ranks",
      PV_FLAG(dump.merges)},
+    {"when-stuck", 0, PV_FOR_DUMP, "SECONDS",
+     "first wait until a main thread has been in one call this long; implies --subprocesses",
+     .parse = parse_when_stuck},
     {0},
 };
 // clang-format on

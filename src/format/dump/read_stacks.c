@@ -89,6 +89,32 @@ static void add_locals(struct pv_profile *profile, struct pv_cursor array, uint3
     }
 }
 
+static uint64_t hash_of(struct pv_cursor json)
+{
+    return pv_hash_bytes(json.next, json.left, pv_hash_secret());
+}
+
+/* One with locals is not remembered, as those seldom come again. */
+static bool read_frame(struct pv_stack_reader *reader, struct pv_cursor json, pv_frame_id *id,
+                       struct pv_cursor *locals)
+{
+    uint64_t hash = hash_of(json);
+    const uint64_t *known = pv_map_find(&reader->frames_by_hash, hash);
+    if (known) {
+        *id = (pv_frame_id)*known;
+        return true;
+    }
+    struct pv_cursor values[FRAME_KEY_COUNT];
+    if (!pv_json_lookup_members(json, frame_keys, FRAME_KEY_COUNT, values) || !values[NAME].left)
+        return false;
+    struct pv_frame frame = frame_of(reader->profile, values);
+    *id = unite(reader, &frame);
+    *locals = values[LOCALS];
+    if (!pv_json_lookup_items(*locals).left)
+        *pv_map_slot(&reader->frames_by_hash, hash) = *id;
+    return true;
+}
+
 static bool read_anew(struct pv_stack_reader *reader, struct pv_cursor frames,
                       struct pv_read_stack *stack)
 {
@@ -96,17 +122,17 @@ static bool read_anew(struct pv_stack_reader *reader, struct pv_cursor frames,
     *stack = (struct pv_read_stack){.locals.first = (uint32_t)profile->locals.count};
     reader->frames.count = 0;
     uint32_t python_frames = 0;
-    struct pv_cursor items = pv_json_lookup_items(frames), values[FRAME_KEY_COUNT];
+    struct pv_cursor items = pv_json_lookup_items(frames);
     if (!items.left)
         return false;
     for (struct pv_cursor item; (item = pv_json_lookup_next(&items)).left;) {
-        if (!pv_json_lookup_members(item, frame_keys, FRAME_KEY_COUNT, values) ||
-            !values[NAME].left || reader->frames.count == PV_READER_MOST_DEPTH)
+        pv_frame_id id;
+        struct pv_cursor locals = {0};
+        if (reader->frames.count == PV_READER_MOST_DEPTH || !read_frame(reader, item, &id, &locals))
             return false;
-        struct pv_frame frame = frame_of(profile, values);
-        PV_PUSH(&reader->frames, unite(reader, &frame));
-        if (frame.kind == PV_FRAME_PYTHON)
-            add_locals(profile, values[LOCALS], python_frames++, &stack->locals);
+        PV_PUSH(&reader->frames, id);
+        if (pv_profile_frame(profile, id)->kind == PV_FRAME_PYTHON)
+            add_locals(profile, locals, python_frames++, &stack->locals);
     }
     for (size_t i = reader->frames.count; i-- > 0;)
         stack->id = pv_profile_add_stack(profile, stack->id, reader->frames.items[i]);
@@ -118,8 +144,7 @@ bool pv_stack_reader_read(struct pv_stack_reader *reader, struct pv_cursor frame
 {
     if (!frames.left)
         return false;
-    uint64_t *known =
-        pv_map_slot(&reader->by_hash, pv_hash_bytes(frames.next, frames.left, pv_hash_secret()));
+    uint64_t *known = pv_map_slot(&reader->by_hash, hash_of(frames));
     if (!*known) {
         if (!read_anew(reader, frames, stack))
             return false;
@@ -170,6 +195,7 @@ void pv_stack_reader_release(struct pv_stack_reader *reader)
 {
     PV_ARRAY_RELEASE(&reader->known);
     pv_map_release(&reader->by_hash);
+    pv_map_release(&reader->frames_by_hash);
     pv_intern_release(&reader->places);
     PV_ARRAY_RELEASE(&reader->by_place);
     PV_ARRAY_RELEASE(&reader->frames);

@@ -15,6 +15,7 @@ struct pv_stack_reader {
     /* Most ranks have the same stacks, so each text is read only once. */
     PV_ARRAY(struct pv_read_stack) known;
     struct pv_map by_hash; /* 1 + an index of those */
+    struct pv_map frames_by_hash;
     struct pv_intern places;
     PV_ARRAY(pv_frame_id) by_place; /* the first frame that was there */
     PV_ARRAY(pv_frame_id) frames;

@@ -3,12 +3,12 @@
 #include <ctype.h>
 
 #include "base/alloc.h"
-#include "format/reader.h"
 
 enum {
     SIZE_LIMIT = 1 << 30,
     LABEL_LIMIT = 1 << 20,
     LONGEST_LABEL = 512,
+    BLOCK_SIZE = 64 << 10,
     /* srun breaks a line that is longer, and labels each piece. */
     SRUN_LINE_SIZE = 1024,
 };
@@ -78,14 +78,12 @@ static char *name_of(struct label label)
     return pv_sprintf("%s%.*s", is_number(name) ? "task " : "", (int)name.left, name.next);
 }
 
-static void append(struct pv_streams *streams, struct label label, struct pv_cursor text,
-                   bool ends_line)
+static uint32_t stream_of(struct pv_streams *streams, struct label label)
 {
     uint32_t id = pv_intern_add(&streams->labels, label.whole.next, label.whole.left);
     if (id == streams->list.count)
         PV_PUSH(&streams->list, (struct pv_stream){.name = name_of(label)});
-    pv_text_add_bytes(&streams->list.items[id].text, text.next, text.left);
-    pv_text_add_bytes(&streams->list.items[id].text, "\n", ends_line);
+    return id;
 }
 
 /* Open MPI labels each block that it reads, so a label may come in the middle of a line. Returns
@@ -105,30 +103,59 @@ static size_t length_before_label(struct pv_cursor line)
     return line.left;
 }
 
-static struct pv_error *read_line(void *context, struct pv_cursor line)
+static void read_line(struct pv_streams *streams, struct pv_cursor line, bool is_ended)
 {
-    struct pv_streams *streams = context;
-    streams->size += line.left + 1;
     pv_cursor_literal(&line, "\xef\xbb\xbf");
     do {
-        if (streams->size > SIZE_LIMIT || streams->list.count >= LABEL_LIMIT)
-            return pv_error_remedy(pv_error_new(PV_MALFORMED,
-                                                "it is past the limit of %d bytes or %d labels",
-                                                SIZE_LIMIT, LABEL_LIMIT),
-                                   "give the dumps in several files");
-        struct label label = take_label(&line);
-        struct pv_cursor piece = {line.next,
-                                  label.is_open_mpi ? length_before_label(line) : line.left};
-        pv_cursor_skip(&line, piece.left);
-        bool was_broken = is_number(label.name) && piece.left == SRUN_LINE_SIZE;
-        append(streams, label, piece, !line.left && !was_broken);
+        struct label label = {0};
+        if (!streams->is_within_line) {
+            label = take_label(&line);
+            streams->current = stream_of(streams, label);
+        }
+        size_t size = label.is_open_mpi ? length_before_label(line) : line.left;
+        struct pv_text *text = &streams->list.items[streams->current].text;
+        pv_text_add_bytes(text, line.next, size);
+        pv_cursor_skip(&line, size);
+        bool was_broken = size == SRUN_LINE_SIZE && is_number(label.name);
+        pv_text_add_bytes(text, "\n", is_ended && !line.left && !was_broken);
+        streams->is_within_line = !is_ended && !label.is_open_mpi;
     } while (line.left);
-    return NULL;
+}
+
+/* Returns how much it has read. One line may hold the dumps of a whole job, so a block without the
+ * end of a line is read too. */
+static size_t read_block(struct pv_streams *streams, struct pv_cursor block)
+{
+    struct pv_cursor rest = block, line;
+    bool is_last = block.left < BLOCK_SIZE;
+    if (!is_last && !pv_cursor_after_last(&block, '\n', &line) &&
+        !pv_cursor_after_last(&block, '\r', &line)) {
+        if (take_label(&rest).is_open_mpi)
+            block.left -= rest.left - length_before_label(rest);
+        read_line(streams, block, false);
+        return block.left;
+    }
+    size_t size = block.left + !is_last;
+    rest.left = size;
+    for (struct pv_cursor text; pv_cursor_until(&rest, '\n', &text);) {
+        streams->is_within_line &= text.left > 0;
+        while (pv_cursor_until(&text, '\r', &line))
+            read_line(streams, line, true);
+    }
+    return size;
 }
 
 struct pv_error *pv_streams_read(struct pv_streams *streams, struct pv_input *input)
 {
-    PV_TRY(pv_reader_each_line(input, read_line, streams));
+    size_t size = 0;
+    for (struct pv_cursor block; (block = pv_input_peek(input, BLOCK_SIZE)).left;) {
+        if (size >= SIZE_LIMIT || streams->list.count >= LABEL_LIMIT)
+            return pv_error_remedy(pv_error_new(PV_MALFORMED,
+                                                "it is past the limit of %d bytes or %d labels",
+                                                SIZE_LIMIT, LABEL_LIMIT),
+                                   "give the dumps in several files");
+        size += pv_input_read(input, read_block(streams, block)).left;
+    }
     return pv_input_failure(input);
 }
 

@@ -17,7 +17,8 @@ struct pv_stream {
 struct pv_streams {
     PV_ARRAY(struct pv_stream) list; /* in the order of their first lines */
     struct pv_intern labels;         /* at the same index */
-    size_t size;
+    uint32_t current;                /* the stream of the last line */
+    bool is_within_line;
 };
 
 /* After a failure, which does not name the file, the streams have what came before it. */

@@ -9,10 +9,15 @@ static bool ends_in(const char *text, const char *end, char separator)
            (length == wanted || text[length - wanted - 1] == separator);
 }
 
+bool pv_known_function_matches(struct pv_known_function known, const char *file, const char *name)
+{
+    return ends_in(file, known.file, '/') && (!known.name || ends_in(name, known.name, '.'));
+}
+
 bool pv_known_function_is(struct pv_known_function known, const struct pv_profile *profile,
                           const struct pv_frame *frame)
 {
     return frame->kind == PV_FRAME_PYTHON &&
-           ends_in(pv_profile_string(profile, frame->file), known.file, '/') &&
-           (!known.name || ends_in(pv_profile_string(profile, frame->name), known.name, '.'));
+           pv_known_function_matches(known, pv_profile_string(profile, frame->file),
+                                     pv_profile_string(profile, frame->name));
 }

@@ -8,5 +8,6 @@ struct pv_known_function {
     const char *name; /* without its class, which only some versions tell; NULL for any */
 };
 
+bool pv_known_function_matches(struct pv_known_function known, const char *file, const char *name);
 bool pv_known_function_is(struct pv_known_function known, const struct pv_profile *profile,
                           const struct pv_frame *frame);

@@ -186,6 +186,7 @@ const struct pv_runtime_kind pv_cpython_runtime = {
                                                 name_thread, forks},
     .walker = &pv_cpython_walker,
     .prober = &pv_cpython_prober,
+    .calls = &pv_cpython_calls,
     .gil = &(const struct pv_runtime_gil){gil_behind, gil_of},
     .collector = &(const struct pv_runtime_collector){watch_collector, find_collection},
     .objects = &(const struct pv_runtime_objects){read_locals},

@@ -51,5 +51,6 @@ static inline struct pv_cpython_thread *pv_cpython_thread_of(const struct pv_run
 }
 
 extern const struct pv_runtime_walker pv_cpython_walker; /* in frames/walk.c */
+extern const struct pv_runtime_calls pv_cpython_calls;   /* in frames/calls.c */
 extern const struct pv_runtime_prober pv_cpython_prober; /* in bpf/prober.c */
 extern const struct pv_runtime_owners pv_cpython_owners; /* in waits/owners.c */

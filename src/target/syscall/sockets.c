@@ -11,6 +11,7 @@ enum {
     INET_LOCAL = 1,
     INET_REMOTE = 2,
     INET_INODE = 9,
+    UNIX_FLAGS = 3,
     UNIX_INODE = 6,
 };
 
@@ -79,6 +80,34 @@ bool pv_sockets_describe(struct pv_process *process, uint64_t inode, struct pv_t
         for (struct pv_cursor line; pv_cursor_until(&lines, '\n', &line);)
             if (describe_if_it_is(&tables[i], line, inode, text))
                 return true;
+    }
+    return false;
+}
+
+static bool listens(const struct table *table, struct pv_cursor line)
+{
+    bool is_unix = table->family == AF_UNIX;
+    struct pv_cursor field = from_column(line, is_unix ? UNIX_FLAGS : INET_REMOTE);
+    uint64_t number;
+    if (is_unix)
+        return pv_cursor_number(&field, 16, &number) && number; /* its one flag is __SO_ACCEPTCON */
+    return pv_cursor_past(&field, ":") && pv_cursor_number(&field, 16, &number) && !number;
+}
+
+bool pv_sockets_any_listens(struct pv_process *process, const struct pv_map *inodes)
+{
+    PV_AUTO(pv_text) file = {0};
+    for (const struct table *table = tables; table < tables + PV_COUNT(tables); table++) {
+        pv_process_read_entry(process, table->file, TABLE_LIMIT, &file);
+        struct pv_cursor lines = pv_procfs_cursor(&file);
+        for (struct pv_cursor line; pv_cursor_until(&lines, '\n', &line);) {
+            struct pv_cursor rest =
+                from_column(line, table->family == AF_UNIX ? UNIX_INODE : INET_INODE);
+            uint64_t inode;
+            if (pv_cursor_number(&rest, 10, &inode) && pv_map_find(inodes, inode) &&
+                listens(table, line))
+                return true;
+        }
     }
     return false;
 }

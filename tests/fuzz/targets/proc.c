@@ -130,6 +130,9 @@ static bool read_command(struct subject *subject)
 
 static bool read_sockets(struct subject *subject)
 {
+    PV_AUTO(pv_map) inodes = {0};
+    pv_map_slot(&inodes, PID);
+    pv_sockets_any_listens(subject->process, &inodes);
     return pv_sockets_describe(subject->process, PID, &subject->text);
 }
 
