@@ -248,6 +248,21 @@ def test_findings(parts, last_line):
     assert merge(input="".join(parts)).stdout.splitlines()[-1].startswith(last_line)
 
 
+def test_deadlocks_come_first_and_stay_within_their_hosts():
+    def cycle(rank):
+        waits = {tid: {"what": "Lock", "pid": 1, "os_thread_id": 3 - tid} for tid in (1, 2)}
+        keys = [{"os_thread_id": x, "waits_for": waits[x], "deadlocked": True} for x in waits]
+        return json.dumps([json.loads(made_up(rank, "take", **x))[0] for x in keys])
+
+    dumps = cycle(1) + made_up(2, "barrier") + cycle(0)
+    for text in (dumps, merge("--json", input=dumps).stdout):
+        *deadlocks, _, _, _ = merge(input=text).stdout.split("\n\n")
+        assert len(deadlocks) == 2
+        for rank, deadlock in enumerate(deadlocks):
+            assert deadlock.startswith("Deadlock:\n")
+            assert deadlock.count(f" of process 1 (rank {rank}) on node{rank}, at take") == 2
+
+
 def test_names_cannot_steer_the_terminal():
     text = merge(input=made_up(0, "\x1b[2J", host="\x1b]0;x\n")).stdout
     assert "\x1b" not in text and "on \\x1b]0;x\\x0a" in text

@@ -39,7 +39,7 @@ def await_hang(pid, prefix=(), seconds=0.1):
     return main
 
 
-@pytest.mark.parametrize("scene", ["lock", "sleep", "socket_read", "joined_hang"])
+@pytest.mark.parametrize("scene", ["lock", "sleep", "socket_read", "joined_hang", "deadlock"])
 def test_thread_that_sleeps_in_one_call_is_stuck(scenes, scene):
     with Target(scenes(PYTHON, scene)) as target:
         began = time.monotonic()

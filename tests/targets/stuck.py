@@ -85,6 +85,19 @@ def joined_hang():
     start(time.sleep, 1000).join()
 
 
+def deadlock():
+    def take(first, second):
+        with first:
+            both.wait()
+            with second:
+                pass
+
+    a, b, both = threading.Lock(), threading.Lock(), threading.Barrier(2)
+    start(same_sleep)
+    start(take, a, b)
+    start(take, b, a).join()
+
+
 def nudged():
     await_nudge()
     report("went on")

@@ -38,17 +38,23 @@ static void put_number(const struct pv_dump_text *writer, const char *prefix, co
     pv_dump_put(writer, prefix, style, digits);
 }
 
+void pv_dump_put_whereabouts(const struct pv_dump_text *writer, pv_process_id id)
+{
+    if (!writer->view->is_merged)
+        return;
+    const struct pv_profile_process *process = &writer->profile->processes.items[id];
+    PV_AUTO(pv_text) text = {0};
+    if (process->placement.has_rank)
+        pv_text_printf(&text, " (rank %d)", process->placement.rank);
+    pv_process_add_whereabouts(writer->profile, process, &text);
+    pv_dump_put(writer, "", PV_PLAIN, pv_text_string(&text));
+}
+
 void pv_dump_put_command(const struct pv_dump_text *writer, const char *title, pv_process_id id)
 {
     const struct pv_profile_process *process = &writer->profile->processes.items[id];
     put_number(writer, title, PV_BOLD_YELLOW, process->pid);
-    if (writer->view->is_merged) {
-        PV_AUTO(pv_text) whereabouts = {0};
-        if (process->placement.has_rank)
-            pv_text_printf(&whereabouts, " (rank %d)", process->placement.rank);
-        pv_process_add_whereabouts(writer->profile, process, &whereabouts);
-        pv_dump_put(writer, "", PV_PLAIN, pv_text_string(&whereabouts));
-    }
+    pv_dump_put_whereabouts(writer, id);
     if (process->command || !writer->view->is_merged)
         put_string(writer, ": ", PV_PLAIN, process->command);
     fputs("\n", writer->out);

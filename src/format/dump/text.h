@@ -26,6 +26,9 @@ struct pv_dump_text {
 void pv_dump_put(const struct pv_dump_text *writer, const char *prefix, const char *style,
                  const char *text);
 
+/* In a merge, what follows a pid, such as " (rank 2) on node1". */
+void pv_dump_put_whereabouts(const struct pv_dump_text *writer, pv_process_id id);
+
 /* The line "TITLE PID: COMMAND". `title` ends with its space. */
 void pv_dump_put_command(const struct pv_dump_text *writer, const char *title, pv_process_id id);
 

@@ -126,6 +126,7 @@ static void put_member(struct cycles *cycles, pv_thread_id id)
     const uint64_t *stack = pv_map_find(&cycles->stacks, id);
     put_thread_name(writer, "    thread", thread->tid, thread);
     fprintf(writer->out, " of process %d", profile->processes.items[thread->process].pid);
+    pv_dump_put_whereabouts(writer, thread->process);
     pv_blame_update(&cycles->blame);
     if (stack && *stack)
         put_place(writer, ", at ", pv_profile_frame(profile, cycles->blame.charged.items[*stack]));

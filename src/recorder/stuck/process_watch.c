@@ -66,10 +66,26 @@ static bool is_idle(struct pv_process_watch *watch, const struct pv_thread *thre
            (descendants.count && is_launcher(watch->target));
 }
 
-/* The thread of the same process that it has joined, or that runs its future; or 0. */
+/* The thread of the same process that it has joined, or that runs its future; or 0. It takes a dump
+ * to tell. */
 static pid_t find_awaited(const struct pv_target *target, pid_t tid)
 {
-    (void)target, (void)tid;
+    pid_t pid = target->process->pid;
+    struct pv_sampler_options options = {
+        .engine = "remote",
+        .mode = PV_MODE_WALL,
+        .is_dump = true,
+        .nonblocking = true,
+        .no_attribution = true,
+        .resolver.notes_blocked_calls = true,
+    };
+    PV_AUTO(pv_profile) profile;
+    pv_profile_init(&profile, PV_DETAIL_TIMELINE);
+    size_t failures;
+    pv_error_free(pv_dump_take(&pid, 1, &options, &profile, &failures));
+    PV_EACH (thread, &profile.threads)
+        if (thread->tid == tid && thread->wait.owner_pid == pid)
+            return thread->wait.owner_tid;
     return 0;
 }
 

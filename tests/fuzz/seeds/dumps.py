@@ -22,6 +22,8 @@ def thread(rank: int) -> dict[str, Any]:
         "os_thread_id": 7,
         "active": False,
         "blocked_in": "read",
+        "waits_for": {"what": "Lock", "pid": 7, "os_thread_id": 7, "taken_at": frames[1]},
+        "deadlocked": True,
         "frames": frames,
         "tasks": tasks,
         "group": [{"pid": 7}, {"pid": 8, "os_thread_id": 8, "rank": 1, "inherits_rank": True}],
