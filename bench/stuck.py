@@ -93,4 +93,6 @@ def run_wait() -> None:
         time.sleep(SPAN)
         for wait, pair in zip(WAITS, watchers):
             assert [x.process.poll() for x in pair] == [None, None]
-            table.row([*wait, *(f"{(cpu_seconds(x.pid) - before[x.pid]) / SPAN:.3%}" for x in pair)])
+            table.row(
+                [*wait, *(f"{(cpu_seconds(x.pid) - before[x.pid]) / SPAN:.3%}" for x in pair)]
+            )

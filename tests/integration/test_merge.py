@@ -129,7 +129,10 @@ def test_line_may_be_of_any_length(label):
     line = "".join(made_up(rank, "x" * 2000) for rank in range(9000))
     size = 4096 if "stdout" in label else len(line)
     result = merge(input="".join(label + line[i : i + size] for i in range(0, len(line), size)))
-    assert (result.stderr, titles(result.stdout)[0]) == ("", "9000 threads in ranks 0-8999, such as:")
+    assert (result.stderr, titles(result.stdout)[0]) == (
+        "",
+        "9000 threads in ranks 0-8999, such as:",
+    )
 
 
 def test_files_may_be_gzipped_and_options_may_follow_them(dumps, merged, tmp_path):

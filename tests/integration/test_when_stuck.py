@@ -22,7 +22,9 @@ WAITS += ["event_loop", "terminal", "queue_read"]
 
 @pytest.fixture(scope="module")
 def scenes(tmp_path_factory):
-    library = compile_c("stuck.c", tmp_path_factory.mktemp("stuck") / "stuck.so", "-shared", "-fPIC")
+    library = compile_c(
+        "stuck.c", tmp_path_factory.mktemp("stuck") / "stuck.so", "-shared", "-fPIC"
+    )
     return lambda python, *names: [python.path, TARGETS / "stuck.py", library, *names]
 
 
@@ -118,7 +120,9 @@ def test_program_that_never_hangs_passes_through():
 
 
 def test_signal_is_passed_on_to_a_launched_program(scenes):
-    with Target([PITVIPER, "dump", "--when-stuck", 600, "--", *scenes(PYTHON, "nudged")]) as watcher:
+    with Target(
+        [PITVIPER, "dump", "--when-stuck", 600, "--", *scenes(PYTHON, "nudged")]
+    ) as watcher:
         await_sleep(watcher.report())
         os.kill(watcher.pid, signal.SIGTERM)
         assert watcher.process.wait(PATIENCE) == 128 + signal.SIGTERM
