@@ -11,6 +11,7 @@
 #define LONGEST_NAP (125 * PV_MILLISECOND)
 
 enum {
+    WALK_ATTEMPTS = 2,
     DOUBT_SHARE = 10,
     /* A runnable thread must have had a CPU for this part of the limit, or it may only be starved.
      */
@@ -42,7 +43,10 @@ bool pv_stay_read_stack(struct pv_stay_context *context, struct pv_target *targe
                         struct pv_thread *thread)
 {
     struct pv_runtime *runtime = locate(context, target, thread);
-    return runtime && (walk(runtime, &context->stack) || walk(runtime, &context->stack));
+    for (int i = 0; runtime && i < WALK_ATTEMPTS; i++)
+        if (walk(runtime, &context->stack))
+            return true;
+    return false;
 }
 
 static void count_from_now(struct pv_stay *stay, const struct pv_thread *thread)
