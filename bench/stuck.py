@@ -86,7 +86,7 @@ def run_wait() -> None:
             job = stack.enter_context(Target([sys.executable, "-c", JOB, count]))
             job.report()
             command = [PITVIPER, "dump", "--when-stuck", limit, "-p", job.pid]
-            prefixes = ([], [profilers.forbid(), "perf_event_open"])
+            prefixes: tuple[list[str], ...] = ([], [profilers.forbid(), "perf_event_open"])
             watchers.append([stack.enter_context(Target([*x, *command])) for x in prefixes])
         time.sleep(SETTLING)
         before = {x.pid: cpu_seconds(x.pid) for pair in watchers for x in pair}
