@@ -14,9 +14,10 @@ static void counting_release(struct counting *counting)
     pv_intern_release(&counting->ender_keys);
 }
 
+/* A thread may be on a CPU while it waits for the GIL, as when its wait times out. */
 static bool is_wait(const struct pv_total *total)
 {
-    return total->count && total->stack &&
+    return total->count && total->stack && !pv_total_is_on_cpu(total) &&
            (total->category >= PV_CATEGORY_GIL_WAIT || (total->state & PV_SAMPLE_SUSPENDED));
 }
 
