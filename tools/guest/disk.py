@@ -16,7 +16,7 @@ from harness.process import PITVIPER, ROOT
 
 PACKAGES = [
     *("base-files", "coreutils", "dash", "libc-bin", "libcap2-bin", "mount", "util-linux"),
-    *("bpftool", "gcc", "libc6-dev", "python3-pytest"),
+    *("bpftool", "busybox", "gcc", "libc6-dev", "python3-pytest"),
 ]
 # With the system's Python, one of each way in which CPython has laid out its frames.
 OTHER_PYTHONS = ["3.9", "3.12", "3.14"]
