@@ -105,7 +105,7 @@ static enum pv_step_result try_rule(struct walk *walk, const struct pv_rule *rul
 static bool try_saved_frame_pointers(struct walk *walk, const struct pv_rule *rule,
                                      struct pv_registers registers, struct pv_scanned_frame *frame)
 {
-    pv_address sp = registers.values[PV_REGISTER_SP], word;
+    pv_address sp = registers.values[PV_REGISTER_SP], word = 0;
     bool is_plain = rule->cfa.kind == PV_LOC_OFFSET && rule->cfa.base == PV_REGISTER_FP;
     for (size_t i = 1; i <= SAVED_POINTER_REACH; i++) {
         if (!pv_stack_reader_word(&walk->stack, sp - i * WORD, &word) || word < sp ||
