@@ -31,6 +31,7 @@ enum {
     TYPE_UNIT = 2,
     SAMPLE_STACK = 1,
     SAMPLE_ATTRIBUTES = 2,
+    SAMPLE_LINK = 3,
     SAMPLE_VALUES = 4,
     ANSWER_PARTIAL_SUCCESS = 1,
     PARTIAL_REJECTED = 1,
@@ -91,6 +92,7 @@ static void put_sample(struct pv_text *out, struct pv_otlp_dictionary *dictionar
         pv_otlp_dictionary_put_attributes(dictionary, total, out);
         pv_wire_end(out, list);
     }
+    pv_wire_put_number(out, SAMPLE_LINK, pv_otlp_dictionary_link(dictionary, total->labels));
     pv_wire_put_number(out, SAMPLE_VALUES, amount);
     pv_wire_end(out, sample);
 }

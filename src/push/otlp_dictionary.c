@@ -118,10 +118,63 @@ static uint32_t attribute_of_labels(struct pv_otlp_dictionary *dictionary,
     return index_of(dictionary, ATTRIBUTES, &entry);
 }
 
+/* Whether the label has this key, and its text is the digits of an id of this size. */
+static bool read_id(const struct pv_profile *profile, const struct pv_label *label, const char *key,
+                    uint8_t *id, size_t size)
+{
+    const char *digits = pv_profile_string(profile, label->text);
+    if (strcmp(pv_profile_string(profile, label->key), key) != 0 || strlen(digits) != 2 * size ||
+        strspn(digits, "0123456789abcdefABCDEF") != 2 * size)
+        return false;
+    for (size_t i = 0; i < size; i++)
+        id[i] = (uint8_t)strtoul((char[]){digits[2 * i], digits[2 * i + 1], 0}, NULL, 16);
+    return true;
+}
+
+struct span {
+    uint8_t trace_id[16], span_id[8];
+};
+
+/* Takes the ids out of the labels, as a receiver may make a series of each attribute. False, and
+ * they stay, if there is no trace id. */
+static bool take_span(const struct pv_profile *profile, struct pv_labels *labels, struct span *span)
+{
+    struct pv_labels others = {0};
+    bool has_trace = false;
+    *span = (struct span){0};
+    for (const struct pv_label *label = labels->items; label < labels->items + labels->count;
+         label++) {
+        if (read_id(profile, label, "trace_id", span->trace_id, sizeof(span->trace_id)))
+            has_trace = true;
+        else if (!read_id(profile, label, "span_id", span->span_id, sizeof(span->span_id)))
+            pv_labels_add(&others, *label);
+    }
+    if (has_trace)
+        *labels = others;
+    return has_trace;
+}
+
+/* Some decoders insist on the lengths of the ids, even in the table's empty first entry. */
+static uint32_t link_of(struct pv_otlp_dictionary *dictionary, const struct span *span)
+{
+    PV_AUTO(pv_text) entry = {0};
+    pv_wire_put_bytes(&entry, LINK_TRACE, span->trace_id, sizeof(span->trace_id));
+    pv_wire_put_bytes(&entry, LINK_SPAN, span->span_id, sizeof(span->span_id));
+    return index_of(dictionary, LINKS, &entry);
+}
+
+uint32_t pv_otlp_dictionary_link(struct pv_otlp_dictionary *dictionary, pv_label_set_id labels)
+{
+    struct pv_labels set = pv_labels_get(dictionary->profile, labels);
+    struct span span;
+    return take_span(dictionary->profile, &set, &span) ? link_of(dictionary, &span) : 0;
+}
+
 void pv_otlp_dictionary_put_attributes(struct pv_otlp_dictionary *dictionary,
                                        const struct pv_total *total, struct pv_text *out)
 {
     struct pv_labels labels = pv_labels_get(dictionary->profile, total->labels);
+    take_span(dictionary->profile, &labels, &(struct span){0});
     for (size_t first = 0, end = 0; first < labels.count; first = end) {
         while (end < labels.count && labels.items[end].key == labels.items[first].key)
             end++;
@@ -189,18 +242,17 @@ uint32_t pv_otlp_dictionary_stack(struct pv_otlp_dictionary *dictionary, pv_stac
     return index_of(dictionary, STACKS, &entry);
 }
 
-/* Every table starts with an empty entry. Some decoders insist on the lengths of a link's ids. */
+/* Every table starts with an empty entry. */
 void pv_otlp_dictionary_init(struct pv_otlp_dictionary *dictionary,
                              const struct pv_profile *profile)
 {
     *dictionary = (struct pv_otlp_dictionary){.profile = profile};
     pv_captions_init(&dictionary->captions, profile, &(struct pv_view){0}, PV_ESCAPE_COLLAPSED);
-    static const char zeros[16];
-    PV_AUTO(pv_text) link = {0};
-    pv_wire_put_bytes(&link, LINK_TRACE, zeros, 16);
-    pv_wire_put_bytes(&link, LINK_SPAN, zeros, 8);
     for (enum table table = MAPPINGS; table <= STACKS; table++)
-        index_of(dictionary, table, table == LINKS ? &link : &(struct pv_text){0});
+        if (table == LINKS)
+            link_of(dictionary, &(struct span){0});
+        else
+            index_of(dictionary, table, &(struct pv_text){0});
 }
 
 void pv_otlp_dictionary_release(struct pv_otlp_dictionary *dictionary)

@@ -24,7 +24,10 @@ void pv_otlp_dictionary_release(struct pv_otlp_dictionary *dictionary);
 uint32_t pv_otlp_dictionary_string(struct pv_otlp_dictionary *dictionary, const char *string);
 uint32_t pv_otlp_dictionary_stack(struct pv_otlp_dictionary *dictionary, pv_stack_id stack);
 
-/* Appends the indexes of the attributes that tell a total's labels and linked stack. */
+/* The link to the trace and span that the labels name; 0 if they name none. */
+uint32_t pv_otlp_dictionary_link(struct pv_otlp_dictionary *dictionary, pv_label_set_id labels);
+
+/* Appends the indexes of the attributes that tell a total's other labels and its linked stack. */
 void pv_otlp_dictionary_put_attributes(struct pv_otlp_dictionary *dictionary,
                                        const struct pv_total *total, struct pv_text *out);
 

@@ -2,7 +2,6 @@
 
 #include <ctype.h>
 #include <fnmatch.h>
-#include <inttypes.h>
 #include <string.h>
 
 #include "base/alloc.h"
@@ -101,10 +100,7 @@ static void add_label(struct pv_profile *profile, struct pv_labels *labels, pv_s
         pv_text_printf(&text, "%s,", pv_profile_string(profile, labels->items[place].text));
     else
         labels->count++;
-    if (label->text)
-        pv_text_add(&text, pv_profile_string(profile, label->text));
-    else
-        pv_text_printf(&text, "%" PRId64, label->number);
+    pv_labels_spell(profile, label, &text);
     pv_text_cut(&text, LONGEST_TEXT);
     labels->items[place] = (struct pv_label){
         .key = name, .text = pv_profile_add_string(profile, pv_text_string(&text))};

@@ -92,6 +92,13 @@ static void conclude(struct recording *recording, bool is_written)
     pv_summary_print(stderr, &recording->profile, &options->view, end);
 }
 
+static struct pv_error *apply_labels(struct recording *recording)
+{
+    const struct pv_label_options *labels = recording->options->labels;
+    return labels ? pv_filter_apply(&(struct pv_filter){.labels = *labels}, &recording->profile)
+                  : NULL;
+}
+
 /* Each destination gets its chance, whatever becomes of the other. */
 static struct pv_error *write_results(struct recording *recording, bool *is_written)
 {
@@ -99,7 +106,7 @@ static struct pv_error *write_results(struct recording *recording, bool *is_writ
         pv_filter_prepare_view(&recording->profile);
     struct pv_error *error = recording->options->format->is_streamed
                                  ? pv_stream_finish(&recording->stream)
-                                 : pv_output_write(recording->output, write_profile, recording);
+                                 : apply_labels(recording) ?: pv_output_write(recording->output, write_profile, recording);
     *is_written = !error;
     if (error && error->status != PV_GONE)
         pv_backup_keep(&recording->backup);

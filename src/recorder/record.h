@@ -2,6 +2,7 @@
 #pragma once
 
 #include "format/format.h"
+#include "profile/transform/by_label.h"
 #include "recorder/launch/launch.h"
 #include "sampler/sampler.h"
 
@@ -34,6 +35,7 @@ struct pv_record_options {
     bool is_default_output; /* so it replaces no file */
     const char *stats;      /* may be NULL */
     const struct pv_format *format;
+    const struct pv_label_options *labels; /* for what is shown; may be NULL */
     struct pv_view view;
     const char *my_code; /* see struct pv_run; may be NULL */
     bool hide_progress;

@@ -193,9 +193,10 @@ struct pv_error *pv_top(const struct pv_record_options *sampling,
     quietly.sampler.is_live = true;
     PV_AUTO(top) top = {
         .delay = options->delay ?: DEFAULT_DELAY,
-        .view.grain = options->by_hot_line ? PV_GRAIN_HOT_LINE
-                      : options->by_line   ? PV_GRAIN_LINE
-                                           : PV_GRAIN_FUNCTION,
+        .view.grain = sampling->labels && sampling->labels->roots.count ? PV_GRAIN_LABEL
+                      : options->by_hot_line                            ? PV_GRAIN_HOT_LINE
+                      : options->by_line                                ? PV_GRAIN_LINE
+                                                                        : PV_GRAIN_FUNCTION,
         .view.sort_column = PV_TOP_COLUMN_OWN_TIME,
         .view.lists_threads = sampling->view.threads,
     };
@@ -204,7 +205,7 @@ struct pv_error *pv_top(const struct pv_record_options *sampling,
     top.profile.run.my_code = pv_profile_add_string(&top.profile, sampling->my_code ?: "");
     top.profile.thread_limit = MOST_THREADS;
     top.journal.profile = &top.profile;
-    pv_tally_init(&top.tally, &top.profile, &sampling->view);
+    pv_tally_init(&top.tally, &top.profile, &sampling->view, sampling->labels);
     pv_session_init(&top.session, &quietly);
 
     struct pv_error *error = pv_session_run(&top.session, &top.profile, display);

@@ -335,9 +335,14 @@ attributes = [
     (strings[each.key_strindex], getattr(each.value, each.value.WhichOneof("value")))
     for each in request.dictionary.attribute_table[1:]
 ]
+links = request.dictionary.link_table
 json.dump({
     f"{strings[p.sample_type.type_strindex]}/{strings[p.sample_type.unit_strindex]}": {
-        s.values[0]: dict(attributes[i - 1] for i in s.attribute_indices) for s in p.samples
+        s.values[0]: dict(attributes[i - 1] for i in s.attribute_indices) | (
+            {"link": f"{links[s.link_index].trace_id.hex()} {links[s.link_index].span_id.hex()}"}
+            if s.link_index else {}
+        )
+        for s in p.samples
     }
     for p in request.resource_profiles[0].scope_profiles[0].profiles
 }, sys.stdout)
@@ -355,4 +360,20 @@ def test_otlp_gets_a_profile_for_each_value_with_labels_and_links_as_attributes(
     assert found["wait/nanoseconds"] == {
         "2004000000": {**dict(CART), "pitviper.linked_stack": waker},
         "500000000": {"pitviper.linked_stack": "[timer]"},
+    }
+
+
+@needs_decoders
+def test_otlp_gets_a_trace_as_a_link_and_never_as_an_attribute(save):
+    file = weighted.Builder(started=time.time_ns())
+    place = file.thread(file.process(10, "server", process_name="shop"), 10, "main"), "main:1"
+    trace, span = "0af7" * 8, "b7ad" * 4
+    both = file.labels({"request": "GET /", "trace_id": trace, "span_id": span})
+    file.sample(0, place, 3, {}, (both, 0))
+    file.sample(3, place, 2, {}, (file.labels({"trace_id": "not one"}), 0))
+    body, _ = pushed("otlp", save(file))
+    found = json.loads(subprocess.check_output([PYTHON, "-c", DECODE_OTLP], input=body))
+    assert found["samples/count"] == {
+        "3": {"request": "GET /", "link": f"{trace} {span}"},
+        "2": {"trace_id": "not one"},
     }

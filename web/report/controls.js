@@ -116,6 +116,7 @@ export function connectControls(model, update) {
     byId(id).addEventListener(type, () => act(field(id).value, byId(id).ariaPressed === "true"));
   on("process", "change", (value) => update({ process: Number(value), thread: -1 }));
   on("thread", "change", (value) => update({ thread: Number(value) }));
+  on("label", "change", (value) => update({ label: Number(value) }));
   let typing = {};
   on("search", "focus", () => (typing = {}));
   on("search", "input", (search) => update({ search }, typing));

@@ -104,6 +104,13 @@
  */
 
 /**
+ * @typedef {object} Labels
+ * @property {number[]} totals the set of each
+ * @property {number[][]} sets of pairs; the first is empty
+ * @property {{key: string, value: string, unit?: string}[]} pairs only a number has a unit
+ */
+
+/**
  * @typedef {object} Data
  * @property {number} version
  * @property {Run} run
@@ -119,6 +126,7 @@
  * @property {Columns<"depth" | "site">} stacks in depth-first order; the first has no frames
  * @property {Columns<"thread" | "stack" | "state" | "category"  | "count">} totals
  * @property {number[]} idleTotals those in which a thread only waited for work
+ * @property {Labels} [labels]
  * @property {Waits} [waits]
  * @property {{myCode: string, joined: string, quota: string}} notes sentences; each may be empty
  * @property {number} binSeconds

@@ -15,7 +15,7 @@ import { hideTooltip } from "./tooltip.js";
 function stepBack(state) {
   if (state.search) return { search: "" };
   if (state.zoom.length) return { zoom: [] };
-  return { range: [], category: -1, thread: -1, process: -1, func: -1 };
+  return { range: [], category: -1, label: -1, thread: -1, process: -1, func: -1 };
 }
 
 /**

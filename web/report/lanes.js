@@ -2,6 +2,7 @@
 import { CATEGORIES, IDLE } from "./data.js";
 import { COLOUR_NAMES } from "./flame.js";
 import { counted } from "./figures.js";
+import { hasLabel } from "./labels.js";
 import { colourOf, threadName } from "./model.js";
 import { residentByColumn } from "./resident.js";
 
@@ -104,6 +105,7 @@ export function fillLanes(view, width) {
     const isIdle = selection.lens.id === "time" && totals.state[total] & IDLE;
     if (!lane || !(isIdle || selection.lens.takes(totals.state[total]))) return;
     if (state.category >= 0 && state.category !== totals.category[total]) return;
+    if (!hasLabel(view.model, total, state.label)) return;
     const ifBusy = matches && !matches.totals[total] ? list.length : bandOf(total);
     const band = isIdle ? list.length + 1 : ifBusy;
     const place = Math.floor(cells.bin[cell] / binsPerColumn) * bands.length + band;

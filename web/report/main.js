@@ -7,6 +7,7 @@ import { byId } from "./dom.js";
 import { Flame, showLegend } from "./flame.js";
 import { showEmpty, showHeader } from "./header.js";
 import { connectKeys } from "./keys.js";
+import { showLabelPicker } from "./labels.js";
 import { lensesOf } from "./lenses.js";
 import { showMemory } from "./memory.js";
 import { buildModel } from "./model.js";
@@ -72,7 +73,8 @@ function step(name, inputs, work) {
 function derive(model, lenses, asked, trustsSearch) {
   const state = { ...asked };
   const lens = lenses.find(({ id }) => id === state.lens) ?? lenses[0];
-  const filters = [lens, state.process, state.thread, state.category, state.range.join()];
+  const choices = [state.process, state.thread, state.label, state.category];
+  const filters = [lens, ...choices, state.range.join()];
   const selection = step("selection", filters, () => select(model, lens, state));
   const hottest = step("hottest", [selection], () => hottestSites(model, selection));
   const terms = [state.search, state.grouping, trustsSearch];
@@ -129,14 +131,15 @@ function explore(model, lenses) {
   function draw() {
     const { state, selection, matches, tree, func, line } = view;
     const looks = [applyTheme(state.theme), devicePixelRatio];
-    const lanes = [state.lens, state.process, state.thread, state.category, matches, ...looks];
+    const lanes = [state.lens, state.process, state.thread, state.label, state.category, matches];
     hideTooltip();
     showControls(view, update);
     step("pickers", [state.lens, state.process, state.thread], () => showPickers(view));
+    step("labels", [state.lens, state.label], () => showLabelPicker(view));
     step("hot lines", [selection], () => showHotLines(view, update));
     step("waits", [selection], () => showWaits(view, update));
     step("split", [selection], () => showSplit(view, update));
-    step("timeline", lanes, () => timeline.show());
+    step("timeline", [...lanes, ...looks], () => timeline.show());
     timeline.showRange();
     step("flame", [tree], () => flame.fit());
     flame.show();

@@ -1,5 +1,6 @@
 // The samples that pass the filters, added up by stack, function and line.
 import { CATEGORIES, IDLE } from "./data.js";
+import { hasLabel } from "./labels.js";
 
 /** @import { Lens } from "./lenses.js" */
 /** @import { Model } from "./model.js" */
@@ -79,6 +80,7 @@ export function select(model, lens, state) {
     const thread = totals.thread[total];
     const isTaken = lens.takes(totals.state[total]);
     const isChosen =
+      hasLabel(model, total, state.label) &&
       (state.thread < 0 || state.thread === thread) &&
       (state.process < 0 || state.process === model.threads[thread].process);
     if (isTaken) unfiltered += lens.amounts[total];

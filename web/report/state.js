@@ -13,6 +13,7 @@ import { CATEGORIES } from "./data.js";
  * @property {string} lens
  * @property {number} process
  * @property {number} thread
+ * @property {number} label a pair of key and value
  * @property {number} category
  * @property {number[]} range the first bin and the one after the last; empty for the whole run
  * @property {string} search
@@ -65,6 +66,7 @@ function fieldsOf(model, lenses) {
     lens: [lenses[0].id, among(lenses.map(({ id }) => id))],
     process: [-1, indexOf(model.processes)],
     thread: [-1, indexOf(model.threads)],
+    label: [-1, indexOf(model.labels?.pairs ?? [])],
     category: [-1, indexOf(CATEGORIES)],
     range: [[], range],
     search: ["", (text) => text.slice(0, LONGEST_SEARCH)],

@@ -67,7 +67,7 @@ function fullWeights({ model, selection, state }, lanes, lane, highest) {
   const ticks = lanes.binsPerColumn * model.binSeconds * model.run.achievedRate;
   const { id, unit } = selection.lens;
   if (unit !== undefined || id === "tasks" || !ticks) return sums.fill(highest);
-  const isAlwaysSampled = model.run.mode === "wall" && id === "time" && state.category < 0;
+  const isAlwaysSampled = model.run.mode === "wall" && id === "time" && state.category < 0 && state.label < 0;
   return isAlwaysSampled ? sums : sums.map((sum) => Math.max(sum, ticks));
 }
 

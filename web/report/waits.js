@@ -65,7 +65,7 @@ export function showWaits(view, update) {
   const { byLine, counts, endersByLine } = sumWaits(view, waits);
   /** @type {(site: number, lens: string) => () => void} */
   const goTo = (site, shown) => () => {
-    if (shown !== lens.id) update({ lens: shown, category: -1, thread: -1, process: -1, zoom: [] });
+    if (shown !== lens.id) update({ lens: shown, category: -1, label: -1, thread: -1, process: -1, zoom: [] });
     goToLine(update, sites.function[site], sites.line[site]);
   };
   /** @type {(share: Share, ofLine: number) => HTMLElement} */

@@ -18,6 +18,10 @@ static struct pv_error *run(struct pv_settings *settings, char **words, int *sta
     if (!options->format && options->output)
         options->format = pv_format_for_path(options->output);
     options->format = options->format ?: pv_format_named(options->output ? "flamegraph" : "html");
+    if (options->labels && options->format->is_streamed)
+        return pv_error_remedy(
+            pv_error_new(PV_USAGE, "a recording keeps all samples as they are"),
+            "give --label and --by-label to 'pitviper report' or 'convert' afterwards");
     options->sampler.sources = options->format->holds_sources && !settings->filter.drops_sources;
     PV_AUTO_FREE char *generated = options->output ? NULL : default_output(settings);
     options->output = options->output ?: generated;

@@ -36,6 +36,31 @@ static struct pv_error *parse_ignore(struct pv_settings *settings, const char *v
     return add_pattern(&settings->filter.ignore, value);
 }
 
+static struct pv_error *add_text(struct pv_pattern_texts *texts, const char *value)
+{
+    if (texts->count == PV_MOST_PATTERNS)
+        return pv_error_new(PV_USAGE, "expected it at most %d times", PV_MOST_PATTERNS);
+    texts->items[texts->count++] = value;
+    return NULL;
+}
+
+static struct pv_error *parse_label(struct pv_settings *settings, const char *value)
+{
+    const char *equals = strchr(value, '=');
+    if (!equals || equals == value || !equals[1])
+        return pv_error_new(PV_USAGE, "expected KEY=PATTERN, such as request=/orders");
+    settings->record.labels = &settings->filter.labels;
+    return add_text(&settings->filter.labels.choices, value);
+}
+
+static struct pv_error *parse_by_label(struct pv_settings *settings, const char *value)
+{
+    if (!*value)
+        return pv_error_new(PV_USAGE, "expected a label's key, such as request");
+    settings->record.labels = &settings->filter.labels;
+    return add_text(&settings->filter.labels.roots, value);
+}
+
 static struct pv_error *check_span(const struct pv_filter *filter)
 {
     if (filter->to && filter->from >= filter->to)
@@ -94,6 +119,11 @@ const struct pv_option pv_reading_options[] = {
     {"process", 0, READING, "PATTERN", "only processes with this pid, command or container",
      .parse = parse_process},
     {"thread", 0, READING, "PATTERN", "only threads with this id or name", .parse = parse_thread},
+    {"label", 0, READING | PV_FOR_RECORD | PV_FOR_TOP, "KEY=PATTERN",
+     "only samples with such a label, as in request=/orders", .parse = parse_label},
+    {"by-label", 0, READING | PV_FOR_RECORD, "KEY", "put this label's value at the root of each stack",
+     .parse = parse_by_label},
+    {"by-label", 0, PV_FOR_TOP, "KEY", "start with a row for each value of this label", .parse = parse_by_label},
     {"mode", 0, READING, "MODE", "narrow a wall recording to cpu or gil", .parse = parse_mode},
     {"focus", 0, READING, "PATTERN", "only stacks with such a function, file or library",
      .parse = parse_focus},

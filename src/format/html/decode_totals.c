@@ -2,7 +2,7 @@
 #include <math.h>
 
 #include "base/log.h"
-#include "format/html/decoder.h"
+#include "format/html/labels.h"
 #include "profile/model/values.h"
 
 #define NOT_ADDED UINT32_MAX
@@ -27,7 +27,7 @@ struct row {
 struct counts {
     struct pv_html_decoder *decoder;
     PV_ARRAY(struct row) rows;
-    struct pv_html_ids links;
+    struct pv_html_ids links, label_sets;
     int64_t width; /* of a bin */
     bool is_clipped;
 };
@@ -36,6 +36,7 @@ static void counts_release(struct counts *counts)
 {
     PV_ARRAY_RELEASE(&counts->rows);
     PV_ARRAY_RELEASE(&counts->links.ids);
+    PV_ARRAY_RELEASE(&counts->label_sets.ids);
 }
 
 static struct pv_error *read_rows(struct counts *counts)
@@ -90,6 +91,18 @@ static struct pv_error *read_waits(struct counts *counts)
         row->waits = pv_html_number(decoder, pv_json_lookup_next(&waits), UINT64_MAX);
         row->count = pv_html_number(decoder, pv_json_lookup_next(&samples), INT64_MAX);
     }
+    return NULL;
+}
+
+static struct pv_error *read_labels(struct counts *counts)
+{
+    struct pv_html_decoder *decoder = counts->decoder;
+    struct pv_cursor sets;
+    if (!decoder->members[PV_HTML_LABELS].left)
+        return NULL;
+    PV_TRY(pv_html_decode_labels(decoder, &counts->label_sets, &sets));
+    PV_EACH (row, &counts->rows)
+        row->total.labels = pv_html_id(decoder, pv_json_lookup_next(&sets), &counts->label_sets);
     return NULL;
 }
 
@@ -258,6 +271,7 @@ struct pv_error *pv_html_decode_totals(struct pv_html_decoder *decoder)
     read_bin_width(&counts);
     PV_TRY(read_rows(&counts));
     PV_TRY(read_waits(&counts));
+    PV_TRY(read_labels(&counts));
     PV_TRY(read_series(&counts,
                        (struct series){PV_VALUE_SAMPLES, 1,
                                        pv_html_column(decoder->members[PV_HTML_TOTALS], "count"),

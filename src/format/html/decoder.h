@@ -18,6 +18,7 @@ enum pv_html_member {
     PV_HTML_STACKS,
     PV_HTML_TOTALS,
     PV_HTML_WAITS,
+    PV_HTML_LABELS,
     PV_HTML_BIN_SECONDS,
     PV_HTML_CELLS,
     PV_HTML_VALUES,

@@ -5,6 +5,7 @@
 #include "base/clock.h"
 #include "base/embed.h"
 #include "base/json_writer.h"
+#include "format/html/labels.h"
 #include "format/html/tables.h"
 #include "format/html/waits.h"
 #include "format/stats.h"
@@ -42,14 +43,6 @@ struct report {
     struct pv_hot_lines hot;
 };
 
-/* Control characters and direction marks are spelled out, so that no name can pose as another. */
-static void put_text(struct pv_json_writer *json, const char *key, const char *string)
-{
-    PV_AUTO(pv_text) text = {0};
-    pv_text_add_escaped(&text, string, PV_ESCAPE_TERMINAL);
-    pv_json_put_string(json, key, pv_text_string(&text));
-}
-
 static void put_losses(struct pv_json_writer *json, const struct pv_run *run)
 {
     pv_json_begin_array(json, "losses");
@@ -71,11 +64,11 @@ static void put_run(struct pv_json_writer *json, const struct pv_profile *profil
 {
     const struct pv_run *run = &profile->run;
     pv_json_begin_object(json, "run");
-    put_text(json, "command", pv_profile_string(profile, run->command));
-    put_text(json, "engine", pv_profile_string(profile, run->engine));
-    put_text(json, "host", pv_profile_string(profile, run->host));
-    put_text(json, "service", pv_profile_string(profile, run->service));
-    put_text(json, "myCode", pv_profile_string(profile, run->my_code));
+    pv_html_put_text(json, "command", pv_profile_string(profile, run->command));
+    pv_html_put_text(json, "engine", pv_profile_string(profile, run->engine));
+    pv_html_put_text(json, "host", pv_profile_string(profile, run->host));
+    pv_html_put_text(json, "service", pv_profile_string(profile, run->service));
+    pv_html_put_text(json, "myCode", pv_profile_string(profile, run->my_code));
     pv_json_put_uint(json, "joinedSamples", profile->joined_samples);
     pv_json_put_string(json, "mode", pv_mode_names[run->mode]);
     pv_json_put_uint(json, "rate", run->rate);
@@ -103,13 +96,14 @@ static void put_processes(struct pv_json_writer *json, const char *key,
         pv_json_put_uint(json, "id", *id);
         if (process->parent != PV_NO_PROCESS)
             pv_json_put_uint(json, "parent", process->parent);
-        put_text(json, "name", pv_process_name(profile, process));
-        put_text(json, "command", pv_profile_string(profile, process->command));
-        put_text(json, "executable", pv_profile_string(profile, process->executable));
-        put_text(json, "runtime", pv_profile_string(profile, process->runtime));
+        pv_html_put_text(json, "name", pv_process_name(profile, process));
+        pv_html_put_text(json, "command", pv_profile_string(profile, process->command));
+        pv_html_put_text(json, "executable", pv_profile_string(profile, process->executable));
+        pv_html_put_text(json, "runtime", pv_profile_string(profile, process->runtime));
         for (int tag = 0; tag < PV_TAG_COUNT; tag++)
             if (process->tags[tag])
-                put_text(json, pv_tag_names[tag], pv_profile_string(profile, process->tags[tag]));
+                pv_html_put_text(json, pv_tag_names[tag],
+                                 pv_profile_string(profile, process->tags[tag]));
         pv_json_end_object(json);
     }
     pv_json_end_array(json);
@@ -127,7 +121,7 @@ static void put_threads(struct pv_json_writer *json, const struct report *report
         pv_json_put_int(json, "tid", thread->tid);
         if (thread->runtime_id)
             pv_json_put_uint(json, "ident", thread->runtime_id);
-        put_text(json, "name", pv_profile_string(profile, thread->name));
+        pv_html_put_text(json, "name", pv_profile_string(profile, thread->name));
         pv_json_end_object(json);
     }
     pv_json_end_array(json);
@@ -143,7 +137,7 @@ static void put_files(struct pv_json_writer *json, const struct report *report)
     PV_EACH (file, &report->tables.files.ids) {
         const uint64_t *text = pv_map_find(&texts, *file);
         pv_json_begin_object(json, NULL);
-        put_text(json, "path", pv_profile_string(profile, *file));
+        pv_html_put_text(json, "path", pv_profile_string(profile, *file));
         if (text) {
             PV_AUTO_FREE char *decoded =
                 pv_source_decode(pv_profile_string(profile, (pv_string_id)*text));
@@ -158,7 +152,7 @@ static void put_libraries(struct pv_json_writer *json, const struct report *repo
 {
     pv_json_begin_array(json, "libraries");
     PV_EACH (library, &report->tables.libraries.ids)
-        put_text(json, NULL, pv_profile_string(report->profile, *library));
+        pv_html_put_text(json, NULL, pv_profile_string(report->profile, *library));
     pv_json_end_array(json);
 }
 
@@ -169,7 +163,7 @@ static void put_frame_facts(struct pv_json_writer *json, const struct report *re
 {
     const char *short_file = pv_profile_string(report->profile, frame->short_file ?: frame->file);
     if (frame->file && strcmp(short_file, place) != 0)
-        put_text(json, "short", short_file);
+        pv_html_put_text(json, "short", short_file);
     if (frame->module)
         pv_json_put_uint(json, "library",
                          pv_numbering_get(&report->tables.libraries, frame->module));
@@ -184,9 +178,9 @@ static void put_functions(struct pv_json_writer *json, const struct report *repo
     for (uint32_t i = 0; i < pv_intern_count(&report->tables.functions); i++) {
         const struct pv_frame *frame = pv_intern_bytes(&report->tables.functions, i);
         pv_json_begin_object(json, NULL);
-        put_text(json, "name", pv_profile_string(profile, frame->name));
+        pv_html_put_text(json, "name", pv_profile_string(profile, frame->name));
         const char *place = pv_view_place(report->view, profile, frame);
-        put_text(json, "place", place);
+        pv_html_put_text(json, "place", place);
         put_frame_facts(json, report, frame, place);
         pv_json_put_uint(json, "file", pv_numbering_get(&report->tables.files, frame->file));
         pv_json_put_int(json, "line", PV_MAX(frame->first_line, 0));
@@ -248,9 +242,9 @@ static void put_notes(struct pv_json_writer *json, const struct report *report)
     pv_notes_my_code(&report->hot, &my_code);
     pv_notes_joined(report->profile, &joined);
     pv_json_begin_object(json, "notes");
-    put_text(json, "myCode", pv_text_string(&my_code));
-    put_text(json, "joined", pv_text_string(&joined));
-    put_text(json, "quota", pv_text_string(&quota));
+    pv_html_put_text(json, "myCode", pv_text_string(&my_code));
+    pv_html_put_text(json, "joined", pv_text_string(&joined));
+    pv_html_put_text(json, "quota", pv_text_string(&quota));
     pv_json_end_object(json);
 }
 
@@ -275,8 +269,8 @@ static void put_values(struct pv_json_writer *json, const struct pv_profile *pro
     for (pv_value_id id = PV_FIRST_STORED_VALUE; id < pv_values_end(profile); id++) {
         struct pv_value_type type = pv_values_type(profile, id);
         pv_json_begin_object(json, NULL);
-        put_text(json, "name", type.name);
-        put_text(json, "unit", type.unit);
+        pv_html_put_text(json, "name", type.name);
+        pv_html_put_text(json, "unit", type.unit);
         pv_json_put_bool(json, "isShown", id == profile->shown_value);
         PV_JSON_COLUMN(json, "amounts", profile->totals.count,
                        pv_values_of_total(profile, &profile->totals.items[i], id));
@@ -309,7 +303,7 @@ static void put_types(struct pv_json_writer *json, const struct pv_profile *prof
     pv_json_begin_array(json, "types");
     for (size_t i = 0; i < count; i++) {
         pv_json_begin_object(json, NULL);
-        put_text(json, "name", pv_profile_string(profile, (pv_string_id)types[i].name));
+        pv_html_put_text(json, "name", pv_profile_string(profile, (pv_string_id)types[i].name));
         pv_json_put_int(json, "count", types[i].count);
         pv_json_put_uint(json, "bytes", types[i].bytes);
         pv_json_end_object(json);
@@ -325,18 +319,18 @@ static void put_memory(struct pv_json_writer *json, const struct report *report)
     PV_AUTO(pv_memory_findings) findings;
     pv_memory_findings_init(&findings, profile);
     pv_json_begin_object(json, "memory");
-    put_text(json, "kill", pv_text_string(&findings.kill));
-    put_text(json, "basis", pv_text_string(&findings.basis));
-    put_text(json, "limitation", pv_text_string(&findings.limitation));
-    put_text(json, "advice", pv_text_string(&findings.advice));
-    put_text(json, "typesTitle", pv_text_string(&findings.types_title));
+    pv_html_put_text(json, "kill", pv_text_string(&findings.kill));
+    pv_html_put_text(json, "basis", pv_text_string(&findings.basis));
+    pv_html_put_text(json, "limitation", pv_text_string(&findings.limitation));
+    pv_html_put_text(json, "advice", pv_text_string(&findings.advice));
+    pv_html_put_text(json, "typesTitle", pv_text_string(&findings.types_title));
     put_types(json, profile, findings.types.items, findings.types.count);
     pv_json_begin_array(json, "summaries");
     PV_EACH (summary, &profile->memory) {
         pv_json_begin_object(json, NULL);
         pv_json_put_uint(json, "process",
                          pv_numbering_get(&report->tables.processes, summary->process));
-        put_text(json, "limitation", pv_profile_string(profile, summary->limitation));
+        pv_html_put_text(json, "limitation", pv_profile_string(profile, summary->limitation));
         pv_json_put_uint(json, "isOfPeak", summary->is_of_peak);
         pv_json_put_uint(json, "kill", summary->kill);
         pv_json_put_uint(json, "limit", summary->limit);
@@ -371,6 +365,7 @@ static void put_data(FILE *out, const struct pv_profile *profile, const struct p
     put_functions(json, &report);
     put_stacks(json, &report);
     put_totals(json, &report);
+    pv_html_put_labels(json, profile);
     put_idle(json, &report);
     pv_html_put_waits(json, &report.tables, &report.hot, view);
     put_notes(json, &report);

@@ -26,6 +26,7 @@ static const char *const member_keys[PV_HTML_MEMBER_COUNT] = {
     [PV_HTML_STACKS] = "stacks",
     [PV_HTML_TOTALS] = "totals",
     [PV_HTML_WAITS] = "waits",
+    [PV_HTML_LABELS] = "labels",
     [PV_HTML_BIN_SECONDS] = "binSeconds",
     [PV_HTML_CELLS] = "cells",
     [PV_HTML_VALUES] = "values",

@@ -125,3 +125,10 @@ void pv_html_tables_release(struct pv_html_tables *tables)
     free(tables->stack_numbers);
     free(tables->frame_sites);
 }
+
+void pv_html_put_text(struct pv_json_writer *json, const char *key, const char *string)
+{
+    PV_AUTO(pv_text) text = {0};
+    pv_text_add_escaped(&text, string, PV_ESCAPE_TERMINAL);
+    pv_json_put_string(json, key, pv_text_string(&text));
+}

@@ -2,6 +2,7 @@
  * densely for the HTML report's JSON. */
 #pragma once
 
+#include "base/json_writer.h"
 #include "profile/model/profile.h"
 
 /* Of the JSON. It goes up only for a change that an older reader would get wrong by skipping it.
@@ -46,3 +47,6 @@ struct pv_html_tables {
 
 void pv_html_tables_init(struct pv_html_tables *tables, const struct pv_profile *profile);
 void pv_html_tables_release(struct pv_html_tables *tables);
+
+/* Control characters and direction marks are spelled out, so that no name can pose as another. */
+void pv_html_put_text(struct pv_json_writer *json, const char *key, const char *string);

@@ -49,12 +49,11 @@ static void put_enders(struct pv_json_writer *json, const struct pv_html_tables 
 {
     pv_json_begin_array(json, "enders");
     PV_EACH (ender, &waits->enders) {
-        PV_AUTO(pv_text) words = {0}, shown = {0};
+        PV_AUTO(pv_text) words = {0};
         pv_wait_notes_ender(waits, view, ender, &words);
-        pv_text_add_escaped(&shown, pv_text_string(&words), PV_ESCAPE_TERMINAL);
         pv_json_begin_object(json, NULL);
         pv_json_put_uint(json, "line", ender->line);
-        pv_json_put_string(json, "words", pv_text_string(&shown));
+        pv_html_put_text(json, "words", pv_text_string(&words));
         pv_json_put_bool(json, "isKnown", ender->kind != PV_ENDER_UNKNOWN);
         if (ender->kind == PV_ENDER_WAKER || ender->kind == PV_ENDER_OWNER)
             pv_json_put_uint(json, "site", tables->frame_sites[ender->frame] - 1);

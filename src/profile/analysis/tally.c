@@ -9,17 +9,22 @@ enum {
     QUIET_THREADS_KEPT = 250
 };
 
-void pv_tally_init(struct pv_tally *tally, struct pv_profile *profile, const struct pv_view *view)
+void pv_tally_init(struct pv_tally *tally, struct pv_profile *profile, const struct pv_view *view,
+                   const struct pv_label_options *labels)
 {
+    static const struct pv_label_options none;
     *tally = (struct pv_tally){
         .profile = profile,
         .forks.profile = profile,
         .blame.profile = profile,
         .idle.profile = profile,
+        .label_key = labels && labels->roots.count ? labels->roots.items[0] : "request",
     };
+    pv_by_label_init(&tally->by_label, profile, labels ?: &none);
     struct pv_view captioning = {.full_filenames = view->full_filenames};
     pv_captions_init(&tally->captions[PV_GRAIN_LINE], profile, &captioning, PV_ESCAPE_TERMINAL);
     pv_captions_init(&tally->captions[PV_GRAIN_HOT_LINE], profile, &captioning, PV_ESCAPE_TERMINAL);
+    pv_captions_init(&tally->captions[PV_GRAIN_LABEL], profile, &captioning, PV_ESCAPE_TERMINAL);
     captioning.lines = view->lines == PV_LINES_NONE ? PV_LINES_NONE : PV_LINES_FUNCTION;
     pv_captions_init(&tally->captions[PV_GRAIN_FUNCTION], profile, &captioning, PV_ESCAPE_TERMINAL);
 }
@@ -48,9 +53,11 @@ void pv_tally_release(struct pv_tally *tally)
     for (int grain = 0; grain < PV_GRAIN_COUNT; grain++)
         pv_captions_release(&tally->captions[grain]);
     pv_forks_release(&tally->forks);
+    pv_by_label_release(&tally->by_label);
     pv_blame_release(&tally->blame);
     pv_idle_release(&tally->idle);
     pv_map_release(&tally->line_captions);
+    pv_map_release(&tally->label_captions);
 }
 
 static void add_figure(struct pv_figures *figures, enum pv_figure figure, uint64_t count)
@@ -132,6 +139,19 @@ static void count_hot_line(struct pv_tally *tally, struct pv_tally_table *table,
     }
 }
 
+static void count_label(struct pv_tally *tally, struct pv_tally_table *table,
+                        const struct pv_total *total)
+{
+    uint64_t *caption = pv_map_slot(&tally->label_captions, total->labels);
+    if (!*caption)
+        *caption = 1 + (uint64_t)pv_captions_of_frame(
+                           &tally->captions[PV_GRAIN_LABEL],
+                           pv_by_label_marker(tally->profile, tally->label_key, total->labels));
+    struct pv_figures *figures = &row_for(table, (pv_caption_id)*caption - 1)->figures;
+    add_figure(figures, PV_FIGURE_OWN, total->count);
+    add_figure(figures, PV_FIGURE_TOTAL, total->count);
+}
+
 static void count_in(struct pv_tally *tally, struct pv_tally_group *group,
                      const struct pv_total *total)
 {
@@ -144,6 +164,7 @@ static void count_in(struct pv_tally *tally, struct pv_tally_group *group,
     for (int grain = 0; grain < PV_GRAIN_HOT_LINE; grain++)
         count_stack(tally, &group->tables[grain], &tally->captions[grain], total);
     count_hot_line(tally, &group->tables[PV_GRAIN_HOT_LINE], total);
+    count_label(tally, &group->tables[PV_GRAIN_LABEL], total);
 }
 
 static struct pv_tally_group *group_for(struct pv_tally *tally, pv_thread_id thread)
@@ -197,6 +218,8 @@ void pv_tally_update(struct pv_tally *tally)
     PV_EACH (group, &tally->threads)
         start_period(group);
     PV_EACH (total, &tally->profile->totals) {
+        if (!pv_by_label_matches(&tally->by_label, total->labels))
+            continue;
         count_in(tally, &tally->all, total);
         count_in(tally, group_for(tally, total->thread), total);
     }

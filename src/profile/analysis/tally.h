@@ -6,6 +6,7 @@
 
 #include "profile/analysis/blame.h"
 #include "profile/analysis/idle.h"
+#include "profile/transform/by_label.h"
 #include "profile/transform/forks.h"
 #include "profile/view/captions.h"
 
@@ -29,6 +30,7 @@ enum pv_grain {
     PV_GRAIN_FUNCTION,
     PV_GRAIN_LINE,
     PV_GRAIN_HOT_LINE, /* a line's own samples are those charged to it, and none is idle */
+    PV_GRAIN_LABEL,    /* a row for each value of one label */
     PV_GRAIN_COUNT,
 };
 
@@ -63,16 +65,22 @@ struct pv_tally {
     PV_ARRAY(struct pv_tally_group) threads; /* of many that have gone quiet, only the busiest */
     struct pv_map thread_places;
     struct pv_forks forks;
+    struct pv_by_label by_label;
+    const char *label_key;
     struct pv_blame blame;
     struct pv_idle idle;
-    uint64_t idle_samples;       /* since the start or the last reset */
-    struct pv_map line_captions; /* by line of the blame: 1 + its caption */
+    uint64_t idle_samples;        /* since the start or the last reset */
+    struct pv_map line_captions;  /* by line of the blame: 1 + its caption */
+    struct pv_map label_captions; /* likewise by set of labels */
     uint64_t stack_serial;
     struct pv_run runs[PV_PERIOD_COUNT]; /* with the counters of each period alone */
     struct pv_run at_update, at_reset;
 };
 
-void pv_tally_init(struct pv_tally *tally, struct pv_profile *profile, const struct pv_view *view);
+/* `labels` choose the samples, and the key of PV_GRAIN_LABEL, which is else "request". They may be
+ * NULL, and must outlive the tally. */
+void pv_tally_init(struct pv_tally *tally, struct pv_profile *profile, const struct pv_view *view,
+                   const struct pv_label_options *labels);
 void pv_tally_release(struct pv_tally *tally);
 
 void pv_tally_update(struct pv_tally *tally);

@@ -1,5 +1,6 @@
 #include "profile/model/labels.h"
 
+#include <inttypes.h>
 #include <string.h>
 
 #include "base/alloc.h"
@@ -74,4 +75,27 @@ struct pv_labels pv_labels_get(const struct pv_profile *profile, pv_label_set_id
     labels.count = set->size / sizeof(struct pv_label);
     memcpy(labels.items, set->bytes, set->size);
     return labels;
+}
+
+void pv_labels_spell(const struct pv_profile *profile, const struct pv_label *label,
+                     struct pv_text *text)
+{
+    if (label->text)
+        pv_text_add(text, pv_profile_string(profile, label->text));
+    else
+        pv_text_printf(text, "%" PRId64, label->number);
+}
+
+bool pv_labels_have_key(const struct pv_profile *profile, const char *key)
+{
+    pv_string_id id;
+    if (!pv_intern_find(&profile->strings, key, strlen(key), &id))
+        return false;
+    for (pv_label_set_id set = 1; set < pv_intern_count(&profile->label_sets); set++) {
+        struct pv_labels labels = pv_labels_get(profile, set);
+        for (size_t i = 0; i < labels.count; i++)
+            if (labels.items[i].key == id)
+                return true;
+    }
+    return false;
 }

@@ -2,6 +2,7 @@
  * whole set by one id, so a source that sees the same labels again can keep that id. */
 #pragma once
 
+#include "base/text.h"
 #include "profile/model/profile.h"
 
 enum {
@@ -35,3 +36,10 @@ pv_label_set_id pv_labels_intern(struct pv_profile *profile, const struct pv_lab
 
 /* Labels of one key lie together. */
 struct pv_labels pv_labels_get(const struct pv_profile *profile, pv_label_set_id id);
+
+/* Appends the label's text, or its number. It is not escaped. */
+void pv_labels_spell(const struct pv_profile *profile, const struct pv_label *label,
+                     struct pv_text *text);
+
+/* Whether any sample has a label with this key. */
+bool pv_labels_have_key(const struct pv_profile *profile, const char *key);

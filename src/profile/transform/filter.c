@@ -9,6 +9,9 @@
 #include "profile/transform/native_join.h"
 #include "profile/transform/stack_rewrite.h"
 
+/* Each value of a label gets its own copy of the stacks. */
+#define ROOTS_LIMIT ((size_t)1 << 30)
+
 enum match {
     MATCH_FOCUS = 1 << 0,
     MATCH_IGNORE = 1 << 1,
@@ -22,6 +25,7 @@ struct pass {
     bool *keeps_process, *keeps_thread;
     PV_ARRAY(uint8_t) frame_matches, stack_matches; /* enum match bits, by id */
     struct pv_stack_rewrite rewrite;
+    struct pv_by_label by_label;
     struct pv_map links; /* by link: 1 + its rewritten one */
 };
 
@@ -36,6 +40,7 @@ static void pass_release(struct pass *pass)
     PV_ARRAY_RELEASE(&pass->frame_matches);
     PV_ARRAY_RELEASE(&pass->stack_matches);
     pv_stack_rewrite_release(&pass->rewrite);
+    pv_by_label_release(&pass->by_label);
     pv_map_release(&pass->links);
 }
 
@@ -43,7 +48,7 @@ static bool changes_totals(const struct pv_filter *filter)
 {
     return filter->processes.count || filter->threads.count || filter->focus.count ||
            filter->ignore.count || filter->has_mode || filter->hides_native ||
-           filter->drops_attribution;
+           filter->drops_attribution || pv_label_options_are_set(&filter->labels);
 }
 
 bool pv_filter_is_set(const struct pv_filter *filter)
@@ -191,7 +196,9 @@ static pv_link_id rewrite_link(struct pass *pass, pv_link_id id)
 static bool passes(void *context, struct pv_total *total)
 {
     struct pass *pass = context;
-    if (!pass->keeps_thread[total->thread] || (pass->needs_cpu && !pv_total_is_on_cpu(total)) ||
+    if (!pass->keeps_thread[total->thread] ||
+        !pv_by_label_matches(&pass->by_label, total->labels) ||
+        (pass->needs_cpu && !pv_total_is_on_cpu(total)) ||
         (pass->needs_gil && !(total->state & PV_SAMPLE_HOLDS_GIL)))
         return false;
     if (pass->filter->drops_attribution && (total->state & PV_SAMPLE_CHARGED)) {
@@ -202,6 +209,7 @@ static bool passes(void *context, struct pv_total *total)
         return false;
     if (pass->filter->hides_native)
         total->stack = pv_stack_rewrite_without_native(&pass->rewrite, total->stack);
+    total->stack = pv_by_label_root(&pass->by_label, total->labels, total->stack);
     if (total->link)
         total->link = rewrite_link(pass, total->link);
     return true;
@@ -213,8 +221,8 @@ static void filter_times(struct pass *pass)
     size_t kept = 0;
     PV_EACH (row, &profile->timeline) {
         struct pv_sample sample = pv_timeline_get(&profile->timeline, row);
-        struct pv_total like = {sample.thread, sample.stack, sample.state, sample.category,
-                                .link = sample.link};
+        struct pv_total like = {sample.thread,   sample.stack,  sample.state,
+                                sample.category, sample.labels, .link = sample.link};
         if (!passes(pass, &like))
             continue;
         sample.stack = like.stack;
@@ -262,7 +270,19 @@ struct pv_error *pv_filter_apply(const struct pv_filter *filter, struct pv_profi
     PV_TRY(pv_patterns_compile(&pass.ignore, &filter->ignore));
     PV_TRY(narrow_mode(&pass));
     choose_threads(&pass);
+    pv_by_label_init(&pass.by_label, profile, &filter->labels);
+    pv_by_label_note_missing(profile, &filter->labels);
+    size_t limit = profile->size_limit;
+    if (filter->labels.roots.count)
+        profile->size_limit = profile->size + ROOTS_LIMIT;
     pv_profile_rewrite_totals(profile, passes, &pass);
     filter_times(&pass);
+    bool is_full = filter->labels.roots.count && pv_profile_is_full(profile);
+    profile->size_limit = limit;
+    if (is_full)
+        return pv_error_remedy(pv_error_new(PV_UNSUPPORTED,
+                                            "--by-label makes more than %zu MiB of stacks",
+                                            ROOTS_LIMIT >> 20),
+                               "choose some values with --label, or a key that has fewer");
     return NULL;
 }

@@ -1,9 +1,10 @@
-/* Applies --process, --thread, --mode, --focus, --ignore and the like to a profile. A sample is
- * kept or dropped by its own thread and stack, and with all its values, labels and link. */
+/* Applies --process, --thread, --label, --mode, --focus, --ignore and the like to a profile. A
+ * sample is kept or dropped by its own thread and stack, and with all its values, labels and link.
+ */
 #pragma once
 
 #include "profile/model/profile.h"
-#include "profile/transform/pattern.h"
+#include "profile/transform/by_label.h"
 
 /* All zeros keeps everything. A sample must pass every member that is set. */
 struct pv_filter {
@@ -12,6 +13,7 @@ struct pv_filter {
     struct pv_pattern_texts threads;   /* by tid, Python's id or name */
     struct pv_pattern_texts focus;     /* some frame's name, file or library must match */
     struct pv_pattern_texts ignore;    /* none may match */
+    struct pv_label_options labels;    /* the roots come after the patterns have seen the stacks */
     bool has_mode;
     enum pv_mode mode;
     bool hides_native;      /* and kernel frames; after the patterns have seen them */

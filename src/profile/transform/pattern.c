@@ -34,6 +34,11 @@ struct pv_error *pv_patterns_compile(struct pv_patterns *patterns,
     return NULL;
 }
 
+void pv_patterns_add_leniently(struct pv_patterns *patterns, const char *text)
+{
+    pv_error_free(compile(&patterns->items[patterns->count++], text));
+}
+
 void pv_patterns_release(struct pv_patterns *patterns)
 {
     PV_EACH (pattern, patterns)

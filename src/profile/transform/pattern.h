@@ -1,5 +1,5 @@
-/* The patterns of --focus, --ignore, --thread and --process: each matches as a substring or as
- * an extended regular expression, or as an id if it is a number. */
+/* The patterns of --focus, --ignore, --thread, --process and --label: each matches as a substring
+ * or as an extended regular expression, or as an id if it is a number. */
 #pragma once
 
 #include <regex.h>
@@ -34,6 +34,11 @@ struct pv_patterns {
 /* Fails with PV_USAGE on a text that is no extended regular expression. */
 PV_MUST_CHECK struct pv_error *pv_patterns_compile(struct pv_patterns *patterns,
                                                    const struct pv_pattern_texts *texts);
+
+/* Adds one that is only plain text if it is no regular expression, as a route such as
+ * "/orders/{id}" or a test's id may not be. There must be room for it. */
+void pv_patterns_add_leniently(struct pv_patterns *patterns, const char *text);
+
 void pv_patterns_release(struct pv_patterns *patterns);
 
 /* Whether one of them occurs in `name`, as it is written or as a regular expression. */

@@ -19,6 +19,7 @@ static const char *const grain_headings[PV_GRAIN_COUNT] = {
     [PV_GRAIN_FUNCTION] = "Function",
     [PV_GRAIN_LINE] = "Line",
     [PV_GRAIN_HOT_LINE] = "Hottest line",
+    [PV_GRAIN_LABEL] = "Label",
 };
 
 struct entry {

@@ -11,6 +11,7 @@ static const struct {
     {"3, 4", "sort by OwnTime or TotalTime: the same, summed since the start"},
     {"l", "by line, or by function"},
     {"m", "the hottest lines of your code, each with the libraries that it calls"},
+    {"b", "by request, or by the label that --by-label names"},
     {"t", "list the threads; Enter then shows one thread's functions"},
     {"c", "percentages of the whole run, or of the latest moment"},
     {"/, f", "show only the rows that contain a text"},
@@ -101,6 +102,8 @@ static bool change_rows(struct pv_top_view *view, uint32_t key)
         view->grain = view->grain == PV_GRAIN_LINE ? PV_GRAIN_FUNCTION : PV_GRAIN_LINE;
     else if (key == 'm')
         view->grain = view->grain == PV_GRAIN_HOT_LINE ? PV_GRAIN_FUNCTION : PV_GRAIN_HOT_LINE;
+    else if (key == 'b')
+        view->grain = view->grain == PV_GRAIN_LABEL ? PV_GRAIN_FUNCTION : PV_GRAIN_LABEL;
     else if (key == 't')
         list_threads(view, !view->lists_threads);
     else if (key == PV_KEY_ENTER && view->is_cursor_on_thread)

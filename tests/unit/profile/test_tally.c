@@ -21,7 +21,7 @@ UNIT_TEST(test_tally_keeps_the_latest_apart_from_the_sum)
     PV_AUTO(pv_profile) profile = {0};
     PV_AUTO(pv_tally) tally = {0};
     example_init(&profile);
-    pv_tally_init(&tally, &profile, &(struct pv_view){0});
+    pv_tally_init(&tally, &profile, &(struct pv_view){0}, NULL);
     example_run(&profile, MAIN_THREAD, example_stack(&profile, "main:2 f:3 f:4"), 5);
     pv_tally_update(&tally);
     example_run(&profile, CHILD_THREAD, example_stack(&profile, "main:2"), 2);
@@ -40,7 +40,7 @@ UNIT_TEST(test_tally_of_endless_brief_threads_stays_small_and_complete)
     PV_AUTO(pv_profile) profile = {0};
     PV_AUTO(pv_tally) tally = {0};
     example_init(&profile);
-    pv_tally_init(&tally, &profile, &(struct pv_view){0});
+    pv_tally_init(&tally, &profile, &(struct pv_view){0}, NULL);
     pv_stack_id stack = example_stack(&profile, "serve:2");
     example_run(&profile, MAIN_THREAD, stack, 2);
     for (int tid = 100; tid < 2100; tid++) {
