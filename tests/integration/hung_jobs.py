@@ -31,8 +31,11 @@ def merge(text):
 
 
 @pytest.mark.parametrize("denied", [[], ["perf_event_open"]], ids=str)
-def test_open_mpi(public, denied):
+def test_open_mpi(public, denied, tmp_path, monkeypatch):
     """Its ranks spin as they wait. Under sbatch, all of them have the same SLURM_PROCID."""
+    # It names its files after its pid, which is the same in each namespace.
+    for variable in ("TMPDIR", "OMPI_MCA_btl_vader_backing_directory"):
+        monkeypatch.setenv(variable, str(tmp_path))
     command = [*CONTAINED, *MPIRUN, "-n", 4, PYTHON, JOB, "mpi", 0.2, 1]
     with Target(command, env={"SLURM_PROCID": "0"}) as job:
         job.report()
