@@ -120,6 +120,8 @@ static void add_sample(struct pv_resolver *resolver, const struct pv_capture *ca
         .stack = last->stack.stack,
         .state = last->holds_gil ? PV_SAMPLE_HOLDS_GIL : 0,
         .weight = capture->weight,
+        .tid = capture->thread->tid,
+        .continuity = pv_continuity_follow(&thread->continuity, capture, last->turn),
     };
     pv_waiting_classify(capture, &last->classification, &sample);
     int64_t last_tick = sample.time + (PV_MAX(sample.weight, 1) - 1) * pv_run_period(&profile->run);
@@ -146,6 +148,7 @@ static void take_sample(struct pv_resolver *resolver, const struct pv_capture *c
         last->classification = pv_category_classify(capture, &last->classification);
         last->holds_gil = capture->stack->is_attached;
         last->held_gil = capture->held_gil;
+        last->turn = capture->stack->turn;
         last->is_native = pv_capture_is_outside(capture);
     }
     pv_waiting_note(resolver, capture, &last->classification);

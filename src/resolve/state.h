@@ -2,6 +2,7 @@
 #pragma once
 
 #include "resolve/attribution/charging.h"
+#include "resolve/continuity.h"
 #include "resolve/growth.h"
 #include "resolve/process_tags.h"
 #include "resolve/tasks/tasks.h"
@@ -30,6 +31,7 @@ struct pv_resolved {
     enum pv_loss loss;
     struct pv_classification classification;
     pv_address held_gil;
+    uint64_t turn;
     bool holds_gil, is_native;
     bool has_gap, lacks_native;
 };
@@ -45,6 +47,7 @@ struct pv_thread_state {
 
     struct pv_resolved last, last_wait; /* the second is of captures that have a `wait` */
     uint32_t ongoing;                   /* the place of its ongoing wait in the profile, or 0 */
+    struct pv_continuity_state continuity;
     struct pv_thread_charging charging;
     struct pv_thread_ownership ownership;
 };

@@ -30,6 +30,9 @@ struct pv_runtime_stack {
     PV_ARRAY(struct pv_runtime_frame) frames; /* leaf first */
     struct pv_runtime_thread *thread;         /* which says whose frames they are; may be NULL */
     uint64_t thread_id;                       /* the runtime's own number for the thread */
+    /* Changes whenever an event loop starts or ends a callback on this thread, and perhaps at other
+     * times. 0 if that is not known, or has never happened. */
+    uint64_t turn;
     pv_address awaited_gil; /* where memory shows such a wait, even of a thread that has woken */
     bool is_attached;       /* it holds the GIL, or the like */
     bool has_frames;        /* as `locate` saw it */

@@ -63,6 +63,7 @@ struct pv_probe_stack {
     __u64 inner;   /* the same for its innermost frames */
     __u64 fault;   /* the address that could not be read */
     __u64 site;    /* stands for the instruction that its leaf is at */
+    __u64 turn;    /* as in struct pv_runtime_stack */
     __u32 outcome; /* enum pv_probe_outcome */
     __u32 is_attached;
     __s32 spare_anchors; /* that no frame claimed; negative if some frames got none */

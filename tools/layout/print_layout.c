@@ -157,6 +157,7 @@ static void print_thread(void)
     OFFSET(thread.pthread, PyThreadState, thread_id);
 #if SINCE(7)
     OFFSET(thread.id, PyThreadState, id);
+    OFFSET(thread.context_version, PyThreadState, context_ver);
 #endif
 #if SINCE(13)
     OFFSET(thread.frame, PyThreadState, current_frame);

@@ -188,6 +188,7 @@ struct columns {
     struct pv_fields all[PV_COLUMN_COUNT];
     bool has[PV_COLUMN_COUNT];
     int64_t time, period; /* the first is that of the last sample taken */
+    uint32_t request;     /* likewise */
 };
 
 static bool has_bad_column(const struct columns *columns)
@@ -207,7 +208,10 @@ static bool take_sample(struct pv_decoder *decoder, struct columns *columns,
     sample->time = columns->time += pv_fields_signed(&all[PV_COLUMN_TIME], PV_LONGEST_RUN);
     sample->thread = take_id(&all[PV_COLUMN_THREAD], &decoder->threads);
     sample->stack = take_id(&all[PV_COLUMN_STACK], &decoder->stacks);
-    sample->state = take_state(&all[PV_COLUMN_STATE]);
+    uint64_t state = pv_fields_number(&all[PV_COLUMN_STATE], UINT16_MAX);
+    sample->state = state & PV_SAMPLE_ANY_STATE;
+    sample->continuity = state >> PV_CONTINUITY_SHIFT & PV_CONTINUITY_UNMOVED;
+    sample->tid = 0;
     sample->category = take_category(&all[PV_COLUMN_CATEGORY]);
     sample->value_count = has[PV_COLUMN_VALUES] ? take_values(decoder, &all[PV_COLUMN_VALUES],
                                                               sample->values, PV_MOST_SAMPLE_VALUES)
@@ -219,6 +223,9 @@ static bool take_sample(struct pv_decoder *decoder, struct columns *columns,
     sample->link = has[PV_COLUMN_LINK] ? take_id(&all[PV_COLUMN_LINK], &decoder->links) : 0;
     sample->waits =
         has[PV_COLUMN_WAITS] ? (uint32_t)pv_fields_number(&all[PV_COLUMN_WAITS], UINT32_MAX) : 0;
+    if (has[PV_COLUMN_REQUEST])
+        columns->request += (uint32_t)pv_fields_signed(&all[PV_COLUMN_REQUEST], INT32_MAX);
+    sample->request = columns->request;
     if (all[PV_COLUMN_TIME].is_bad || llabs(sample->time) > PV_LONGEST_RUN)
         return false;
     int64_t last_tick = sample->time + (PV_MAX(sample->weight, 1) - 1) * columns->period;

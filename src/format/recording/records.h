@@ -45,9 +45,13 @@ enum pv_column {
     PV_COLUMN_WEIGHT,
     PV_COLUMN_LABELS,
     PV_COLUMN_LINK,
-    PV_COLUMN_WAITS, /* it may be missing altogether */
+    PV_COLUMN_WAITS, /* from here on they may be missing altogether */
+    PV_COLUMN_REQUEST,
     PV_COLUMN_COUNT,
 };
+
+/* The column of states has each sample's enum pv_continuity from this bit on. */
+#define PV_CONTINUITY_SHIFT 8
 
 /* Signed numbers are stored as 0, -1, 1, -2, ... */
 static inline uint64_t pv_zigzag_encode(int64_t value)

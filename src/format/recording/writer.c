@@ -278,6 +278,7 @@ static void fill_extra_columns(struct pv_text *columns, const struct pv_timeline
                                const struct pv_timeline_row *rows, size_t count)
 {
     bool is_needed[PV_COLUMN_COUNT] = {0};
+    uint32_t request = 0;
     for (size_t i = 0; i < count; i++) {
         struct pv_sample sample = pv_timeline_get(timeline, &rows[i]);
         add_values(&columns[PV_COLUMN_VALUES], sample.values, sample.value_count);
@@ -285,6 +286,10 @@ static void fill_extra_columns(struct pv_text *columns, const struct pv_timeline
         pv_text_add_varint(&columns[PV_COLUMN_LABELS], sample.labels);
         pv_text_add_varint(&columns[PV_COLUMN_LINK], sample.link);
         pv_text_add_varint(&columns[PV_COLUMN_WAITS], sample.waits);
+        pv_text_add_varint(&columns[PV_COLUMN_REQUEST],
+                           pv_zigzag_encode((int32_t)(sample.request - request)));
+        request = sample.request;
+        is_needed[PV_COLUMN_REQUEST] |= request != 0;
         is_needed[PV_COLUMN_WAITS] |= sample.waits != 0;
         is_needed[PV_COLUMN_VALUES] |= sample.value_count != 0;
         is_needed[PV_COLUMN_WEIGHT] |= sample.weight != 1;
@@ -306,7 +311,7 @@ static void write_samples(struct pv_recording_writer *writer, const struct pv_ti
             [PV_COLUMN_TIME] = pv_zigzag_encode(rows[i].time - (i ? rows[i - 1].time : 0)),
             [PV_COLUMN_THREAD] = rows[i].thread,
             [PV_COLUMN_STACK] = rows[i].stack,
-            [PV_COLUMN_STATE] = rows[i].state,
+            [PV_COLUMN_STATE] = rows[i].state | (unsigned)rows[i].continuity << PV_CONTINUITY_SHIFT,
             [PV_COLUMN_CATEGORY] = rows[i].category,
         };
         for (int column = 0; column < PV_COLUMN_VALUES; column++)

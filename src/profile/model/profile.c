@@ -51,6 +51,7 @@ void pv_profile_release(struct pv_profile *profile)
     pv_histogram_release(&profile->bins);
     pv_timeline_release(&profile->timeline);
     pv_timeline_release(&profile->queue);
+    PV_ARRAY_RELEASE(&profile->episodes.list);
     PV_ARRAY_RELEASE(&profile->ongoing);
     PV_ARRAY_RELEASE(&profile->free_ongoing);
     PV_ARRAY_RELEASE(&profile->resident);
@@ -277,6 +278,9 @@ static void count_alike(struct pv_profile *profile, const struct pv_sample *samp
         .waits = (uint64_t)sample->waits * count,
     };
     uint32_t index = add_total(profile, &total);
+    profile->last_request = PV_MAX(profile->last_request, sample->request);
+    if (profile->observer.take)
+        profile->observer.take(profile->observer.context, sample);
     bool keeps_each =
         sample->value_count || profile->detail >= PV_DETAIL_BINS || profile->queues_samples;
     for (uint32_t i = 0; i < count && keeps_each; i++) {

@@ -18,6 +18,7 @@
 #include "base/loss.h"
 #include "base/map.h"
 #include "base/quota.h"
+#include "profile/model/episode.h"
 #include "profile/model/histogram.h"
 #include "profile/model/memory.h"
 #include "profile/model/timeline.h"
@@ -224,6 +225,9 @@ struct pv_profile {
     PV_ARRAY(struct pv_value_column) values; /* from PV_FIRST_STORED_VALUE on */
     struct pv_histogram bins;                /* only at PV_DETAIL_BINS */
     struct pv_timeline timeline, queue;
+    struct pv_sample_observer observer; /* all zeros is none */
+    struct pv_episodes episodes;
+    uint32_t last_request; /* the highest serial number of any sample */
     PV_ARRAY(struct pv_ongoing_wait) ongoing;
     PV_ARRAY(uint32_t) free_ongoing;       /* places in that table */
     PV_ARRAY(struct pv_resident) resident; /* in order of time for each process */

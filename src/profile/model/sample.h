@@ -52,6 +52,16 @@ enum pv_category {
 
 extern const char *const pv_category_names[PV_CATEGORY_COUNT];
 
+/* What is known of the time since its thread's previous sample. A turn is a stretch that an event
+ * loop gives to one callback, task or greenlet, or the time between two such. Files hold the
+ * numbers, so they never change. */
+enum pv_continuity {
+    PV_CONTINUITY_UNKNOWN,
+    PV_CONTINUITY_NEW_TURN,
+    PV_CONTINUITY_SAME_TURN,
+    PV_CONTINUITY_UNMOVED, /* the thread has not run, so it is in the very same calls */
+};
+
 /* The first two types follow from the weight, and are never stored. Files hold the numbers. */
 enum {
     PV_VALUE_SAMPLES,
@@ -87,7 +97,11 @@ struct pv_sample {
     /* How many waits it stands for, if they were counted. A short one is sampled only by chance, so
      * it stands for several. */
     uint32_t waits;
-    uint32_t value_count;
+    /* These three are no part of a total. */
+    uint32_t request;   /* the serial number of the one that it served, or 0 */
+    int32_t tid;        /* while recording: tells apart the threads that share an entry */
+    uint8_t continuity; /* enum pv_continuity */
+    uint8_t value_count;
     struct pv_value values[PV_MOST_SAMPLE_VALUES];
 };
 

@@ -3,8 +3,9 @@
 void pv_timeline_set(struct pv_timeline *timeline, struct pv_timeline_row *row,
                      const struct pv_sample *sample)
 {
-    *row = (struct pv_timeline_row){sample->time,  sample->thread,   sample->stack,
-                                    sample->state, sample->category, row->extra};
+    *row = (struct pv_timeline_row){
+        sample->time,       sample->thread, sample->stack, sample->state, (uint8_t)sample->category,
+        sample->continuity, row->extra};
     if (row->extra)
         timeline->extras.items[row->extra - 1] = *sample;
 }
@@ -14,7 +15,7 @@ void pv_timeline_add(struct pv_timeline *timeline, const struct pv_sample *sampl
     if (timeline->count == 0)
         timeline->extras.count = 0;
     struct pv_timeline_row row = {0};
-    if (sample->weight != 1 || sample->labels || sample->link || sample->waits ||
+    if (sample->weight != 1 || sample->labels || sample->link || sample->waits || sample->request ||
         sample->value_count) {
         PV_RESERVE(&timeline->extras, timeline->extras.count + 1);
         row.extra = (uint32_t)++timeline->extras.count;
@@ -33,6 +34,7 @@ struct pv_sample pv_timeline_get(const struct pv_timeline *timeline,
     sample.stack = row->stack;
     sample.state = row->state;
     sample.category = row->category;
+    sample.continuity = row->continuity;
     return sample;
 }
 

@@ -1,5 +1,5 @@
-/* A list of samples with their times, packed: most weigh 1 and have no values, labels or link, and
- * take 24 bytes. The others take 104 bytes more. */
+/* A list of samples with their times, packed: most weigh 1 and have no values, labels, link or
+ * request, and take 24 bytes. The others take 112 bytes more. */
 #pragma once
 
 #include "base/array.h"
@@ -10,7 +10,8 @@ struct pv_timeline_row {
     int64_t time;
     pv_thread_id thread;
     pv_stack_id stack;
-    uint16_t state, category;
+    uint16_t state;
+    uint8_t category, continuity;
     uint32_t extra; /* 1 + an index of `extras`, or 0 for a plain sample */
 };
 

@@ -215,15 +215,28 @@ static bool passes(void *context, struct pv_total *total)
     return true;
 }
 
+/* A sample tells of the time since the one before, so it inherits what dropped ones have told. */
+static uint8_t weaker(uint8_t continuity, uint8_t *of_dropped, bool is_kept)
+{
+    continuity = PV_MIN(continuity, *of_dropped);
+    *of_dropped = is_kept ? PV_CONTINUITY_UNMOVED : continuity;
+    return continuity;
+}
+
 static void filter_times(struct pass *pass)
 {
     struct pv_profile *profile = pass->profile;
+    PV_AUTO_FREE uint8_t *dropped = pv_alloc(profile->threads.count, 1);
+    memset(dropped, PV_CONTINUITY_UNMOVED, profile->threads.count);
     size_t kept = 0;
     PV_EACH (row, &profile->timeline) {
         struct pv_sample sample = pv_timeline_get(&profile->timeline, row);
         struct pv_total like = {sample.thread,   sample.stack,  sample.state,
                                 sample.category, sample.labels, .link = sample.link};
-        if (!passes(pass, &like))
+        bool is_kept = passes(pass, &like);
+        if (!(sample.state & PV_SAMPLE_SUSPENDED))
+            sample.continuity = weaker(sample.continuity, &dropped[sample.thread], is_kept);
+        if (!is_kept)
             continue;
         sample.stack = like.stack;
         sample.state = like.state;

@@ -21,7 +21,9 @@ struct pv_filter {
     bool drops_sources;
     bool is_for_view;    /* see pv_filter_prepare_view(); before the patterns see the stacks */
     const char *my_code; /* replaces the run's, unless it is NULL */
-    const char *value;   /* the name of the one to show, or NULL; it drops no sample */
+    /* If it is not 0, episodes are sought while reading, and stalls are this long or longer. */
+    int64_t stall_threshold;
+    const char *value; /* the name of the one to show, or NULL; it drops no sample */
 };
 
 /* The times from `from` up to, but without, `to`. */

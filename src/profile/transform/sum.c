@@ -177,6 +177,7 @@ static void copy_sample(struct copy *copy, struct pv_sample sample, int64_t star
     sample.stack = copy_stack(copy, sample.stack);
     sample.labels = copy_labels(copy, sample.labels);
     sample.link = copy_link(copy, sample.link);
+    sample.request += sample.request ? copy->whole->last_request : 0;
     for (uint32_t i = 0; i < sample.value_count; i++)
         sample.values[i].type = copy->types[sample.values[i].type];
     pv_timeline_add(&copy->whole->timeline, &sample);
@@ -300,6 +301,7 @@ struct pv_error *pv_sum_add(struct pv_sum *sum, struct pv_profile *part)
             copy_source(&copy, *source);
     copy_run(&copy);
     whole->joined_samples = pv_count_add(whole->joined_samples, part->joined_samples);
+    whole->last_request += part->last_request;
     sum->part_count++;
     return NULL;
 }

@@ -44,8 +44,10 @@ static void mark_holder(struct pv_wait_queue *queue, struct pv_queued_sample *qu
     sample->state |= PV_SAMPLE_BLOCKS_OTHERS;
     before.sample.weight -= sample->weight;
     before.sample.waits = 0;
-    if (before.sample.weight)
-        pv_backlog_add(queue->backlog, &before);
+    if (!before.sample.weight)
+        return;
+    pv_backlog_add(queue->backlog, &before);
+    sample->continuity = PV_CONTINUITY_UNMOVED;
 }
 
 static void link_waker(struct pv_wait_queue *queue, struct pv_queued_sample *queued)

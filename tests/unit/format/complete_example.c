@@ -116,6 +116,14 @@ void complete_example_add_version_2(struct pv_profile *profile)
     }
 }
 
+void complete_example_add_requests(struct pv_profile *profile)
+{
+    for (uint8_t i = 0; i <= PV_CONTINUITY_UNMOVED; i++)
+        pv_profile_add_sample(profile, &(struct pv_sample){37 * PV_SECOND / 10, 0, 2, .weight = 1,
+                                                           .request = i % 2 ? UINT32_MAX - i : i,
+                                                           .continuity = i});
+}
+
 void complete_example_add_memory(struct pv_profile *profile)
 {
     PV_PUSH(&profile->memory,
@@ -152,7 +160,7 @@ static void assert_same_interned(const struct pv_intern *a, const struct pv_inte
 
 _Static_assert(
     sizeof(struct pv_frame) == 32 && sizeof(struct pv_profile_thread) == 80 &&
-        sizeof(struct pv_sample) == 104 && sizeof(struct pv_total) == 40,
+        sizeof(struct pv_sample) == 112 && sizeof(struct pv_total) == 40,
     "a new member needs a field in format/recording/, and a copy in profile/transform/sum.c");
 
 static void assert_same_sample(const struct pv_sample *a, const struct pv_sample *b)

@@ -13,5 +13,8 @@ void assert_same_profile(const struct pv_profile *a, const struct pv_profile *b)
 /* Adds what version 1 of the recording could not hold: weights, other values, labels and links. */
 void complete_example_add_version_2(struct pv_profile *profile);
 
+/* Adds samples with serial numbers and continuity, which no file in tests/data/ has. */
+void complete_example_add_requests(struct pv_profile *profile);
+
 /* Adds a summary of --memory, which no file in tests/data/ has. */
 void complete_example_add_memory(struct pv_profile *profile);

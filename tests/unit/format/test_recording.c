@@ -38,6 +38,7 @@ static void assert_round_trip(enum pv_detail detail, char *version_1, char *vers
     assert_loads_as(version_1, &profile);
     complete_example_add_version_2(&profile);
     assert_loads_as(version_2, &profile);
+    complete_example_add_requests(&profile);
     complete_example_add_memory(&profile);
     for (int loss = 0; loss < PV_LOSS_COUNT; loss++)
         profile.run.losses[loss] = 100 + (uint64_t)loss;

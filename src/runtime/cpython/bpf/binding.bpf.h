@@ -198,6 +198,7 @@ PV_BPF_INLINE void bind_found(struct walk *walk)
     const struct pv_python_state *found = &walk->found;
     __u64 count = walk->bound_count;
     walk->home = found->interpreter;
+    walk->turn += found->turn;
     if (claims_thread(walk, found))
         walk->pthread = found->pthread;
     if (found->is_attached) {
@@ -242,7 +243,7 @@ PV_BPF_INLINE int bind_thread(struct walk *walk)
 {
     walk->bound_count = walk->attached_index = walk->home = walk->inner = 0;
     walk->pthread = PV_PTHREAD_MAX_OFFSET ? 0 : walk->thread.pointer;
-    walk->attached = 0;
+    walk->attached = walk->turn = 0;
     walk->outcome = PV_PROBE_WHOLE;
     if (!read_word(walk, walk->plan.interpreters, &walk->interpreter))
         return DONE;

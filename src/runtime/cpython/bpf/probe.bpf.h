@@ -40,6 +40,7 @@ PV_BPF_INLINE void describe_stack(struct walk *walk, struct pv_probe_stack *stac
     stack->home = walk->home;
     stack->inner = walk->inner;
     stack->fault = walk->fault;
+    stack->turn = walk->turn;
     stack->outcome = walk->outcome;
     stack->is_attached = walk->attached != 0;
     stack->is_collecting = walk->is_collecting;

@@ -37,6 +37,7 @@ static void interpret(struct pv_runtime_thread *base, const struct pv_probe_stac
     thread->collection = (struct pv_collection){seen->is_collecting, seen->trigger};
     stack->thread_id = thread->pthread = seen->thread_id;
     stack->is_attached = seen->is_attached;
+    stack->turn = seen->turn;
     for (const struct pv_probe_frame *frame = frames; frame < frames + seen->count; frame++) {
         struct pv_runtime_frame made =
             pv_codes_noted_frame(&pv_cpython_of(base->runtime)->codes, frame->code);

@@ -34,6 +34,7 @@ struct walk {
     __u64 home;    /* the oldest interpreter in which it has one */
     __u64 inner;   /* the one in which it is attached, or else the newest in which it has frames */
     __u64 attached, attached_cframe; /* the state on which it is attached, or 0 */
+    __u64 turn;                      /* the sum of its states' */
     bool may_be_lent;
     struct pv_python_state state, found;
     struct bound_state bound[BOUND_LIMIT];

@@ -60,6 +60,7 @@ static enum pv_loss walk_once(struct pv_cpython *self, struct pv_cpython_thread 
     pv_codes_begin_walk(&self->codes);
     self->chain.frames.count = stack->frames.count = 0;
     stack->is_attached = stack->anchors_are_odd = false;
+    stack->turn = 0;
     enum pv_loss loss = PV_LOSS_NONE;
     struct pv_python_state attached = {0};
     for (size_t i = 0; i < thread->binding.count && loss == PV_LOSS_NONE; i++) {
@@ -72,6 +73,7 @@ static enum pv_loss walk_once(struct pv_cpython *self, struct pv_cpython_thread 
             continue;
         }
         stack->is_attached |= state.is_attached;
+        stack->turn += state.turn;
         if (state.is_attached)
             attached = state;
         size_t first = self->chain.frames.count;

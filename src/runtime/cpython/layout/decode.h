@@ -51,6 +51,7 @@ struct pv_python_state {
     __u64 frame;      /* 0 if none; with cframe.holds_frame, the _PyCFrame to follow */
     __u64 base_frame; /* where its chain of frames ends, if not at 0 */
     __u64 cframe, chunk, top;
+    __u64 turn;        /* as in struct pv_runtime_stack */
     __u32 birth_tid;   /* native_thread_id; stale after a fork() made from C */
     __u32 is_attached; /* only if the layout has thread.status */
 };
@@ -67,6 +68,10 @@ PV_DECODER void pv_decode_state(const struct pv_layout *layout, const struct pv_
     if (state->frame == state->base_frame)
         state->frame = 0;
     state->id = PV_OPTIONAL_FIELD(__u64, copy->bytes, layout->thread.id);
+    /* It starts at 1, and goes up whenever a contextvars.Context is entered or left. The loops of
+     * asyncio, uvloop and trio enter one for each callback, and greenlet counts each switch. */
+    __u64 version = PV_OPTIONAL_FIELD(__u64, copy->bytes, layout->thread.context_version);
+    state->turn = version > 1 ? version : 0;
     state->cframe = PV_OPTIONAL_FIELD(__u64, copy->bytes, layout->thread.cframe);
     state->chunk = PV_OPTIONAL_FIELD(__u64, copy->bytes, layout->thread.chunk);
     state->top = PV_OPTIONAL_FIELD(__u64, copy->bytes, layout->thread.top);

@@ -73,12 +73,13 @@ struct pv_layout {
     struct {
         __u32 size; /* up to the end of the last field that is read */
         __u32 next, interpreter, pthread;
-        __u32 frame;      /* the top frame, or the _PyCFrame that holds it */
-        __u32 cframe;     /* optional */
-        __u32 base_frame; /* optional: points to the sentinel that lies below all its frames */
-        __u32 id, tid;    /* optional */
-        __u32 chunk, top; /* optional: the data stack, which holds plain frames */
-        __u32 status;     /* optional: attached if (status & attached_mask) == attached */
+        __u32 frame;           /* the top frame, or the _PyCFrame that holds it */
+        __u32 cframe;          /* optional */
+        __u32 base_frame;      /* optional: points to the sentinel that lies below all its frames */
+        __u32 id, tid;         /* optional */
+        __u32 context_version; /* optional */
+        __u32 chunk, top;      /* optional: the data stack, which holds plain frames */
+        __u32 status;          /* optional: attached if (status & attached_mask) == attached */
         __u32 attached_mask, attached;
         __u32 is_lent; /* true if any thread may run a subinterpreter on another's state */
     } thread;

@@ -31,6 +31,7 @@
         .thread.interpreter = 16,
         .thread.pthread = 176,
         .thread.id = 256,
+        .thread.context_version = 248,
         .thread.frame = 24,
         .thread.is_lent = 1,
         .thread.cframe = 48,

@@ -36,6 +36,7 @@
         .thread.interpreter = 16,
         .thread.pthread = 152,
         .thread.id = 240,
+        .thread.context_version = 232,
         .thread.frame = 56,
         .thread.is_lent = 1,
         .thread.cframe = 56,

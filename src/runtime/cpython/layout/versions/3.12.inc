@@ -35,6 +35,7 @@
         .thread.interpreter = 16,
         .thread.pthread = 136,
         .thread.id = 224,
+        .thread.context_version = 216,
         .thread.frame = 56,
         .thread.is_lent = 1,
         .thread.status = 24,

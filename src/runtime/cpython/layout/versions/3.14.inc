@@ -35,6 +35,7 @@
         .thread.interpreter = 16,
         .thread.pthread = 152,
         .thread.id = 224,
+        .thread.context_version = 216,
         .thread.frame = 72,
         .thread.status = 44,
         .thread.attached_mask = 4294967295,

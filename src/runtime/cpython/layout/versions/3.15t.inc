@@ -32,6 +32,7 @@
         .thread.interpreter = 16,
         .thread.pthread = 176,
         .thread.id = 248,
+        .thread.context_version = 240,
         .thread.frame = 72,
         .thread.base_frame = 80,
         .thread.status = 48,

@@ -28,6 +28,7 @@
         .thread.interpreter = 16,
         .thread.pthread = 176,
         .thread.id = 272,
+        .thread.context_version = 264,
         .thread.frame = 24,
         .frame.size = 120,
         .frame.previous = 24,
