@@ -132,6 +132,7 @@ static struct pv_error *open_sampler(struct agent *agent)
         .kernel = true,
         .skips_interpreters = options->skips_runtimes,
         .no_attribution = options->no_attribution,
+        .labels = options->labels,
         .resolver.tagger = &agent->tagger,
         .host = {&agent->selection, options->only_runtimes},
     };

@@ -5,6 +5,8 @@
 #include <stdint.h>
 #include <sys/types.h>
 
+#include "runtime/labels.h"
+
 /* Far more than anyone lists by hand. */
 #define PV_AGENT_PID_LIMIT 1024
 
@@ -61,6 +63,7 @@ struct pv_agent_options {
     bool skips_runtimes, only_runtimes;
     bool no_attribution;
     bool exports_commands;
+    struct pv_wanted_labels labels;
     const char *cgroup, *service, *host_name, *host_root; /* each may be NULL */
     pid_t pids[PV_AGENT_PID_LIMIT];
     size_t pid_count;

@@ -37,6 +37,8 @@ const struct pv_loss_cause pv_loss_causes[PV_LOSS_COUNT] = {
         "process[ was|es were] left out, as pitviper had run out of file descriptors"},
     [PV_LOSS_FOUND_LATE] = {"found_late", "[found late]",
         "sample[ was|s were] taken before [its|their] program had been found"},
+    [PV_LOSS_LABELS] = {"labels_unconfirmed", NULL,
+        "sample[ has|s have] no labels, as those could not be confirmed"},
 };
 // clang-format on
 

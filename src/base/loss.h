@@ -27,6 +27,7 @@ enum pv_loss {
     PV_LOSS_APPROXIMATE,
     PV_LOSS_NO_DESCRIPTOR, /* counts processes */
     PV_LOSS_FOUND_LATE,
+    PV_LOSS_LABELS,
     PV_LOSS_COUNT,
 };
 

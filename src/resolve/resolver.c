@@ -25,7 +25,8 @@ void pv_resolver_init(struct pv_resolver *resolver, struct pv_profile *profile,
         .names.unqualifies = options->unqualifies_names,
         .queue.backlog = &resolver->backlog,
         .charging = {&resolver->backlog, &resolver->queue, .states = &resolver->states},
-        .tasks = {options->tasks, &resolver->identities, .names = &resolver->names},
+        .tasks = {options->tasks, &resolver->identities, .names = &resolver->names,
+                  .labels = &resolver->labels},
         .backlog.merger.sites = {.profile = profile,
                                  .keeps_plumbing = options->keeps_plumbing,
                                  .skips_source = options->tagger != NULL},
@@ -44,6 +45,7 @@ void pv_resolver_release(struct pv_resolver *resolver)
     pv_fork_points_release(&resolver->fork_points);
     pv_generated_release(&resolver->generated);
     pv_unresolved_release(&resolver->unresolved);
+    pv_label_resolver_release(&resolver->labels);
     pv_task_resolver_release(&resolver->tasks);
     pv_wait_queue_release(&resolver->queue);
     pv_charging_release(&resolver->charging);
@@ -114,12 +116,15 @@ static void add_sample(struct pv_resolver *resolver, const struct pv_capture *ca
     profile->run.losses[PV_LOSS_UNWIND_FAILED] += last->has_gap ? capture->weight : 0;
     profile->run.losses[PV_LOSS_NOT_UNWOUND] += last->lacks_native ? capture->weight : 0;
     profile->run.losses[PV_LOSS_APPROXIMATE] += capture->is_approximate ? capture->weight : 0;
+    profile->run.losses[PV_LOSS_LABELS] += last->labels.are_unconfirmed ? capture->weight : 0;
     struct pv_sample sample = {
         .time = capture->time - resolver->first_tick,
         .thread = pv_identities_thread(&resolver->identities, capture),
         .stack = last->stack.stack,
         .state = last->holds_gil ? PV_SAMPLE_HOLDS_GIL : 0,
         .weight = capture->weight,
+        .labels = last->labels.set,
+        .request = last->labels.request,
         .tid = capture->thread->tid,
         .continuity = pv_continuity_follow(&thread->continuity, capture, last->turn),
     };
@@ -136,6 +141,17 @@ static void add_sample(struct pv_resolver *resolver, const struct pv_capture *ca
         thread->ownership.held = queued;
     else
         pass_on(resolver, capture, thread, &queued);
+}
+
+static struct pv_resolved_labels resolve_labels(struct pv_resolver *resolver,
+                                                const struct pv_capture *capture,
+                                                struct pv_thread_state *thread)
+{
+    if (!capture->labels || !capture->stack->frames.count)
+        return (struct pv_resolved_labels){0};
+    return pv_label_resolver_take(
+        &resolver->labels, resolver->profile, &capture->labels->found, &capture->labels->text,
+        capture->target->id ^ (uint64_t)capture->copy_pid << 32, &thread->last_request);
 }
 
 static void take_sample(struct pv_resolver *resolver, const struct pv_capture *capture)
@@ -156,8 +172,10 @@ static void take_sample(struct pv_resolver *resolver, const struct pv_capture *c
         return;
 
     bool has_sample = last->loss == PV_LOSS_NONE || pv_loss_causes[last->loss].frame;
-    if (has_sample && capture->stack)
+    if (has_sample && capture->stack) {
         pv_resolver_compose(resolver, capture, last);
+        last->labels = resolve_labels(resolver, capture, thread);
+    }
     /* A wait is told of too late to show where its thread is now. */
     if (capture->stack && !capture->wait && may_be_charged(resolver, capture))
         pv_charging_see(&resolver->charging, &thread->charging, capture, last->stack);

@@ -4,6 +4,7 @@
 #include "resolve/attribution/charging.h"
 #include "resolve/continuity.h"
 #include "resolve/growth.h"
+#include "resolve/labels.h"
 #include "resolve/process_tags.h"
 #include "resolve/tasks/tasks.h"
 #include "resolve/waits/category.h"
@@ -30,6 +31,7 @@ struct pv_resolved {
     struct pv_pending_stack stack;
     enum pv_loss loss;
     struct pv_classification classification;
+    struct pv_resolved_labels labels;
     pv_address held_gil;
     uint64_t turn;
     bool holds_gil, is_native;
@@ -48,6 +50,7 @@ struct pv_thread_state {
     struct pv_resolved last, last_wait; /* the second is of captures that have a `wait` */
     uint32_t ongoing;                   /* the place of its ongoing wait in the profile, or 0 */
     struct pv_continuity_state continuity;
+    struct pv_last_request last_request;
     struct pv_thread_charging charging;
     struct pv_thread_ownership ownership;
 };

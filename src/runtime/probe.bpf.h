@@ -47,8 +47,11 @@ struct pv_probe_thread {
     __u32 tid, inner_tid;
     bool is_first;   /* of its process */
     bool is_of_copy; /* its process is a fork of the one that the plan is for */
-    bool wants_anchors;
+    bool wants_anchors, wants_labels;
 };
+
+/* The program defines it. It is fixed before loading, so the verifier drops what it rules out. */
+PV_BPF_INLINE bool pv_probe_reads_labels(void);
 
 PV_BPF_INLINE bool pv_probe_send(void *record, __u64 size)
 {

@@ -19,6 +19,12 @@ struct pv_probe_plan {
     __u64 words[64];
 };
 
+/* The same for reading labels. It is far larger, so it has a map of its own. */
+struct pv_probe_label_plan {
+    __u64 stamp; /* changes with the rest, and differs from any other plan's */
+    __u64 words[1023];
+};
+
 /* Every record in the ring buffer starts with this. */
 struct pv_probe_head {
     __u16 kind;
@@ -30,8 +36,9 @@ struct pv_probe_head {
 
 /* The kinds of record that a probe sends. The sampling program's own follow them. */
 enum {
-    PV_PROBE_NOTE,  /* for the runtime alone, about something that later stacks refer to */
-    PV_PROBE_STACK, /* a pv_probe_stack, and the last of its frames so far */
+    PV_PROBE_NOTE,   /* for the runtime alone, about something that later stacks refer to */
+    PV_PROBE_STACK,  /* a pv_probe_stack, and the last of its frames so far */
+    PV_PROBE_LABELS, /* may follow a stack; its contents are the runtime's own */
     PV_PROBE_KINDS,
 };
 

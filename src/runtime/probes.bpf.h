@@ -17,3 +17,15 @@ PV_BPF_INLINE void pv_probe_run(enum pv_probe_id id, const struct pv_probe_plan 
         break;
     }
 }
+
+/* Straight after that, sends the thread's labels if it has any. False if the ring buffer is full.
+ */
+PV_BPF_INLINE bool pv_probe_label(enum pv_probe_id id, const struct pv_probe_label_plan *plan,
+                                  bool *is_urgent)
+{
+    switch (id) {
+    case PV_PROBE_CPYTHON:
+        return pv_cpython_label(plan, is_urgent);
+    }
+    return true;
+}

@@ -64,6 +64,7 @@ struct pv_runtime_kind {
     const struct pv_runtime_objects *objects;           /* objects.h */
     const struct pv_runtime_heap *heap;                 /* heap.h */
     const struct pv_runtime_task_reader *tasks;         /* tasks.h */
+    const struct pv_runtime_labeller *labeller;         /* labeller.h */
     const struct pv_runtime_owners *owners;             /* owners.h */
     const struct pv_runtime_calls *calls;               /* calls.h */
     const struct pv_runtime_compiler *compiler;         /* jit.h */

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "runtime/frames.h"
+#include "runtime/labels.h"
 #include "runtime/objects.h"
 
 #define PV_NO_AWAITER UINT32_MAX
@@ -20,6 +21,7 @@ struct pv_runtime_task {
     size_t awaited; /* the type of what its leaf awaits, if that hides more frames; else 0 */
     enum pv_loss loss;
     uint32_t first_local, local_count, frames_with_locals;
+    struct pv_found_labels labels; /* in the text, if the runtime's labeller watches */
 };
 
 /* All zeros is empty. */

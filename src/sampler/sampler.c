@@ -61,8 +61,10 @@ static void init_scope(struct pv_sampler *sampler)
         .listener = {end_target, end_thread, sampler},
         .skips_interpreters = options->skips_interpreters,
         .watches_collector = options->resolver.marks_collections,
+        .labels = options->labels,
         .is_host_wide = options->host.selection != NULL,
     };
+    sampler->table.context.labels.awaiters = options->resolver.tasks == PV_TASKS_SAMPLED;
     if (options->host.selection) {
         pv_host_scope_init(&sampler->host, &options->host, &sampler->table);
         sampler->scope = &sampler->host.scope;
@@ -122,6 +124,7 @@ struct pv_error *pv_sampler_open_engine(struct pv_sampler *sampler)
         .launch = options->launch,
         .command = pv_profile_string(profile, profile->run.command),
     };
+    engine.sources.sink.needs.labels = pv_labels_are_wanted(&options->labels);
     if (options->host.selection)
         engine.sources.discovery = pv_host_scope_discovery(&sampler->host);
     PV_TRY(pv_engine_open(&sampler->engine, &engine));

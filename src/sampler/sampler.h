@@ -22,6 +22,7 @@ struct pv_sampler_options {
     bool sources;            /* read the text of sampled files into the profile */
     bool no_attribution;
     bool follows_memory;
+    struct pv_wanted_labels labels;
     struct pv_resolver_options resolver;
 
     /* With a selection, the scope is the host's. Otherwise it is a tree, and the rest apply. */

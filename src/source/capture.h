@@ -4,7 +4,7 @@
 
 #include "base/hash.h"
 #include "base/quota.h"
-#include "runtime/tasks.h"
+#include "runtime/labeller.h"
 #include "source/awaited.h"
 #include "source/target.h"
 #include "source/waker.h"
@@ -74,6 +74,7 @@ struct pv_capture {
     enum pv_loss loss;                      /* why the stack is missing, or cut short */
     bool is_approximate;                    /* it was read as it moved, or later than it was due */
     const struct pv_runtime_locals *locals; /* of the stack; NULL unless they were asked for */
+    const struct pv_thread_labels *labels;  /* likewise */
 
     const struct pv_syscall_state *syscall; /* and the pc; NULL if not seen. `sp` may be missing */
     const struct pv_unwound *unwound;       /* native frames of the same moment, or NULL */
@@ -111,7 +112,7 @@ struct pv_capture {
 /* What costs more to read, and so is left out unless it is asked for. */
 struct pv_capture_needs {
     bool thread_snapshots; /* and context captures */
-    bool held_gil, blocked_calls, running_tasks;
+    bool held_gil, blocked_calls, running_tasks, labels;
     bool owners; /* only for a source that source/owners/ follows */
 };
 

@@ -4,6 +4,7 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "host/access.h"
+#include "runtime/labeller.h"
 #include "source/owners/owners.h"
 
 void pv_target_context_release(struct pv_target_context *context)
@@ -230,6 +231,8 @@ static void set_up_runtime(struct pv_target *target, struct pv_runtime *runtime)
     const struct pv_runtime_kind *kind = runtime->kind;
     if (kind->collector && target->context->watches_collector)
         kind->collector->watch(runtime);
+    if (kind->labeller && pv_labels_are_wanted(&target->context->labels))
+        kind->labeller->watch(runtime, &target->context->labels, &target->context->advised);
     if (kind->compiler || target->native_use == PV_NATIVE_FOR_INTERPRETERS)
         show_native(target);
     if (kind->compiler)

@@ -4,6 +4,7 @@
 #pragma once
 
 #include "runtime/jit.h"
+#include "runtime/labels.h"
 #include "source/detection.h"
 #include "source/thread.h"
 
@@ -36,11 +37,12 @@ struct pv_target_context {
     struct pv_target_listener listener;
     bool skips_interpreters; /* Python is a native program */
     bool watches_collector;
+    struct pv_wanted_labels labels;
     bool is_host_wide; /* there are many, so each may cost only a little */
 
     struct pv_modules *modules;  /* made on first use */
     struct pv_jit_budget budget; /* if they are host-wide */
-    struct pv_map advised;       /* the kinds of runtime that the user has been advised on */
+    struct pv_map advised;       /* on what the user has been, such as kinds of runtime */
     uint64_t last_id;
 };
 

@@ -13,6 +13,7 @@ static void print_numbers(void)
     OFFSET(any.shared_count, PyObject, ob_ref_shared);
 #endif
     OFFSET(any.base_type, PyTypeObject, tp_base);
+    OFFSET(any.members, PyTypeObject, tp_members);
 #if SINCE(12)
     OFFSET(integer.digits, PyLongObject, long_value.ob_digit);
     FIELD(integer.tag_bits, _PyLong_NON_SIZE_BITS);
@@ -92,6 +93,11 @@ static void print_tasks(void)
     printf("        .task.registry = \"%s\",\n", SINCE(12) ? "_scheduled_tasks" : "_all_tasks");
     FIELD(task.gap, SINCE(13) ? sizeof(void *) : 0);
     FIELD(task.is_linked, SINCE(14));
+    OFFSET(context.current, PyThreadState, context);
+#if SINCE(14)
+    /* Patch releases move it by a word. */
+    FIELD(task.running, offsetof(_PyThreadStateImpl, asyncio_running_task) & ~31UL);
+#endif
     FIELD(collector.is_shared, !SINCE(9));
 #endif
 }

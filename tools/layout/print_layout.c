@@ -29,6 +29,7 @@
 #endif
 #if SINCE(14)
 #include <internal/pycore_interpframe.h>
+#include <internal/pycore_tstate.h>
 #endif
 
 #define FIELD(name, value) printf("        ." #name " = %lu,\n", (unsigned long)(value))

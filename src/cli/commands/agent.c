@@ -19,6 +19,7 @@ static struct pv_error *run(struct pv_settings *settings, char **words, int *sta
         return pv_error_new(PV_USAGE, "give --output-dir DIRECTORY, --pyroscope URL or --otlp URL");
     if (options->skips_runtimes && options->only_runtimes)
         return pv_error_new(PV_USAGE, "with both --perf-mode and Python disabled, nothing is left");
+    options->labels = settings->record.sampler.labels;
     options->host_root = settings->container.host_root;
     options->engine = options->engine ?: pv_engine_names[0];
     options->rate = options->rate ?: DEFAULT_RATE;

@@ -28,6 +28,8 @@ static const char *option_for_reading(const struct pv_settings *settings)
         {sampler->subprocesses, "subprocesses"},
         {sampler->native, "native"},
         {sampler->locals, "locals"},
+        {sampler->labels.requests, "requests"},
+        {sampler->labels.variable_count, "label-var"},
         {settings->record.view.tasks, "tasks"},
         {sampler->resolver.marks_collections, "gc"},
     };
@@ -98,6 +100,14 @@ static struct pv_error *check_usage(const struct pv_settings *settings, char **w
     return NULL;
 }
 
+static void note_unconfirmed(const struct pv_profile *profile)
+{
+    uint64_t count = profile->run.losses[PV_LOSS_LABELS];
+    if (count)
+        pv_log_note("the labels of %" PRIu64 " thread%s could not be confirmed; dump again", count,
+                    count == 1 ? "" : "s");
+}
+
 static void note_approximate(const struct pv_profile *profile)
 {
     uint64_t count = profile->run.losses[PV_LOSS_APPROXIMATE];
@@ -125,6 +135,7 @@ static struct pv_error *take_and_print(void *context, const pv_pids *pids)
     else
         PV_TRY(pv_dump_take(pids->items, pids->count, options, &profile, &dumping->failures));
     note_approximate(&profile);
+    note_unconfirmed(&profile);
     return print(dumping->settings, &profile);
 }
 

@@ -86,6 +86,22 @@ static struct pv_error *count_locals(struct pv_settings *settings, const char *v
     return NULL;
 }
 
+static struct pv_error *parse_label_variable(struct pv_settings *settings, const char *value)
+{
+    struct pv_wanted_labels *labels = &settings->record.sampler.labels;
+    size_t length = 0;
+    while (value[length] >= ' ' && value[length] <= '~')
+        length++;
+    if (!length || value[length] || length > PV_LONGEST_LABEL_VARIABLE)
+        return pv_error_new(PV_USAGE,
+                            "expected a ContextVar's name, of at most %d ASCII characters",
+                            PV_LONGEST_LABEL_VARIABLE);
+    if (labels->variable_count == PV_MOST_LABEL_VARIABLES)
+        return pv_error_new(PV_USAGE, "expected at most %d variables", PV_MOST_LABEL_VARIABLES);
+    labels->variables[labels->variable_count++] = value;
+    return NULL;
+}
+
 #define OVER_TIME (PV_FOR_RECORD | PV_FOR_TOP)
 #define BOTH (OVER_TIME | PV_FOR_DUMP)
 
@@ -123,6 +139,10 @@ const struct pv_option pv_sampling_options[] = {
      PV_FLAG(record.view.tasks)},
     {"tasks", 0, OVER_TIME, NULL, "also sample suspended asyncio tasks and greenlets; implies --mode wall",
      PV_FLAG(record.view.tasks)},
+    {"requests", 0, BOTH | PV_FOR_AGENT, NULL, "label with the web request, Celery task or test, and the trace",
+     PV_FLAG(record.sampler.labels.requests)},
+    {"label-var", 0, BOTH | PV_FOR_AGENT, "NAME", "label with the value of this ContextVar; may be repeated",
+     .parse = parse_label_variable},
     {"native", 'n', BOTH, NULL, "include C, C++, Rust and Cython frames", PV_FLAG(record.sampler.native)},
     {"native-all", 0, BOTH, NULL, "the same, with the interpreter's own frames too",
      PV_FLAG(record.sampler.resolver.keeps_plumbing)},

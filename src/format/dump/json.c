@@ -1,6 +1,7 @@
 /* `dump --json`, with py-spy's keys and some more. */
 #include "base/json_writer.h"
 #include "format/dump/dump.h"
+#include "format/dump/labels.h"
 #include "format/dump/waits.h"
 #include "profile/analysis/groups.h"
 #include "profile/model/locals.h"
@@ -66,6 +67,7 @@ static void put_tasks(struct pv_json_writer *json, const struct pv_profile *prof
             pv_json_put_uint(json, "awaited_by", task->awaiter);
         else
             pv_json_put_null(json, "awaited_by");
+        pv_dump_put_label_keys(json, profile, task->labels);
         put_frames(json, profile, view, task->stack, task->locals);
         pv_json_end_object(json);
     }
@@ -118,6 +120,7 @@ static void put_members(struct pv_json_writer *json, const struct pv_profile *pr
         pv_json_put_int(json, "os_thread_id", thread->tid);
         pv_json_put_string_or_null(json, "thread_name", pv_profile_string(profile, thread->name));
         pv_json_put_bool(json, "active", group->samples[i].state & PV_SAMPLE_ACTIVE);
+        pv_dump_put_label_keys(json, profile, pv_dump_labels_of(profile, &group->samples[i]));
         if (thread->wait.what)
             pv_dump_put_wait_keys(json, profile, view, &thread->wait);
         pv_json_end_object(json);
@@ -138,6 +141,7 @@ static void put_thread(struct pv_json_writer *json, const struct pv_profile *pro
     pv_json_put_int(json, "os_thread_id", thread->tid);
     pv_json_put_bool(json, "active", sample->state & PV_SAMPLE_ACTIVE);
     pv_json_put_bool(json, "owns_gil", sample->state & PV_SAMPLE_HOLDS_GIL);
+    pv_dump_put_label_keys(json, profile, pv_dump_labels_of(profile, sample));
     if (thread->blocked_in) {
         pv_json_put_string(json, "blocked_in", pv_profile_string(profile, thread->blocked_in));
         pv_json_put_string_or_null(json, "blocked_on",

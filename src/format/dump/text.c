@@ -5,6 +5,7 @@
 
 #include "base/alloc.h"
 #include "format/dump/dump.h"
+#include "format/dump/labels.h"
 #include "format/dump/waits.h"
 #include "format/io/escaped.h"
 #include "profile/model/locals.h"
@@ -155,6 +156,7 @@ static void put_task(struct pv_dump_text writer, const struct pv_task *task)
     fprintf(writer.out, "%*s%c%s", writer.margin, "", toupper(*kind), kind + 1);
     put_string(&writer, " \"", PV_BOLD_YELLOW, task->name);
     fprintf(writer.out, "\" (%s)\n", task->is_running ? "running" : "suspended");
+    pv_dump_put_labels(&writer, task->labels);
     put_stack(&writer, task->stack, task->locals);
 }
 
@@ -176,6 +178,7 @@ void pv_dump_put_thread(const struct pv_dump_text *writer, const struct pv_timel
         fputs("\"", writer->out);
     }
     fputs("\n", writer->out);
+    pv_dump_put_labels(writer, pv_dump_labels_of(profile, sample));
     pv_dump_put_wait(writer, thread);
     if (thread->blocked_in) {
         put_string(writer, "    [blocked in ", PV_BOLD, thread->blocked_in);

@@ -145,6 +145,7 @@ struct pv_task {
     uint64_t address, awaiter; /* that is an address too, or 0 */
     pv_string_id kind, name;
     bool is_running; /* so its frames are its thread's */
+    pv_label_set_id labels;
     pv_stack_id stack;
     struct pv_locals locals;
 };

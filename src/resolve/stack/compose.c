@@ -21,7 +21,7 @@ static pv_stack_id root_for(struct pv_resolver *resolver, const struct pv_captur
     else if (resolved->loss != PV_LOSS_NONE)
         pv_text_add(&resolver->text, pv_loss_causes[resolved->loss].frame);
     else
-        return 0;
+        return capture->labels ? pv_task_resolver_stack_awaiters(&resolver->tasks, capture) : 0;
     pv_frame_id marker = pv_profile_add_marker(resolver->profile, pv_text_string(&resolver->text));
     return pv_profile_add_stack(resolver->profile, 0, marker);
 }

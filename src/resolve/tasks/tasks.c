@@ -20,6 +20,7 @@ struct job {
     struct pv_profile *profile;
     const struct pv_capture *capture;
     const struct pv_runtime_tasks *read;
+    struct pv_runtime *runtime;
     uint32_t losses[PV_LOSS_COUNT];
 };
 
@@ -70,7 +71,7 @@ static pv_stack_id add_frames(struct job *job, pv_stack_id stack,
     stack = add_loss(job, stack, task->loss);
     for (uint32_t i = task->frame_count; i-- > 0;) {
         pv_frame_id id;
-        if (pv_frame_names_find(resolver->names, job->profile, job->capture->tasks_runtime,
+        if (pv_frame_names_find(resolver->names, job->profile, job->runtime,
                                 &job->read->frames.frames.items[task->first_frame + i], &id))
             stack = pv_profile_add_stack(job->profile, stack, id);
         else
@@ -82,6 +83,13 @@ static pv_stack_id add_frames(struct job *job, pv_stack_id stack,
     pv_text_printf(&resolver->text, "[awaiting %s]",
                    pv_text_string(&job->read->text) + task->awaited);
     return add_marker(job, stack, pv_text_string(&resolver->text));
+}
+
+static struct pv_resolved_labels labels_of(struct job *job, const struct pv_runtime_task *task)
+{
+    job->losses[PV_LOSS_LABELS] += task->labels.are_unconfirmed;
+    return pv_label_resolver_take(job->resolver->labels, job->profile, &task->labels,
+                                  &job->read->text, job->capture->target->id, NULL);
 }
 
 static void list_tasks(struct job *job)
@@ -101,6 +109,7 @@ static void list_tasks(struct job *job)
             .kind = pv_profile_add_string(profile, task->kind),
             .name = pv_profile_add_string(profile, pv_text_string(&job->read->text) + task->name),
             .is_running = task->is_running,
+            .labels = labels_of(job, task).set,
             .stack = add_frames(job, root_of(job, place), task),
         };
         if (task->awaiter != PV_NO_AWAITER)
@@ -134,7 +143,8 @@ static pv_frame_id marker_of(const struct job *job, const struct pv_runtime_task
     return (pv_frame_id)*known - 1;
 }
 
-static void count_tasks(struct job *job)
+/* A task with labels is seldom like another, so it is a group at once. */
+static void count_tasks(struct job *job, struct pv_task_reading *reading)
 {
     struct pv_task_resolver *resolver = job->resolver;
     pv_stack_id stacks[PV_TASK_DEPTH_LIMIT] = {0};
@@ -146,7 +156,10 @@ static void count_tasks(struct job *job)
         pv_stack_id stack = place->depth ? stacks[place->depth - 1] : root_of(job, place);
         stack = pv_profile_add_stack(job->profile, stack, marker_of(job, task));
         stack = stacks[place->depth] = add_frames(job, stack, task);
-        if (!task->is_running)
+        struct pv_resolved_labels labels = labels_of(job, task);
+        if (labels.set)
+            PV_PUSH(&reading->groups, (struct pv_task_group){thread, stack, 1, labels});
+        else if (!task->is_running)
             ++*pv_map_slot(&resolver->counts, pv_map_pair(thread, stack));
     }
     job->losses[PV_LOSS_TASKS_UNLISTED] += job->read->is_partial;
@@ -159,8 +172,13 @@ static void add_samples(struct pv_profile *profile, const struct pv_task_reading
         profile->run.losses[loss] += losses[loss];
     for (size_t i = first; i < reading->groups.count; i++) {
         const struct pv_task_group *group = &reading->groups.items[i];
-        struct pv_sample sample = {offset, group->thread, group->stack,
-                                   .state = PV_SAMPLE_SUSPENDED, .weight = 1};
+        struct pv_sample sample = {offset,
+                                   group->thread,
+                                   group->stack,
+                                   .state = PV_SAMPLE_SUSPENDED,
+                                   .weight = 1,
+                                   .labels = group->labels.set,
+                                   .request = group->labels.request};
         pv_profile_add_alike(profile, &sample, group->count);
     }
 }
@@ -172,13 +190,13 @@ static void sample_tasks(struct job *job, struct pv_task_reading *reading, int64
         reading->groups.count = 0;
         *reading = (struct pv_task_reading){job->capture->time, .groups = reading->groups};
     }
-    count_tasks(job);
     size_t first = reading->groups.count, position = 0;
+    count_tasks(job, reading);
     for (const struct pv_map_entry *entry;
          (entry = pv_map_next(&job->resolver->counts, &position));)
         PV_PUSH(&reading->groups,
                 (struct pv_task_group){(pv_thread_id)(entry->key >> 32), (pv_stack_id)entry->key,
-                                       (uint32_t)entry->value});
+                                       .count = (uint32_t)entry->value});
     for (int loss = 0; loss < PV_LOSS_COUNT; loss++)
         reading->losses[loss] += job->losses[loss];
     add_samples(job->profile, reading, first, job->losses, offset);
@@ -187,7 +205,8 @@ static void sample_tasks(struct job *job, struct pv_task_reading *reading, int64
 void pv_task_resolver_take(struct pv_task_resolver *resolver, struct pv_task_reading *reading,
                            const struct pv_capture *capture, int64_t offset)
 {
-    struct job job = {resolver, resolver->identities->profile, capture, .read = capture->tasks};
+    struct job job = {resolver, resolver->identities->profile, capture, capture->tasks,
+                      .runtime = capture->tasks_runtime};
     if (!capture->tasks) {
         add_samples(job.profile, reading, 0, reading->losses, offset);
         return;
@@ -197,6 +216,21 @@ void pv_task_resolver_take(struct pv_task_resolver *resolver, struct pv_task_rea
         list_tasks(&job);
     else
         sample_tasks(&job, reading, offset);
+}
+
+pv_stack_id pv_task_resolver_stack_awaiters(struct pv_task_resolver *resolver,
+                                            const struct pv_capture *capture)
+{
+    const struct pv_runtime_tasks *awaiters = &capture->labels->awaiters;
+    struct job job = {resolver, resolver->identities->profile, capture, awaiters,
+                      .runtime = pv_capture_runtime(capture)};
+    pv_stack_id stack = 0;
+    for (size_t i = awaiters->list.count; i-- > 0;) {
+        const struct pv_runtime_task *task = &awaiters->list.items[i];
+        stack =
+            add_frames(&job, pv_profile_add_stack(job.profile, stack, marker_of(&job, task)), task);
+    }
+    return stack;
 }
 
 void pv_task_resolver_release(struct pv_task_resolver *resolver)

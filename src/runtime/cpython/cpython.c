@@ -64,6 +64,7 @@ static void free_runtime(struct pv_runtime *runtime)
     pv_heap_release(&self->heap);
     pv_python_tasks_release(&self->tasks);
     pv_locks_release(&self->locks);
+    pv_labeller_free(self->labeller);
     free(self);
 }
 
@@ -192,5 +193,6 @@ const struct pv_runtime_kind pv_cpython_runtime = {
     .objects = &(const struct pv_runtime_objects){read_locals},
     .heap = &pv_cpython_heap,
     .tasks = &(const struct pv_runtime_task_reader){note_running, read_tasks},
+    .labeller = &pv_cpython_labeller,
     .owners = &pv_cpython_owners,
 };

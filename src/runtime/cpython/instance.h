@@ -3,6 +3,7 @@
 
 #include "runtime/cpython/frames/collector.h"
 #include "runtime/cpython/frames/moving.h"
+#include "runtime/cpython/labels/labeller.h"
 #include "runtime/cpython/objects/locals.h"
 #include "runtime/cpython/tasks/tasks.h"
 #include "runtime/cpython/threads/binding.h"
@@ -24,6 +25,7 @@ struct pv_cpython {
     struct pv_heap heap;
     struct pv_python_tasks tasks;
     struct pv_locks locks;
+    struct pv_labeller *labeller; /* NULL unless labels are read */
 };
 
 struct pv_cpython_thread {

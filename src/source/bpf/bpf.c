@@ -304,6 +304,7 @@ static struct pv_error *load(struct bpf *self)
         .native = options->native,
         .kernel = options->kernel,
         .follows_memory = options->follows_memory,
+        .reads_labels = options->sink.needs.labels,
         .subprocesses = options->subprocesses,
         .follows_launchers = options->follows_launchers,
         .takes_snapshots = options->sink.needs.thread_snapshots,

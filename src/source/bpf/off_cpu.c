@@ -10,6 +10,7 @@ void pv_off_cpu_init(struct pv_off_cpu *off_cpu, const struct pv_source_options 
 {
     *off_cpu = (struct pv_off_cpu){
         .reader = {.only_if_still = true,
+                   .wants_labels = options->sink.needs.labels,
                    .only_if_attached = options->interest == PV_INTEREST_ATTACHED},
         .sink = options->sink,
         .grid = grid,

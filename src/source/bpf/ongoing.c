@@ -22,6 +22,7 @@ void pv_ongoing_init(struct pv_ongoing *ongoing, struct pv_bpf_receiver *receive
     *ongoing =
         (struct pv_ongoing){receiver, .reader.only_if_still = true, .is_live = options->is_live,
                             .wants_kernel = options->kernel, .finds_owners = options->finds_owners};
+    ongoing->reader.wants_labels = options->sink.needs.labels;
 }
 
 /* False if the thread has begun to exit, or nothing is known of it. One that has not been

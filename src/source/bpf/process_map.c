@@ -6,6 +6,7 @@
 #include "base/clock.h"
 #include "base/hash.h"
 #include "base/log.h"
+#include "runtime/labeller.h"
 
 enum {
     /* Ended threads are looked for when their list has doubled, and grown by this much. */
@@ -82,6 +83,35 @@ static bool set_entries(struct pv_process_map *process_map, pid_t pid,
     return pv_bpf_program_set_process(process_map->program, PV_BPF_PROCESS_KEY(pid, 0), first);
 }
 
+/* `plan` may be NULL. One that finds no room is tried again, and samples are counted meanwhile. */
+static void set_label_plan(struct pv_process_map *process_map, struct pv_bpf_target *entry,
+                           size_t runtime, __u32 generation, const struct pv_probe_label_plan *plan)
+{
+    uint64_t wanted = plan ? pv_hash_pair(plan->stamp, generation) | 1 : 0;
+    if (wanted == entry->told_labels[runtime])
+        return;
+    int map = pv_bpf_program_map_fd(process_map->program, PV_BPF_MAP_LABEL_PLANS);
+    __u32 key = PV_BPF_PROCESS_KEY(entry->target->process->pid, runtime);
+    if (!plan)
+        bpf_map_delete_elem(map, &key);
+    else if (bpf_map_update_elem(map, &key, &(struct pv_bpf_label_plan){generation, *plan},
+                                 BPF_ANY))
+        return;
+    entry->told_labels[runtime] = wanted;
+}
+
+static void renew_label_plans(struct pv_process_map *process_map, struct pv_bpf_target *entry,
+                              __u32 generation)
+{
+    const struct pv_runtimes *runtimes = &entry->target->runtimes;
+    for (size_t i = 0; i < PV_RUNTIME_LIMIT; i++) {
+        const struct pv_runtime_labeller *labeller =
+            i < runtimes->count ? runtimes->items[i]->kind->labeller : NULL;
+        set_label_plan(process_map, entry, i, generation,
+                       labeller ? labeller->plan(runtimes->items[i]) : NULL);
+    }
+}
+
 bool pv_process_map_remove(struct pv_process_map *process_map, const struct pv_target *target)
 {
     pid_t pid = target->process->pid;
@@ -89,6 +119,8 @@ bool pv_process_map_remove(struct pv_process_map *process_map, const struct pv_t
     if (!entry || entry->target != target)
         return false;
     remove_entries(process_map, pid, 0, PV_MAX(entry->told.probe_count, (__u8)1));
+    for (size_t i = 0; i < PV_RUNTIME_LIMIT; i++)
+        set_label_plan(process_map, entry, i, 0, NULL);
     pv_map_remove(&process_map->by_pid, (uint64_t)pid);
     free_entry(entry);
     return true;
@@ -126,6 +158,7 @@ void pv_process_map_renew(struct pv_process_map *process_map, struct pv_bpf_targ
     if (!process.generation || entry->image != target->image ||
         entry->lost_count != target->lost_runtimes)
         process.generation = ++process_map->generation;
+    renew_label_plans(process_map, entry, process.generation);
     if (memcmp(&process, &entry->told, sizeof(process)) == 0 && others == entry->told_probes &&
         entry->told_at != NOT_YET)
         return;

@@ -10,9 +10,10 @@
 
 struct pv_bpf_target {
     struct pv_target *target;
-    struct pv_bpf_process told; /* to the program: its first entry, */
-    uint64_t told_probes;       /* and a hash of the others */
-    int64_t told_at;            /* INT64_MAX while its map has no room for that */
+    struct pv_bpf_process told;             /* to the program: its first entry, */
+    uint64_t told_probes;                   /* and a hash of the others */
+    uint64_t told_labels[PV_RUNTIME_LIMIT]; /* stands for each runtime's plan for them, or is 0 */
+    int64_t told_at;                        /* INT64_MAX while its map has no room for that */
     struct pv_bpf_policy policy;
     bool is_young;              /* as in struct pv_bpf_process */
     unsigned image, lost_count; /* the target's, as of that generation */

@@ -56,6 +56,11 @@ static bool follows_memory(const struct pv_bpf_settings *settings)
     return settings->follows_memory;
 }
 
+static bool reads_labels(const struct pv_bpf_settings *settings)
+{
+    return settings->reads_labels;
+}
+
 static bool watches_scheduler(const struct pv_bpf_settings *settings)
 {
     return settings->wait_rate;
@@ -88,6 +93,7 @@ static const struct part maps[PV_BPF_MAP_COUNT] = {
     [PV_BPF_MAP_WATCH] = {".data.watch", .is_needed = watches_scheduler},
     [PV_BPF_MAP_THREADS] = {"pv_threads", .is_needed = watches_scheduler},
     [PV_BPF_MAP_INTERRUPTERS] = {"pv_interrupters", .is_needed = watches_scheduler},
+    [PV_BPF_MAP_LABEL_PLANS] = {"pv_label_plans", .is_needed = reads_labels},
 };
 
 /* Those that only some entry points use, and user space does not. */
@@ -95,6 +101,7 @@ static const struct part inner_maps[] = {
     {"pv_process_slots", .is_needed = watches_scheduler},
     {"pv_this_request", .is_needed = watches_scheduler},
     {"pv_this_handlers", .is_needed = finds_wakers},
+    {"pv_this_search", .is_needed = reads_labels},
     {"pv_these_touches", .is_needed = follows_memory},
     {"pv_this_memory_cpu", .is_needed = follows_memory},
 };

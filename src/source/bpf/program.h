@@ -39,6 +39,7 @@ enum pv_bpf_map {
     PV_BPF_MAP_WATCH,
     PV_BPF_MAP_THREADS,
     PV_BPF_MAP_INTERRUPTERS,
+    PV_BPF_MAP_LABEL_PLANS,
     PV_BPF_MAP_COUNT,
 };
 

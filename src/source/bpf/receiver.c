@@ -50,6 +50,21 @@ static struct pv_runtime *runtime_of(const struct pv_bpf_target *entry,
     return runtime->kind->prober ? runtime : NULL;
 }
 
+/* Only timers' samples and waits have them. */
+static void add_labels(struct pv_bpf_receiver *receiver, const struct pv_probed_stack *seen,
+                       struct pv_capture *capture)
+{
+    const struct pv_runtime_labeller *labeller = capture->stack->thread->runtime->kind->labeller;
+    if (!labeller || capture->kind != PV_CAPTURE_SAMPLE)
+        return;
+    pv_thread_labels_clear(&receiver->labels);
+    labeller->interpret(
+        capture->stack,
+        pv_cursor_over(pv_text_string(&seen->labels), pv_text_length(&seen->labels)),
+        &receiver->labels);
+    capture->labels = &receiver->labels;
+}
+
 static void add_runtime_frames(struct pv_bpf_receiver *receiver, struct pv_bpf_target *entry,
                                const struct pv_bpf_sample *sample, struct pv_capture *capture)
 {
@@ -66,6 +81,8 @@ static void add_runtime_frames(struct pv_bpf_receiver *receiver, struct pv_bpf_t
     stack->thread = capture->tracked->in_runtimes[sample->head.runtime];
     runtime->kind->prober->interpret(stack->thread, &seen->stack, seen->frames.items, stack);
     capture->loss = loss_of(capture->target, &seen->stack);
+    if (receiver->sink.needs.labels)
+        add_labels(receiver, seen, capture);
     capture->tracked->wait_account.has_had_frames |= stack->frames.count != 0;
 }
 
@@ -290,8 +307,8 @@ void pv_bpf_receive(void *context, struct pv_cursor record)
     struct pv_runtime *runtime = entry ? runtime_of(entry, &head) : NULL;
     if (head.kind == PV_BPF_NEW_CHILD)
         take_new_child(receiver, entry, record);
-    else if (head.kind == PV_PROBE_STACK || head.kind == PV_BPF_PAGE ||
-             head.kind == PV_BPF_KERNEL_STACK)
+    else if (head.kind == PV_PROBE_STACK || head.kind == PV_PROBE_LABELS ||
+             head.kind == PV_BPF_PAGE || head.kind == PV_BPF_KERNEL_STACK)
         pv_sample_parts_add(pv_bpf_receiver_parts(receiver, head.cpu), &head, record);
     else if (head.kind == PV_BPF_SAMPLE)
         take_sample(receiver, entry, record);
@@ -330,6 +347,7 @@ void pv_bpf_receiver_release(struct pv_bpf_receiver *receiver)
         pv_sample_parts_release(parts);
     PV_ARRAY_RELEASE(&receiver->parts);
     PV_ARRAY_RELEASE(&receiver->stack.frames);
+    pv_thread_labels_release(&receiver->labels);
     pv_unwound_release(&receiver->unwound);
 
     pv_mmap_events_release(&receiver->mmaps);

@@ -33,6 +33,7 @@ struct pv_bpf_receiver {
     PV_ARRAY(struct pv_held_sample) held;   /* see source/bpf/early.h */
     PV_ARRAY(struct pv_sample_parts) parts; /* by CPU */
     struct pv_runtime_stack stack;
+    struct pv_thread_labels labels;
     struct pv_unwound unwound;
     struct pv_syscall_state syscall;
 };

@@ -10,6 +10,7 @@
 
 #define PV_BPF_TIMERS_A_CPU 2
 #define PV_BPF_PROCESS_LIMIT 4096
+#define PV_BPF_LABEL_PLAN_LIMIT 1024
 
 /* Fixed before the program is loaded. */
 struct pv_bpf_settings {
@@ -18,7 +19,7 @@ struct pv_bpf_settings {
     __u32 pid_namespace; /* the inode of pitviper's own, in which all ids are given */
     __u32 own_pid;
     __u32 native, kernel;
-    __u32 follows_memory;
+    __u32 follows_memory, reads_labels;
     __u32 subprocesses, follows_launchers; /* as in struct pv_source_options */
     __u32 takes_snapshots;                 /* for charging workers to their caller */
     __u32 everyone; /* processes that it was not told of are sampled too, with generation 0 */
@@ -58,6 +59,12 @@ struct pv_bpf_process {
     struct pv_bpf_policy policy;
     __u64 worked_at; /* set by the program: when it last met a native worker */
     struct pv_bpf_probe probe;
+};
+
+/* Its key is a PV_BPF_PROCESS_KEY with the index of a runtime. */
+struct pv_bpf_label_plan {
+    __u64 generation;
+    struct pv_probe_label_plan plan;
 };
 
 /* Samples that left no record, summed over all CPUs. */

@@ -8,6 +8,7 @@ _Static_assert(PV_BPF_PAGE_BYTES == PV_PAGE_SIZE, "the unwinder asks for pages a
 static void add_stack(struct pv_probed_stack *probed, struct pv_cursor record)
 {
     struct pv_probe_stack *stack = &probed->stack;
+    pv_text_cut(&probed->labels, 0);
     pv_cursor_skip(&record, sizeof(struct pv_probe_head));
     bool has_stack = PV_CURSOR_GET(&record, stack);
     size_t first = stack->count - record.left / sizeof(struct pv_probe_frame);
@@ -18,6 +19,12 @@ static void add_stack(struct pv_probed_stack *probed, struct pv_cursor record)
     probed->frames.count = first;
     for (struct pv_probe_frame frame; PV_CURSOR_GET(&record, &frame);)
         PV_PUSH(&probed->frames, frame);
+}
+
+static void add_labels(struct pv_probed_stack *probed, struct pv_cursor record)
+{
+    if (pv_cursor_skip(&record, sizeof(struct pv_probe_head)) && !pv_text_length(&probed->labels))
+        pv_text_add_bytes(&probed->labels, record.next, record.left);
 }
 
 static void add_page(struct pv_sample_parts *parts, struct pv_cursor record)
@@ -43,6 +50,8 @@ void pv_sample_parts_add(struct pv_sample_parts *parts, const struct pv_probe_he
 {
     if (head->kind == PV_PROBE_STACK)
         add_stack(&parts->stacks[head->runtime], record);
+    else if (head->kind == PV_PROBE_LABELS)
+        add_labels(&parts->stacks[head->runtime], record);
     else if (head->kind == PV_BPF_PAGE)
         add_page(parts, record);
     else if (head->kind == PV_BPF_KERNEL_STACK)
@@ -74,8 +83,10 @@ void pv_sample_parts_unwind(struct pv_sample_parts *parts, const struct pv_bpf_s
 
 void pv_sample_parts_release(struct pv_sample_parts *parts)
 {
-    for (size_t i = 0; i < PV_COUNT(parts->stacks); i++)
+    for (size_t i = 0; i < PV_COUNT(parts->stacks); i++) {
         PV_ARRAY_RELEASE(&parts->stacks[i].frames);
+        pv_text_release(&parts->stacks[i].labels);
+    }
     PV_ARRAY_RELEASE(&parts->pages);
     PV_ARRAY_RELEASE(&parts->kernel);
     PV_ARRAY_RELEASE(&parts->woken);

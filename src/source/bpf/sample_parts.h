@@ -3,12 +3,14 @@
 #pragma once
 
 #include "base/cursor.h"
+#include "base/text.h"
 #include "native/unwind/unwind.h"
 #include "source/bpf/records.h"
 
 struct pv_probed_stack {
     struct pv_probe_stack stack;
     PV_ARRAY(struct pv_probe_frame) frames; /* as many as `stack.count` */
+    struct pv_text labels;                  /* the record of those, after its head; may be empty */
 };
 
 /* All zeros is empty. */

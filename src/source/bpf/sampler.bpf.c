@@ -37,6 +37,7 @@ PV_BPF_INLINE void sample_thread(struct cpu *cpu, struct bpf_perf_event_data *ev
     }
     cpu->sample.is_in_kernel = interrupted_kernel(event);
     describe_thread(cpu, task, process);
+    cpu->thread.wants_labels = true;
     if (!send_sample(cpu, event, task, process))
         __sync_fetch_and_add(&drops.ring_full, 1);
     else if (may_take_snapshot(&cpu->sample) && is_work(&cpu->sample, &cpu->stack))

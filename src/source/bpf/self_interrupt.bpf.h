@@ -132,6 +132,7 @@ PV_BPF_INLINE bool sample_as_requested(struct cpu *cpu, struct request *request,
     sample->has_stack = process->probe_count && !sample->is_kernel_only;
     sample->is_unwound = is_waiter && wants_native(process);
     cpu->is_urgent = sample->is_unwound;
+    cpu->thread.wants_labels = is_waiter;
     return (!sample->has_stack || send_runtime_stacks(cpu, process)) &&
            (!is_waiter ||
             (send_native_stack(cpu, process) && send_kept_kernel_stack(cpu, request))) &&

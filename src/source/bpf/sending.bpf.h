@@ -26,6 +26,18 @@ struct {
     __type(value, struct pv_bpf_process);
 } pv_processes SEC(".maps");
 
+struct {
+    __uint(type, BPF_MAP_TYPE_HASH);
+    __uint(max_entries, PV_BPF_LABEL_PLAN_LIMIT);
+    __uint(key_size, sizeof(__u32));
+    __uint(value_size, sizeof(struct pv_bpf_label_plan));
+} pv_label_plans SEC(".maps");
+
+PV_BPF_INLINE bool pv_probe_reads_labels(void)
+{
+    return settings.reads_labels;
+}
+
 struct firing {
     __u64 time, switches;
     __u32 tid;
@@ -125,6 +137,7 @@ PV_BPF_INLINE void describe_thread(struct cpu *cpu, const struct task_struct *ta
     thread->is_first = sample->tid == (sample->copy_pid ?: sample->head.pid);
     thread->is_of_copy = sample->copy_pid != 0;
     thread->wants_anchors = wants_native(process);
+    thread->wants_labels = false;
 }
 
 /* Sends the stack that a probe has read, and keeps it if it is the best so far. */
@@ -154,6 +167,21 @@ PV_BPF_FUNCTION keep_probed(void)
     return 0;
 }
 
+/* For the stack that a probe has just read. */
+PV_BPF_FUNCTION send_labels(__u32 probe_id)
+{
+    struct cpu *cpu = this_cpu();
+    const struct pv_probe_record *record = this_record();
+    if (!settings.reads_labels || !cpu || !record || !record->stack.count)
+        return 0;
+    __u32 key = PV_BPF_PROCESS_KEY(record->head.pid, record->head.runtime);
+    const struct pv_bpf_label_plan *known = bpf_map_lookup_elem(&pv_label_plans, &key);
+    if (known && known->generation == record->head.generation &&
+        !pv_probe_label(probe_id, &known->plan, &cpu->is_urgent))
+        cpu->is_ring_full = true;
+    return 0;
+}
+
 PV_BPF_INLINE void run_probe(struct cpu *cpu, struct pv_probe_record *record,
                              const struct pv_bpf_probe *probe)
 {
@@ -161,6 +189,8 @@ PV_BPF_INLINE void run_probe(struct cpu *cpu, struct pv_probe_record *record,
     pv_probe_begin(record, &cpu->thread);
     pv_probe_run(probe->id, &probe->plan, &cpu->thread);
     keep_probed();
+    if (settings.reads_labels && cpu->thread.wants_labels)
+        send_labels(probe->id);
 }
 
 /* Sends the thread's stack in each runtime, and leaves in the sample which one it is in. Each of

@@ -109,7 +109,8 @@ static enum pv_loss choose_stacks(struct pv_bpf_receiver *receiver, struct pv_bp
 
     /* An interpreter that shuts down frees the frames of its daemon threads as they sleep. */
     bool has_lost_frames = !sampled.stack->frames.count && account->has_had_frames;
-    if (was_read && (has_lost_frames || sampled.loss != PV_LOSS_NONE))
+    bool lacks_labels = sampled.labels && sampled.labels->found.are_unconfirmed;
+    if (was_read && (has_lost_frames || lacks_labels || sampled.loss != PV_LOSS_NONE))
         return PV_LOSS_NONE;
     if (has_lost_frames && told->is_killed)
         return PV_LOSS_THREAD_EXITED;

@@ -10,6 +10,7 @@
 void pv_attempt_locate(struct pv_attempt *attempt)
 {
     pv_runtime_locals_clear(&attempt->reader->locals);
+    pv_thread_labels_clear(&attempt->reader->labels);
     attempt->attach_state =
         pv_runtimes_locate(attempt->capture->tracked->in_runtimes, &attempt->reader->stack);
 }
@@ -25,8 +26,13 @@ static enum pv_loss walk(const struct pv_attempt *attempt, enum pv_motion motion
     struct pv_runtime *runtime = stack->thread->runtime;
     stack->wants_anchors = attempt->wants_native;
     enum pv_loss loss = runtime->kind->walker->walk(stack->thread, motion, stack);
-    if (locals->value_size && runtime->kind->objects && stack == &attempt->reader->stack &&
-        pv_loss_keeps_frames(loss)) {
+    if (stack != &attempt->reader->stack || !pv_loss_keeps_frames(loss))
+        return loss;
+    if (attempt->capture->labels && runtime->kind->labeller) {
+        pv_thread_labels_clear(&attempt->reader->labels);
+        runtime->kind->labeller->read(stack, motion, &attempt->reader->labels);
+    }
+    if (locals->value_size && runtime->kind->objects) {
         pv_runtime_locals_clear(locals);
         runtime->kind->objects->read_locals(runtime, attempt->is_resting || attempt->is_held,
                                             locals);

@@ -243,6 +243,8 @@ enum pv_reading pv_thread_reader_read(struct pv_thread_reader *reader, struct pv
     struct pv_thread *thread = capture->thread;
     capture->stack = &reader->stack;
     capture->locals = reader->locals.value_size ? &reader->locals : NULL;
+    capture->labels =
+        reader->wants_labels && !pv_capture_is_context(capture) ? &reader->labels : NULL;
     reader->was_still = false;
     int exacting = reader->is_patient ? PATIENT_ATTEMPTS : EXACTING_ATTEMPTS;
     for (int count = 1, wakes = 0;; count++) {
@@ -293,6 +295,8 @@ void pv_thread_reader_release(struct pv_thread_reader *reader)
     pv_pause_guard_release(&reader->guard);
     pv_native_stack_release(&reader->native);
     pv_runtime_locals_release(&reader->locals);
+    pv_thread_labels_release(&reader->labels);
+    pv_thread_labels_release(&reader->labels_before_sample);
     PV_ARRAY_RELEASE(&reader->stack.frames);
     PV_ARRAY_RELEASE(&reader->second_reading.frames);
     PV_ARRAY_RELEASE(&reader->before_sample.frames);

@@ -20,12 +20,14 @@ struct pv_thread_reader {
     bool skips_native;     /* even of a target that shows such frames */
     bool wants_kernel;     /* frames, of each thread that is on a CPU */
     bool wants_pc;         /* of each running thread, if perf events give it */
-    int64_t deadline;      /* until which a thread that has no CPU is waited for */
-    int64_t grace_end;     /* until which one that keeps its CPU is */
-    bool was_still;        /* the last stack holds until its thread next runs */
+    bool wants_labels;
+    int64_t deadline;  /* until which a thread that has no CPU is waited for */
+    int64_t grace_end; /* until which one that keeps its CPU is */
+    bool was_still;    /* the last stack holds until its thread next runs */
 
     struct pv_runtime_stack stack, second_reading, before_sample;
     struct pv_runtime_locals locals; /* they are read if its `value_size` is set */
+    struct pv_thread_labels labels, labels_before_sample;
     struct pv_native_stack native;
     struct pv_syscall_state syscall;
     struct pv_preemptor preemptor;

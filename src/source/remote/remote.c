@@ -298,6 +298,7 @@ struct pv_source *pv_remote_source_new(const struct pv_source_options *options)
         .skips_native = options->interest == PV_INTEREST_RUNNABLE,
         .wants_kernel = options->kernel,
         .wants_pc = !options->is_dump && options->interest != PV_INTEREST_RUNNABLE,
+        .wants_labels = options->sink.needs.labels,
         .locals.value_size = options->value_size,
     };
     return &self->source;

@@ -151,6 +151,8 @@ static void swap_stacks(struct pv_thread_reader *reader)
     struct pv_runtime_stack other = reader->before_sample;
     reader->before_sample = reader->stack;
     reader->stack = other;
+    if (reader->wants_labels)
+        PV_SWAP(reader->labels, reader->labels_before_sample);
 }
 
 /* Where the stack holds the return address into the runtime's innermost frame, or 0. */

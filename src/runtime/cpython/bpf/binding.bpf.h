@@ -205,8 +205,10 @@ PV_BPF_INLINE void bind_found(struct walk *walk)
         walk->attached = found->address;
         walk->attached_cframe = found->cframe;
     }
-    if (found->is_attached || (found->frame && !walk->inner))
+    if (found->is_attached || (found->frame && !walk->inner)) {
         walk->inner = found->interpreter;
+        walk->inner_state = found->address;
+    }
     if (!found->frame || count >= BOUND_LIMIT)
         return;
     if (found->is_attached)

@@ -3,6 +3,7 @@
 
 #include "runtime/cpython/bpf/code.bpf.h"
 #include "runtime/cpython/bpf/collector.bpf.h"
+#include "runtime/cpython/bpf/labels.bpf.h"
 #include "runtime/cpython/frames/c_frames.h"
 
 enum {
@@ -89,6 +90,12 @@ PV_BPF_INLINE __u64 take_cframe(struct walk *walk)
     return 0;
 }
 
+PV_BPF_INLINE bool may_be_anchor(const struct walk *walk)
+{
+    __u64 bits = pv_anchor_bits(walk->frame.code);
+    return (walk->plan.anchor_filter & bits) == bits;
+}
+
 PV_BPF_INLINE int add_frame(struct walk *walk)
 {
     struct pv_probe_record *record = this_record();
@@ -123,6 +130,8 @@ PV_BPF_INLINE int add_frame(struct walk *walk)
     walk->callee = frame->address;
     if (walk->is_collecting && frame->is_entry)
         check_for_finalizer(record->stack.count);
+    if (pv_probe_reads_labels() && may_be_anchor(walk))
+        note_candidate();
     return GO_ON;
 }
 

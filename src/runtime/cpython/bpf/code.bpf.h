@@ -223,7 +223,8 @@ PV_BPF_FUNCTION send_note(void)
     __u64 filled = 0;
     for (int part = 0; part < PV_NOTE_PARTS; part++)
         filled += copy_part(part, filled);
-    walk->is_urgent |= !record->note.is_whole || !walk->plan.code_type;
+    /* New code may be an anchor, which only user space can tell. */
+    walk->is_urgent |= !record->note.is_whole || !walk->plan.code_type || pv_probe_reads_labels();
     __u64 total = __builtin_offsetof(struct note_record, contents) + filled;
     PV_BPF_PIN(total);
     return total <= sizeof(*record) && pv_probe_send(record, total);

@@ -9,6 +9,7 @@ struct pv_python_plan {
     __u64 interpreters, gil_holder;       /* as in struct pv_python */
     __u64 code_type;                      /* 0 until user space has seen a code object */
     struct pv_collector_places collector; /* all zeros unless it is watched */
+    __u64 anchor_filter; /* of the code whose frames may lead to labels: see pv_anchor_bits() */
     __u32 forked_without_exec;
     __u32 epoch; /* changes when the notes so far have been forgotten */
 };

@@ -55,7 +55,7 @@ PV_BPF_FUNCTION probe_cpython(void)
     if (!walk || !record)
         return DONE;
     walk->salt = (__u64)walk->thread.head.generation << 32 | walk->plan.epoch;
-    walk->code_address = walk->file_object = 0;
+    walk->code_address = walk->file_object = walk->candidate_count = 0;
     walk->is_urgent = false;
     walk_thread(walk);
     if (!record->stack.count && walk->attached && walk->outcome == PV_PROBE_WHOLE &&

@@ -16,6 +16,8 @@ static void make_plan(struct pv_runtime *runtime, struct pv_probe_plan *plan)
     };
     if (self->watches_collector)
         own.collector = self->python.collector;
+    if (self->labeller)
+        own.anchor_filter = pv_labeller_anchor_filter(self->labeller);
     memcpy(plan, &own, sizeof(own));
 }
 

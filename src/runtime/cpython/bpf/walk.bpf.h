@@ -2,6 +2,7 @@
 #pragma once
 
 #include "runtime/cpython/bpf/plan.h"
+#include "runtime/cpython/labels/plan.h"
 #include "runtime/cpython/layout/decode.h"
 #include "runtime/probe.bpf.h"
 
@@ -62,6 +63,11 @@ struct walk {
         __u8 bytes[OBJECT_START_WORDS * sizeof(__u64)];
         __u64 words[OBJECT_START_WORDS];
     } object;
+
+    /* For labels. */
+    __u64 inner_state; /* the thread's in `inner` */
+    __u64 candidate_count;
+    struct pv_candidate_frame candidates[PV_SEARCH_CANDIDATES];
 };
 
 PV_BPF_PER_CPU(this_walk, struct walk)

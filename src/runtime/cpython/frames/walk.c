@@ -56,6 +56,8 @@ static enum pv_loss mark_calls_from_c(struct pv_cpython *self, struct pv_cpython
 static enum pv_loss walk_once(struct pv_cpython *self, struct pv_cpython_thread *thread,
                               enum pv_motion motion, struct pv_runtime_stack *stack)
 {
+    if (self->labeller && motion == PV_MOTION_MOVING)
+        pv_labeller_expect_motion(self->labeller, thread->binding.states[0].address);
     pv_snapshot_take(&self->snapshot, self->python.process, &thread->prefetch);
     pv_codes_begin_walk(&self->codes);
     self->chain.frames.count = stack->frames.count = 0;

@@ -1,7 +1,7 @@
 /* The offsets that one CPython version uses for objects, local variables and asyncio tasks.
  *
- * It continues layout.h and follows its conventions. It is a separate table because only user space
- * needs it, and not the BPF program. */
+ * It continues layout.h and follows its conventions. It is a separate table because the BPF program
+ * needs it only for labels. */
 #pragma once
 
 #include <stdint.h>
@@ -25,7 +25,7 @@ struct pv_heap_layout {
     struct {
         uint32_t body;                      /* sizeof(PyObject): the first field of its own */
         uint32_t local_count, shared_count; /* optional: ob_ref_local and ob_ref_shared */
-        uint32_t base_type;                 /* in a type */
+        uint32_t base_type, members;        /* in a type */
     } any;
 
     struct {
@@ -92,7 +92,12 @@ struct pv_heap_layout {
         const char *registry; /* the WeakSet in asyncio.tasks */
         uint32_t gap;         /* between a future's fields and those of a task */
         uint32_t is_linked;   /* C tasks are in linked lists instead */
+        uint32_t running;     /* optional: a thread state has its task within a few words of this */
     } task;
+
+    struct {
+        uint32_t current; /* in a thread state */
+    } context;
 
     struct {
         uint32_t is_shared; /* its lists are in _PyRuntime, rather than in an interpreter */

@@ -93,6 +93,24 @@ static void list_variables(struct pv_heap *heap, pv_address frame, pv_address co
         variable->is_in_cell = pv_python_word(python, kind++) & IN_CELL;
 }
 
+bool pv_locals_find(struct pv_heap *heap, pv_address code, const char *name,
+                    struct pv_variable_place *place)
+{
+    PV_AUTO(variables) variables = {0};
+    PV_AUTO(pv_text) text = {0};
+    list_variables(heap, 0, code, &variables);
+    PV_EACH (variable, &variables.list) {
+        pv_text_cut(&text, 0);
+        if (!pv_python_read_name(&heap->python, variable->name, &text) ||
+            strcmp(pv_text_string(&text), name) != 0)
+            continue;
+        *place =
+            (struct pv_variable_place){variable->slot, variable->is_argument, variable->is_in_cell};
+        return true;
+    }
+    return false;
+}
+
 /* Sets the local's address, which is 0 if it is unbound, and appends its value. */
 static bool read_value_once(struct pv_repr *repr, const struct variable *variable,
                             struct pv_runtime_local *local)

@@ -13,6 +13,15 @@ struct pv_locals_source {
     const struct pv_read_set *suspension;
 };
 
+struct pv_variable_place {
+    uint64_t offset; /* in a frame */
+    bool is_argument, is_in_cell;
+};
+
+/* False if the code has no variable of that name. */
+bool pv_locals_find(struct pv_heap *heap, pv_address code, const char *name,
+                    struct pv_variable_place *place);
+
 /* Appends the variables of one frame. */
 void pv_locals_read(struct pv_heap *heap, const struct pv_locals_source *source,
                     struct pv_runtime_locals *locals);

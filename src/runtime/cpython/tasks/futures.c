@@ -22,7 +22,7 @@ bool pv_future_open(struct pv_task_scan *scan, pv_address object, struct pv_futu
            future->class.kind == PV_CLASS_PYTHON_FUTURE || pv_future_is_task(future);
 }
 
-static uint64_t start_of_task(const struct pv_heap *heap, pv_address type)
+uint64_t pv_task_fields_offset(const struct pv_heap *heap, pv_address type)
 {
     const struct pv_python *python = &heap->python;
     pv_address future_type = pv_python_word(python, type + heap->layout->any.base_type);
@@ -38,12 +38,12 @@ pv_address pv_future_get(struct pv_task_scan *scan, const struct pv_future *futu
         return fields[field].attribute
                    ? pv_heap_attribute(heap, future->address, fields[field].attribute)
                    : 0;
-    uint64_t start =
-        field >= PV_TASK_WAITER ? start_of_task(heap, future->class.base) : heap->layout->any.body;
+    uint64_t start = field >= PV_TASK_WAITER ? pv_task_fields_offset(heap, future->class.base)
+                                             : heap->layout->any.body;
     return pv_heap_word(heap, future->address + start + fields[field].word * sizeof(pv_address));
 }
 
 uint64_t pv_task_node_offset(const struct pv_heap *heap, pv_address type)
 {
-    return start_of_task(heap, type) + NODE_WORD * sizeof(pv_address);
+    return pv_task_fields_offset(heap, type) + NODE_WORD * sizeof(pv_address);
 }

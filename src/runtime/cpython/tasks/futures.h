@@ -30,5 +30,8 @@ static inline bool pv_future_is_task(const struct pv_future *future)
 pv_address pv_future_get(struct pv_task_scan *scan, const struct pv_future *future,
                          enum pv_future_field field);
 
+/* The offset of the fields that a task of this C type has beyond a future's. */
+uint64_t pv_task_fields_offset(const struct pv_heap *heap, pv_address type);
+
 /* The offset of `task_node` in a task of this C type, from 3.14. */
 uint64_t pv_task_node_offset(const struct pv_heap *heap, pv_address type);

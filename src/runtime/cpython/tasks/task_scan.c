@@ -1,6 +1,7 @@
 #include "runtime/cpython/tasks/task_scan.h"
 
 #include "base/clock.h"
+#include "runtime/cpython/labels/labeller.h"
 #include "runtime/cpython/objects/locals.h"
 
 enum {
@@ -79,6 +80,7 @@ static void drop_frames(struct pv_task_scan *scan, struct pv_runtime_task *task)
     scan->tasks->frames.frames.count = scan->frame_addresses.count = task->first_frame;
     task->frame_count = 0;
     task->awaited = 0;
+    task->labels = (struct pv_found_labels){0};
     task->loss = PV_LOSS_NONE;
 }
 
@@ -134,7 +136,9 @@ bool pv_task_scan_add_task(struct pv_task_scan *scan, pv_address address, const 
                                         .loss = PV_LOSS_NONE};
         result = read_task(scan, &task, context);
         *read_set = pv_validated_since(&scan->heap.reader, mark);
-        if (is_final(scan, result, attempt, read_set))
+        bool lacks_labels = result == PV_FOUND_SUSPENDED && scan->labeller &&
+                            !pv_labeller_read_task(scan->labeller, scan, &task);
+        if (!(lacks_labels && attempt == 1) && is_final(scan, result, attempt, read_set))
             break;
         drop_frames(scan, &task);
         pv_validated_retry(&scan->heap.reader, mark);

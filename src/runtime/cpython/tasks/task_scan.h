@@ -13,6 +13,7 @@ struct pv_task_scan {
     struct pv_codes codes; /* a cache of its own: BPF samples may depend on the threads' */
     struct pv_states *states;
     struct pv_runtime_tasks *tasks;
+    struct pv_labeller *labeller;         /* NULL unless labels are read */
     PV_ARRAY(pv_address) frame_addresses; /* parallel to the tasks' frames */
     struct pv_map running; /* frames seen on threads' stacks, to their code objects */
     struct pv_map classes; /* by type */

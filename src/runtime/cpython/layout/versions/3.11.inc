@@ -91,6 +91,7 @@
     .heap_layout = {
         .any.body = 16,
         .any.base_type = 256,
+        .any.members = 240,
         .integer.digits = 24,
         .tuple.items = 24,
         .list.items = 24,
@@ -116,6 +117,7 @@
         .task.registry = "_all_tasks",
         .task.gap = 0,
         .task.is_linked = 0,
+        .context.current = 224,
         .collector.is_shared = 0,
         .control.globals = 8,
         .control.exception_table = 40,

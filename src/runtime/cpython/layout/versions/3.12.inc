@@ -95,6 +95,7 @@
     .heap_layout = {
         .any.body = 16,
         .any.base_type = 256,
+        .any.members = 240,
         .integer.digits = 24,
         .integer.tag_bits = 3,
         .tuple.items = 24,
@@ -121,6 +122,7 @@
         .task.registry = "_scheduled_tasks",
         .task.gap = 0,
         .task.is_linked = 0,
+        .context.current = 208,
         .collector.is_shared = 0,
         .control.globals = 24,
         .control.exception_table = 40,

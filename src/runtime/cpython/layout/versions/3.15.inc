@@ -84,6 +84,7 @@
     .heap_layout = {
         .any.body = 16,
         .any.base_type = 256,
+        .any.members = 240,
         .integer.digits = 24,
         .integer.tag_bits = 3,
         .tuple.items = 32,
@@ -111,6 +112,8 @@
         .task.registry = "_scheduled_tasks",
         .task.gap = 8,
         .task.is_linked = 1,
+        .context.current = 232,
+        .task.running = 1024,
         .collector.is_shared = 0,
         .control.globals = 24,
         .control.exception_table = 40,

@@ -55,6 +55,7 @@
     .heap_layout = {
         .any.body = 16,
         .any.base_type = 256,
+        .any.members = 240,
         .integer.digits = 24,
         .tuple.items = 24,
         .list.items = 24,

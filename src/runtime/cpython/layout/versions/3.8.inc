@@ -64,6 +64,7 @@
     .heap_layout = {
         .any.body = 16,
         .any.base_type = 256,
+        .any.members = 240,
         .integer.digits = 24,
         .tuple.items = 24,
         .list.items = 24,
@@ -92,6 +93,7 @@
         .task.registry = "_all_tasks",
         .task.gap = 0,
         .task.is_linked = 0,
+        .context.current = 240,
         .collector.is_shared = 1,
         .control.globals = 48,
         .control.value_stack = 64,
