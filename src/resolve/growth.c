@@ -97,7 +97,7 @@ void pv_growth_take_report(struct pv_process_growth *growth, struct pv_profile *
 {
     struct pv_memory_summary summary = {
         .process = growth->latest.process,
-        .limitation = pv_profile_add_string(profile, report->limitation ?: ""),
+        .limitation = pv_profile_add_string(profile, report->limitation),
         .is_of_peak = report->is_of_peak,
         .kill = (uint16_t)kills[report->verdict],
         .type_count = (uint32_t)PV_MIN(report->type_count, (size_t)PV_MOST_GROWN_TYPES),

@@ -209,11 +209,21 @@ static void take_resident(struct pv_resolver *resolver, const struct pv_capture 
 
 /* The source has to know at once who took memory, so a worker is not held for its caller. */
 static bool gives_work_to(struct pv_resolver *resolver, const struct pv_capture *capture,
-                          const struct pv_tracked_thread *worker)
+                          const struct pv_tracked_thread *tracked)
 {
-    uint64_t pool = pv_state_of_thread(&resolver->states, worker)->charging.worker.pool;
-    return pool && pv_callers_have_seen(&resolver->charging.attribution.callers,
-                                        pv_capture_site(capture), pool);
+    const struct pv_worker *worker =
+        &pv_state_of_thread(&resolver->states, tracked)->charging.worker;
+    const struct pv_callers *callers = &resolver->charging.attribution.callers;
+    uint64_t site = pv_capture_site(capture);
+    if (!worker->pool)
+        return false;
+    if (pv_callers_have_seen(callers, site, worker->pool))
+        return true;
+    /* An OpenMP worker writes only while its caller is in a call, and a brief one may never have
+     * been sampled. Where another thread sleeps or works for long is soon known. */
+    return worker->is_openmp &&
+           (pv_callers_know(callers, site) ? pv_callers_have_seen(callers, site, worker->client)
+                                           : !capture->stack->is_attached);
 }
 
 static void take_taker(struct pv_resolver *resolver, const struct pv_capture *capture)

@@ -11,5 +11,6 @@ from growth import assert_leaks_are_found, record_leak
 @pytest.mark.parametrize("library", ["numpy", "torch"])
 def test_growth_goes_to_the_arrays_that_are_kept(python, library, preloaded, tmp_path):
     path = tmp_path / "run.pitviper"
-    env = {"LD_PRELOAD": preloaded}
+    # On a busy machine, a worker that spins makes each operation take a time slice.
+    env = {"LD_PRELOAD": preloaded, "OMP_WAIT_POLICY": "passive"}
     assert_leaks_are_found(*record_leak(python.path, library, 1000, path, env=env))

@@ -93,7 +93,8 @@ def assert_leaks_are_found(growth, truth):
     whole = growth.kept.total()
     assert whole == pytest.approx(last - first, abs=0.11 * MIB)
     found = sum(growth.kept[name] for name in truth)
-    assert found >= 0.85 * whole, growth
+    # The holes that aligned buffers leave in a heap are nobody's.
+    assert found >= 0.85 * min(whole, sum(truth.values())), growth
     for name, kept in truth.items():
         error = 5 * math.sqrt(sum(growth.variance[name] for name in truth)) / found
         share = kept / sum(truth.values())

@@ -8,6 +8,7 @@ import contextlib
 import ctypes
 import mmap
 import os
+import re
 import shutil
 import subprocess
 from pathlib import Path
@@ -63,6 +64,13 @@ def test_kernel_uses_the_addresses_that_were_asked_for():
 @every_series()
 def test_engine_reads_python_stacks(python):
     assert assert_uses_ebpf(python=python).count("<module>") > 0
+
+
+def test_large_block_gets_its_line(python):
+    """The verifier sees the programs for --memory only when it is asked for."""
+    script = "import time; k = []\nfor _ in range(4): k += [b'x' * (9 << 20)]; time.sleep(0.3)"
+    summary = record("--engine", "bpf", "--memory", "--", python.path, "-Sc", script).result.stderr
+    assert re.search(r"Memory grew under:\n.* <module> \(<string>:2\)", summary)
 
 
 def test_native_and_kernel_frames_join_the_python_stack():

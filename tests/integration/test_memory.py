@@ -19,6 +19,7 @@ from driving import (
     remote_only,
     run,
     scene,
+    some_series,
 )
 from growth import (
     MIB,
@@ -29,9 +30,15 @@ from growth import (
     record_leak,
     stop,
 )
+from harness.html_report import read_report
 from harness.process import PATIENCE, PITVIPER, ROOT, TARGETS, Target, status_field, wait_until
 
 MARKERS = {"[unplaced]", "[mapped files]"}
+
+
+def await_first_count(path):
+    """The recording says where to go on as soon as there is one."""
+    wait_until(lambda: "pitviper heap" in run("report", path).stdout, "objects have been counted")
 
 
 @pytest.fixture
@@ -52,6 +59,7 @@ def test_growth_goes_to_the_leaks_and_not_to_the_work_beside_them(python, name, 
     assert_leaks_are_found(growth, truth)
     assert max(growth.scratch, key=growth.scratch.get).startswith("work")
     assert re.search(r"MiB  ± \S+ +keep_buffer \(leaks.py:\d+\)", growth.summary)
+    assert "MiB  ± " in run("report", path, "--value", "memory_growth").stdout
 
 
 @bpf_only
@@ -119,6 +127,33 @@ def test_without_ebpf_no_line_is_named(python, path, tmp_path):
     assert "No line is named for the growth, as that takes the eBPF engine." in growth.summary
 
 
+@each_engine
+def test_types_that_grew_are_shown_with_the_way_to_their_holders(python, path):
+    with Target([python.path, TARGETS / "growing.py", "visits"]) as target:
+        target.report()
+        with following(target.pid, path) as profiler:
+            await_first_count(path)
+            target.nudge()
+            count = target.report()
+            summary = stop(profiler)
+    page = path.with_suffix(".html")
+    assert run("convert", path, "-o", page).returncode == 0
+    for text in summary, run("report", path).stdout, run("report", page).stdout:
+        rows = re.findall(r"^ +\S+ [KM]iB +\+(\d+)  (.+)", text, re.MULTILINE)
+        assert [name for _, name in rows[:3]] == ["str", "tuple", "leaks.Visit"]
+        assert int(rows[2][0]) == count
+        assert f"run 'pitviper heap -p {target.pid}'" in text
+    shown = read_report(page)["memory"]
+    assert (shown["types"][2]["name"], shown["types"][2]["count"]) == ("leaks.Visit", count)
+    assert "pitviper heap" in shown["advice"]
+
+
+@some_series("3.7")
+def test_python_whose_types_cannot_be_counted_says_so(python, path):
+    growth, _ = record_leak(python.path, "plain", 2, path)
+    assert re.search(r"Types are not compared: .* which runs Python v3\.7", growth.summary)
+
+
 @bpf_only
 def test_without_debug_registers_only_blocks_get_lines(python, path, tmp_path):
     with Target([python.path, TARGETS / "leaks.py", "plain", 20]) as target:
@@ -139,11 +174,11 @@ def test_without_debug_registers_only_blocks_get_lines(python, path, tmp_path):
 
 @bpf_only
 def test_hits_are_capped(python, path):
-    """Each costs at least 4 us of a sixtieth of the time, and of 40 ms that are saved."""
+    """Each costs at least 4 us of a fortieth of the time, and of 40 ms that are saved."""
     start = time.monotonic()
-    growth, _ = record_leak(python.path, "hot", 3, path, "-v")
+    growth, _ = record_leak(python.path, "hot", 2, path, "-v")
     need_watchpoints(growth.summary)
-    allowed = (0.04 + (time.monotonic() - start) / 60) / 4e-6
+    allowed = (0.04 + (time.monotonic() - start) / 40) / 4e-6
     hits = int(re.search(r"which had (\d+) hits", growth.summary)[1])
     # Three watches may have started on the last of the credit.
     assert 0 < hits <= allowed + 3 * 2010
@@ -196,6 +231,7 @@ def test_program_that_is_killed_for_want_of_memory_leaves_its_last_state(python,
     assert run("convert", path, "-o", page).returncode == 0
     for text in result.stderr, run("report", path).stdout, run("report", page).stdout:
         assert re.search(r"Out of memory: the kernel killed .* cgroup was 80.0 MiB", text)
+        assert re.search(r"Types that grew.*\n.* str\n", text)
     growth = read_growth(path, result.stderr)
     if engine == "bpf":
         need_watchpoints(growth.summary)

@@ -4,7 +4,7 @@ import os
 import sys
 import time
 
-from leaks import KEPT, MIB, serve, work_with_a_buffer
+from leaks import KEPT, MIB, keep_objects, serve, work_with_a_buffer
 from reporting import await_nudge, report
 
 
@@ -38,10 +38,19 @@ def forked():
         time.sleep(1)
 
 
+def visits():
+    report()
+    await_nudge()
+    for number in range(5000):
+        keep_objects(number)
+    report(len(KEPT))
+    await_nudge()
+
+
 def endless():
     while True:
         serve(MIB)
 
 
 if __name__ == "__main__":
-    {"spike": spike, "forked": forked, "endless": endless}[sys.argv[1]]()
+    {"spike": spike, "forked": forked, "visits": visits, "endless": endless}[sys.argv[1]]()

@@ -150,7 +150,7 @@ const struct pv_option pv_sampling_options[] = {
      PV_FLAG(record.sampler.kernel)},
     {"gc", 0, BOTH, NULL, "put [gc] under the line that triggered a garbage collection",
      PV_FLAG(record.sampler.resolver.marks_collections)},
-    {"memory", 0, PV_FOR_RECORD, NULL, "follow resident size, and show which lines kept memory",
+    {"memory", 0, PV_FOR_RECORD, NULL, "follow resident size, and show which lines and types grew",
      PV_FLAG(record.sampler.follows_memory)},
     {"subprocesses", 's', BOTH | PV_FOR_HEAP, NULL, "include the process's descendants",
      PV_FLAG(record.sampler.subprocesses)},

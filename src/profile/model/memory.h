@@ -25,7 +25,7 @@ struct pv_grown_type {
 /* Compared bytewise, so it has no padding. */
 struct pv_memory_summary {
     pv_process_id process;
-    pv_string_id limitation; /* a sentence on why lines are missing; may be empty */
+    pv_string_id limitation; /* sentences on what is missing, and why; may be empty */
     uint16_t is_of_peak;     /* the growth is that up to the peak, as the program has ended */
     uint16_t kill;           /* enum pv_oom_kill */
     uint32_t type_count;

@@ -108,37 +108,68 @@ static void estimate_growth(struct pv_account *account)
         PV_PUSH(&estimate->shares.list, *share);
 }
 
-static void let_go(struct pv_account *account)
+void pv_account_conclude(struct pv_account *account)
 {
+    if (account->is_concluded)
+        return;
+    account->is_concluded = true;
+    if (!account->has_tried_ledger)
+        pv_account_do_without(account, "the program has no Python");
+    estimate_growth(account);
     pv_watches_release(&account->watches);
     pv_ledger_release(&account->ledger);
-    pv_estimate_release(&account->peak);
+}
+
+static void describe_limitations(const struct pv_account *account, struct pv_text *text)
+{
+    const struct pv_error *failure = account->types.failure;
+    pv_text_add(text, account->limitation ?: "");
+    if (!account->is_concluded || account->types.latest.time || !account->types.tried_at)
+        return;
+    pv_text_printf(text, "%sTypes are not compared: %s.", account->limitation ? " " : "",
+                   failure && (failure->status == PV_UNSUPPORTED || !account->has_ended)
+                       ? failure->message
+                       : "there was no time for two counts");
+}
+
+void pv_account_report(const struct pv_account *account, const struct pv_capture_sink *sink)
+{
+    if (!account->first.time)
+        return;
+    const struct pv_type_history *history = &account->types;
+    PV_AUTO_ARRAY pv_type_changes types = {0};
+    pv_type_history_compare(history, &types);
+    PV_AUTO(pv_text) limitations = {0};
+    describe_limitations(account, &limitations);
+    struct pv_memory_report report = {
+        .types = types.items,
+        .type_count = types.count,
+        .counted_span = history->latest.time ? history->latest.time - history->first.time : 0,
+        .limitation = pv_text_string(&limitations),
+        .shares = account->is_concluded ? &account->peak.shares : NULL,
+        .is_of_peak = account->has_ended,
+        .verdict = account->verdict,
+        .limit = account->verdict == PV_OOM_NOT_KILLED ? 0 : account->oom.limit,
+    };
+    struct pv_capture capture = {PV_CAPTURE_MEMORY, account->target, account->last.time,
+                                 .memory = &report};
+    sink->deliver(sink->context, &capture);
 }
 
 void pv_account_close(struct pv_account *account, const struct pv_capture_sink *sink)
 {
-    if (!account->is_closed && account->first.time) {
-        if (!account->has_tried_ledger)
-            pv_account_do_without(account, "the program has no Python");
-        estimate_growth(account);
-        struct pv_memory_report report = {
-            .limitation = account->limitation,
-            .shares = &account->peak.shares,
-            .is_of_peak = account->has_ended,
-            .verdict = account->verdict,
-            .limit = account->verdict == PV_OOM_NOT_KILLED ? 0 : account->oom.limit,
-        };
-        struct pv_capture capture = {PV_CAPTURE_MEMORY, account->target, account->last.time,
-                                     .memory = &report};
-        sink->deliver(sink->context, &capture);
-    }
+    pv_account_conclude(account);
+    if (!account->is_closed)
+        pv_account_report(account, sink);
     account->is_closed = true;
-    let_go(account);
 }
 
 void pv_account_release(struct pv_account *account)
 {
-    let_go(account);
+    pv_watches_release(&account->watches);
+    pv_ledger_release(&account->ledger);
+    pv_estimate_release(&account->peak);
+    pv_type_history_release(&account->types);
     pv_oom_release(&account->oom);
     free(PV_TAKE(account->limitation));
 }

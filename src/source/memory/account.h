@@ -4,6 +4,7 @@
  * nothing, and so it is the growth up to the peak, as it was estimated then. */
 #pragma once
 
+#include "source/memory/census.h"
 #include "source/memory/estimate.h"
 #include "source/memory/oom.h"
 #include "source/memory/watches.h"
@@ -19,7 +20,8 @@ struct pv_account {
     unsigned image;
     struct pv_resident_reading first, last, highest;
     int64_t rose_at;
-    bool has_ended, is_closed;
+    bool has_ended, is_concluded, is_closed;
+    struct pv_type_history types;
     struct pv_oom oom;
     enum pv_oom_verdict verdict;
     char *limitation; /* as in struct pv_memory_report */
@@ -47,7 +49,13 @@ bool pv_account_update(struct pv_account *account, int64_t known_until, struct p
 /* Its process has ended, or is about to. */
 void pv_account_note_end(struct pv_account *account);
 
-/* Lets go of the process, and delivers the last report. */
+/* Makes the last estimate, and stops following the process. */
+void pv_account_conclude(struct pv_account *account);
+
+/* Delivers a report of the types so far; or, having concluded, the last report. */
+void pv_account_report(const struct pv_account *account, const struct pv_capture_sink *sink);
+
+/* Concludes and reports, unless it has been closed already. */
 void pv_account_close(struct pv_account *account, const struct pv_capture_sink *sink);
 
 void pv_account_release(struct pv_account *account);

@@ -6,6 +6,7 @@
 
 #define STEP_GAP (10 * PV_MILLISECOND)
 #define STEP_GAP_IN_GROWTH (4 * PV_MILLISECOND)
+#define COUNTING_PATIENCE (5 * PV_SECOND) /* at the end, for all processes */
 
 enum {
     FAST_GROWTH = 64 /* pages in a step */
@@ -18,6 +19,7 @@ struct memory {
     struct pv_error *no_events; /* why not, if there is a receiver */
     bool has_started, has_had_account;
     struct pv_map accounts; /* by the target's id */
+    struct pv_census census;
     int64_t step_began;
     struct pv_text text;
 };
@@ -58,6 +60,8 @@ static void forget(struct pv_source *source, struct pv_target *target)
     struct pv_account *account = find(self, target);
     if (!account)
         return;
+    if (self->census.subject == &account->types)
+        pv_census_finish(&self->census, 0, false);
     pv_account_close(account, &self->options.sink);
     pv_account_release(account);
     pv_map_remove(&self->accounts, target->id);
@@ -123,6 +127,41 @@ static struct pv_account *next_account(const struct memory *self, size_t *positi
     return entry ? (struct pv_account *)(uintptr_t)entry->value : NULL;
 }
 
+static void start_count(struct memory *self, struct pv_account *account, enum pv_census_need need)
+{
+    pv_census_start(&self->census, &account->types, account->target->process->pid,
+                    account->last.bytes, need);
+}
+
+/* Of the processes that need a count, the one that has waited longest gets it. */
+static void count_types(struct pv_source *source, const struct pv_step *step)
+{
+    struct memory *self = (struct memory *)source;
+    (void)step;
+    const struct pv_type_history *counted =
+        pv_census_is_done(&self->census) ? self->census.subject : NULL;
+    if (counted)
+        pv_census_finish(&self->census, 0, false);
+    struct pv_account *next = NULL;
+    enum pv_census_need most = PV_CENSUS_NOT_DUE;
+    size_t position = 0;
+    for (struct pv_account *account; (account = next_account(self, &position));) {
+        if (&account->types == counted)
+            pv_account_report(account, &self->options.sink);
+        enum pv_census_need need = account->first.time && pv_target_interpreter(account->target)
+                                       ? pv_type_history_need(&account->types, account->last.bytes,
+                                                              account->oom.limit, self->step_began)
+                                       : PV_CENSUS_NOT_DUE;
+        if (need > most ||
+            (next && need == most && account->types.tried_at < next->types.tried_at)) {
+            next = account;
+            most = need;
+        }
+    }
+    if (next)
+        start_count(self, next, most);
+}
+
 static void before_suspend(struct pv_source *source)
 {
     size_t position = 0;
@@ -141,14 +180,26 @@ static void finish(struct pv_source *source, int64_t end)
             pv_account_note_end(account);
         else
             update(self, account, end);
-        pv_account_close(account, &self->options.sink);
+        pv_account_conclude(account);
     }
     pv_memory_events_release(&self->events);
+
+    int64_t deadline = pv_clock_now() + COUNTING_PATIENCE;
+    pv_census_finish(&self->census, deadline, false);
+    position = 0;
+    for (struct pv_account *account; (account = next_account(self, &position));) {
+        if (!account->has_ended && account->types.first.time && pv_clock_now() < deadline) {
+            start_count(self, account, PV_CENSUS_URGENT);
+            pv_census_finish(&self->census, deadline, true);
+        }
+        pv_account_close(account, &self->options.sink);
+    }
 }
 
 static void free_source(struct pv_source *source)
 {
     struct memory *self = (struct memory *)source;
+    pv_census_finish(&self->census, 0, false);
     size_t position = 0;
     for (struct pv_account *account; (account = next_account(self, &position));) {
         pv_account_release(account);
@@ -167,6 +218,7 @@ struct pv_source *pv_memory_source_new(const struct pv_source_options *options,
     static const struct pv_source_kind kind = {.start = start,
                                                .begin = begin,
                                                .visit = visit,
+                                               .end = count_types,
                                                .before_suspend = before_suspend,
                                                .forget = forget,
                                                .finish = finish,

@@ -80,12 +80,12 @@ void pv_oom_poll(struct pv_oom *oom, int64_t now)
     poll_counter(&oom->host, now);
 }
 
-/* As wait() gives it. It is the last field of `stat`, until the parent has collected it. */
+/* As wait() gives it. It is the last field of the process's `stat`, until the parent has collected
+ * it. A thread's own has it only a moment after it has begun to exit. */
 static bool read_status(const struct pv_process *process, uint64_t *status)
 {
-    PV_AUTO_FREE char *path = pv_sprintf("%d/stat", process->pid);
     PV_AUTO(pv_text) text = {0};
-    if (!pv_procfs_read(process->task_dir, path, FILE_LIMIT, &text))
+    if (!pv_procfs_read(process->task_dir, "../stat", FILE_LIMIT, &text))
         return false;
     struct pv_cursor file = pv_procfs_cursor(&text), last;
     return pv_cursor_after_last(&file, ' ', &last) && pv_cursor_number(&last, 10, status);
@@ -94,7 +94,7 @@ static bool read_status(const struct pv_process *process, uint64_t *status)
 enum pv_oom_verdict pv_oom_judge(struct pv_oom *oom, const struct pv_process *process)
 {
     uint64_t status = 0;
-    /* The kernel gives 0 to a user who is not root, once the memory is gone. */
+    /* The kernel gives 0 to a user who may no longer trace it. */
     bool has_status = read_status(process, &status) && (status || geteuid() == 0);
     int64_t now = pv_clock_now();
     bool has_cgroup = poll_counter(&oom->cgroup, now);

@@ -52,7 +52,7 @@ struct pv_memory_report {
     const struct pv_type_change *types; /* those that grew, most first */
     size_t type_count;
     int64_t counted_span;   /* the time between the two counts; 0 until there are two */
-    const char *limitation; /* a sentence on why lines are missing; or NULL */
+    const char *limitation; /* sentences on what is missing, and why; may be empty */
 
     /* Only a process's last report has these. */
     const struct pv_memory_shares *shares;

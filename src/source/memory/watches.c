@@ -1,26 +1,27 @@
 #include "source/memory/watches.h"
 
 #include <inttypes.h>
+#include <math.h>
 
 #include "base/clock.h"
 #include "base/log.h"
 
-/* An allowance is a part of the time. What is not used is saved, up to a limit. No watch starts
- * without credit, and all end at a certain debt. */
-struct allowance {
-    int64_t parts, savings, debt;
-};
-
-static const struct allowance allowances[PV_WATCH_COST_COUNT] = {
-    [PV_WATCH_COST_HITS] = {60, 40 * PV_MILLISECOND, 60 * PV_MILLISECOND},
-    /* With less, a program that fills large buffers would get no answer. */
-    [PV_WATCH_COST_COPYING] = {10, PV_SECOND, PV_SECOND / 2},
-};
-
+/* The allowance is a part of the time. What is not used is saved, up to SAVINGS. No watch starts
+ * without credit, and all end at DEBT. */
 enum {
+    ALLOWANCE_PARTS = 120,
+    /* A program that grows by so many pages a second has little time left for an answer. It gets a
+     * larger allowance and, as it may be filling large buffers, is charged a part of its copying.
+     */
+    FAST_GROWTH = 2048,
+    FAST_ALLOWANCE_PARTS = 40,
+    FAST_COPYING_PARTS = 10,
     HOT_PARTS = 4,     /* a watch that costs this part of a step ends at once */
     MOVING_PARTS = 20, /* of pitviper's own time */
 };
+#define SAVINGS (40 * PV_MILLISECOND)
+#define DEBT (60 * PV_MILLISECOND)
+#define SPEED_MEMORY (250 * PV_MILLISECOND)
 #define TRAP_COST (4 * PV_MICROSECOND)
 #define LEAST_HOT_COST (3 * PV_MILLISECOND)
 
@@ -64,8 +65,7 @@ struct pv_error *pv_watches_open(struct pv_watches *watches, struct pv_process *
     if (number)
         return pv_error_errno(number, "the CPU time of the process cannot be read");
     watches->patience = LEAST_PATIENCE;
-    for (int cost = 0; cost < PV_WATCH_COST_COUNT; cost++)
-        watches->credits[cost] = allowances[cost].savings;
+    watches->credit = SAVINGS;
     watches->stepped_at = pv_clock_now();
     watches->random = pv_hash_pair(pv_hash_secret(), (uint64_t)process->pid);
     return pv_watchpoints_open(&watches->watchpoints, process, program_fd);
@@ -74,8 +74,9 @@ struct pv_error *pv_watches_open(struct pv_watches *watches, struct pv_process *
 void pv_watches_release(struct pv_watches *watches)
 {
     if (watches->watchpoints.count)
-        pv_log_detail("watched %" PRIu64 " addresses, which had %" PRIu64 " hits", watches->started,
-                      watches->hits);
+        pv_log_detail("watched %" PRIu64 " addresses, which had %" PRIu64
+                      " hits, for %.0f ms of the allowance",
+                      watches->started, watches->hits, (double)watches->spent / PV_MILLISECOND);
     pv_watchpoints_release(&watches->watchpoints);
 }
 
@@ -87,9 +88,15 @@ static struct pv_watch *find(struct pv_watches *watches, pv_address address)
     return NULL;
 }
 
+static void charge(struct pv_watches *watches, int64_t time)
+{
+    watches->credit -= time;
+    watches->spent += time;
+}
+
 void pv_watches_take_hit(struct pv_watches *watches, const struct pv_hit *hit)
 {
-    watches->credits[PV_WATCH_COST_HITS] -= TRAP_COST + hit->cost;
+    charge(watches, TRAP_COST + hit->cost);
     watches->hits++;
     struct pv_watch *watch = find(watches, hit->address);
     if (!watch)
@@ -116,7 +123,7 @@ pid_t pv_watches_last_writer(struct pv_watches *watches, pv_address address)
 void pv_watches_take_caller(struct pv_watches *watches, pv_address address, pv_taker taker,
                             int64_t cost)
 {
-    watches->credits[PV_WATCH_COST_HITS] -= cost;
+    charge(watches, cost);
     struct pv_watch *watch = find(watches, address);
     if (!watch || !taker)
         return;
@@ -131,7 +138,7 @@ void pv_watches_take_copying(struct pv_watches *watches, int64_t time)
     for (size_t i = 0; i < watches->watchpoints.count; i++)
         is_armed |= watches->list[i].is_armed;
     if (is_armed)
-        watches->credits[PV_WATCH_COST_COPYING] -= time;
+        charge(watches, watches->speed >= FAST_GROWTH ? time / FAST_COPYING_PARTS : time);
 }
 
 static bool is_quiet(const struct pv_watch *watch, const struct pv_ledger *ledger, int64_t patience)
@@ -297,8 +304,7 @@ static bool can_afford(const struct pv_watches *watches)
     for (size_t i = 0; i < watches->watchpoints.count; i++)
         if (watches->list[i].seen.address)
             owed += PV_MAX(watches->usual_cost - watches->list[i].whole_cost, 0);
-    return watches->credits[PV_WATCH_COST_HITS] >
-           PV_MIN(owed, allowances[PV_WATCH_COST_HITS].savings / 2);
+    return watches->credit > PV_MIN(owed, SAVINGS / 2);
 }
 
 static void start_watches(struct pv_watches *watches, struct pv_ledger *ledger)
@@ -337,14 +343,11 @@ void pv_watches_step(struct pv_watches *watches, struct pv_ledger *ledger, int64
 {
     int64_t elapsed = now - watches->stepped_at;
     watches->stepped_at = now;
-    bool is_spent = false, is_overdrawn = false;
-    for (int cost = 0; cost < PV_WATCH_COST_COUNT; cost++) {
-        const struct allowance *allowance = &allowances[cost];
-        int64_t *credit = &watches->credits[cost];
-        *credit = PV_MIN(*credit + elapsed / allowance->parts, allowance->savings);
-        is_spent |= *credit <= 0;
-        is_overdrawn |= *credit < -allowance->debt;
-    }
+    int64_t parts = watches->speed >= FAST_GROWTH ? FAST_ALLOWANCE_PARTS : ALLOWANCE_PARTS;
+    watches->credit = PV_MIN(watches->credit + elapsed / parts, SAVINGS);
+    watches->speed = watches->speed * exp(-(double)elapsed / SPEED_MEMORY) +
+                     (ledger->clock - watches->clock_at_step) * PV_SECOND / SPEED_MEMORY;
+    watches->clock_at_step = ledger->clock;
     if (ledger->frontiers.count)
         watches->grew_at = now;
 
@@ -359,9 +362,9 @@ void pv_watches_step(struct pv_watches *watches, struct pv_ledger *ledger, int64
     watches->patience = PV_MAX(watches->patience, GAP_FACTOR * too_short);
     watches->patience = PV_MIN(PV_MAX(watches->patience, LEAST_PATIENCE), MOST_PATIENCE);
 
-    if (is_overdrawn || now - watches->grew_at > LONGEST_IDLING) {
+    if (watches->credit < -DEBT || now - watches->grew_at > LONGEST_IDLING) {
         pv_watches_end_all(watches, ledger, now);
-    } else if (is_spent) {
+    } else if (watches->credit <= 0) {
         for (size_t i = 0; i < watches->watchpoints.count; i++)
             vacate(watches, &watches->list[i], ledger);
     } else if (now >= watches->next_move) {

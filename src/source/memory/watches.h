@@ -22,24 +22,21 @@ struct pv_watch {
     double clock_at_taking, gives_up_at; /* by the ledger's clock */
 };
 
-enum pv_watch_cost {
-    PV_WATCH_COST_HITS,
-    PV_WATCH_COST_COPYING,
-    PV_WATCH_COST_COUNT,
-};
-
 /* All zeros is closed. */
 struct pv_watches {
     struct pv_watchpoints watchpoints;
     struct pv_watch list[PV_WATCHPOINT_LIMIT];
     clockid_t cpu_clock;
-    int64_t patience;                     /* the silence that is asked for */
-    int64_t credits[PV_WATCH_COST_COUNT]; /* what is left of each allowance */
+    int64_t patience;     /* the silence that is asked for */
+    int64_t credit;       /* what is left of the allowance */
+    double speed;         /* the pages that pools have lately gained in a second, */
+    double clock_at_step; /* up to this */
     int64_t stepped_at, grew_at, next_move;
     double clock_at_start; /* of the latest watch */
     double usual_takings;  /* of an address that is kept; nearer the most than the mean */
     int64_t usual_cost;    /* of a watch */
     uint64_t random;
+    int64_t spent;          /* of the allowance, in all */
     uint64_t started, hits; /* in all */
 };
 

@@ -11,6 +11,7 @@
 #include "profile/view/slice.h"
 #include "ui/breakdown.h"
 #include "ui/hottest.h"
+#include "ui/memory.h"
 #include "ui/report/table.h"
 
 enum {
@@ -97,6 +98,15 @@ static void print_run(struct pv_row_printer *rows, const struct pv_profile *prof
         pv_row_printer_say(rows, PV_SGR_PLAIN, "%s", pv_text_string(&joined));
 }
 
+/* For where the breakdown of time is left out. */
+static void print_memory(FILE *out, const struct pv_profile *profile, const struct pv_view *view)
+{
+    PV_AUTO(pv_captions) captions = {0};
+    pv_captions_init(&captions, profile, view, PV_ESCAPE_TERMINAL);
+    if (profile->memory.count)
+        pv_memory_print(out, &captions, TOP_STACKS);
+}
+
 /* Its lists are indented. They are cut as rows are, and its sentences are not. */
 static void print_headline(struct pv_row_printer *rows, const struct pv_hot_lines *hot,
                            const struct pv_view *view)
@@ -106,6 +116,8 @@ static void print_headline(struct pv_row_printer *rows, const struct pv_hot_line
     pv_hottest_print(memory, hot, view, TOP_LINES);
     if (hot->blame.profile->shown_value < PV_FIRST_STORED_VALUE)
         pv_breakdown_print(memory, hot, view, TOP_STACKS);
+    else
+        print_memory(memory, hot->blame.profile, view);
     fclose(memory);
     PV_AUTO_FREE char *lines = pv_strdup(pv_text_string(&text));
     for (char *rest = lines; rest && *rest;) {
@@ -151,7 +163,7 @@ void pv_report_print(FILE *out, const struct pv_profile *profile, const struct p
     pv_row_printer_init(&table.rows, out);
     print_run(&table.rows, profile);
     print_values(&table.rows, profile);
-    if (pv_values_sum(profile, profile->shown_value) == 0)
+    if (pv_values_sum(profile, profile->shown_value) == 0 && !profile->memory.count)
         return;
     pv_row_printer_end_row(&table.rows);
     pv_hot_lines_init(&hot, profile);
