@@ -9,6 +9,7 @@ import agent
 import cost
 import ebpf
 import ebpf_program
+import heap
 import html_report
 import jit
 import memory
@@ -30,6 +31,7 @@ SECTIONS = {
     "ebpf": ebpf.run,
     "ebpf-program": ebpf_program.run,
     "footprint": cost.run_footprint,
+    "heap": heap.run,
     "html": html_report.run,
     "jit": jit.run,
     "memory": memory.run,

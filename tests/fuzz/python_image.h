@@ -35,3 +35,6 @@ struct fuzz_image {
 void fuzz_image_load(struct fuzz_image *image, struct pv_cursor input);
 void fuzz_image_set_mappings(struct fuzz_image *image, struct pv_cursor maps);
 void fuzz_image_release(struct fuzz_image *image);
+
+/* As LLVMFuzzerCustomMutator(), for a target that makes about so many `reads` of an image. */
+size_t fuzz_image_mutate(uint8_t *bytes, size_t size, size_t room, unsigned seed, unsigned reads);

@@ -1,4 +1,4 @@
-"""`heap` counts a process's objects exactly, names what holds them, and leaves the process alone."""
+"""`heap` counts a process's objects exactly, names what holds them, and adds nothing to it."""
 
 import ctypes
 import json

@@ -1,7 +1,6 @@
 // The selected function: its figures, callers and callees.
 import { button, byId, element, fitted, meter, refill, swatch } from "./dom.js";
-import { percent } from "./figures.js";
-import { amount } from "./lenses.js";
+import { amount, figureOf } from "./lenses.js";
 import { colourOf, placeOf } from "./model.js";
 import { relativesOf } from "./selection.js";
 import { scrollToMarkedLine, showSource } from "./source.js";
@@ -23,7 +22,7 @@ function relativeRows({ model, selection }, shares, update) {
     const row = button(
       "button",
       () => update({ func: id }),
-      meter("span", percent(weight, selection.whole), weight / selection.whole),
+      meter("span", figureOf(selection, weight), weight / selection.whole),
       element("span.name", swatch(colourOf(func)), fitted(func.name)),
     );
     row.title = `${func.name} ${placeOf(func)}\n${amount(model, selection.lens, weight)}`;
@@ -45,7 +44,7 @@ export function showDetails(view, update) {
   const func = model.functions[id];
   const figure = (/** @type {"own" | "total"} */ kind) => {
     const weight = selection.functions[kind][id];
-    const made = element("span.figure", element("b", percent(weight, selection.whole)), ` ${kind}`);
+    const made = element("span.figure", element("b", figureOf(selection, weight)), ` ${kind}`);
     made.title = amount(model, selection.lens, weight);
     return made;
   };

@@ -1,6 +1,7 @@
 // Lays out the flame graph's boxes, and paints them.
 import { cutMiddle } from "../shared/shorten.js";
 import { dots, freshCanvas, readTheme } from "./dom.js";
+import { isHeap, lastStep } from "./heap.js";
 import { captionOf } from "./model.js";
 
 /** @import { Caption, Model } from "./model.js" */
@@ -160,6 +161,8 @@ export function paintFlame(model, scene) {
     const isPlain = isContext || colour === "group" || colour === "marker";
     context.fillStyle = theme(isDimmed ? "faint" : isPlain ? "ink" : "box-ink");
     const room = width - dots(CAPTION_INSET + 3);
-    paintCaption(context, caption, x + dots(CAPTION_INSET), y + dots(15), room);
+    const above = isHeap(model) && node?.parent && captionOf(model, node.parent.key);
+    const name = above ? lastStep(caption.name, above.name) : caption.name;
+    paintCaption(context, { ...caption, name }, x + dots(CAPTION_INSET), y + dots(15), room);
   }
 }

@@ -1,6 +1,7 @@
 // The facts of the run.
 import { byId, element, fitted } from "./dom.js";
 import { counted, duration } from "./figures.js";
+import { isHeap } from "./heap.js";
 
 /** @import { Model } from "./model.js" */
 
@@ -10,12 +11,14 @@ const MODE_NAMES = { cpu: "CPU time", wall: "wall time", gil: "time with the GIL
 const ENGINE_NAMES = { bpf: "eBPF engine", remote: "remote engine" };
 
 /** @param {Model} model */
-function factsOf({ run, samples, processes, values }) {
+function factsOf(model) {
+  const { run, samples, processes, values } = model;
   const runtimes = new Set(processes.map(({ runtime }) => runtime).filter(Boolean));
   const achieved = run.achievedRate === run.rate ? "" : `${Math.round(run.achievedRate)} of `;
   const isUncounted = !samples && !run.ticks && values.length > 0;
+  const uncounted = isHeap(model) ? "a snapshot of the heap" : "an unknown number of samples";
   return [
-    (isUncounted ? "an unknown number of samples" : counted(samples, "sample")) +
+    (isUncounted ? uncounted : counted(samples, "sample")) +
       (run.seconds ? ` in ${duration(run.seconds)}` : ""),
     MODE_NAMES[run.mode] ?? "",
     run.rate ? `${achieved}${run.rate} Hz` : "",

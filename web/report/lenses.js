@@ -1,6 +1,6 @@
 // The tabs of the report. Each adds up the count of some of the samples, or one of their values.
 import { BLOCKS_OTHERS, CHARGED, IDLE, SUSPENDED, WAITS } from "./data.js";
-import { counted, duration, quantity } from "./figures.js";
+import { counted, duration, percent, quantity } from "./figures.js";
 import { VARIANCE } from "./memory.js";
 
 /** @import { Cells } from "./data.js" */
@@ -71,6 +71,24 @@ const OF_SAMPLES = [
  */
 const WORDS = new Map([
   [
+    "heap_bytes",
+    {
+      id: "bytes",
+      name: "Bytes",
+      meaning: "The size of the objects that each path holds",
+      headline: "Paths with the most bytes",
+    },
+  ],
+  [
+    "heap_objects",
+    {
+      id: "objects",
+      name: "Objects",
+      meaning: "How many objects each path holds",
+      headline: "Paths with the most objects",
+    },
+  ],
+  [
     "memory_growth",
     {
       id: "memory",
@@ -124,4 +142,13 @@ export function amount({ run }, lens, weight) {
   if (lens.unit !== undefined) return quantity(weight, lens.unit);
   const samples = counted(weight, "sample");
   return run.achievedRate ? `${samples} · ${duration(weight / run.achievedRate)}` : samples;
+}
+
+/**
+ * What a row shows of a weight: its share or, of a heap's bytes, the size itself.
+ * @param {{lens: Lens, whole: number}} selection
+ * @param {number} weight
+ */
+export function figureOf({ lens, whole }, weight) {
+  return lens.id === "bytes" ? quantity(weight, "bytes") : percent(weight, whole);
 }

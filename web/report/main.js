@@ -6,6 +6,7 @@ import { showDetails } from "./details.js";
 import { byId } from "./dom.js";
 import { Flame, showLegend } from "./flame.js";
 import { showEmpty, showHeader } from "./header.js";
+import { isHeap, showAsHeap } from "./heap.js";
 import { connectKeys } from "./keys.js";
 import { showLabelPicker } from "./labels.js";
 import { lensesOf } from "./lenses.js";
@@ -157,6 +158,7 @@ function explore(model, lenses) {
   connectKeys(() => view, update, table);
   showLegend(model);
   showMemory(model);
+  if (isHeap(model)) showAsHeap();
   byId("panels").hidden = false;
   draw();
 }

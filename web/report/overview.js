@@ -3,7 +3,8 @@ import { CATEGORIES, ROUGH } from "./data.js";
 import { goToLine } from "./details.js";
 import { button, byId, element, fitted, meter, refill, swatch } from "./dom.js";
 import { counted, percent, quantity } from "./figures.js";
-import { amount } from "./lenses.js";
+import { isHeap } from "./heap.js";
+import { amount, figureOf } from "./lenses.js";
 import { marginsOf } from "./memory.js";
 import { placeOf } from "./model.js";
 import { linesOf, paintLine } from "./syntax.js";
@@ -41,7 +42,7 @@ export function showHotLines(view, update) {
     const place = element("span.place", fitted(placeOf(func, line)));
     const margin = margins.get(model.sites.sourceLine[id]);
     const bytes = quantity(weight, "bytes") + (margin ? ` ± ${quantity(margin, "bytes")}` : "");
-    const figure = selection.lens.id === "memory" ? bytes : percent(weight, selection.whole);
+    const figure = selection.lens.id === "memory" ? bytes : figureOf(selection, weight);
     const row = button(
       "button",
       () => goToLine(update, model.sites.function[id], line),
@@ -49,7 +50,8 @@ export function showHotLines(view, update) {
       element("span.where", element("span.name", fitted(func.name)), place),
       element("code", ...paintLine(linesOf(model.files[func.file])[line - 1] ?? [])),
     );
-    row.title = `${amount(model, selection.lens, weight)}, with the libraries that it calls`;
+    row.title = amount(model, selection.lens, weight);
+    if (!isHeap(model)) row.title += ", with the libraries that it calls";
     return row;
   });
   byId("hot").hidden = selection.lens.id === "waits";

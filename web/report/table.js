@@ -1,7 +1,8 @@
 // The table of functions.
 import { button, byId, element, fitted, meter, swatch } from "./dom.js";
-import { counted, percent } from "./figures.js";
-import { amount } from "./lenses.js";
+import { counted } from "./figures.js";
+import { isHeap } from "./heap.js";
+import { amount, figureOf } from "./lenses.js";
 import { colourOf, placeOf } from "./model.js";
 
 /** @import { View } from "./main.js" */
@@ -78,7 +79,8 @@ export class Table {
     this.body.append(...this.ids.slice(start, start + ROWS_AT_ONCE).map((id) => this.rowOf(id)));
     const left = this.ids.length - this.body.children.length;
     byId("more").hidden = !left;
-    byId("more").textContent = `${counted(left, "more function")}…`;
+    const row = isHeap(this.current().model) ? "more holder" : "more function";
+    byId("more").textContent = `${counted(left, row)}…`;
     this.showSelected();
   }
 
@@ -87,7 +89,7 @@ export class Table {
     const { model, selection } = this.current();
     const func = model.functions[id];
     const figures = [selection.functions.own[id], selection.functions.total[id]].map((weight) => {
-      const text = weight ? percent(weight, selection.whole) : "";
+      const text = weight ? figureOf(selection, weight) : "";
       const cell = element("td", meter("span", text, weight / selection.whole));
       cell.title = amount(model, selection.lens, weight);
       return cell;

@@ -12,8 +12,7 @@ static pv_stack_id add_node(const struct filling *filling, pv_stack_id caller,
                             const struct pv_holder_node *node)
 {
     struct pv_profile *profile = filling->profile;
-    struct pv_frame frame = {.name = pv_profile_add_string(profile, node->name),
-                             .kind = node->name[0] == '[' ? PV_FRAME_MARKER : PV_FRAME_PYTHON};
+    struct pv_frame frame = {.name = pv_profile_add_string(profile, node->name)};
     pv_stack_id stack =
         pv_profile_add_stack(profile, caller, pv_profile_add_frame(profile, &frame));
     if (!node->own_bytes)

@@ -113,9 +113,9 @@ RECENT = collections.deque(bytes(1000) for _ in range(1500))
 FIRST = [bytes(2000) for _ in range(1000)]
 SECOND = set(map(id, FIRST)), list(FIRST)
 HEAD = None
-for number in range(20000):
+for _ in range(20000):
     HEAD = Link(HEAD)
-for number in range(500):
+for _ in range(500):
     Garbage()
 ctypes.pythonapi.Py_IncRef(ctypes.py_object([bytes(4 * MB)]))
 

@@ -14,6 +14,7 @@ sys.path.insert(0, os.path.dirname(os.path.dirname(os.path.abspath(__file__))))
 from reporting import report
 
 KNOWN_MODULES = ("builtins", "collections", "array", "numpy")
+HEAP_TYPE = 1 << 9
 LIBC = ctypes.PyDLL(None)
 
 
@@ -104,7 +105,8 @@ def count_by_gc(tracked):
     sums = collections.defaultdict(lambda: [0, 0])
     pages = {}
     for address, item in found.items():
-        if not is_built_in(address, pages):
+        is_static_type = isinstance(item, type) and not item.__flags__ & HEAP_TYPE
+        if not is_static_type and not is_built_in(address, pages):
             entry, size = sums[name_of(type(item))], size_of(item)
             entry[0] += 1
             entry[1] = None if size is None else entry[1] + size
