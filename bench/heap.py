@@ -42,13 +42,13 @@ def _start(shape: str, count: int) -> Target:
     return target
 
 
-def run(shapes: dict[str, str] = SHAPES) -> None:
+def run() -> None:
     table.start(
         f"The heap, of {OBJECTS:,} objects",
         *["objects", "the target has", "`heap`", "`--types`", "guppy3", "`heap` against guppy3"],
         *["memory against the target's", "time against a tenth of the objects"],
     )
-    for shape, title in shapes.items():
+    for shape, title in SHAPES.items():
         with _start(shape, OBJECTS // 10) as target:
             tenth, _ = _read(target.pid, 3)
         with _start(shape, OBJECTS) as target:

@@ -2,15 +2,23 @@
 
 #include "base/alloc.h"
 
+enum {
+    PENDING_LIMIT = 1024 /* for one node, which past this is not worth pruning */
+};
+
+/* In place of the last link of a list, with that link's source. */
+#define IS_SOURCE (UINT32_C(1) << 31)
+
 /* A node on the search's path. */
 struct visit {
     uint32_t node, position;
-    uint32_t first_pending;
+    uint32_t first_pending : 31;
+    uint32_t is_kept : 1; /* it is not to be pruned */
 };
 
 /* A reference that is not of the search's tree, in the list of its target. */
 struct link {
-    uint32_t source, next; /* 1 + an index, or 0 */
+    uint32_t source, next; /* 1 + an index, or a source with IS_SOURCE */
 };
 
 /* Such a reference, while its source may still be pruned. */
@@ -49,7 +57,7 @@ static void enter(struct search *search, uint32_t node, uint32_t parent,
 {
     search->numbers[node] = (uint32_t)search->vertices.count;
     PV_PUSH(&search->vertices, (struct vertex){.parent = parent});
-    PV_PUSH(&search->path, (struct visit){node, 0, (uint32_t)search->pending.count});
+    PV_PUSH(&search->path, (struct visit){node, 0, (uint32_t)search->pending.count, false});
     pv_heap_graph_open(search->graph, node, edges);
     search->monitor->done++;
 }
@@ -84,9 +92,10 @@ static void settle(struct search *search, struct visit visit)
     while (search->pending.count > visit.first_pending) {
         struct pending pending = search->pending.items[--search->pending.count];
         struct vertex *target = &search->vertices.items[pending.target];
-        PV_PUSH(&search->links, (struct link){search->numbers[visit.node], target->best});
-        target->best = (uint32_t)search->links.count;
-        target->semi = pending.earlier_source;
+        uint32_t source = search->numbers[visit.node];
+        if (target->best)
+            PV_PUSH(&search->links, (struct link){source, target->best});
+        target->best = target->best ? (uint32_t)search->links.count : source | IS_SOURCE;
     }
 }
 
@@ -94,7 +103,8 @@ static void leave(struct search *search, struct pv_heap_edges *edges)
 {
     struct visit visit = search->path.items[--search->path.count];
     bool is_last = search->numbers[visit.node] + 1 == search->vertices.count;
-    if (is_last && search->path.count && pv_heap_graph_has_one_referrer(search->graph, visit.node))
+    if (is_last && !visit.is_kept && search->path.count &&
+        pv_heap_graph_has_one_referrer(search->graph, visit.node))
         prune(search, visit);
     else
         settle(search, visit);
@@ -120,6 +130,10 @@ static bool search_from(struct search *search, uint32_t root)
         struct visit *visit = &search->path.items[search->path.count - 1];
         uint32_t source = search->numbers[visit->node], target = search->numbers[edges.target];
         visit->position = edges.position;
+        if (search->pending.count - visit->first_pending > PENDING_LIMIT) {
+            visit->is_kept = true;
+            settle(search, *visit);
+        }
         if (target == PV_NODE_UNSEEN)
             enter(search, edges.target, source, &edges);
         else if (target < PV_NODE_PRUNED)
@@ -156,8 +170,11 @@ static uint32_t find_semidominator(struct search *search, uint32_t number)
 {
     struct vertex *vertices = search->vertices.items;
     uint32_t least = vertices[number].parent;
-    for (uint32_t i = vertices[number].best; i; i = search->links.items[i - 1].next) {
-        uint32_t source = search->links.items[i - 1].source;
+    for (uint32_t next = vertices[number].best; next;) {
+        struct link link =
+            next & IS_SOURCE ? (struct link){next & ~IS_SOURCE, 0} : search->links.items[next - 1];
+        uint32_t source = link.source;
+        next = link.next;
         uint32_t candidate =
             source < number ? source : vertices[evaluate(vertices, source, number)].semi;
         least = PV_MIN(least, candidate);

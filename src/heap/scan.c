@@ -5,6 +5,7 @@
 
 enum {
     LARGEST_GUARD = 64 << 10,
+    LARGEST_HEAD = 64,
 };
 
 bool pv_heap_is_anonymous(const struct pv_mapping *mapping)
@@ -193,7 +194,7 @@ static bool is_stack(const struct pv_passive *memory, pv_address address)
            mapping->end - mapping->start >= LARGEST_GUARD;
 }
 
-/* An object's contents are passed over, as they may look like anything. */
+/* Only an object's first fields are passed over, as it may be a stale copy that others overlap. */
 static void search_page(struct pv_heap_scan *scan, pv_address end)
 {
     struct pv_heap_process *process = scan->process;
@@ -204,8 +205,9 @@ static void search_page(struct pv_heap_scan *scan, pv_address end)
         if (process->part->read(process->reader, (struct pv_block){address, end - address}, false,
                                 &object)) {
             add_object(scan, &object);
-            size = PV_MAX(object.extent, size);
-            scan->malloced_objects += count_resident(scan, (struct pv_block){address, size});
+            size = PV_MAX(PV_MIN(object.extent, (uint64_t)LARGEST_HEAD), size);
+            scan->malloced_objects +=
+                count_resident(scan, (struct pv_block){address, object.extent});
         }
         address += (size + PV_ADDRESS_SET_ALIGNMENT - 1) & -(uint64_t)PV_ADDRESS_SET_ALIGNMENT;
     }

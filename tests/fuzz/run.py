@@ -32,13 +32,14 @@ FLAGS = [
 # The values that are compared include addresses, which differ from run to run. Without coverage,
 # all that decides the inputs is then the seeds.
 SHORT_RUN = [
-    "-runs=2000",
     "-seed=1",
     "-use_cmp=0",
     "-use_memmem=0",
     "-keep_seed=1",
     "-len_control=0",
 ]
+RUNS = 2000
+FEWER_RUNS = {"heap": 400}  # whose inputs are slow
 
 
 class FindingError(Exception):
@@ -90,7 +91,8 @@ class Fuzzer:
             spent = self.run(self.folder / "corpus", start, seconds=seconds)
         else:
             in_order = ",".join(sorted(map(str, start.iterdir())))
-            spent = self.run(*SHORT_RUN, f"-seed_inputs={in_order}")
+            runs = FEWER_RUNS.get(self.name, RUNS)
+            spent = self.run(*SHORT_RUN, f"-runs={runs}", f"-seed_inputs={in_order}")
         log = self.log.read_text(errors="replace")
         inputs = re.findall(r"number_of_executed_units: (\d+)", log)[-1]
         edges = ["-", *re.findall(r" cov: (\d+)", log)][-1]

@@ -9,7 +9,8 @@ from pathlib import Path
 
 import pytest
 
-from driving import assert_refused, await_sleep, every_series, needs_root, run, some_series
+from containing import inside, put_bundle
+from driving import NOBODY, assert_refused, await_sleep, every_series, needs_root, run, some_series
 from harness.process import PITVIPER, TARGETS, Target
 from harness.stacks import names, parse_collapsed
 from heaps import (
@@ -46,7 +47,8 @@ def test_objects_are_found_under_jemalloc_whose_rest_is_one_named_sum(python):
     environment = {"LD_PRELOAD": "libjemalloc.so.2"}
     with start(python, "scenes.py", "growing", env=environment) as target:
         target.report()
-        snapshot = idle_heap(target.pid)
+        await_sleep(target.pid)
+        snapshot = heap("-p", target.pid)
     assert snapshot["memory"]["allocator"] == "libjemalloc.so.2"
     assert snapshot["memory"]["parts"]["other_allocator"] > 0
     assert holders_of(snapshot)["__main__.KEPT"]["count"] == 4001
@@ -78,6 +80,8 @@ def test_holders_have_the_names_that_a_programmer_would_give(python):
     sessions = holders["shop.cache.SESSIONS"]
     assert {key: sessions[key] for key in ("count", "bytes")} == target.facts["sessions"]
     assert (sessions["type"], sessions["also"]) == ("dict", "__main__.SESSIONS")
+    # Before 3.11 nothing tells the live part of a frame's stack, so an outer one's may be stale.
+    outer = "|<module> .*" if python.version < (3, 11) else ""
     at_least = {
         r"__main__\.OFFICE\.archive": 3000 * 1000,
         r"__main__\.fetch -> lru_cache": 200 * 10000,
@@ -86,7 +90,7 @@ def test_holders_have_the_names_that_a_programmer_would_give(python):
         + 300,
         r"__main__\.PRODUCER -> local buffered in produce \(holding.py:\d+\)": MB + 400,
         rf"local batch in train \(holding.py:{lines['train']}\)": MB + 500,
-        rf"temporary in iterate \(holding.py:{lines['iterate']}\)": MB + 600,
+        rf"temporary in (iterate \(holding.py:{lines['iterate']}\){outer})": MB + 600,
         r"__main__\.remember\.__defaults__": MB + 700,
         r"__main__\.Settings\.defaults": MB + 100,
         r"__main__\.BY_NAME": MB + 800,
@@ -166,14 +170,14 @@ def test_forked_child_gains_no_page_and_shows_what_it_shares(python):
         before = kernel_figures(child)
         snapshot = heap("-p", target.pid, "-s")
         after = kernel_figures(child)
-    for name in ("Rss", "Anonymous", "Private_Dirty", "Shared_Dirty"):
+    for name in ("Rss", "Anonymous", "Pss_Anon"):
         assert after[name] == before[name]
     assert [process["pid"] for process in snapshot["processes"]] == [target.pid, child]
     assert types_of(snapshot)["__main__.Row"][0] == 2 * 50000
     assert {row["pid"] for row in snapshot["holders"]} == {target.pid, child}
     memory = snapshot["processes"][1]["memory"]
     assert 8 * MB <= memory["copied"] < 12 * MB
-    assert 24 * MB <= memory["shared"] <= before["Shared_Dirty"]
+    assert 24 * MB <= memory["shared"] <= before["Anonymous"]
     assert memory["resident"] == before["Rss"]
 
 
@@ -275,6 +279,30 @@ def test_in_a_cgroup_that_is_nearly_full_it_gives_types_and_says_so(python, tmp_
         assert "half of the 11.0 MiB" in snapshot["limit"]
         (tmp_path / next(name for name in files if name.endswith("stat"))).write_text("")
         assert_refused(run("heap", "-p", target.pid, prefix=prefix), "only 5.0 MiB", "outside")
+
+
+def test_container_is_read_by_its_name_through_its_shell(cgroup, host, tmp_path, python):
+    identity = "ab" * 32
+    put_bundle(tmp_path, identity, "web", "shop")
+    command = [python.path, TARGETS / "heap/scenes.py", "growing"]
+    host.start(*inside(cgroup / identity), "sh", "-c", '"$@"; exit', "sh", *command).report()
+    snapshot = heap("--container", "shop/web", "--host-root", tmp_path, prefix=host.entrance)
+    assert len(snapshot["processes"]) == 1
+    assert snapshot["holders"][0]["path"] == "__main__.KEPT"
+
+
+@needs_root
+def test_user_reads_a_process_of_their_own_and_no_other(python, public):
+    nobody = {"user": NOBODY, "group": NOBODY, "program": public / "pitviper"}
+    assert_refused(run("heap", "-p", os.getpid(), **nobody), "user")
+    # A child may read its parent under any Yama but the strictest, once that has allowed it.
+    script = (
+        "import ctypes, os, subprocess, sys; KEPT = [bytes(1 << 24)];"
+        "ctypes.CDLL(None).prctl(0x59616D61, ctypes.c_ulong(-1), 0, 0, 0);"
+        "subprocess.run([sys.argv[1], 'heap', '--json', '-p', str(os.getpid())])"
+    )
+    result = run("-c", script, nobody["program"], **nobody | {"program": python.path})
+    assert json.loads(result.stdout)["holders"][0]["path"] == "__main__.KEPT"
 
 
 def test_process_without_a_readable_heap_is_refused():

@@ -51,7 +51,7 @@ class Image:
                 self.copy(page, 48)
                 self.copy(page & -16384, 48)
             for segment in {page & -SEGMENT for page in pages} if end - start > SEGMENT else ():
-                self.copy(segment, 8192)
+                self.copy(segment, 32 << 10)
             while name == "[heap]" and start < end:
                 self.copy(start, 16)
                 start += self.words[start + 8] & -8
@@ -78,9 +78,9 @@ def capture(series: str) -> None:
         image = Image(target.pid)
         for address, is_type in facts["objects"]:
             image.copy(address - 32, 32)
-            image.copy(address, *((960, 88) if is_type else (240, 176)))
+            image.copy(address, *((960, 88) if is_type else (240, 304)))
         image.copy(facts["modules"], 64, 176)
-        image.copy(facts["thread"], 280, 256, 256, 64)
+        image.copy(facts["thread"], 280, 256 if python.version >= (3, 11) else 480, 256, 64)
         wanted = facts["modules"], facts["thread"]
         interpreter = image.read(facts["interpreter"], 1 << 16).items()
         image.words.update({address: value for address, value in interpreter if value in wanted})

@@ -18,6 +18,7 @@
 enum {
     READS = 3000,            /* about those of one input */
     MAPPED_LIMIT = 48 << 20, /* as the time rightly follows the size of a core */
+    MOST_DAMAGE = 40,        /* words at once, as an image has thousands */
     LIBC_DATA_SIZE = 8 << 10,
 };
 
@@ -109,5 +110,9 @@ bool fuzz_one(struct pv_cursor input)
 
 size_t LLVMFuzzerCustomMutator(uint8_t *bytes, size_t size, size_t room, unsigned seed)
 {
-    return fuzz_image_mutate(bytes, size, room, seed, READS);
+    uint64_t state = seed;
+    for (uint64_t left = 1 + fuzz_random(&state, MOST_DAMAGE); left; left--)
+        size =
+            fuzz_image_mutate(bytes, size, room, (unsigned)fuzz_random(&state, UINT32_MAX), READS);
+    return size;
 }

@@ -99,6 +99,7 @@ def facts():
 
 
 gc.disable()
+ctypes.pythonapi.Py_IncRef(ctypes.py_object([bytes(4 * MB)]))
 cache.fill(5000)
 OFFICE = Office()
 for number in range(200):
@@ -110,14 +111,13 @@ PRODUCER = produce()
 next(PRODUCER)
 BY_NAME = {SECRET: [bytes(MB + 800)], "other": []}
 RECENT = collections.deque(bytes(1000) for _ in range(1500))
-FIRST = [bytes(2000) for _ in range(1000)]
+FIRST = [bytes(1000) for _ in range(2000)]
 SECOND = set(map(id, FIRST)), list(FIRST)
 HEAD = None
 for _ in range(20000):
     HEAD = Link(HEAD)
 for _ in range(500):
     Garbage()
-ctypes.pythonapi.Py_IncRef(ctypes.py_object([bytes(4 * MB)]))
 
 lines = {}
 trainer = threading.Thread(target=train, args=(os.pipe(), lines), daemon=True)

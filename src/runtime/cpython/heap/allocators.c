@@ -22,24 +22,26 @@ struct blocks {
     uint64_t size, count;
 };
 
-/* Each free block starts with a pointer to the next. A list that is being changed ends early, and
- * the rest is then told by its reference counts. */
-static void mark_free(struct pv_object_reader *reader, struct blocks blocks, pv_address next)
+/* Each free block starts with a pointer to the next. Returns how many there are. */
+static uint64_t mark_free(struct pv_object_reader *reader, struct blocks blocks, pv_address next)
 {
-    for (; (next - blocks.first) % blocks.size == 0; next = pv_object_word(reader, next)) {
+    uint64_t count = 0;
+    for (; (next - blocks.first) % blocks.size == 0; next = pv_object_word(reader, next), count++) {
         uint64_t index = (next - blocks.first) / blocks.size;
         if (index >= blocks.count || reader->is_free.items[index])
-            return;
+            break;
         reader->is_free.items[index] = true;
     }
+    return count;
 }
 
-static void list_used(struct pv_object_reader *reader, struct blocks blocks,
-                      const pv_address *free_lists, size_t list_count, struct pv_span *span)
+static void mark_all_used(struct pv_object_reader *reader, struct blocks blocks)
 {
     memset(PV_RESERVE(&reader->is_free, blocks.count), 0, blocks.count);
-    for (size_t i = 0; i < list_count; i++)
-        mark_free(reader, blocks, free_lists[i]);
+}
+
+static void list_used(struct pv_object_reader *reader, struct blocks blocks, struct pv_span *span)
+{
     for (uint64_t i = 0; i < blocks.count; i++)
         if (!reader->is_free.items[i])
             PV_PUSH(&span->used, (struct pv_block){blocks.first + i * blocks.size, blocks.size});
@@ -64,9 +66,15 @@ static bool scan_pool(struct pv_object_reader *reader, pv_address start, pv_addr
     if (reader->arena != pool.arena + UINT64_C(1))
         span->reach = start + POOLS_IN_ARENA * pool_size;
     reader->arena = pool.arena + UINT64_C(1);
-    if (pool.used)
-        list_used(reader, (struct blocks){start + sizeof(pool), size, carved / size},
-                  &pool.free_block, 1, span);
+    if (!pool.used)
+        return true;
+    /* A list that has changed may lead on through live objects, by the collector's links. Then only
+     * their reference counts tell which are free. */
+    struct blocks blocks = {start + sizeof(pool), size, carved / size};
+    mark_all_used(reader, blocks);
+    if (mark_free(reader, blocks, pool.free_block) + pool.used != blocks.count)
+        mark_all_used(reader, blocks);
+    list_used(reader, blocks, span);
     return true;
 }
 
@@ -124,7 +132,10 @@ static void scan_page(struct pv_object_reader *reader, pv_address start, struct 
         pv_object_word(reader, page + layout->local_free),
         pv_object_word(reader, page + layout->thread_free) & ~(pv_address)DELAY_FLAGS,
     };
-    list_used(reader, blocks, free_lists, PV_COUNT(free_lists), span);
+    mark_all_used(reader, blocks);
+    for (size_t i = 0; i < PV_COUNT(free_lists); i++)
+        mark_free(reader, blocks, free_lists[i]);
+    list_used(reader, blocks, span);
     span->has_objects =
         !layout->tag || (pv_object_word(reader, page + layout->tag) & layout->tag_mask);
 }

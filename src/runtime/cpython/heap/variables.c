@@ -119,7 +119,7 @@ static pv_address first_slot(const struct pv_object_reader *reader, pv_address f
     return frame + (reader->heap_layout.variables.slots ?: reader->layout.frame.size);
 }
 
-/* With its variables. A frame that has returned has none left on its value stack. */
+/* With its variables. 0 if it has returned or, before 3.14, if the eval loop is in it. */
 static uint64_t count_slots(struct pv_object_reader *reader, pv_address frame)
 {
     const struct pv_heap_layout *layout = &reader->heap_layout;
@@ -140,8 +140,9 @@ static void refer_from_slots(struct pv_object_reader *reader, const struct pv_py
     uint64_t variables = count_variables(reader, frame->code);
     uint32_t stack = (uint32_t)pv_object_word(reader, frame->code + reader->layout.code.stack_size);
     uint64_t count = variables + stack % SLOT_LIMIT, word;
-    if (!is_running)
-        count = PV_MAX(variables, PV_MIN(count, count_slots(reader, frame->address)));
+    uint64_t in_use = count_slots(reader, frame->address);
+    if (in_use || !is_running)
+        count = PV_MAX(variables, PV_MIN(count, in_use));
     pv_address first = first_slot(reader, frame->address);
     for (uint64_t i = 0; i < count && pv_object_slot(reader, first + i * PV_WORD, &word); i++) {
         if (!untagged(word))

@@ -7,7 +7,7 @@
 /* A frame as `layout.frame` describes it. One that a thread is running is left to the next. */
 void pv_python_refer_from_frame(struct pv_object_reader *reader, pv_address frame);
 
-/* The height of its value stack is not known, so those references are not certain. Returns the
+/* The height of its value stack may not be known, so those references are not certain. Returns the
  * frame that called it. */
 pv_address pv_python_refer_from_running_frame(struct pv_object_reader *reader, pv_address frame);
 
