@@ -233,5 +233,7 @@ def test_old_python_gives_a_note_and_no_error(python, tmp_path):
     "names", [[""], ["é"], ["x" * 64], list("abcdefghi")], ids=["empty", "accent", "long", "many"]
 )
 def test_variable_that_cannot_be_sought_is_refused(names):
-    result = run("dump", "-p", os.getpid(), *[word for name in names for word in ("--label-var", name)])
+    result = run(
+        "dump", "-p", os.getpid(), *[word for name in names for word in ("--label-var", name)]
+    )
     assert result.returncode == 2 and "--label-var" in result.stderr
