@@ -46,10 +46,11 @@ def environment() -> Dict[str, str]:
 
 
 def flags(**options: object) -> List[str]:
-    """True gives a bare flag; False and None give none."""
+    """True gives a bare flag; False and None give none, and a list one for each item."""
     return [
         "--" + name.replace("_", "-") + ("" if value is True else f"={value}")
-        for name, value in options.items()
+        for name, given in options.items()
+        for value in (given if isinstance(given, (list, tuple)) else [given])
         if value is not None and value is not False
     ]
 

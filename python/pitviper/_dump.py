@@ -4,13 +4,13 @@ import contextlib
 import itertools
 import json
 import os
-from typing import Any, Dict, List, NamedTuple, Optional, Tuple
+from typing import Any, Dict, List, NamedTuple, Optional, Sequence, Tuple, Union
 
 from . import _binary, _yama
 from ._result import Frame
 
 
-class Thread(NamedTuple):
+class _Fields(NamedTuple):
     pid: int
     tid: int  # the kernel's
     ident: int  # as threading.get_ident() gives it; 0 for a native thread
@@ -18,6 +18,12 @@ class Thread(NamedTuple):
     active: bool
     holds_gil: bool
     frames: Tuple[Frame, ...]  # the outermost first
+
+
+class Thread(_Fields):
+    """Its labels are no field, so that it unpacks as it always has."""
+
+    labels: Dict[str, Union[str, int]]
 
 
 def _frame(frame: Dict[str, Any]) -> Frame:
@@ -28,7 +34,7 @@ def _frame(frame: Dict[str, Any]) -> Frame:
 
 def _thread(thread: Dict[str, Any]) -> Thread:
     frames = map(_frame, reversed(thread["frames"]))
-    return Thread(
+    made = Thread(
         pid=thread["pid"],
         tid=thread["os_thread_id"],
         ident=thread["thread_id"],
@@ -37,6 +43,8 @@ def _thread(thread: Dict[str, Any]) -> Thread:
         holds_gil=thread["owns_gil"],
         frames=tuple(itertools.takewhile(lambda frame: frame.file != __file__, frames)),
     )
+    made.labels = thread.get("labels") or {}
+    return made
 
 
 def dump(
@@ -46,6 +54,8 @@ def dump(
     subprocesses: bool = False,
     nonblocking: bool = False,
     blocking: bool = False,
+    requests: bool = False,
+    label_var: Union[str, Sequence[str]] = (),
 ) -> List[Thread]:
     """The threads of that process, or else of this one, without the frames of this call."""
     pid = os.getpid() if pid is None else pid
@@ -55,6 +65,8 @@ def dump(
         subprocesses=subprocesses,
         nonblocking=nonblocking,
         blocking=blocking,
+        requests=requests,
+        label_var=label_var,
     )
     with contextlib.ExitStack() as stack:
         if pid == os.getpid():

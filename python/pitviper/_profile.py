@@ -19,6 +19,7 @@ from ._result import Result
 _OWN_FRAMES = r"pitviper/_profile\.py$"
 # What a recording leaves to whoever converts it.
 _VIEW_OPTIONS = ("subprocesses", "threads", "function", "nolineno", "full-filenames")
+_LABEL_FLAGS = ("--label=", "--by-label=")
 
 
 def _now() -> float:
@@ -60,6 +61,7 @@ class _Recorder:
     def __init__(self, output: Optional[str], flags: List[str]) -> None:
         self.pid = os.getpid()
         self.output = output
+        self._label_flags = [flag for flag in flags if flag.startswith(_LABEL_FLAGS)]
         with contextlib.ExitStack() as resources, contextlib.ExitStack() as undo:
             resources.enter_context(_yama.readable(covers_forks="--subprocesses" in flags))
             # A pipe that nobody reads would stall it once full.
@@ -67,7 +69,8 @@ class _Recorder:
             self.path = _new_recording(output)
             undo.callback(_files.remove, self.path)
             own = _binary.flags(pid=self.pid, output=self.path, format="recording")
-            arguments = ["record", *own, "--announce-start", *flags]
+            sampling = [flag for flag in flags if not flag.startswith(_LABEL_FLAGS)]
+            arguments = ["record", *own, "--announce-start", *sampling]
             self._process = _binary.spawn(arguments, subprocess.DEVNULL, self._errors.fileno())
             undo.callback(self._process.wait)
             undo.callback(self._process.kill)
@@ -99,7 +102,7 @@ class _Recorder:
             f"--from={self._began - self._first_tick:.9f}",
             f"--to={ended - self._first_tick:.9f}",
         ]
-        flags = _binary.flags(format="recording", ignore=_OWN_FRAMES)
+        flags = _binary.flags(format="recording", ignore=_OWN_FRAMES) + self._label_flags
         try:
             with _files.reading(self.path) as recording:
                 return Result(_binary.run_on(["convert", *flags, *span, "-"], recording))
@@ -190,6 +193,7 @@ def profile(
     subprocesses: bool = False,
     memory: bool = False,
     gc: bool = False,
+    requests: bool = False,
     **options: object,
 ) -> Profile:
     """Profiles all threads during a `with` block, or during each call of a decorated function.
@@ -204,7 +208,7 @@ def profile(
     flags = _binary.flags(
         rate=rate, mode=mode, native=native, subprocesses=subprocesses, memory=memory, gc=gc
     )
-    return Profile(output, format, flags + _binary.flags(**options))
+    return Profile(output, format, flags + _binary.flags(requests=requests, **options))
 
 
 _started: List[Profile] = []

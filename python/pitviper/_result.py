@@ -4,7 +4,7 @@ import collections
 import html
 import json
 import os
-from typing import Any, Dict, Iterator, List, NamedTuple, Optional, Tuple
+from typing import Any, Dict, Iterator, List, NamedTuple, Optional, Tuple, Union
 
 from . import _binary
 from ._binary import Error, Path
@@ -68,6 +68,15 @@ def _functions(tables: Dict[str, Any]) -> List[Function]:
     return sorted(functions, key=lambda function: (-function.own, -function.total, function))
 
 
+def _labels(tables: Dict[str, Any]) -> Dict[str, Dict[Union[str, int], int]]:
+    counts: Dict[str, collections.Counter[Union[str, int]]] = {}
+    for total in tables["totals"]:
+        for label in tables["label_sets"][total["labels"]] if "labels" in total else []:
+            values = counts.setdefault(label["key"], collections.Counter())
+            values[label["value"]] += total["samples"]
+    return {key: dict(values.most_common()) for key, values in counts.items()}
+
+
 def write(content: bytes, path: Path, format: Optional[str], **options: object) -> None:
     flags = _binary.flags(output=os.path.abspath(path), format=format, **options)
     _binary.run(["convert", *flags, "-"], content)
@@ -105,12 +114,22 @@ class Result:
             self._functions = _functions(self._tables)
         return self._functions
 
+    @property
+    def labels(self) -> Dict[str, Dict[Union[str, int], int]]:
+        """For each key, the samples of each of its values, the most sampled first."""
+        return _labels(self._tables)
+
+    def select(self, **options: object) -> "Result":
+        """The samples that pass filters of `pitviper convert`, such as label="request=/orders"."""
+        flags = _binary.flags(format="recording", **options)
+        return Result(_binary.run(["convert", *flags, "-"], self._content))
+
     def save(self, path: Path, format: Optional[str] = None, **options: object) -> None:
         """Options are those of `pitviper convert`, such as threads=True or focus="parse"."""
         write(self._content, path, format, **options)
 
     def report(self, view: str = "flat", **options: object) -> str:
-        """The text of `pitviper report`, with its options. Views: flat, tree, callers, lines."""
+        """The text of `pitviper report`, with its views and options."""
         return self._run("report", view=view, **options)
 
     def _run(self, command: str, **options: object) -> str:

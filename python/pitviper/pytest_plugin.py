@@ -3,11 +3,11 @@
 import contextlib
 import itertools
 import os
-from typing import Any, Callable, List, Optional
+from typing import Any, Callable, Dict, List, Optional
 
 import pytest
 
-from . import Error, Profile, profile
+from . import Error, Profile, _slowest, profile
 
 _Method = Callable[..., None]
 _hook: Callable[..., Callable[[_Method], _Method]] = pytest.hookimpl
@@ -54,6 +54,7 @@ class _Profiler:
         self._config = config
         self._output = os.path.abspath(config.option.pitviper_output or "pitviper.html")
         self._summary: List[str] = []
+        self._seconds: Dict[str, float] = {}
         self._profile: Optional[Profile] = None
         if hasattr(config, "workerinput"):
             folder, name = os.path.split(self._output)
@@ -71,6 +72,7 @@ class _Profiler:
                 mode=option.pitviper_mode,
                 native=option.pitviper_native,
                 subprocesses=option.pitviper_subprocesses,
+                requests=True,
                 my_code=option.pitviper_my_code,
             ).start()
             undo.pop_all()
@@ -86,17 +88,22 @@ class _Profiler:
         except (Error, OSError) as error:
             pytest.exit(f"pitviper: {error}", pytest.ExitCode.USAGE_ERROR)
 
+    def pytest_runtest_logreport(self, report: Any) -> None:
+        self._seconds[report.nodeid] = self._seconds.get(report.nodeid, 0) + report.duration
+
     @_hook(tryfirst=True)
     def pytest_sessionfinish(self) -> None:
         if not self._profile or not self._profile.running:
             return
         try:
             self._profile.stop()
-            self._summary += [self._profile.result.report(limit=10), f"Wrote {self._output}"]
+            result = self._profile.result
+            self._summary += [result.report(limit=10), *_slowest.describe(result, self._seconds)]
+            self._summary.append(f"Wrote {self._output}")
         except Error as error:
             self._summary.append(f"Error: {error}")
         if hasattr(self._config, "workeroutput"):
-            self._config.workeroutput["pitviper"] = self._summary[-1:]
+            self._config.workeroutput["pitviper"] = self._summary[1:] or self._summary
 
     @_hook(optionalhook=True)
     def pytest_testnodedown(self, node: Any) -> None:

@@ -1,5 +1,6 @@
 """The Python package: profiles from code, from its command line, in IPython and in pytest."""
 
+import contextvars
 import html
 import importlib
 import json
@@ -256,6 +257,33 @@ def test_pytest_profiles_its_tests(workers, output):
     assert result.returncode == 1, result.stderr
     assert f"Wrote {Path(output).resolve()}" in result.stdout
     assert samples_in(output, "burn") > 0
+
+
+@pytest.mark.parametrize("workers", [0, 1])
+def test_pytest_lists_the_slowest_tests_with_their_hottest_lines(workers):
+    Path("test_it.py").write_text(
+        f"{BURN}import pytest\ndef test_quick(): pass\n"
+        "@pytest.mark.parametrize('x', ['a+(b'])\ndef test_slow(x):\n  burn()\n"
+    )
+    printed = run_pytest("-n", workers, "--pitviper-rate=1000").stdout
+    slowest = printed[printed.index("Slowest tests:") :].splitlines()
+    assert slowest[1].endswith(" s  test_it.py::test_slow[a+(b]")
+    assert "burn" in slowest[2]
+    assert slowest[3].endswith(" s  test_it.py::test_quick")
+
+
+def test_result_and_dump_have_labels(pitviper):
+    tenant, space = contextvars.ContextVar("tenant"), {}
+    exec(BURN, space)
+    with pitviper.profile(rate=1000, label_var=["tenant"]) as profiled:
+        for name in "ab":
+            tenant.set(name)
+            space["burn"]()
+    counts = profiled.result.labels["tenant"]
+    assert set(counts) == {"a", "b"}
+    assert profiled.result.select(label="tenant=^b$").samples == counts["b"]
+    (main,) = (x for x in pitviper.dump(label_var="tenant") if x.tid == os.getpid())
+    assert main.labels == {"tenant": "b"}
 
 
 def test_cell_magic_in_a_real_kernel(monkeypatch, tmp_path):
