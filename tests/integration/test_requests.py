@@ -12,13 +12,14 @@ from driving import (
     await_sleep,
     dump,
     each_engine,
+    engine_flags,
     every_series,
     run,
     some_series,
     start_recording,
 )
 from harness.labelled import Profile
-from harness.process import PATIENCE, TARGETS, Target
+from harness.process import PATIENCE, TARGETS, Target, wait_until
 
 BOTH = ("--requests", "--label-var", "tenant")
 SECRET = "hunter2"
@@ -165,6 +166,22 @@ VARIABLES = {
     "listed": None,
     "empty": None,
 }
+
+
+@each_engine
+def test_request_that_is_still_stuck_shows_in_top_and_in_an_unfinished_recording(python, tmp_path):
+    path, flags = tmp_path / "out.pitviper", ("--mode", "wall", "--requests")
+    with scene(python, "stuck_threads", "/orders/7") as target:
+        tid = target.report()
+        target.nudge()
+        await_sleep(target.report(), tid)
+        with start_recording(target.pid, path, *flags) as profiler:
+            command = "convert", path, "-f", "raw", "--label", "request=/orders/7"
+            wait_until(lambda: "park" in run(*command).stdout, "the request is in the file")
+            profiler.kill()
+        grouping = "--by-label", "request", "--delay", 0.2, "-d", 0.5
+        shown = run("top", *engine_flags, *flags, *grouping, "-p", target.pid).stdout
+    assert re.search(r"^ *[1-9][\d.]+% .*  \[request: GET /orders/7]$", shown, re.MULTILINE)
 
 
 @with_labels

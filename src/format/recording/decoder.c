@@ -383,6 +383,8 @@ static void read_ongoing_wait(struct pv_decoder *decoder, struct pv_fields *fiel
         wait.stack = take_id(fields, &decoder->stacks);
         wait.state = take_state(fields);
         wait.category = take_category(fields);
+        wait.labels = take_id(fields, &decoder->label_sets);
+        wait.request = (uint32_t)pv_fields_number(fields, UINT32_MAX);
     }
     fields->is_bad |= id >= MOST_ONGOING_WAITS;
     if (id == decoder->ongoing.count)

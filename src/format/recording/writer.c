@@ -206,6 +206,8 @@ static void write_ongoing(struct pv_recording_writer *writer, size_t id,
         put_number(writer, wait->stack);
         put_number(writer, wait->state);
         put_number(writer, wait->category);
+        put_number(writer, wait->labels);
+        put_number(writer, wait->request);
     }
     end_record(writer, PV_RECORD_ONGOING_WAIT);
 }

@@ -163,6 +163,8 @@ struct pv_ongoing_wait {
     int64_t time;
     pv_thread_id thread;
     pv_stack_id stack;
+    pv_label_set_id labels;
+    uint32_t request;
     uint16_t state, category;
     uint32_t is_open; /* or else this place in the table holds none */
 };

@@ -40,7 +40,7 @@ def make() -> Iterable[bytes]:
     grown = 2, heap.string("dict"), 8, 1 << 20, heap.string("app.Row"), 3, 1 << 16
     heap.add(MEMORY, 0, 0, heap.string("No line is named."), 1, 2, 1 << 30, 10**9, *grown)
     waits.add(QUOTA, 40, 38, 200)
-    waits.add(ONGOING_WAIT, 0, 2, 0, 1, 0, weighted.LOCKS)
+    waits.add(ONGOING_WAIT, 0, 2, 0, 1, 0, weighted.LOCKS, 0, 0)
     waits.add(ONGOING_WAIT, 1)
     yield from with_commands(b"2" + b"".join(waits.records), choice=1)
     for file in waits, heap:
