@@ -12,6 +12,7 @@ import ebpf_program
 import heap
 import html_report
 import jit
+import labels
 import memory
 import native
 import profilers
@@ -34,6 +35,7 @@ SECTIONS = {
     "heap": heap.run,
     "html": html_report.run,
     "jit": jit.run,
+    "labels": labels.run,
     "memory": memory.run,
     "merge": stuck.run_merge,
     "native": native.run,

@@ -4,6 +4,7 @@
 
 #include "runtime/calls.h"
 #include "runtime/cpython/bpf/plan.h"
+#include "runtime/labeller.h"
 #include "runtime/owners.h"
 #include "runtime/runtimes.h"
 #include "runtime/tasks.h"
@@ -23,6 +24,8 @@ struct reading {
     struct pv_runtime_locals locals;
     struct pv_runtime_tasks tasks;
     struct pv_holdings holdings;
+    struct pv_thread_labels labels;
+    struct pv_map noted;
     pv_address sp; /* of the thread that is being read */
     struct pv_text *told;
 };
@@ -33,6 +36,8 @@ static void reading_release(struct reading *reading)
     pv_runtime_locals_release(&reading->locals);
     pv_runtime_tasks_release(&reading->tasks);
     PV_ARRAY_RELEASE(&reading->holdings.list);
+    pv_thread_labels_release(&reading->labels);
+    pv_map_release(&reading->noted);
 }
 
 static void tell_frames(struct reading *reading, const struct pv_runtime_stack *stack)
@@ -64,6 +69,31 @@ static void tell_locks(struct reading *reading)
                        holding->is_doubt, holding->taken_at.position);
 }
 
+static void tell_labels(struct reading *reading, const struct pv_found_labels *found,
+                        const struct pv_text *text)
+{
+    size_t next = found->start;
+    for (uint32_t i = 0; i < 2 * found->count; i++) {
+        const char *part = pv_text_string(text) + next;
+        FUZZ_CHECK(next < pv_text_length(text) && *part);
+        pv_text_printf(reading->told, "label %s %d\n", part, found->fingerprint != 0);
+        next += strlen(part) + 1;
+    }
+}
+
+/* Whether a moving thread's are confirmed depends on the clock, so they are not told. */
+static void read_labels(struct reading *reading)
+{
+    struct pv_thread_labels *labels = &reading->labels;
+    pv_thread_labels_clear(labels);
+    reading->kind->labeller->read(&reading->stack, reading->motion, labels);
+    if (reading->motion == PV_MOTION_MOVING)
+        return;
+    tell_labels(reading, &labels->found, &labels->text);
+    if (labels->awaiters.list.count)
+        tell_frames(reading, &labels->awaiters.frames);
+}
+
 static void read_thread(struct reading *reading, struct pv_runtime_thread *thread)
 {
     const struct pv_runtime_kind *kind = reading->kind;
@@ -90,6 +120,7 @@ static void read_thread(struct reading *reading, struct pv_runtime_thread *threa
         return;
     FUZZ_CHECK(stack->frames.count <= PV_RUNTIME_DEPTH_LIMIT);
     tell_frames(reading, stack);
+    read_labels(reading);
     size_t inside = 0;
     if (kind->collector->find(stack, &inside))
         pv_text_printf(reading->told, "collection %zu\n", inside);
@@ -112,6 +143,7 @@ static void read_tasks(struct reading *reading)
         FUZZ_CHECK(task->first_frame + task->frame_count <= tasks->frames.frames.count);
         pv_text_printf(reading->told, "%s %s %s %d %d %" PRIu32 "\n", task->kind, text + task->name,
                        text + task->awaited, task->is_running, task->tid, task->awaiter);
+        tell_labels(reading, &task->labels, &tasks->text);
     }
     tell_frames(reading, &tasks->frames);
     tell_locals(reading, &tasks->locals);
@@ -137,12 +169,15 @@ static void pass_note(struct reading *reading, struct pv_runtime_thread *thread)
     struct pv_probe_stack seen = {.count = 1};
     struct pv_probe_frame frame = {.code = 1, .position = 2};
     pv_runtime_stack_clear(&reading->stack);
+    reading->stack.thread = thread;
     struct pv_probe_plan plan;
     struct pv_source_place place;
     reading->kind->prober->plan(reading->runtime, &plan);
     reading->kind->prober->take_note(reading->runtime, pv_cursor_over(&record, sizeof(record)));
     reading->kind->prober->interpret(thread, &seen, &frame, &reading->stack);
     reading->kind->frames->describe(reading->runtime, &reading->stack.frames.items[0], &place);
+    reading->kind->labeller->interpret(&reading->stack, pv_cursor_over(&record, sizeof(record)),
+ &reading->labels);
 }
 
 static void read_threads(struct reading *reading, const struct pv_threads *threads)
@@ -154,6 +189,8 @@ static void read_threads(struct reading *reading, const struct pv_threads *threa
         known.items[known.count - 1]->runtime = reading->runtime;
     }
     kind->collector->watch(reading->runtime);
+    static const struct pv_wanted_labels wanted = {true, true, 2, {"tenant", "real"}};
+    kind->labeller->watch(reading->runtime, &wanted, &reading->noted);
     for (int tick = 0; tick < TICKS; tick++) {
         pv_text_cut(reading->told, 0);
         for (size_t i = 0; i < known.count; i++) {
@@ -197,6 +234,7 @@ bool fuzz_dump_python(struct fuzz_image *image)
 {
     struct pv_sampler_options options = fuzz_dump_options();
     options.native = false;
+    options.labels = (struct pv_wanted_labels){.requests = true};
     if (image->head.is_moving & 1)
         options.resolver.tasks = PV_TASKS_SAMPLED;
     PV_AUTO(pv_profile) profile;

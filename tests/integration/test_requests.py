@@ -210,6 +210,21 @@ def test_test_is_labelled_with_its_node_id(python, tmp_path):
     assert_true(Profile(tmp_path / "profile"), "request", expect)
 
 
+@each_engine
+def test_agent_labels_samples(python, engine, host, tmp_path):
+    target = host.start(python.path, TARGETS / "labelled.py", "computing")
+    target.report()
+    flags = ("--engine", engine, "-c", "-d", 1, "-f", 200, "--format", "recording", *BOTH)
+    agent = host.start_agent(tmp_path, *flags)
+    wait_until(lambda: len(list(tmp_path.glob("profile_*.pitviper"))) >= 2, "two intervals are over")
+    agent.stop()
+    result = run("convert", *tmp_path.glob("profile_*.pitviper"), "-f", "stacks", "-o", tmp_path / "all")
+    assert result.returncode == 0, result.stderr
+    profile = Profile(tmp_path / "all")
+    assert_true(profile, "request", by_page("GET /page/{}"))
+    assert_true(profile, "tenant", by_page("tenant {}"))
+
+
 STAND_IN = """
 import os, types
 def wsgi_app(environ, start_response):

@@ -4,8 +4,10 @@ import asyncio
 import contextvars
 import enum
 import http.client
+import itertools
 import json
 import os
+import signal
 import socketserver
 import sys
 import threading
@@ -81,6 +83,20 @@ def wsgi(count):
         list(clients.map(fetch, range(int(count))))
 
 
+def computing():
+    """Requests without end, and without a server."""
+
+    def application(environ, start_response):
+        number = int(environ["PATH_INFO"][1:])
+        tenant.set(f"tenant {number}")
+        page(number)(burn, 0.002)
+
+    report()
+    for number in itertools.cycle(range(PAGES)):
+        environ = {"REQUEST_METHOD": "GET", "SCRIPT_NAME": "/page", "PATH_INFO": f"/{number}"}
+        application(environ, None)
+
+
 def visits(count):
     """The same request again and again, on one thread. Each is one long wait."""
 
@@ -126,7 +142,18 @@ async def in_group(number):
         group.create_task(in_turns(number))
 
 
+async def while_parent_yields(number):
+    """A task at a bare `yield` awaits nothing, whatever its frame last held."""
+    if not hasattr(asyncio, "TaskGroup"):
+        return await in_turns(number)
+    async with asyncio.TaskGroup() as group:
+        child = group.create_task(in_turns(number))
+        while not child.done():
+            await asyncio.sleep(0)
+
+
 WAYS = [
+    while_parent_yields,
     in_turns,
     in_group,
     lambda number: asyncio.gather(in_turns(number), in_turns(number)),
@@ -198,6 +225,32 @@ def stuck_tasks(count):
             await asyncio.sleep(0.001)
         park(lambda _: report({"worker": tids[0], "tasks": [task.get_name() for task in tasks]}))
 
+    asyncio.run(serve())
+
+
+def stopped():
+    """For the fuzzer's images: a request in a thread, one in an executor, and one in a child task."""
+    loop = [1]
+    loop.append(loop)
+    arrivals = []
+
+    def wsgi_application(environ, start_response):
+        contextvars.ContextVar("real").set(0.25)
+        park(arrivals.append)
+
+    async def application(scope, receive, send):
+        tenant.set(7)
+        await asyncio.gather(in_executor(park, arrivals.append))
+
+    async def serve():
+        task = asyncio.create_task(application(scope_of("/page/1"), None, None))
+        while len(arrivals) < 2:
+            await asyncio.sleep(0.01)
+        os.kill(os.getpid(), signal.SIGSTOP)
+        await task
+
+    environ = {"REQUEST_METHOD": "GET", "SCRIPT_NAME": "/page", "PATH_INFO": "/0"}
+    threading.Thread(target=wsgi_application, args=(environ, None)).start()
     asyncio.run(serve())
 
 

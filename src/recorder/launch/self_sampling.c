@@ -16,6 +16,8 @@ static void drop_flags(struct pv_sampler_options *options, const char *runtime)
         {options->kernel, "--kernel"},
         {resolver->marks_collections, "--gc"},
         {resolver->tasks != PV_TASKS_IGNORED, "--tasks"},
+        {options->labels.requests, "--requests"},
+        {options->labels.variable_count, "--label-var"},
     };
     PV_AUTO(pv_text) names = {0};
     for (size_t i = 0; i < PV_COUNT(flags); i++)
@@ -27,6 +29,7 @@ static void drop_flags(struct pv_sampler_options *options, const char *runtime)
                     options->native ? "; --engine remote gives native frames instead" : "");
     options->native = options->kernel = resolver->marks_collections = false;
     resolver->tasks = PV_TASKS_IGNORED;
+    options->labels = (struct pv_wanted_labels){0};
     options->no_attribution = true;
 }
 

@@ -7,6 +7,12 @@
 /* A thread that does not preempt as it wakes gets its turn within a few scheduler ticks. */
 #define PATIENT_GRACE (20 * PV_MILLISECOND)
 
+enum {
+    /* The first walk of a moving thread finds where its request's objects lie, and the next then
+     * copies them with the frames. */
+    WALKS_FOR_LABELS = 4
+};
+
 void pv_attempt_locate(struct pv_attempt *attempt)
 {
     pv_runtime_locals_clear(&attempt->reader->locals);
@@ -77,7 +83,13 @@ enum pv_loss pv_attempt_walk_running(const struct pv_attempt *attempt)
             return loss;
     }
     attempt->capture->is_approximate = true;
-    return walk(attempt, PV_MOTION_MOVING, stack);
+    enum pv_loss loss;
+    int walks = 0;
+    do
+        loss = walk(attempt, PV_MOTION_MOVING, stack);
+    while (pv_loss_keeps_frames(loss) && attempt->reader->labels.found.are_unconfirmed &&
+           ++walks < WALKS_FOR_LABELS);
+    return loss;
 }
 
 bool pv_attempt_follows_switches(const struct pv_attempt *attempt)

@@ -18,6 +18,7 @@ static const struct pv_package
 /* A WebSocket has no method. A task's name has its serial number. */
 #define ASGI(scope)                                                                                \
     [PV_LABEL_NAME] = scope " [method]/[type]",                                                    \
+    [PV_LABEL_PATH_PREFIX] = scope " [root_path]",                                                 \
     [PV_LABEL_PATH] = scope " [path]",                                                             \
     [PV_LABEL_TOKEN] = "@ %2"
 

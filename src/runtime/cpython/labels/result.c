@@ -138,6 +138,13 @@ static uint64_t fingerprint_of(const struct decoding *decoding, const struct pv_
     return first && second ? pv_hash_pair(pv_hash_pair(frame, first), second) | 1 : 0;
 }
 
+/* Under ASGI a path starts with its prefix, except in older servers and routers. */
+static bool has_prefix(const struct pv_copied_value *path, const struct pv_copied_value *prefix)
+{
+    return path->head.kind == prefix->head.kind && path->bytes.left >= prefix->bytes.left &&
+           memcmp(path->bytes.next, prefix->bytes.next, prefix->bytes.left) == 0;
+}
+
 static void add_request(struct decoding *decoding, const struct pv_planner *planner,
                         const struct pv_label_result *result)
 {
@@ -156,7 +163,8 @@ static void add_request(struct decoding *decoding, const struct pv_planner *plan
         add_string(&fields[PV_LABEL_ROUTE_PREFIX], row->is_wsgi, text);
         add_route(fields[PV_LABEL_ROUTE], text);
     } else if (has_path) {
-        add_string(&fields[PV_LABEL_PATH_PREFIX], row->is_wsgi, text);
+        if (row->is_wsgi || !has_prefix(&fields[PV_LABEL_PATH], &fields[PV_LABEL_PATH_PREFIX]))
+            add_string(&fields[PV_LABEL_PATH_PREFIX], row->is_wsgi, text);
         add_string(&fields[PV_LABEL_PATH], row->is_wsgi, text);
     }
     end_label(decoding, start);

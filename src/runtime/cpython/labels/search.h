@@ -10,6 +10,8 @@
 #include "runtime/cpython/labels/context.h"
 
 enum {
+    INSTRUCTION_SIZE = 2,
+    RESUMES_AWAIT = 2, /* the least argument of the RESUME that follows one */
     AWAITER_TURNS = 192,      /* one for each future and each frame */
     RUNNING_TASK_WORDS = 6,   /* patch releases move it within a thread state */
     CURRENT_TASK_ENTRIES = 32 /* the latest; each step of any loop's task adds one */
@@ -194,6 +196,26 @@ PV_DECODER __u64 find_awaited_frame(struct pv_search *search)
     return plan->layout.frame.owner ? frame : pv_search_word(search, frame);
 }
 
+/* Whether `search->frame`, which is suspended, is so in an `await`. After a plain `yield` anything
+ * may be on top of its value stack. */
+PV_DECODER bool is_awaiting(struct pv_search *search, __s8 state)
+{
+    const struct pv_label_plan *plan = &search->plan;
+    const struct pv_python_frame *frame = &search->frame;
+    if (plan->heap.generator.delegating_states)
+        return (__s8)plan->layout.frame.executing - state <=
+               (int)plan->heap.generator.delegating_states;
+    __u64 next = frame->instruction + INSTRUCTION_SIZE;
+    if (plan->heap.generator.bytecode)
+        next += pv_search_word(search, frame->code + plan->heap.generator.bytecode) +
+                plan->layout.bytes.data;
+    if (!PV_SEARCH_COPY(search, &search->word, INSTRUCTION_SIZE, next))
+        return pv_search_fault(search, next);
+    return plan->heap.generator.bytecode ? (__s64)frame->instruction >= 0 &&
+                                               (__u8)search->word == plan->heap.generator.yield_from
+                                         : (__u8)(search->word >> 8) >= RESUMES_AWAIT;
+}
+
 /* Reads the frame into `search->frame` and, if it is suspended, sets what that awaits. False if it
  * has finished. These are the rules of tasks/await_chain.c. */
 PV_STAGE(read_awaited_frame, address)
@@ -210,7 +232,7 @@ PV_STAGE(read_awaited_frame, address)
     if (!PV_SEARCH_COPY(search, search->frame_bytes.bytes, size, address))
         return pv_search_fault(search, address);
     pv_decode_frame(layout, copy, address, &search->frame);
-    if (state == (__s8)layout->frame.executing)
+    if (state == (__s8)layout->frame.executing || !is_awaiting(search, state))
         return true;
     __u64 top = PV_OPTIONAL_FIELD(__u64, copy->bytes, heap->generator.stack_pointer)
                     ?: address + layout->frame.size;
