@@ -100,14 +100,18 @@ def _loss_a_sample(target: Target, timers: list[int]) -> float:
     return (1 - statistics.median(ratios)) / HIGH_RATE
 
 
+def interrupt_time(target: Target) -> float:
+    """What a `counting` target loses to a timer whose program does nothing."""
+    return _loss_a_sample(target, [kernel_calls.empty_timer(profilers.CPUS[0], HIGH_RATE)])
+
+
 def _run_slowdown(own: profilers.Profiler) -> None:
     table.start(
         "The target's loss, from windows with the timers on and off at 10 kHz",
         *["program", "a sample", "which at 100 Hz is", "at 1 kHz"],
     )
     with counting(cost.default_python()) as target:
-        empty = kernel_calls.empty_timer(profilers.CPUS[0], HIGH_RATE)
-        losses = {"empty": _loss_a_sample(target, [empty])}
+        losses = {"empty": interrupt_time(target)}
         for profiler in (own, own.variant("--native")):
             with running(profiler, target.pid, HIGH_RATE) as pid:
                 await_timers(pid)

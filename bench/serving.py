@@ -7,6 +7,7 @@ import asyncio
 import io
 import sys
 from collections.abc import Callable
+from types import SimpleNamespace
 from typing import Any
 from wsgiref.handlers import SimpleHandler
 
@@ -40,6 +41,8 @@ def serve_wsgi() -> None:
         environ |= {**headers, "PATH_INFO": f"/page/{number % 50}"}
         handler = SimpleHandler(io.BytesIO(), io.BytesIO(), sys.stderr, environ)
         handler.os_environ = {}
+        connection = SimpleNamespace(client_address=("", 1 + number), close_connection=True)
+        handler.request_handler = connection  # type: ignore[attr-defined]
         handler.run(application)
 
 
@@ -49,9 +52,15 @@ async def serve_asgi() -> None:
             work()
             await asyncio.sleep(0)
 
-    while True:
-        scopes = [{"type": "http", "method": "GET", "path": f"/{n % 50}"} for n in range(TASKS)]
-        await asyncio.gather(*[application(scope, None, None) for scope in scopes])
+    # As a server does, it starts a task for each request, and awaits none.
+    tasks: set[asyncio.Task[None]] = set()
+    for number in range(sys.maxsize):
+        scope = {"type": "http", "method": "GET", "root_path": "", "path": f"/page/{number % 50}"}
+        task = asyncio.create_task(application(scope, None, None))
+        tasks.add(task)
+        task.add_done_callback(tasks.discard)
+        while len(tasks) >= TASKS:
+            await asyncio.sleep(0)
 
 
 print("null", flush=True)

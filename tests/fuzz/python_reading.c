@@ -177,7 +177,7 @@ static void pass_note(struct reading *reading, struct pv_runtime_thread *thread)
     reading->kind->prober->interpret(thread, &seen, &frame, &reading->stack);
     reading->kind->frames->describe(reading->runtime, &reading->stack.frames.items[0], &place);
     reading->kind->labeller->interpret(&reading->stack, pv_cursor_over(&record, sizeof(record)),
- &reading->labels);
+                                       &reading->labels);
 }
 
 static void read_threads(struct reading *reading, const struct pv_threads *threads)

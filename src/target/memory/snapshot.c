@@ -7,7 +7,8 @@
 enum {
     EXTENT_LIMIT = 1024, /* so a snapshot takes at most 4 MB */
     IDLE_LIMIT = 24,     /* long enough for a stack that alternates, short enough to stay small */
-    GAP_LIMIT = 3072,    /* copying this much costs as much as one more range */
+    BRIEF_LIMIT = 3,
+    GAP_LIMIT = 3072, /* copying this much costs as much as one more range */
 };
 
 static pv_address page_of(pv_address address)
@@ -30,9 +31,10 @@ static size_t place_of(const struct pv_prefetch_set *prefetch, pv_address page)
     return page ? PV_COUNT_UP_TO(&prefetch->extents, page, page - 1) : 0;
 }
 
-static void add_within_page(struct pv_prefetch_set *prefetch, pv_address address, size_t size)
+static void add_within_page(struct pv_prefetch_set *prefetch, pv_address address, size_t size,
+                            uint16_t idle)
 {
-    struct pv_extent added = {.page = page_of(address)};
+    struct pv_extent added = {.page = page_of(address), .idle = idle};
     added.start = (uint16_t)(address - added.page);
     added.end = (uint16_t)(added.start + size);
 
@@ -40,6 +42,7 @@ static void add_within_page(struct pv_prefetch_set *prefetch, pv_address address
     if (low < prefetch->extents.count && prefetch->extents.items[low].page == added.page) {
         added.start = PV_MIN(added.start, prefetch->extents.items[low].start);
         added.end = PV_MAX(added.end, prefetch->extents.items[low].end);
+        added.idle = PV_MIN(added.idle, prefetch->extents.items[low].idle);
     } else if (prefetch->extents.count < EXTENT_LIMIT) {
         PV_RESERVE(&prefetch->extents, prefetch->extents.count + 1);
         struct pv_extent *place = prefetch->extents.items + low;
@@ -54,7 +57,7 @@ void pv_prefetch_set_add(struct pv_prefetch_set *prefetch, pv_address address, s
 {
     for (size_t part; size; address += part, size -= part) {
         part = first_part(address, size);
-        add_within_page(prefetch, address, part);
+        add_within_page(prefetch, address, part, 0);
     }
 }
 
@@ -148,7 +151,8 @@ static const uint8_t *fetch(struct pv_snapshot *snapshot, pv_address address)
     return snapshot->fetched[slot] ? bytes + (address - page) : NULL;
 }
 
-bool pv_snapshot_read(struct pv_snapshot *snapshot, pv_address address, void *out, size_t size)
+static inline bool read_range(struct pv_snapshot *snapshot, pv_address address, void *out,
+                              size_t size, uint16_t idle)
 {
     uint8_t *next = out;
     for (size_t part; size; address += part, next += part, size -= part) {
@@ -159,9 +163,20 @@ bool pv_snapshot_read(struct pv_snapshot *snapshot, pv_address address, void *ou
         if (!bytes)
             return false;
         memcpy(next, bytes, part);
-        add_within_page(snapshot->prefetch, address, part);
+        add_within_page(snapshot->prefetch, address, part, idle);
     }
     return true;
+}
+
+bool pv_snapshot_read(struct pv_snapshot *snapshot, pv_address address, void *out, size_t size)
+{
+    return read_range(snapshot, address, out, size, 0);
+}
+
+bool pv_snapshot_read_briefly(struct pv_snapshot *snapshot, pv_address address, void *out,
+                              size_t size)
+{
+    return read_range(snapshot, address, out, size, IDLE_LIMIT - BRIEF_LIMIT);
 }
 
 void pv_snapshot_release(struct pv_snapshot *snapshot)

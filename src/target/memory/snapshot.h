@@ -54,6 +54,10 @@ PV_MUST_CHECK bool pv_snapshot_read(struct pv_snapshot *snapshot, pv_address add
 #define PV_SNAPSHOT_GET(snapshot, address, out)                                                    \
     pv_snapshot_read(snapshot, address, out, sizeof(*(out)))
 
+/* The same for what may never be wanted again. The prefetch set keeps it for only a few takes. */
+PV_MUST_CHECK bool pv_snapshot_read_briefly(struct pv_snapshot *snapshot, pv_address address,
+                                            void *out, size_t size);
+
 /* The bytes in the copy, or NULL. Valid until the next take. The prefetch set is left alone. */
 const void *pv_snapshot_peek(const struct pv_snapshot *snapshot, pv_address address, size_t size);
 

@@ -176,7 +176,7 @@ static void see_frame(struct reading *reading, struct pv_codes *codes,
 
 static bool read_snapshot(void *snapshot, __u64 address, void *out, __u64 size)
 {
-    return address >= PV_PAGE_SIZE && pv_snapshot_read(snapshot, address, out, size);
+    return address >= PV_PAGE_SIZE && pv_snapshot_read_briefly(snapshot, address, out, size);
 }
 
 /* These two note what they read, for the second reading. */

@@ -32,11 +32,13 @@ PV_STAGE(copy_object, address)
     if (address == search->copied)
         return true;
     search->copied = address;
+    search->copied_size = sizeof(search->object);
     if (PV_SEARCH_COPY(search, search->object, sizeof(search->object), address))
         return true;
     __builtin_memset(__builtin_assume_aligned(search->object, sizeof(__u64)), 0,
                      sizeof(search->object));
     __u64 size = SMALLEST_PAGE - address % SMALLEST_PAGE;
+    search->copied_size = size;
     PV_FIELD_PIN(size);
     if (size < sizeof(search->object) && PV_SEARCH_COPY(search, search->object, size, address))
         return true;
@@ -64,6 +66,7 @@ PV_STAGE(open_type, address)
     const struct pv_label_plan *plan = &search->plan;
     type->address = address;
     type->search = search->number;
+    type->name_start[0] = 0;
     type->name = PV_FIELD(__u64, search->type_bytes, plan->layout.type.name);
     type->flags = PV_FIELD(__u64, search->type_bytes, plan->layout.type.flags);
     type->base = PV_FIELD(__u64, search->type_bytes, plan->heap.any.base_type);
@@ -71,6 +74,19 @@ PV_STAGE(open_type, address)
     type->dict_offset = PV_FIELD(__u64, search->type_bytes, plan->layout.type.dict_offset);
     type->members = PV_FIELD(__u64, search->type_bytes, plan->heap.any.members);
     type->member_count = PV_FIELD(__u64, search->type_bytes, plan->layout.object.size);
+    return true;
+}
+
+/* Gives the type that was last opened its `name_start`. */
+PV_STAGE(name_type, unused)
+{
+    struct pv_search_type *type = opened_type(search);
+    if (type->name_start[0])
+        return true;
+    if (!copy_object(search, type->name))
+        return false;
+    for (__u64 i = 0; i < PV_SEARCH_TYPE_NAME_WORDS; i++)
+        type->name_start[i] = OBJECT_WORD(search, i * sizeof(__u64));
     return true;
 }
 
@@ -105,18 +121,35 @@ PV_DECODER __u64 string_state(struct pv_search *search)
            (layout->string.kind_shift & 31);
 }
 
+/* Whether a word is what a step's name has from byte `start` on, as far as its first `size`. */
+PV_DECODER bool is_part_of_name(const struct pv_search *search, __u64 word,
+                                const struct pv_step_plan *step, __u64 start, __u64 size)
+{
+    if (size - start < sizeof(word))
+        word &= (1ULL << 8 * (size - start)) - 1;
+    return word == PV_WRAPPED(search->plan.names, step->argument + start / sizeof(word));
+}
+
+/* For the type that was last opened. */
+PV_DECODER bool type_has_name(struct pv_search *search, const struct pv_step_plan *step)
+{
+    if (!name_type(search, 0))
+        return false;
+    const struct pv_search_type *type = opened_type(search);
+    for (__u64 i = 0; i < sizeof(type->name_start) && i <= step->size; i += sizeof(__u64))
+        if (!is_part_of_name(search, type->name_start[i / sizeof(__u64)], step, i, step->size + 1UL))
+            return false;
+    return step->size < sizeof(type->name_start);
+}
+
 /* Whether the copy has the first `size` bytes of a step's name at `offset`. */
 PV_DECODER bool has_name_at(struct pv_search *search, __u64 offset, const struct pv_step_plan *step,
                             __u64 size)
 {
     PV_NO_UNROLL
-    for (__u64 i = 0; i <= PV_LONGEST_LABEL_VARIABLE && i < size; i += sizeof(__u64)) {
-        __u64 word = OBJECT_WORD(search, offset + i);
-        if (size - i < sizeof(word))
-            word &= (1ULL << 8 * (size - i)) - 1;
-        if (word != PV_WRAPPED(search->plan.names, step->argument + i / sizeof(word)))
+    for (__u64 i = 0; i <= PV_LONGEST_LABEL_VARIABLE && i < size; i += sizeof(__u64))
+        if (!is_part_of_name(search, OBJECT_WORD(search, offset + i), step, i, size))
             return false;
-    }
     return true;
 }
 

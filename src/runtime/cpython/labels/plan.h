@@ -131,7 +131,7 @@ enum pv_value_kind {
 
 enum {
     PV_LABEL_VALUE_LIMIT = 512, /* bytes */
-    PV_LABEL_VALUES_SIZE = 16 << 10,
+    PV_LABEL_VALUES_SIZE = 12 << 10,
 };
 
 /* Its bytes follow it, up to a whole word. A later value replaces one of the same field. */

@@ -267,7 +267,7 @@ bool pv_planner_approve(struct pv_planner *planner, const struct pv_sighting *si
     uint32_t stale = seen & ~sighting->present;
     if (stale && sighting->has_unknown_code)
         return false;
-    for (int i = 0; i < PV_PLAN_ANCHORS; i++)
+    for (int i = 0; stale && i < PV_PLAN_ANCHORS; i++)
         if (stale >> i & 1)
             planner->compiler.plan->anchors[i].code = 0;
     if (stale)

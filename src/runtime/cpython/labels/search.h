@@ -11,7 +11,7 @@
 
 enum {
     INSTRUCTION_SIZE = 2,
-    RESUMES_AWAIT = 2, /* the least argument of the RESUME that follows one */
+    RESUMES_AWAIT = 2,        /* the least argument of the RESUME that follows one */
     AWAITER_TURNS = 192,      /* one for each future and each frame */
     RUNNING_TASK_WORDS = 6,   /* patch releases move it within a thread state */
     CURRENT_TASK_ENTRIES = 32 /* the latest; each step of any loop's task adds one */
@@ -293,6 +293,7 @@ PV_STAGE(begin_search, unused)
 {
     search->number++;
     search->work = search->copied = search->future = search->awaited = 0;
+    search->dict = search->keys_address = 0;
     search->generator_type = search->request_task = search->context = 0;
     search->is_worker = search->has_met_task = false;
     search->stack_has_request = search->has_route = search->is_final = false;

@@ -11,7 +11,10 @@
 enum {
     PV_SEARCH_OBJECT_SIZE = 128, /* a string's header, and the longest name */
     PV_SEARCH_TYPE_SIZE = 320,
-    PV_SEARCH_TYPES = 8,
+    PV_SEARCH_KEYS_SIZE = 1024, /* all of a dict of 42 */
+    PV_SEARCH_RECALLED_STEPS = 16,
+    PV_SEARCH_TYPE_NAME_WORDS = 4,
+    PV_SEARCH_TYPES = 16,
     PV_SEARCH_TRIE_DEPTH = 8,
 };
 
@@ -19,12 +22,18 @@ struct pv_search_type {
     __u64 address;
     __u64 search; /* the number of the one that read it */
     __u64 name, flags, base, basic_size, dict_offset, members, member_count;
+    __u64 name_start[PV_SEARCH_TYPE_NAME_WORDS]; /* the first is 0 until they are needed */
 };
 
 /* Two tables side by side, of names and of what they name. */
 struct pv_search_table {
     __u64 names, name_stride, values, value_stride;
     __u64 count, left;
+};
+
+/* Where a step has led in this search. */
+struct pv_recalled_step {
+    __u64 from, name, to;
 };
 
 struct pv_search_range {
@@ -47,8 +56,11 @@ struct pv_search {
 
     /* Copies. */
     __u64 word;
-    __u64 copied; /* the address of `object` */
+    __u64 copied, copied_size; /* of `object` */
     __u8 object[PV_SEARCH_OBJECT_SIZE];
+    __u64 dict, dict_keys, dict_values; /* that was last opened */
+    __u64 keys_address, keys_size;
+    __u8 keys[PV_SEARCH_KEYS_SIZE];
     __u8 type_bytes[PV_SEARCH_TYPE_SIZE];
     struct pv_frame_bytes frame_bytes;
     struct pv_python_frame frame;
@@ -59,7 +71,10 @@ struct pv_search {
     __u64 subject, value, step;
     __u64 next_base; /* whose slots are to be searched */
     struct pv_search_table table;
-    __u16 hints[PV_PLAN_STEPS]; /* where each step last found its name, in any process */
+    struct pv_recalled_step recalled[PV_SEARCH_RECALLED_STEPS];
+    /* Where each step last found its name, in any process, and the address of that. */
+    __u16 hints[PV_PLAN_STEPS];
+    __u64 hinted_names[PV_PLAN_STEPS];
 
     /* One context. */
     __u64 depth;

@@ -70,9 +70,10 @@ PV_DECODER __u64 describe_integer(struct pv_search *search, struct pv_label_valu
 
 PV_DECODER __u64 describe_other(struct pv_search *search, struct pv_label_value *value)
 {
-    if (!copy_object(search, opened_type(search)->name))
+    if (!name_type(search, 0))
         return 0;
-    __u64 name = OBJECT_WORD(search, 0), body = search->value + search->plan.heap.any.body;
+    __u64 name = opened_type(search)->name_start[0];
+    __u64 body = search->value + search->plan.heap.any.body;
     if ((name & FLOAT_MASK) == FLOAT_WORD) {
         value->kind = PV_VALUE_FLOAT;
         value->size = sizeof(__u64);
@@ -81,6 +82,19 @@ PV_DECODER __u64 describe_other(struct pv_search *search, struct pv_label_value 
     value->kind = PV_VALUE_BYTES;
     value->size = DATETIME_SIZE;
     return name == DATETIME_WORD && value->field == PV_LABEL_TOKEN ? body + DATETIME_START : 0;
+}
+
+/* A short value has been copied with its object. */
+PV_DECODER bool copy_contents(struct pv_search *search, __u64 *out, __u64 size, __u64 contents)
+{
+    __u64 offset = contents - search->copied;
+    if (offset % sizeof(*out) || offset >= search->copied_size ||
+        size > search->copied_size - offset)
+        return PV_SEARCH_COPY(search, out, size, contents);
+    PV_NO_UNROLL
+    for (__u64 i = 0; i < sizeof(search->object) / sizeof(*out) && i * sizeof(*out) < size; i++)
+        out[i] = OBJECT_WORD(search, offset + i * sizeof(*out));
+    return true;
 }
 
 /* Adds `search->value` as a field. False if it is neither a string nor a number. */
@@ -99,7 +113,7 @@ PV_STAGE(add_value, field)
     PV_FIELD_PIN(size);
     if (!contents || size > PV_LABEL_VALUE_LIMIT)
         return false;
-    if (!PV_SEARCH_COPY(search, value + 1, size, contents))
+    if (!copy_contents(search, (__u64 *)(value + 1), size, contents))
         return pv_search_fault(search, contents);
     keep_value(search, value);
     return true;
