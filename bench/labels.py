@@ -64,7 +64,9 @@ def run_engine(engine: str, interrupt: float = 0) -> None:
 def run_bpf() -> None:
     with ebpf.counting(cost.default_python()) as target:
         interrupt = ebpf.interrupt_time(target)
-    table.row(["bpf", "the timer's interrupt, which is included", "", table.duration(interrupt), "", ""])
+    table.row(
+        ["bpf", "the timer's interrupt, which is included", "", table.duration(interrupt), "", ""]
+    )
     timing = kernel_calls.enable_statistics()
     run_engine("bpf", interrupt)
     os.close(timing)

@@ -66,7 +66,9 @@ def under_load(python, command, log):
             ThreadPoolExecutor(CLIENTS) as pool,
         ):
             port = listener.getsockname()[1]
-            clients = [pool.submit(fetch, port, n, is_over) for n in range(CLIENTS * ("{fd}" in command))]
+            clients = [
+                pool.submit(fetch, port, n, is_over) for n in range(CLIENTS * ("{fd}" in command))
+            ]
             try:
                 wait_until(lambda: len(logged(log)) == ROUTES, "every route has been asked for")
                 yield server.pid

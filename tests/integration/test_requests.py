@@ -216,9 +216,13 @@ def test_agent_labels_samples(python, engine, host, tmp_path):
     target.report()
     flags = ("--engine", engine, "-c", "-d", 1, "-f", 200, "--format", "recording", *BOTH)
     agent = host.start_agent(tmp_path, *flags)
-    wait_until(lambda: len(list(tmp_path.glob("profile_*.pitviper"))) >= 2, "two intervals are over")
+    wait_until(
+        lambda: len(list(tmp_path.glob("profile_*.pitviper"))) >= 2, "two intervals are over"
+    )
     agent.stop()
-    result = run("convert", *tmp_path.glob("profile_*.pitviper"), "-f", "stacks", "-o", tmp_path / "all")
+    result = run(
+        "convert", *tmp_path.glob("profile_*.pitviper"), "-f", "stacks", "-o", tmp_path / "all"
+    )
     assert result.returncode == 0, result.stderr
     profile = Profile(tmp_path / "all")
     assert_true(profile, "request", by_page("GET /page/{}"))

@@ -95,6 +95,7 @@ static void print_tasks(void)
     FIELD(task.is_linked, SINCE(14));
     OFFSET(context.current, PyThreadState, context);
 #if SINCE(14)
+    FIELD(context.is_entered_by_threads, 1);
     /* Patch releases move it by a word. */
     FIELD(task.running, offsetof(_PyThreadStateImpl, asyncio_running_task) & ~31UL);
 #endif

@@ -9,13 +9,20 @@
 enum {
     CONTEXT_TURNS = 1024,
     /* In words of the bodies of a PyContext and a PyHamtObject. */
+    CONTEXT_PREVIOUS_WORD = 0,
     CONTEXT_TRIE_WORD = 1,
+    CONTEXT_ENTERED_WORD = 3,
     TRIE_ROOT_WORD = 0,
     TRIE_COUNT_WORD = 2,
     /* A bitmap or collision node has its size, one more word, and then pairs. */
     NODE_PAIRS_WORD = 2,
     ARRAY_NODE_CHILDREN = 32,
 };
+
+PV_DECODER bool wants_variables(const struct pv_search *search)
+{
+    return search->plan.variables[0] || search->plan.variables[PV_TRACING_VARIABLE];
+}
 
 /* An array node starts with a child or with NULL, where the others have a size that is not 0. */
 PV_DECODER void enter_node(struct pv_search *search, __u64 node)
@@ -35,7 +42,7 @@ PV_STAGE(keep_if_wanted, value)
     PV_NO_UNROLL
     for (int i = 0; i < PV_PLAN_VARIABLES; i++)
         if (search->plan.variables[i] && string_is(search, search->plan.variables[i]))
-            search->variables[i] = search->variables[i] ?: value;
+            search->variables[i] = search->replaces_variables ? value : search->variables[i] ?: value;
     return PV_DONE;
 }
 
@@ -58,11 +65,23 @@ PV_STAGE(visit_next_entry, unused)
     return PV_GO_ON;
 }
 
-/* Notes the values of the variables that have none yet. */
+/* Whether the search's context is its thread's own, rather than one that a job has entered. It then
+ * has what earlier jobs left in it, or what the thread inherited from the task that started it. */
+PV_STAGE(is_context_of_thread, unused)
+{
+    const struct pv_heap_layout *heap = &search->plan.heap;
+    if (!copy_object(search, search->context))
+        return true;
+    if (heap->context.is_entered_by_threads)
+        return !OBJECT_WORD(search, heap->any.body + CONTEXT_PREVIOUS_WORD * sizeof(__u64));
+    return !(__u32)OBJECT_WORD(search, heap->any.body + CONTEXT_ENTERED_WORD * sizeof(__u64));
+}
+
+/* Notes the values of the variables that have none yet, or with `replaces_variables` of all. */
 PV_STAGE(read_context, context)
 {
     const struct pv_label_plan *plan = &search->plan;
-    if (!context || (!plan->variables[0] && !plan->variables[PV_TRACING_VARIABLE]))
+    if (!context || !wants_variables(search))
         return PV_DONE;
     __u64 body = plan->heap.any.body;
     if (!copy_object(search,

@@ -137,7 +137,8 @@ PV_DECODER bool type_has_name(struct pv_search *search, const struct pv_step_pla
         return false;
     const struct pv_search_type *type = opened_type(search);
     for (__u64 i = 0; i < sizeof(type->name_start) && i <= step->size; i += sizeof(__u64))
-        if (!is_part_of_name(search, type->name_start[i / sizeof(__u64)], step, i, step->size + 1UL))
+        if (!is_part_of_name(search, type->name_start[i / sizeof(__u64)], step, i,
+                             step->size + 1UL))
             return false;
     return step->size < sizeof(type->name_start);
 }

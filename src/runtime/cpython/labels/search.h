@@ -168,8 +168,10 @@ PV_STAGE(climb, unused)
     search->task = search->future;
     search->stack_has_request = false;
     search->has_met_task = true;
-    if (lacks_context)
+    if (lacks_context && wants_variables(search)) {
+        search->replaces_variables = is_context_of_thread(search, 0);
         read_context(search, task_word(search, search->task, TASK_CONTEXT_WORD));
+    }
     search->value = task_word(search, search->task, TASK_NAME_WORD);
     add_value(search, PV_LABEL_AWAITER);
     if (lacks_request || wants_awaiters(search))
@@ -295,7 +297,7 @@ PV_STAGE(begin_search, unused)
     search->work = search->copied = search->future = search->awaited = 0;
     search->dict = search->keys_address = 0;
     search->generator_type = search->request_task = search->context = 0;
-    search->is_worker = search->has_met_task = false;
+    search->is_worker = search->has_met_task = search->replaces_variables = false;
     search->stack_has_request = search->has_route = search->is_final = false;
     __builtin_memset(&search->result, 0, sizeof(search->result));
     __builtin_memset(search->variables, 0, sizeof(search->variables));
@@ -304,8 +306,7 @@ PV_STAGE(begin_search, unused)
         search->task = 0;
     if (search->task)
         search->context = task_word(search, search->task, TASK_CONTEXT_WORD);
-    else if (search->state &&
-             (plan->task_type || plan->variables[0] || plan->variables[PV_TRACING_VARIABLE]))
+    else if (search->state && (plan->task_type || wants_variables(search)))
         search->context = pv_search_word(search, search->state + plan->heap.context.current);
     return read_context(search, search->context);
 }

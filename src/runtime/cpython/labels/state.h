@@ -80,6 +80,7 @@ struct pv_search {
     __u64 depth;
     struct pv_search_range trie[PV_SEARCH_TRIE_DEPTH];
     __u64 variables[2 * PV_MOST_LABEL_VARIABLES]; /* their values so far */
+    bool replaces_variables;
 
     /* The way out to the request. */
     struct pv_candidate_frame visited;

@@ -96,7 +96,8 @@ struct pv_heap_layout {
     } task;
 
     struct {
-        uint32_t current; /* in a thread state */
+        uint32_t current;               /* in a thread state */
+        uint32_t is_entered_by_threads; /* Thread.run() is called in one, which may be inherited */
     } context;
 
     struct {

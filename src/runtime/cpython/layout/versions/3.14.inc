@@ -116,6 +116,7 @@
         .task.gap = 8,
         .task.is_linked = 1,
         .context.current = 208,
+        .context.is_entered_by_threads = 1,
         .task.running = 864,
         .collector.is_shared = 0,
         .control.globals = 24,

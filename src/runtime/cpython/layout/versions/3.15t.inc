@@ -118,6 +118,7 @@
         .task.gap = 8,
         .task.is_linked = 1,
         .context.current = 232,
+        .context.is_entered_by_threads = 1,
         .task.running = 1024,
         .collector.is_shared = 0,
         .control.globals = 24,
