@@ -149,7 +149,8 @@ void pv_cgroups_visit(struct pv_cursor membership, const char *controller,
             !(is_version_2 || lists(mount.options, controller)))
             continue;
         PV_AUTO_FREE char *directory = pv_sprintf("%s%s", mount.point, rest);
-        for (char *end = strchr(directory, 0); end; end = strrchr(directory + strlen(mount.point), '/')) {
+        for (char *end = strchr(directory, 0); end;
+             end = strrchr(directory + strlen(mount.point), '/')) {
             *end = '\0';
             visit(context, directory);
         }
