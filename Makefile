@@ -69,7 +69,8 @@ test-apps:
 	@$(MAKE) all
 	$(PYTEST) -rfP tests/integration/applications.py tests/integration/array_leaks.py \
 		tests/integration/servers_and_bundles.py tests/integration/hung_jobs.py \
-		tests/integration/heaps_of_applications.py tests/integration/frameworks.py
+		tests/integration/heaps_of_applications.py tests/integration/frameworks.py \
+		tests/integration/event_loops.py
 
 test-threads:
 	@tools/install-packages build test

@@ -4,6 +4,7 @@
 #include "format/foreign.h"
 #include "format/format.h"
 #include "format/table.h"
+#include "profile/analysis/episodes/search.h"
 #include "profile/transform/sum.h"
 
 struct loader {
@@ -55,6 +56,22 @@ static struct pv_error *read_part(struct pv_reading *reading)
     return PV_TAKE(error) ?: pv_reader_check_whole(reading->profile);
 }
 
+static struct pv_error *read_with_episodes(struct pv_reading *reading,
+                                           const struct pv_filter *filter)
+{
+    struct pv_profile *part = reading->profile;
+    if (filter->my_code)
+        part->run.my_code = pv_profile_add_string(part, filter->my_code);
+    PV_AUTO_PTR(pv_episode_search) search = pv_episode_search_begin(
+        part, (struct pv_episode_options){filter->stall_threshold,
+                                          .start = PV_MAX(reading->span.from, 0)});
+    PV_TRY(read_part(reading));
+    part->run.is_complete &= reading->span.to >= part->run.duration;
+    if (reading->has_times)
+        pv_episode_search_finish(search, PV_MIN(reading->span.to, part->run.duration));
+    return NULL;
+}
+
 static bool has_states(const struct pv_reading *reading)
 {
     PV_EACH (total, &reading->profile->totals)
@@ -90,7 +107,7 @@ static struct pv_error *load_input(struct loader *loader, struct pv_input *input
                  filter->to ? filter->to - loader->elapsed : INT64_MAX},
     };
     part.bins.origin = PV_MAX(reading.span.from, 0);
-    PV_TRY(read_part(&reading));
+    PV_TRY(filter->stall_threshold ? read_with_episodes(&reading, filter) : read_part(&reading));
     PV_TRY(check_filter_fits(filter, &reading));
     if (part.run.duration < 0 || part.run.duration > PV_LONGEST_RUN - loader->elapsed)
         return pv_error_new(PV_MALFORMED, "it is past the limit of 100 years");

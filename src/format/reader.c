@@ -47,6 +47,7 @@ struct pv_error *pv_reader_check_limits(const struct pv_profile *profile)
          "values on a timeline, counted for each stack"},
         {profile->resident.count, MOST_TIMES, "readings of memory"},
         {profile->memory.count, MOST_SUMMARIES, "summaries of memory"},
+        {profile->episodes.list.count, MOST_SUMMARIES, "single requests, slow calls and stalls"},
     };
     for (size_t i = 0; i < PV_COUNT(sizes); i++)
         if (sizes[i].count > sizes[i].limit)

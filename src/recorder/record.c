@@ -2,6 +2,7 @@
 
 #include "base/log.h"
 #include "format/stats.h"
+#include "profile/analysis/episodes/search.h"
 #include "profile/transform/filter.h"
 #include "recorder/backup.h"
 #include "recorder/session.h"
@@ -130,6 +131,18 @@ static struct pv_error *open_outputs(struct recording *recording)
     return options->stats ? pv_output_open(options->stats, owner, &recording->stats) : NULL;
 }
 
+/* An HTML report has all kinds of episode, and the summary has stalls. */
+static struct pv_error *sample(struct recording *recording, struct pv_session_listener listener)
+{
+    struct pv_profile *profile = &recording->profile;
+    PV_AUTO_PTR(pv_episode_search) search = pv_episode_search_begin(
+        profile, (struct pv_episode_options){recording->options->stall_threshold,
+                                             .only_stalls = profile->detail != PV_DETAIL_BINS});
+    PV_TRY(pv_session_run(&recording->session, profile, listener));
+    pv_episode_search_finish(search, profile->run.duration);
+    return NULL;
+}
+
 struct pv_error *pv_record(const struct pv_record_options *options, int *status)
 {
     PV_AUTO(recording) recording = {.options = options};
@@ -142,7 +155,7 @@ struct pv_error *pv_record(const struct pv_record_options *options, int *status)
 
     struct pv_session_listener listener = {
         .begin = begin, .attend = append, .context = &recording, .gap = PV_STREAM_GAP};
-    struct pv_error *error = pv_session_run(session, &recording.profile, listener);
+    struct pv_error *error = sample(&recording, listener);
     bool has_profile = !error;
     bool is_written = false;
     if (has_profile)

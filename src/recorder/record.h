@@ -37,7 +37,8 @@ struct pv_record_options {
     const struct pv_format *format;
     const struct pv_label_options *labels; /* for what is shown; may be NULL */
     struct pv_view view;
-    const char *my_code; /* see struct pv_run; may be NULL */
+    const char *my_code;     /* see struct pv_run; may be NULL */
+    int64_t stall_threshold; /* nanoseconds */
     bool hide_progress;
     /* After the first tick, prints a line with the time that samples count from, in nanoseconds of
      * CLOCK_MONOTONIC. The Python package waits for it. */

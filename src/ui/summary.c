@@ -6,6 +6,7 @@
 #include "profile/analysis/functions.h"
 #include "profile/analysis/workers.h"
 #include "profile/model/run.h"
+#include "profile/view/episode_listing.h"
 #include "profile/view/notes.h"
 #include "profile/view/slice.h"
 #include "ui/breakdown.h"
@@ -65,6 +66,16 @@ static void print_workers(FILE *out, const struct pv_profile *profile)
     fputs(".\n", out);
 }
 
+static void print_worst_stall(FILE *out, const struct pv_profile *profile,
+                              const struct pv_view *view)
+{
+    PV_AUTO(pv_text) text = {0}, shown = {0};
+    pv_episode_listing_worst_stall(profile, view, &text);
+    pv_text_add_escaped(&shown, pv_text_string(&text), PV_ESCAPE_TERMINAL);
+    if (pv_text_length(&shown))
+        fprintf(out, "%s\n", pv_text_string(&shown));
+}
+
 static void print_losses(FILE *out, const struct pv_profile *profile)
 {
     PV_AUTO(pv_text) losses = {0}, joined = {0};
@@ -97,6 +108,7 @@ void pv_summary_print(FILE *out, const struct pv_profile *profile, const struct 
     print_functions(out, &hot, view);
     print_rate(out, run);
     print_workers(out, profile);
+    print_worst_stall(out, profile, view);
     print_losses(out, profile);
     if (end.hint)
         fprintf(out, "%s\n", end.hint);

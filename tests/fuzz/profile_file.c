@@ -10,6 +10,8 @@
 #include "ui/diff_table.h"
 #include "ui/report/report.h"
 
+#define STALL_THRESHOLD (50 * PV_MILLISECOND)
+
 struct job {
     struct pv_view view;
     struct pv_filter filter;
@@ -104,6 +106,7 @@ static bool convert(struct job *job, const struct pv_format *format)
 {
     PV_AUTO(pv_profile) profile = {0};
     pv_profile_init(&profile, pv_format_detail(format, &job->view));
+    job->filter.stall_threshold = profile.detail == PV_DETAIL_BINS ? STALL_THRESHOLD : 0;
     if (!fuzz_succeeds(pv_load(job->paths, &job->filter, &profile)))
         return false;
     job->view.threads |= profile.shows_threads;
@@ -131,7 +134,9 @@ static bool report(struct job *job, enum pv_report_kind kind)
     job->view.threads &= kind == PV_REPORT_TREE;
     job->view.processes &= kind == PV_REPORT_TREE;
     PV_AUTO(pv_profile) profile = {0};
-    pv_profile_init(&profile, job->view.threads ? PV_DETAIL_THREADS : PV_DETAIL_STACKS);
+    job->filter.stall_threshold = pv_report_shows_episodes(kind) ? STALL_THRESHOLD : 0;
+    pv_profile_init(&profile, job->view.threads || job->filter.stall_threshold ? PV_DETAIL_THREADS
+                                                                               : PV_DETAIL_STACKS);
     if (!fuzz_succeeds(pv_load(job->paths, &job->filter, &profile)))
         return false;
     pv_report_print(job->output.stream, &profile, &job->view,

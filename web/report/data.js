@@ -106,8 +106,21 @@
 /**
  * @typedef {object} Labels
  * @property {number[]} totals the set of each
+ * @property {number[]} episodes likewise
  * @property {number[][]} sets of pairs; the first is empty
  * @property {{key: string, value: string, unit?: string}[]} pairs only a number has a unit
+ */
+
+/** @typedef {{from: number, to: number, thread: number}} Episode Its times are nanoseconds. */
+
+/** @typedef {{role: string, lead: string, text: string, episode?: number}} ListingRow */
+
+/**
+ * As src/profile/model/episode.h has them; the reader takes the other members.
+ * @typedef {object} Episodes
+ * @property {Episode[]} list
+ * @property {Record<string, ListingRow[] | undefined>} views those that are not empty, by the names
+ *   of `report`; see src/profile/view/episode_listing.h
  */
 
 /**
@@ -128,6 +141,7 @@
  * @property {number[]} idleTotals those in which a thread only waited for work
  * @property {Labels} [labels]
  * @property {Waits} [waits]
+ * @property {Episodes} episodes
  * @property {{myCode: string, joined: string, quota: string}} notes sentences; each may be empty
  * @property {number} binSeconds
  * @property {Cells} cells when the totals' samples fell

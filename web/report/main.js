@@ -4,6 +4,7 @@ import { Steps } from "../shared/steps.js";
 import { connectControls, showControls, showPickers } from "./controls.js";
 import { showDetails } from "./details.js";
 import { byId } from "./dom.js";
+import { showEpisodes } from "./episodes.js";
 import { Flame, showLegend } from "./flame.js";
 import { showEmpty, showHeader } from "./header.js";
 import { isHeap, showAsHeap } from "./heap.js";
@@ -139,6 +140,7 @@ function explore(model, lenses) {
     step("labels", [state.lens, state.label], () => showLabelPicker(view));
     step("hot lines", [selection], () => showHotLines(view, update));
     step("waits", [selection], () => showWaits(view, update));
+    step("episodes", [state.episodes, selection], () => showEpisodes(view, update));
     step("split", [selection], () => showSplit(view, update));
     step("timeline", [...lanes, ...looks], () => timeline.show());
     timeline.showRange();

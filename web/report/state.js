@@ -1,6 +1,7 @@
 // What the user has chosen to see, and its form in the address. Anyone can write an address, so
 // each value is checked against the profile, and a bad one gives way to the default.
 import { CATEGORIES } from "./data.js";
+import { episodeTabsOf } from "./episodes.js";
 
 /** @import { Gesture } from "../shared/steps.js" */
 /** @import { Grouping } from "./data.js" */
@@ -16,6 +17,7 @@ import { CATEGORIES } from "./data.js";
  * @property {number} label a pair of key and value
  * @property {number} category
  * @property {number[]} range the first bin and the one after the last; empty for the whole run
+ * @property {string} episodes which kind is listed
  * @property {string} search
  * @property {boolean} inverted
  * @property {boolean} lines
@@ -33,7 +35,7 @@ import { CATEGORIES } from "./data.js";
 const LONGEST_SEARCH = 200;
 
 /** A change of any other field is a step, which Back undoes. */
-const MINOR_FIELDS = new Set(["func", "line", "sort", "reversed", "theme"]);
+const MINOR_FIELDS = new Set(["episodes", "func", "line", "sort", "reversed", "theme"]);
 
 /** @param {unknown} value */
 function spellField(value) {
@@ -62,6 +64,7 @@ function fieldsOf(model, lenses) {
     const [from, to] = readNumbers(text);
     return from < to && to <= model.binCount ? [from, to] : undefined;
   };
+  const listed = episodeTabsOf(model).map(({ id }) => id);
   return {
     lens: [lenses[0].id, among(lenses.map(({ id }) => id))],
     process: [-1, indexOf(model.processes)],
@@ -69,6 +72,7 @@ function fieldsOf(model, lenses) {
     label: [-1, indexOf(model.labels?.pairs ?? [])],
     category: [-1, indexOf(CATEGORIES)],
     range: [[], range],
+    episodes: [listed[0] ?? "", among(listed)],
     search: ["", (text) => text.slice(0, LONGEST_SEARCH)],
     inverted: [false, flag],
     lines: [false, flag],

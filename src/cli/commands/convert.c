@@ -87,6 +87,8 @@ static struct pv_error *run(struct pv_settings *settings, char **words, int *sta
 
     PV_AUTO(conversion) conversion = {.options = options};
     pv_profile_init(&conversion.profile, pv_format_detail(options->format, &options->view));
+    if (conversion.profile.detail == PV_DETAIL_BINS)
+        settings->filter.stall_threshold = options->stall_threshold;
     PV_TRY(open_outputs(&conversion));
     PV_TRY(pv_load(words, &settings->filter, &conversion.profile));
     options->view.threads |= conversion.profile.shows_threads;

@@ -16,7 +16,10 @@ static struct pv_error *run(struct pv_settings *settings, char **words, int *sta
 
     settings->filter.is_for_view = true;
     PV_AUTO(pv_profile) profile = {0};
-    pv_profile_init(&profile, view->threads ? PV_DETAIL_THREADS : PV_DETAIL_STACKS);
+    if (pv_report_shows_episodes(settings->report.kind))
+        settings->filter.stall_threshold = settings->record.stall_threshold;
+    pv_profile_init(&profile, view->threads || settings->filter.stall_threshold ? PV_DETAIL_THREADS
+                                                                                : PV_DETAIL_STACKS);
     PV_TRY(pv_load(words, &settings->filter, &profile));
     pv_report_print(stdout, &profile, view, &settings->report);
     return pv_output_flush_stdout();
@@ -25,11 +28,12 @@ static struct pv_error *run(struct pv_settings *settings, char **words, int *sta
 const struct pv_command pv_report_command = {
     .name = "report",
     .id = PV_FOR_REPORT,
-    .summary = "Print a profile's functions, call tree, callers, source lines or waits",
+    .summary = "Print a profile's functions, lines, waits, requests, slow calls or stalls",
     .usage = "  pitviper report [OPTIONS] FILE...\n",
     .examples = "  pitviper report run.pitviper\n"
                 "  pitviper report run.pitviper --view lines --focus parse\n"
                 "  pitviper report wall.pitviper --view waits\n"
+                "  pitviper report wall.pitviper --view stalls --stall-threshold 50\n"
                 "  pitviper report run.pitviper --value memory_growth\n"
                 "  pitviper report cpu.pb.gz --view tree --limit all\n",
     .takes_files = true,

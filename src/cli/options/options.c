@@ -1,5 +1,6 @@
 #include "cli/options/options.h"
 
+#include "profile/analysis/episodes/search.h"
 #include "recorder/launch/ending.h"
 
 enum {
@@ -34,6 +35,7 @@ void pv_settings_init(struct pv_settings *settings)
 {
     *settings = (struct pv_settings){
         .record.sampler = {.rate = DEFAULT_RATE, .engine = pv_engine_names[0]},
+        .record.stall_threshold = PV_USUAL_STALL_THRESHOLD,
         .record.kill_after = PV_DEFAULT_KILL_AFTER,
     };
 }

@@ -1,6 +1,7 @@
 /* The options of the commands that read files. */
 #include <string.h>
 
+#include "base/alloc.h"
 #include "cli/options/operands.h"
 #include "cli/options/options.h"
 
@@ -101,6 +102,17 @@ static struct pv_error *parse_my_code(struct pv_settings *settings, const char *
     return NULL;
 }
 
+static struct pv_error *parse_stall_threshold(struct pv_settings *settings, const char *value)
+{
+    const uint64_t hour = 3600UL * 1000;
+    size_t digits = strspn(value, "0123456789");
+    PV_AUTO_FREE char *number = pv_strndup(value, strcmp(value + digits, "ms") ? SIZE_MAX : digits);
+    uint64_t milliseconds;
+    PV_TRY(pv_operand_count(number, hour, &milliseconds));
+    settings->record.stall_threshold = (int64_t)milliseconds * PV_MILLISECOND;
+    return NULL;
+}
+
 #define READING (PV_FOR_CONVERT | PV_FOR_REPORT | PV_FOR_DIFF)
 
 // clang-format off
@@ -112,6 +124,8 @@ const struct pv_option pv_reading_options[] = {
     {"full-filenames", 0, READING, NULL, "show whole paths", PV_FLAG(record.view.full_filenames)},
     {"my-code", 0, READING | PV_FOR_RECORD | PV_FOR_TOP, "PACKAGE",
      "count this installed package as your code; may be repeated", .parse = parse_my_code},
+    {"stall-threshold", 0, PV_FOR_RECORD | PV_FOR_CONVERT | PV_FOR_REPORT, "MILLISECONDS",
+     "how long an event loop may go without polling (default: 100)", .parse = parse_stall_threshold},
     {"value", 0, READING, "NAME", "add up this value, such as memory_growth (default: samples)",
      PV_TEXT(filter.value)},
     {"from", 0, READING, "SECONDS", "leave out what came before this time", .parse = parse_from},

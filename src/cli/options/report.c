@@ -32,7 +32,7 @@ static struct pv_error *parse_limit(struct pv_settings *settings, const char *va
 
 // clang-format off
 const struct pv_option pv_report_options[] = {
-    {"view", 0, PV_FOR_REPORT, "VIEW", "flat (default), tree, callers, lines or waits", .parse = parse_view},
+    {"view", 0, PV_FOR_REPORT, "VIEW", "flat (default), tree, callers, lines, waits, requests, slow or stalls", .parse = parse_view},
     {"sort", 0, PV_FOR_REPORT, "SAMPLES", "rank functions by own (default) or total", .parse = parse_sort},
     {"limit", 0, PV_FOR_REPORT, "COUNT", "how many functions or calls to show, or all", .parse = parse_limit},
     {"limit", 0, PV_FOR_HEAP, "COUNT", "how many types and holders to print, or all", .parse = parse_limit},

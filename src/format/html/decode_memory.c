@@ -1,12 +1,6 @@
 /* Reads the summaries of --memory in an HTML report. */
 #include "format/html/decoder.h"
 
-static uint64_t number_at(struct pv_html_decoder *decoder, struct pv_cursor object, const char *key,
-                          uint64_t most)
-{
-    return pv_html_number(decoder, pv_json_lookup_member(object, key), most);
-}
-
 static void read_types(struct pv_html_decoder *decoder, struct pv_cursor object,
                        struct pv_memory_summary *summary)
 {
@@ -18,7 +12,7 @@ static void read_types(struct pv_html_decoder *decoder, struct pv_cursor object,
         summary->types[summary->type_count++] = (struct pv_grown_type){
             pv_reader_json_string(decoder->profile, pv_json_lookup_member(type, "name")),
             sign * (int64_t)pv_html_number(decoder, count, PV_LARGEST_TYPE_GROWTH - (sign > 0)),
-            number_at(decoder, type, "bytes", PV_LARGEST_TYPE_GROWTH)};
+            pv_html_number_at(decoder, type, "bytes", PV_LARGEST_TYPE_GROWTH)};
     }
 }
 
@@ -31,11 +25,12 @@ struct pv_error *pv_html_decode_memory(struct pv_html_decoder *decoder)
                 pv_html_id(decoder, pv_json_lookup_member(item, "process"), &decoder->processes),
             .limitation =
                 pv_reader_json_string(decoder->profile, pv_json_lookup_member(item, "limitation")),
-            .is_of_peak = (uint16_t)number_at(decoder, item, "isOfPeak", 1),
-            .kill = (uint16_t)number_at(decoder, item, "kill", PV_OOM_KILL_CERTAIN),
-            .limit = number_at(decoder, item, "limit", UINT64_MAX),
-            .counted_span = PV_MILLISECOND * (int64_t)number_at(decoder, item, "milliseconds",
-                                                                PV_LONGEST_RUN / PV_MILLISECOND),
+            .is_of_peak = (uint16_t)pv_html_number_at(decoder, item, "isOfPeak", 1),
+            .kill = (uint16_t)pv_html_number_at(decoder, item, "kill", PV_OOM_KILL_CERTAIN),
+            .limit = pv_html_number_at(decoder, item, "limit", UINT64_MAX),
+            .counted_span =
+                PV_MILLISECOND * (int64_t)pv_html_number_at(decoder, item, "milliseconds",
+                                                            PV_LONGEST_RUN / PV_MILLISECOND),
         };
         read_types(decoder, item, &summary);
         PV_PUSH(&decoder->profile->memory, summary);

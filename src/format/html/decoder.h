@@ -24,6 +24,7 @@ enum pv_html_member {
     PV_HTML_VALUES,
     PV_HTML_RESIDENT,
     PV_HTML_MEMORY,
+    PV_HTML_EPISODES,
     PV_HTML_MEMBER_COUNT,
 };
 
@@ -52,6 +53,12 @@ static inline uint64_t pv_html_number(struct pv_html_decoder *decoder, struct pv
     return 0;
 }
 
+static inline uint64_t pv_html_number_at(struct pv_html_decoder *decoder, struct pv_cursor object,
+                                         const char *key, uint64_t most)
+{
+    return pv_html_number(decoder, pv_json_lookup_member(object, key), most);
+}
+
 static inline uint32_t pv_html_id(struct pv_html_decoder *decoder, struct pv_cursor value,
                                   const struct pv_html_ids *table)
 {
@@ -72,6 +79,7 @@ PV_MUST_CHECK struct pv_error *pv_html_decode_run(struct pv_html_decoder *decode
 PV_MUST_CHECK struct pv_error *pv_html_decode_stacks(struct pv_html_decoder *decoder);
 PV_MUST_CHECK struct pv_error *pv_html_decode_totals(struct pv_html_decoder *decoder);
 PV_MUST_CHECK struct pv_error *pv_html_decode_memory(struct pv_html_decoder *decoder);
+PV_MUST_CHECK struct pv_error *pv_html_decode_episodes(struct pv_html_decoder *decoder);
 
 /* For tables that are held before they reach the profile. Fails past the limit on their rows. */
 PV_MUST_CHECK struct pv_error *pv_html_check_rows(size_t count);

@@ -36,6 +36,9 @@ void pv_html_put_labels(struct pv_json_writer *json, const struct pv_profile *pr
         return;
     pv_json_begin_object(json, "labels");
     PV_JSON_COLUMN(json, "totals", numbers.count, numbers.items[i]);
+    const struct pv_episode *episodes = profile->episodes.list.items;
+    PV_JSON_COLUMN(json, "episodes", profile->episodes.list.count,
+                   pv_intern_add(&sets, &episodes[i].labels, sizeof(episodes->labels)));
     pv_json_begin_array(json, "sets");
     for (uint32_t set = 0; set < pv_intern_count(&sets); set++) {
         struct pv_labels labels =

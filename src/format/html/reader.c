@@ -32,6 +32,7 @@ static const char *const member_keys[PV_HTML_MEMBER_COUNT] = {
     [PV_HTML_VALUES] = "values",
     [PV_HTML_RESIDENT] = "resident",
     [PV_HTML_MEMORY] = "memory",
+    [PV_HTML_EPISODES] = "episodes",
 };
 
 static void pv_html_decoder_release(struct pv_html_decoder *decoder)
@@ -98,6 +99,7 @@ static struct pv_error *read_html(struct pv_reading *reading)
         {pv_html_decode_stacks, "functions or stacks"},
         {pv_html_decode_totals, "counts"},
         {pv_html_decode_memory, "findings on memory"},
+        {pv_html_decode_episodes, "requests, slow calls or stalls"},
     };
     PV_AUTO(pv_html_decoder) decoder = {
         .reading = reading, .profile = reading->profile, .version = 1};

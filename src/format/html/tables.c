@@ -48,6 +48,9 @@ static uint32_t *measure_stacks(const struct pv_profile *profile)
         if (total->link)
             sizes[pv_profile_link(profile, total->link)->stack] = 1;
     }
+    PV_EACH (episode, &profile->episodes.list)
+        for (size_t i = 0; i < PV_EPISODE_PLACES; i++)
+            sizes[episode->places[i].stack] = 1;
     for (size_t id = profile->stacks.count - 1; id > 0; id--) {
         uint32_t *of_caller = &sizes[profile->stacks.items[id].caller];
         if (sizes[id])
@@ -100,6 +103,8 @@ void pv_html_tables_init(struct pv_html_tables *tables, const struct pv_profile 
     PV_EACH (link, &tables->links.ids)
         if (*link && pv_profile_link(profile, *link)->thread != PV_NO_THREAD)
             number(&tables->threads, pv_profile_link(profile, *link)->thread);
+    PV_EACH (episode, &profile->episodes.list)
+        number(&tables->threads, episode->thread);
     PV_EACH (thread, &tables->threads.ids)
         number(&tables->processes, profile->threads.items[*thread].process);
     PV_EACH (reading, &profile->resident)

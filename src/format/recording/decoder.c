@@ -341,7 +341,9 @@ static void read_run(struct pv_decoder *decoder, struct pv_fields *fields)
 
 static void read_my_code(struct pv_decoder *decoder, struct pv_fields *fields)
 {
-    decoder->profile->run.my_code = take_id(fields, &decoder->strings);
+    /* The command line's goes first. */
+    pv_string_id packages = take_id(fields, &decoder->strings);
+    decoder->profile->run.my_code = decoder->profile->run.my_code ?: packages;
 }
 
 static void read_progress(struct pv_decoder *decoder, struct pv_fields *fields)

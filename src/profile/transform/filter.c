@@ -81,6 +81,20 @@ static void clip_resident(struct pv_profile *profile, int64_t start, int64_t end
     profile->resident.count = kept;
 }
 
+/* Samples are cut before they are searched. What a file has ready-made cannot be cut. */
+static void clip_episodes(struct pv_profile *profile, int64_t start, int64_t end)
+{
+    size_t kept = 0;
+    PV_EACH (episode, &profile->episodes.list) {
+        if (episode->from < start || episode->to - pv_run_period(&profile->run) > end)
+            continue;
+        episode->from -= start;
+        episode->to -= start;
+        profile->episodes.list.items[kept++] = *episode;
+    }
+    profile->episodes.list.count = kept;
+}
+
 void pv_filter_clip(struct pv_profile *profile, struct pv_span span)
 {
     struct pv_run *run = &profile->run;
@@ -95,6 +109,7 @@ void pv_filter_clip(struct pv_profile *profile, struct pv_span span)
     PV_EACH (sample, &profile->timeline)
         sample->time -= start;
     clip_resident(profile, start, start + length);
+    clip_episodes(profile, start, start + length);
 }
 
 static struct pv_error *narrow_mode(struct pass *pass)
@@ -257,6 +272,40 @@ static void filter_times(struct pass *pass)
     profile->memory.count = kept;
 }
 
+/* One is kept whole if a sample at any of its places would be, whatever the mode. */
+static void filter_episodes(struct pass *pass)
+{
+    struct pv_episodes *episodes = &pass->profile->episodes;
+    size_t kept = 0;
+    PV_EACH (episode, &episodes->list) {
+        bool is_kept = false;
+        for (size_t i = 0; i < PV_EPISODE_PLACES && !is_kept; i++)
+            is_kept = episode->places[i].ticks &&
+                      passes(pass, &(struct pv_total){episode->thread, episode->places[i].stack,
+                                                      PV_SAMPLE_ACTIVE | PV_SAMPLE_HOLDS_GIL,
+                                                      .labels = episode->labels});
+        if (is_kept)
+            episodes->list.items[kept++] = *episode;
+    }
+    episodes->list.count = kept;
+}
+
+/* An HTML report has those that reached the threshold with which it was made. */
+static void raise_stall_threshold(struct pv_episodes *episodes, int64_t threshold)
+{
+    if (threshold <= episodes->stall_threshold)
+        return;
+    size_t kept = 0;
+    PV_EACH (episode, &episodes->list)
+        if (episode->kind != PV_EPISODE_STALL || episode->to - episode->from > threshold)
+            episodes->list.items[kept++] = *episode;
+    /* Those that found no room were shorter than all that did. */
+    if (kept < episodes->list.count)
+        episodes->left_out[PV_EPISODE_STALL] = 0;
+    episodes->list.count = kept;
+    episodes->stall_threshold = threshold;
+}
+
 void pv_filter_prepare_view(struct pv_profile *profile)
 {
     pv_native_join(profile);
@@ -274,6 +323,7 @@ struct pv_error *pv_filter_apply(const struct pv_filter *filter, struct pv_profi
         profile->joined_samples = 0;
     if (filter->drops_sources)
         PV_ARRAY_RELEASE(&profile->sources);
+    raise_stall_threshold(&profile->episodes, filter->stall_threshold);
     if (!changes_totals(filter))
         return NULL;
     PV_AUTO(pass) pass = {.filter = filter, .profile = profile, .rewrite.profile = profile};
@@ -290,6 +340,7 @@ struct pv_error *pv_filter_apply(const struct pv_filter *filter, struct pv_profi
         profile->size_limit = profile->size + ROOTS_LIMIT;
     pv_profile_rewrite_totals(profile, passes, &pass);
     filter_times(&pass);
+    filter_episodes(&pass);
     bool is_full = filter->labels.roots.count && pv_profile_is_full(profile);
     profile->size_limit = limit;
     if (is_full)

@@ -201,6 +201,30 @@ static void copy_samples(struct copy *copy, int64_t start)
     }
 }
 
+static void copy_episodes(struct copy *copy, int64_t start)
+{
+    struct pv_episodes *whole = &copy->whole->episodes, *part = &copy->part->episodes;
+    PV_EACH (episode, &part->list) {
+        episode->from = PV_MIN(episode->from + start, PV_LONGEST_RUN);
+        episode->to = PV_MIN(episode->to + start, PV_LONGEST_RUN);
+        episode->thread = copy_thread(copy, episode->thread);
+        episode->labels = copy_labels(copy, episode->labels);
+        for (size_t i = 0; i < PV_EPISODE_PLACES; i++)
+            episode->places[i].stack = copy_stack(copy, episode->places[i].stack);
+        PV_PUSH(&whole->list, *episode);
+    }
+    for (int kind = 0; kind < PV_EPISODE_KIND_COUNT; kind++)
+        whole->left_out[kind] = pv_count_add(whole->left_out[kind], part->left_out[kind]);
+    bool is_first = !copy->sum->part_count;
+    whole->stall_threshold = PV_MAX(whole->stall_threshold, part->stall_threshold);
+    whole->were_sought = part->were_sought && (is_first || whole->were_sought);
+    whole->has_waits = part->has_waits && (is_first || whole->has_waits);
+    whole->has_loop |= part->has_loop;
+    whole->has_turns |= part->has_turns;
+    if (!whole->were_sought)
+        whole->list.count = 0;
+}
+
 static void copy_memory(struct copy *copy, struct pv_memory_summary summary)
 {
     summary.process = copy_process(copy, summary.process);
@@ -294,6 +318,7 @@ struct pv_error *pv_sum_add(struct pv_sum *sum, struct pv_profile *part)
     pv_map_release(&part->stack_ids);
     pv_map_release(&part->total_indexes);
     copy_samples(&copy, sum->whole->run.duration);
+    copy_episodes(&copy, sum->whole->run.duration);
     PV_EACH (summary, &part->memory)
         copy_memory(&copy, *summary);
     PV_EACH (source, &part->sources)

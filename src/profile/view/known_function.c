@@ -11,7 +11,8 @@ static bool ends_in(const char *text, const char *end, char separator)
 
 bool pv_known_function_matches(struct pv_known_function known, const char *file, const char *name)
 {
-    return ends_in(file, known.file, '/') && (!known.name || ends_in(name, known.name, '.'));
+    return (!known.file || ends_in(file, known.file, '/')) &&
+           (!known.name || ends_in(name, known.name, '.'));
 }
 
 bool pv_known_function_is(struct pv_known_function known, const struct pv_profile *profile,

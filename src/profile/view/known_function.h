@@ -4,7 +4,7 @@
 #include "profile/model/profile.h"
 
 struct pv_known_function {
-    const char *file; /* whole components at the end of its path */
+    const char *file; /* whole components at the end of its path; NULL for any */
     const char *name; /* without its class, which only some versions tell; NULL for any */
 };
 

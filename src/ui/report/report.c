@@ -17,17 +17,19 @@
 enum {
     TOP_LINES = 5,
     TOP_STACKS = 5,
+    EPISODE_HEADINGS = 10,
 };
 
 const char *const pv_report_kind_names[PV_REPORT_KIND_COUNT] = {
-    [PV_REPORT_FLAT] = "flat",   [PV_REPORT_TREE] = "tree",   [PV_REPORT_CALLERS] = "callers",
-    [PV_REPORT_LINES] = "lines", [PV_REPORT_WAITS] = "waits",
+    [PV_REPORT_FLAT] = "flat",   [PV_REPORT_TREE] = "tree",     [PV_REPORT_CALLERS] = "callers",
+    [PV_REPORT_LINES] = "lines", [PV_REPORT_WAITS] = "waits",   [PV_REPORT_REQUESTS] = "requests",
+    [PV_REPORT_SLOW] = "slow",   [PV_REPORT_STALLS] = "stalls",
 };
 
 static const struct {
     void (*print)(struct pv_report_table *table);
     size_t usual_limit;
-} views[PV_REPORT_KIND_COUNT] = {
+} views[PV_REPORT_REQUESTS] = {
     [PV_REPORT_FLAT] = {pv_report_flat, 30},       [PV_REPORT_TREE] = {pv_report_tree, 100},
     [PV_REPORT_CALLERS] = {pv_report_callers, 10}, [PV_REPORT_LINES] = {pv_report_lines, 5},
     [PV_REPORT_WAITS] = {pv_report_waits, 15},
@@ -162,6 +164,12 @@ void pv_report_print(FILE *out, const struct pv_profile *profile, const struct p
         table.view.lines = PV_LINES_FUNCTION;
     pv_row_printer_init(&table.rows, out);
     print_run(&table.rows, profile);
+    if (pv_report_shows_episodes(options->kind)) {
+        table.profile = profile;
+        table.limit = options->limit ?: EPISODE_HEADINGS;
+        pv_report_episodes(&table, (enum pv_episode_kind)(options->kind - PV_REPORT_REQUESTS));
+        return;
+    }
     print_values(&table.rows, profile);
     if (pv_values_sum(profile, profile->shown_value) == 0 && !profile->memory.count)
         return;

@@ -11,10 +11,19 @@ enum pv_report_kind {
     PV_REPORT_CALLERS,
     PV_REPORT_LINES,
     PV_REPORT_WAITS,
+    /* The rest show episodes, in the order of enum pv_episode_kind. */
+    PV_REPORT_REQUESTS,
+    PV_REPORT_SLOW,
+    PV_REPORT_STALLS,
     PV_REPORT_KIND_COUNT,
 };
 
 extern const char *const pv_report_kind_names[PV_REPORT_KIND_COUNT];
+
+static inline bool pv_report_shows_episodes(enum pv_report_kind kind)
+{
+    return kind >= PV_REPORT_REQUESTS;
+}
 
 struct pv_report_options {
     enum pv_report_kind kind;

@@ -38,3 +38,6 @@ void pv_report_callers(struct pv_report_table *table);
 void pv_report_tree(struct pv_report_table *table);
 void pv_report_lines(struct pv_report_table *table);
 void pv_report_waits(struct pv_report_table *table);
+
+/* This one is of the whole profile, which may be empty. */
+void pv_report_episodes(struct pv_report_table *table, enum pv_episode_kind kind);

@@ -19,7 +19,7 @@ def with_commands(*files: bytes, choice: int = 0) -> Iterable[bytes]:
     `choice` is one of its other filters: 1 is a range of time, 5 hides native frames, and 7 and 8
     show the values memory_growth and wait.
     """
-    actions = [*range(0, 32, 4), 1, 5, 9, 13, 2, 6, 3, 7]
+    actions = [*range(0, 32, 4), 1, 5, 9, 13, 2, 6, 3, 7, 21, 25, 29]
     for number, action in enumerate(actions):
         yield bytes([action, number * 3, choice << 4, number]) + files[number % len(files)]
     for file in files:

@@ -3,7 +3,7 @@ import subprocess
 from collections.abc import Iterable
 
 from fuzz.seeds import with_commands
-from harness import weighted
+from harness import timed, weighted
 from harness.process import PITVIPER, ROOT
 
 MEMORY = b""""memory":{"summaries":[{"process":0,"limitation":"None.","isOfPeak":1,"kill":2,
@@ -23,6 +23,7 @@ def make() -> Iterable[bytes]:
     second = (ROOT / "tests/data/version-2.pitviper").read_bytes()
     pages = page(second, "--from", "3"), page(second, "--to", "1", "--full-filenames"), first
     yield from with_commands(page(weighted.shop().finish()))
+    yield from with_commands(page(timed.eventful().finish()))
     for choice in (0, 1, 7):
         yield from with_commands(*pages, choice=choice)
     yield from with_commands(pages[0].replace(b'"resident":', MEMORY + b',"resident":'))

@@ -1,7 +1,7 @@
 from collections.abc import Iterable
 
 from fuzz.seeds import SEPARATOR, with_commands
-from harness import recordings, weighted
+from harness import recordings, timed, weighted
 from harness.process import ROOT
 from harness.recordings import ACTIVE, CHARGED, HOLDS_GIL, SUSPENDED
 
@@ -27,13 +27,13 @@ def example() -> recordings.Builder:
 
 
 def make() -> Iterable[bytes]:
-    timed, counted = example(), example()
-    packed = timed.finish()
+    plain, counted = example(), example()
+    packed = plain.finish()
     counted.add(recordings.TOTAL, 0, 2, ACTIVE, 1, 1000, 8)
     counted.finish()
     stored = [path.read_bytes() for path in sorted((ROOT / "tests/data").glob("*.pitviper"))]
     in_two_chunks = b"".join([*counted.records[:9], SEPARATOR, *counted.records[9:]])
-    yield from with_commands(b"".join(timed.records), in_two_chunks)
+    yield from with_commands(b"".join(plain.records), in_two_chunks)
     waits, heap = weighted.shop(), weighted.shop()
     heap.total((0, "[cache]"), 0, {"wait/nanoseconds": 5, "size/bytes": 4096})
     waits.add(FORK, 0, waits.string("serve"), waits.string("/srv/app.py"))
@@ -49,4 +49,7 @@ def make() -> Iterable[bytes]:
     yield from with_commands(with_times, choice=1)
     for choice in 5, 7, 8:
         yield from with_commands(with_times, without, choice=choice)
+    episodes = timed.eventful()
+    episodes.finish()
+    yield from with_commands(b"2" + b"".join(episodes.records))
     yield from (bytes(4) + file for file in [packed, *stored])
