@@ -229,7 +229,7 @@ def stuck_tasks(count):
 
 
 def stopped():
-    """For the fuzzer's images: a request in a thread, one in an executor, and one in a child task."""
+    """For the fuzzer: requests in a thread, in an executor and in a child task."""
     loop = [1]
     loop.append(loop)
     arrivals = []

@@ -221,7 +221,7 @@ PV_STAGE(renew_hint, unused)
     return PV_DONE;
 }
 
-PV_STAGE(begin_step, unused)
+PV_DECODER int begin_step(struct pv_search *search)
 {
     const struct pv_step_plan *step = &PV_WRAPPED(search->plan.steps, search->step);
     __u64 value = 0;
@@ -257,7 +257,7 @@ PV_STAGE(begin_step, unused)
     return end_step(search, step, value);
 }
 
-PV_STAGE(compare_next_name, unused)
+PV_DECODER int compare_next_name(struct pv_search *search)
 {
     const struct pv_step_plan *step = &PV_WRAPPED(search->plan.steps, search->step);
     struct pv_search_table *table = &search->table;
@@ -278,6 +278,12 @@ PV_STAGE(compare_next_name, unused)
     return end_step(search, step, value);
 }
 
+PV_STAGE(take_turn, unused)
+{
+    search->work++;
+    return search->table.left ? compare_next_name(search) : begin_step(search);
+}
+
 /* Counts one turn. False, which spoils the search, if it has had too many. */
 PV_DECODER bool may_go_on(struct pv_search *search)
 {
@@ -295,11 +301,9 @@ PV_STAGE(run_query, query)
     search->step = query;
     search->next_base = search->table.left = 0;
     PV_NO_UNROLL
-    for (int i = 0; i < QUERY_TURNS; i++) {
-        search->work++;
-        if ((search->table.left ? compare_next_name(search, 0) : begin_step(search, 0)) == PV_DONE)
+    for (int i = 0; i < QUERY_TURNS; i++)
+        if (take_turn(search, 0) == PV_DONE)
             return search->step == PV_QUERY_DONE;
-    }
     search->result.is_incomplete = true;
     return false;
 }

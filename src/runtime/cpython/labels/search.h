@@ -157,7 +157,7 @@ PV_STAGE(find_awaiter, unused)
     return false;
 }
 
-PV_STAGE(climb, unused)
+PV_DECODER int climb(struct pv_search *search)
 {
     bool lacks_request = search->plan.wants_requests && !search->is_final;
     bool lacks_context = search->is_worker && !search->has_met_task;
@@ -259,7 +259,7 @@ PV_STAGE(add_awaited_frame, unused)
     return PV_DONE;
 }
 
-PV_STAGE(follow_await, unused)
+PV_DECODER int follow_await(struct pv_search *search)
 {
     __u64 frame = find_awaited_frame(search);
     if (!frame || !read_awaited_frame(search, frame))
@@ -270,12 +270,17 @@ PV_STAGE(follow_await, unused)
     return search->is_final && search->has_route && !wants_awaiters(search) ? PV_DONE : PV_GO_ON;
 }
 
+PV_STAGE(go_outwards, unused)
+{
+    return search->awaited ? follow_await(search) : climb(search);
+}
+
 /* False if it had to give up. */
 PV_DECODER bool visit_awaiters(struct pv_search *search)
 {
     PV_NO_UNROLL
     for (int i = 0; i < AWAITER_TURNS; i++)
-        if ((search->awaited ? follow_await(search, 0) : climb(search, 0)) == PV_DONE)
+        if (go_outwards(search, 0) == PV_DONE)
             return true;
     return false;
 }

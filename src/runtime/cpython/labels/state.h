@@ -2,6 +2,7 @@
  *
  * The probe and user space compile the same search, so it needs no libc and keeps to the verifier's
  * rules (runtime/probe.bpf.h): its loops call stages, which take one number and find the rest here.
+ * Each loop is kept plain, as Linux 6.1 refuses one that the compiler enters in the middle.
  */
 #pragma once
 
