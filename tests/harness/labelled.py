@@ -57,3 +57,8 @@ class Comparison:
     right: int = 0
     wrong: Counter[tuple[str, str]] = field(default_factory=Counter)
     missing: Counter[str] = field(default_factory=Counter)
+
+
+def by_page(pattern: str) -> Callable[[str], str | None]:
+    """What the function `page_N` of targets/labelled.py calls for: the pattern, with N."""
+    return lambda name: pattern.format(name[5:]) if name.startswith("page_") else None

@@ -16,7 +16,8 @@ from pathlib import Path
 import pytest
 
 from driving import NOBODY, assert_refused, every_series, record, run, scene
-from harness.process import ROOT, Target
+from harness.labelled import Profile, by_page
+from harness.process import ROOT, TARGETS, Target
 from harness.stacks import names
 from refusals import (
     as_nobody,
@@ -64,6 +65,18 @@ def test_kernel_uses_the_addresses_that_were_asked_for():
 @every_series()
 def test_engine_reads_python_stacks(python):
     assert assert_uses_ebpf(python=python).count("<module>") > 0
+
+
+def test_program_loads_with_labels_and_gives_no_wrong_one(python, tmp_path):
+    """The verifier sees the search for labels only when they are asked for."""
+    flags = ("--engine", "bpf", "--idle", "--requests", "--label-var", "tenant", "-f", "stacks")
+    with Target([python.path, TARGETS / "labelled.py", "computing"]) as target:
+        target.report()
+        result = run("record", "-p", target.pid, "-d", 1, "-o", tmp_path / "profile", *flags)
+    assert result.returncode == 0, result.stderr
+    profile = Profile(tmp_path / "profile")
+    found = profile.compare("request", by_page("GET /page/{}"))
+    assert not found.wrong and found.missing.total() <= profile.losses["labels_unconfirmed"]
 
 
 def test_large_block_gets_its_line(python):

@@ -18,7 +18,8 @@ from driving import (
     some_series,
     start_recording,
 )
-from harness.labelled import Profile
+from episodes import episodes_of
+from harness.labelled import Profile, by_page
 from harness.process import PATIENCE, TARGETS, Target, wait_until
 
 BOTH = ("--requests", "--label-var", "tenant")
@@ -44,10 +45,6 @@ def record(folder, *arguments):
     result = run("record", "-f", "stacks", "-o", folder / "profile", *arguments)
     assert result.returncode == 0, result.stderr
     return Profile(folder / "profile"), result.stderr
-
-
-def by_page(pattern):
-    return lambda name: name.startswith("page_") and pattern.format(name.removeprefix("page_"))
 
 
 def assert_true(profile, key, expect):
@@ -123,6 +120,23 @@ def test_executor_stands_under_the_task_that_awaits_it(python, tmp_path):
     assert task.functions[0] == "[task]" and task.functions[-1] == "in_executor"
     assert worker.functions[: len(task.functions)] == task.functions
     assert set(profile.values("request")) == {f"GET /page/{number}" for number in range(3)}
+
+
+@each_engine
+def test_requests_that_are_alike_and_follow_each_other_are_told_apart(python, tmp_path):
+    """Each sleeps for 25 ticks, on one thread. With eBPF the first may come too soon for labels."""
+    path = tmp_path / "visits.pitviper"
+    record_scene(python, path, ("visits", 5), "-r", 500, "--idle", "--requests")
+    assert len(episodes_of("requests", path)) in (4, 5)
+
+
+def test_task_and_its_executor_are_one_request(python, tmp_path):
+    path = tmp_path / "stuck.pitviper"
+    with stuck_tasks(python, 3) as (pid, _):
+        result = run("record", "-p", pid, "-o", path, "--tasks", "--requests", *BRIEFLY)
+    assert result.returncode == 0, result.stderr
+    routes = [each.heading.split(":")[0] for each in episodes_of("requests", path)]
+    assert sorted(routes) == [f"GET /page/{number}" for number in range(3)]
 
 
 def test_paths_past_the_limit_fall_under_other(python):

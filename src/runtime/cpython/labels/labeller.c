@@ -249,14 +249,21 @@ void pv_labeller_expect_motion(struct pv_labeller *self, pv_address state)
     self->context_version = read_context_version(self, state);
 }
 
+/* Whether the last search's request cannot give way to another while one task runs. */
+static bool lasts_with_task(const struct pv_search *search)
+{
+    return search->result.anchor && search->request_task && !search->is_worker &&
+           anchor_numbered(search, search->result.anchor)->has_own_task;
+}
+
 /* Objects that the walk's copy lacked were read later, and must not be the next request's. */
 static struct pv_found_labels search_moving(const struct reading *reading)
 {
     struct pv_labeller *self = reading->self;
     pv_prefetch_set_clear(&self->prefetch);
     struct pv_found_labels found = search_in(reading, 0, read_walked, self);
-    bool is_prompt =
-        !self->cpython->snapshot.late_reads || pv_clock_now() - self->began < SHORTEST_TURNOVER;
+    bool is_prompt = !self->cpython->snapshot.late_reads || lasts_with_task(&self->search) ||
+                     pv_clock_now() - self->began < SHORTEST_TURNOVER;
     if (read_context_version(self, self->search.state) == self->context_version &&
         (!found.count ||
          (is_prompt && is_same_again(*reading, 0, digest_of(&found, reading->text)))))
