@@ -102,6 +102,7 @@ def test_gaps_part_calls_in_cpu_mode_unless_both_sides_are_slow(save):
     calls = episodes_of("slow", save(file))
     assert [round(x.end - x.start, 2) for x in calls] == [1.1, 0.5]
     assert calls[0].heading.startswith("rebuild (app.py:18): 2 calls of at most 1.1 s")
+    assert view("slow", save(file))[-1].startswith("<module> (app.py:20) > serve (app.py:3) > ")
 
 
 @pytest.mark.parametrize("duty", [0.1, 0.35, 0.5, 0.7])
@@ -284,7 +285,7 @@ def test_interleaved_requests_last_from_their_first_sample_to_their_last(save):
     requests = episodes_of("requests", save(file))
     assert [(x.heading.split(":")[0], x.bound, x.facts) for x in requests] == [
         ("GET /{id}", "about", " in main: 290 ms suspended, 10 ms on a CPU"),
-        ("GET /{id}", "at least", " in main: 100 ms on a CPU"),
+        ("GET /{id}", "about", " in main: 100 ms on a CPU"),
     ]
 
 

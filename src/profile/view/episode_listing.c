@@ -344,7 +344,9 @@ static void note_requests(struct pv_episode_listing *listing, const struct pv_ro
                           const struct members *members)
 {
     const struct pv_profile *profile = listing->profile;
-    bool has_partial = false;
+    bool has_partial = false, has_tasks = false;
+    PV_EACH (route, &routes->ranked)
+        has_tasks |= route->by_use[PV_TIME_SUSPENDED] != 0;
     PV_EACH (member, &members->list)
         has_partial |= member->episode->bound == PV_BOUND_AT_LEAST;
     if (routes->unlabelled) {
@@ -358,8 +360,9 @@ static void note_requests(struct pv_episode_listing *listing, const struct pv_ro
                        "%s mode leaves out waits. Record with --mode wall.",
                        pv_mode_names[profile->run.mode]);
     else if (has_partial)
-        add_note(listing, "\"At least\" is for a request that may have gone on unseen. To see a "
-                          "task while it awaits, record with --tasks.");
+        pv_text_add(
+            add_note(listing, "\"At least\" is for a request that may have gone on unseen."),
+            has_tasks ? "" : " To see a task while it awaits, record with --tasks.");
     if (!profile->episodes.were_sought)
         note_lack(listing);
     else if (!members->list.count)

@@ -141,6 +141,9 @@ void pv_episode_words_chain(const struct pv_paths *paths, const struct pv_view *
     const struct pv_call_path *root = pv_paths_get(paths, pv_episode_words_root(paths, episode));
     if (episode->kind == PV_EPISODE_CALL && is_mine(paths, root->caller))
         root = pv_paths_get(paths, root->caller);
+    /* If it was several calls, the loop that made them may be further out. */
+    while (episode->bound == PV_BOUND_AT_MOST && is_mine(paths, root->caller))
+        root = pv_paths_get(paths, root->caller);
     const struct pv_call_path *shown[PV_DEEPEST_PATH];
     size_t count = 0;
     for (const struct pv_call_path *path = pv_paths_get(paths, episode->places->stack);

@@ -111,6 +111,7 @@ void pv_request_search_take(struct pv_request_search *search, const struct pv_ep
                               sample->continuity == PV_CONTINUITY_NEW_TURN;
     /* Several of its tasks can wait at once. */
     if (sample->state & PV_SAMPLE_SUSPENDED) {
+        search->has_tasks = true;
         if (sample->time < request->suspended_until)
             return;
         request->suspended_until = step->end - search->context->period / 2;
@@ -129,11 +130,11 @@ static void limit_suspension(struct pv_spent *spent, uint64_t length)
             spent->places[i].ticks = PV_MIN(spent->places[i].ticks, *suspended);
 }
 
-static struct pv_episode episode_of(const struct pv_episode_context *context,
+static struct pv_episode episode_of(const struct pv_request_search *search,
                                     struct pv_followed_request *request)
 {
-    bool is_seen_waiting =
-        request->shares_thread ? request->spent.ticks[PV_TIME_SUSPENDED] != 0 : context->has_waits;
+    const struct pv_episode_context *context = search->context;
+    bool is_seen_waiting = context->has_waits && (search->has_tasks || !request->shares_thread);
     int64_t length = request->to - request->from;
     limit_suspension(&request->spent, (uint64_t)((length + context->period / 2) / context->period));
     struct pv_episode episode =
@@ -150,7 +151,7 @@ void pv_request_search_finish(struct pv_request_search *search)
     choose(search);
     PV_EACH (request, &search->requests)
         if (request->is_chosen)
-            PV_PUSH(&search->context->profile->episodes.list, episode_of(search->context, request));
+            PV_PUSH(&search->context->profile->episodes.list, episode_of(search, request));
         else
             drop(search, request);
 }

@@ -16,6 +16,7 @@ struct pv_request_search {
     PV_ARRAY(struct pv_followed_request) requests;
     struct pv_map places;  /* by serial number: 1 + an index of those */
     uint32_t last_dropped; /* the highest such number */
+    bool has_tasks;        /* suspended ones are sampled */
 };
 
 void pv_request_search_take(struct pv_request_search *search, const struct pv_episode_step *step);
