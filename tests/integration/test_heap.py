@@ -95,6 +95,8 @@ def test_holders_have_the_names_that_a_programmer_would_give(python):
         r"__main__\.Settings\.defaults": MB + 100,
         r"__main__\.BY_NAME": MB + 800,
         r"__main__\.RECENT": 1500 * 1000,
+        r"__main__\.BACKLOG": 1199 * 1000,
+        r"__main__\.REPEATER": MB + 900,
         r"__main__\.FIRST\[\*\]": 1000 * 2000,
         r"__main__\.HEAD": 20000 * 200,
         r"\[unreachable cycles\]": 500 * 5000,

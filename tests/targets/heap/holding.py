@@ -4,7 +4,9 @@ import collections
 import ctypes
 import functools
 import gc
+import itertools
 import os
+import queue
 import sys
 import threading
 
@@ -92,6 +94,16 @@ def iterate():
         report(facts()) or await_nudge()
 
 
+def compile_over_pointers_to(victim):
+    """Code objects of each size, in blocks that were full of its address."""
+    sources = [compile("a;" * count, "", "exec") for count in range(1, 40)]
+    pointers = [(victim,) * length for length in range(21, 58) for _ in range(200)]
+    pins = pointers[::10]
+    del pointers
+    codes = [source.replace() for source in sources for _ in range(50)]
+    return codes if pins else None
+
+
 def facts():
     parts = [SESSIONS, *SESSIONS, *SESSIONS.values()]
     sessions = {"count": len(parts), "bytes": sum(map(sys.getsizeof, parts))}
@@ -111,6 +123,12 @@ PRODUCER = produce()
 next(PRODUCER)
 BY_NAME = {SECRET: [bytes(MB + 800)], "other": []}
 RECENT = collections.deque(bytes(1000) for _ in range(1500))
+BACKLOG = queue.SimpleQueue()
+for _ in range(1200):
+    BACKLOG.put(bytes(1000))
+BACKLOG.get()
+REPEATER = itertools.repeat(bytes(MB + 900))
+CODES = compile_over_pointers_to(next(REPEATER))
 FIRST = [bytes(1000) for _ in range(2000)]
 SECOND = set(map(id, FIRST)), list(FIRST)
 HEAD = None

@@ -54,6 +54,7 @@ static uint32_t first_offset(const struct pv_object_reader *reader,
         return reader->heap_layout.any.body + 2 * PV_WORD; /* past the links, which are borrowed */
     case PV_SHAPE_OTHER:
     case PV_SHAPE_NDARRAY:
+    case PV_SHAPE_QUEUE:
     case PV_SHAPE_TYPE:
     case PV_SHAPE_FUNCTION:
     case PV_SHAPE_CODE:
@@ -65,10 +66,20 @@ static uint32_t first_offset(const struct pv_object_reader *reader,
     }
 }
 
+static uint64_t weak_list_offset(const struct pv_object_reader *reader,
+                                 const struct pv_python_type *type)
+{
+    return pv_object_word(reader, type->address + reader->object_layout.class.weak_list_offset);
+}
+
 static uint32_t end_offset(const struct pv_object_reader *reader, const struct pv_python_type *type)
 {
     if (type->shape == PV_SHAPE_GENERATOR && reader->layout.frame.owner)
         return reader->heap_layout.generator.frame;
+    /* From 3.12 no reference follows the list of weak ones, and some builds never set a word there.
+     */
+    if (type->shape == PV_SHAPE_CODE && reader->object_layout.code_object.cache)
+        return (uint32_t)PV_MIN(weak_list_offset(reader, type), reader->layout.code.bytecode);
     if (type->shape == PV_SHAPE_CODE && reader->layout.code.bytecode)
         return reader->layout.code.bytecode;
     return PV_MIN(type->basic_size, (uint32_t)SCAN_LIMIT);
@@ -166,6 +177,5 @@ void pv_python_list_fields(struct pv_object_reader *reader, struct pv_python_typ
     name_members(reader, type);
     name_by_shape(reader, type);
     drop_field(type, (uint64_t)type->dict_offset);
-    drop_field(
-        type, pv_object_word(reader, type->address + reader->object_layout.class.weak_list_offset));
+    drop_field(type, weak_list_offset(reader, type));
 }

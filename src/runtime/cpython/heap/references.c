@@ -61,6 +61,15 @@ static bool refer_from_deque(struct pv_object_reader *reader, pv_address deque)
     return true;
 }
 
+/* The free places of its ring are null. */
+static bool refer_from_queue(struct pv_object_reader *reader, const struct pv_python_type *type,
+                             pv_address queue)
+{
+    return type->shape_size != reader->heap_layout.any.body + PV_QUEUE_FIELDS * PV_WORD ||
+           refer_to_items(reader, pv_object_field(reader, queue, PV_QUEUE_ITEMS),
+                          pv_object_field(reader, queue, PV_QUEUE_CAPACITY), true);
+}
+
 struct table_use {
     bool is_namespace;
     unsigned key_references; /* an OrderedDict has a second, and a split dict none */
@@ -159,6 +168,8 @@ static bool refer_by_shape(struct pv_object_reader *reader, const struct pv_pyth
         return refer_from_set(reader, address);
     case PV_SHAPE_DEQUE:
         return refer_from_deque(reader, address);
+    case PV_SHAPE_QUEUE:
+        return refer_from_queue(reader, type, address);
     case PV_SHAPE_DICT:
     case PV_SHAPE_ORDERED_DICT:
         return refer_from_dict(reader, address, type->shape == PV_SHAPE_ORDERED_DICT);

@@ -30,6 +30,7 @@ static const struct {
     {"numpy.ndarray", PV_SHAPE_NDARRAY},
     {"datetime.datetime", PV_SHAPE_DATETIME},
     {"datetime.time", PV_SHAPE_DATETIME},
+    {"_queue.SimpleQueue", PV_SHAPE_QUEUE},
     {"tuple", PV_SHAPE_TUPLE},
     {"list", PV_SHAPE_LIST},
     {"set", PV_SHAPE_SET},

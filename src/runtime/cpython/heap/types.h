@@ -15,6 +15,7 @@ enum pv_shape {
     PV_SHAPE_ARRAY,
     PV_SHAPE_NDARRAY,
     PV_SHAPE_DATETIME,
+    PV_SHAPE_QUEUE,
     PV_SHAPE_TUPLE,
     PV_SHAPE_LIST, /* from here to the ordered dict, they have a buffer that grows */
     PV_SHAPE_SET,
@@ -48,6 +49,10 @@ enum {
 
     PV_DEQUE_LEFT_BLOCK = 1,
     PV_DEQUE_LEFT_INDEX = 3,
+
+    PV_QUEUE_ITEMS = 3, /* from 3.13, where it has this many fields; before, it has a list */
+    PV_QUEUE_CAPACITY,
+    PV_QUEUE_FIELDS = 7,
 
     PV_NDARRAY_DATA = 0,
     PV_NDARRAY_RANK,
