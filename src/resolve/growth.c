@@ -63,33 +63,92 @@ static void add_value(struct pv_sample *sample, struct pv_profile *profile, cons
                             (uint64_t)llround(PV_MIN(amount, (double)(INT64_MAX / 2))));
 }
 
-static void add_shares(const struct pv_process_growth *growth, struct pv_profile *profile,
-                       const struct pv_memory_shares *shares, int64_t first_tick)
+/* What the samples of one report have in common. */
+struct placing {
+    const struct pv_process_growth *growth;
+    struct pv_profile *profile;
+    int64_t first_tick;
+    pv_thread_id first; /* once it is needed */
+};
+
+/* False if it comes to nothing. */
+static bool make_sample(struct placing *placing, const struct pv_memory_share *share,
+                        struct pv_sample *sample)
 {
-    pv_thread_id first = PV_NO_THREAD;
-    PV_EACH (share, &shares->list) {
-        struct pv_sample sample = {
-            .time = PV_MIN(PV_MAX(share->time - first_tick, 0), PV_MAX(growth->latest.time - 1, 0)),
-            .thread = (pv_thread_id)(share->taker >> 32),
-            .stack = (pv_stack_id)share->taker,
-            .state = PV_SAMPLE_ACTIVE | PV_SAMPLE_HOLDS_GIL, /* so that every mode has it */
-        };
-        add_value(&sample, profile, PV_MEMORY_GROWTH, "bytes", share->growth);
-        add_value(&sample, profile, PV_MEMORY_SCRATCH, "bytes", share->scratch);
-        add_value(&sample, profile, PV_MEMORY_VARIANCE, PV_MEMORY_VARIANCE_UNIT,
-                  share->variance / KIB / KIB);
-        if (!sample.value_count)
-            continue;
-        if (!share->taker || share->kind != PV_SHARE_TAKEN) {
-            first = first == PV_NO_THREAD ? first_thread(profile, growth->latest.process) : first;
-            sample.thread = first;
-            sample.stack = pv_profile_add_stack(
-                profile, 0, pv_profile_add_marker(profile, markers[share->kind]));
-        }
-        if (!share->taker && share->kind == PV_SHARE_TAKEN)
-            profile->run.losses[PV_LOSS_GROWTH] += (uint64_t)share->growth / KIB;
-        pv_profile_add_sample(profile, &sample);
+    struct pv_profile *profile = placing->profile;
+    const struct pv_resident *latest = &placing->growth->latest;
+    *sample = (struct pv_sample){
+        .time = PV_MIN(PV_MAX(share->time - placing->first_tick, 0), PV_MAX(latest->time - 1, 0)),
+        .thread = (pv_thread_id)(share->taker >> 32),
+        .stack = (pv_stack_id)share->taker,
+        .state = PV_SAMPLE_ACTIVE | PV_SAMPLE_HOLDS_GIL, /* so that every mode has it */
+    };
+    add_value(sample, profile, PV_MEMORY_GROWTH, "bytes", share->growth);
+    add_value(sample, profile, PV_MEMORY_SCRATCH, "bytes", share->scratch);
+    add_value(sample, profile, PV_MEMORY_VARIANCE, PV_MEMORY_VARIANCE_UNIT,
+              share->variance / KIB / KIB);
+    if (sample->value_count && (!share->taker || share->kind != PV_SHARE_TAKEN)) {
+        if (placing->first == PV_NO_THREAD)
+            placing->first = first_thread(profile, latest->process);
+        sample->thread = placing->first;
+        sample->stack =
+            pv_profile_add_stack(profile, 0, pv_profile_add_marker(profile, markers[share->kind]));
     }
+    return sample->value_count != 0;
+}
+
+static void add_shares(struct placing *placing, const struct pv_memory_shares *shares)
+{
+    struct pv_sample sample;
+    PV_EACH (share, &shares->list) {
+        if (!make_sample(placing, share, &sample))
+            continue;
+        if (!share->taker && share->kind == PV_SHARE_TAKEN)
+            placing->profile->run.losses[PV_LOSS_GROWTH] += (uint64_t)share->growth / KIB;
+        pv_profile_add_sample(placing->profile, &sample);
+    }
+}
+
+/* They are written again and again, so each taker gets one sample, and scratch is left out. */
+static void add_interim(struct placing *placing, const struct pv_memory_shares *shares)
+{
+    PV_AUTO_ARRAY PV_ARRAY(struct pv_memory_share) sums = {0};
+    PV_AUTO(pv_map) indexes = {0};
+    PV_EACH (share, &shares->list) {
+        if (share->growth <= 0)
+            continue;
+        uint64_t *index = pv_map_slot(&indexes, pv_hash_pair(share->taker, share->kind));
+        if (!*index) {
+            PV_PUSH(&sums, (struct pv_memory_share){share->kind, .taker = share->taker});
+            *index = sums.count;
+        }
+        struct pv_memory_share *sum = &sums.items[*index - 1];
+        sum->time = PV_MAX(sum->time, share->time);
+        sum->growth += share->growth;
+        sum->variance += share->variance;
+    }
+    struct pv_sample sample;
+    PV_EACH (sum, &sums)
+        if (make_sample(placing, sum, &sample))
+            pv_interim_add(&placing->profile->interim, placing->growth->summary - 1, &sample);
+}
+
+/* An interim report is read only if no later one has replaced it. */
+static pv_string_id add_limitation(struct pv_profile *profile,
+                                   const struct pv_memory_report *report)
+{
+    PV_AUTO(pv_text) text = {0};
+    pv_text_add(&text, report->limitation);
+    if (!report->is_last)
+        pv_text_printf(&text,
+                       "%sThe recording lacks its end, so any growth is that up to its peak.",
+                       *report->limitation ? " " : "");
+    if (!report->is_last && report->limit) {
+        pv_text_add(&text, " The limit of the program's cgroup was ");
+        pv_values_format("bytes", (double)report->limit, &text);
+        pv_text_add(&text, ", and a kill for want of memory can take pitviper too.");
+    }
+    return pv_profile_add_string(profile, pv_text_string(&text));
 }
 
 void pv_growth_take_report(struct pv_process_growth *growth, struct pv_profile *profile,
@@ -97,11 +156,11 @@ void pv_growth_take_report(struct pv_process_growth *growth, struct pv_profile *
 {
     struct pv_memory_summary summary = {
         .process = growth->latest.process,
-        .limitation = pv_profile_add_string(profile, report->limitation),
+        .limitation = add_limitation(profile, report),
         .is_of_peak = report->is_of_peak,
         .kill = (uint16_t)kills[report->verdict],
         .type_count = (uint32_t)PV_MIN(report->type_count, (size_t)PV_MOST_GROWN_TYPES),
-        .limit = report->limit,
+        .limit = report->verdict == PV_OOM_NOT_KILLED ? 0 : report->limit,
         .counted_span = report->counted_span,
     };
     for (size_t i = 0; i < summary.type_count; i++) {
@@ -116,8 +175,8 @@ void pv_growth_take_report(struct pv_process_growth *growth, struct pv_profile *
         growth->summary = profile->memory.count;
     }
     profile->memory.items[growth->summary - 1] = summary;
-    if (!report->shares)
-        return;
+    pv_interim_clear(&profile->interim, growth->summary - 1);
     keep_latest(growth, profile);
-    add_shares(growth, profile, report->shares, first_tick);
+    struct placing placing = {growth, profile, first_tick, PV_NO_THREAD};
+    (report->is_last ? add_shares : add_interim)(&placing, report->shares);
 }

@@ -1,7 +1,7 @@
 /* Enters in the profile what --memory reads: some of the resident sizes, and each process's report.
  *
  * Who kept memory is known only at the end. Its samples then come with the times at which it was
- * taken, and weigh nothing. */
+ * taken, and weigh nothing. Until then the profile's interim table has the growth so far. */
 #pragma once
 
 #include "profile/model/profile.h"

@@ -97,6 +97,7 @@ def test_growth_of_a_program_that_has_ended_adds_up_to_its_peak(python, path):
     assert growth.scratch["work_with_a_buffer"] == pytest.approx(33 * MIB, rel=0.01)
     assert not growth.scratch["keep_for_a_while"] + growth.scratch["keep_block"]
     assert "what it held at its peak" in summary
+    assert "lacks its end" not in summary + run("report", path).stdout
 
 
 @each_engine
@@ -238,6 +239,27 @@ def test_program_that_is_killed_for_want_of_memory_leaves_its_last_state(python,
         assert growth.kept["keep_objects"] + growth.kept["keep_buffer"] > 40 * MIB
     else:
         assert growth.kept["[unplaced]"] > 40 * MIB
+
+
+@each_engine
+def test_recording_has_the_growth_so_far_if_pitviper_is_killed_too(python, engine, path):
+    name = "keep_block" if engine == "bpf" else "[unplaced]"
+    program = python.path, TARGETS / "growing.py", "stairs"
+    with memory_cgroup(1024 * MIB) as cgroup, Target([*inside(cgroup), *program]) as target:
+        target.report()
+        with following(target.pid, path) as profiler:
+            for least in 37 * MIB, 75 * MIB:
+                target.nudge()
+                target.report()
+                wait_until(
+                    lambda least=least: read_growth(path, "").kept[name] > least,
+                    "the growth is in the recording",
+                )
+            profiler.kill()
+            profiler.wait()
+    report = run("report", path).stdout
+    assert read_growth(path, report).kept[name] == pytest.approx(80 * MIB, rel=0.07)
+    assert re.search(r"lacks its end.* cgroup was 1.0 GiB", report)
 
 
 @each_engine

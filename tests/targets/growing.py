@@ -47,10 +47,17 @@ def visits():
     await_nudge()
 
 
+def stairs():
+    while True:
+        report()
+        await_nudge()
+        keep_block(40)
+
+
 def endless():
     while True:
         serve(MIB)
 
 
 if __name__ == "__main__":
-    {"spike": spike, "forked": forked, "visits": visits, "endless": endless}[sys.argv[1]]()
+    globals()[sys.argv[1]]()

@@ -310,6 +310,21 @@ static void read_memory(struct pv_decoder *decoder, struct pv_fields *fields)
     profile->memory.items[id] = summary;
 }
 
+static void read_interim_growth(struct pv_decoder *decoder, struct pv_fields *fields)
+{
+    size_t id = pv_fields_index(fields, decoder->profile->memory.count);
+    pv_interim_clear(&decoder->interim, id);
+    for (uint64_t left = pv_fields_number(fields, UINT64_MAX); left && !fields->is_bad; left--) {
+        struct pv_sample sample = {.time = pv_fields_signed(fields, PV_LONGEST_RUN)};
+        sample.thread = take_id(fields, &decoder->threads);
+        sample.stack = take_id(fields, &decoder->stacks);
+        sample.state = take_state(fields);
+        sample.value_count = take_values(decoder, fields, sample.values, PV_MOST_SAMPLE_VALUES);
+        decoder->last_time = PV_MAX(decoder->last_time, sample.time);
+        fields->is_bad |= !pv_interim_add(&decoder->interim, id, &sample);
+    }
+}
+
 static void read_source(struct pv_decoder *decoder, struct pv_fields *fields)
 {
     struct pv_source_file source = {0};
@@ -415,17 +430,29 @@ static void read_end(struct pv_decoder *decoder, struct pv_fields *fields)
 }
 
 static void (*const readers[PV_RECORD_KIND_COUNT])(struct pv_decoder *, struct pv_fields *) = {
-    [PV_RECORD_STRING] = read_string,     [PV_RECORD_FRAME] = read_frame,
-    [PV_RECORD_STACK] = read_stack,       [PV_RECORD_PROCESS] = read_process,
-    [PV_RECORD_THREAD] = read_thread,     [PV_RECORD_SAMPLES] = read_samples,
-    [PV_RECORD_TOTAL] = read_total,       [PV_RECORD_RESIDENT] = read_resident,
-    [PV_RECORD_SOURCE] = read_source,     [PV_RECORD_RUN] = read_run,
-    [PV_RECORD_PROGRESS] = read_progress, [PV_RECORD_LOSS] = read_loss,
-    [PV_RECORD_END] = read_end,           [PV_RECORD_VALUE_TYPE] = read_value_type,
-    [PV_RECORD_LABELS] = read_labels,     [PV_RECORD_LINK] = read_link,
-    [PV_RECORD_COMPLETE] = read_complete, [PV_RECORD_MY_CODE] = read_my_code,
-    [PV_RECORD_FORK] = read_fork,         [PV_RECORD_ONGOING_WAIT] = read_ongoing_wait,
-    [PV_RECORD_QUOTA] = read_quota,       [PV_RECORD_MEMORY] = read_memory,
+    [PV_RECORD_STRING] = read_string,
+    [PV_RECORD_FRAME] = read_frame,
+    [PV_RECORD_STACK] = read_stack,
+    [PV_RECORD_PROCESS] = read_process,
+    [PV_RECORD_THREAD] = read_thread,
+    [PV_RECORD_SAMPLES] = read_samples,
+    [PV_RECORD_TOTAL] = read_total,
+    [PV_RECORD_RESIDENT] = read_resident,
+    [PV_RECORD_SOURCE] = read_source,
+    [PV_RECORD_RUN] = read_run,
+    [PV_RECORD_PROGRESS] = read_progress,
+    [PV_RECORD_LOSS] = read_loss,
+    [PV_RECORD_END] = read_end,
+    [PV_RECORD_VALUE_TYPE] = read_value_type,
+    [PV_RECORD_LABELS] = read_labels,
+    [PV_RECORD_LINK] = read_link,
+    [PV_RECORD_COMPLETE] = read_complete,
+    [PV_RECORD_MY_CODE] = read_my_code,
+    [PV_RECORD_FORK] = read_fork,
+    [PV_RECORD_ONGOING_WAIT] = read_ongoing_wait,
+    [PV_RECORD_QUOTA] = read_quota,
+    [PV_RECORD_MEMORY] = read_memory,
+    [PV_RECORD_INTERIM_GROWTH] = read_interim_growth,
 };
 
 void pv_decoder_init(struct pv_decoder *decoder, struct pv_reading *reading, uint32_t version)
@@ -471,8 +498,21 @@ struct pv_error *pv_decoder_add_ongoing_waits(struct pv_decoder *decoder)
     return NULL;
 }
 
+struct pv_error *pv_decoder_add_interim_growth(struct pv_decoder *decoder)
+{
+    struct pv_span span = decoder->reading->span;
+    PV_EACH (growth, &decoder->interim.list) {
+        PV_EACH (sample, &growth->samples)
+            if (pv_sample_clip(sample, 0, span.from, span.to))
+                pv_profile_add_sample(decoder->profile, sample);
+        PV_TRY(pv_reader_check_limits(decoder->profile));
+    }
+    return NULL;
+}
+
 void pv_decoder_release(struct pv_decoder *decoder)
 {
+    pv_interim_table_release(&decoder->interim);
     PV_ARRAY_RELEASE(&decoder->ongoing);
     PV_ARRAY_RELEASE(&decoder->strings.ids);
     PV_ARRAY_RELEASE(&decoder->frames.ids);

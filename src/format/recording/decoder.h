@@ -18,6 +18,7 @@ struct pv_decoder {
     struct pv_map whole_processes; /* by process: 1 + the entry that stands for all its threads */
     struct pv_map sources;         /* by file: 1 + the index in the profile */
     PV_ARRAY(struct pv_ongoing_wait) ongoing;
+    struct pv_interim_table interim;
     int64_t last_time; /* of any sample, within the span or not */
     bool has_ended, has_unknown_loss;
 };
@@ -30,5 +31,8 @@ PV_MUST_CHECK struct pv_error *pv_decoder_take(struct pv_decoder *decoder,
 
 /* For a file that has no end: counts the waits that went on, as far as the run is known. */
 PV_MUST_CHECK struct pv_error *pv_decoder_add_ongoing_waits(struct pv_decoder *decoder);
+
+/* After the last record: counts the growth of each process that has none but an interim one. */
+PV_MUST_CHECK struct pv_error *pv_decoder_add_interim_growth(struct pv_decoder *decoder);
 
 void pv_decoder_release(struct pv_decoder *decoder);

@@ -51,6 +51,7 @@ static struct pv_error *read_recording(struct pv_reading *reading)
 
     struct pv_run *run = &reading->profile->run;
     run->duration = PV_MAX(run->duration, decoder.last_time);
+    PV_TRY(pv_decoder_add_interim_growth(&decoder));
     const char *name = pv_input_name(reading->input);
     if (decoder.has_unknown_loss)
         pv_log_note("%s counts losses of a kind that only a newer pitviper can show", name);

@@ -30,6 +30,7 @@ enum pv_record_kind {
     PV_RECORD_ONGOING_WAIT = 20,
     PV_RECORD_QUOTA = 21,
     PV_RECORD_MEMORY = 23,
+    PV_RECORD_INTERIM_GROWTH = 24,
     PV_RECORD_KIND_COUNT,
 };
 

@@ -353,6 +353,25 @@ static void write_total(struct pv_recording_writer *writer, const struct pv_prof
     end_record(writer, PV_RECORD_TOTAL);
 }
 
+static void write_interim(struct pv_recording_writer *writer, const struct pv_interim_table *table)
+{
+    PV_EACH (growth, &table->list) {
+        size_t id = (size_t)(growth - table->list.items);
+        if (!is_news(&writer->interim, id, &growth->edition, sizeof(growth->edition)))
+            continue;
+        put_number(writer, id);
+        put_number(writer, growth->samples.count);
+        PV_EACH (sample, &growth->samples) {
+            put_signed(writer, sample->time);
+            put_number(writer, sample->thread);
+            put_number(writer, sample->stack);
+            put_number(writer, sample->state);
+            add_values(&writer->fields, sample->values, sample->value_count);
+        }
+        end_record(writer, PV_RECORD_INTERIM_GROWTH);
+    }
+}
+
 /* A long run's readings are thinned out, so the new ones are told by their time. */
 static void write_resident(struct pv_recording_writer *writer, const struct pv_profile *profile)
 {
@@ -379,6 +398,7 @@ static void write_all_but_samples(struct pv_recording_writer *writer,
     WRITE_NEWS(writer, profile, threads, write_thread);
     WRITE_NEWS(writer, profile, sources, write_source);
     WRITE_NEWS(writer, profile, memory, write_memory);
+    write_interim(writer, &profile->interim);
     WRITE_NEWS(writer, profile, ongoing, write_ongoing);
     write_links(writer, profile);
     write_resident(writer, profile);
@@ -442,7 +462,7 @@ void pv_recording_writer_release(struct pv_recording_writer *writer)
     pv_map_release(&writer->resident_until);
     struct pv_text *texts[] = {&writer->records, &writer->fields,  &writer->processes,
                                &writer->threads, &writer->sources, &writer->facts,
-                               &writer->memory,  &writer->ongoing};
+                               &writer->memory,  &writer->ongoing, &writer->interim};
     for (size_t i = 0; i < PV_COUNT(texts); i++)
         pv_text_release(texts[i]);
     for (int column = 0; column < PV_COLUMN_COUNT; column++)

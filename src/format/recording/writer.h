@@ -14,7 +14,7 @@ struct pv_recording_writer {
 
     /* What the file has so far. Entries that can change are kept as they were written. */
     size_t string_count, frame_count, stack_count, type_count, label_set_count, link_count;
-    struct pv_text processes, threads, sources, memory, ongoing;
+    struct pv_text processes, threads, sources, memory, ongoing, interim;
     struct pv_text facts;
     struct pv_map resident_until; /* by process: 1 + the time of its last reading */
     uint64_t losses[PV_LOSS_COUNT];

@@ -56,6 +56,7 @@ void pv_profile_release(struct pv_profile *profile)
     PV_ARRAY_RELEASE(&profile->free_ongoing);
     PV_ARRAY_RELEASE(&profile->resident);
     PV_ARRAY_RELEASE(&profile->memory);
+    pv_interim_table_release(&profile->interim);
     PV_ARRAY_RELEASE(&profile->sources);
     PV_ARRAY_RELEASE(&profile->locals);
     PV_ARRAY_RELEASE(&profile->tasks);

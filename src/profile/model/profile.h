@@ -235,6 +235,7 @@ struct pv_profile {
     PV_ARRAY(uint32_t) free_ongoing;       /* places in that table */
     PV_ARRAY(struct pv_resident) resident; /* in order of time for each process */
     PV_ARRAY(struct pv_memory_summary) memory;
+    struct pv_interim_table interim;
     PV_ARRAY(struct pv_source_file) sources; /* at most one for a file */
     PV_ARRAY(struct pv_local) locals;
     PV_ARRAY(struct pv_task) tasks;

@@ -8,6 +8,13 @@ enum {
     ESTIMATING_PARTS = 50 /* if that takes no more than this part of pitviper's time */
 };
 
+/* Another interim report is due once the growth has risen by this part, and by so many bytes. */
+enum {
+    NEWS_PARTS = 32,
+    LEAST_NEWS = 1 << 20,
+};
+#define LEAST_REPORT_GAP (100 * PV_MILLISECOND)
+
 void pv_account_do_without(struct pv_account *account, const char *reason)
 {
     account->has_tried_ledger = account->has_tried_watches = true;
@@ -85,6 +92,16 @@ void pv_account_note_end(struct pv_account *account)
     account->has_ended = true;
 }
 
+static void fit(const struct pv_account *account, struct pv_estimate *estimate,
+                const struct pv_resident_reading *last)
+{
+    const struct pv_resident_reading *first = &account->first;
+    /* The middle lies in any span that is cut out around the growth. */
+    pv_estimate_fit(estimate, (double)last->bytes - (double)first->bytes,
+                    (double)last->of_files - (double)first->of_files,
+                    (first->time + PV_MIN(last->time, account->rose_at)) / 2);
+}
+
 /* Leaves it in `peak`, whichever it is. */
 static void estimate_growth(struct pv_account *account)
 {
@@ -97,13 +114,7 @@ static void estimate_growth(struct pv_account *account)
         pv_scratch_take_over(&ledger->scratch, &ledger->latest_scratch);
         pv_scratch_take_over(&ledger->scratch, &ledger->scratch_of_peak);
     }
-    const struct pv_resident_reading *first = &account->first, *last = account->has_ended
-                                                                           ? &account->highest
-                                                                           : &account->last;
-    /* The middle lies in any span that is cut out around the growth. */
-    pv_estimate_fit(estimate, (double)last->bytes - (double)first->bytes,
-                    (double)last->of_files - (double)first->of_files,
-                    (first->time + PV_MIN(last->time, account->rose_at)) / 2);
+    fit(account, estimate, account->has_ended ? &account->highest : &account->last);
     PV_EACH (share, &ledger->scratch.shares.list)
         PV_PUSH(&estimate->shares.list, *share);
 }
@@ -132,10 +143,31 @@ static void describe_limitations(const struct pv_account *account, struct pv_tex
                        : "there was no time for two counts");
 }
 
-void pv_account_report(const struct pv_account *account, const struct pv_capture_sink *sink)
+bool pv_account_has_news(const struct pv_account *account)
+{
+    uint64_t known = PV_MAX(account->reported.bytes, account->first.bytes);
+    uint64_t step = PV_MAX((known - account->first.bytes) / NEWS_PARTS, LEAST_NEWS);
+    return account->highest.bytes >= known + step &&
+           account->last.time - account->reported.time >= LEAST_REPORT_GAP;
+}
+
+static void estimate_interim(const struct pv_account *account, struct pv_estimate *interim)
+{
+    interim->shared = account->peak.shared;
+    PV_EACH (share, &account->peak.shares.list)
+        PV_PUSH(&interim->shares.list, *share);
+    fit(account, interim, &account->highest);
+}
+
+void pv_account_report(struct pv_account *account, const struct pv_capture_sink *sink)
 {
     if (!account->first.time)
         return;
+    account->reported =
+        (struct pv_resident_reading){account->last.time, .bytes = account->highest.bytes};
+    PV_AUTO(pv_estimate) interim = {0};
+    if (!account->is_concluded)
+        estimate_interim(account, &interim);
     const struct pv_type_history *history = &account->types;
     PV_AUTO_ARRAY pv_type_changes types = {0};
     pv_type_history_compare(history, &types);
@@ -146,10 +178,11 @@ void pv_account_report(const struct pv_account *account, const struct pv_capture
         .type_count = types.count,
         .counted_span = history->latest.time ? history->latest.time - history->first.time : 0,
         .limitation = pv_text_string(&limitations),
-        .shares = account->is_concluded ? &account->peak.shares : NULL,
+        .shares = account->is_concluded ? &account->peak.shares : &interim.shares,
+        .is_last = account->is_concluded,
         .is_of_peak = account->has_ended,
         .verdict = account->verdict,
-        .limit = account->verdict == PV_OOM_NOT_KILLED ? 0 : account->oom.limit,
+        .limit = account->oom.limit,
     };
     struct pv_capture capture = {PV_CAPTURE_MEMORY, account->target, account->last.time,
                                  .memory = &report};

@@ -21,6 +21,7 @@ struct pv_account {
     struct pv_resident_reading first, last, highest;
     int64_t rose_at;
     bool has_ended, is_concluded, is_closed;
+    struct pv_resident_reading reported; /* the highest, at the latest report; and its time */
     struct pv_type_history types;
     struct pv_oom oom;
     enum pv_oom_verdict verdict;
@@ -52,8 +53,11 @@ void pv_account_note_end(struct pv_account *account);
 /* Makes the last estimate, and stops following the process. */
 void pv_account_conclude(struct pv_account *account);
 
-/* Delivers a report of the types so far; or, having concluded, the last report. */
-void pv_account_report(const struct pv_account *account, const struct pv_capture_sink *sink);
+/* Whether it has grown enough since the latest report for another. */
+bool pv_account_has_news(const struct pv_account *account);
+
+/* Delivers a report of the run so far; or, having concluded, the last report. */
+void pv_account_report(struct pv_account *account, const struct pv_capture_sink *sink);
 
 /* Concludes and reports, unless it has been closed already. */
 void pv_account_close(struct pv_account *account, const struct pv_capture_sink *sink);

@@ -133,8 +133,9 @@ static void start_count(struct memory *self, struct pv_account *account, enum pv
                     account->last.bytes, need);
 }
 
-/* Of the processes that need a count, the one that has waited longest gets it. */
-static void count_types(struct pv_source *source, const struct pv_step *step)
+/* Reports what is new. Of the processes that need a count, the one that has waited longest gets it.
+ */
+static void end_step(struct pv_source *source, const struct pv_step *step)
 {
     struct memory *self = (struct memory *)source;
     (void)step;
@@ -146,7 +147,7 @@ static void count_types(struct pv_source *source, const struct pv_step *step)
     enum pv_census_need most = PV_CENSUS_NOT_DUE;
     size_t position = 0;
     for (struct pv_account *account; (account = next_account(self, &position));) {
-        if (&account->types == counted)
+        if (&account->types == counted || pv_account_has_news(account))
             pv_account_report(account, &self->options.sink);
         enum pv_census_need need = account->first.time && pv_target_interpreter(account->target)
                                        ? pv_type_history_need(&account->types, account->last.bytes,
@@ -218,7 +219,7 @@ struct pv_source *pv_memory_source_new(const struct pv_source_options *options,
     static const struct pv_source_kind kind = {.start = start,
                                                .begin = begin,
                                                .visit = visit,
-                                               .end = count_types,
+                                               .end = end_step,
                                                .before_suspend = before_suspend,
                                                .forget = forget,
                                                .finish = finish,

@@ -53,10 +53,11 @@ struct pv_memory_report {
     size_t type_count;
     int64_t counted_span;   /* the time between the two counts; 0 until there are two */
     const char *limitation; /* sentences on what is missing, and why; may be empty */
-
-    /* Only a process's last report has these. */
+    uint64_t limit;         /* of its cgroup; or 0 */
     const struct pv_memory_shares *shares;
+
+    /* Only a process's last report has these. An earlier one has the shares of the peak so far. */
+    bool is_last;
     bool is_of_peak;
     enum pv_oom_verdict verdict;
-    uint64_t limit; /* of its cgroup, if it was killed; or 0 */
 };

@@ -5,7 +5,7 @@ from harness import recordings, timed, weighted
 from harness.process import ROOT
 from harness.recordings import ACTIVE, CHARGED, HOLDS_GIL, SUSPENDED
 
-RESIDENT, SOURCE, FORK, ONGOING_WAIT, QUOTA, MEMORY = 8, 9, 19, 20, 21, 23
+RESIDENT, SOURCE, FORK, ONGOING_WAIT, QUOTA, MEMORY, INTERIM = 8, 9, 19, 20, 21, 23, 24
 
 
 def example() -> recordings.Builder:
@@ -39,6 +39,7 @@ def make() -> Iterable[bytes]:
     waits.add(FORK, 0, waits.string("serve"), waits.string("/srv/app.py"))
     grown = 2, heap.string("dict"), 8, 1 << 20, heap.string("app.Row"), 3, 1 << 16
     heap.add(MEMORY, 0, 0, heap.string("No line is named."), 1, 2, 1 << 30, 10**9, *grown)
+    heap.add(INTERIM, 0, 1, 2, 0, 1, ACTIVE, 1, 2, 4096)
     waits.add(QUOTA, 40, 38, 200)
     waits.add(ONGOING_WAIT, 0, 2, 0, 1, 0, weighted.LOCKS, 0, 0)
     waits.add(ONGOING_WAIT, 1)

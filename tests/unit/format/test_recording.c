@@ -5,6 +5,7 @@
 #include "format/table.h"
 #include "profile/example.h"
 #include "profile/model/ongoing.h"
+#include "profile/model/values.h"
 #include "profile/model/resident.h"
 #include "unit.h"
 
@@ -168,6 +169,9 @@ static struct pv_text records_of_complete_example(enum pv_detail detail)
     profile.run.my_code = pv_profile_add_string(&profile, "shop");
     const struct pv_frame *frame = pv_profile_frame(&profile, 0);
     complete_example_add_memory(&profile);
+    struct pv_sample kept = {PV_SECOND, 0, .stack = 2};
+    pv_sample_add_value(&kept, pv_values_define(&profile, PV_MEMORY_GROWTH, "bytes"), 4096);
+    pv_interim_add(&profile.interim, 0, &kept);
     profile.processes.items[1].forked_in = (struct pv_function_name){frame->name, frame->file};
     PV_AUTO(memory_file) file = memory_file_of_profile(&profile);
     PV_AUTO_PTR(pv_input) input = NULL;
