@@ -49,10 +49,10 @@ def read_growth(path, summary, *flags):
 
 
 @contextlib.contextmanager
-def following(pid, path, *flags):
+def following(pid, path, *flags, prefix=()):
     """Yields pitviper once it has taken its first reading."""
     words = ["record", *engine_flags, "--memory", "--announce-start", "-p", pid, "-o", path, *flags]
-    command = [str(word) for word in [PITVIPER, *words]]
+    command = [str(word) for word in [*prefix, PITVIPER, *words]]
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as it:
         try:
             assert it.stdout.readline(), it.stderr.read()

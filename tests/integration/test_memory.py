@@ -174,6 +174,24 @@ def test_without_debug_registers_only_blocks_get_lines(python, path, tmp_path):
 
 
 @bpf_only
+def test_watchpoints_that_never_fire_are_named_as_the_cause(python, path, tmp_path):
+    """As under a hypervisor that ignores the debug registers."""
+    prefix = compile_c("forbid.c", tmp_path / "forbid"), "moving_watchpoints"
+    with Target([python.path, TARGETS / "growing.py", "steady"]) as target:
+        target.report()
+        with following(target.pid, path, prefix=prefix) as profiler:
+            for _ in range(80):
+                target.nudge()
+                target.report()
+                await_ticks(profiler, 2)
+            growth = read_growth(path, stop(profiler))
+    if "no watchpoint fired" not in growth.summary:
+        need_watchpoints(growth.summary)
+    assert "only for large blocks, as no watchpoint fired" in growth.summary
+    assert not growth.kept["keep_objects"]
+
+
+@bpf_only
 def test_hits_are_capped(python, path):
     """Each costs at least 4 us of a fortieth of the time, and of 40 ms that are saved."""
     start = time.monotonic()

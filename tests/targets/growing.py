@@ -54,6 +54,14 @@ def stairs():
         keep_block(40)
 
 
+def steady():
+    while True:
+        report()
+        await_nudge()
+        for number in range(300):
+            keep_objects(number)
+
+
 def endless():
     while True:
         serve(MIB)

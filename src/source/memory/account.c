@@ -126,6 +126,9 @@ void pv_account_conclude(struct pv_account *account)
     account->is_concluded = true;
     if (!account->has_tried_ledger)
         pv_account_do_without(account, "the program has no Python");
+    if (pv_watches_are_dead(&account->watches) && !account->limitation)
+        account->limitation = pv_strdup("Lines are named only for large blocks, as no watchpoint "
+                                        "fired: this machine may have no debug registers.");
     estimate_growth(account);
     pv_watches_release(&account->watches);
     pv_ledger_release(&account->ledger);

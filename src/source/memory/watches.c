@@ -51,7 +51,8 @@ enum {
     MANY_TAKINGS = 8,
     MANY_TAKINGS_FACTOR = 3,
     AVERAGING_PARTS = 4,
-    FAR = 32 << 20, /* bytes from the nearest observation */
+    FAIR_TRIAL = 12, /* watches, of which some are sure to be hit */
+    FAR = 32 << 20,  /* bytes from the nearest observation */
 };
 #define LEAST_PATIENCE (4 * PV_MILLISECOND)
 #define MOST_PATIENCE PV_SECOND
@@ -78,6 +79,11 @@ void pv_watches_release(struct pv_watches *watches)
                       " hits, for %.0f ms of the allowance",
                       watches->started, watches->hits, (double)watches->spent / PV_MILLISECOND);
     pv_watchpoints_release(&watches->watchpoints);
+}
+
+bool pv_watches_are_dead(const struct pv_watches *watches)
+{
+    return watches->started >= FAIR_TRIAL && !watches->hits;
 }
 
 static struct pv_watch *find(struct pv_watches *watches, pv_address address)

@@ -45,6 +45,10 @@ PV_MUST_CHECK struct pv_error *pv_watches_open(struct pv_watches *watches,
                                                struct pv_process *process, int program_fd);
 void pv_watches_release(struct pv_watches *watches);
 
+/* Whether many were set and none was hit. On x86-64 the kernel accepts them even where a hypervisor
+ * ignores the debug registers. */
+bool pv_watches_are_dead(const struct pv_watches *watches);
+
 struct pv_hit {
     pv_address address;
     struct pv_words words;
