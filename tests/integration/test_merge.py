@@ -194,6 +194,8 @@ def test_dumps_of_py_spy_join_ours_and_are_known_by_their_files(pids, tmp_path):
     [
         (lambda text: text[: len(text) // 2], "is damaged or cut short"),
         (lambda text: text[len(text) // 2 :], "is damaged or cut short"),
+        (lambda text: text[:4], "is damaged or cut short"),
+        (lambda _: '[{"pid', "is damaged or cut short"),
         (lambda text: text.replace('"line":', '"line"', 1), "is damaged or cut short"),
         (lambda text: text.replace('"pid"', '"id"', 1), "is damaged or cut short"),
         (lambda text: gzip.compress(text.encode())[:-30], "gzip data is cut short"),
@@ -212,7 +214,7 @@ def test_damaged_file_is_named_and_the_rest_are_shown(dumps, tmp_path, spoil, ca
 
 def test_dump_that_is_cut_short_costs_no_other_in_its_stream(dumps):
     after_key = dumps[1].index('"frames": ') + len('"frames": ')
-    for end in (after_key, after_key + 12, after_key - 3, len(dumps[1]) - 3):
+    for end in (after_key, after_key + 12, after_key - 3, len(dumps[1]) - 3, 6, 12):
         result = merge(input="".join([dumps[0], dumps[1][:end], *dumps[2:]]))
         assert_refused(result, "dump 2 in standard input")
         assert result.stdout.endswith("\nMissing: rank 1\nOdd: rank 2\n")

@@ -195,6 +195,17 @@ static bool is_part_of_dump(struct pv_cursor text)
     return has(text, "\"frames\"") || has(text, "\"is_entry\"") || has(text, "\"process_info\"");
 }
 
+/* A dump that ends within its first key. A lone `[` before another may open an array of dumps. */
+static bool is_bare_start(struct pv_cursor text, bool is_last)
+{
+    if (!take_token(&text, "[") || (!is_last && !has(text, "{")))
+        return false;
+    for (const char *next = "{\"pid"; *next && take_token(&text, (char[]){*next, '\0'});)
+        next++;
+    skip_space(&text);
+    return !text.left;
+}
+
 /* Dumps are much alike, so where the blocks of several were interleaved without labels, the start
  * of one can fit the end of another. What is left then is an end without a start. */
 static void add_end_without_start(struct pv_dump_search *search, size_t *first_doubtful)
@@ -238,6 +249,8 @@ void pv_dump_search_run(struct pv_dump_search *search, struct pv_cursor text)
             take_dump(search, &piece, &first_doubtful);
         if (is_part_of_dump(piece))
             add_end_without_start(search, &first_doubtful);
+        else if (is_bare_start(piece, !text.left))
+            PV_PUSH(&search->list, (struct pv_found_dump){.condition = PV_DUMP_DAMAGED});
         else
             note_strays(search, piece);
     }
