@@ -43,7 +43,7 @@ def test_open_mpi(public, denied, tmp_path, monkeypatch):
         pids = {thread["rank"]: thread["pid"] for thread in threads}
         prefix = seccomp_prefix(public, *denied)
         waiting = run("dump", "--when-stuck", 0.5, "-p", pids[2], prefix=prefix)
-        assert "(rank 2) has been in one call" in waiting.stderr
+        assert f"(rank 2) {'seems to have' if denied else 'has'} been in one call" in waiting.stderr
 
         script = f'shift "$0"; exec {PITVIPER} dump --json --native --nonblocking -p "$1"'
         listed = [pids[rank] for rank in range(4)]

@@ -15,7 +15,7 @@ from refusals import seccomp_prefix
 
 PYTHON = interpreters.system()
 PROGRESS = ["same_sleep", "same_spin", "same_nap", "counted_calls", "callbacks"]
-PROGRESS += ["joined_progress"]
+PROGRESS += ["loop_turns", "joined_progress"]
 WAITS = ["child", "child_output", "launcher", "pool", "accept", "selected", "datagram"]
 WAITS += ["event_loop", "terminal", "queue_read"]
 
@@ -59,6 +59,24 @@ def test_thread_that_runs_in_one_call_is_stuck(scenes, scene, prefix):
 def test_native_spin_is_stuck_whatever_other_threads_do(scenes, python, prefix):
     with Target(scenes(python, "spin")) as target:
         assert "spin" in functions(await_hang(target.report(), prefix))
+
+
+def test_native_spin_is_found_while_all_cpus_are_busy_but_not_called_certain(
+    scenes, public, two_cpus
+):
+    """As in an MPI job, whose other ranks spin on all the other CPUs."""
+    with (
+        Target(scenes(PYTHON, "regex"), **two_cpus[0]) as target,
+        Target(scenes(PYTHON, "regex"), **two_cpus[1]) as other,
+    ):
+        other.report()
+        flags = ["--when-stuck", 0.2, "-p", target.report()]
+        prefix = seccomp_prefix(public, "perf_event_open")
+        result = run("dump", *flags, prefix=prefix, **two_cpus[1])
+    note = result.stderr.splitlines()[0]
+    assert f"process {target.pid} seems to have been in one call for " in note
+    assert note.endswith("a long call that is repeated can look the same")
+    assert "regex (stuck.py:" in result.stdout
 
 
 def test_rank_that_waits_for_a_message_is_stuck(scenes):

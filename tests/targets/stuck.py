@@ -136,6 +136,15 @@ def callbacks():
     any(each(lambda _: None, each(time.sleep, itertools.repeat(0.02))))
 
 
+def loop_turns():
+    """It enters a context for each call, as an event loop does, and never lets go of the GIL."""
+    if sys.version_info < (3, 7):
+        same_sleep()
+    run, nap = __import__("contextvars").Context().run, ctypes.PyDLL(sys.argv[1]).nap
+    while True:
+        run(nap, 100000)
+
+
 def joined_progress():
     start(time.sleep, 1000)
     start(same_sleep).join()

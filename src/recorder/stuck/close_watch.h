@@ -17,7 +17,8 @@ enum pv_close_watch {
     PV_CLOSE_WATCH_INTERRUPTED,
 };
 
-/* Until the thread has moved, has been seen for `span`, or `interrupt_fd` is readable. */
+/* Until the thread has moved, or `interrupt_fd` is readable, or `span` has passed and the thread
+ * has been seen for half as long. */
 enum pv_close_watch pv_close_watch_run(struct pv_threads *threads, struct pv_thread *thread,
                                        struct pv_runtime *runtime,
                                        const struct pv_runtime_call *call, int64_t span,

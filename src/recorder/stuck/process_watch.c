@@ -205,6 +205,19 @@ bool pv_process_watch_poll(struct pv_process_watch *watch, struct pv_stay_contex
     return judge(watch, context, due);
 }
 
+static void add_place(struct pv_target *target, pid_t tid, struct pv_stay_context *context,
+                      struct pv_text *text)
+{
+    struct pv_thread *thread = find_thread(target, tid);
+    if (!thread || !pv_stay_read_stack(context, target, thread))
+        return;
+    struct pv_runtime *runtime = context->stack.thread->runtime;
+    struct pv_source_place place;
+    if (runtime->kind->frames->describe(runtime, context->stack.frames.items, &place))
+        pv_text_printf(text, ", at %s (%s:%d)", place.function, pv_base_name(place.file),
+                       place.line);
+}
+
 void pv_process_watch_describe(struct pv_process_watch *watch, struct pv_stay_context *context,
                                struct pv_text *text)
 {
@@ -215,16 +228,12 @@ void pv_process_watch_describe(struct pv_process_watch *watch, struct pv_stay_co
     pv_text_printf(text, "process %d", target->process->pid);
     if (rank.is_known)
         pv_text_printf(text, " (%srank %d)", rank.is_inherited ? "of " : "", rank.number);
-    pv_text_printf(text, " has been in one call for %.1f s",
+    bool is_inferred = watch->threads.items[watch->threads.count - 1].stay.is_inferred;
+    pv_text_printf(text, " %s been in one call for %.1f s", is_inferred ? "seems to have" : "has",
                    (double)(pv_clock_now() - main->stay.since) / PV_SECOND);
-    struct pv_thread *thread = find_thread(target, main->tid);
-    if (!thread || !pv_stay_read_stack(context, target, thread))
-        return;
-    struct pv_runtime *runtime = context->stack.thread->runtime;
-    struct pv_source_place place;
-    if (runtime->kind->frames->describe(runtime, context->stack.frames.items, &place))
-        pv_text_printf(text, ", at %s (%s:%d)", place.function, pv_base_name(place.file),
-                       place.line);
+    add_place(target, main->tid, context, text);
+    if (is_inferred)
+        pv_text_add(text, "; without perf events, a long call that is repeated can look the same");
 }
 
 void pv_process_watch_restart(struct pv_process_watch *watch)

@@ -1,5 +1,6 @@
 #include "recorder/stuck/stay.h"
 
+#include "base/hash.h"
 #include "base/log.h"
 #include "recorder/stuck/pace.h"
 #include "runtime/runtimes.h"
@@ -98,7 +99,7 @@ static bool compare_digest(struct pv_stay *stay, struct pv_stay_context *context
         return false;
     }
     struct pv_runtime *runtime = context->stack.thread->runtime;
-    uint64_t digest = runtime->kind->calls->digest(runtime);
+    uint64_t digest = pv_hash_pair(runtime->kind->calls->digest(runtime), context->stack.turn);
     if (stay->evidence == PV_STAY_DIGEST && digest == stay->digest)
         return true;
     begin(stay, thread, (struct pv_stay){PV_STAY_DIGEST, .call = stay->call, .digest = digest});
@@ -140,7 +141,7 @@ static void tell_doubt(struct pv_stay_context *context, const struct pv_target *
     if (!context->has_told_doubt)
         pv_log_note(
             "cannot tell whether process %d is stuck or makes one call again and again: that "
-            "takes perf events, or a second CPU",
+            "takes perf events, or a second CPU that is not too busy",
             target->process->pid);
     context->has_told_doubt = true;
 }
@@ -182,8 +183,9 @@ bool pv_stay_confirm(struct pv_stay *stay, struct pv_stay_context *context,
     if (is_asleep && !wakes && pv_thread_is_surely_off_cpu(thread))
         return pv_thread_stayed_off_cpu(&target->threads, thread);
     bool naps = wakes >= (uint64_t)((pv_clock_now() - stay->since) / LONGEST_NAP);
-    if (stay->evidence == PV_STAY_DIGEST && (!is_asleep || naps) &&
-        watch_closely(stay, context, target, thread))
+    stay->is_inferred = stay->evidence == PV_STAY_DIGEST && (!is_asleep || naps) &&
+                        watch_closely(stay, context, target, thread);
+    if (stay->is_inferred)
         return true;
     count_from_now(stay, thread);
     return false;

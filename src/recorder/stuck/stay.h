@@ -36,6 +36,7 @@ struct pv_stay {
     /* With PV_STAY_DIGEST. */
     uint64_t digest;
     int64_t next_close_watch;
+    bool is_inferred; /* it was confirmed by a close watch, which is no proof */
 };
 
 /* Polls the thread. Returns whether the stay goes on that it was in before. A runtime that has shut
