@@ -19,6 +19,7 @@ struct pv_runtime_wait {
     pv_address key;    /* as holdings have it */
     pv_address object; /* by which the program knows it; may be 0 */
     int kind;          /* the runtime's own */
+    uint64_t item;     /* tells apart the things behind one shared key; 0 for that itself */
 };
 
 /* What a thing's record says. All zeros is nothing. */
@@ -36,10 +37,13 @@ struct pv_holding {
      * then, whatever another's frames show. */
     bool is_doubt;
     struct pv_runtime_frame taken_at; /* `code` is 0 if that is not known */
+    uint64_t item;                    /* as in a wait */
 };
 
 struct pv_holdings {
     PV_ARRAY(struct pv_holding) list; /* the oldest first */
+    /* The last fork that the frames show has cleared the child's records of shared things. */
+    bool has_cleared_records;
 };
 
 struct pv_runtime_owners {

@@ -107,6 +107,19 @@ def test_owners_and_deadlocks_are_found_across_processes(python, tmp_path):
         assert_true(dumped("-p", target.pid, "-s"), truth)
 
 
+@every_series(since=(3, 8))
+def test_child_of_a_fork_owns_only_the_locks_that_it_took_itself(python, tmp_path):
+    with group(python, "forks", tmp_path) as (target, truth):
+        threads = dumped("-p", ",".join(map(str, truth["waiters"].pop("dumped"))))
+    assert_true(threads, truth)
+
+
+@every_series(since=(3, 8))
+def test_owners_are_found_through_queues_and_process_pools(python, tmp_path):
+    with group(python, "workers", tmp_path) as (target, truth):
+        assert_true(dumped("-p", target.pid, "-s"), truth)
+
+
 @pytest.mark.parametrize("name", ["threads", "processes"])
 def test_owners_in_a_container_have_the_ids_that_pitviper_sees(python, container, name, tmp_path):
     with group(python, name, tmp_path, container) as (target, truth):
@@ -173,12 +186,12 @@ def test_text_starts_with_the_deadlocks_except_under_py_spy_s_name(python, tmp_p
         assert merged.count("Deadlock") == 3
         assert set(re.findall("waits for .*", merged)) == set(re.findall("waits for .*", text))
     line = truth["lines"]["ba"]
-    wait = rf'waits for RLock 0x\w+, held by thread \d+ "ba", taken at cross \(owners.py:{line}\)'
+    wait = rf'waits for RLock 0x\w+, taken by thread \d+ "ba" at cross \(owners.py:{line}\)'
     member = rf'    thread \d+ "ab" of process {target.pid}, at enter \(owners.py:\d+\)'
     assert re.match(rf"Deadlock:\n{member}\n        {wait}\n", text)
     assert re.search(rf'"ab"\n    \[{wait}\]\n    enter ', rest)
     assert re.search(r'\[waits for thread \d+ "needy" to end\]', rest)
-    assert re.search(r'\[waits for Lock 0x\w+ with a timeout, held by thread \d+ "patient"', rest)
+    assert re.search(r'\[waits for Lock 0x\w+ with a timeout, taken by thread \d+ "patient"', rest)
     assert strict.startswith("Process ")
     assert "waits for" not in strict
 

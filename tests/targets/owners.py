@@ -341,7 +341,23 @@ def no_trace():
             ready.set()
             park()
 
+    class Unlocked:
+        def __init__(self, lock):
+            self.lock = lock
+
+        def __enter__(self):
+            self.lock.release()
+
+        def __exit__(self, *_):
+            self.lock.acquire()
+
+    def by_manager(lock, ready):
+        with lock, Unlocked(lock):
+            ready.set()
+            park()
+
     for release, lock in [
+        (by_manager, Lock()),
         (local, Lock()),
         (in_callee, Lock()),
         (attribute, box.lock),
@@ -355,7 +371,20 @@ def no_trace():
 
 @scene("doubts")
 def released_by_another():
-    for take in hold, acquire:
+    class Locked:
+        def __init__(self, lock):
+            self.lock = lock
+
+        def __enter__(self):
+            self.lock.acquire()
+
+        def __exit__(self, *_):
+            self.lock.release()
+
+    def wrapped(lock, ready):
+        hold(Locked(lock), ready)
+
+    for take in hold, acquire, wrapped:
         lock = Lock()
         holder(f"robbed before {take.__name__}", hold, lock)
         start("robber", lock.release).join()
@@ -610,6 +639,84 @@ def across_processes():
     expect(
         "file then lock", "multiprocessing.Lock", "lock then file", deadlocked=True, any_line=True
     )
+
+
+@scene("forks")
+def inherited_records():
+    """The process that has the first two locks in the end is not among those to be dumped."""
+    inside, bare, own = (multiprocessing.get_context("fork").Lock() for _ in range(3))
+    ready = Ready()
+
+    def become(name):
+        threading.current_thread().name = name
+        ready.set()
+        park()
+
+    def fork_inside():
+        with inside:
+            return os.fork() or become("forked inside")
+
+    def fork_before():
+        pid = os.fork()
+        if not pid:
+            with own:
+                become("forked before")
+        return pid
+
+    pids = [os.getpid(), fork_inside(), fork_before()]
+    bare.acquire()
+    pids.append(os.fork() or become("forked after acquire"))
+    bare.release()
+    for _ in pids[1:]:
+        ready.wait()
+    for name, lock in ("inside", inside), ("bare", bare):
+        child_holder(f"{name} owner", hold, lock)
+        soon(name, enter, lock)
+        expect(name, "multiprocessing.Lock")
+    soon("own", enter, own)
+    expect("own", "multiprocessing.Lock", "forked before", any_line=True)
+    expected["dumped"] = pids
+
+
+@scene("workers")
+def queue_that_nobody_empties():
+    def produce(results, ready):
+        results.put(bytes(1 << 20))
+        results._thread.name = f"{threading.current_thread().name}'s feeder"
+        select.select([results._reader], [], [])
+        ready.set()
+
+    def join_too_early(prefix, has_bystander):
+        results = multiprocessing.get_context("fork").Queue()
+        if has_bystander:
+            child("may yet read", park)
+        child_holder(f"{prefix} writer", produce, results)
+        child_holder(f"{prefix} sibling", produce, results).join()
+
+    for prefix, is_stuck in ("stuck", True), ("hopeful", False):
+        child(f"{prefix} parent", join_too_early, prefix, not is_stuck)
+        parent, sibling, feeder = (
+            f"{prefix} {x}" for x in ("parent", "sibling", "writer's feeder")
+        )
+        expect(parent, "child process", sibling, deadlocked=is_stuck)
+        expect(sibling, "thread", f"{sibling}'s feeder", deadlocked=is_stuck)
+        expect(f"{sibling}'s feeder", "multiprocessing.Lock", feeder, deadlocked=is_stuck)
+        expect(feeder, "pipe", parent if is_stuck else None, deadlocked=is_stuck)
+        expect(f"{prefix} writer", "thread", feeder)
+
+
+@scene("workers")
+def process_pools():
+    """The calls of each pool have the same numbers."""
+    for method in "fork", "forkserver":
+        context = multiprocessing.get_context(method)
+        pool = concurrent.futures.ProcessPoolExecutor(2, context)
+        pool.submit(int).result()
+        for name in f"{method} first", f"{method} second":
+            soon(name, pool.submit(child_main, f"{name} worker", park).result)
+            expect(name, "future", f"{name} worker")
+        soon(f"{method} queued", pool.submit(int).result)
+        expect(f"{method} queued", "future")
 
 
 @scene("gil")

@@ -87,12 +87,14 @@ static void put_awaited(const struct pv_dump_text *writer, const struct pv_profi
         pv_dump_put(writer, " ", PV_CYAN, pv_profile_string(profile, wait->object));
     fputs(wording->relation ? "" : " to end", writer->out);
     fputs(wait->has_timeout ? " with a timeout" : "", writer->out);
+    /* A `with` shows who took a lock. Another thread may have released it since, without a trace.
+     */
     if (wording->relation && (wait->owner_pid || wait->owner_has_ended)) {
-        fputs(wording->relation, writer->out);
+        fputs(wait->taken_at ? ", taken by " : wording->relation, writer->out);
         put_owner(writer, waiter);
     }
     if (wait->taken_at)
-        put_place(writer, ", taken at ", leaf_of(profile, wait->taken_at));
+        put_place(writer, " at ", leaf_of(profile, wait->taken_at));
 }
 
 void pv_dump_put_wait(const struct pv_dump_text *writer, const struct pv_profile_thread *thread)

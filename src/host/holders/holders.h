@@ -17,9 +17,9 @@ pid_t pv_holder_of_lock(struct pv_open_files *files, struct pv_process *process,
 bool pv_request_names_pipes(struct pv_process *process, pid_t tid, const struct pv_request *request,
                             struct pv_text *names);
 
-/* For such a request. It may be the process itself. */
+/* For such a request. It may be the process itself. The pids in `ignored` do not count. */
 pid_t pv_holder_of_pipes(struct pv_open_files *files, struct pv_process *process,
-                         const struct pv_request *request);
+                         const struct pv_request *request, const struct pv_map *ignored);
 
 /* For a request for a child. */
 pid_t pv_awaited_child(const struct pv_threads *threads, const struct pv_request *request);

@@ -54,6 +54,7 @@ bool pv_request_names_pipes(struct pv_process *process, pid_t tid, const struct 
 }
 
 struct search {
+    const struct pv_map *ignored;
     int access; /* that the other end has */
     pid_t holder;
     bool is_found, has_holders;
@@ -63,7 +64,8 @@ static bool visit(void *context, const struct pv_open_file *file)
 {
     struct search *search = context;
     int access = pv_open_file_access(file);
-    if (access != search->access && access != O_RDWR)
+    if ((access != search->access && access != O_RDWR) ||
+        pv_map_find(search->ignored, (uint64_t)file->pid))
         return true;
     search->has_holders = search->holder && search->holder != file->pid;
     search->holder = file->pid;
@@ -72,10 +74,10 @@ static bool visit(void *context, const struct pv_open_file *file)
 }
 
 pid_t pv_holder_of_pipes(struct pv_open_files *files, struct pv_process *process,
-                         const struct pv_request *request)
+                         const struct pv_request *request, const struct pv_map *ignored)
 {
     struct ends ends = ends_of(process, request);
-    struct search search = {0};
+    struct search search = {.ignored = ignored};
     PV_AUTO(pv_open_file) own = {0};
     for (size_t i = 0; i < ends.count; i++) {
         search.access = ends.items[i].events & POLLOUT ? O_RDONLY : O_WRONLY;

@@ -106,10 +106,25 @@ static bool add_all(struct pv_pass *pass, const struct pv_waiter *waiter)
     return true;
 }
 
+/* A child inherits its parent's record of a shared thing. So there a record alone counts only if
+ * the fork has cleared it, which the frames of the main thread tell. */
+static bool may_be_inherited(struct pv_pass *pass, const struct pv_owner *owner)
+{
+    struct pv_target *target = owner->target;
+    if (!target || owner->taken_at.code || !target->process->forked_without_exec)
+        return false;
+    struct pv_thread *main = pv_threads_find(&target->threads, target->process->pid);
+    const struct pv_inspection *seen = main ? pv_inspection_get(pass, target, main) : NULL;
+    return !seen || !seen->is_read || !seen->holdings.has_cleared_records;
+}
+
 struct pv_owner pv_claims_find_owner(struct pv_pass *pass, const struct pv_waiter *waiter)
 {
     if (!add_all(pass, waiter))
         return (struct pv_owner){0};
     const struct pv_claim *claim = claim_on(pass, waiter->state->wait.key);
-    return claim->is_contested ? (struct pv_owner){0} : claim->owner;
+    bool is_shared = waiter->state->wait.in_runtime.evidence == PV_EVIDENCE_SHARED;
+    return claim->is_contested || (is_shared && may_be_inherited(pass, &claim->owner))
+               ? (struct pv_owner){0}
+               : claim->owner;
 }

@@ -7,14 +7,6 @@
 /* A thread that has just woken may have to wait some time slices for a CPU. */
 #define GIL_PATIENCE (100 * PV_MILLISECOND)
 
-/* A stopped thread still shows its call, when the kernel would long have let it go on. */
-static bool is_stuck(const struct pv_waiter *waiter)
-{
-    const struct pv_thread_wait *wait = &waiter->state->wait;
-    return waiter->owner.thread && !wait->request.has_timeout &&
-           (wait->key || waiter->thread->stat.state == 'S');
-}
-
 /* `stuck` has waiters by their threads. */
 static struct pv_waiter *next_of(const struct pv_map *stuck, const struct pv_waiter *waiter)
 {
@@ -54,12 +46,12 @@ void pv_deadlocks_find(struct pv_pass *pass)
 {
     PV_AUTO(pv_map) stuck = {0};
     PV_EACH (waiter, &pass->waiters)
-        if (is_stuck(waiter))
+        if (pv_waiter_is_stuck(waiter))
             pv_map_set_pointer(&stuck, (uintptr_t)waiter->thread, waiter);
     /* Each has one owner, so a path ends in a cycle if it meets itself. */
     PV_AUTO(pv_map) reached_from = {0};
     PV_EACH (start, &pass->waiters) {
-        struct pv_waiter *waiter = is_stuck(start) ? start : NULL;
+        struct pv_waiter *waiter = pv_waiter_is_stuck(start) ? start : NULL;
         for (; waiter && !pv_map_find(&reached_from, (uintptr_t)waiter);
              waiter = next_of(&stuck, waiter))
             pv_map_set_pointer(&reached_from, (uintptr_t)waiter, start);

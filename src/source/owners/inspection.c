@@ -36,10 +36,12 @@ bool pv_inspection_end(struct pv_pass *pass, struct pv_target *target, struct pv
     self->held_gil =
         kind && kind->gil && stack->is_attached ? kind->gil->held_by(stack->thread) : 0;
     self->holdings.list.count = 0;
+    self->holdings.has_cleared_records = false;
     if (wants_holdings && kind && kind->owners && stack->frames.count)
         kind->owners->list_holdings(stack, &self->holdings);
     PV_EACH (holding, &self->holdings.list)
-        holding->key = pv_pass_key(pass, target, holding->key, holding->is_shared);
+        holding->key = pv_pass_item_key(pv_pass_key(pass, target, holding->key, holding->is_shared),
+                                        holding->item);
     self->has_holdings = wants_holdings;
     self->is_read = !self->is_asleep || pv_sleep_lasts(&target->threads, thread, &self->sleep);
     return self->is_read;

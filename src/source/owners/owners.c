@@ -3,6 +3,7 @@
 #include "base/alloc.h"
 #include "base/clock.h"
 #include "source/owners/deadlocks.h"
+#include "source/owners/full_pipes.h"
 #include "source/owners/inspection.h"
 #include "source/owners/process_owner.h"
 #include "source/owners/thread_owner.h"
@@ -186,8 +187,10 @@ static void run_pass(struct owner_source *self, int64_t time, bool is_thorough)
         pass->wants_holdings |= pv_wait_is_for_holding(&waiter->state->wait);
     PV_EACH (waiter, &pass->waiters)
         find_owner(self, waiter);
-    if (self->pass.is_dump)
+    if (self->pass.is_dump) {
+        pv_full_pipes_find_readers(pass);
         pv_deadlocks_find(pass);
+    }
     PV_EACH (waiter, &pass->waiters)
         send(self, waiter);
 }

@@ -1,6 +1,7 @@
 /* One pass over the blocked threads, and what is remembered of each thread from one to the next. */
 #pragma once
 
+#include "base/hash.h"
 #include "host/holders/open_files.h"
 #include "runtime/owners.h"
 #include "source/source.h"
@@ -117,6 +118,12 @@ struct pv_thread_waits *pv_pass_state(struct pv_target *target, struct pv_thread
 /* Tells a thing in memory from all others in all targets; 0 if that fails. */
 uint64_t pv_pass_key(struct pv_pass *pass, struct pv_target *target, pv_address address,
                      bool is_shared);
+
+/* The same for one of the things behind that. */
+static inline uint64_t pv_pass_item_key(uint64_t key, uint64_t item)
+{
+    return key && item ? pv_hash_pair(key, item) : key;
+}
 
 /* Takes the next target that has not ended. `*position` starts at 0. */
 struct pv_target *pv_pass_next_target(const struct pv_pass *pass, size_t *position);

@@ -57,7 +57,8 @@ static void list_files(struct pv_pass *pass, const struct pv_thread_wait *wait)
         pass->time + (pv_clock_read(CLOCK_THREAD_CPUTIME_ID) - began) * LISTING_SPACING;
 }
 
-static pid_t find_holder(struct pv_pass *pass, const struct pv_waiter *waiter)
+static pid_t find_holder(struct pv_pass *pass, const struct pv_waiter *waiter,
+                         const struct pv_map *ignored)
 {
     const struct pv_thread_wait *wait = &waiter->state->wait;
     struct pv_process *process = waiter->target->process;
@@ -66,7 +67,7 @@ static pid_t find_holder(struct pv_pass *pass, const struct pv_waiter *waiter)
     list_files(pass, wait);
     pass->files.reads = 0;
     pid_t pid = wait->class == PV_WAIT_FOR_PIPE
-                    ? pv_holder_of_pipes(&pass->files, process, &wait->request)
+                    ? pv_holder_of_pipes(&pass->files, process, &wait->request, ignored)
                     : pv_holder_of_lock(&pass->files, process, &wait->request);
     pass->budget -= PV_MIN(pass->budget, pass->files.reads);
     return pid;
@@ -93,18 +94,17 @@ static pid_t find_pid(struct pv_pass *pass, const struct pv_waiter *waiter)
         return wait->known_owner;
     if ((!pass->is_thorough && pass->time < wait->next_search) || !pv_pass_spend(pass, SEARCH_COST))
         return 0;
-    pid_t pid =
-        wait->class == PV_WAIT_FOR_CHILD ? find_child(pass, waiter) : find_holder(pass, waiter);
+    pid_t pid = wait->class == PV_WAIT_FOR_CHILD ? find_child(pass, waiter)
+                                                 : find_holder(pass, waiter, &(struct pv_map){0});
     if (!pid)
         wait->next_search = pass->time + (pass->time - wait->began);
     return pid;
 }
 
 /* A program ends by way of its main thread. A pipe to itself may be for its signal handlers. */
-struct pv_owner pv_process_owner_find(struct pv_pass *pass, const struct pv_waiter *waiter)
+static struct pv_owner owner_of(struct pv_pass *pass, const struct pv_waiter *waiter, pid_t pid)
 {
     enum pv_wait_class class = waiter->state->wait.class;
-    pid_t pid = find_pid(pass, waiter);
     struct pv_target *target = pid ? pv_map_pointer(pass->targets, (uint64_t)pid) : NULL;
     struct pv_thread *main = target ? pv_threads_find(&target->threads, pid) : NULL;
     if (!main || main->activity == PV_ACTIVITY_ENDED || !pv_target_interpreter(target) ||
@@ -112,6 +112,17 @@ struct pv_owner pv_process_owner_find(struct pv_pass *pass, const struct pv_wait
         (class != PV_WAIT_FOR_FILE_LOCK && target == waiter->target))
         return (struct pv_owner){.pid = pid};
     return pv_owner_thread(target, main);
+}
+
+struct pv_owner pv_process_owner_find(struct pv_pass *pass, const struct pv_waiter *waiter)
+{
+    return owner_of(pass, waiter, find_pid(pass, waiter));
+}
+
+struct pv_owner pv_process_owner_find_other(struct pv_pass *pass, const struct pv_waiter *waiter,
+                                            const struct pv_map *ignored)
+{
+    return owner_of(pass, waiter, find_holder(pass, waiter, ignored));
 }
 
 const char *pv_process_owner_name(const struct pv_waiter *waiter)

@@ -59,8 +59,9 @@ static bool find_in_runtime(struct pv_pass *pass, const struct pv_waiter *waiter
     wait->class = PV_WAIT_IN_RUNTIME;
     wait->what = found->what;
     if (found->evidence != PV_EVIDENCE_NONE)
-        wait->key =
-            pv_pass_key(pass, waiter->target, found->key, found->evidence == PV_EVIDENCE_SHARED);
+        wait->key = pv_pass_item_key(
+            pv_pass_key(pass, waiter->target, found->key, found->evidence == PV_EVIDENCE_SHARED),
+            found->item);
     return true;
 }
 

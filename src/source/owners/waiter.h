@@ -20,6 +20,15 @@ enum pv_waiter_reading pv_waiter_read(struct pv_pass *pass, const struct pv_wait
 /* Takes the word of the thread's capture, if that has found it waiting for a GIL. */
 bool pv_waiter_recall_gil(struct pv_pass *pass, const struct pv_waiter *waiter);
 
+/* Whether only its owner's thread can end the wait. A stopped thread still shows its call, when the
+ * kernel would long have let it go on. */
+static inline bool pv_waiter_is_stuck(const struct pv_waiter *waiter)
+{
+    const struct pv_thread_wait *wait = &waiter->state->wait;
+    return waiter->owner.thread && !wait->request.has_timeout &&
+           (wait->key || waiter->thread->stat.state == 'S');
+}
+
 static inline bool pv_wait_may_have_owner(const struct pv_thread_wait *wait)
 {
     return wait->class != PV_WAIT_IN_RUNTIME || wait->in_runtime.evidence != PV_EVIDENCE_NONE;

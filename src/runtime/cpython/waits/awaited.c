@@ -2,6 +2,7 @@
 
 #include "runtime/cpython/instance.h"
 #include "runtime/cpython/threads/pthreads.h"
+#include "runtime/cpython/waits/process_pools.h"
 
 enum {
     FRAMES = 4, /* Condition.wait, perhaps wait_for, and two callers */
@@ -93,6 +94,15 @@ static pv_address find_joined(const struct search *search)
     return 0;
 }
 
+static struct pv_runtime_wait describe_future(const struct search *search, pv_address future)
+{
+    struct pv_pool_call call = pv_pool_call_of_future(search->locks, search->interpreter, future);
+    if (call.semaphore)
+        return (struct pv_runtime_wait){"future", PV_EVIDENCE_SHARED, call.semaphore, future,
+                                        .item = call.number};
+    return (struct pv_runtime_wait){"future", PV_EVIDENCE_HOLDINGS, future, .object = future};
+}
+
 /* The caller of Condition.wait tells what the condition is a part of. */
 static struct pv_runtime_wait describe_notification(const struct search *search)
 {
@@ -103,7 +113,7 @@ static struct pv_runtime_wait describe_notification(const struct search *search)
     depth += search->frames[depth].role == PV_ROLE_THREADING && !self_of(search, depth);
     pv_address whole = self_of(search, depth);
     if (search->frames[depth].role == PV_ROLE_FUTURE_WAIT)
-        return (struct pv_runtime_wait){"future", PV_EVIDENCE_HOLDINGS, whole, .object = whole};
+        return describe_future(search, whole);
     for (size_t i = 0; i < PV_COUNT(classes); i++)
         if (pv_heap_base_named(heap, pv_heap_type(heap, whole), classes[i]))
             return (struct pv_runtime_wait){classes[i], .object = whole};
@@ -122,7 +132,7 @@ static struct pv_runtime_wait describe_semlock(const struct search *search, pv_a
         return (struct pv_runtime_wait){"multiprocessing.Semaphore", .object = object};
     return (struct pv_runtime_wait){
         semlock->kind ? "multiprocessing.Lock" : "multiprocessing.RLock", PV_EVIDENCE_SHARED,
-        semlock->semaphore, object, PV_WAIT_KIND_SEMLOCK};
+        semlock->semaphore, object, .kind = PV_WAIT_KIND_SEMLOCK};
 }
 
 static struct pv_runtime_wait describe(const struct search *search, pv_address object,
@@ -150,7 +160,7 @@ static struct pv_runtime_wait describe(const struct search *search, pv_address o
     struct pv_runtime_wait wait = {"Lock", PV_EVIDENCE_HOLDINGS, object, .object = object};
     if (kind == PV_CLASS_RLOCK)
         wait = (struct pv_runtime_wait){"RLock", PV_EVIDENCE_RECORD, object, object,
-                                        PV_WAIT_KIND_RLOCK};
+                                        .kind = PV_WAIT_KIND_RLOCK};
     if (is_conditions || role == PV_ROLE_LOGGING)
         wait.what = is_conditions ? "Condition lock" : "logging lock";
     return wait;

@@ -66,7 +66,7 @@ static void read_handlers(struct pv_outline *outline, struct pv_cursor table)
 struct scan {
     struct pv_outline *outline;
     const struct pv_heap_layout *layout;
-    uint32_t acquire, release; /* their indexes in co_names */
+    uint32_t acquire, release, fork; /* their indexes in co_names */
     uint32_t first_cell, jump_unit;
     struct pv_bare_call loaded; /* what the last instructions have put on the stack */
 };
@@ -83,6 +83,8 @@ static void find_names(struct scan *scan, struct pv_heap *heap, pv_address code)
             scan->acquire = i;
         else if (strcmp(pv_text_string(&name), "release") == 0)
             scan->release = i;
+        else if (strcmp(pv_text_string(&name), "fork") == 0)
+            scan->fork = i;
     }
 }
 
@@ -115,7 +117,15 @@ static void load_attribute(struct scan *scan, uint32_t name)
         loaded->names[loaded->name_count++] = name;
 }
 
-/* `next` is the offset of the instruction after it. */
+static void note_name(struct scan *scan, uint32_t name, uint32_t next)
+{
+    size_t count = scan->outline->forks.count;
+    if (name == scan->fork && next && count <= CALL_LIMIT)
+        PV_PUSH(&scan->outline->forks,
+                count < CALL_LIMIT ? (int32_t)(next - PV_CODE_UNIT) : PV_ANYWHERE);
+}
+
+/* `next` is the offset of the instruction after it, or 0 if that is not known. */
 static void interpret(struct scan *scan, enum pv_opcode_class class, uint32_t argument,
                       uint32_t next)
 {
@@ -123,13 +133,16 @@ static void interpret(struct scan *scan, enum pv_opcode_class class, uint32_t ar
     switch (class) {
     case PV_OPCODE_ATTRIBUTE:
     case PV_OPCODE_FLAGGED_ATTRIBUTE:
-        load_attribute(scan, argument >> (class == PV_OPCODE_FLAGGED_ATTRIBUTE));
+        argument >>= class == PV_OPCODE_FLAGGED_ATTRIBUTE;
+        note_name(scan, argument, next);
+        load_attribute(scan, argument);
         return;
     case PV_OPCODE_GLOBAL:
     case PV_OPCODE_FLAGGED_GLOBAL:
         loaded = (struct pv_bare_call){.receiver = PV_RECEIVER_GLOBAL,
                                        .names = {argument >> (class == PV_OPCODE_FLAGGED_GLOBAL)},
                                        .name_count = 1};
+        note_name(scan, loaded.names[0], next);
         break;
     case PV_OPCODE_LOCAL:
     case PV_OPCODE_TWO_LOCALS:
@@ -210,19 +223,21 @@ static void scan_every_unit(struct scan *scan, struct pv_cursor bytecode)
     }
     if (scan->release != NO_NAME)
         add_call(scan->outline, (struct pv_bare_call){.is_release = true});
+    if (scan->fork != NO_NAME)
+        PV_PUSH(&scan->outline->forks, PV_ANYWHERE);
 }
 
 void pv_outline_read(struct pv_outline *outline, struct pv_heap *heap, pv_address code)
 {
     const struct pv_heap_layout *layout = heap->layout;
     PV_AUTO(pv_text) room = {0};
-    struct scan scan = {outline, layout, NO_NAME, NO_NAME,
-                        .jump_unit = heap->python.layout.frame.instruction_unit};
+    struct scan scan = {outline, layout,  NO_NAME,
+                        NO_NAME, NO_NAME, .jump_unit = heap->python.layout.frame.instruction_unit};
     outline->role = pv_role_of(heap, code);
     find_names(&scan, heap, code);
     if (layout->control.exception_table) {
         read_handlers(outline, copy_bytes(heap, code + layout->control.exception_table, &room));
-        if (scan.acquire == NO_NAME && scan.release == NO_NAME)
+        if (scan.acquire == NO_NAME && scan.release == NO_NAME && scan.fork == NO_NAME)
             return;
     } else {
         struct pv_python_items locals = {0};
@@ -238,6 +253,7 @@ void pv_outline_release(struct pv_outline *outline)
 {
     PV_ARRAY_RELEASE(&outline->handlers);
     PV_ARRAY_RELEASE(&outline->calls);
+    PV_ARRAY_RELEASE(&outline->forks);
 }
 
 const struct pv_outline *pv_outlines_get(struct pv_outlines *outlines, struct pv_heap *heap,
@@ -251,7 +267,7 @@ const struct pv_outline *pv_outlines_get(struct pv_outlines *outlines, struct pv
         pv_outlines_release(outlines);
     outline = PV_NEW(struct pv_outline);
     pv_outline_read(outline, heap, code);
-    outlines->size += 1 + outline->handlers.count + outline->calls.count;
+    outlines->size += 1 + outline->handlers.count + outline->calls.count + outline->forks.count;
     pv_map_set_pointer(&outlines->by_code, key, outline);
     return outline;
 }

@@ -1,5 +1,6 @@
-/* The outline of a code object: where its `with` blocks are, and on what it calls acquire() or
- * release(). It is read from the bytecode and the exception table, once for each. */
+/* The outline of a code object: where its `with` blocks are, on what it calls acquire() or
+ * release(), and where it forks. It is read from the bytecode and the exception table, once for
+ * each. */
 #pragma once
 
 #include "base/map.h"
@@ -29,10 +30,14 @@ struct pv_bare_call {
     uint32_t names[PV_RECEIVER_NAMES], name_count;
 };
 
+/* For a fork that may be at any place of the code. */
+#define PV_ANYWHERE (-1)
+
 struct pv_outline {
     enum pv_role role;
     PV_ARRAY(struct pv_handler) handlers; /* in order of `start` */
     PV_ARRAY(struct pv_bare_call) calls;
+    PV_ARRAY(int32_t) forks; /* their offsets */
 };
 
 /* All zeros is empty. */

@@ -18,30 +18,33 @@ static const struct {
     {"/threading.py", NULL, NULL, PV_ROLE_THREADING},
     {"/multiprocessing/synchronize.py", "__exit__", NULL, PV_ROLE_LOCK_EXIT},
     {"/multiprocessing/queues.py", NULL, NULL, PV_ROLE_PROCESS_QUEUE},
+    {"/multiprocessing/popen_fork.py", "_launch", NULL, PV_ROLE_PROCESS_FORK},
+    {"/multiprocessing/forkserver.py", "main", NULL, PV_ROLE_PROCESS_FORK},
     {"/contextlib.py", "__exit__", NULL, PV_ROLE_GENERATOR_EXIT},
     {"/concurrent/futures/_base.py", "result", NULL, PV_ROLE_FUTURE_WAIT},
     {"/concurrent/futures/_base.py", "exception", NULL, PV_ROLE_FUTURE_WAIT},
     {"/concurrent/futures/thread.py", "run", NULL, PV_ROLE_FUTURE_WORK},
+    {"/concurrent/futures/process.py", "_process_worker", NULL, PV_ROLE_PROCESS_WORK},
     {"<frozen importlib._bootstrap>", "acquire", NULL, PV_ROLE_MODULE_LOCK},
     {"/logging/__init__.py", NULL, NULL, PV_ROLE_LOGGING},
 };
 
 enum {
-    VARIABLE_LIMIT = 8
+    VARIABLE_LIMIT = 16
 };
 
-static bool has_variable(struct pv_heap *heap, pv_address code, const char *wanted)
+int pv_role_variable(struct pv_heap *heap, pv_address code, const char *wanted)
 {
     struct pv_python_items names;
     if (!pv_heap_tuple(heap, pv_heap_word(heap, code + heap->layout->variables.names), &names))
-        return false;
-    for (uint64_t i = 0; i < VARIABLE_LIMIT; i++) {
+        return -1;
+    for (int i = 0; i < VARIABLE_LIMIT; i++) {
         PV_AUTO(pv_text) name = {0};
-        if (pv_python_read_name(&heap->python, pv_heap_item(heap, &names, i), &name) &&
+        if (pv_python_read_name(&heap->python, pv_heap_item(heap, &names, (uint64_t)i), &name) &&
             strcmp(pv_text_string(&name), wanted) == 0)
-            return true;
+            return i;
     }
-    return false;
+    return -1;
 }
 
 enum pv_role pv_role_of(struct pv_heap *heap, pv_address code)
@@ -61,7 +64,7 @@ enum pv_role pv_role_of(struct pv_heap *heap, pv_address code)
         struct pv_cursor path = pv_cursor_over(pv_text_string(&file), pv_text_length(&file));
         if (pv_cursor_literal_at_end(&path, roles[i].file) &&
             (!roles[i].function || strcmp(function, roles[i].function) == 0) &&
-            (!roles[i].variable || has_variable(heap, code, roles[i].variable)))
+            (!roles[i].variable || pv_role_variable(heap, code, roles[i].variable) >= 0))
             return roles[i].role;
     }
     return PV_ROLE_NONE;

@@ -18,7 +18,12 @@ enum pv_role {
     PV_ROLE_MODULE_LOCK,
     PV_ROLE_LOGGING,
     PV_ROLE_PROCESS_QUEUE,
+    PV_ROLE_PROCESS_FORK, /* whose child forgets which of multiprocessing's locks it has */
+    PV_ROLE_PROCESS_WORK,
 };
+
+/* The slot of one of a code object's first variables, or -1. */
+int pv_role_variable(struct pv_heap *heap, pv_address code, const char *wanted);
 
 /* Of a code object. */
 enum pv_role pv_role_of(struct pv_heap *heap, pv_address code);
