@@ -22,6 +22,7 @@ static const struct pv_package
     [PV_LABEL_PATH] = scope " [path]",                                                             \
     [PV_LABEL_TOKEN] = "@ %2"
 
+// NOLINTBEGIN(bugprone-suspicious-missing-comma): the macros join strings
 const struct pv_framework pv_frameworks[] = {
     /* Servers. */
     {"/gunicorn/workers/", "handle_request", .is_outermost = true, .is_wsgi = true,
@@ -82,6 +83,7 @@ const struct pv_framework pv_frameworks[] = {
     {.arguments = {"scope", "receive", "send"}, .has_own_task = true, .queries = {ASGI("scope")}},
     {0},
 };
+// NOLINTEND(bugprone-suspicious-missing-comma)
 
 const struct pv_asyncio_queries pv_asyncio_queries = {
     .callbacks = {"@ #1", "@ #3 [0] [0]", "@ #3 [1] [0]"},
