@@ -143,7 +143,7 @@ def test_types_that_grew_are_shown_with_the_way_to_their_holders(python, path):
         rows = re.findall(r"^ +\S+ [KM]iB +\+(\d+)  (.+)", text, re.MULTILINE)
         assert [name for _, name in rows[:3]] == ["str", "tuple", "leaks.Visit"]
         assert int(rows[2][0]) == count
-        assert f"run 'pitviper heap -p {target.pid}'" in text
+        assert f"run 'pitviper heap -p {target.pid}' while the program runs." in text
     shown = read_report(page)["memory"]
     assert (shown["types"][2]["name"], shown["types"][2]["count"]) == ("leaks.Visit", count)
     assert "pitviper heap" in shown["advice"]

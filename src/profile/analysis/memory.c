@@ -83,9 +83,10 @@ static void describe_types(struct pv_memory_findings *findings, const struct pv_
         pv_text_add(&findings->advice, "No type of Python object grew. ");
     pv_text_add(&findings->advice, "To see what holds the memory, run 'pitviper heap -p ");
     if (most->is_of_peak)
-        pv_text_add(&findings->advice, "PID' while the program runs.");
+        pv_text_add(&findings->advice, "PID");
     else
-        pv_text_printf(&findings->advice, "%d'.", profile->processes.items[most->process].pid);
+        pv_text_printf(&findings->advice, "%d", profile->processes.items[most->process].pid);
+    pv_text_add(&findings->advice, "' while the program runs.");
 }
 
 void pv_memory_findings_init(struct pv_memory_findings *findings, const struct pv_profile *profile)
