@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "base/alloc.h"
 #include "profile/model/values.h"
 
 enum {
@@ -112,24 +113,23 @@ static void add_shares(struct placing *placing, const struct pv_memory_shares *s
 /* They are written again and again, so each taker gets one sample, and scratch is left out. */
 static void add_interim(struct placing *placing, const struct pv_memory_shares *shares)
 {
-    PV_AUTO_ARRAY PV_ARRAY(struct pv_memory_share) sums = {0};
+    PV_AUTO_FREE struct pv_memory_share *sums = pv_alloc(shares->list.count, sizeof(*sums));
     PV_AUTO(pv_map) indexes = {0};
     PV_EACH (share, &shares->list) {
         if (share->growth <= 0)
             continue;
         uint64_t *index = pv_map_slot(&indexes, pv_hash_pair(share->taker, share->kind));
-        if (!*index) {
-            PV_PUSH(&sums, (struct pv_memory_share){share->kind, .taker = share->taker});
-            *index = sums.count;
-        }
-        struct pv_memory_share *sum = &sums.items[*index - 1];
+        *index = *index ?: indexes.count;
+        struct pv_memory_share *sum = &sums[*index - 1];
+        sum->kind = share->kind;
+        sum->taker = share->taker;
         sum->time = PV_MAX(sum->time, share->time);
         sum->growth += share->growth;
         sum->variance += share->variance;
     }
     struct pv_sample sample;
-    PV_EACH (sum, &sums)
-        if (make_sample(placing, sum, &sample))
+    for (size_t i = 0; i < indexes.count; i++)
+        if (make_sample(placing, &sums[i], &sample))
             pv_interim_add(&placing->profile->interim, placing->growth->summary - 1, &sample);
 }
 
