@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import re
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -61,4 +62,4 @@ class Comparison:
 
 def by_page(pattern: str) -> Callable[[str], str | None]:
     """What the function `page_N` of targets/labelled.py calls for: the pattern, with N."""
-    return lambda name: pattern.format(name[5:]) if name.startswith("page_") else None
+    return lambda name: pattern.format(name[5:]) if re.fullmatch(r"page_\d+", name) else None
