@@ -5,8 +5,8 @@
 #include "format/table.h"
 #include "profile/example.h"
 #include "profile/model/ongoing.h"
-#include "profile/model/values.h"
 #include "profile/model/resident.h"
+#include "profile/model/values.h"
 #include "unit.h"
 
 enum {
