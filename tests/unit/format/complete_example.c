@@ -118,10 +118,10 @@ void complete_example_add_version_2(struct pv_profile *profile)
 
 void complete_example_add_requests(struct pv_profile *profile)
 {
-    for (uint8_t i = 0; i <= PV_CONTINUITY_UNMOVED; i++)
+    for (uint32_t i = 0; i <= PV_CONTINUITY_UNMOVED; i++)
         pv_profile_add_sample(profile, &(struct pv_sample){37 * PV_SECOND / 10, 0, 2, .weight = 1,
                                                            .request = i % 2 ? UINT32_MAX - i : i,
-                                                           .continuity = i});
+                                                           .continuity = (uint8_t)i});
 }
 
 void complete_example_add_memory(struct pv_profile *profile)
