@@ -129,19 +129,23 @@ void pv_identities_set_parent(const struct pv_identities *identities, struct pv_
     entry->has_parent = true;
 }
 
-static void name_thread(struct pv_profile *profile, const struct pv_capture *capture,
+/* True if the name is the runtime's. */
+static bool name_thread(struct pv_profile *profile, const struct pv_capture *capture,
                         struct pv_profile_thread *entry)
 {
     struct pv_runtime *runtime = pv_capture_runtime(capture);
     PV_AUTO(pv_text) name = {0};
-    if (runtime && runtime->kind->frames->name_thread(capture->tracked->current, &name))
+    bool is_named = runtime && runtime->kind->frames->name_thread(capture->tracked->current, &name);
+    if (is_named)
         entry->name = pv_profile_add_string(profile, pv_text_string(&name));
     else if (!entry->runtime_id)
         entry->name = pv_profile_add_string(profile, capture->thread->stat.name);
+    return is_named;
 }
 
 static pv_thread_id enter_thread(struct pv_profile *profile, const struct pv_capture *capture,
-                                 struct pv_thread_entry *state, pv_process_id process)
+                                 struct pv_thread_entry *state, struct pv_process_entry *owner,
+                                 pv_process_id process)
 {
     if (!state->is_entered) {
         state->id = find_or_add_thread(profile, process, capture->thread->tid);
@@ -157,8 +161,11 @@ static pv_thread_id enter_thread(struct pv_profile *profile, const struct pv_cap
     }
     /* It may be about to end, or to be left out for as long as it sleeps. */
     bool falls_asleep = capture->stack && !capture->is_active;
-    if (capture->time >= state->next_naming || (!entry->name && falls_asleep)) {
-        name_thread(profile, capture, entry);
+    bool names_have_come = state->was_asked_early && owner->gives_names;
+    if (capture->time >= state->next_naming ||
+        (!entry->name && (falls_asleep || names_have_come))) {
+        owner->gives_names |= name_thread(profile, capture, entry);
+        state->was_asked_early = !owner->gives_names;
         state->next_naming =
             capture->time + PV_MIN(capture->time - state->first_seen, LONGEST_NAMING_GAP);
     }
@@ -175,13 +182,13 @@ static bool is_kept_apart(const struct pv_profile *profile, const struct pv_thre
 }
 
 static pv_thread_id enter_copy(struct pv_profile *profile, const struct pv_capture *capture,
-                               struct pv_thread_entry *state, pv_process_id parent)
+                               struct pv_thread_entry *state, struct pv_process_entry *parent)
 {
-    struct pv_profile_process entry = profile->processes.items[parent];
+    struct pv_profile_process entry = profile->processes.items[parent->id];
     entry.pid = capture->copy_pid;
-    entry.parent = parent;
+    entry.parent = parent->id;
     pv_process_id process = find_or_add_process(profile, entry);
-    return is_kept_apart(profile, state) ? enter_thread(profile, capture, state, process)
+    return is_kept_apart(profile, state) ? enter_thread(profile, capture, state, parent, process)
                                          : find_or_add_thread(profile, process, 0);
 }
 
@@ -205,9 +212,9 @@ pv_thread_id pv_identities_thread(const struct pv_identities *identities,
     struct pv_thread_entry *thread =
         &pv_state_of_thread(identities->states, capture->tracked)->entry;
     if (capture->copy_pid)
-        return enter_copy(profile, capture, thread, process->id);
+        return enter_copy(profile, capture, thread, process);
     if (is_kept_apart(profile, thread))
-        return enter_thread(profile, capture, thread, process->id);
+        return enter_thread(profile, capture, thread, process, process->id);
     if (!process->has_all_threads)
         process->all_threads = find_or_add_thread(profile, process->id, 0);
     process->has_all_threads = true;

@@ -16,6 +16,7 @@ struct pv_process_state {
     struct pv_process_entry {
         bool is_entered, has_parent, has_samples, has_all_threads;
         bool has_sought_fork; /* see fork_point.h */
+        bool gives_names;     /* its runtime has named a thread */
         unsigned image;
         pv_process_id id, parent;
         pv_thread_id all_threads;
@@ -43,6 +44,7 @@ struct pv_thread_state {
     /* Its entry in the profile. See identities.h. */
     struct pv_thread_entry {
         bool is_entered;
+        bool was_asked_early; /* for its name, before the process gave any */
         pv_thread_id id;
         int64_t first_seen, next_naming;
     } entry;
