@@ -291,4 +291,7 @@ def test_dump_tells_the_call_and_what_it_waits_for(python, tmp_path):
         )
         assert found() == expected
         text = run("dump", "-n", "-p", target.pid).stdout
-    assert f'"lock"\n    [blocked in flock on {tmp_path}/lock]\n' in text
+    assert (
+        f'"lock"\n    [waits for a lock on {tmp_path}/lock, held by this process]\n'
+        f"    [blocked in flock on {tmp_path}/lock]\n"
+    ) in text

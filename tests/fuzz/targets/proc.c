@@ -156,7 +156,8 @@ static bool read_cgroups(struct subject *subject)
     pv_cgroups_visit(pv_procfs_cursor(&membership), "cpu", take_directory, &subject->text);
     PV_AUTO(pv_selection) selection = {0};
     fuzz_succeeds(pv_selection_set_cgroup(&selection, "/pods"));
-    return pv_selection_has(&(struct pv_selection){.cgroup = "/pods"}, subject->process);
+    return pv_selection_has(&(struct pv_selection){.cgroup = "/pods"}, subject->process) ||
+           pv_text_length(&subject->text) > 0;
 }
 
 static bool read_kernel(struct subject *subject)
