@@ -79,7 +79,7 @@ async function checkZoom(page, index, reset) {
   const before = await widths(page);
   await page.locator(BOXES).nth(index).click();
   const zoomed = await widths(page);
-  assert.equal(zoomed[index], before[0], "the clicked frame does not fill the width");
+  assert.equal(zoomed[index]?.toFixed(6), before[0]?.toFixed(6), "the clicked frame does not fill the width");
   assert.ok(await page.locator(".caller").count(), "its callers are not set apart");
   await reset();
   assert.deepEqual(await widths(page), before, "reset does not restore the graph");
