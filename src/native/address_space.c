@@ -22,6 +22,7 @@ struct pv_address_space {
     struct pv_process_root *root;
     struct pv_regions regions;
     struct pv_unwind_hints hints;
+    pv_unwind_hooks hooks;
 
     uint64_t tick, read_in_tick;
     int64_t read_at;
@@ -55,6 +56,7 @@ void pv_address_space_free(struct pv_address_space *space)
     PV_ARRAY_RELEASE(&space->unchecked);
     PV_ARRAY_RELEASE(&space->pieces);
     PV_ARRAY_RELEASE(&space->fingerprints);
+    PV_ARRAY_RELEASE(&space->hooks);
     free(space);
 }
 
@@ -87,6 +89,25 @@ struct pv_process *pv_address_space_process(const struct pv_address_space *space
 void pv_address_space_set_hints(struct pv_address_space *space, struct pv_unwind_hints hints)
 {
     space->hints = hints;
+}
+
+void pv_address_space_add_hook(struct pv_address_space *space, const struct pv_unwind_hook *hook)
+{
+    PV_PUSH(&space->hooks, hook);
+}
+
+void pv_address_space_remove_hook(struct pv_address_space *space, const struct pv_unwind_hook *hook)
+{
+    size_t kept = 0;
+    PV_EACH (other, &space->hooks)
+        if (*other != hook)
+            space->hooks.items[kept++] = *other;
+    space->hooks.count = kept;
+}
+
+const pv_unwind_hooks *pv_address_space_hooks(const struct pv_address_space *space)
+{
+    return &space->hooks;
 }
 
 const struct pv_unwind_hints *pv_address_space_hints(const struct pv_address_space *space)

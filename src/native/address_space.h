@@ -33,6 +33,13 @@ struct pv_unwind_hints {
 
 void pv_address_space_set_hints(struct pv_address_space *space, struct pv_unwind_hints hints);
 
+struct pv_unwind_hook;
+
+/* A hook (native/unwind/hook.h) must last until it is removed, or the address space is freed. */
+void pv_address_space_add_hook(struct pv_address_space *space, const struct pv_unwind_hook *hook);
+void pv_address_space_remove_hook(struct pv_address_space *space,
+                                  const struct pv_unwind_hook *hook);
+
 /* Marks what is cached as possibly stale, since the process has run. Call it once a tick, before
  * the first unwind. Each library that is then used is checked once against the process's memory. */
 void pv_address_space_expire(struct pv_address_space *space);

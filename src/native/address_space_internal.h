@@ -19,4 +19,7 @@ bool pv_address_space_revalidate(struct pv_address_space *space, bool is_stuck);
  * replaced. */
 #define PV_ADDRESS_SPACE_ATTEMPTS 3
 
+typedef PV_ARRAY(const struct pv_unwind_hook *) pv_unwind_hooks;
+const pv_unwind_hooks *pv_address_space_hooks(const struct pv_address_space *space);
+
 const struct pv_unwind_hints *pv_address_space_hints(const struct pv_address_space *space);

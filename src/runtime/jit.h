@@ -11,11 +11,16 @@
 struct pv_jit_name {
     enum pv_language language;
     const char *function, *file, *short_file; /* never NULL */
-    int32_t line;                             /* where the function starts, or 0 */
+    int32_t line, first_line;                 /* 0 if they are not known */
     bool is_hidden; /* it stands for a frame that an interpreter gives itself */
 };
 
 struct pv_runtime_compiler {
+    /* Names a place that its `hook` has found in the last walk. The strings last until the next
+     * call. False if the code is no longer known. */
+    bool (*describe)(struct pv_runtime *runtime, const struct pv_code_place *place,
+                     struct pv_jit_name *name);
+
     /* Improves `name`, which at first is just `text`. It may change the text, and point into it.
      * NULL for a runtime that writes no map. */
     void (*tidy)(char *text, struct pv_jit_name *name);

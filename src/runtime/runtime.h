@@ -5,8 +5,8 @@
  * is a folder that fills in a `pv_runtime_kind`, and a row in runtimes.c. */
 #pragma once
 
-#include "native/address_space.h"
 #include "native/elf/image.h"
+#include "native/unwind/hook.h"
 #include "target/threads.h"
 
 /* What a frame's function is written in. */
@@ -15,6 +15,7 @@ enum pv_language {
     PV_LANGUAGE_PYTHON,
     PV_LANGUAGE_JAVA,
     PV_LANGUAGE_JAVASCRIPT,
+    PV_LANGUAGE_RUBY,
 };
 
 /* How an interpreter's frames are placed among native ones. It refers only to static data. */
@@ -32,6 +33,7 @@ struct pv_runtime {
     const char *layout_source; /* static; completes "its layout is from ..." */
     struct pv_evaluator evaluator;
     struct pv_unwind_hints hints;
+    struct pv_unwind_hook hook; /* of a `compiler`, with the runtime as its context; or all zeros */
 
     /* The loaded file that holds it. */
     pv_address code, bias; /* as in struct pv_image */

@@ -63,7 +63,7 @@ static void read_jit_names(const struct pv_capture *capture)
     struct pv_target *target = capture->target;
     bool has_generated = false;
     PV_EACH (frame, &capture->native->frames)
-        has_generated |= frame->is_generated;
+        has_generated |= frame->is_generated && !frame->hook;
     if (!has_generated)
         return;
     pv_jit_update(target->jit);

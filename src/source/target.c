@@ -80,6 +80,8 @@ void pv_target_drop_runtime(struct pv_target *target, const struct pv_runtime *r
     PV_EACH (thread, &target->threads.list)
         if ((*thread)->attachment)
             leave_runtime((*thread)->attachment, index);
+    if (target->space)
+        pv_address_space_remove_hook(target->space, &runtime->hook);
     pv_runtimes_remove(&target->runtimes, index);
     target->lost_runtimes++;
     restart_detection(target);
@@ -237,6 +239,8 @@ static void set_up_runtime(struct pv_target *target, struct pv_runtime *runtime)
         show_native(target);
     if (kind->compiler)
         pv_address_space_set_hints(target->space, runtime->hints);
+    if (runtime->hook.step)
+        pv_address_space_add_hook(target->space, &runtime->hook);
 }
 
 static void search(struct pv_target *target, int64_t now)

@@ -2,6 +2,7 @@
 
 #include "native/address_space_internal.h"
 #include "native/unwind/frame_pointer.h"
+#include "native/unwind/hook.h"
 #include "native/unwind/rule_cache.h"
 
 enum {
@@ -17,6 +18,7 @@ enum {
 struct position {
     struct pv_registers registers;
     bool is_caller;
+    const struct pv_unwind_hook *hook; /* that owns it; it then has no region */
     const struct pv_region *region;
     struct pv_cached_rule cached;
 };
@@ -24,6 +26,7 @@ struct position {
 struct walk {
     struct pv_address_space *space;
     const struct pv_unwind_hints *hints;
+    const pv_unwind_hooks *hooks;
     struct pv_stack_reader stack;
     bool met_unknown_address; /* in the last step */
     bool met_entry;
@@ -74,14 +77,26 @@ static bool can_be_returned_to(const struct walk *walk, const struct position *f
     return pv_code_follows_call(&code, pc_of(frame));
 }
 
-/* Finds the frame's region and rule. False if its address is not a plausible place for a thread to
- * be. */
+static const struct pv_unwind_hook *hook_of(const struct walk *walk, pv_address address)
+{
+    PV_EACH (hook, walk->hooks)
+        if ((*hook)->owns((*hook)->context, address))
+            return *hook;
+    return NULL;
+}
+
+/* Finds the frame's hook, or its region and rule. False if its address is not a plausible place for
+ * a thread to be. */
 static bool locate(struct walk *walk, struct position *frame, const struct pv_region *likely)
 {
     pv_address address = pc_of(frame) - frame->is_caller;
+    frame->cached = (struct pv_cached_rule){0};
+    frame->region = NULL;
+    frame->hook = hook_of(walk, address);
+    if (frame->hook)
+        return true;
     bool is_likely = likely && address >= likely->mapping.start && address < likely->mapping.end;
     frame->region = is_likely ? likely : pv_address_space_region(walk->space, address);
-    frame->cached = (struct pv_cached_rule){0};
     if (!frame->region) {
         walk->met_unknown_address = true;
         return false;
@@ -212,6 +227,21 @@ static enum pv_step_result step_out(struct walk *walk, const struct position *fr
     }
 }
 
+static enum pv_step_result step_by_hook(struct walk *walk, const struct position *frame,
+                                        struct position *caller, pv_code_places *places)
+{
+    struct pv_hook_step step = {&frame->registers, frame->is_caller, &walk->stack,
+                                .places = places};
+    places->count = 0;
+    enum pv_step_result result = frame->hook->step(frame->hook->context, &step);
+    if (result != PV_STEP_DONE)
+        return result;
+    *caller = (struct position){.registers = step.caller, .is_caller = true};
+    return sp_of(caller) >= sp_of(frame) + frame->is_caller && locate(walk, caller, NULL)
+               ? PV_STEP_DONE
+               : PV_STEP_INVALID;
+}
+
 /* A thread that has yet to run is where its parent is, but has nothing on its stack. */
 static bool is_at_thread_start(const struct position *frame)
 {
@@ -245,19 +275,46 @@ static enum pv_unwind_end end_for(enum pv_step_result step)
     return step == PV_STEP_NEEDS_REGISTER ? PV_UNWIND_NEEDS_REGISTER : PV_UNWIND_FAILED;
 }
 
+static enum pv_step_result add_hooked_frame(struct walk *walk, const struct position *frame,
+                                            struct position *caller, struct pv_unwound *out)
+{
+    enum pv_step_result step = step_by_hook(walk, frame, caller, &out->places);
+    struct pv_native_frame described = describe(walk, frame);
+    described.hook = frame->hook;
+    described.cfa = described.sp;
+    PV_EACH (place, &out->places) {
+        described.place = *place;
+        PV_PUSH(&out->frames, described);
+    }
+    if (out->places.count)
+        out->frames.items[out->frames.count - 1].cfa = step == PV_STEP_DONE ? sp_of(caller) : 0;
+    if (!walk->has_guessed)
+        walk->sure_frames = out->frames.count;
+    return step;
+}
+
 static enum pv_unwind_end walk_stack(struct walk *walk, const struct pv_registers *registers,
                                      struct pv_unwound *out)
 {
     struct position positions[2] = {{.registers = *registers}};
     walk->signal_frames = 0;
     walk->met_unknown_address = walk->met_entry = walk->has_guessed = false;
+    walk->sure_frames = 0;
+    PV_EACH (hook, walk->hooks)
+        (*hook)->begin((*hook)->context, walk->stack.stack);
     locate(walk, &positions[0], NULL);
-    for (size_t depth = 0; depth < PV_UNWIND_FRAME_LIMIT; depth++) {
+    for (size_t depth = 0; PV_MAX(depth, out->frames.count) < PV_UNWIND_FRAME_LIMIT; depth++) {
         const struct position *frame = &positions[depth % 2];
         struct position *caller = &positions[(depth + 1) % 2];
+        if (frame->hook) {
+            enum pv_step_result step = add_hooked_frame(walk, frame, caller, out);
+            if (step != PV_STEP_DONE)
+                return end_for(step);
+            continue;
+        }
         PV_PUSH(&out->frames, describe(walk, frame));
         if (!walk->has_guessed)
-            walk->sure_frames = depth + 1;
+            walk->sure_frames = out->frames.count;
         if (!frame->region)
             return PV_UNWIND_FAILED;
         walk->met_unknown_address = false;
@@ -269,7 +326,7 @@ static enum pv_unwind_end walk_stack(struct walk *walk, const struct pv_register
                 walk->met_entry || (step != PV_STEP_NEEDS_REGISTER && is_at_thread_start(frame));
             return is_root ? PV_UNWIND_ROOT : end_for(step);
         }
-        out->frames.items[depth].cfa = sp_of(caller);
+        out->frames.items[out->frames.count - 1].cfa = sp_of(caller);
     }
     return PV_UNWIND_STACK_ENDED;
 }
@@ -281,7 +338,8 @@ static void drop_unproven(const struct walk *walk, struct pv_unwound *out)
     if (out->end == PV_UNWIND_ROOT)
         return;
     out->frames.count = walk->sure_frames;
-    out->frames.items[out->frames.count - 1].cfa = 0;
+    if (out->frames.count)
+        out->frames.items[out->frames.count - 1].cfa = 0;
 }
 
 void pv_unwind(struct pv_address_space *space, const struct pv_registers *registers,
@@ -291,6 +349,7 @@ void pv_unwind(struct pv_address_space *space, const struct pv_registers *regist
     struct walk walk;
     walk.space = space;
     walk.hints = pv_address_space_hints(space);
+    walk.hooks = pv_address_space_hooks(space);
     walk.stack.stack = stack;
     walk.stack.has_page = false;
     out->frames.count = 0;
@@ -312,4 +371,5 @@ void pv_unwind(struct pv_address_space *space, const struct pv_registers *regist
 void pv_unwound_release(struct pv_unwound *unwound)
 {
     PV_ARRAY_RELEASE(&unwound->frames);
+    PV_ARRAY_RELEASE(&unwound->places);
 }

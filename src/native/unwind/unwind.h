@@ -2,8 +2,8 @@
  *
  * Each frame is unwound by its CFI or Go's table. Where those are missing or wrong, its machine
  * code is analysed, and in anonymous memory its frame pointer is tried too. A caller is accepted
- * only if its address is in executable code and follows a call. A runtime can give hints about its
- * generated code (native/address_space.h). Rules are cached, so once each address has been seen,
+ * only if its address is in executable code and follows a call. A runtime can unwind its own
+ * generated code (hook.h). Rules are cached, so once each address has been seen,
  * unwinding reads no file. */
 #pragma once
 
@@ -23,7 +23,23 @@ struct pv_stack_copy {
      * thread, or from a second copy where a signal handler runs on a stack of its own. */
     bool (*read_page)(void *context, pv_address page, void *out);
     void *context;
+
+    pid_t tid; /* as the process itself knows it; 0 if that is not known */
+    /* No later than the copy was made, on the monotonic clock; 0 if the thread is still there. */
+    int64_t time;
 };
+
+/* A place in one of the program's functions, as a hook has found it. Only its runtime can name it.
+ */
+struct pv_code_place {
+    pv_address code;
+    /* Tells this code from any other that was, or will be, in any process. 0 if the hook could not
+     * confirm which it is. */
+    uint64_t identity;
+    int32_t position; /* within the code */
+};
+
+typedef PV_ARRAY(struct pv_code_place) pv_code_places;
 
 struct pv_native_frame {
     /* NULL for code outside any file. Unless it is held, it is valid only until the next unwind or
@@ -41,6 +57,11 @@ struct pv_native_frame {
     bool is_signal_return; /* the trampoline between a handler and the code that it interrupted */
     bool calls_pointer;    /* set only by stack scanning: its call is indirect */
     bool is_generated;     /* in no module, or generated code by the runtime's hints */
+
+    /* Of a frame that a hook has unwound, which is listed once for each of its places. All but the
+     * last of those hold no data. */
+    const struct pv_unwind_hook *hook;
+    struct pv_code_place place;
 };
 
 enum pv_unwind_end {
@@ -56,6 +77,7 @@ enum pv_unwind_end {
 /* All zeros is empty. Reuse one, for its memory. */
 struct pv_unwound {
     PV_ARRAY(struct pv_native_frame) frames; /* leaf first */
+    pv_code_places places;                   /* scratch space */
     enum pv_unwind_end end;
     bool is_scanned;  /* by native/unwind/stack_scan.h, so the innermost frames may have returned */
     bool was_written; /* a scanned stack was seen to change, so its thread was at work */

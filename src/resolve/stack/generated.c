@@ -1,5 +1,6 @@
 #include "resolve/stack/generated.h"
 
+#include "base/hash.h"
 #include "resolve/stack/frame_names.h"
 
 enum {
@@ -15,7 +16,7 @@ static pv_frame_id add_frame(struct pv_profile *profile, const struct pv_jit_nam
         .file = pv_profile_add_string(profile, name->file),
         .short_file = pv_profile_add_string(profile, name->short_file),
         .line = name->line,
-        .first_line = name->line,
+        .first_line = name->first_line,
         .kind = pv_frame_kind_of(name->language),
     };
     if (frame.kind == PV_FRAME_NATIVE)
@@ -23,8 +24,31 @@ static pv_frame_id add_frame(struct pv_profile *profile, const struct pv_jit_nam
     return pv_profile_add_frame(profile, &frame);
 }
 
-static pv_frame_id name_frame(struct pv_generated *generated, struct pv_profile *profile,
-                              struct pv_jit *jit, const struct pv_native_frame *frame)
+static pv_frame_id remember(struct pv_generated *generated, uint64_t key, pv_frame_id id)
+{
+    if (generated->frames.count >= REMEMBERED_LIMIT)
+        pv_map_clear(&generated->frames);
+    *pv_map_slot(&generated->frames, key) = id;
+    return id;
+}
+
+static bool name_place(struct pv_generated *generated, struct pv_profile *profile,
+                       const struct pv_native_frame *frame, pv_frame_id *id)
+{
+    if (!frame->place.identity)
+        return false;
+    uint64_t key = pv_hash_pair(frame->place.identity, (uint32_t)frame->place.position);
+    const uint64_t *known = pv_map_find(&generated->frames, key);
+    struct pv_runtime *runtime = frame->hook->context;
+    struct pv_jit_name name;
+    if (!known && !runtime->kind->compiler->describe(runtime, &frame->place, &name))
+        return false;
+    *id = known ? (pv_frame_id)*known : remember(generated, key, add_frame(profile, &name));
+    return true;
+}
+
+static pv_frame_id name_by_map(struct pv_generated *generated, struct pv_profile *profile,
+                               struct pv_jit *jit, const struct pv_native_frame *frame)
 {
     struct pv_jit_entry entry;
     if (!pv_jit_find(jit, frame, &entry))
@@ -35,14 +59,10 @@ static pv_frame_id name_frame(struct pv_generated *generated, struct pv_profile 
     struct pv_jit_name name;
     if (!pv_jit_describe(jit, &entry, &name))
         return PV_UNRESOLVED_UNNAMED;
-    if (generated->frames.count >= REMEMBERED_LIMIT)
-        pv_map_clear(&generated->frames);
-    pv_frame_id id = add_frame(profile, &name);
-    *pv_map_slot(&generated->frames, entry.identity) = id;
-    return id;
+    return remember(generated, entry.identity, add_frame(profile, &name));
 }
 
-void pv_generated_name(struct pv_generated *generated, struct pv_profile *profile,
+bool pv_generated_name(struct pv_generated *generated, struct pv_profile *profile,
                        struct pv_jit *jit, struct pv_unresolved *unresolved)
 {
     bool has_generated = false;
@@ -50,11 +70,20 @@ void pv_generated_name(struct pv_generated *generated, struct pv_profile *profil
         has_generated |= frame->is_generated;
     unresolved->names.count = 0;
     if (!has_generated)
-        return;
+        return true;
 
-    PV_EACH (frame, &unresolved->native)
-        PV_PUSH(&unresolved->names, frame->is_generated ? name_frame(generated, profile, jit, frame)
-                                                        : PV_UNRESOLVED_UNNAMED);
+    bool are_known = true;
+    PV_EACH (frame, &unresolved->native) {
+        pv_frame_id id = PV_UNRESOLVED_UNNAMED;
+        if (frame->hook && !name_place(generated, profile, frame, &id)) {
+            id = pv_profile_add_marker(profile, pv_loss_causes[PV_LOSS_UNKNOWN_CODE].frame);
+            are_known = false;
+        } else if (!frame->hook && frame->is_generated) {
+            id = name_by_map(generated, profile, jit, frame);
+        }
+        PV_PUSH(&unresolved->names, id);
+    }
+    return are_known;
 }
 
 void pv_generated_release(struct pv_generated *generated)

@@ -1,4 +1,5 @@
-/* Names the frames of generated code, from the process's perf map or jitdump.
+/* Names the frames of generated code, by the runtime that unwound them or from the process's perf
+ * map or jitdump.
  *
  * They are named as they are captured, as their addresses may soon be other code's. */
 #pragma once
@@ -11,8 +12,9 @@ struct pv_generated {
     struct pv_map frames; /* by the identity of the name */
 };
 
-/* Fills the unresolved stack's `names` for its native frames. */
-void pv_generated_name(struct pv_generated *generated, struct pv_profile *profile,
+/* Fills the unresolved stack's `names` for its native frames. False if a runtime could not name
+ * one of its own, which then reads as a marker. */
+bool pv_generated_name(struct pv_generated *generated, struct pv_profile *profile,
                        struct pv_jit *jit, struct pv_unresolved *unresolved);
 
 void pv_generated_release(struct pv_generated *generated);

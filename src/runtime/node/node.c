@@ -91,7 +91,7 @@ static void tidy(char *text, struct pv_jit_name *name)
         if (strncmp(name->file, FILE_SCHEME, strlen(FILE_SCHEME)) == 0)
             name->file += strlen(FILE_SCHEME);
         name->short_file = shorten(name->file);
-        name->line = *name->file ? line : 0;
+        name->line = name->first_line = *name->file ? line : 0;
     }
     name->language = PV_LANGUAGE_JAVASCRIPT;
     name->function = *text ? text : "<anonymous>";

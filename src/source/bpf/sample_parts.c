@@ -77,7 +77,10 @@ void pv_sample_parts_unwind(struct pv_sample_parts *parts, const struct pv_bpf_s
     for (unsigned i = 0; i < PV_REGISTER_COUNT && sample->has_registers; i++)
         pv_registers_set(&registers, i, sample->registers[i]);
     parts->pages.count = PV_MIN(parts->pages.count, (size_t)sample->page_count);
-    struct pv_stack_copy copy = {.read_page = read_page, .context = parts};
+    struct pv_stack_copy copy = {.read_page = read_page,
+                                 .context = parts,
+                                 .tid = (pid_t)sample->inner_tid,
+                                 .time = (int64_t)sample->time};
     pv_unwind(space, &registers, &copy, unwound);
 }
 

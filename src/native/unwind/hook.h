@@ -1,0 +1,31 @@
+/* How a runtime unwinds the frames of the code that it generates, and tells what they are in.
+ *
+ * The unwinder gives it each frame whose pc it owns, and goes on by itself from any other. */
+#pragma once
+
+#include "native/unwind/rule.h"
+
+struct pv_hook_step {
+    const struct pv_registers *registers; /* the frame's; sp and pc are known */
+    bool is_caller;                       /* its pc is a return address */
+    struct pv_stack_reader *stack;
+
+    /* The results, which start out empty. */
+    struct pv_registers caller;
+    /* The functions that the frame is in, innermost first, as several may be inlined. A frame that
+     * is only the runtime's plumbing has none. They count even if the step fails. */
+    pv_code_places *places;
+};
+
+struct pv_unwind_hook {
+    /* Comes before each walk of a stack, and so before the others. */
+    void (*begin)(void *context, const struct pv_stack_copy *stack);
+
+    /* For a caller, `pc` is the return address less one. */
+    bool (*owns)(void *context, pv_address pc);
+
+    /* The unwinder checks that the caller lies further up the stack, and is at a plausible pc. */
+    enum pv_step_result (*step)(void *context, struct pv_hook_step *step);
+
+    void *context;
+};
