@@ -9,6 +9,7 @@ static const char *const kind_names[] = {
     [PV_FRAME_PYTHON] = "python", [PV_FRAME_NATIVE] = "native",
     [PV_FRAME_KERNEL] = "kernel", [PV_FRAME_MARKER] = "marker",
     [PV_FRAME_JAVA] = "java",     [PV_FRAME_JAVASCRIPT] = "javascript",
+    [PV_FRAME_RUBY] = "ruby",
 };
 
 static void put_frames(struct pv_json_writer *json, const struct pv_profile *profile)

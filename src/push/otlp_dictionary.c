@@ -39,7 +39,7 @@ enum {
 /* The values of the attribute profile.frame.type. */
 static const char *const frame_types[PV_FRAME_KIND_COUNT] = {
     [PV_FRAME_PYTHON] = "cpython", [PV_FRAME_NATIVE] = "native",   [PV_FRAME_KERNEL] = "kernel",
-    [PV_FRAME_JAVA] = "jvm",       [PV_FRAME_JAVASCRIPT] = "v8js",
+    [PV_FRAME_JAVA] = "jvm",       [PV_FRAME_JAVASCRIPT] = "v8js", [PV_FRAME_RUBY] = "ruby",
 };
 
 static uint32_t index_of(struct pv_otlp_dictionary *dictionary, enum table table,

@@ -168,6 +168,7 @@ static const struct {
     [PV_FRAME_PYTHON] = {"_[p]", true},  [PV_FRAME_NATIVE] = {"", false},
     [PV_FRAME_KERNEL] = {"_[k]", false}, [PV_FRAME_MARKER] = {"", false},
     [PV_FRAME_JAVA] = {"_[j]", false},   [PV_FRAME_JAVASCRIPT] = {"", true},
+    [PV_FRAME_RUBY] = {"_[rb]", true},
 };
 
 static void put_frame(FILE *out, struct pv_captions *captions, pv_frame_id id, bool is_python)

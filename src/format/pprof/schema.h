@@ -79,10 +79,9 @@ enum {
 static inline const char *pv_pprof_mapping_of(enum pv_frame_kind kind)
 {
     static const char *const mappings[PV_FRAME_KIND_COUNT] = {
-        [PV_FRAME_PYTHON] = "[python]",
-        [PV_FRAME_KERNEL] = "[kernel.kallsyms]",
-        [PV_FRAME_JAVA] = "[java]",
-        [PV_FRAME_JAVASCRIPT] = "[javascript]",
+        [PV_FRAME_PYTHON] = "[python]", [PV_FRAME_KERNEL] = "[kernel.kallsyms]",
+        [PV_FRAME_JAVA] = "[java]",     [PV_FRAME_JAVASCRIPT] = "[javascript]",
+        [PV_FRAME_RUBY] = "[ruby]",
     };
     return mappings[kind];
 }

@@ -47,6 +47,7 @@ enum pv_frame_kind {
     PV_FRAME_MARKER, /* no code: a name in square brackets, such as [truncated] */
     PV_FRAME_JAVA,
     PV_FRAME_JAVASCRIPT,
+    PV_FRAME_RUBY,
     PV_FRAME_KIND_COUNT,
 };
 

@@ -13,10 +13,9 @@ enum {
 enum pv_frame_kind pv_frame_kind_of(enum pv_language language)
 {
     static const enum pv_frame_kind kinds[] = {
-        [PV_LANGUAGE_NONE] = PV_FRAME_NATIVE,
-        [PV_LANGUAGE_PYTHON] = PV_FRAME_PYTHON,
-        [PV_LANGUAGE_JAVA] = PV_FRAME_JAVA,
-        [PV_LANGUAGE_JAVASCRIPT] = PV_FRAME_JAVASCRIPT,
+        [PV_LANGUAGE_NONE] = PV_FRAME_NATIVE, [PV_LANGUAGE_PYTHON] = PV_FRAME_PYTHON,
+        [PV_LANGUAGE_JAVA] = PV_FRAME_JAVA,   [PV_LANGUAGE_JAVASCRIPT] = PV_FRAME_JAVASCRIPT,
+        [PV_LANGUAGE_RUBY] = PV_FRAME_RUBY,
     };
     return kinds[language];
 }
