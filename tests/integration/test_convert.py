@@ -150,13 +150,23 @@ def test_every_format_has_the_same_total_with_times_and_without(save, name, tmp_
 
 
 def test_inputs_are_laid_end_to_end(save):
-    path = save(shop())
-    merged = stats(path, path)
+    paths = save(shop()), save(shop())
+    merged = stats(*paths)
     assert (merged["duration_seconds"], merged["ticks"], merged["achieved_rate"]) == (2, 200, 100)
     span = ["--from", 0.9, "--to", 1.2]
-    assert stacks(path, path, *span, "--thread", 10) == {"main;dot": 10, "main;parse": 20}
-    clipped = stats(path, path, *span)
+    assert stacks(*paths, *span, "--thread", 10) == {"main;dot": 10, "main;parse": 20}
+    clipped = stats(*paths, *span)
     assert (clipped["duration_seconds"], clipped["ticks"]) == (0.3, 30)
+
+
+def test_file_counts_once_however_it_is_named(save, tmp_path):
+    path, other = save(shop()), save(shop())
+    soft, hard = tmp_path / "soft", tmp_path / "hard"
+    soft.symlink_to(path.name)
+    hard.hardlink_to(path)
+    assert stats(soft, path, path, hard, other) == stats(path, other)
+    assert stats(path, other)["samples"] == 2 * stats(path)["samples"]
+    assert f"'{soft}' repeats '{path}', and is left out\n" in run("report", soft, path).stderr
 
 
 def test_counts_that_mean_different_things_are_not_added(save):
@@ -198,7 +208,7 @@ def test_newer_version_is_refused_by_name(save):
 def test_counts_are_exact_up_to_the_limit_and_never_wrap(save):
     largest = save(totals(2**53 - 1, 1))
     assert stats(largest)["samples"] == 2**53
-    for inputs in [largest, largest], [save(totals(2**63, 2**63, 5))]:
+    for inputs in [largest, save(totals(1))], [save(totals(2**63, 2**63, 5))]:
         result = run("convert", *inputs, "-f", "raw")
         assert (result.returncode, result.stdout) == (1, "")
         assert f"limit of {2**53} samples" in result.stderr

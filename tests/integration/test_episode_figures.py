@@ -293,9 +293,11 @@ def test_interleaved_requests_last_from_their_first_sample_to_their_last(save):
 def test_page_filters_and_merges_give_what_the_recording_gives(save, tmp_path, name):
     path, page, twice = save(timed.eventful()), tmp_path / "run.html", tmp_path / "two.pitviper"
     run("convert", path, "-o", page)
-    run("convert", path, path, "-o", twice)
+    paths, pages = (path, save(timed.eventful())), (page, tmp_path / "copy.html")
+    pages[1].write_bytes(page.read_bytes())
+    run("convert", *paths, "-o", twice)
     assert view(name, page) == view(name, path)
-    assert view(name, page, page) == view(name, path, path) == view(name, twice)
+    assert view(name, *pages) == view(name, *paths) == view(name, twice)
     assert [each.start for each in episodes_of(name, twice)] == [1, 3]
     for flags, is_kept in [
         (["--label", "request=orders", "--thread", "main", "--focus", "rebuild"], True),

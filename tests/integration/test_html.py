@@ -61,7 +61,10 @@ def test_report_is_the_default_only_without_an_output(python, tmp_path):
     [(1, []), (2, []), (1, ["--from", 0.05, "--to", 100]), (2, ["--thread", "first|dozer"])],
 )
 def test_totals_and_timeline_equal_the_raw_format(recording, copies, flags, tmp_path):
-    convert = ["convert", *[recording] * copies, *flags]
+    inputs = [tmp_path / f"copy-{number}" for number in range(copies)]
+    for path in inputs:
+        path.write_bytes(recording.read_bytes())
+    convert = ["convert", *inputs, *flags]
     succeed(*convert, "-o", tmp_path / "out.html")
     data = read_report(tmp_path / "out.html")
     expected = parse_collapsed(succeed(*convert, "-f", "raw").stdout)

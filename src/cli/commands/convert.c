@@ -3,6 +3,7 @@
 #include "base/log.h"
 #include "cli/commands/commands.h"
 #include "format/load.h"
+#include "format/repeats.h"
 #include "format/stats.h"
 #include "profile/model/run.h"
 #include "recorder/launch/sudo_user.h"
@@ -90,6 +91,7 @@ static struct pv_error *run(struct pv_settings *settings, char **words, int *sta
     if (conversion.profile.detail == PV_DETAIL_BINS)
         settings->filter.stall_threshold = options->stall_threshold;
     PV_TRY(open_outputs(&conversion));
+    pv_repeats_drop(words);
     PV_TRY(pv_load(words, &settings->filter, &conversion.profile));
     options->view.threads |= conversion.profile.shows_threads;
     options->view.processes |= conversion.profile.shows_processes;

@@ -1,6 +1,7 @@
 #include "cli/commands/commands.h"
 #include "format/io/output.h"
 #include "format/load.h"
+#include "format/repeats.h"
 
 static struct pv_error *run(struct pv_settings *settings, char **words, int *status)
 {
@@ -20,6 +21,7 @@ static struct pv_error *run(struct pv_settings *settings, char **words, int *sta
         settings->filter.stall_threshold = settings->record.stall_threshold;
     pv_profile_init(&profile, view->threads || settings->filter.stall_threshold ? PV_DETAIL_THREADS
                                                                                 : PV_DETAIL_STACKS);
+    pv_repeats_drop(words);
     PV_TRY(pv_load(words, &settings->filter, &profile));
     pv_report_print(stdout, &profile, view, &settings->report);
     return pv_output_flush_stdout();
