@@ -38,6 +38,8 @@ struct pv_runtime {
     /* The loaded file that holds it. */
     pv_address code, bias; /* as in struct pv_image */
     struct pv_segment extent;
+    struct pv_segment
+        generated;   /* where an interpreter keeps the code that it compiles; or empty */
     uint64_t module; /* its id, once the process has an address space; else 0 */
 };
 
@@ -82,5 +84,6 @@ PV_FAILURE struct pv_error *pv_runtime_not_started(const struct pv_image *image,
 
 static inline bool pv_runtime_holds_pc(const struct pv_runtime *runtime, pv_address pc)
 {
-    return pc >= runtime->extent.start && pc < runtime->extent.end;
+    return (pc >= runtime->extent.start && pc < runtime->extent.end) ||
+           (pc >= runtime->generated.start && pc < runtime->generated.end);
 }

@@ -21,10 +21,14 @@ static double percent(uint64_t part, uint64_t whole)
 
 static void print_split(FILE *out, const struct pv_split *split)
 {
+    static const enum pv_category order[PV_CATEGORY_COUNT] = {
+        PV_CATEGORY_PYTHON, PV_CATEGORY_JAVA,   PV_CATEGORY_JAVASCRIPT, PV_CATEGORY_RUBY,
+        PV_CATEGORY_NATIVE, PV_CATEGORY_KERNEL, PV_CATEGORY_GIL_WAIT,   PV_CATEGORY_LOCK,
+        PV_CATEGORY_IO,     PV_CATEGORY_SLEEP,  PV_CATEGORY_CPU_WAIT,   PV_CATEGORY_UNKNOWN,
+    };
     const char *separator = "Time: ";
-    /* What is unknown comes last. */
-    for (int i = 1; i <= PV_CATEGORY_COUNT; i++) {
-        int category = i % PV_CATEGORY_COUNT;
+    for (int i = 0; i < PV_CATEGORY_COUNT; i++) {
+        enum pv_category category = order[i];
         double share = percent(split->counts[category], split->total);
         if (share <= LEAST_SHARE)
             continue;
@@ -33,8 +37,10 @@ static void print_split(FILE *out, const struct pv_split *split)
     }
     fputs(".\n", out);
     if (percent(split->rough, split->total) >= LEAST_ROUGH_SHARE)
-        fprintf(out, "In %.0f%% of the samples only the GIL told Python from native code.\n",
-                percent(split->rough, split->total));
+        fprintf(out, "In %.0f%% of the samples only the GIL told %s from native code.\n",
+                percent(split->rough, split->total),
+                split->counts[PV_CATEGORY_RUBY] > split->counts[PV_CATEGORY_PYTHON] ? "Ruby"
+                                                                                    : "Python");
 }
 
 static void print_stack(FILE *out, const struct pv_captions *captions,

@@ -170,4 +170,7 @@ export const CATEGORIES = [
   { name: "I/O", colour: "io", wait: "[I/O]" },
   { name: "Sleep", colour: "sleep", wait: "[sleep]" },
   { name: "CPU wait", colour: "cpu", wait: "[CPU wait]" },
+  { name: "Java", colour: "program", wait: "" },
+  { name: "JavaScript", colour: "program", wait: "" },
+  { name: "Ruby", colour: "program", wait: "" },
 ];

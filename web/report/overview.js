@@ -67,7 +67,10 @@ export function showHotLines(view, update) {
 export function showSplit({ model, selection, state }, update) {
   const { byCategory, lens } = selection;
   const whole = byCategory.reduce((a, b) => a + b, 0);
-  const present = [...CATEGORIES.keys()].filter((id) => byCategory[id]);
+  const isLanguage = (/** @type {number} */ id) => Number(CATEGORIES[id].colour === "program");
+  const present = [...CATEGORIES.keys()]
+    .filter((id) => byCategory[id])
+    .sort((a, b) => isLanguage(b) - isLanguage(a));
   byId("split-panel").hidden = !model.hasCategories || lens.colour !== undefined;
   /** @type {(tag: string, id: number, ...children: (Node | string)[]) => HTMLElement} */
   const chooser = (tag, id, ...children) => {

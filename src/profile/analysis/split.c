@@ -10,6 +10,9 @@ const char *const pv_split_keys[PV_CATEGORY_COUNT] = {
     [PV_CATEGORY_IO] = "io",
     [PV_CATEGORY_SLEEP] = "sleep",
     [PV_CATEGORY_CPU_WAIT] = "cpu_wait",
+    [PV_CATEGORY_JAVA] = "java",
+    [PV_CATEGORY_JAVASCRIPT] = "javascript",
+    [PV_CATEGORY_RUBY] = "ruby",
 };
 
 struct pv_split pv_split_of(const struct pv_profile *profile, const struct pv_idle *idle)

@@ -1,4 +1,4 @@
-/* Counts samples by category of time: Python, native, kernel, and each kind of wait. */
+/* Counts samples by category of time: each language, native, kernel, and each kind of wait. */
 #pragma once
 
 #include "profile/analysis/idle.h"

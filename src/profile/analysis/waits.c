@@ -18,7 +18,7 @@ static void counting_release(struct counting *counting)
 static bool is_wait(const struct pv_total *total)
 {
     return total->count && total->stack && !pv_total_is_on_cpu(total) &&
-           (total->category >= PV_CATEGORY_GIL_WAIT || (total->state & PV_SAMPLE_SUSPENDED));
+           (pv_category_is_wait(total->category) || (total->state & PV_SAMPLE_SUSPENDED));
 }
 
 /* Of a stack of nothing but markers, the root says most. */

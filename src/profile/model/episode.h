@@ -80,10 +80,11 @@ static inline enum pv_time_use pv_time_use_of(uint16_t state, uint16_t category)
 {
     if (state & PV_SAMPLE_SUSPENDED)
         return PV_TIME_SUSPENDED;
-    if (category >= PV_CATEGORY_GIL_WAIT)
+    if (pv_category_is_wait(category))
         return (enum pv_time_use)(PV_TIME_GIL_WAIT + (category - PV_CATEGORY_GIL_WAIT));
     return category || (state & PV_SAMPLE_ACTIVE) ? PV_TIME_ON_CPU : PV_TIME_OTHER_WAIT;
 }
 
-_Static_assert(PV_TIME_OTHER_WAIT - PV_TIME_GIL_WAIT == PV_CATEGORY_COUNT - PV_CATEGORY_GIL_WAIT,
+_Static_assert(PV_TIME_OTHER_WAIT - PV_TIME_GIL_WAIT ==
+                   PV_CATEGORY_CPU_WAIT + 1 - PV_CATEGORY_GIL_WAIT,
                "each category of wait is a use of time, in the same order");

@@ -12,6 +12,9 @@ const char *const pv_category_names[PV_CATEGORY_COUNT] = {
     [PV_CATEGORY_IO] = "I/O",
     [PV_CATEGORY_SLEEP] = "sleep",
     [PV_CATEGORY_CPU_WAIT] = "CPU wait",
+    [PV_CATEGORY_JAVA] = "Java",
+    [PV_CATEGORY_JAVASCRIPT] = "JavaScript",
+    [PV_CATEGORY_RUBY] = "Ruby",
 };
 
 bool pv_sample_add_value(struct pv_sample *sample, pv_value_id type, uint64_t amount)

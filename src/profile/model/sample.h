@@ -47,10 +47,18 @@ enum pv_category {
     PV_CATEGORY_IO,
     PV_CATEGORY_SLEEP,
     PV_CATEGORY_CPU_WAIT, /* ready to run, but without a CPU or out of quota */
+    PV_CATEGORY_JAVA,
+    PV_CATEGORY_JAVASCRIPT,
+    PV_CATEGORY_RUBY,
     PV_CATEGORY_COUNT,
 };
 
 extern const char *const pv_category_names[PV_CATEGORY_COUNT];
+
+static inline bool pv_category_is_wait(unsigned category)
+{
+    return category >= PV_CATEGORY_GIL_WAIT && category <= PV_CATEGORY_CPU_WAIT;
+}
 
 /* What is known of the time since its thread's previous sample. A turn is a stretch that an event
  * loop gives to one callback, task or greenlet, or the time between two such. Files hold the

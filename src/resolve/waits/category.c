@@ -34,11 +34,35 @@ static enum pv_category category_of_sleeper(const struct pv_capture *capture)
                                                : PV_CATEGORY_UNKNOWN;
 }
 
-static bool runs_interpreter(const struct pv_capture *capture)
+static const enum pv_category category_by_language[] = {
+    [PV_LANGUAGE_NONE] = PV_CATEGORY_NATIVE, [PV_LANGUAGE_PYTHON] = PV_CATEGORY_PYTHON,
+    [PV_LANGUAGE_JAVA] = PV_CATEGORY_JAVA,   [PV_LANGUAGE_JAVASCRIPT] = PV_CATEGORY_JAVASCRIPT,
+    [PV_LANGUAGE_RUBY] = PV_CATEGORY_RUBY,
+};
+
+static bool runs_interpreter(const struct pv_capture *capture, const struct pv_runtime *runtime)
 {
-    const struct pv_runtime *runtime = pv_capture_runtime(capture);
     return runtime && capture->stack->is_attached &&
            (!capture->syscall || pv_runtime_holds_pc(runtime, capture->syscall->pc));
+}
+
+static struct pv_classification classify_runner(const struct pv_capture *capture)
+{
+    const struct pv_native_frame *leaf =
+        capture->native && capture->native->frames.count ? capture->native->frames.items : NULL;
+    if (leaf && leaf->hook) {
+        const struct pv_runtime *compiler = leaf->hook->context;
+        return (struct pv_classification){.category =
+                                              category_by_language[compiler->kind->language]};
+    }
+    const struct pv_runtime *runtime = pv_capture_runtime(capture);
+    if (runs_interpreter(capture, runtime))
+        return (struct pv_classification){category_by_language[runtime->kind->language],
+                                          .is_rough = !capture->syscall};
+    /* Only its pc would tell a compiler's code from any other. */
+    if (!leaf && pv_runtimes_compiler(&capture->target->runtimes))
+        return (struct pv_classification){.category = PV_CATEGORY_UNKNOWN};
+    return (struct pv_classification){PV_CATEGORY_NATIVE, .is_rough = !capture->syscall};
 }
 
 static struct pv_classification classify_alone(const struct pv_capture *capture)
@@ -55,9 +79,7 @@ static struct pv_classification classify_alone(const struct pv_capture *capture)
         return (struct pv_classification){.category = PV_CATEGORY_KERNEL};
     if (!pv_loss_keeps_frames(capture->loss))
         return (struct pv_classification){.category = PV_CATEGORY_UNKNOWN};
-    return (struct pv_classification){runs_interpreter(capture) ? PV_CATEGORY_PYTHON
-                                                                : PV_CATEGORY_NATIVE,
-                                      .is_rough = !capture->syscall};
+    return classify_runner(capture);
 }
 
 /* A thread that hands the GIL to another may lose its CPU to that one, and without registers then

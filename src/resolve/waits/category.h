@@ -1,4 +1,4 @@
-/* Decides what a captured thread's time goes to: Python, native code, the kernel, or a kind of
+/* Decides what a captured thread's time goes to: a language, native code, the kernel, or a kind of
  * wait. It goes by the thread's pc, its system call and the GIL. */
 #pragma once
 

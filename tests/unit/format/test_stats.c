@@ -24,7 +24,8 @@ UNIT_TEST(test_stats_hold_the_counters_and_every_cause_of_loss)
     assert_json(stats, "{'engine':'remote','mode':'cpu','rate':100,'achieved_rate':50.0,"
                        "'duration_seconds':1.0,'ticks':50,'samples':50,"
                        "'categories':{'unknown':50,'python':0,'native':0,'kernel':0,'gil_wait':0,"
-                       "'locks':0,'io':0,'sleep':0,'cpu_wait':0},'rough_categories':0}");
+                       "'locks':0,'io':0,'sleep':0,'cpu_wait':0,'java':0,'javascript':0,'ruby':0},"
+                       "'rough_categories':0}");
 }
 
 UNIT_TEST(test_run_of_no_length_has_a_finite_rate)

@@ -169,7 +169,7 @@ static void add_sample(struct pv_open_runs *open, const struct pv_episode_step *
     const struct pv_sample *sample = step->sample;
     struct pv_frame_run *run = &open->runs.items[open->runs.count - 1];
     if (step->continuity != PV_CONTINUITY_UNMOVED || step->is_first)
-        open->still_since = sample->category >= PV_CATEGORY_GIL_WAIT ? sample->time : step->end;
+        open->still_since = pv_category_is_wait(sample->category) ? sample->time : step->end;
     run->longest_wait = PV_MAX(run->longest_wait, step->end - PV_MAX(open->still_since, run->from));
     run->longest_streak =
         PV_MAX(run->longest_streak, step->end - PV_MAX(open->streak_since, run->from));
