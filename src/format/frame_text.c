@@ -6,14 +6,17 @@
 #include "format/reader.h"
 #include "profile/view/file_kind.h"
 
-/* The suffixes of other languages stay in their names. */
+/* The suffixes of other languages stay in their names. Those that gProfiler has from async-profiler
+ * mean any JIT's code, or any that was inlined, where they come from perf. */
 static const struct {
     const char *text;
     enum pv_frame_kind kind;
+    bool is_gprofilers;
 } suffixes[] = {
-    {"_[k]", PV_FRAME_KERNEL},
-    {"_[p]", PV_FRAME_PYTHON},
-    {"_[pn]", PV_FRAME_NATIVE},
+    {"_[k]", PV_FRAME_KERNEL, false},  {"_[p]", PV_FRAME_PYTHON, false},
+    {"_[pn]", PV_FRAME_NATIVE, false}, {"_[rb]", PV_FRAME_RUBY, false},
+    {"_[j]", PV_FRAME_JAVA, true},     {"_[i]", PV_FRAME_JAVA, true},
+    {"_[0]", PV_FRAME_JAVA, true},     {"_[1]", PV_FRAME_JAVA, true},
 };
 
 static const struct {
@@ -41,10 +44,8 @@ static bool is_like(const char *text, const char *pattern)
 enum pv_frame_kind pv_frame_text_guess_kind(const char *name, const char *place)
 {
     enum pv_file_kind file = pv_file_kind_of(place);
-    if (file == PV_FILE_JAVASCRIPT)
-        return PV_FRAME_JAVASCRIPT;
     if (file != PV_FILE_UNKNOWN)
-        return file == PV_FILE_PYTHON ? PV_FRAME_PYTHON : PV_FRAME_NATIVE;
+        return pv_file_kind_of_frames(file);
     if (strcmp(place, PV_KERNEL_MODULE) == 0)
         return PV_FRAME_KERNEL;
     if (!*place && is_like(name, "\\[*]"))
@@ -105,11 +106,12 @@ static void drop_version(struct pv_cursor *place)
         *place = rest;
 }
 
-static struct parts split_plain(struct pv_cursor text)
+static struct parts split_plain(struct pv_cursor text, enum pv_frame_dialect dialect)
 {
     struct parts parts = {.name = text};
     for (size_t i = 0; i < PV_COUNT(suffixes) && !parts.has_kind; i++) {
-        parts.has_kind = pv_cursor_literal_at_end(&parts.name, suffixes[i].text);
+        parts.has_kind = (!suffixes[i].is_gprofilers || dialect == PV_DIALECT_GPROFILER) &&
+                         pv_cursor_literal_at_end(&parts.name, suffixes[i].text);
         parts.kind = suffixes[i].kind;
     }
     parts.place = pv_frame_text_take_place(&parts.name);
@@ -119,7 +121,7 @@ static struct parts split_plain(struct pv_cursor text)
     return parts;
 }
 
-static struct parts split_at_colons(struct pv_cursor text)
+static struct parts split_at_colons(struct pv_cursor text, enum pv_frame_dialect dialect)
 {
     for (size_t i = 0; i < PV_COUNT(special_frames); i++) {
         struct pv_cursor rest = text;
@@ -133,7 +135,7 @@ static struct parts split_at_colons(struct pv_cursor text)
     bool has_line = parts.line || pv_cursor_literal_at_end(&parts.place, ":0") ||
                     pv_cursor_literal_at_end(&parts.place, ":-1");
     bool is_whole = has_line && pv_cursor_after_last(&parts.place, ':', &parts.name);
-    return is_whole ? parts : split_plain(text);
+    return is_whole ? parts : split_plain(text, dialect);
 }
 
 static void set_native_place(struct pv_profile *profile, struct pv_frame *frame)
@@ -168,7 +170,7 @@ pv_frame_id pv_frame_text_parse(struct pv_profile *profile, struct pv_cursor tex
                                 enum pv_frame_dialect dialect)
 {
     bool has_colons = dialect == PV_DIALECT_AUSTIN || dialect == PV_DIALECT_CPYTHON;
-    struct parts parts = has_colons ? split_at_colons(text) : split_plain(text);
+    struct parts parts = has_colons ? split_at_colons(text, dialect) : split_plain(text, dialect);
     struct pv_frame frame = {.line = parts.line, .kind = parts.kind};
     frame.name = pv_frame_text_string(profile, parts.name);
     frame.file = pv_frame_text_string(profile, parts.place);

@@ -80,11 +80,12 @@ def test_gprofiler_columns_and_suffixes_are_read(convert, tmp_path):
         "web;python3;appid: python: app.py;main (/app.py:3);dot (/site-packages/numpy/core.py:7)"
     )
     assert lines_of(convert(text, "--stats", tmp_path / "stats")) == [
-        "java;start_thread;Fib.main([Ljava/lang/String|)V_[j] 2",
+        "java;start_thread;Fib.main([Ljava/lang/String|)V 2",
         f"{python};dgemm;page_fault (kernel) 5",
     ]
     assert json.loads((tmp_path / "stats").read_text())["rate"] == 11
-    assert lines_of(convert(text, "--hide-native")) == ["java 2", f"{python} 5"]
+    java = "java;Fib.main([Ljava/lang/String|)V 2"
+    assert lines_of(convert(text, "--hide-native")) == [java, f"{python} 5"]
     assert lines_of(convert(text, "--hide-native", "--process", "web")) == [f"{python} 5"]
 
     without_index = json.dumps({**GPROFILER_HEADER, "application_metadata_enabled": False})

@@ -53,7 +53,7 @@ static const char *version_key(const char *title)
 {
     static const struct {
         const char *start, *key;
-    } keys[] = {{"Java", "java_version"}, {"Node", "node_version"}};
+    } keys[] = {{"Java", "java_version"}, {"Node", "node_version"}, {"Ruby", "ruby_version"}};
     for (size_t i = 0; i < PV_COUNT(keys); i++)
         if (strncmp(title, keys[i].start, strlen(keys[i].start)) == 0)
             return keys[i].key;
@@ -167,7 +167,7 @@ static const struct {
 } spellings[PV_FRAME_KIND_COUNT] = {
     [PV_FRAME_PYTHON] = {"_[p]", true},  [PV_FRAME_NATIVE] = {"", false},
     [PV_FRAME_KERNEL] = {"_[k]", false}, [PV_FRAME_MARKER] = {"", false},
-    [PV_FRAME_JAVA] = {"_[j]", false},   [PV_FRAME_JAVASCRIPT] = {"", true},
+    [PV_FRAME_JAVA] = {"_[j]", true},    [PV_FRAME_JAVASCRIPT] = {"", true},
     [PV_FRAME_RUBY] = {"_[rb]", true},
 };
 

@@ -3,6 +3,7 @@
 #include "base/hash.h"
 #include "base/json_lookup.h"
 #include "format/reader.h"
+#include "profile/view/file_kind.h"
 
 enum {
     TASK_DEPTH_LIMIT = 128 /* above what a dump has */
@@ -34,6 +35,13 @@ static pv_string_id string_in(struct pv_profile *profile, struct pv_cursor objec
     return pv_reader_json_string(profile, pv_json_lookup_member(object, key));
 }
 
+/* A Python file can have any name. */
+static enum pv_frame_kind language_of(const char *file)
+{
+    enum pv_frame_kind kind = pv_file_kind_of_frames(pv_file_kind_of(file));
+    return kind == PV_FRAME_NATIVE ? PV_FRAME_PYTHON : kind;
+}
+
 static struct pv_frame frame_of(struct pv_profile *profile, const struct pv_cursor *values)
 {
     uint64_t line = 0;
@@ -49,7 +57,9 @@ static struct pv_frame frame_of(struct pv_profile *profile, const struct pv_curs
         frame.file = 0;
     if (frame.file)
         frame.short_file = pv_reader_json_string(profile, values[SHORT_FILENAME]);
-    frame.kind = frame.module ? PV_FRAME_NATIVE : frame.file ? PV_FRAME_PYTHON : PV_FRAME_MARKER;
+    frame.kind = frame.module ? PV_FRAME_NATIVE
+                 : frame.file ? language_of(pv_profile_string(profile, frame.file))
+                              : PV_FRAME_MARKER;
     return frame;
 }
 

@@ -62,7 +62,7 @@ static struct pv_error *read_function(struct pv_pprof_index *index, uint64_t id,
     return NULL;
 }
 
-/* Other tools give Python code no mapping, or the interpreter's. */
+/* Other tools give a language's code no mapping, or the interpreter's. */
 static enum pv_frame_kind kind_of(const struct pv_profile *profile, const struct pv_frame *frame,
                                   const struct mapping *mapping)
 {
@@ -74,7 +74,7 @@ static enum pv_frame_kind kind_of(const struct pv_profile *profile, const struct
             return kind;
     }
     if (mapping->exists)
-        return pv_file_kind_of(file) == PV_FILE_PYTHON ? PV_FRAME_PYTHON : PV_FRAME_NATIVE;
+        return pv_file_kind_of_frames(pv_file_kind_of(file));
     return frame->name ? pv_frame_text_guess_kind(pv_profile_string(profile, frame->name), file)
                        : PV_FRAME_NATIVE;
 }

@@ -8,10 +8,11 @@ enum {
     WIDTH = 87 /* bytes; with a figure before them, they fit a line of 100 */
 };
 
-static pv_stack_id up_to_python(const struct pv_profile *profile, pv_stack_id whole)
+static pv_stack_id up_to_language(const struct pv_profile *profile, pv_stack_id whole)
 {
     for (pv_stack_id stack = whole; stack; stack = profile->stacks.items[stack].caller)
-        if (pv_profile_frame(profile, profile->stacks.items[stack].frame)->kind == PV_FRAME_PYTHON)
+        if (pv_frame_kind_is_language(
+                pv_profile_frame(profile, profile->stacks.items[stack].frame)->kind))
             return stack;
     return whole;
 }
@@ -62,7 +63,7 @@ static void rank(struct pv_top_stacks *top_stacks, struct pv_captions *captions,
         uint64_t weight = pv_values_of_total(profile, total, value);
         if (!weight || !total->stack || (total->state & state) != state)
             continue;
-        pv_captions_trace(captions, total->thread, up_to_python(profile, total->stack), &path);
+        pv_captions_trace(captions, total->thread, up_to_language(profile, total->stack), &path);
         add(top_stacks, captions, &path, weight,
             variance == PV_VALUE_SAMPLES ? 0 : pv_values_of_total(profile, total, variance));
     }

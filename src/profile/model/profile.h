@@ -51,6 +51,12 @@ enum pv_frame_kind {
     PV_FRAME_KIND_COUNT,
 };
 
+/* Whether such frames are of a language that a runtime runs. */
+static inline bool pv_frame_kind_is_language(unsigned kind)
+{
+    return kind != PV_FRAME_NATIVE && kind != PV_FRAME_KERNEL && kind != PV_FRAME_MARKER;
+}
+
 #define PV_KERNEL_MODULE "kernel"   /* the module of every kernel frame */
 #define PV_GENERATED_MODULE "[jit]" /* and of a native frame that a JIT compiler has named */
 

@@ -7,10 +7,10 @@ enum {
 };
 
 struct shape {
-    pv_stack_id python; /* up to its last Python frame; 0 if it has none */
-    uint32_t after;     /* how many frames follow that */
-    uint16_t root;      /* the kind of its first frame */
-    bool is_bare;       /* it has Python frames only */
+    pv_stack_id language; /* up to its last frame of a language; 0 if it has none */
+    uint32_t after;       /* how many frames follow that */
+    uint16_t root;        /* the kind of its first frame */
+    bool is_bare;         /* it has no other frames */
     pv_stack_id joined;
     uint64_t samples; /* with those of its callees */
 };
@@ -37,11 +37,14 @@ static const struct pv_frame *leaf_of(const struct pv_profile *profile, pv_stack
 
 static bool has_both_roots(const struct pv_profile *profile)
 {
-    bool occurs[PV_FRAME_KIND_COUNT] = {0};
-    for (pv_stack_id id = 1; id < profile->stacks.count; id++)
-        if (!profile->stacks.items[id].caller)
-            occurs[leaf_of(profile, id)->kind] = true;
-    return occurs[PV_FRAME_PYTHON] && occurs[PV_FRAME_NATIVE];
+    bool has_language = false, has_native = false;
+    for (pv_stack_id id = 1; id < profile->stacks.count; id++) {
+        if (profile->stacks.items[id].caller)
+            continue;
+        has_language |= pv_frame_kind_is_language(leaf_of(profile, id)->kind);
+        has_native |= leaf_of(profile, id)->kind == PV_FRAME_NATIVE;
+    }
+    return has_language && has_native;
 }
 
 static void measure(struct joiner *joiner)
@@ -52,12 +55,12 @@ static void measure(struct joiner *joiner)
     for (pv_stack_id id = 1; id < joiner->count; id++) {
         pv_stack_id caller = profile->stacks.items[id].caller;
         uint16_t kind = leaf_of(profile, id)->kind;
-        bool is_python = kind == PV_FRAME_PYTHON;
+        bool is_language = pv_frame_kind_is_language(kind);
         shapes[id] = (struct shape){
-            .python = is_python ? id : shapes[caller].python,
-            .after = is_python ? 0 : shapes[caller].after + 1,
+            .language = is_language ? id : shapes[caller].language,
+            .after = is_language ? 0 : shapes[caller].after + 1,
             .root = caller ? shapes[caller].root : kind,
-            .is_bare = is_python && shapes[caller].is_bare,
+            .is_bare = is_language && shapes[caller].is_bare,
         };
     }
     PV_EACH (total, &profile->totals)
@@ -70,7 +73,7 @@ static void measure(struct joiner *joiner)
 static uint32_t call_of(struct joiner *joiner, pv_stack_id stack)
 {
     const struct pv_profile *profile = joiner->profile;
-    pv_stack_id site = joiner->shapes[profile->stacks.items[stack].caller].python;
+    pv_stack_id site = joiner->shapes[profile->stacks.items[stack].caller].language;
     struct pv_frame from = site ? *leaf_of(profile, site) : (struct pv_frame){0};
     const struct pv_frame *to = leaf_of(profile, stack);
     const uint32_t key[] = {from.name, from.file, (uint32_t)from.line,
@@ -85,7 +88,8 @@ static void find_examples(struct joiner *joiner)
 {
     const struct shape *shapes = joiner->shapes;
     for (pv_stack_id id = 1; id < joiner->count; id++) {
-        if (shapes[id].root != PV_FRAME_NATIVE || shapes[id].python != id || !shapes[id].samples ||
+        if (shapes[id].root != PV_FRAME_NATIVE || shapes[id].language != id ||
+            !shapes[id].samples ||
             shapes[joiner->profile->stacks.items[id].caller].after > LONGEST_BRIDGE)
             continue;
         uint32_t call = call_of(joiner, id);
