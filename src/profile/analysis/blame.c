@@ -14,10 +14,12 @@ static bool is_generated(const char *file)
 }
 
 /* The script that an installer writes for a command, such as bin/gunicorn, or that Django
- * writes for a project. It is at the root of every stack, and would be charged with them all. */
+ * or Rails writes for a project. It is at the root of every stack, and would be charged with them
+ * all. */
 static bool is_launcher(const char *name, const char *file)
 {
-    bool is_top_level = strcmp(name, "<module>") == 0;
+    bool is_top_level = strcmp(name, "<module>") == 0 || strcmp(name, "<main>") == 0 ||
+                        strcmp(name, "<top (required)>") == 0;
     if (strcmp(pv_base_name(file), "manage.py") == 0)
         return is_top_level || strcmp(name, "main") == 0;
     return is_top_level && !strchr(pv_base_name(file), '.') && fnmatch("*/bin/*", file, 0) == 0;

@@ -1,5 +1,5 @@
 /* Classifies a frame, for its colour: the user's code, a package, the standard library, native
- * code or the kernel. For Python code this is a guess from the file's path, which the run's
+ * code or the kernel. The first three are a guess from the file's path, which the run's
  * `my_code` overrides. */
 #pragma once
 
@@ -7,7 +7,7 @@
 
 enum pv_origin {
     PV_ORIGIN_PROGRAM,
-    PV_ORIGIN_PACKAGE, /* installed in site-packages or dist-packages */
+    PV_ORIGIN_PACKAGE, /* installed, as in site-packages */
     PV_ORIGIN_STANDARD_LIBRARY,
     PV_ORIGIN_NATIVE,
     PV_ORIGIN_KERNEL,
