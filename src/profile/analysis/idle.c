@@ -1,5 +1,7 @@
 #include "profile/analysis/idle.h"
 
+#include <string.h>
+
 #include "base/text.h"
 #include "profile/analysis/blame.h"
 #include "profile/analysis/workers.h"
@@ -15,9 +17,11 @@ enum role {
     ROLE_LIBRARY,
     ROLE_MY_CODE,
     ROLE_NATIVE_THREAD,
-    ROLE_START, /* of a background thread or a worker process */
-    ROLE_JOB,   /* all that it calls is work */
-    ROLE_LOOP,  /* waits for work in a call of C, so as the last Python frame */
+    ROLE_NATIVE, /* at the root, it is as ROLE_NATIVE_THREAD */
+    ROLE_IDLE,   /* all that it calls is a wait for work, wherever it is called */
+    ROLE_START,  /* of a background thread or a worker process */
+    ROLE_JOB,    /* all that it calls is work */
+    ROLE_LOOP,   /* waits for work in a call of C, so as the last Python frame */
     ROLE_QUEUE_WAIT,
     ROLE_EVENT_WAIT,
     ROLE_OTHER_WAIT,
@@ -65,9 +69,21 @@ static const struct {
     {{"gunicorn/workers/sync.py", "wait"}, ROLE_LOOP},
 };
 
+static const struct pv_known_function idle_java[] = {
+    {"ThreadPoolExecutor.java", "getTask"},
+    {"ForkJoinPool.java", "awaitWork"},
+    {"Reference.java", "waitForReferencePendingList"},
+    {"Reference.java", "tryHandlePending"},
+    {"ReferenceQueue.java", "remove"},
+    {"VirtualThread.java", "takeVirtualThreadListToUnblock"},
+};
+
+/* Helper threads that wait for work in I/O. */
+static const char *const idle_native[] = {"AttachListener::dequeue", "DelayedTaskScheduler::"};
+
 /* All zeros is a stack that cannot be idle, as the main thread's. */
 struct pv_idle_stack {
-    uint8_t root; /* ROLE_START or ROLE_NATIVE_THREAD */
+    uint8_t root; /* ROLE_START, ROLE_NATIVE_THREAD or ROLE_IDLE */
     uint8_t wait; /* the role of the frame that decides what it waits for */
     uint8_t depth;
     bool has_my_code;
@@ -80,16 +96,36 @@ enum verdict {
     VERDICT_COUNT,
 };
 
+static enum role role_of_native(const char *name)
+{
+    for (size_t i = 0; i < PV_COUNT(idle_native); i++)
+        if (strstr(name, idle_native[i]))
+            return ROLE_IDLE;
+    return ROLE_NATIVE;
+}
+
+static enum role role_of_java(const char *file, const char *name)
+{
+    for (size_t i = 0; i < PV_COUNT(idle_java); i++)
+        if (pv_known_function_matches(idle_java[i], file, name))
+            return ROLE_IDLE;
+    return ROLE_LIBRARY;
+}
+
 static enum role role_of(const struct pv_profile *profile, const struct pv_frame *frame)
 {
-    if (frame->kind == PV_FRAME_MARKER &&
-        pv_after_prefix(pv_profile_string(profile, frame->name), PV_NATIVE_THREAD_MARKER))
+    const char *name = pv_profile_string(profile, frame->name);
+    if (frame->kind == PV_FRAME_MARKER && pv_after_prefix(name, PV_NATIVE_THREAD_MARKER))
         return ROLE_NATIVE_THREAD;
-    if (frame->kind != PV_FRAME_PYTHON)
+    if (frame->kind == PV_FRAME_NATIVE)
+        return role_of_native(name);
+    if (!pv_frame_kind_is_language(frame->kind))
         return ROLE_NONE;
     /* The user may have a queue.py too. */
     if (pv_blame_rank_of(profile, frame) == PV_BLAME_MY_CODE)
         return ROLE_MY_CODE;
+    if (frame->kind == PV_FRAME_JAVA)
+        return role_of_java(pv_profile_string(profile, frame->file), name);
     for (size_t i = 0; i < PV_COUNT(known); i++)
         if (pv_known_function_is(known[i].function, profile, frame))
             return known[i].role;
@@ -98,9 +134,13 @@ static enum role role_of(const struct pv_profile *profile, const struct pv_frame
 
 static struct pv_idle_stack after_call(struct pv_idle_stack stack, enum role role)
 {
+    if (stack.root == ROLE_IDLE)
+        return stack;
     switch (role) {
     case ROLE_NONE:
+    case ROLE_NATIVE:
         return stack;
+    case ROLE_IDLE:
     case ROLE_START:
     case ROLE_NATIVE_THREAD:
         return (struct pv_idle_stack){.root = role};
@@ -127,7 +167,9 @@ static void follow_stacks(struct pv_idle *idle)
     stacks[0] = (struct pv_idle_stack){0};
     for (size_t id = PV_MAX(idle->stacks.count, 1UL); id < profile->stacks.count; id++) {
         struct pv_stack top = profile->stacks.items[id];
-        stacks[id] = after_call(stacks[top.caller], idle->roles.items[top.frame]);
+        enum role role = idle->roles.items[top.frame];
+        stacks[id] = after_call(stacks[top.caller],
+                                role == ROLE_NATIVE && !top.caller ? ROLE_NATIVE_THREAD : role);
     }
     idle->stacks.count = profile->stacks.count;
 }
@@ -139,6 +181,8 @@ static enum verdict judge(const struct pv_idle *idle, const struct pv_total *tot
     if (!stack.root || (total->state & (PV_SAMPLE_ACTIVE | PV_SAMPLE_SUSPENDED)) ||
         total->category == PV_CATEGORY_GIL_WAIT)
         return BUSY;
+    if (stack.root == ROLE_IDLE)
+        return IDLE;
     if (stack.root == ROLE_NATIVE_THREAD) {
         bool rests = total->category == PV_CATEGORY_LOCK || total->category == PV_CATEGORY_SLEEP;
         pv_process_id process = profile->threads.items[total->thread].process;
