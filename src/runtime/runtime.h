@@ -58,6 +58,9 @@ struct pv_runtime_kind {
     bool may_be_hidden;
     /* NULL if free() will do. */
     void (*free)(struct pv_runtime *runtime);
+    /* Appends folders and zip archives, each ending in a NUL, from which its frames' relative file
+     * names may start. NULL if they start from the working directory alone. */
+    void (*list_source_roots)(struct pv_process *process, struct pv_text *roots);
 
     /* The parts, each of which may be NULL. The header that describes each is named beside it. */
     const struct pv_runtime_frames *frames;             /* frames.h */

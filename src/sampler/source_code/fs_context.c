@@ -61,10 +61,25 @@ struct pv_fs_context *pv_fs_context_copy(const struct pv_fs_context *fs_context)
     return copy;
 }
 
+static char *from_root(const struct pv_fs_context *fs_context, const char *path)
+{
+    return pv_sprintf("/%s/%s", *path == '/' ? "" : fs_context->directory, path);
+}
+
+bool pv_fs_context_has(const struct pv_fs_context *fs_context, const char *path)
+{
+    PV_AUTO_FREE char *whole = from_root(fs_context, path);
+    PV_AUTO_FD int directory =
+        pv_files_open_directory_from((struct pv_files_context){.root = fs_context->root}, whole);
+    if (directory >= 0)
+        return true;
+    PV_AUTO(pv_file) file = pv_fs_context_open(fs_context, path);
+    return file.is_open;
+}
+
 struct pv_file pv_fs_context_open(const struct pv_fs_context *fs_context, const char *path)
 {
-    PV_AUTO_FREE char *whole =
-        pv_sprintf("/%s/%s", *path == '/' ? "" : fs_context->directory, path);
+    PV_AUTO_FREE char *whole = from_root(fs_context, path);
     return pv_files_open_from((struct pv_files_context){.root = fs_context->root}, whole);
 }
 

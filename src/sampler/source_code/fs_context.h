@@ -27,6 +27,9 @@ struct pv_fs_context *pv_fs_context_copy(const struct pv_fs_context *fs_context)
 /* Opens a regular file as pv_files_open() does, with the calling thread's own rights. */
 struct pv_file pv_fs_context_open(const struct pv_fs_context *fs_context, const char *path);
 
+/* Whether that would succeed, or the path leads to a directory. */
+bool pv_fs_context_has(const struct pv_fs_context *fs_context, const char *path);
+
 /* Accepts NULL. */
 void pv_fs_context_free(struct pv_fs_context *fs_context);
 PV_DEFINE_AUTO_PTR(pv_fs_context)

@@ -16,8 +16,9 @@ struct pv_source_fetch_file {
 struct pv_source_fetch {
     struct pv_fs_context *fs_context;
     PV_ARRAY(struct pv_source_fetch_file) files;
-    size_t room;       /* for all the texts */
-    bool lacks_rights; /* those of the process could not be taken, so nothing was read */
+    struct pv_text roots; /* as pv_runtime_kind.list_source_roots gives them */
+    size_t room;          /* for all the texts */
+    bool lacks_rights;    /* those of the process could not be taken, so nothing was read */
     struct pv_timed_thread *thread;
 };
 

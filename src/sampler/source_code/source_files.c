@@ -20,6 +20,8 @@ struct watched {
     uint64_t target; /* its id */
     unsigned image;
     struct pv_fs_context *fs_context;
+    size_t runtime_count; /* when `roots` were listed */
+    struct pv_text roots;
     struct pv_source_fetch *fetch; /* being put together in this tick */
     bool is_recent;                /* it was a target since the last sweep */
 };
@@ -30,6 +32,7 @@ static void forget(struct pv_source_files *sources, uint64_t pid)
     if (!watched)
         return;
     pv_fs_context_free(watched->fs_context);
+    pv_text_release(&watched->roots);
     free(watched);
     pv_map_remove(&sources->watched, pid);
 }
@@ -49,6 +52,15 @@ static struct watched *start_watching(struct pv_source_files *sources,
     return watched;
 }
 
+static void list_roots(struct watched *watched, const struct pv_target *target)
+{
+    watched->runtime_count = target->runtimes.count;
+    pv_text_cut(&watched->roots, 0);
+    PV_EACH (runtime, &target->runtimes)
+        if ((*runtime)->kind->list_source_roots)
+            (*runtime)->kind->list_source_roots(target->process, &watched->roots);
+}
+
 static void watch(struct pv_source_files *sources, const struct pv_target *target)
 {
     struct watched *watched = pv_map_pointer(&sources->watched, (uint64_t)target->process->pid);
@@ -58,6 +70,8 @@ static void watch(struct pv_source_files *sources, const struct pv_target *targe
         return;
     if (watched->image != target->image)
         pv_fs_context_restart(watched->fs_context, target->process);
+    if (watched->image != target->image || watched->runtime_count < target->runtimes.count)
+        list_roots(watched, target);
     watched->image = target->image;
     watched->is_recent = true;
 }
@@ -113,6 +127,8 @@ static void queue_fetch(struct pv_source_files *sources, const struct pv_process
     pv_fs_context_renew(watched->fs_context,
                         target && target->id == watched->target ? target->process : NULL);
     watched->fetch->fs_context = pv_fs_context_copy(watched->fs_context);
+    pv_text_add_bytes(&watched->fetch->roots, pv_text_string(&watched->roots),
+                      pv_text_length(&watched->roots));
     PV_PUSH(&sources->fetches, PV_TAKE(watched->fetch));
 }
 
