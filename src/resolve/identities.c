@@ -129,13 +129,26 @@ void pv_identities_set_parent(const struct pv_identities *identities, struct pv_
     entry->has_parent = true;
 }
 
-/* True if the name is the runtime's. */
+static bool name_by_compiler(const struct pv_capture *capture, struct pv_text *name)
+{
+    PV_EACH (runtime, &capture->target->runtimes) {
+        const struct pv_runtime_compiler *compiler = (*runtime)->kind->compiler;
+        if (compiler && compiler->name_thread && !capture->copy_pid &&
+            compiler->name_thread(*runtime, capture->thread, name))
+            return true;
+    }
+    return false;
+}
+
+/* True if the name is a runtime's. */
 static bool name_thread(struct pv_profile *profile, const struct pv_capture *capture,
                         struct pv_profile_thread *entry)
 {
     struct pv_runtime *runtime = pv_capture_runtime(capture);
     PV_AUTO(pv_text) name = {0};
-    bool is_named = runtime && runtime->kind->frames->name_thread(capture->tracked->current, &name);
+    bool is_named =
+        (runtime && runtime->kind->frames->name_thread(capture->tracked->current, &name)) ||
+        (!entry->runtime_id && name_by_compiler(capture, &name));
     if (is_named)
         entry->name = pv_profile_add_string(profile, pv_text_string(&name));
     else if (!entry->runtime_id)

@@ -21,6 +21,14 @@ struct pv_runtime_compiler {
     bool (*describe)(struct pv_runtime *runtime, const struct pv_code_place *place,
                      struct pv_jit_name *name);
 
+    /* Appends the name that the program gave to a thread, if it has one. May be NULL. */
+    bool (*name_thread)(struct pv_runtime *runtime, const struct pv_thread *thread,
+                        struct pv_text *name);
+
+    /* Of a runtime that has no `hook`, as its version is unknown: completes "process N (TITLE) ",
+     * and says what to do. Both are NULL for a kind that never has one. */
+    const char *lack, *remedy;
+
     /* Improves `name`, which at first is just `text`. It may change the text, and point into it.
      * NULL for a runtime that writes no map. */
     void (*tidy)(char *text, struct pv_jit_name *name);

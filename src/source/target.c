@@ -221,11 +221,18 @@ void pv_target_review(struct pv_target *target)
     target->has_ended = !has_live_thread && !pv_process_find_reader(target->process);
 }
 
-/* Python's frames are not to change because it has loaded a JVM. */
 static bool wants_compilers(const struct pv_target *target)
 {
-    return target->shows_native ||
-           (target->native_use == PV_NATIVE_FOR_COMPILERS && !pv_target_interpreter(target));
+    return target->shows_native || target->native_use == PV_NATIVE_FOR_COMPILERS;
+}
+
+/* An interpreter's stacks gain native frames only for the sake of another language's. */
+static bool is_worth_keeping(const struct pv_target *target, const struct pv_runtime *runtime)
+{
+    if (!runtime->kind->compiler || target->shows_native)
+        return true;
+    return target->native_use == PV_NATIVE_FOR_COMPILERS &&
+           (runtime->hook.step || !pv_target_interpreter(target));
 }
 
 static void set_up_runtime(struct pv_target *target, struct pv_runtime *runtime)
@@ -253,7 +260,7 @@ static void search(struct pv_target *target, int64_t now)
     struct pv_error *error = pv_runtimes_detect(runtimes, &target->threads, &search);
 
     for (size_t i = runtimes->count; i-- > known;) {
-        if (runtimes->items[i]->kind->compiler && !wants_compilers(target))
+        if (!is_worth_keeping(target, runtimes->items[i]))
             pv_runtimes_remove(runtimes, i);
         else
             set_up_runtime(target, runtimes->items[i]);

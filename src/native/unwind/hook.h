@@ -15,6 +15,7 @@ struct pv_hook_step {
     /* The functions that the frame is in, innermost first, as several may be inlined. A frame that
      * is only the runtime's plumbing has none. They count even if the step fails. */
     pv_code_places *places;
+    bool is_guess; /* the caller, and all beyond it, is then kept only if the root is reached */
 };
 
 struct pv_unwind_hook {
@@ -26,6 +27,10 @@ struct pv_unwind_hook {
 
     /* The unwinder checks that the caller lies further up the stack, and is at a plausible pc. */
     enum pv_step_result (*step)(void *context, struct pv_hook_step *step);
+
+    /* Comes after each walk, and may be NULL. It lets a hook check all that it has relied on with
+     * one read. If it returns false, the stack is walked again. */
+    bool (*confirm)(void *context);
 
     void *context;
 };

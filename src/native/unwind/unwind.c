@@ -236,6 +236,7 @@ static enum pv_step_result step_by_hook(struct walk *walk, const struct position
     enum pv_step_result result = frame->hook->step(frame->hook->context, &step);
     if (result != PV_STEP_DONE)
         return result;
+    walk->has_guessed |= step.is_guess;
     *caller = (struct position){.registers = step.caller, .is_caller = true};
     return sp_of(caller) >= sp_of(frame) + frame->is_caller && locate(walk, caller, NULL)
                ? PV_STEP_DONE
@@ -278,17 +279,19 @@ static enum pv_unwind_end end_for(enum pv_step_result step)
 static enum pv_step_result add_hooked_frame(struct walk *walk, const struct position *frame,
                                             struct position *caller, struct pv_unwound *out)
 {
+    bool is_sure = !walk->has_guessed;
     enum pv_step_result step = step_by_hook(walk, frame, caller, &out->places);
     struct pv_native_frame described = describe(walk, frame);
     described.hook = frame->hook;
     described.cfa = described.sp;
     PV_EACH (place, &out->places) {
         described.place = *place;
+        out->has_unconfirmed |= !place->identity && !place->is_gap;
         PV_PUSH(&out->frames, described);
     }
     if (out->places.count)
         out->frames.items[out->frames.count - 1].cfa = step == PV_STEP_DONE ? sp_of(caller) : 0;
-    if (!walk->has_guessed)
+    if (is_sure)
         walk->sure_frames = out->frames.count;
     return step;
 }
@@ -300,6 +303,7 @@ static enum pv_unwind_end walk_stack(struct walk *walk, const struct pv_register
     walk->signal_frames = 0;
     walk->met_unknown_address = walk->met_entry = walk->has_guessed = false;
     walk->sure_frames = 0;
+    out->has_unconfirmed = false;
     PV_EACH (hook, walk->hooks)
         (*hook)->begin((*hook)->context, walk->stack.stack);
     locate(walk, &positions[0], NULL);
@@ -342,6 +346,14 @@ static void drop_unproven(const struct walk *walk, struct pv_unwound *out)
         out->frames.items[out->frames.count - 1].cfa = 0;
 }
 
+static bool hooks_confirm(const struct walk *walk)
+{
+    bool is_confirmed = true;
+    PV_EACH (hook, walk->hooks)
+        is_confirmed &= !(*hook)->confirm || (*hook)->confirm((*hook)->context);
+    return is_confirmed;
+}
+
 void pv_unwind(struct pv_address_space *space, const struct pv_registers *registers,
                const struct pv_stack_copy *stack, struct pv_unwound *out)
 {
@@ -353,6 +365,7 @@ void pv_unwind(struct pv_address_space *space, const struct pv_registers *regist
     walk.stack.stack = stack;
     walk.stack.has_page = false;
     out->frames.count = 0;
+    out->has_unconfirmed = false;
     if (!pv_registers_has(registers, PV_REGISTER_SP) ||
         !pv_registers_has(registers, PV_REGISTER_PC)) {
         out->end = PV_UNWIND_NEEDS_REGISTER;
@@ -361,7 +374,8 @@ void pv_unwind(struct pv_address_space *space, const struct pv_registers *regist
     for (int attempt = 0; attempt < PV_ADDRESS_SPACE_ATTEMPTS; attempt++) {
         out->end = walk_stack(&walk, registers, out);
         drop_unproven(&walk, out);
-        if (!pv_address_space_revalidate(space, walk.met_unknown_address))
+        bool is_confirmed = hooks_confirm(&walk);
+        if (!pv_address_space_revalidate(space, walk.met_unknown_address) && is_confirmed)
             return;
         out->frames.count = 0;
     }

@@ -37,6 +37,7 @@ struct pv_code_place {
      * confirm which it is. */
     uint64_t identity;
     int32_t position; /* within the code */
+    bool is_gap;      /* it stands for frames that the runtime keeps off the stack */
 };
 
 typedef PV_ARRAY(struct pv_code_place) pv_code_places;
@@ -79,6 +80,7 @@ struct pv_unwound {
     PV_ARRAY(struct pv_native_frame) frames; /* leaf first */
     pv_code_places places;                   /* scratch space */
     enum pv_unwind_end end;
+    bool has_unconfirmed; /* a hook could not tell which code a frame was in */
     bool is_scanned;  /* by native/unwind/stack_scan.h, so the innermost frames may have returned */
     bool was_written; /* a scanned stack was seen to change, so its thread was at work */
 };

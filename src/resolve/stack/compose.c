@@ -130,10 +130,10 @@ void pv_resolver_compose(struct pv_resolver *resolver, const struct pv_capture *
         return;
     }
     add_native_frames(unresolved, capture);
-    if (!pv_generated_name(&resolver->generated, resolver->profile, capture->target->jit,
-                           unresolved) &&
-        resolved->loss == PV_LOSS_NONE)
-        resolved->loss = PV_LOSS_UNKNOWN_CODE;
+    enum pv_loss loss = pv_generated_name(&resolver->generated, resolver->profile,
+                                          capture->target->jit, unresolved);
+    if (resolved->loss == PV_LOSS_NONE)
+        resolved->loss = loss;
     if (pv_merge(&resolver->backlog.merger, unresolved, false)) {
         resolved->stack.stack = unresolved->stack;
         resolved->has_gap = unresolved->has_gap;

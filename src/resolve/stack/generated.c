@@ -62,28 +62,29 @@ static pv_frame_id name_by_map(struct pv_generated *generated, struct pv_profile
     return remember(generated, entry.identity, add_frame(profile, &name));
 }
 
-bool pv_generated_name(struct pv_generated *generated, struct pv_profile *profile,
-                       struct pv_jit *jit, struct pv_unresolved *unresolved)
+enum pv_loss pv_generated_name(struct pv_generated *generated, struct pv_profile *profile,
+                               struct pv_jit *jit, struct pv_unresolved *unresolved)
 {
     bool has_generated = false;
     PV_EACH (frame, &unresolved->native)
         has_generated |= frame->is_generated;
     unresolved->names.count = 0;
     if (!has_generated)
-        return true;
+        return PV_LOSS_NONE;
 
-    bool are_known = true;
+    enum pv_loss loss = PV_LOSS_NONE;
     PV_EACH (frame, &unresolved->native) {
         pv_frame_id id = PV_UNRESOLVED_UNNAMED;
         if (frame->hook && !name_place(generated, profile, frame, &id)) {
-            id = pv_profile_add_marker(profile, pv_loss_causes[PV_LOSS_UNKNOWN_CODE].frame);
-            are_known = false;
+            enum pv_loss own = frame->place.is_gap ? PV_LOSS_TRUNCATED : PV_LOSS_UNKNOWN_CODE;
+            id = pv_profile_add_marker(profile, pv_loss_causes[own].frame);
+            loss = loss == PV_LOSS_UNKNOWN_CODE ? loss : own;
         } else if (!frame->hook && frame->is_generated) {
             id = name_by_map(generated, profile, jit, frame);
         }
         PV_PUSH(&unresolved->names, id);
     }
-    return are_known;
+    return loss;
 }
 
 void pv_generated_release(struct pv_generated *generated)

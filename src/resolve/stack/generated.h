@@ -12,9 +12,9 @@ struct pv_generated {
     struct pv_map frames; /* by the identity of the name */
 };
 
-/* Fills the unresolved stack's `names` for its native frames. False if a runtime could not name
- * one of its own, which then reads as a marker. */
-bool pv_generated_name(struct pv_generated *generated, struct pv_profile *profile,
-                       struct pv_jit *jit, struct pv_unresolved *unresolved);
+/* Fills the unresolved stack's `names` for its native frames. What a runtime could not give reads
+ * as a marker, whose loss is returned. */
+enum pv_loss pv_generated_name(struct pv_generated *generated, struct pv_profile *profile,
+                               struct pv_jit *jit, struct pv_unresolved *unresolved);
 
 void pv_generated_release(struct pv_generated *generated);

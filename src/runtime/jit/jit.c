@@ -229,8 +229,13 @@ static void explain_no_map(const struct pv_jit *jit, struct pv_text *text)
 struct pv_error *pv_jit_lack(struct pv_jit *jit)
 {
     const struct pv_runtime *runtime = pv_runtimes_compiler(jit->runtimes);
-    if (!runtime)
+    if (!runtime || runtime->hook.step)
         return NULL;
+    if (compiler_of(jit)->lack)
+        return pv_error_remedy(pv_error_new(PV_UNSUPPORTED, "process %d (%s) %s",
+                                            pv_address_space_process(jit->space)->pid,
+                                            runtime->title, compiler_of(jit)->lack),
+                               "%s", compiler_of(jit)->remedy);
     jit->last_search = jit->next_update = 0;
     pv_jit_update(jit);
     bool has_map = pv_jit_path(jit) && compiler_of(jit)->tidy;

@@ -32,6 +32,8 @@ enum {
  * process that is not wanted may be moved into the cgroup that is. */
 #define URGENT_TIME (2 * PV_SECOND)
 #define IGNORING_TIME (2 * PV_SECOND)
+/* A process whose generated code has changed before a sample was unwound will do so again. */
+#define UNSETTLED_TIME (20 * PV_SECOND)
 
 struct bpf {
     struct pv_source source;
@@ -120,7 +122,8 @@ static void visit_sampled(struct bpf *self, struct pv_bpf_target *entry)
     if (target->access == PV_TARGET_UNWANTED)
         entry->policy.ignored_until = (__u64)target->sampled_at + IGNORING_TIME;
     else if (target->access == PV_TARGET_READABLE)
-        entry->policy.urgent_until = (__u64)target->image_seen_at + URGENT_TIME;
+        entry->policy.urgent_until = (__u64)PV_MAX(target->image_seen_at + URGENT_TIME,
+                                                   entry->unconfirmed_at + UNSETTLED_TIME);
     pv_process_map_renew(&self->receiver.process_map, entry);
 }
 

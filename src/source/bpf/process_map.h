@@ -21,8 +21,9 @@ struct pv_bpf_target {
     bool has_outlived_runtime;  /* in this image */
     bool was_unwound;           /* its last sample */
     bool has_samples;
-    int64_t exiting_since;                     /* or 0 */
-    int64_t expired_at;                        /* its libraries have been checked since */
+    int64_t unconfirmed_at; /* when a sample last came too late for a hook to name its code; or 0 */
+    int64_t exiting_since;  /* or 0 */
+    int64_t expired_at;     /* its libraries have been checked since */
     PV_ARRAY(struct pv_bpf_new_child) parents; /* of children that have yet to be found */
     PV_ARRAY(pid_t) awake;                     /* see source/bpf/ongoing.h */
     uint64_t listed_as;  /* stands for what was known of it when its threads were listed there */

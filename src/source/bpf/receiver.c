@@ -108,6 +108,8 @@ static void add_native_frames(struct pv_bpf_receiver *receiver, struct pv_bpf_ta
     pv_mmap_events_check(&receiver->mmaps, entry->target->process, (int64_t)sample->time,
                          &receiver->unwound);
     entry->was_unwound = receiver->unwound.end != PV_UNWIND_FAILED;
+    if (receiver->unwound.has_unconfirmed)
+        entry->unconfirmed_at = (int64_t)sample->time;
     capture->unwound = &receiver->unwound;
     capture->native = entry->target->shows_native ? capture->unwound : NULL;
     /* A copy may have loaded libraries of its own, which would hardly lead to the root. */

@@ -128,7 +128,8 @@ static void end_at(struct pv_unwound *unwound, size_t count)
 static void end_at_unmapped(struct pv_process *process, struct pv_unwound *unwound)
 {
     size_t known = 0;
-    while (known < unwound->frames.count && unwound->frames.items[known].module)
+    while (known < unwound->frames.count &&
+           (unwound->frames.items[known].module || unwound->frames.items[known].hook))
         known++;
     uint8_t byte;
     if (known < unwound->frames.count &&

@@ -64,7 +64,9 @@ bool pv_perf_sample_parse(struct pv_cursor body, struct pv_perf_sample *sample)
         return false;
     sample->is_in_kernel = ip != sample->registers.values[PV_REGISTER_PC];
     if (PV_CURSOR_GET(&body, &room) && PV_CURSOR_GET_AT(body, room, &filled) && filled <= room)
-        sample->stack = (struct pv_stack_copy){
-            .start = sample->registers.values[PV_REGISTER_SP], .bytes = body.next, .size = filled};
+        sample->stack = (struct pv_stack_copy){.start = sample->registers.values[PV_REGISTER_SP],
+                                               .bytes = body.next,
+                                               .size = filled,
+                                               .time = sample->time};
     return true;
 }

@@ -1,5 +1,6 @@
 #include "source/remote/native_stack.h"
 
+#include "base/clock.h"
 #include "source/unwind_schedule.h"
 #include "target/memory/memory.h"
 #include "target/ptrace/stopped.h"
@@ -34,11 +35,12 @@ static void copy_from(struct pv_native_stack *stack, struct pv_process *process,
 
 /* For a thread that is still. */
 static void unwind_in_place(struct pv_native_stack *stack, struct pv_target *target,
-                            const struct pv_registers *registers)
+                            const struct pv_thread *thread, const struct pv_registers *registers)
 {
     copy_from(stack, target->process, registers->values[PV_REGISTER_SP], FIRST_PART);
     stack->copy.read_page = read_live_page;
     stack->copy.context = target->process;
+    stack->copy.tid = thread->inner_tid.value;
     pv_address_space_expire(pv_target_code(target));
     pv_unwind(pv_target_code(target), registers, &stack->copy, &stack->unwound);
     stack->is_unwound = true;
@@ -54,10 +56,13 @@ void pv_native_stack_copy(struct pv_native_stack *stack, struct pv_target *targe
     uint64_t size = PV_MIN(descriptor - sp, target->process->stack_start + sizeof(sp) - sp);
     stack->is_unwound = false;
     if (size <= WHOLE_COPY_LIMIT && !tracked->outgrew_copy &&
-        !pv_address_space_unloaded_recently(pv_target_code(target)))
+        !pv_address_space_unloaded_recently(pv_target_code(target))) {
         copy_from(stack, target->process, sp, size);
-    else
-        unwind_in_place(stack, target, &tracked->registers);
+        stack->copy.tid = thread->inner_tid.value;
+        stack->copy.time = pv_clock_now();
+    } else {
+        unwind_in_place(stack, target, thread, &tracked->registers);
+    }
 }
 
 bool pv_native_stack_finish(struct pv_native_stack *stack, struct pv_target *target,
@@ -79,6 +84,7 @@ bool pv_native_stack_of_sample(struct pv_native_stack *stack, struct pv_target *
     struct pv_tracked_thread *tracked = thread->attachment;
     struct pv_address_space *space = pv_target_code(target);
     stack->copy = sample->stack;
+    stack->copy.tid = thread->inner_tid.value;
     stack->copy.read_page = read_live_page;
     stack->copy.context = target->process;
     uint64_t changes = pv_address_space_changes(space);
@@ -124,7 +130,7 @@ enum pv_sleeper_reading pv_native_stack_of_sleeper(struct pv_native_stack *stack
     /* On x86-64, vfork() keeps its return address there. */
     if (call.number >= 0)
         pv_registers_set(&registers, PV_REGISTER_ARGUMENT, call.arguments[0]);
-    unwind_in_place(stack, target, &registers);
+    unwind_in_place(stack, target, thread, &registers);
     if (stack->unwound.end == PV_UNWIND_NEEDS_REGISTER &&
         !pv_registers_has(&registers, PV_REGISTER_FP) &&
         pv_blocked_is_safe_to_stop(target->process, thread, &call))
