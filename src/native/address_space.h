@@ -21,8 +21,7 @@ struct pv_process *pv_address_space_process(const struct pv_address_space *space
 /* Whether a runtime's JIT-compiled code keeps frame pointers. */
 enum pv_framing {
     PV_FRAMING_UNKNOWN,
-    PV_FRAMING_LINKED,   /* it does; a return address need not follow a call */
-    PV_FRAMING_UNLINKED, /* it does not, so unwinding has to end there */
+    PV_FRAMING_LINKED, /* it does; a return address need not follow a call */
 };
 
 /* What a runtime tells the unwinder about its generated code. */

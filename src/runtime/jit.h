@@ -32,10 +32,9 @@ struct pv_runtime_compiler {
     /* Improves `name`, which at first is just `text`. It may change the text, and point into it.
      * NULL for a runtime that writes no map. */
     void (*tidy)(char *text, struct pv_jit_name *name);
-    bool rewrites_map; /* whole, and never adds to it */
-
-    /* What gives it frame pointers, if it can lack them, and what gives it names. */
-    const char *framing_remedy, *map_remedy;
+    const char *map_remedy; /* what gives it names */
+    /* Its map is of one moment, and so has the names of discarded code for what took its place. */
+    bool has_stale_map;
 };
 
 /* Bounds the memory and time that several processes' names take together. All zeros is the start.

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "base/log.h"
 #include "runtime/cpython/cpython.h"
 #include "runtime/java/java.h"
 #include "runtime/node/node.h"
@@ -45,6 +46,9 @@ static void examine(struct detection *detection, const struct pv_runtime_kind *k
         runtime->bias = image->bias;
         runtime->extent = (struct pv_segment){image->first->start, image->end};
         detection->runtimes->items[detection->runtimes->count++] = runtime;
+        if (runtime->layout_source)
+            pv_log_detail("process %d: %s in %s, layout from %s", detection->threads->process->pid,
+                          runtime->title, image->first->path, runtime->layout_source);
     }
     detection->search->saw_one_starting |= error && error->is_early;
     if (error && kind->frames && (!detection->failure || detection->failure->status == PV_ABSENT)) {

@@ -1,11 +1,9 @@
-"""Starts the Node and Java programs of targets/jit."""
+"""Starts the Node programs of targets/jit."""
 
 from __future__ import annotations
 
 import contextlib
 import os
-import shutil
-import subprocess
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -14,7 +12,6 @@ from harness.process import TARGETS, Target, wait_until
 
 SCRIPT = TARGETS / "jit" / "busy.mjs"
 NODE_FLAGS = ["--perf-basic-prof", "--interpreted-frames-native-stack"]
-FRAME_POINTERS = "-XX:+PreserveFramePointer"
 
 
 def map_of(pid: int) -> Path:
@@ -31,25 +28,6 @@ def running(*command: object, **options: Any) -> Iterator[Target]:
         finally:
             map_of(target.pid).unlink(missing_ok=True)
             Path(f"/tmp/jit-{target.pid}.dump").unlink(missing_ok=True)
-            Path(f"/tmp/.java_pid{target.pid}").unlink(missing_ok=True)
-
-
-def build_java(folder: Path) -> None:
-    source = TARGETS / "jit"
-    quickly = ["-J-XX:TieredStopAtLevel=1", "-J-XX:+UseSerialGC"]
-    subprocess.run(["javac", *quickly, "-d", folder, source / "Busy.java"], check=True)
-    include = Path(shutil.which("javac") or "").resolve().parents[1] / "include"
-    flags = ["-O2", "-shared", "-fPIC", f"-I{include}", f"-I{include}/linux"]
-    subprocess.run(["cc", *flags, "-o", folder / "libcrunch.so", source / "crunch.c"], check=True)
-
-
-def java_command(folder: Path, *flags: str) -> list[object]:
-    """`folder` has what was built."""
-    return ["java", "-XX:-UsePerfData", *flags, "-cp", folder, "Busy", folder / "libcrunch.so"]
-
-
-def write_map(pid: int) -> None:
-    subprocess.run(["jcmd", str(pid), "Compiler.perfmap"], check=True, capture_output=True)
 
 
 def let_run(pid: int, seconds: float) -> None:

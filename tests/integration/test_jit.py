@@ -1,4 +1,4 @@
-"""Frames of generated code: in Node and Java, in Python, and in a program of any other kind."""
+"""Frames of generated code: in Node, in Python, and in a program of any other kind."""
 
 import itertools
 import json
@@ -24,17 +24,7 @@ from driving import (
     with_jit,
 )
 from harness.host import child_of
-from harness.jits import (
-    FRAME_POINTERS,
-    NODE_FLAGS,
-    SCRIPT,
-    build_java,
-    java_command,
-    let_run,
-    map_of,
-    running,
-    write_map,
-)
+from harness.jits import NODE_FLAGS, SCRIPT, let_run, map_of, running
 from harness.process import PATIENCE, PITVIPER, TARGETS, wait_until
 from harness.stacks import Frame, count_with, names, parse_collapsed
 from hosting import UNTIL_STOPPED, prefix_for
@@ -43,37 +33,6 @@ from refusals import assert_finding, doctor
 INTERPRETED = ["--no-opt", "--no-sparkplug"]
 
 needs_node = pytest.mark.skipif(not shutil.which("node"), reason="needs Node")
-
-
-@pytest.fixture(scope="session")
-def java(tmp_path_factory):
-    """Makes the command for some flags. All that is hot is compiled before the program reports."""
-    if not shutil.which("javac"):
-        pytest.skip("needs a JDK")
-    folder = tmp_path_factory.mktemp("java")
-    build_java(folder)
-
-    def command(*flags, is_contained=False):
-        flags = (
-            "-Xbatch",
-            "-XX:CompileThresholdScaling=0.05",
-            "-XX:-UseOnStackReplacement",
-            *flags,
-        )
-        if not is_contained:
-            return java_command(folder, *flags)
-        mounts = 'mount --bind "$0" /mnt && mount -t tmpfs none /tmp && exec "$@"'
-        return [
-            "unshare",
-            "--mount",
-            "sh",
-            "-c",
-            mounts,
-            folder,
-            *java_command(Path("/mnt"), *flags),
-        ]
-
-    return command
 
 
 class Watch:
@@ -222,38 +181,11 @@ def test_dump_and_top_find_the_map_inside_a_container(container, tmp_path):
     assert found["jit"]["status"] == "ok" and "/tmp/perf-1.map" in found["jit"]["detail"]
 
 
-@each_engine
-def test_java_is_whole_through_jni_and_named_once_it_has_a_map(java, tmp_path):
-    with running(*java(FRAME_POINTERS)) as vm:
-        with Watch(vm.pid, tmp_path, "Compiler.perfmap") as before:
-            assert_finding(doctor("-p", vm.pid)["jit"], "limited", "no map", "Compiler.perfmap")
-            let_run(vm.pid, 0.2)
-            write_map(vm.pid)
-            before.await_log("names of generated code")
-            let_run(vm.pid, 0.1)
-        stacks = watch(vm.pid, tmp_path, "names of generated code").stacks
-    assert before.log.count("Compiler.perfmap") == 1 and FRAME_POINTERS not in before.log
-    assert count_with(before.stacks, "Busy.crunch")
-    main = Counter({s: n for s, n in stacks.items() if "thread_native_entry" not in names(s)})
-    assert_whole_and_named(main, "start_thread")
-    for inside in (["add_in_c"], ["Busy.fibonacci"]):
-        chain = ("start_thread", "Busy.crunch", "Java_Busy_crunch", *inside)
-        assert any(has_in_order(stack, *chain) for stack in stacks)
-
-
-def test_java_without_frame_pointers_is_cut_short_and_told_so(java, tmp_path):
-    with running(*java()) as vm:
-        recording = watch(vm.pid, tmp_path, FRAME_POINTERS)
-        assert_finding(doctor("-p", vm.pid)["jit"], "limited", "frame pointers", FRAME_POINTERS)
-    generated = {names(s)[0] for s in recording.stacks if "[generated code]" in names(s)}
-    assert generated == {"[unwind failed]"}
-
-
 @needs_root
 @needs_node
 @containing.needs_crun
 @pytest.mark.parametrize("way", ["bpf", "perf"])
-def test_agent_names_java_and_node_in_containers(way, java, host, programs, tmp_path):
+def test_agent_names_node_in_a_container(way, host, programs, tmp_path):
     process = {
         "args": [shutil.which("node"), *NODE_FLAGS, "/app/busy.mjs"],
         "user": {"uid": 4321, "gid": 4321},
@@ -264,22 +196,18 @@ def test_agent_names_java_and_node_in_containers(way, java, host, programs, tmp_
         {"destination": "/tmp", "type": "tmpfs", "source": "none", "options": ["mode=1777"]},
     ]
     node = host.start(*containing.container(tmp_path / "bundle", process, mounts))
-    vm = host.start(*java(FRAME_POINTERS, is_contained=True))
     node.report()
-    pid = vm.report()
-    host.run("nsenter", "--target", pid, "--mount", "jcmd", pid, "Compiler.perfmap")
     flags = (*UNTIL_STOPPED, "-v", "--no-python")
     agent = host.start_agent(tmp_path / "out", *flags, prefix=prefix_for(way, programs))
     agent.await_log("names of generated code")
-    agent.await_log("names of generated code")
-    let_run(vm.find().pid, 0.2)
+    let_run(child_of(node.find().pid), 0.2)
     agent.stop()
     frames = {frame for line in agent.lines() for frame in line.frames}
     function = f"round (/app/busy.mjs:{line_of('function round')})"
-    assert {"Busy.crunch_[j]", "Java_Busy_crunch", function, "uv_run"} <= frames
+    assert {function, "uv_run"} <= frames
     (interval,) = agent.intervals()
     keys = {key for each in interval.header["application_metadata"] for key in each or ()}
-    assert {"java_version", "node_version"} <= keys and "python_version" not in keys
+    assert "node_version" in keys and "python_version" not in keys
 
 
 @pytest.mark.skipif(not shutil.which("pypy3"), reason="needs PyPy")

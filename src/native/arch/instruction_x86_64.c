@@ -92,6 +92,8 @@ static struct pv_instruction of_indirect(const struct pv_encoding *in)
     case GROUP_CALL:
         return plain(PV_EFFECT_CALL, 0);
     case GROUP_JUMP:
+        if (!in->is_memory)
+            return with(PV_EFFECT_COMPUTED_JUMP, in->operand, in->operand, 0);
         return plain(in->is_relative ? PV_EFFECT_GOT_JUMP : PV_EFFECT_COMPUTED_JUMP,
                      in->displacement);
     case GROUP_PUSH:

@@ -24,7 +24,7 @@ enum pv_effect {
     PV_EFFECT_JUMP,          /* to `offset` from the instruction's end */
     PV_EFFECT_BRANCH,        /* the same, or onward */
     PV_EFFECT_GOT_JUMP,      /* through a GOT slot, as in the PLT: a tail call */
-    PV_EFFECT_COMPUTED_JUMP, /* a switch, or a tail call */
+    PV_EFFECT_COMPUTED_JUMP, /* a switch, or a tail call; on x86-64, perhaps to `reg` */
     PV_EFFECT_TRAP,
 };
 

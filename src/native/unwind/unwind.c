@@ -217,14 +217,8 @@ static enum pv_step_result step_out(struct walk *walk, const struct position *fr
 {
     if (!is_generated(walk, frame))
         return step_in_module(walk, frame, caller);
-    switch (walk->hints->framing) {
-    case PV_FRAMING_LINKED:
-        return step_in_linked_code(walk, frame, caller);
-    case PV_FRAMING_UNLINKED:
-        return PV_STEP_INVALID;
-    default:
-        return step_in_unknown_code(walk, frame, caller);
-    }
+    return walk->hints->framing == PV_FRAMING_LINKED ? step_in_linked_code(walk, frame, caller)
+                                                     : step_in_unknown_code(walk, frame, caller);
 }
 
 static enum pv_step_result step_by_hook(struct walk *walk, const struct position *frame,

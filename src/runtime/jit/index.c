@@ -113,7 +113,7 @@ int64_t pv_jit_index_update(struct pv_jit_index *index, struct pv_jit_update_opt
         return 0;
     int64_t start = pv_clock_read(CLOCK_THREAD_CPUTIME_ID);
     if (is_changed) {
-        if (options.any_change_is_a_rewrite || hash_tail(index) != index->tail_hash)
+        if (hash_tail(index) != index->tail_hash)
             start_over(index);
         index->info = info;
         index->tail_hash = hash_tail(index);

@@ -34,7 +34,6 @@ struct pv_jit_index {
 struct pv_jit_update_options {
     size_t range_limit; /* past it, the oldest are dropped */
     int64_t cpu_time;   /* the budget for one update; the rest waits for the next */
-    bool any_change_is_a_rewrite;
 };
 
 /* Takes ownership of `file`, and closes any earlier one. It reads nothing yet. */

@@ -128,7 +128,7 @@ static void search(struct pv_jit *jit, int64_t now)
     struct pv_process *process = pv_address_space_process(jit->space);
     struct pv_jit_writer author;
     jit->is_alive = pv_jit_writer_read(process, &author);
-    if (!jit->is_alive)
+    if (!jit->is_alive || (compiler_of(jit) && compiler_of(jit)->has_stale_map))
         return;
     PV_AUTO_FREE char *path = pv_sprintf("/tmp/perf-%" PRIu64 ".map", author.pid);
     consider(jit, PERF_MAP, &author, path, pv_files_open_no_link(process, path));
@@ -147,8 +147,6 @@ static void read_source(struct pv_jit *jit, enum source source, int64_t now)
     struct pv_jit_update_options terms = {
         .range_limit = RANGE_LIMIT - PV_MIN(others, (size_t)RANGE_LIMIT - RANGE_FLOOR),
         .cpu_time = PV_MAX(READING_BURST - debt, READING_FLOOR),
-        .any_change_is_a_rewrite =
-            source == PERF_MAP && compiler_of(jit) && compiler_of(jit)->rewrites_map,
     };
     debt += pv_jit_index_update(index, terms);
     jit->budget->paid_until = now + PV_MIN(debt, READING_BURST) * READING_SHARE;
@@ -238,18 +236,12 @@ struct pv_error *pv_jit_lack(struct pv_jit *jit)
                                "%s", compiler_of(jit)->remedy);
     jit->last_search = jit->next_update = 0;
     pv_jit_update(jit);
-    bool has_map = pv_jit_path(jit) && compiler_of(jit)->tidy;
-    bool has_links = runtime->hints.framing != PV_FRAMING_UNLINKED;
-    if (!jit->is_alive || (has_map && has_links))
+    if (!jit->is_alive || (pv_jit_path(jit) && compiler_of(jit)->tidy))
         return NULL;
     PV_AUTO(pv_text) cause = {0};
-    const char *joint = has_map || has_links ? "" : ", and ";
-    pv_text_printf(&cause, "%s%s", has_links ? "" : "keeps no frame pointers", joint);
-    if (!has_map)
-        explain_no_map(jit, &cause);
+    explain_no_map(jit, &cause);
     struct pv_error *error =
         pv_error_new(PV_ABSENT, "process %d (%s) %s", pv_address_space_process(jit->space)->pid,
                      runtime->title, pv_text_string(&cause));
-    return pv_error_remedy(error, "%s%s%s", has_links ? "" : compiler_of(jit)->framing_remedy,
-                           joint, has_map ? "" : compiler_of(jit)->map_remedy);
+    return pv_error_remedy(error, "%s", compiler_of(jit)->map_remedy);
 }

@@ -7,7 +7,6 @@ LOAD, MOVE, DEBUG_INFO = range(3)
 NAMES = [
     b"JS:*get size file:///srv/node_modules/a/b.js:3:14",
     b"LazyCompile:~ /srv/app.js:1",
-    b"void Shop$$Lambda$1/0x0008.run(int)",
     b"py::main:/srv/app.py",
 ]
 

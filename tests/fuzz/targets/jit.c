@@ -1,7 +1,6 @@
 /* Perf maps and jitdump files, as they grow. An input is a choice, the file, and what is then added
  * to it. */
 #include "fuzz.h"
-#include "runtime/java/java.h"
 #include "runtime/jit/index.h"
 #include "runtime/node/node.h"
 
@@ -33,7 +32,6 @@ static bool names_some_code(const struct pv_jit_index *index)
         if (!pv_jit_index_read_name(index, range->start, &name))
             continue;
         FUZZ_CHECK(strlen(pv_text_string(&name)) == pv_text_length(&name));
-        tidy(&pv_java_runtime, &name);
         tidy(&pv_node_runtime, &name);
     }
     return pv_text_length(&name) > 0;

@@ -55,7 +55,7 @@ bool fuzz_one(struct pv_cursor input)
     PV_AUTO(fuzz_library) library;
     fuzz_library_load(&library, input);
     pv_address_space_set_hints(
-        library.space, (struct pv_unwind_hints){library.head.framing % (PV_FRAMING_UNLINKED + 1),
+        library.space, (struct pv_unwind_hints){library.head.framing % (PV_FRAMING_LINKED + 1),
                                                 .inode = library.head.is_runtime});
     bool found_caller = false;
     for (unsigned i = 0; i < FUZZ_LIBRARY_ADDRESSES; i++)

@@ -77,20 +77,6 @@ UNIT_TEST(test_a_rewritten_map_is_read_anew_whether_it_is_longer_or_shorter)
     }
 }
 
-UNIT_TEST(test_a_rewrite_with_the_same_ending_is_seen_if_its_writer_never_appends)
-{
-    PV_AUTO(pv_jit_index) index = {0};
-    int fd = open_empty(&index, &perf_map);
-    struct pv_jit_update_options terms = ample;
-    terms.any_change_is_a_rewrite = true;
-    for (int round = 1; round <= 2; round++) {
-        empty(fd);
-        dprintf(fd, "%d 1 f\n%*s\n%*s", round, 2 * PV_JIT_RECORD_LIMIT, "", round, "");
-        pv_jit_index_update(&index, terms);
-        assert_name(&index, (pv_address)round, "f");
-    }
-}
-
 UNIT_TEST(test_the_rest_of_a_long_line_is_no_record)
 {
     PV_AUTO(pv_jit_index) index = {0};

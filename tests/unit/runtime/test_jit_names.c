@@ -1,5 +1,4 @@
 #include "base/alloc.h"
-#include "runtime/java/java.h"
 #include "runtime/node/node.h"
 #include "unit.h"
 
@@ -40,18 +39,4 @@ UNIT_TEST(test_javascript_is_named_alike_whatever_compiled_it)
     };
     for (size_t i = 0; i < PV_COUNT(examples); i++)
         assert_tidied(&pv_node_runtime, examples[i]);
-}
-
-UNIT_TEST(test_a_java_method_loses_its_types_and_a_stub_nothing)
-{
-    static const struct example examples[] = {
-        {"long Busy.f(int)", "Busy.f|||0"},
-        {"a.B[] a.b.C$D.<init>(a.B, int[])", "a.b.C$D.<init>|||0"},
-        {"a.B C$$Lambda$1/0x00007f2460000a08.apply(a.B)", "C$$Lambda$1.apply|||0"},
-        {"StubRoutines (1)", NULL},
-        {"I2C/C2I adapters", NULL},
-        {"Interpreter", NULL},
-    };
-    for (size_t i = 0; i < PV_COUNT(examples); i++)
-        assert_tidied(&pv_java_runtime, examples[i]);
 }

@@ -266,9 +266,6 @@ static struct pv_error *examine(struct candidate *candidate)
     python->main_interpreter = main;
     pv_gil_find(python, candidate->image);
     find_collector(candidate);
-    pv_log_detail("process %d: Python %u.%u.%u in %s, layout from %s", python->process->pid,
-                  python->version.major, python->version.minor, python->version.micro,
-                  candidate->image->first->path, python->layout_source);
     return NULL;
 }
 

@@ -1,7 +1,7 @@
-/* The native method of Busy.java. */
+/* The native method of Mill.java. */
 #include <jni.h>
 
-JNIEXPORT jlong JNICALL Java_Busy_crunch(JNIEnv *java, jclass type, jint count);
+JNIEXPORT jlong JNICALL Java_com_shop_Mill_crunch(JNIEnv *java, jclass type, jint count);
 
 /* NOLINTNEXTLINE(clang-diagnostic-unknown-attributes): gcc compiles this */
 __attribute__((noipa)) static jlong add_in_c(jint count)
@@ -12,7 +12,7 @@ __attribute__((noipa)) static jlong add_in_c(jint count)
     return sum;
 }
 
-JNIEXPORT jlong JNICALL Java_Busy_crunch(JNIEnv *java, jclass type, jint count)
+JNIEXPORT jlong JNICALL Java_com_shop_Mill_crunch(JNIEnv *java, jclass type, jint count)
 {
     jmethodID method = (*java)->GetStaticMethodID(java, type, "calledBack", "()J");
     return add_in_c(count) + (*java)->CallStaticLongMethod(java, type, method);
