@@ -130,7 +130,7 @@ static struct pv_error *open_sampler(struct agent *agent)
         .nonblocking = true,
         .native = true,
         .kernel = true,
-        .skips_interpreters = options->skips_runtimes,
+        .skipped = options->skipped,
         .no_attribution = options->no_attribution,
         .labels = options->labels,
         .resolver.tagger = &agent->tagger,
@@ -140,9 +140,11 @@ static struct pv_error *open_sampler(struct agent *agent)
     PV_TRY(pv_containers_open(&agent->tagger.containers, options->host_root));
     pv_sampler_init(&agent->sampler, &sampling, open_interval(agent));
     PV_TRY(pv_sampler_open_engine(&agent->sampler));
-    if (!options->skips_runtimes && strcmp(agent->sampler.engine.main->kind->name, "remote") == 0)
-        pv_log_note("Python is read by the remote engine: just after it has used a CPU, and "
-                    "without native or kernel frames");
+    if (pv_runtimes_want_interpreter(options->skipped) &&
+        strcmp(agent->sampler.engine.main->kind->name, "remote") == 0)
+        pv_log_note(
+            "Python is read by the remote engine, as is Ruby: just after it has used a CPU, and "
+            "without native or kernel frames");
     return NULL;
 }
 

@@ -6,6 +6,7 @@
 #include <sys/types.h>
 
 #include "runtime/labels.h"
+#include "runtime/runtimes.h"
 
 /* Far more than anyone lists by hand. */
 #define PV_AGENT_PID_LIMIT 1024
@@ -60,7 +61,8 @@ struct pv_agent_options {
     uint32_t rate;
     int64_t interval; /* nanoseconds */
     bool is_continuous;
-    bool skips_runtimes, only_runtimes;
+    pv_languages skipped;
+    bool only_runtimes;
     bool no_attribution;
     bool exports_commands;
     struct pv_wanted_labels labels;

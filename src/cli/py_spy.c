@@ -103,6 +103,7 @@ static void settle(struct pv_settings *settings)
     if (!settings->has_engine && !record->sampler.kernel)
         record->sampler.engine = "remote";
     record->sampler.no_attribution = true;
+    record->sampler.skipped = PV_LANGUAGE_BIT(PV_LANGUAGE_RUBY);
 
     struct pv_resolver_options *resolver = &record->sampler.resolver;
     /* Callers pass --native-all to get those threads. */

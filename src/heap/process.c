@@ -2,7 +2,7 @@
 
 static struct pv_error *find_runtime(struct pv_heap_process *process)
 {
-    struct pv_runtime_search search = {.wants_interpreters = true};
+    struct pv_runtime_search search = {0};
     PV_TRY(pv_runtimes_detect(&process->runtimes, &process->threads, &search));
     PV_EACH (runtime, &process->runtimes) {
         if ((*runtime)->kind->heap) {

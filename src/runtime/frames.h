@@ -21,9 +21,11 @@ struct pv_runtime_frame {
     /* Tells this code from any other that was, or will be, at its address. 0 if a walk of a moving
      * thread could not. */
     uint64_t identity;
-    int32_t position;         /* within the code */
-    uint32_t is_entry;        /* native code called it */
-    pv_address native_anchor; /* of an entry: an address in the native frame that runs it, or 0 */
+    int32_t position;  /* within the code */
+    uint32_t is_entry; /* native code called it */
+    /* Of an entry: an address in the native frame that runs it. Of any other: the start of the
+     * native function that it stands for. 0 if there is none, or it is not known. */
+    pv_address native_anchor;
 };
 
 struct pv_runtime_stack {
@@ -124,11 +126,14 @@ struct pv_runtime_prober {
 
 /* A global lock. A runtime may have one for each of its interpreters. */
 struct pv_runtime_gil {
-    /* The lock that a thread wants if it sleeps on this futex, or 0. */
-    pv_address (*behind_futex)(struct pv_runtime *runtime, pv_address futex);
+    /* The lock that a thread which was just read wants if it sleeps on this futex, or 0. */
+    pv_address (*behind_futex)(const struct pv_runtime_thread *thread, pv_address futex);
 
     /* The lock that a thread holds, if it was attached when it was last read. */
     pv_address (*held_by)(const struct pv_runtime_thread *thread);
+
+    /* A waiter may be made the holder while it still sleeps. */
+    bool is_handed_over;
 };
 
 /* A garbage collector that runs on the program's own threads. */

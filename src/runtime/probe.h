@@ -12,6 +12,7 @@
 
 enum pv_probe_id {
     PV_PROBE_CPYTHON = 1,
+    PV_PROBE_RUBY,
 };
 
 /* All that a probe must be told about one runtime. Its contents are the runtime's own. */
@@ -66,12 +67,13 @@ struct pv_probe_frame {
 /* Its frames follow it, leaf first. */
 struct pv_probe_stack {
     __u64 thread_id;
-    __u64 home;    /* where the runtime can learn more about the thread */
-    __u64 inner;   /* the same for its innermost frames */
-    __u64 fault;   /* the address that could not be read */
-    __u64 site;    /* stands for the instruction that its leaf is at */
-    __u64 turn;    /* as in struct pv_runtime_stack */
-    __u32 outcome; /* enum pv_probe_outcome */
+    __u64 home;      /* where the runtime can learn more about the thread */
+    __u64 inner;     /* the same for its innermost frames */
+    __u64 fault;     /* the address that could not be read */
+    __u64 site;      /* stands for the instruction that its leaf is at */
+    __u64 turn;      /* as in struct pv_runtime_stack */
+    __u64 gil_futex; /* near which it sleeps if it wants the GIL, if that is its own; or 0 */
+    __u32 outcome;   /* enum pv_probe_outcome */
     __u32 is_attached;
     __s32 spare_anchors; /* that no frame claimed; negative if some frames got none */
     __u32 is_collecting; /* some thread is, in the same heap */

@@ -6,6 +6,7 @@
 #pragma once
 
 #include "runtime/cpython/bpf/probe.bpf.h"
+#include "runtime/ruby/bpf/probe.bpf.h"
 
 /* Fills the record that pv_probe_begin() has started. */
 PV_BPF_INLINE void pv_probe_run(enum pv_probe_id id, const struct pv_probe_plan *plan,
@@ -15,6 +16,9 @@ PV_BPF_INLINE void pv_probe_run(enum pv_probe_id id, const struct pv_probe_plan 
     case PV_PROBE_CPYTHON:
         pv_cpython_probe(plan, thread);
         break;
+    case PV_PROBE_RUBY:
+        pv_ruby_probe(plan, thread);
+        break;
     }
 }
 
@@ -23,9 +27,5 @@ PV_BPF_INLINE void pv_probe_run(enum pv_probe_id id, const struct pv_probe_plan 
 PV_BPF_INLINE bool pv_probe_label(enum pv_probe_id id, const struct pv_probe_label_plan *plan,
                                   bool *is_urgent)
 {
-    switch (id) {
-    case PV_PROBE_CPYTHON:
-        return pv_cpython_label(plan, is_urgent);
-    }
-    return true;
+    return id != PV_PROBE_CPYTHON || pv_cpython_label(plan, is_urgent);
 }

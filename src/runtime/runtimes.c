@@ -8,11 +8,25 @@
 #include "runtime/node/node.h"
 #include "runtime/pypy/instance.h"
 #include "runtime/pypy/pypy.h"
+#include "runtime/ruby/ruby.h"
 
 const struct pv_runtime_kind *const pv_runtime_kinds[] = {
-    &pv_cpython_runtime, &pv_java_runtime,          &pv_node_runtime,
-    &pv_pypy_runtime,    &pv_launched_pypy_runtime, NULL,
+    &pv_cpython_runtime,
+    &pv_ruby_runtime,
+    &pv_java_runtime,
+    &pv_node_runtime,
+    &pv_pypy_runtime,
+    &pv_launched_pypy_runtime,
+    NULL,
 };
+
+bool pv_runtimes_want_interpreter(pv_languages skipped)
+{
+    for (const struct pv_runtime_kind *const *kind = pv_runtime_kinds; *kind; kind++)
+        if ((*kind)->frames && !(skipped & PV_LANGUAGE_BIT((*kind)->language)))
+            return true;
+    return false;
+}
 
 struct detection {
     struct pv_runtimes *runtimes;
@@ -29,7 +43,7 @@ static bool is_wanted(const struct detection *detection, const struct pv_runtime
         if ((*known)->code == image->code)
             return false;
     return detection->runtimes->count < PV_RUNTIME_LIMIT &&
-           (kind->frames ? detection->search->wants_interpreters
+           (kind->frames ? !(detection->search->skipped & PV_LANGUAGE_BIT(kind->language))
                          : detection->search->wants_compilers);
 }
 
@@ -87,15 +101,16 @@ static void examine_images(struct detection *detection)
             examine(detection, *kind, first);
 }
 
-static struct pv_error *no_interpreter(struct pv_process *process)
+static struct pv_error *no_interpreter(struct pv_process *process, pv_languages skipped)
 {
+    bool wants_ruby = !(skipped & PV_LANGUAGE_BIT(PV_LANGUAGE_RUBY));
     PV_AUTO(pv_text) executable = {0};
     pv_process_read_link(process, "exe", &executable);
     return pv_error_remedy(
-        pv_error_new(PV_ABSENT,
-                     "process %d (%s) is not a Python program: no CPython is loaded in it",
-                     process->pid, pv_text_string(&executable)),
-        "check the pid; if Python runs in one of its children, add --subprocesses");
+        pv_error_new(PV_ABSENT, "process %d (%s) is not a Python program%s is loaded in it",
+                     process->pid, pv_text_string(&executable),
+                     wants_ruby ? ", nor a Ruby one: neither CPython nor CRuby" : ": no CPython"),
+        "check the pid; if the program runs in one of its children, add --subprocesses");
 }
 
 struct pv_error *pv_runtimes_detect(struct pv_runtimes *runtimes, struct pv_threads *threads,
@@ -111,7 +126,7 @@ struct pv_error *pv_runtimes_detect(struct pv_runtimes *runtimes, struct pv_thre
     PV_AUTO_PTR(pv_error) failure = detection.failure;
     if (pv_runtimes_interpreter(runtimes))
         return NULL;
-    failure = failure ?: no_interpreter(threads->process);
+    failure = failure ?: no_interpreter(threads->process, search->skipped);
     failure->is_early |= search->saw_one_starting;
     return PV_TAKE(failure);
 }

@@ -13,9 +13,17 @@ struct pv_runtimes {
 /* Every kind that pitviper knows, ending with NULL. */
 extern const struct pv_runtime_kind *const pv_runtime_kinds[];
 
+/* A set. */
+typedef uint32_t pv_languages;
+#define PV_LANGUAGE_BIT(language) ((pv_languages)1 << (language))
+
+/* Whether any of the kinds that have `frames` is not skipped. */
+bool pv_runtimes_want_interpreter(pv_languages skipped);
+
 struct pv_runtime_search {
-    bool wants_interpreters, wants_compilers; /* kinds with `frames`, and with a `compiler` */
-    bool saw_one_starting;                    /* a result: it is loaded, but not running */
+    pv_languages skipped;  /* their interpreters are taken for native programs */
+    bool wants_compilers;  /* kinds with a `compiler`, as well as those with `frames` */
+    bool saw_one_starting; /* a result: it is loaded, but not running */
 };
 
 /* Adds the runtimes that have started since the last search. Fails unless there is then an

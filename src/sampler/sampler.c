@@ -59,7 +59,7 @@ static void init_scope(struct pv_sampler *sampler)
     const struct pv_sampler_options *options = &sampler->options;
     sampler->table.context = (struct pv_target_context){
         .listener = {end_target, end_thread, sampler},
-        .skips_interpreters = options->skips_interpreters,
+        .skipped = options->skipped,
         .watches_collector = options->resolver.marks_collections,
         .labels = options->labels,
         .is_host_wide = options->host.selection != NULL,

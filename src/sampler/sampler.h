@@ -17,9 +17,9 @@ struct pv_sampler_options {
     bool is_dump, is_live; /* as in struct pv_source_options */
     bool nonblocking, blocking;
     bool native, kernel;
-    bool skips_interpreters; /* Python is a native program */
-    unsigned locals;         /* how often they were asked for: each time allows longer values */
-    bool sources;            /* read the text of sampled files into the profile */
+    pv_languages skipped; /* their programs have only native frames */
+    unsigned locals;      /* how often they were asked for: each time allows longer values */
+    bool sources;         /* read the text of sampled files into the profile */
     bool no_attribution;
     bool follows_memory;
     struct pv_wanted_labels labels;

@@ -24,7 +24,7 @@ static pv_address awaited_gil(const struct pv_capture *capture, struct pv_runtim
     if (!call || call->number < 0 ||
         pv_syscall_wait(call->number, call->arguments) != PV_WAIT_FUTEX)
         return capture->stack->awaited_gil;
-    return runtime->kind->gil->behind_futex(runtime, call->arguments[0]);
+    return runtime->kind->gil->behind_futex(capture->tracked->current, call->arguments[0]);
 }
 
 static void ask_runtime(const struct pv_capture_needs *needs, struct pv_capture *capture,
@@ -33,9 +33,9 @@ static void ask_runtime(const struct pv_capture_needs *needs, struct pv_capture 
     const struct pv_runtime_kind *kind = runtime->kind;
     const struct pv_runtime_stack *stack = capture->stack;
     if (kind->gil && !pv_capture_is_context(capture)) {
-        if (!stack->is_attached)
+        if (!stack->is_attached || (kind->gil->is_handed_over && stack->thread))
             capture->awaited_gil = awaited_gil(capture, runtime);
-        else if (needs->held_gil)
+        if (stack->is_attached && !capture->awaited_gil && needs->held_gil)
             capture->held_gil = kind->gil->held_by(capture->tracked->current);
     }
     if (!stack->frames.count)

@@ -246,14 +246,14 @@ static void set_up_runtime(struct pv_target *target, struct pv_runtime *runtime)
         show_native(target);
     if (kind->compiler)
         pv_address_space_set_hints(target->space, runtime->hints);
-    if (runtime->hook.step)
-        pv_address_space_add_hook(target->space, &runtime->hook);
+    if (runtime->hook.step && !(target->context->skipped & PV_LANGUAGE_BIT(kind->language)))
+        pv_address_space_add_hook(pv_target_code(target), &runtime->hook);
 }
 
 static void search(struct pv_target *target, int64_t now)
 {
     struct pv_runtimes *runtimes = &target->runtimes;
-    struct pv_runtime_search search = {!target->context->skips_interpreters,
+    struct pv_runtime_search search = {target->context->skipped,
                                        .wants_compilers = wants_compilers(target)};
     size_t known = runtimes->count;
     int64_t began = pv_detection_begin(target);

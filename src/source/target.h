@@ -35,7 +35,7 @@ struct pv_target_listener {
 /* What targets share. All zeros will do. It must outlive them. */
 struct pv_target_context {
     struct pv_target_listener listener;
-    bool skips_interpreters; /* Python is a native program */
+    pv_languages skipped; /* their programs have only native frames */
     bool watches_collector;
     struct pv_wanted_labels labels;
     bool is_host_wide; /* there are many, so each may cost only a little */

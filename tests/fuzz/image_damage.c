@@ -1,5 +1,5 @@
+#include "memory_image.h"
 #include "mutation.h"
-#include "python_image.h"
 
 static struct fuzz_word choose_word(struct pv_cursor words, uint64_t *state)
 {

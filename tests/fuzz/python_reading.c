@@ -106,7 +106,7 @@ static void read_thread(struct reading *reading, struct pv_runtime_thread *threa
     pv_text_printf(reading->told, "thread %d %d ", state, stack->awaited_gil != 0);
     kind->frames->name_thread(thread, reading->told);
     pv_address gil = kind->gil->held_by(thread);
-    pv_text_printf(reading->told, " %d\n", kind->gil->behind_futex(runtime, gil) != 0);
+    pv_text_printf(reading->told, " %d\n", kind->gil->behind_futex(thread, gil) != 0);
 
     struct pv_runtime_call call;
     if (kind->calls->find(thread, &call)) {
@@ -222,7 +222,7 @@ void fuzz_read_python(struct fuzz_image *image, enum pv_motion motion, struct pv
     };
     pv_text_cut(told, 0);
     PV_AUTO(pv_runtimes) runtimes = {0};
-    struct pv_runtime_search search = {.wants_interpreters = true};
+    struct pv_runtime_search search = {0};
     if (!fuzz_succeeds(pv_runtimes_detect(&runtimes, &threads, &search)))
         return;
     reading.runtime = runtimes.items[0];

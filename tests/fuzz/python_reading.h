@@ -1,7 +1,7 @@
 /* Asks the runtime in an image for all that it can tell. */
 #pragma once
 
-#include "python_image.h"
+#include "memory_image.h"
 
 /* Replaces `told` with a line for each thread, frame, variable and task. */
 void fuzz_read_python(struct fuzz_image *image, enum pv_motion motion, struct pv_text *told);

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from harness.process import TARGETS, Target, wait_until
+from harness.stacks import Stack, names
 
 SCRIPT = TARGETS / "jit" / "busy.mjs"
 NODE_FLAGS = ["--perf-basic-prof", "--interpreted-frames-native-stack"]
@@ -39,3 +40,8 @@ def let_run(pid: int, seconds: float) -> None:
 
     wanted = used() + seconds
     wait_until(lambda: used() >= wanted, "the target has run")
+
+
+def has_in_order(stack: Stack, *wanted: str) -> bool:
+    rest = iter(names(stack))
+    return all(name in rest for name in wanted)

@@ -12,7 +12,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from harness.process import TARGETS
-from harness.stacks import Frame, Stack
+from harness.stacks import Frame
 
 SOURCES = TARGETS / "java"
 MATRIX = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "pitviper" / "jdks"
@@ -63,11 +63,6 @@ def of_release(release: int) -> Jdk | None:
 
 def is_java(frame: Frame) -> bool:
     return frame.file.endswith((".java", ".class"))
-
-
-def is_whole(stack: Stack) -> bool:
-    """It reaches its root, and no frame is a marker."""
-    return not any(frame.name.startswith("[") for frame in stack)
 
 
 def write_input_for_javac(folder: Path, classes: int) -> Path:

@@ -4,10 +4,11 @@ import pytest
 
 from driving import bpf_only, each_engine
 from harness import jvms
-from harness.jvms import is_whole
+from harness.jits import has_in_order
 from harness.stacks import names
 from test_java import *  # noqa: F403
-from test_java import assert_nearly_all_whole, check_churn, has_in_order, watch, with_java
+from test_java import check_churn, with_java
+from watching import assert_nearly_all_whole, is_whole, watch
 
 COLLECTORS = {"Parallel": 8, "Shenandoah": 17, "Z": 17}  # and the first release that has each
 

@@ -319,7 +319,7 @@ def test_modes_leave_out_python_frames_or_other_programs(host, tmp_path, python,
         (["--keep", "7"], ["--keep", "7d,500MB"], 2),
         (["-d", "0.5"], ["at least 1"], 2),
         (["--format", "speedscope"], ["pprof"], 2),
-        (["--no-python", "--perf-mode", "disabled"], ["nothing is left"], 2),
+        (["--no-python", "--no-ruby", "--perf-mode", "disabled"], ["nothing is left"], 2),
         (["-o", "/proc/profiles"], ["cannot write in"], 1),
     ],
 )

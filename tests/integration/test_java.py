@@ -4,7 +4,6 @@ import itertools
 import json
 import re
 import shutil
-import signal
 import subprocess
 from collections import Counter
 from pathlib import Path
@@ -19,16 +18,16 @@ from driving import (
     needs_root,
     record,
     run,
-    start_recording,
 )
 from harness import jvms
 from harness.host import child_of
-from harness.jits import let_run, map_of
-from harness.jvms import is_java, is_whole
-from harness.process import PATIENCE, Target, thread_state, wait_until
-from harness.stacks import count_with, names, parse_collapsed
+from harness.jits import has_in_order, let_run, map_of
+from harness.jvms import is_java
+from harness.process import Target, thread_state, wait_until
+from harness.stacks import count_with, names
 from hosting import UNTIL_STOPPED, prefix_for
 from refusals import doctor, seccomp_prefix
+from watching import assert_nearly_all_whole, fall_behind, is_whole, watch
 
 # Each compiles all that is hot before the program reports.
 TIERS = {
@@ -74,28 +73,8 @@ def java(jdk, classes):
         Path(f"/tmp/.java_pid{target.pid}").unlink(missing_ok=True)
 
 
-def watch(vm, folder, seconds, *flags, meanwhile=None):
-    """Records so much of its CPU time."""
-    output = folder / "profile.txt"
-    profiler = start_recording(vm.pid, output, "-r", 1000, *flags)
-    let_run(vm.pid, seconds)
-    if meanwhile:
-        meanwhile(profiler)
-    profiler.send_signal(signal.SIGINT)
-    log = profiler.communicate(timeout=PATIENCE)[1]
-    assert profiler.returncode == 0, log
-    return parse_collapsed(output.read_text())
-
-
 def with_java(stacks):
     return Counter({stack: n for stack, n in stacks.items() if any(map(is_java, stack))})
-
-
-def assert_nearly_all_whole(stacks):
-    """Where one in a hundred is not, chance exceeds this less than once in a million runs."""
-    broken = {stack: n for stack, n in stacks.items() if not is_whole(stack)}
-    expected = stacks.total() / 100
-    assert sum(broken.values()) <= expected + 5 * expected**0.5 + 3 < stacks.total(), broken
 
 
 def assert_possible_in_mill(stack):
@@ -106,11 +85,6 @@ def assert_possible_in_mill(stack):
             assert (caller.line, callee.name) == (0, "Mill.calledBack"), stack
         else:
             assert f"{callee.name.split('.')[-1]}(" in MILL[caller.line - 1], stack
-
-
-def has_in_order(stack, *wanted):
-    rest = iter(names(stack))
-    return all(name in rest for name in wanted)
 
 
 @each_engine
@@ -220,16 +194,7 @@ def assert_never_the_other_class(stacks):
 def check_churn(java, folder, *collector):
     flags = ["-Xbatch", "-XX:-TieredCompilation", "-XX:CompileThreshold=500", "-Xmx32m"]
     vm = java("Churn", *flags, "-XX:ReservedCodeCacheSize=3m", *collector)
-
-    def fall_behind(profiler):
-        """With eBPF, these samples are unwound when their code has long been replaced."""
-        for _ in range(3):
-            profiler.send_signal(signal.SIGSTOP)
-            let_run(vm.pid, 0.1)
-            profiler.send_signal(signal.SIGCONT)
-            let_run(vm.pid, 0.05)
-
-    stacks = watch(vm, folder, 0.5, meanwhile=fall_behind)
+    stacks = watch(vm, folder, 0.5, meanwhile=lambda profiler: fall_behind(profiler, vm))
     assert_never_the_other_class(stacks)
     assert count_with(stacks, "Churn$Alpha.alphaWork") and count_with(
         stacks, "Churn$Omega.omegaWork"

@@ -17,8 +17,9 @@ static struct pv_error *run(struct pv_settings *settings, char **words, int *sta
         return pv_error_new(PV_USAGE, "unexpected argument '%s'", *words);
     if (!options->archive.directory && !pv_upload_is_wanted(&options->upload))
         return pv_error_new(PV_USAGE, "give --output-dir DIRECTORY, --pyroscope URL or --otlp URL");
-    if (options->skips_runtimes && options->only_runtimes)
-        return pv_error_new(PV_USAGE, "with both --perf-mode and Python disabled, nothing is left");
+    if (!pv_runtimes_want_interpreter(options->skipped) && options->only_runtimes)
+        return pv_error_new(PV_USAGE,
+                            "with --perf-mode, Python and Ruby all disabled, nothing is left");
     options->labels = settings->record.sampler.labels;
     options->host_root = settings->container.host_root;
     options->engine = options->engine ?: pv_engine_names[0];

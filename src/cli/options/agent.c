@@ -114,6 +114,27 @@ static struct pv_error *parse_perf_mode(struct pv_settings *settings, const char
     return NULL;
 }
 
+static struct pv_error *skip_python(struct pv_settings *settings, const char *value)
+{
+    (void)value;
+    settings->agent.skipped |= PV_LANGUAGE_BIT(PV_LANGUAGE_PYTHON);
+    return NULL;
+}
+
+static struct pv_error *skip_ruby(struct pv_settings *settings, const char *value)
+{
+    (void)value;
+    settings->agent.skipped |= PV_LANGUAGE_BIT(PV_LANGUAGE_RUBY);
+    return NULL;
+}
+
+static struct pv_error *skip_java(struct pv_settings *settings, const char *value)
+{
+    (void)value;
+    settings->agent.skipped |= PV_LANGUAGE_BIT(PV_LANGUAGE_JAVA);
+    return NULL;
+}
+
 static struct pv_error *parse_python_mode(struct pv_settings *settings, const char *value)
 {
     static const char *const modes[] = {"auto", "pyperf", "pyspy", "py-spy", "disabled", "none"};
@@ -121,8 +142,8 @@ static struct pv_error *parse_python_mode(struct pv_settings *settings, const ch
     size_t mode;
     PV_TRY(pv_operand_choice(value, modes, PV_COUNT(modes), &mode));
     settings->agent.engine = engines[mode] ?: settings->agent.engine;
-    settings->agent.skips_runtimes = !engines[mode];
-    return NULL;
+    settings->agent.skipped &= ~PV_LANGUAGE_BIT(PV_LANGUAGE_PYTHON);
+    return engines[mode] ? NULL : skip_python(settings, value);
 }
 
 // clang-format off
@@ -149,12 +170,12 @@ const struct pv_option pv_agent_options[] = {
      .parse = parse_python_mode},
     {"no-attribution", 0, PV_FOR_AGENT, NULL, "do not charge native workers to their caller",
      PV_FLAG(agent.no_attribution)},
-    {"no-python", 0, PV_FOR_AGENT, NULL, "treat Python as a native program", PV_FLAG(agent.skips_runtimes)},
-    {"perf-mode", 0, PV_FOR_AGENT, "MODE", "disabled: only Python programs; fp, dwarf, smart: all",
+    {"no-python", 0, PV_FOR_AGENT, NULL, "treat Python as a native program", .parse = skip_python},
+    {"no-ruby", 0, PV_FOR_AGENT, NULL, "treat Ruby as a native program", .parse = skip_ruby},
+    {"no-java", 0, PV_FOR_AGENT, NULL, "treat Java as a native program", .parse = skip_java},
+    {"perf-mode", 0, PV_FOR_AGENT, "MODE", "disabled: only Python and Ruby programs; fp, dwarf, smart: all",
      .parse = parse_perf_mode},
     {"flamegraph", 0, PV_FOR_AGENT, NULL, NULL, PV_FLAG(ignored)},
-    {"no-java", 0, PV_FOR_AGENT, NULL, NULL, PV_FLAG(ignored)},
-    {"no-ruby", 0, PV_FOR_AGENT, NULL, NULL, PV_FLAG(ignored)},
     {"verbose", 'v', PV_FOR_AGENT, NULL, "log each file, and how each interpreter was found", PV_FLAG(verbose)},
     {0},
 };

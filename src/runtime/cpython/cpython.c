@@ -7,7 +7,7 @@
 #include "runtime/cpython/frames/plumbing.h"
 #include "runtime/cpython/heap/reader.h"
 #include "runtime/cpython/instance.h"
-#include "runtime/cpython/threads/pthreads.h"
+#include "runtime/libc/pthreads.h"
 #include "runtime/tasks.h"
 
 /* Its module has the underscore from release 1.0. gevent's modules only have the word. */
@@ -125,9 +125,9 @@ static bool name_thread(struct pv_runtime_thread *base, struct pv_text *name)
            still_has_pthread(self, thread);
 }
 
-static pv_address gil_behind(struct pv_runtime *runtime, pv_address futex)
+static pv_address gil_behind(const struct pv_runtime_thread *thread, pv_address futex)
 {
-    return pv_gil_behind(&pv_cpython_of(runtime)->states, futex);
+    return pv_gil_behind(&pv_cpython_of(thread->runtime)->states, futex);
 }
 
 static pv_address gil_of(const struct pv_runtime_thread *thread)
@@ -188,7 +188,7 @@ const struct pv_runtime_kind pv_cpython_runtime = {
     .walker = &pv_cpython_walker,
     .prober = &pv_cpython_prober,
     .calls = &pv_cpython_calls,
-    .gil = &(const struct pv_runtime_gil){gil_behind, gil_of},
+    .gil = &(const struct pv_runtime_gil){gil_behind, .held_by = gil_of},
     .collector = &(const struct pv_runtime_collector){watch_collector, find_collection},
     .objects = &(const struct pv_runtime_objects){read_locals},
     .heap = &pv_cpython_heap,

@@ -40,7 +40,7 @@ static pv_address awaited_gil(const struct pv_runtime_stack *stack,
         return 0;
     if (stack->awaited_gil || request->kind != PV_REQUEST_FUTEX)
         return stack->awaited_gil;
-    return runtime->kind->gil->behind_futex(runtime, request->address);
+    return runtime->kind->gil->behind_futex(stack->thread, request->address);
 }
 
 static bool find_in_runtime(struct pv_pass *pass, const struct pv_waiter *waiter,

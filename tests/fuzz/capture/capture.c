@@ -1,9 +1,11 @@
-/* Prints the image of a stopped Python process, less all that what is read of it does not rest on.
- * What that is goes to standard error. Usage: fuzz-capture PID */
+/* Prints the image of a stopped process, less all that what is read of it does not rest on. What
+ * that is goes to standard error. Usage: fuzz-capture PID [stacks], the latter if it is not Python
+ */
 #include <stdio.h>
 
 #include "base/log.h"
 #include "python_reading.h"
+#include "stack_reading.h"
 
 enum {
     GRAIN = 16, /* bytes. A finer one takes longer, and leaves fewer neighbours to damage. */
@@ -11,6 +13,7 @@ enum {
 };
 
 struct capture {
+    __typeof__(fuzz_read_python) *read;
     struct fuzz_image image;
     struct pv_text maps;
     struct pv_text wanted[2], told; /* by motion */
@@ -19,7 +22,7 @@ struct capture {
 static bool tells_the_same(struct capture *capture)
 {
     for (enum pv_motion motion = PV_MOTION_STILL; motion <= PV_MOTION_MOVING; motion++) {
-        fuzz_read_python(&capture->image, motion, &capture->told);
+        capture->read(&capture->image, motion, &capture->told);
         if (strcmp(pv_text_string(&capture->told), pv_text_string(&capture->wanted[motion])) != 0)
             return false;
     }
@@ -101,12 +104,13 @@ int main(int count, char **words)
     static struct capture capture;
     struct fuzz_image *image = &capture.image;
     PV_AUTO(pv_mappings) mappings = {0};
-    FUZZ_CHECK(count == 2 && fuzz_succeeds(pv_process_open(atoi(words[1]), &image->original)));
+    capture.read = count > 2 ? fuzz_read_stacks : fuzz_read_python;
+    FUZZ_CHECK(count >= 2 && fuzz_succeeds(pv_process_open(atoi(words[1]), &image->original)));
     FUZZ_CHECK(fuzz_succeeds(pv_mappings_read(&mappings, image->original)));
     image->head = head_of(image->original);
     set_mappings(&capture, &mappings);
     for (enum pv_motion motion = PV_MOTION_STILL; motion <= PV_MOTION_MOVING; motion++)
-        fuzz_read_python(image, motion, &capture.wanted[motion]);
+        capture.read(image, motion, &capture.wanted[motion]);
     fputs(pv_text_string(&capture.wanted[PV_MOTION_STILL]), stderr);
     pv_process_free(PV_TAKE(image->original));
 

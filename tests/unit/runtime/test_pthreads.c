@@ -2,7 +2,7 @@
 #include <sched.h>
 #include <semaphore.h>
 
-#include "runtime/cpython/threads/pthreads.h"
+#include "runtime/libc/pthreads.h"
 #include "unit.h"
 
 static void *wait_on_semaphore(void *semaphore)

@@ -180,7 +180,7 @@ PV_BPF_INLINE void search_main_interpreter(struct walk *walk, __u64 newest)
         walk->found = walk->state;
         return;
     }
-    __u64 hash = read_state(newest) ? mix(mix(newest, walk->state.id), walk->state.next) : 0;
+    __u64 hash = read_state(newest) ? pv_mix(pv_mix(newest, walk->state.id), walk->state.next) : 0;
     __u64 vain = hash == binding->newest ? binding->vain_searches : 0;
     search_list(newest, vain >= SEARCHES_UNTIL_NATIVE && vain % FULL_SEARCH_SPACING);
     bool is_vain = !walk->found.address && walk->outcome == PV_PROBE_WHOLE;

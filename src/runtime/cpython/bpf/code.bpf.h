@@ -7,11 +7,9 @@
 
 #include "runtime/cpython/bpf/walk.bpf.h"
 #include "runtime/cpython/bpf/windows.bpf.h"
+#include "runtime/notes.bpf.h"
 
 enum {
-    /* Of keys that were sent. One that is pushed out is merely sent again. */
-    SENT_SETS = 8192,
-    SENT_WAYS = 4,
     /* As in objects.c. */
     STRING_KIND_MASK = 7,
     STRING_IS_COMPACT = 1 << 3,
@@ -21,17 +19,6 @@ enum {
 
 /* A `str` or `bytes` keeps its hash just after its length. Until it needs one, it has this. */
 #define NOT_HASHED (-1UL)
-
-struct sent_set {
-    __u64 keys[SENT_WAYS];
-};
-
-struct {
-    __uint(type, BPF_MAP_TYPE_ARRAY);
-    __uint(max_entries, SENT_SETS);
-    __type(key, __u32);
-    __type(value, struct sent_set);
-} pv_sent SEC(".maps");
 
 struct note_record {
     struct pv_probe_head head;
@@ -95,7 +82,7 @@ PV_BPF_INLINE __u64 mix_bytes(__u64 hash, const struct object_bytes *copy, __u64
     for (__u64 offset = 0; offset < sizeof(*copy); offset += sizeof(__u64)) {
         if (start + offset >= end)
             break;
-        hash = mix(hash, PV_FIELD(__u64, copy->bytes, start + offset));
+        hash = pv_mix(hash, PV_FIELD(__u64, copy->bytes, start + offset));
     }
     return hash;
 }
@@ -125,13 +112,13 @@ PV_BPF_INLINE void mix_contents(struct walk *walk, struct windows *windows, stru
         return;
     __u64 own_hash = PV_FIELD(__u64, copy->bytes, layout->object.size + sizeof(__u64));
     if (own_hash != NOT_HASHED) {
-        walk->code_key = mix(walk->code_key, own_hash);
+        walk->code_key = pv_mix(walk->code_key, own_hash);
         return;
     }
     struct contents contents = find_contents(layout, object, copy, is_name);
     __u64 start = (contents.address & -sizeof(__u64)) - object;
     __u64 end = contents.address + contents.size - object;
-    walk->code_key = mix(walk->code_key, contents.size);
+    walk->code_key = pv_mix(walk->code_key, contents.size);
     if (start < sizeof(*copy) && start < end) {
         __u64 copied = end < sizeof(*copy) ? end : sizeof(*copy);
         walk->code_key = mix_bytes(walk->code_key, copy, start, copied);
@@ -163,16 +150,17 @@ PV_BPF_INLINE void make_key(struct walk *walk, struct windows *windows)
     __u64 numbers = version << 32 | PV_FIELD(__u32, walk->code, layout->code.first_line);
     /* Children that are read as their parent make different code at the same addresses. */
     __u64 child = walk->thread.is_first ? walk->thread.tid ^ walk->thread.head.pid : 0;
-    __u64 key =
-        mix(mix(mix(mix(mix(mix(0, child), walk->code_address), name), file), lines), numbers);
-    key = mix(key, PV_FIELD(__u64, walk->code, layout->object.type));
+    __u64 key = pv_mix(
+        pv_mix(pv_mix(pv_mix(pv_mix(pv_mix(0, child), walk->code_address), name), file), lines),
+        numbers);
+    key = pv_mix(key, PV_FIELD(__u64, walk->code, layout->object.type));
     if (version) {
         walk->code_key = key | 1;
         return;
     }
     if (file != walk->file_object)
         hash_file(file);
-    walk->code_key = mix(key, walk->file_hash);
+    walk->code_key = pv_mix(key, walk->file_hash);
     mix_contents(walk, windows, &windows->names, name, true);
     mix_contents(walk, windows, &windows->lines, lines, false);
     walk->code_key |= 1;
@@ -232,21 +220,10 @@ PV_BPF_FUNCTION send_note(void)
 
 PV_BPF_INLINE void introduce(struct walk *walk)
 {
-    __u64 key = mix(walk->code_key, walk->salt);
-    __u32 index = key % SENT_SETS;
-    struct sent_set *set = bpf_map_lookup_elem(&pv_sent, &index);
-    if (!set)
-        return;
-#pragma unroll
-    for (int i = 0; i < SENT_WAYS; i++)
-        if (set->keys[i] == key)
-            return;
-    if (!send_note())
-        return;
-#pragma unroll
-    for (int i = SENT_WAYS - 1; i > 0; i--)
-        set->keys[i] = set->keys[i - 1];
-    set->keys[0] = key;
+    __u64 key = pv_mix(walk->code_key, walk->salt);
+    struct pv_sent_set *set = pv_set_lacking(key);
+    if (set && send_note())
+        pv_set_add(set, key);
 }
 
 /* Gives the code in `walk->code` its `walk->code_key`, and sees that user space knows it. */

@@ -100,9 +100,3 @@ PV_BPF_INLINE bool read_word(struct walk *walk, __u64 address, __u64 *word)
     end_at_fault(walk, address);
     return false;
 }
-
-PV_BPF_INLINE __u64 mix(__u64 hash, __u64 word)
-{
-    hash = (hash ^ word) * 0x9e3779b97f4a7c15;
-    return hash ^ hash >> 32;
-}

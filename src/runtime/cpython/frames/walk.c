@@ -1,7 +1,7 @@
 /* CPython's walker: finds a thread's states and reads their frames, from outside. */
 #include "base/alloc.h"
 #include "runtime/cpython/instance.h"
-#include "runtime/cpython/threads/pthreads.h"
+#include "runtime/libc/pthreads.h"
 
 enum {
     MOVING_ATTEMPTS = 16,

@@ -94,49 +94,22 @@ struct pv_search {
     __u8 values[PV_LABEL_VALUES_SIZE];
 };
 
-/* What a stage in a loop returns. */
-enum {
-    PV_GO_ON,
-    PV_DONE,
-};
-
-/* The item at an index that wraps round. */
-#define PV_WRAPPED(array, index)                                                                   \
-    (*({                                                                                           \
-        __u64 index_ = (index);                                                                    \
-        PV_FIELD_PIN(index_);                                                                      \
-        &(array)[index_ % (sizeof(array) / sizeof(*(array)))];                                     \
-    }))
-
 #ifdef __bpf__
 #include "runtime/probe.bpf.h"
 
 PV_BPF_PER_CPU(this_search, struct pv_search)
 
-/* Before Linux 6.8 the verifier checks even a function that nothing calls, so each has to show it
- * that a map which was left out is not used. It also wants every argument set, even if unused. */
-#define PV_STAGE(name, argument)                                                                   \
-    PV_DECODER int name##_body(struct pv_search *search, __u64 argument);                          \
-    PV_BPF_FUNCTION label_##name(__u64 number)                                                     \
-    {                                                                                              \
-        PV_BPF_PIN(number);                                                                        \
-        struct pv_search *search = pv_probe_reads_labels() ? this_search() : NULL;                 \
-        return search ? name##_body(search, number) : PV_DONE;                                     \
-    }                                                                                              \
-    PV_DECODER int name(struct pv_search *search __attribute__((unused)), __u64 number)            \
-    {                                                                                              \
-        return label_##name(number);                                                               \
-    }                                                                                              \
-    PV_DECODER int name##_body(struct pv_search *search, __u64 argument __attribute__((unused)))
 #define PV_SEARCH_COPY(search, out, size, address) pv_probe_read(out, size, address)
-#define PV_NO_UNROLL _Pragma("nounroll")
 #else
-#define PV_STAGE(name, argument)                                                                   \
-    static int name(struct pv_search *search, __u64 argument __attribute__((unused)))
 #define PV_SEARCH_COPY(search, out, size, address)                                                 \
     (search)->read((search)->memory, address, out, size)
-#define PV_NO_UNROLL
 #endif
+
+/* Before Linux 6.8 the verifier checks even a function that nothing calls, so each has to show it
+ * that a map which was left out is not used. */
+#define PV_STAGE(name, argument)                                                                   \
+    PV_STAGE_OF(label, struct pv_search, search, pv_probe_reads_labels() ? this_search() : NULL,   \
+                name, argument)
 
 PV_DECODER bool pv_search_fault(struct pv_search *search, __u64 address)
 {

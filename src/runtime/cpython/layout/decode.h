@@ -5,30 +5,7 @@
 #pragma once
 
 #include "runtime/cpython/layout/layout.h"
-
-#define PV_DECODER static inline __attribute__((always_inline))
-
-#ifdef __bpf__
-/* PV_FIELD_PIN keeps the offset in one register, as the verifier must see the bounds check on the
- * register that is then used. PV_FIELD_LOAD avoids memcpy(), which for unknown alignment goes a
- * byte at a time. */
-#define PV_FIELD_PIN(offset) __asm__("" : "+r"(offset))
-#define PV_FIELD_LOAD(value, bytes) ((value) = *(const __typeof__(value) *)(bytes))
-#else
-#define PV_FIELD_PIN(offset) (void)(offset)
-#define PV_FIELD_LOAD(value, bytes) __builtin_memcpy(&(value), bytes, sizeof(value))
-#endif
-
-/* The value at `offset` in an array of bytes, or 0 if it does not lie within. */
-#define PV_FIELD(type, array, offset)                                                              \
-    ({                                                                                             \
-        type value_ = 0;                                                                           \
-        __u64 offset_ = (offset);                                                                  \
-        PV_FIELD_PIN(offset_);                                                                     \
-        if (offset_ <= sizeof(array) - sizeof(type))                                               \
-            PV_FIELD_LOAD(value_, (array) + offset_);                                              \
-        value_;                                                                                    \
-    })
+#include "runtime/decoder.h"
 
 /* The same for a field that a layout may lack. */
 #define PV_OPTIONAL_FIELD(type, array, offset) ((offset) ? PV_FIELD(type, array, offset) : 0)

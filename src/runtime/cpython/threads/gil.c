@@ -1,7 +1,7 @@
 #include "runtime/cpython/threads/gil.h"
 
 #include "native/code/accessor.h"
-#include "runtime/cpython/threads/pthreads.h"
+#include "runtime/libc/pthreads.h"
 
 void pv_gil_find(struct pv_python *python, const struct pv_image *image)
 {

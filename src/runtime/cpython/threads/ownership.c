@@ -1,6 +1,6 @@
 #include "runtime/cpython/threads/ownership.h"
 
-#include "runtime/cpython/threads/pthreads.h"
+#include "runtime/libc/pthreads.h"
 
 enum {
     /* How much of a stack is searched. It covers some hundreds of Python calls. */

@@ -3,7 +3,7 @@
 #include "base/hash.h"
 #include "runtime/cpython/frames/chain.h"
 #include "runtime/cpython/frames/cycle.h"
-#include "runtime/cpython/threads/pthreads.h"
+#include "runtime/libc/pthreads.h"
 
 enum {
     STATE_LIMIT = 1 << 17,

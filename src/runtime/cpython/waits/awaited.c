@@ -1,8 +1,8 @@
 #include "runtime/cpython/waits/awaited.h"
 
 #include "runtime/cpython/instance.h"
-#include "runtime/cpython/threads/pthreads.h"
 #include "runtime/cpython/waits/process_pools.h"
+#include "runtime/libc/pthreads.h"
 
 enum {
     FRAMES = 4, /* Condition.wait, perhaps wait_for, and two callers */

@@ -1,4 +1,4 @@
-/* The memory of a Python process, as the few words of it that matter. The rest of each mapping
+/* The memory of a process, as the few words of it that matter. The rest of each mapping
  * reads as zeros. An input is a head, the text of /proc/PID/maps, and then words. */
 #pragma once
 

@@ -1,4 +1,4 @@
-#include "python_image.h"
+#include "memory_image.h"
 
 #include "base/alloc.h"
 #include "target/memory/memory.h"

@@ -1,4 +1,4 @@
-#include "runtime/cpython/threads/pthreads.h"
+#include "runtime/libc/pthreads.h"
 
 #include "target/memory/memory.h"
 

@@ -1,4 +1,4 @@
-#include "runtime/cpython/threads/pthreads.h"
+#include "runtime/libc/pthreads.h"
 
 const uint32_t pv_pthreads_usual_tid_offsets[] = {
     720, /* glibc */
