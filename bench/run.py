@@ -9,6 +9,7 @@ import agent
 import cost
 import ebpf
 import ebpf_program
+import folder
 import heap
 import html_report
 import jit
@@ -31,6 +32,7 @@ SECTIONS = {
     "crowd": scheduling.run_crowd,
     "ebpf": ebpf.run,
     "ebpf-program": ebpf_program.run,
+    "folder": folder.run,
     "footprint": cost.run_footprint,
     "heap": heap.run,
     "html": html_report.run,

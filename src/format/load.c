@@ -5,7 +5,6 @@
 #include "format/format.h"
 #include "format/table.h"
 #include "profile/analysis/episodes/search.h"
-#include "profile/transform/sum.h"
 
 struct loader {
     const struct pv_filter *filter;
@@ -39,7 +38,7 @@ static const struct pv_reader *choose_reader(struct pv_input *input)
     return fallback;
 }
 
-static struct pv_error *read_part(struct pv_reading *reading)
+struct pv_error *pv_load_read(struct pv_reading *reading)
 {
     const struct pv_reader *reader = choose_reader(reading->input);
     PV_AUTO_PTR(pv_error) foreign =
@@ -65,7 +64,7 @@ static struct pv_error *read_with_episodes(struct pv_reading *reading,
     PV_AUTO_PTR(pv_episode_search) search = pv_episode_search_begin(
         part, (struct pv_episode_options){filter->stall_threshold,
                                           .start = PV_MAX(reading->span.from, 0)});
-    PV_TRY(read_part(reading));
+    PV_TRY(pv_load_read(reading));
     part->run.is_complete &= reading->span.to >= part->run.duration;
     if (reading->has_times)
         pv_episode_search_finish(search, PV_MIN(reading->span.to, part->run.duration));
@@ -80,12 +79,9 @@ static bool has_states(const struct pv_reading *reading)
     return reading->has_times || reading->profile->totals.count == 0;
 }
 
-static struct pv_error *check_filter_fits(const struct pv_filter *filter,
-                                          const struct pv_reading *reading)
+struct pv_error *pv_load_check_mode(const struct pv_filter *filter,
+                                    const struct pv_reading *reading)
 {
-    if (pv_filter_has_span(filter) && !reading->has_times && !reading->has_bins)
-        return pv_error_remedy(pv_error_new(PV_UNSUPPORTED, "its samples have no times"),
-                               "leave out --from and --to");
     if (filter->has_mode && filter->mode != reading->profile->run.mode && !has_states(reading))
         return pv_error_remedy(
             pv_error_new(PV_UNSUPPORTED, "it does not tell which threads ran or held the GIL"),
@@ -107,11 +103,14 @@ static struct pv_error *load_input(struct loader *loader, struct pv_input *input
                  filter->to ? filter->to - loader->elapsed : INT64_MAX},
     };
     part.bins.origin = PV_MAX(reading.span.from, 0);
-    PV_TRY(filter->stall_threshold ? read_with_episodes(&reading, filter) : read_part(&reading));
-    PV_TRY(check_filter_fits(filter, &reading));
-    if (part.run.duration < 0 || part.run.duration > PV_LONGEST_RUN - loader->elapsed)
+    PV_TRY(filter->stall_threshold ? read_with_episodes(&reading, filter) : pv_load_read(&reading));
+    if (pv_filter_has_span(filter) && !reading.has_times && !reading.has_bins)
+        return pv_error_remedy(pv_error_new(PV_UNSUPPORTED, "its samples have no times"),
+                               "leave out --from, --to, --since and --until");
+    PV_TRY(pv_load_check_mode(filter, &reading));
+    if (part.run.duration < 0 || pv_profile_extent(&part) > PV_LONGEST_RUN - loader->elapsed)
         return pv_error_new(PV_MALFORMED, "it is past the limit of 100 years");
-    loader->elapsed += part.run.duration;
+    loader->elapsed += pv_profile_extent(&part);
     bool has_enough = reading.has_times || (reading.has_bins && part.detail < PV_DETAIL_TIMELINE);
     loader->lacks_times |= !has_enough && part.totals.count;
 
@@ -136,6 +135,18 @@ static struct pv_error *choose_value(struct pv_profile *profile, const char *nam
     return error && !paths[1] ? pv_error_context(error, "in '%s'", *paths) : error;
 }
 
+struct pv_error *pv_load_finish(struct pv_sum *sum, const struct pv_filter *filter,
+                                char *const *paths)
+{
+    struct pv_profile *profile = sum->whole;
+    pv_sum_finish(sum);
+    profile->run.is_uncounted =
+        profile->totals.count && !profile->run.samples && !profile->run.ticks;
+    if (profile->totals.count == 0 && pv_filter_is_set(filter))
+        pv_log_note("no sample passes the filters");
+    return choose_value(profile, filter->value, paths);
+}
+
 struct pv_error *pv_load(char *const *paths, const struct pv_filter *filter,
                          struct pv_profile *profile)
 {
@@ -152,12 +163,7 @@ struct pv_error *pv_load(char *const *paths, const struct pv_filter *filter,
         if (error)
             return pv_error_context(error, "cannot read %s", pv_input_name(input));
     }
-    pv_sum_finish(&loader.sum);
-    profile->run.is_uncounted =
-        profile->totals.count && !profile->run.samples && !profile->run.ticks;
     if (loader.lacks_times)
         pv_profile_drop_times(profile);
-    if (profile->totals.count == 0 && pv_filter_is_set(loader.filter))
-        pv_log_note("no sample passes the filters");
-    return choose_value(profile, loader.filter->value, paths);
+    return pv_load_finish(&loader.sum, loader.filter, paths);
 }

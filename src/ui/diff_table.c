@@ -1,5 +1,6 @@
 #include "ui/diff_table.h"
 
+#include <math.h>
 #include <string.h>
 
 #include "profile/analysis/hot_changes.h"
@@ -9,6 +10,9 @@
 #include "ui/terminal/terminal.h"
 
 #define ROW_FORMAT "%10s %10s %13s %12s %c %s%s"
+
+/* Less would be shown as 1. */
+#define LEAST_STRETCH 0.005
 
 enum {
     MOST_LINES = 5,
@@ -61,7 +65,8 @@ static void print_whole(FILE *out, const struct pv_comparison *comparison,
     fprintf(out, "%s, %+.1f%%%s.\n", pv_text_string(&line), whole->difference,
             pv_change_is_sure(whole) || !has_noise ? "" : ", within noise");
     if (comparison->measure == PV_MEASURE_SHARE && pv_change_is_sure(whole))
-        fprintf(out, "Shares do not show that. If both runs did the same work, use --by %s.\n",
+        fprintf(out, "Shares do not show that. %s, use --by %s.\n",
+                comparison->stretch > 0 ? "To see where" : "If both runs did the same work",
                 has_noise ? "time" : "amount");
 }
 
@@ -161,6 +166,9 @@ void pv_diff_table_print(FILE *out, const struct pv_comparison *comparison,
     bool is_heap = pv_heap_is_shown(&comparison->both);
     print_side(out, 'A', &comparison->sides[PV_BEFORE], is_heap);
     print_side(out, 'B', &comparison->sides[PV_AFTER], is_heap);
+    if (comparison->stretch > 0 && fabs(comparison->stretch - 1) >= LEAST_STRETCH)
+        fprintf(out, "B's times are multiplied by %.3g, as if it were as long as A.\n",
+                comparison->stretch);
     PV_AUTO(pv_text) idle = {0};
     pv_comparison_describe_idle(comparison, &idle);
     if (pv_text_length(&idle))

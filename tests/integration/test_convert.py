@@ -141,7 +141,7 @@ def total_in(name, path):
 )
 def test_every_format_has_the_same_total_with_times_and_without(save, name, tmp_path):
     timed, untimed, output = save(shop()), save(totals(7, 1000)), tmp_path / "out"
-    for inputs, total in ([timed], 250), ([timed, timed], 500), ([timed, untimed], 1257):
+    for inputs, total in ([timed], 250), ([timed, save(shop())], 500), ([timed, untimed], 1257):
         result = run("convert", *inputs, "-f", name, "-o", output)
         assert f"wrote {total} samples" in result.stderr
         assert total_in(name, output) == total

@@ -293,8 +293,9 @@ def test_interleaved_requests_last_from_their_first_sample_to_their_last(save):
 def test_page_filters_and_merges_give_what_the_recording_gives(save, tmp_path, name):
     path, page, twice = save(timed.eventful()), tmp_path / "run.html", tmp_path / "two.pitviper"
     run("convert", path, "-o", page)
-    paths, pages = (path, save(timed.eventful())), (page, tmp_path / "copy.html")
-    pages[1].write_bytes(page.read_bytes())
+    paths, pages = (path, tmp_path / "copy.pitviper"), (page, tmp_path / "copy.html")
+    for original, copy in paths, pages:
+        copy.write_bytes(original.read_bytes())
     run("convert", *paths, "-o", twice)
     assert view(name, page) == view(name, path)
     assert view(name, *pages) == view(name, *paths) == view(name, twice)

@@ -46,7 +46,8 @@ function fillPicker(id, all, samples, chosen, nameOf) {
 }
 
 /** @param {View} view */
-export function showPickers({ model: { threads, processes, totals }, state, selection }) {
+export function showPickers({ model, state, selection }) {
+  const { threads, processes, totals } = model;
   const { amounts } = selection.lens;
   const byThread = new Float64Array(threads.length);
   const byProcess = new Float64Array(processes.length);
@@ -57,7 +58,9 @@ export function showPickers({ model: { threads, processes, totals }, state, sele
       byThread[thread] += amounts[total];
     }
   });
-  const all = `All ${counted(processes.length, "process", "processes")}`;
+  const areJoined = model.clock && !processes.some(({ pid }) => pid);
+  const [one, several] = areJoined ? ["application", "applications"] : ["process", "processes"];
+  const all = `All ${counted(processes.length, one, several)}`;
   fillPicker("process", all, byProcess, state.process, (id) => {
     const container = containerName(processes[id]);
     return `${container && `[${container}] `}${processName(processes[id])}`;

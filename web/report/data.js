@@ -124,6 +124,12 @@
  */
 
 /**
+ * The intervals of the agent's folder, as src/profile/model/coverage.h has them. Their times are
+ * milliseconds since the epoch, and `bin` has all of an interval's samples.
+ * @typedef {Columns<"from" | "to" | "bin"> & {unread: number}} Coverage
+ */
+
+/**
  * @typedef {object} Data
  * @property {number} version
  * @property {Run} run
@@ -143,6 +149,7 @@
  * @property {Waits} [waits]
  * @property {Episodes} episodes
  * @property {{myCode: string, joined: string, quota: string}} notes sentences; each may be empty
+ * @property {Coverage} [coverage]
  * @property {number} binSeconds
  * @property {Cells} cells when the totals' samples fell
  * @property {Value[]} values besides the count of samples

@@ -1,4 +1,5 @@
 // The facts of the run.
+import { gapsName, spanName } from "./clock.js";
 import { byId, element, fitted } from "./dom.js";
 import { counted, duration } from "./figures.js";
 import { isHeap } from "./heap.js";
@@ -12,7 +13,7 @@ const ENGINE_NAMES = { bpf: "eBPF engine", remote: "remote engine" };
 
 /** @param {Model} model */
 function factsOf(model) {
-  const { run, samples, processes, values } = model;
+  const { run, samples, processes, values, clock } = model;
   const runtimes = new Set(processes.map(({ runtime }) => runtime).filter(Boolean));
   const achieved = run.achievedRate === run.rate ? "" : `${Math.round(run.achievedRate)} of `;
   const isUncounted = !samples && !run.ticks && values.length > 0;
@@ -26,7 +27,9 @@ function factsOf(model) {
     runtimes.size === 1 ? [...runtimes][0] : "",
     run.service,
     run.host,
-    run.started
+    clock ? spanName(clock, true) : "",
+    clock ? gapsName(clock) : "",
+    run.started && !clock
       ? new Date(run.started).toLocaleString("en-GB", { dateStyle: "medium", timeStyle: "short" })
       : "",
   ].filter(Boolean);
@@ -43,6 +46,8 @@ export function showHeader(model) {
   const losses = run.losses.map(({ count, meaning }) =>
     element("span.loss", counted(count, meaning, meaning)),
   );
+  const unread = model.clock?.unread;
+  if (unread) losses.push(element("span.loss", counted(unread, "unreadable interval")));
   // Another tool's file does not say what it lost.
   if (!losses.length && run.engine) losses.push(element("span", "nothing lost"));
   byId("facts").append(...factsOf(model).map((fact) => element("span", fact)), ...losses);

@@ -1,11 +1,13 @@
-// What the timeline shows: a lane for each thread, cut into columns, each split by colour.
+// What the timeline shows: a lane for each thread, or for each application in the agent's folder,
+// cut into columns, each split by colour.
 import { CATEGORIES, IDLE } from "./data.js";
 import { COLOUR_NAMES } from "./flame.js";
 import { counted } from "./figures.js";
 import { hasLabel } from "./labels.js";
-import { colourOf, threadName } from "./model.js";
+import { applicationName, colourOf, threadName } from "./model.js";
 import { residentByColumn } from "./resident.js";
 
+/** @import { Thread } from "./data.js" */
 /** @import { View } from "./main.js" */
 /** @import { Model } from "./model.js" */
 
@@ -22,6 +24,8 @@ import { residentByColumn } from "./resident.js";
 const MOST_LANES = 60;
 const LEAST_THREADS_SUMMED = 4;
 const NARROWEST_COLUMN = 4;
+/** Intervals have many samples, and a short peak should stand out of a day. */
+const NARROWEST_CPU_COLUMN = 2;
 const WIDEST_COLUMN = 12;
 /** With fewer, a column shows more of chance than of the program. */
 const TICKS_PER_COLUMN = 6;
@@ -30,8 +34,9 @@ const TICKS_PER_COLUMN = 6;
  * @param {Model} model
  * @param {number} width of the plot
  */
-function binsPerColumnFor({ binCount, binSeconds, run }, width) {
+function binsPerColumnFor({ binCount, binSeconds, run, clock }, width) {
   const binsIn = (/** @type {number} */ pixels) => Math.ceil((binCount * pixels) / width);
+  if (clock) return binsIn(NARROWEST_CPU_COLUMN);
   const wanted = run.rate ? Math.round(TICKS_PER_COLUMN / (run.rate * binSeconds)) : 1;
   return Math.max(binsIn(NARROWEST_COLUMN), Math.min(wanted, binsIn(WIDEST_COLUMN)));
 }
@@ -59,11 +64,17 @@ function bandsOf({ model: { hasCategories, totals, functions, stacks }, selectio
  * The threads of the chosen process: those with a lane of their own, and the rest.
  * @param {View} view
  */
-function chooseThreads({ model: { threads, totals }, state }) {
+function chooseThreads({ model: { threads, totals, clock }, state }) {
   const busy = new Float64Array(threads.length);
   totals.thread.forEach((thread, total) => {
     if (!CATEGORIES[totals.category[total]].wait) busy[thread] += totals.count[total];
   });
+  if (clock) {
+    const all = [...threads.keys()].sort((a, b) => busy[b] - busy[a]);
+    const isApart = (/** @type {number} */ id, /** @type {number} */ place) =>
+      place < MOST_LANES || threads[id].process === state.process;
+    return { apart: all.filter(isApart), rest: all.filter((id, place) => !isApart(id, place)) };
+  }
   if (state.thread >= 0) busy[state.thread] = Infinity;
   const ids = [...threads.keys()]
     .filter((id) => state.process < 0 || threads[id].process === state.process)
@@ -92,8 +103,11 @@ export function fillLanes(view, width) {
   const addLane = (/** @type {string} */ name, thread = -1) =>
     lanes[lanes.push({ name, thread, weights: new Float64Array(columns * bands.length) }) - 1];
   const { apart, rest } = chooseThreads(view);
-  const all = apart.length >= LEAST_THREADS_SUMMED ? addLane("All threads") : null;
-  const laneOf = new Map(apart.map((id) => [id, addLane(threadName(model.threads[id]), id)]));
+  const hasSum = apart.length >= (model.clock ? 2 : LEAST_THREADS_SUMMED);
+  const all = hasSum ? addLane(model.clock ? "All" : "All threads") : null;
+  const nameOf = (/** @type {Thread} */ thread) =>
+    model.clock ? applicationName(model.processes[thread.process]) : threadName(thread);
+  const laneOf = new Map(apart.map((id) => [id, addLane(nameOf(model.threads[id]), id)]));
   if (rest.length) {
     const others = addLane(counted(rest.length, "other"));
     for (const id of rest) laneOf.set(id, others);

@@ -1,5 +1,6 @@
 // The profile with what follows from it whatever the view: the shape of its stacks, and the names
 // of all that can be a box in the flame graph.
+import { buildClock } from "./clock.js";
 import { CATEGORIES, IDLE, WAITS } from "./data.js";
 
 /** @import { Data, Func, Process, Thread } from "./data.js" */
@@ -25,6 +26,11 @@ export function processName(process) {
 export function containerName(process) {
   const container = process.container_name ?? process.container_id?.slice(0, 12);
   return [process.namespace, process.pod, container].filter(Boolean).join("/");
+}
+
+/** @param {Process} process */
+export function applicationName(process) {
+  return [processName(process), containerName(process)].filter(Boolean).join(" in ");
 }
 
 /** @param {Thread} thread */
@@ -115,14 +121,16 @@ export function buildModel(data) {
     -1,
   );
   const binsInRun = lastBin < 0 ? 0 : Math.floor(data.run.seconds / data.binSeconds);
+  const clock = data.coverage && data.binSeconds ? buildClock(data.coverage) : null;
   return {
     ...data,
+    clock,
     stacks: shapeStacks(data),
     totalsByStack: totalsByStack(data),
     bases: keyBases(data),
     samples,
     untimed: samples - sum(data.cells.count),
-    binCount: Math.max(lastBin + 1, binsInRun),
+    binCount: Math.max(lastBin + 1, clock?.binCount ?? binsInRun),
     hasCategories: data.totals.category.some(Boolean),
   };
 }

@@ -1,10 +1,12 @@
 // Paints the timeline's axis and lanes.
+import { clockTicks } from "./clock.js";
 import { dots, freshCanvas, readTheme } from "./dom.js";
 import { duration } from "./figures.js";
 import { bandsAt } from "./lanes.js";
 
 /** @import { Lane, Lanes } from "./lanes.js" */
 /** @import { View } from "./main.js" */
+/** @import { Model } from "./model.js" */
 
 export const AXIS_HEIGHT = 18;
 const LANE_GAP = 3;
@@ -21,18 +23,30 @@ export function laneHeight({ lanes, resident }) {
 }
 
 /**
- * @param {number} seconds
+ * @param {Model} model
  * @param {number} width
  */
-function paintAxis(seconds, width) {
+function ticksOf({ clock, binCount, binSeconds }, width) {
+  const seconds = clock ? (clock.to - clock.from) / 1000 : binCount * binSeconds;
+  const least = (seconds * LEAST_TICK_GAP) / width;
+  if (clock) return clockTicks(clock, least);
+  const step = TICK_SECONDS.find((candidate) => candidate >= least) ?? least;
+  return Array.from({ length: Math.ceil(seconds / step) }, (_, tick) => ({
+    at: (tick * step) / seconds,
+    text: duration(tick * step, step),
+  }));
+}
+
+/**
+ * @param {Model} model
+ * @param {number} width
+ */
+export function paintAxis(model, width) {
   const context = freshCanvas("axis", width, AXIS_HEIGHT);
   const theme = readTheme();
-  const least = (seconds * LEAST_TICK_GAP) / width;
-  const step = TICK_SECONDS.find((candidate) => candidate >= least) ?? least;
   context.font = `${dots(11)}px ${theme("sans")}`;
-  for (let tick = 0; tick * step < seconds; tick++) {
-    const x = dots((tick * step * width) / seconds);
-    const text = duration(tick * step, step);
+  for (const { at, text } of ticksOf(model, width)) {
+    const x = dots(at * width);
     context.fillStyle = theme("rule-strong");
     context.fillRect(x, dots(3), dots(1), dots(AXIS_HEIGHT - 5));
     context.fillStyle = theme("faint");
@@ -76,10 +90,8 @@ function fullWeights({ model, selection, state }, lanes, lane, highest) {
  * @param {Lanes} lanes
  * @param {number} width
  */
-export function paintTimeline(view, lanes, width) {
+export function paintThreadLanes(view, lanes, width) {
   const { model, state } = view;
-  if (!width) return;
-  paintAxis(model.binCount * model.binSeconds, width);
   const rows = [...(lanes.resident ? [lanes.resident] : []), ...lanes.lanes];
   const pitch = laneHeight(lanes);
   const context = freshCanvas("lanes", width, rows.length * pitch);

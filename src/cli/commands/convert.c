@@ -2,10 +2,10 @@
 
 #include "base/log.h"
 #include "cli/commands/commands.h"
-#include "format/load.h"
-#include "format/repeats.h"
+#include "cli/commands/inputs.h"
 #include "format/stats.h"
 #include "profile/model/run.h"
+#include "profile/view/clock_words.h"
 #include "recorder/launch/sudo_user.h"
 
 struct conversion {
@@ -57,7 +57,11 @@ static void tell_result(const struct conversion *conversion)
 {
     const struct pv_record_options *options = conversion->options;
     const struct pv_run *run = &conversion->profile.run;
-    PV_AUTO(pv_text) losses = {0};
+    PV_AUTO(pv_text) losses = {0}, coverage = {0};
+    if (conversion->profile.coverage.intervals.count) {
+        pv_clock_words_coverage(&conversion->profile.coverage, &coverage);
+        pv_log_note("%s", pv_text_string(&coverage));
+    }
     pv_run_describe_losses(run, &losses);
     if (pv_text_length(&losses))
         pv_log_note("lost: %s", pv_text_string(&losses));
@@ -81,7 +85,7 @@ static struct pv_error *run(struct pv_settings *settings, char **words, int *sta
     (void)status;
     struct pv_record_options *options = &settings->record;
     if (!*words)
-        return pv_error_new(PV_USAGE, "give the files to convert");
+        return pv_error_new(PV_USAGE, "give the files, or the agent's folder, to convert");
     PV_TRY(settle_destination(options));
     pv_settings_settle_view(settings);
     settings->filter.is_for_view = pv_format_is_view(options->format, &options->view);
@@ -91,8 +95,7 @@ static struct pv_error *run(struct pv_settings *settings, char **words, int *sta
     if (conversion.profile.detail == PV_DETAIL_BINS)
         settings->filter.stall_threshold = options->stall_threshold;
     PV_TRY(open_outputs(&conversion));
-    pv_repeats_drop(words);
-    PV_TRY(pv_load(words, &settings->filter, &conversion.profile));
+    PV_TRY(pv_inputs_load(words, settings, NULL, &conversion.profile));
     options->view.threads |= conversion.profile.shows_threads;
     options->view.processes |= conversion.profile.shows_processes;
     if (conversion.stats)
@@ -108,10 +111,12 @@ const struct pv_command pv_convert_command = {
     .name = "convert",
     .id = PV_FOR_CONVERT,
     .summary = "Filter and merge profiles, and write them in any format",
-    .usage = "  pitviper convert [OPTIONS] FILE...\n",
+    .usage = "  pitviper convert [OPTIONS] FILE...\n"
+             "  pitviper convert [OPTIONS] DIR [--since TIME] [--until TIME]\n",
     .examples = "  pitviper convert run.pitviper -o profile.svg\n"
                 "  pitviper convert run.pitviper --from 10 --to 20 --thread MainThread -f raw\n"
-                "  pitviper convert monday.pitviper tuesday.pitviper -o both.pitviper\n",
+                "  pitviper convert monday.pitviper tuesday.pitviper -o both.pitviper\n"
+                "  pitviper convert /var/lib/pitviper --since 14:00 --until 15:00 -o hour.html\n",
     .takes_files = true,
     .run = run,
 };

@@ -1,8 +1,11 @@
+#include "base/alloc.h"
 #include "base/log.h"
 #include "cli/commands/commands.h"
+#include "cli/commands/inputs.h"
 #include "format/flamegraph/flamediff.h"
+#include "format/folder/completion.h"
 #include "format/io/output.h"
-#include "format/load.h"
+#include "profile/view/clock_words.h"
 #include "recorder/launch/sudo_user.h"
 #include "ui/diff_table.h"
 
@@ -14,6 +17,9 @@ enum {
 struct diff {
     const struct pv_settings *settings;
     struct pv_output *output;
+    char *paths[PV_SIDE_COUNT];
+    struct pv_window windows[PV_SIDE_COUNT];
+    char *names[PV_SIDE_COUNT];
     struct pv_profile profiles[PV_SIDE_COUNT];
     struct pv_comparison comparison;
 };
@@ -22,18 +28,60 @@ static void diff_release(struct diff *diff)
 {
     pv_output_free_at(&diff->output);
     pv_comparison_release(&diff->comparison);
-    for (int side = 0; side < PV_SIDE_COUNT; side++)
+    for (int side = 0; side < PV_SIDE_COUNT; side++) {
         pv_profile_release(&diff->profiles[side]);
+        free(diff->names[side]);
+    }
+}
+
+static struct pv_error *settle_sides(struct diff *diff, char **words)
+{
+    if (!words[0] || (words[1] ? words[2] != NULL : !pv_is_folder(words[0])))
+        return pv_error_new(PV_USAGE, "give two files: the earlier profile, then the later one; or "
+                                      "the agent's folder and --since");
+    const struct pv_window_ends *ends = &diff->settings->window_ends;
+    bool is_one_folder =
+        !words[1] || (strcmp(words[0], words[1]) == 0 && ends->count && pv_is_folder(*words));
+    struct pv_span spans[PV_SIDE_COUNT];
+    PV_TRY((is_one_folder ? pv_windows_pair : pv_windows_each)(ends, pv_clock_today(), spans));
+    for (int side = 0; side < PV_SIDE_COUNT; side++)
+        diff->paths[side] = words[is_one_folder ? 0 : side];
+    for (int side = 0; side < PV_SIDE_COUNT; side++) {
+        /* A file is whole beside a folder, as a baseline is. */
+        bool is_whole = !pv_is_folder(diff->paths[side]) && pv_is_folder(diff->paths[!side]);
+        diff->windows[side] = is_whole ? PV_ALL_TIME : (struct pv_window){.span = spans[side]};
+        /* The interval in which a deploy falls has some of each version. */
+        if (is_one_folder)
+            diff->windows[side].rival = spans[!side];
+    }
+    return NULL;
+}
+
+static struct pv_error *load_side(struct diff *diff, enum pv_side side)
+{
+    struct pv_profile *profile = &diff->profiles[side];
+    pv_profile_init(profile, PV_DETAIL_STACKS);
+    PV_TRY(pv_inputs_load((char *[]){diff->paths[side], NULL}, diff->settings, &diff->windows[side],
+                          profile));
+    PV_AUTO(pv_text) name = {0};
+    pv_text_add(&name, diff->paths[side]);
+    if (profile->coverage.intervals.count) {
+        pv_text_add(&name, ", ");
+        pv_clock_words_coverage(&profile->coverage, &name);
+    }
+    diff->names[side] = pv_strdup(pv_text_string(&name));
+    return NULL;
 }
 
 /* Differences between the recordings themselves look like changes in the program. */
-static struct pv_error *compare(struct diff *diff, char **paths)
+static struct pv_error *compare(struct diff *diff)
 {
     const struct pv_settings *settings = diff->settings;
-    for (int side = 0; side < PV_SIDE_COUNT; side++) {
-        pv_profile_init(&diff->profiles[side], PV_DETAIL_STACKS);
-        PV_TRY(pv_load((char *[]){paths[side], NULL}, &settings->filter, &diff->profiles[side]));
-    }
+    for (int side = 0; side < PV_SIDE_COUNT; side++)
+        PV_TRY(load_side(diff, side));
+    for (int side = 0; side < PV_SIDE_COUNT; side++)
+        if (diff->profiles[side].coverage.intervals.count)
+            pv_completion_apply(&diff->profiles[side], &diff->profiles[!side]);
     /* An edit moves even the first lines of the functions below it. */
     struct pv_view view = {
         .lines = settings->diff.by_line ? PV_LINES_EXACT : PV_LINES_NONE,
@@ -42,7 +90,7 @@ static struct pv_error *compare(struct diff *diff, char **paths)
     enum pv_measure measure = settings->diff.has_measure
                                   ? settings->diff.measure
                                   : pv_comparison_usual_measure(diff->profiles);
-    return pv_comparison_init(&diff->comparison, diff->profiles, paths, &view, measure);
+    return pv_comparison_init(&diff->comparison, diff->profiles, diff->names, &view, measure);
 }
 
 /* Returns whether the limit is passed. */
@@ -88,16 +136,15 @@ static struct pv_error *write_graph(struct diff *diff)
 
 static struct pv_error *run(struct pv_settings *settings, char **words, int *status)
 {
-    if (!words[0] || !words[1] || words[2])
-        return pv_error_new(PV_USAGE, "give two files: the earlier profile, then the later one");
+    PV_AUTO(diff) diff = {.settings = settings};
+    PV_TRY(settle_sides(&diff, words));
     if (settings->diff.by_line && (settings->function || settings->nolineno))
         return pv_error_new(PV_USAGE, "--lines contradicts --%s",
                             settings->function ? "function" : "nolineno");
     bool is_piped = settings->record.output && strcmp(settings->record.output, "-") == 0;
     settings->filter.is_for_view = true;
-    PV_AUTO(diff) diff = {.settings = settings};
     PV_TRY(open_output(&diff));
-    PV_TRY(compare(&diff, words));
+    PV_TRY(compare(&diff));
 
     bool is_above_limit = print_changes(&diff, is_piped ? stderr : stdout);
     PV_TRY(pv_output_flush_stdout());
@@ -112,9 +159,13 @@ const struct pv_command pv_diff_command = {
     .name = "diff",
     .id = PV_FOR_DIFF,
     .summary = "Compare two profiles, in a table and a flame graph",
-    .usage = "  pitviper diff [OPTIONS] A B\n",
-    .examples = "  pitviper diff before.pitviper after.pitviper -o diff.svg\n"
-                "  pitviper diff main.pitviper branch.pitviper --by time --fail-above 5\n",
+    .usage =
+        "  pitviper diff [OPTIONS] A B\n"
+        "  pitviper diff [OPTIONS] DIR --since TIME [--until TIME] [--since TIME [--until TIME]]\n",
+    .examples =
+        "  pitviper diff before.pitviper after.pitviper -o diff.svg\n"
+        "  pitviper diff main.pitviper branch.pitviper --by time --fail-above 5\n"
+        "  pitviper diff /var/lib/pitviper --since 14:00    # against as long before 14:00\n",
     .takes_files = true,
     .run = run,
 };

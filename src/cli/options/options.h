@@ -6,6 +6,7 @@
 #include <stddef.h>
 
 #include "agent/options.h"
+#include "cli/options/windows.h"
 #include "heap/snapshot.h"
 #include "host/container_search.h"
 #include "profile/analysis/comparison.h"
@@ -54,6 +55,7 @@ struct pv_persona;
 struct pv_settings {
     const struct pv_persona *persona;
     struct pv_filter filter;
+    struct pv_window_ends window_ends;
     struct pv_record_options record; /* `dump` uses its sampler and view */
     struct pv_dump_settings dump;
     struct pv_container_settings container;

@@ -69,18 +69,38 @@ static struct pv_error *check_span(const struct pv_filter *filter)
     return NULL;
 }
 
+static struct pv_error *parse_offset(const char *value, const char *sibling, int64_t *offset)
+{
+    struct pv_error *error = pv_operand_moment(value, offset);
+    struct pv_clock_time time;
+    PV_AUTO_PTR(pv_error) as_time = pv_clock_time_parse(value, &time);
+    if (error && !as_time)
+        return pv_error_remedy(error, "for an age or a time of day, give %s", sibling);
+    return error;
+}
+
 static struct pv_error *parse_from(struct pv_settings *settings, const char *value)
 {
-    PV_TRY(pv_operand_moment(value, &settings->filter.from));
+    PV_TRY(parse_offset(value, "--since", &settings->filter.from));
     return check_span(&settings->filter);
 }
 
 static struct pv_error *parse_to(struct pv_settings *settings, const char *value)
 {
-    PV_TRY(pv_operand_moment(value, &settings->filter.to));
+    PV_TRY(parse_offset(value, "--until", &settings->filter.to));
     if (settings->filter.to == 0)
         return pv_error_new(PV_USAGE, "expected a number of seconds above 0");
     return check_span(&settings->filter);
+}
+
+static struct pv_error *parse_since(struct pv_settings *settings, const char *value)
+{
+    return pv_window_ends_add(&settings->window_ends, false, value);
+}
+
+static struct pv_error *parse_until(struct pv_settings *settings, const char *value)
+{
+    return pv_window_ends_add(&settings->window_ends, true, value);
 }
 
 static struct pv_error *parse_mode(struct pv_settings *settings, const char *value)
@@ -128,8 +148,10 @@ const struct pv_option pv_reading_options[] = {
      "how long an event loop may go without polling (default: 100)", .parse = parse_stall_threshold},
     {"value", 0, READING, "NAME", "add up this value, such as memory_growth (default: samples)",
      PV_TEXT(filter.value)},
-    {"from", 0, READING, "SECONDS", "leave out what came before this time", .parse = parse_from},
-    {"to", 0, READING, "SECONDS", "leave out what came after this time", .parse = parse_to},
+    {"since", 0, READING, "TIME", "only from this age, time or date on, such as 5m or 14:03", .parse = parse_since},
+    {"until", 0, READING, "TIME", "only up to this age, time or date", .parse = parse_until},
+    {"from", 0, READING, "SECONDS", "leave out so many seconds at the start", .parse = parse_from},
+    {"to", 0, READING, "SECONDS", "stop so many seconds after the start", .parse = parse_to},
     {"process", 0, READING, "PATTERN", "only processes with this pid, command or container",
      .parse = parse_process},
     {"thread", 0, READING, "PATTERN", "only threads with this id or name", .parse = parse_thread},

@@ -1,8 +1,10 @@
 #include "format/collapsed/metadata.h"
 
 #include <jansson.h>
+#include <math.h>
 
 #include "base/clock.h"
+#include "base/json_lookup.h"
 #include "format/reader.h"
 
 enum {
@@ -12,6 +14,58 @@ enum {
 static bool is_text(const json_t *value, const char *text)
 {
     return json_is_string(value) && strcmp(json_string_value(value), text) == 0;
+}
+
+void pv_collapsed_metadata_release(struct pv_collapsed_metadata *metadata)
+{
+    pv_dedup_release(&metadata->dedup);
+    PV_ARRAY_RELEASE(&metadata->applications);
+}
+
+/* 0 for what is missing or past the limit. */
+static uint64_t number_at(struct pv_cursor object, const char *key, uint64_t most)
+{
+    uint64_t number = 0;
+    pv_json_lookup_uint(pv_json_lookup_member(object, key), &number);
+    return number <= most ? number : 0;
+}
+
+static pv_string_id text_at(struct pv_profile *profile, const json_t *object, const char *key)
+{
+    return pv_profile_add_string(profile, json_string_value(json_object_get(object, key)) ?: "");
+}
+
+/* What only pitviper's agent writes. Its times have more digits than a real number keeps. */
+static void read_counters(struct pv_collapsed_metadata *metadata, struct pv_cursor counters)
+{
+    struct pv_profile *profile = metadata->dedup.profile;
+    struct pv_run *run = &profile->run;
+    run->engine = pv_reader_json_string(profile, pv_json_lookup_member(counters, "engine"));
+    run->started =
+        run->started ?: (int64_t)number_at(counters, "start_ns", INT64_MAX - PV_LONGEST_RUN);
+    /* Files that were joined have a header each. */
+    run->duration = PV_MIN(run->duration, PV_LONGEST_RUN);
+    run->duration +=
+        (int64_t)number_at(counters, "duration_ns", (uint64_t)(PV_LONGEST_RUN - run->duration));
+    metadata->samples = number_at(counters, "samples", UINT64_MAX);
+    struct pv_cursor losses = pv_json_lookup_member(counters, "losses");
+    for (int loss = 0; loss < PV_LOSS_COUNT; loss++)
+        run->losses[loss] +=
+            number_at(losses, pv_loss_causes[loss].key, INT64_MAX - run->losses[loss]);
+    uint64_t due = (uint64_t)ceil((double)run->duration / PV_SECOND * run->rate);
+    run->ticks = due - PV_MIN(run->losses[PV_LOSS_MISSED_TICK], due);
+}
+
+static void read_applications(struct pv_collapsed_metadata *metadata, const json_t *list)
+{
+    struct pv_profile *profile = metadata->dedup.profile;
+    for (size_t i = 0; i < json_array_size(list); i++) {
+        const json_t *object = json_array_get(list, i);
+        struct pv_profile_process process = {.executable = text_at(profile, object, "exe")};
+        for (int tag = 0; tag < PV_TAG_COUNT; tag++)
+            process.tags[tag] = text_at(profile, object, pv_tag_names[tag]);
+        PV_PUSH(&metadata->applications, process);
+    }
 }
 
 static struct pv_error *read_gprofiler_header(struct pv_collapsed_metadata *metadata,
@@ -41,6 +95,12 @@ static struct pv_error *read_gprofiler_header(struct pv_collapsed_metadata *meta
     profile->run.mode = is_text(mode, "wall")  ? PV_MODE_WALL
                         : is_text(mode, "gil") ? PV_MODE_GIL
                                                : PV_MODE_CPU;
+    metadata->applications.count = 0;
+    if (!json_object_get(header, "pitviper"))
+        return NULL;
+    profile->run.service = text_at(profile, arguments, "service_name");
+    read_counters(metadata, pv_json_lookup_member(text, "pitviper"));
+    read_applications(metadata, json_object_get(header, "application_metadata"));
     return NULL;
 }
 
@@ -169,7 +229,7 @@ static void take_column(struct pv_dedup *dedup, struct pv_cursor *stack, enum pv
         return;
     process->command = pv_frame_text_string(dedup->profile, text);
     pv_cursor_literal(&text, "appid: ");
-    process->tags[tag] = pv_frame_text_string(dedup->profile, text);
+    process->tags[tag] = process->tags[tag] ?: pv_frame_text_string(dedup->profile, text);
     process->parent = pv_dedup_process(dedup, *process);
 }
 
@@ -177,9 +237,13 @@ static pv_process_id take_gprofiler(struct pv_collapsed_metadata *metadata, stru
 {
     struct pv_profile_process process = {.parent = PV_NO_PROCESS};
     struct pv_cursor rest = *stack;
-    uint64_t index;
+    uint64_t index = UINT64_MAX;
     if (metadata->has_index && pv_cursor_number(&rest, 10, &index) && pv_cursor_literal(&rest, ";"))
         *stack = rest;
+    if (index < metadata->applications.count) {
+        process = metadata->applications.items[index];
+        process.parent = PV_NO_PROCESS;
+    }
     if (metadata->has_container)
         take_column(&metadata->dedup, stack, PV_TAG_CONTAINER_NAME, &process);
     take_column(&metadata->dedup, stack, PV_TAG_NAME, &process);

@@ -10,10 +10,14 @@
 /* Set `dedup.profile`, and leave the rest zero. */
 struct pv_collapsed_metadata {
     struct pv_dedup dedup;
-    enum pv_frame_dialect dialect; /* as the comments tell */
-    bool has_index, has_container; /* gProfiler's columns */
-    uint64_t interval;             /* Austin's, in microseconds */
+    enum pv_frame_dialect dialect;                    /* as the comments tell */
+    bool has_index, has_container;                    /* gProfiler's columns */
+    uint64_t interval;                                /* Austin's, in microseconds */
+    uint64_t samples;                                 /* that pitviper's agent says follow */
+    PV_ARRAY(struct pv_profile_process) applications; /* what it says of each, by index */
 };
+
+void pv_collapsed_metadata_release(struct pv_collapsed_metadata *metadata);
 
 /* Whose a stack is. */
 struct pv_collapsed_owner {

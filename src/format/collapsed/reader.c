@@ -23,7 +23,7 @@ struct parser {
 
 static void parser_release(struct parser *parser)
 {
-    pv_dedup_release(&parser->metadata.dedup);
+    pv_collapsed_metadata_release(&parser->metadata);
     for (int dialect = 0; dialect < PV_DIALECT_COUNT; dialect++) {
         pv_intern_release(&parser->known[dialect].texts);
         PV_ARRAY_RELEASE(&parser->known[dialect].ids);

@@ -245,7 +245,14 @@ static struct pv_error *read_resident(struct pv_html_decoder *decoder)
 
 static bool splits_a_bin(const struct counts *counts, int64_t time)
 {
-    return time > 0 && time < counts->decoder->profile->run.duration && time % counts->width;
+    return time > 0 && time < pv_profile_extent(counts->decoder->profile) && time % counts->width;
+}
+
+/* To the edge of a bin that leaves the same bins' middles on each side. */
+static void round_to_bin(int64_t *time, int64_t width)
+{
+    if (*time > 0 && *time != INT64_MAX)
+        *time = (*time - width / 2 + width - 1) / width * width;
 }
 
 static void read_bin_width(struct counts *counts)
@@ -263,6 +270,12 @@ static void read_bin_width(struct counts *counts)
     if (splits_a_bin(counts, reading->span.from) || splits_a_bin(counts, reading->span.to))
         pv_log_note("%s has times in steps of %g s, so --from and --to are rounded to those",
                     pv_input_name(reading->input), seconds);
+    if (!reading->profile->coverage.intervals.count)
+        return;
+    /* Each interval must stay in the bin that has its samples. */
+    round_to_bin(&reading->span.from, counts->width);
+    round_to_bin(&reading->span.to, counts->width);
+    reading->profile->bins.origin = PV_MAX(reading->span.from, 0);
 }
 
 struct pv_error *pv_html_decode_totals(struct pv_html_decoder *decoder)

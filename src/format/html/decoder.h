@@ -25,6 +25,7 @@ enum pv_html_member {
     PV_HTML_RESIDENT,
     PV_HTML_MEMORY,
     PV_HTML_EPISODES,
+    PV_HTML_COVERAGE,
     PV_HTML_MEMBER_COUNT,
 };
 

@@ -5,6 +5,7 @@
 #include "base/clock.h"
 #include "base/embed.h"
 #include "base/json_writer.h"
+#include "format/html/coverage.h"
 #include "format/html/episodes.h"
 #include "format/html/labels.h"
 #include "format/html/tables.h"
@@ -371,6 +372,7 @@ static void put_data(FILE *out, const struct pv_profile *profile, const struct p
     pv_html_put_waits(json, &report.tables, &report.hot, view);
     pv_html_put_episodes(json, &report.tables, profile, view);
     put_notes(json, &report);
+    pv_html_put_coverage(json, profile);
     pv_json_put_real(json, "binSeconds", (double)profile->bins.width / PV_SECOND, 9);
     put_cells(json, &profile->bins, PV_VALUE_SAMPLES);
     put_values(json, profile);

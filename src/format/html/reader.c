@@ -2,7 +2,7 @@
 #include <inttypes.h>
 #include <strings.h>
 
-#include "format/html/decoder.h"
+#include "format/html/coverage.h"
 #include "format/html/tables.h"
 #include "format/table.h"
 
@@ -33,6 +33,7 @@ static const char *const member_keys[PV_HTML_MEMBER_COUNT] = {
     [PV_HTML_RESIDENT] = "resident",
     [PV_HTML_MEMORY] = "memory",
     [PV_HTML_EPISODES] = "episodes",
+    [PV_HTML_COVERAGE] = "coverage",
 };
 
 static void pv_html_decoder_release(struct pv_html_decoder *decoder)
@@ -96,6 +97,7 @@ static struct pv_error *read_html(struct pv_reading *reading)
         const char *what;
     } parts[] = {
         {pv_html_decode_run, "run, processes or threads"},
+        {pv_html_decode_coverage, "intervals"},
         {pv_html_decode_stacks, "functions or stacks"},
         {pv_html_decode_totals, "counts"},
         {pv_html_decode_memory, "findings on memory"},

@@ -149,6 +149,17 @@ static struct pv_error *join(struct pv_comparison *comparison, struct pv_profile
     return NULL;
 }
 
+/* A longer window is no slower program. */
+static void match_lengths(struct pv_comparison *comparison, const struct pv_profile *profiles)
+{
+    for (int side = 0; side < PV_SIDE_COUNT; side++)
+        if (!profiles[side].coverage.intervals.count || !profiles[side].run.duration)
+            return;
+    comparison->stretch =
+        (double)profiles[PV_BEFORE].run.duration / (double)profiles[PV_AFTER].run.duration;
+    comparison->sides[PV_AFTER].seconds *= comparison->stretch;
+}
+
 enum pv_measure pv_comparison_usual_measure(const struct pv_profile profiles[PV_SIDE_COUNT])
 {
     const struct pv_run *a = &profiles[PV_BEFORE].run, *b = &profiles[PV_AFTER].run;
@@ -175,6 +186,7 @@ struct pv_error *pv_comparison_init(struct pv_comparison *comparison,
         comparison->sides[side] = side_of(&profiles[side], names[side]);
         comparison->sides[side].idle_samples = idle_samples;
     }
+    match_lengths(comparison, profiles);
     PV_TRY(check_values(comparison, profiles));
     if (profiles->shown_value == PV_VALUE_SAMPLES)
         PV_TRY(check_sides(comparison));

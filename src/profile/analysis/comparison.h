@@ -35,6 +35,9 @@ struct pv_comparison_side {
 /* All zeros can be released. Once it is initialised, it must not be moved. */
 struct pv_comparison {
     enum pv_measure measure;
+    /* What the later side's time is multiplied by, so that two windows of the agent's count as
+     * equally long. It is in that side's `seconds`. 0 for other profiles. */
+    double stretch;
     struct pv_comparison_side sides[PV_SIDE_COUNT];
     struct pv_profile both; /* its totals are one side's, then the other's */
     struct pv_captions captions;

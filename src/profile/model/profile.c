@@ -49,6 +49,7 @@ void pv_profile_release(struct pv_profile *profile)
         PV_ARRAY_RELEASE(&column->by_total);
     PV_ARRAY_RELEASE(&profile->values);
     pv_histogram_release(&profile->bins);
+    PV_ARRAY_RELEASE(&profile->coverage.intervals);
     pv_timeline_release(&profile->timeline);
     pv_timeline_release(&profile->queue);
     PV_ARRAY_RELEASE(&profile->episodes.list);
@@ -379,6 +380,14 @@ void pv_profile_rewrite_totals(struct pv_profile *profile,
     PV_AUTO(pv_histogram) before = profile->bins;
     profile->bins = (struct pv_histogram){0};
     pv_histogram_merge(&profile->bins, &before, 0, indexes);
+}
+
+int64_t pv_profile_extent(const struct pv_profile *profile)
+{
+    if (!profile->coverage.intervals.count)
+        return profile->run.duration;
+    return PV_MAX(pv_coverage_sums(&profile->coverage).whole.to - profile->run.started,
+                  profile->run.duration);
 }
 
 void pv_profile_drop_times(struct pv_profile *profile)

@@ -18,6 +18,7 @@
 #include "base/loss.h"
 #include "base/map.h"
 #include "base/quota.h"
+#include "profile/model/coverage.h"
 #include "profile/model/episode.h"
 #include "profile/model/histogram.h"
 #include "profile/model/memory.h"
@@ -234,6 +235,7 @@ struct pv_profile {
     PV_ARRAY(struct pv_total) totals;
     PV_ARRAY(struct pv_value_column) values; /* from PV_FIRST_STORED_VALUE on */
     struct pv_histogram bins;                /* only at PV_DETAIL_BINS */
+    struct pv_coverage coverage;
     struct pv_timeline timeline, queue;
     struct pv_sample_observer observer; /* all zeros is none */
     struct pv_episodes episodes;
@@ -302,6 +304,9 @@ int pv_profile_compare_threads(const void *left, const void *right, void *contex
 
 /* Empties the timeline and the bins. The totals stay. */
 void pv_profile_drop_times(struct pv_profile *profile);
+
+/* The time from the run's start to its end: its duration, and any gaps between its intervals. */
+int64_t pv_profile_extent(const struct pv_profile *profile);
 
 static inline bool pv_profile_is_full(const struct pv_profile *profile)
 {

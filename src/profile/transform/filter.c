@@ -95,11 +95,27 @@ static void clip_episodes(struct pv_profile *profile, int64_t start, int64_t end
     profile->episodes.list.count = kept;
 }
 
+/* Returns the time that is still covered. */
+static int64_t clip_coverage(struct pv_profile *profile, struct pv_span span)
+{
+    struct pv_coverage *coverage = &profile->coverage;
+    size_t kept = 0;
+    PV_EACH (interval, &coverage->intervals) {
+        int64_t time = pv_interval_middle(*interval) - profile->run.started;
+        if (time >= span.from && time < span.to)
+            coverage->intervals.items[kept++] = *interval;
+    }
+    coverage->intervals.count = kept;
+    return PV_MIN(pv_coverage_sums(coverage).sampled, profile->run.duration);
+}
+
 void pv_filter_clip(struct pv_profile *profile, struct pv_span span)
 {
     struct pv_run *run = &profile->run;
     int64_t start = PV_MAX(span.from, 0);
-    int64_t length = PV_MAX(PV_MIN(span.to, run->duration) - start, 0);
+    int64_t length = profile->coverage.intervals.count
+                         ? clip_coverage(profile, span)
+                         : PV_MAX(PV_MIN(span.to, run->duration) - start, 0);
     if (length < run->duration)
         run->ticks = (uint64_t)round((double)run->ticks * (double)length / (double)run->duration);
     run->is_complete &= length == run->duration;
@@ -117,9 +133,7 @@ static struct pv_error *narrow_mode(struct pass *pass)
     enum pv_mode recorded = pass->profile->run.mode, wanted = pass->filter->mode;
     if (!pass->filter->has_mode || wanted == recorded)
         return NULL;
-    if (recorded == PV_MODE_CPU && wanted == PV_MODE_GIL)
-        pv_log_note("a recording in cpu mode lacks any thread that slept while it held the GIL");
-    else if (recorded != PV_MODE_WALL)
+    if (recorded != PV_MODE_WALL && !(recorded == PV_MODE_CPU && wanted == PV_MODE_GIL))
         return pv_error_remedy(
             pv_error_new(PV_UNSUPPORTED, "its mode is %s, so it lacks samples that --mode %s needs",
                          pv_mode_names[recorded], pv_mode_names[wanted]),
@@ -313,6 +327,13 @@ void pv_filter_prepare_view(struct pv_profile *profile)
     pv_forks_cut(&forks);
 }
 
+void pv_filter_note(const struct pv_filter *filter, const struct pv_profile *profile)
+{
+    if (filter->has_mode && filter->mode == PV_MODE_GIL && profile->run.mode == PV_MODE_CPU)
+        pv_log_note("a recording in cpu mode lacks any thread that slept while it held the GIL");
+    pv_by_label_note_missing(profile, &filter->labels);
+}
+
 struct pv_error *pv_filter_apply(const struct pv_filter *filter, struct pv_profile *profile)
 {
     if (filter->my_code)
@@ -331,10 +352,11 @@ struct pv_error *pv_filter_apply(const struct pv_filter *filter, struct pv_profi
     PV_TRY(pv_patterns_compile(&pass.threads, &filter->threads));
     PV_TRY(pv_patterns_compile(&pass.focus, &filter->focus));
     PV_TRY(pv_patterns_compile(&pass.ignore, &filter->ignore));
+    if (!filter->is_quiet)
+        pv_filter_note(filter, profile);
     PV_TRY(narrow_mode(&pass));
     choose_threads(&pass);
     pv_by_label_init(&pass.by_label, profile, &filter->labels);
-    pv_by_label_note_missing(profile, &filter->labels);
     size_t limit = profile->size_limit;
     if (filter->labels.roots.count)
         profile->size_limit = profile->size + ROOTS_LIMIT;

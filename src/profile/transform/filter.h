@@ -19,6 +19,7 @@ struct pv_filter {
     bool hides_native;      /* and kernel frames; after the patterns have seen them */
     bool drops_attribution; /* native workers stand alone; before the patterns see them */
     bool drops_sources;
+    bool is_quiet;       /* so the caller calls pv_filter_note(), once for many profiles */
     bool is_for_view;    /* see pv_filter_prepare_view(); before the patterns see the stacks */
     const char *my_code; /* replaces the run's, unless it is NULL */
     /* If it is not 0, episodes are sought while reading, and stalls are this long or longer. */
@@ -47,6 +48,9 @@ void pv_filter_clip(struct pv_profile *profile, struct pv_span span);
 /* Rewrites the totals' stacks as people are to see them: see native_join.h and forks.h. Formats
  * that programs read keep them as they were sampled. */
 void pv_filter_prepare_view(struct pv_profile *profile);
+
+/* Logs what the filter asks of the profile in vain: a label, or samples of a mode. */
+void pv_filter_note(const struct pv_filter *filter, const struct pv_profile *profile);
 
 /* Applies all but the times, which totals no longer have: those are applied while reading. Losses
  * stay those of the whole run. Fails if the mode needs samples that were never taken. */

@@ -78,9 +78,38 @@ static pv_process_id enter_process(struct copy *copy, struct pv_profile_process 
     return pv_dedup_process(&copy->sum->dedup, process);
 }
 
+/* A fact holds for the whole only if it does for every part. */
+static void copy_fact(struct copy *copy, bool is_first, pv_string_id *fact, pv_string_id of_part)
+{
+    pv_string_id id = copy_string(copy, of_part);
+    *fact = is_first || *fact == id ? id : 0;
+}
+
+static pv_process_id enter_application(struct copy *copy, const struct pv_profile_process *process)
+{
+    struct pv_profile_process key = {0};
+    memcpy(key.tags, process->tags, sizeof(key.tags));
+    if (key.tags[PV_TAG_APPLICATION])
+        key.tags[PV_TAG_NAME] = 0;
+    else if (!key.tags[PV_TAG_NAME])
+        key.command = process->command;
+    if (key.tags[PV_TAG_CONTAINER_NAME])
+        key.tags[PV_TAG_CONTAINER_ID] = 0;
+    size_t count = copy->whole->processes.count;
+    pv_process_id id = enter_process(copy, key, PV_NO_PROCESS);
+    struct pv_profile_process *joined = &copy->whole->processes.items[id];
+    copy_fact(copy, id == count, &joined->executable, process->executable);
+    copy_fact(copy, id == count, &joined->runtime, process->runtime);
+    for (int tag = 0; tag < PV_TAG_COUNT; tag++)
+        copy_fact(copy, id == count, &joined->tags[tag], process->tags[tag]);
+    return id;
+}
+
 static pv_process_id copy_process(struct copy *copy, pv_process_id id)
 {
     const struct pv_profile_process *processes = copy->part->processes.items;
+    if (copy->sum->joins_processes && !copy->processes[id])
+        copy->processes[id] = 1 + enter_application(copy, &processes[id]);
     for (; id != PV_NO_PROCESS && !copy->processes[id]; id = processes[id].parent)
         PV_PUSH(&copy->pending, id);
     pv_process_id result = id == PV_NO_PROCESS ? id : copy->processes[id] - 1;
@@ -265,23 +294,16 @@ static struct pv_error *check_alike(struct pv_sum *sum, const struct pv_run *run
     return NULL;
 }
 
-/* A fact holds for the whole only if it does for every part. */
-static void copy_fact(struct copy *copy, pv_string_id *fact, pv_string_id of_part)
-{
-    pv_string_id id = copy_string(copy, of_part);
-    *fact = !copy->sum->part_count || *fact == id ? id : 0;
-}
-
 static void copy_run(struct copy *copy)
 {
     struct pv_run *whole = &copy->whole->run;
     const struct pv_run *part = &copy->part->run;
-    copy_fact(copy, &whole->command, part->command);
-    copy_fact(copy, &whole->engine, part->engine);
-    copy_fact(copy, &whole->host, part->host);
-    copy_fact(copy, &whole->service, part->service);
-    copy_fact(copy, &whole->my_code, part->my_code);
     bool is_first = !copy->sum->part_count;
+    copy_fact(copy, is_first, &whole->command, part->command);
+    copy_fact(copy, is_first, &whole->engine, part->engine);
+    copy_fact(copy, is_first, &whole->host, part->host);
+    copy_fact(copy, is_first, &whole->service, part->service);
+    copy_fact(copy, is_first, &whole->my_code, part->my_code);
     whole->mode = is_first || whole->mode == part->mode ? part->mode : PV_MODE_UNKNOWN;
     whole->rate = is_first || whole->rate == part->rate ? part->rate : 0;
     whole->is_complete = part->is_complete && (is_first || whole->is_complete);
@@ -317,8 +339,13 @@ struct pv_error *pv_sum_add(struct pv_sum *sum, struct pv_profile *part)
     /* They are the largest tables, and would add to the peak. */
     pv_map_release(&part->stack_ids);
     pv_map_release(&part->total_indexes);
-    copy_samples(&copy, sum->whole->run.duration);
-    copy_episodes(&copy, sum->whole->run.duration);
+    copy_samples(&copy, sum->next_start);
+    copy_episodes(&copy, sum->next_start);
+    sum->next_start += pv_profile_extent(part);
+    /* Parts that are laid end to end no longer follow the clock. */
+    whole->coverage.intervals.count = 0;
+    if (!sum->part_count)
+        PV_SWAP(whole->coverage, part->coverage);
     PV_EACH (summary, &part->memory)
         copy_memory(&copy, *summary);
     PV_EACH (source, &part->sources)

@@ -6,9 +6,12 @@
 #include "profile/model/dedup.h"
 #include "profile/model/values.h"
 
-/* Set `whole` to a newly initialised profile, and leave the rest zero. */
+/* Set `whole` to a newly initialised profile, choose `joins_processes`, and leave the rest zero. */
 struct pv_sum {
     struct pv_profile *whole;
+    /* Processes of one application and container become one, without a pid or a parent. */
+    bool joins_processes;
+    int64_t next_start; /* of the next part, on the whole's time; the caller may move it */
     size_t part_count;
     size_t parts_with_value[PV_FIRST_STORED_VALUE + PV_MOST_VALUES]; /* by type in the whole */
     enum pv_mode mode; /* of the parts that have one */

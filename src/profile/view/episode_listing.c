@@ -260,7 +260,12 @@ static bool note_lack(struct pv_episode_listing *listing)
     bool has_threads = profile->episodes.list.count || !profile->threads.count;
     PV_EACH (thread, &profile->threads)
         has_threads |= thread->tid || thread->runtime_id;
-    if (!profile->episodes.were_sought)
+    if (profile->coverage.intervals.count)
+        add_note(listing,
+                 "The agent keeps no times of single samples, which single requests, slow "
+                 "calls and stalls need. For those, run 'pitviper record --mode wall --pid "
+                 "PID -o FILE.pitviper'.");
+    else if (!profile->episodes.were_sought)
         add_note(listing, "This view needs the times of samples, as in a recording or in an HTML "
                           "report that this pitviper made.");
     else if (!has_threads)
@@ -355,7 +360,9 @@ static void note_requests(struct pv_episode_listing *listing, const struct pv_ro
             (double)routes->unlabelled * PV_SECOND / pv_run_effective_rate(&profile->run), text);
         pv_text_add(text, " on a CPU.");
     }
-    if (profile->run.mode == PV_MODE_CPU || profile->run.mode == PV_MODE_GIL)
+    if (profile->coverage.intervals.count)
+        add_note(listing, "The agent samples only time on a CPU, so waits are left out.");
+    else if (profile->run.mode == PV_MODE_CPU || profile->run.mode == PV_MODE_GIL)
         pv_text_printf(add_note(listing, "A profile in "),
                        "%s mode leaves out waits. Record with --mode wall.",
                        pv_mode_names[profile->run.mode]);
@@ -376,7 +383,11 @@ static void list_requests(struct pv_episode_listing *listing, const struct membe
     PV_AUTO(pv_routes) routes = {0};
     pv_routes_init(&routes, &listing->paths);
     if (!routes.ranked.count) {
-        add_note(listing, "No sample is known to be of a request. Record with --requests.");
+        pv_text_add(add_note(listing, "No sample is known to be of a request. "),
+                    listing->profile->coverage.intervals.count
+                        ? "Run the agent with --requests; with --no-flamegraph, also with --format "
+                          "recording."
+                        : "Record with --requests.");
         return;
     }
     if (pv_run_effective_rate(&listing->profile->run) <= 0) {

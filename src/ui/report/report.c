@@ -7,6 +7,7 @@
 #include "profile/model/heap.h"
 #include "profile/model/run.h"
 #include "profile/model/values.h"
+#include "profile/view/clock_words.h"
 #include "profile/view/notes.h"
 #include "profile/view/slice.h"
 #include "ui/breakdown.h"
@@ -55,7 +56,8 @@ static void describe_origin(const struct pv_profile *profile, struct pv_text *te
         pv_text_printf(text, ", on %s", pv_profile_string(profile, run->host));
     struct tm parts;
     char date[sizeof("2000-01-01 00:00 UTC")];
-    if (run->started && gmtime_r(&(time_t){run->started / PV_SECOND}, &parts) &&
+    if (run->started && !profile->coverage.intervals.count &&
+        gmtime_r(&(time_t){run->started / PV_SECOND}, &parts) &&
         strftime(date, sizeof(date), "%F %R UTC", &parts))
         pv_text_printf(text, ", %s", date);
 }
@@ -85,13 +87,18 @@ static void print_run(struct pv_row_printer *rows, const struct pv_profile *prof
         pv_row_printer_printf(rows, PV_SGR_STRONG, "%s", pv_profile_string(profile, run->command));
         pv_row_printer_end_row(rows);
     }
-    PV_AUTO(pv_text) facts = {0}, losses = {0}, joined = {0};
+    PV_AUTO(pv_text) facts = {0}, coverage = {0}, losses = {0}, joined = {0};
     if (pv_heap_is_shown(profile))
         pv_text_add(&facts, PV_HEAP_CAPTION);
     else
         pv_run_describe(run, ", ", &facts);
     describe_origin(profile, &facts);
     pv_row_printer_say(rows, PV_SGR_PLAIN, "%s", pv_text_string(&facts));
+    if (profile->coverage.intervals.count) {
+        pv_clock_words_coverage(&profile->coverage, &coverage);
+        pv_row_printer_say(rows, profile->coverage.unread ? PV_SGR_WARNING : PV_SGR_PLAIN, "%s",
+                           pv_text_string(&coverage));
+    }
     pv_run_describe_losses(run, &losses);
     if (pv_text_length(&losses))
         pv_row_printer_say(rows, PV_SGR_WARNING, "Lost: %s.", pv_text_string(&losses));
@@ -174,6 +181,8 @@ void pv_report_print(FILE *out, const struct pv_profile *profile, const struct p
     if (pv_values_sum(profile, profile->shown_value) == 0 && !profile->memory.count)
         return;
     pv_row_printer_end_row(&table.rows);
+    if (profile->coverage.intervals.count)
+        pv_report_applications(&table.rows, profile);
     pv_hot_lines_init(&hot, profile);
     print_headline(&table.rows, &hot, view);
     print_view(&table, PV_HOT_THREADS);

@@ -39,5 +39,8 @@ void pv_report_tree(struct pv_report_table *table);
 void pv_report_lines(struct pv_report_table *table);
 void pv_report_waits(struct pv_report_table *table);
 
+/* For a profile with a coverage. It ends with an empty row. */
+void pv_report_applications(struct pv_row_printer *rows, const struct pv_profile *profile);
+
 /* This one is of the whole profile, which may be empty. */
 void pv_report_episodes(struct pv_report_table *table, enum pv_episode_kind kind);

@@ -14,6 +14,13 @@ GPROFILER = b"""\
 1;web;python3;appid: python: app.py;main (/app.py:3)_[p];dot (/a.py:7 [numpy==1.2])_[p];e_[pn] 5
 0;;java;Fib.main([Ljava/lang/String|)V_[j];page_fault_[k] 2
 """
+AGENT = b"""\
+# {"generator":"pitviper","containers":["web"],"metadata":{"run_arguments":{"frequency":11,\
+"service_name":"shop"}},"application_metadata":[null,{"exe":"/bin/python3","pod":"web-1"}],\
+"pitviper":{"engine":"bpf","start_ns":1798693200123456789,"duration_ns":60001000000,"samples":5,\
+"losses":{"missed_ticks":1,"ring_full":2}}}
+1;web;python3;appid: app.py;main (/app.py:3)_[p];e_[pn] 5
+"""
 AUSTIN = b"""\
 # austin: 3.7.0
 # interval: 100
@@ -29,4 +36,4 @@ WEIGHTS = b"burn;mix 313131311\nburn;stir 212121210\n"
 
 def make() -> Iterable[bytes]:
     packed = gzip.compress(PLAIN, mtime=0) + gzip.compress(OWN, compresslevel=0, mtime=0)
-    return with_commands(PLAIN, OWN, GPROFILER, AUSTIN, CPYTHON, PERIODS, WEIGHTS, packed)
+    return with_commands(PLAIN, OWN, GPROFILER, AGENT, AUSTIN, CPYTHON, PERIODS, WEIGHTS, packed)
