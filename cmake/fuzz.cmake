@@ -37,6 +37,10 @@ foreach(source IN LISTS fuzz_targets)
   add_dependencies(fuzzers fuzz-${name})
 endforeach()
 
+# The uploader's protocols are not in the core, and need no libcurl.
+file(GLOB protocols CONFIGURE_DEPENDS src/push/otlp*.c src/push/pyroscope*.c)
+target_sources(fuzz-answer PRIVATE src/push/answer.c src/push/series.c ${protocols})
+
 if(PITVIPER_FUZZ)
   # No target reaches these, which are slow to build.
   file(GLOB_RECURSE unreached src/cli/*.c src/agent/*.c src/doctor/*.c src/ui/top/*.c)

@@ -41,6 +41,7 @@ spec:
             - --host-root=/proc/1/root
             - --pyroscope=$(PYROSCOPE_URL)
             - --pyroscope-credentials=/etc/pitviper/credentials
+            # On IPv4 and IPv6, as the kubelet probes the pod's first address, whichever that is.
             - --listen=:9464
           env:
             - name: NODE_NAME

@@ -5,7 +5,6 @@
 
 #include "agent/archive.h"
 #include "agent/delivery.h"
-
 #include "agent/listener.h"
 #include "agent/spool.h"
 #include "base/alloc.h"
@@ -182,7 +181,7 @@ struct pv_error *pv_agent_run(const struct pv_agent_options *options)
     pv_descriptors_raise_limit();
     PV_TRY(select_processes(&agent));
     if (options->listen)
-        PV_TRY(pv_listener_open(options->listen, &agent.listener));
+        PV_TRY(pv_listener_open(options->listen, options->upload.user, &agent.listener));
     PV_TRY(open_consumers(&agent));
     pv_signals_hold(&agent.signals);
     PV_TRY(pv_delivery_start(&agent.delivery));

@@ -55,11 +55,9 @@ static void evict(struct pv_receiver_spool *bag, uint64_t limit)
 {
     PV_AUTO(pv_spool_listing) spool = {0};
     pv_spool_list(&spool, bag->directory);
-    char name[PV_SPOOL_NAME_SIZE];
     for (size_t i = 0; i + 1 < spool.files.count && spool.bytes > limit; i++) {
         spool.bytes -= spool.files.items[i].bytes;
-        if (unlinkat(bag->directory, pv_spool_name(spool.files.items[i].time, name), 0) == 0 &&
-            bag->evicted++ == 0)
+        if (pv_spool_remove(bag->directory, spool.files.items[i].time) && bag->evicted++ == 0)
             pv_log_note("the spool is full, so its oldest intervals are being dropped unsent; "
                         "--spool-size sets its size");
     }

@@ -3,10 +3,15 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <linux/capability.h>
+#include <signal.h>
 #include <stdbool.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
+
+#include "base/clock.h"
+
+#define LOOKING_GAP (2 * PV_MILLISECOND)
 
 struct failure {
     bool is_of_user;
@@ -52,7 +57,7 @@ static _Noreturn void become(const struct pv_unprivileged *plan, int report)
     int program = moved_aside(plan->program);
     report = moved_aside(report);
     if (fchdir(plan->directory) == 0 && place_descriptors(plan)) {
-        failure.is_of_user = !leave_root(plan->user);
+        failure.is_of_user = !leave_root(plan->user) && !plan->may_stay_root;
         if (!failure.is_of_user && drop_capabilities())
             fexecve(program, plan->arguments, plan->environment);
     }
@@ -85,4 +90,26 @@ struct pv_error *pv_unprivileged_spawn(const struct pv_unprivileged *plan, const
         pv_error_errno(failure.number, "cannot start %s as user %u", name, plan->user),
         "as root, the agent needs CAP_SETUID and CAP_SETGID for this, and a --push-user that "
         "exists in its user namespace");
+}
+
+bool pv_unprivileged_has_ended(pid_t *pid)
+{
+    if (*pid && waitpid(*pid, NULL, WNOHANG) != 0)
+        *pid = 0;
+    return *pid == 0;
+}
+
+void pv_unprivileged_rest(void)
+{
+    nanosleep(&(struct timespec){.tv_nsec = LOOKING_GAP}, NULL);
+}
+
+void pv_unprivileged_end(pid_t *pid, int64_t patience)
+{
+    for (int64_t deadline = pv_clock_now() + patience; !pv_unprivileged_has_ended(pid);
+         pv_unprivileged_rest()) {
+        /* Without CAP_KILL this fails, and it is left to itself. */
+        if (pv_clock_now() >= deadline && kill(*pid, SIGKILL) != 0)
+            *pid = 0;
+    }
 }

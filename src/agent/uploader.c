@@ -2,9 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <signal.h>
 #include <sys/mman.h>
-#include <sys/wait.h>
 
 #include "agent/unprivileged.h"
 #include "base/alloc.h"
@@ -15,7 +13,6 @@
 #define PROGRAM "pitviper-push"
 #define STARTING_PATIENCE (30 * PV_SECOND)
 #define ENDING_PATIENCE (7 * PV_SECOND) /* a little more than it allows itself */
-#define LOOKING_GAP (2 * PV_MILLISECOND)
 
 enum {
     WORD_LIMIT = 16
@@ -98,26 +95,10 @@ static struct pv_error *read_credentials(const struct pv_uploader *uploader, str
     return NULL;
 }
 
-static bool has_ended(struct pv_uploader *uploader)
-{
-    if (uploader->pid && waitpid(uploader->pid, NULL, WNOHANG) != 0)
-        uploader->pid = 0;
-    return uploader->pid == 0;
-}
-
-static void rest(void)
-{
-    nanosleep(&(struct timespec){.tv_nsec = LOOKING_GAP}, NULL);
-}
-
 static void end(struct pv_uploader *uploader)
 {
     pv_uploader_stop(uploader);
-    for (int64_t deadline = pv_clock_now() + ENDING_PATIENCE; !has_ended(uploader); rest()) {
-        /* Without CAP_KILL this fails, and it is left to itself. */
-        if (pv_clock_now() >= deadline && kill(uploader->pid, SIGKILL) != 0)
-            uploader->pid = 0;
-    }
+    pv_unprivileged_end(&uploader->pid, ENDING_PATIENCE);
 }
 
 static struct pv_error *spawn(struct pv_uploader *uploader)
@@ -160,7 +141,7 @@ struct pv_error *pv_uploader_supervise(struct pv_uploader *uploader)
     PV_AUTO(pv_text) credentials = {0};
     PV_AUTO_PTR(pv_error) error = read_credentials(uploader, &credentials);
     bool was_running = uploader->pid != 0;
-    if (!has_ended(uploader) &&
+    if (!pv_unprivileged_has_ended(&uploader->pid) &&
         (error || !strcmp(pv_text_string(&credentials), pv_text_string(&uploader->credentials))))
         return NULL;
     if (error)
@@ -174,9 +155,9 @@ struct pv_error *pv_uploader_supervise(struct pv_uploader *uploader)
     uint64_t starts = uploader->counters->starts;
     PV_TRY(spawn(uploader));
     int64_t deadline = pv_clock_now() + STARTING_PATIENCE;
-    while (uploader->counters->starts == starts && !has_ended(uploader) &&
+    while (uploader->counters->starts == starts && !pv_unprivileged_has_ended(&uploader->pid) &&
            pv_clock_now() < deadline)
-        rest();
+        pv_unprivileged_rest();
     if (uploader->counters->starts == starts)
         return pv_error_remedy(pv_error_new(PV_FAILED, PROGRAM " did not start"),
                                "its reason is given above");

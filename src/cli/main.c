@@ -1,4 +1,5 @@
 /* Chooses the command, and turns its result into a message and an exit status. */
+#include "agent/http_server.h"
 #include "base/log.h"
 #include "cli/help/help.h"
 #include "cli/options/parse.h"
@@ -80,8 +81,10 @@ int main(int count, char **arguments)
     pv_descriptors_fill_standard();
     pv_signals_ignore_write_failures();
     int status = 0;
-    PV_AUTO_PTR(pv_error) error =
-        run(pv_persona_for(count > 0 ? *arguments : ""), arguments + (count > 0), &status);
+    const char *name = count > 0 ? *arguments : "";
+    PV_AUTO_PTR(pv_error) error = strcmp(name, PV_HTTP_SERVER_NAME) == 0
+                                      ? pv_http_server_run()
+                                      : run(pv_persona_for(name), arguments + (count > 0), &status);
     if (!error)
         return status;
     pv_log_error(error);

@@ -1,6 +1,7 @@
 #include "format/spool.h"
 
 #include <dirent.h>
+#include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
 #include <stdio.h>
@@ -17,6 +18,21 @@ const char *pv_spool_name(uint64_t time, char name[PV_SPOOL_NAME_SIZE])
 {
     snprintf(name, PV_SPOOL_NAME_SIZE, "%" PRIu64 ".pitviper", time);
     return name;
+}
+
+const char *pv_spool_checkpoint_name(uint64_t time, char name[PV_SPOOL_NAME_SIZE])
+{
+    snprintf(name, PV_SPOOL_NAME_SIZE, "%" PRIu64 ".sent", time);
+    return name;
+}
+
+bool pv_spool_remove(int directory, uint64_t time)
+{
+    char name[PV_SPOOL_NAME_SIZE];
+    bool is_removed = unlinkat(directory, pv_spool_name(time, name), 0) == 0;
+    if (is_removed || errno == ENOENT)
+        unlinkat(directory, pv_spool_checkpoint_name(time, name), 0);
+    return is_removed;
 }
 
 static void consider(struct pv_spool_listing *spool, int directory, const char *name)
@@ -38,19 +54,20 @@ static int compare_times(const void *left, const void *right)
                       ((const struct pv_spooled *)right)->time);
 }
 
-void pv_spool_list(struct pv_spool_listing *spool, int directory)
+bool pv_spool_list(struct pv_spool_listing *spool, int directory)
 {
     spool->files.count = spool->bytes = 0;
     PV_AUTO_FD int fd = openat(directory, ".", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     DIR *listing = fd < 0 ? NULL : fdopendir(fd);
     if (!listing)
-        return;
+        return false;
     pv_take_fd(&fd);
     const struct dirent *entry;
     for (int count = 0; count < ENTRY_LIMIT && (entry = readdir(listing)); count++)
         consider(spool, directory, entry->d_name);
     closedir(listing);
     PV_SORT(&spool->files, compare_times);
+    return true;
 }
 
 void pv_spool_listing_release(struct pv_spool_listing *spool)

@@ -2,9 +2,11 @@
  * uploader's counters.
  *
  * A recording is named by the time at which it starts, and appears by renaming. Either side may
- * delete one. Neither trusts the other with more than that. */
+ * delete one, and with it the checkpoint that says how much of it has been sent. Neither trusts the
+ * other with more than that. */
 #pragma once
 
+#include <stdbool.h>
 #include <stdint.h>
 
 #include "base/array.h"
@@ -22,12 +24,18 @@ struct pv_spool_listing {
     uint64_t bytes;
 };
 
-/* Replaces the contents with the regular files of the directory that are so named. */
-void pv_spool_list(struct pv_spool_listing *spool, int directory);
+/* Replaces the contents with the regular files of the directory that are so named. False if it
+ * cannot be read. */
+bool pv_spool_list(struct pv_spool_listing *spool, int directory);
 void pv_spool_listing_release(struct pv_spool_listing *spool);
 
-/* Gives `name`. */
+/* Both give `name`. */
 const char *pv_spool_name(uint64_t time, char name[PV_SPOOL_NAME_SIZE]);
+const char *pv_spool_checkpoint_name(uint64_t time, char name[PV_SPOOL_NAME_SIZE]);
+
+/* Deletes a recording and its checkpoint. False if it did not delete the recording, in which case a
+ * checkpoint stays for as long as that does. */
+bool pv_spool_remove(int directory, uint64_t time);
 
 /* The variables in which it gives the credentials, which a user may set too. */
 #define PV_PYROSCOPE_CREDENTIALS "PITVIPER_PYROSCOPE_CREDENTIALS"

@@ -4,6 +4,7 @@
 
 #include "base/alloc.h"
 #include "base/clock.h"
+#include "push/answer.h"
 #include "push/credentials.h"
 
 enum {
@@ -11,8 +12,6 @@ enum {
     REQUEST_SECONDS = 60,
     DELAY_SECONDS_LIMIT = 3600, /* by when Pyroscope would refuse the profile for its age */
     ANSWER_LIMIT = 4 << 20,     /* OTLP's */
-    WORDS_LIMIT = 400,
-    STATUS_TOO_LARGE = 413,
 };
 
 struct pv_client {
@@ -92,6 +91,8 @@ static struct pv_error *set_url(struct pv_client *client)
 static struct pv_error *set_headers(struct pv_client *client)
 {
     const struct pv_client_options *options = &client->options;
+    PV_TRY(pv_credentials_add_header(&client->headers, "Content-Type",
+                                     options->protocol->content_type));
     for (const char *const *header = options->protocol->headers; *header; header++)
         client->headers = curl_slist_append(client->headers, *header);
     /* Else a large body would wait a second for a word that few receivers send. */
@@ -147,28 +148,30 @@ void pv_client_free(struct pv_client *client)
     free(client);
 }
 
-static enum pv_outcome judge_failure(const struct pv_protocol *protocol, long status)
+static struct pv_answer read_answer(struct pv_client *client)
 {
-    for (const long *retried = protocol->retried; *retried; retried++)
-        if (status == *retried)
-            return PV_OUTCOME_RETRY;
-    return status == STATUS_TOO_LARGE ? PV_OUTCOME_TOO_LARGE : PV_OUTCOME_REFUSED;
+    struct pv_response response = {
+        .body = pv_cursor_over(pv_text_string(&client->answer), pv_text_length(&client->answer))};
+    char *type = NULL;
+    curl_off_t seconds = 0;
+    curl_easy_getinfo(client->curl, CURLINFO_RESPONSE_CODE, &response.status);
+    curl_easy_getinfo(client->curl, CURLINFO_CONTENT_TYPE, &type);
+    curl_easy_getinfo(client->curl, CURLINFO_RETRY_AFTER, &seconds);
+    response.content_type = type ?: "";
+    enum pv_outcome outcome = pv_answer_read(client->options.protocol, &response, &client->words);
+    seconds = outcome == PV_OUTCOME_RETRY ? PV_MIN(PV_MAX(seconds, 0), DELAY_SECONDS_LIMIT) : 0;
+    return (struct pv_answer){outcome, response.status, seconds * PV_SECOND,
+                              pv_text_string(&client->words)};
 }
 
-static enum pv_outcome read_answer(struct pv_client *client)
+/* A connection that broke or hung may have done so over this very request. */
+static struct pv_answer explain_silence(struct pv_client *client, CURLcode code)
 {
-    const struct pv_protocol *protocol = client->options.protocol;
-    long status = 0;
-    curl_easy_getinfo(client->curl, CURLINFO_RESPONSE_CODE, &status);
-    bool is_success = status / 100 == 2;
-    PV_AUTO(pv_text) words = {0};
-    struct pv_cursor body =
-        pv_cursor_over(pv_text_string(&client->answer), pv_text_length(&client->answer));
-    bool is_accepted = protocol->read_answer(body, is_success, &words);
-    if (!is_accepted || pv_text_length(&words))
-        pv_text_printf(&client->words, "status %ld%s%.*s", status,
-                       pv_text_length(&words) ? ": " : "", WORDS_LIMIT, pv_text_string(&words));
-    return is_accepted ? PV_OUTCOME_ACCEPTED : judge_failure(protocol, status);
+    long sent = 0;
+    curl_easy_getinfo(client->curl, CURLINFO_REQUEST_SIZE, &sent);
+    return (struct pv_answer){sent ? PV_OUTCOME_RETRY : PV_OUTCOME_UNREACHABLE,
+                              .words =
+                                  *client->failure ? client->failure : curl_easy_strerror(code)};
 }
 
 struct pv_answer pv_client_send(struct pv_client *client, const struct pv_text *body)
@@ -180,14 +183,6 @@ struct pv_answer pv_client_send(struct pv_client *client, const struct pv_text *
     curl_easy_setopt(client->curl, CURLOPT_POSTFIELDS, pv_text_string(body));
     CURLcode code = curl_easy_perform(client->curl);
     if (code == CURLE_WRITE_ERROR)
-        return (struct pv_answer){PV_OUTCOME_REFUSED, .words = "its answer is too long"};
-    if (code != CURLE_OK)
-        return (struct pv_answer){PV_OUTCOME_RETRY, .words = *client->failure
-                                                                 ? client->failure
-                                                                 : curl_easy_strerror(code)};
-    curl_off_t seconds = 0;
-    curl_easy_getinfo(client->curl, CURLINFO_RETRY_AFTER, &seconds);
-    enum pv_outcome outcome = read_answer(client);
-    return (struct pv_answer){outcome, PV_MIN(PV_MAX(seconds, 0), DELAY_SECONDS_LIMIT) * PV_SECOND,
-                              pv_text_string(&client->words)};
+        return (struct pv_answer){PV_OUTCOME_BLOCKED, .words = "its answer is too long"};
+    return code == CURLE_OK ? read_answer(client) : explain_silence(client, code);
 }

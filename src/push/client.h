@@ -15,15 +15,9 @@ struct pv_client_options {
     void *context;
 };
 
-enum pv_outcome {
-    PV_OUTCOME_ACCEPTED,
-    PV_OUTCOME_RETRY,
-    PV_OUTCOME_TOO_LARGE,
-    PV_OUTCOME_REFUSED,
-};
-
 struct pv_answer {
     enum pv_outcome outcome;
+    long status;       /* HTTP's; 0 if there was no answer */
     int64_t delay;     /* nanoseconds that the receiver asks to be left alone for, or 0 */
     const char *words; /* the cause of a failure, or a warning, or ""; until the next request */
 };

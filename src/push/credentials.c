@@ -30,18 +30,20 @@ static struct pv_error *apply_line(char *line, CURL *curl, struct curl_slist **h
     if (!*line || *line == '#')
         return NULL;
     char *end = line + strspn(line, name_characters);
-    char separator = *end;
-    const char *rest = separator ? end + 1 + strspn(end + 1, blanks) : end;
+    char *colon = end + strspn(end, blanks), *gap = *colon == ':' ? colon : end;
+    char separator = *gap;
+    const char *rest = separator ? gap + 1 + strspn(gap + 1, blanks) : gap;
     *end = '\0';
-    if (separator == ':' && *line && rest > end + 1)
+    /* No server reads a header that is named for a scheme, so a colon after one is a slip. */
+    bool is_basic = strcasecmp(line, "Basic") == 0, is_bearer = strcasecmp(line, "Bearer") == 0;
+    if (!is_basic && !is_bearer && separator == ':' && *line && rest > gap + 1)
         return pv_credentials_add_header(headers, line, rest);
-    bool has_operand = separator == ' ' || separator == '\t';
-    if (has_operand && strcasecmp(line, "Basic") == 0 && strchr(rest, ':')) {
+    if (!(is_basic ? strchr(rest, ':') != NULL : is_bearer && *rest) || !strchr(": \t", separator))
+        return pv_error_new(PV_MALFORMED, "it has none of the known forms");
+    if (is_basic) {
         curl_easy_setopt(curl, CURLOPT_USERPWD, rest);
         return NULL;
     }
-    if (!has_operand || strcasecmp(line, "Bearer") != 0)
-        return pv_error_new(PV_MALFORMED, "it has none of the known forms");
     PV_AUTO_FREE char *value = pv_sprintf("Bearer %s", rest);
     return pv_credentials_add_header(headers, "Authorization", value);
 }

@@ -4,7 +4,8 @@
  *     Basic USER:PASSWORD
  *     NAME: VALUE
  *
- * Blank lines and those that start with # are skipped. No error quotes a line. */
+ * A colon may follow Bearer or Basic. Blank lines and those that start with # are skipped. No error
+ * quotes a line. */
 #pragma once
 
 #include <curl/curl.h>

@@ -7,11 +7,11 @@
 
 #include "base/log.h"
 #include "format/io/input.h"
+#include "push/inputs.h"
 #include "push/queue.h"
 
 enum {
-    EXIT_USAGE = 2,
-    ATTEMPTS_FOR_FILES = 5, /* about three seconds, as somebody is waiting */
+    EXIT_USAGE = 2
 };
 
 static const char help[] =
@@ -27,6 +27,7 @@ static const char help[] =
     "                           (default: $PITVIPER_PYROSCOPE_CREDENTIALS, "
     "$PITVIPER_OTLP_CREDENTIALS)\n"
     "      --tenant ID          sent as X-Scope-OrgID\n"
+    "      --service-name NAME  the service that the profiles are shown under\n"
     "      --ca-file FILE       the certificates to trust\n"
     "  -V, --version            show the version\n"
     "  -h, --help               show this help\n\n"
@@ -36,7 +37,7 @@ static const char help[] =
 
 struct settings {
     struct pv_client_options client;
-    const char *credentials;
+    const char *credentials, *service;
     bool serves_agent, is_done;
     char **files;
 };
@@ -63,6 +64,9 @@ static struct pv_error *apply(struct settings *settings, int key, const char *wo
     case 't':
         settings->client.tenant = optarg;
         return NULL;
+    case 's':
+        settings->service = optarg;
+        return NULL;
     case 'C':
         settings->client.ca_file = optarg;
         return NULL;
@@ -88,6 +92,7 @@ static struct pv_error *parse(int count, char **words, struct settings *settings
         {"otlp", required_argument, NULL, 'o'},
         {"credentials", required_argument, NULL, 'c'},
         {"tenant", required_argument, NULL, 't'},
+        {"service-name", required_argument, NULL, 's'},
         {"ca-file", required_argument, NULL, 'C'},
         {"serve-agent", no_argument, NULL, 'a'},
         {"version", no_argument, NULL, 'V'},
@@ -121,19 +126,6 @@ static struct pv_error *open_client(struct settings *settings, struct pv_client 
     return pv_client_new(&settings->client, client);
 }
 
-static struct pv_error *upload_files(struct pv_uploader *uploader, char **paths)
-{
-    uploader->attempt_limit = ATTEMPTS_FOR_FILES;
-    for (; *paths; paths++) {
-        struct pv_checkpoint checkpoint = {0};
-        PV_TRY(pv_upload(uploader, *paths, &checkpoint));
-        if (!checkpoint.is_finished || uploader->counters->refused)
-            return pv_error_remedy(pv_error_new(PV_FAILED, "'%s' was not uploaded whole", *paths),
-                                   "the cause is given above");
-    }
-    return NULL;
-}
-
 static struct pv_error *serve_agent(struct pv_uploader *uploader)
 {
     uploader->counters = mmap(NULL, sizeof(*uploader->counters), PROT_READ | PROT_WRITE, MAP_SHARED,
@@ -160,9 +152,11 @@ static struct pv_error *run(int count, char **words)
     PV_TRY(open_client(&settings, &client));
     pv_lifetime_begin(&lifetime, settings.serves_agent ? PV_SPOOL_LIFELINE_FD : -1);
     struct pv_upload_counters counters = {0};
-    struct pv_uploader uploader = {settings.client.protocol, client, &lifetime,
-                                   .counters = &counters};
-    return settings.serves_agent ? serve_agent(&uploader) : upload_files(&uploader, settings.files);
+    PV_AUTO(pv_uploader)
+    uploader = {settings.client.protocol, client, &lifetime, &counters,
+                .service = settings.service};
+    return settings.serves_agent ? serve_agent(&uploader)
+                                 : pv_inputs_upload(&uploader, settings.files);
 }
 
 int main(int count, char **words)

@@ -35,7 +35,7 @@ enum {
     SAMPLE_VALUES = 4,
     ANSWER_PARTIAL_SUCCESS = 1,
     PARTIAL_REJECTED = 1,
-    MESSAGE = 2, /* of a partial success, and of a failure's Status */
+    PARTIAL_MESSAGE = 2,
 };
 
 /* By the semantic conventions, where they have a name. */
@@ -82,6 +82,34 @@ static void put_id(struct pv_text *out)
     pv_wire_put_bytes(out, PROFILE_ID, id, sizeof(id));
 }
 
+/* Before opentelemetry-proto 1.10, a sample's fields had other numbers, and this one was its link.
+ * As a list, it makes such a Collector refuse the request, which it would otherwise misread. */
+static void put_amount(struct pv_text *out, uint64_t amount)
+{
+    size_t list = pv_wire_begin(out, SAMPLE_VALUES);
+    pv_wire_put_varint(out, amount);
+    pv_wire_end(out, list);
+}
+
+/* A Pyroscope of that age takes attributes for values, and objects only to a sample without any. */
+static void put_bare_sample(struct pv_text *out)
+{
+    size_t sample = pv_wire_begin(out, PROFILE_SAMPLES);
+    put_amount(out, 0);
+    pv_wire_end(out, sample);
+}
+
+/* Without a rate, the amounts are all that is known: each unit stands for itself. */
+static void put_period(struct pv_text *out, struct pv_otlp_dictionary *dictionary,
+                       struct pv_value_type type)
+{
+    const struct pv_run *run = &dictionary->profile->run;
+    if (run->rate)
+        type = (struct pv_value_type){pv_mode_names[run->mode], "nanoseconds"};
+    put_type(out, dictionary, PROFILE_PERIOD_TYPE, type.name, type.unit);
+    pv_wire_put_number(out, PROFILE_PERIOD, (uint64_t)pv_run_period(run) ?: 1);
+}
+
 static void put_sample(struct pv_text *out, struct pv_otlp_dictionary *dictionary,
                        const struct pv_total *total, uint64_t amount)
 {
@@ -93,7 +121,7 @@ static void put_sample(struct pv_text *out, struct pv_otlp_dictionary *dictionar
         pv_wire_end(out, list);
     }
     pv_wire_put_number(out, SAMPLE_LINK, pv_otlp_dictionary_link(dictionary, total->labels));
-    pv_wire_put_number(out, SAMPLE_VALUES, amount);
+    put_amount(out, amount);
     pv_wire_end(out, sample);
 }
 
@@ -112,10 +140,11 @@ static void put_profile(struct pv_text *out, struct pv_otlp_dictionary *dictiona
     struct pv_value_type type = pv_values_type(batch->profile, id);
     size_t profile = pv_wire_begin(out, SCOPE_PROFILES);
     put_type(out, dictionary, PROFILE_SAMPLE_TYPE, type.name, type.unit);
-    put_type(out, dictionary, PROFILE_PERIOD_TYPE, pv_mode_names[run->mode], "nanoseconds");
-    pv_wire_put_number(out, PROFILE_PERIOD, (uint64_t)PV_SECOND / run->rate);
+    put_period(out, dictionary, type);
     pv_wire_put_fixed64(out, PROFILE_TIME, (uint64_t)pv_batch_time(batch));
     pv_wire_put_number(out, PROFILE_DURATION, (uint64_t)run->duration);
+    if (totals[batch->totals[first]].labels || totals[batch->totals[first]].link)
+        put_bare_sample(out);
     for (size_t i = first; i < batch->count; i++) {
         uint64_t amount = pv_values_of_total(batch->profile, &totals[batch->totals[i]], id);
         if (amount)
@@ -154,34 +183,40 @@ static size_t encode(const struct pv_batch *batch, struct pv_text *body)
     return pv_text_length(&out);
 }
 
-static struct pv_wire_field field_of(struct pv_cursor message, uint32_t number)
+static bool read_success(struct pv_cursor body, struct pv_text *words)
 {
-    for (struct pv_wire_field field; pv_wire_next(&message, &field);)
-        if (field.number == number)
-            return field;
-    return (struct pv_wire_field){0};
-}
-
-static bool read_answer(struct pv_cursor body, bool is_success, struct pv_text *words)
-{
-    if (is_success)
-        body = field_of(body, ANSWER_PARTIAL_SUCCESS).bytes;
-    struct pv_cursor message = field_of(body, MESSAGE).bytes;
+    struct pv_cursor partial = pv_wire_find(body, ANSWER_PARTIAL_SUCCESS).bytes;
+    struct pv_cursor message = pv_wire_find(partial, PARTIAL_MESSAGE).bytes;
     if (message.left)
         pv_text_add_bytes(words, message.next, message.left);
-    return is_success && field_of(body, PARTIAL_REJECTED).value == 0;
+    return pv_wire_find(partial, PARTIAL_REJECTED).value == 0;
 }
+
+#define TOO_OLD "it reads an older OTLP: profiles need Collector 0.148 or Pyroscope 1.20, or later"
+
+static const struct pv_known_failure known_failures[] = {
+    {400, "wrong wireType", PV_OUTCOME_BLOCKED, TOO_OLD},
+    {500, "sample value is required", PV_OUTCOME_BLOCKED, TOO_OLD},
+    {400, "HTTP request to an HTTPS server", PV_OUTCOME_BLOCKED, "start the URL with https://"},
+    {404, "", PV_OUTCOME_BLOCKED,
+     "check the URL; a Collector must be 0.148 or later, have a pipeline for profiles, and be "
+     "started with --feature-gates=service.profilesSupport"},
+    /* Pyroscope says 429 for its limits only from 2.2. */
+    {500, "resource_exhausted", PV_OUTCOME_RETRY, NULL},
+    {0},
+};
 
 const struct pv_protocol pv_otlp_protocol = {
     .name = "otlp",
     .credentials_variable = PV_OTLP_CREDENTIALS,
     .path = "/v1development/profiles",
-    .headers = (const char *const[]){"Content-Type: application/x-protobuf",
-                                     "Content-Encoding: gzip", NULL},
+    .content_type = "application/x-protobuf",
+    .headers = (const char *const[]){"Content-Encoding: gzip", NULL},
     .retried = (const long[]){429, 502, 503, 504, 0},
+    .known_failures = known_failures,
     /* OTLP allows 64 MiB, but Pyroscope is among its receivers. */
     .total_limit = 16000,
     .size_limit = 1 << 20,
     .encode = encode,
-    .read_answer = read_answer,
+    .read_success = read_success,
 };

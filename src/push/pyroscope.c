@@ -1,12 +1,11 @@
 /* Pyroscope's push.v1.PusherService, called by the Connect protocol. */
-#include <jansson.h>
-
 #include "format/io/gzip.h"
 #include "format/pprof/pprof.h"
 #include "format/pprof/protobuf.h"
 #include "format/spool.h"
 #include "push/protocol.h"
 #include "push/pyroscope_labels.h"
+#include "push/pyroscope_types.h"
 
 enum {
     REQUEST_SERIES = 1,
@@ -29,7 +28,11 @@ static void put_label(struct pv_text *body, const char *name, const char *value)
 
 static void put_labels(struct pv_text *body, const struct pv_batch *batch)
 {
-    put_label(body, "__name__", batch->profile->run.mode == PV_MODE_CPU ? "process_cpu" : "wall");
+    const char *name = pv_pyroscope_types_choose(batch->profile).name;
+    put_label(body, "__name__", name);
+    /* Else it takes allocations for running totals, and keeps nothing of the first profile. */
+    if (strcmp(name, PV_PYROSCOPE_MEMORY) == 0)
+        put_label(body, "__delta__", "false");
     for (int i = 0; i < PV_SERIES_LABEL_COUNT; i++)
         put_label(body,
                   i == PV_SERIES_HOST      ? "host"
@@ -41,7 +44,10 @@ static void put_labels(struct pv_text *body, const struct pv_batch *batch)
 static void write_profile(FILE *out, const void *context)
 {
     const struct pv_batch *batch = context;
-    pv_pprof_encode_part(out, batch->profile, batch->totals, batch->count, pv_batch_time(batch));
+    struct pv_pyroscope_type type = pv_pyroscope_types_choose(batch->profile);
+    pv_pprof_encode_part(out, batch->profile,
+                         &(struct pv_pprof_part){batch->totals, batch->count, pv_batch_time(batch),
+                                                 type.period_type, type.period_unit, type.period});
 }
 
 static size_t encode(const struct pv_batch *batch, struct pv_text *body)
@@ -58,32 +64,31 @@ static size_t encode(const struct pv_batch *batch, struct pv_text *body)
     return (size_t)pv_producer_size(&content);
 }
 
-/* Connect gives an error in JSON, whatever the request was in. */
-static bool read_answer(struct pv_cursor body, bool is_success, struct pv_text *words)
+static void adapt(struct pv_profile *profile, struct pv_text *left_out)
 {
-    if (is_success)
-        return true;
-    json_t *error = json_loadb((const char *)body.next, body.left, 0, NULL);
-    const char *message = json_string_value(json_object_get(error, "message"));
-    if (message)
-        pv_text_add(words, message);
-    json_decref(error);
-    return false;
+    pv_pyroscope_types_adapt(profile);
+    pv_pyroscope_labels_adapt(profile, left_out);
 }
+
+static const struct pv_known_failure known_failures[] = {
+    {400, "HTTP request to an HTTPS server", PV_OUTCOME_BLOCKED, "start the URL with https://"},
+    {404, "", PV_OUTCOME_BLOCKED, "give the URL at which Pyroscope itself listens"},
+    {0},
+};
 
 const struct pv_protocol pv_pyroscope_protocol = {
     .name = "pyroscope",
     .credentials_variable = PV_PYROSCOPE_CREDENTIALS,
     .path = "/push.v1.PusherService/Push",
-    .headers = (const char *const[]){"Content-Type: application/proto",
-                                     "Connect-Protocol-Version: 1", NULL},
+    .content_type = "application/proto",
+    .headers = (const char *const[]){"Connect-Protocol-Version: 1", NULL},
     /* Connect's aborted, resource_exhausted, internal, unavailable and deadline_exceeded, and what
      * a proxy makes of those. */
     .retried = (const long[]){408, 409, 429, 500, 502, 503, 504, 0},
+    .known_failures = known_failures,
     .total_limit = 16000,
     /* A profile may have 4 MiB, but one above the burst of 2 MB is throttled for ever. */
     .size_limit = 1 << 20,
-    .adapt = pv_pyroscope_labels_adapt,
+    .adapt = adapt,
     .encode = encode,
-    .read_answer = read_answer,
 };

@@ -69,7 +69,9 @@ static pv_string_id choose_name(struct adapter *adapter, pv_string_id key)
     for (char *byte = name; *byte; byte++)
         *byte = isalnum((unsigned char)*byte) ? *byte : '_';
     bool is_id = fnmatch("*trace_id", name, 0) == 0 || fnmatch("*span_id", name, 0) == 0;
-    if (is_id || *pv_map_slot(&adapter->value_counts, key) > MOST_VALUES ||
+    /* A heap profile's size of block. */
+    bool is_size = strcmp(name, "bytes") == 0;
+    if (is_id || is_size || *pv_map_slot(&adapter->value_counts, key) > MOST_VALUES ||
         adapter->kept_keys == MOST_KEYS) {
         PV_AUTO_FREE char *what =
             pv_sprintf("the label '%s'", pv_profile_string(adapter->profile, key));

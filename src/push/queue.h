@@ -1,8 +1,8 @@
-/* Works through the spool in the working directory, oldest first, and deletes what has been sent.
- * A checkpoint there lets an upload go on after a restart. */
+/* Sends the spool in the working directory, as the agent fills it, and deletes what has been sent.
+ */
 #pragma once
 
 #include "push/upload.h"
 
-/* Returns when the lifetime is over, or is ending and nothing more can be sent. */
+/* Returns when the lifetime is over, or is ending and nothing more can be sent at once. */
 void pv_queue_serve(struct pv_uploader *uploader);

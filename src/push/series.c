@@ -4,6 +4,7 @@
 
 #include "base/alloc.h"
 #include "base/clock.h"
+#include "base/hash.h"
 #include "base/text.h"
 
 enum {
@@ -62,6 +63,16 @@ static bool move_to_series(void *context, struct pv_total *total)
     return true;
 }
 
+static void find_ranges(struct pv_series *series)
+{
+    for (uint32_t i = 0; i < series->totals.count; i++) {
+        uint32_t labels = series->profile->totals.items[series->totals.items[i]].thread;
+        if (i == 0 || series->ranges.items[series->ranges.count - 1].labels != labels)
+            PV_PUSH(&series->ranges, (struct pv_series_range){.first = i, .labels = labels});
+        series->ranges.items[series->ranges.count - 1].count++;
+    }
+}
+
 void pv_series_init(struct pv_series *series, struct pv_profile *profile)
 {
     *series = (struct pv_series){.profile = profile};
@@ -76,28 +87,38 @@ void pv_series_init(struct pv_series *series, struct pv_profile *profile)
     if (series->totals.count)
         qsort_r(series->totals.items, series->totals.count, sizeof(uint32_t), compare_totals,
                 profile->totals.items);
+    find_ranges(series);
 }
 
 void pv_series_release(struct pv_series *series)
 {
     pv_intern_release(&series->labels);
     PV_ARRAY_RELEASE(&series->totals);
+    PV_ARRAY_RELEASE(&series->ranges);
 }
 
-struct pv_batch pv_series_batch(const struct pv_series *series, size_t first, size_t most)
+uint64_t pv_series_key(const struct pv_series *series, uint32_t index)
 {
-    const struct pv_total *totals = series->profile->totals.items;
-    uint32_t id = totals[series->totals.items[first]].thread;
-    size_t end = first;
-    while (end < series->totals.count && end - first <= most &&
-           totals[series->totals.items[end]].thread == id)
-        end++;
+    const struct pv_series_labels *labels =
+        pv_intern_bytes(&series->labels, series->ranges.items[index].labels);
+    uint64_t key = pv_hash_secret();
+    for (int i = 0; i < PV_SERIES_LABEL_COUNT; i++) {
+        const char *value = pv_profile_string(series->profile, labels->values[i]);
+        key = pv_hash_bytes(value, strlen(value), key);
+    }
+    return key;
+}
+
+struct pv_batch pv_series_rest(const struct pv_series *series, uint32_t index,
+                               struct pv_progress progress)
+{
+    const struct pv_series_range *range = &series->ranges.items[index];
     return (struct pv_batch){
         .profile = series->profile,
-        .labels = pv_intern_bytes(&series->labels, id),
-        .totals = &series->totals.items[first],
-        .count = PV_MIN(end - first, most),
-        .ends_series = end - first <= most,
+        .labels = pv_intern_bytes(&series->labels, range->labels),
+        .totals = &series->totals.items[range->first + progress.totals],
+        .count = range->count - progress.totals,
+        .part = progress.parts,
     };
 }
 

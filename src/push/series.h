@@ -17,11 +17,23 @@ struct pv_series_labels {
     pv_string_id values[PV_SERIES_LABEL_COUNT];
 };
 
+struct pv_series_range {
+    uint32_t first, count; /* among the sorted totals */
+    uint32_t labels;
+};
+
 struct pv_series {
     const struct pv_profile *profile;
     struct pv_intern labels;
-    /* Indexes of the profile's totals: by series and then by stack, the same each time. */
+    /* Indexes of the profile's totals: by series and then by stack. Checkpoints count on this
+     * order, so for one file it is the same in every release. */
     PV_ARRAY(uint32_t) totals;
+    PV_ARRAY(struct pv_series_range) ranges; /* one for each series that has any */
+};
+
+/* What has been sent of a series. Checkpoints hold it, so it never changes. */
+struct pv_progress {
+    uint32_t totals, parts;
 };
 
 /* What one request carries: some totals of one series. */
@@ -30,7 +42,6 @@ struct pv_batch {
     const struct pv_series_labels *labels;
     const uint32_t *totals; /* indexes of the profile's */
     size_t count;
-    bool ends_series;
     uint64_t part; /* how many of its series came before it */
 };
 
@@ -39,8 +50,12 @@ struct pv_batch {
 void pv_series_init(struct pv_series *series, struct pv_profile *profile);
 void pv_series_release(struct pv_series *series);
 
-/* From the total at `first`, up to `most` or the end of its series. */
-struct pv_batch pv_series_batch(const struct pv_series *series, size_t first, size_t most);
+/* A hash of a series' labels, which is the same in every profile. */
+uint64_t pv_series_key(const struct pv_series *series, uint32_t index);
+
+/* All that is left of a series, which must be something. The caller may lower `count`. */
+struct pv_batch pv_series_rest(const struct pv_series *series, uint32_t index,
+                               struct pv_progress progress);
 
 /* When its profile is said to start, in nanoseconds since the epoch. */
 int64_t pv_batch_time(const struct pv_batch *batch);

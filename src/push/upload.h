@@ -1,33 +1,39 @@
-/* Uploads one profile file, split into as many requests as the receiver's limits call for. A
- * request is retried with backoff while the protocol and the uploader's lifetime allow. A
- * failure is logged once, when it begins. */
+/* A profile file that is open for uploading. Each of its series goes in as many requests as the
+ * receiver's limits call for. */
 #pragma once
 
 #include "format/spool.h"
 #include "push/client.h"
 #include "push/lifetime.h"
+#include "push/troubles.h"
 
-/* The first four members are to be set, and the rest left zero. */
+/* The members up to `service` are to be set, and the rest left zero. */
 struct pv_uploader {
     const struct pv_protocol *protocol;
     struct pv_client *client;
     struct pv_lifetime *lifetime;
     struct pv_upload_counters *counters;
-    unsigned attempt_limit; /* for one request; 0 for none */
+    const char *service; /* in place of each file's own; may be NULL */
 
     unsigned size_cuts; /* how often the receiver has made it halve the protocol's size */
-    uint64_t trouble;   /* a hash of the one that was last logged, or 0 */
-    uint64_t left_out;  /* the same for what the protocol could not carry */
+    uint64_t left_out;  /* a hash of what the protocol could not carry, as it was last logged */
+    struct pv_troubles troubles;
 };
 
-/* How far an upload has come, in the totals of push/series.h. */
-struct pv_checkpoint {
-    uint64_t done, part; /* the second counts the requests of the current series */
-    bool is_finished;
-    void (*save)(const struct pv_checkpoint *checkpoint); /* after each request; may be NULL */
-    uint64_t file;                                        /* for its use */
+void pv_uploader_release(struct pv_uploader *uploader);
+
+struct pv_upload {
+    struct pv_profile profile;
+    struct pv_series series;
 };
 
-/* Goes on from the checkpoint. Fails only if the file cannot be read, or cannot be sent at all. */
-PV_MUST_CHECK struct pv_error *pv_upload(struct pv_uploader *uploader, const char *path,
-                                         struct pv_checkpoint *checkpoint);
+/* `started` stands in for the time of a profile that does not tell its own. */
+PV_MUST_CHECK struct pv_error *pv_upload_open(struct pv_uploader *uploader, const char *path,
+                                              int64_t started, struct pv_upload **upload);
+void pv_upload_free(struct pv_upload *upload);
+PV_DEFINE_AUTO_PTR(pv_upload)
+
+/* Sends the next part of one series, once, and counts and logs the outcome. `progress` moves on if
+ * the part was accepted or refused. */
+struct pv_answer pv_upload_send(struct pv_uploader *uploader, const struct pv_upload *upload,
+                                uint32_t series, struct pv_progress *progress);

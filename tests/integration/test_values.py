@@ -342,7 +342,7 @@ json.dump({
             {"link": f"{links[s.link_index].trace_id.hex()} {links[s.link_index].span_id.hex()}"}
             if s.link_index else {}
         )
-        for s in p.samples
+        for s in p.samples if s.values[0]
     }
     for p in request.resource_profiles[0].scope_profiles[0].profiles
 }, sys.stdout)

@@ -9,6 +9,7 @@
 #include <stdio.h>
 #include <string.h>
 #include <sys/prctl.h>
+#include <sys/socket.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -26,6 +27,8 @@ static const struct {
     {"ptrace", SYS_ptrace, 0, 0},
     {"sched_setaffinity", SYS_sched_setaffinity, 0, 0},
     {"sched_setattr", SYS_sched_setattr, 0, 0},
+    {"ipv6", SYS_socket, AF_INET6, 0},
+    {"seccomp", SYS_prctl, PR_SET_SECCOMP, 0},
 };
 
 static int forbid(unsigned number, unsigned command, unsigned place)

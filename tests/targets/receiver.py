@@ -2,7 +2,11 @@
 
 Usage: receiver.py DESCRIPTORS SETTINGS. It reports its port, and logs to the file `requests`.
 DESCRIPTORS is protoc's set of pprof's schema and the push request. SETTINGS is JSON:
-`answers` to give first, each [status, headers] or null; `body_limit`; `certificate`; `port`.
+`answers` to give first, each [status, headers], [status, headers, body] or null; `body_limit`;
+`certificate`; `port`; `any_age`. The file `failing` maps a service to the status that its profiles get.
+
+A path may start with a receiver of OTLP_RECEIVERS, whose answers are then given as its source words
+them. The default is the first.
 """
 
 import collections
@@ -13,6 +17,7 @@ import re
 import ssl
 import sys
 import time
+import uuid
 from pathlib import Path
 
 from google.protobuf import descriptor_pb2, message_factory
@@ -25,6 +30,16 @@ messages = message_factory.GetMessages(
 )
 settings = json.loads(sys.argv[2])
 answers = collections.deque(settings.get("answers", []))
+
+OTLP_RECEIVERS = [
+    "collector",
+    "collector-0.147",
+    "collector-without-profiles",
+    "pyroscope",
+    "pyroscope-2.1",
+    "pyroscope-1.19",
+]
+TEXT = "text/plain; charset=utf-8"
 
 
 class Refusal(Exception):
@@ -39,10 +54,17 @@ def require(condition, status, cause):
 def check_limits(size, count, started):
     require(size <= 2 << 20, 429, "larger than the burst")
     require(count <= 16000, 400, "too many samples")
-    require(-600 < time.time() - started / 1e9 < 3600, 400, "outside the ingestion window")
+    is_recent = -600 < time.time() - started / 1e9 < 3600
+    require(is_recent or settings.get("any_age"), 400, "outside the ingestion window")
 
 
-def decode_push(headers, body):
+def check_service(name):
+    status = json.loads(Path("failing").read_text()).get(name)
+    cause = "resource_exhausted: limit reached" if status == 429 else "as told"
+    require(not status, status, f"push series with index 0 and id {uuid.uuid4()} failed: {cause}")
+
+
+def decode_push(headers, body, _):
     require(headers["Content-Type"] == "application/proto", 415, "not protobuf")
     (series,) = messages["push.v1.PushRequest"].FromString(body).series
     labels = {label.name: label.value for label in series.labels}
@@ -50,18 +72,26 @@ def decode_push(headers, body):
     require(labels.get("service_name") and labels.get("__name__"), 400, "no service or name")
     for name, value in labels.items():
         require(re.fullmatch(r"[a-z_]+", name) and len(value.encode()) <= 2048, 400, "bad label")
+    check_service(labels["service_name"])
     raw = gzip.decompress(series.samples[0].raw_profile)
     profile = messages["perftools.profiles.Profile"].FromString(raw)
     check_limits(len(raw), len(profile.sample), profile.time_nanos)
     strings = profile.string_table
     functions = {function.id: strings[function.name] for function in profile.function}
     names = {each.id: functions[each.line[0].function_id] for each in profile.location}
-    stacks = collections.Counter()
+    *types, period = (
+        f"{strings[each.type]}:{strings[each.unit]}"
+        for each in [*profile.sample_type, profile.period_type]
+    )
+    require(not any("-" in name for name in types), 400, "sample type contains -")
+    stacks, values = collections.Counter(), collections.Counter()
     for sample in profile.sample:
         require(not sample.label, 400, "each label of a sample would make a series")
-        require(sample.value[1] == sample.value[0] * profile.period, 400, "wrong time")
+        require(len(sample.value) == len(types), 400, "sample value length mismatch")
         stacks[";".join(names[each] for each in sample.location_id[::-1])] += sample.value[0]
-    return labels, profile.time_nanos, profile.period, stacks
+        for name, value in zip(types, sample.value):
+            values[f"{labels['__name__']}:{name}:{period}"] += value
+    return labels, profile.time_nanos, profile.period, +stacks, +values
 
 
 def check_dictionary(dictionary):
@@ -72,42 +102,78 @@ def check_dictionary(dictionary):
     require(len(dictionary.ListFields()) == 7, 400, "a table is missing")
 
 
-def decode_otlp(headers, body):
+def misread_otlp(raw, product):
+    """Whatever passes these checks is accepted, with its values taken for other fields."""
+    request = messages["push.v1.OldRequest"].FromString(raw)
+    for sample in request.resources[0].scopes[0].profiles[0].samples:
+        size = sample.ByteSize()
+        sample.DiscardUnknownFields()
+        if product == "collector-0.147":
+            require(sample.ByteSize() == size, 400, "proto: wrong wireType = 2 for field LinkIndex")
+        else:
+            require(sample.values, 500, "failed to convert otel profile: sample value is required")
+    return []
+
+
+def decode_otlp(headers, body, product):
     require(headers["Content-Type"] == "application/x-protobuf", 415, "not protobuf")
     raw = gzip.decompress(body) if headers["Content-Encoding"] == "gzip" else body
+    if product in ("collector-0.147", "pyroscope-1.19"):
+        return misread_otlp(raw, product)
     request = otlp.ExportProfilesServiceRequest.FromString(raw)
     known = request.ByteSize()
     request.DiscardUnknownFields()
     require(request.ByteSize() == known, 400, "unknown fields")
     dictionary, (resource,) = request.dictionary, request.resource_profiles
     check_dictionary(dictionary)
-    (profile,) = resource.scope_profiles[0].profiles
-    check_limits(len(raw), len(profile.samples), profile.time_unix_nano)
+    labels = {each.key: each.value.string_value for each in resource.resource.attributes}
+    check_service(labels["service.name"])
     strings = dictionary.string_table
-    require(strings[profile.sample_type.type_strindex] == "samples", 400, "not counts")
-    require(len(profile.profile_id) == 16, 400, "no id")
     names = [
         strings[dictionary.function_table[each.lines[0].function_index].name_strindex]
         for each in dictionary.location_table[1:]
     ]
-    stacks = collections.Counter()
-    for sample in profile.samples:
-        frames = dictionary.stack_table[sample.stack_index].location_indices[::-1]
-        stacks[";".join(names[each - 1] for each in frames)] += sum(sample.values)
-    labels = {each.key: each.value.string_value for each in resource.resource.attributes}
-    return labels, profile.time_unix_nano, profile.period, stacks
+    stacks, values = collections.Counter(), collections.Counter()
+    for profile in resource.scope_profiles[0].profiles:
+        check_limits(len(raw), len(profile.samples), profile.time_unix_nano)
+        require(len(profile.profile_id) == 16, 400, "no id")
+        # Pyroscope takes the metric's name from the period's type.
+        require(profile.period and profile.period_type.type_strindex, 400, "invalid metric name")
+        name = ":".join(
+            strings[index]
+            for each in (profile.sample_type, profile.period_type)
+            for index in (each.type_strindex, each.unit_strindex)
+        )
+        for sample in profile.samples:
+            values[name] += sum(sample.values)
+            frames = dictionary.stack_table[sample.stack_index].location_indices[::-1]
+            if name.startswith("samples:"):
+                stacks[";".join(names[each - 1] for each in frames)] += sum(sample.values)
+    return labels, profile.time_unix_nano, profile.period, +stacks, +values
 
 
 DECODERS = {"/push.v1.PusherService/Push": decode_push, "/v1development/profiles": decode_otlp}
 
 
-def explain(decoder, status, cause):
+def accept(decoder, product):
+    """The status, type and body of an answer, as for explain()."""
     if decoder is decode_push:
-        return json.dumps({"code": "unknown", "message": cause}).encode()
+        return 200, "application/proto", b""
+    # The Collector always writes the field for a partial success.
+    return 200, "application/x-protobuf", b"\n\0" if product.startswith("collector") else b""
+
+
+def explain(decoder, product, status, cause):
+    if decoder is decode_push:
+        return status, "application/json", json.dumps({"code": "x", "message": cause}).encode()
+    if not decoder or product.startswith("pyroscope"):
+        status = 500 if (product, status) == ("pyroscope-2.1", 429) else status
+        return status, TEXT, f"{cause}\n".encode()
     partial = otlp.ExportProfilesPartialSuccess(rejected_profiles=1, error_message=cause)
     # A Status has its message in the same field.
     whole = otlp.ExportProfilesServiceResponse(partial_success=partial)
-    return (whole if status == 200 else partial).SerializeToString()
+    message = whole if status == 200 else partial
+    return status, "application/x-protobuf", message.SerializeToString()
 
 
 class Handler(http.server.BaseHTTPRequestHandler):
@@ -117,17 +183,24 @@ class Handler(http.server.BaseHTTPRequestHandler):
     def do_POST(self):
         body = self.rfile.read(int(self.headers["Content-Length"]))
         facts = {"path": self.path, "headers": dict(self.headers), "at": time.monotonic()}
-        decoder = DECODERS.get(self.path.removeprefix("/prefix"))
-        status, headers, answer = 200, {}, b""
+        first = self.path.split("/")[1]
+        product = first if first in OTLP_RECEIVERS else OTLP_RECEIVERS[0]
+        decoder = DECODERS.get(self.path.removeprefix(f"/{product}"))
+        decoder = None if product == "collector-without-profiles" else decoder
+        (status, kind, answer), headers = accept(decoder, product), {}
         try:
-            require(decoder, 404, "no such path")
+            require(decoder, 404, "404 page not found")
             if answers and (scripted := answers.popleft()):
-                status, headers = scripted
-                raise Refusal(status, "as scripted \x1b[0m")
-            require(len(body) <= settings.get("body_limit", 64 << 20), 413, "too large")
-            facts.update(zip(["labels", "time", "period", "stacks"], decoder(self.headers, body)))
+                status, headers, *page = scripted
+                require(page, status, "as scripted \x1b[0m")
+                kind, answer = None, page[0].encode()
+            else:
+                require(len(body) <= settings.get("body_limit", 64 << 20), 413, "too large")
+                keys = ["labels", "time", "period", "stacks", "values"]
+                facts.update(zip(keys, decoder(self.headers, body, product)))
         except Refusal as refusal:
-            status, answer = refusal.args[0], explain(decoder, *refusal.args)
+            status, kind, answer = explain(decoder, product, *refusal.args)
+        headers = {"Content-Type": kind, **headers} if kind else headers
         with open("requests", "a") as log:
             print(json.dumps({**facts, "status": status}), file=log)
         self.send_response(status)

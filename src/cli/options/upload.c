@@ -38,7 +38,7 @@ const struct pv_option pv_upload_options[] = {
     {"spool", 0, PV_FOR_AGENT, "DIR", "where profiles wait to be sent (default: " PV_DEFAULT_SPOOL ")",
      PV_TEXT(agent.upload.spool)},
     {"spool-size", 0, PV_FOR_AGENT, "MB", "for each receiver (default: 256)", .parse = parse_spool_size},
-    {"push-user", 0, PV_FOR_AGENT, "UID", "whom root runs the uploader as (default: 65534)", .parse = parse_user},
+    {"push-user", 0, PV_FOR_AGENT, "UID", "root's user for uploads and --listen (default: 65534)", .parse = parse_user},
     {"listen", 0, PV_FOR_AGENT, "ADDRESS", "serve /healthz and /metrics on PORT (loopback) or IP:PORT",
      PV_TEXT(agent.listen)},
     {0},

@@ -193,7 +193,7 @@ static void put_type(struct encoder *encoder, uint32_t field, const char *name, 
     flush(encoder);
 }
 
-static void put_types(struct encoder *encoder)
+static void put_types(struct encoder *encoder, const struct pv_pprof_part *part)
 {
     const struct pv_profile *profile = encoder->profile;
     for (pv_value_id id = 0; id < pv_values_end(profile); id++) {
@@ -201,9 +201,9 @@ static void put_types(struct encoder *encoder)
         if (type.name)
             put_type(encoder, PV_PPROF_SAMPLE_TYPE, type.name, type.unit);
     }
-    if (pv_run_period(&profile->run)) {
-        put_type(encoder, PV_PPROF_PERIOD_TYPE, pv_mode_names[profile->run.mode], "nanoseconds");
-        put_number(encoder, PV_PPROF_PERIOD, (uint64_t)pv_run_period(&profile->run));
+    if (part->period) {
+        put_type(encoder, PV_PPROF_PERIOD_TYPE, part->period_type, part->period_unit);
+        put_number(encoder, PV_PPROF_PERIOD, part->period);
     }
     /* Time has the proportions of the count, and is what pprof's users expect. */
     pv_value_id shown = profile->shown_value == PV_VALUE_SAMPLES && encoder->has_time
@@ -254,25 +254,26 @@ static void put_run(struct encoder *encoder)
         put_comment(encoder, "Lost: %s.", pv_text_string(&losses));
 }
 
-static void begin(struct encoder *encoder, FILE *out, const struct pv_view *view, int64_t started)
+static void begin(struct encoder *encoder, FILE *out, const struct pv_view *view,
+                  const struct pv_pprof_part *part)
 {
     const struct pv_run *run = &encoder->profile->run;
     encoder->has_time = pv_values_type(encoder->profile, PV_VALUE_TIME).name != NULL;
     pv_captions_init(&encoder->captions, encoder->profile, view, PV_ESCAPE_COLLAPSED);
     pv_pprof_tables_init(&encoder->tables, out, encoder->profile, view);
-    put_types(encoder);
-    put_number(encoder, PV_PPROF_TIME, (uint64_t)started);
+    put_types(encoder, part);
+    put_number(encoder, PV_PPROF_TIME, (uint64_t)part->started);
     put_number(encoder, PV_PPROF_DURATION, (uint64_t)run->duration);
 }
 
-void pv_pprof_encode_part(FILE *out, const struct pv_profile *profile, const uint32_t *totals,
-                          size_t count, int64_t started)
+void pv_pprof_encode_part(FILE *out, const struct pv_profile *profile,
+                          const struct pv_pprof_part *part)
 {
     const struct pv_view view = {0};
     PV_AUTO(encoder) encoder = {.profile = profile};
-    begin(&encoder, out, &view, started);
-    for (size_t i = 0; i < count; i++)
-        put_sample(&encoder, &profile->totals.items[totals[i]]);
+    begin(&encoder, out, &view, part);
+    for (size_t i = 0; i < part->count; i++)
+        put_sample(&encoder, &profile->totals.items[part->totals[i]]);
 }
 
 /* Of the view only `lines` counts: file names are whole, and threads and processes are labels. */
@@ -283,7 +284,13 @@ static void encode(FILE *out, const struct pv_profile *profile, const struct pv_
         .thread_labels = pv_alloc(profile->threads.count, sizeof(struct pv_text)),
     };
 
-    begin(&encoder, out, view, profile->run.started);
+    const struct pv_pprof_part whole = {
+        .started = profile->run.started,
+        .period_type = pv_mode_names[profile->run.mode],
+        .period_unit = "nanoseconds",
+        .period = (uint64_t)pv_run_period(&profile->run),
+    };
+    begin(&encoder, out, view, &whole);
     put_run(&encoder);
     put_parents(&encoder);
     PV_EACH (total, &profile->totals)

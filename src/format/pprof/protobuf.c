@@ -51,6 +51,14 @@ bool pv_wire_next(struct pv_cursor *message, struct pv_wire_field *field)
     return true;
 }
 
+struct pv_wire_field pv_wire_find(struct pv_cursor message, uint32_t number)
+{
+    for (struct pv_wire_field field; pv_wire_next(&message, &field);)
+        if (field.number == number)
+            return field;
+    return (struct pv_wire_field){0};
+}
+
 bool pv_wire_numbers(struct pv_cursor message, uint64_t *values, size_t count)
 {
     memset(values, 0, count * sizeof(*values));

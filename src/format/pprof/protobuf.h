@@ -33,6 +33,9 @@ struct pv_wire_field {
 /* Fails, and moves nowhere, at the end and at damage: bytes that are left tell which. */
 bool pv_wire_next(struct pv_cursor *message, struct pv_wire_field *field);
 
+/* The first field with this number; all zeros if there is none before the end or damage. */
+struct pv_wire_field pv_wire_find(struct pv_cursor message, uint32_t number);
+
 /* Sets values[N] to field N's, for each N below `count`; 0 if it is absent. False at damage. */
 PV_MUST_CHECK bool pv_wire_numbers(struct pv_cursor message, uint64_t *values, size_t count);
 
