@@ -1,47 +1,14 @@
 #include "target/fs/files.h"
 
-#include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
-#include <linux/openat2.h>
 #include <stdio.h>
-#include <sys/syscall.h>
 
 #include "base/alloc.h"
 #include "base/timed_io.h"
 #include "target/core/core.h"
+#include "target/fs/lookup.h"
 #include "target/fs/network_mounts.h"
-
-/* Without openat2() (before Linux 5.6), a path is kept inside by refusing links and "..". */
-static int find_without_links(int root, const char *path)
-{
-    PV_AUTO_FREE char *parts = pv_strdup(path);
-    PV_AUTO_FD int at = dup(root);
-    char *rest = NULL;
-    for (char *part = strtok_r(parts, "/", &rest); part && at >= 0;
-         part = strtok_r(NULL, "/", &rest)) {
-        PV_AUTO_FD int parent = pv_take_fd(&at);
-        if (strcmp(part, "..") != 0)
-            at = openat(parent, part, O_PATH | O_NOFOLLOW | O_CLOEXEC);
-    }
-    return pv_take_fd(&at);
-}
-
-/* Gives an O_PATH descriptor, whose opening has no effect on any kind of file. */
-static int find_under(int root, const char *path, int flags)
-{
-    if (root < 0)
-        return -1;
-    struct open_how how = {
-        .flags = (unsigned)(O_PATH | O_CLOEXEC | flags),
-        .resolve = (path[0] == '/' ? RESOLVE_IN_ROOT : RESOLVE_BENEATH) | RESOLVE_NO_MAGICLINKS,
-    };
-    int found = (int)syscall(SYS_openat2, root, path, &how, sizeof(how));
-    /* Older seccomp profiles answer unknown calls with EPERM. */
-    if (found < 0 && (errno == ENOSYS || errno == EPERM))
-        return find_without_links(root, path);
-    return found;
-}
 
 static bool is_regular(int found)
 {
@@ -83,8 +50,8 @@ static void do_search(void *job)
     PV_AUTO(pv_creds_saved) saved = {0};
     bool lacks_creds = search->has_creds && !pv_creds_override(&saved, &search->creds);
     for (; search->count < search->paths.count; search->count++) {
-        PV_AUTO_FD int found = find_under(search->root, search->paths.items[search->count],
-                                          search->action == OPEN_NO_LINK ? O_NOFOLLOW : 0);
+        PV_AUTO_FD int found = pv_lookup(search->root, search->paths.items[search->count],
+                                         search->action != OPEN_NO_LINK);
         if (!is_regular(found) || (lacks_creds && !pv_creds_mode_allows(&search->creds, found)))
             return;
         if (search->action != COUNT)
@@ -158,7 +125,7 @@ int pv_files_open_directory_from(struct pv_files_context context, const char *pa
 {
     PV_AUTO(pv_creds_saved) saved = {0};
     bool lacks_creds = context.creds && !pv_creds_override(&saved, context.creds);
-    PV_AUTO_FD int found = find_under(context.root, path, 0);
+    PV_AUTO_FD int found = pv_lookup(context.root, path, true);
     if (found < 0 || (lacks_creds && !pv_creds_mode_allows(context.creds, found)))
         return -1;
     return openat(found, ".", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
