@@ -19,7 +19,8 @@ enum {
     HOME_FIELD = 5,
 };
 
-#define TASKS "/containerd/io.containerd.runtime.v2.task"
+/* Below containerd's state directory. It has an entry for each of containerd's namespaces. */
+#define TASKS "/io.containerd.runtime.v2.task"
 
 struct search {
     struct pv_files_context context;
@@ -93,7 +94,8 @@ static void parse_storage(struct pv_cursor file, struct search *search)
 enum base {
     BASE_ROOT,
     BASE_DOCKER, /* its data-root */
-    BASE_HOME,   /* of the owner */
+    BASE_SNAP_DOCKER,
+    BASE_HOME, /* of the owner */
     BASE_COUNT,
 };
 
@@ -107,10 +109,11 @@ static const struct location {
 } locations[] = {
     // clang-format off
     {BASE_DOCKER, false, true, "/containers", "config.v2.json", parse_docker},
-    {BASE_ROOT, false, true, "/var/snap/docker/common/var-lib-docker/containers", "config.v2.json", parse_docker},
-    /* containerd, with an entry for each of its namespaces */
-    {BASE_ROOT, true, true, "/run" TASKS, "config.json", parse_bundle},
-    {BASE_ROOT, true, true, "/run/k3s" TASKS, "config.json", parse_bundle},
+    {BASE_SNAP_DOCKER, false, true, "/containers", "config.v2.json", parse_docker},
+    {BASE_ROOT, true, true, "/run/containerd" TASKS, "config.json", parse_bundle},
+    {BASE_ROOT, true, true, "/run/k3s/containerd" TASKS, "config.json", parse_bundle}, /* also RKE2 */
+    {BASE_ROOT, true, true, "/run/k0s/containerd" TASKS, "config.json", parse_bundle},
+    {BASE_ROOT, true, true, "/var/snap/microk8s/common/run/containerd" TASKS, "config.json", parse_bundle},
     /* CRI-O and Podman, with an entry such as overlay-containers */
     {BASE_ROOT, true, true, "/run/containers/storage", "userdata/config.json", parse_bundle},
     {BASE_ROOT, true, false, "/var/lib/containers/storage", "containers.json", parse_storage},
@@ -123,13 +126,13 @@ static const struct location {
     // clang-format on
 };
 
-static char *find_docker_root(struct search *search)
+static char *find_docker_root(struct search *search, const char *settings_path, const char *usual)
 {
-    char path[PATH_MAX] = "/var/lib/docker";
-    struct pv_cursor settings = read_file(search, "/etc/docker/daemon.json");
+    char path[PATH_MAX] = "";
+    struct pv_cursor settings = read_file(search, settings_path);
     pv_cursor_literal(&settings, "\xef\xbb\xbf"); /* an editor's byte order mark */
     pv_json_lookup_string(pv_json_lookup_member(settings, "data-root"), path, sizeof(path));
-    return pv_strdup(path);
+    return pv_strdup(*path ? path : usual);
 }
 
 /* getpwuid() would answer for pitviper's own container, and may wait for a network. */
@@ -194,9 +197,13 @@ static void do_request(void *job)
     PV_AUTO(search)
     search = {.context.root = request->root, .id = request->id, .budget = SEARCH_LIMIT};
     struct pv_creds owner = {.uid = request->owner};
-    PV_AUTO_FREE char *docker_root = find_docker_root(&search);
+    PV_AUTO_FREE char *docker_root =
+        find_docker_root(&search, "/etc/docker/daemon.json", "/var/lib/docker");
+    PV_AUTO_FREE char *snap_root =
+        find_docker_root(&search, "/var/snap/docker/current/config/daemon.json",
+                         "/var/snap/docker/common/var-lib-docker");
     PV_AUTO_FREE char *home = owner.uid ? find_home(&search, &owner) : NULL;
-    const char *bases[BASE_COUNT] = {"", docker_root, home};
+    const char *bases[BASE_COUNT] = {"", docker_root, snap_root, home};
     for (size_t i = 0; i < PV_COUNT(locations) && !request->is_found; i++) {
         const struct location *location = &locations[i];
         if (!bases[location->base])
@@ -234,7 +241,13 @@ bool pv_container_files_read(int root, const char *id, uid_t owner,
 
 bool pv_container_files_have_task(int root, const char *task)
 {
-    PV_AUTO_FREE char *path = pv_sprintf("/run" TASKS "/%s/config.json", task);
-    PV_AUTO(pv_file) file = pv_files_open_from((struct pv_files_context){.root = root}, path);
-    return file.is_open;
+    /* Talos runs its own services in a second containerd. */
+    static const char *const states[] = {"/run/containerd", "/system/run/containerd"};
+    for (size_t i = 0; i < PV_COUNT(states); i++) {
+        PV_AUTO_FREE char *path = pv_sprintf("%s" TASKS "/%s/config.json", states[i], task);
+        PV_AUTO(pv_file) file = pv_files_open_from((struct pv_files_context){.root = root}, path);
+        if (file.is_open)
+            return true;
+    }
+    return false;
 }

@@ -89,6 +89,13 @@ static const struct {
      "{'annotations':{'io.kubernetes.cri.container-name':'web'," POD "}}", "prod/shop-1/web"},
     {"0::/kubepods/pod1/" ID, "run/k3s/" TASKS "k8s.io/" ID "/config.json",
      "{'annotations':{" POD "}}", "prod/shop-1/" SHORT_ID},
+    {"0::/kubepods/pod1/" ID, "run/k0s/" TASKS "k8s.io/" ID "/config.json",
+     "{'annotations':{" POD "}}", "prod/shop-1/" SHORT_ID},
+    {"0::/kubepods/pod1/" ID, "var/snap/microk8s/common/run/" TASKS "k8s.io/" ID "/config.json",
+     "{'annotations':{" POD "}}", "prod/shop-1/" SHORT_ID},
+    {"0::/system/apid\n", "system/run/" TASKS "system/apid/config.json", "{}", "//apid"},
+    {DOCKER_CGROUP, "var/snap/docker/common/var-lib-docker/containers/" ID "/config.v2.json",
+     "{'Name':'/web'}", "//web"},
     {"0::/default/" ID, "run/" TASKS "default/" ID "/config.json",
      "{\n\t'annotations' : {\r\n 'nerdctl/name' : 'web'\n}\n}\n", "//web"},
     {"0::/default/a-long-plain-id\n", "run/" TASKS "default/a-long-plain-id/config.json", "{}",
@@ -119,6 +126,17 @@ UNIT_TEST(test_each_runtime_names_its_container)
         put(&host, cases[i].path, cases[i].content);
         assert_names(&host, cases[i].cgroups, 0, cases[i].names);
     }
+}
+
+UNIT_TEST(test_snap_s_docker_is_found_through_its_settings_and_links)
+{
+    PV_AUTO(host) host;
+    host_init(&host);
+    put(&host, "var/snap/docker/17/config/daemon.json", "{'data-root': '/data'}");
+    put(&host, "disk/containers/" ID "/config.v2.json", "{'Name':'/web'}");
+    ck_assert_int_eq(symlinkat("17", host.containers.root, "var/snap/docker/current"), 0);
+    ck_assert_int_eq(symlinkat("/disk", host.containers.root, "data"), 0);
+    assert_names(&host, DOCKER_CGROUP, 0, "//web");
 }
 
 UNIT_TEST(test_late_file_is_found_and_then_remembered)
