@@ -83,8 +83,9 @@ PV_BPF_INLINE bool send_ruby_note(struct pv_ruby_reading *reading)
            pv_probe_send(&reading->head, size);
 }
 
-/* Leaves the key of the frame's site in `value`, and sees that user space knows it. */
-PV_RUBY_STAGE(ruby_introduce_site, unused)
+/* Leaves the key of the frame's site in `value`, and sees that user space knows it. It is no stage,
+ * as Linux 6.1 allows calls only eight deep. */
+PV_BPF_INLINE void introduce_ruby_site(struct pv_ruby_reading *reading)
 {
     const struct pv_probe_thread *thread = interrupted(reading);
     pv_ruby_number_site(reading, 0);
@@ -108,7 +109,6 @@ PV_RUBY_STAGE(ruby_introduce_site, unused)
         pv_set_add(set, salted);
     pv_ruby_clear_failure(reading);
     reading->value = key;
-    return PV_DONE;
 }
 
 PV_RUBY_STAGE(ruby_follow_frame, unused)
@@ -119,7 +119,7 @@ PV_RUBY_STAGE(ruby_follow_frame, unused)
         return PV_DONE;
     if (frame->kind == PV_RUBY_HIDDEN)
         return PV_GO_ON;
-    ruby_introduce_site(reading, 0);
+    introduce_ruby_site(reading);
     struct pv_probe_frame *added = pv_probe_add_frame(record);
     if (!added) {
         record->stack.outcome = PV_PROBE_TRUNCATED;

@@ -116,8 +116,12 @@ PV_RUBY_STAGE(pv_ruby_hash_note, unused)
     if (filled > sizeof(reading->contents) - sizeof(word))
         return PV_DONE;
     __builtin_memset(reading->contents + filled, 0, sizeof(word));
+    /* Linux 6.1's verifier follows a loop to its end only if that is a constant. */
+    const __u64 head = sizeof(reading->note) - start;
     PV_NO_UNROLL
-    for (__u64 i = 0; i < sizeof(reading->note) - start + filled; i += sizeof(word)) {
+    for (__u64 i = 0; i + sizeof(word) <= head + sizeof(reading->contents); i += sizeof(word)) {
+        if (i >= head + *(volatile __typeof__(reading->filled) *)&reading->filled)
+            break;
         PV_FIELD_LOAD(word, bytes + i);
         key = pv_mix(key, word);
     }
