@@ -23,7 +23,7 @@ const struct pv_loss_cause pv_loss_causes[PV_LOSS_COUNT] = {
         "sample[ was|s were] throttled, or [its|their] timer was late"},
     [PV_LOSS_CUT_SHORT] = {"cut_short", NULL, "of the recordings ended too early"},
     [PV_LOSS_RUNTIME_UNREAD] = {"python_unread", "[Python not read]",
-        "stack[ of a Python process lacks its|s of Python processes lack their] Python frames"},
+        "stack[ lacks its|s lack their] Python or Ruby frames"},
     [PV_LOSS_PROGRAM_GONE] = {"program_gone", "[program gone]",
         "stack[ was of a program|s were of programs] that had ended before [it|they] could be read"},
     [PV_LOSS_GROWTH] = {"unplaced_growth", NULL, "KiB of growth in memory could not be traced to a line"},

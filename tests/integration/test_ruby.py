@@ -178,5 +178,6 @@ def test_agent_reads_ruby_in_a_container(way, interpreter, host, programs, tmp_p
     agent.stop()
     frames = {frame for line in agent.lines() for frame in line.frames}
     assert f"Shop::Mill#grind (/app/mill.rb:{MILL.index('      wheat(number)') + 1})_[rb]" in frames
+    assert not any("Python" in frame for frame in frames)
     (interval,) = agent.intervals()
     assert any("ruby_version" in (each or ()) for each in interval.header["application_metadata"])

@@ -13,11 +13,14 @@ static bool is_native_by_nature(const struct pv_capture *capture)
 static pv_stack_id root_for(struct pv_resolver *resolver, const struct pv_capture *capture,
                             const struct pv_resolved *resolved)
 {
+    const struct pv_runtime *interpreter = pv_target_interpreter(capture->target);
     pv_text_cut(&resolver->text, 0);
     if (resolved->is_native && !is_native_by_nature(capture))
         pv_text_printf(&resolver->text, PV_NATIVE_THREAD_MARKER "%s]", capture->thread->stat.name);
     else if (capture->is_exiting)
         pv_text_add(&resolver->text, "[exiting]");
+    else if (resolved->loss == PV_LOSS_RUNTIME_UNREAD && interpreter && interpreter->kind->walker)
+        pv_text_printf(&resolver->text, "[%s not read]", interpreter->kind->name);
     else if (resolved->loss != PV_LOSS_NONE)
         pv_text_add(&resolver->text, pv_loss_causes[resolved->loss].frame);
     else
