@@ -25,7 +25,7 @@ class Jdk:
 
     @functools.cached_property
     def release(self) -> int:
-        command = [self.tool("java"), "-version"]
+        command = [str(self.tool("java")), "-version"]
         said = subprocess.run(command, capture_output=True, text=True, check=True).stderr
         found = re.search(r'version "(?:1\.)?(\d+)', said)
         assert found

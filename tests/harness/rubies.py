@@ -18,9 +18,7 @@ def system() -> Path | None:
 
 
 def evaluate(ruby: Path, expression: str) -> str:
-    return subprocess.check_output(
-        [ruby, "--disable-gems", "-e", f"print({expression})"], text=True
-    )
+    return subprocess.check_output([ruby, "-e", f"print({expression})"], text=True)
 
 
 def of_series(series: str) -> Path | None:

@@ -17,7 +17,7 @@ Stack = tuple[Frame, ...]  # root first
 
 
 def parse_frame(text: str) -> Frame:
-    found = re.fullmatch(r"(.*?) \((.*?)(?::(\d+))?\)", text)
+    found = re.fullmatch(r"(.*?) \((?!required\)|\d+ levels\))(.*?)(?::(\d+))?\)", text)
     if not found or text.startswith(("thread (", "process ")):
         return Frame(text)
     return Frame(found[1], found[2], int(found[3] or 0))

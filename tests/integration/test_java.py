@@ -19,7 +19,7 @@ from driving import (
     record,
     run,
 )
-from harness import jvms
+from harness import interpreters, jvms
 from harness.host import child_of
 from harness.jits import has_in_order, let_run, map_of
 from harness.jvms import is_java
@@ -212,6 +212,18 @@ def test_launched_javac_is_whole_and_named(jdk, tmp_path):
     recording = record("-r", 500, "--", jdk.tool("javac"), *jvms.QUICKLY, "-d", tmp_path, source)
     assert_nearly_all_whole(with_java(recording.stacks))
     assert recording.count("JavaCompiler.compile") > recording.stacks.total() / 4
+
+
+@each_engine
+def test_python_and_the_java_that_it_calls_are_one_stack(jdk, tmp_path):
+    command = [interpreters.system().path, jvms.SOURCES / "embedding.py"]
+    with Target(command, env={"JAVA_HOME": str(jdk.home)}) as target:
+        target.report()
+        stacks = watch(target, tmp_path, 0.5)
+    chain = ("<module>", "call_java", "LongPipeline.sum", "called_back")
+    inner = Counter({stack: n for stack, n in stacks.items() if "called_back" in names(stack)})
+    assert_nearly_all_whole(inner)
+    assert all(has_in_order(stack, *chain) for stack in inner if is_whole(stack)), inner
 
 
 def test_without_bpf_and_perf_events_it_is_paused_and_that_is_said(java, programs):

@@ -3,7 +3,8 @@
 Usage: receiver.py DESCRIPTORS SETTINGS. It reports its port, and logs to the file `requests`.
 DESCRIPTORS is protoc's set of pprof's schema and the push request. SETTINGS is JSON:
 `answers` to give first, each [status, headers], [status, headers, body] or null; `body_limit`;
-`certificate`; `port`; `any_age`. The file `failing` maps a service to the status that its profiles get.
+`certificate`; `port`; `any_age`. The file `failing` maps a service to the status that its profiles
+get.
 
 A path may start with a receiver of OTLP_RECEIVERS, whose answers are then given as its source words
 them. The default is the first.

@@ -31,7 +31,7 @@ def capture(name: str, folder: Path) -> None:
         while True:
             target.process.send_signal(signal.SIGSTOP)
             wait_until(lambda: all(thread_state(tid) == "T" for tid in tids), "it has stopped")
-            command = [PITVIPER.with_name("fuzz-capture"), str(target.pid), "stacks"]
+            command = [str(PITVIPER.with_name("fuzz-capture")), str(target.pid), "stacks"]
             result = subprocess.run(command, capture_output=True, check=True)
             target.process.send_signal(signal.SIGCONT)
             if b"grind " in result.stderr:

@@ -6,8 +6,12 @@ bool fuzz_one(struct pv_cursor input)
 {
     static const long statuses[] = {200, 400, 204, 302, 404, 413, 429, 500};
     static const char *const types[] = {
-        "application/x-protobuf", "application/json", "text/plain", "text/html",
-        "application/proto",      "",
+        "application/x-protobuf",
+        "application/json",
+        "text/plain",
+        "text/html",
+        "application/proto",
+        "",
     };
     const struct pv_protocol *protocol =
         fuzz_choose(&input, 2) ? &pv_pyroscope_protocol : &pv_otlp_protocol;
