@@ -130,6 +130,15 @@ def py_spy() -> Profiler | None:
     )
 
 
+def rbspy() -> Profiler | None:
+    program = find_peer("rbspy")
+    if not program:
+        return None
+    words = ["record", "-p", "{pid}", "-d", "{seconds}", "-r", "{rate}", "--format", "collapsed"]
+    files = ["--file", "{output}", "--raw-file", "{output}.raw", "--silent"]
+    return Profiler(f"rbspy {_version(program)}", [program, *words, *files])
+
+
 def austin() -> Profiler | None:
     program = find_peer("austin")
     if not program:

@@ -12,13 +12,15 @@ import ebpf_program
 import folder
 import heap
 import html_report
-import jit
 import labels
 import memory
 import native
+import own_views
+import perf_map
 import profilers
 import recording
 import report
+import runtimes
 import scheduling
 import sleepers
 import stuck
@@ -36,13 +38,15 @@ SECTIONS = {
     "footprint": cost.run_footprint,
     "heap": heap.run,
     "html": html_report.run,
-    "jit": jit.run,
     "labels": labels.run,
     "memory": memory.run,
     "merge": stuck.run_merge,
     "native": native.run,
+    "own-views": own_views.run,
+    "perf-map": perf_map.run,
     "recording": recording.run,
     "report": report.run,
+    "runtimes": runtimes.run,
     "scheduling": scheduling.run_truth,
     "sleepers": sleepers.run,
     "tasks": tasks.run,
