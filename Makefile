@@ -15,7 +15,7 @@ MAKEFLAGS += --no-print-directory
 export PITVIPER = $(abspath $(BUILD))/pitviper
 
 .PHONY: all configure setup demo unit integration test test-all test-stock test-kernels test-apps
-.PHONY: test-threads soak fuzz bench lint static dist test-dist install install-py-spy clean
+.PHONY: test-runtimes test-threads soak fuzz bench lint static dist test-dist install install-py-spy clean
 
 all: configure
 	@cmake --build $(BUILD) -j $(JOBS)
@@ -71,6 +71,11 @@ test-apps:
 		tests/integration/servers_and_bundles.py tests/integration/hung_jobs.py \
 		tests/integration/heaps_of_applications.py tests/integration/frameworks.py \
 		tests/integration/event_loops.py
+
+test-runtimes:
+	@tools/install-packages build test
+	@$(MAKE) all
+	$(PYTEST) $(addprefix tests/integration/,java_versions.py ruby_versions.py node_versions.py)
 
 test-threads:
 	@tools/install-packages build test
