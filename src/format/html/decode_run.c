@@ -13,6 +13,8 @@ static const struct {
 } reworded[] = {
     {"every unpaused read", PV_LOSS_UNSTABLE},
     {" not paused", PV_LOSS_NOT_UNWOUND},
+    {" its Python frames", PV_LOSS_RUNTIME_UNREAD},
+    {" their Python frames", PV_LOSS_RUNTIME_UNREAD},
 };
 
 struct process_row {
