@@ -221,7 +221,9 @@ def test_python_and_the_java_that_it_calls_are_one_stack(jdk, tmp_path):
         target.report()
         stacks = watch(target, tmp_path, 0.5)
     chain = ("<module>", "call_java", "LongPipeline.sum", "called_back")
-    inner = Counter({stack: n for stack, n in stacks.items() if "called_back" in names(stack)})
+    # A sample without registers has only Python's frames, and is counted as not unwound.
+    inner = Counter({s: n for s, n in stacks.items() if has_in_order(s, "_start", "called_back")})
+    assert inner.total() > stacks.total() / 4
     assert_nearly_all_whole(inner)
     assert all(has_in_order(stack, *chain) for stack in inner if is_whole(stack)), inner
 
