@@ -20,8 +20,8 @@ enum {
 /* Collects a method's read set. After a failure, every read gives zeros. */
 struct reading {
     struct pv_java_methods *methods;
-    struct pv_java_method method;
     bool has_failed;
+    struct pv_java_method method;
 };
 
 static void note(struct reading *reading, pv_address address, const void *bytes, size_t size)

@@ -34,7 +34,7 @@ static void walk_release(struct walk *walk)
 
 static void put_in_front(struct walk *walk, const char *names)
 {
-    PV_AUTO_FREE char *old = walk->path;
+    __attribute__((unused)) PV_AUTO_FREE char *old = walk->path;
     walk->path = walk->rest =
         walk->rest ? pv_sprintf("%s/%s", names, walk->rest) : pv_strdup(names);
 }
