@@ -61,7 +61,8 @@ def _write_day(folder: Path, extension: str, patterns: list[bytes]) -> None:
     for minute in range(DAY):
         start, content = START + 60 * minute, patterns[minute % PATTERNS]
         if extension == ".pb.gz":
-            content += gzip.compress(field(TIME_NANOS, start * SECOND))
+            times = field(TIME_NANOS, START * SECOND), field(TIME_NANOS, start * SECOND)
+            content = gzip.compress(gzip.decompress(content).replace(*times), compresslevel=1)
         else:
             content = content.replace(b"%d000" % START, b"%d000" % start, 1)
         (folder / f"{stem_of(start + 60)}{extension}").write_bytes(content)

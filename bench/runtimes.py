@@ -14,9 +14,9 @@ import cost
 import kernel_calls
 import profilers
 import table
-from harness import jits, jvms, rubies
+from harness import jvms, rubies
 from harness.host import Host
-from harness.process import PITVIPER, Target
+from harness.process import PITVIPER, TARGETS, Target
 
 RATE, SECONDS, EACH = 100, 5, 30
 CLASSES, METHODS = 50, 1000
@@ -93,7 +93,7 @@ def _start_others(host: Host, jdk: jvms.Jdk, folder: Path) -> list[int]:
     jdk.build(folder)
     java = jdk.command(folder, "Mill", "-XX:+UseSerialGC", "-Drounds=500")
     pids = []
-    for command in [java, ["ruby", MILL], ["node", jits.SCRIPT]] * EACH:
+    for command in [java, ["ruby", MILL], ["node", TARGETS / "node/mill.mjs"]] * EACH:
         guest = host.start(*command)
         guest.report()
         pids.append(guest.find().pid)

@@ -21,9 +21,6 @@ static void check_compiler(struct pv_findings *findings, struct pv_target *targe
     struct pv_error *lack = pv_jit_lack(target->jit);
     if (lack)
         pv_findings_fault(findings, "jit", PV_VERDICT_LIMITED, lack);
-    else if (pv_jit_path(target->jit))
-        pv_findings_pass(findings, "jit", "its compiled code is named in %s",
-                         pv_jit_path(target->jit));
 }
 
 static void check_runtimes(struct pv_findings *findings, struct pv_target *target,

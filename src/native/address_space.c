@@ -187,7 +187,11 @@ const struct pv_region *pv_address_space_region(struct pv_address_space *space, 
         bind_module(space, region);
     }
     region->used_in_tick = space->tick;
-    if (region->is_permanent)
+    /* V8 maps its built-ins once more for each worker, without the page that has the fingerprint.
+     */
+    bool is_runtime = space->hints.inode && region->mapping.inode == space->hints.inode &&
+                      region->mapping.device == space->hints.device;
+    if (region->is_permanent || is_runtime)
         return region;
     if (region->module)
         PV_PUSH(&space->unchecked, region);

@@ -1,8 +1,7 @@
 /* Names for machine code that a process generates, and the part of a runtime that compiles it.
  *
- * Such a runtime's frames lie on the native stack. The native unwinder finds them, by the runtime's
- * `hints`, and they are named from the process's perf map or jitdump file. Any other process that
- * writes such a file has its names too, as they are written. */
+ * Such a runtime's frames lie on the native stack, and its `hook` names them. Other generated code
+ * is named from the process's perf map or jitdump file, as that is written. */
 #pragma once
 
 #include "native/unwind/unwind.h"
@@ -25,14 +24,9 @@ struct pv_runtime_compiler {
     bool (*name_thread)(struct pv_runtime *runtime, const struct pv_thread *thread,
                         struct pv_text *name);
 
-    /* Of a runtime that has no `hook`, as its version is unknown: completes "process N (TITLE) ",
-     * and says what to do. Both are NULL for a kind that never has one. */
+    /* Of a runtime that has no `hook`: completes "process N (TITLE) ", and says what to do. */
     const char *lack, *remedy;
 
-    /* Improves `name`, which at first is just `text`. It may change the text, and point into it.
-     * NULL for a runtime that writes no map. */
-    void (*tidy)(char *text, struct pv_jit_name *name);
-    const char *map_remedy; /* what gives it names */
     /* Its map is of one moment, and so has the names of discarded code for what took its place. */
     bool has_stale_map;
 };
@@ -73,9 +67,5 @@ bool pv_jit_find(const struct pv_jit *jit, const struct pv_native_frame *frame,
 bool pv_jit_describe(struct pv_jit *jit, const struct pv_jit_entry *entry,
                      struct pv_jit_name *name);
 
-/* Of a file that is being read, as the process sees it; or NULL. */
-const char *pv_jit_path(const struct pv_jit *jit);
-
-/* What keeps a compiler's stacks from being whole and named, with the remedy; or NULL. It looks for
- * the files once more. */
-PV_MUST_CHECK struct pv_error *pv_jit_lack(struct pv_jit *jit);
+/* What keeps a compiler's frames from being named, with the remedy; or NULL. */
+PV_MUST_CHECK struct pv_error *pv_jit_lack(const struct pv_jit *jit);

@@ -67,7 +67,6 @@ static void read_jit_names(const struct pv_capture *capture)
     if (!has_generated)
         return;
     pv_jit_update(target->jit);
-    /* Only now is it sure to have made its map, if it ever will by itself. */
     if (!target->was_advised && pv_runtimes_compiler(&target->runtimes)) {
         target->was_advised = true;
         pv_target_advise(target);

@@ -232,7 +232,7 @@ static bool is_worth_keeping(const struct pv_target *target, const struct pv_run
     if (!runtime->kind->compiler || target->shows_native)
         return true;
     return target->native_use == PV_NATIVE_FOR_COMPILERS &&
-           (runtime->hook.step || !pv_target_interpreter(target));
+           (runtime->hook.begin || !pv_target_interpreter(target));
 }
 
 static void set_up_runtime(struct pv_target *target, struct pv_runtime *runtime)
@@ -246,7 +246,7 @@ static void set_up_runtime(struct pv_target *target, struct pv_runtime *runtime)
         show_native(target);
     if (kind->compiler)
         pv_address_space_set_hints(target->space, runtime->hints);
-    if (runtime->hook.step && !(target->context->skipped & PV_LANGUAGE_BIT(kind->language)))
+    if (runtime->hook.begin && !(target->context->skipped & PV_LANGUAGE_BIT(kind->language)))
         pv_address_space_add_hook(pv_target_code(target), &runtime->hook);
 }
 

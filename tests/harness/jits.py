@@ -1,4 +1,4 @@
-"""Starts the Node programs of targets/jit."""
+"""Starts programs that generate code."""
 
 from __future__ import annotations
 
@@ -8,11 +8,8 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from harness.process import TARGETS, Target, wait_until
+from harness.process import Target, wait_until
 from harness.stacks import Stack, names
-
-SCRIPT = TARGETS / "jit" / "busy.mjs"
-NODE_FLAGS = ["--perf-basic-prof", "--interpreted-frames-native-stack"]
 
 
 def map_of(pid: int) -> Path:

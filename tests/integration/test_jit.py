@@ -1,20 +1,18 @@
-"""Frames of generated code: in Node, in Python, and in a program of any other kind."""
+"""Frames of generated code: in Python, and in a program of any other kind."""
 
 import itertools
-import json
 import os
 import shutil
 import signal
 import subprocess
+import sys
 from collections import Counter
 from pathlib import Path
 
 import pytest
 
-import containing
 from driving import (
     NOBODY,
-    assert_refused,
     bpf_only,
     each_engine,
     engine_flags,
@@ -24,15 +22,9 @@ from driving import (
     with_jit,
 )
 from harness.host import child_of
-from harness.jits import NODE_FLAGS, SCRIPT, let_run, map_of, running
-from harness.process import PATIENCE, PITVIPER, TARGETS, wait_until
-from harness.stacks import Frame, count_with, names, parse_collapsed
-from hosting import UNTIL_STOPPED, prefix_for
-from refusals import assert_finding, doctor
-
-INTERPRETED = ["--no-opt", "--no-sparkplug"]
-
-needs_node = pytest.mark.skipif(not shutil.which("node"), reason="needs Node")
+from harness.jits import let_run, map_of, running
+from harness.process import PATIENCE, PITVIPER, TARGETS, thread_state, wait_until
+from harness.stacks import count_with, names, parse_collapsed
 
 
 class Watch:
@@ -72,142 +64,38 @@ def has_in_order(stack, *parts):
     return all(any(part in name for name in rest) for part in parts)
 
 
-def assert_whole_and_named(stacks, root):
-    """Of a program whose true share of such stacks is over 99%."""
-    good = sum(
-        count
-        for stack, count in stacks.items()
-        if has_in_order(stack, root) and "[generated code]" not in names(stack)
-    )
-    assert good >= 0.95 * stacks.total() - 5 > 0, stacks
+@pytest.fixture
+def writer():
+    """The command of a JIT that writes a perf map, a jitdump file or nothing."""
+    return lambda kind: (sys.executable, TARGETS / "jit" / "writer.py", kind)
 
 
-def line_of(text):
-    return next(i for i, line in enumerate(SCRIPT.read_text().splitlines(), 1) if text in line)
-
-
-@needs_node
 @each_engine
-def test_node_is_whole_through_cpp_and_its_new_code_is_named(tmp_path):
+def test_code_is_named_from_a_perf_map_as_it_grows(writer, tmp_path):
     with (
-        running("node", *NODE_FLAGS, SCRIPT, cwd=tmp_path) as node,
-        Watch(node.pid, tmp_path, "names of generated code") as recording,
+        running(*writer("map")) as jit,
+        Watch(jit.pid, tmp_path, "names of generated code", "--native") as recording,
     ):
-        let_run(node.pid, 0.3)
-        node.process.stdin.write(b"later\n")
-        node.report()
-        let_run(node.pid, 0.2)
-    stacks = recording.stacks
-    main = Counter({s: n for s, n in stacks.items() if "start_thread" not in names(s)})
-    assert_whole_and_named(main, "node::Start")
-    chain = ("uv_run", "processImmediate", "round", "JsonStringify", "toJSON")
-    assert any(has_in_order(stack, *chain) for stack in stacks)
-    frames = {frame for stack in stacks for frame in stack}
-    assert Frame("toJSON", "busy.mjs", line_of("toJSON() {")) in frames
-    assert Frame("later", "kit/later.js", 1) in frames
-    assert "--perf-basic-prof" not in recording.log
+        let_run(jit.pid, 0.2)
+        jit.process.stdin.write(b"\n")
+        jit.report()
+        let_run(jit.pid, 0.2)
+    assert count_with(recording.stacks, "routine 1") and count_with(recording.stacks, "routine 2")
 
 
-@needs_node
-@bpf_only
-def test_a_leaf_without_a_frame_keeps_its_caller(tmp_path):
-    """In V8's interpreter most leaves have none, and only `arithmetic` has a loop."""
-    with running("node", *NODE_FLAGS, *INTERPRETED, SCRIPT, cwd=tmp_path) as node:
-        stacks = watch(node.pid, tmp_path, "names of generated code").stacks
-    assert count_with(stacks, "arithmetic") >= 0.9 * count_with(stacks, "get total") - 5 > 0
+def test_code_is_named_from_a_jitdump_in_any_folder(writer, tmp_path):
+    with running(*writer("dump"), cwd=tmp_path) as jit:
+        cue = f"names of generated code from {tmp_path}/jit-{jit.pid}.dump"
+        stacks = watch(jit.pid, tmp_path, cue, "--native").stacks
+    assert any(has_in_order(stack, "<module>", "routine 1") for stack in stacks)
 
 
-@needs_node
-def test_node_is_named_from_a_jitdump_in_any_folder(tmp_path):
-    """V8 holds back megabytes of it, so more code is made until the program's own is written."""
-    flags = ["--perf-prof", "--interpreted-frames-native-stack", *INTERPRETED]
-    with running("node", *flags, SCRIPT, cwd=tmp_path) as node:
-        dump = tmp_path / f"jit-{node.pid}.dump"
-        node.process.stdin.write(b"flood\n")
-        node.report()
-        stacks = watch(node.pid, tmp_path, f"names of generated code from {dump}").stacks
-    assert any(has_in_order(stack, "node::Start", "round", "serialise") for stack in stacks)
-
-
-@needs_node
-def test_each_command_says_once_what_node_needs(tmp_path):
-    remedy = " ".join(NODE_FLAGS)
-    with running("node", SCRIPT) as node:
-        recording = watch(node.pid, tmp_path, remedy)
-        assert_finding(doctor("-p", node.pid)["jit"], "limited", "no map", remedy)
-        assert_refused(run("dump", "--no-native-threads", "-p", node.pid), "not a Python program")
-    assert recording.log.count(remedy) == 1
-    assert any(has_in_order(s, "node::Start", "[generated code]") for s in recording.stacks)
-    with running("node", "-e", "console.log(0); process.stdin.resume()") as idle:
-        assert run("dump", "-p", idle.pid).stderr.count(remedy) == 1
-
-
-@needs_node
-def test_launched_node_keeps_its_kind_of_frame_in_each_format(tmp_path):
-    script = tmp_path / "my app.cjs"
-    script.write_text("""
-        function spin() { while (process.cpuUsage().user < 3e5) Math.sqrt(2); }
-        spin();
-        console.log(process.pid);""")
-    saved = tmp_path / "p.pitviper"
-    result = run("record", "-r", 500, "-o", saved, "--", "node", *NODE_FLAGS, script, cwd=tmp_path)
-    map_of(int(result.stdout)).unlink()
-    assert result.returncode == 0 and "--perf-basic-prof" not in result.stderr
-    for kind in ("recording", "pprof", "raw"):
-        assert run("convert", saved, "-f", kind, "-o", tmp_path / kind).returncode == 0
-        result = run("convert", tmp_path / kind, "--hide-native", "-f", "stacks", "-o", "-")
-        frames = [frame for frame in json.loads(result.stdout)["frames"] if frame["name"] == "spin"]
-        assert {(f["kind"], Path(f["file"]).name, f["line"]) for f in frames} == {
-            ("javascript", script.name, 2)
-        }
-
-
-@needs_node
-def test_dump_and_top_find_the_map_inside_a_container(container, tmp_path):
+def test_dump_finds_the_map_inside_a_container(container, writer):
     own_tmp = ("sh", "-c", 'mount -t tmpfs none /tmp && exec "$@"', "sh")
-    script = (
-        "function park() { console.log(process.pid); require('fs').readSync(0, Buffer.alloc(1)) }"
-    )
-    command = (*container, *own_tmp, "node", *NODE_FLAGS, "-e", f"{script}; park()")
-    with running(*command, cwd=tmp_path) as outer:
+    with running(*container, *own_tmp, *writer("map"), "sleeps") as outer:
         pid = child_of(outer.pid)
-        wait_until(lambda: "[blocked in read" in run("dump", "-p", pid).stdout, "it reads")
-        dump, top = run("dump", "-p", pid), run("top", "-i", "-d", 0.2, "-p", pid)
-        found = doctor("-p", pid)
-    assert "\nNode.js v" in dump.stdout and "    park ([eval]:1)\n" in dump.stdout
-    assert dump.stderr == ""
-    assert "Node.js v" in top.stdout and "  park ([eval]:1)" in top.stdout
-    assert found["interpreter"]["detail"].startswith("Node.js v")
-    assert found["jit"]["status"] == "ok" and "/tmp/perf-1.map" in found["jit"]["detail"]
-
-
-@needs_root
-@needs_node
-@containing.needs_crun
-@pytest.mark.parametrize("way", ["bpf", "perf"])
-def test_agent_names_node_in_a_container(way, host, programs, tmp_path):
-    process = {
-        "args": [shutil.which("node"), *NODE_FLAGS, "/app/busy.mjs"],
-        "user": {"uid": 4321, "gid": 4321},
-        "cwd": "/tmp",
-    }
-    mounts = [
-        containing.bind(SCRIPT, "/app/busy.mjs"),
-        {"destination": "/tmp", "type": "tmpfs", "source": "none", "options": ["mode=1777"]},
-    ]
-    node = host.start(*containing.container(tmp_path / "bundle", process, mounts))
-    node.report()
-    flags = (*UNTIL_STOPPED, "-v", "--no-python")
-    agent = host.start_agent(tmp_path / "out", *flags, prefix=prefix_for(way, programs))
-    agent.await_log("names of generated code")
-    let_run(child_of(node.find().pid), 0.2)
-    agent.stop()
-    frames = {frame for line in agent.lines() for frame in line.frames}
-    function = f"round (/app/busy.mjs:{line_of('function round')})"
-    assert {function, "uv_run"} <= frames
-    (interval,) = agent.intervals()
-    keys = {key for each in interval.header["application_metadata"] for key in each or ()}
-    assert "node_version" in keys and "python_version" not in keys
+        wait_until(lambda: thread_state(pid) == "S", "it reads")
+        assert "    routine 1 ([jit])\n" in run("dump", "--native", "-p", pid).stdout
 
 
 @pytest.mark.skipif(not shutil.which("pypy3"), reason="needs PyPy")
@@ -293,34 +181,24 @@ def forge_fifo(path):
 
 
 @needs_root
-@needs_node
-def test_a_map_that_the_process_did_not_write_is_ignored(tmp_path):
-    script = "console.log(0); require('fs').readSync(0, Buffer.alloc(1))"
+def test_a_map_that_the_process_did_not_write_is_ignored(writer):
     forgeries = {
         forge_other_owner: "belongs to another user",
         forge_age: "is older than the process",
         forge_hard_link: "has a second name",
-        forge_link: "has no map",
-        forge_fifo: "has no map",
+        forge_link: "",
+        forge_fifo: "",
     }
-    with running("node", "-e", script) as node:
-        path = map_of(node.pid)
-        everything = "".join(
-            f"{line.split('-')[0]} fffffff planted\n" for line in code_of(node.pid)
-        )
-        wait_until(lambda: "[blocked in read" in run("dump", "-p", node.pid).stdout, "it reads")
-        path.write_text(everything)
-        assert "    planted ([jit])\n" in run("dump", "-p", node.pid).stdout
+    with running(*writer("map"), "sleeps") as jit:
+        path = map_of(jit.pid)
+        written = path.read_text()
+        wait_until(lambda: thread_state(jit.pid) == "S", "it reads")
+        assert "    routine 1 ([jit])\n" in run("dump", "--native", "-p", jit.pid).stdout
         for forge, reason in forgeries.items():
             path.unlink()
-            path.write_text(everything)
+            path.write_text(written)
             forge(path)
-            result = run("dump", "-p", node.pid)
+            result = run("dump", "-v", "--native", "-p", jit.pid)
             Path(f"{path}.real").unlink(missing_ok=True)
-            assert "node::Start" in result.stdout and "planted" not in result.stdout
+            assert "[generated code]" in result.stdout and "routine 1" not in result.stdout
             assert reason in result.stderr
-
-
-def code_of(pid):
-    lines = Path(f"/proc/{pid}/maps").read_text().splitlines()
-    return [line for line in lines if "x" in line.split()[1]]

@@ -12,7 +12,7 @@ enum {
     HEADERS_SIZE = 2048,   /* real program headers end well within this */
     DYNAMIC_ENTRIES = 256, /* and so do real dynamic sections */
     CHAIN_LIMIT = 256,     /* symbols with one hash */
-    NAME_LIMIT = 64,
+    NAME_LIMIT = 128,
 };
 
 static void read_dynamic_section(struct pv_image *image, const Elf64_Phdr *segment)

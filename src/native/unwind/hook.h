@@ -1,6 +1,7 @@
 /* How a runtime unwinds the frames of the code that it generates, and tells what they are in.
  *
- * The unwinder gives it each frame whose pc it owns, and goes on by itself from any other. */
+ * The unwinder gives it each frame whose pc it owns, and goes on by itself from any other. Code
+ * that keeps frame pointers needs no help to be unwound, so its hook only finds places. */
 #pragma once
 
 #include "native/unwind/rule.h"
@@ -18,6 +19,20 @@ struct pv_hook_step {
     bool is_guess; /* the caller, and all beyond it, is then kept only if the root is reached */
 };
 
+/* A frame of generated code that the unwinder has stepped out of by itself. */
+struct pv_hook_frame {
+    const struct pv_registers *registers;
+    bool is_caller;
+    bool is_in_file; /* it was generated when the runtime was built */
+    pv_address cfa;  /* 0 if the step failed */
+    struct pv_stack_reader *stack;
+
+    /* The results, which start out empty. */
+    pv_code_places *places; /* as above; with none, it stays a native frame */
+    bool may_be_frameless;  /* its return address may be all that it has on the stack */
+};
+
+/* It has `begin`, and either `owns` and `step`, or `find_places`. */
 struct pv_unwind_hook {
     /* Comes before each walk of a stack, and so before the others. */
     void (*begin)(void *context, const struct pv_stack_copy *stack);
@@ -27,6 +42,8 @@ struct pv_unwind_hook {
 
     /* The unwinder checks that the caller lies further up the stack, and is at a plausible pc. */
     enum pv_step_result (*step)(void *context, struct pv_hook_step *step);
+
+    void (*find_places)(void *context, struct pv_hook_frame *frame);
 
     /* Comes after each walk, and may be NULL. It lets a hook check all that it has relied on with
      * one read. If it returns false, the stack is walked again. */

@@ -29,6 +29,7 @@ struct walk {
     const pv_unwind_hooks *hooks;
     struct pv_stack_reader stack;
     bool met_unknown_address; /* in the last step */
+    bool crossed_unknown_address;
     bool met_entry;
     int signal_frames;
     bool has_guessed;   /* where a function starts, or a frame ends */
@@ -80,7 +81,7 @@ static bool can_be_returned_to(const struct walk *walk, const struct position *f
 static const struct pv_unwind_hook *hook_of(const struct walk *walk, pv_address address)
 {
     PV_EACH (hook, walk->hooks)
-        if ((*hook)->owns((*hook)->context, address))
+        if ((*hook)->owns && (*hook)->owns((*hook)->context, address))
             return *hook;
     return NULL;
 }
@@ -195,11 +196,23 @@ static enum pv_step_result step_in_unknown_code(struct walk *walk, const struct 
     return step == PV_STEP_UNREADABLE ? PV_STEP_INVALID : step;
 }
 
+/* V8 unmaps the pages of code that it has moved, and some versions make a page non-executable while
+ * they write to it. The chain of frames is whole all the same. */
+static enum pv_step_result step_by_link(struct walk *walk, const struct position *frame,
+                                        struct position *caller)
+{
+    enum pv_step_result step = step_by_frame_pointer(walk, frame, caller);
+    if (step != PV_STEP_INVALID || !walk->met_unknown_address)
+        return step;
+    walk->has_guessed = walk->crossed_unknown_address = true;
+    return PV_STEP_DONE;
+}
+
 static enum pv_step_result step_in_linked_code(struct walk *walk, const struct position *frame,
                                                struct position *caller)
 {
     if (frame->is_caller)
-        return step_by_frame_pointer(walk, frame, caller);
+        return step_by_link(walk, frame, caller);
     struct pv_machine_code code = live_code(walk);
     struct pv_rule rule = {0};
     enum pv_frame_pointer_leaf leaf = pv_frame_pointer_leaf_rule(&code, pc_of(frame), &rule);
@@ -209,7 +222,7 @@ static enum pv_step_result step_in_linked_code(struct walk *walk, const struct p
             return step;
         walk->met_unknown_address = false;
     }
-    return step_by_frame_pointer(walk, frame, caller);
+    return step_by_link(walk, frame, caller);
 }
 
 static enum pv_step_result step_out(struct walk *walk, const struct position *frame,
@@ -240,7 +253,7 @@ static enum pv_step_result step_by_hook(struct walk *walk, const struct position
 /* A thread that has yet to run is where its parent is, but has nothing on its stack. */
 static bool is_at_thread_start(const struct position *frame)
 {
-    if (frame->is_caller || !frame->region->module)
+    if (frame->is_caller || !frame->region || !frame->region->module)
         return false;
     struct pv_machine_code code = {.elf = frame->region->module->elf};
     return pv_code_is_thread_start(&code, pc_of(frame) - frame->region->bias);
@@ -270,13 +283,9 @@ static enum pv_unwind_end end_for(enum pv_step_result step)
     return step == PV_STEP_NEEDS_REGISTER ? PV_UNWIND_NEEDS_REGISTER : PV_UNWIND_FAILED;
 }
 
-static enum pv_step_result add_hooked_frame(struct walk *walk, const struct position *frame,
-                                            struct position *caller, struct pv_unwound *out)
+/* Lists a frame once for each of `out->places`. */
+static void add_places(struct pv_native_frame described, pv_address cfa, struct pv_unwound *out)
 {
-    bool is_sure = !walk->has_guessed;
-    enum pv_step_result step = step_by_hook(walk, frame, caller, &out->places);
-    struct pv_native_frame described = describe(walk, frame);
-    described.hook = frame->hook;
     described.cfa = described.sp;
     PV_EACH (place, &out->places) {
         described.place = *place;
@@ -284,7 +293,70 @@ static enum pv_step_result add_hooked_frame(struct walk *walk, const struct posi
         PV_PUSH(&out->frames, described);
     }
     if (out->places.count)
-        out->frames.items[out->frames.count - 1].cfa = step == PV_STEP_DONE ? sp_of(caller) : 0;
+        out->frames.items[out->frames.count - 1].cfa = cfa;
+}
+
+static enum pv_step_result add_hooked_frame(struct walk *walk, const struct position *frame,
+                                            struct position *caller, struct pv_unwound *out)
+{
+    bool is_sure = !walk->has_guessed;
+    enum pv_step_result step = step_by_hook(walk, frame, caller, &out->places);
+    struct pv_native_frame described = describe(walk, frame);
+    described.hook = frame->hook;
+    add_places(described, step == PV_STEP_DONE ? sp_of(caller) : 0, out);
+    if (is_sure)
+        walk->sure_frames = out->frames.count;
+    return step;
+}
+
+static const struct pv_unwind_hook *find_places(const struct walk *walk,
+                                                struct pv_hook_frame *frame)
+{
+    frame->places->count = 0;
+    PV_EACH (hook, walk->hooks) {
+        if ((*hook)->find_places)
+            (*hook)->find_places((*hook)->context, frame);
+        if (frame->places->count)
+            return *hook;
+    }
+    return NULL;
+}
+
+static bool step_without_frame(struct walk *walk, const struct position *frame,
+                               struct position *caller)
+{
+    struct pv_rule rule = {0};
+    struct position found;
+    pv_code_sized_frame_rule(0, &rule);
+    bool met_unknown_address = walk->met_unknown_address;
+    if (try_rule(walk, &rule, frame, &found) != PV_STEP_DONE) {
+        walk->met_unknown_address = met_unknown_address;
+        return false;
+    }
+    *caller = found;
+    return true;
+}
+
+/* Steps out of the last frame that is listed, and replaces it with its places if it has any. */
+static enum pv_step_result finish_frame(struct walk *walk, const struct position *frame,
+                                        struct position *caller, struct pv_unwound *out)
+{
+    enum pv_step_result step = step_out(walk, frame, caller);
+    struct pv_native_frame *last = &out->frames.items[out->frames.count - 1];
+    last->cfa = step == PV_STEP_DONE ? sp_of(caller) : 0;
+    if (!last->is_generated)
+        return step;
+    struct pv_hook_frame found = {&frame->registers, frame->is_caller, last->module != NULL,
+                                  last->cfa,         &walk->stack,     .places = &out->places};
+    const struct pv_unwind_hook *hook = find_places(walk, &found);
+    if (!hook)
+        return step;
+    if (found.may_be_frameless && step_without_frame(walk, frame, caller))
+        step = PV_STEP_DONE;
+    struct pv_native_frame described = {
+        .address = last->pc, .pc = last->pc, .sp = last->sp, .is_generated = true, .hook = hook};
+    bool is_sure = walk->sure_frames == out->frames.count--;
+    add_places(described, step == PV_STEP_DONE ? sp_of(caller) : 0, out);
     if (is_sure)
         walk->sure_frames = out->frames.count;
     return step;
@@ -296,6 +368,7 @@ static enum pv_unwind_end walk_stack(struct walk *walk, const struct pv_register
     struct position positions[2] = {{.registers = *registers}};
     walk->signal_frames = 0;
     walk->met_unknown_address = walk->met_entry = walk->has_guessed = false;
+    walk->crossed_unknown_address = false;
     walk->sure_frames = 0;
     out->has_unconfirmed = false;
     PV_EACH (hook, walk->hooks)
@@ -313,18 +386,17 @@ static enum pv_unwind_end walk_stack(struct walk *walk, const struct pv_register
         PV_PUSH(&out->frames, describe(walk, frame));
         if (!walk->has_guessed)
             walk->sure_frames = out->frames.count;
-        if (!frame->region)
+        if (!frame->region && !frame->is_caller)
             return PV_UNWIND_FAILED;
         walk->met_unknown_address = false;
         if (frame->cached.rule && frame->cached.rule->is_root)
             return PV_UNWIND_ROOT;
-        enum pv_step_result step = step_out(walk, frame, caller);
+        enum pv_step_result step = finish_frame(walk, frame, caller, out);
         if (step != PV_STEP_DONE) {
             bool is_root =
                 walk->met_entry || (step != PV_STEP_NEEDS_REGISTER && is_at_thread_start(frame));
             return is_root ? PV_UNWIND_ROOT : end_for(step);
         }
-        out->frames.items[out->frames.count - 1].cfa = sp_of(caller);
     }
     return PV_UNWIND_STACK_ENDED;
 }
@@ -369,7 +441,8 @@ void pv_unwind(struct pv_address_space *space, const struct pv_registers *regist
         out->end = walk_stack(&walk, registers, out);
         drop_unproven(&walk, out);
         bool is_confirmed = hooks_confirm(&walk);
-        if (!pv_address_space_revalidate(space, walk.met_unknown_address) && is_confirmed)
+        bool met_unknown_address = walk.met_unknown_address || walk.crossed_unknown_address;
+        if (!pv_address_space_revalidate(space, met_unknown_address) && is_confirmed)
             return;
         out->frames.count = 0;
     }

@@ -27,7 +27,7 @@
 enum {
     /* 32 MB, for all who share a budget. */
     RANGE_LIMIT = 2 << 20,
-    /* What a file may keep however much others have taken: a small Node program's. */
+    /* What a file may keep however much others have taken: a small program's. */
     RANGE_FLOOR = 8 << 10,
 };
 
@@ -48,8 +48,7 @@ struct pv_jit {
     struct pv_jit_index indexes[SOURCE_COUNT];
     struct pv_jit_budget *budget, own_budget;
     int64_t first_search, last_search, next_update;
-    bool is_alive; /* at the last search, */
-    char *refusal; /* which may have passed over a file */
+    const char *doubt; /* the last reason to pass over a file */
     struct pv_text name;
 };
 
@@ -84,7 +83,6 @@ void pv_jit_free(struct pv_jit *jit)
 {
     for (int source = 0; source < SOURCE_COUNT; source++)
         close_source(jit, source);
-    free(jit->refusal);
     pv_text_release(&jit->name);
     free(jit);
 }
@@ -101,8 +99,10 @@ static void consider(struct pv_jit *jit, enum source source, const struct pv_jit
         return;
     const char *doubt = pv_jit_writer_check_file(author, &file.stat);
     if (doubt) {
-        free(jit->refusal);
-        jit->refusal = pv_sprintf("%s %s", path, doubt);
+        if (doubt != jit->doubt)
+            pv_log_detail("process %d: no names of generated code, as %s %s",
+                          pv_address_space_process(jit->space)->pid, path, doubt);
+        jit->doubt = doubt;
         return;
     }
     close_source(jit, source);
@@ -124,11 +124,10 @@ static void search(struct pv_jit *jit, int64_t now)
 {
     jit->first_search = jit->first_search ?: now;
     jit->last_search = now;
-    free(PV_TAKE(jit->refusal));
     struct pv_process *process = pv_address_space_process(jit->space);
     struct pv_jit_writer author;
-    jit->is_alive = pv_jit_writer_read(process, &author);
-    if (!jit->is_alive || (compiler_of(jit) && compiler_of(jit)->has_stale_map))
+    if ((compiler_of(jit) && compiler_of(jit)->has_stale_map) ||
+        !pv_jit_writer_read(process, &author))
         return;
     PV_AUTO_FREE char *path = pv_sprintf("/tmp/perf-%" PRIu64 ".map", author.pid);
     consider(jit, PERF_MAP, &author, path, pv_files_open_no_link(process, path));
@@ -165,28 +164,19 @@ void pv_jit_update(struct pv_jit *jit)
         read_source(jit, source, now);
 }
 
-static bool find_at(const struct pv_jit *jit, pv_address address, struct pv_jit_entry *entry)
+bool pv_jit_find(const struct pv_jit *jit, const struct pv_native_frame *frame,
+                 struct pv_jit_entry *entry)
 {
+    pv_address address = frame->pc;
     for (const struct pv_jit_index *index = jit->indexes; index < jit->indexes + SOURCE_COUNT;
          index++) {
         uint64_t offset;
         if (pv_jit_index_find(index, address, &offset)) {
-            /* Its name is tidied once its runtime is known. */
-            uint64_t generation = index->generation + (compiler_of(jit) != NULL);
-            *entry = (struct pv_jit_entry){pv_hash_pair(generation, offset), index, address};
+            *entry = (struct pv_jit_entry){pv_hash_pair(index->generation, offset), index, address};
             return true;
         }
     }
     return false;
-}
-
-bool pv_jit_find(const struct pv_jit *jit, const struct pv_native_frame *frame,
-                 struct pv_jit_entry *entry)
-{
-    /* V8 maps its built-ins a second time, near other code, but names them where they were. */
-    const struct pv_runtime *runtime = pv_runtimes_compiler(jit->runtimes);
-    return find_at(jit, frame->pc, entry) ||
-           (frame->module && runtime && find_at(jit, runtime->bias + frame->address, entry));
 }
 
 bool pv_jit_describe(struct pv_jit *jit, const struct pv_jit_entry *entry, struct pv_jit_name *name)
@@ -196,52 +186,17 @@ bool pv_jit_describe(struct pv_jit *jit, const struct pv_jit_entry *entry, struc
     const char *text = pv_text_string(&jit->name);
     *name = (struct pv_jit_name){PV_LANGUAGE_NONE, text, "", "", .line = 0};
     /* CPython's trampolines, one for each Python function. */
-    if (strncmp(text, "py::", strlen("py::")) == 0)
-        name->is_hidden = true;
-    else if (compiler_of(jit) && compiler_of(jit)->tidy)
-        compiler_of(jit)->tidy(jit->name.bytes.items, name);
+    name->is_hidden = pv_after_prefix(text, "py::") != NULL;
     return true;
 }
 
-const char *pv_jit_path(const struct pv_jit *jit)
-{
-    for (int source = 0; source < SOURCE_COUNT; source++)
-        if (jit->indexes[source].path && !jit->indexes[source].is_damaged)
-            return jit->indexes[source].path;
-    return NULL;
-}
-
-static void explain_no_map(const struct pv_jit *jit, struct pv_text *text)
-{
-    const struct pv_jit_index *dump = &jit->indexes[JITDUMP];
-    if (!compiler_of(jit)->tidy)
-        pv_text_add(text, "gives only native frames when it is read from outside");
-    else if (jit->refusal)
-        pv_text_printf(text, "has no names for its compiled code, as %s", jit->refusal);
-    else if (dump->is_damaged)
-        pv_text_printf(text, "has no names for its compiled code, as %s is damaged", dump->path);
-    else
-        pv_text_add(text, "has no map of its compiled code");
-}
-
-struct pv_error *pv_jit_lack(struct pv_jit *jit)
+struct pv_error *pv_jit_lack(const struct pv_jit *jit)
 {
     const struct pv_runtime *runtime = pv_runtimes_compiler(jit->runtimes);
-    if (!runtime || runtime->hook.step)
+    if (!runtime || runtime->hook.begin)
         return NULL;
-    if (compiler_of(jit)->lack)
-        return pv_error_remedy(pv_error_new(PV_UNSUPPORTED, "process %d (%s) %s",
-                                            pv_address_space_process(jit->space)->pid,
-                                            runtime->title, compiler_of(jit)->lack),
-                               "%s", compiler_of(jit)->remedy);
-    jit->last_search = jit->next_update = 0;
-    pv_jit_update(jit);
-    if (!jit->is_alive || (pv_jit_path(jit) && compiler_of(jit)->tidy))
-        return NULL;
-    PV_AUTO(pv_text) cause = {0};
-    explain_no_map(jit, &cause);
-    struct pv_error *error =
-        pv_error_new(PV_ABSENT, "process %d (%s) %s", pv_address_space_process(jit->space)->pid,
-                     runtime->title, pv_text_string(&cause));
-    return pv_error_remedy(error, "%s", compiler_of(jit)->map_remedy);
+    return pv_error_remedy(pv_error_new(PV_UNSUPPORTED, "process %d (%s) %s",
+                                        pv_address_space_process(jit->space)->pid, runtime->title,
+                                        compiler_of(jit)->lack),
+                           "%s", compiler_of(jit)->remedy);
 }

@@ -13,9 +13,9 @@ static struct pv_error *detect(struct pv_threads *threads, const struct pv_image
 }
 
 static const struct pv_runtime_compiler compiler = {
-    .map_remedy =
-        "for Python frames, start it with 'pitviper record -- pypy3 ...', with no wrapper "
-        "and no --engine",
+    .lack = "gives only native frames when it is read from outside",
+    .remedy = "for Python frames, start it with 'pitviper record -- pypy3 ...', with no wrapper "
+              "and no --engine",
 };
 
 const struct pv_runtime_kind pv_pypy_runtime = {

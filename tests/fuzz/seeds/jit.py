@@ -4,11 +4,7 @@ from collections.abc import Iterable
 from fuzz.seeds import SEPARATOR
 
 LOAD, MOVE, DEBUG_INFO = range(3)
-NAMES = [
-    b"JS:*get size file:///srv/node_modules/a/b.js:3:14",
-    b"LazyCompile:~ /srv/app.js:1",
-    b"py::main:/srv/app.py",
-]
+NAMES = [b"a name with blanks", b"f", b"py::main:/srv/app.py"]
 
 
 def record(kind: int, *values: int, name: bytes = b"") -> bytes:

@@ -2,7 +2,6 @@
  * to it. */
 #include "fuzz.h"
 #include "runtime/jit/index.h"
-#include "runtime/node/node.h"
 
 enum {
     FEW_RANGES = 8, /* so that old ones are dropped */
@@ -14,15 +13,6 @@ static const struct pv_jit_format formats[] = {
     {pv_jitdump_parse, .has_moves = true},
 };
 
-static void tidy(const struct pv_runtime_kind *kind, const struct pv_text *written)
-{
-    PV_AUTO_FREE char *text = strdup(pv_text_string(written));
-    struct pv_jit_name name = {.function = text, .file = "", .short_file = ""};
-    kind->compiler->tidy(text, &name);
-    FUZZ_CHECK(strlen(name.short_file) <= strlen(name.file) && name.line >= 0);
-    FUZZ_CHECK(name.function);
-}
-
 static bool names_some_code(const struct pv_jit_index *index)
 {
     PV_AUTO(pv_text) name = {0};
@@ -32,7 +22,6 @@ static bool names_some_code(const struct pv_jit_index *index)
         if (!pv_jit_index_read_name(index, range->start, &name))
             continue;
         FUZZ_CHECK(strlen(pv_text_string(&name)) == pv_text_length(&name));
-        tidy(&pv_node_runtime, &name);
     }
     return pv_text_length(&name) > 0;
 }

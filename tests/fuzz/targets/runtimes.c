@@ -1,4 +1,4 @@
-/* Finds HotSpot, CRuby or V8 in a memory image, and reads its threads' names and frames. */
+/* Finds HotSpot or CRuby in a memory image, and reads its threads' names and frames. */
 #include "mutation.h"
 #include "stack_reading.h"
 

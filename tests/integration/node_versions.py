@@ -1,0 +1,16 @@
+"""The tests of Node on each version that is read."""
+
+import os
+from pathlib import Path
+
+import pytest
+
+from test_node import *  # noqa: F403
+
+MATRIX = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "pitviper" / "nodes"
+
+
+@pytest.fixture(scope="module", params=[18, 20, 22, 24, 25, 26])
+def node(request):
+    path = MATRIX / str(request.param) / "bin" / "node"
+    return path.resolve() if path.exists() else pytest.skip("needs tools/install-matrix nodes")
