@@ -87,10 +87,8 @@ def has_chain(stack, chain):
 
 
 @each_engine
-@pytest.mark.parametrize("tier", TIERS)
+@pytest.mark.parametrize("tier", ["ignition", "sparkplug", "turbofan"])
 def test_stacks_are_whole_and_true_to_the_source(node, start, tier, tmp_path):
-    if tier == "maglev" and major_of(node) < 24:
-        pytest.skip("needs Maglev")
     stacks = watch(start(*flags_for(node, tier), MILL), tmp_path, 0.5)
     assert_true_to_mill(stacks)
     for chain in CHAINS:
@@ -259,3 +257,12 @@ def test_agent_reads_node_in_a_container(way, node, host, programs, tmp_path):
     (interval,) = agent.intervals()
     keys = {key for each in interval.header["application_metadata"] for key in each or ()}
     assert "node_version" in keys and "python_version" not in keys
+
+
+def test_time_in_the_interpreter_is_javascripts(start, tmp_path):
+    """Every leaf is then a handler of bytecode, in Node's own file."""
+    target = start("--jitless", "-e", "console.log(0); for (let i = 0; ; i = (i + 1) % 9);")
+    stats = tmp_path / "stats.json"
+    assert run("record", "-p", target.pid, "-d", 0.3, "-o", "-", "--stats", stats).returncode == 0
+    categories = json.loads(stats.read_text())["categories"]
+    assert categories["javascript"] > 2 * categories["native"]

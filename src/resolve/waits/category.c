@@ -46,15 +46,25 @@ static bool runs_interpreter(const struct pv_capture *capture, const struct pv_r
            (!capture->syscall || pv_runtime_holds_pc(runtime, capture->syscall->pc));
 }
 
+/* V8's interpreter and built-ins were generated as it was built, and are native frames of its file.
+ */
+static const struct pv_runtime *generator_of(const struct pv_capture *capture,
+                                             const struct pv_native_frame *frame)
+{
+    if (frame->hook)
+        return frame->hook->context;
+    return frame->is_generated && frame->module ? pv_runtimes_compiler(&capture->target->runtimes)
+                                                : NULL;
+}
+
 static struct pv_classification classify_runner(const struct pv_capture *capture)
 {
     const struct pv_native_frame *leaf =
         capture->native && capture->native->frames.count ? capture->native->frames.items : NULL;
-    if (leaf && leaf->hook) {
-        const struct pv_runtime *compiler = leaf->hook->context;
+    const struct pv_runtime *compiler = leaf ? generator_of(capture, leaf) : NULL;
+    if (compiler)
         return (struct pv_classification){.category =
                                               category_by_language[compiler->kind->language]};
-    }
     const struct pv_runtime *runtime = pv_capture_runtime(capture);
     if (runs_interpreter(capture, runtime))
         return (struct pv_classification){category_by_language[runtime->kind->language],
