@@ -74,7 +74,7 @@ def _rdoc(ruby: Path, folder: Path) -> Program:
     (folder / "backtraces.rb").write_text(BACKTRACES)
     library = Path(rubies.evaluate(ruby, 'RbConfig::CONFIG["rubylibdir"]'))
     rdoc = [
-        ruby.with_name("rdoc"),
+        ruby.with_name("rdoc").resolve(),
         "--quiet",
         "--force-output",
         "--ri",
@@ -123,7 +123,7 @@ def _compare(program: Program, engine: str, folder: Path) -> None:
     gaps = {
         name: abs(share - shares.get(name, 0))
         for name, share in _shares(theirs).items()
-        if share >= LEAST_SHARE and name
+        if share >= LEAST_SHARE and name not in ("", "(root)")
     }
     worst = max(gaps, key=gaps.__getitem__)
     cells = [f"{stacks.total():,}", f"{whole / stacks.total():.1%}", f"{len(theirs):,}", len(gaps)]

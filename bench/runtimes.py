@@ -26,7 +26,8 @@ MILL = rubies.SOURCES / "mill.rb"
 def _cpu_seconds(pid: int) -> float:
     threads = Path(f"/proc/{pid}/task").iterdir()
     own = sum(int((thread / "schedstat").read_text().split()[0]) for thread in threads) / 1e9
-    return own + kernel_calls.program_seconds(pid)
+    files = [os.path.realpath(path) for path in Path(f"/proc/{pid}/fd").iterdir()]
+    return own + (kernel_calls.program_seconds(pid) if any("bpf-prog" in f for f in files) else 0)
 
 
 def _sample_cost(profiler: profilers.Profiler, pid: int, folder: Path) -> float:
@@ -96,8 +97,8 @@ def _start_others(host: Host, jdk: jvms.Jdk, folder: Path) -> list[int]:
     for command in [java, ["ruby", MILL], ["node", TARGETS / "node/mill.mjs"]] * EACH:
         guest = host.start(*command)
         guest.report()
-        pids.append(guest.find().pid)
-        os.kill(pids[-1], signal.SIGSTOP)
+        os.kill(guest.find().pid, signal.SIGSTOP)
+        pids += [guest.pid, guest.process.pid]  # nsenter stops when its child does
     return pids
 
 
