@@ -20,7 +20,7 @@ enum {
 
 static bool starts_row(struct pv_cursor table, size_t offset)
 {
-    uint8_t next;
+    uint8_t next = 0;
     return pv_cursor_skip(&table, offset) && pv_cursor_literal(&table, ROW_START) &&
            PV_CURSOR_GET(&table, &next) && next > 1;
 }
