@@ -22,7 +22,8 @@ struct blocks {
     uint64_t size, count;
 };
 
-/* Each free block starts with a pointer to the next. Returns how many there are. */
+/* Each free block starts with a pointer to the next, and the last with NULL. Returns how many there
+ * are, or more than there can be if the list ends in another way. */
 static uint64_t mark_free(struct pv_object_reader *reader, struct blocks blocks, pv_address next)
 {
     uint64_t count = 0;
@@ -32,7 +33,7 @@ static uint64_t mark_free(struct pv_object_reader *reader, struct blocks blocks,
             break;
         reader->is_free.items[index] = true;
     }
-    return count;
+    return next ? blocks.count + 1 : count;
 }
 
 static void mark_all_used(struct pv_object_reader *reader, struct blocks blocks)
