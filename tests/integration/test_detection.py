@@ -28,6 +28,7 @@ from driving import (
     start_recording,
 )
 from harness import interpreters
+from harness.jits import let_run
 from harness.process import PATIENCE, PITVIPER, TARGETS, Target, thread_state, wait_until
 from harness.stacks import count_with, names, parse_collapsed
 
@@ -280,11 +281,13 @@ def test_process_that_proc_hides_is_not_said_to_be_missing(public, level):
 
 
 @each_engine
-def test_recording_ends_with_its_target(python, tmp_path, engine):
+def test_recording_ends_with_its_target(python, tmp_path):
     with scene(python, "busy") as target:
         target.report()
         profiler = start_recording(target.pid, tmp_path / "out.txt", "-r", 5000)
-        await_ticks(profiler, 20 if engine == "remote" else 3)
+        await_ticks(profiler, 3)
+        let_run(target.pid, 0.05)
+        await_ticks(profiler, 3)
         os.kill(target.pid, signal.SIGKILL)
         profiler.communicate(timeout=PATIENCE)
         assert target.process.wait(PATIENCE) == -signal.SIGKILL
