@@ -34,20 +34,21 @@ static bool is_past_limit(const struct pv_backlog *backlog, const struct pv_back
     return backlog->failure_limit && backoff->failures >= backlog->failure_limit;
 }
 
-static bool is_parked(const struct pv_backlog *backlog, const struct pv_piece *piece)
+static bool is_parked(const struct pv_backlog *backlog, const struct pv_backlog_piece *piece)
 {
     return backlog->uploader->counters->accepted < piece->parked_until;
 }
 
 /* It goes by the round's start, so that a series fails once in a round, however slow that is. */
-static bool is_due(struct pv_backlog *backlog, const struct pv_piece *piece)
+static bool is_due(struct pv_backlog *backlog, const struct pv_backlog_piece *piece)
 {
     const struct pv_backoff *backoff = backoff_of(backlog, piece->key);
     return backoff->until <= backlog->round_began && piece->failures <= backoff->fewest &&
            !is_parked(backlog, piece);
 }
 
-static void note_failure(struct pv_backlog *backlog, struct pv_piece *piece, bool is_blocked)
+static void note_failure(struct pv_backlog *backlog, struct pv_backlog_piece *piece,
+                         bool is_blocked)
 {
     struct pv_backoff *backoff = backoff_of(backlog, piece->key);
     piece->failures++;
@@ -69,7 +70,7 @@ static bool wait_out_pause(struct pv_backlog *backlog)
     return !pv_lifetime_is_over(backlog->uploader->lifetime);
 }
 
-static bool is_sent(const struct pv_backlog_file *file, const struct pv_piece *piece)
+static bool is_sent(const struct pv_backlog_file *file, const struct pv_backlog_piece *piece)
 {
     return piece->progress.totals >= file->upload->series.ranges.items[piece->series].count;
 }
@@ -81,7 +82,7 @@ enum step {
 };
 
 static enum step send_piece(struct pv_backlog *backlog, struct pv_backlog_file *file,
-                            struct pv_piece *piece)
+                            struct pv_backlog_piece *piece)
 {
     while (!is_sent(file, piece) && is_due(backlog, piece)) {
         if (!wait_out_pause(backlog))
@@ -126,7 +127,8 @@ static struct pv_error *open_file(struct pv_backlog *backlog, struct pv_backlog_
     file->series_count = series->ranges.count;
     file->total_count = series->totals.count;
     for (uint32_t i = 0; i < series->ranges.count; i++)
-        PV_PUSH(&file->pieces, (struct pv_piece){.key = pv_series_key(series, i), .series = i});
+        PV_PUSH(&file->pieces,
+                (struct pv_backlog_piece){.key = pv_series_key(series, i), .series = i});
     if (backlog->owner.restore)
         backlog->owner.restore(file);
     return NULL;
@@ -135,7 +137,7 @@ static struct pv_error *open_file(struct pv_backlog *backlog, struct pv_backlog_
 /* Of a file that waits for long, few pieces are left, so it gives their room back. */
 static void drop_sent_pieces(struct pv_backlog_file *file)
 {
-    PV_AUTO_FREE struct pv_piece *all = PV_TAKE(file->pieces.items);
+    PV_AUTO_FREE struct pv_backlog_piece *all = PV_TAKE(file->pieces.items);
     size_t count = file->pieces.count;
     file->pieces.count = file->pieces.capacity = 0;
     for (size_t i = 0; i < count; i++)

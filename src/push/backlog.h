@@ -12,7 +12,7 @@
 
 #define PV_FIRST_BACKOFF (250 * PV_MILLISECOND)
 
-struct pv_piece {
+struct pv_backlog_piece {
     uint64_t key;    /* of its series, in any file */
     uint32_t series; /* its index in this file */
     uint32_t failures;
@@ -29,7 +29,7 @@ struct pv_backlog_file {
     bool is_known;                    /* it has been read, and `pieces` says what is left of it */
     bool was_refused;                 /* in part or whole */
     size_t series_count, total_count; /* as it was first read */
-    PV_ARRAY(struct pv_piece) pieces;
+    PV_ARRAY(struct pv_backlog_piece) pieces;
     struct pv_upload *upload; /* NULL while it is not open */
 };
 
@@ -38,7 +38,7 @@ struct pv_backlog_owner {
     /* Sets what an earlier run has sent of each piece, in a file that was just read for the first
      * time. May be NULL, as may `save`, which follows each step of a piece. */
     void (*restore)(struct pv_backlog_file *file);
-    void (*save)(const struct pv_backlog_file *file, const struct pv_piece *piece);
+    void (*save)(const struct pv_backlog_file *file, const struct pv_backlog_piece *piece);
     /* The file leaves the backlog, with nothing left or with the `error` of reading it. */
     void (*finish)(void *context, const struct pv_backlog_file *file, const struct pv_error *error);
     void *context;

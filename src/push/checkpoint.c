@@ -18,12 +18,12 @@ static int open_checkpoint(const struct pv_backlog_file *file, int flags)
                 flags | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC, 0666);
 }
 
-static off_t place_of(const struct pv_piece *piece)
+static off_t place_of(const struct pv_backlog_piece *piece)
 {
     return (off_t)(piece->series * sizeof(piece->progress));
 }
 
-void pv_checkpoint_save(const struct pv_backlog_file *file, const struct pv_piece *piece)
+void pv_checkpoint_save(const struct pv_backlog_file *file, const struct pv_backlog_piece *piece)
 {
     PV_AUTO_FD int fd = open_checkpoint(file, O_WRONLY | O_CREAT);
     /* A receiver can tell a part that it gets twice, so a failure is no harm. */

@@ -9,4 +9,4 @@
 
 /* As in pv_backlog_owner, for a file whose `started` is its time in the spool. */
 void pv_checkpoint_restore(struct pv_backlog_file *file);
-void pv_checkpoint_save(const struct pv_backlog_file *file, const struct pv_piece *piece);
+void pv_checkpoint_save(const struct pv_backlog_file *file, const struct pv_backlog_piece *piece);
