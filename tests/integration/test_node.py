@@ -232,7 +232,9 @@ def test_unknown_version_keeps_native_frames_and_gets_one_note(node, start):
     assert recording.result.stderr.count("gives only native frames") == 1
     assert not any(map(own_frames, recording.stacks))
     assert any({"node::Start", "[generated code]"} <= set(names(s)) for s in recording.stacks)
-    assert_finding(doctor("-p", target.pid)["jit"], "limited", "layout", "Node 18 to 26")
+    assert_finding(
+        doctor("-p", target.pid)["jit"], "limited", "layout", "Node 18, 20, 22 and 24 to 26"
+    )
 
 
 @needs_root

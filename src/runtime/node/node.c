@@ -73,7 +73,8 @@ static bool describe(struct pv_runtime *runtime, const struct pv_code_place *pla
 static const struct pv_runtime_compiler compiler = {
     .describe = describe,
     .lack = "gives only native frames, as pitviper does not know its layout",
-    .remedy = "pitviper reads Node 18 to 26 on x86-64; for another, upgrade pitviper, or have node "
+    .remedy = "pitviper reads Node 18, 20, 22 and 24 to 26 on x86-64; for another, upgrade "
+              "pitviper, or have node "
               "write a perf map with --perf-basic-prof --interpreted-frames-native-stack",
 };
 
