@@ -27,6 +27,8 @@ function(pitviper_embed_bpf_program target)
 
   add_custom_command(OUTPUT ${object} DEPENDS ${source} ${headers} VERBATIM
                      COMMAND ${BPF_COMPILER} ${flags} -c ${source} -o ${object})
+  add_custom_target(bpf-object DEPENDS ${object})
+  add_dependencies(${target} bpf-object)
   set_source_files_properties(${PROJECT_SOURCE_DIR}/src/source/bpf/program.c PROPERTIES
                               OBJECT_DEPENDS ${object})
   target_compile_definitions(${target} PRIVATE PV_BPF_OBJECT="${object}")

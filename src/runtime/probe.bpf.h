@@ -13,6 +13,9 @@
 #include "runtime/probe.h"
 
 #define PV_BPF_INLINE static inline __attribute__((always_inline))
+/* Its variables are not in its caller's frame. A chain of calls has 512 bytes in all, and CPython's
+ * probe needs most of them: see tools/check_bpf_stack.py. */
+#define PV_BPF_OWN_FRAME static __attribute__((noinline))
 #define PV_BPF_FUNCTION __attribute__((noinline)) int
 
 /* Keeps the compiler from checking one copy of a number and using another, which the verifier

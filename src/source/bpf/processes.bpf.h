@@ -14,7 +14,7 @@ PV_BPF_INLINE bool send_at_once(void *record, __u64 size)
 }
 
 /* Returns whether the process is one that is to be profiled. */
-PV_BPF_INLINE bool report_if_descendant(const struct task_struct *leader)
+PV_BPF_OWN_FRAME bool report_if_descendant(const struct task_struct *leader)
 {
     /* A program may profile itself, by a pitviper that is its child. */
     if ((!settings.subprocesses && !settings.follows_launchers) ||

@@ -115,8 +115,8 @@ PV_BPF_INLINE __u64 stack_end(const struct pv_bpf_process *process, __u64 sp, __
     return end - sp < STACK_SIZE_LIMIT ? end : 0;
 }
 
-PV_BPF_INLINE void describe_thread(struct cpu *cpu, const struct task_struct *task,
-                                   const struct pv_bpf_process *process)
+PV_BPF_OWN_FRAME void describe_thread(struct cpu *cpu, const struct task_struct *task,
+                                      const struct pv_bpf_process *process)
 {
     struct pv_bpf_sample *sample = &cpu->sample;
     struct pv_probe_thread *thread = &cpu->thread;

@@ -95,10 +95,10 @@ enum unwinding {
 };
 
 /* For the interrupted thread. None is due unless its process's workers have lately run. */
-PV_BPF_INLINE enum unwinding consider_unwinding(const struct task_struct *task,
-                                                struct pv_bpf_process *process,
-                                                const struct pv_bpf_sample *sample,
-                                                const struct pv_probe_stack *stack)
+PV_BPF_OWN_FRAME enum unwinding consider_unwinding(const struct task_struct *task,
+                                                   struct pv_bpf_process *process,
+                                                   const struct pv_bpf_sample *sample,
+                                                   const struct pv_probe_stack *stack)
 {
     if (is_work(sample, stack))
         process->worked_at = sample->time;
@@ -160,8 +160,8 @@ PV_BPF_FUNCTION add_batch(void)
 }
 
 /* Lists the worker's peers in the record, and in `due` those that user space has to hear of. */
-PV_BPF_INLINE void begin_snapshot(struct snapshot *snapshot, const struct task_struct *worker,
-                                  const struct pv_bpf_sample *sample, __u32 pid_namespace)
+PV_BPF_OWN_FRAME void begin_snapshot(struct snapshot *snapshot, const struct task_struct *worker,
+                                     const struct pv_bpf_sample *sample, __u32 pid_namespace)
 {
     const struct signal_struct *shared = BPF_CORE_READ(worker, signal);
     snapshot->record.head = sample->head;
@@ -208,8 +208,8 @@ PV_BPF_INLINE bool complete_context(const struct task_struct *peer, __u64 sleep,
 }
 
 /* `sleep` is that in which the peer was both before and after it was read, or 0. */
-PV_BPF_INLINE void note_sent(const struct snapshot *snapshot, const struct task_struct *peer,
-                             const struct pv_probe_stack *stack, __u64 sleep)
+PV_BPF_OWN_FRAME void note_sent(const struct snapshot *snapshot, const struct task_struct *peer,
+                                const struct pv_probe_stack *stack, __u64 sleep)
 {
     struct thread_info *known = thread_info_of(peer, snapshot->record.head.generation);
     if (!known)
