@@ -220,7 +220,8 @@ def test_forked_worker_is_not_charged_to_its_parent_s_line(show):
 BARE_FORK = """\
 import os; from os import fork
 def work():
-    while sum(os.times()[:2]) < 0.25: sum(range(9999))
+    end = sum(os.times()[:2]) + 0.25
+    while sum(os.times()[:2]) < end: sum(range(9999))
 def spawn(job):
     if not os.fork():
         job()

@@ -21,9 +21,9 @@ PACKAGES = [
 # With the system's Python, one of each way in which CPython has laid out its frames.
 OTHER_PYTHONS = ["3.9", "3.12", "3.14"]
 UNPACKAGED = ["/etc/group", "/etc/ld.so.cache", "/etc/passwd", "/usr/bin/cc"]
-PROJECT_FOLDERS = ["bench", "tests", "python", "src/runtime/cpython/layout/versions"]
+NOT_SOURCE = {".git", ".mypy_cache", "build", "node_modules"}
 UNUSED = re.compile(r"/usr/share/(doc|info|locale|man)/|.*/(lto1|.*lto-dump.*|lib.san\..*)$")
-SIZE = "4G"
+SIZE = "8G"
 
 
 def output_of(*command: str | Path) -> str:
@@ -86,8 +86,8 @@ def copy(path: Path, root: Path) -> Path:
 
 def write(disk: Path, root: Path, files: list[Path]) -> None:
     """Adds those files and the project's to what is in `root`."""
-    project = [ROOT / "pyproject.toml", *(ROOT / "tools/layout").iterdir()]
-    project += [file for name in PROJECT_FOLDERS for file in (ROOT / name).rglob("*")]
+    parts = [part for part in ROOT.iterdir() if part.name not in NOT_SOURCE]
+    project = [*parts, *(file for part in parts for file in part.rglob("*"))]
     for file in filter(Path.exists, [*files, *project]):
         copy(file, root)
     shutil.copy(Path(__file__).with_name("init"), root)

@@ -15,11 +15,15 @@ from harness import interpreters
 from harness.process import PITVIPER, ROOT
 
 BUILD = PITVIPER.parent / "aarch64"
-PROGRAMS = ["pitviper", "decode-lines", "unit-tests"]
+PROGRAMS = ["pitviper", "pitviper-push", "decode-lines", "unit-tests"]
 
 # What the packages' scripts would have made.
 LINKS = {
+    "usr/bin/awk": "mawk",
     "usr/bin/cc": "gcc",
+    "usr/bin/c++": "g++",
+    "usr/bin/java": "../lib/jvm/default-java/bin/java",
+    "usr/bin/javac": "../lib/jvm/default-java/bin/javac",
     "usr/lib/aarch64-linux-gnu/libblas.so.3": "openblas-pthread/libblas.so.3",
     "usr/lib/aarch64-linux-gnu/liblapack.so.3": "openblas-pthread/liblapack.so.3",
     "usr/lib/aarch64-linux-gnu/libopenblas.so.0": "openblas-pthread/libopenblas.so.0",
@@ -72,5 +76,6 @@ def build(image: Path) -> list[Path]:
             link_tree(python.parents[1], root / python.parents[1].relative_to("/"))
         for name, target in LINKS.items():
             (root / name).symlink_to(target)
+        (root / "etc/hosts").write_text("127.0.0.1 localhost\n::1 localhost\n")
         disk.write(image, root, files)
     return pythons

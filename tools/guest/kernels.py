@@ -13,8 +13,9 @@ from pathlib import Path
 import sysroot
 from harness.interpreters import CACHE
 
-# What a kernel needs to mount a guest's disk. ext4 does not name the checksum that it uses.
-DISK_MODULES = ["crc32c_generic", "ext4", "nvme"]
+# What a kernel needs to mount a guest's disk, and the tests' file systems. ext4 does not name the
+# checksum that it uses.
+MODULES = ["crc32c_generic", "ext4", "nvme", "fuse", "overlay"]
 MOUNT_DISK = """#!/busybox sh
 for module in /*.ko; do /busybox insmod "$module"; done
 /busybox mkdir -p /dev /disk
@@ -61,7 +62,7 @@ def write_initramfs(modules: dict[str, bytes], output: Path) -> None:
 
 
 def initramfs_of(kernel: Path) -> Path:
-    """It exists only for a kernel that cannot mount the disk by itself."""
+    """It exists only for arm64. The other kernels need no module."""
     return kernel.with_name(kernel.name.replace("vmlinuz", "initramfs"))
 
 
@@ -85,7 +86,7 @@ def fetch(metapackage: str) -> Path:
         ]
         subprocess.run(download, cwd=folder, check=True)
         subprocess.run(["dpkg-deb", "-x", next(Path(folder).glob("*.deb")), folder], check=True)
-        if "cloud" not in package:
-            write_initramfs(modules_for(DISK_MODULES, Path(folder)), initramfs_of(kernel))
+        if "arm64" in package:
+            write_initramfs(modules_for(MODULES, Path(folder)), initramfs_of(kernel))
         Path(folder, "boot", kernel.name).rename(kernel)
     return kernel

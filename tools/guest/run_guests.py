@@ -156,7 +156,7 @@ def passes(guest: Guest, image: Path) -> bool:
         "-accel": "tcg",
         "-cpu": guest.cpu,
         "-smp": "2",
-        "-m": "2G",
+        "-m": "4G",
         "-nic": "none",
         "-display": "none",
         "-kernel": str(kernel),

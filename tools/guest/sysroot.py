@@ -16,40 +16,23 @@ from pathlib import Path
 
 HOME = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "pitviper" / "arm64"
 
-LIBRARIES = [
-    *("libc6-dev", "libbpf-dev", "libdw-dev", "libelf-dev", "libiberty-dev", "libjansson-dev"),
-    *("liblzma-dev", "libminizip-dev", "libncurses-dev", "libxxhash-dev", "libzstd-dev"),
-    "zlib1g-dev",
-    # For the unit tests.
-    *("check", "musl-dev", "libpython3-dev"),
-]
-PACKAGES = {
-    "build": LIBRARIES,
-    "guest": [
-        *LIBRARIES,
-        *("base-files", "base-passwd", "bash", "coreutils", "dash", "grep", "sed", "libc-bin"),
-        *(
-            "libcap2-bin",
-            "mount",
-            "util-linux",
-            "bpftool",
-            "gdb",
-            "elfutils",
-            "procps",
-            "gcc",
-            "g++",
-        ),
-        *(
-            "musl-tools",
-            "libc6-dbg",
-            "python3-dev",
-            "python3-dbg",
-            "python3-pytest",
-            "python3-venv",
-        ),
-        *("python3-greenlet", "python3-numpy", "libopenblas0-pthread", "busybox-static"),
-    ],
-}
+LIBRARIES = """libc6-dev libbpf-dev libcurl4-openssl-dev libdw-dev libelf-dev libiberty-dev
+    libjansson-dev liblzma-dev libminizip-dev libncurses-dev libxxhash-dev libzstd-dev zlib1g-dev"""
+FOR_UNIT_TESTS = "check musl-dev libpython3-dev"
+# What a Debian always has, or the tests take for granted.
+SYSTEM = """base-files base-passwd bash bsdutils busybox-static coreutils dash diffutils findutils
+    gcc git grep gzip libc-bin make mawk mount ncurses-base procps python3-venv sed tar tzdata"""
+# Debian has none for arm64, or its tests are about neither the CPU nor the kernel.
+LEFT_OUT = {"runsc", "golang-go", "golang-github-google-pprof-dev"}
+
+
+def packages_for(purpose: str) -> list[str]:
+    packages = f"{LIBRARIES} {FOR_UNIT_TESTS}".split()
+    if purpose == "guest":
+        installer = Path(__file__).parents[1] / "install-packages"
+        of_tests = subprocess.check_output([installer, "--list", "test"], text=True).split()
+        packages += SYSTEM.split() + [name for name in of_tests if name not in LEFT_OUT]
+    return packages
 
 
 @functools.cache
@@ -107,7 +90,7 @@ def fill(root: Path, packages: list[str], downloads: Path) -> None:
 
 
 def fetch(purpose: str) -> Path:
-    root, packages = HOME / purpose, PACKAGES[purpose]
+    root, packages = HOME / purpose, packages_for(purpose)
     asked_for = root / "packages"
     if asked_for.exists() and asked_for.read_text().split() == packages:
         return root
@@ -122,6 +105,6 @@ def fetch(purpose: str) -> Path:
 
 
 if __name__ == "__main__":
-    if len(sys.argv) != 2 or sys.argv[1] not in PACKAGES:
+    if len(sys.argv) != 2 or sys.argv[1] not in ("build", "guest"):
         sys.exit(__doc__)
     print(fetch(sys.argv[1]))
