@@ -13,6 +13,7 @@ enum {
     IDLE_LIMIT = 32,
     /* A module has up to four descriptors, and half of all must be left for others. */
     DESCRIPTORS_PER_MODULE = 8,
+    SIGHTING_LIMIT = 16384,
 };
 
 /* For all the modules that are copied from memory. */
@@ -21,7 +22,8 @@ enum {
 struct pv_modules {
     PV_ARRAY(struct pv_module *) list;
     struct pv_map by_key;
-    uint64_t clock; /* counts uses, and gives the ids */
+    struct pv_map sightings; /* for a file under one root, its module's key */
+    uint64_t clock;          /* counts uses, and gives the ids */
     size_t file_limit;
     bool is_isolated;
 };
@@ -55,6 +57,7 @@ void pv_modules_free(struct pv_modules *modules)
         pv_module_drop(*module);
     PV_ARRAY_RELEASE(&modules->list);
     pv_map_release(&modules->by_key);
+    pv_map_release(&modules->sightings);
     free(modules);
 }
 
@@ -172,31 +175,41 @@ static struct pv_creds creds_of(struct pv_process *process)
     return pv_creds_read_unless_execed(process, &creds) ? creds : pv_creds_of_nobody();
 }
 
-static uint64_t key_of(const struct pv_modules *modules, const struct pv_elf *elf,
-                       const struct mapped_file *seen)
+/* Its owner can set the time of modification, but not that of change. */
+static uint64_t identity_of(const struct pv_file *file)
 {
-    const struct pv_mapping *mapping = seen->mapping;
+    const struct stat *facts = &file->stat;
+    uint64_t identity[] = {facts->st_dev, facts->st_ino, (uint64_t)facts->st_size,
+                           (uint64_t)facts->st_ctim.tv_sec, (uint64_t)facts->st_ctim.tv_nsec};
+    return file->is_open ? pv_hash_bytes(identity, sizeof(identity), pv_hash_secret()) : 0;
+}
+
+static uint64_t sighting_of(const struct pv_file *file, const struct mapped_file *seen)
+{
+    const char *path = seen->mapping->path;
+    return pv_hash_bytes(path, strlen(path), pv_hash_pair(identity_of(file), seen->root->id));
+}
+
+static uint64_t key_of(const struct pv_modules *modules, const struct pv_module *module,
+                       const struct pv_mapping *mapping)
+{
+    const struct pv_elf *elf = module->elf;
     uint64_t key = content_key_of(elf, mapping);
     if (!modules->is_isolated)
         return key;
-    /* A copy comes from memory, which its process or that process's user can rewrite. */
-    bool is_file = elf->file.is_open;
-    PV_AUTO(pv_creds) creds = is_file ? (struct pv_creds){0} : creds_of(seen->process);
-    uint64_t identity[] = {key,
-                           is_file ? elf->file.stat.st_dev : mapping->device,
-                           is_file ? elf->file.stat.st_ino : mapping->inode,
-                           (uint64_t)elf->modified,
-                           seen->root->id,
-                           is_file,
-                           creds.uid};
+    uint64_t identity[] = {key, mapping->inode,
+                           elf->file.is_open ? identity_of(&elf->file) : mapping->device,
+                           module->root ? module->root->id : identity_of(&module->early_debug_file),
+                           (uint64_t)(module->inner_path - module->path),
+                           /* A copy comes from memory, which its process's user can rewrite. */
+                           elf->file.is_open ? UINT64_MAX : module->creds.uid};
     return pv_hash_bytes(identity, sizeof(identity),
-                         pv_hash_bytes(mapping->path, strlen(mapping->path), pv_hash_secret()));
+                         pv_hash_bytes(module->path, strlen(module->path), pv_hash_secret()));
 }
 
-static struct pv_module *find(struct pv_modules *modules, const struct pv_elf *elf,
-                              const struct mapped_file *seen)
+static struct pv_module *find(struct pv_modules *modules, uint64_t key)
 {
-    struct pv_module *module = pv_map_pointer(&modules->by_key, key_of(modules, elf, seen));
+    struct pv_module *module = pv_map_pointer(&modules->by_key, key);
     if (!module || pv_elf_has_changed(module->elf))
         return NULL;
     module->last_use = ++modules->clock;
@@ -204,26 +217,64 @@ static struct pv_module *find(struct pv_modules *modules, const struct pv_elf *e
     return module;
 }
 
-static struct pv_module *add(struct pv_modules *modules, struct pv_elf *elf,
-                             const struct mapped_file *seen)
+/* A module that is in no table yet, and has only what its key needs. */
+static struct pv_module *describe(const struct pv_modules *modules, struct pv_elf *elf,
+                                  const struct mapped_file *seen)
 {
     struct pv_module *module = PV_NEW(struct pv_module);
-    module->id = module->last_use = ++modules->clock;
+    module->holders = 1;
     module->path = pv_strdup(seen->mapping->path);
     module->inner_path = pv_files_path_inside(seen->process, module->path);
-    module->role = pv_library_role_of(module->path);
     module->elf = elf;
-    module->root = seen->root;
-    module->root->holders++;
-    module->creds = creds_of(seen->process);
-    if (!module->root->is_our_root)
-        module->early_debug_file = pv_debug_file_open_early(module, seen->process);
-    module->fingerprint = fingerprint_of(elf);
-    module->key = key_of(modules, elf, seen);
-    module->holders = 2;
     module->rule_cache = pv_rule_cache_new(module);
+    if (!seen->root->is_our_root)
+        module->early_debug_file = pv_debug_file_open_early(module, seen->process);
+    if (modules->is_isolated && elf->file.is_open && !seen->root->is_our_root) {
+        module->creds = pv_creds_of_nobody();
+    } else {
+        module->root = seen->root;
+        module->root->holders++;
+        module->creds = creds_of(seen->process);
+    }
+    module->key = key_of(modules, module, seen->mapping);
+    return module;
+}
+
+/* It takes `elf`. NULL if that is new, and there is no room for it. */
+static struct pv_module *find_or_add(struct pv_modules *modules, struct pv_elf *elf,
+                                     const struct mapped_file *seen, bool has_room)
+{
+    struct pv_module *module = describe(modules, elf, seen);
+    struct pv_module *known = find(modules, module->key);
+    if (known || !has_room) {
+        pv_module_drop(module);
+        return known;
+    }
+    module->id = module->last_use = ++modules->clock;
+    module->role = pv_library_role_of(module->path);
+    module->fingerprint = fingerprint_of(elf);
+    if (!elf->file.is_open)
+        pv_elf_copy_segments(elf, seen->process);
+    pv_module_hold(module);
     PV_PUSH(&modules->list, module);
     pv_map_set_pointer(&modules->by_key, module->key, module);
+    return module;
+}
+
+static struct pv_module *open_file(struct pv_modules *modules, const struct mapped_file *seen)
+{
+    PV_AUTO(pv_file) file = pv_files_open_mapped(seen->process, seen->mapping);
+    uint64_t sighting = sighting_of(&file, seen);
+    const uint64_t *key = pv_map_find(&modules->sightings, sighting);
+    struct pv_module *module = key ? find(modules, *key) : NULL;
+    struct pv_elf *elf = module ? NULL : pv_elf_open(pv_file_take(&file));
+    if (!elf)
+        return module;
+    module = find_or_add(modules, elf, seen, measure(modules).files < modules->file_limit);
+    if (modules->sightings.count >= SIGHTING_LIMIT)
+        pv_map_clear(&modules->sightings);
+    if (module)
+        *pv_map_slot(&modules->sightings, sighting) = module->key;
     return module;
 }
 
@@ -232,19 +283,8 @@ struct pv_module *pv_modules_open(struct pv_modules *modules, struct pv_process 
                                   pv_address header)
 {
     const struct mapped_file seen = {process, root, mapping};
-    struct usage usage = measure(modules);
-    PV_AUTO_PTR(pv_elf) file = pv_elf_open(pv_files_open_mapped(process, mapping));
-    struct pv_module *module = file ? find(modules, file, &seen) : NULL;
-    if (module)
-        return module;
-    if (file && usage.files < modules->file_limit)
-        return add(modules, PV_TAKE(file), &seen);
-
-    PV_AUTO_PTR(pv_elf) copy = header ? pv_elf_from_process(process, header) : NULL;
-    module = copy ? find(modules, copy, &seen) : NULL;
-    if (module || !copy || usage.copied_bytes >= COPIED_LIMIT)
-        return module;
-    module = add(modules, PV_TAKE(copy), &seen);
-    pv_elf_copy_segments(module->elf, process);
-    return module;
+    struct pv_module *module = open_file(modules, &seen);
+    struct pv_elf *copy = !module && header ? pv_elf_from_process(process, header) : NULL;
+    return copy ? find_or_add(modules, copy, &seen, measure(modules).copied_bytes < COPIED_LIMIT)
+                : module;
 }

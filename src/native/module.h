@@ -18,8 +18,9 @@ struct pv_modules;
 struct pv_modules *pv_modules_new(void);
 
 /* A table for processes that do not trust each other. A build id can be forged, and debug files are
- * looked for under the first process's root. So this shares a module only for the same inode, path
- * and root. A module that was copied from memory also needs the same user. */
+ * looked for under the first process's root. So this shares a module only for the same inode and
+ * path, and of a root that is not pitviper's it uses only the debug file, which must be the same
+ * too. A module that was copied from memory needs the same root and user. */
 struct pv_modules *pv_modules_new_isolated(void);
 
 /* Closes the files of unused modules, which may be keeping a container's mounts busy. */

@@ -22,9 +22,10 @@ struct pv_module {
     char *path;
     enum pv_library_role role;
     struct pv_elf *elf;
-    struct pv_process_root *root;
-    struct pv_creds creds;           /* of the first process that mapped it, for its debug files */
-    const char *inner_path;          /* the end of `path` that starts at that process's root */
+    struct pv_process_root
+        *root;              /* NULL if it is shared between roots that do not trust each other */
+    struct pv_creds creds;  /* of the first process that mapped it, for its debug files */
+    const char *inner_path; /* the end of `path` that starts at that process's root */
     struct pv_file early_debug_file; /* see pv_debug_file_open_early() */
     struct pv_module_fingerprint fingerprint;
 

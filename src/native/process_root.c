@@ -8,20 +8,24 @@
 #include "base/hash.h"
 
 /* AT_STATX_DONT_SYNC keeps this from waiting for a network file system. */
-static bool identify(int directory, const char *path, uint64_t identity[2])
+static bool identify(int file, uint64_t identity[2])
 {
     struct statx found;
-    if (statx(directory, path, AT_STATX_DONT_SYNC, STATX_INO, &found) != 0)
+    if (statx(file, "", AT_EMPTY_PATH | AT_STATX_DONT_SYNC, STATX_INO, &found) != 0)
         return false;
     identity[0] = (uint64_t)found.stx_dev_major << 32 | found.stx_dev_minor;
     identity[1] = found.stx_ino;
     return true;
 }
 
-static uint64_t id_of(int directory, const char *root, const char *mounts)
+/* Closes both. */
+static uint64_t id_of(int root, int mounts)
 {
     uint64_t identity[2][2];
-    if (!identify(directory, root, identity[0]) || !identify(directory, mounts, identity[1]))
+    bool is_known = identify(root, identity[0]) && identify(mounts, identity[1]);
+    pv_close_at(&root);
+    pv_close_at(&mounts);
+    if (!is_known)
         return pv_hash_word((uint64_t)pv_clock_now()); /* matches no other */
     return pv_hash_bytes(identity, sizeof(identity), pv_hash_secret());
 }
@@ -29,9 +33,10 @@ static uint64_t id_of(int directory, const char *root, const char *mounts)
 struct pv_process_root *pv_process_root_new(struct pv_process *process)
 {
     struct pv_process_root *root = PV_NEW(struct pv_process_root);
-    PV_AUTO_FD int entries = pv_process_open_entry(process, ".", O_PATH);
-    root->id = id_of(entries, "root", "ns/mnt");
-    root->is_our_root = root->id == id_of(AT_FDCWD, "/", "/proc/self/ns/mnt");
+    root->id = id_of(pv_process_open_entry(process, "root", O_PATH),
+                     pv_process_open_entry(process, "ns/mnt", O_PATH));
+    root->is_our_root = root->id == id_of(open("/", O_PATH | O_CLOEXEC),
+                                          open("/proc/self/ns/mnt", O_PATH | O_CLOEXEC));
     root->process = *process;
     root->process.network_mounts = NULL;
     /* Not dup(): listing threads moves the offset, which duplicates share. */
@@ -51,6 +56,8 @@ void pv_process_root_drop(struct pv_process_root *root)
 struct pv_file pv_process_root_open(const struct pv_process_root *root,
                                     const struct pv_creds *creds, const char *path)
 {
+    if (!root)
+        return (struct pv_file){0};
     /* A copy, because opening may change `reader`, and other threads share the root. */
     struct pv_process process = root->process;
     bool is_absolute = path[0] == '/';

@@ -16,6 +16,6 @@ struct pv_process_root *pv_process_root_new(struct pv_process *process);
 void pv_process_root_drop(struct pv_process_root *root);
 
 /* As pv_files_open(), from any thread. Once the process has ended, it works only if the process
- * had pitviper's own root. */
+ * had pitviper's own root. A NULL root has no files. */
 struct pv_file pv_process_root_open(const struct pv_process_root *root,
                                     const struct pv_creds *creds, const char *path);

@@ -106,16 +106,22 @@ const struct pv_thread *pv_threads_find_inner(const struct pv_threads *threads, 
 void pv_threads_init(struct pv_threads *threads, struct pv_process *process,
                      void (*release_attachment)(void *attachment))
 {
+    /* Only a success is remembered: a probe also fails for want of a descriptor. */
+    static _Thread_local struct {
+        bool has_schedstat, has_sched;
+    } kernel;
+    kernel.has_schedstat = kernel.has_schedstat || pv_thread_schedstat_works();
+    kernel.has_sched = kernel.has_sched || (kernel.has_schedstat && pv_thread_sched_works());
     struct rlimit files = {0};
     getrlimit(RLIMIT_NOFILE, &files);
     *threads = (struct pv_threads){
         .process = process,
-        .has_schedstat = pv_thread_schedstat_works(),
+        .has_schedstat = kernel.has_schedstat,
+        .has_sched = kernel.has_sched,
         .must_list = true,
         .kept_fd_limit = (int)PV_MIN(files.rlim_cur / 2, (rlim_t)INT_MAX) - RESERVED_FDS,
         .release_attachment = release_attachment,
     };
-    threads->has_sched = threads->has_schedstat && pv_thread_sched_works();
 }
 
 void pv_threads_release(struct pv_threads *threads)

@@ -88,7 +88,8 @@ static struct pv_elf *run(const struct search *search, const struct pv_module *m
     char *const *paths = search->paths.items;
     for (size_t i = 0; !found && i < search->paths.count; i++)
         found = check(search, pv_process_root_open(module->root, &module->creds, paths[i]));
-    for (size_t i = 0; !found && !module->root->is_our_root && i < search->paths.count; i++)
+    bool has_tried_host = module->root && module->root->is_our_root;
+    for (size_t i = 0; !found && !has_tried_host && i < search->paths.count; i++)
         found = check(search, open_in_host_debug_root(module, paths[i]));
     if (found || !search->build_id.size)
         return found;

@@ -4,16 +4,21 @@
 
 #include "base/alloc.h"
 #include "base/cursor.h"
-#include "native/elf/symbols.h"
 #include "target/fs/files.h"
 #include "target/memory/memory.h"
 
 enum {
-    HEADERS_SIZE = 2048,   /* real program headers end well within this */
-    DYNAMIC_ENTRIES = 256, /* and so do real dynamic sections */
+    DYNAMIC_ENTRIES = 256, /* a real dynamic section has far fewer */
     CHAIN_LIMIT = 256,     /* symbols with one hash */
     NAME_LIMIT = 128,
 };
+
+static bool read_bytes(const struct pv_image *image, pv_address address, void *out, size_t size)
+{
+    return pv_cursor_read_at(pv_cursor_over(image->head, image->head_size),
+                             address - image->first->start, out, size) ||
+           pv_memory_read(image->process, address, out, size);
+}
 
 static void read_dynamic_section(struct pv_image *image, const Elf64_Phdr *segment)
 {
@@ -34,6 +39,9 @@ static void read_dynamic_section(struct pv_image *image, const Elf64_Phdr *segme
         else if (entries[i].d_tag == DT_HASH)
             image->sysv_hash = address;
     }
+    if (image->gnu_hash &&
+        !read_bytes(image, image->gnu_hash, &image->gnu_header, sizeof(image->gnu_header)))
+        image->gnu_header.bucket_count = 0;
 }
 
 /* A file that is mapped as data has its header too, but no code where its segments say. */
@@ -46,9 +54,9 @@ static bool is_loaded_as(const struct pv_image *image, const struct pv_mappings 
 
 static bool read_image(struct pv_image *image, const struct pv_mappings *mappings)
 {
-    uint8_t bytes[HEADERS_SIZE];
-    struct pv_cursor file = pv_cursor_over(
-        bytes, pv_memory_read_some(image->process, image->first->start, bytes, sizeof(bytes)));
+    image->head_size =
+        pv_memory_read_some(image->process, image->first->start, image->head, sizeof(image->head));
+    struct pv_cursor file = pv_cursor_over(image->head, image->head_size);
     Elf64_Ehdr header;
     if (!PV_CURSOR_GET_AT(file, 0, &header) || memcmp(header.e_ident, ELFMAG, SELFMAG) != 0 ||
         header.e_ident[EI_CLASS] != ELFCLASS64 || !pv_cursor_skip(&file, header.e_phoff))
@@ -93,9 +101,11 @@ void pv_images_find(struct pv_images *images, struct pv_process *process,
 {
     images->list.count = 0;
     PV_EACH (mapping, &mappings->list) {
-        struct pv_image image = {.process = process, .first = mapping};
         if (mapping->inode == 0 || mapping->offset != 0 || !mapping->readable ||
-            !leads_to_code(mappings, mapping) || !read_image(&image, mappings))
+            !leads_to_code(mappings, mapping))
+            continue;
+        struct pv_image image = {.process = process, .first = mapping};
+        if (!read_image(&image, mappings))
             continue;
         PV_PUSH(&images->list, image);
         if (image.is_executable) {
@@ -116,9 +126,9 @@ static pv_address symbol_if_named(const struct pv_image *image, uint32_t index, 
     char found[NAME_LIMIT];
     size_t size = strlen(name) + 1;
     if (size > sizeof(found) ||
-        !PV_MEMORY_GET(image->process, image->symbols + index * sizeof(symbol), &symbol) ||
+        !read_bytes(image, image->symbols + index * sizeof(symbol), &symbol, sizeof(symbol)) ||
         symbol.st_shndx == SHN_UNDEF ||
-        !pv_memory_read(image->process, image->strings + symbol.st_name, found, size) ||
+        !read_bytes(image, image->strings + symbol.st_name, found, size) ||
         memcmp(found, name, size) != 0)
         return 0;
     return image->bias + symbol.st_value;
@@ -127,7 +137,21 @@ static pv_address symbol_if_named(const struct pv_image *image, uint32_t index, 
 static uint32_t table_word(const struct pv_image *image, pv_address table, uint64_t index)
 {
     uint32_t word = 0;
-    return PV_MEMORY_GET(image->process, table + index * sizeof(word), &word) ? word : 0;
+    return read_bytes(image, table + index * sizeof(word), &word, sizeof(word)) ? word : 0;
+}
+
+/* By the table's Bloom filter, as the dynamic linker does it. */
+static bool is_filtered_out(const struct pv_image *image, uint32_t hash)
+{
+    enum {
+        BITS = 64
+    };
+    const struct pv_gnu_hash_header *header = &image->gnu_header;
+    uint64_t word, index = hash / BITS & (header->filter_words - 1);
+    uint32_t second = hash >> header->filter_shift % 32;
+    return read_bytes(image, image->gnu_hash + sizeof(*header) + index * sizeof(word), &word,
+                      sizeof(word)) &&
+           !(word >> hash % BITS & word >> second % BITS & 1);
 }
 
 static pv_address look_up_gnu(const struct pv_image *image, const char *name)
@@ -135,17 +159,15 @@ static pv_address look_up_gnu(const struct pv_image *image, const char *name)
     uint32_t hash = 5381;
     for (const char *c = name; *c; c++)
         hash = hash * 33 + (uint8_t)*c;
-    struct {
-        uint32_t buckets, first_symbol, filter_words, filter_shift;
-    } header;
-    if (!PV_MEMORY_GET(image->process, image->gnu_hash, &header) || header.buckets == 0)
+    struct pv_gnu_hash_header header = image->gnu_header;
+    if (header.bucket_count == 0 || is_filtered_out(image, hash))
         return 0;
     pv_address buckets = image->gnu_hash + sizeof(header) + header.filter_words * sizeof(uint64_t);
-    uint32_t index = table_word(image, buckets, hash % header.buckets);
+    uint32_t index = table_word(image, buckets, hash % header.bucket_count);
     for (int step = 0; index && index >= header.first_symbol && step < CHAIN_LIMIT;
          step++, index++) {
         uint32_t link =
-            table_word(image, buckets, (uint64_t)header.buckets + index - header.first_symbol);
+            table_word(image, buckets, (uint64_t)header.bucket_count + index - header.first_symbol);
         pv_address found = (link | 1) == (hash | 1) ? symbol_if_named(image, index, name) : 0;
         if (found || (link & 1))
             return found;

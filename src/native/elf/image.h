@@ -6,6 +6,7 @@
 #pragma once
 
 #include "base/array.h"
+#include "native/elf/symbols.h"
 #include "target/memory/mappings.h"
 
 struct pv_segment {
@@ -24,6 +25,11 @@ struct pv_image {
     struct pv_segment data[PV_IMAGE_DATA_SEGMENTS]; /* writable, .bss included */
     size_t data_count;
     pv_address symbols, strings, gnu_hash, sysv_hash; /* each 0 if there is none */
+
+    /* These save most of a lookup's reads. The first page has a small library's whole table. */
+    struct pv_gnu_hash_header gnu_header;
+    size_t head_size;
+    uint8_t head[PV_PAGE_SIZE];
 };
 
 struct pv_images {

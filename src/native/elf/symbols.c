@@ -11,10 +11,6 @@ enum {
     HASH_CHAIN_LIMIT = 4096, /* a chain has a few entries */
 };
 
-struct gnu_hash_header {
-    uint32_t bucket_count, first_symbol, filter_words, filter_shift;
-};
-
 static struct pv_symbol_table from_sections(const struct pv_elf *elf, uint32_t type)
 {
     for (size_t i = 0; i < elf->sections.count; i++) {
@@ -60,7 +56,7 @@ static uint64_t dynamic_address(const struct pv_elf *elf, int64_t tag)
 /* The last symbol ends the chain of the highest bucket. */
 static uint64_t count_by_gnu_hash(const struct pv_elf *elf, uint64_t address)
 {
-    struct gnu_hash_header header;
+    struct pv_gnu_hash_header header;
     if (!PV_ELF_GET_AT(elf, address, &header) || header.bucket_count > BUCKET_LIMIT)
         return 0;
     uint64_t buckets_address = address + sizeof(header) + header.filter_words * sizeof(uint64_t);

@@ -6,6 +6,10 @@
 
 #include "native/elf/elf_file.h"
 
+struct pv_gnu_hash_header {
+    uint32_t bucket_count, first_symbol, filter_words, filter_shift;
+};
+
 /* Where a symbol table and its strings lie in a file. */
 struct pv_symbol_table {
     const struct pv_elf *elf;

@@ -41,7 +41,8 @@ static pv_address find_variable(const struct candidate *candidate, const char *n
     if (!candidate->exports_symbols)
         return pv_image_static_symbol(candidate->image, name);
     pv_address copy = 0;
-    if (!pv_image_dynamic_symbol(candidate->executable, PV_PYTHON_MARKER))
+    if (candidate->executable != candidate->image &&
+        !pv_image_dynamic_symbol(candidate->executable, PV_PYTHON_MARKER))
         copy = pv_image_dynamic_symbol(candidate->executable, name);
     return copy ?: pv_image_dynamic_symbol(candidate->image, name);
 }
