@@ -1,4 +1,5 @@
-"""Fails if a file in src/ includes a layer that its own may not use. See docs/architecture.md."""
+"""Fails if a file in src/ includes a layer that its own may not use (see docs/architecture.md), or
+if two define one tag, which C notices only once a file includes both."""
 
 import re
 import sys
@@ -45,5 +46,16 @@ def faults_in(source: Path) -> list[str]:
     return faults
 
 
+def clashes_in(source: Path) -> list[str]:
+    first: dict[str, Path] = {}
+    return [
+        f"{path}: {first[tag]} also defines {tag}"
+        for path in sorted(source.rglob("*.[ch]"))
+        for tag in re.findall(r"^(?:struct|union|enum) (pv_\w+) {", path.read_text(), re.MULTILINE)
+        if first.setdefault(tag, path) != path
+    ]
+
+
 if __name__ == "__main__":
-    sys.exit("\n".join(faults_in(Path(sys.argv[1]))) or None)
+    source = Path(sys.argv[1])
+    sys.exit("\n".join(faults_in(source) + clashes_in(source)) or None)

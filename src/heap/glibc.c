@@ -129,7 +129,7 @@ static bool starts_chain(const struct pv_glibc_malloc *glibc, pv_address chunk, 
 }
 
 /* To the end of one page at most. */
-static void search(struct pv_glibc_malloc *glibc, pv_address chunk, struct pv_span *span)
+static void search(struct pv_glibc_malloc *glibc, pv_address chunk, struct pv_heap_span *span)
 {
     span->is_unclear = chunk >= glibc->header_end;
     span->end = PV_MIN((chunk | (PV_PAGE_SIZE - 1)) + 1, glibc->heap_end);
@@ -143,7 +143,7 @@ static void search(struct pv_glibc_malloc *glibc, pv_address chunk, struct pv_sp
     }
 }
 
-static void walk(struct pv_glibc_malloc *glibc, pv_address chunk, struct pv_span *span)
+static void walk(struct pv_glibc_malloc *glibc, pv_address chunk, struct pv_heap_span *span)
 {
     for (int i = 0; i < STEP_CHUNKS && chunk < glibc->heap_end; i++) {
         pv_address next;
@@ -192,7 +192,7 @@ static bool enter_main_heap(struct pv_glibc_malloc *glibc, pv_address start, pv_
 }
 
 static bool scan_mapped_chunk(struct pv_glibc_malloc *glibc, pv_address start, pv_address end,
-                              struct pv_span *span)
+                              struct pv_heap_span *span)
 {
     uint64_t size = word_at(glibc, start + WORD) ^ IS_MMAPPED;
     if (word_at(glibc, start) || !size || size % PV_PAGE_SIZE || size > end - start)
@@ -203,7 +203,7 @@ static bool scan_mapped_chunk(struct pv_glibc_malloc *glibc, pv_address start, p
 }
 
 bool pv_glibc_malloc_scan(struct pv_glibc_malloc *glibc, pv_address start, pv_address end,
-                          struct pv_span *span)
+                          struct pv_heap_span *span)
 {
     span->has_objects = true;
     if (start >= glibc->heap_end) {

@@ -22,6 +22,6 @@ void pv_glibc_malloc_read_bins(struct pv_glibc_malloc *glibc, const struct pv_im
 
 /* As pv_runtime_heap.scan. */
 bool pv_glibc_malloc_scan(struct pv_glibc_malloc *glibc, pv_address start, pv_address end,
-                          struct pv_span *span);
+                          struct pv_heap_span *span);
 
 void pv_glibc_malloc_release(struct pv_glibc_malloc *glibc);

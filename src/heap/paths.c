@@ -4,7 +4,7 @@
 #include "runtime/frames.h"
 
 struct spelling {
-    struct pv_paths paths;
+    struct pv_holder_paths paths;
     struct pv_text text;
     const struct pv_heap_label *step; /* the last, whose tail is still to come */
 };
@@ -49,7 +49,8 @@ static void add_labels(struct spelling *spelling, uint32_t via, uint32_t id, uin
                 string_of(spelling, label->style == PV_LABEL_INSIDE ? type : label->text));
 }
 
-char *pv_paths_spell(struct pv_paths paths, uint32_t via, uint32_t label, uint32_t type)
+char *pv_holder_paths_spell(struct pv_holder_paths paths, uint32_t via, uint32_t label,
+                            uint32_t type)
 {
     struct spelling spelling = {.paths = paths};
     add_labels(&spelling, via, label, type);
@@ -59,8 +60,8 @@ char *pv_paths_spell(struct pv_paths paths, uint32_t via, uint32_t label, uint32
     return path;
 }
 
-char *pv_paths_of_group(struct pv_paths paths, uint32_t id)
+char *pv_holder_paths_of_group(struct pv_holder_paths paths, uint32_t id)
 {
     const struct pv_holder_group *group = &paths.groups->list.items[id];
-    return pv_paths_spell(paths, group->via, group->label, group->type);
+    return pv_holder_paths_spell(paths, group->via, group->label, group->type);
 }

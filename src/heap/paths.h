@@ -4,12 +4,13 @@
 
 #include "heap/groups.h"
 
-struct pv_paths {
+struct pv_holder_paths {
     const struct pv_holder_groups *groups;
     struct pv_runtime *runtime; /* shortens the names of files; if NULL, no place is shown */
 };
 
 /* The path of the group `via` and then `label`, to an object of `type`. The caller frees it. */
-char *pv_paths_spell(struct pv_paths paths, uint32_t via, uint32_t label, uint32_t type);
+char *pv_holder_paths_spell(struct pv_holder_paths paths, uint32_t via, uint32_t label,
+                            uint32_t type);
 
-char *pv_paths_of_group(struct pv_paths paths, uint32_t id);
+char *pv_holder_paths_of_group(struct pv_holder_paths paths, uint32_t id);

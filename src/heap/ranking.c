@@ -18,7 +18,7 @@ struct family {
 };
 
 struct ranking {
-    struct pv_paths paths;
+    struct pv_holder_paths paths;
     struct pv_heap_snapshot *snapshot;
     const struct pv_holder_group *groups;
     struct family *families;
@@ -80,14 +80,14 @@ static void add_holder(struct ranking *ranking, uint32_t id, struct pv_holder ho
     holder.kind = id == PV_GROUP_NATIVE    ? PV_HOLDER_NATIVE
                   : id == PV_GROUP_GARBAGE ? PV_HOLDER_GARBAGE
                                            : PV_HOLDER_NAMED;
-    holder.path = pv_paths_of_group(ranking->paths, id);
+    holder.path = pv_holder_paths_of_group(ranking->paths, id);
     holder.type = group->type ? pv_strdup(type_of(ranking, group)) : NULL;
     if (group->also_label != PV_AS_PART)
         holder.also =
-            pv_paths_spell(ranking->paths, group->also_via, group->also_label, group->type);
+            pv_holder_paths_spell(ranking->paths, group->also_via, group->also_label, group->type);
     uint32_t bulk = holder.is_rest ? id : find_bulk(ranking, id, group->bytes / 2);
     if (bulk != id) {
-        holder.mostly = pv_paths_of_group(ranking->paths, bulk);
+        holder.mostly = pv_holder_paths_of_group(ranking->paths, bulk);
         holder.mostly_type = pv_strdup(type_of(ranking, &ranking->groups[bulk]));
     }
     PV_PUSH(&ranking->snapshot->holders, holder);
@@ -112,7 +112,8 @@ static void list(struct ranking *ranking, uint32_t id)
 static char *name_node(const struct ranking *ranking, uint32_t id)
 {
     const struct pv_holder_group *group = &ranking->groups[id];
-    char *path = pv_paths_of_group((struct pv_paths){ranking->paths.groups, NULL}, id);
+    char *path =
+        pv_holder_paths_of_group((struct pv_holder_paths){ranking->paths.groups, NULL}, id);
     if (group->is_module || !group->type || style_of(ranking, group) == PV_LABEL_INSIDE)
         return path;
     PV_AUTO_FREE char *bare = path;
@@ -136,7 +137,7 @@ static void draw(struct ranking *ranking, uint32_t id, uint32_t parent)
         draw(ranking, child, id == PV_GROUP_TOP ? PV_NO_HOLDER : index);
 }
 
-void pv_ranking_fill(struct pv_paths paths, struct pv_heap_snapshot *snapshot)
+void pv_ranking_fill(struct pv_holder_paths paths, struct pv_heap_snapshot *snapshot)
 {
     const struct pv_holder_group *groups = paths.groups->list.items;
     PV_AUTO_FREE struct family *families = pv_alloc(paths.groups->list.count, sizeof(*families));

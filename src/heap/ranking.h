@@ -5,4 +5,4 @@
 #include "heap/paths.h"
 
 /* Fills in the snapshot's `holders` and `tree`, from groups that were summed. */
-void pv_ranking_fill(struct pv_paths paths, struct pv_heap_snapshot *snapshot);
+void pv_ranking_fill(struct pv_holder_paths paths, struct pv_heap_snapshot *snapshot);

@@ -134,7 +134,7 @@ static void add_object(struct pv_heap_scan *scan, const struct pv_heap_object *o
 static void take_span(struct pv_heap_scan *scan, enum pv_scanned_allocator allocator)
 {
     struct pv_heap_process *process = scan->process;
-    const struct pv_span *span = &scan->span;
+    const struct pv_heap_span *span = &scan->span;
     bool is_malloc = allocator == PV_SCANNED_GLIBC;
     bool has_objects = span->has_objects && (!is_malloc || process->reader->uses_malloc);
     uint64_t resident = pv_passive_resident(process->memory, scan->next, span->end), used = 0;
@@ -166,11 +166,11 @@ static void take_span(struct pv_heap_scan *scan, enum pv_scanned_allocator alloc
 static bool ask(struct pv_heap_scan *scan, enum pv_scanned_allocator allocator, pv_address end)
 {
     struct pv_heap_process *process = scan->process;
-    struct pv_span *span = &scan->span;
+    struct pv_heap_span *span = &scan->span;
     if (scan->allocator != PV_SCANNED_NONE && scan->allocator != allocator)
         return false;
     span->used.count = 0;
-    *span = (struct pv_span){.used = span->used};
+    *span = (struct pv_heap_span){.used = span->used};
     if (allocator == PV_SCANNED_GLIBC
             ? !pv_glibc_malloc_scan(&scan->glibc, scan->next, end, span)
             : !process->part->scan(process->reader, scan->next, end, span))

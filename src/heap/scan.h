@@ -40,7 +40,7 @@ struct pv_heap_scan {
     uint64_t countable; /* bounds the work on buffers, which overlap only if they are misread */
     enum pv_scanned_allocator allocator; /* that is to be asked about `next` */
     struct pv_glibc_malloc glibc;
-    struct pv_span span;
+    struct pv_heap_span span;
 };
 
 /* The process must outlive it. */

@@ -41,7 +41,7 @@ static bool find_holders(struct pv_heap_process *process, struct pv_address_set 
     if (!pv_holders_find(&graph, &groups, monitor))
         return false;
     pv_heap_graph_release(&graph);
-    pv_ranking_fill((struct pv_paths){&groups, process->runtime}, snapshot);
+    pv_ranking_fill((struct pv_holder_paths){&groups, process->runtime}, snapshot);
     return true;
 }
 

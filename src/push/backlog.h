@@ -16,7 +16,7 @@ struct pv_backlog_piece {
     uint64_t key;    /* of its series, in any file */
     uint32_t series; /* its index in this file */
     uint32_t failures;
-    struct pv_progress progress;
+    struct pv_series_progress progress;
     uint64_t parked_until; /* it is not tried before the count of accepted requests is this */
 };
 
@@ -52,7 +52,7 @@ struct pv_backoff {
 
 /* The first three members are to be set, and the rest left zero. */
 struct pv_backlog {
-    struct pv_uploader *uploader;
+    struct pv_sender *uploader;
     struct pv_backlog_owner owner;
     uint32_t failure_limit; /* in a row, after which nobody waits for another try; 0 for none */
 

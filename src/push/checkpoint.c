@@ -41,7 +41,7 @@ static void apply_bookmark(struct pv_backlog_file *file)
         uint64_t first = file->upload->series.ranges.items[piece->series].first;
         if (bookmark.totals <= first || piece->progress.totals)
             continue;
-        piece->progress = (struct pv_progress){
+        piece->progress = (struct pv_series_progress){
             (uint32_t)PV_MIN(bookmark.totals - first, UINT32_MAX), (uint32_t)bookmark.parts};
     }
 }
@@ -50,7 +50,7 @@ void pv_checkpoint_restore(struct pv_backlog_file *file)
 {
     PV_AUTO_FD int fd = open_checkpoint(file, O_RDONLY);
     PV_EACH (piece, &file->pieces) {
-        struct pv_progress saved;
+        struct pv_series_progress saved;
         if (pread(fd, &saved, sizeof(saved), place_of(piece)) != sizeof(saved))
             break;
         piece->progress = saved;

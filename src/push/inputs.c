@@ -55,7 +55,7 @@ static void spread_times(struct pv_backlog *backlog)
     }
 }
 
-struct pv_error *pv_inputs_upload(struct pv_uploader *uploader, char **paths)
+struct pv_error *pv_inputs_upload(struct pv_sender *uploader, char **paths)
 {
     pv_repeats_drop(paths);
     struct tally tally = {0};

@@ -5,4 +5,4 @@
 
 /* `paths` ends with NULL. Every file is tried, and each that was not accepted whole is logged.
  * Fails if there was one. */
-PV_MUST_CHECK struct pv_error *pv_inputs_upload(struct pv_uploader *uploader, char **paths);
+PV_MUST_CHECK struct pv_error *pv_inputs_upload(struct pv_sender *uploader, char **paths);

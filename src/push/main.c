@@ -126,7 +126,7 @@ static struct pv_error *open_client(struct settings *settings, struct pv_client 
     return pv_client_new(&settings->client, client);
 }
 
-static struct pv_error *serve_agent(struct pv_uploader *uploader)
+static struct pv_error *serve_agent(struct pv_sender *uploader)
 {
     uploader->counters = mmap(NULL, sizeof(*uploader->counters), PROT_READ | PROT_WRITE, MAP_SHARED,
                               PV_SPOOL_COUNTERS_FD, 0);
@@ -152,7 +152,7 @@ static struct pv_error *run(int count, char **words)
     PV_TRY(open_client(&settings, &client));
     pv_lifetime_begin(&lifetime, settings.serves_agent ? PV_SPOOL_LIFELINE_FD : -1);
     struct pv_upload_counters counters = {0};
-    PV_AUTO(pv_uploader)
+    PV_AUTO(pv_sender)
     uploader = {settings.client.protocol, client, &lifetime, &counters,
                 .service = settings.service};
     return settings.serves_agent ? serve_agent(&uploader)

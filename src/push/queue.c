@@ -23,7 +23,7 @@ static void queue_release(struct queue *queue)
 
 static void finish(void *context, const struct pv_backlog_file *file, const struct pv_error *error)
 {
-    struct pv_uploader *uploader = context;
+    struct pv_sender *uploader = context;
     /* If it has gone, the agent has made room, and has counted it. */
     if (pv_spool_remove(AT_FDCWD, (uint64_t)file->started) && error) {
         uploader->counters->unreadable++;
@@ -95,7 +95,7 @@ static void send_last(struct queue *queue)
         ;
 }
 
-void pv_queue_serve(struct pv_uploader *uploader)
+void pv_queue_serve(struct pv_sender *uploader)
 {
     PV_AUTO(queue) queue = {.backlog.uploader = uploader};
     queue.backlog.owner =

@@ -5,4 +5,4 @@
 #include "push/upload.h"
 
 /* Returns when the lifetime is over, or is ending and nothing more can be sent at once. */
-void pv_queue_serve(struct pv_uploader *uploader);
+void pv_queue_serve(struct pv_sender *uploader);

@@ -110,7 +110,7 @@ uint64_t pv_series_key(const struct pv_series *series, uint32_t index)
 }
 
 struct pv_batch pv_series_rest(const struct pv_series *series, uint32_t index,
-                               struct pv_progress progress)
+                               struct pv_series_progress progress)
 {
     const struct pv_series_range *range = &series->ranges.items[index];
     return (struct pv_batch){

@@ -32,7 +32,7 @@ struct pv_series {
 };
 
 /* What has been sent of a series. Checkpoints hold it, so it never changes. */
-struct pv_progress {
+struct pv_series_progress {
     uint32_t totals, parts;
 };
 
@@ -55,7 +55,7 @@ uint64_t pv_series_key(const struct pv_series *series, uint32_t index);
 
 /* All that is left of a series, which must be something. The caller may lower `count`. */
 struct pv_batch pv_series_rest(const struct pv_series *series, uint32_t index,
-                               struct pv_progress progress);
+                               struct pv_series_progress progress);
 
 /* When its profile is said to start, in nanoseconds since the epoch. */
 int64_t pv_batch_time(const struct pv_batch *batch);

@@ -10,12 +10,12 @@ enum {
     SIZE_CUT_LIMIT = 8
 };
 
-void pv_uploader_release(struct pv_uploader *uploader)
+void pv_sender_release(struct pv_sender *uploader)
 {
     pv_troubles_release(&uploader->troubles);
 }
 
-static void adapt(struct pv_uploader *uploader, struct pv_profile *profile)
+static void adapt(struct pv_sender *uploader, struct pv_profile *profile)
 {
     PV_AUTO(pv_text) left_out = {0};
     uploader->protocol->adapt(profile, &left_out);
@@ -28,7 +28,7 @@ static void adapt(struct pv_uploader *uploader, struct pv_profile *profile)
         uploader->protocol->name, pv_text_string(&left_out));
 }
 
-struct pv_error *pv_upload_open(struct pv_uploader *uploader, const char *path, int64_t started,
+struct pv_error *pv_upload_open(struct pv_sender *uploader, const char *path, int64_t started,
                                 struct pv_upload **opened)
 {
     PV_AUTO_PTR(pv_upload) upload = PV_NEW(struct pv_upload);
@@ -56,7 +56,7 @@ void pv_upload_free(struct pv_upload *upload)
 }
 
 /* Shortens the batch until it fits, and returns its size. */
-static size_t encode_what_fits(const struct pv_uploader *uploader, struct pv_batch *batch,
+static size_t encode_what_fits(const struct pv_sender *uploader, struct pv_batch *batch,
                                struct pv_text *body)
 {
     const size_t limit = uploader->protocol->size_limit >> uploader->size_cuts;
@@ -70,7 +70,7 @@ static size_t encode_what_fits(const struct pv_uploader *uploader, struct pv_bat
 }
 
 /* False if nothing smaller can be sent. */
-static bool shrink(struct pv_uploader *uploader, const struct pv_batch *batch, size_t size)
+static bool shrink(struct pv_sender *uploader, const struct pv_batch *batch, size_t size)
 {
     if (batch->count == 1 || uploader->size_cuts == SIZE_CUT_LIMIT)
         return false;
@@ -93,8 +93,8 @@ static void count(struct pv_upload_counters *counters, enum pv_outcome outcome)
     }
 }
 
-struct pv_answer pv_upload_send(struct pv_uploader *uploader, const struct pv_upload *upload,
-                                uint32_t series, struct pv_progress *progress)
+struct pv_answer pv_upload_send(struct pv_sender *uploader, const struct pv_upload *upload,
+                                uint32_t series, struct pv_series_progress *progress)
 {
     struct pv_batch batch = pv_series_rest(&upload->series, series, *progress);
     PV_AUTO(pv_text) body = {0};

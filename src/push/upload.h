@@ -8,7 +8,7 @@
 #include "push/troubles.h"
 
 /* The members up to `service` are to be set, and the rest left zero. */
-struct pv_uploader {
+struct pv_sender {
     const struct pv_protocol *protocol;
     struct pv_client *client;
     struct pv_lifetime *lifetime;
@@ -20,7 +20,7 @@ struct pv_uploader {
     struct pv_troubles troubles;
 };
 
-void pv_uploader_release(struct pv_uploader *uploader);
+void pv_sender_release(struct pv_sender *uploader);
 
 struct pv_upload {
     struct pv_profile profile;
@@ -28,12 +28,12 @@ struct pv_upload {
 };
 
 /* `started` stands in for the time of a profile that does not tell its own. */
-PV_MUST_CHECK struct pv_error *pv_upload_open(struct pv_uploader *uploader, const char *path,
+PV_MUST_CHECK struct pv_error *pv_upload_open(struct pv_sender *uploader, const char *path,
                                               int64_t started, struct pv_upload **upload);
 void pv_upload_free(struct pv_upload *upload);
 PV_DEFINE_AUTO_PTR(pv_upload)
 
 /* Sends the next part of one series, once, and counts and logs the outcome. `progress` moves on if
  * the part was accepted or refused. */
-struct pv_answer pv_upload_send(struct pv_uploader *uploader, const struct pv_upload *upload,
-                                uint32_t series, struct pv_progress *progress);
+struct pv_answer pv_upload_send(struct pv_sender *uploader, const struct pv_upload *upload,
+                                uint32_t series, struct pv_series_progress *progress);

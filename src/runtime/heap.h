@@ -14,7 +14,7 @@ struct pv_block {
 };
 
 /* The piece of an allocator's memory that one step of a scan covers. */
-struct pv_span {
+struct pv_heap_span {
     pv_address end;
     bool continues;   /* the allocator is to be asked about `end` next, resident or not */
     bool is_unclear;  /* its blocks could not be told apart */
@@ -89,7 +89,7 @@ struct pv_runtime_heap {
     /* Fills in the empty `span` if its allocator's memory starts or goes on at `start`. Addresses
      * only rise, and what is mapped there ends at `end`. */
     bool (*scan)(struct pv_heap_reader *reader, pv_address start, pv_address end,
-                 struct pv_span *span);
+                 struct pv_heap_span *span);
 
     /* Whether a block of any allocator holds a live object. */
     bool (*find)(struct pv_heap_reader *reader, struct pv_block block,

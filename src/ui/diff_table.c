@@ -76,8 +76,8 @@ static void print_row(FILE *out, const struct pv_comparison *comparison,
     const struct pv_change *change = &function->change;
     const double figures[] = {change->values[PV_BEFORE], change->values[PV_AFTER],
                               change->difference, change->noise};
-    static const enum pv_figure kinds[] = {PV_FIGURE_VALUE, PV_FIGURE_VALUE, PV_FIGURE_DIFFERENCE,
-                                           PV_FIGURE_NOISE};
+    static const enum pv_compared_figure kinds[] = {PV_FIGURE_VALUE, PV_FIGURE_VALUE,
+                                                    PV_FIGURE_DIFFERENCE, PV_FIGURE_NOISE};
     struct pv_text cells[PV_COUNT(figures)] = {0};
     for (size_t i = 0; i < PV_COUNT(figures) - !pv_comparison_has_noise(comparison); i++)
         pv_comparison_describe(comparison, comparison->measure, figures[i], kinds[i], &cells[i]);

@@ -47,7 +47,7 @@ static void report(struct merge *merge, struct pv_error *error)
 }
 
 static struct pv_error *damage(const struct merge *merge, const struct file *file,
-                               const struct pv_stream *stream, size_t index)
+                               const struct pv_dump_stream *stream, size_t index)
 {
     PV_AUTO(pv_text) subject = {0};
     if (merge->search.list.count > 1)
@@ -64,7 +64,7 @@ static struct pv_error *damage(const struct merge *merge, const struct file *fil
 }
 
 static struct pv_error *read_stream(struct merge *merge, struct file *file,
-                                    const struct pv_stream *stream)
+                                    const struct pv_dump_stream *stream)
 {
     struct pv_dump_search *search = &merge->search;
     pv_dump_search_run(

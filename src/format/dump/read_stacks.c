@@ -65,7 +65,7 @@ static struct pv_frame frame_of(struct pv_profile *profile, const struct pv_curs
 
 /* py-spy, and any tool on Python before 3.11, names a method without its class. Such a frame is the
  * same as one with the class, as is one whose path was shortened in another way. */
-static pv_frame_id unite(struct pv_stack_reader *reader, const struct pv_frame *frame)
+static pv_frame_id unite(struct pv_dumped_stacks *reader, const struct pv_frame *frame)
 {
     struct pv_profile *profile = reader->profile;
     const char *dot = strrchr(pv_profile_string(profile, frame->name), '.');
@@ -105,7 +105,7 @@ static uint64_t hash_of(struct pv_cursor json)
 }
 
 /* One with locals is not remembered, as those seldom come again. */
-static bool read_frame(struct pv_stack_reader *reader, struct pv_cursor json, pv_frame_id *id,
+static bool read_frame(struct pv_dumped_stacks *reader, struct pv_cursor json, pv_frame_id *id,
                        struct pv_cursor *locals)
 {
     uint64_t hash = hash_of(json);
@@ -125,7 +125,7 @@ static bool read_frame(struct pv_stack_reader *reader, struct pv_cursor json, pv
     return true;
 }
 
-static bool read_anew(struct pv_stack_reader *reader, struct pv_cursor frames,
+static bool read_anew(struct pv_dumped_stacks *reader, struct pv_cursor frames,
                       struct pv_read_stack *stack)
 {
     struct pv_profile *profile = reader->profile;
@@ -149,8 +149,8 @@ static bool read_anew(struct pv_stack_reader *reader, struct pv_cursor frames,
     return true;
 }
 
-bool pv_stack_reader_read(struct pv_stack_reader *reader, struct pv_cursor frames,
-                          struct pv_read_stack *stack)
+bool pv_dumped_stacks_read(struct pv_dumped_stacks *reader, struct pv_cursor frames,
+                           struct pv_read_stack *stack)
 {
     if (!frames.left)
         return false;
@@ -165,8 +165,8 @@ bool pv_stack_reader_read(struct pv_stack_reader *reader, struct pv_cursor frame
     return true;
 }
 
-void pv_stack_reader_add_tasks(struct pv_stack_reader *reader, struct pv_cursor tasks,
-                               pv_thread_id thread)
+void pv_dumped_stacks_add_tasks(struct pv_dumped_stacks *reader, struct pv_cursor tasks,
+                                pv_thread_id thread)
 {
     struct pv_profile *profile = reader->profile;
     uint64_t awaiters[TASK_DEPTH_LIMIT]; /* of the last task, and that itself */
@@ -177,7 +177,7 @@ void pv_stack_reader_add_tasks(struct pv_stack_reader *reader, struct pv_cursor 
         if (!frames.left)
             continue;
         struct pv_read_stack stack;
-        if (!pv_stack_reader_read(reader, frames, &stack))
+        if (!pv_dumped_stacks_read(reader, frames, &stack))
             stack = (struct pv_read_stack){
                 .id = pv_profile_add_stack(
                     profile, 0,
@@ -201,7 +201,7 @@ void pv_stack_reader_add_tasks(struct pv_stack_reader *reader, struct pv_cursor 
     }
 }
 
-void pv_stack_reader_release(struct pv_stack_reader *reader)
+void pv_dumped_stacks_release(struct pv_dumped_stacks *reader)
 {
     PV_ARRAY_RELEASE(&reader->known);
     pv_map_release(&reader->by_hash);

@@ -10,7 +10,7 @@ struct pv_read_stack {
 };
 
 /* Only `profile` need be set. */
-struct pv_stack_reader {
+struct pv_dumped_stacks {
     struct pv_profile *profile;
     /* Most ranks have the same stacks, so each text is read only once. */
     PV_ARRAY(struct pv_read_stack) known;
@@ -22,11 +22,11 @@ struct pv_stack_reader {
 };
 
 /* False unless it is an array of frames, and within the limit on depth. */
-bool pv_stack_reader_read(struct pv_stack_reader *reader, struct pv_cursor frames,
-                          struct pv_read_stack *stack);
+bool pv_dumped_stacks_read(struct pv_dumped_stacks *reader, struct pv_cursor frames,
+                           struct pv_read_stack *stack);
 
 /* A task whose frames cannot be read gets [unreadable]. */
-void pv_stack_reader_add_tasks(struct pv_stack_reader *reader, struct pv_cursor tasks,
-                               pv_thread_id thread);
+void pv_dumped_stacks_add_tasks(struct pv_dumped_stacks *reader, struct pv_cursor tasks,
+                                pv_thread_id thread);
 
-void pv_stack_reader_release(struct pv_stack_reader *reader);
+void pv_dumped_stacks_release(struct pv_dumped_stacks *reader);

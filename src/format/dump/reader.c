@@ -78,7 +78,7 @@ static bool list_threads(struct pv_dump_reader *reader, struct pv_cursor json)
     for (struct pv_cursor item; (item = pv_json_lookup_next(&items)).left;) {
         struct pv_read_stack stack;
         if (!pv_json_lookup_members(item, keys + FRAMES, PV_COUNT(values), values) ||
-            !pv_stack_reader_read(&reader->stacks, values[0], &stack) ||
+            !pv_dumped_stacks_read(&reader->stacks, values[0], &stack) ||
             !list_thread(reader, item, stack))
             return false;
         struct pv_cursor members = pv_json_lookup_items(values[GROUP - FRAMES]);
@@ -179,7 +179,7 @@ static void add_thread(struct pv_dump_reader *reader, const struct pv_read_threa
     };
     pv_profile_add_sample(profile, &sample);
     reader->has_tasks |= values[TASKS].left != 0;
-    pv_stack_reader_add_tasks(&reader->stacks, values[TASKS], sample.thread);
+    pv_dumped_stacks_add_tasks(&reader->stacks, values[TASKS], sample.thread);
 }
 
 bool pv_dump_reader_add(struct pv_dump_reader *reader, struct pv_cursor json, const char *source)
@@ -216,7 +216,7 @@ void pv_dump_reader_finish(struct pv_dump_reader *reader)
 
 void pv_dump_reader_release(struct pv_dump_reader *reader)
 {
-    pv_stack_reader_release(&reader->stacks);
+    pv_dumped_stacks_release(&reader->stacks);
     pv_intern_release(&reader->process_keys);
     PV_ARRAY_RELEASE(&reader->processes);
     PV_ARRAY_RELEASE(&reader->threads);

@@ -5,7 +5,7 @@
 
 /* Only `stacks.profile` need be set. It must keep its timeline. */
 struct pv_dump_reader {
-    struct pv_stack_reader stacks;
+    struct pv_dumped_stacks stacks;
     struct pv_intern process_keys;
     PV_ARRAY(struct pv_read_process) processes; /* at the same index */
     PV_ARRAY(struct pv_read_thread) threads;    /* of the dump in hand */

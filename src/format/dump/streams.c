@@ -82,7 +82,7 @@ static uint32_t stream_of(struct pv_streams *streams, struct label label)
 {
     uint32_t id = pv_intern_add(&streams->labels, label.whole.next, label.whole.left);
     if (id == streams->list.count)
-        PV_PUSH(&streams->list, (struct pv_stream){.name = name_of(label)});
+        PV_PUSH(&streams->list, (struct pv_dump_stream){.name = name_of(label)});
     return id;
 }
 

@@ -8,16 +8,16 @@
 #include "base/text.h"
 #include "format/io/input.h"
 
-struct pv_stream {
+struct pv_dump_stream {
     char *name; /* such as "node3" or "task 3"; "" for the lines without a label */
     struct pv_text text;
 };
 
 /* All zeros is empty. */
 struct pv_streams {
-    PV_ARRAY(struct pv_stream) list; /* in the order of their first lines */
-    struct pv_intern labels;         /* at the same index */
-    uint32_t current;                /* the stream of the last line */
+    PV_ARRAY(struct pv_dump_stream) list; /* in the order of their first lines */
+    struct pv_intern labels;              /* at the same index */
+    uint32_t current;                     /* the stream of the last line */
     bool is_within_line;
 };
 

@@ -270,7 +270,7 @@ struct pv_change pv_comparison_change_within(const struct pv_comparison *compari
 }
 
 void pv_comparison_describe(const struct pv_comparison *comparison, enum pv_measure measure,
-                            double percent, enum pv_figure figure, struct pv_text *text)
+                            double percent, enum pv_compared_figure figure, struct pv_text *text)
 {
     const struct pv_comparison_side *before = &comparison->sides[PV_BEFORE];
     double samples = percent / 100 * (double)before->sum;

@@ -85,7 +85,7 @@ struct pv_change pv_comparison_change_within(const struct pv_comparison *compari
                                              const uint64_t counts[PV_SIDE_COUNT],
                                              double strictness);
 
-enum pv_figure {
+enum pv_compared_figure {
     PV_FIGURE_VALUE,
     PV_FIGURE_DIFFERENCE,
     PV_FIGURE_NOISE,
@@ -94,7 +94,7 @@ enum pv_figure {
 /* Appends a figure in the measure's unit for people: percent or points, seconds, samples, or that
  * of a value. */
 void pv_comparison_describe(const struct pv_comparison *comparison, enum pv_measure measure,
-                            double percent, enum pv_figure figure, struct pv_text *text);
+                            double percent, enum pv_compared_figure figure, struct pv_text *text);
 
 /* Noise is worked out for counts of samples. The sum of a stored value does not tell how many draws
  * it rests on, so it is taken as exact. */

@@ -41,7 +41,8 @@ static void mark_all_used(struct pv_object_reader *reader, struct blocks blocks)
     memset(PV_RESERVE(&reader->is_free, blocks.count), 0, blocks.count);
 }
 
-static void list_used(struct pv_object_reader *reader, struct blocks blocks, struct pv_span *span)
+static void list_used(struct pv_object_reader *reader, struct blocks blocks,
+                      struct pv_heap_span *span)
 {
     for (uint64_t i = 0; i < blocks.count; i++)
         if (!reader->is_free.items[i])
@@ -49,7 +50,7 @@ static void list_used(struct pv_object_reader *reader, struct blocks blocks, str
 }
 
 static bool scan_pool(struct pv_object_reader *reader, pv_address start, pv_address end,
-                      struct pv_span *span)
+                      struct pv_heap_span *span)
 {
     struct pool_header pool;
     if (pv_passive_read(reader->base.memory, start, &pool, sizeof(pool)) != sizeof(pool) ||
@@ -107,7 +108,7 @@ static uint64_t offset_of_first_block(uint64_t size)
     return size <= 64 ? 3 * size : size <= 512 ? size : 0;
 }
 
-static void scan_page(struct pv_object_reader *reader, pv_address start, struct pv_span *span)
+static void scan_page(struct pv_object_reader *reader, pv_address start, struct pv_heap_span *span)
 {
     const __typeof__(reader->object_layout.mimalloc) *layout = &reader->object_layout.mimalloc;
     uint64_t index = (start - reader->segment) / layout->slice_size;
@@ -142,7 +143,7 @@ static void scan_page(struct pv_object_reader *reader, pv_address start, struct 
 }
 
 bool pv_python_scan_allocators(struct pv_heap_reader *base, pv_address start, pv_address end,
-                               struct pv_span *span)
+                               struct pv_heap_span *span)
 {
     struct pv_object_reader *reader = pv_object_reader_of(base);
     if (start >= reader->segment_end && !enter_segment(reader, start, end))

@@ -7,4 +7,4 @@
 
 /* As pv_runtime_heap.scan. One call covers one pool or page. */
 bool pv_python_scan_allocators(struct pv_heap_reader *base, pv_address start, pv_address end,
-                               struct pv_span *span);
+                               struct pv_heap_span *span);

@@ -13,7 +13,7 @@ struct pv_handler {
     bool may_be_with;
 };
 
-enum pv_receiver {
+enum pv_call_receiver {
     PV_RECEIVER_UNKNOWN,
     PV_RECEIVER_LOCAL,
     PV_RECEIVER_GLOBAL,
@@ -24,7 +24,7 @@ enum pv_receiver {
 /* Such as `self.state.lock.release`. */
 struct pv_bare_call {
     bool is_release;
-    enum pv_receiver receiver;
+    enum pv_call_receiver receiver;
     uint32_t slot; /* of a local */
     /* Indexes of co_names: the global, if it is one, and then the attributes. */
     uint32_t names[PV_RECEIVER_NAMES], name_count;
