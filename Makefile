@@ -15,7 +15,7 @@ MAKEFLAGS += --no-print-directory
 export PITVIPER = $(abspath $(BUILD))/pitviper
 
 .PHONY: all configure setup demo unit integration test test-all test-stock test-kernels test-apps
-.PHONY: test-runtimes test-threads soak fuzz bench lint static dist test-dist install install-py-spy clean
+.PHONY: test-runtimes test-systemd test-threads soak fuzz bench lint static dist test-dist install install-py-spy clean
 
 all: configure
 	@cmake --build $(BUILD) -j $(JOBS)
@@ -76,6 +76,11 @@ test-runtimes:
 	@tools/install-packages build test
 	@$(MAKE) all
 	$(PYTEST) $(addprefix tests/integration/,java_versions.py ruby_versions.py node_versions.py)
+
+test-systemd:
+	@tools/install-packages build test systemd
+	@$(MAKE) all
+	$(PYTEST) --numprocesses 0 tests/integration/under_systemd.py
 
 test-threads:
 	@tools/install-packages build test
