@@ -16,3 +16,7 @@ PV_MUST_CHECK bool pv_background_start(pthread_t *thread, void *(*run)(void *con
 
 /* Initialises a condition variable whose timed waits take a time from pv_clock_now(). */
 void pv_background_init_condition(pthread_cond_t *condition);
+
+/* Once a process has a second thread, each doubling of its table of descriptors takes the kernel
+ * some 10 ms. This enlarges the table beforehand. */
+void pv_background_reserve_descriptors(void);

@@ -21,6 +21,10 @@ static inline int64_t pv_clock_now(void)
     return pv_clock_read(CLOCK_MONOTONIC);
 }
 
+/* The calling thread's CPU time. It goes on if the thread moves to a new task (watched/watchdog.h).
+ */
+int64_t pv_clock_thread(void);
+
 /* The time of day, in seconds. time() reads a coarse clock, which may be in the second before. */
 static inline time_t pv_clock_today(void)
 {

@@ -39,6 +39,9 @@ const struct pv_loss_cause pv_loss_causes[PV_LOSS_COUNT] = {
         "sample[ was|s were] taken before [its|their] program had been found"},
     [PV_LOSS_LABELS] = {"labels_unconfirmed", NULL,
         "sample[ has|s have] no labels, as those could not be confirmed"},
+    [PV_LOSS_HUNG] = {"memory_hung", "[memory hangs]",
+        "stack[|s] could not be read, as [its|their] process's memory did not answer"},
+    [PV_LOSS_HANGS] = {"hung_reads", NULL, "read[|s] of a process hung, and [was|were] given up"},
 };
 // clang-format on
 

@@ -28,6 +28,8 @@ enum pv_loss {
     PV_LOSS_NO_DESCRIPTOR, /* counts processes */
     PV_LOSS_FOUND_LATE,
     PV_LOSS_LABELS,
+    PV_LOSS_HUNG,
+    PV_LOSS_HANGS, /* counts reads that were given up */
     PV_LOSS_COUNT,
 };
 

@@ -7,6 +7,7 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "base/timed_thread.h"
+#include "base/watched/watched.h"
 
 /* The timeout is WAITS of these. It is split so that pitviper's being stopped, as by SIGSTOP, uses
  * up only one. */
@@ -89,7 +90,7 @@ static bool await(struct run *run, struct pv_timed_thread *thread)
         return pv_timed_thread_join(thread, INT64_MAX);
     pv_timed_thread_detach(thread);
     /* Other threads must not log: see pv_log_hold(). */
-    if (gettid() == getpid())
+    if (gettid() == (pv_watched_task() ?: getpid()))
         pv_log_note("a file system does not answer; until it does, frames may lack their names");
     return false;
 }

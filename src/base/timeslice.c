@@ -13,8 +13,16 @@ struct sched_attr_v0 {
     uint64_t runtime, deadline, period;
 };
 
+static _Thread_local int64_t requested;
+
+void pv_timeslice_renew(void)
+{
+    pv_timeslice_request(requested);
+}
+
 void pv_timeslice_request(int64_t length)
 {
+    requested = length;
     struct sched_attr_v0 attributes = {0};
     if (syscall(SYS_sched_getattr, 0, &attributes, sizeof(attributes), 0) != 0 ||
         attributes.policy != SCHED_OTHER)

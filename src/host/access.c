@@ -1,10 +1,8 @@
 #include "host/access.h"
 
-#include <errno.h>
 #include <fcntl.h>
 #include <linux/capability.h>
 #include <sys/stat.h>
-#include <sys/uio.h>
 
 #include "base/alloc.h"
 #include "host/kernel.h"
@@ -33,13 +31,6 @@ static bool ids_are(struct pv_cursor status, const char *key, uint64_t wanted)
     return true;
 }
 
-static bool cannot_read_self(void)
-{
-    char byte = 0;
-    struct iovec range = {&byte, 1};
-    return process_vm_readv(getpid(), &range, 1, &range, 1, 0) != 1 && errno != ENOSYS;
-}
-
 static struct pv_access_facts gather(pid_t pid)
 {
     struct pv_access_facts facts = {
@@ -47,7 +38,6 @@ static struct pv_access_facts gather(pid_t pid)
         .can_open_any_file =
             pv_kernel_grants(CAP_DAC_READ_SEARCH) || pv_kernel_grants(CAP_DAC_OVERRIDE),
         .is_root = geteuid() == 0,
-        .is_filtered = cannot_read_self(),
         .yama_scope = (unsigned)pv_kernel_setting("yama/ptrace_scope", 0),
     };
     PV_AUTO(pv_text) text = {0};
@@ -69,8 +59,6 @@ static struct pv_error *refusal(pid_t pid, const char *cause, const char *remedy
 
 struct pv_error *pv_access_error(const struct pv_access_facts *facts, pid_t pid)
 {
-    if (facts->is_filtered)
-        return refusal(pid, "a seccomp filter forbids process_vm_readv", CONTAINER_REMEDY);
     if (facts->yama_scope >= YAMA_NOBODY)
         return refusal(pid, "Yama forbids all tracing (kernel.yama.ptrace_scope is 3)",
                        "that setting lasts until the machine is started with a lower one");

@@ -16,7 +16,6 @@ struct pv_access_facts {
     bool has_ptrace_capability;
     bool can_open_any_file;
     bool is_root;
-    bool is_filtered;    /* seccomp refuses process_vm_readv() itself */
     bool is_hidden;      /* by the hidepid option of /proc, so the next two are not known */
     bool is_other_user;  /* the process's ids are not all ours */
     bool is_undumpable;  /* it called prctl(PR_SET_DUMPABLE, 0), or changed its ids */

@@ -7,6 +7,7 @@
 
 #include "base/cursor.h"
 #include "base/scope.h"
+#include "base/watched/watched.h"
 
 enum {
     AVERAGES = 3
@@ -39,7 +40,7 @@ void pv_loadavg_leave_cpu(int load)
         sched_getaffinity(0, sizeof(allowed), &allowed) != 0)
         return;
     cpu_set_t others = allowed;
-    CPU_CLR((size_t)sched_getcpu(), &others);
+    CPU_CLR((size_t)pv_watched_cpu(), &others);
     if (sched_setaffinity(0, sizeof(others), &others) == 0)
         sched_setaffinity(0, sizeof(allowed), &allowed);
 }

@@ -102,9 +102,9 @@ void pv_busy_children_check(struct pv_busy_children *children, const struct pv_t
         children->next_check = INT64_MAX;
     if (now < children->next_check)
         return;
-    int64_t start = pv_clock_read(CLOCK_THREAD_CPUTIME_ID);
+    int64_t start = pv_clock_thread();
     check(children, tree, now);
-    int64_t cost = pv_clock_read(CLOCK_THREAD_CPUTIME_ID) - start;
+    int64_t cost = pv_clock_thread() - start;
     int64_t age = now - children->began;
     int64_t gap = PV_MAX(PV_MIN(age / 2, LONGEST_GAP), PV_MIN(age, cost * GAP_FOR_COST));
     children->next_check = now + PV_MAX(gap, SHORTEST_GAP);

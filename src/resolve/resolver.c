@@ -49,7 +49,7 @@ void pv_resolver_release(struct pv_resolver *resolver)
     pv_task_resolver_release(&resolver->tasks);
     pv_wait_queue_release(&resolver->queue);
     pv_charging_release(&resolver->charging);
-    pv_backlog_release(&resolver->backlog);
+    pv_sample_backlog_release(&resolver->backlog);
     pv_text_release(&resolver->text);
 }
 
@@ -154,12 +154,18 @@ static struct pv_resolved_labels resolve_labels(struct pv_resolver *resolver,
         capture->target->id ^ (uint64_t)capture->copy_pid << 32, &thread->last_request);
 }
 
+static enum pv_loss loss_of(const struct pv_capture *capture)
+{
+    bool is_unread = capture->loss == PV_LOSS_UNREADABLE || capture->loss == PV_LOSS_RUNTIME_UNREAD;
+    return is_unread && pv_process_is_hung(capture->target->process) ? PV_LOSS_HUNG : capture->loss;
+}
+
 static void take_sample(struct pv_resolver *resolver, const struct pv_capture *capture)
 {
     struct pv_thread_state *thread = pv_state_of_thread(&resolver->states, capture->tracked);
     struct pv_resolved *last = capture->wait ? &thread->last_wait : &thread->last;
     if (capture->stack) {
-        last->loss = capture->loss;
+        last->loss = loss_of(capture);
         last->lacks_native = capture->lacks_native;
         last->classification = pv_category_classify(capture, &last->classification);
         last->holds_gil = capture->stack->is_attached;
@@ -321,7 +327,7 @@ void pv_resolver_end_tick(struct pv_resolver *resolver, int64_t time)
 bool pv_resolver_settle(struct pv_resolver *resolver, int64_t patience)
 {
     int64_t deadline = pv_clock_now() + patience;
-    return pv_backlog_settle(&resolver->backlog, patience) &&
+    return pv_sample_backlog_settle(&resolver->backlog, patience) &&
            (!resolver->charging.held.count ||
             pv_native_names_wait(&resolver->backlog.merger.sites, deadline));
 }
@@ -331,7 +337,7 @@ static void flush(struct pv_resolver *resolver, int64_t patience)
     int64_t deadline = pv_clock_now() + patience;
     pv_charging_flush(&resolver->charging, patience);
     pv_wait_queue_settle(&resolver->queue, INT64_MAX);
-    pv_backlog_flush(&resolver->backlog, deadline - pv_clock_now());
+    pv_sample_backlog_flush(&resolver->backlog, deadline - pv_clock_now());
 }
 
 void pv_resolver_finish(struct pv_resolver *resolver)

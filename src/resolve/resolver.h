@@ -42,7 +42,7 @@ struct pv_resolver {
     struct pv_unresolved unresolved;
     struct pv_wait_queue queue;
     struct pv_charging charging;
-    struct pv_backlog backlog;
+    struct pv_sample_backlog backlog;
     struct pv_label_resolver labels;
     struct pv_task_resolver tasks;
     struct pv_text text;

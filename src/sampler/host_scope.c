@@ -11,7 +11,7 @@
 #define REVIEW_GAP (2 * PV_SECOND)
 
 enum {
-    /* A target has three, and modules and threads need theirs. */
+    /* A target has four, and modules and threads need theirs. */
     DESCRIPTORS_A_TARGET = 8,
     ENDINGS_A_CALL = 256,
 };
@@ -62,6 +62,8 @@ static struct pv_error *open_readable(struct pv_target_context *context, pid_t p
 {
     PV_AUTO_PTR(pv_target) target = NULL;
     PV_TRY(pv_target_open(context, pid, PV_NATIVE_ALWAYS, &target));
+    if (!target->process->at_random_address && pv_process_is_hung(target->process))
+        return pv_process_hang_error(target->process);
     if (!target->process->at_random_address)
         return has_32_bits(target->process)
                    ? pv_error_new(PV_FAILED, "process %d runs a 32-bit program", pid)
@@ -87,7 +89,8 @@ static struct pv_target *examine(struct pv_host_scope *host, pid_t pid, bool was
         if (!error || error->status == PV_GONE)
             return target;
         access = error->status == PV_UNSUPPORTED ? PV_TARGET_KERNEL_THREAD : PV_TARGET_UNREADABLE;
-        if (access == PV_TARGET_UNREADABLE && !was_reported)
+        /* A hang has a line of its own: see hangs.h. */
+        if (access == PV_TARGET_UNREADABLE && error->status != PV_ABSENT && !was_reported)
             pv_error_log_add(&host->errors, error);
     }
     target = pv_target_new(context, PV_TAKE(opaque) ?: pv_process_open_opaque(pid, NULL),
@@ -108,7 +111,7 @@ static bool is_same_program(const struct pv_target *target, const struct pv_seen
     if (seen->is_known)
         return true;
     if (target->access == PV_TARGET_READABLE)
-        return !has_ended(target) && !pv_process_has_execed(target->process);
+        return !has_ended(target) && !pv_process_has_surely_execed(target->process);
     return !seen->stack_start || seen->stack_start == target->process->stack_start;
 }
 

@@ -2,6 +2,13 @@
 
 #include "base/clock.h"
 #include "base/log.h"
+#include "base/watched/watched.h"
+#include "sampler/hangs.h"
+
+/* For one read of a process. A page that comes from swap takes far less. */
+#define READ_TIMEOUT (500 * PV_MILLISECOND)
+/* A dump has no later chance. */
+#define DUMP_READ_TIMEOUT (2 * PV_SECOND)
 
 enum {
     VALUE_SIZE = 128, /* for each --locals, as in py-spy */
@@ -81,6 +88,7 @@ void pv_sampler_init(struct pv_sampler *sampler, const struct pv_sampler_options
 {
     sampler->options = *options;
     sampler->descriptor_limit = pv_descriptors_raise_limit();
+    pv_watched_start(options->is_dump ? DUMP_READ_TIMEOUT : READ_TIMEOUT);
     profile->run.mode = options->mode;
     profile->run.rate = options->rate;
 
@@ -185,6 +193,7 @@ void pv_sampler_step(struct pv_sampler *sampler, struct pv_step step)
         pv_resolver_end_tick(&sampler->resolver, step.time);
     if (sampler->options.sources)
         pv_source_files_advance(&sampler->source_files, &sampler->table, sampler->resolver.profile);
+    pv_hangs_report(&sampler->last_hung, &sampler->resolver.profile->run);
 }
 
 int64_t pv_sampler_start(struct pv_sampler *sampler)

@@ -45,6 +45,7 @@ struct pv_sampler {
     struct pv_resolver resolver;
     struct pv_source_files source_files;
     struct rlimit descriptor_limit; /* that pitviper was given */
+    pid_t last_hung;
 };
 
 /* Sets the profile's mode and rate. Also raises pitviper's own limit on descriptors. */

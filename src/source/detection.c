@@ -71,7 +71,7 @@ bool pv_detection_is_due(struct pv_target *target, int64_t now)
 
 int64_t pv_detection_begin(struct pv_target *target)
 {
-    target->detection.cpu_time = pv_clock_read(CLOCK_THREAD_CPUTIME_ID);
+    target->detection.cpu_time = pv_clock_thread();
     has_code_changed(target);
     return pv_clock_now();
 }
@@ -79,7 +79,7 @@ int64_t pv_detection_begin(struct pv_target *target)
 void pv_detection_end(struct pv_target *target, int64_t now, bool is_starting)
 {
     struct pv_detection *detection = &target->detection;
-    int64_t cost = pv_clock_read(CLOCK_THREAD_CPUTIME_ID) - detection->cpu_time;
+    int64_t cost = pv_clock_thread() - detection->cpu_time;
     detection->has_run = false;
     detection->is_starting = is_starting;
     int64_t rest = cost * (is_eager(target) ? EAGER_SHARE : LAZY_SHARE);

@@ -191,7 +191,7 @@ static void set_reason(struct pv_target *target, struct pv_error *error)
 /* False while the process cannot be read: in mid-exec, running a setuid program, or gone. */
 static bool follow_exec(struct pv_target *target)
 {
-    if (!pv_process_has_execed(target->process))
+    if (!pv_process_has_surely_execed(target->process))
         return true;
     /* Samples of a process that has ended may yet come, and need only its compiler's names. */
     drop_runtimes(target, true);

@@ -45,7 +45,7 @@ static void capture_tick(struct task_source *self, struct pv_target *target, int
         return;
     }
 
-    int64_t began = pv_clock_read(CLOCK_THREAD_CPUTIME_ID);
+    int64_t began = pv_clock_thread();
     PV_EACH (thread, &target->threads.list)
         pv_target_track(target, *thread);
     PV_EACH (runtime, &target->runtimes) {
@@ -53,7 +53,7 @@ static void capture_tick(struct task_source *self, struct pv_target *target, int
         if ((*runtime)->kind->tasks)
             read_runtime(self, capture);
     }
-    int64_t cost = pv_clock_read(CLOCK_THREAD_CPUTIME_ID) - began;
+    int64_t cost = pv_clock_thread() - began;
     /* How long it stands is settled beforehand, or moments with many tasks would weigh too much. */
     target->tasks_due = time + target->tasks_cost * READING_SPACING;
     target->tasks_cost += (cost - target->tasks_cost) / COST_MEMORY;

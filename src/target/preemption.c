@@ -1,6 +1,5 @@
 #include "target/preemption.h"
 
-#include <fcntl.h>
 #include <sched.h>
 #include <semaphore.h>
 #include <stdatomic.h>
@@ -10,6 +9,7 @@
 #include "base/background.h"
 #include "base/clock.h"
 #include "base/timeslice.h"
+#include "base/watched/watched.h"
 
 #define SHORTEST_SLICE (100 * PV_MICROSECOND)
 /* A thread that preempts another does so within a third of this. */
@@ -18,7 +18,6 @@
 #define LONGEST_HOLD (5 * PV_MILLISECOND)
 
 enum {
-    RESERVED_DESCRIPTORS = 8192,
     CPU_LIMIT = 8192, /* the kernel's own */
     /* On a slow or emulated machine, the deadline is this many times what tgkill() took. */
     DELAY_IN_SENDINGS = 4,
@@ -52,7 +51,7 @@ static bool change_state(struct pv_cpu_holder *holder, enum holder_state from, e
 static void hold(struct pv_cpu_holder *holder)
 {
     holder->woke_at = pv_clock_now();
-    if (sched_getcpu() != holder->cpu) {
+    if (pv_watched_cpu() != holder->cpu) {
         holder->is_pinned = false;
     } else if (change_state(holder, HOLDER_WANTED, HOLDER_HOLDING)) {
         int64_t deadline = holder->woke_at + LONGEST_HOLD;
@@ -82,17 +81,9 @@ static void wake(const struct pv_cpu_holder *holder)
     syscall(SYS_tgkill, holder->pid, holder->tid, PV_PREEMPTION_SIGNAL);
 }
 
-/* Once a process has a second thread, each doubling of its table of descriptors takes the kernel
- * some 10 ms. */
-static void reserve_descriptors(void)
-{
-    int highest = (int)PV_MIN(sysconf(_SC_OPEN_MAX), (long)RESERVED_DESCRIPTORS) - 1;
-    close(fcntl(STDERR_FILENO, F_DUPFD_CLOEXEC, highest));
-}
-
 static struct pv_cpu_holder *start_holder(int cpu)
 {
-    reserve_descriptors();
+    pv_background_reserve_descriptors();
     PV_AUTO_FREE struct pv_cpu_holder *holder = PV_NEW(struct pv_cpu_holder);
     holder->cpu = cpu;
     holder->pid = getpid();
@@ -173,7 +164,7 @@ bool pv_preemptor_is_prompt(const struct pv_preemptor *preemptor, int cpu)
 /* A real-time thread may keep a holder from its CPU for good, so it is brought here to end. */
 static void end_holder(struct pv_cpu_holder *holder)
 {
-    pin(holder, sched_getcpu());
+    pin(holder, pv_watched_cpu());
     holder->state = HOLDER_ENDING;
     wake(holder);
     pthread_join(holder->thread, NULL);

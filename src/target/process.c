@@ -7,8 +7,10 @@
 #include <stdio.h>
 
 #include "base/alloc.h"
+#include "base/watched/watched.h"
 #include "target/core/core.h"
 #include "target/fs/network_mounts.h"
+#include "target/hang.h"
 #include "target/memory/memory.h"
 #include "target/procfs.h"
 
@@ -23,7 +25,9 @@ static bool is_live(const struct pv_process *process, pid_t tid)
     char path[ENTRY_PATH_SIZE];
     snprintf(path, sizeof(path), "%d/stat", tid);
     struct pv_stat stat;
-    return pv_procfs_read_stat(process->task_dir, path, &stat) && !stat.is_exiting;
+    errno = 0;
+    return pv_procfs_read_stat(process->task_dir, path, &stat) ? !stat.is_exiting
+                                                               : errno == ETIMEDOUT;
 }
 
 struct reader_search {
@@ -45,6 +49,10 @@ bool pv_process_find_reader(struct pv_process *process)
     if (process->core)
         return true;
     pv_memory_access_release(&process->memory);
+    if (is_live(process, process->pid)) {
+        process->reader = process->pid;
+        return true;
+    }
     struct reader_search search = {process, false};
     pv_procfs_list(process->task_dir, consider_reader, &search);
     return search.found;
@@ -61,7 +69,7 @@ int pv_process_open_entry(struct pv_process *process, const char *name, int flag
     if (process->core && strcmp(name, "root") == 0)
         return openat(process->core->root, ".", flags | O_CLOEXEC);
     char path[ENTRY_PATH_SIZE];
-    return openat(process->task_dir, entry_path(process, name, path), flags | O_CLOEXEC);
+    return pv_procfs_open(process->task_dir, entry_path(process, name, path), flags);
 }
 
 bool pv_process_read_entry(struct pv_process *process, const char *name, size_t limit,
@@ -119,8 +127,29 @@ static struct pv_error *ended(const struct pv_process *process)
     return pv_error_new(PV_GONE, "process %d has ended", process->pid);
 }
 
+bool pv_process_is_hung(const struct pv_process *process)
+{
+    return pv_watched_is_hung(pv_hang_key(process->reader, PV_HANG_MEMORY)) ||
+           pv_watched_is_hung(pv_hang_key(process->reader, PV_HANG_EXEC));
+}
+
+struct pv_error *pv_process_hang_error(const struct pv_process *process)
+{
+    struct pv_error *error =
+        pv_error_new(PV_ABSENT, "the memory of process %d does not answer", process->pid);
+    error->is_early = true;
+    return pv_error_remedy(error,
+                           "it may be waiting for a file system or a userfaultfd; root can see "
+                           "where in /proc/%d/task/*/stack",
+                           process->pid);
+}
+
 static struct pv_error *read_failure(struct pv_process *process, int number)
 {
+    if (number == ETIMEDOUT) {
+        process->at_random_address = 0;
+        return pv_process_hang_error(process);
+    }
     /* A process in mid-exit refuses with the same codes as one that is off limits. */
     if (!pv_process_find_reader(process))
         return ended(process);
@@ -151,7 +180,7 @@ struct pv_error *pv_process_read_exec_info(struct pv_process *process)
     snprintf(path, sizeof(path), "%d/stat", process->pid);
     struct pv_stat stat;
     if (!pv_procfs_read_stat(process->task_dir, path, &stat))
-        return ended(process);
+        return errno == ETIMEDOUT ? read_failure(process, errno) : ended(process);
     /* In mid-exec, the kernel has written the AT_RANDOM bytes but not yet moved the stack's start
      * below them. */
     if (stat.stack_start > process->at_random_address) {
@@ -169,6 +198,12 @@ bool pv_process_has_execed(struct pv_process *process)
     return !process->core &&
            (!pv_memory_read(process, process->at_random_address, mark, sizeof(mark)) ||
             memcmp(mark, process->at_random, sizeof(mark)) != 0);
+}
+
+bool pv_process_has_surely_execed(struct pv_process *process)
+{
+    return pv_process_has_execed(process) &&
+           !(process->at_random_address && pv_process_is_hung(process));
 }
 
 static struct pv_error *no_such_process(pid_t id)
@@ -210,16 +245,19 @@ static struct pv_error *check_kind(struct pv_process *process)
 {
     PV_AUTO_FREE char *path = pv_sprintf("%d/stat", process->pid);
     struct pv_stat stat;
-    if (!pv_procfs_read_stat(process->task_dir, path, &stat))
+    if (!pv_procfs_read_stat(process->task_dir, path, &stat)) {
+        if (errno == ETIMEDOUT && pv_process_read_name(process))
+            return NULL;
         return errno == EMFILE || errno == ENFILE
                    ? pv_error_errno(errno, "cannot read process %d", process->pid)
                    : no_such_process(process->pid);
+    }
     memcpy(process->name, stat.name, sizeof(process->name));
     if (stat.is_kernel_thread)
         return pv_error_remedy(
             pv_error_new(PV_UNSUPPORTED, "process %d is a kernel thread", process->pid),
             "check the pid with ps");
-    if (!pv_process_find_reader(process))
+    if (stat.is_exiting && !pv_process_find_reader(process))
         return pv_error_remedy(
             pv_error_new(PV_GONE, "process %d is a zombie: it has exited", process->pid),
             "nothing is left to read; its parent, process %d, has yet to collect its status",

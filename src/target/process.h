@@ -59,10 +59,18 @@ void pv_process_free(struct pv_process *process);
 PV_DEFINE_AUTO_PTR(pv_process)
 
 /* Whether it has called exec since it was opened, or since pv_process_read_exec_info(). Also true
- * once it has ended. */
+ * once it has ended, and while it is hung. */
 bool pv_process_has_execed(struct pv_process *process);
 
-/* Fails with PV_GONE, with PV_DENIED, or with PV_ABSENT in the middle of an exec. */
+/* The same, but a hung process that had been read is taken to be as it was. */
+bool pv_process_has_surely_execed(struct pv_process *process);
+
+/* Whether a read of it has timed out and not yet returned (target/hang.h). Until it does, others
+ * fail at once, so nothing may be concluded from their failing. */
+bool pv_process_is_hung(const struct pv_process *process);
+PV_FAILURE struct pv_error *pv_process_hang_error(const struct pv_process *process);
+
+/* Fails with PV_GONE, with PV_DENIED, or with PV_ABSENT in mid-exec or while it is hung. */
 PV_MUST_CHECK struct pv_error *pv_process_read_exec_info(struct pv_process *process);
 
 /* Moves `reader` to a live thread. False if there is none. */

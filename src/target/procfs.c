@@ -6,6 +6,9 @@
 #include <fcntl.h>
 #include <limits.h>
 
+#include "base/watched/watched.h"
+#include "target/hang.h"
+
 /* Positions in `stat`, counted from 1 as in proc(5). */
 enum {
     STAT_PARENT = 4,
@@ -27,19 +30,20 @@ enum {
     FLAG_KERNEL_THREAD = 0x200000,
 };
 
-bool pv_procfs_read(int dir, const char *path, size_t limit, struct pv_text *text)
+int pv_procfs_open(int dir, const char *path, int flags)
 {
-    pv_text_cut(text, 0);
-    PV_AUTO_FD int fd = openat(dir, path, O_RDONLY | O_CLOEXEC);
-    return fd >= 0 && pv_procfs_read_rest(fd, limit, text);
+    return pv_watched_openat(pv_hang_key_of_path(path), dir, path, flags | O_CLOEXEC);
 }
 
-bool pv_procfs_read_rest(int fd, size_t limit, struct pv_text *text)
+/* A file that has no key may be a pipe. */
+static bool read_all(uint64_t key, int fd, size_t limit, struct pv_text *text)
 {
     pv_text_cut(text, 0);
-    while (pv_text_length(text) < limit) {
+    for (size_t done; (done = pv_text_length(text)) < limit;) {
         char block[4096];
-        ssize_t got = read(fd, block, PV_MIN(sizeof(block), limit - pv_text_length(text)));
+        size_t size = PV_MIN(sizeof(block), limit - done);
+        ssize_t got =
+            key ? pv_watched_pread(key, fd, block, size, (off_t)done) : read(fd, block, size);
         if (got <= 0)
             return got == 0;
         pv_text_add_bytes(text, block, (size_t)got);
@@ -47,10 +51,23 @@ bool pv_procfs_read_rest(int fd, size_t limit, struct pv_text *text)
     return true;
 }
 
+bool pv_procfs_read(int dir, const char *path, size_t limit, struct pv_text *text)
+{
+    pv_text_cut(text, 0);
+    PV_AUTO_FD int fd = pv_procfs_open(dir, path, O_RDONLY);
+    return fd >= 0 && read_all(pv_hang_key_of_path(path), fd, limit, text);
+}
+
+bool pv_procfs_read_rest(int fd, size_t limit, struct pv_text *text)
+{
+    return read_all(0, fd, limit, text);
+}
+
 bool pv_procfs_read_link(int dir, const char *path, struct pv_text *text)
 {
     char target[PATH_MAX];
-    ssize_t length = readlinkat(dir, path, target, sizeof(target));
+    ssize_t length =
+        pv_watched_readlinkat(pv_hang_key_of_path(path), dir, path, target, sizeof(target));
     pv_text_cut(text, 0);
     if (length < 0)
         return false;

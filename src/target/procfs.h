@@ -1,5 +1,5 @@
 /* Reads and parses the small text files of /proc. Each read has a size limit, and a failed one
- * leaves its cause in errno. */
+ * leaves its cause in errno: ETIMEDOUT if the process hangs (target/hang.h). */
 #pragma once
 
 #include <stdbool.h>
@@ -10,10 +10,13 @@
 #include "base/text.h"
 #include "target/address.h"
 
+/* As openat(), with O_CLOEXEC. */
+int pv_procfs_open(int dir, const char *path, int flags);
+
 /* Replaces `text` with the file `path` under the directory `dir`, or its first `limit` bytes. */
 bool pv_procfs_read(int dir, const char *path, size_t limit, struct pv_text *text);
 
-/* The same for a file that is open. */
+/* The same for a file that is open, and cannot hang. */
 bool pv_procfs_read_rest(int fd, size_t limit, struct pv_text *text);
 
 /* The same for the target of a link. */

@@ -1,10 +1,12 @@
 #include "target/thread.h"
 
+#include <errno.h>
 #include <fcntl.h>
-#include <sched.h>
 #include <stdio.h>
 
+#include "base/watched/watched.h"
 #include "target/core/core.h"
+#include "target/hang.h"
 #include "target/threads.h"
 
 enum {
@@ -31,16 +33,17 @@ static bool read_small(const struct pv_threads *threads, const struct pv_thread 
                        const char *name, int *kept_fd, struct small_file *file)
 {
     char path[PATH_SIZE];
+    uint64_t key = pv_hang_key_of_entry(thread->tid, name);
     PV_AUTO_FD int opened = -1;
     if (!kept_fd || *kept_fd < 0) {
-        opened =
-            openat(threads->process->task_dir, path_of(thread, name, path), O_RDONLY | O_CLOEXEC);
+        opened = pv_procfs_open(threads->process->task_dir, path_of(thread, name, path), O_RDONLY);
         if (opened < 0)
             return false;
         if (kept_fd && opened < threads->kept_fd_limit)
             *kept_fd = pv_take_fd(&opened);
     }
-    ssize_t got = pread(opened >= 0 ? opened : *kept_fd, file->bytes, sizeof(file->bytes), 0);
+    ssize_t got =
+        pv_watched_pread(key, opened >= 0 ? opened : *kept_fd, file->bytes, sizeof(file->bytes), 0);
     file->text = pv_cursor_over(file->bytes, got < 0 ? 0 : (size_t)got);
     return got > 0;
 }
@@ -99,9 +102,12 @@ bool pv_thread_read_sched(const struct pv_threads *threads, struct pv_thread *th
 
 static enum pv_activity read_activity(struct pv_threads *threads, struct pv_thread *thread)
 {
-    int own_cpu = sched_getcpu();
+    int own_cpu = pv_watched_cpu();
     thread->is_displaced = false;
+    errno = 0;
     if (!pv_thread_read_stat(threads, thread, &thread->stat)) {
+        if (errno == ETIMEDOUT)
+            return PV_ACTIVITY_ASLEEP;
         thread->is_gone = threads->must_list = true;
         return PV_ACTIVITY_ENDED;
     }
@@ -111,7 +117,7 @@ static enum pv_activity read_activity(struct pv_threads *threads, struct pv_thre
         return PV_ACTIVITY_ASLEEP;
     /* It cannot be on the CPU that runs this code. Switch counts do not show that it came back. */
     thread->is_displaced =
-        threads->has_schedstat && thread->stat.cpu == own_cpu && own_cpu == sched_getcpu();
+        threads->has_schedstat && thread->stat.cpu == own_cpu && own_cpu == pv_watched_cpu();
     return thread->is_displaced ? PV_ACTIVITY_READY : PV_ACTIVITY_RUNNING;
 }
 

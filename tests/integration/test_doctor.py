@@ -48,9 +48,8 @@ def test_each_suggested_capability_is_enough(public):
     assert {granted[check]["status"] for check in ("ebpf", "kernel-names", "map-files")} == {"ok"}
 
 
-def test_filter_on_reading_is_a_failure(public):
-    findings = doctor(status=1, **forbidding(public, "process_vm_readv"))
-    assert_finding(findings["launch"], "failed", "seccomp", "SYS_PTRACE")
+def test_filter_on_process_vm_readv_is_no_obstacle(public):
+    assert doctor(**forbidding(public, "process_vm_readv"))["launch"]["status"] == "ok"
 
 
 def test_filter_on_pausing_is_a_limit(public):

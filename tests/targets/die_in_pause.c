@@ -1,8 +1,8 @@
 /* For LD_PRELOAD into pitviper: kills it as it starts to copy a thread that it has seen stop. */
 #include <dlfcn.h>
+#include <sched.h>
 #include <signal.h>
 #include <stdbool.h>
-#include <sys/uio.h>
 #include <sys/wait.h>
 
 #define NEXT(function) ((typeof(&(function)))dlsym(RTLD_NEXT, #function))
@@ -17,12 +17,11 @@ int waitid(idtype_t type, id_t id, siginfo_t *event, int options)
     return result;
 }
 
-ssize_t process_vm_readv(pid_t pid, const struct iovec *local, unsigned long local_count,
-                         const struct iovec *remote, unsigned long remote_count,
-                         unsigned long flags)
+/* The copy itself does not go through libc, but this comes just before: see delegate.c. */
+int getcpu(unsigned *cpu, unsigned *node)
 {
     if (has_seen_stop)
         raise(SIGKILL);
-    return NEXT(process_vm_readv)(pid, local, local_count, remote, remote_count, flags);
+    return NEXT(getcpu)(cpu, node);
 }
 /* NOLINTEND(readability-inconsistent-declaration-parameter-name) */

@@ -6,6 +6,7 @@
 
 #include "base/clock.h"
 #include "base/timeslice.h"
+#include "base/watched/watched.h"
 
 /* Well within the scheduler's, as one in which pitviper loses its CPU does not count. */
 #define SLICE PV_MILLISECOND
@@ -42,7 +43,7 @@ static void scheduling_release(struct scheduling *scheduling)
 /* mpirun binds pitviper to the same core as its rank, so any other of the cpuset will do. */
 static bool avoid_cpu(int cpu)
 {
-    if (sched_getcpu() != cpu)
+    if (pv_watched_cpu() != cpu)
         return true;
     cpu_set_t others;
     memset(&others, 0xff, sizeof(others));

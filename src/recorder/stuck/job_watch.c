@@ -103,7 +103,7 @@ static void drop_ended(struct pv_job_watch *job)
 static void note_turn(struct pv_job_watch *job, struct pv_pace *pace)
 {
     int64_t before = job->cpu_time, limit = job->stays.limit;
-    job->cpu_time = pv_clock_read(CLOCK_THREAD_CPUTIME_ID);
+    job->cpu_time = pv_clock_thread();
     int64_t usual = PV_MIN(limit / POLLS_IN_LIMIT, LONGEST_USUAL_GAP);
     pv_pace_note(pace, job->cpu_time - before, PV_MAX(usual, SHORTEST_GAP),
                  PV_MAX(limit, SHORTEST_GAP));

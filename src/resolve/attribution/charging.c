@@ -90,7 +90,8 @@ void pv_charging_take_snapshot(struct pv_charging *charging,
 static bool await_stack(struct pv_charging *charging, struct pv_pending_stack pending,
                         bool is_final, pv_stack_id *stack)
 {
-    if (pending.unresolved && !pv_backlog_merge(charging->backlog, pending.unresolved, is_final))
+    if (pending.unresolved &&
+        !pv_sample_backlog_merge(charging->backlog, pending.unresolved, is_final))
         return false;
     *stack = pending.unresolved ? pending.unresolved->stack : pending.stack;
     return true;

@@ -23,7 +23,7 @@ struct pv_pending_sample {
 
 /* Only the first three members need be set. */
 struct pv_charging {
-    struct pv_backlog *backlog;
+    struct pv_sample_backlog *backlog;
     struct pv_wait_queue *queue; /* the way there */
     struct pv_states_by_id *states;
     struct pv_attribution attribution;

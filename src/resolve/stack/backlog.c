@@ -17,19 +17,21 @@ static size_t weight_of(const struct pv_unresolved *unresolved)
                     : 0);
 }
 
-bool pv_backlog_merge(struct pv_backlog *backlog, struct pv_unresolved *unresolved, bool is_final)
+bool pv_sample_backlog_merge(struct pv_sample_backlog *backlog, struct pv_unresolved *unresolved,
+                             bool is_final)
 {
     if (!unresolved->is_merged && pv_merge(&backlog->merger, unresolved, is_final))
         pv_unresolved_trim(unresolved);
     return unresolved->is_merged;
 }
 
-static bool enter(struct pv_backlog *backlog, struct pv_waiting_sample *waiting, bool is_final)
+static bool enter(struct pv_sample_backlog *backlog, struct pv_waiting_sample *waiting,
+                  bool is_final)
 {
     struct pv_profile *profile = backlog->merger.sites.profile;
     struct pv_unresolved *unresolved = waiting->unresolved;
     if (unresolved) {
-        if (!pv_backlog_merge(backlog, unresolved, is_final))
+        if (!pv_sample_backlog_merge(backlog, unresolved, is_final))
             return false;
         waiting->sample.stack = unresolved->stack;
         profile->run.losses[PV_LOSS_UNWIND_FAILED] +=
@@ -45,7 +47,7 @@ static bool enter(struct pv_backlog *backlog, struct pv_waiting_sample *waiting,
     return true;
 }
 
-static void drain(struct pv_backlog *backlog, bool is_final)
+static void drain(struct pv_sample_backlog *backlog, bool is_final)
 {
     for (; backlog->first < backlog->waiting.count; backlog->first++) {
         struct pv_waiting_sample *waiting = &backlog->waiting.items[backlog->first];
@@ -64,7 +66,8 @@ static void drain(struct pv_backlog *backlog, bool is_final)
     backlog->weight = left ? backlog->weight : 0;
 }
 
-void pv_backlog_add(struct pv_backlog *backlog, const struct pv_waiting_sample *waiting)
+void pv_sample_backlog_add(struct pv_sample_backlog *backlog,
+                           const struct pv_waiting_sample *waiting)
 {
     const struct pv_sample *sample = &waiting->sample;
     struct pv_unresolved *unresolved = waiting->unresolved;
@@ -73,14 +76,14 @@ void pv_backlog_add(struct pv_backlog *backlog, const struct pv_waiting_sample *
     PV_PUSH(&backlog->waiting, *waiting);
     backlog->weight += weight_of(unresolved);
     if (backlog->weight > WEIGHT_LIMIT) {
-        pv_backlog_flush(backlog, OVERFLOW_PATIENCE);
+        pv_sample_backlog_flush(backlog, OVERFLOW_PATIENCE);
     } else if (backlog->waiting.count == 1 || sample->time >= backlog->next_try) {
         drain(backlog, false);
         backlog->next_try = sample->time + TRY_GAP;
     }
 }
 
-bool pv_backlog_settle(struct pv_backlog *backlog, int64_t patience)
+bool pv_sample_backlog_settle(struct pv_sample_backlog *backlog, int64_t patience)
 {
     int64_t deadline = pv_clock_now() + patience;
     /* The cache of names is bounded, so an answer may have to be asked for again. */
@@ -90,13 +93,13 @@ bool pv_backlog_settle(struct pv_backlog *backlog, int64_t patience)
     return backlog->waiting.count == 0;
 }
 
-void pv_backlog_flush(struct pv_backlog *backlog, int64_t patience)
+void pv_sample_backlog_flush(struct pv_sample_backlog *backlog, int64_t patience)
 {
-    pv_backlog_settle(backlog, patience);
+    pv_sample_backlog_settle(backlog, patience);
     drain(backlog, true);
 }
 
-void pv_backlog_release(struct pv_backlog *backlog)
+void pv_sample_backlog_release(struct pv_sample_backlog *backlog)
 {
     for (size_t i = backlog->first; i < backlog->waiting.count; i++)
         pv_unresolved_drop(backlog->waiting.items[i].unresolved);

@@ -11,7 +11,7 @@ struct pv_waiting_sample {
     bool opens;
 };
 
-struct pv_backlog {
+struct pv_sample_backlog {
     struct pv_merger merger;
     PV_ARRAY(struct pv_waiting_sample) waiting;
     size_t first;  /* those before it are in the profile */
@@ -20,15 +20,17 @@ struct pv_backlog {
 };
 
 /* Adds the sample to the profile, now or later. Its `unresolved`, unless NULL, is a kept one. */
-void pv_backlog_add(struct pv_backlog *backlog, const struct pv_waiting_sample *waiting);
+void pv_sample_backlog_add(struct pv_sample_backlog *backlog,
+                           const struct pv_waiting_sample *waiting);
 
 /* Merges a kept unresolved stack, unless that was done. Returns false as pv_merge() does. */
-bool pv_backlog_merge(struct pv_backlog *backlog, struct pv_unresolved *unresolved, bool is_final);
+bool pv_sample_backlog_merge(struct pv_sample_backlog *backlog, struct pv_unresolved *unresolved,
+                             bool is_final);
 
 /* Adds what gets its names within `patience`. Returns whether that was all. */
-bool pv_backlog_settle(struct pv_backlog *backlog, int64_t patience);
+bool pv_sample_backlog_settle(struct pv_sample_backlog *backlog, int64_t patience);
 
 /* Adds all that waits. Addresses whose names take longer than `patience` stay unnamed. */
-void pv_backlog_flush(struct pv_backlog *backlog, int64_t patience);
+void pv_sample_backlog_flush(struct pv_sample_backlog *backlog, int64_t patience);
 
-void pv_backlog_release(struct pv_backlog *backlog);
+void pv_sample_backlog_release(struct pv_sample_backlog *backlog);

@@ -39,7 +39,8 @@ static void add_runtime_frames(struct pv_resolver *resolver, const struct pv_cap
         pv_frame_id id;
         if (!pv_frame_names_find(&resolver->names, resolver->profile, pv_capture_runtime(capture),
                                  frame, &id)) {
-            resolved->loss = PV_LOSS_UNKNOWN_CODE;
+            resolved->loss =
+                pv_process_is_hung(capture->target->process) ? PV_LOSS_HUNG : PV_LOSS_UNKNOWN_CODE;
             id = pv_profile_add_marker(resolver->profile, pv_loss_causes[resolved->loss].frame);
         }
         PV_PUSH(&unresolved->frames,

@@ -6,7 +6,7 @@
 void pv_wait_queue_add(struct pv_wait_queue *queue, const struct pv_queued_sample *queued)
 {
     if (!queue->is_used) {
-        pv_backlog_add(queue->backlog, &queued->waiting);
+        pv_sample_backlog_add(queue->backlog, &queued->waiting);
         return;
     }
     if (queued->waiting.unresolved)
@@ -23,7 +23,7 @@ static void note_holder(struct pv_wait_queue *queue, const struct pv_queued_samp
 {
     const struct pv_waiting_sample *waiting = &queued->waiting;
     struct pv_unresolved *unresolved = waiting->unresolved;
-    if (!unresolved || pv_backlog_merge(queue->backlog, unresolved, false))
+    if (!unresolved || pv_sample_backlog_merge(queue->backlog, unresolved, false))
         pv_gil_holders_note_holder(
             &queue->holders,
             (struct pv_gil_holder){
@@ -46,7 +46,7 @@ static void mark_holder(struct pv_wait_queue *queue, struct pv_queued_sample *qu
     before.sample.waits = 0;
     if (!before.sample.weight)
         return;
-    pv_backlog_add(queue->backlog, &before);
+    pv_sample_backlog_add(queue->backlog, &before);
     sample->continuity = PV_CONTINUITY_UNMOVED;
 }
 
@@ -76,7 +76,7 @@ void pv_wait_queue_settle(struct pv_wait_queue *queue, int64_t time)
         }
         if (queued->wait_id)
             link_waker(queue, queued);
-        pv_backlog_add(queue->backlog, &queued->waiting);
+        pv_sample_backlog_add(queue->backlog, &queued->waiting);
         pv_unresolved_drop(queued->waiting.unresolved);
     }
     queue->samples.count -= done;

@@ -18,14 +18,14 @@ struct pv_queued_sample {
 
 /* Only the first two members need be set. */
 struct pv_wait_queue {
-    struct pv_backlog *backlog;
+    struct pv_sample_backlog *backlog;
     bool is_used; /* or else samples pass straight through */
     struct pv_gil_holders holders;
     struct pv_wakers wakers;
     PV_ARRAY(struct pv_queued_sample) samples;
 };
 
-/* As pv_backlog_add(), to which all samples go on. */
+/* As pv_sample_backlog_add(), to which all samples go on. */
 void pv_wait_queue_add(struct pv_wait_queue *queue, const struct pv_queued_sample *queued);
 
 /* Passes on those that are due by `time`, up to which all captures have been delivered. */

@@ -25,7 +25,7 @@ static void list(struct pv_java_threads *threads)
 {
     const struct pv_java_vm *vm = threads->vm;
     const struct pv_java_layout *layout = &vm->layout;
-    int64_t began = pv_clock_read(CLOCK_THREAD_CPUTIME_ID);
+    int64_t began = pv_clock_thread();
     pv_map_clear(&threads->by_tid);
     pv_address thread = pv_java_pointer(vm, 0, layout->first_thread);
     for (size_t i = 0; thread && i < THREAD_LIMIT; i++) {
@@ -37,7 +37,7 @@ static void list(struct pv_java_threads *threads)
     uint64_t count = pv_java_field(vm, array, layout->thread_list_length, 4);
     for (size_t i = 0; i < PV_MIN(count, (uint64_t)THREAD_LIMIT); i++)
         add(threads, pv_java_pointer(vm, items, i * WORD));
-    int64_t cost = pv_clock_read(CLOCK_THREAD_CPUTIME_ID) - began;
+    int64_t cost = pv_clock_thread() - began;
     threads->next_listing = pv_clock_now() + cost * LISTING_SHARE;
 }
 

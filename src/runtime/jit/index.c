@@ -86,7 +86,7 @@ static bool read_on(struct pv_jit_index *index, size_t range_limit, int64_t dead
     }
     PV_AUTO_FREE void *room = pv_resize(NULL, BLOCK_SIZE, 1);
     for (bool has_more = true; has_more && index->position < size_of(index);) {
-        if (pv_clock_read(CLOCK_THREAD_CPUTIME_ID) >= deadline)
+        if (pv_clock_thread() >= deadline)
             return false;
         size_t size = PV_MIN(size_of(index) - index->position, (uint64_t)BLOCK_SIZE);
         has_more = take_block(index, read_at(index, index->position, room, size));
@@ -111,7 +111,7 @@ int64_t pv_jit_index_update(struct pv_jit_index *index, struct pv_jit_update_opt
     bool is_changed = has_changed(&index->info, &info);
     if (!is_changed && index->is_current)
         return 0;
-    int64_t start = pv_clock_read(CLOCK_THREAD_CPUTIME_ID);
+    int64_t start = pv_clock_thread();
     if (is_changed) {
         if (hash_tail(index) != index->tail_hash)
             start_over(index);
@@ -120,7 +120,7 @@ int64_t pv_jit_index_update(struct pv_jit_index *index, struct pv_jit_update_opt
     }
     index->is_current = size_of(index) < FILE_LIMIT &&
                         read_on(index, options.range_limit, start + options.cpu_time);
-    return pv_clock_read(CLOCK_THREAD_CPUTIME_ID) - start;
+    return pv_clock_thread() - start;
 }
 
 bool pv_jit_index_find(const struct pv_jit_index *index, pv_address address, uint64_t *offset)

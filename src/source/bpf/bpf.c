@@ -181,7 +181,8 @@ static bool prepare(struct bpf *self, struct pv_bpf_target *entry)
     struct pv_target *target = entry->target;
 
     /* In this order, all samples of an image are in before what is known of it is dropped. */
-    bool is_same_image = pv_target_interpreter(target) && !pv_process_has_execed(target->process);
+    bool is_same_image =
+        pv_target_interpreter(target) && !pv_process_has_surely_execed(target->process);
     pv_bpf_receiver_drain(receiver);
     if (entry->lost_runtimes) {
         drop_lost_runtimes(entry);

@@ -20,7 +20,7 @@ void pv_off_cpu_init(struct pv_off_cpu *off_cpu, const struct pv_source_options 
 /* False if the thread is on a CPU after all, or the runtime has gone. */
 static bool read_still(struct pv_off_cpu *off_cpu, struct pv_capture *capture)
 {
-    if (pv_thread_reader_read(&off_cpu->reader, capture, false) == PV_READING_NO_RUNTIME)
+    if (pv_thread_reader_read(&off_cpu->reader, capture, false) == PV_READ_NO_RUNTIME)
         return false;
     bool may_be_moving = capture->thread->activity == PV_ACTIVITY_RUNNING;
     bool has_stack = pv_loss_keeps_frames(capture->loss);

@@ -60,7 +60,7 @@ static void read_wait(struct pv_ongoing *ongoing, struct pv_target *target,
 {
     struct pv_bpf_receiver *receiver = ongoing->receiver;
     struct pv_capture capture = pv_capture_begin(target, thread, 0);
-    if (pv_thread_reader_read(&ongoing->reader, &capture, false) == PV_READING_NO_RUNTIME ||
+    if (pv_thread_reader_read(&ongoing->reader, &capture, false) == PV_READ_NO_RUNTIME ||
         capture.loss == PV_LOSS_UNSTABLE || capture.loss == PV_LOSS_THREAD_EXITED ||
         thread->activity == PV_ACTIVITY_RUNNING)
         return;

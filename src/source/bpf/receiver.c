@@ -290,7 +290,7 @@ static void take_early_sample(struct pv_bpf_receiver *receiver, const struct pv_
     if (!PV_CURSOR_GET(&record, &held.sample) || is_in_gap(receiver, held.sample.time))
         return;
     if (entry && entry->told.probe_count && (int64_t)held.sample.time > entry->told_at &&
-        !pv_process_has_execed(entry->target->process))
+        !pv_process_has_surely_execed(entry->target->process))
         receiver->sink.lose(receiver->sink.context, PV_LOSS_NOT_RESIDENT, 1);
     else if (receiver->held.count < HELD_LIMIT)
         PV_PUSH(&receiver->held, held);

@@ -86,9 +86,9 @@ static int64_t about(int64_t gap)
 
 static void read_clocks(struct cpu_time *self)
 {
-    int64_t start = pv_clock_read(CLOCK_THREAD_CPUTIME_ID);
+    int64_t start = pv_clock_thread();
     pv_clocks_scan(&self->clocks);
-    int64_t cost = pv_clock_read(CLOCK_THREAD_CPUTIME_ID) - start;
+    int64_t cost = pv_clock_thread() - start;
     int64_t gap = PV_MIN(PV_MAX(self->clocks.period, cost * SCAN_SHARE), LONGEST_SCAN_GAP);
     self->next_scan = pv_clock_now() + about(gap);
 }

@@ -106,7 +106,7 @@ void pv_pending_weights_read(struct pv_pending_weights *pending, int64_t now, bo
         struct pv_target *target = entry->target;
         if ((all || entry->is_fresh) && pv_target_interpreter(target) &&
             (*pv_map_slot(&pending->visited, target->id))++ == 0 &&
-            !pv_process_has_execed(target->process))
+            !pv_process_has_surely_execed(target->process))
             pv_remote_source_read(pending->remote, target, now);
         entry->is_fresh = false;
     }

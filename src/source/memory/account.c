@@ -51,12 +51,11 @@ static void estimate_peak(struct pv_account *account)
     if (last->bytes <= before + (before - account->first.bytes) / PEAK_PARTS ||
         last->time < account->next_estimate)
         return;
-    int64_t start = pv_clock_read(CLOCK_THREAD_CPUTIME_ID);
+    int64_t start = pv_clock_thread();
     pv_estimate_make(&account->peak, &account->ledger, last->time, true);
     pv_ledger_mark_peak(&account->ledger);
     account->peak_bytes = last->bytes;
-    account->next_estimate =
-        last->time + ESTIMATING_PARTS * (pv_clock_read(CLOCK_THREAD_CPUTIME_ID) - start);
+    account->next_estimate = last->time + ESTIMATING_PARTS * (pv_clock_thread() - start);
 }
 
 bool pv_account_update(struct pv_account *account, int64_t known_until, struct pv_text *text)

@@ -30,12 +30,12 @@ static size_t count_above(const struct pv_blocks *blocks, pv_address address)
     return low;
 }
 
-void pv_blocks_add(struct pv_blocks *blocks, struct pv_block block)
+void pv_blocks_add(struct pv_blocks *blocks, struct pv_mapped_block block)
 {
     if (blocks->list.count >= BLOCK_LIMIT || block.end <= block.start)
         return;
     size_t index = count_above(blocks, block.start);
-    struct pv_block *all = PV_RESERVE(&blocks->list, blocks->list.count + 1);
+    struct pv_mapped_block *all = PV_RESERVE(&blocks->list, blocks->list.count + 1);
     memmove(&all[index + 1], &all[index], (blocks->list.count++ - index) * sizeof(*all));
     all[index] = block;
 
@@ -48,8 +48,8 @@ void pv_blocks_add(struct pv_blocks *blocks, struct pv_block block)
         habit->since = habit->since ?: block.time;
 }
 
-struct pv_block *pv_blocks_within(const struct pv_blocks *blocks, pv_address start, pv_address end,
-                                  size_t *count)
+struct pv_mapped_block *pv_blocks_within(const struct pv_blocks *blocks, pv_address start,
+                                         pv_address end, size_t *count)
 {
     size_t first = count_above(blocks, end), last = first;
     while (last < blocks->list.count && blocks->list.items[last].end > start)
@@ -72,12 +72,12 @@ void pv_blocks_remove(struct pv_blocks *blocks, pv_address start, pv_address end
                       pv_block_visitor *take, void *context)
 {
     size_t count;
-    struct pv_block *first = pv_blocks_within(blocks, start, end, &count);
+    struct pv_mapped_block *first = pv_blocks_within(blocks, start, end, &count);
     if (!count || end <= start)
         return;
-    struct pv_block above = first[0], below = first[count - 1];
+    struct pv_mapped_block above = first[0], below = first[count - 1];
     for (size_t i = 0; i < count; i++) {
-        struct pv_block piece = first[i];
+        struct pv_mapped_block piece = first[i];
         bool is_whole = piece.start >= start && piece.end <= end;
         piece.start = PV_MAX(piece.start, start);
         piece.end = PV_MIN(piece.end, end);
@@ -94,7 +94,8 @@ void pv_blocks_remove(struct pv_blocks *blocks, pv_address start, pv_address end
     pv_blocks_add(blocks, below);
 }
 
-bool pv_blocks_is_passing(const struct pv_blocks *blocks, const struct pv_block *block, int64_t now)
+bool pv_blocks_is_passing(const struct pv_blocks *blocks, const struct pv_mapped_block *block,
+                          int64_t now)
 {
     const struct pv_block_habit *habit = find_habit(blocks, block->taker);
     return habit && habit->spells >= LEAST_SPELLS &&

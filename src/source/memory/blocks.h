@@ -4,7 +4,7 @@
 
 #include "source/memory/report.h"
 
-struct pv_block {
+struct pv_mapped_block {
     pv_address start, end;
     pv_taker taker;
     int64_t time;
@@ -23,34 +23,35 @@ struct pv_block_habit {
 
 /* All zeros is empty. */
 struct pv_blocks {
-    PV_ARRAY(struct pv_block) list; /* highest first, as new mappings are mostly the lowest */
+    PV_ARRAY(struct pv_mapped_block)
+    list; /* highest first, as new mappings are mostly the lowest */
     PV_ARRAY(struct pv_block_habit) habits;
     struct pv_map habit_indexes; /* by taker: 1 + an index */
 };
 
 /* Its range must be free. Past a limit, it is left out. */
-void pv_blocks_add(struct pv_blocks *blocks, struct pv_block block);
+void pv_blocks_add(struct pv_blocks *blocks, struct pv_mapped_block block);
 
 /* Cuts the range out of every block. Each piece goes to `take`; if that is NULL, the memory is only
  * being moved. */
-typedef void pv_block_visitor(void *context, const struct pv_block *piece);
+typedef void pv_block_visitor(void *context, const struct pv_mapped_block *piece);
 void pv_blocks_remove(struct pv_blocks *blocks, pv_address start, pv_address end, int64_t time,
                       pv_block_visitor *take, void *context);
 
 /* Gives the first of the `*count` blocks that overlap the range. */
-struct pv_block *pv_blocks_within(const struct pv_blocks *blocks, pv_address start, pv_address end,
-                                  size_t *count);
+struct pv_mapped_block *pv_blocks_within(const struct pv_blocks *blocks, pv_address start,
+                                         pv_address end, size_t *count);
 
-static inline const struct pv_block *pv_blocks_find(const struct pv_blocks *blocks,
-                                                    pv_address address)
+static inline const struct pv_mapped_block *pv_blocks_find(const struct pv_blocks *blocks,
+                                                           pv_address address)
 {
     size_t count;
-    const struct pv_block *block = pv_blocks_within(blocks, address, address + 1, &count);
+    const struct pv_mapped_block *block = pv_blocks_within(blocks, address, address + 1, &count);
     return count ? block : NULL;
 }
 
 /* Whether its taker has often given back all its blocks, and can be expected to again. */
-bool pv_blocks_is_passing(const struct pv_blocks *blocks, const struct pv_block *block,
+bool pv_blocks_is_passing(const struct pv_blocks *blocks, const struct pv_mapped_block *block,
                           int64_t now);
 
 void pv_blocks_release(struct pv_blocks *blocks);

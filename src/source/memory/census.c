@@ -1,10 +1,12 @@
 #include "source/memory/census.h"
 
+#include <stdatomic.h>
 #include <string.h>
 
-#include "base/background.h"
+#include "base/alloc.h"
 #include "base/clock.h"
 #include "base/intern.h"
+#include "base/timed_thread.h"
 #include "host/free_memory.h"
 
 enum {
@@ -26,6 +28,26 @@ static const int64_t rest_factors[] = {
 
 #define LEAST_GAP (50 * PV_MILLISECOND)
 #define SLICE (2 * PV_MILLISECOND)
+/* Past its deadline, a count that has not ended by then is taken to be stuck in a read. */
+#define LAST_WAIT (500 * PV_MILLISECOND)
+
+/* The thread's, until it is done. */
+struct pv_census_job {
+    struct pv_timed_thread *thread;
+    pid_t pid;
+    atomic_bool is_done; /* or else left behind; whoever is second to set it frees the job */
+    _Atomic int64_t deadline;
+    struct pv_type_count count;
+    struct pv_error *failure;
+    int64_t cost;
+};
+
+static void free_job(struct pv_census_job *job)
+{
+    pv_error_free(job->failure);
+    pv_heap_types_release(&job->count.types);
+    free(job);
+}
 
 enum pv_census_need pv_type_history_need(const struct pv_type_history *history, uint64_t resident,
                                          uint64_t limit, int64_t now)
@@ -85,28 +107,29 @@ static struct pv_error *check_room(const struct pv_free_memory *memory)
                : NULL;
 }
 
-static struct pv_error *count(struct pv_census *census)
+static struct pv_error *count(struct pv_census_job *job)
 {
     PV_AUTO(pv_free_memory) memory = {0};
     pv_free_memory_open(&memory);
     PV_TRY(check_room(&memory));
     PV_AUTO_PTR(pv_type_counter) counter = NULL;
-    PV_TRY(pv_type_counter_open(census->pid, &counter));
+    PV_TRY(pv_type_counter_open(job->pid, &counter));
     for (unsigned slices = 1; !pv_type_counter_run(counter, pv_clock_now() + SLICE); slices++) {
-        if (pv_clock_now() >= census->deadline)
+        if (pv_clock_now() >= job->deadline)
             return pv_error_new(PV_FAILED, "a count took too long");
         if (slices % SLICES_A_CHECK == 0)
             PV_TRY(check_room(&memory));
     }
-    return pv_type_counter_finish(counter, &census->count.types);
+    return pv_type_counter_finish(counter, &job->count.types);
 }
 
 static void *run(void *context)
 {
-    struct pv_census *census = context;
-    census->failure = count(census);
-    census->cost = pv_clock_read(CLOCK_THREAD_CPUTIME_ID);
-    census->is_done = true;
+    struct pv_census_job *job = context;
+    job->failure = count(job);
+    job->cost = pv_clock_thread();
+    if (atomic_exchange(&job->is_done, true))
+        free_job(job);
     return NULL;
 }
 
@@ -119,12 +142,33 @@ void pv_census_start(struct pv_census *census, struct pv_type_history *history, 
     history->first_resident = history->first.time ? history->first_resident : resident;
     history->resident = resident;
     history->tried_at = now;
-    census->pid = pid;
-    census->is_done = false;
-    census->deadline = INT64_MAX;
-    census->count = (struct pv_type_count){.time = now};
-    if (pv_background_start(&census->thread, run, census))
-        census->subject = history;
+    struct pv_census_job *job = PV_NEW(struct pv_census_job);
+    *job = (struct pv_census_job){.pid = pid, .deadline = INT64_MAX, .count.time = now};
+    job->thread = pv_timed_thread_start(run, job);
+    if (!job->thread) {
+        free_job(job);
+        return;
+    }
+    census->job = job;
+    census->subject = history;
+}
+
+bool pv_census_is_done(const struct pv_census *census)
+{
+    return census->subject && census->job->is_done;
+}
+
+/* False if it has been left behind. */
+static bool await(struct pv_census_job *job, int64_t deadline)
+{
+    struct pv_timed_thread *thread = job->thread;
+    job->deadline = deadline;
+    if (pv_timed_thread_join(thread, PV_MAX(deadline - pv_clock_now(), 0) + LAST_WAIT))
+        return true;
+    if (atomic_exchange(&job->is_done, true))
+        return pv_timed_thread_join(thread, INT64_MAX);
+    pv_timed_thread_detach(thread);
+    return false;
 }
 
 void pv_census_finish(struct pv_census *census, int64_t deadline, bool is_last)
@@ -132,13 +176,18 @@ void pv_census_finish(struct pv_census *census, int64_t deadline, bool is_last)
     struct pv_type_history *history = PV_TAKE(census->subject);
     if (!history)
         return;
-    census->deadline = deadline;
-    pthread_join(census->thread, NULL);
+    struct pv_census_job *job = PV_TAKE(census->job);
+    bool has_ended = await(job, deadline);
     census->ended_at = pv_clock_now();
     pv_error_free(history->failure);
-    history->failure = PV_TAKE(census->failure);
+    if (!has_ended) {
+        history->failure = pv_error_new(PV_FAILED, "a count took too long");
+        return;
+    }
+    census->cost = job->cost;
+    history->failure = PV_TAKE(job->failure);
     struct pv_type_count *place = history->first.time ? &history->latest : &history->first;
-    if (!history->failure && (is_last || census->count.types.bytes >= place->types.bytes))
-        PV_SWAP(*place, census->count);
-    pv_heap_types_release(&census->count.types);
+    if (!history->failure && (is_last || job->count.types.bytes >= place->types.bytes))
+        PV_SWAP(*place, job->count);
+    free_job(job);
 }

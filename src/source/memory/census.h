@@ -4,9 +4,6 @@
  * between. It never stops the process. */
 #pragma once
 
-#include <pthread.h>
-#include <stdatomic.h>
-
 #include "heap/type_counter.h"
 #include "source/memory/report.h"
 
@@ -44,27 +41,17 @@ void pv_type_history_release(struct pv_type_history *history);
 /* All zeros is idle. */
 struct pv_census {
     struct pv_type_history *subject; /* NULL while it is idle */
-    int64_t ended_at;                /* the last count */
-
-    /* The thread's, until it is done. */
-    pthread_t thread;
-    pid_t pid;
-    atomic_bool is_done;
-    _Atomic int64_t deadline;
-    struct pv_type_count count;
-    struct pv_error *failure;
-    int64_t cost;
+    int64_t ended_at, cost;          /* of the last count */
+    struct pv_census_job *job;
 };
 
 /* Does nothing while it is busy or, as far as the need allows, resting from the last count. */
 void pv_census_start(struct pv_census *census, struct pv_type_history *history, pid_t pid,
                      uint64_t resident, enum pv_census_need need);
 
-static inline bool pv_census_is_done(const struct pv_census *census)
-{
-    return census->subject && census->is_done;
-}
+bool pv_census_is_done(const struct pv_census *census);
 
 /* Lets the count go on until `deadline` at most, and enters it in its history. Unless `is_last`,
- * one that found less than the one before is dropped, as the program may be ending. */
+ * one that found less than the one before is dropped, as the program may be ending. A count that
+ * hangs is left behind. */
 void pv_census_finish(struct pv_census *census, int64_t deadline, bool is_last);

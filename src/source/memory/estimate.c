@@ -121,7 +121,7 @@ static void share_out(void *context, struct pv_page_group *group, struct pv_page
     (void)range;
     const struct pv_blocks *all = &work->ledger->blocks;
     size_t count;
-    const struct pv_block *blocks = pv_blocks_within(all, group->start, group->end, &count);
+    const struct pv_mapped_block *blocks = pv_blocks_within(all, group->start, group->end, &count);
     for (size_t i = 0; i < count; i++)
         work->block_pages[&blocks[i] - all->list.items] += pv_page_set_count(
             pv_page_set_both(group->gained, pv_page_set_of(group, blocks[i].start, blocks[i].end)));

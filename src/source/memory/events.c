@@ -90,9 +90,9 @@ static pv_address end_of(const struct pv_ledger *ledger, pv_address start, uint6
 static void take_block(struct pv_bpf_receiver *receiver, struct pv_ledger *ledger,
                        struct pv_bpf_target *entry, const struct pv_bpf_memory *record)
 {
-    struct pv_block block = {record->address, end_of(ledger, record->address, record->size),
-                             find_taker(receiver, entry, record, NULL), (int64_t)record->time,
-                             .is_shared = record->is_shared};
+    struct pv_mapped_block block = {record->address, end_of(ledger, record->address, record->size),
+                                    find_taker(receiver, entry, record, NULL),
+                                    (int64_t)record->time, .is_shared = record->is_shared};
     if (record->event == PV_BPF_REMAPPED)
         pv_ledger_remap(ledger, record->old.address,
                         end_of(ledger, record->old.address, record->old.size), block);

@@ -40,7 +40,7 @@ struct pv_page_set pv_ledger_pooled(const struct pv_ledger *ledger,
                                     const struct pv_page_group *group, struct pv_page_set set)
 {
     size_t count;
-    const struct pv_block *blocks =
+    const struct pv_mapped_block *blocks =
         pv_blocks_within(&ledger->blocks, group->start, group->end, &count);
     for (size_t i = 0; i < count; i++)
         set = pv_page_set_without(set, pv_page_set_of(group, blocks[i].start, blocks[i].end));
@@ -117,7 +117,7 @@ void pv_ledger_discard(struct pv_ledger *ledger, pv_address start, pv_address en
     pv_pages_each(&ledger->pages, start, end, discard_pages, &(struct visit){ledger, .time = time});
 }
 
-static void give_back_block(void *context, const struct pv_block *piece)
+static void give_back_block(void *context, const struct pv_mapped_block *piece)
 {
     struct pv_ledger *ledger = context;
     pv_scratch_add(piece->is_at_peak ? &ledger->scratch_of_peak : &ledger->latest_scratch,
@@ -136,7 +136,7 @@ static void confirm_scratch(struct pv_ledger *ledger)
     ledger->clock_at_scratch = ledger->clock;
 }
 
-void pv_ledger_map(struct pv_ledger *ledger, struct pv_block block)
+void pv_ledger_map(struct pv_ledger *ledger, struct pv_mapped_block block)
 {
     confirm_scratch(ledger);
     pv_ledger_unmap(ledger, block.start, block.end, block.time);
@@ -145,11 +145,11 @@ void pv_ledger_map(struct pv_ledger *ledger, struct pv_block block)
 
 /* As with realloc, all of the block is then its caller's. */
 void pv_ledger_remap(struct pv_ledger *ledger, pv_address start, pv_address end,
-                     struct pv_block block)
+                     struct pv_mapped_block block)
 {
     uint64_t kept = PV_MIN(end - start, block.end - block.start);
     pv_ledger_unmap(ledger, start + kept, end, block.time);
-    const struct pv_block *old = pv_blocks_find(&ledger->blocks, start);
+    const struct pv_mapped_block *old = pv_blocks_find(&ledger->blocks, start);
     if (old) {
         block.inherited = old->inherited;
         block.is_shared = old->is_shared;
@@ -208,7 +208,7 @@ void pv_ledger_update(struct pv_ledger *ledger, int64_t known_until)
 {
     PV_EACH (touched, &ledger->pages.touched) {
         size_t count;
-        const struct pv_block *blocks =
+        const struct pv_mapped_block *blocks =
             pv_blocks_within(&ledger->blocks, (*touched)->start, (*touched)->end, &count);
         (*touched)->has_shared = false;
         for (size_t i = 0; i < count; i++)

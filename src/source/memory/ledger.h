@@ -41,9 +41,9 @@ PV_MUST_CHECK struct pv_error *pv_ledger_open(struct pv_ledger *ledger, struct p
 void pv_ledger_release(struct pv_ledger *ledger);
 
 /* The events, in the order in which they happened. */
-void pv_ledger_map(struct pv_ledger *ledger, struct pv_block block);
+void pv_ledger_map(struct pv_ledger *ledger, struct pv_mapped_block block);
 void pv_ledger_remap(struct pv_ledger *ledger, pv_address start, pv_address end,
-                     struct pv_block block);
+                     struct pv_mapped_block block);
 void pv_ledger_unmap(struct pv_ledger *ledger, pv_address start, pv_address end, int64_t time);
 void pv_ledger_discard(struct pv_ledger *ledger, pv_address start, pv_address end, int64_t time);
 void pv_ledger_set_break(struct pv_ledger *ledger, pv_address end, int64_t time);

@@ -177,7 +177,7 @@ static void finish(struct pv_source *source, int64_t end)
     for (struct pv_account *account; (account = next_account(self, &position));) {
         if (self->events.receiver)
             pv_bpf_receiver_drain(self->events.receiver);
-        if (pv_process_has_execed(account->target->process))
+        if (pv_process_has_surely_execed(account->target->process))
             pv_account_note_end(account);
         else
             update(self, account, end);

@@ -4,6 +4,8 @@
 #include <fcntl.h>
 
 #include "base/clock.h"
+#include "base/watched/watched.h"
+#include "target/hang.h"
 
 enum {
     OBSERVATION_LIMIT = 1 << 15,
@@ -19,6 +21,7 @@ struct pv_error *pv_observations_open(struct pv_observations *observations,
                                       struct pv_process *process)
 {
     observations->memory = pv_process_open_entry(process, "mem", O_RDONLY);
+    observations->hang_key = pv_hang_key(process->reader, PV_HANG_MEMORY);
     observations->is_open = observations->memory >= 0;
     return observations->is_open ? NULL
                                  : pv_error_errno(errno, "cannot read /proc/%d/mem", process->pid);
@@ -69,7 +72,8 @@ bool pv_observations_read(const struct pv_observations *observations, pv_address
     /* Those past the end of the page may not be there, and are not to be brought in. */
     size_t size = PV_MIN(sizeof(words->at), PV_PAGE_SIZE - address % PV_PAGE_SIZE);
     *words = (struct pv_words){0};
-    return pread(observations->memory, words->at, size, (off_t)address) == (ssize_t)size;
+    return pv_watched_pread(observations->hang_key, observations->memory, words->at, size,
+                            (off_t)address) == (ssize_t)size;
 }
 
 static bool is_to_be_checked(const struct pv_observation *observation)

@@ -7,7 +7,7 @@
 #include "source/memory/report.h"
 #include "source/memory/writes.h"
 
-enum pv_verdict {
+enum pv_observed_verdict {
     PV_VERDICT_NONE,     /* nothing can be said of who has it */
     PV_VERDICT_KEPT,     /* by its last writer */
     PV_VERDICT_CHANGING, /* it never went quiet, or has changed since */
@@ -17,7 +17,7 @@ struct pv_observation {
     pv_address address;
     pv_taker first, last;
     int64_t first_time, last_time;
-    enum pv_verdict verdict;
+    enum pv_observed_verdict verdict;
     bool is_watched; /* still */
     struct pv_words words;
     int64_t silence; /* the CPU time for which it had been quiet when its watch ended */
@@ -27,7 +27,8 @@ struct pv_observation {
 /* All zeros is closed. */
 struct pv_observations {
     bool is_open;
-    int memory;                           /* /proc/PID/mem, whose reads unshare no page */
+    int memory; /* /proc/PID/mem, whose reads unshare no page */
+    uint64_t hang_key;
     PV_ARRAY(struct pv_observation) list; /* in order of address */
     size_t next_checked;
 };

@@ -4,6 +4,8 @@
 #include <fcntl.h>
 
 #include "base/alloc.h"
+#include "base/watched/watched.h"
+#include "target/hang.h"
 #include "target/memory/mappings.h"
 
 enum {
@@ -44,7 +46,8 @@ static bool read_entries(const struct pv_pages *pages, pv_address start, uint64_
 {
     size_t size = count * sizeof(*entries);
     off_t offset = (off_t)(start / pages->page_size * sizeof(*entries));
-    return pread(pages->pagemap, entries, size, offset) == (ssize_t)size;
+    return pv_watched_pread(pages->hang_key, pages->pagemap, entries, size, offset) ==
+           (ssize_t)size;
 }
 
 struct pv_page_group *pv_pages_find(const struct pv_pages *pages, pv_address address)
@@ -84,7 +87,8 @@ struct pv_error *pv_pages_open(struct pv_pages *pages, struct pv_process *proces
     int pagemap = pv_process_open_entry(process, "pagemap", O_RDONLY);
     if (pagemap < 0)
         return pv_error_errno(errno, "cannot read /proc/%d/pagemap", process->pid);
-    *pages = (struct pv_pages){true, pagemap, .page_size = pv_kernel_page_size()};
+    *pages = (struct pv_pages){true, pagemap, pv_hang_key(process->reader, PV_HANG_MEMORY),
+                               .page_size = pv_kernel_page_size()};
     uint64_t left = SURVEY_LIMIT;
     PV_EACH (mapping, &mappings.list) {
         uint64_t count = (mapping->end - mapping->start) / group_size(pages) + 1;

@@ -33,6 +33,7 @@ struct pv_page_group {
 struct pv_pages {
     bool is_open;
     int pagemap;
+    uint64_t hang_key;
     uint64_t page_size;
     struct pv_map groups; /* by their start */
     PV_ARRAY(struct pv_page_group *) touched;

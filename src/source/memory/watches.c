@@ -154,8 +154,9 @@ static bool is_quiet(const struct pv_watch *watch, const struct pv_ledger *ledge
            ledger->clock - watch->clock_at_taking >= QUIET_GROWTH;
 }
 
-static enum pv_verdict judge(const struct pv_watches *watches, const struct pv_watch *watch,
-                             const struct pv_ledger *ledger, int64_t patience)
+static enum pv_observed_verdict judge(const struct pv_watches *watches,
+                                      const struct pv_watch *watch, const struct pv_ledger *ledger,
+                                      int64_t patience)
 {
     if (!pv_pages_is_gained(&ledger->pages, watch->seen.address))
         return PV_VERDICT_NONE;
@@ -295,12 +296,12 @@ static bool aim(struct pv_watches *watches, struct pv_watch *watch, struct pv_le
 
 static void move(struct pv_watches *watches, struct pv_watch *watch)
 {
-    int64_t start = pv_clock_read(CLOCK_THREAD_CPUTIME_ID);
+    int64_t start = pv_clock_thread();
     watch->is_armed = watch->seen.address != 0;
     pv_watchpoints_move(&watches->watchpoints, (size_t)(watch - watches->list),
                         watch->seen.address);
     watches->next_move = PV_MAX(watches->next_move, watches->stepped_at) +
-                         MOVING_PARTS * (pv_clock_read(CLOCK_THREAD_CPUTIME_ID) - start);
+                         MOVING_PARTS * (pv_clock_thread() - start);
 }
 
 /* Those that run have yet to be paid for. Without this, watches would come in bunches. */

@@ -12,7 +12,7 @@ static struct pv_claim *claim_on(struct pv_pass *pass, uint64_t key)
     return &pass->claims.items[*index - 1];
 }
 
-static void add_claimant(struct pv_claim *claim, struct pv_owner owner)
+static void add_claimant(struct pv_claim *claim, struct pv_wait_owner owner)
 {
     if (!claim->owner.thread)
         claim->owner = owner;
@@ -35,7 +35,7 @@ static void add_thread(struct pv_pass *pass, struct pv_target *target, struct pv
 {
     const struct pv_thread_wait *wait = &pv_pass_state(target, thread)->wait;
     PV_EACH (holding, &inspection->holdings.list) {
-        struct pv_owner owner = pv_owner_thread(target, thread);
+        struct pv_wait_owner owner = pv_owner_thread(target, thread);
         owner.taken_at = holding->taken_at;
         owner.serial = inspection->serial;
         if (!holding->is_doubt)
@@ -108,7 +108,7 @@ static bool add_all(struct pv_pass *pass, const struct pv_waiter *waiter)
 
 /* A child inherits its parent's record of a shared thing. So there a record alone counts only if
  * the fork has cleared it, which the frames of the main thread tell. */
-static bool may_be_inherited(struct pv_pass *pass, const struct pv_owner *owner)
+static bool may_be_inherited(struct pv_pass *pass, const struct pv_wait_owner *owner)
 {
     struct pv_target *target = owner->target;
     if (!target || owner->taken_at.code || !target->process->forked_without_exec)
@@ -118,13 +118,13 @@ static bool may_be_inherited(struct pv_pass *pass, const struct pv_owner *owner)
     return !seen || !seen->is_read || !seen->holdings.has_cleared_records;
 }
 
-struct pv_owner pv_claims_find_owner(struct pv_pass *pass, const struct pv_waiter *waiter)
+struct pv_wait_owner pv_claims_find_owner(struct pv_pass *pass, const struct pv_waiter *waiter)
 {
     if (!add_all(pass, waiter))
-        return (struct pv_owner){0};
+        return (struct pv_wait_owner){0};
     const struct pv_claim *claim = claim_on(pass, waiter->state->wait.key);
     bool is_shared = waiter->state->wait.in_runtime.evidence == PV_EVIDENCE_SHARED;
     return claim->is_contested || (is_shared && may_be_inherited(pass, &claim->owner))
-               ? (struct pv_owner){0}
+               ? (struct pv_wait_owner){0}
                : claim->owner;
 }

@@ -7,7 +7,7 @@
 #include "source/owners/pass.h"
 
 /* For a wait in a runtime with PV_EVIDENCE_HOLDINGS or PV_EVIDENCE_SHARED. */
-struct pv_owner pv_claims_find_owner(struct pv_pass *pass, const struct pv_waiter *waiter);
+struct pv_wait_owner pv_claims_find_owner(struct pv_pass *pass, const struct pv_waiter *waiter);
 
 /* The holding by which an inspected thread claims it first, or NULL. */
 const struct pv_holding *pv_claims_find_holding(const struct pv_inspection *inspection,

@@ -120,7 +120,7 @@ static void find_owner(struct owner_source *self, struct pv_waiter *waiter)
         dismiss(self, waiter);
 }
 
-static void add_owner(struct pv_pass *pass, const struct pv_owner *owner,
+static void add_owner(struct pv_pass *pass, const struct pv_wait_owner *owner,
                       struct pv_capture *capture, struct pv_awaited *awaited)
 {
     *capture = pv_capture_begin(owner->target, owner->thread, pass->time);

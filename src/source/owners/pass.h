@@ -9,7 +9,7 @@
 #include "target/waits/sleep.h"
 
 /* All zeros is unknown. */
-struct pv_owner {
+struct pv_wait_owner {
     pid_t pid;
     struct pv_target *target; /* these two are set together, for one pass */
     struct pv_thread *thread;
@@ -69,13 +69,13 @@ struct pv_waiter {
     struct pv_target *target;
     struct pv_thread *thread;
     struct pv_thread_waits *state;
-    struct pv_owner owner;
+    struct pv_wait_owner owner;
     bool is_deadlocked;
 };
 
 /* Who has one thing, by the holdings of all threads. */
 struct pv_claim {
-    struct pv_owner owner;
+    struct pv_wait_owner owner;
     bool is_contested;
 };
 
@@ -92,7 +92,7 @@ struct pv_pass {
     PV_ARRAY(struct pv_claim) claims;
     struct pv_map claim_indexes; /* by key; 1 + the index */
     struct pv_map listed;        /* by target id: whether its threads' claims are all in */
-    PV_ARRAY(struct pv_owner) owners;
+    PV_ARRAY(struct pv_wait_owner) owners;
     struct pv_map owner_indexes; /* by key; 1 + the index */
 
     /* These outlast it. */
@@ -128,10 +128,11 @@ static inline uint64_t pv_pass_item_key(uint64_t key, uint64_t item)
 /* Takes the next target that has not ended. `*position` starts at 0. */
 struct pv_target *pv_pass_next_target(const struct pv_pass *pass, size_t *position);
 
-static inline struct pv_owner pv_owner_thread(struct pv_target *target, struct pv_thread *thread)
+static inline struct pv_wait_owner pv_owner_thread(struct pv_target *target,
+                                                   struct pv_thread *thread)
 {
-    return thread ? (struct pv_owner){target->process->pid, target, .thread = thread}
-                  : (struct pv_owner){0};
+    return thread ? (struct pv_wait_owner){target->process->pid, target, .thread = thread}
+                  : (struct pv_wait_owner){0};
 }
 
 void pv_pass_release(struct pv_pass *pass);

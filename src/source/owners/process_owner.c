@@ -42,7 +42,7 @@ static void list_files(struct pv_pass *pass, const struct pv_thread_wait *wait)
     if (pass->files_read_at == pass->time ||
         (!pass->is_thorough && (!is_old || pass->time < pass->files_due)))
         return;
-    int64_t began = pv_clock_read(CLOCK_THREAD_CPUTIME_ID);
+    int64_t began = pv_clock_thread();
     pv_open_files_begin(&pass->files, pass->is_thorough ? DUMP_DESCRIPTOR_LIMIT : DESCRIPTOR_LIMIT);
     if (pass->is_thorough) {
         pv_open_files_add_all(&pass->files);
@@ -53,8 +53,7 @@ static void list_files(struct pv_pass *pass, const struct pv_thread_wait *wait)
     }
     pv_open_files_end(&pass->files);
     pass->files_read_at = pass->time;
-    pass->files_due =
-        pass->time + (pv_clock_read(CLOCK_THREAD_CPUTIME_ID) - began) * LISTING_SPACING;
+    pass->files_due = pass->time + (pv_clock_thread() - began) * LISTING_SPACING;
 }
 
 static pid_t find_holder(struct pv_pass *pass, const struct pv_waiter *waiter,
@@ -102,7 +101,8 @@ static pid_t find_pid(struct pv_pass *pass, const struct pv_waiter *waiter)
 }
 
 /* A program ends by way of its main thread. A pipe to itself may be for its signal handlers. */
-static struct pv_owner owner_of(struct pv_pass *pass, const struct pv_waiter *waiter, pid_t pid)
+static struct pv_wait_owner owner_of(struct pv_pass *pass, const struct pv_waiter *waiter,
+                                     pid_t pid)
 {
     enum pv_wait_class class = waiter->state->wait.class;
     struct pv_target *target = pid ? pv_map_pointer(pass->targets, (uint64_t)pid) : NULL;
@@ -110,17 +110,18 @@ static struct pv_owner owner_of(struct pv_pass *pass, const struct pv_waiter *wa
     if (!main || main->activity == PV_ACTIVITY_ENDED || !pv_target_interpreter(target) ||
         (class != PV_WAIT_FOR_CHILD && target->threads.list.count > 1) ||
         (class != PV_WAIT_FOR_FILE_LOCK && target == waiter->target))
-        return (struct pv_owner){.pid = pid};
+        return (struct pv_wait_owner){.pid = pid};
     return pv_owner_thread(target, main);
 }
 
-struct pv_owner pv_process_owner_find(struct pv_pass *pass, const struct pv_waiter *waiter)
+struct pv_wait_owner pv_process_owner_find(struct pv_pass *pass, const struct pv_waiter *waiter)
 {
     return owner_of(pass, waiter, find_pid(pass, waiter));
 }
 
-struct pv_owner pv_process_owner_find_other(struct pv_pass *pass, const struct pv_waiter *waiter,
-                                            const struct pv_map *ignored)
+struct pv_wait_owner pv_process_owner_find_other(struct pv_pass *pass,
+                                                 const struct pv_waiter *waiter,
+                                                 const struct pv_map *ignored)
 {
     return owner_of(pass, waiter, find_holder(pass, waiter, ignored));
 }

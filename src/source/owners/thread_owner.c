@@ -8,7 +8,7 @@
 /* In a longer time, an owner may well have let go and taken the thing again. */
 #define LONGEST_GAP (200 * PV_MICROSECOND)
 
-static struct pv_owner find_gil_holder(struct pv_pass *pass, const struct pv_waiter *waiter)
+static struct pv_wait_owner find_gil_holder(struct pv_pass *pass, const struct pv_waiter *waiter)
 {
     PV_EACH (thread, &waiter->target->threads.list) {
         const struct pv_tracked_thread *tracked = (*thread)->attachment;
@@ -17,14 +17,14 @@ static struct pv_owner find_gil_holder(struct pv_pass *pass, const struct pv_wai
         const struct pv_inspection *now = pv_inspection_get(pass, waiter->target, *thread);
         if (!now || !now->is_read || now->held_gil != waiter->state->wait.gil)
             continue;
-        struct pv_owner owner = pv_owner_thread(waiter->target, *thread);
+        struct pv_wait_owner owner = pv_owner_thread(waiter->target, *thread);
         owner.serial = now->serial;
         return owner;
     }
-    return (struct pv_owner){0};
+    return (struct pv_wait_owner){0};
 }
 
-static struct pv_owner read_record(const struct pv_waiter *waiter)
+static struct pv_wait_owner read_record(const struct pv_waiter *waiter)
 {
     const struct pv_thread_wait *wait = &waiter->state->wait;
     const struct pv_threads *threads = &waiter->target->threads;
@@ -35,7 +35,7 @@ static struct pv_owner read_record(const struct pv_waiter *waiter)
     else if (pv_mutex_read(threads->process, &wait->request, &tid))
         found.thread = pv_threads_find_inner(threads, tid);
     if (!found.thread || found.thread->activity == PV_ACTIVITY_ENDED)
-        return (struct pv_owner){.has_ended = found.has_ended};
+        return (struct pv_wait_owner){.has_ended = found.has_ended};
     return pv_owner_thread(waiter->target, pv_threads_find(threads, found.thread->tid));
 }
 
@@ -55,7 +55,7 @@ static struct pv_thread *recall_record(struct pv_pass *pass, const struct pv_wai
 /* Finds a stack of the owner in which it had the thing: one that shows as much, one in which it
  * sleeps while the record is read, or one that is read between two readings of the record. */
 static void match_stack(struct pv_pass *pass, const struct pv_waiter *waiter,
-                        struct pv_owner *owner)
+                        struct pv_wait_owner *owner)
 {
     const struct pv_inspection *seen = pv_inspection_get(pass, owner->target, owner->thread);
     owner->serial = PV_NO_SERIAL;
@@ -79,11 +79,11 @@ static void match_stack(struct pv_pass *pass, const struct pv_waiter *waiter,
         owner->serial = seen->serial;
 }
 
-static struct pv_owner find_recorded(struct pv_pass *pass, const struct pv_waiter *waiter)
+static struct pv_wait_owner find_recorded(struct pv_pass *pass, const struct pv_waiter *waiter)
 {
     struct pv_thread_wait *wait = &waiter->state->wait;
     struct pv_thread *known = recall_record(pass, waiter);
-    struct pv_owner owner = pv_owner_thread(waiter->target, known);
+    struct pv_wait_owner owner = pv_owner_thread(waiter->target, known);
     owner.serial = wait->known_serial;
     if (known || !pv_pass_spend(pass, 1))
         return owner;
@@ -96,7 +96,7 @@ static struct pv_owner find_recorded(struct pv_pass *pass, const struct pv_waite
     return owner;
 }
 
-static struct pv_owner find(struct pv_pass *pass, const struct pv_waiter *waiter)
+static struct pv_wait_owner find(struct pv_pass *pass, const struct pv_waiter *waiter)
 {
     const struct pv_thread_wait *wait = &waiter->state->wait;
     if (wait->class == PV_WAIT_FOR_GIL)
@@ -110,7 +110,7 @@ static struct pv_owner find(struct pv_pass *pass, const struct pv_waiter *waiter
 /* A child of a bare fork() believes that it has the shared locks that its parent had. And a thread
  * may take such a lock twice on purpose, to wait until another process releases it. */
 static bool is_credible(const struct pv_pass *pass, const struct pv_waiter *waiter,
-                        const struct pv_owner *owner)
+                        const struct pv_wait_owner *owner)
 {
     const struct pv_thread_wait *wait = &waiter->state->wait;
     bool is_shared = wait->in_runtime.evidence == PV_EVIDENCE_SHARED;
@@ -124,14 +124,14 @@ static bool is_credible(const struct pv_pass *pass, const struct pv_waiter *wait
             pv_sleep_lasts(&waiter->target->threads, waiter->thread, &wait->sleep));
 }
 
-struct pv_owner pv_thread_owner_find(struct pv_pass *pass, const struct pv_waiter *waiter)
+struct pv_wait_owner pv_thread_owner_find(struct pv_pass *pass, const struct pv_waiter *waiter)
 {
     uint64_t *index = pv_map_slot(&pass->owner_indexes, waiter->state->wait.key);
     if (!*index) {
-        struct pv_owner found = find(pass, waiter);
+        struct pv_wait_owner found = find(pass, waiter);
         PV_PUSH(&pass->owners, found);
         *index = pass->owners.count;
     }
-    const struct pv_owner *owner = &pass->owners.items[*index - 1];
-    return is_credible(pass, waiter, owner) ? *owner : (struct pv_owner){0};
+    const struct pv_wait_owner *owner = &pass->owners.items[*index - 1];
+    return is_credible(pass, waiter, owner) ? *owner : (struct pv_wait_owner){0};
 }

@@ -4,4 +4,4 @@
 #include "source/owners/pass.h"
 
 /* For a wait that has a `key`. */
-struct pv_owner pv_thread_owner_find(struct pv_pass *pass, const struct pv_waiter *waiter);
+struct pv_wait_owner pv_thread_owner_find(struct pv_pass *pass, const struct pv_waiter *waiter);

@@ -1,9 +1,7 @@
 #include "source/remote/on_cpu.h"
 
-#include <sched.h>
-
 #include "base/clock.h"
-#include "host/task_clock.h"
+#include "base/watched/watched.h"
 
 #define RECENT_TIME (2 * PV_SECOND)
 
@@ -37,8 +35,8 @@ static bool find_whether_it_ran(struct pv_on_cpu *on_cpu, const struct pv_captur
     if (!on_cpu->has_task_clock || on_cpu->task_clock_cpu != cpu) {
         on_cpu->task_clock_cpu = cpu;
         on_cpu->has_task_clock =
-            pv_task_clock_at(on_cpu->task_clock, on_cpu->due, &on_cpu->task_clock_due) &&
-            sched_getcpu() == cpu;
+            pv_task_clock_at(&on_cpu->task_clock, on_cpu->due, &on_cpu->task_clock_due) &&
+            pv_watched_cpu() == cpu;
     }
     *ran_since_due = sched.last_ran >= on_cpu->task_clock_due;
     return on_cpu->has_task_clock;
@@ -66,7 +64,7 @@ static bool was_missed(struct pv_on_cpu *on_cpu, const struct pv_capture *captur
 {
     bool ran_since_due;
     return capture->tracked->account.unsampled >= on_cpu->period / 2 &&
-           capture->thread->stat.cpu == sched_getcpu() &&
+           capture->thread->stat.cpu == pv_watched_cpu() &&
            find_whether_it_ran(on_cpu, capture, &ran_since_due) && ran_since_due &&
            claim_cpu(on_cpu, capture->thread);
 }
@@ -118,5 +116,5 @@ bool pv_on_cpu_take_missed(struct pv_on_cpu *on_cpu, struct pv_tracked_thread *t
 void pv_on_cpu_release(struct pv_on_cpu *on_cpu)
 {
     pv_map_release(&on_cpu->counted_cpus);
-    pv_close_at(&on_cpu->task_clock);
+    pv_task_clock_release(&on_cpu->task_clock);
 }

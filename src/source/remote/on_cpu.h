@@ -7,14 +7,15 @@
 #pragma once
 
 #include "base/map.h"
+#include "host/task_clock.h"
 #include "source/capture.h"
 
 struct pv_on_cpu {
     int64_t period;
     int64_t due;
     struct pv_map counted_cpus; /* in this tick */
-    int task_clock;             /* see host/task_clock.h */
-    bool has_task_clock;        /* these two are known in this tick */
+    struct pv_task_clock task_clock;
+    bool has_task_clock; /* these two are known in this tick */
     int task_clock_cpu;
     uint64_t task_clock_due;
     uint64_t missed; /* ticks of all threads that have not got a stack */

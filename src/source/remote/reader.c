@@ -223,12 +223,15 @@ static bool is_worth_another(const struct pv_attempt *attempt)
            (activity != PV_ACTIVITY_ASLEEP || attempt->reader->is_patient);
 }
 
-/* Drops each runtime that turns out to have shut down. False if that leaves nothing to read. */
+/* Drops each runtime that turns out to have shut down. False if that leaves nothing to read, or
+ * the process is hung. */
 static bool locate(struct pv_attempt *attempt)
 {
     struct pv_target *target = attempt->capture->target;
     for (pv_attempt_locate(attempt); attempt->attach_state == PV_ATTACH_NO_RUNTIME;
          pv_attempt_locate(attempt)) {
+        if (pv_process_is_hung(target->process))
+            return false;
         pv_target_drop_runtime(target, attempt->reader->stack.thread->runtime);
         if (!pv_target_interpreter(target))
             return false;
@@ -236,8 +239,21 @@ static bool locate(struct pv_attempt *attempt)
     return true;
 }
 
-enum pv_reading pv_thread_reader_read(struct pv_thread_reader *reader, struct pv_capture *capture,
-                                      bool may_defer)
+/* What the reader holds may be of another thread, or rest on reads that failed. */
+static void give_up(struct pv_thread_reader *reader, struct pv_capture *capture)
+{
+    pv_runtime_stack_clear(&reader->stack);
+    capture->loss = PV_LOSS_HUNG;
+    capture->is_blocked = capture->thread->activity == PV_ACTIVITY_ASLEEP;
+    capture->native = capture->unwound = NULL;
+    capture->kernel = NULL;
+    capture->syscall = NULL;
+    capture->locals = NULL;
+    capture->labels = NULL;
+}
+
+enum pv_read_outcome pv_thread_reader_read(struct pv_thread_reader *reader,
+                                           struct pv_capture *capture, bool may_defer)
 {
     struct pv_target *target = capture->target;
     struct pv_thread *thread = capture->thread;
@@ -247,7 +263,7 @@ enum pv_reading pv_thread_reader_read(struct pv_thread_reader *reader, struct pv
         reader->wants_labels && !pv_capture_is_context(capture) ? &reader->labels : NULL;
     reader->was_still = false;
     int exacting = reader->is_patient ? PATIENT_ATTEMPTS : EXACTING_ATTEMPTS;
-    for (int count = 1, wakes = 0;; count++) {
+    for (int count = 1, wakes = 0; !pv_process_is_hung(target->process); count++) {
         PV_AUTO(pv_attempt) attempt = {
             reader,
             capture,
@@ -260,13 +276,16 @@ enum pv_reading pv_thread_reader_read(struct pv_thread_reader *reader, struct pv
             !attempt.wants_kernel && !always_pauses(&attempt))
             pv_preempted_read_prepare(&attempt);
 
-        if (!locate(&attempt))
-            return PV_READING_NO_RUNTIME;
-        wakes += read_located(&attempt);
+        bool is_located = locate(&attempt);
+        wakes += is_located && read_located(&attempt);
+        if (pv_process_is_hung(target->process))
+            break;
+        if (!is_located)
+            return PV_READ_NO_RUNTIME;
         bool has_stack = pv_loss_keeps_frames(capture->loss);
         if (has_stack && !(count <= EXACTING_ATTEMPTS && is_worth_another(&attempt))) {
             note_stack(&attempt);
-            return attempt.is_deferred ? PV_READING_DEFERRED : PV_READING_DONE;
+            return attempt.is_deferred ? PV_READ_DEFERRED : PV_READ_DONE;
         }
         if (has_stack)
             continue;
@@ -283,9 +302,11 @@ enum pv_reading pv_thread_reader_read(struct pv_thread_reader *reader, struct pv
         if (wakes >= RESTLESS_WAKES && thread->has_run)
             thread->activity = PV_ACTIVITY_RUNNING;
     }
+    if (pv_process_is_hung(target->process))
+        give_up(reader, capture);
     capture->is_approximate = false;
     reader->stack.frames.count = 0;
-    return PV_READING_DONE;
+    return PV_READ_DONE;
 }
 
 void pv_thread_reader_release(struct pv_thread_reader *reader)

@@ -36,16 +36,16 @@ struct pv_thread_reader {
     bool has_announced_pauses;
 };
 
-enum pv_reading {
-    PV_READING_DONE,
-    PV_READING_NO_RUNTIME, /* a runtime had shut down, and the target has no frames left */
-    PV_READING_DEFERRED,   /* its registers are needed: read again once the thread has stopped */
+enum pv_read_outcome {
+    PV_READ_DONE,
+    PV_READ_NO_RUNTIME, /* a runtime had shut down, and the target has no frames left */
+    PV_READ_DEFERRED,   /* its registers are needed: read again once the thread has stopped */
 };
 
 /* Fills in the capture's stacks and losses, which last until the next call. Native frames are taken
  * if the target shows them, or for a context capture. The thread must have been polled just
  * before, or deferred. */
-enum pv_reading pv_thread_reader_read(struct pv_thread_reader *reader, struct pv_capture *capture,
-                                      bool may_defer);
+enum pv_read_outcome pv_thread_reader_read(struct pv_thread_reader *reader,
+                                           struct pv_capture *capture, bool may_defer);
 
 void pv_thread_reader_release(struct pv_thread_reader *reader);

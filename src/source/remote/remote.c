@@ -60,8 +60,8 @@ static void deliver_missed(struct remote *self, const struct pv_capture *latest)
 /* False if it has to wait for its thread to stop. */
 static bool complete(struct remote *self, struct pv_capture *capture, bool may_defer)
 {
-    enum pv_reading reading = pv_thread_reader_read(&self->reader, capture, may_defer);
-    if (reading == PV_READING_DONE) {
+    enum pv_read_outcome reading = pv_thread_reader_read(&self->reader, capture, may_defer);
+    if (reading == PV_READ_DONE) {
         if (pv_clock_now() - self->tick_began > SUSPICIOUS_DELAY &&
             !pv_thread_exists(&capture->target->threads, capture->thread)) {
             capture->loss = PV_LOSS_THREAD_EXITED;
@@ -74,7 +74,7 @@ static bool complete(struct remote *self, struct pv_capture *capture, bool may_d
         if (capture->was_on_cpu && !capture->is_blocked && capture->loss == PV_LOSS_NONE)
             deliver_missed(self, capture);
     }
-    return reading != PV_READING_DEFERRED;
+    return reading != PV_READ_DEFERRED;
 }
 
 static void complete_deferred(struct remote *self, bool is_last_chance)

@@ -143,7 +143,7 @@ static void visit(struct pv_source *source, struct pv_target *target, const stru
     if (!step->is_tick)
         return;
     if (memcmp(target->process->at_random, self->at_random, sizeof(self->at_random)) != 0 ||
-        pv_process_has_execed(target->process)) {
+        pv_process_has_surely_execed(target->process)) {
         forget(source, target);
         return;
     }

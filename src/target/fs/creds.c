@@ -1,5 +1,6 @@
 #include "target/fs/creds.h"
 
+#include <fcntl.h>
 #include <linux/capability.h>
 #include <sys/fsuid.h>
 #include <sys/stat.h>
@@ -19,7 +20,8 @@ static bool shares_user_namespace(const struct pv_process *process, pid_t tid)
     struct stat its, ours;
     if (stat("/proc/self/ns/user", &ours) != 0)
         return true; /* the kernel has only one */
-    return fstatat(process->task_dir, path, &its, 0) == 0 && its.st_ino == ours.st_ino;
+    PV_AUTO_FD int namespace = pv_procfs_open(process->task_dir, path, O_PATH);
+    return fstat(namespace, &its) == 0 && its.st_ino == ours.st_ino;
 }
 
 static bool read_from(const struct pv_process *process, pid_t tid, struct pv_creds *creds)

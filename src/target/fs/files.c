@@ -133,7 +133,7 @@ int pv_files_open_directory_from(struct pv_files_context context, const char *pa
 
 struct pv_file pv_files_open_on_host(const char *path)
 {
-    PV_AUTO_FD int found = open(path, O_PATH | O_CLOEXEC);
+    PV_AUTO_FD int found = pv_procfs_open(AT_FDCWD, path, O_PATH);
     return pv_file_open_found(found);
 }
 
@@ -173,7 +173,8 @@ static struct pv_file open_magic_link(struct pv_process *process, const struct p
                              sizeof(magic_link)};
     if (!may_hang)
         follow_magic_link(&magic_link);
-    else if (!pv_timed_io_run(io, &magic_link))
+    else if (!pv_memory_access_answers(&process->memory, process->task_dir, process->reader) ||
+             !pv_timed_io_run(io, &magic_link))
         return (struct pv_file){0};
     return magic_link.file;
 }

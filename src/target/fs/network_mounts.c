@@ -153,6 +153,9 @@ static bool can_be_read(struct pv_process *process, struct iovec piece)
     const struct range *range = find_unread_page(process->network_mounts, piece, false);
     if (!range)
         return true;
+    /* The process alone may hang, and its file system is not to be blamed for that. */
+    if (!pv_memory_access_answers(&process->memory, process->task_dir, process->reader))
+        return false;
     struct prefault prefault = {process->task_dir, process->reader, piece};
     if (!pv_timed_io_run((struct pv_timed_io){range->device, do_prefault, NULL, sizeof(prefault)},
                          &prefault))
@@ -171,7 +174,7 @@ ssize_t pv_network_mounts_read_memory(struct pv_process *process, const struct i
     if (safe > 0)
         return pv_memory_access_read(&process->memory, process->task_dir, process->reader, local,
                                      remote, safe);
-    errno = EFAULT;
+    errno = pv_process_is_hung(process) ? ETIMEDOUT : EFAULT;
     return -1;
 }
 

@@ -1,5 +1,6 @@
 /* Reads the memory of a live process or of a core. Nothing here writes to it. A failure leaves its
- * cause in errno: EFAULT for an unmapped address, ESRCH once the process has ended. */
+ * cause in errno: EFAULT for an unmapped address, ESRCH once the process has ended, and
+ * ETIMEDOUT while it is hung. */
 #pragma once
 
 #include <stdbool.h>

@@ -3,28 +3,66 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
+#include <sys/resource.h>
 
+#include "base/clock.h"
 #include "base/scope.h"
+#include "base/watched/watched.h"
+#include "target/hang.h"
+#include "target/procfs.h"
+
+/* The reads of one sample share a check of the lock. */
+#define CHECK_GAP PV_MILLISECOND
+
+enum {
+    RESERVED_FDS = 16
+};
 
 static bool open_file(struct pv_memory_access *access, int task_dir, pid_t tid)
 {
+    if (access->is_file_open)
+        return true;
     char path[32];
-    snprintf(path, sizeof(path), "%d/mem", tid);
-    access->file = openat(task_dir, path, O_RDONLY | O_CLOEXEC);
+    snprintf(path, sizeof(path), "%d/%s", tid, access->uses_file ? "mem" : "pagemap");
+    access->file = pv_procfs_open(task_dir, path, O_RDONLY);
     if (access->file < 0 && errno == ENOENT)
         errno = ESRCH;
+    struct rlimit files = {0};
+    getrlimit(RLIMIT_NOFILE, &files);
+    access->may_keep_file = (rlim_t)access->file + RESERVED_FDS < files.rlim_cur / 2;
     return access->is_file_open = access->file >= 0;
 }
 
-static ssize_t read_file(int file, const struct iovec *local, const struct iovec *remote,
-                         size_t count)
+/* process_vm_readv() waits for mmap_lock in a way that not even SIGKILL ends, so pitviper could
+ * not exit. A read of `pagemap` takes the same lock killably, and touches no page. */
+bool pv_memory_access_answers(struct pv_memory_access *access, int task_dir, pid_t tid)
+{
+    int64_t now = pv_clock_now();
+    if (access->uses_file || now - access->answered_at < CHECK_GAP)
+        return true;
+    if (!open_file(access, task_dir, tid))
+        return errno != ETIMEDOUT;
+    uint64_t entry;
+    ssize_t got =
+        pv_watched_pread(pv_hang_key(tid, PV_HANG_MEMORY), access->file, &entry, sizeof(entry), 0);
+    bool answers = got >= 0 || errno != ETIMEDOUT;
+    access->answered_at = answers ? now : 0;
+    /* It reads as empty after an exec. */
+    if (got == 0 || !access->may_keep_file)
+        pv_memory_access_release(access);
+    return answers;
+}
+
+static ssize_t read_file(uint64_t key, int file, const struct iovec *local,
+                         const struct iovec *remote, size_t count)
 {
     ssize_t done = 0;
     for (size_t i = 0; i < count; i++) {
-        ssize_t got = pread(file, local[i].iov_base, local[i].iov_len, (off_t)remote[i].iov_base);
+        ssize_t got = pv_watched_pread(key, file, local[i].iov_base, local[i].iov_len,
+                                       (off_t)remote[i].iov_base);
         if (got <= 0 && !done && local[i].iov_len) {
             /* The file reads as empty once its memory has gone. */
-            errno = got == 0 ? ESRCH : EFAULT;
+            errno = got == 0 ? ESRCH : errno == ETIMEDOUT ? errno : EFAULT;
             return -1;
         }
         done += PV_MAX(got, 0);
@@ -34,18 +72,32 @@ static ssize_t read_file(int file, const struct iovec *local, const struct iovec
     return done;
 }
 
+/* The kernel may be built without it, and Docker 20.10 refuses it unless CAP_SYS_PTRACE is given.
+ */
+static bool lacks_vm_readv(int failure)
+{
+    char byte = 0;
+    struct iovec own = {&byte, 1};
+    return (failure == ENOSYS || failure == EPERM) &&
+           process_vm_readv(getpid(), &own, 1, &own, 1, 0) < 0;
+}
+
 ssize_t pv_memory_access_read(struct pv_memory_access *access, int task_dir, pid_t tid,
                               const struct iovec *local, const struct iovec *remote, size_t count)
 {
+    uint64_t key = pv_hang_key(tid, PV_HANG_MEMORY);
     if (!access->uses_file) {
-        ssize_t got = process_vm_readv(tid, local, count, remote, count, 0);
-        if (got >= 0 || errno != ENOSYS)
+        if (!pv_memory_access_answers(access, task_dir, tid))
+            return -1;
+        ssize_t got = pv_watched_vm_readv(key, tid, local, remote, count);
+        if (got >= 0 || !lacks_vm_readv(errno))
             return got;
+        pv_memory_access_release(access);
         access->uses_file = true;
     }
-    if (!access->is_file_open && !open_file(access, task_dir, tid))
+    if (!open_file(access, task_dir, tid))
         return -1;
-    return read_file(access->file, local, remote, count);
+    return read_file(key, access->file, local, remote, count);
 }
 
 void pv_memory_access_release(struct pv_memory_access *access)

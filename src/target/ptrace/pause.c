@@ -5,6 +5,7 @@
 #include <sys/ptrace.h>
 
 #include "base/clock.h"
+#include "base/watched/watched.h"
 #include "target/ptrace/stopped.h"
 
 /* A thread that is on a CPU stops within about 10 µs. Sleeping for that would double the pause. */
@@ -54,6 +55,8 @@ enum pv_pause_state pv_pause_begin(struct pv_pause *pause, struct pv_pauser *pau
                                    pid_t tid)
 {
     *pause = (struct pv_pause){.pauser = pauser, .tracee = {pid, tid, false}};
+    /* Only the task that seized a thread can let it go, so that task must not get stuck. */
+    pv_watched_pin(true);
     struct pv_tracee *straggler = find_straggler(pauser, tid);
     if (straggler) {
         PV_SWAP_REMOVE(&pauser->stragglers.list, straggler);
@@ -119,6 +122,8 @@ void pv_pause_release(struct pv_pause *pause)
     if (pause->state == PV_PAUSE_PENDING)
         PV_PUSH(&pause->pauser->stragglers.list, pause->tracee);
     pause->state = PV_PAUSE_NONE;
+    if (pause->pauser)
+        pv_watched_pin(pause->pauser->stragglers.list.count != 0);
 }
 
 void pv_pauser_detach_stopped(struct pv_pauser *pauser)

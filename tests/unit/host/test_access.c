@@ -6,7 +6,6 @@
 
 UNIT_TEST(test_what_no_capability_overcomes_is_named_first)
 {
-    assert_refusal(ERROR_FOR(.is_filtered = true, .is_other_user = true), "seccomp", "--cap-add");
     assert_refusal(ERROR_FOR(.yama_scope = 3, .has_ptrace_capability = true), "is 3", "started");
 }
 

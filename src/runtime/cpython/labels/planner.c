@@ -132,12 +132,12 @@ void pv_planner_update(struct pv_planner *planner)
     }
     planner->module_count = count;
     planner->are_modules_settled = is_same;
-    int64_t began = pv_clock_read(CLOCK_THREAD_CPUTIME_ID);
+    int64_t began = pv_clock_thread();
     if (lacks_asyncio)
         find_asyncio(planner);
     if (lacks_tracing)
         find_tracing(planner);
-    int64_t cost = pv_clock_read(CLOCK_THREAD_CPUTIME_ID) - began;
+    int64_t cost = pv_clock_thread() - began;
     planner->next_search = now + PV_MAX(cost * SEARCH_SPACING, SHORTEST_SEARCH_GAP);
 }
 

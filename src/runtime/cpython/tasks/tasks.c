@@ -19,10 +19,10 @@ static void search(struct pv_python_tasks *self)
     int64_t now = pv_clock_now();
     if (now < self->next_search)
         return;
-    int64_t began = pv_clock_read(CLOCK_THREAD_CPUTIME_ID);
+    int64_t began = pv_clock_thread();
     pv_task_registry_find(&self->asyncio.registry, &self->scan);
     pv_greenlets_find(&self->greenlets, &self->scan);
-    self->next_search = now + (pv_clock_read(CLOCK_THREAD_CPUTIME_ID) - began) * SEARCH_SPACING;
+    self->next_search = now + (pv_clock_thread() - began) * SEARCH_SPACING;
 }
 
 void pv_python_tasks_read(struct pv_python_tasks *self, struct pv_states *states,

@@ -1,0 +1,157 @@
+#include "base/watched/watchdog.h"
+
+#include <fcntl.h>
+#include <linux/futex.h>
+#include <sched.h>
+#include <signal.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/prctl.h>
+#include <sys/syscall.h>
+
+#include "base/background.h"
+#include "base/timeslice.h"
+#include "base/watched/context.h"
+
+/* What hangs one process often hangs many, so for a while after a hang the checks are closer. */
+#define ALERT_TIME PV_SECOND
+
+enum {
+    ALERT_SPEEDUP = 10,
+    STATUS_SIZE = 16 << 10,
+    SIGNAL_SET_SIZE = sizeof(uint64_t), /* the kernel's */
+};
+
+/* Global, as there is one watched thread, until the process ends. */
+static struct {
+    void *thread_pointer;
+    _Atomic int64_t gap;
+    _Atomic pid_t task;
+    struct pv_call *_Atomic call; /* NULL between two */
+
+    /* For a new task. The watchdog leaves all alone until `is_moving` has been cleared. */
+    _Atomic pid_t is_moving;
+    uint64_t stuck, blocked_signals;
+    _Alignas(16) char stack[PV_CALL_STACK_SIZE];
+} watched;
+
+PV_BARE static void retire(struct pv_call *call)
+{
+    const uint64_t all = UINT64_MAX;
+    pv_context_syscall(SIG_SETMASK, (long)&all, 0, SIGNAL_SET_SIZE, 0, 0, SYS_rt_sigprocmask);
+    long task = pv_context_syscall((long)&call->is_in_use, 0, 0, 0, 0, 0, SYS_set_tid_address);
+    if (task != pv_context_syscall(0, 0, 0, 0, 0, 0, SYS_getpid))
+        pv_context_syscall(0, 0, 0, 0, 0, 0, SYS_exit);
+    for (;;)
+        pv_context_syscall((long)&call->is_in_use, FUTEX_WAIT_PRIVATE, true, 0, 0, 0, SYS_futex);
+}
+
+struct attempt {
+    struct pv_call *call;
+    uint64_t serial;
+    bool has_returned;
+};
+
+/* The attempt is on the thread's stack, so it is touched only while this task has the thread. */
+PV_BARE static void make(void *context)
+{
+    struct attempt *attempt = context;
+    struct pv_call *call = attempt->call;
+    atomic_store_explicit(&call->pending, attempt->serial, memory_order_release);
+    if (!pv_call_make(call))
+        retire(call);
+    attempt->has_returned = true;
+}
+
+/* A new task starts with the watchdog's settings. */
+static void settle(void)
+{
+    syscall(SYS_rt_sigprocmask, SIG_SETMASK, &watched.blocked_signals, NULL, SIGNAL_SET_SIZE);
+    prctl(PR_SET_TIMERSLACK, 1);
+    pv_timeslice_renew();
+    watched.task = gettid();
+    watched.is_moving = false;
+}
+
+bool pv_watchdog_call(struct pv_call *call, uint64_t serial)
+{
+    struct attempt attempt = {call, serial, false};
+    atomic_store_explicit(&watched.call, call, memory_order_release);
+    pv_context_call(&attempt, make, call->stack + sizeof(call->stack), &call->caller);
+    atomic_store_explicit(&watched.call, NULL, memory_order_release);
+    if (!attempt.has_returned)
+        settle();
+    return attempt.has_returned;
+}
+
+/* The new task itself gives the call up, so nothing is lost if it cannot be started. */
+PV_BARE static int take_over(void *context)
+{
+    struct pv_call *call = context;
+    if (pv_call_give_up(call, watched.stuck))
+        pv_context_resume(call->caller);
+    return 0;
+}
+
+/* False if it only lacks a CPU, or has just been continued. Reads its signal mask too. */
+static bool is_asleep(void)
+{
+    char path[64], status[STATUS_SIZE] = "";
+    snprintf(path, sizeof(path), "/proc/self/task/%d/status", watched.task);
+    PV_AUTO_FD int file = open(path, O_RDONLY | O_CLOEXEC);
+    if (file < 0 || read(file, status, sizeof(status) - 1) <= 0)
+        return false;
+    const char *mask = strstr(status, "\nSigBlk:");
+    if (mask)
+        watched.blocked_signals = strtoull(mask + strlen("\nSigBlk:"), NULL, 16);
+    return mask && (strstr(status, "\nState:\tD") || strstr(status, "\nState:\tS"));
+}
+
+static void start_task(struct pv_call *call, uint64_t stuck)
+{
+    const int flags = CLONE_VM | CLONE_FS | CLONE_FILES | CLONE_SIGHAND | CLONE_THREAD |
+                      CLONE_SYSVSEM | CLONE_SETTLS | CLONE_CHILD_CLEARTID;
+    watched.stuck = stuck;
+    watched.is_moving = true;
+    if (clone(take_over, watched.stack + sizeof(watched.stack), flags, call, NULL,
+              watched.thread_pointer, &watched.is_moving) < 0)
+        watched.is_moving = false;
+}
+
+static void *watch(void *unused)
+{
+    (void)unused;
+    int64_t alert_until = 0;
+    for (uint64_t seen = 0;;) {
+        struct timespec gap =
+            pv_clock_span(watched.gap / (pv_clock_now() < alert_until ? ALERT_SPEEDUP : 1));
+        nanosleep(&gap, NULL);
+        struct pv_call *call = watched.is_moving ? NULL : watched.call;
+        uint64_t pending = call ? call->pending : 0;
+        if (pending && pending == seen && is_asleep()) {
+            start_task(call, pending);
+            alert_until = pv_clock_now() + ALERT_TIME;
+        }
+        seen = pending;
+    }
+    return NULL;
+}
+
+bool pv_watchdog_start(void)
+{
+    watched.thread_pointer = __builtin_thread_pointer();
+    watched.task = gettid();
+    pv_background_reserve_descriptors();
+    pthread_t thread;
+    return pv_background_start(&thread, watch, NULL) && pthread_detach(thread) == 0;
+}
+
+void pv_watchdog_set_gap(int64_t gap)
+{
+    watched.gap = gap;
+}
+
+pid_t pv_watchdog_task(void)
+{
+    return watched.task;
+}
