@@ -40,7 +40,7 @@ static struct pv_error *detect(struct pv_threads *threads, const struct pv_image
             },
         .python = python,
         .states = {.python = &self->python, .threads = threads},
-        .codes = {.python = &self->python},
+        .codes = {.python = &self->python, .code_type = python.code_type},
         .collector.states = &self->states,
         .moving = {.layout = &self->python.layout,
                    .snapshot = &self->snapshot,

@@ -233,11 +233,14 @@ static void take_discovered_sample(struct pv_bpf_receiver *receiver, bool is_kno
     if (!target)
         return;
     struct pv_bpf_target stand_in = {.target = target};
-    pv_bpf_receiver_take_sample(receiver,
-                                loss == PV_LOSS_PROGRAM_GONE
-                                    ? &stand_in
-                                    : pv_process_map_get(&receiver->process_map, target),
-                                sample, sample->is_kernel_only ? PV_LOSS_NONE : loss);
+    struct pv_bpf_target *entry = loss == PV_LOSS_PROGRAM_GONE
+                                      ? &stand_in
+                                      : pv_process_map_get(&receiver->process_map, target);
+    /* On a busy host, the step may outlast a brief program. */
+    if (loss == PV_LOSS_RUNTIME_UNREAD && !entry->told.probe_count)
+        pv_process_map_renew(&receiver->process_map, entry);
+    pv_bpf_receiver_take_sample(receiver, entry, sample,
+                                sample->is_kernel_only ? PV_LOSS_NONE : loss);
 }
 
 static void take_sample(struct pv_bpf_receiver *receiver, struct pv_bpf_target *entry,

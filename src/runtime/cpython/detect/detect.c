@@ -265,6 +265,8 @@ static struct pv_error *examine(struct candidate *candidate)
     if (!find_gil_holder(candidate, main))
         return not_started(candidate);
     python->main_interpreter = main;
+    /* With it, code can be named even if the process has ended before its samples are read. */
+    python->code_type = candidate->exports_symbols ? find_variable(candidate, "PyCode_Type") : 0;
     pv_gil_find(python, candidate->image);
     find_collector(candidate);
     return NULL;

@@ -22,6 +22,7 @@ struct pv_python {
     pv_address gil_holder;   /* of the pointer to the GIL's thread state; 0 if there is none */
     struct pv_segment gil;   /* the main interpreter's lies within this, */
     pv_address gil_pointer;  /* or is allocated, and this points to it */
+    pv_address code_type;    /* 0 if it is not exported */
     struct pv_collector_places collector;
     uint32_t tid_offset; /* where libc keeps a thread's id in its pthread_t; 0 if unknown */
     struct pv_validated_reader *reader; /* NULL but in the copy that a pv_heap has */
