@@ -13,7 +13,6 @@ enum {
     IDLE_LIMIT = 32,
     /* A module has up to four descriptors, and half of all must be left for others. */
     DESCRIPTORS_PER_MODULE = 8,
-    SIGHTING_LIMIT = 16384,
 };
 
 /* For all the modules that are copied from memory. */
@@ -22,8 +21,7 @@ enum {
 struct pv_modules {
     PV_ARRAY(struct pv_module *) list;
     struct pv_map by_key;
-    struct pv_map sightings; /* for a file under one root, its module's key */
-    uint64_t clock;          /* counts uses, and gives the ids */
+    uint64_t clock; /* counts uses, and gives the ids */
     size_t file_limit;
     bool is_isolated;
 };
@@ -57,7 +55,6 @@ void pv_modules_free(struct pv_modules *modules)
         pv_module_drop(*module);
     PV_ARRAY_RELEASE(&modules->list);
     pv_map_release(&modules->by_key);
-    pv_map_release(&modules->sightings);
     free(modules);
 }
 
@@ -151,15 +148,6 @@ static struct pv_module_fingerprint fingerprint_of(const struct pv_elf *elf)
     return fingerprint;
 }
 
-/* The size tells a stripped file from its original, and either from a copy out of memory. */
-static uint64_t content_key_of(const struct pv_elf *elf, const struct pv_mapping *mapping)
-{
-    if (elf->build_id.size)
-        return pv_hash_bytes(elf->build_id.bytes, elf->build_id.size, elf->size);
-    uint64_t identity[] = {mapping->device, mapping->inode, elf->size, (uint64_t)elf->modified};
-    return pv_hash_bytes(identity, sizeof(identity), fingerprint_of(elf).hash);
-}
-
 /* A file as one process has it mapped. */
 struct mapped_file {
     struct pv_process *process;
@@ -184,21 +172,20 @@ static uint64_t identity_of(const struct pv_file *file)
     return file->is_open ? pv_hash_bytes(identity, sizeof(identity), pv_hash_secret()) : 0;
 }
 
-static uint64_t sighting_of(const struct pv_file *file, const struct mapped_file *seen)
+static uint64_t identity_of_copy(const struct pv_elf *elf, const struct pv_mapping *mapping)
 {
-    const char *path = seen->mapping->path;
-    return pv_hash_bytes(path, strlen(path), pv_hash_pair(identity_of(file), seen->root->id));
+    uint64_t identity[] = {mapping->device, mapping->inode, elf->size, fingerprint_of(elf).hash};
+    return pv_hash_bytes(identity, sizeof(identity), pv_hash_secret());
 }
 
 static uint64_t key_of(const struct pv_modules *modules, const struct pv_module *module,
                        const struct pv_mapping *mapping)
 {
     const struct pv_elf *elf = module->elf;
-    uint64_t key = content_key_of(elf, mapping);
+    uint64_t key = elf->file.is_open ? identity_of(&elf->file) : identity_of_copy(elf, mapping);
     if (!modules->is_isolated)
         return key;
-    uint64_t identity[] = {key, mapping->inode,
-                           elf->file.is_open ? identity_of(&elf->file) : mapping->device,
+    uint64_t identity[] = {key,
                            module->root ? module->root->id : identity_of(&module->early_debug_file),
                            (uint64_t)(module->inner_path - module->path),
                            /* A copy comes from memory, which its process's user can rewrite. */
@@ -227,15 +214,14 @@ static struct pv_module *describe(const struct pv_modules *modules, struct pv_el
     module->inner_path = pv_files_path_inside(seen->process, module->path);
     module->elf = elf;
     module->rule_cache = pv_rule_cache_new(module);
-    if (!seen->root->is_our_root)
+    bool is_copy = !elf->file.is_open, is_foreign = !seen->root->is_our_root;
+    if (is_foreign && modules->is_isolated)
         module->early_debug_file = pv_debug_file_open_early(module, seen->process);
-    if (modules->is_isolated && elf->file.is_open && !seen->root->is_our_root) {
-        module->creds = pv_creds_of_nobody();
-    } else {
+    if (is_copy || !is_foreign || !modules->is_isolated) {
         module->root = seen->root;
         module->root->holders++;
-        module->creds = creds_of(seen->process);
     }
+    module->creds = is_copy ? creds_of(seen->process) : pv_creds_of_nobody();
     module->key = key_of(modules, module, seen->mapping);
     return module;
 }
@@ -253,28 +239,15 @@ static struct pv_module *find_or_add(struct pv_modules *modules, struct pv_elf *
     module->id = module->last_use = ++modules->clock;
     module->role = pv_library_role_of(module->path);
     module->fingerprint = fingerprint_of(elf);
+    if (!seen->root->is_our_root && !modules->is_isolated)
+        module->early_debug_file = pv_debug_file_open_early(module, seen->process);
     if (!elf->file.is_open)
         pv_elf_copy_segments(elf, seen->process);
+    else if (module->root)
+        module->creds = creds_of(seen->process);
     pv_module_hold(module);
     PV_PUSH(&modules->list, module);
     pv_map_set_pointer(&modules->by_key, module->key, module);
-    return module;
-}
-
-static struct pv_module *open_file(struct pv_modules *modules, const struct mapped_file *seen)
-{
-    PV_AUTO(pv_file) file = pv_files_open_mapped(seen->process, seen->mapping);
-    uint64_t sighting = sighting_of(&file, seen);
-    const uint64_t *key = pv_map_find(&modules->sightings, sighting);
-    struct pv_module *module = key ? find(modules, *key) : NULL;
-    struct pv_elf *elf = module ? NULL : pv_elf_open(pv_file_take(&file));
-    if (!elf)
-        return module;
-    module = find_or_add(modules, elf, seen, measure(modules).files < modules->file_limit);
-    if (modules->sightings.count >= SIGHTING_LIMIT)
-        pv_map_clear(&modules->sightings);
-    if (module)
-        *pv_map_slot(&modules->sightings, sighting) = module->key;
     return module;
 }
 
@@ -283,8 +256,10 @@ struct pv_module *pv_modules_open(struct pv_modules *modules, struct pv_process 
                                   pv_address header)
 {
     const struct mapped_file seen = {process, root, mapping};
-    struct pv_module *module = open_file(modules, &seen);
+    struct usage usage = measure(modules);
+    struct pv_elf *file = pv_elf_open(pv_files_open_mapped(process, mapping));
+    struct pv_module *module =
+        file ? find_or_add(modules, file, &seen, usage.files < modules->file_limit) : NULL;
     struct pv_elf *copy = !module && header ? pv_elf_from_process(process, header) : NULL;
-    return copy ? find_or_add(modules, copy, &seen, measure(modules).copied_bytes < COPIED_LIMIT)
-                : module;
+    return copy ? find_or_add(modules, copy, &seen, usage.copied_bytes < COPIED_LIMIT) : module;
 }

@@ -1,8 +1,8 @@
 /* A module is an executable or shared library that processes have mapped. A table lets them share
  * one, with its cached unwind rules and symbols.
  *
- * Two files are the same module if they have the same build id and size or, lacking a build id, the
- * same device, inode, size and modification time. Modules are reference-counted and keep their file
+ * Two files are the same module only if they are one inode, unchanged: a build id can be set by
+ * hand, or kept by a tool that rewrites the code. Modules are reference-counted and keep their file
  * open, so samples can be symbolized after the process has ended. Call everything here from the
  * sampling thread. */
 #pragma once
@@ -17,10 +17,10 @@ struct pv_modules;
 /* The table keeps a bounded number of unused modules, which later processes may map again. */
 struct pv_modules *pv_modules_new(void);
 
-/* A table for processes that do not trust each other. A build id can be forged, and debug files are
- * looked for under the first process's root. So this shares a module only for the same inode and
- * path, and of a root that is not pitviper's it uses only the debug file, which must be the same
- * too. A module that was copied from memory needs the same root and user. */
+/* A table for processes that do not trust each other, so none may choose another's debug file. Of
+ * a root that is not pitviper's it uses only the debug file that it finds at once, and it shares a
+ * module only where that and the path are the same. A module that was copied from memory needs the
+ * same root and user. */
 struct pv_modules *pv_modules_new_isolated(void);
 
 /* Closes the files of unused modules, which may be keeping a container's mounts busy. */

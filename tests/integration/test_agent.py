@@ -180,6 +180,21 @@ def test_forged_build_id_does_not_give_its_names_to_another_program(host, tmp_pa
     assert not agent.count("honest", "evil_")
 
 
+def test_debug_file_of_one_root_names_no_frames_in_another(host, tmp_path):
+    """Both run one stripped file. The first has a forged debug file mounted beside it."""
+    flags = ("-O1", "-Wl,--build-id=0x0123456789abcdef0123")
+    forged = compile_c("burner.c", tmp_path / "forged", "-DINNER=evil_", *flags)
+    debug = compile_c("burner.c", tmp_path / "shared.debug", *flags)
+    program = tmp_path / "shared"
+    subprocess.run(["objcopy", "-S", f"--add-gnu-debuglink={debug}", debug, program], check=True)
+    agent = host.start_agent(tmp_path, *UNTIL_STOPPED)
+    for source in forged, debug:
+        script = 'mount --bind "$0" "$1"; exec "$2" 0.15'
+        host.run("unshare", "--mount", "sh", "-ec", script, source, debug, program)
+    agent.stop()
+    assert agent.count("shared", "evil_") and agent.count("shared", "inner")
+
+
 def test_library_that_takes_anothers_place_has_its_own_names(host, tmp_path, python, assert_weight):
     names = ("first", "other")
     flags = ("-O1", "-shared", "-fPIC", "-Wl,--build-id=uuid")

@@ -65,25 +65,24 @@ UNIT_TEST(test_deleted_library_is_read_from_memory)
     }
 }
 
-UNIT_TEST(test_copies_of_a_file_are_one_module_wherever_they_are_mapped)
+UNIT_TEST(test_file_is_one_module_wherever_it_is_mapped_but_a_build_id_is_not)
 {
     PV_AUTO(scratch) scratch = {0};
     const char *copy = scratch_path(&scratch, "copy.so");
     fixture_copy(FIXTURE("first.so"), copy);
     PV_AUTO(observer) observer = {0};
     observer_begin(&observer, getpid());
-    const char *const paths[] = {FIXTURE("first.so"), FIXTURE("first.so"), copy};
     uint64_t address = fixture_symbol(copy, "first", NULL), within;
-    struct pv_module *modules[PV_COUNT(paths)], *stripped;
-    for (size_t i = 0; i < PV_COUNT(paths); i++) {
-        pv_address start = (uintptr_t)observer_map(&observer, paths[i], &modules[i]);
+    struct pv_module *modules[2], *other;
+    for (size_t i = 0; i < PV_COUNT(modules); i++) {
+        pv_address start = (uintptr_t)observer_map(&observer, FIXTURE("first.so"), &modules[i]);
         ck_assert_ptr_eq(pv_address_space_locate(observer.space, start + address, &within),
                          modules[0]);
         ck_assert_uint_eq(within, address);
     }
-    observer_map(&observer, FIXTURE("stripped.so"), &stripped);
-    ck_assert_str_eq(pv_module_build_id(stripped), pv_module_build_id(modules[0]));
-    ck_assert_uint_ne(pv_module_id(stripped), pv_module_id(modules[0]));
+    observer_map(&observer, copy, &other);
+    ck_assert_str_eq(pv_module_build_id(other), pv_module_build_id(modules[0]));
+    ck_assert_uint_ne(pv_module_id(other), pv_module_id(modules[0]));
 }
 
 static void count_entry(void *count, pid_t id)
