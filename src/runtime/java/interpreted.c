@@ -66,8 +66,13 @@ static enum pv_step_result step_whole(struct pv_java_frame *frame,
     pv_address pc, sp, saved_fp;
     result = pv_java_machine_load(machine, fp + WORD, &pc)
                  ?: pv_java_machine_load(machine, fp - SENDER_SP_SLOT * WORD, &sp)
-                 ?: pv_java_machine_load(machine, fp, &saved_fp)
-                 ?: pv_java_frame_return_to(frame, machine, pc, sp);
+                 ?: pv_java_machine_load(machine, fp, &saved_fp);
+    if (result != PV_STEP_DONE)
+        return result;
+    /* On aarch64 the frame may lie in room that an interpreted caller has set aside, above that
+     * one's sp. Such a caller is found by its fp, so any sp above this frame's will do. */
+    result = pv_java_frame_return_to(frame, machine, pc,
+                                     PV_MAX(sp, pv_java_sp(&frame->machine) + PV_CALL_PUSHES));
     if (result == PV_STEP_DONE)
         pv_registers_set(&frame->step->caller, PV_REGISTER_FP, saved_fp);
     return result;
