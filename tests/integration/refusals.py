@@ -6,12 +6,13 @@ import os
 
 from driving import NOBODY, assert_refused, compile_c, record, run
 from harness import interpreters
+from harness.process import SLOWNESS
 
 # Its time is CPU time, so it is sampled however slow or busy the machine is.
-WORK = """
+WORK = f"""
 import time
 def work():
-    end = time.process_time() + 0.3
+    end = time.process_time() + {0.3 * SLOWNESS}
     while time.process_time() < end:
         sum(range(100))
 work()

@@ -149,7 +149,8 @@ def test_files_ask_for_the_same_capabilities():
     assert UNIT["CapabilityBoundingSet"] == [service]
     assert [*service, "CAP_SETUID", "CAP_SETGID"] == POD_CAPABILITIES
     manual = (ROOT / "docs/fleet.md").read_text()
-    assert [f"CAP_{name}" for name in re.findall(r"--cap-add (\w+)", manual)] == POD_CAPABILITIES
+    run = re.search(r"docker run .*?```", manual, re.S)[0]
+    assert [f"CAP_{name}" for name in re.findall(r"--cap-add (\w+)", run)] == POD_CAPABILITIES
     assert re.findall(r"^\| `(CAP_\w+)` \|", manual, re.M) == POD_CAPABILITIES
     context = AGENT["securityContext"]
     assert (

@@ -29,17 +29,17 @@ from driving import (
 )
 from harness import interpreters
 from harness.jits import let_run
-from harness.process import PATIENCE, PITVIPER, TARGETS, Target, thread_state, wait_until
+from harness.process import PATIENCE, PITVIPER, SLOWNESS, TARGETS, Target, thread_state, wait_until
 from harness.stacks import count_with, names, parse_collapsed
 
 AS_NOBODY = {"user": NOBODY, "group": NOBODY, "extra_groups": []}
 EMBEDDED = "import os\ndef embedded():\n os.write(1, b'1\\n')\n os.read(0, 1)\nembedded()"
-SPIN = """
+SPIN = f"""
 import time
-def {0}():
-    end = time.process_time() + 0.25
+def {{0}}():
+    end = time.process_time() + {0.25 * SLOWNESS}
     while time.process_time() < end: pass
-{0}()
+{{0}}()
 """
 
 shared_builds = [python for python in interpreters.installed() if python.library]

@@ -13,7 +13,7 @@ from pathlib import Path
 import pytest
 
 from driving import assert_refused, each_engine, record, run
-from harness.process import PITVIPER, thread_state, wait_until
+from harness.process import PITVIPER, SLOWNESS, thread_state, wait_until
 from harness.stacks import count_with, parse_collapsed
 from launches import Launch, is_running, launched, shell_words
 
@@ -103,7 +103,7 @@ def test_py_spy_waits_too_but_keeps_its_status(python, tmp_path):
 @each_engine
 def test_duration_ends_descendants_even_if_stopped_and_lets_them_save(python, tmp_path):
     script = f"setsid {shell_words(launched(python, 'saver'))}; true"
-    with Launch(tmp_path, "-d", 1, "--", "sh", "-c", script) as launch:
+    with Launch(tmp_path, "-d", SLOWNESS, "--", "sh", "-c", script) as launch:
         os.kill(launch.program, signal.SIGSTOP)
         wait_until(lambda: thread_state(launch.program) == "T", "it has stopped")
         assert launch.report() == "saving"
@@ -151,7 +151,7 @@ def test_daemon_is_recorded_to_its_end_and_the_first_status_stays(python, status
 @each_engine
 def test_daemon_that_a_shell_leaves_behind_is_ended_by_the_duration(python):
     script = f"{shell_words(launched(python, 'daemon', 0, 1e6))} & exit 5"
-    recording = record("-s", "-d", 1, "--", "sh", "-c", script, status=5)
+    recording = record("-s", "-d", SLOWNESS, "--", "sh", "-c", script, status=5)
     assert recording.count("as_daemon") > 0
     assert not is_running(json.loads(recording.result.stdout)["pid"])
 

@@ -263,7 +263,7 @@ def test_child_of_a_bare_fork_is_not_charged_to_its_parent_s_lines(python, tmp_p
             "[forked];twice;work",
         }
     raw = run("convert", "run.pitviper", "-f", "raw", cwd=tmp_path).stdout
-    assert "main (app.py:14);spawn (app.py:6);work" in raw and "[forked]" not in raw
+    assert "main (app.py:15);spawn (app.py:7);work" in raw and "[forked]" not in raw
 
 
 def test_holders_of_the_gil_that_read_alike_are_one_row(show):

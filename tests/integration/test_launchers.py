@@ -3,7 +3,7 @@
 import pytest
 
 from driving import each_engine, record, run
-from harness.process import Target
+from harness.process import SLOWNESS, Target
 from harness.stacks import names
 from launches import launched, shell_words
 
@@ -37,7 +37,7 @@ def test_idle_process_with_busy_python_children_gets_the_hint(python):
 
 @each_engine
 def test_hint_is_given_for_children_that_are_gone_by_the_end(python):
-    assert HINT in record("--", *launched(python, "master", 0.6)).result.stderr
+    assert HINT in record("--", *launched(python, "master", 0.6 * SLOWNESS)).result.stderr
 
 
 def test_no_hint_if_the_process_works_too_or_its_child_is_not_python(python):
@@ -47,7 +47,8 @@ def test_no_hint_if_the_process_works_too_or_its_child_is_not_python(python):
 
 
 def test_top_runs_a_piped_program(python):
-    code = "import time\ndef piped():\n  while time.process_time() < 0.3: pass\npiped()\nexit(6)"
+    work = f"while time.process_time() < {0.3 * SLOWNESS}: pass"
+    code = f"import time\ndef piped():\n  {work}\npiped()\nexit(6)"
     result = run("top", "--", python.path, "-", input=code)
     assert result.returncode == 6
     assert "piped (<stdin>" in result.stdout

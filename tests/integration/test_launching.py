@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 from driving import NOBODY, assert_refused, each_engine, needs_root, record, run, scene_command
-from harness.process import PATIENCE, PITVIPER, wait_until
+from harness.process import PATIENCE, PITVIPER, SLOWNESS, wait_until
 
 
 @pytest.mark.parametrize(("exit_with", "status"), [(0, 0), (7, 7), (-signal.SIGTERM, 143)])
@@ -66,10 +66,10 @@ def test_terminal_shows_progress_and_control_c_writes_the_profile(python, tmp_pa
 def test_program_is_ended_when_the_duration_runs_out(python, shell_prelude):
     wrapper = ["sh", "-c", shell_prelude + 'exec "$@"', "sh"]
     recording = record(
-        "-d", "1.0", "--kill-after", 0, "--", *wrapper, *scene_command(python, "busy")
+        "-d", f"{SLOWNESS}.0", "--kill-after", 0, "--", *wrapper, *scene_command(python, "busy")
     )
     assert not Path(f"/proc/{json.loads(recording.result.stdout)['pid']}").exists()
-    assert recording.ticks + recording.stats["losses"]["missed_ticks"] == 100
+    assert recording.ticks + recording.stats["losses"]["missed_ticks"] == 100 * SLOWNESS
 
 
 def test_captured_output_is_shown_only_on_failure(python):

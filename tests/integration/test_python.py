@@ -15,11 +15,20 @@ from pathlib import Path
 import pytest
 
 from driving import NOBODY, await_sleep, each_engine, needs_root, run, scene, some_series
-from harness.process import PATIENCE, PITVIPER, ROOT, TARGETS, Target, thread_state, wait_until
+from harness.process import (
+    PATIENCE,
+    PITVIPER,
+    ROOT,
+    SLOWNESS,
+    TARGETS,
+    Target,
+    thread_state,
+    wait_until,
+)
 from harness.stacks import count_with, parse_collapsed
 
 PACKAGE = ROOT / "python"
-BURN = "import time\ndef burn():\n  end = time.process_time() + 0.05\n"
+BURN = f"import time\ndef burn():\n  end = time.process_time() + {0.05 * SLOWNESS}\n"
 BURN += "  while time.process_time() < end: pass\n"
 
 
