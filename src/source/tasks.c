@@ -15,6 +15,7 @@ enum {
 struct task_source {
     struct pv_source source;
     struct pv_capture_sink sink;
+    const struct pv_map *targets;
     struct pv_runtime_tasks tasks;
     bool has_refused;
     /* If steps keep no schedule: the ticks from `first` up to `end` are this step's. */
@@ -94,6 +95,17 @@ static void visit_on_own_ticks(struct pv_source *source, struct pv_target *targe
                      tick == self->first);
 }
 
+/* No step comes for the ticks that have passed during the last one. */
+static void finish_ticks(struct pv_source *source, int64_t end)
+{
+    struct task_source *self = (struct task_source *)source;
+    struct pv_step step = {true, end, end};
+    count_ticks(source, &step);
+    size_t position = 0;
+    for (const struct pv_map_entry *entry; (entry = pv_map_next(self->targets, &position));)
+        visit_on_own_ticks(source, (struct pv_target *)(uintptr_t)entry->value, &step);
+}
+
 static void free_source(struct pv_source *source)
 {
     pv_runtime_tasks_release(&((struct task_source *)source)->tasks);
@@ -107,11 +119,12 @@ struct pv_source *pv_task_source_new(const struct pv_source_options *options, bo
         [true] = {.start = start_ticks,
                   .begin = count_ticks,
                   .visit = visit_on_own_ticks,
+                  .finish = finish_ticks,
                   .free = free_source},
     };
     struct task_source *self = PV_NEW(struct task_source);
     *self = (struct task_source){pv_source_of_kind(&kinds[is_self_timed]), .sink = options->sink,
-                                 .ticks.rate = options->rate};
+                                 .targets = options->targets, .ticks.rate = options->rate};
     self->tasks.matches_stacks = options->sink.needs.running_tasks;
     self->tasks.locals.value_size = options->value_size;
     return &self->source;
