@@ -5,8 +5,9 @@ enum {
 };
 
 /* Stands for an sp that was computed, so that what is then pushed can be found again. No stack is
- * there. */
+ * there. Each one lies clear of what was pushed below the last. */
 #define MADE_UP_SP (UINT64_C(1) << 62)
+#define MADE_UP_SPACING (UINT64_C(1) << 24)
 
 struct value {
     uint64_t number;
@@ -48,7 +49,8 @@ static void set(struct pv_java_machine *machine, unsigned number, struct value v
 {
     if (number >= PV_REGISTER_COUNT)
         return;
-    pv_registers_set(&machine->registers, number, value.is_known ? value.number : MADE_UP_SP);
+    uint64_t made_up = MADE_UP_SP - machine->write_count * MADE_UP_SPACING;
+    pv_registers_set(&machine->registers, number, value.is_known ? value.number : made_up);
     if (!value.is_known && number != PV_REGISTER_SP)
         machine->registers.known &= ~(UINT64_C(1) << number);
 }
