@@ -109,13 +109,14 @@ static void recover_first_argument(pid_t tid, const siginfo_t *stop, struct pv_s
         call->arguments[0] = told.seccomp.args[0];
 }
 
+/* Not a watched call, which would wait for another thread: until the restart, killing pitviper
+ * leaves the call interrupted. */
 static bool is_epoll(pid_t tid, uint64_t fd)
 {
-    char path[64];
+    char path[64], link[64] = "";
     snprintf(path, sizeof(path), "/proc/%d/fd/%d", tid, (int)fd);
-    PV_AUTO(pv_text) link = {0};
-    return pv_procfs_read_link(AT_FDCWD, path, &link) &&
-           strcmp(pv_text_string(&link), "anon_inode:[eventpoll]") == 0;
+    return readlink(path, link, sizeof(link) - 1) > 0 &&
+           strcmp(link, "anon_inode:[eventpoll]") == 0;
 }
 
 static bool will_run_handler(pid_t tid, const siginfo_t *stop)
