@@ -87,7 +87,8 @@ def container(folder, process, mounts=(), shares=(), **linux):
     subprocess.run(["crun", "spec"], cwd=folder, check=True)
     config = json.loads((folder / "config.json").read_text())
     config["mounts"] = [mount for mount in config["mounts"] if mount["type"] != "cgroup"]
-    config["mounts"] += [*(bind(path, path) for path in ("/usr", "/lib", "/lib64")), *mounts]
+    system = filter(os.path.exists, ("/usr", "/lib", "/lib64"))
+    config["mounts"] += [*(bind(path, path) for path in system), *mounts]
     config["process"] |= {"terminal": False, **process}
     namespaces = [each for each in config["linux"]["namespaces"] if each["type"] not in shares]
     config["linux"] |= {"namespaces": namespaces, **linux}

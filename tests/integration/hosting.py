@@ -7,10 +7,10 @@ from pathlib import Path
 
 import pytest
 
-from harness.process import TARGETS
+from harness.process import SLOWNESS, TARGETS
 from refusals import seccomp_prefix
 
-RATE = 500
+RATE = 500 // SLOWNESS
 # One interval, which lasts until the agent is stopped.
 UNTIL_STOPPED = ("-f", RATE, "-d", 1000, "--no-flamegraph")
 

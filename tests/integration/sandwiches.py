@@ -1,5 +1,7 @@
 """Runs targets/sandwich.py, and checks the order of its layers."""
 
+import os
+
 from driving import functions
 from harness.process import TARGETS, Target
 
@@ -9,6 +11,10 @@ LAYERS = ["python_outer", "c_outer", "python_inner", "python_leaf", "c_inner"]
 def sandwich(python, library, manner, setting="plain", prefix=(), **options):
     command = [*prefix, python.path, TARGETS / "sandwich.py", library, setting, manner]
     return Target(command, **options)
+
+
+# On aarch64 it ends in a jump, and so leaves no frame.
+FFI_CALL = ["ffi_call"] if os.uname().machine == "x86_64" else []
 
 
 def layers_in(root_first, layers=LAYERS):

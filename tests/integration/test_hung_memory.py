@@ -108,7 +108,8 @@ def test_commands_end_while_processes_hang(host, start_family):
 @pytest.mark.parametrize("way", ["bpf", "perf"])
 def test_agent_samples_others_and_ends(host, start_family, programs, tmp_path, way):
     family = start_family("page", "lock")
-    family.order("hang")
+    # Before Linux 6.4, a child that needed a new page would itself wait for the lock.
+    family.order("child_meanwhile", "hang")
     agent = host.start_agent(tmp_path, *UNTIL_STOPPED, prefix=prefix_for(way, programs))
     family.order("child_meanwhile")
     agent.await_log(f"the memory of process {family.children['page']} does not answer")

@@ -7,7 +7,7 @@ import pytest
 from driving import await_sleep, compile_c, dump, each_engine, record, some_series
 from harness.process import TARGETS, Target
 from harness.stacks import Frame, names
-from sandwiches import assert_whole
+from sandwiches import FFI_CALL, assert_whole
 
 LAYERS = ["compiled_root", "interpreted", "compiled_inner", "leaf"]
 COMPILED = {Frame("compiled_root", "compiled.py", 3), Frame("compiled_inner", "compiled.py", 27)}
@@ -40,7 +40,7 @@ def test_dump_has_their_names_and_lines_and_no_variables(python, program, is_ext
     assert [frame["name"] for frame in frames] == [*LAYERS, "await_nudge"]
     assert {Frame(f["name"], f["filename"], f["line"]) for f in frames[0:3:2]} == COMPILED
     assert [bool(frame["locals"]) for frame in frames[:4]] == [False, False, False, True]
-    order = ["compiled_root", "run_program", "interpreted", "compiled_inner", "ffi_call", "leaf"]
+    order = ["compiled_root", "run_program", "interpreted", "compiled_inner", *FFI_CALL, "leaf"]
     assert_whole(native, order)
 
 

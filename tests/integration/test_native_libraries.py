@@ -6,9 +6,9 @@ import subprocess
 import pytest
 
 from driving import BRIEFLY, await_sleep, compile_c, dump, each_engine, functions, record
-from harness.process import TARGETS, Target
+from harness.process import SLOWNESS, TARGETS, Target
 from harness.stacks import names
-from sandwiches import LAYERS, assert_whole, layers_in, line_of, root_first, sandwich
+from sandwiches import FFI_CALL, LAYERS, assert_whole, layers_in, line_of, root_first, sandwich
 
 SHARED = ["-g", "-shared", "-fPIC"]
 
@@ -67,7 +67,7 @@ def test_program_without_python_is_profiled(compiler, tmp_path, engine):
     with Target([compile_c("no_python.c", tmp_path / "app", compiler=compiler)]) as target:
         target.report()
         await_sleep(target.pid)
-        recording = record("-n", "-p", target.pid, "-d", 0.2, "--idle")
+        recording = record("-n", "-p", target.pid, "-d", 0.2 * SLOWNESS, "--idle")
         assert len(dump(target.pid, "-n")) == 2
     assert recording.count("[native thread: app]") == recording.stats["samples"]
     assert abs(recording.stats["samples"] - 2 * recording.ticks) <= recording.slack
@@ -124,7 +124,7 @@ def test_damaged_file_costs_only_its_own_names(python, damage, tmp_path):
     with sandwich(python, library, "sleep") as target:
         await_sleep(target.report()["tid"])
         found = root_first(dump(target.pid, "-n")[target.pid])
-    wanted = ["python_outer", "ffi_call", "python_inner", "python_leaf", "ffi_call", "pause"]
+    wanted = ["python_outer", *FFI_CALL, "python_inner", "python_leaf", *FFI_CALL, "pause"]
     assert layers_in(found, [*wanted, "[unwind failed]"]) == wanted
     assert "c_inlined" not in found
 

@@ -3,6 +3,7 @@
 import contextlib
 import itertools
 import json
+import os
 import re
 import shutil
 import signal
@@ -40,6 +41,8 @@ CHAINS = [
 
 @pytest.fixture(scope="module")
 def node():
+    if os.uname().machine != "x86_64":
+        pytest.skip("V8's frames are read only on x86-64")
     return Path(shutil.which("node") or pytest.skip("needs Node")).resolve()
 
 

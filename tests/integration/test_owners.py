@@ -163,7 +163,9 @@ def test_deadlock_is_found_while_stopped_and_with_native_frames(python, tmp_path
         os.kill(target.pid, signal.SIGSTOP)
         tasks = list(threads_below(target.pid))
         wait_until(lambda: all(thread_state(task.name) == "T" for task in tasks), "it has stopped")
-        assert_true(dumped("-p", target.pid), truth)
+        # arm64's kernel does not show the system call of a stopped thread.
+        if os.uname().machine == "x86_64":
+            assert_true(dumped("-p", target.pid), truth)
         os.kill(target.pid, signal.SIGCONT)
         await_stillness(target.pid)
         assert_true(dumped("-p", target.pid, "--native", "--nonblocking"), truth)

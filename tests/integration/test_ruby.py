@@ -13,7 +13,7 @@ from driving import each_engine, needs_root, record, run
 from harness import rubies
 from harness.host import child_of
 from harness.jits import has_in_order, let_run
-from harness.process import Target, wait_until
+from harness.process import SLOWNESS, Target, wait_until
 from harness.stacks import count_with, names
 from hosting import UNTIL_STOPPED, prefix_for
 from refusals import seccomp_prefix
@@ -143,7 +143,8 @@ def test_code_that_is_freed_and_moved_never_lends_its_name(ruby, tmp_path):
 
 def test_launched_program_has_its_source_and_its_category(interpreter, tmp_path):
     script = tmp_path / "my job.rb"
-    script.write_text("n = 0\nn += 1 while n % 99999 > 0 || Process.times.utime < 0.6\n")
+    end = 0.6 * SLOWNESS
+    script.write_text(f"n = 0\nn += 1 while n % 99999 > 0 || Process.times.utime < {end}\n")
     result = run("record", "-r", 500, "-o", tmp_path / "p.pitviper", "--", *interpreter, script)
     hottest = result.stderr.split("Hottest lines:\n")[1].splitlines()[0]
     assert "<main> (my job.rb:2)" in hottest and "n += 1 while" in hottest

@@ -20,7 +20,7 @@ from driving import (
     scene,
     scene_command,
 )
-from harness.process import PATIENCE, PITVIPER, Target, thread_state, wait_until
+from harness.process import PATIENCE, PITVIPER, SLOWNESS, Target, thread_state, wait_until
 from launches import launched
 from tmux import Terminal
 
@@ -66,7 +66,7 @@ def sleeper(python):
 
 def start(terminal, pid, *flags, environment=()):
     """The remote engine starts sooner."""
-    flags = ["--engine", "remote", "--delay", "0.1", "-i", "-p", pid, *flags]
+    flags = ["--engine", "remote", "--delay", 0.1 * SLOWNESS, "-i", "-p", pid, *flags]
     terminal.enter("env", *environment, PITVIPER, "top", *flags)
     return terminal.await_screen(lambda screen: "q quit" in screen and samples_in(screen))
 
@@ -232,7 +232,7 @@ def test_unknown_terminal_is_taken_for_an_xterm(terminal, sleeper, environment):
 
 
 def test_dumb_terminal_gets_plain_text(terminal, sleeper):
-    flags = ["--engine", "remote", "-i", "--delay", 0.1, "-p", sleeper.pid]
+    flags = ["--engine", "remote", "-i", "--delay", 0.1 * SLOWNESS, "-p", sleeper.pid]
     terminal.enter("env", "TERM=dumb", PITVIPER, "top", *flags)
     terminal.await_screen(lambda screen: screen.count(HEADING) > 1)
 
@@ -278,7 +278,7 @@ def test_subprocesses_and_lines_can_be_asked_for(python):
 
 def test_screen_suggests_subprocesses_for_an_idle_master(python, terminal):
     with Target(launched(python, "master", 1e6)) as target:
-        terminal.enter(PITVIPER, "top", "--delay", 0.1, "-p", target.report()["pid"])
+        terminal.enter(PITVIPER, "top", "--delay", 0.1 * SLOWNESS, "-p", target.report()["pid"])
         terminal.await_text(HEADING, "use -s")
 
 

@@ -18,7 +18,7 @@ from driving import (
     start_recording,
 )
 from harness import interpreters
-from harness.process import PATIENCE, TARGETS, Target, cpu_seconds, wait_until
+from harness.process import PATIENCE, SLOWNESS, TARGETS, Target, cpu_seconds, wait_until
 from harness.stacks import count_with, names, parse_collapsed
 from hosting import UNTIL_STOPPED
 
@@ -118,6 +118,6 @@ def test_agent_finds_the_busy_one(host, pair, tmp_path):
     guest.report()
     pid = guest.find().pid
     agent = host.start_agent(tmp_path, *UNTIL_STOPPED)
-    await_cpu_time(pid, 0.3)
+    await_cpu_time(pid, 0.3 * SLOWNESS)
     agent.stop()
     assert agent.lines(lambda line: line.has("spins_inside")).total() > 75

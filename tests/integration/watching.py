@@ -4,15 +4,15 @@ import signal
 
 from driving import start_recording
 from harness.jits import let_run
-from harness.process import PATIENCE
+from harness.process import PATIENCE, SLOWNESS
 from harness.stacks import parse_collapsed
 
 
 def watch(target, folder, seconds, *flags, meanwhile=None):
     """Records so much of its CPU time."""
     output = folder / "profile.txt"
-    profiler = start_recording(target.pid, output, "-r", 1000, *flags)
-    let_run(target.pid, seconds)
+    profiler = start_recording(target.pid, output, "-r", 1000 // SLOWNESS, *flags)
+    let_run(target.pid, seconds * SLOWNESS)
     if meanwhile:
         meanwhile(profiler)
     profiler.send_signal(signal.SIGINT)

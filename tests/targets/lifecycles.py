@@ -96,13 +96,23 @@ def long_module():
     return overwriting
 
 
-def generated_kernel():
-    """As oneDNN's: it has no frame pointer and no unwinding rules, and its end is far away."""
+def kernel_for_x86_64():
     push_and_count = b"\x55\x53\x48\x31\xed\x48\x89\xfb"  # push rbp, rbx; rbp = 0; rbx = rdi
     loop = b"\x48\x01\xd8" * 200 + b"\x48\xff\xcb\x0f\x85"  # add rax, rbx ...; dec rbx; jnz
     loop += (-len(loop) - 4).to_bytes(4, "little", signed=True)
+    return push_and_count + loop + b"\x5b\x5d\xc3"
+
+
+def kernel_for_aarch64():
+    words = [0xA9BF77F3, 0xD280001D, 0xAA0003F3]  # push x19, x29; x29 = 0; x19 = x0
+    words += [0x8B130000] * 200 + [0xF1000673, 0x54FFE6E1]  # add x0, x19 ...; x19 -= 1; b.ne
+    return b"".join(word.to_bytes(4, "little") for word in words + [0xA8C177F3, 0xD65F03C0])
+
+
+def generated_kernel():
+    """As oneDNN's: it has no frame pointer and no unwinding rules, and its end is far away."""
     page = mmap.mmap(-1, 4096, mmap.MAP_PRIVATE, mmap.PROT_READ | mmap.PROT_WRITE | mmap.PROT_EXEC)
-    page.write(push_and_count + loop + b"\x5b\x5d\xc3")
+    page.write(globals()["kernel_for_" + os.uname().machine]())
     address = ctypes.addressof(ctypes.c_char.from_buffer(page))
     ctypes.CFUNCTYPE(None, ctypes.c_long)(address)(2000000)
 
