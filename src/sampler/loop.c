@@ -1,6 +1,7 @@
 #include "sampler/loop.h"
 
 #include "base/clock.h"
+#include "base/watched/watched.h"
 #include "sampler/schedule.h"
 
 struct run {
@@ -22,6 +23,7 @@ enum pv_wake pv_loop_sleep(const struct pv_loop *loop, int64_t deadline)
             fds[count++] = (*source)->wake_fd;
     }
 
+    pv_watched_rest(deadline);
     enum pv_wake wake = count ? pv_signals_wait_or_poll(loop->signals, deadline, fds, count)
                               : pv_signals_wait(loop->signals, deadline, wants_sigchld);
     if (wants_sigchld)

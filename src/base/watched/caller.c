@@ -53,6 +53,12 @@ pid_t pv_watched_task(void)
     return caller.is_watched ? pv_watchdog_task() : 0;
 }
 
+void pv_watched_rest(int64_t deadline)
+{
+    if (caller.is_watched)
+        pv_watchdog_rest(deadline);
+}
+
 void pv_watched_pin(bool is_pinned)
 {
     caller.is_pinned = is_pinned;

@@ -1,5 +1,6 @@
 #include "base/watched/watchdog.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <linux/futex.h>
 #include <sched.h>
@@ -8,6 +9,7 @@
 #include <string.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
+#include <sys/timerfd.h>
 
 #include "base/background.h"
 #include "base/timeslice.h"
@@ -25,7 +27,9 @@ enum {
 /* Global, as there is one watched thread, until the process ends. */
 static struct {
     void *thread_pointer;
-    _Atomic int64_t gap;
+    int timer;
+    int64_t expiry; /* as the watched thread last set it, or 0 */
+    _Atomic int64_t gap, alert_until, began;
     _Atomic pid_t task;
     struct pv_call *_Atomic call; /* NULL between two */
 
@@ -73,10 +77,33 @@ static void settle(void)
     watched.is_moving = false;
 }
 
+static int64_t gap(void)
+{
+    return watched.gap / (watched.began < watched.alert_until ? ALERT_SPEEDUP : 1);
+}
+
+/* 0 stops it. */
+static void set_timer(int64_t span)
+{
+    timerfd_settime(watched.timer, 0, &(struct itimerspec){.it_value = pv_clock_span(span)}, NULL);
+}
+
+/* To wake the watchdog costs more than a sample does, so its timer is kept from expiring. */
+static void put_off_expiry(void)
+{
+    int64_t now = pv_clock_now();
+    atomic_store_explicit(&watched.began, now, memory_order_relaxed);
+    if (watched.expiry - now < gap() || watched.expiry - now > 2 * gap()) {
+        watched.expiry = now + 2 * gap();
+        set_timer(2 * gap());
+    }
+}
+
 bool pv_watchdog_call(struct pv_call *call, uint64_t serial)
 {
     struct attempt attempt = {call, serial, false};
     atomic_store_explicit(&watched.call, call, memory_order_release);
+    put_off_expiry();
     pv_context_call(&attempt, make, call->stack + sizeof(call->stack), &call->caller);
     atomic_store_explicit(&watched.call, NULL, memory_order_release);
     if (!attempt.has_returned)
@@ -121,18 +148,18 @@ static void start_task(struct pv_call *call, uint64_t stuck)
 static void *watch(void *unused)
 {
     (void)unused;
-    int64_t alert_until = 0;
-    for (uint64_t seen = 0;;) {
-        struct timespec gap =
-            pv_clock_span(watched.gap / (pv_clock_now() < alert_until ? ALERT_SPEEDUP : 1));
-        nanosleep(&gap, NULL);
-        struct pv_call *call = watched.is_moving ? NULL : watched.call;
+    for (uint64_t expiries;
+         read(watched.timer, &expiries, sizeof(expiries)) > 0 || errno == EINTR;) {
+        struct pv_call *call = watched.call;
         uint64_t pending = call ? call->pending : 0;
-        if (pending && pending == seen && is_asleep()) {
+        if (!call)
+            continue;
+        if (pending && !watched.is_moving && pv_clock_now() - watched.began >= gap() &&
+            is_asleep()) {
+            watched.alert_until = pv_clock_now() + ALERT_TIME;
             start_task(call, pending);
-            alert_until = pv_clock_now() + ALERT_TIME;
         }
-        seen = pending;
+        set_timer(gap());
     }
     return NULL;
 }
@@ -141,14 +168,24 @@ bool pv_watchdog_start(void)
 {
     watched.thread_pointer = __builtin_thread_pointer();
     watched.task = gettid();
+    watched.timer = timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC);
     pv_background_reserve_descriptors();
     pthread_t thread;
-    return pv_background_start(&thread, watch, NULL) && pthread_detach(thread) == 0;
+    return watched.timer >= 0 && pv_background_start(&thread, watch, NULL) &&
+           pthread_detach(thread) == 0;
 }
 
-void pv_watchdog_set_gap(int64_t gap)
+void pv_watchdog_set_gap(int64_t length)
 {
-    watched.gap = gap;
+    watched.gap = length;
+}
+
+void pv_watchdog_rest(int64_t deadline)
+{
+    if (watched.expiry && deadline >= watched.expiry) {
+        set_timer(0);
+        watched.expiry = 0;
+    }
 }
 
 pid_t pv_watchdog_task(void)

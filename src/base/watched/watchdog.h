@@ -13,8 +13,11 @@
 /* For the calling thread. False if the watchdog's own thread could not be started. */
 bool pv_watchdog_start(void);
 
-/* A call is stuck if two checks in a row find it. Set the time between them before the start. */
-void pv_watchdog_set_gap(int64_t gap);
+/* A call is given up after one to two times this. */
+void pv_watchdog_set_gap(int64_t length);
+
+/* As pv_watched_rest(). */
+void pv_watchdog_rest(int64_t deadline);
 
 /* The id of the task that now runs the thread. */
 pid_t pv_watchdog_task(void);

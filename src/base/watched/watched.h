@@ -37,6 +37,9 @@ pid_t pv_watched_task(void);
  * another thread (delegate.h). That is slower. */
 void pv_watched_pin(bool is_pinned);
 
+/* Says that the thread may sleep until then, which saves waking the watchdog for nothing. */
+void pv_watched_rest(int64_t deadline);
+
 bool pv_watched_is_hung(uint64_t key);
 
 /* The key of a call that has timed out, once for each; then 0. */
