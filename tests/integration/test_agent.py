@@ -142,6 +142,7 @@ def test_first_samples_of_a_python_process_are_marked(host, tmp_path, python):
     assert agent.count("old", "spin") > lacking.total()
 
 
+@pytest.mark.alone  # each program is over in 150 ms, in which the agent needs a CPU
 @pytest.mark.parametrize("way", ["bpf", "perf"])
 def test_exec_is_followed(host, tmp_path, python, programs, way):
     agent = host.start_agent(tmp_path, *UNTIL_STOPPED, prefix=prefix_for(way, programs))

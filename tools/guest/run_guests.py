@@ -33,32 +33,10 @@ LEFT_OUT = (
     # The guest has no browser.
     "test_wakers.py::test_report_has_a_tab",
 )
-LEFT_OUT_ON_ARM64 = (
-    # These need a faster CPU: thousands of ticks a second, or a Python that starts in a blink.
-    "test_harmlessness.py::test_each_signal_is_delivered_once",
-    "test_harmlessness.py::test_epoll_wait_is_never_interrupted[bpf-1]",
-    "test_stacks.py::test_code_that_comes_and_goes_never_has_a_stale_name[paused",
-    "test_stacks.py::test_code_that_comes_and_goes_never_has_a_stale_name[remote",
-    "test_stacks.py::test_memory_stays_flat_while_code_comes_and_goes[remote",
-    # These need a thread that spends next to no time in taking the GIL.
-    "test_waiting.py::test_holder_is_blamed_only_while_the_gil_is_wanted",
-    "test_waiting.py::test_waiter_that_has_woken_but_gets_no_cpu_still_waits",
-    # eu-stack itself gives up on the stacks of conda-forge's Pythons.
-    "test_native.py::test_stopped_process_has_the_frames_that_eu_stack_finds",
-)
 # Last, as some of the settings that it makes hold until the guest ends.
 SETTINGS_TESTS = "in_guest.py"
-# Not test_workers.py: without perf events, workers are charged only on x86-64 with glibc, so its
-# `neither` cases cannot pass here. Its other cases need two CPUs at full speed.
 ARM64_TESTS = (
-    "test_stacks.py",
-    "test_threads.py",
-    "test_native.py",
-    "test_harmlessness.py",
-    "test_core.py",
-    "test_waiting.py",
-    "test_memory.py",
-    *ENGINE_TESTS,
+    *sorted(path.name for path in ROOT.glob("tests/integration/test_*.py")),
     "on_aarch64.py",
 )
 
@@ -114,7 +92,7 @@ class Guest:
 
     def test_command(self) -> list[str]:
         files = [f"tests/integration/{name}" for name in (*self.tests, SETTINGS_TESTS)]
-        names = LEFT_OUT + (LEFT_OUT_ON_ARM64 if self.machine is ARM64 else ())
+        names = () if self.machine is ARM64 else LEFT_OUT
         left_out = [f"--deselect=tests/integration/{name}" for name in names]
         return ["python3", "-B", "-m", "pytest", "--color=no", *left_out, *files]
 

@@ -23,11 +23,13 @@ static void hang_and_recover(void)
     ck_assert_int_eq(mkfifo(path, 0600), 0);
     ck_assert(pv_watched_openat(KEY, AT_FDCWD, path, O_RDONLY) == -1 && errno == ETIMEDOUT);
     ck_assert(pv_watched_is_hung(KEY) && !pv_watched_is_hung(KEY + 1));
-    ck_assert(pv_watched_next_hang() == KEY && pv_watched_next_hang() == 0);
+    ck_assert_uint_eq(pv_watched_next_hang(), KEY);
+    ck_assert_uint_eq(pv_watched_next_hang(), 0);
     ck_assert(pv_watched_openat(KEY, AT_FDCWD, "/", O_PATH) == -1 && errno == ETIMEDOUT);
     ck_assert_int_eq(close(pv_watched_openat(KEY + 1, AT_FDCWD, "/proc/self/fd/1", O_PATH)), 0);
 
     PV_AUTO_FD int writer = open(path, O_WRONLY);
+    ck_assert_int_ge(writer, 0);
     while (pv_watched_is_hung(KEY))
         usleep(1000);
     /* The end that was opened late has been closed. */
