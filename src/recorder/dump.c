@@ -135,7 +135,9 @@ struct pv_error *pv_dump_take_core(const char *path, const char *root,
     PV_TRY(pv_core_open(path, root, &core));
     PV_AUTO_PTR(pv_error) defect = pv_core_defect(core);
     PV_AUTO(pv_sampler) sampler = {0};
-    pv_sampler_init(&sampler, options, profile);
+    struct pv_sampler_options of_core = *options;
+    of_core.is_of_core = true;
+    pv_sampler_init(&sampler, &of_core, profile);
     PV_TRY(pv_sampler_open_core(&sampler, core));
     bool has_frames = pv_tree_scope_search(&sampler.tree);
     if (defect && !has_frames)

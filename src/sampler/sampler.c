@@ -88,7 +88,8 @@ void pv_sampler_init(struct pv_sampler *sampler, const struct pv_sampler_options
 {
     sampler->options = *options;
     sampler->descriptor_limit = pv_descriptors_raise_limit();
-    pv_watched_start(options->is_dump ? DUMP_READ_TIMEOUT : READ_TIMEOUT);
+    if (!options->is_of_core)
+        pv_watched_start(options->is_dump ? DUMP_READ_TIMEOUT : READ_TIMEOUT);
     profile->run.mode = options->mode;
     profile->run.rate = options->rate;
 

@@ -15,6 +15,7 @@ struct pv_sampler_options {
     enum pv_mode mode;
     uint32_t rate;
     bool is_dump, is_live; /* as in struct pv_source_options */
+    bool is_of_core;       /* so no read can hang */
     bool nonblocking, blocking;
     bool native, kernel;
     pv_languages skipped; /* their programs have only native frames */

@@ -34,6 +34,7 @@ struct pv_sampler_options fuzz_dump_options(void)
     return (struct pv_sampler_options){
         .engine = "remote",
         .mode = PV_MODE_WALL,
+        .is_of_core = true,
         .nonblocking = true,
         .native = true,
         .locals = 2,
