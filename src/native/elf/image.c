@@ -140,7 +140,8 @@ static uint32_t table_word(const struct pv_image *image, pv_address table, uint6
     return read_bytes(image, table + index * sizeof(word), &word, sizeof(word)) ? word : 0;
 }
 
-/* By the table's Bloom filter, as the dynamic linker does it. */
+/* By the table's Bloom filter, as the dynamic linker does it. An empty word is left to the table,
+ * as a saved image of memory may have zeros for it. */
 static bool is_filtered_out(const struct pv_image *image, uint32_t hash)
 {
     enum {
@@ -151,7 +152,7 @@ static bool is_filtered_out(const struct pv_image *image, uint32_t hash)
     uint32_t second = hash >> header->filter_shift % 32;
     return read_bytes(image, image->gnu_hash + sizeof(*header) + index * sizeof(word), &word,
                       sizeof(word)) &&
-           !(word >> hash % BITS & word >> second % BITS & 1);
+           word && !(word >> hash % BITS & word >> second % BITS & 1);
 }
 
 static pv_address look_up_gnu(const struct pv_image *image, const char *name)
