@@ -4,7 +4,8 @@
 #include "target/process.h"
 
 enum {
-    DESCENDANT_LIMIT = 1 << 17 /* an end to a tree that grows as fast as it is read */
+    DESCENDANT_LIMIT = 1 << 17, /* an end to a tree that grows as fast as it is read */
+    PASS_LIMIT = 4,             /* and to one whose processes exit as fast */
 };
 
 struct link {
@@ -61,17 +62,35 @@ static void enqueue_children(struct walk *walk, const struct pv_process *parent)
             enqueue(walk, link->child);
 }
 
+/* Adds those that no earlier pass has seen. False if one of them has exited: its children may then
+ * have moved to the ancestor after that one's list was read. */
+static bool take_pass(struct walk *walk, const struct pv_process *ancestor, pv_pids *found)
+{
+    walk->links.count = 0;
+    if (!walk->has_child_lists)
+        pv_children_scan(add_link, walk);
+    size_t next = walk->queue.count;
+    enqueue_children(walk, ancestor);
+    bool are_all_live = true;
+    for (; next < walk->queue.count; next++) {
+        PV_AUTO_PTR(pv_process) process = pv_process_open_opaque(walk->queue.items[next], NULL);
+        enqueue_children(walk, process);
+        bool is_live = pv_process_find_reader(process);
+        if (is_live || walk->search.keeps_exited)
+            PV_PUSH(found, process->pid);
+        are_all_live &= is_live;
+    }
+    return are_all_live;
+}
+
 void pv_descendants_list(struct pv_descendant_search search, pv_pids *found)
 {
     PV_AUTO(walk) walk = {.search = search, .has_child_lists = pv_children_are_listed()};
-    if (!walk.has_child_lists)
-        pv_children_scan(add_link, &walk);
     found->count = 0;
     enqueue(&walk, search.ancestor);
-    for (size_t i = 0; i < walk.queue.count; i++) {
-        PV_AUTO_PTR(pv_process) process = pv_process_open_opaque(walk.queue.items[i], NULL);
-        if (i && (search.keeps_exited || pv_process_find_reader(process)))
-            PV_PUSH(found, process->pid);
-        enqueue_children(&walk, process);
-    }
+    if (!walk.queue.count)
+        return;
+    PV_AUTO_PTR(pv_process) ancestor = pv_process_open_opaque(search.ancestor, NULL);
+    for (int i = 0; i < PASS_LIMIT && !take_pass(&walk, ancestor, found); i++)
+        ;
 }

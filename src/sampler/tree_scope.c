@@ -5,6 +5,7 @@
 
 #include "base/clock.h"
 #include "host/children.h"
+#include "sampler/descendants.h"
 #include "sampler/descriptors.h"
 
 /* Only a thread that runs can make a child, but one that sleeps can inherit another's. */
@@ -15,7 +16,7 @@
 #define YOUTH PV_SECOND
 
 enum {
-    /* A daemon forks twice, and each parent may exit between the reading of two lists. */
+    /* A daemon forks twice, and each parent may exit between being listed and being opened. */
     LAST_SEARCHES = 3
 };
 
@@ -181,12 +182,26 @@ static bool may_have_runtime(const struct pv_tree_scope *tree, int64_t now)
     return false;
 }
 
+/* The children of a process that is exiting stay its own until its memory has been freed. */
+static void search_future_orphans(struct pv_tree_scope *tree)
+{
+    PV_AUTO_ARRAY pv_pids descendants = {0};
+    if (wants_orphans(tree))
+        pv_descendants_list(
+            (struct pv_descendant_search){getpid(), .skipped = tree->options.other_children},
+            &descendants);
+    struct search search = {tree, tree->root};
+    PV_EACH (pid, &descendants)
+        consider_child(&search, *pid);
+}
+
 static bool goes_on_without_root(struct pv_tree_scope *tree, int64_t now)
 {
     for (int i = 0; i < LAST_SEARCHES && !may_have_runtime(tree, now); i++) {
         search_elsewhere(tree, true);
         for (size_t j = 0; j < tree->scope.table->list.count; j++)
             search_threads(tree, tree->scope.table->list.items[j], true);
+        search_future_orphans(tree);
     }
     return may_have_runtime(tree, now);
 }

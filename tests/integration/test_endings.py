@@ -13,7 +13,7 @@ from pathlib import Path
 import pytest
 
 from driving import assert_refused, each_engine, record, run
-from harness.process import PITVIPER, SLOWNESS, thread_state, wait_until
+from harness.process import PITVIPER, SLOWNESS, cpu_seconds, thread_state, wait_until
 from harness.stacks import count_with, parse_collapsed
 from launches import Launch, is_running, launched, shell_words
 
@@ -154,6 +154,19 @@ def test_daemon_that_a_shell_leaves_behind_is_ended_by_the_duration(python):
     recording = record("-s", "-d", SLOWNESS, "--", "sh", "-c", script, status=5)
     assert recording.count("as_daemon") > 0
     assert not is_running(json.loads(recording.result.stdout)["pid"])
+
+
+@each_engine
+def test_daemon_is_found_below_a_parent_that_is_still_exiting(python, tmp_path):
+    with Launch(tmp_path, "-s", "-d", 1000, "--", *launched(python, "heavy_daemon")) as launch:
+        os.kill(launch.pid, signal.SIGSTOP)
+        wait_until(lambda: thread_state(launch.pid) == "T", "it has stopped")
+        launch.nudge()
+        daemon = launch.report()
+        wait_until(lambda: cpu_seconds(daemon) > 0.5 * SLOWNESS, "the daemon has worked")
+        os.kill(daemon, signal.SIGKILL)
+        assert launch.status() == 0
+    assert count_with(parse_collapsed(launch.output.read_text()), "as_daemon")
 
 
 def test_descendant_that_is_not_python_does_not_prolong_the_recording(python, tmp_path):

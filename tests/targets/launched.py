@@ -1,5 +1,6 @@
 """Programs that tell how they were treated. Usage: launched.py SCENE [ARGUMENT ...]"""
 
+import mmap
 import os
 import signal
 import subprocess
@@ -60,6 +61,27 @@ def daemon(first_status: int, seconds: float) -> None:
     detach(first_status)
     report({"pid": os.getpid()})
     as_daemon(seconds)
+
+
+def heavy_daemon() -> None:
+    """Its parent takes long to exit, and meanwhile it continues pitviper, which was stopped."""
+    pitviper = os.getppid()
+    report({"pid": os.getpid()})
+    await_nudge()
+    if os.fork():
+        os._exit(0)
+    parent = os.getpid()
+    ballast = mmap.mmap(-1, 512 << 20, mmap.MAP_PRIVATE)
+    ballast.madvise(mmap.MADV_NOHUGEPAGE)
+    ballast.madvise(mmap.MADV_DONTFORK)
+    ballast[:: mmap.PAGESIZE] = bytes(len(ballast) // mmap.PAGESIZE)
+    if os.fork():
+        os._exit(0)
+    report(os.getpid())
+    while os.path.exists(f"/proc/{parent}/exe"):
+        time.sleep(0.001)
+    os.kill(pitviper, signal.SIGCONT)
+    as_daemon(1e6)
 
 
 def as_daemon(seconds: float) -> None:
