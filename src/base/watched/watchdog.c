@@ -28,7 +28,7 @@ enum {
 static struct {
     void *thread_pointer;
     int timer;
-    int64_t expiry; /* as the watched thread last set it, or 0 */
+    _Atomic int64_t expiry; /* as the watched thread last set it; 0 once it has expired */
     _Atomic int64_t gap, alert_until, began;
     _Atomic pid_t task;
     struct pv_call *_Atomic call; /* NULL between two */
@@ -93,7 +93,8 @@ static void put_off_expiry(void)
 {
     int64_t now = pv_clock_now();
     atomic_store_explicit(&watched.began, now, memory_order_relaxed);
-    if (watched.expiry - now < gap() || watched.expiry - now > 2 * gap()) {
+    int64_t left = watched.expiry - now;
+    if (left < gap() || left > 2 * gap()) {
         watched.expiry = now + 2 * gap();
         set_timer(2 * gap());
     }
@@ -102,7 +103,7 @@ static void put_off_expiry(void)
 bool pv_watchdog_call(struct pv_call *call, uint64_t serial)
 {
     struct attempt attempt = {call, serial, false};
-    atomic_store_explicit(&watched.call, call, memory_order_release);
+    watched.call = call;
     put_off_expiry();
     pv_context_call(&attempt, make, call->stack + sizeof(call->stack), &call->caller);
     atomic_store_explicit(&watched.call, NULL, memory_order_release);
@@ -150,10 +151,12 @@ static void *watch(void *unused)
     (void)unused;
     for (uint64_t expiries;
          read(watched.timer, &expiries, sizeof(expiries)) > 0 || errno == EINTR;) {
+        /* In this order, a call that is not seen here sets the timer itself. */
+        watched.expiry = 0;
         struct pv_call *call = watched.call;
-        uint64_t pending = call ? call->pending : 0;
         if (!call)
             continue;
+        uint64_t pending = call->pending;
         if (pending && !watched.is_moving && pv_clock_now() - watched.began >= gap() &&
             is_asleep()) {
             watched.alert_until = pv_clock_now() + ALERT_TIME;
