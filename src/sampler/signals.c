@@ -6,6 +6,7 @@
 
 #include "base/clock.h"
 #include "base/scope.h"
+#include "base/watched/watched.h"
 
 /* They are blocked rather than ignored, so what a launched program inherits is left alone. */
 static sigset_t write_failures(void)
@@ -113,7 +114,7 @@ void pv_signals_discard(int number)
 void pv_signals_suspend(void)
 {
     sigset_t set = set_of(SIGTSTP);
-    raise(SIGTSTP);
+    pv_watched_raise(SIGTSTP);
     sigprocmask(SIG_UNBLOCK, &set, NULL);
     sigprocmask(SIG_BLOCK, &set, NULL);
 }

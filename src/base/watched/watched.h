@@ -12,10 +12,13 @@
 #pragma once
 
 #include <sched.h>
+#include <signal.h>
 #include <stdbool.h>
 #include <stdint.h>
+#include <sys/syscall.h>
 #include <sys/types.h>
 #include <sys/uio.h>
+#include <unistd.h>
 
 /* It reads a field that the kernel updates only for a thread's first task. */
 #pragma GCC poison sched_getcpu
@@ -24,6 +27,14 @@ static inline int pv_watched_cpu(void)
 {
     unsigned cpu;
     return getcpu(&cpu, NULL) == 0 ? (int)cpu : -1;
+}
+
+/* musl's sends the signal to a thread's first task. */
+#pragma GCC poison raise
+
+static inline void pv_watched_raise(int number)
+{
+    syscall(SYS_tgkill, getpid(), gettid(), number);
 }
 
 /* Watches the calling thread, which must be the main one, until the process ends. It may be

@@ -7,6 +7,7 @@
 #include <sys/ptrace.h>
 #include <sys/wait.h>
 
+#include "base/watched/watched.h"
 #include "target/procfs.h"
 
 /* For the signal handler, which runs only within pv_seize(). */
@@ -66,7 +67,7 @@ static bool seize_beside_others(pid_t tid, const struct pv_tracees *others)
     sigprocmask(SIG_BLOCK, &child, NULL);
     sigaction(SIGCHLD, &usual, NULL);
     /* Whoever waits for the others is still to be woken. */
-    raise(SIGCHLD);
+    pv_watched_raise(SIGCHLD);
     return is_seized;
 }
 

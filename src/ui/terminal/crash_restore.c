@@ -7,6 +7,7 @@
 #include <termios.h>
 
 #include "base/scope.h"
+#include "base/watched/watched.h"
 
 /* SIGINT, SIGQUIT, SIGTERM and SIGHUP end the run in good order instead. */
 static const int fatal_signals[] = {SIGABRT, SIGSEGV, SIGBUS,  SIGFPE,  SIGILL, SIGSYS,
@@ -29,7 +30,7 @@ static void put_back(void)
 static void put_back_and_die(int number)
 {
     put_back();
-    raise(number);
+    pv_watched_raise(number);
 }
 
 static void install(void)
