@@ -83,7 +83,6 @@ static void wake(const struct pv_cpu_holder *holder)
 
 static struct pv_cpu_holder *start_holder(int cpu)
 {
-    pv_background_reserve_descriptors();
     PV_AUTO_FREE struct pv_cpu_holder *holder = PV_NEW(struct pv_cpu_holder);
     holder->cpu = cpu;
     holder->pid = getpid();

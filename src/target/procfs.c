@@ -5,6 +5,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
+#include <sys/resource.h>
 
 #include "base/watched/watched.h"
 #include "target/hang.h"
@@ -29,6 +30,17 @@ enum {
     FLAG_FORKED_WITHOUT_EXEC = 0x40,
     FLAG_KERNEL_THREAD = 0x200000,
 };
+
+enum {
+    RESERVED_FDS = 16
+};
+
+int pv_procfs_kept_fd_limit(void)
+{
+    struct rlimit files = {0};
+    getrlimit(RLIMIT_NOFILE, &files);
+    return (int)PV_MIN(files.rlim_cur / 2, (rlim_t)INT_MAX) - RESERVED_FDS;
+}
 
 int pv_procfs_open(int dir, const char *path, int flags)
 {

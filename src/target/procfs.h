@@ -13,6 +13,10 @@
 /* As openat(), with O_CLOEXEC. */
 int pv_procfs_open(int dir, const char *path, int flags);
 
+/* A file may stay open between samples if its descriptor is below this. The rest are left for
+ * what cannot do without one. */
+int pv_procfs_kept_fd_limit(void);
+
 /* Replaces `text` with the file `path` under the directory `dir`, or its first `limit` bytes. */
 bool pv_procfs_read(int dir, const char *path, size_t limit, struct pv_text *text);
 

@@ -1,15 +1,10 @@
 #include "target/threads.h"
 
 #include <limits.h>
-#include <sys/resource.h>
 #include <sys/stat.h>
 
 #include "base/alloc.h"
 #include "target/core/core.h"
-
-enum {
-    RESERVED_FDS = 16
-};
 
 struct pv_thread *pv_threads_adopt(struct pv_threads *threads, pid_t tid, pv_inner_tid inner_tid)
 {
@@ -112,14 +107,12 @@ void pv_threads_init(struct pv_threads *threads, struct pv_process *process,
     } kernel;
     kernel.has_schedstat = kernel.has_schedstat || pv_thread_schedstat_works();
     kernel.has_sched = kernel.has_sched || (kernel.has_schedstat && pv_thread_sched_works());
-    struct rlimit files = {0};
-    getrlimit(RLIMIT_NOFILE, &files);
     *threads = (struct pv_threads){
         .process = process,
         .has_schedstat = kernel.has_schedstat,
         .has_sched = kernel.has_sched,
         .must_list = true,
-        .kept_fd_limit = (int)PV_MIN(files.rlim_cur / 2, (rlim_t)INT_MAX) - RESERVED_FDS,
+        .kept_fd_limit = pv_procfs_kept_fd_limit(),
         .release_attachment = release_attachment,
     };
 }

@@ -3,7 +3,6 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
-#include <sys/resource.h>
 
 #include "base/clock.h"
 #include "base/scope.h"
@@ -14,10 +13,6 @@
 /* The reads of one sample share a check of the lock. */
 #define CHECK_GAP PV_MILLISECOND
 
-enum {
-    RESERVED_FDS = 16
-};
-
 static bool open_file(struct pv_memory_access *access, int task_dir, pid_t tid)
 {
     if (access->is_file_open)
@@ -27,9 +22,7 @@ static bool open_file(struct pv_memory_access *access, int task_dir, pid_t tid)
     access->file = pv_procfs_open(task_dir, path, O_RDONLY);
     if (access->file < 0 && errno == ENOENT)
         errno = ESRCH;
-    struct rlimit files = {0};
-    getrlimit(RLIMIT_NOFILE, &files);
-    access->may_keep_file = (rlim_t)access->file + RESERVED_FDS < files.rlim_cur / 2;
+    access->may_keep_file = access->file < pv_procfs_kept_fd_limit();
     return access->is_file_open = access->file >= 0;
 }
 
