@@ -1,6 +1,5 @@
 """Java on the system's JDK. java_versions.py runs these tests on every other release."""
 
-import itertools
 import json
 import re
 import shutil
@@ -27,7 +26,7 @@ from harness.process import Target, thread_state, wait_until
 from harness.stacks import count_with, names
 from hosting import UNTIL_STOPPED, prefix_for
 from refusals import doctor, seccomp_prefix
-from watching import assert_nearly_all_whole, fall_behind, is_whole, watch
+from watching import assert_nearly_all_whole, calls_within, fall_behind, is_whole, watch
 
 # Each compiles all that is hot before the program reports.
 TIERS = {
@@ -79,8 +78,7 @@ def with_java(stacks):
 
 def assert_possible_in_mill(stack):
     """Each caller's line must have a call of the next method."""
-    own = [frame for frame in stack if frame.file == "Mill.java"]
-    for caller, callee in itertools.pairwise(own):
+    for caller, callee in calls_within(stack, "Mill.java"):
         if caller.name == "Mill.crunch":
             assert (caller.line, callee.name) == (0, "Mill.calledBack"), stack
         else:

@@ -1,6 +1,5 @@
 """Ruby on the system's release. ruby_versions.py runs these tests on every other."""
 
-import itertools
 import json
 import shutil
 import subprocess
@@ -17,7 +16,7 @@ from harness.process import SLOWNESS, Target, wait_until
 from harness.stacks import count_with, names
 from hosting import UNTIL_STOPPED, prefix_for
 from refusals import seccomp_prefix
-from watching import assert_nearly_all_whole, fall_behind, watch
+from watching import assert_nearly_all_whole, calls_within, fall_behind, watch
 
 MILL = (rubies.SOURCES / "mill.rb").read_text().splitlines()
 WHEAT = ("<main>", "Shop::Mill#grind", "Shop::Mill#wheat", "Array#each")
@@ -51,8 +50,7 @@ def assert_true_to_mill(stacks):
     assert_nearly_all_whole(stacks)
     for stack in stacks:
         assert not ("wheat" in str(stack) and "rye" in str(stack)), stack
-        own = [frame for frame in stack if frame.file == "mill.rb"]
-        for caller, callee in itertools.pairwise(own):
+        for caller, callee in calls_within(stack, "mill.rb"):
             if callee.name.startswith("Shop::"):
                 method = callee.name.removeprefix("Shop::Mill")[1:]
                 assert f"{method}(" in MILL[caller.line - 1], stack

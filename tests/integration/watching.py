@@ -1,5 +1,6 @@
 """Recordings of a running Java, Ruby or Node program, and what holds for all of them."""
 
+import itertools
 import signal
 
 from driving import start_recording
@@ -33,6 +34,12 @@ def fall_behind(profiler, target):
 def is_whole(stack):
     """It reaches its root, and no frame is a marker."""
     return not any(frame.name.startswith("[") for frame in stack)
+
+
+def calls_within(stack, file):
+    """Each frame of the file with the next one, unless a frame without a name is between them."""
+    frames = [frame for frame in stack if frame.file == file or frame.name == "[unknown code]"]
+    return [pair for pair in itertools.pairwise(frames) if pair[0].file == pair[1].file == file]
 
 
 def assert_nearly_all_whole(stacks):
