@@ -13,6 +13,7 @@ enum {
     PV_REGISTER_PC = 32,
     PV_REGISTER_COUNT,
     PV_REGISTER_ARGUMENT = PV_REGISTER_X0, /* a system call's first */
+    PV_REGISTER_RESULT = PV_REGISTER_X0,
 };
 
 /* How far below the thread pointer a thread's pthread_t may lie. The distance is the size of libc's

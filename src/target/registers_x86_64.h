@@ -26,6 +26,7 @@ enum {
     PV_REGISTER_SP = PV_REGISTER_RSP,
     PV_REGISTER_PC = PV_REGISTER_RIP,
     PV_REGISTER_ARGUMENT = PV_REGISTER_RDI, /* a system call's first */
+    PV_REGISTER_RESULT = PV_REGISTER_RAX,
 };
 
 /* The instruction that makes a system call. */

@@ -259,6 +259,14 @@ static bool is_at_thread_start(const struct position *frame)
     return pv_code_is_thread_start(&code, pc_of(frame) - frame->region->bias);
 }
 
+/* A link register leads even such a thread to its parent's caller. Only the result of the system
+ * call tells the two apart. */
+static bool is_new_thread(const struct position *frame)
+{
+    return PV_CALL_PUSHES == 0 && pv_registers_has(&frame->registers, PV_REGISTER_RESULT) &&
+           frame->registers.values[PV_REGISTER_RESULT] == 0 && is_at_thread_start(frame);
+}
+
 static struct pv_native_frame describe(const struct walk *walk, const struct position *frame)
 {
     struct pv_module *module = frame->region ? frame->region->module : NULL;
@@ -389,7 +397,7 @@ static enum pv_unwind_end walk_stack(struct walk *walk, const struct pv_register
         if (!frame->region && !frame->is_caller)
             return PV_UNWIND_FAILED;
         walk->met_unknown_address = false;
-        if (frame->cached.rule && frame->cached.rule->is_root)
+        if ((frame->cached.rule && frame->cached.rule->is_root) || is_new_thread(frame))
             return PV_UNWIND_ROOT;
         enum pv_step_result step = finish_frame(walk, frame, caller, out);
         if (step != PV_STEP_DONE) {
