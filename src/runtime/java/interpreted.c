@@ -71,8 +71,9 @@ static enum pv_step_result step_whole(struct pv_java_frame *frame,
         return result;
     /* On aarch64 the frame may lie in room that an interpreted caller has set aside, above that
      * one's sp. Such a caller is found by its fp, so any sp above this frame's will do. */
-    result = pv_java_frame_return_to(frame, machine, pc,
-                                     PV_MAX(sp, pv_java_sp(&frame->machine) + PV_CALL_PUSHES));
+    pv_address lowest =
+        pv_java_sp(&frame->machine) + (frame->step->is_caller ? WORD : PV_CALL_PUSHES);
+    result = pv_java_frame_return_to(frame, machine, pc, PV_MAX(sp, lowest));
     if (result == PV_STEP_DONE)
         pv_registers_set(&frame->step->caller, PV_REGISTER_FP, saved_fp);
     return result;
