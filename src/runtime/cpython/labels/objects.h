@@ -35,7 +35,7 @@ PV_STAGE(copy_object, address)
     search->copied_size = sizeof(search->object);
     if (PV_SEARCH_COPY(search, search->object, sizeof(search->object), address))
         return true;
-    __builtin_memset(__builtin_assume_aligned(search->object, sizeof(__u64)), 0,
+    __builtin_memset(__builtin_assume_aligned(&search->object, sizeof(__u64)), 0,
                      sizeof(search->object));
     __u64 size = SMALLEST_PAGE - address % SMALLEST_PAGE;
     search->copied_size = size;
