@@ -63,6 +63,11 @@ struct pv_cursor pv_json_lookup_items(struct pv_cursor array)
     return inside(array, "[");
 }
 
+struct pv_cursor pv_json_lookup_pairs(struct pv_cursor object)
+{
+    return inside(object, "{");
+}
+
 struct pv_cursor pv_json_lookup_next(struct pv_cursor *items)
 {
     skip_separators(items);
@@ -73,7 +78,7 @@ struct pv_cursor pv_json_lookup_next(struct pv_cursor *items)
 
 struct pv_cursor pv_json_lookup_member(struct pv_cursor object, const char *key)
 {
-    struct pv_cursor members = inside(object, "{");
+    struct pv_cursor members = pv_json_lookup_pairs(object);
     for (struct pv_cursor name; (name = pv_json_lookup_next(&members)).left;) {
         struct pv_cursor value = pv_json_lookup_next(&members);
         if (pv_json_lookup_equals(name, key))
@@ -86,7 +91,7 @@ bool pv_json_lookup_members(struct pv_cursor object, const char *const *keys, si
                             struct pv_cursor *values)
 {
     memset(values, 0, count * sizeof(*values));
-    struct pv_cursor members = inside(object, "{");
+    struct pv_cursor members = pv_json_lookup_pairs(object);
     for (struct pv_cursor name; (name = pv_json_lookup_next(&members)).left;) {
         struct pv_cursor value = pv_json_lookup_next(&members);
         char initial = '\0';

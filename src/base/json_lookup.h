@@ -17,8 +17,10 @@ struct pv_cursor pv_json_lookup_member(struct pv_cursor object, const char *key)
 bool pv_json_lookup_members(struct pv_cursor object, const char *const *keys, size_t count,
                             struct pv_cursor *values);
 
-/* The first starts an iteration over an array, and the second gives each item in turn. */
+/* The first two start an iteration, and the last gives each item in turn. Those of an object are
+ * its names and values by turns. */
 struct pv_cursor pv_json_lookup_items(struct pv_cursor array);
+struct pv_cursor pv_json_lookup_pairs(struct pv_cursor object);
 struct pv_cursor pv_json_lookup_next(struct pv_cursor *items);
 
 /* False, with `out` unchanged, unless the value is a string that is not empty and fits. */

@@ -108,6 +108,16 @@ def test_dump_has_the_labels_of_tasks_and_of_their_executor(python):
     assert found == {**expected, "child": labels_of_page(1)}
     assert re.search(r'Task "child" \(suspended\)\n +\[request: GET /page/1\]\n', text)
     assert '"labels"' not in json.dumps(plain)
+    merged = json.loads(
+        run("dump", "--merge", "--json", input=json.dumps([*threads.values()])).stdout
+    )
+    for thread in merged:
+        before = threads[thread["os_thread_id"]]
+        assert thread.get("labels") == before.get("labels")
+        assert [x.get("labels") for x in thread["tasks"]] == [
+            x.get("labels") for x in before["tasks"]
+        ]
+    assert len(merged) == len(threads)
 
 
 @each_engine

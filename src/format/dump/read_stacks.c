@@ -2,6 +2,7 @@
 
 #include "base/hash.h"
 #include "base/json_lookup.h"
+#include "format/dump/labels.h"
 #include "format/reader.h"
 #include "profile/view/file_kind.h"
 
@@ -190,6 +191,7 @@ void pv_dumped_stacks_add_tasks(struct pv_dumped_stacks *reader, struct pv_curso
             .kind = pv_profile_add_string(profile, is_greenlet ? "greenlet" : "task"),
             .name = string_in(profile, item, "name"),
             .is_running = pv_json_lookup_is_true(pv_json_lookup_member(item, "running")),
+            .labels = pv_dump_read_labels(profile, pv_json_lookup_member(item, "labels")),
             .stack = stack.id,
             .locals = stack.locals,
         };

@@ -1,6 +1,7 @@
 #include "format/dump/reader.h"
 
 #include "base/json_lookup.h"
+#include "format/dump/labels.h"
 #include "format/dump/read_waits.h"
 #include "format/reader.h"
 
@@ -19,6 +20,7 @@ enum key {
     OS_THREAD_ID,
     ACTIVE,
     OWNS_GIL,
+    LABELS,
     BLOCKED_IN,
     BLOCKED_ON,
     WAITS_FOR,
@@ -31,9 +33,9 @@ enum key {
 };
 
 static const char *const keys[KEY_COUNT] = {
-    "pid",         "host",         "source", "rank",     "inherits_rank", "thread_id",
-    "thread_name", "os_thread_id", "active", "owns_gil", "blocked_in",    "blocked_on",
-    "waits_for",   "deadlocked",   "frames", "group",    "tasks",         "process_info"};
+    "pid",          "host",   "source",   "rank",   "inherits_rank", "thread_id",  "thread_name",
+    "os_thread_id", "active", "owns_gil", "labels", "blocked_in",    "blocked_on", "waits_for",
+    "deadlocked",   "frames", "group",    "tasks",  "process_info"};
 
 struct pv_read_thread {
     struct pv_cursor json;
@@ -176,6 +178,7 @@ static void add_thread(struct pv_dump_reader *reader, const struct pv_read_threa
         .state = (pv_json_lookup_is_true(values[ACTIVE]) ? PV_SAMPLE_ACTIVE : 0) |
                  (pv_json_lookup_is_true(values[OWNS_GIL]) ? PV_SAMPLE_HOLDS_GIL : 0),
         .weight = 1,
+        .labels = pv_dump_read_labels(profile, values[LABELS]),
     };
     pv_profile_add_sample(profile, &sample);
     reader->has_tasks |= values[TASKS].left != 0;

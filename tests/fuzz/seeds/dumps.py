@@ -21,6 +21,7 @@ def thread(rank: int) -> dict[str, Any]:
         "thread_name": "MainThread",
         "os_thread_id": 7,
         "active": False,
+        "labels": {"request": "GET /", "rank": rank},
         "blocked_in": "read",
         "waits_for": {"what": "Lock", "pid": 7, "os_thread_id": 7, "taken_at": frames[1]},
         "deadlocked": True,
