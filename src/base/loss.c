@@ -42,6 +42,8 @@ const struct pv_loss_cause pv_loss_causes[PV_LOSS_COUNT] = {
     [PV_LOSS_HUNG] = {"memory_hung", "[memory hangs]",
         "stack[|s] could not be read, as [its|their] process's memory did not answer"},
     [PV_LOSS_HANGS] = {"hung_reads", NULL, "read[|s] of a process hung, and [was|were] given up"},
+    [PV_LOSS_MEMORY_EVENTS] = {"memory_events", NULL,
+        "memory event[|s] found the kernel's buffer full, so growth may be misplaced"},
 };
 // clang-format on
 

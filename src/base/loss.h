@@ -30,6 +30,7 @@ enum pv_loss {
     PV_LOSS_LABELS,
     PV_LOSS_HUNG,
     PV_LOSS_HANGS, /* counts reads that were given up */
+    PV_LOSS_MEMORY_EVENTS,
     PV_LOSS_COUNT,
 };
 

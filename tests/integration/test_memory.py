@@ -1,6 +1,7 @@
 """--memory"""
 
 import json
+import os
 import re
 import signal
 import subprocess
@@ -31,7 +32,16 @@ from growth import (
     stop,
 )
 from harness.html_report import read_report
-from harness.process import PATIENCE, PITVIPER, ROOT, TARGETS, Target, status_field, wait_until
+from harness.process import (
+    PATIENCE,
+    PITVIPER,
+    ROOT,
+    TARGETS,
+    Target,
+    status_field,
+    thread_state,
+    wait_until,
+)
 
 MARKERS = {"[unplaced]", "[mapped files]"}
 
@@ -115,6 +125,23 @@ def test_each_process_has_its_own_growth(python, engine, path):
         growth = read_growth(path, summary, "--process", pid)
         assert growth.kept[name] == pytest.approx(mebibytes * MIB, rel=0.05)
     assert f"of the largest process, {target.pid}: " in summary
+
+
+@bpf_only
+def test_events_that_find_the_buffer_full_are_counted(python, path, tmp_path):
+    mebibytes = 200 * os.cpu_count()  # the buffer grows with the CPUs
+    with Target([python.path, TARGETS / "leaks.py", "mappings", mebibytes]) as target:
+        target.report()
+        with following(target.pid, path, "--stats", tmp_path / "stats") as profiler:
+            profiler.send_signal(signal.SIGSTOP)
+            wait_until(lambda: thread_state(profiler.pid) == "T", "pitviper is held")
+            target.nudge()
+            target.report()
+            profiler.send_signal(signal.SIGCONT)
+            summary = stop(profiler)
+    lost = json.loads((tmp_path / "stats").read_text())["losses"]["memory_events"]
+    assert 0 < lost < 2 * mebibytes * MIB // 4096
+    assert f"{lost} memory events found the kernel's buffer full" in summary
 
 
 @remote_only

@@ -146,6 +146,18 @@ def blocks():
     return run
 
 
+@scene
+def mappings():
+    """Maps and unmaps a page at a time."""
+
+    def run(amount):
+        for _ in range(amount // 4096):
+            mmap.mmap(-1, 4096, mmap.MAP_PRIVATE).close()
+        return {}
+
+    return run
+
+
 def keep_and_hammer():
     address = libc.malloc(2000)
     for _ in range(WRITES):

@@ -59,8 +59,10 @@ PV_BPF_INLINE struct pv_bpf_memory *reserve_event(const struct pv_probe_head *he
                                                   __u64 address, __u64 size)
 {
     struct pv_bpf_memory *record = bpf_ringbuf_reserve(&pv_ring, sizeof(*record), 0);
-    if (!record)
+    if (!record) {
+        __sync_fetch_and_add(&drops.memory_events, 1);
         return NULL;
+    }
     __builtin_memset(record, 0, sizeof(*record));
     record->head = *head;
     record->head.kind = PV_BPF_MEMORY;
@@ -134,8 +136,9 @@ PV_BPF_INLINE void pay_and_send(struct memory_cpu *own, bool is_urgent)
     record->cost = bpf_ktime_get_ns() - start;
     own->paid_until =
         (own->paid_until > start ? own->paid_until : start) + record->cost * MEMORY_COST_FACTOR;
-    bpf_ringbuf_output(&pv_ring, record, sizeof(*record),
-                       is_urgent ? BPF_RB_FORCE_WAKEUP : BPF_RB_NO_WAKEUP);
+    if (bpf_ringbuf_output(&pv_ring, record, sizeof(*record),
+                           is_urgent ? BPF_RB_FORCE_WAKEUP : BPF_RB_NO_WAKEUP))
+        __sync_fetch_and_add(&drops.memory_events, 1);
     record->time = start + record->cost;
 }
 

@@ -311,5 +311,6 @@ struct pv_bpf_drops pv_bpf_program_take_drops(struct pv_bpf_program *program)
     bpf_map_lookup_elem(program->map_fds[PV_BPF_MAP_DROPS], &(__u32){0}, &program->taken);
     return (struct pv_bpf_drops){program->taken.ring_full - before.ring_full,
                                  program->taken.throttled - before.throttled,
-                                 program->taken.unwatched - before.unwatched};
+                                 program->taken.unwatched - before.unwatched,
+                                 program->taken.memory_events - before.memory_events};
 }

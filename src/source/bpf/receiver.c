@@ -342,6 +342,7 @@ void pv_bpf_receiver_count_drops(struct pv_bpf_receiver *receiver)
     struct pv_bpf_drops drops = pv_bpf_program_take_drops(receiver->process_map.program);
     receiver->sink.lose(receiver->sink.context, PV_LOSS_RING_FULL, drops.ring_full);
     receiver->sink.lose(receiver->sink.context, PV_LOSS_THROTTLED, drops.throttled);
+    receiver->sink.lose(receiver->sink.context, PV_LOSS_MEMORY_EVENTS, drops.memory_events);
     receiver->has_unwatched_threads |= drops.unwatched != 0;
 }
 

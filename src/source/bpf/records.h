@@ -71,6 +71,7 @@ struct pv_bpf_label_plan {
 struct pv_bpf_drops {
     __u64 ring_full, throttled;
     __u64 unwatched; /* context switches of threads for which there was no room */
+    __u64 memory_events;
 };
 
 enum {
