@@ -243,6 +243,11 @@ def test_perf_script_gives_stacks_times_and_the_rate(given):
     assert "2 samples in 1.0 s, cpu mode, 99 Hz" in given("report", PERF).stdout
 
 
+def test_collapsed_stack_may_read_as_a_heading_of_perf(given):
+    text = "job 7 25.1: step: 5562 f;g 3\n"
+    assert given("convert", text).stdout == text
+
+
 def test_line_ends_and_marks_make_no_difference(given):
     samples = speedscope(samples=[[0], [0.0, 1.0]], weights=[0.01, 0.01])
     for text in (PERF, samples):
