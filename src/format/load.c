@@ -21,21 +21,20 @@ static void loader_release(struct loader *loader)
 #define READER(name) &pv_##name##_reader,
 static const struct pv_reader *const other_readers[] = {PV_READ_ONLY_FORMATS(READER)};
 
+/* Collapsed stacks have no signature. They come first, as a name can start like any other format,
+ * and last, for all their looser forms. */
 static const struct pv_reader *choose_reader(struct pv_input *input)
 {
     struct pv_cursor start = pv_input_peek(input, PV_READER_PEEK_SIZE);
+    if (pv_raw_reader.recognises(start))
+        return &pv_raw_reader;
     for (size_t i = 0; i < PV_COUNT(other_readers); i++)
         if (other_readers[i]->recognises(start))
             return other_readers[i];
-    const struct pv_reader *fallback = NULL;
-    for (size_t i = 0; i < pv_format_count; i++) {
-        const struct pv_reader *reader = pv_formats[i].reader;
-        if (reader && !reader->recognises)
-            fallback = reader;
-        else if (reader && reader->recognises(start))
-            return reader;
-    }
-    return fallback;
+    for (size_t i = 0; i < pv_format_count; i++)
+        if (pv_formats[i].reader && pv_formats[i].reader->recognises(start))
+            return pv_formats[i].reader;
+    return &pv_raw_reader;
 }
 
 struct pv_error *pv_load_read(struct pv_reading *reading)
@@ -43,9 +42,6 @@ struct pv_error *pv_load_read(struct pv_reading *reading)
     const struct pv_reader *reader = choose_reader(reading->input);
     PV_AUTO_PTR(pv_error) foreign =
         pv_foreign_refusal(pv_input_peek(reading->input, PV_READER_PEEK_SIZE));
-    if (!reader)
-        return PV_TAKE(foreign)
-                   ?: pv_error_new(PV_UNSUPPORTED, "it is in no format that pitviper reads");
     PV_AUTO_PTR(pv_error) error = reader->read(reading);
     PV_AUTO_PTR(pv_error) failure = pv_input_failure(reading->input);
     if ((error || failure) && reader->is_guess && foreign)

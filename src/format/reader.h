@@ -32,8 +32,7 @@ struct pv_reading {
 };
 
 struct pv_reader {
-    /* By a file's first bytes, after any gzip. NULL for the one reader that gets all that no other
-     * recognises. */
+    /* By a file's first bytes, after any gzip. */
     bool (*recognises)(struct pv_cursor start);
     struct pv_error *(*read)(struct pv_reading *reading);
     bool is_guess; /* so a file that it cannot read may well be of another format */

@@ -243,8 +243,12 @@ def test_perf_script_gives_stacks_times_and_the_rate(given):
     assert "2 samples in 1.0 s, cpu mode, 99 Hz" in given("report", PERF).stdout
 
 
-def test_collapsed_stack_may_read_as_a_heading_of_perf(given):
-    text = "job 7 25.1: step: 5562 f;g 3\n"
+@pytest.mark.parametrize(
+    "name",
+    ["job 7 25.1: step: 5562 f", "<!DOCTYPE html>", "<!-- saved from", '{"shared": {', "PERFILE2"],
+)
+def test_collapsed_stack_may_start_like_another_format(given, name):
+    text = f"{name};g 3\n"
     assert given("convert", text).stdout == text
 
 

@@ -185,4 +185,29 @@ static struct pv_error *read_collapsed(struct pv_reading *reading)
     return NULL;
 }
 
-const struct pv_reader pv_raw_reader = {.read = read_collapsed, .is_guess = true};
+static bool is_plain_stack(struct pv_cursor line)
+{
+    pv_cursor_literal_at_end(&line, "\r");
+    struct pv_cursor rest = line, count;
+    for (uint8_t byte; PV_CURSOR_GET(&rest, &byte);)
+        if (byte < ' ')
+            return false;
+    uint64_t number;
+    return !pv_cursor_literal(&line, " ") && pv_cursor_after_last(&line, ' ', &count) &&
+           pv_cursor_number(&count, 10, &number) && !count.left;
+}
+
+/* Whether each whole line is as the writer makes it. No other format passes: perf indents a heading
+ * unless an indented call chain follows. */
+static bool recognises(struct pv_cursor start)
+{
+    struct pv_cursor line;
+    if (!pv_cursor_after_last(&start, '\n', &line) || !start.left)
+        return false;
+    while (pv_cursor_until(&start, '\n', &line))
+        if (!is_plain_stack(line))
+            return false;
+    return true;
+}
+
+const struct pv_reader pv_raw_reader = {recognises, read_collapsed, .is_guess = true};

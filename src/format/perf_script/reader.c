@@ -59,21 +59,11 @@ static bool starts_call_chain(struct pv_cursor text)
            text.left - rest.left == 1 + width;
 }
 
-/* Its names can read as a heading. But perf indents a heading unless a call chain follows. */
-static bool is_collapsed_stack(struct pv_cursor line)
-{
-    struct pv_cursor count;
-    uint64_t number;
-    return !pv_cursor_literal(&line, " ") && pv_cursor_after_last(&line, ' ', &count) &&
-           pv_cursor_number(&count, 10, &number) && !count.left;
-}
-
 /* Also what has other fields than those needed, so that the error can say so. */
 static bool recognises(struct pv_cursor start)
 {
-    struct pv_cursor header = start;
-    pv_reader_skip_space(&header);
-    if (pv_cursor_literal(&header, "# ========") && pv_cursor_past(&header, "# captured on"))
+    pv_reader_skip_space(&start);
+    if (pv_cursor_literal(&start, "# ========") && pv_cursor_past(&start, "# captured on"))
         return true;
     struct pv_cursor line;
     do {
@@ -82,8 +72,7 @@ static bool recognises(struct pv_cursor start)
         trim(&line);
     } while (!line.left || pv_cursor_literal(&line, "#"));
     struct pv_perf_heading heading;
-    return (pv_perf_parse_heading(line, &heading) && !is_collapsed_stack(line)) ||
-           starts_call_chain(start);
+    return pv_perf_parse_heading(line, &heading) || starts_call_chain(start);
 }
 
 static void close_sample(struct parser *parser)
