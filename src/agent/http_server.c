@@ -28,6 +28,9 @@ enum {
 static const unsigned needed_calls[] = {
     SYS_ppoll,     SYS_accept4,         SYS_recvfrom,   SYS_sendto,          SYS_close,
     SYS_nanosleep, SYS_clock_nanosleep, SYS_exit_group, SYS_restart_syscall,
+#ifdef __SANITIZE_THREAD__ /* which maps its own state as it goes */
+    SYS_mmap,
+#endif
 };
 
 struct visitor {

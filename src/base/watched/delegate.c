@@ -23,10 +23,17 @@ struct delegate {
     _Atomic int turn; /* a side; a futex */
     _Atomic int cpus[2];
     struct pv_call *call;
+    atomic_bool is_left; /* by one side, after a call was given up */
 };
 
-/* NULL before the first call, and after one was given up. Its thread then frees it. */
+/* NULL before the first call, and after one was given up. */
 static struct delegate *current;
+
+static void leave(struct delegate *delegate)
+{
+    if (atomic_exchange(&delegate->is_left, true))
+        free(delegate);
+}
 
 static void pass_turn(struct delegate *delegate, enum side to)
 {
@@ -57,7 +64,7 @@ static void *serve(void *context)
             break;
     }
     delegate->call->is_in_use = false;
-    free(delegate);
+    leave(delegate);
     return NULL;
 }
 
@@ -84,7 +91,7 @@ bool pv_delegate_call(struct pv_call *call, uint64_t serial, int64_t timeout)
     int64_t deadline = pv_clock_now() + timeout;
     for (int waits = 1; !await_turn(current, CALLER, &gap); waits++) {
         if (waits >= 2 && pv_clock_now() >= deadline && pv_call_give_up(call, serial)) {
-            current = NULL;
+            leave(PV_TAKE(current));
             return false;
         }
     }

@@ -15,6 +15,12 @@
 #include "base/timeslice.h"
 #include "base/watched/context.h"
 
+/* ThreadSanitizer takes every clone() for a fork. It does not know glibc's other name for it. */
+#ifdef __SANITIZE_THREAD__
+extern __typeof__(clone) __clone;
+#define clone __clone
+#endif
+
 /* What hangs one process often hangs many, so for a while after a hang the checks are closer. */
 #define ALERT_TIME PV_SECOND
 
