@@ -174,8 +174,8 @@ def test_forged_build_id_does_not_give_its_names_to_another_program(host, tmp_pa
     honest = compile_c("burner.c", tmp_path / "honest", *flags)
     assert forged.stat().st_size == honest.stat().st_size
     agent = host.start_agent(tmp_path, *UNTIL_STOPPED)
-    host.run(forged, 0.15)
-    host.run(honest, 0.15)
+    for program in forged, honest:
+        host.start(program, 0.15, "stay").report()
     agent.stop()
     assert agent.count("forged", "evil_") and agent.count("honest", "inner")
     assert not agent.count("honest", "evil_")
@@ -190,8 +190,8 @@ def test_debug_file_of_one_root_names_no_frames_in_another(host, tmp_path):
     subprocess.run(["objcopy", "-S", f"--add-gnu-debuglink={debug}", debug, program], check=True)
     agent = host.start_agent(tmp_path, *UNTIL_STOPPED)
     for source in forged, debug:
-        script = 'mount --bind "$0" "$1"; exec "$2" 0.15'
-        host.run("unshare", "--mount", "sh", "-ec", script, source, debug, program)
+        script = 'mount --bind "$0" "$1"; exec "$2" 0.15 stay'
+        host.start("unshare", "--mount", "sh", "-ec", script, source, debug, program).report()
     agent.stop()
     assert agent.count("shared", "evil_") and agent.count("shared", "inner")
 
@@ -264,6 +264,10 @@ def test_ended_processes_are_forgotten(host, tmp_path, programs):
                 paths.append(os.readlink(path))
         return sum(word in path for path in paths)
 
+    first = host.start(programs / "burner", 0.05, "stay")
+    first.report()
+    wait_until(lambda: count_open("/burner"), "the program is open")
+    os.kill(first.find().pid, signal.SIGKILL)
     host.run("sh", "-c", f"for i in $(seq 30); do {programs}/burner 0.01; done")
     # Those left are the agent's own, and that of the namespace's first process.
     wait_until(lambda: count_open("pidfd") <= 2, "only living processes are known")
