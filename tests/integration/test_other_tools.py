@@ -249,7 +249,7 @@ def test_perf_script_gives_stacks_times_and_the_rate(given):
 )
 def test_collapsed_stack_may_start_like_another_format(given, name):
     text = f"{name};g 3\n"
-    assert given("convert", text).stdout == text
+    assert given("convert", text).stdout == given("convert", f"# a comment\n{text}").stdout == text
 
 
 def test_line_ends_and_marks_make_no_difference(given):

@@ -197,17 +197,22 @@ static bool is_plain_stack(struct pv_cursor line)
            pv_cursor_number(&count, 10, &number) && !count.left;
 }
 
-/* Whether each whole line is as the writer makes it. No other format passes: perf indents a heading
+/* Whether each whole line is as the writers make it. No other format passes: perf indents a heading
  * unless an indented call chain follows. */
 static bool recognises(struct pv_cursor start)
 {
     struct pv_cursor line;
-    if (!pv_cursor_after_last(&start, '\n', &line) || !start.left)
+    bool has_stack = false;
+    if (!pv_cursor_after_last(&start, '\n', &line))
         return false;
-    while (pv_cursor_until(&start, '\n', &line))
+    while (pv_cursor_until(&start, '\n', &line)) {
+        if (pv_cursor_literal(&line, "#"))
+            continue;
         if (!is_plain_stack(line))
             return false;
-    return true;
+        has_stack = true;
+    }
+    return has_stack;
 }
 
 const struct pv_reader pv_raw_reader = {recognises, read_collapsed, .is_guess = true};
