@@ -20,20 +20,35 @@ enum {
     LEAST_SHARE = 20,
 };
 
-/* Since the last check, or since it started. */
-static int64_t time_used(const struct pv_busy_children *children, pid_t pid, struct pv_map *times)
+static int64_t cpu_time(pid_t pid)
 {
     clockid_t clock;
-    if (clock_getcpuclockid(pid, &clock) != 0)
-        return 0;
-    int64_t total = pv_clock_read(clock);
+    return clock_getcpuclockid(pid, &clock) == 0 ? pv_clock_read(clock) : 0;
+}
+
+/* For a CPU, by its main thread. A busy machine gives a process that works only a part of one. */
+static int64_t time_waited(struct pv_process *process)
+{
+    PV_AUTO(pv_text) schedstat = {0};
+    pv_process_read_entry(process, "schedstat", PV_PAGE_SIZE, &schedstat);
+    struct pv_cursor fields = pv_procfs_cursor(&schedstat);
+    uint64_t ran, waited;
+    return pv_cursor_number(&fields, 10, &ran) && pv_cursor_number(&fields, 10, &waited)
+               ? (int64_t)waited
+               : 0;
+}
+
+/* Since the last check, or since it started. The total is kept in `times` for the next. */
+static int64_t increase(const struct pv_busy_children *children, pid_t pid, int64_t total,
+                        struct pv_map *times)
+{
     *pv_map_slot(times, (uint64_t)pid) = (uint64_t)total;
-    const uint64_t *before = pv_map_find(&children->cpu_times, (uint64_t)pid);
+    const uint64_t *before = pv_map_find(&children->times, (uint64_t)pid);
     return PV_MAX(total - (before ? (int64_t)*before : 0), 0);
 }
 
-/* A process that is caught running stands for the whole span, as a sample does: others of its kind
- * may have come and gone, and a busy machine gives it only a part of a CPU. */
+/* A child that is caught running stands for the whole span, as a sample does: others of its kind
+ * may have come and gone. */
 static int64_t time_at_work(pid_t pid, int64_t used, int64_t span)
 {
     char path[32];
@@ -63,8 +78,10 @@ static int64_t work_below(struct pv_busy_children *children, const struct pv_tre
     int64_t work = 0;
     int searches = 0;
     PV_EACH (pid, &descendants) {
-        int64_t used = time_used(children, *pid, times);
-        if (!used || work >= span || pv_process_table_find(tree->scope.table, *pid))
+        if (pv_process_table_find(tree->scope.table, *pid))
+            continue;
+        int64_t used = increase(children, *pid, cpu_time(*pid), times);
+        if (!used || work >= span)
             continue;
         if (!pv_map_find(&children->are_python, (uint64_t)*pid)) {
             if (searches++ >= MOST_SEARCHES || !runs_python(*pid))
@@ -83,14 +100,15 @@ static void check(struct pv_busy_children *children, const struct pv_tree_scope 
     children->checked_at = now;
     struct pv_map times = {0};
     PV_EACH (target, &tree->scope.table->list) {
-        pid_t pid = (*target)->process->pid;
-        own += time_at_work(pid, time_used(children, pid, &times), span);
+        struct pv_process *process = (*target)->process;
+        int64_t total = cpu_time(process->pid) + time_waited(process);
+        own += increase(children, process->pid, total, &times);
     }
     children->own_time += PV_MIN(own, span);
     if (!span || own < span / 2)
         children->busy_time += work_below(children, tree, span, &times);
-    pv_map_release(&children->cpu_times);
-    children->cpu_times = times;
+    pv_map_release(&children->times);
+    children->times = times;
     if (children->are_python.count > times.count)
         pv_map_clear(&children->are_python);
 }
@@ -128,6 +146,6 @@ const char *pv_busy_children_hint(const struct pv_busy_children *children)
 
 void pv_busy_children_release(struct pv_busy_children *children)
 {
-    pv_map_release(&children->cpu_times);
+    pv_map_release(&children->times);
     pv_map_release(&children->are_python);
 }

@@ -8,7 +8,7 @@
 /* All zeros is the start. */
 struct pv_busy_children {
     int64_t began, checked_at, next_check;
-    struct pv_map cpu_times;  /* by pid, at the last check */
+    struct pv_map times;      /* at work, by pid, at the last check */
     struct pv_map are_python; /* by pid */
     int64_t own_time;         /* for which some target was at work */
     int64_t busy_time;        /* for which some Python descendant was at work */
