@@ -75,7 +75,15 @@ static void pass_on(struct pv_resolver *resolver, const struct pv_capture *captu
         pv_wait_queue_add(&resolver->queue, queued);
 }
 
-/* Passes on the sample that has been held for the owner of what its thread waits for. */
+/* Keeps a sample until the owner of what its thread waits for is known. A later capture may replace
+ * the thread's last stack before then. */
+static void hold(struct pv_thread_state *thread, const struct pv_queued_sample *queued)
+{
+    thread->ownership.is_holding = true;
+    thread->ownership.held = *queued;
+    pv_unresolved_hold(queued->waiting.unresolved);
+}
+
 static void release_held(struct pv_resolver *resolver, const struct pv_capture *capture,
                          struct pv_thread_state *thread)
 {
@@ -85,6 +93,7 @@ static void release_held(struct pv_resolver *resolver, const struct pv_capture *
     if (capture->awaited)
         pv_owners_link(resolver, capture->awaited, &thread->ownership.held.waiting.sample);
     pass_on(resolver, capture, thread, &thread->ownership.held);
+    pv_unresolved_drop(PV_TAKE(thread->ownership.held.waiting.unresolved));
 }
 
 /* Only a dump has these. */
@@ -136,9 +145,8 @@ static void add_sample(struct pv_resolver *resolver, const struct pv_capture *ca
     describe_thread(profile, capture, last->loss, sample.thread);
     release_held(resolver, capture, thread);
     struct pv_queued_sample queued = pv_waiting_prepare(resolver, capture, thread, last, sample);
-    thread->ownership.is_holding = capture->awaits_owner && !resolver->options.notes_blocked_calls;
-    if (thread->ownership.is_holding)
-        thread->ownership.held = queued;
+    if (capture->awaits_owner && !resolver->options.notes_blocked_calls)
+        hold(thread, &queued);
     else
         pass_on(resolver, capture, thread, &queued);
 }
@@ -314,7 +322,10 @@ struct pv_capture_sink pv_resolver_sink(struct pv_resolver *resolver)
 
 void pv_resolver_drop_thread(struct pv_resolver *resolver, const struct pv_tracked_thread *tracked)
 {
-    pv_waiting_close(resolver, pv_state_of_thread(&resolver->states, tracked));
+    struct pv_thread_state *thread = pv_state_of_thread(&resolver->states, tracked);
+    if (thread->ownership.is_holding)
+        pv_wait_queue_add(&resolver->queue, &thread->ownership.held);
+    pv_waiting_close(resolver, thread);
     pv_state_drop_thread(&resolver->states, tracked->id);
 }
 

@@ -43,6 +43,7 @@ static void drop_stacks(struct pv_thread_state *thread)
 {
     pv_unresolved_drop(thread->last.stack.unresolved);
     pv_unresolved_drop(thread->last_wait.stack.unresolved);
+    pv_unresolved_drop(thread->ownership.held.waiting.unresolved);
 }
 
 static void free_thread(void *state)

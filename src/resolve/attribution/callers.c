@@ -84,8 +84,7 @@ static void remember_call(struct pv_callers *callers, uint64_t key,
         PV_PUSH(&callers->calls, (struct pv_known_call){.key = key});
         *number = callers->calls.count;
     }
-    if (resolved.unresolved)
-        resolved.unresolved->references++;
+    pv_unresolved_hold(resolved.unresolved);
     pv_unresolved_drop(callers->calls.items[*number - 1].stack.unresolved);
     callers->calls.items[*number - 1].stack = resolved;
 }

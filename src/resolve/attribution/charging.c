@@ -40,7 +40,6 @@ static struct pv_pending_sample *last_held(const struct pv_charging *charging,
 void pv_charging_see(struct pv_charging *charging, struct pv_thread_charging *thread,
                      const struct pv_capture *capture, struct pv_pending_stack resolved)
 {
-
     pv_callers_see(&charging->attribution.callers, capture, resolved, &thread->position);
     if (pv_capture_runtime(capture))
         pv_worker_see(&thread->worker, profile_of(charging), capture);
@@ -49,13 +48,11 @@ void pv_charging_see(struct pv_charging *charging, struct pv_thread_charging *th
 bool pv_charging_hold(struct pv_charging *charging, struct pv_thread_charging *thread,
                       const struct pv_capture *capture, const struct pv_queued_sample *queued)
 {
-
     thread->awaits_snapshot = thread->position.is_outside && pv_capture_may_be_work(capture);
     /* A thread's samples stay in order. */
     if (!thread->awaits_snapshot && !last_held(charging, thread))
         return false;
-    if (queued->waiting.unresolved)
-        queued->waiting.unresolved->references++;
+    pv_unresolved_hold(queued->waiting.unresolved);
     struct pv_pending_sample held = {.queued = *queued, .work.time = capture->time};
     held.work.thread = capture->tracked->id;
     PV_PUSH(&charging->held, held);

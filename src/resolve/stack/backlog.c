@@ -71,8 +71,7 @@ void pv_sample_backlog_add(struct pv_sample_backlog *backlog,
 {
     const struct pv_sample *sample = &waiting->sample;
     struct pv_unresolved *unresolved = waiting->unresolved;
-    if (unresolved)
-        unresolved->references++;
+    pv_unresolved_hold(unresolved);
     PV_PUSH(&backlog->waiting, *waiting);
     backlog->weight += weight_of(unresolved);
     if (backlog->weight > WEIGHT_LIMIT) {

@@ -35,6 +35,12 @@ void pv_unresolved_trim(struct pv_unresolved *kept)
     pv_unresolved_release(kept);
 }
 
+void pv_unresolved_hold(struct pv_unresolved *kept)
+{
+    if (kept)
+        kept->references++;
+}
+
 void pv_unresolved_drop(struct pv_unresolved *kept)
 {
     if (!kept || --kept->references)

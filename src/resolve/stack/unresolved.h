@@ -50,7 +50,8 @@ struct pv_unresolved *pv_unresolved_keep(const struct pv_unresolved *unresolved)
 /* Lets go of a kept unresolved stack's frames, once it is merged. */
 void pv_unresolved_trim(struct pv_unresolved *kept);
 
-/* Accepts NULL. */
+/* These add and remove a reference, and accept NULL. */
+void pv_unresolved_hold(struct pv_unresolved *kept);
 void pv_unresolved_drop(struct pv_unresolved *kept);
 
 /* For one that was not kept. */

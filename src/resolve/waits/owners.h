@@ -11,7 +11,7 @@ struct pv_resolver;
 struct pv_thread_ownership {
     /* As a waiter: its sample, from a capture that `awaits_owner` until PV_CAPTURE_AWAITED. */
     bool is_holding;
-    struct pv_queued_sample held;
+    struct pv_queued_sample held; /* with a reference to its unresolved stack */
     /* As an owner: the link to its stack with this serial number. */
     uint64_t serial;
     pv_link_id link;

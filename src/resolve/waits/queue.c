@@ -9,8 +9,7 @@ void pv_wait_queue_add(struct pv_wait_queue *queue, const struct pv_queued_sampl
         pv_sample_backlog_add(queue->backlog, &queued->waiting);
         return;
     }
-    if (queued->waiting.unresolved)
-        queued->waiting.unresolved->references++;
+    pv_unresolved_hold(queued->waiting.unresolved);
     PV_PUSH(&queue->samples, *queued);
 }
 
