@@ -281,6 +281,17 @@ def test_pytest_lists_the_slowest_tests_with_their_hottest_lines(workers):
     assert slowest[3].endswith(" s  test_it.py::test_quick")
 
 
+def test_pytest_labels_the_first_test_from_its_start(pitviper):
+    Path("test_it.py").write_text(f"{BURN}def test_it():\n  burn()")
+    run_pytest("--pitviper-output=out.pitviper", "--pitviper-rate=1000")
+    result = pitviper.load("out.pitviper")
+    whole, labelled = (
+        sum(function.total for function in part.functions if function.name == "burn")
+        for part in (result, result.select(label="request=::test_it$"))
+    )
+    assert labelled == whole > 0
+
+
 def test_result_and_dump_have_labels(pitviper):
     tenant, space = contextvars.ContextVar("tenant"), {}
     exec(BURN, space)

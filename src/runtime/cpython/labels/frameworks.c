@@ -69,7 +69,8 @@ const struct pv_framework pv_frameworks[] = {
     {"/celery/app/trace.py", "trace_task", .package = &celery, .is_outermost = true,
      .queries = {[PV_LABEL_NAME] = "name", [PV_LABEL_TOKEN] = "time_start"}},
     {"/_pytest/runner.py", "pytest_runtest_protocol", .package = &pytest, .is_outermost = true,
-     .has_unique_name = true, .queries = {[PV_LABEL_NAME] = "item :_nodeid"}},
+     .module = "_pytest.runner", .has_unique_name = true,
+     .queries = {[PV_LABEL_NAME] = "item :_nodeid"}},
 
     /* Executors. asyncio's wrap_future() adds a callback that completes its own future. */
     {"/concurrent/futures/thread.py", "run",

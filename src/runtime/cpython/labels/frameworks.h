@@ -18,6 +18,8 @@ struct pv_framework {
     const char *file, *function;
     const char *arguments[3];
     const struct pv_package *package; /* may be NULL */
+    const char
+        *module; /* NULL, or has the function as a global: then no stack has to show it first */
 
     const char *queries[PV_ANCHOR_FIELDS]; /* see compile.h; each may be NULL */
     bool is_outermost, has_own_task;       /* as in struct pv_anchor */

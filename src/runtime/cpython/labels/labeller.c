@@ -61,6 +61,8 @@ static void watch(struct pv_runtime *runtime, const struct pv_wanted_labels *opt
     pv_planner_begin(&self->planner, &self->search.plan);
     cpython->labeller = cpython->tasks.scan.labeller = self;
     codes_of_tasks(self)->python = &cpython->python;
+    if (options->requests)
+        pv_planner_see_globals(&self->planner, codes_of_tasks(self));
 }
 
 void pv_labeller_free(struct pv_labeller *self)

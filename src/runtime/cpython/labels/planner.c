@@ -261,6 +261,24 @@ bool pv_planner_see(struct pv_planner *planner, struct pv_codes *codes,
     return is_needed;
 }
 
+void pv_planner_see_globals(struct pv_planner *planner, struct pv_codes *codes)
+{
+    const struct pv_python *python = planner->python;
+    pv_codes_begin_walk(codes);
+    for (const struct pv_framework *row = pv_frameworks; row->file || row->arguments[0]; row++) {
+        pv_address function = row->module ? find_global(planner, row->module, row->function) : 0;
+        if (!function || !pv_python_type_is(python, function, "function"))
+            continue;
+        const struct pv_code *code = pv_codes_get(
+            codes, pv_python_word(python, function + python->heap_layout->function.code),
+            PV_MOTION_STILL);
+        if (!code)
+            continue;
+        struct pv_runtime_frame frame = {.code = code->address, .identity = code->identity};
+        pv_planner_see(planner, codes, &frame, &(struct pv_sighting){0});
+    }
+}
+
 bool pv_planner_approve(struct pv_planner *planner, const struct pv_sighting *sighting,
                         uint32_t seen)
 {

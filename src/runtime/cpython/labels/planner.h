@@ -47,6 +47,10 @@ struct pv_sighting {
 bool pv_planner_see(struct pv_planner *planner, struct pv_codes *codes,
                     const struct pv_runtime_frame *frame, struct pv_sighting *sighting);
 
+/* Makes anchors of the functions that can be found by name, in modules that are imported already.
+ */
+void pv_planner_see_globals(struct pv_planner *planner, struct pv_codes *codes);
+
 /* Whether a search that has `seen` these anchors knew all that it had to. */
 bool pv_planner_approve(struct pv_planner *planner, const struct pv_sighting *sighting,
                         uint32_t seen);
