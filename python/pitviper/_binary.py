@@ -55,8 +55,10 @@ def flags(**options: object) -> List[str]:
     ]
 
 
-def spawn(arguments: Sequence[str], stdin: int, stderr: int) -> "subprocess.Popen[bytes]":
-    """In a session of its own, where the terminal's Ctrl-C and Ctrl-Z do not reach."""
+def spawn(
+    arguments: Sequence[str], stdin: int, stderr: int, new_session: bool = True
+) -> "subprocess.Popen[bytes]":
+    """The terminal's Ctrl-C and Ctrl-Z do not reach a new session."""
     program = find()
     try:
         return subprocess.Popen(
@@ -65,7 +67,7 @@ def spawn(arguments: Sequence[str], stdin: int, stderr: int) -> "subprocess.Pope
             stdout=subprocess.PIPE,
             stderr=stderr,
             env=environment(),
-            start_new_session=True,
+            start_new_session=new_session,
         )
     except OSError as error:
         raise Error(f"cannot run {program}: {error}") from error

@@ -71,7 +71,11 @@ class _Recorder:
             own = _binary.flags(pid=self.pid, output=self.path, format="recording")
             sampling = [flag for flag in flags if not flag.startswith(_LABEL_FLAGS)]
             arguments = ["record", *own, "--announce-start", *sampling]
-            self._process = _binary.spawn(arguments, subprocess.DEVNULL, self._errors.fileno())
+            # Linux schedules each session as a group, and one of its own would miss most ticks on a
+            # busy machine. It leaves the process group by itself, as Popen cannot before 3.11.
+            self._process = _binary.spawn(
+                arguments, subprocess.DEVNULL, self._errors.fileno(), new_session=False
+            )
             undo.callback(self._process.wait)
             undo.callback(self._process.kill)
             self._first_tick = self._await_first_tick()

@@ -145,6 +145,8 @@ static struct pv_error *sample(struct recording *recording, struct pv_session_li
 
 struct pv_error *pv_record(const struct pv_record_options *options, int *status)
 {
+    if (options->announces_start)
+        setpgid(0, 0);
     PV_AUTO(recording) recording = {.options = options};
     pv_profile_init(&recording.profile, pv_format_detail(options->format, &options->view));
     recording.profile.run.my_code =

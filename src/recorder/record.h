@@ -40,8 +40,9 @@ struct pv_record_options {
     const char *my_code;     /* see struct pv_run; may be NULL */
     int64_t stall_threshold; /* nanoseconds */
     bool hide_progress;
-    /* After the first tick, prints a line with the time that samples count from, in nanoseconds of
-     * CLOCK_MONOTONIC. The Python package waits for it. */
+    /* For the Python package. pitviper leaves its process group, and so the reach of the terminal's
+     * signals. After the first tick, it prints a line with the time that samples count from, in
+     * nanoseconds of CLOCK_MONOTONIC. */
     bool announces_start;
     bool ignores_status;                 /* of a launched program */
     bool writes_in_place;                /* see pv_output_keep_in_place() */

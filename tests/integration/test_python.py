@@ -74,6 +74,12 @@ def test_profile_covers_its_block_and_nothing_else(python, engine):
     assert os.listdir() == ["out.txt"]
 
 
+def test_profiler_shares_the_program_s_session_but_not_its_process_group(python):
+    [(session, group, profiler)] = reports(python, "kinship")
+    assert session == profiler["session"]
+    assert group != profiler["group"] == profiler["pid"]
+
+
 def test_decorator_profiles_each_outermost_call(python):
     (depth, name, recursive), (value, awaiting), failing = reports(python, "decorated")
     assert (depth, name, value) == (3, "recursive", "awaited")

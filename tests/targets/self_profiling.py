@@ -59,6 +59,14 @@ def span(output, engine):
     report(dict(facts, stacks=stacks, span=ended - began, pid=os.getpid()))
 
 
+def kinship():
+    with pitviper.profile():
+        with open(f"/proc/self/task/{os.getpid()}/children") as children:
+            pid = int(children.read())
+        profiler = {"pid": pid, "session": os.getsid(pid), "group": os.getpgid(pid)}
+    report([os.getsid(0), os.getpgid(0), profiler])
+
+
 def decorated():
     import asyncio
 
