@@ -57,7 +57,9 @@ bool pv_code_root_rule(struct pv_machine_code *code, uint64_t pc, struct pv_rule
 
 bool pv_code_is_thread_start(struct pv_machine_code *code, uint64_t pc)
 {
-    if (pv_a64_at(code, pc - PV_A64_SIZE) == PV_A64_SVC)
+    /* A comparison comes before the branch that parts it from its parent. */
+    if (pv_a64_at(code, pc - PV_A64_SIZE) == PV_A64_SVC ||
+        pv_a64_at(code, pc - PV_A64_SIZE - PV_A64_SIZE) == PV_A64_SVC)
         for (uint64_t at = pc; at - pc < THREAD_CODE_LIMIT; at += PV_A64_SIZE)
             if (pv_a64_makes_syscall(code, at, SYS_exit) && pv_code_follows_call(code, at))
                 return true;

@@ -91,9 +91,11 @@ bool pv_code_root_rule(struct pv_machine_code *code, uint64_t pc, struct pv_rule
 
 bool pv_code_is_thread_start(struct pv_machine_code *code, uint64_t pc)
 {
-    uint64_t call = pc - (sizeof(SYSCALL) - 1);
-    return pc == code->elf->header.e_entry ||
-           (IS_AT(code, call, SYSCALL) && starts_thread(code, call + THREAD_CODE_LIMIT));
+    /* It may be interrupted among the branches that part it from its parent, which have no CFI. */
+    for (uint64_t back = sizeof(SYSCALL) - 1; back < THREAD_CODE_LIMIT; back++)
+        if (IS_AT(code, pc - back, SYSCALL) && starts_thread(code, pc - back + THREAD_CODE_LIMIT))
+            return true;
+    return pc == code->elf->header.e_entry;
 }
 
 void pv_code_sized_frame_rule(int32_t size, struct pv_rule *rule)
