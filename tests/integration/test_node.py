@@ -209,8 +209,9 @@ def test_without_bpf_and_perf_events_it_is_paused_and_that_is_said(node, start, 
     assert recording.result.stderr.count("may be paused") == 1
     assert_true_to_mill(recording.stacks)
     assert recording.count("millstone")
-    top = run("top", "-d", 0.3, "-p", target.pid, prefix=prefix)
-    assert "Node.js v" in top.stdout and "millstone (mill.mjs" in top.stdout
+    top = run("top", "-d", 1, "-p", target.pid, prefix=prefix)
+    # Which functions make the table depends on where its few samples fall.
+    assert "Node.js v" in top.stdout and " (mill.mjs:" in top.stdout
     assert "v8dbg" in doctor("-p", target.pid)["layout"]["detail"]
 
 

@@ -261,7 +261,7 @@ def test_contended_lock_links_only_to_stacks_that_hold_it(python, tmp_path):
         group(python, "contention", tmp_path, is_still=False) as (target, truth),
         recording(target.pid, tmp_path / "out") as profiler,
     ):
-        await_ticks(profiler, 300)
+        await_ticks(profiler, 1200)
     links = [
         (thread, *link)
         for thread, stack, link, _ in linked_totals(tmp_path / "out")

@@ -79,7 +79,8 @@ def test_each_kind_of_wait_is_told_from_the_others(python):
 def test_gil_wait_lies_above_native_frames_and_is_not_in_a_dump(python):
     with stalemate(python) as target:
         await_stalemate(target)
-        assert_stalemate(record("-p", target.pid, "--native", *WALL))
+        # A pause would wake a sleeper, which then is truly runnable until it has had a CPU.
+        assert_stalemate(record("-p", target.pid, "--native", "--nonblocking", *WALL))
         threads = dump(target.pid).values()
     assert not any("[gil wait]" in functions(thread) for thread in threads)
 
