@@ -68,7 +68,7 @@ def start(terminal, pid, *flags, environment=()):
     """The remote engine starts sooner."""
     flags = ["--engine", "remote", "--delay", 0.1 * SLOWNESS, "-i", "-p", pid, *flags]
     terminal.enter("env", *environment, PITVIPER, "top", *flags)
-    return terminal.await_screen(lambda screen: "q quit" in screen and samples_in(screen))
+    return terminal.await_screen(lambda screen: "q quit" in screen and ROW.search(screen))
 
 
 @each_engine

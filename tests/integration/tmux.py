@@ -11,7 +11,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from harness.process import PATIENCE, wait_until
+from harness.process import PATIENCE, thread_state, wait_until
 
 
 class Terminal:
@@ -57,8 +57,10 @@ class Terminal:
         seen = []
 
         def is_met():
+            # One update takes many writes, and the job can lose its CPU between two of them.
+            is_resting = not self.job_is_runnable()
             seen.append(self.tmux("capture-pane", "-p"))
-            return seen[-2:] == [seen[-1]] * 2 and condition(seen[-1])
+            return is_resting and seen[-2:] == [seen[-1]] * 2 and condition(seen[-1])
 
         try:
             wait_until(is_met, "the screen is as expected")
@@ -72,6 +74,11 @@ class Terminal:
     def job(self):
         children = Path(f"/proc/{self.shell}/task/{self.shell}/children").read_text()
         return SimpleNamespace(pid=int(children))
+
+    def job_is_runnable(self):
+        with contextlib.suppress(ValueError, OSError):
+            return thread_state(self.job().pid) == "R"
+        return False
 
     def await_prompt(self):
         return self.await_screen(lambda screen: screen.rstrip().endswith("ready>"))
