@@ -49,7 +49,10 @@ def test_thread_that_sleeps_in_one_call_is_stuck(scenes, scene):
         assert time.monotonic() - began > 0.1
 
 
-@pytest.mark.parametrize("scene", ["native_poll", "regex", "kept_from_gil"])
+# Without perf events it takes a CPU that is not too busy, and the last scene's threads use two.
+@pytest.mark.parametrize(
+    "scene", ["native_poll", "regex", pytest.param("kept_from_gil", marks=pytest.mark.alone)]
+)
 def test_thread_that_runs_in_one_call_is_stuck(scenes, scene, prefix):
     with Target(scenes(PYTHON, scene)) as target:
         assert scene in functions(await_hang(target.report(), prefix))
